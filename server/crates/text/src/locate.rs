@@ -1,0 +1,86 @@
+//! Finds the text that a model wants to replace, and never guesses between two places.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::{to_lf, with_endings_of};
+
+const MOST_LINES_SHOWN: usize = 30;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum LocateError {
+    Missing,
+    /// Where the first few matches start, counting lines from one.
+    Ambiguous {
+        lines: Vec<usize>,
+    },
+}
+
+/// Replaces `old`, which must not be empty, with `new`. Line endings are ignored in the match and
+/// kept in the result.
+pub fn replace(text: &str, old: &str, new: &str, every_match: bool) -> Result<String, LocateError> {
+    let (plain, old, new) = (to_lf(text), to_lf(old), to_lf(new));
+    // Matches may overlap: "aa" stands twice in "aaa".
+    let step = old.chars().next().ok_or(LocateError::Missing)?.len_utf8();
+    let next = |at: &usize| plain[at + step..].find(&*old).map(|found| at + step + found);
+    let starts: Vec<usize> = std::iter::successors(plain.find(&*old), next).take(10).collect();
+    match starts.len() {
+        0 => Err(LocateError::Missing),
+        2.. if !every_match => {
+            let lines = starts.iter().map(|&start| plain[..start].matches('\n').count() + 1).collect();
+            Err(LocateError::Ambiguous { lines })
+        }
+        _ => Ok(with_endings_of(text, &plain.replace(&*old, &new))),
+    }
+}
+
+/// The lines of `text` that share the most words with `wanted`, and the number of the first.
+pub fn nearest(text: &str, wanted: &str) -> Option<(usize, String)> {
+    let text = to_lf(text);
+    let lines: Vec<&str> = text.lines().collect();
+    let wanted_words: HashSet<&str> = words(wanted).collect();
+    let height = wanted.lines().count().clamp(1, MOST_LINES_SHOWN).min(lines.len());
+    let shared = |line| words(line).filter(|word| wanted_words.contains(word));
+
+    // A sliding window, scored by how many of the wanted words it holds at least once.
+    let mut window: HashMap<&str, usize> = HashMap::new();
+    let (mut best_score, mut best_start) = (0, 0);
+    for (index, line) in lines.iter().enumerate() {
+        shared(line).for_each(|word| *window.entry(word).or_default() += 1);
+        if index >= height {
+            shared(lines[index - height]).for_each(|word| *window.entry(word).or_default() -= 1);
+            window.retain(|_, count| *count > 0);
+        }
+        if window.len() > best_score {
+            (best_score, best_start) = (window.len(), (index + 1).saturating_sub(height));
+        }
+    }
+    let end = (best_start + height + 1).min(lines.len());
+    let start = best_start.saturating_sub(1);
+    (best_score > 0).then(|| (start + 1, lines[start..end].join("\n")))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replaces_one_match_or_all_on_request() {
+        assert_eq!(replace("a\r\nb\r\n", "a\nb", "a\nx\nb", false).unwrap(), "a\r\nx\r\nb\r\n");
+        assert_eq!(replace("x\ny\nx\n", "x", "z", true).unwrap(), "z\ny\nz\n");
+        assert_eq!(replace("x\ny\nx\n", "x", "z", false), Err(LocateError::Ambiguous { lines: vec![1, 3] }));
+        assert_eq!(replace("ééé", "éé", "z", false), Err(LocateError::Ambiguous { lines: vec![1, 1] }));
+        assert_eq!(replace("x", "y", "z", false), Err(LocateError::Missing));
+    }
+
+    #[test]
+    fn nearest_finds_a_near_miss() {
+        let text = "one\ntwo\nthree\nlet total = price * count;\nfour\nfive\n";
+        let expected = (3, "three\nlet total = price * count;\nfour".to_owned());
+        assert_eq!(nearest(text, "let total = price*count"), Some(expected));
+        assert_eq!(nearest(text, "nothing alike"), None);
+    }
+}

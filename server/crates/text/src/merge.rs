@@ -1,0 +1,45 @@
+//! Three-way merge by lines. Unlike git's, it joins changes on neighbouring lines, because that is
+//! where a user types while the agent works.
+
+use crate::{apply_all, line_edits, lines};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("both sides changed line {line}")]
+pub struct Overlap {
+    /// In the base text, from one.
+    pub line: usize,
+}
+
+pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
+    if base == theirs || ours == theirs {
+        return Ok(ours.to_owned());
+    }
+    let mut batch = line_edits(base, ours);
+    batch.extend(line_edits(base, theirs));
+    batch.sort_by_key(|edit| (edit.span.start, edit.span.end));
+    batch.dedup();
+    for pair in batch.windows(2) {
+        let (first, second) = (&pair[0], &pair[1]);
+        // One side drops the final newline and the other appends: two lines would run together.
+        let joins = !first.text.is_empty() && !first.text.ends_with(['\n', '\r']);
+        if joins || first.span.collides(second.span) {
+            return Err(Overlap { line: lines(&base[..second.span.start]).count() + 1 });
+        }
+    }
+    Ok(apply_all(base, &batch))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joins_neighbours_and_refuses_overlaps() {
+        assert_eq!(merge("a\nb\nc\n", "A\nb\nc\n", "a\nB\nc\n").unwrap(), "A\nB\nc\n");
+        assert_eq!(merge("a\nb\n", "a\nB\n", "a\nnew\nb\n").unwrap(), "a\nnew\nB\n");
+        assert_eq!(merge("a\nb\nc\n", "A\nb\nC\n", "A\nb\nc\n").unwrap(), "A\nb\nC\n");
+        assert_eq!(merge("a\nb\n", "a\nours\n", "a\ntheirs\n"), Err(Overlap { line: 2 }));
+        assert_eq!(merge("a\n", "a\nours\n", "a\ntheirs\n"), Err(Overlap { line: 2 }));
+        assert_eq!(merge("a\n", "a", "a\nb\n"), Err(Overlap { line: 2 }));
+    }
+}
