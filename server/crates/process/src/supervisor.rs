@@ -1,0 +1,126 @@
+//! The process that stands between Pillion and one command.
+//!
+//! A process group is not enough: it outlives a `kill -9` of Pillion, and `setsid` escapes it. The
+//! supervisor is a subreaper, so every descendant stays below it, and it ends them all when its
+//! control socket closes, which the kernel does however Pillion dies.
+//!
+//! Its stdin and stdout are the command's. Its stderr is the control socket, on which it writes one
+//! `Report`. It exits when the last descendant has.
+
+use std::io::{Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
+use serde::{Deserialize, Serialize};
+
+/// The first argument that makes the `pillion` binary a supervisor. The second is the command.
+pub const ARGUMENT: &str = "__supervise";
+
+/// How long a command gets between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    /// The command has ended, but processes that it started have not.
+    pub leftovers: bool,
+}
+
+pub fn main(command: &str) -> ExitCode {
+    match supervise(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            println!("Cannot start the shell: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn supervise(command: &str) -> std::io::Result<()> {
+    // Without a terminal nothing can wait on /dev/tty, and the user's Ctrl-C reaches only Pillion.
+    rustix::process::setsid()?;
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let mut control = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
+
+    let start =
+        |shell| Command::new(shell).args(["-c", command]).stderr(std::io::stdout()).process_group(0).spawn();
+    let shell = Pid::from_child(&start("bash").or_else(|_| start("/bin/sh"))?);
+    // Or a write to a command that has closed its input would wait for us to read it.
+    rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+
+    let mut watched = control.try_clone()?;
+    std::thread::spawn(move || {
+        let _ = watched.read(&mut [0]);
+        signal_all(shell, Signal::TERM);
+        std::thread::sleep(GRACE);
+        loop {
+            signal_all(shell, Signal::KILL);
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    });
+
+    loop {
+        match wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == shell => {
+                let report = Report {
+                    exit_code: status.exit_status(),
+                    signal: status.terminating_signal(),
+                    leftovers: any_child(),
+                };
+                let _ = control.write_all((serde_json::to_string(&report)? + "\n").as_bytes());
+            }
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => break,
+        }
+    }
+    // Without a subreaper, orphans are out of sight; the group is all that can still be reached.
+    #[cfg(not(target_os = "linux"))]
+    signal_all(shell, Signal::KILL);
+    Ok(())
+}
+
+fn any_child() -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(None) => return true,
+            Ok(Some(_)) | Err(Errno::INTR) => {}
+            Err(_) => return false,
+        }
+    }
+}
+
+fn signal_all(group: Pid, signal: Signal) {
+    if cfg!(not(target_os = "linux")) {
+        let _ = kill_process_group(group, signal);
+    }
+    for pid in descendants().into_iter().filter_map(Pid::from_raw) {
+        let _ = kill_process(pid, signal);
+    }
+}
+
+fn descendants() -> Vec<i32> {
+    let parent_of = |entry: std::fs::DirEntry| {
+        let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        // "pid (name) state parent ...", where the name may hold anything.
+        let parent: i32 =
+            String::from_utf8_lossy(&stat).rsplit(')').next()?.split_whitespace().nth(1)?.parse().ok()?;
+        Some((pid, parent))
+    };
+    let processes: Vec<_> =
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
+    let mut found = vec![std::process::id() as i32];
+    let mut next = 0;
+    while let Some(&ancestor) = found.get(next) {
+        found.extend(processes.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| pid));
+        next += 1;
+    }
+    found.split_off(1)
+}

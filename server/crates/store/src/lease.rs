@@ -1,0 +1,40 @@
+//! Keeps two processes from doing one thing at once, such as running a turn of one session. It is a
+//! file lock, so the lease of a dead process is free at once.
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use crate::open::private_file;
+use crate::{Error, Store};
+
+pub struct Lease {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Store {
+    /// `None` if somebody holds it. `name` must be fit for a file name.
+    pub fn lease(&self, name: &str) -> Result<Option<Lease>, Error> {
+        let path = self.path.with_file_name("leases").join(name);
+        let failed = |error| Error::other(&self.path, error);
+        loop {
+            let file = private_file(&path).map_err(failed)?;
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+            }
+            // The last holder may have removed the file between our opening and locking it.
+            if file.metadata().map_err(failed)?.nlink() > 0 {
+                return Ok(Some(Lease { path, _file: file }));
+            }
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}

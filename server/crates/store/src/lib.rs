@@ -1,0 +1,68 @@
+//! Session history in one SQLite file. Only this crate knows SQL.
+//!
+//! One thread owns the connection and runs jobs in the order that they were asked for. A method
+//! queues its job when called, so a write whose future is dropped still happens.
+
+mod error;
+mod lease;
+mod open;
+mod queries;
+pub mod record;
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use rusqlite::Connection;
+use tokio::sync::oneshot;
+
+pub use error::Error;
+pub use lease::Lease;
+pub use queries::{Log, Mark, Page, Summary};
+
+type Job = Box<dyn FnOnce(Result<&mut Connection, Error>) + Send>;
+
+#[derive(Clone)]
+pub struct Store {
+    path: PathBuf,
+    jobs: mpsc::SyncSender<Job>,
+}
+
+impl Store {
+    /// The file is opened by the first job, and again by the next one if that failed.
+    pub fn new(path: PathBuf) -> Self {
+        let (jobs, queue) = mpsc::sync_channel::<Job>(1024);
+        let file = path.clone();
+        std::thread::spawn(move || {
+            let mut connection = None;
+            for job in queue {
+                match &mut connection {
+                    Some(connection) => job(Ok(connection)),
+                    None => job(open::open(&file).map(|opened| connection.insert(opened))),
+                }
+            }
+        });
+        Self { path, jobs }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn run<T, F>(&self, job: F) -> impl Future<Output = Result<T, Error>> + Send + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    {
+        let (sender, receiver) = oneshot::channel();
+        let path = self.path.clone();
+        // A job that cannot be queued is dropped with its sender, which the receiver reports.
+        let _ = self.jobs.try_send(Box::new(move |connection| {
+            let outcome = connection.and_then(|open| job(open).map_err(|error| Error::sqlite(&path, error)));
+            if let Err(Err(error)) = sender.send(outcome) {
+                tracing::error!(%error, "a background write failed");
+            }
+        }));
+        let path = self.path.clone();
+        async move { receiver.await.unwrap_or(Err(Error::Busy(path))) }
+    }
+}

@@ -1,0 +1,62 @@
+//! Opens the file and brings it to the current format.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, TransactionBehavior};
+use rusqlite_migration::{M, Migrations};
+
+use crate::Error;
+
+/// Append only: a released migration never changes. The file's `user_version` counts those applied.
+const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("migrations/1-sessions.sql"))];
+
+pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
+    let io = |error| Error::other(path, error);
+    let sqlite = |error| Error::sqlite(path, error);
+    // SQLite does not wait when two processes switch one new file to WAL, nor may both migrate it.
+    let gate = private_file(&path.with_extension("db.lock")).map_err(io)?;
+    gate.lock().map_err(io)?;
+    if !path.exists() {
+        private_file(path).map_err(io)?;
+    }
+
+    let mut connection = Connection::open(path).map_err(sqlite)?;
+    connection.busy_timeout(Duration::from_secs(30)).map_err(sqlite)?;
+    connection.set_transaction_behavior(TransactionBehavior::Immediate);
+    let (version, tables): (u32, u32) = connection
+        .query_row(
+            "SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version",
+            [],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
+        .map_err(sqlite)?;
+    if version as usize > MIGRATIONS.len() {
+        return Err(Error::Newer(path.to_owned()));
+    }
+    if version == 0 && tables > 0 {
+        return Err(Error::Damaged(path.to_owned()));
+    }
+    // NORMAL survives any crash of Pillion. A power cut may lose the last moments, but damages nothing.
+    connection
+        .execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;
+             PRAGMA journal_size_limit = 8388608;",
+        )
+        .map_err(sqlite)?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+        rusqlite_migration::Error::RusqliteError { err, .. } => sqlite(err),
+        other => Error::other(path, other),
+    })?;
+    Ok(connection)
+}
+
+/// Opens a file, creating it and its folder for the owner alone.
+pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}

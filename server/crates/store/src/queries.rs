@@ -1,0 +1,187 @@
+//! Everything that is read from or written to the file.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rusqlite::types::Type;
+use rusqlite::{Row, params};
+
+use crate::record::{Entry, Proposal};
+use crate::{Error, Store};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    pub id: String,
+    pub workspace: String,
+    pub title: String,
+    /// Milliseconds since 1970.
+    pub created_at: i64,
+    pub updated_at: i64,
+}
+
+/// Which sessions to list, newest first.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    pub workspace: Option<String>,
+    /// The `updated_at` and `id` of the last session on the page before.
+    pub after: Option<(i64, String)>,
+    pub limit: Option<u32>,
+}
+
+/// A place in a session's log. The default is its start.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark(i64);
+
+#[derive(Debug, Default)]
+pub struct Log {
+    pub entries: Vec<Entry>,
+    /// Where the next read goes on.
+    pub end: Mark,
+    /// The part of an answer that had streamed when its process stopped, or is streaming now.
+    pub draft: String,
+}
+
+const SUMMARY: &str = "SELECT id, workspace, title, created_at, updated_at FROM sessions";
+
+fn summary(row: &Row<'_>) -> rusqlite::Result<Summary> {
+    let (id, workspace, title) = (row.get(0)?, row.get(1)?, row.get(2)?);
+    Ok(Summary { id, workspace, title, created_at: row.get(3)?, updated_at: row.get(4)? })
+}
+
+fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+/// A queued job's outcome. It borrows nothing, and dropping it cancels nothing.
+macro_rules! queued {
+    ($type:ty) => { impl Future<Output = Result<$type, Error>> + Send + use<> };
+}
+
+impl Store {
+    /// Resolves once the file is open and every earlier job is done.
+    pub fn ready(&self) -> queued!(()) {
+        self.run(|_| Ok(()))
+    }
+
+    /// Adds entries, all or none. The first ones create the session, under `title`. A reply replaces
+    /// the draft.
+    pub fn append(&self, session: &str, workspace: &str, title: &str, entries: &[Entry]) -> queued!(Mark) {
+        let (session, workspace, title) = (session.to_owned(), workspace.to_owned(), title.to_owned());
+        let ends_draft = entries.iter().any(|entry| matches!(entry, Entry::Reply(_) | Entry::End { .. }));
+        let bodies: Vec<_> =
+            entries.iter().map(|entry| serde_json::to_string(entry).expect("plain data")).collect();
+        self.run(move |connection| {
+            let (transaction, now) = (connection.transaction()?, now());
+            transaction
+                .prepare_cached(
+                    "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO UPDATE SET updated_at = ?4",
+                )?
+                .execute(params![session, workspace, title, now])?;
+            for body in bodies {
+                transaction
+                    .prepare_cached("INSERT INTO entries (session, created_at, body) VALUES (?, ?, ?)")?
+                    .execute(params![session, now, body])?;
+            }
+            let end = Mark(transaction.last_insert_rowid());
+            if ends_draft {
+                transaction.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([&session])?;
+            }
+            transaction.commit().map(|()| end)
+        })
+    }
+
+    pub fn extend_draft(&self, session: &str, text: String) -> queued!(()) {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            connection
+                .prepare_cached("INSERT INTO drafts (session, text) VALUES (?, ?)")?
+                .execute([session, text])?;
+            Ok(())
+        })
+    }
+
+    /// The session's log from `after` on.
+    pub fn log(&self, session: &str, after: Mark) -> queued!(Log) {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            // One snapshot, or a reply could show both as an entry and as the draft.
+            let snapshot = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Deferred)?;
+            let mut end = after;
+            let entries = snapshot
+                .prepare_cached("SELECT body, id FROM entries WHERE session = ? AND id > ? ORDER BY id")?
+                .query_map(params![session, after.0], |row| {
+                    end = Mark(row.get(1)?);
+                    serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
+                        rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into())
+                    })
+                })?
+                .collect::<Result<_, _>>()?;
+            let draft = snapshot
+                .prepare_cached("SELECT text FROM drafts WHERE session = ? ORDER BY id")?
+                .query_map([&session], |row| row.get::<_, String>(0))?
+                .collect::<Result<_, _>>()?;
+            Ok(Log { entries, end, draft })
+        })
+    }
+
+    /// Up to two sessions whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> queued!(Vec<Summary>) {
+        let prefix = prefix.to_owned();
+        self.run(move |connection| {
+            let sql = format!("{SUMMARY} WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 2");
+            connection.prepare_cached(&sql)?.query_map([prefix], summary)?.collect()
+        })
+    }
+
+    pub fn list(&self, page: Page) -> queued!(Vec<Summary>) {
+        self.run(move |connection| {
+            let filter = if page.workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
+            let sql = format!(
+                "{SUMMARY} WHERE {filter} AND (updated_at, id) < (?2, ?3) ORDER BY updated_at DESC, id DESC LIMIT ?4"
+            );
+            let (time, id) = page.after.unwrap_or((i64::MAX, String::new()));
+            let limit = page.limit.map_or(-1, i64::from);
+            connection.prepare_cached(&sql)?.query_map(params![page.workspace, time, id, limit], summary)?.collect()
+        })
+    }
+
+    pub fn save_proposal(&self, session: &str, proposal: Proposal) -> queued!(()) {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            let Proposal { path, base, proposed } = proposal;
+            let mut statement =
+                connection.prepare_cached("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?, ?)")?;
+            statement.execute(params![session, path, base, proposed]).map(drop)
+        })
+    }
+
+    pub fn clear_proposal(&self, session: &str, path: String) -> queued!(()) {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            let mut statement =
+                connection.prepare_cached("DELETE FROM proposals WHERE session = ? AND path = ?")?;
+            statement.execute([session, path]).map(drop)
+        })
+    }
+
+    pub fn proposals(&self, session: &str) -> queued!(Vec<Proposal>) {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            connection
+                .prepare_cached("SELECT path, base, proposed FROM proposals WHERE session = ? ORDER BY path")?
+                .query_map([session], |row| {
+                    Ok(Proposal { path: row.get(0)?, base: row.get(1)?, proposed: row.get(2)? })
+                })?
+                .collect()
+        })
+    }
+
+    /// The sessions of a workspace whose proposals still wait.
+    pub fn with_proposals(&self, workspace: String) -> queued!(Vec<Summary>) {
+        self.run(move |connection| {
+            let sql = format!(
+                "{SUMMARY} WHERE id IN (SELECT session FROM proposals) AND workspace = ? ORDER BY updated_at"
+            );
+            connection.prepare_cached(&sql)?.query_map([workspace], summary)?.collect()
+        })
+    }
+}
