@@ -1,0 +1,231 @@
+//! The editor's open documents. Changes are applied as they arrive and never wait on anything.
+//!
+//! Buffers know nothing of reviews. Each keeps a short journal of its edits, and a review catches up
+//! from its own cursor when it is next looked at.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use pillion_text::{Columns, Edit, Position, Rope, Span, line_edits, line_ending, same_text};
+use tokio::sync::watch;
+
+use crate::landing::{Editor, Landing};
+
+/// A review that falls further behind than this catches up by a diff.
+const JOURNAL_LENGTH: usize = 256;
+
+/// A change as editors describe it. Without a range it replaces the whole text.
+pub struct Change {
+    pub range: Option<(Position, Position)>,
+    pub text: String,
+}
+
+/// A point in the life of one opening of one document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cursor {
+    opening: u64,
+    edits: usize,
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    pub(crate) editor: Option<Arc<dyn Editor>>,
+    pub(crate) open: Mutex<HashMap<PathBuf, Buffer>>,
+    pub(crate) changed: watch::Sender<()>,
+}
+
+pub(crate) struct Buffer {
+    pub text: Rope,
+    pub version: i32,
+    /// False once a change could not be applied, until the whole text is known again.
+    pub trusted: bool,
+    /// The disk's text at the opening or the last save.
+    pub saved: Rope,
+    pub holds_agent_edit: bool,
+    /// The text that holds the agent's unsaved edits and none of the user's typing.
+    pub agent_only: Option<Rope>,
+    pub landing: Option<Landing>,
+    pub cursor: Cursor,
+    journal: VecDeque<Edit>,
+}
+
+/// How a buffer stands to the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Same,
+    Unsaved,
+    /// The buffer is clean and the disk is newer, so the disk wins.
+    Behind,
+    /// Both changed. The buffer wins.
+    Diverged,
+}
+
+impl Buffers {
+    pub fn with_editor(editor: Arc<dyn Editor>) -> Self {
+        Self { editor: Some(editor), ..Self::default() }
+    }
+
+    pub fn open(&self, path: PathBuf, text: &str, version: i32) {
+        static OPENINGS: AtomicU64 = AtomicU64::new(0);
+        let rope = Rope::from_str(text);
+        // Read now, or a buffer that opens with unsaved text could later pass for a clean one.
+        let saved = match crate::read_text(&path) {
+            Ok(None) => Rope::new(),
+            Ok(Some(disk)) if !same_text(&disk, text) => Rope::from_str(&disk),
+            _ => rope.clone(),
+        };
+        let buffer = Buffer {
+            text: rope,
+            version,
+            trusted: true,
+            saved,
+            holds_agent_edit: false,
+            agent_only: None,
+            landing: None,
+            cursor: Cursor { opening: OPENINGS.fetch_add(1, Ordering::Relaxed), edits: 0 },
+            journal: VecDeque::new(),
+        };
+        self.open.lock().insert(path, buffer);
+        self.changed.send_replace(());
+    }
+
+    /// Returns false if this made the buffer untrusted.
+    pub fn change(&self, path: &Path, version: i32, changes: Vec<Change>, columns: Columns) -> bool {
+        let still_trusted = self.update(path, |buffer| {
+            let was_trusted = buffer.trusted;
+            buffer.version = version;
+            changes.into_iter().for_each(|change| buffer.take(change, columns));
+            buffer.trusted || !was_trusted
+        });
+        still_trusted.unwrap_or(true)
+    }
+
+    /// A save that carries the text also heals a buffer that has drifted.
+    pub fn save(&self, path: &Path, text: Option<String>) {
+        self.update(path, |buffer| {
+            if let Some(text) = text {
+                buffer.take(Change { range: None, text }, Columns::default());
+            }
+            buffer.mark_saved(buffer.text.clone());
+        });
+    }
+
+    pub fn close(&self, path: &Path) {
+        self.open.lock().remove(path);
+        self.changed.send_replace(());
+    }
+
+    /// For when a change to this document was lost.
+    pub fn distrust(&self, path: &Path) {
+        self.update(path, |buffer| buffer.trusted = false);
+    }
+
+    /// Changes whenever any buffer does.
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// The newest text of an open document.
+    pub fn text(&self, path: &Path) -> Option<Rope> {
+        self.open.lock().get(path).map(|buffer| buffer.text.clone())
+    }
+
+    pub(crate) fn update<T>(&self, path: &Path, update: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        let outcome = self.open.lock().get_mut(path).map(update);
+        self.changed.send_replace(());
+        outcome
+    }
+
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        self.open.lock().keys().cloned().collect()
+    }
+}
+
+impl Buffer {
+    fn take(&mut self, change: Change, columns: Columns) {
+        let span = match change.range {
+            None => {
+                self.trusted = true;
+                Some(Span::new(0, self.text.len_bytes()))
+            }
+            Some(_) if !self.trusted => None,
+            Some((start, end)) => self.span(start, end, columns),
+        };
+        let Some(span) = span else { return self.trusted = false };
+        // A formatter or a reload replaces much to change little, which must not disturb every hunk.
+        let old = self.text.byte_slice(span.range()).to_string();
+        for edit in line_edits(&old, &change.text).into_iter().rev() {
+            let edit = edit.trimmed(&old[edit.span.range()]);
+            self.apply(Edit { span: edit.span.shifted(span.start as isize), ..edit });
+        }
+    }
+
+    fn span(&mut self, start: Position, end: Position, columns: Columns) -> Option<Span> {
+        // Neovim leaves a missing final newline out of the text, but counts it in its changes.
+        if end.line == self.text.len_lines() && self.text.line(end.line - 1).len_bytes() > 0 {
+            self.apply(Edit::new(Span::at(self.text.len_bytes()), line_ending(&self.text)));
+        }
+        let past_the_end = (end.line == self.text.len_lines()).then_some(self.text.len_bytes());
+        let (start, end) =
+            (start.offset(&self.text, columns)?, end.offset(&self.text, columns).or(past_the_end)?);
+        (start <= end).then(|| Span::new(start, end))
+    }
+
+    fn apply(&mut self, edit: Edit) {
+        edit.apply(&mut self.text);
+        match &mut self.landing {
+            Some(landing) => landing.saw(edit, &self.text),
+            None => self.record(edit),
+        }
+    }
+
+    pub fn record(&mut self, edit: Edit) {
+        if self.journal.len() == JOURNAL_LENGTH {
+            self.journal.pop_front();
+        }
+        self.journal.push_back(edit);
+        self.cursor.edits += 1;
+    }
+
+    /// The text at `self.cursor`. It stands still while an edit of ours is on its way.
+    pub fn settled(&self) -> &Rope {
+        self.landing.as_ref().map_or(&self.text, |landing| &landing.before)
+    }
+
+    /// The edits from `cursor` to `self.cursor`, if the journal still has them.
+    pub fn edits_since(&self, cursor: Cursor) -> Option<impl Iterator<Item = &Edit>> {
+        let missed =
+            self.cursor.edits.checked_sub(cursor.edits).filter(|_| cursor.opening == self.cursor.opening)?;
+        Some(self.journal.range(self.journal.len().checked_sub(missed)?..))
+    }
+
+    pub fn mark_saved(&mut self, disk: Rope) {
+        self.saved = disk;
+        self.holds_agent_edit = false;
+        self.agent_only = None;
+    }
+
+    /// Whether `text` holds nothing of the user's that is unsaved.
+    pub fn is_free_of_typing(&self, text: &Rope) -> bool {
+        self.agent_only.as_ref() == Some(text) || same_text(&text.to_string(), &self.saved.to_string())
+    }
+
+    pub fn standing(&mut self, disk: Option<&str>) -> Standing {
+        let text = self.text.to_string();
+        let Some(disk) = disk else {
+            return if text.trim().is_empty() { Standing::Same } else { Standing::Unsaved };
+        };
+        if same_text(&text, disk) {
+            self.mark_saved(self.text.clone());
+            return Standing::Same;
+        }
+        match self.saved.to_string() {
+            saved if same_text(&saved, disk) => Standing::Unsaved,
+            saved if same_text(&saved, &text) => Standing::Behind,
+            _ => Standing::Diverged,
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Why a file could not be read or changed. Each message follows the file's name and a colon.
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is a folder")]
+    Folder,
+    #[error("it is a device, pipe or socket, not a file")]
+    Special,
+    #[error("it is a binary file")]
+    Binary,
+    #[error("it is larger than the limit of {} MiB", crate::disk::MOST_BYTES >> 20)]
+    TooLarge,
+    #[error("it is read-only")]
+    ReadOnly,
+    #[error("the new text has characters that its encoding, {0}, cannot hold")]
+    Unencodable(&'static str),
+    #[error("line {0} was changed meanwhile by somebody else, whose text was kept")]
+    Overlap(usize),
+    #[error("Pillion has lost track of its buffer; the user must save or reopen it")]
+    Untrusted,
+    #[error("the editor did not take the edit ({0})")]
+    Refused(String),
+    #[error("it kept changing while the edit was on its way")]
+    KeptChanging,
+    #[error("it also changed on disk")]
+    Diverged,
+    #[error("the editor answered: {0}")]
+    Client(String),
+    #[error("{0}")]
+    BadPattern(String),
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+}

@@ -1,0 +1,202 @@
+//! Sends an edit to the editor and finds out what became of it.
+//!
+//! The editor's answer is not proof: Neovim skips a stale edit and says that it applied it. An edit
+//! has landed when the editor's own changes have produced the expected text.
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use pillion_text::{Edit, Rope, Span, distance, line_edits};
+use tokio::time::{Instant, sleep_until};
+
+use crate::buffers::Buffer;
+use crate::{Buffers, Cursor, Error};
+
+/// How long after its answer an editor may take to report the change.
+const REPORT_LIMIT: Duration = Duration::from_secs(3);
+/// How long an edit is merged and sent again while the user types.
+pub(crate) const RETRY_LIMIT: Duration = Duration::from_secs(60);
+
+pub trait Editor: Send + Sync {
+    /// Asks for a batch to be applied to `text`, which is the document at `version`.
+    fn apply(
+        &self,
+        path: &Path,
+        version: i32,
+        text: &Rope,
+        batch: &[Edit],
+    ) -> BoxFuture<'static, EditorReply>;
+}
+
+pub enum EditorReply {
+    Applied,
+    /// From an editor that says "applied" of a stale edit too.
+    AppliedUnlessStale,
+    Refused(String),
+}
+
+pub enum Landed {
+    /// The cursor just after the batch.
+    Yes(Cursor),
+    /// Nothing was changed, because the document had moved on or was closed.
+    Stale,
+}
+
+/// An edit on its way. Meanwhile the editor's changes are held back from the journal, so that ours
+/// can be entered as the exact batch that we sent, however the editor describes it.
+pub(crate) struct Landing {
+    pub before: Rope,
+    batch: Vec<Edit>,
+    expected: Rope,
+    arrived: bool,
+    /// Changes since `before`, or once the batch has arrived, since `expected`.
+    held: Vec<Edit>,
+}
+
+impl Landing {
+    pub fn saw(&mut self, edit: Edit, text: &Rope) {
+        self.held.push(edit);
+        if !self.arrived && *text == self.expected {
+            self.arrived = true;
+            self.held.clear();
+        }
+    }
+
+    /// Whether a change that cannot be part of ours came first.
+    fn was_overtaken(&self) -> bool {
+        let near =
+            |ours: &Edit| Span::new(ours.span.start.saturating_sub(1), ours.span.end).to_lines(&self.before);
+        self.held.first().is_some_and(|first| !self.batch.iter().any(|ours| near(ours).touches(first.span)))
+    }
+
+    /// For editors that adjust an edit or merge it with typing: did most of it arrive?
+    fn judge_by_content(&mut self, text: &Rope) {
+        let (text, expected) = (text.to_string(), self.expected.to_string());
+        if distance(&expected, &text) < distance(&self.before.to_string(), &text) {
+            self.arrived = true;
+            self.held = line_edits(&expected, &text).into_iter().rev().collect();
+        }
+    }
+}
+
+impl Buffer {
+    fn end_landing(&mut self) -> Landed {
+        let Some(Landing { batch, arrived, held, .. }) = self.landing.take() else { return Landed::Stale };
+        if arrived {
+            batch.into_iter().rev().for_each(|edit| self.record(edit));
+        }
+        let cursor = self.cursor;
+        held.into_iter().for_each(|edit| self.record(edit));
+        if arrived { Landed::Yes(cursor) } else { Landed::Stale }
+    }
+}
+
+/// Ends the landing even if its future is dropped.
+struct InFlight<'a> {
+    buffers: &'a Buffers,
+    path: &'a Path,
+    cursor: Cursor,
+}
+
+impl InFlight<'_> {
+    /// `None` once the document was closed or the landing has ended.
+    fn with<T>(&self, look: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        let mut open = self.buffers.open.lock();
+        open.get_mut(self.path).filter(|buffer| buffer.cursor == self.cursor).map(look)
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.with(Buffer::end_landing);
+        self.buffers.changed.send_replace(());
+    }
+}
+
+impl Buffers {
+    /// Changes an open document. `plan` gives the batch for its current text, and is asked again
+    /// whenever typing gets there first. Returns false if the document is not open.
+    pub async fn edit(&self, path: &Path, mut plan: impl FnMut(&Rope) -> Vec<Edit>) -> Result<bool, Error> {
+        let started = Instant::now();
+        while started.elapsed() < RETRY_LIMIT {
+            let Some((text, cursor)) =
+                self.open.lock().get(path).map(|open| (open.settled().clone(), open.cursor))
+            else {
+                return Ok(false);
+            };
+            if let Landed::Yes(_) = self.land(path, cursor, plan(&text)).await? {
+                return Ok(true);
+            }
+        }
+        Err(Error::KeptChanging)
+    }
+
+    /// One attempt to apply a batch that was made for the text at `cursor`.
+    pub(crate) async fn land(&self, path: &Path, cursor: Cursor, batch: Vec<Edit>) -> Result<Landed, Error> {
+        let mut changed = self.watch();
+        let mut reply = loop {
+            {
+                let mut open = self.open.lock();
+                let current = open.get_mut(path).filter(|buffer| buffer.cursor == cursor);
+                let (Some(editor), Some(buffer)) = (&self.editor, current) else { return Ok(Landed::Stale) };
+                if !buffer.trusted {
+                    return Err(Error::Untrusted);
+                }
+                if buffer.landing.is_none() {
+                    let before = buffer.text.clone();
+                    // The smallest edits disturb the user's cursor and marks the least.
+                    let trim = |edit: &Edit| edit.trimmed(&before.byte_slice(edit.span.range()).to_string());
+                    let smallest: Vec<_> =
+                        batch.iter().map(trim).filter(|edit| !edit.changes_nothing()).collect();
+                    if smallest.is_empty() {
+                        return Ok(Landed::Yes(cursor));
+                    }
+                    let reply = editor.apply(path, buffer.version, &before, &smallest);
+                    let mut expected = before.clone();
+                    batch.iter().rev().for_each(|edit| edit.apply(&mut expected));
+                    buffer.landing =
+                        Some(Landing { before, batch, expected, arrived: false, held: Vec::new() });
+                    break reply;
+                }
+            }
+            let _ = changed.changed().await;
+        };
+
+        let flight = InFlight { buffers: self, path, cursor };
+        let (mut answer, mut deadline, mut expired) = (None, Instant::now(), false);
+        loop {
+            // No limit on the answer itself: an editor may be asking its user.
+            tokio::select! {
+                given = &mut reply, if answer.is_none() => (answer, deadline) = (Some(given), Instant::now() + REPORT_LIMIT),
+                _ = changed.changed() => {}
+                () = sleep_until(deadline), if answer.is_some() => expired = true,
+            }
+            let outcome = flight.with(|buffer| {
+                let landing = buffer.landing.as_mut()?;
+                let over = match &answer {
+                    _ if landing.arrived => true,
+                    Some(EditorReply::Refused(reason)) if expired && landing.held.is_empty() => {
+                        return Some(Err(Error::Refused(reason.clone())));
+                    }
+                    _ if expired && landing.held.is_empty() => {
+                        return Some(Err(Error::Refused("the buffer did not change".to_owned())));
+                    }
+                    Some(EditorReply::Refused(_)) => !landing.held.is_empty(),
+                    _ if expired => {
+                        landing.judge_by_content(&buffer.text);
+                        true
+                    }
+                    Some(EditorReply::AppliedUnlessStale) => landing.was_overtaken(),
+                    Some(EditorReply::Applied) | None => false,
+                };
+                over.then(|| Ok(buffer.end_landing()))
+            });
+            match outcome {
+                None => return Ok(Landed::Stale),
+                Some(Some(outcome)) => return outcome,
+                Some(None) => {}
+            }
+        }
+    }
+}

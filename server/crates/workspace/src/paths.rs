@@ -1,0 +1,42 @@
+//! Gives each file one name, so that permissions are checked on the file that is really touched.
+
+use std::path::{Component, Path, PathBuf};
+
+/// Linux gives up at the same depth.
+const MOST_LINKS: u32 = 40;
+
+/// Follows every symbolic link in an absolute path, dangling ones too. The file need not exist.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    walk(&mut resolved, path, &mut 0);
+    resolved
+}
+
+fn walk(resolved: &mut PathBuf, path: &Path, links: &mut u32) {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(resolved.pop()),
+            _ => {
+                resolved.push(component);
+                if let Ok(target) = resolved.read_link() {
+                    *links += 1;
+                    if *links > MOST_LINKS {
+                        // Names nothing, so a chain that we gave up on cannot be followed later.
+                        resolved.push("\0");
+                        continue;
+                    }
+                    resolved.pop();
+                    walk(resolved, &target, links);
+                }
+            }
+        }
+    }
+}
+
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
