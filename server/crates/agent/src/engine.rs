@@ -1,0 +1,115 @@
+//! What all the sessions of one process share, and the way to start or resume one.
+
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pillion_model::{Client, Endpoint};
+use pillion_store::{Page, Store, Summary};
+use pillion_workspace::Workspace;
+
+use crate::settings::Source;
+use crate::{Frontend, Mode, Session, random_id};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Settings(String),
+    #[error(transparent)]
+    Store(#[from] pillion_store::Error),
+    #[error("There is no session `{0}`. `pillion sessions list --all` shows them all.")]
+    NoSuchSession(String),
+    #[error("More than one session starts with `{0}`. Give more of its id.")]
+    AmbiguousSession(String),
+    #[error("The session {id} belongs to {workspace}. Resume it from there.")]
+    OtherWorkspace { id: String, workspace: String },
+}
+
+pub struct Engine {
+    pub settings: Box<dyn Source>,
+    pub store: Store,
+    /// For when neither a flag nor the settings name a mode.
+    pub(crate) default_mode: Mode,
+    client: Mutex<Option<Client>>,
+    sessions: Mutex<Vec<Weak<Session>>>,
+}
+
+impl Engine {
+    pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
+        Arc::new(Self { settings, store, default_mode, client: Mutex::default(), sessions: Mutex::default() })
+    }
+
+    /// Lets a door know a session's id before it builds the workspace for it.
+    pub fn new_session_id() -> String {
+        random_id(12)
+    }
+
+    /// Nothing is stored until the first prompt.
+    pub fn start(
+        self: &Arc<Self>,
+        id: String,
+        workspace: Workspace,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Arc<Session>, Error> {
+        let session = Session::new(self.clone(), id, workspace, frontend)?;
+        let mut sessions = self.sessions.lock();
+        sessions.retain(|session| session.strong_count() > 0);
+        sessions.push(Arc::downgrade(&session));
+        Ok(session)
+    }
+
+    pub async fn resume(
+        self: &Arc<Self>,
+        summary: &Summary,
+        workspace: Workspace,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Arc<Session>, Error> {
+        if workspace.root().to_string_lossy() != summary.workspace {
+            return Err(Error::OtherWorkspace {
+                id: summary.id.clone(),
+                workspace: summary.workspace.clone(),
+            });
+        }
+        let session = self.start(summary.id.clone(), workspace, frontend)?;
+        session.restore().await?;
+        Ok(session)
+    }
+
+    /// Finds a stored session by its id, or by the start of it.
+    pub async fn find(&self, id: &str) -> Result<Summary, Error> {
+        let mut found = self.store.find(id).await?.into_iter();
+        match (found.next(), found.next()) {
+            (Some(only), None) if !id.is_empty() => Ok(only),
+            (Some(_), Some(_)) => Err(Error::AmbiguousSession(id.to_owned())),
+            _ => Err(Error::NoSuchSession(id.to_owned())),
+        }
+    }
+
+    /// A workspace's sessions, newest first.
+    pub async fn recent(&self, root: &Path, limit: u32) -> Result<Vec<Summary>, Error> {
+        let workspace = Some(root.to_string_lossy().into_owned());
+        Ok(self.store.list(Page { workspace, after: None, limit: Some(limit) }).await?)
+    }
+
+    /// Ends every turn and task, and waits briefly for the history to say so.
+    pub async fn shut_down(&self) {
+        let sessions: Vec<_> = self.sessions.lock().iter().filter_map(Weak::upgrade).collect();
+        if sessions.is_empty() {
+            return;
+        }
+        let closing = async {
+            futures_util::future::join_all(sessions.iter().map(|session| session.close())).await;
+            self.store.ready().await
+        };
+        let _ = tokio::time::timeout(Duration::from_secs(3), closing).await;
+    }
+
+    pub(crate) fn client(&self, endpoint: &Endpoint) -> Result<Client, pillion_model::Error> {
+        let mut kept = self.client.lock();
+        match &*kept {
+            Some(client) if client.endpoint() == endpoint => Ok(client.clone()),
+            _ => Ok(kept.insert(Client::new(endpoint.clone())?).clone()),
+        }
+    }
+}

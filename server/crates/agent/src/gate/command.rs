@@ -1,0 +1,74 @@
+//! Holds a command back until the disk has the text that the model believes it has.
+
+use std::path::PathBuf;
+
+use super::{Gate, Stopped, granted};
+use crate::policy::Verdict;
+use crate::{Answer, Event, Mode, Question};
+
+impl Gate<'_> {
+    /// Waits for the decisions on proposals, then for the agent's edits to be saved, then for approval.
+    pub(super) async fn clear_command(&self, verdict: &Verdict) -> Result<(), Stopped> {
+        while let Some(question) = self.obstacle().await {
+            let answer = tokio::select! {
+                answer = self.session.ask(self.card, question.clone()) => granted(answer)?,
+                () = self.until_changed(&question) => continue,
+            };
+            if answer == Answer::SaveAndRun {
+                self.save(self.unsaved(true).await).await?;
+            }
+            // Both answers name the command, so they approve it too.
+            return Ok(());
+        }
+        self.approve(verdict, None).await?;
+        if self.session.mode() == Mode::FullAuto {
+            self.save(self.unsaved(false).await).await?;
+        }
+        Ok(())
+    }
+
+    async fn obstacle(&self) -> Option<Question> {
+        let names =
+            |paths: Vec<PathBuf>| paths.iter().map(|path| self.session.workspace().name(path)).collect();
+        let undecided = self.session.files_with_proposals();
+        if !undecided.is_empty() {
+            return Some(Question::Undecided { files: names(undecided) });
+        }
+        let unsaved =
+            if self.session.mode() == Mode::FullAuto { Vec::new() } else { self.unsaved(true).await };
+        (!unsaved.is_empty()).then(|| Question::Unsaved { files: names(unsaved) })
+    }
+
+    async fn until_changed(&self, question: &Question) {
+        let (mut buffers, mut review) =
+            (self.session.workspace().watch_buffers(), self.session.watch_review());
+        while self.obstacle().await.as_ref() == Some(question) {
+            tokio::select! {
+                _ = buffers.changed() => {}
+                _ = review.changed() => {}
+            }
+        }
+    }
+
+    /// The files with an unsaved edit of the agent's.
+    async fn unsaved(&self, with_typing_too: bool) -> Vec<PathBuf> {
+        let files = self.session.workspace().unsaved().await.into_iter();
+        files
+            .filter(|file| file.holds_agent_edit && (with_typing_too || !file.holds_typing))
+            .map(|file| file.path)
+            .collect()
+    }
+
+    async fn save(&self, paths: Vec<PathBuf>) -> Result<(), Stopped> {
+        let workspace = self.session.workspace();
+        for path in paths {
+            let name = workspace.name(&path);
+            workspace
+                .save(&path)
+                .await
+                .map_err(|error| format!("Not run, since {name} cannot be saved: {error}."))?;
+            self.session.emit(Event::Notice(format!("Wrote {name}. Your next save of it needs :w!")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! The one gate. Every tool call is judged, approved and run here, and leaves with one result.
+
+mod command;
+mod write;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use pillion_store::record::CallResult;
+use tokio_util::sync::CancellationToken;
+
+use crate::policy::{Access, Policy, Verdict};
+use crate::tools::{Output, Parsed, Tool};
+use crate::{Answer, CallStatus, Card, Diff, Event, Question, Session};
+
+pub(crate) struct Passed {
+    pub result: CallResult,
+    pub diff: Option<Arc<Diff>>,
+}
+
+/// Why a call did not go through.
+struct Stopped(CallStatus, String);
+
+impl From<String> for Stopped {
+    fn from(message: String) -> Self {
+        Self(CallStatus::Failed, message)
+    }
+}
+
+struct Gate<'a> {
+    session: &'a Arc<Session>,
+    card: &'a Card,
+    cancel: &'a CancellationToken,
+}
+
+pub(crate) async fn pass(session: &Arc<Session>, call: &Parsed, cancel: &CancellationToken) -> Passed {
+    let gate = Gate { session, card: &call.card, cancel };
+    let outcome = match &call.tool {
+        _ if cancel.is_cancelled() => {
+            Err(Stopped(CallStatus::Cancelled, "Cancelled by the user before it ran.".into()))
+        }
+        Err(message) => Err(message.clone().into()),
+        Ok((tool, access)) => AssertUnwindSafe(gate.run(&**tool, access))
+            .catch_unwind()
+            .await
+            .unwrap_or_else(|_| Err("The tool crashed, which is a bug in Pillion.".to_owned().into())),
+    };
+    outcome.unwrap_or_else(|Stopped(status, content)| gate.passed(status, content))
+}
+
+impl Gate<'_> {
+    async fn run(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
+        let verdict = self.judge(access)?;
+        match access {
+            // A write is approved once its diff is known.
+            Access::Write(_) => {}
+            Access::Execute { .. } => self.or_cancel(self.clear_command(&verdict)).await?,
+            _ => self.or_cancel(self.approve(&verdict, None)).await?,
+        }
+        if !matches!(access, Access::Write(_)) {
+            self.start(access)?;
+        }
+        Ok(match self.or_cancel(async { Ok(tool.run(self.session).await?) }).await? {
+            Output::Text(content) => self.passed(CallStatus::Done, content),
+            Output::File { content, path, text } => {
+                let mut passed = self.passed(CallStatus::Done, content);
+                passed.result.seen = Some(self.session.remember(path, text));
+                passed
+            }
+            Output::Task(report) => {
+                self.session.refresh_review().await;
+                self.passed(report.status(), serde_json::to_string(&report).expect("plain data"))
+            }
+            Output::Change(change) => self.write(change, verdict, access).await?,
+        })
+    }
+
+    fn judge(&self, access: &Access) -> Result<Verdict, Stopped> {
+        let settings = self.session.settings();
+        let policy = Policy {
+            permissions: &settings.permissions,
+            mode: self.session.mode(),
+            root: self.session.workspace().root(),
+            settings_file: self.session.engine.settings.path(),
+        };
+        match policy.judge(access) {
+            Verdict::Forbidden(why) => Err(Stopped(CallStatus::Forbidden, format!("Forbidden: {why}."))),
+            verdict => Ok(verdict),
+        }
+    }
+
+    /// The last step before a call takes effect. The user may have changed to plan mode while it waited.
+    fn start(&self, access: &Access) -> Result<(), Stopped> {
+        if self.session.mode() == crate::Mode::Plan {
+            self.judge(access)?;
+        }
+        self.session.emit(Event::CallRunning(self.card.clone()));
+        Ok(())
+    }
+
+    /// Asks the user if the verdict says so.
+    async fn approve(&self, verdict: &Verdict, diff: Option<Arc<Diff>>) -> Result<(), Stopped> {
+        let Verdict::Ask { why, always } = verdict else { return Ok(()) };
+        let question = Question::Permission { why: *why, always: always.clone(), diff };
+        if granted(self.session.ask(self.card, question).await)? == Answer::Always {
+            self.session.allow_for_good(always);
+        }
+        Ok(())
+    }
+
+    async fn or_cancel<T>(&self, work: impl Future<Output = Result<T, Stopped>>) -> Result<T, Stopped> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(cancelled()))
+    }
+
+    fn passed(&self, status: CallStatus, content: String) -> Passed {
+        Passed {
+            result: CallResult { call_id: self.card.id.clone(), status, content, seen: None },
+            diff: None,
+        }
+    }
+}
+
+fn granted(answer: Answer) -> Result<Answer, Stopped> {
+    match answer {
+        Answer::Deny { reason: None } => Err(Stopped(CallStatus::Denied, "Denied by the user.".to_owned())),
+        Answer::Deny { reason: Some(reason) } => {
+            Err(Stopped(CallStatus::Denied, format!("Denied: {reason}")))
+        }
+        answer => Ok(answer),
+    }
+}
+
+fn cancelled() -> Stopped {
+    Stopped(CallStatus::Cancelled, "Cancelled by the user. It may have run in part.".to_owned())
+}

@@ -1,0 +1,55 @@
+//! How much the agent may do unasked.
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Mode {
+    Plan,
+    Suggest,
+    AutoEdit,
+    FullAuto,
+}
+
+impl Mode {
+    pub const ALL: [Mode; 4] = [Self::Plan, Self::Suggest, Self::AutoEdit, Self::FullAuto];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Suggest => "suggest",
+            Self::AutoEdit => "auto-edit",
+            Self::FullAuto => "full-auto",
+        }
+    }
+
+    /// For the user.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Plan => "Reads and answers; changes nothing and runs nothing",
+            Self::Suggest => "Proposes edits and asks before commands",
+            Self::AutoEdit => "Makes edits and asks before commands",
+            Self::FullAuto => "Makes edits and runs commands without asking",
+        }
+    }
+}
+
+impl FromStr for Mode {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|mode| mode.name() == name.trim()).ok_or_else(|| {
+            format!("`{name}` is not a mode. The modes are {}.", Self::ALL.map(Self::name).join(", "))
+        })
+    }
+}
+
+impl TryFrom<String> for Mode {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}

@@ -1,0 +1,133 @@
+//! One line of `[permissions]`: `shell(WORDS)`, `read(GLOB)` or `write(GLOB)`.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use globset::{GlobBuilder, GlobMatcher};
+use pillion_workspace::expand_home;
+use serde::Deserialize;
+
+use super::command::Parsed;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rule {
+    source: String,
+    subject: Subject,
+}
+
+#[derive(Clone, Debug)]
+enum Subject {
+    Shell(Vec<String>),
+    File(FileUse, GlobMatcher),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FileUse {
+    Read,
+    Write,
+}
+
+impl Rule {
+    /// The rule that covers these words and nothing else, if one can be written.
+    pub(super) fn exactly(words: &[String]) -> Option<Rule> {
+        let literal =
+            |word: &String| !word.is_empty() && !word.contains(|c: char| c == '*' || c.is_whitespace());
+        words.iter().all(literal).then(|| format!("shell({})", words.join(" ")).parse().ok())?
+    }
+
+    pub(super) fn is_for_shell(&self) -> bool {
+        matches!(self.subject, Subject::Shell(_))
+    }
+
+    pub(super) fn covers_every_command(&self) -> bool {
+        matches!(&self.subject, Subject::Shell(pattern) if pattern == &["*"])
+    }
+
+    /// For allowing: the words must be the rule's as they stand.
+    pub(super) fn covers_words(&self, words: &[String]) -> bool {
+        let Subject::Shell(pattern) = &self.subject else { return false };
+        let (pattern, words) = match pattern.split_last() {
+            Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
+            _ => (&pattern[..], words),
+        };
+        pattern.len() == words.len() && pattern.iter().zip(words).all(|(pattern, word)| fits(pattern, word))
+    }
+
+    /// For denying and asking: any command that might run counts, however it is wrapped.
+    pub(super) fn catches(&self, parsed: &Parsed) -> bool {
+        self.covers_every_command()
+            || parsed.commands.iter().chain(&parsed.unwrapped).any(|words| self.covers_words(words))
+    }
+
+    /// A rule for a folder covers what is in it.
+    pub(super) fn covers_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
+        let Subject::File(covered, glob) = &self.subject else { return false };
+        let absolute = glob.glob().glob().starts_with('/');
+        let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
+        *covered == using && named.ancestors().any(|path| glob.is_match(path))
+    }
+}
+
+/// `*` in a word stands for any characters.
+fn fits(pattern: &str, word: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(mut rest) = word.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(source: &str) -> Result<Self, String> {
+        let source = source.trim();
+        let wrong = || format!("`{source}` is not a rule. Write shell(COMMAND), read(GLOB) or write(GLOB).");
+        let (tool, pattern) = match source.split_once('(') {
+            Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or_else(wrong)?.trim()),
+            None => (source, "*"),
+        };
+        let file = |using| {
+            let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
+            let pattern = pattern.to_string_lossy();
+            let pattern = if pattern.contains('/') { pattern.into_owned() } else { format!("**/{pattern}") };
+            let glob = GlobBuilder::new(&pattern)
+                .literal_separator(true)
+                .build()
+                .map_err(|error| error.to_string())?;
+            Ok::<_, String>(Subject::File(using, glob.compile_matcher()))
+        };
+        let subject = match tool {
+            _ if pattern.is_empty() => return Err(wrong()),
+            "shell" => Subject::Shell(pattern.split_whitespace().map(str::to_owned).collect()),
+            "read" => file(FileUse::Read)?,
+            "write" | "edit" => file(FileUse::Write)?,
+            _ => return Err(wrong()),
+        };
+        Ok(Self { source: source.to_owned(), subject })
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        source.parse()
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.source)
+    }
+}

@@ -1,0 +1,101 @@
+use serde_json::json;
+
+use super::*;
+
+fn verdict(mode: Mode, access: Access) -> Verdict {
+    let permissions = json!({
+        "allow": ["shell(ls *)", "shell(cargo test *)", "shell(git *)", "write(notes/**)"],
+        "ask": ["shell(git push *)", "write(Cargo.toml)"],
+        "deny": ["shell(rm -rf *)", "write(migrations/**)", "read(private)"],
+        "secrets": ["*.tfstate"],
+        "read_roots": ["/library"],
+    });
+    let permissions = &serde_json::from_value(permissions).unwrap();
+    Policy {
+        permissions,
+        mode,
+        root: Path::new("/project"),
+        settings_file: Path::new("/project/config.toml"),
+    }
+    .judge(&access)
+}
+
+fn letter(verdict: Verdict) -> char {
+    match verdict {
+        Verdict::Run => 'R',
+        Verdict::Propose => 'P',
+        Verdict::Ask { .. } => 'A',
+        Verdict::Forbidden(_) => 'F',
+    }
+}
+
+fn shell(command: &str) -> Access {
+    Access::Execute { command: command.into(), folder: "/project".into() }
+}
+
+/// `expected` has one letter for each of plan, suggest, auto-edit and full-auto.
+#[track_caller]
+fn check(access: Access, expected: &str) {
+    assert_eq!(
+        String::from_iter(Mode::ALL.map(|mode| letter(verdict(mode, access.clone())))),
+        expected,
+        "{access:?}"
+    );
+}
+
+#[test]
+fn files() {
+    let (read, write) = (|path: &str| Access::Read(path.into()), |path: &str| Access::Write(path.into()));
+    check(read("/project/a.rs"), "RRRR");
+    check(read("/project/.env.example"), "RRRR");
+    check(read("/library/a.rs"), "RRRR");
+    check(read("/project-two/a.rs"), "AAAA");
+    for hidden in ["/project/deep/.env", "/project/a.tfstate", "/project/x/private/a", "/elsewhere/id_rsa"] {
+        check(read(hidden), "FFFF");
+    }
+    check(write("/project/a.rs"), "FPRR");
+    check(write("/project/notes/a.md"), "FRRR");
+    check(write("/project/migrations/1.sql"), "FFFF");
+    for asked in ["/library/a.rs", "/project/Cargo.toml", "/project/.git/config", "/project/config.toml"] {
+        check(write(asked), "FAAA");
+    }
+}
+
+#[test]
+fn every_part_of_a_command_must_be_allowed() {
+    for allowed in ["ls", "ls && ls -l 'a b' | ls", "cargo test -q 2>&1", "ls > /dev/null"] {
+        check(shell(allowed), "FRRR");
+    }
+    for other in
+        ["make", "ls > mark", "ls; touch mark", "ls $(touch mark)", "A=1 ls", "./ls", "lsof", "ls\ntouch x"]
+    {
+        check(shell(other), "FAAR");
+    }
+    check(Access::Execute { command: "ls".into(), folder: "/".into() }, "FAAA");
+}
+
+#[test]
+fn wrappers_do_not_dodge_a_rule() {
+    for denied in
+        ["rm -rf x", "A=1 rm -rf x", "env -i /bin/rm -rf x", "sh -c 'ls; rm -rf x'", "ls $(r\\m '-rf' x)"]
+    {
+        check(shell(denied), "FFFF");
+    }
+    for asked in
+        ["git push", "sudo bash -lc \"git push\"", "$RM -rf x", "echo x | sh", "ls 'open", "r\\\nm -rf x"]
+    {
+        check(shell(asked), "FAAA");
+    }
+}
+
+#[test]
+fn always_is_offered_only_as_exact_rules() {
+    let offered = |command| match verdict(Mode::Suggest, shell(command)) {
+        Verdict::Ask { always, .. } => always.iter().map(Rule::to_string).collect::<Vec<_>>(),
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(offered("ls && rm a.tmp"), ["shell(rm a.tmp)"]);
+    for none in ["rm *", "rm 'a b'", "make > log", "git push"] {
+        assert_eq!(offered(none), [""; 0], "{none}");
+    }
+}

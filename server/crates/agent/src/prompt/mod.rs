@@ -1,0 +1,46 @@
+//! What Pillion itself says to the model.
+
+use pillion_workspace::Workspace;
+
+use crate::Mode;
+
+const MOST_INSTRUCTION_CHARACTERS: usize = 32_000;
+
+/// Written once for each epoch and then replayed unchanged, so that providers can cache it.
+pub(crate) fn system(workspace: &Workspace, mode: Mode) -> String {
+    let mut prompt = format!(
+        "{}\n# Here\nWorkspace: {}\nSystem: {}\nDate: {}\n{}\n",
+        include_str!("system.md"),
+        workspace.root().display(),
+        std::env::consts::OS,
+        jiff::ZonedDateTime::now().date(),
+        mode_note(mode),
+    );
+    // A link could name any file of the user's, so only one inside the workspace counts.
+    let path = workspace.resolve("AGENTS.md");
+    if path.starts_with(workspace.root())
+        && let Ok(Some(instructions)) = pillion_workspace::read_text(&path)
+    {
+        let instructions = pillion_text::to_lf(instructions.trim());
+        prompt += "\n# The project's instructions (AGENTS.md)\n";
+        prompt.extend(instructions.chars().take(MOST_INSTRUCTION_CHARACTERS));
+        if instructions.chars().nth(MOST_INSTRUCTION_CHARACTERS).is_some() {
+            prompt += "\n[Cut here. Read the file for the rest.]";
+        }
+    }
+    prompt
+}
+
+pub(crate) fn mode_note(mode: Mode) -> String {
+    let meaning = match mode {
+        Mode::Plan => "You can read and search, but not edit or run commands. Answer, or give a plan.",
+        Mode::Suggest => "The user reviews your edits and approves your commands.",
+        Mode::AutoEdit => "Your edits are applied; the user approves your commands.",
+        Mode::FullAuto => "Your edits and commands go ahead without approval, so take care.",
+    };
+    format!("Mode: {}. {meaning}", mode.name())
+}
+
+pub(crate) fn tagged(note: &str) -> String {
+    format!("<pillion>\n{note}\n</pillion>")
+}

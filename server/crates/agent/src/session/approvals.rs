@@ -1,0 +1,91 @@
+//! Questions that hold a call until the user answers. The first answer wins, and none times out.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::oneshot;
+
+use crate::{Card, Diff, Event, Rule, Session};
+
+#[derive(Clone, Debug)]
+pub struct Approval {
+    /// Unique in the process.
+    pub id: u64,
+    pub card: Card,
+    pub question: Question,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Question {
+    /// May this call go ahead? `always` holds the rules that `Answer::Always` would save.
+    Permission { why: Option<&'static str>, always: Vec<Rule>, diff: Option<Arc<Diff>> },
+    /// A command waits until the proposals in these files are decided.
+    Undecided { files: Vec<String> },
+    /// A command waits until the agent's edits in these files are saved.
+    Unsaved { files: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Once,
+    Always,
+    SaveAndRun,
+    RunAsIs,
+    Deny { reason: Option<String> },
+}
+
+impl Question {
+    /// The answers that fit, in the order to show them.
+    pub fn answers(&self) -> Vec<Answer> {
+        let mut answers = match self {
+            Self::Permission { always, .. } if always.is_empty() => vec![Answer::Once],
+            Self::Permission { .. } => vec![Answer::Once, Answer::Always],
+            Self::Undecided { .. } => vec![],
+            Self::Unsaved { .. } => vec![Answer::SaveAndRun, Answer::RunAsIs],
+        };
+        answers.push(Answer::Deny { reason: None });
+        answers
+    }
+}
+
+pub(super) struct Waiting {
+    approval: Approval,
+    answer: oneshot::Sender<Answer>,
+}
+
+/// Withdraws the question however the wait ends.
+struct Asked<'a>(&'a Arc<Session>, Approval);
+
+impl Drop for Asked<'_> {
+    fn drop(&mut self) {
+        self.0.approvals.lock().retain(|waiting| waiting.approval.id != self.1.id);
+        self.0.emit(Event::ApprovalClosed(self.1.clone()));
+    }
+}
+
+impl Session {
+    pub fn approvals(&self) -> Vec<Approval> {
+        self.approvals.lock().iter().map(|waiting| waiting.approval.clone()).collect()
+    }
+
+    /// Returns false, and does nothing, if the question is gone or does not take this answer.
+    pub fn answer(&self, id: u64, answer: Answer) -> bool {
+        let fits = |waiting: &mut Waiting| {
+            waiting.approval.id == id
+                && (matches!(answer, Answer::Deny { .. })
+                    || waiting.approval.question.answers().contains(&answer))
+        };
+        let waiting = self.approvals.lock().extract_if(.., fits).next();
+        waiting.is_some_and(|waiting| waiting.answer.send(answer).is_ok())
+    }
+
+    pub(crate) async fn ask(self: &Arc<Self>, card: &Card, question: Question) -> Answer {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let approval = Approval { id: NEXT.fetch_add(1, Ordering::Relaxed), card: card.clone(), question };
+        let (sender, answer) = oneshot::channel();
+        self.approvals.lock().push(Waiting { approval: approval.clone(), answer: sender });
+        let _asked = Asked(self, approval.clone());
+        self.emit(Event::ApprovalAsked(approval));
+        answer.await.unwrap_or(Answer::Deny { reason: None })
+    }
+}

@@ -1,0 +1,202 @@
+//! One conversation: its state, and the commands that a door can give it.
+
+mod approvals;
+mod history;
+mod mentions;
+mod replay;
+mod review;
+mod step;
+mod tasks;
+mod turn;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pillion_workspace::Workspace;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use approvals::{Answer, Approval, Question};
+pub use mentions::Mention;
+pub use replay::replay;
+
+use crate::settings::Settings;
+use crate::{Ending, Engine, Error, Event, Frontend, Mode, Rule};
+
+#[derive(Clone, Debug, Default)]
+pub struct Prompt {
+    pub text: String,
+    /// What the editor adds for the model. The user is not shown it.
+    pub context: String,
+    pub mentions: Vec<Mention>,
+}
+
+pub struct Session {
+    id: String,
+    pub(crate) engine: Arc<Engine>,
+    workspace: Workspace,
+    frontend: Arc<dyn Frontend>,
+    state: Mutex<State>,
+    history: Mutex<history::History>,
+    approvals: Mutex<Vec<approvals::Waiting>>,
+    tasks: Mutex<Vec<tasks::Kept>>,
+    review_changes: watch::Sender<()>,
+    /// Held by the running turn. It is fair, so prompts run in the order that they came.
+    floor: tokio::sync::Mutex<()>,
+}
+
+struct State {
+    settings: Arc<Settings>,
+    mode: Mode,
+    /// Chosen for this session. Otherwise it follows the settings.
+    model: Option<String>,
+    /// The running turn, then those that wait.
+    turns: VecDeque<CancellationToken>,
+    /// For the model, at the running turn's next step.
+    notes: Vec<String>,
+    warned: bool,
+}
+
+impl Session {
+    pub(crate) fn new(
+        engine: Arc<Engine>,
+        id: String,
+        workspace: Workspace,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Arc<Self>, Error> {
+        let settings = engine.settings.load().map_err(Error::Settings)?;
+        let mode = settings.mode.unwrap_or(engine.default_mode);
+        Ok(Arc::new(Self {
+            id,
+            engine,
+            workspace,
+            frontend,
+            state: Mutex::new(State {
+                settings,
+                mode,
+                model: None,
+                turns: VecDeque::new(),
+                notes: Vec::new(),
+                warned: false,
+            }),
+            history: Mutex::default(),
+            approvals: Mutex::default(),
+            tasks: Mutex::default(),
+            review_changes: watch::Sender::default(),
+            floor: tokio::sync::Mutex::default(),
+        }))
+    }
+
+    pub(crate) async fn restore(self: &Arc<Self>) -> Result<(), Error> {
+        // Without the lease, a turn that has no end is running in another process.
+        match self.engine.store.lease(&self.id)? {
+            Some(_lease) => self.recover().await?,
+            None => drop(self.catch_up().await?),
+        }
+        let (settings, stored) =
+            (self.settings(), self.history.lock().epoch.as_ref().map(|epoch| epoch.model.clone()));
+        if let Some(model) =
+            stored.filter(|model| !settings.model_is_forced && settings.model.as_ref() != Some(model))
+        {
+            self.state.lock().model =
+                settings.resolve(Some(&model), self.engine.settings.path()).ok().map(|model| model.id);
+        }
+        self.restore_proposals().await
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// The start of the first prompt.
+    pub fn title(&self) -> String {
+        self.history.lock().title.clone()
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.state.lock().settings.clone()
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.state.lock().mode
+    }
+
+    /// Takes effect from the next tool call.
+    pub fn set_mode(self: &Arc<Self>, mode: Mode) {
+        self.state.lock().mode = mode;
+        self.emit(Event::ModeChanged(mode));
+    }
+
+    pub fn model(&self) -> Option<String> {
+        let state = self.state.lock();
+        state.model.clone().or_else(|| state.settings.model.clone())
+    }
+
+    /// Takes effect from the next turn.
+    pub fn set_model(self: &Arc<Self>, id: &str) -> Result<(), String> {
+        let model = self.reload_settings()?.resolve(Some(id), self.engine.settings.path())?;
+        self.state.lock().model = Some(model.id.clone());
+        self.emit(Event::ModelChanged(model.id));
+        Ok(())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.state.lock().turns.is_empty()
+    }
+
+    /// Starts a turn, after those that are running or waiting. It goes on if the future is dropped.
+    pub fn prompt(self: &Arc<Self>, prompt: Prompt) -> impl Future<Output = Ending> + Send + use<> {
+        let (session, cancel) = (self.clone(), CancellationToken::new());
+        self.state.lock().turns.push_back(cancel.clone());
+        let turn = tokio::spawn(async move {
+            let _floor = session.floor.lock().await;
+            let ending = turn::run(&session, prompt, &cancel).await;
+            session.state.lock().turns.pop_front();
+            session.store_notes_if_idle();
+            session.emit(Event::TurnEnded(ending.clone()));
+            ending
+        });
+        async move { turn.await.unwrap_or_else(|_| turn::crashed()) }
+    }
+
+    /// Stops the running turn; a waiting one then starts. Hunks and background tasks stay.
+    pub fn cancel(&self) {
+        self.state.lock().turns.iter().take(1).for_each(CancellationToken::cancel);
+    }
+
+    /// Stops the waiting turns too.
+    pub fn cancel_all(&self) {
+        self.state.lock().turns.iter().for_each(CancellationToken::cancel);
+    }
+
+    /// Ends every turn and task.
+    pub async fn close(&self) {
+        self.cancel_all();
+        self.tasks().iter().for_each(|task| task.stop());
+        drop(self.floor.lock().await);
+        for task in self.tasks() {
+            task.gone().await;
+        }
+    }
+
+    pub(crate) fn emit(self: &Arc<Self>, event: Event) {
+        self.frontend.event(self, &event);
+    }
+
+    fn reload_settings(&self) -> Result<Arc<Settings>, String> {
+        let settings = self.engine.settings.load()?;
+        self.state.lock().settings = settings.clone();
+        Ok(settings)
+    }
+
+    pub(crate) fn allow_for_good(self: &Arc<Self>, rules: &[Rule]) {
+        if let Err(error) = self.engine.settings.allow(rules).and_then(|()| self.reload_settings()) {
+            self.emit(Event::Notice(format!("Allowed once only, since the rule was not saved. {error}")));
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Turns a stored log back into the events that a door saw.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use pillion_store::record::Entry;
+use pillion_store::{Mark, Store};
+use pillion_workspace::Workspace;
+
+use crate::{CallStatus, Card, Ending, Error, Event, Totals, tools};
+
+pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
+    let log = store.log(id, Mark::default()).await?;
+    let mut events = Vec::new();
+    let mut open: VecDeque<Card> = VecDeque::new();
+    let (mut answer, mut totals) = (String::new(), Totals::default());
+    for entry in log.entries {
+        match entry {
+            Entry::Epoch { .. } | Entry::Note { .. } => {}
+            Entry::Prompt { text, .. } => events.push(Event::Prompt(text)),
+            Entry::Reply(reply) => {
+                answer.clone_from(&reply.text);
+                totals.add(reply.usage);
+                events.extend((!reply.reasoning.is_empty()).then_some(Event::Reasoning(reply.reasoning)));
+                events.extend((!reply.text.is_empty()).then_some(Event::Text(reply.text)));
+                open.extend(reply.calls.iter().map(|call| tools::parse(call, workspace).card));
+            }
+            Entry::Result(result) => {
+                let Some(card) =
+                    open.iter().position(|card| card.id == result.call_id).and_then(|at| open.remove(at))
+                else {
+                    continue;
+                };
+                let took_effect = matches!(result.status, CallStatus::Done | CallStatus::Proposed);
+                let diff = tools::stored_diff(&card).filter(|_| took_effect).map(Arc::new);
+                let outcome = tools::outcome(&card, &result, diff);
+                events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
+            }
+            Entry::End { status, message } => {
+                let (answer, totals) = (std::mem::take(&mut answer), std::mem::take(&mut totals));
+                events.push(Event::TurnEnded(Ending { status, message, answer, totals }));
+            }
+        }
+    }
+    events.extend(open.into_iter().map(Event::CallStarted));
+    events.extend((!log.draft.is_empty()).then_some(Event::Text(log.draft)));
+    Ok(events)
+}

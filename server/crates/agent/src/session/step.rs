@@ -1,0 +1,133 @@
+//! One request to the model: streamed to the user and to the draft, then stored.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pillion_model::{Completion, Progress, Request, Stop};
+use pillion_store::record::{Call, Entry, Reply, Usage};
+
+use super::turn::{Halt, Turn};
+use crate::settings::Model;
+use crate::{Event, TurnStatus, random_id};
+
+/// The most of a streamed answer that a crash can lose.
+const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
+
+impl Turn<'_> {
+    pub(super) async fn step(&mut self, model: &Model) -> Result<(Stop, Vec<Call>), Halt> {
+        let streamed = Mutex::new(String::new());
+        let Completion { reply, stop, usage } = match self.stream(model, &streamed).await {
+            Ok(completion) => completion,
+            Err(halt) => {
+                // What the user has seen of the answer stays in the conversation.
+                let text = streamed.into_inner();
+                if !text.is_empty() {
+                    self.keep(Reply { text, ..Reply::default() }).await?;
+                }
+                return Err(halt);
+            }
+        };
+        let mut taken = HashSet::new();
+        let unique = |call: pillion_model::ToolCall| {
+            // Some servers leave ids out or repeat them, and results are paired by id.
+            let usable = !call.id.is_empty()
+                && !self.session.history.lock().call_ids.contains(&call.id)
+                && taken.insert(call.id.clone());
+            let id = if usable { call.id } else { format!("call_{}", random_id(12)) };
+            Call { id, name: call.name, arguments: call.arguments }
+        };
+        let calls: Vec<Call> = reply.calls.into_iter().map(unique).collect();
+        if calls.is_empty() && stop == Stop::Finished {
+            advice(&reply.text)
+                .into_iter()
+                .for_each(|advice| self.session.emit(Event::Notice(advice.to_owned())));
+        }
+        let usage = usage.map(|usage| Usage {
+            input: usage.input,
+            cached: usage.cached,
+            output: usage.output,
+            reasoning: usage.reasoning,
+            cost_usd: model.cost(usage),
+        });
+        self.keep(Reply {
+            text: reply.text,
+            reasoning: reply.reasoning,
+            calls: calls.clone(),
+            replay: reply.replay,
+            usage,
+        })
+        .await?;
+        if let Some(usage) = usage {
+            let (used, session) =
+                (usage.input.saturating_add(usage.output), self.session.history.lock().totals);
+            self.session.emit(Event::Usage { used, window: model.context_window, session });
+        }
+        Ok((stop, calls))
+    }
+
+    async fn keep(&mut self, reply: Reply) -> Result<(), Halt> {
+        self.answer.clone_from(&reply.text);
+        self.totals.add(reply.usage);
+        Ok(self.session.record(vec![Entry::Reply(reply)]).await?)
+    }
+
+    async fn stream(&self, model: &Model, streamed: &Mutex<String>) -> Result<Completion, Halt> {
+        let session = self.session;
+        let (epoch, messages) = {
+            let history = session.history.lock();
+            (history.epoch.clone().expect("a turn with a model has an epoch"), history.messages.clone())
+        };
+        let request = Request { system: &epoch.system, tools: &epoch.tools, messages: &messages };
+        let mut on_progress = |progress| {
+            session.emit(match progress {
+                Progress::Text(text) => {
+                    streamed.lock().push_str(&text);
+                    Event::Text(text)
+                }
+                Progress::Reasoning(text) => Event::Reasoning(text),
+                Progress::Retrying { cause, wait } => Event::Notice(format!(
+                    "{} did not answer ({cause}). Trying again in {:.1} s.",
+                    model.id,
+                    wait.as_secs_f64()
+                )),
+            });
+        };
+        let keep_draft = async {
+            let mut stored = 0;
+            loop {
+                tokio::time::sleep(DRAFT_INTERVAL).await;
+                let new = streamed.lock()[stored..].to_owned();
+                stored += new.len();
+                if !new.is_empty() {
+                    // A failure here shows again, and is reported, when the reply is stored.
+                    let _ = session.engine.store.extend_draft(&session.id, new).await;
+                }
+            }
+        };
+        let completion = async {
+            session.engine.client(&model.endpoint)?.complete(&model.name, &request, &mut on_progress).await
+        };
+        tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Err(Halt(TurnStatus::Cancelled, None)),
+            completion = completion => completion.map_err(|error| {
+                Halt::because(if error.is_temporary() { TurnStatus::Unavailable } else { TurnStatus::Failed }, error)
+            }),
+            never = keep_draft => never,
+        }
+    }
+}
+
+/// Names the two ways that a badly set up local server fails without an error.
+fn advice(answer: &str) -> Option<&'static str> {
+    if answer.trim().is_empty() {
+        Some("The model ended its turn without an answer.")
+    } else if answer.trim_start().starts_with("<tool_call>") {
+        Some(
+            "The model wrote a tool call as text, so its server is not parsing calls. For llama.cpp, pass --jinja.",
+        )
+    } else {
+        None
+    }
+}

@@ -1,0 +1,185 @@
+//! The turn loop: ask the model, run its calls, and go round until it has answered.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::{FutureExt, StreamExt, stream};
+use pillion_model::Stop;
+use pillion_store::record::{Call, Entry};
+use tokio_util::sync::CancellationToken;
+
+use crate::settings::Model;
+use crate::tools::{self, Parsed};
+use crate::{Ending, Event, Prompt, Session, Totals, TurnStatus, gate, prompt};
+
+const USUAL_STEP_LIMIT: u32 = 200;
+const PARALLEL_READS: usize = 8;
+
+pub(super) struct Turn<'a> {
+    pub session: &'a Arc<Session>,
+    pub cancel: &'a CancellationToken,
+    pub answer: String,
+    pub totals: Totals,
+    /// The prompt is in the log, so the turn needs an end there too.
+    begun: bool,
+}
+
+/// Ends a turn early.
+pub(super) struct Halt(pub TurnStatus, pub Option<String>);
+
+impl Halt {
+    pub fn because(status: TurnStatus, message: impl ToString) -> Self {
+        Self(status, Some(message.to_string()))
+    }
+}
+
+impl From<pillion_store::Error> for Halt {
+    fn from(error: pillion_store::Error) -> Self {
+        Self::because(TurnStatus::Failed, error)
+    }
+}
+
+pub(super) fn crashed() -> Ending {
+    let message = Some("The turn crashed, which is a bug in Pillion. The conversation is kept.".to_owned());
+    Ending { status: TurnStatus::Failed, message, answer: String::new(), totals: Totals::default() }
+}
+
+pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &CancellationToken) -> Ending {
+    session.emit(Event::Prompt(prompt.text.clone()));
+    let mut turn = Turn { session, cancel, answer: String::new(), totals: Totals::default(), begun: false };
+    let lease = session.engine.store.lease(&session.id);
+    let outcome = match &lease {
+        Ok(Some(_)) => AssertUnwindSafe(turn.converse(prompt)).catch_unwind().await,
+        Ok(None) => Ok(Err(Halt::because(
+            TurnStatus::Failed,
+            "Another Pillion is running a turn of this session. Try again when it ends.",
+        ))),
+        Err(error) => Ok(Err(Halt::because(TurnStatus::Failed, error))),
+    };
+    let Halt(mut status, mut message) = match outcome {
+        Ok(Ok(())) => Halt(TurnStatus::Done, None),
+        Ok(Err(halt)) => halt,
+        Err(_) => Halt(TurnStatus::Failed, crashed().message),
+    };
+    session.stop_foreground_tasks();
+    if turn.begun {
+        let mut entries = session.history.lock().close_calls();
+        entries.push(Entry::End { status, message: message.clone() });
+        if let Err(error) = session.record(entries).await {
+            (status, message) = (TurnStatus::Failed, Some(error.to_string()));
+        }
+    }
+    tracing::info!(session = session.id, ?status, message, requests = turn.totals.requests, "turn ended");
+    Ending { status, message, answer: turn.answer, totals: turn.totals }
+}
+
+impl Turn<'_> {
+    async fn converse(&mut self, prompt: Prompt) -> Result<(), Halt> {
+        let session = self.session;
+        session.recover().await?;
+        // The prompt is stored even when there is no model to send it to.
+        let model = self.choose_model();
+        let mut entries: Vec<Entry> =
+            model.as_ref().ok().and_then(|model| self.new_epoch(model)).into_iter().collect();
+        entries.extend(if entries.is_empty() { self.notes() } else { session.take_notes() });
+        let (mut context, mut seen) = (prompt.context, Vec::new());
+        for mention in prompt.mentions {
+            let Some((shown, file)) = self.cancel.run_until_cancelled(session.expand(mention)).await else {
+                break;
+            };
+            context = format!("{context}\n{shown}");
+            seen.extend(file);
+        }
+        entries.push(Entry::Prompt { text: prompt.text, context: context.trim().to_owned(), seen });
+        session.record(entries).await?;
+        self.begun = true;
+        let model = model.map_err(|message| Halt::because(TurnStatus::Misconfigured, message))?;
+
+        let limit = session.settings().max_steps.map_or(USUAL_STEP_LIMIT, u32::from);
+        for _ in 0..limit {
+            session.record(self.notes()).await?;
+            match self.step(&model).await? {
+                (Stop::OutputLimit, _) => {
+                    let message =
+                        "The reply was cut off by the model's output limit or its window. Ask it to go on.";
+                    return Err(Halt::because(TurnStatus::OutputLimit, message));
+                }
+                (Stop::Refused, _) => {
+                    return Err(Halt::because(
+                        TurnStatus::Refused,
+                        "The provider's content filter stopped the reply.",
+                    ));
+                }
+                (Stop::Finished, calls) if calls.is_empty() => return Ok(()),
+                (Stop::Finished, calls) => self.run_calls(&calls).await?,
+            }
+            if self.cancel.is_cancelled() {
+                return Err(Halt(TurnStatus::Cancelled, None));
+            }
+        }
+        Err(Halt::because(
+            TurnStatus::StepLimit,
+            format!("Stopped at the limit of {limit} steps. Send a prompt to go on."),
+        ))
+    }
+
+    fn choose_model(&self) -> Result<Model, String> {
+        let session = self.session;
+        let settings = session.reload_settings()?;
+        if !std::mem::replace(&mut session.state.lock().warned, true) {
+            settings.warnings().for_each(|warning| session.emit(Event::Notice(warning.to_owned())));
+        }
+        settings.resolve(session.model().as_deref(), session.engine.settings.path())
+    }
+
+    fn new_epoch(&self, model: &Model) -> Option<Entry> {
+        let epoch = self.session.history.lock().epoch.clone();
+        if epoch.as_ref().is_some_and(|epoch| epoch.model == model.id && epoch.is_current) {
+            return None;
+        }
+        if let Some(epoch) = epoch.filter(|epoch| epoch.model != model.id) {
+            self.session
+                .emit(Event::Notice(format!("Going on with {} in place of {}.", model.id, epoch.model)));
+        }
+        let mode = self.session.mode();
+        let system = prompt::system(&self.session.workspace, mode);
+        Some(Entry::Epoch {
+            model: model.id.clone(),
+            mode: mode.name().to_owned(),
+            system,
+            tools: tools::SPECS.clone(),
+        })
+    }
+
+    /// What has happened since the model's last request.
+    fn notes(&self) -> Vec<Entry> {
+        let (mut notes, mode) = (self.session.take_notes(), self.session.mode());
+        let history = self.session.history.lock();
+        if history.epoch.is_some() && history.told_mode != mode.name() {
+            notes.push(Entry::Note { text: prompt::mode_note(mode), mode: Some(mode.name().to_owned()) });
+        }
+        notes
+    }
+
+    /// Neighbouring reads run together; every other call runs alone, in order.
+    async fn run_calls(&self, calls: &[Call]) -> Result<(), Halt> {
+        let session = self.session;
+        let reads = |call: &Call| tools::only_reads(&call.name);
+        for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
+            // Paths are resolved only now, since an earlier command may have changed a link.
+            let group: Vec<Parsed> =
+                group.iter().map(|call| tools::parse(call, &session.workspace)).collect();
+            group.iter().for_each(|call| session.emit(Event::CallStarted(call.card.clone())));
+            let passing: Vec<_> = group.iter().map(|call| gate::pass(session, call, self.cancel)).collect();
+            let mut results = stream::iter(passing).buffered(PARALLEL_READS).zip(stream::iter(&group));
+            while let Some((passed, call)) = results.next().await {
+                tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
+                let outcome = tools::outcome(&call.card, &passed.result, passed.diff);
+                let stored = session.record(vec![Entry::Result(passed.result)]).await;
+                session.emit(Event::CallEnded(call.card.clone(), outcome));
+                stored?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! The `grep` tool.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::{Match, Query, Workspace};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool, cannot};
+use crate::Session;
+use crate::policy::{self, Access};
+
+const MOST_MATCHES: usize = 200;
+
+/// Search file contents, unsaved changes included. Gives `path:line:text`. Leaves out what git ignores.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grep {
+    /// A regular expression in ripgrep's syntax; `(?i)` ignores case.
+    pattern: String,
+    /// A folder or file; the workspace by default.
+    path: Option<String>,
+    /// Only files that match, such as `*.{ts,tsx}`.
+    glob: Option<String>,
+}
+
+impl Grep {
+    fn path(&self) -> &str {
+        self.path.as_deref().unwrap_or(".")
+    }
+}
+
+impl Tool for Grep {
+    fn title(&self, workspace: &Workspace) -> String {
+        match workspace.name(&workspace.resolve(self.path())).as_str() {
+            "." => format!("Search for `{}`", self.pattern),
+            name => format!("Search {name} for `{}`", self.pattern),
+        }
+    }
+
+    fn access(&self, workspace: &Workspace) -> Access {
+        Access::Read(workspace.resolve(self.path()))
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let workspace = session.workspace();
+            let (settings, root, path) =
+                (session.settings(), workspace.root().to_owned(), workspace.resolve(self.path()));
+            let query = Query {
+                path: path.clone(),
+                glob: self.glob.clone().filter(|glob| !glob.is_empty()),
+                limit: MOST_MATCHES,
+            };
+            // The gate has judged the path itself, but not what lies under it.
+            let hidden = move |file: &std::path::Path| {
+                file != path && policy::hides(&settings.permissions, &root, file)
+            };
+            let found = workspace.grep(&self.pattern, query, hidden).await;
+            let found = found.map_err(|error| cannot("search", self.path(), &error))?;
+            let line =
+                |Match { path, line, text }: &Match| format!("{}:{line}:{text}\n", workspace.name(path));
+            let mut content: String = found.items.iter().map(line).collect();
+            if found.truncated {
+                content +=
+                    &format!("[Stopped at {MOST_MATCHES} matches. Narrow the pattern, path or glob.]\n");
+            }
+            Ok(Output::Text(if content.is_empty() { "No matches.".to_owned() } else { content }))
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! The `list` tool.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::{Query, Workspace};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool, cannot};
+use crate::Session;
+use crate::policy::Access;
+
+const MOST_ENTRIES: usize = 500;
+
+/// List a folder, or find files at any depth by glob. Leaves out what git ignores.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    /// The folder; the workspace by default.
+    path: Option<String>,
+    /// A glob such as `*.rs` or `src/**/test_*`.
+    pattern: Option<String>,
+}
+
+impl List {
+    fn path(&self) -> &str {
+        self.path.as_deref().unwrap_or(".")
+    }
+}
+
+impl Tool for List {
+    fn title(&self, workspace: &Workspace) -> String {
+        let name = workspace.name(&workspace.resolve(self.path()));
+        self.pattern
+            .as_ref()
+            .map_or_else(|| format!("List {name}"), |pattern| format!("Find `{pattern}` in {name}"))
+    }
+
+    fn access(&self, workspace: &Workspace) -> Access {
+        Access::Read(workspace.resolve(self.path()))
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let workspace = session.workspace();
+            let glob = self.pattern.clone().filter(|pattern| !pattern.is_empty());
+            let query = Query { path: workspace.resolve(self.path()), glob, limit: MOST_ENTRIES };
+            let found = workspace.list(query).await.map_err(|error| cannot("list", self.path(), &error))?;
+            let line = |(path, is_folder): &(std::path::PathBuf, bool)| {
+                workspace.name(path) + if *is_folder { "/\n" } else { "\n" }
+            };
+            let mut content: String = found.items.iter().map(line).collect();
+            if found.truncated {
+                content += &format!("[Stopped at {MOST_ENTRIES} entries. Narrow the path or the pattern.]\n");
+            }
+            Ok(Output::Text(if content.is_empty() { "No files.".to_owned() } else { content }))
+        })
+    }
+}

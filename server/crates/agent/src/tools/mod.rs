@@ -1,0 +1,180 @@
+//! The tools that the model sees. Each is its own arguments, says what it would touch, and knows
+//! nothing of modes or approvals.
+
+mod edit;
+mod grep;
+mod list;
+mod read;
+mod shell;
+mod task;
+mod write;
+
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use futures_util::future::BoxFuture;
+use pillion_store::record::{self, Call, CallResult};
+use pillion_workspace::{FileChange, Workspace};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::policy::Access;
+use crate::{CallKind, CallStatus, Card, Diff, Outcome, Session, one_line, suggestion};
+
+pub(crate) trait Tool: Send + Sync {
+    fn title(&self, workspace: &Workspace) -> String;
+    fn access(&self, workspace: &Workspace) -> Access;
+    /// An error goes to the model. A tool that writes changes nothing here: it returns the change.
+    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>>;
+}
+
+pub(crate) enum Output {
+    Text(String),
+    /// Part of a file's text, which the model may now edit.
+    File {
+        content: String,
+        path: PathBuf,
+        text: String,
+    },
+    Task(task::Report),
+    Change(FileChange),
+}
+
+struct Entry {
+    name: &'static str,
+    kind: CallKind,
+    schema: fn() -> Schema,
+    parse: fn(&Value) -> serde_json::Result<Box<dyn Tool>>,
+}
+
+const fn entry<T: Tool + JsonSchema + DeserializeOwned + 'static>(
+    name: &'static str,
+    kind: CallKind,
+) -> Entry {
+    Entry {
+        name,
+        kind,
+        schema: || {
+            SchemaSettings::draft07()
+                .with(|s| s.inline_subschemas = true)
+                .into_generator()
+                .into_root_schema_for::<T>()
+        },
+        parse: |arguments| Ok(Box::new(T::deserialize(arguments)?)),
+    }
+}
+
+const TOOLS: [Entry; 7] = [
+    entry::<read::Read>("read", CallKind::Read),
+    entry::<list::List>("list", CallKind::Search),
+    entry::<grep::Grep>("grep", CallKind::Search),
+    entry::<edit::Edit>("edit", CallKind::Edit),
+    entry::<write::Write>("write", CallKind::Edit),
+    entry::<shell::Shell>("shell", CallKind::Execute),
+    entry::<task::TaskCall>("task", CallKind::Execute),
+];
+
+/// The tools' descriptions and schemas, made from their types and doc comments.
+pub(crate) static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(spec).collect());
+
+fn spec(entry: &Entry) -> record::Tool {
+    let schema = (entry.schema)().to_value();
+    let unwrapped = |text: &Value| text.as_str().unwrap_or_default().replace('\n', " ");
+    // Only the keywords that every server's grammar knows, which also keeps the request small.
+    let mut properties = serde_json::Map::new();
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        let mut plain = serde_json::json!({ "type": property["type"].get(0).unwrap_or(&property["type"]) });
+        if let Some(values) = property.get("enum") {
+            plain["enum"] = values.clone();
+        }
+        if let Some(description) = property.get("description") {
+            plain["description"] = unwrapped(description).into();
+        }
+        properties.insert(name.clone(), plain);
+    }
+    let required = schema.get("required").cloned().unwrap_or(Value::Array(Vec::new()));
+    let parameters = serde_json::json!({ "type": "object", "properties": properties, "required": required });
+    record::Tool { name: entry.name.to_owned(), description: unwrapped(&schema["description"]), parameters }
+}
+
+/// A call's card, and the tool with its access, or else what to tell the model.
+pub(crate) struct Parsed {
+    pub card: Card,
+    pub tool: Result<(Box<dyn Tool>, Access), String>,
+}
+
+pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
+    let entry = TOOLS.iter().find(|entry| entry.name == call.name);
+    let input =
+        serde_json::from_str::<Value>(if call.arguments.trim().is_empty() { "{}" } else { &call.arguments });
+    let tool = match (entry, &input) {
+        (None, _) => {
+            let names = TOOLS.map(|entry| entry.name);
+            Err(format!(
+                "There is no tool `{}`. The tools are {}.{}",
+                call.name,
+                names.join(", "),
+                suggestion(&call.name, names)
+            ))
+        }
+        (_, Err(error)) => Err(format!("The arguments are not valid JSON: {error}.")),
+        (_, Ok(input)) if !input.is_object() => Err("The arguments must be a JSON object.".to_owned()),
+        (Some(entry), Ok(input)) => {
+            (entry.parse)(input).map_err(|error| format!("Bad arguments for `{}`: {error}.", call.name))
+        }
+    };
+    let tool = tool.map(|tool| (tool.access(workspace), tool)).map(|(access, tool)| (tool, access));
+    let card = Card {
+        id: call.id.clone(),
+        tool: call.name.clone(),
+        title: one_line(
+            &tool.as_ref().map_or_else(|_| format!("Call {}", call.name), |(tool, _)| tool.title(workspace)),
+            200,
+        ),
+        kind: entry.map_or(CallKind::Other, |entry| entry.kind),
+        path: match &tool {
+            Ok((_, Access::Read(path) | Access::Write(path)))
+                if entry.is_some_and(|e| e.kind != CallKind::Search) =>
+            {
+                Some(path.clone())
+            }
+            _ => None,
+        },
+        input: input.unwrap_or_default(),
+    };
+    Parsed { card, tool }
+}
+
+/// A result as the user sees it, the same live and replayed.
+pub(crate) fn outcome(card: &Card, result: &CallResult, diff: Option<Arc<Diff>>) -> Outcome {
+    let report =
+        (card.kind == CallKind::Execute).then(|| serde_json::from_str::<task::Report>(&result.content).ok());
+    let (text, gist) = match (report.flatten(), result.status) {
+        (Some(report), _) => report.for_people(),
+        (None, CallStatus::Done) => (result.content.clone(), String::new()),
+        (None, CallStatus::Proposed) => (result.content.clone(), "proposed".to_owned()),
+        (None, _) => {
+            (result.content.clone(), one_line(result.content.split(". ").next().unwrap_or_default(), 160))
+        }
+    };
+    Outcome { status: result.status, text, gist, diff }
+}
+
+/// The diff that a stored call's own arguments show.
+pub(crate) fn stored_diff(card: &Card) -> Option<Diff> {
+    let argument = |name: &str| card.input[name].as_str().map(str::to_owned);
+    let new =
+        argument("new_string").or_else(|| argument("content")).filter(|_| card.kind == CallKind::Edit)?;
+    Some(Diff { path: card.path.clone()?, old: argument("old_string"), new })
+}
+
+pub(crate) fn cannot(verb: &str, name: &str, error: &pillion_workspace::Error) -> String {
+    let advice = if matches!(error, pillion_workspace::Error::Overlap(_)) { " Read it again." } else { "" };
+    format!("Cannot {verb} {name}: {error}.{advice}")
+}
+
+pub(crate) fn only_reads(name: &str) -> bool {
+    TOOLS.iter().any(|entry| entry.name == name && matches!(entry.kind, CallKind::Read | CallKind::Search))
+}

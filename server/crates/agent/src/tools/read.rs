@@ -1,0 +1,94 @@
+//! The `read` tool.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool, cannot};
+use crate::Session;
+use crate::policy::Access;
+
+const MOST_LINES: usize = 2000;
+const MOST_BYTES: usize = 64 << 10;
+const LONGEST_LINE: usize = 2000;
+
+/// Read a text file as the editor has it, unsaved changes included. Each line starts with its number
+/// and a tab, which are not part of the file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    /// Relative to the workspace, or absolute.
+    path: String,
+    /// First line, from 1.
+    offset: Option<usize>,
+    /// Number of lines; 2000 at most.
+    limit: Option<usize>,
+}
+
+impl Tool for Read {
+    fn title(&self, workspace: &Workspace) -> String {
+        let name = workspace.name(&workspace.resolve(&self.path));
+        self.offset.map_or_else(|| format!("Read {name}"), |line| format!("Read {name} from line {line}"))
+    }
+
+    fn access(&self, workspace: &Workspace) -> Access {
+        Access::Read(workspace.resolve(&self.path))
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let path = session.workspace().resolve(&self.path);
+            let view =
+                session.workspace().read(&path).await.map_err(|error| cannot("read", &self.path, &error))?;
+            let view = view.ok_or_else(|| format!("There is no file {}. Find it with `list`.", self.path))?;
+            let mut content = self.numbered(&view.text)?;
+            content.extend(view.remark.map(|remark| format!("[{remark}]\n")));
+            Ok(Output::File { content, path, text: view.text })
+        })
+    }
+}
+
+impl Read {
+    fn numbered(&self, text: &str) -> Result<String, String> {
+        let total = pillion_text::lines(text).count();
+        let skipped = self.offset.unwrap_or(1).saturating_sub(1);
+        if total == 0 {
+            return Ok("[The file is empty.]\n".to_owned());
+        }
+        if skipped >= total {
+            return Err(format!("{} has only {total} lines.", self.path));
+        }
+        let wanted = pillion_text::lines(text)
+            .skip(skipped)
+            .take(self.limit.unwrap_or(MOST_LINES).clamp(1, MOST_LINES));
+        let (mut content, mut last) = (String::new(), skipped);
+        for line in wanted.map(|line| line.trim_end_matches(['\r', '\n'])) {
+            last += 1;
+            let _ = match line.char_indices().nth(LONGEST_LINE) {
+                Some((cut, _)) => writeln!(
+                    content,
+                    "{last}\t{} [{} more bytes on this line]",
+                    &line[..cut],
+                    line.len() - cut
+                ),
+                None => writeln!(content, "{last}\t{line}"),
+            };
+            if content.len() > MOST_BYTES {
+                break;
+            }
+        }
+        if last < total {
+            let _ = writeln!(
+                content,
+                "[Lines {} to {last} of {total}. Go on with offset {}.]",
+                skipped + 1,
+                last + 1
+            );
+        }
+        Ok(content)
+    }
+}
