@@ -1,0 +1,52 @@
+//! Turns a prompt's content blocks into the engine's prompt.
+
+use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
+use pillion_agent::{Mention, Prompt};
+use pillion_workspace::Workspace;
+use url::Url;
+
+pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt, &'static str> {
+    let (mut prompt, mut after_text) = (Prompt::default(), false);
+    for block in blocks {
+        let (uri, excerpt) = match block {
+            ContentBlock::Text(block) => {
+                // A mention stands inside a sentence, but two texts are two paragraphs.
+                if std::mem::replace(&mut after_text, true) && !prompt.text.ends_with(char::is_whitespace) {
+                    prompt.text.push('\n');
+                }
+                prompt.text += &block.text;
+                continue;
+            }
+            ContentBlock::ResourceLink(link) => (link.uri, None),
+            ContentBlock::Resource(embedded) => match embedded.resource {
+                EmbeddedResourceResource::TextResourceContents(resource) => {
+                    (resource.uri, Some(resource.text))
+                }
+                _ => return Err("Pillion takes only text resources."),
+            },
+            _ => return Err("Pillion takes only text, links and text resources in a prompt."),
+        };
+        after_text = false;
+        if !prompt.text.is_empty() && !prompt.text.ends_with(char::is_whitespace) {
+            prompt.text.push(' ');
+        }
+        match Url::parse(&uri)
+            .ok()
+            .filter(|url| url.scheme() == "file")
+            .and_then(|url| url.to_file_path().ok())
+        {
+            Some(path) => {
+                let path = workspace.resolve(path);
+                prompt.text += &format!("@{}", workspace.name(&path));
+                prompt.mentions.push(Mention { path, excerpt });
+            }
+            None => {
+                prompt.text += &uri;
+                prompt
+                    .context
+                    .extend(excerpt.map(|text| format!("<resource uri={uri:?}>\n{text}\n</resource>\n")));
+            }
+        }
+    }
+    if prompt.text.trim().is_empty() { Err("The prompt is empty.") } else { Ok(prompt) }
+}

@@ -1,0 +1,45 @@
+//! Reads and writes through the client's `fs`, where it offers that.
+
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol_schema::v1 as acp;
+use futures_util::future::BoxFuture;
+use pillion_workspace::ClientFiles;
+use serde::de::IgnoredAny;
+
+use crate::rpc::Peer;
+
+pub struct Files {
+    pub peer: Peer,
+    pub session_id: String,
+    pub offered: acp::FileSystemCapabilities,
+    pub root: PathBuf,
+    /// The root as the client names it, which may be through a link.
+    pub folder: PathBuf,
+}
+
+impl Files {
+    fn as_named(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.root).map_or_else(|_| path.to_owned(), |inside| self.folder.join(inside))
+    }
+}
+
+impl ClientFiles for Files {
+    fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, String>>> {
+        if !self.offered.read_text_file {
+            return None;
+        }
+        let request = acp::ReadTextFileRequest::new(self.session_id.clone(), self.as_named(path));
+        let (_, answer) = self.peer.request::<_, acp::ReadTextFileResponse>("fs/read_text_file", request);
+        Some(Box::pin(async { answer.await.map(|response| response.content).map_err(|error| error.message) }))
+    }
+
+    fn write(&self, path: &Path, text: &str) -> Option<BoxFuture<'static, Result<(), String>>> {
+        if !self.offered.write_text_file {
+            return None;
+        }
+        let request = acp::WriteTextFileRequest::new(self.session_id.clone(), self.as_named(path), text);
+        let (_, answer) = self.peer.request::<_, IgnoredAny>("fs/write_text_file", request);
+        Some(Box::pin(async { answer.await.map(drop).map_err(|error| error.message) }))
+    }
+}

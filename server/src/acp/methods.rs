@@ -1,0 +1,209 @@
+//! ACP's session methods, on either door.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
+use pillion_agent::{Event, Session, TurnStatus, replay};
+use pillion_store::{Page, Summary};
+use pillion_workspace::resolve;
+use serde_json::{Value, json};
+
+use super::options::{config_options, modes};
+use super::{content, updates};
+use crate::history::timestamp;
+use crate::live::{self, Door};
+use crate::rpc::{Error, Outcome, params, result};
+use crate::slash;
+use crate::transcript::ending_line;
+
+const NOT_FOUND: i64 = -32002;
+const PAGE_LENGTH: u32 = 100;
+
+pub fn capabilities() -> acp::AgentCapabilities {
+    let sessions = acp::SessionCapabilities::new()
+        .list(acp::SessionListCapabilities::new())
+        .resume(acp::SessionResumeCapabilities::new())
+        .close(acp::SessionCloseCapabilities::new());
+    let prompts = acp::PromptCapabilities::new().embedded_context(true);
+    acp::AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(prompts)
+        .session_capabilities(sessions)
+}
+
+pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome {
+    match method {
+        "session/new" => {
+            let request: acp::NewSessionRequest = params(given)?;
+            let session = live::start(door.clone(), folder(&request.cwd)?)?;
+            let response = acp::NewSessionResponse::new(session.id().to_owned());
+            let response = response.modes(modes(&session)).config_options(config_options(&session));
+            opened(door, session, !request.mcp_servers.is_empty()).await;
+            result(response)
+        }
+        "session/load" => {
+            let request: acp::LoadSessionRequest = params(given)?;
+            let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
+            replay_to_client(&*door, &session).await?;
+            let response = acp::LoadSessionResponse::new()
+                .modes(modes(&session))
+                .config_options(config_options(&session));
+            opened(door, session, !request.mcp_servers.is_empty()).await;
+            result(response)
+        }
+        "session/resume" => {
+            let request: acp::ResumeSessionRequest = params(given)?;
+            let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
+            let response = acp::ResumeSessionResponse::new()
+                .modes(modes(&session))
+                .config_options(config_options(&session));
+            opened(door, session, !request.mcp_servers.is_empty()).await;
+            result(response)
+        }
+        "session/list" => list(&*door, params(given)?).await,
+        "session/prompt" => prompt(door, params(given)?).await,
+        "session/cancel" => {
+            find(&*door, &params::<acp::CancelNotification>(given)?.session_id)?.cancel_all();
+            Ok(Value::Null)
+        }
+        "session/close" => {
+            let session = find(&*door, &params::<acp::CloseSessionRequest>(given)?.session_id)?;
+            session.close().await;
+            door.live().remove(session.id());
+            door.event(&session, &Event::ReviewChanged);
+            Ok(json!({}))
+        }
+        "session/set_mode" => {
+            let request: acp::SetSessionModeRequest = params(given)?;
+            find(&*door, &request.session_id)?.set_mode(request.mode_id.0.parse().map_err(invalid)?);
+            Ok(json!({}))
+        }
+        "session/set_config_option" => set_option(&*door, params(given)?),
+        _ => Err(Error::unknown_method(method)),
+    }
+}
+
+impl From<pillion_agent::Error> for Error {
+    fn from(error: pillion_agent::Error) -> Self {
+        use pillion_agent::Error::*;
+        let code = match error {
+            NoSuchSession(_) => NOT_FOUND,
+            AmbiguousSession(_) | OtherWorkspace { .. } => Self::INVALID_PARAMS,
+            Settings(_) | Store(_) => Self::INTERNAL,
+        };
+        Self::new(code, error)
+    }
+}
+
+fn invalid(message: impl ToString) -> Error {
+    Error::new(Error::INVALID_PARAMS, message)
+}
+
+fn folder(cwd: &Path) -> Result<&Path, Error> {
+    let usable = cwd.is_absolute() && cwd.is_dir();
+    usable.then_some(cwd).ok_or_else(|| {
+        invalid(format!("`cwd` must be the absolute path of a folder, and {} is not.", cwd.display()))
+    })
+}
+
+fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
+    let missing =
+        || Error::new(NOT_FOUND, format!("The session `{id}` is not open. Start or load it first."));
+    door.live().get(&id.0).ok_or_else(missing)
+}
+
+/// Must be the last wait before the response: the spawned task then runs after it, and clients drop
+/// updates for a session that they have not heard of.
+async fn opened(door: Arc<dyn Door>, session: Arc<Session>, with_mcp_servers: bool) {
+    door.clone().select(session.clone()).await;
+    if with_mcp_servers {
+        tracing::warn!("this version starts none of the client's MCP servers");
+    }
+    tokio::spawn(async move { send(&*door, &session, updates::commands()) });
+}
+
+fn send(door: &dyn Door, session: &Session, update: SessionUpdate) {
+    if door.takes_updates() {
+        updates::send(&door.live().peer, session, update);
+    }
+}
+
+async fn replay_to_client(door: &dyn Door, session: &Session) -> Result<(), Error> {
+    for event in replay(&door.live().engine.store, session.id(), session.workspace()).await? {
+        let translated = match &event {
+            Event::Prompt(text) => vec![SessionUpdate::UserMessageChunk(updates::chunk(text))],
+            Event::TurnEnded(ending) => {
+                ending_line(ending).iter().map(|line| updates::remark(line)).collect()
+            }
+            event => updates::translate(session, event),
+        };
+        translated.into_iter().for_each(|update| send(door, session, update));
+    }
+    Ok(())
+}
+
+async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
+    let place = |cursor: String| {
+        cursor.split_once(':').and_then(|(time, id)| Some((time.parse().ok()?, id.to_owned())))
+    };
+    let after = request
+        .cursor
+        .map(|cursor| place(cursor).ok_or_else(|| invalid("The cursor is not one of Pillion's.")))
+        .transpose()?;
+    let workspace = request.cwd.as_deref().map(|cwd| resolve(cwd).to_string_lossy().into_owned());
+    let page = door.live().engine.store.list(Page { workspace, after, limit: Some(PAGE_LENGTH) }).await;
+    let page = page.map_err(pillion_agent::Error::from)?;
+    let last = page.last().filter(|_| page.len() == PAGE_LENGTH as usize);
+    let next_cursor = last.map(|last| format!("{}:{}", last.updated_at, last.id));
+    let info = |Summary { id, workspace, title, updated_at, .. }| {
+        let cwd = request.cwd.clone().unwrap_or(workspace.into());
+        acp::SessionInfo::new(id, cwd).title(title).updated_at(timestamp(updated_at).to_string())
+    };
+    result(acp::ListSessionsResponse::new(page.into_iter().map(info).collect()).next_cursor(next_cursor))
+}
+
+async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
+    let session = find(&*door, &request.session_id)?;
+    let prompt = content::prompt(request.prompt, session.workspace()).map_err(invalid)?;
+    if let Some((name, argument)) = slash::parse(&prompt.text) {
+        let said = slash::run(&session, name, argument, false).await.map_err(invalid)?;
+        send(&*door, &session, SessionUpdate::AgentMessageChunk(updates::chunk(said)));
+        return result(acp::PromptResponse::new(StopReason::EndTurn));
+    }
+    let is_first = session.title().is_empty();
+    if is_first {
+        // Zed can miss an update that comes straight after `session/new`.
+        send(&*door, &session, updates::commands());
+    }
+    let ending = session.prompt(prompt).await;
+    if is_first && !session.title().is_empty() {
+        send(
+            &*door,
+            &session,
+            SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title())),
+        );
+    }
+    result(acp::PromptResponse::new(match ending.status {
+        TurnStatus::Done => StopReason::EndTurn,
+        TurnStatus::Cancelled => StopReason::Cancelled,
+        TurnStatus::StepLimit => StopReason::MaxTurnRequests,
+        TurnStatus::OutputLimit => StopReason::MaxTokens,
+        // ACP's `refusal` would promise that the prompt has left the conversation.
+        _ => return Err(Error::new(Error::INTERNAL, ending.message.unwrap_or_default())),
+    }))
+}
+
+fn set_option(door: &dyn Door, request: acp::SetSessionConfigOptionRequest) -> Outcome {
+    let session = find(door, &request.session_id)?;
+    match (&*request.config_id.0, request.value) {
+        ("mode", acp::SessionConfigOptionValue::ValueId { value }) => {
+            session.set_mode(value.0.parse().map_err(invalid)?)
+        }
+        ("model", acp::SessionConfigOptionValue::ValueId { value }) => {
+            session.set_model(&value.0).map_err(invalid)?
+        }
+        _ => return Err(invalid("The options are `mode` and `model`, and each takes a name.")),
+    }
+    result(acp::SetSessionConfigOptionResponse::new(config_options(&session)))
+}

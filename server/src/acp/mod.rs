@@ -1,0 +1,96 @@
+//! The ACP door. Its session methods and updates also serve plugins on the LSP door.
+
+mod content;
+mod files;
+pub mod methods;
+mod options;
+pub mod relay;
+mod updates;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1 as acp;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use pillion_agent::{Engine, Event, Frontend, Session};
+use pillion_workspace::{ClientFiles, Workspace, resolve};
+use serde_json::{Value, json};
+
+use self::relay::{Relay, Withdrawal};
+use crate::live::{Door, Live};
+use crate::rpc::{self, Framing, Handler, Outcome, Peer};
+use crate::terminal::Exit;
+
+struct AcpDoor {
+    live: Live,
+    relay: Relay,
+    files: Mutex<acp::FileSystemCapabilities>,
+}
+
+pub async fn serve(engine: Arc<Engine>) -> Exit {
+    let peer = Peer::on_stdout(Framing::Lines);
+    let relay = Relay::new(peer.clone(), Withdrawal::CancelRequest);
+    let mut door =
+        Arc::new(AcpDoor { live: Live::new(engine.clone(), peer.clone()), relay, files: Mutex::default() });
+    let exit = rpc::serve(&peer, &mut door).await;
+    engine.shut_down().await;
+    peer.flush();
+    exit
+}
+
+impl Handler for Arc<AcpDoor> {
+    fn handle(&mut self, method: String, _: Option<&Value>, params: Value) -> BoxFuture<'static, Outcome> {
+        let door = self.clone();
+        Box::pin(async move {
+            match method.as_str() {
+                "initialize" => door.initialize(params),
+                // Keys come from the settings, so there is nothing to do.
+                "authenticate" => Ok(json!({})),
+                _ => methods::handle(door, &method, params).await,
+            }
+        })
+    }
+}
+
+impl AcpDoor {
+    /// Version 1 is the answer to any version, and a newer client's params need not parse.
+    fn initialize(&self, mut params: Value) -> Outcome {
+        let offered = params.get_mut("clientCapabilities").map(Value::take).unwrap_or_default();
+        *self.files.lock() = rpc::params::<acp::ClientCapabilities>(offered).unwrap_or_default().fs;
+        let info = acp::Implementation::new("pillion", env!("CARGO_PKG_VERSION")).title("Pillion");
+        rpc::result(
+            acp::InitializeResponse::new(ProtocolVersion::V1)
+                .agent_capabilities(methods::capabilities())
+                .agent_info(info),
+        )
+    }
+}
+
+impl Frontend for AcpDoor {
+    fn event(&self, session: &Arc<Session>, event: &Event) {
+        self.relay.event(session, event);
+    }
+}
+
+impl Door for AcpDoor {
+    fn live(&self) -> &Live {
+        &self.live
+    }
+
+    fn workspace(&self, session_id: &str, folder: &Path) -> Workspace {
+        let (root, offered) = (resolve(folder), self.files.lock().clone());
+        let files = (offered.read_text_file || offered.write_text_file).then(|| {
+            let (peer, session_id) = (self.live.peer.clone(), session_id.to_owned());
+            Arc::new(files::Files {
+                peer,
+                session_id,
+                offered,
+                root: root.clone(),
+                folder: folder.to_owned(),
+            }) as Arc<dyn ClientFiles>
+        });
+        Workspace::new(root, Arc::default(), files)
+    }
+}

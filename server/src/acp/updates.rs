@@ -1,0 +1,119 @@
+//! The engine's events as `session/update`s.
+
+use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
+use pillion_agent::{CallKind, CallStatus, Card, Diff, Event, Outcome, Session};
+
+use super::options::config_options;
+use crate::rpc::Peer;
+use crate::slash;
+use crate::transcript::fenced;
+
+pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
+    peer.notify("session/update", acp::SessionNotification::new(session.id().to_owned(), update));
+}
+
+pub fn chunk(text: impl Into<String>) -> acp::ContentChunk {
+    acp::ContentChunk::new(acp::ContentBlock::Text(acp::TextContent::new(text)))
+}
+
+/// Pillion's own words, set apart from the model's.
+pub fn remark(text: &str) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {text}\n\n")))
+}
+
+pub fn commands() -> SessionUpdate {
+    let command = |command: &slash::Command| {
+        let input =
+            acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(command.hint));
+        acp::AvailableCommand::new(command.name, command.description)
+            .input((!command.hint.is_empty()).then_some(input))
+    };
+    let offered = slash::COMMANDS.iter().filter(|command| !command.chat_only);
+    SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.map(command).collect()))
+}
+
+/// A prompt and a turn's end are left out, since the client has the request and its response.
+pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
+    let options = || SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(config_options(session)));
+    vec![match event {
+        Event::Text(text) => SessionUpdate::AgentMessageChunk(chunk(text)),
+        Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
+        Event::Notice(text) => remark(text),
+        Event::CallStarted(card) => SessionUpdate::ToolCall(
+            acp::ToolCall::new(card.id.clone(), &card.title)
+                .kind(kind(card))
+                .locations(locations(card))
+                .raw_input(card.input.clone()),
+        ),
+        Event::CallRunning(card) => {
+            update(card, acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
+        }
+        Event::CallEnded(card, outcome) => {
+            let went_well = matches!(outcome.status, CallStatus::Done | CallStatus::Proposed);
+            let status = if went_well { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+            update(
+                card,
+                acp::ToolCallUpdateFields::new().status(status).content(vec![content(card, outcome)]),
+            )
+        }
+        Event::Usage { used, window: Some(window), session } => {
+            let cost = session.cost_usd.map(|amount| acp::Cost::new(amount, "USD"));
+            SessionUpdate::UsageUpdate(acp::UsageUpdate::new(*used, *window).cost(cost))
+        }
+        Event::ModeChanged(mode) => {
+            return vec![
+                SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode.name())),
+                options(),
+            ];
+        }
+        Event::ModelChanged(_) => options(),
+        _ => return Vec::new(),
+    }]
+}
+
+/// A call as a permission request shows it.
+pub fn described(card: &Card) -> acp::ToolCallUpdateFields {
+    let fields = acp::ToolCallUpdateFields::new()
+        .title(card.title.clone())
+        .kind(kind(card))
+        .status(ToolCallStatus::Pending);
+    fields.locations(locations(card)).raw_input(card.input.clone())
+}
+
+pub fn diff(diff: &Diff) -> acp::ToolCallContent {
+    acp::ToolCallContent::Diff(acp::Diff::new(&diff.path, &diff.new).old_text(diff.old.clone()))
+}
+
+pub fn text(text: String) -> acp::ToolCallContent {
+    acp::ContentBlock::Text(acp::TextContent::new(text)).into()
+}
+
+fn update(card: &Card, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
+    SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(card.id.clone(), fields))
+}
+
+/// Clients draw this as Markdown, so output goes in a fence to stay text.
+fn content(card: &Card, outcome: &Outcome) -> acp::ToolCallContent {
+    match &outcome.diff {
+        Some(change) => diff(change),
+        None if card.kind == CallKind::Execute && !outcome.text.starts_with(&outcome.gist) => text(fenced(
+            "",
+            format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n'),
+        )),
+        None => text(fenced("", &outcome.text)),
+    }
+}
+
+fn kind(card: &Card) -> acp::ToolKind {
+    match card.kind {
+        CallKind::Read => acp::ToolKind::Read,
+        CallKind::Search => acp::ToolKind::Search,
+        CallKind::Edit => acp::ToolKind::Edit,
+        CallKind::Execute => acp::ToolKind::Execute,
+        CallKind::Other => acp::ToolKind::Other,
+    }
+}
+
+fn locations(card: &Card) -> Vec<acp::ToolCallLocation> {
+    card.path.iter().map(acp::ToolCallLocation::new).collect()
+}

@@ -1,0 +1,114 @@
+//! The command line.
+
+use std::num::NonZeroU32;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use pillion_agent::{Mode, Rule};
+
+use crate::settings::Overrides;
+
+/// A coding agent that lives inside the editor.
+#[derive(Parser)]
+#[command(name = "pillion", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve an editor over LSP, on stdin and stdout
+    Lsp {
+        #[command(flatten)]
+        choices: Choices,
+        /// Accepted because some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Serve an editor over the Agent Client Protocol, on stdin and stdout
+    Acp {
+        #[command(flatten)]
+        choices: Choices,
+    },
+    /// Run one turn in the current folder, with nobody to ask
+    Exec(Exec),
+    /// Look through past conversations
+    #[command(subcommand)]
+    Sessions(Sessions),
+}
+
+#[derive(Args, Clone)]
+pub struct Choices {
+    /// The model, such as ollama/qwen3-coder
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
+    /// plan, suggest, auto-edit or full-auto
+    #[arg(long)]
+    mode: Option<Mode>,
+}
+
+#[derive(Args)]
+pub struct Exec {
+    /// What to do. Read from stdin if it is missing or `-`
+    pub prompt: Option<String>,
+    #[command(flatten)]
+    choices: Choices,
+    /// What stdout carries: the answer, or a receipt that holds it
+    #[arg(long, value_enum, default_value_t = Output::Text)]
+    pub output: Output,
+    /// Go on with this session
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<String>,
+    /// Go on with this folder's latest session
+    #[arg(long = "continue", conflicts_with = "resume")]
+    pub continue_latest: bool,
+    /// Stop after this many requests to the model [default: 200]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<NonZeroU32>,
+    /// Approve what a rule covers, such as 'shell(cargo test *)'. May be repeated
+    #[arg(long, value_name = "RULE")]
+    allow: Vec<Rule>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Output {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Sessions {
+    /// List this workspace's sessions, newest first
+    List {
+        /// Those of every workspace
+        #[arg(long)]
+        all: bool,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print one session
+    Show {
+        /// Its id, or the start of it
+        id: String,
+        /// Accepted for symmetry: an id is found in any workspace
+        #[arg(long, hide = true)]
+        all: bool,
+        /// Print the whole log as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl From<Choices> for Overrides {
+    fn from(Choices { model, mode }: Choices) -> Self {
+        let from_variable = || std::env::var("PILLION_MODEL").ok().filter(|model| !model.trim().is_empty());
+        Self { model: model.or_else(from_variable), mode, ..Self::default() }
+    }
+}
+
+impl Exec {
+    pub fn overrides(&self) -> Overrides {
+        Overrides { max_steps: self.max_steps, allow: self.allow.clone(), ..self.choices.clone().into() }
+    }
+}

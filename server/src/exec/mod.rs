@@ -1,0 +1,129 @@
+//! `pillion exec`: one turn with nobody to ask.
+
+mod progress;
+
+use std::io::{IsTerminal, Read};
+use std::sync::Arc;
+
+use pillion_agent::{Ending, Engine, Error, Prompt, Session, Totals, TurnStatus};
+use pillion_workspace::Workspace;
+use serde_json::{Value, json};
+
+use self::progress::Progress;
+use crate::cli::{Exec, Output};
+use crate::folders;
+use crate::terminal::{Exit, fail, interruption, out, out_json};
+use crate::transcript::ending_line;
+
+const MOST_PROMPT_BYTES: u64 = 16 << 20;
+
+pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
+    let streams_answer = arguments.output == Output::Text && std::io::stdout().is_terminal();
+    let progress = Arc::new(Progress::new(streams_answer));
+    let (session, ending) = match prepare(&engine, &arguments, progress.clone()).await {
+        Ok((session, text)) => {
+            let interrupted = interruption();
+            let mut turn = std::pin::pin!(session.prompt(Prompt { text, ..Prompt::default() }));
+            let ending = tokio::select! {
+                ending = &mut turn => ending,
+                () = interrupted => {
+                    session.cancel();
+                    turn.await
+                }
+            };
+            engine.shut_down().await;
+            (Some(session), ending)
+        }
+        Err((status, message)) => (
+            None,
+            Ending { status, message: Some(message), answer: String::new(), totals: Totals::default() },
+        ),
+    };
+    match arguments.output {
+        Output::Json => out_json(&receipt(session.as_deref(), &ending, &progress)),
+        Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
+        Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
+    }
+    let exit = match ending.status {
+        TurnStatus::Done => return Exit::Done,
+        TurnStatus::Cancelled => Exit::Cancelled,
+        TurnStatus::Misconfigured => Exit::Usage,
+        TurnStatus::Unavailable => Exit::Unavailable,
+        _ => Exit::Failed,
+    };
+    fail(exit, ending_line(&ending).unwrap_or_default())
+}
+
+async fn prepare(
+    engine: &Arc<Engine>,
+    arguments: &Exec,
+    progress: Arc<Progress>,
+) -> Result<(Arc<Session>, String), (TurnStatus, String)> {
+    let usage = |message: String| (TurnStatus::Misconfigured, message);
+    let failed = |error: Error| match error {
+        Error::Store(error) => (TurnStatus::Failed, error.to_string()),
+        other => usage(other.to_string()),
+    };
+    let root = folders::current().map_err(usage)?;
+    let stored = match &arguments.resume {
+        Some(id) => Some(engine.find(id).await.map_err(failed)?),
+        None if arguments.continue_latest => {
+            let latest = engine.recent(&root, 1).await.map_err(failed)?.pop();
+            Some(latest.ok_or_else(|| usage("This folder has no session to continue.".to_owned()))?)
+        }
+        None => None,
+    };
+    let workspace = Workspace::new(root, Arc::default(), None);
+    let session = match stored {
+        Some(summary) => engine.resume(&summary, workspace, progress).await,
+        None => engine.start(Engine::new_session_id(), workspace, progress),
+    };
+    let session = session.map_err(failed)?;
+    // Before the prompt is read, so that nobody types one for nothing.
+    session.settings().resolve(session.model().as_deref(), engine.settings.path()).map_err(usage)?;
+    Ok((session, read_prompt(arguments.prompt.as_deref()).map_err(usage)?))
+}
+
+fn read_prompt(given: Option<&str>) -> Result<String, String> {
+    let text = match given {
+        None if std::io::stdin().is_terminal() => String::new(),
+        None | Some("-") => {
+            let mut bytes = Vec::new();
+            let read = std::io::stdin().take(MOST_PROMPT_BYTES + 1).read_to_end(&mut bytes);
+            if read.map_err(|error| format!("Cannot read the prompt: {error}."))? as u64 > MOST_PROMPT_BYTES {
+                return Err(format!(
+                    "The prompt is longer than the limit of {} MiB.",
+                    MOST_PROMPT_BYTES >> 20
+                ));
+            }
+            pillion_workspace::decode(&bytes).map_err(|error| format!("Cannot read the prompt: {error}."))?
+        }
+        Some(text) => text.to_owned(),
+    };
+    if text.trim().is_empty() {
+        return Err("There is no prompt. Give one as an argument or on stdin.".to_owned());
+    }
+    Ok(text.trim_end().to_owned())
+}
+
+fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress) -> Value {
+    let (totals, seen) = (ending.totals, progress.seen.lock());
+    json!({
+        "session_id": session.map(Session::id),
+        "status": ending.status,
+        "error": ending.message,
+        "answer": ending.answer,
+        "model": session.and_then(Session::model),
+        "mode": session.map(|session| session.mode().name()),
+        "steps": totals.requests,
+        "usage": {
+            "input_tokens": totals.input,
+            "cached_tokens": totals.cached,
+            "output_tokens": totals.output,
+            "reasoning_tokens": totals.reasoning,
+        },
+        "cost_usd": totals.cost_usd,
+        "files_changed": seen.changed,
+        "denials": seen.denials,
+    })
+}

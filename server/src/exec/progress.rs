@@ -1,0 +1,79 @@
+//! Shows a headless turn on stderr, and denies whatever would ask.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pillion_agent::{Answer, CallStatus, Event, Frontend, Question, Session};
+use serde_json::{Value, json};
+
+use crate::terminal::{err, out};
+use crate::transcript::call_line;
+
+pub struct Progress {
+    /// On a terminal the model's words stream to stdout. In a pipe it gets only the last reply.
+    streams_answer: bool,
+    pub seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    /// What the model has said since its last call.
+    said: String,
+    pub changed: BTreeSet<String>,
+    pub denials: Vec<Value>,
+}
+
+impl Progress {
+    pub fn new(streams_answer: bool) -> Self {
+        Self { streams_answer, seen: Mutex::default() }
+    }
+
+    fn end_words(&self, were_the_answer: bool) {
+        let said = std::mem::take(&mut self.seen.lock().said);
+        if self.streams_answer && !said.is_empty() && !said.ends_with('\n') {
+            out("\n");
+        } else if !self.streams_answer && !were_the_answer && !said.trim().is_empty() {
+            err(&format!("{}\n", said.trim()));
+        }
+    }
+}
+
+impl Frontend for Progress {
+    fn event(&self, session: &Arc<Session>, event: &Event) {
+        match event {
+            Event::Text(text) => {
+                self.seen.lock().said += text;
+                if self.streams_answer {
+                    out(text);
+                }
+            }
+            Event::CallStarted(_) => self.end_words(false),
+            Event::CallEnded(card, outcome) => {
+                err(&format!("{}\n", call_line(card, outcome)));
+                let mut seen = self.seen.lock();
+                seen.changed.extend(outcome.diff.as_ref().map(|diff| session.workspace().name(&diff.path)));
+                if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden) {
+                    seen.denials.push(json!({ "tool": card.tool, "input": card.input, "status": outcome.status, "message": outcome.text }));
+                }
+            }
+            Event::ApprovalAsked(approval) => {
+                let cure = match &approval.question {
+                    Question::Permission { why: Some(why), .. } => format!(" ({why})"),
+                    Question::Permission { always, .. } if !always.is_empty() => {
+                        let flags: Vec<_> = always.iter().map(|rule| format!("--allow '{rule}'")).collect();
+                        format!(" ({} would allow it)", flags.join(" "))
+                    }
+                    _ => " (--mode full-auto would allow it)".to_owned(),
+                };
+                session.answer(
+                    approval.id,
+                    Answer::Deny { reason: Some(format!("nobody is there to approve it{cure}.")) },
+                );
+            }
+            Event::Notice(text) => err(&format!("{text}\n")),
+            Event::TurnEnded(_) => self.end_words(true),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Where Pillion keeps its own files.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::{expand_home, resolve};
+
+pub struct Folders {
+    settings: PathBuf,
+    data: PathBuf,
+}
+
+impl Folders {
+    pub fn find() -> Result<Self, String> {
+        if let Some(home) = std::env::var_os("PILLION_HOME").filter(|home| !home.is_empty()) {
+            let home = std::path::absolute(expand_home(Path::new(&home)));
+            let home = resolve(&home.map_err(|error| format!("Cannot use PILLION_HOME: {error}."))?);
+            return Ok(Self { settings: home.clone(), data: home });
+        }
+        let (settings, data) =
+            dirs::config_dir().zip(dirs::data_dir()).ok_or("There is no home folder. Set PILLION_HOME.")?;
+        Ok(Self { settings: settings.join("pillion"), data: resolve(&data.join("pillion")) })
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.settings.join("config.toml")
+    }
+
+    pub fn history_file(&self) -> PathBuf {
+        self.data.join("history.db")
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.data.join("pillion.log")
+    }
+
+    /// Holds the chat file and the other pages that an editor is shown.
+    pub fn pages(&self) -> PathBuf {
+        self.data.join("pages")
+    }
+}
+
+/// Conversations hold source code, so only their owner may look in.
+pub fn create_private(folder: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// The folder that a command was started in, which is its workspace.
+pub fn current() -> Result<PathBuf, String> {
+    std::env::current_dir()
+        .map(|folder| resolve(&folder))
+        .map_err(|error| format!("Cannot use the current folder: {error}."))
+}

@@ -1,0 +1,51 @@
+//! Sends `tracing` to a file, since stdout carries the protocol.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+use crate::folders::create_private;
+
+/// Past this the file becomes `pillion.log.old`.
+const MOST_BYTES: u64 = 8 << 20;
+
+/// Opened for each line: several processes share the file, and any of them may rotate it.
+struct LogFile(PathBuf);
+
+impl Write for &LogFile {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        match self.0.metadata() {
+            Ok(found) if found.len() > MOST_BYTES => {
+                std::fs::rename(&self.0, self.0.with_extension("log.old"))?
+            }
+            Ok(_) => {}
+            Err(_) => self.0.parent().map_or(Ok(()), create_private)?,
+        }
+        OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)?.write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn start(path: PathBuf) {
+    let filter =
+        EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).with_env_var("PILLION_LOG");
+    let file = Arc::new(LogFile(path));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter.from_env_lossy())
+        .log_internal_errors(false)
+        .with_writer(file)
+        .init();
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!("{panic}");
+        print(panic);
+    }));
+}

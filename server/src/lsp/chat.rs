@@ -1,0 +1,235 @@
+//! The chat file: the transcript, then one heading, then whatever the user is typing.
+//!
+//! While the file is open it is changed only through the editor, and only by inserting above that
+//! heading, so the user can type in it at any time.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pillion_agent::{Event, Prompt};
+use pillion_text::{Edit, Rope, Span, line_edits, line_ending};
+use pillion_workspace::read_text;
+use tokio::sync::Notify;
+
+use super::LspDoor;
+use crate::transcript::Transcript;
+use crate::wording::approval_line;
+
+pub const FILE_NAME: &str = "chat.md";
+/// Starts with the transcript's user heading, which no other text can.
+const DRAFT_HEADING: &str = "## You (type below, then pick the code action Send)";
+/// Each insert is an undo step and a redraw, so a stream is gathered for this long.
+const PACE: Duration = Duration::from_millis(50);
+
+pub struct Chat {
+    title: String,
+    state: Mutex<State>,
+    changed: Notify,
+    /// Held from reading the draft until it is cleared, so that it is sent once.
+    sending: tokio::sync::Mutex<()>,
+}
+
+struct State {
+    transcript: Transcript,
+    /// How much of the transcript the buffer has. `None` if it holds some other text.
+    shown: Option<usize>,
+    /// Counts the times that `shown` was reset.
+    resets: u64,
+    /// The draft at the moment that the buffer was closed.
+    closed_draft: Option<String>,
+    /// A turn has ended, or the session changed, since the file was last written.
+    disk_is_due: bool,
+}
+
+impl Chat {
+    pub fn new(root: &Path) -> Self {
+        let name = pillion_agent::one_line(&root.file_name().unwrap_or_default().to_string_lossy(), 60);
+        let title = format!(
+            "# Pillion in {name}\n\n`/resume` brings back the last conversation, and `/help` lists the commands."
+        );
+        let state = State {
+            transcript: Transcript::new(&title),
+            shown: None,
+            resets: 0,
+            closed_draft: None,
+            disk_is_due: false,
+        };
+        Self { title, state: Mutex::new(state), changed: Notify::new(), sending: Default::default() }
+    }
+
+    pub fn push(&self, event: &Event) {
+        self.change(|state| match event {
+            Event::ApprovalAsked(approval) => {
+                state.transcript.item(&format!("… {}", approval_line(approval)))
+            }
+            event => {
+                state.disk_is_due |= matches!(event, Event::TurnEnded(_));
+                state.transcript.push(event);
+            }
+        });
+    }
+
+    pub fn remark(&self, text: &str) {
+        self.change(|state| {
+            state.transcript.remark(text);
+            state.disk_is_due = true;
+        });
+    }
+
+    /// Shows another session.
+    pub fn restart(&self, events: &[Event]) {
+        self.change(|state| {
+            state.transcript = Transcript::new(&self.title);
+            events.iter().for_each(|event| state.transcript.push(event));
+        });
+        self.reset();
+    }
+
+    pub fn reset(&self) {
+        self.change(|state| (state.shown, state.resets) = (None, state.resets + 1));
+    }
+
+    pub fn closing(&self, text: &Rope) {
+        self.state.lock().closed_draft = Some(draft(text));
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.lock());
+        self.changed.notify_one();
+    }
+}
+
+/// Where the transcript ends and where the draft starts, unless the user removed the heading.
+fn layout(text: &Rope) -> Option<(usize, usize)> {
+    let is_heading = |line: pillion_text::RopeSlice<'_>| {
+        line.get_byte_slice(..DRAFT_HEADING.len()).is_some_and(|start| start == DRAFT_HEADING)
+    };
+    // From the end, since the draft is short and the transcript is not.
+    let from_end = text.lines_at(text.len_lines()).reversed().position(is_heading)?;
+    let heading = text.line_to_byte(text.len_lines() - 1 - from_end);
+    let gap = text.bytes_at(heading).reversed().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+    Some((heading - gap, heading + DRAFT_HEADING.len()))
+}
+
+fn draft(text: &Rope) -> String {
+    layout(text).map(|(_, start)| text.byte_slice(start..).to_string().trim().to_owned()).unwrap_or_default()
+}
+
+/// The batch that brings the buffer up to date with the transcript.
+fn update(text: &Rope, transcript: &str, shown: Option<usize>) -> Vec<Edit> {
+    let native = |piece: &str| piece.replace('\n', line_ending(text));
+    match (layout(text), shown) {
+        (Some((end, _)), Some(shown)) => vec![Edit::new(Span::at(end), native(&transcript[shown..]))],
+        (Some((end, _)), None) => line_edits(&text.byte_slice(..end).to_string(), &native(transcript)),
+        // Whatever is in the file stays, and the heading comes back under it.
+        (None, shown) => {
+            let missing = transcript[shown.unwrap_or(0)..].trim_start();
+            vec![Edit::new(
+                Span::at(text.len_bytes()),
+                native(&format!("\n{missing}\n\n{DRAFT_HEADING}\n\n")),
+            )]
+        }
+    }
+}
+
+impl LspDoor {
+    fn chat_path(&self) -> Option<PathBuf> {
+        self.pages.claimed().map(|folder| folder.join(FILE_NAME))
+    }
+
+    pub(super) fn is_chat(&self, path: &Path) -> bool {
+        self.chat_path().as_deref() == Some(path)
+    }
+
+    fn chat_buffer(&self) -> Option<Rope> {
+        self.buffers.text(&self.chat_path()?)
+    }
+
+    pub(super) fn has_draft(&self) -> bool {
+        self.chat_buffer().is_some_and(|text| layout(&text).is_none() || !draft(&text).is_empty())
+    }
+
+    pub(super) async fn open_chat(&self) -> Result<(), String> {
+        let path = self.pages.claim()?.join(FILE_NAME);
+        let text = match self.buffers.text(&path) {
+            Some(text) => text,
+            None => Rope::from_str(&self.write_chat(&path, None)?),
+        };
+        self.client.show_document(&path, text.len_lines().saturating_sub(2));
+        Ok(())
+    }
+
+    /// Writes the file with the user's unsent draft, as the editor quits.
+    pub(super) fn put_chat_away(&self) {
+        let unsent = self.chat_buffer().map(|text| draft(&text));
+        if let Some(path) = self.chat_path().filter(|path| path.exists())
+            && let Err(message) = self.write_chat(&path, unsent)
+        {
+            tracing::warn!(message);
+        }
+    }
+
+    fn write_chat(&self, path: &Path, unsent: Option<String>) -> Result<String, String> {
+        let mut state = self.chat.state.lock();
+        let on_disk = || read_text(path).ok().flatten().map(|text| draft(&Rope::from_str(&text)));
+        let unsent = unsent.or(state.closed_draft.take()).or_else(on_disk).unwrap_or_default();
+        let text = format!("{}\n\n{DRAFT_HEADING}\n{unsent}\n", state.transcript.text());
+        state.disk_is_due = false;
+        self.pages.write(path, &text).map(|()| text)
+    }
+
+    pub(super) async fn send_draft(self: &Arc<Self>) -> Result<(), String> {
+        let _sending = self.chat.sending.lock().await;
+        let (Some(path), Some(text)) = (self.chat_path(), self.chat_buffer()) else {
+            return Err("The chat is not open.".to_owned());
+        };
+        let sent = draft(&text);
+        if sent.is_empty() {
+            // Puts the heading back, if it is missing.
+            self.chat.changed.notify_one();
+            self.client.tell("Type under the last heading first.");
+            return Ok(());
+        }
+        self.submit(Prompt { text: sent.replace("\r\n", "\n"), ..Prompt::default() }).await?;
+        // Only what was sent goes. The user may be typing the next message already.
+        let clear = |text: &Rope| {
+            let found = layout(text)
+                .and_then(|(_, start)| Some(start + text.byte_slice(start..).to_string().find(&sent)?));
+            found.map(|start| Edit::new(Span::new(start, start + sent.len()), "")).into_iter().collect()
+        };
+        self.buffers
+            .edit(&path, clear)
+            .await
+            .map(drop)
+            .map_err(|error| format!("Sent, but cannot clear the draft: {error}."))
+    }
+
+    /// Runs for as long as the server does.
+    pub(super) async fn keep_chat_current(self: Arc<Self>) {
+        loop {
+            self.chat.changed.notified().await;
+            let Some(path) = self.chat_path() else { continue };
+            let mut sent = (0, 0);
+            let plan = |text: &Rope| {
+                let state = self.chat.state.lock();
+                sent = (state.resets, state.transcript.text().len());
+                update(text, state.transcript.text(), state.shown)
+            };
+            match self.buffers.edit(&path, plan).await {
+                Ok(true) => {
+                    let mut state = self.chat.state.lock();
+                    if state.resets == sent.0 {
+                        state.shown = Some(sent.1);
+                    }
+                }
+                // An editor may show the file without telling us, if Pillion is not set up for Markdown.
+                Ok(false) if self.chat.state.lock().disk_is_due => self.put_chat_away(),
+                Ok(false) => {}
+                Err(error) => tracing::warn!(%error, "cannot update the chat"),
+            }
+            tokio::time::sleep(PACE).await;
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The editor: what it can do, worked out once, and the messages that it is sent.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use pillion_agent::one_line;
+use pillion_text::{Columns, Edit, Position, Rope, Span};
+use pillion_workspace::{Editor, EditorReply};
+use tower_lsp_server::ls_types::notification::{Notification, ShowMessage};
+use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request, ShowDocument};
+use tower_lsp_server::ls_types::{self as lsp, MessageType, PositionEncodingKind, Uri};
+
+use super::uris;
+use crate::rpc::{self, Peer};
+
+/// Neovim stops at a "Press ENTER" prompt, and eats a keystroke, for a message that does not fit its
+/// command line. This fits 80 columns beside Neovim's prefix and ruler.
+const NEOVIM_MESSAGE_WIDTH: usize = 53;
+const MESSAGE_WIDTH: usize = 200;
+
+pub struct Client {
+    pub peer: Peer,
+    pub columns: Columns,
+    pub is_plugin: bool,
+    pub shows_progress: bool,
+    is_neovim: bool,
+    /// Each open document under the editor's own name for it.
+    documents: Mutex<HashMap<PathBuf, Uri>>,
+}
+
+impl Client {
+    pub fn new(peer: Peer, params: &lsp::InitializeParams) -> Self {
+        let capabilities = &params.capabilities;
+        let offered =
+            capabilities.general.iter().flat_map(|general| general.position_encodings.iter().flatten());
+        let mut known = offered.flat_map(|kind| ENCODINGS.into_iter().filter(move |(name, _)| name == kind));
+        Self {
+            peer,
+            columns: known.next().map(|(_, columns)| columns).unwrap_or_default(),
+            is_plugin: capabilities.experimental.as_ref().is_some_and(|extra| extra["pillion"].is_object()),
+            shows_progress: capabilities
+                .window
+                .as_ref()
+                .is_some_and(|window| window.work_done_progress == Some(true)),
+            is_neovim: params.client_info.as_ref().is_some_and(|client| client.name == "Neovim"),
+            documents: Mutex::default(),
+        }
+    }
+
+    pub fn encoding(&self) -> Option<PositionEncodingKind> {
+        ENCODINGS.into_iter().find(|(_, columns)| *columns == self.columns).map(|(name, _)| name)
+    }
+
+    /// If one file is open under two names, through a link, only the later one is followed.
+    pub fn opened(&self, uri: Uri) -> Option<PathBuf> {
+        let path = pillion_workspace::resolve(&uris::to_path(&uri)?);
+        self.documents.lock().insert(path.clone(), uri);
+        Some(path)
+    }
+
+    pub fn closed(&self, uri: &Uri) -> Option<PathBuf> {
+        self.path(uri).inspect(|path| drop(self.documents.lock().remove(path)))
+    }
+
+    /// The path of an open document.
+    pub fn path(&self, uri: &Uri) -> Option<PathBuf> {
+        self.documents.lock().iter().find(|(_, open)| *open == uri).map(|(path, _)| path.clone())
+    }
+
+    pub fn open_documents(&self) -> Vec<(PathBuf, Uri)> {
+        self.documents.lock().clone().into_iter().collect()
+    }
+
+    pub fn uri(&self, path: &Path) -> Option<Uri> {
+        self.documents.lock().get(path).cloned().or_else(|| uris::from_path(path))
+    }
+
+    pub fn range(&self, text: &Rope, span: Span) -> lsp::Range {
+        let position = |offset| {
+            let Position { line, column } = Position::of(text, offset, self.columns);
+            lsp::Position::new(line as u32, column as u32)
+        };
+        lsp::Range::new(position(span.start), position(span.end))
+    }
+
+    /// Clamped to the text.
+    pub fn span(&self, text: &Rope, range: lsp::Range) -> Span {
+        let [start, end] = [range.start, range.end]
+            .map(|at| position(at).offset(text, self.columns).unwrap_or(text.len_bytes()));
+        Span::new(start.min(end), start.max(end))
+    }
+
+    pub fn notify<N: Notification>(&self, params: N::Params) {
+        self.peer.notify(N::METHOD, params);
+    }
+
+    pub fn request<R: Request>(
+        &self,
+        params: R::Params,
+    ) -> impl Future<Output = Result<R::Result, rpc::Error>> + Send + use<R> {
+        self.peer.request(R::METHOD, params).1
+    }
+
+    /// Short enough not to get in the way of typing.
+    pub fn tell(&self, text: &str) {
+        self.show(
+            MessageType::INFO,
+            one_line(text, if self.is_neovim { NEOVIM_MESSAGE_WIDTH } else { MESSAGE_WIDTH }),
+        );
+    }
+
+    /// In full, since it names the cure.
+    pub fn error(&self, text: &str) {
+        self.show(MessageType::ERROR, one_line(text, 1000));
+    }
+
+    fn show(&self, typ: MessageType, message: String) {
+        self.notify::<ShowMessage>(lsp::ShowMessageParams { typ, message });
+    }
+
+    /// Only ever in direct answer to the user, since it moves their cursor. Helix does this without
+    /// saying that it can, so it is always tried.
+    pub fn show_document(self: &std::sync::Arc<Self>, path: &Path, line: usize) {
+        let Some(uri) = self.uri(path) else { return };
+        let at = lsp::Position::new(line as u32, 0);
+        let params = lsp::ShowDocumentParams {
+            uri,
+            external: None,
+            take_focus: Some(true),
+            selection: Some(lsp::Range::new(at, at)),
+        };
+        let (shown, client, fallback) =
+            (self.request::<ShowDocument>(params), self.clone(), format!("Open {}", path.display()));
+        tokio::spawn(async move {
+            if !shown.await.is_ok_and(|result| result.success) {
+                client.show(MessageType::INFO, fallback);
+            }
+        });
+    }
+}
+
+const ENCODINGS: [(PositionEncodingKind, Columns); 3] = [
+    (PositionEncodingKind::UTF8, Columns::Utf8),
+    (PositionEncodingKind::UTF16, Columns::Utf16),
+    (PositionEncodingKind::UTF32, Columns::Utf32),
+];
+
+pub fn position(position: lsp::Position) -> Position {
+    Position { line: position.line as usize, column: position.character as usize }
+}
+
+impl Editor for Client {
+    /// One document a request: Neovim checks the version of only the first.
+    fn apply(
+        &self,
+        path: &Path,
+        version: i32,
+        text: &Rope,
+        batch: &[Edit],
+    ) -> BoxFuture<'static, EditorReply> {
+        let Some(uri) = self.uri(path) else {
+            return Box::pin(async { EditorReply::Refused("it has no URI".to_owned()) });
+        };
+        // Neovim does not check version 0. Its next version is above 1, so 1 guards the same text.
+        let version = if self.is_neovim { version.max(1) } else { version };
+        let edits = batch
+            .iter()
+            .map(|edit| lsp::OneOf::Left(lsp::TextEdit::new(self.range(text, edit.span), edit.text.clone())));
+        let document = lsp::TextDocumentEdit {
+            text_document: lsp::OptionalVersionedTextDocumentIdentifier::new(uri, version),
+            edits: edits.collect(),
+        };
+        let edit = lsp::WorkspaceEdit {
+            document_changes: Some(lsp::DocumentChanges::Edits(vec![document])),
+            ..Default::default()
+        };
+        // No label, which Neovim would print over the user's command line.
+        let answer = self.request::<ApplyWorkspaceEdit>(lsp::ApplyWorkspaceEditParams { label: None, edit });
+        let applied = if self.is_neovim { EditorReply::AppliedUnlessStale } else { EditorReply::Applied };
+        Box::pin(async move {
+            match answer.await {
+                Ok(response) if response.applied => applied,
+                Ok(response) => {
+                    EditorReply::Refused(response.failure_reason.unwrap_or("it gave no reason".to_owned()))
+                }
+                Err(error) => EditorReply::Refused(error.message),
+            }
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Carries out commands and code actions. The request returns at once, and a failure is shown as a
+//! message.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pillion_agent::{Mention, Prompt};
+use pillion_process::Task;
+use pillion_workspace::Decision;
+use serde_json::Value;
+use tower_lsp_server::ls_types as lsp;
+
+use super::LspDoor;
+use super::actions::{Action, Topic, Verb, lines};
+use crate::wording::counted;
+
+pub const ACTION: &str = "pillion.action";
+pub const NAMES: [&str; 4] = ["pillion.chat", "pillion.prompt", "pillion.cancel", ACTION];
+
+const STALE: &str = "That action is out of date, so nothing was done.";
+/// How many lines around a comment or a diagnostic go with the prompt.
+const SURROUNDING_LINES: usize = 20;
+
+impl LspDoor {
+    pub(super) fn execute(self: &Arc<Self>, command: &str, arguments: Vec<Value>) -> Result<(), String> {
+        let door = self.clone();
+        match command {
+            "pillion.prompt" | "pillion.chat" => {
+                let words: Option<Vec<&str>> = arguments.iter().map(Value::as_str).collect();
+                match words.ok_or(format!("{command} takes text."))?.join(" ") {
+                    text if command == "pillion.chat" || text.trim().is_empty() => {
+                        self.spawn(async move { door.open_chat().await })
+                    }
+                    text => {
+                        self.spawn(async move { door.submit(Prompt { text, ..Prompt::default() }).await })
+                    }
+                }
+            }
+            "pillion.cancel" => self.spawn(async move { door.act(Action::Cancel).await }),
+            ACTION => {
+                let action = serde_json::from_value(arguments.into_iter().next().unwrap_or_default());
+                let action = action.map_err(|_| format!("{ACTION} is only for Pillion's code actions."))?;
+                self.spawn(async move { door.act(action).await });
+            }
+            _ => {
+                return Err(format!("Pillion has no command `{command}`. It has {}.", NAMES[..3].join(", ")));
+            }
+        }
+        Ok(())
+    }
+
+    fn spawn(self: &Arc<Self>, work: impl Future<Output = Result<(), String>> + Send + 'static) {
+        let client = self.client.clone();
+        tokio::spawn(async move {
+            if let Err(message) = work.await {
+                client.error(&message);
+            }
+        });
+    }
+
+    async fn act(self: &Arc<Self>, action: Action) -> Result<(), String> {
+        let done = match action {
+            Action::Decide { verb, hunks } => return self.decide(verb, hunks.into_iter().collect()).await,
+            Action::Answer { approval: id, answer } => self.live.all().iter().any(|session| {
+                let approval = session.approvals().into_iter().find(|approval| approval.id == id);
+                let answer =
+                    approval.and_then(|approval| approval.question.answers().into_iter().nth(answer));
+                answer.is_some_and(|answer| session.answer(id, answer))
+            }),
+            Action::ShowPending => return self.show_pending().await,
+            Action::ShowTask { id } => match self.task(&id) {
+                Some(task) => return self.show_task(task).await,
+                None => false,
+            },
+            Action::StopTask { id } => {
+                self.task(&id).filter(|task| task.status().is_alive()).map(|task| task.stop()).is_some()
+            }
+            Action::Send => return self.send_draft().await,
+            Action::Cancel => {
+                return self.submit(Prompt { text: "/cancel".to_owned(), ..Prompt::default() }).await;
+            }
+            Action::Ask { topic, path, range } => match self.prompt_about(&topic, path, range) {
+                Some(prompt) => {
+                    self.submit(prompt).await?;
+                    // An explanation changes no file, so the chat is the only place to see it.
+                    return if matches!(topic, Topic::Selection) && self.relay.is_none() {
+                        self.open_chat().await
+                    } else {
+                        Ok(())
+                    };
+                }
+                None => false,
+            },
+        };
+        if !done {
+            self.client.tell(STALE);
+        }
+        Ok(())
+    }
+
+    fn task(&self, id: &str) -> Option<Arc<Task>> {
+        self.live.all().iter().flat_map(|session| session.tasks()).find(|task| task.id == id)
+    }
+
+    async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), String> {
+        let decision = match verb {
+            Verb::Accept | Verb::Revert => Decision::Swap,
+            Verb::AcceptOverTyping | Verb::RevertOverTyping => Decision::SwapOverTyping,
+            Verb::Reject | Verb::Keep => Decision::Drop,
+        };
+        let mut decided = 0;
+        for session in self.live.all() {
+            decided += session.decide(verb.kind(), decision, None, |id| hunks.contains(&id.0)).await?;
+        }
+        match hunks.len().saturating_sub(decided) {
+            0 => {}
+            _ if decided == 0 => self.client.tell(STALE),
+            left => self.client.tell(&format!("Left {} that had changed meanwhile.", counted(left, "hunk"))),
+        }
+        Ok(())
+    }
+
+    /// `None` if the place is no longer there.
+    fn prompt_about(&self, topic: &Topic, path: PathBuf, range: lsp::Range) -> Option<Prompt> {
+        let (text, lines) = (self.buffers.text(&path)?, lines(range));
+        let name = path.strip_prefix(&self.root).unwrap_or(&path).display();
+        let (first, last) = (lines.start() + 1, lines.end() + 1);
+        let place = if first == last { format!("{name}:{first}") } else { format!("{name}:{first}-{last}") };
+        let around = || {
+            let from = lines.start().saturating_sub(SURROUNDING_LINES);
+            Some(
+                text.get_lines_at(from)?
+                    .take(last + SURROUNDING_LINES - from)
+                    .map(String::from)
+                    .collect::<String>(),
+            )
+        };
+        let (text, context, excerpt) = match topic {
+            Topic::Comment(instruction) => {
+                text.get_line(*lines.start()).filter(|line| line.to_string().contains(instruction))?;
+                let context =
+                    "The user wrote this as an `ai:` comment there. Do what it says, and remove the comment.";
+                (format!("At {place}: {instruction}"), context, around()?)
+            }
+            Topic::Diagnostic(message) => (format!("Fix this at {place}: {message}"), "", around()?),
+            Topic::Selection => {
+                let selected = text.byte_slice(self.client.span(&text, range).range()).to_string();
+                (format!("Explain {place}"), "This is the user's selection.", selected)
+            }
+        };
+        Some(Prompt {
+            text,
+            context: context.to_owned(),
+            mentions: vec![Mention { path, excerpt: Some(excerpt) }],
+        })
+    }
+}

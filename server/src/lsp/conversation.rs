@@ -1,0 +1,187 @@
+//! The current session: where a stock editor's prompts go, and how it is changed for another.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pillion_agent::{Prompt, Session, replay};
+
+use super::LspDoor;
+use crate::history::summary_line;
+use crate::wording::counted;
+use crate::{live, slash};
+
+const SESSIONS_LISTED: u32 = 15;
+
+#[derive(Default)]
+pub struct Conversation {
+    current: Mutex<Option<Arc<Session>>>,
+    /// Keeps what the user sends in order, since some commands wait on the history.
+    order: tokio::sync::Mutex<()>,
+}
+
+impl LspDoor {
+    pub(super) fn current(&self) -> Option<Arc<Session>> {
+        self.conversation.current.lock().clone().filter(|session| self.live.get(session.id()).is_some())
+    }
+
+    pub(super) fn is_current(&self, session: &Arc<Session>) -> bool {
+        self.conversation.current.lock().as_ref().is_some_and(|current| Arc::ptr_eq(current, session))
+    }
+
+    /// Reports bad settings now rather than at the first prompt, and brings back waiting proposals.
+    pub(super) async fn greet(self: Arc<Self>) {
+        let engine = &self.live.engine;
+        if let Err(message) = engine.settings.load() {
+            return self.client.error(&message);
+        }
+        if !engine.store.path().exists() {
+            return;
+        }
+        let _order = self.conversation.order.lock().await;
+        let waiting = engine.store.with_proposals(self.root.to_string_lossy().into_owned()).await;
+        let mut hunks = 0;
+        for summary in waiting.unwrap_or_default() {
+            match live::resume(self.clone(), &summary.id, &self.root).await {
+                Ok(session) => {
+                    hunks += session
+                        .workspace()
+                        .review()
+                        .iter()
+                        .map(|file| file.hunks.iter().count())
+                        .sum::<usize>()
+                }
+                Err(error) => self.client.error(&error.to_string()),
+            }
+        }
+        if hunks > 0 {
+            self.hunks_changed.notify_one();
+            self.client.tell(&format!("{} from last time to review.", counted(hunks, "hunk")));
+        }
+    }
+
+    /// Takes a prompt or a slash command. It returns once a turn has started, not when it ends.
+    pub(super) async fn submit(self: &Arc<Self>, prompt: Prompt) -> Result<(), String> {
+        let _order = self.conversation.order.lock().await;
+        let Some((name, argument)) = slash::parse(&prompt.text) else {
+            let session = self.current_or_new()?;
+            if session.is_busy() {
+                self.client.tell("Queued until the running turn ends.");
+            }
+            if let Some(relay) = &self.relay {
+                relay.echo(&session, &prompt.text);
+            }
+            drop(session.prompt(prompt));
+            return Ok(());
+        };
+        let said = match name {
+            "new" => {
+                self.switch_to(None);
+                self.chat.restart(&[]);
+                "New session.".to_owned()
+            }
+            "sessions" => self.list_sessions().await?,
+            "resume" => self.resume(argument).await?,
+            "cancel" if self.live.all().iter().any(|session| session.is_busy()) => {
+                self.cancel_turns();
+                return Ok(());
+            }
+            "cancel" => "No turn is running.".to_owned(),
+            _ => slash::run(&self.concerned_by(name)?, name, argument, true).await?,
+        };
+        self.chat.remark(&said);
+        if said.contains('\n') && self.relay.is_none() {
+            return self.open_chat().await;
+        }
+        self.client.tell(&said);
+        Ok(())
+    }
+
+    pub(super) fn cancel_turns(&self) {
+        self.live.all().iter().for_each(|session| session.cancel());
+    }
+
+    /// The current session, unless the command is about something that only another one has.
+    fn concerned_by(self: &Arc<Self>, command: &str) -> Result<Arc<Session>, String> {
+        let has_it = |session: &Arc<Session>| match command {
+            "reject" => !session.files_with_proposals().is_empty(),
+            "deny" => !session.approvals().is_empty(),
+            "tasks" | "stop" => session.tasks().iter().any(|task| task.status().is_alive()),
+            _ => false,
+        };
+        self.current()
+            .into_iter()
+            .chain(self.live.all())
+            .find(has_it)
+            .map_or_else(|| self.current_or_new(), Ok)
+    }
+
+    fn current_or_new(self: &Arc<Self>) -> Result<Arc<Session>, String> {
+        if let Some(session) = self.current() {
+            return Ok(session);
+        }
+        let session = live::start(self.clone(), &self.root).map_err(|error| error.to_string())?;
+        self.switch_to(Some(session.clone()));
+        Ok(session)
+    }
+
+    /// The session that is left goes on if it has work, and is let go if it has none.
+    fn switch_to(&self, next: Option<Arc<Session>>) {
+        let left = std::mem::replace(&mut *self.conversation.current.lock(), next);
+        let is_spent = |session: &Arc<Session>| {
+            !session.is_busy()
+                && session.workspace().review().is_empty()
+                && session.tasks().iter().all(|task| !task.status().is_alive())
+        };
+        // A client that opens sessions itself also closes them.
+        if let Some(left) =
+            left.filter(|left| self.relay.is_none() && !self.is_current(left) && is_spent(left))
+        {
+            self.live.remove(left.id());
+        }
+    }
+
+    pub(super) async fn turn_to(&self, session: Arc<Session>) -> Result<(), String> {
+        let events = match session.title().is_empty() {
+            true => Vec::new(),
+            false => replay(&self.live.engine.store, session.id(), session.workspace())
+                .await
+                .map_err(|error| error.to_string())?,
+        };
+        self.switch_to(Some(session));
+        self.chat.restart(&events);
+        self.hunks_changed.notify_one();
+        Ok(())
+    }
+
+    async fn resume(self: &Arc<Self>, id: &str) -> Result<String, String> {
+        let id = match id {
+            "" => {
+                let current = self.current();
+                let mut recent = self
+                    .live
+                    .engine
+                    .recent(&self.root, 2)
+                    .await
+                    .map_err(|error| error.to_string())?
+                    .into_iter();
+                let other =
+                    recent.find(|summary| current.as_ref().is_none_or(|current| current.id() != summary.id));
+                other.ok_or("This workspace has no earlier session.")?.id
+            }
+            id => id.to_owned(),
+        };
+        let session = live::resume(self.clone(), &id, &self.root).await.map_err(|error| error.to_string())?;
+        let said = format!("Resumed: {}", session.title());
+        self.turn_to(session).await.map(|()| said)
+    }
+
+    async fn list_sessions(&self) -> Result<String, String> {
+        let recent =
+            self.live.engine.recent(&self.root, SESSIONS_LISTED).await.map_err(|error| error.to_string())?;
+        if recent.is_empty() {
+            return Ok("This workspace has no sessions yet.".to_owned());
+        }
+        let lines: String = recent.iter().map(|summary| format!("\n- {}", summary_line(summary))).collect();
+        Ok(format!("The latest sessions. `/resume ID` opens one; the start of an id will do.{lines}"))
+    }
+}

@@ -1,0 +1,70 @@
+//! Shows the engine's events in a stock editor. None of them opens a document or moves the cursor.
+
+use std::sync::Arc;
+
+use pillion_agent::{Ending, Event, Frontend, Session, TurnStatus, one_line};
+use pillion_text::HunkKind;
+
+use super::LspDoor;
+use crate::transcript::ending_line;
+use crate::wording::{approval_line, counted};
+
+impl Frontend for LspDoor {
+    fn event(&self, session: &Arc<Session>, event: &Event) {
+        if self.is_current(session) {
+            self.chat.push(event);
+        }
+        self.show_progress(event);
+        match event {
+            Event::Text(_) | Event::Reasoning(_) => {}
+            Event::ReviewChanged => {
+                self.hunks_changed.notify_one();
+                self.pages.changed.notify_one();
+            }
+            _ => self.pages.changed.notify_one(),
+        }
+        // A plugin draws the rest itself.
+        if let Some(relay) = &self.relay {
+            return relay.event(session, event);
+        }
+        match event {
+            Event::ApprovalAsked(approval) => self.client.tell(&approval_line(approval)),
+            Event::Notice(text) => self.client.tell(text),
+            Event::TaskEnded(task) => self.client.tell(&format!("Task {}: {}", task.status(), task.command)),
+            Event::TurnEnded(ending) => self.tell_ending(session, ending),
+            _ => {}
+        }
+    }
+}
+
+impl LspDoor {
+    fn show_progress(&self, event: &Event) {
+        let doing = match event {
+            Event::Prompt(_) | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
+            Event::Text(_) => "Answering".to_owned(),
+            Event::CallRunning(card) => card.title.clone(),
+            Event::ApprovalAsked(approval) => approval_line(approval),
+            Event::TurnEnded(_) if !self.live.all().iter().any(|session| session.is_busy()) => {
+                return self.progress.set(None);
+            }
+            _ => return,
+        };
+        self.progress.set(Some(one_line(&doing, 80)));
+    }
+
+    fn tell_ending(&self, session: &Session, ending: &Ending) {
+        let review = session.workspace().review();
+        let proposed = review
+            .iter()
+            .flat_map(|file| file.hunks.iter())
+            .filter(|hunk| hunk.kind == HunkKind::Proposed)
+            .count();
+        let to_review =
+            if proposed == 0 { String::new() } else { format!(" {} to review.", counted(proposed, "hunk")) };
+        match (ending.status, ending_line(ending)) {
+            (TurnStatus::Cancelled, Some(line)) => self.client.tell(&format!("{line}{to_review}")),
+            (_, Some(line)) => self.client.error(&line),
+            (_, None) => self.client.tell(&format!("Done.{to_review} {}", ending.answer)),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The LSP door: everything that a stock editor needs, made of diagnostics, code actions, edits and
+//! messages. Plugins also get ACP's session methods on the same connection.
+
+mod actions;
+mod chat;
+mod client;
+mod commands;
+mod comments;
+mod conversation;
+mod diagnostics;
+mod events;
+mod pages;
+mod pending;
+mod progress;
+mod root;
+mod server;
+mod uris;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_agent::{Engine, Session};
+use pillion_workspace::{Buffers, Workspace, resolve};
+use tokio::sync::Notify;
+
+use self::client::Client;
+use crate::acp::relay::{Relay, Withdrawal};
+use crate::live::{Door, Live};
+use crate::rpc::{self, Framing, Peer};
+use crate::terminal::Exit;
+
+/// Exists from `initialize` on.
+struct LspDoor {
+    live: Live,
+    client: Arc<Client>,
+    buffers: Arc<Buffers>,
+    root: PathBuf,
+    /// For a client that announced itself as a plugin.
+    relay: Option<Relay>,
+    conversation: conversation::Conversation,
+    chat: chat::Chat,
+    pages: pages::Pages,
+    progress: progress::Progress,
+    hunks_changed: Notify,
+}
+
+pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
+    let peer = Peer::on_stdout(Framing::Headers);
+    let mut router = server::Router::new(engine.clone(), peer.clone(), pages_folder);
+    let exit = rpc::serve(&peer, &mut router).await;
+    engine.shut_down().await;
+    if let Some(door) = router.door() {
+        door.put_chat_away();
+    }
+    peer.flush();
+    exit
+}
+
+impl LspDoor {
+    fn start(engine: Arc<Engine>, client: Client, root: PathBuf, pages_folder: PathBuf) -> Arc<Self> {
+        let client = Arc::new(client);
+        let door = Arc::new(Self {
+            buffers: Arc::new(Buffers::with_editor(client.clone())),
+            relay: client.is_plugin.then(|| Relay::new(client.peer.clone(), Withdrawal::ByToolCall)),
+            conversation: conversation::Conversation::default(),
+            chat: chat::Chat::new(&root),
+            pages: pages::Pages::new(engine.store.clone(), pages_folder, &root),
+            live: Live::new(engine, client.peer.clone()),
+            progress: progress::Progress::start(client.clone()),
+            hunks_changed: Notify::new(),
+            client,
+            root,
+        });
+        tokio::spawn(door.clone().publish_hunks());
+        tokio::spawn(door.clone().keep_chat_current());
+        tokio::spawn(door.clone().keep_pages_current());
+        door
+    }
+}
+
+impl Door for LspDoor {
+    fn live(&self) -> &Live {
+        &self.live
+    }
+
+    fn workspace(&self, _: &str, folder: &Path) -> Workspace {
+        Workspace::new(resolve(folder), self.buffers.clone(), None)
+    }
+
+    fn takes_updates(&self) -> bool {
+        self.client.is_plugin
+    }
+
+    fn select(self: Arc<Self>, session: Arc<Session>) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            if let Err(message) = self.turn_to(session).await {
+                self.client.error(&message);
+            }
+        })
+    }
+}

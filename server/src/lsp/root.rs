@@ -1,0 +1,39 @@
+//! Works out the workspace from what the editor says.
+
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::resolve;
+use tower_lsp_server::ls_types::InitializeParams;
+
+use super::uris;
+
+/// The folder that the client names. A stock editor may name one language's subfolder, so there it
+/// widens to the repository, but never past the folder that the editor started in.
+#[allow(deprecated, reason = "outside a repository, Helix sends only `rootPath`")]
+pub fn find(params: &InitializeParams, is_plugin: bool) -> PathBuf {
+    let current = resolve(&std::env::current_dir().unwrap_or_else(|_| "/".into()));
+    let first_folder = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
+    let named = first_folder
+        .chain(&params.root_uri)
+        .find_map(uris::to_path)
+        .or(params.root_path.as_ref().map(PathBuf::from));
+    let named = resolve(&current.join(named.unwrap_or_default()));
+    if is_plugin {
+        return named;
+    }
+    // Helix starts a server in the language's folder, but passes on the PWD that it was started with.
+    let is_helix = params.client_info.as_ref().is_some_and(|client| client.name == "helix");
+    let started_in = std::env::var_os("PWD").filter(|_| is_helix).map(|folder| resolve(Path::new(&folder)));
+    let started_in =
+        started_in.filter(|folder| folder.is_absolute() && named.starts_with(folder)).unwrap_or(current);
+    match named.ancestors().find(|folder| folder.join(".git").exists()) {
+        Some(repository) if named.starts_with(&started_in) => {
+            if repository.starts_with(&started_in) {
+                repository.to_owned()
+            } else {
+                started_in
+            }
+        }
+        _ => named,
+    }
+}

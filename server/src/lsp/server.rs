@@ -1,0 +1,238 @@
+//! Routes the editor's messages. `LspService` keeps the protocol's life cycle and calls `Server`.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use futures_util::future::BoxFuture;
+use pillion_agent::Engine;
+use pillion_workspace::Change;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp_server::jsonrpc::{self, Id, Request};
+use tower_lsp_server::{LanguageServer, LspService, ls_types as lsp};
+use tower_service::Service;
+
+use super::client::{Client, position};
+use super::{LspDoor, commands, root, uris};
+use crate::acp::methods;
+use crate::rpc::{Error, Handler, Outcome, Peer};
+use crate::terminal::Exit;
+
+pub struct Router {
+    service: LspService<Server>,
+    shut_down: bool,
+    exited: bool,
+}
+
+struct Server {
+    engine: Arc<Engine>,
+    peer: Peer,
+    pages_folder: PathBuf,
+    door: OnceLock<Arc<LspDoor>>,
+}
+
+impl Router {
+    pub fn new(engine: Arc<Engine>, peer: Peer, pages_folder: PathBuf) -> Self {
+        // The crate's `Client` has a queue of its own, which responses would overtake, so `Peer` is used.
+        let (service, _) = LspService::new(|_| Server { engine, peer, pages_folder, door: OnceLock::new() });
+        Self { service, shut_down: false, exited: false }
+    }
+
+    pub fn door(&self) -> Option<&Arc<LspDoor>> {
+        self.service.inner().door.get()
+    }
+
+    fn call_service(
+        &mut self,
+        method: String,
+        id: Option<&Value>,
+        params: Value,
+    ) -> BoxFuture<'static, Outcome> {
+        let mut request = Request::build(method.clone());
+        // The service refuses params for this one.
+        if method != "shutdown" {
+            request = request.params(params);
+        }
+        if let Some(id) = id {
+            request = request.id(id.as_i64().map_or_else(|| Id::String(id.to_string()), Id::Number));
+        }
+        let response = self.service.call(request.finish());
+        Box::pin(async move {
+            match response.await.ok().flatten().map(|response| response.into_parts().1) {
+                Some(Ok(result)) => Ok(result),
+                Some(Err(error)) if error.code.code() != Error::METHOD_NOT_FOUND => {
+                    Err(Error::new(error.code.code(), error.message))
+                }
+                _ => Err(Error::unknown_method(&method)),
+            }
+        })
+    }
+}
+
+impl Handler for Router {
+    fn handle(
+        &mut self,
+        method: String,
+        id: Option<&Value>,
+        mut params: Value,
+    ) -> BoxFuture<'static, Outcome> {
+        let door = self.door().filter(|_| !self.shut_down).cloned();
+        match (method.as_str(), door) {
+            (name, Some(door)) if name.starts_with("session/") => {
+                return Box::pin(async move { methods::handle(door, &method, params).await });
+            }
+            ("exit", _) => self.exited = true,
+            ("shutdown", Some(_)) => self.shut_down = true,
+            ("window/workDoneProgress/cancel", Some(door)) => door.cancel_turns(),
+            // The service would drop it without a word, and every later position would be wrong.
+            ("textDocument/didChange", Some(_)) => {
+                uris::repair(&mut params);
+                if lsp::DidChangeTextDocumentParams::deserialize(&params).is_err() {
+                    self.lost(format!("{method} {}", params["textDocument"]).as_bytes());
+                }
+            }
+            _ => uris::repair(&mut params),
+        }
+        self.call_service(method, id, params)
+    }
+
+    fn lost(&mut self, message: &[u8]) {
+        let message = String::from_utf8_lossy(message).replace("\\/", "/");
+        let Some(door) = self.door().filter(|_| message.contains("textDocument/didChange")) else { return };
+        let open = door.client.open_documents();
+        let is_named = |uri: &lsp::Uri| message.contains(&format!("{}\"", uri.as_str()));
+        let any_named = open.iter().any(|(_, uri)| is_named(uri));
+        for (path, _) in open.iter().filter(|(_, uri)| !any_named || is_named(uri)) {
+            door.buffers.distrust(path);
+            door.warn_untrusted(path);
+        }
+    }
+
+    fn exit(&self) -> Option<Exit> {
+        self.exited.then_some(if self.shut_down { Exit::Done } else { Exit::Failed })
+    }
+}
+
+impl LspDoor {
+    fn warn_untrusted(&self, path: &std::path::Path) {
+        self.client.tell(&format!(
+            "Save or reopen {}: lost track of its text.",
+            path.file_name().unwrap_or_default().display()
+        ));
+    }
+}
+
+impl Server {
+    fn door(&self) -> &Arc<LspDoor> {
+        self.door.get().expect("the service lets nothing through before `initialize`")
+    }
+}
+
+impl LanguageServer for Server {
+    async fn initialize(&self, params: lsp::InitializeParams) -> jsonrpc::Result<lsp::InitializeResult> {
+        let client = Client::new(self.peer.clone(), &params);
+        let root = root::find(&params, client.is_plugin);
+        tracing::debug!(root = %root.display(), client = ?params.client_info, "initialized");
+        let capabilities = capabilities(&client);
+        self.door
+            .get_or_init(|| LspDoor::start(self.engine.clone(), client, root, self.pages_folder.clone()));
+        let server_info = lsp::ServerInfo {
+            name: "pillion".to_owned(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+        };
+        Ok(lsp::InitializeResult { capabilities, server_info: Some(server_info), offset_encoding: None })
+    }
+
+    async fn initialized(&self, _: lsp::InitializedParams) {
+        tokio::spawn(self.door().clone().greet());
+    }
+
+    async fn shutdown(&self) -> jsonrpc::Result<()> {
+        // Neovim may end the process straight after this, with no `exit`.
+        self.door().put_chat_away();
+        self.engine.shut_down().await;
+        Ok(())
+    }
+
+    async fn did_open(&self, params: lsp::DidOpenTextDocumentParams) {
+        let (door, document) = (self.door(), params.text_document);
+        if let Some(path) = door.client.opened(document.uri) {
+            door.buffers.open(path.clone(), &document.text, document.version);
+            door.page_opened(&path);
+        }
+    }
+
+    async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
+        let door = self.door();
+        let Some(path) = door.client.path(&params.text_document.uri) else { return };
+        let change = |change: lsp::TextDocumentContentChangeEvent| Change {
+            range: change.range.map(|range| (position(range.start), position(range.end))),
+            text: change.text,
+        };
+        let changes = params.content_changes.into_iter().map(change).collect();
+        if !door.buffers.change(&path, params.text_document.version, changes, door.client.columns) {
+            door.warn_untrusted(&path);
+        }
+    }
+
+    async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {
+        if let Some(path) = self.door().client.path(&params.text_document.uri) {
+            self.door().buffers.save(&path, params.text);
+        }
+    }
+
+    async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
+        let door = self.door();
+        let Some(path) = door.client.closed(&params.text_document.uri) else { return };
+        door.page_closing(&path);
+        door.buffers.close(&path);
+        for session in door.live.all() {
+            tokio::spawn(async move { session.refresh_review().await });
+        }
+    }
+
+    // The defaults of these two write a warning to the log.
+    async fn did_change_workspace_folders(&self, _: lsp::DidChangeWorkspaceFoldersParams) {}
+    async fn did_change_configuration(&self, _: lsp::DidChangeConfigurationParams) {}
+
+    async fn code_action(
+        &self,
+        params: lsp::CodeActionParams,
+    ) -> jsonrpc::Result<Option<lsp::CodeActionResponse>> {
+        Ok(Some(self.door().code_actions(&params)))
+    }
+
+    async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {
+        self.door().execute(&params.command, params.arguments).map_err(jsonrpc::Error::invalid_params)?;
+        Ok(None)
+    }
+}
+
+fn capabilities(client: &Client) -> lsp::ServerCapabilities {
+    let sync = lsp::TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),
+        save: Some(lsp::SaveOptions { include_text: Some(true) }.into()),
+        ..Default::default()
+    };
+    // Without this, Helix starts a process for each language's root.
+    let folders = lsp::WorkspaceFoldersServerCapabilities {
+        supported: Some(true),
+        change_notifications: Some(lsp::OneOf::Left(true)),
+    };
+    lsp::ServerCapabilities {
+        position_encoding: client.encoding(),
+        text_document_sync: Some(sync.into()),
+        code_action_provider: Some(true.into()),
+        execute_command_provider: Some(lsp::ExecuteCommandOptions {
+            commands: commands::NAMES.map(str::to_owned).to_vec(),
+            ..Default::default()
+        }),
+        workspace: Some(lsp::WorkspaceServerCapabilities {
+            workspace_folders: Some(folders),
+            ..Default::default()
+        }),
+        experimental: Some(json!({ "pillion": methods::capabilities() })),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,67 @@
+//! The `pillion` binary: three doors to one engine, and the commands around them.
+
+mod acp;
+mod cli;
+mod exec;
+mod folders;
+mod history;
+mod live;
+mod logging;
+mod lsp;
+mod rpc;
+mod settings;
+mod slash;
+mod terminal;
+mod transcript;
+mod wording;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use pillion_agent::{Engine, Mode};
+use pillion_process::supervisor;
+use pillion_store::Store;
+
+use crate::cli::{Cli, Command};
+use crate::folders::Folders;
+use crate::settings::{Overrides, SettingsFile};
+use crate::terminal::Exit;
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == supervisor::ARGUMENT) {
+        return supervisor::main(&arguments.next().unwrap_or_default().to_string_lossy());
+    }
+    let command = Cli::parse().command;
+    let folders = match Folders::find() {
+        Ok(folders) => folders,
+        Err(message) => return terminal::fail(Exit::Usage, message).into(),
+    };
+    logging::start(folders.log_file());
+    // One thread serves the editor and runs the engine. Disk work, SQLite and stdio have their own.
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => return terminal::fail(Exit::Failed, format!("Cannot start: {error}.")).into(),
+    };
+    let exit = runtime.block_on(run(command, &folders));
+    runtime.shutdown_background();
+    exit.into()
+}
+
+async fn run(command: Command, folders: &Folders) -> Exit {
+    let engine = |overrides: Overrides, default_mode| -> Arc<Engine> {
+        let settings = SettingsFile::new(folders.settings_file(), overrides);
+        Engine::new(Box::new(settings), Store::new(folders.history_file()), default_mode)
+    };
+    match command {
+        Command::Lsp { choices, .. } => {
+            lsp::serve(engine(choices.into(), Mode::Suggest), folders.pages()).await
+        }
+        Command::Acp { choices } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
+        Command::Exec(arguments) => exec::run(engine(arguments.overrides(), Mode::AutoEdit), arguments).await,
+        Command::Sessions(command) => {
+            history::run(&engine(Overrides::default(), Mode::Suggest), command).await
+        }
+    }
+}

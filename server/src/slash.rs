@@ -1,0 +1,119 @@
+//! Slash commands: what a user can type in place of a prompt.
+
+use std::sync::Arc;
+
+use pillion_agent::{Answer, Mode, Session, suggestion};
+use pillion_text::HunkKind;
+use pillion_workspace::Decision;
+
+use crate::transcript::{fenced, task_line};
+use crate::wording::counted;
+
+pub struct Command {
+    pub name: &'static str,
+    pub hint: &'static str,
+    pub description: &'static str,
+    /// ACP editors have their own way to do this.
+    pub chat_only: bool,
+}
+
+const fn command(
+    name: &'static str,
+    hint: &'static str,
+    description: &'static str,
+    chat_only: bool,
+) -> Command {
+    Command { name, hint, description, chat_only }
+}
+
+pub const COMMANDS: [Command; 11] = [
+    command("new", "", "Start a new session", true),
+    command("sessions", "", "List this workspace's sessions", true),
+    command("resume", "[ID]", "Go back to a session; the latest by default", true),
+    command("mode", "[MODE]", "Show or change the mode", false),
+    command("model", "[PROVIDER/NAME]", "Show or change the model", false),
+    command("reject", "[REASON]", "Reject every proposal, and tell the model why", true),
+    command("deny", "[REASON]", "Deny what waits for approval, and tell the model why", true),
+    command("cancel", "", "Stop the turn", true),
+    command("tasks", "", "Show the tasks and their latest output", false),
+    command("stop", "[ID]", "Stop a task; all of them by default", false),
+    command("help", "", "List these commands", false),
+];
+
+/// The command's name and argument, or `None` for an ordinary prompt, which may start with a path.
+pub fn parse(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim().strip_prefix('/')?;
+    let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (!name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase())).then_some((name, argument.trim()))
+}
+
+/// Runs a command that concerns one session, and returns what to tell the user.
+pub async fn run(
+    session: &Arc<Session>,
+    name: &str,
+    argument: &str,
+    in_chat: bool,
+) -> Result<String, String> {
+    let offered = || COMMANDS.iter().filter(|command| in_chat || !command.chat_only);
+    let reason = Some(argument).filter(|reason| !reason.is_empty());
+    match name {
+        "mode" => {
+            if !argument.is_empty() {
+                session.set_mode(argument.parse::<Mode>()?);
+            }
+            Ok(format!("Mode: {}. {}.", session.mode().name(), session.mode().description()))
+        }
+        "model" => {
+            if !argument.is_empty() {
+                session.set_model(argument)?;
+            }
+            Ok(format!("Model: {}", session.model().as_deref().unwrap_or("none is set")))
+        }
+        "reject" => match session.decide(HunkKind::Proposed, Decision::Drop, reason, |_| true).await? {
+            0 => Err("There is no proposal to reject.".to_owned()),
+            count => Ok(format!("Rejected {}.", counted(count, "hunk"))),
+        },
+        "deny" => {
+            let approval = session.approvals().into_iter().next().ok_or("Nothing waits for approval.")?;
+            session.answer(approval.id, Answer::Deny { reason: reason.map(str::to_owned) });
+            Ok(format!("Denied: {}", approval.card.title))
+        }
+        "tasks" => {
+            let tasks = session.tasks();
+            let shown = tasks.iter().filter(|task| task.status().is_alive()).map(|task| {
+                let output = task.recent().text;
+                let lines: Vec<_> = output.lines().collect();
+                format!(
+                    "{}\n{}",
+                    task_line(task),
+                    fenced("", &lines[lines.len().saturating_sub(10)..].join("\n"))
+                )
+            });
+            Ok(shown.reduce(|all, one| format!("{all}\n\n{one}")).unwrap_or("No task is running.".to_owned()))
+        }
+        "stop" => {
+            let mut tasks = session.tasks();
+            tasks.retain(|task| task.status().is_alive() && task.id.starts_with(argument));
+            if tasks.is_empty() {
+                return Err("No such task is running. /tasks lists them.".to_owned());
+            }
+            tasks.iter().for_each(|task| task.stop());
+            futures_util::future::join_all(tasks.iter().map(|task| task.gone())).await;
+            Ok(format!("Stopped {}.", counted(tasks.len(), "task")))
+        }
+        "help" => {
+            let line = |command: &Command| {
+                format!(
+                    "- `{}`: {}",
+                    format!("/{} {}", command.name, command.hint).trim_end(),
+                    command.description
+                )
+            };
+            Ok(offered().map(line).collect::<Vec<_>>().join("\n"))
+        }
+        _ => {
+            let hint = suggestion(name, offered().map(|command| command.name));
+            Err(format!("There is no command /{name} here.{hint} /help lists them."))
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Writing to a terminal or a pipe, and ending the process.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use pillion_process::plain_text;
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Unavailable = 75,
+    Cancelled = 130,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// Text from models and files must not drive the terminal, and a closed pipe is no crash.
+pub fn out(text: &str) {
+    write(std::io::stdout(), &plain_text(text));
+}
+
+pub fn out_json(value: &serde_json::Value) {
+    write(std::io::stdout(), &format!("{value}\n"));
+}
+
+pub fn err(text: &str) {
+    write(std::io::stderr(), &plain_text(text));
+}
+
+fn write(mut stream: impl Write, text: &str) {
+    let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+}
+
+pub fn fail(exit: Exit, message: impl std::fmt::Display) -> Exit {
+    err(&format!("pillion: {message}\n"));
+    exit
+}
+
+/// Resolves on Ctrl-C, `kill`, or a closed terminal. They are caught from this call on.
+pub fn interruption() -> impl Future<Output = ()> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let mut signals: Vec<_> = kinds.into_iter().flat_map(signal).collect();
+    std::future::poll_fn(move |context| {
+        match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+            true => std::task::Poll::Ready(()),
+            false => std::task::Poll::Pending,
+        }
+    })
+}

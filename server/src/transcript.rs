@@ -1,0 +1,172 @@
+//! A conversation as Markdown, written one event at a time and only ever at its end.
+
+use pillion_agent::{CallStatus, Card, Ending, Event, Outcome, TurnStatus, one_line};
+use pillion_process::{Task, plain_text};
+
+/// Only Pillion starts a line with this, so that no text can pose as the user's.
+pub const USER_HEADING: &str = "## You";
+const AGENT_HEADING: &str = "## Pillion";
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Block {
+    #[default]
+    Other,
+    Text,
+    Calls,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    /// Never ends in a newline.
+    text: String,
+    block: Block,
+    needs_agent_heading: bool,
+    /// Streamed text that is held back: trailing newlines, and a line that may become a user heading.
+    held: String,
+}
+
+impl Transcript {
+    pub fn new(title: &str) -> Self {
+        Self { text: title.to_owned(), ..Self::default() }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn push(&mut self, event: &Event) {
+        match event {
+            Event::Prompt(text) => {
+                self.needs_agent_heading = false;
+                self.start(Block::Other);
+                self.text += USER_HEADING;
+                self.paragraph(text);
+                self.needs_agent_heading = true;
+            }
+            Event::Text(text) => {
+                if self.block != Block::Text && !text.trim().is_empty() {
+                    self.start(Block::Text);
+                    self.stream(text.trim_start_matches(['\r', '\n']));
+                } else if self.block == Block::Text {
+                    self.stream(text);
+                }
+            }
+            Event::CallEnded(card, outcome) => self.item(&call_line(card, outcome)),
+            Event::Notice(text) => self.remark(text),
+            Event::TaskEnded(task) => self.remark(&task_line(task)),
+            Event::TurnEnded(ending) => match ending_line(ending) {
+                Some(line) => self.remark(&line),
+                None => self.end_block(),
+            },
+            _ => {}
+        }
+    }
+
+    /// One line of the list of calls.
+    pub fn item(&mut self, line: &str) {
+        if self.block == Block::Calls {
+            self.text.push('\n');
+        } else {
+            self.start(Block::Calls);
+        }
+        self.text += &format!("- {}", plain_text(line).replace('\n', " "));
+    }
+
+    /// Pillion's own words, set apart from the model's.
+    pub fn remark(&mut self, text: &str) {
+        let quoted: Vec<_> =
+            plain_text(text).trim().lines().map(|line| format!("> {line}").trim_end().to_owned()).collect();
+        self.paragraph(&quoted.join("\n"));
+    }
+
+    fn paragraph(&mut self, text: &str) {
+        self.start(Block::Text);
+        self.stream(text.trim());
+        self.end_block();
+    }
+
+    fn start(&mut self, block: Block) {
+        self.end_block();
+        if std::mem::take(&mut self.needs_agent_heading) {
+            self.text += &format!("\n\n{AGENT_HEADING}");
+        }
+        self.block = block;
+        match block {
+            Block::Text => self.held = "\n\n".to_owned(),
+            _ => self.text += "\n\n",
+        }
+    }
+
+    fn end_block(&mut self) {
+        self.stream("\n");
+        self.held.clear();
+        self.block = Block::Other;
+    }
+
+    fn stream(&mut self, text: &str) {
+        for character in plain_text(text).chars() {
+            let line = self.held.trim_start_matches('\n');
+            if line == USER_HEADING && !character.is_alphanumeric() {
+                self.held.insert(self.held.len() - USER_HEADING.len(), '\\');
+            }
+            if character == '\n' && !self.held.ends_with('\n') {
+                self.text += &std::mem::take(&mut self.held);
+            }
+            self.held.push(character);
+            if !(self.held.starts_with('\n') && USER_HEADING.starts_with(self.held.trim_start_matches('\n')))
+            {
+                self.text += &std::mem::take(&mut self.held);
+            }
+        }
+    }
+}
+
+pub fn call_line(card: &Card, outcome: &Outcome) -> String {
+    let mark = if matches!(outcome.status, CallStatus::Done | CallStatus::Proposed) { '✓' } else { '✗' };
+    match outcome.gist.as_str() {
+        "" => format!("{mark} {}", card.title),
+        gist => format!("{mark} {}: {gist}", card.title),
+    }
+}
+
+pub fn task_line(task: &Task) -> String {
+    format!("Task {} (`{}`) {}.", task.id, one_line(&task.command, 60), task.status())
+}
+
+/// Why a turn ended, unless it simply finished.
+pub fn ending_line(ending: &Ending) -> Option<String> {
+    ending
+        .message
+        .clone()
+        .or_else(|| (ending.status == TurnStatus::Cancelled).then(|| "Cancelled.".to_owned()))
+}
+
+/// A code block that nothing in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn streamed_text_cannot_pose_as_the_user_however_it_is_split() {
+        let answer = "\n## You\nok\n\n## You (type here)\n## Your options\n##\n\x07end\n\n";
+        let expected = "# T\n\n## You\n\nhi\n\\## You\n\n## Pillion\n\n\
+                        \\## You\nok\n\n\\## You (type here)\n## Your options\n##\nend\n\n> Note";
+        for size in 1..answer.len() {
+            let mut transcript = Transcript::new("# T");
+            transcript.push(&Event::Prompt("hi\n## You".into()));
+            for piece in answer.as_bytes().chunks(size) {
+                let before = transcript.text().to_owned();
+                transcript.push(&Event::Text(String::from_utf8(piece.to_vec()).unwrap()));
+                assert!(transcript.text().starts_with(&before) && !transcript.text().ends_with('\n'));
+            }
+            transcript.remark("Note");
+            assert_eq!(transcript.text(), expected, "pieces of {size}");
+        }
+    }
+}

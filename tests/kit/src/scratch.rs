@@ -1,0 +1,162 @@
+//! A scratch home, a scratch project and a scripted model.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use pillion_scripted_model::Model;
+use rustix::process::{Pid, Signal};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::eventually;
+
+pub struct Scratch {
+    pub model: Model,
+    /// Holds the other two.
+    pub top: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    _folder: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:#?}"))
+    }
+}
+
+impl Scratch {
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        // A space and an accent, so that every test covers them.
+        let (home, project) = (top.join("home"), top.join("my projét"));
+        [&home, &project].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        let scratch = Self { model: Model::start(), top, home, project, _folder: folder };
+        scratch.configure("");
+        files.iter().for_each(|(name, text)| scratch.write(name, text));
+        scratch
+    }
+
+    /// With a copy of `tests/sample`.
+    pub fn sample() -> Self {
+        let scratch = Self::with(&[]);
+        for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("../sample").read_dir().unwrap().flatten() {
+            std::fs::copy(file.path(), scratch.project.join(file.file_name())).unwrap();
+        }
+        scratch
+    }
+
+    /// Writes the settings: the scripted model as `script/one`, then `more`.
+    pub fn configure(&self, more: &str) {
+        let url = self.model.base_url();
+        let settings = format!("model = \"script/one\"\nproviders.script.base_url = \"{url}\"\n{more}\n");
+        std::fs::write(self.settings_file(), settings).unwrap();
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.home.join("config.toml")
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.project.join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Waits for a command to write its process id to this file.
+    pub fn pid(&self, name: &str) -> u32 {
+        eventually(|| {
+            std::fs::read_to_string(self.path(name))
+                .unwrap_or_default()
+                .trim()
+                .parse()
+                .map_err(|_| name.to_owned())
+        })
+    }
+
+    /// A program in the project, with none of the user's environment but PATH, which finds `pillion`.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let binary =
+            PathBuf::from(std::env::var_os("CARGO_BIN_EXE_pillion").expect("run this through `cargo test`"));
+        let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new(program);
+        command.env_clear().envs([
+            ("PATH", &*path),
+            ("PILLION_OFFLINE", "1"),
+            ("LANG", "C.UTF-8"),
+            ("TERM", "xterm-256color"),
+        ]);
+        command.env("HOME", &self.top).env("PILLION_HOME", &self.home).current_dir(&self.project);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn pillion(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command("pillion");
+        command.args(arguments);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        self.run_with_input(arguments, b"")
+    }
+
+    pub fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Run {
+        let mut child = self.pillion(arguments).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        Run::of(child)
+    }
+
+    /// The id of the newest session.
+    pub fn session_id(&self) -> String {
+        self.run(&["sessions", "list", "--json"]).json()[0]["id"]
+            .as_str()
+            .expect("a session is stored")
+            .to_owned()
+    }
+
+    /// Waits until the process is gone.
+    pub fn wait_for_exit(&self, pid: u32) {
+        eventually(|| if is_running(pid) { Err(format!("process {pid} still runs")) } else { Ok(()) });
+    }
+}
+
+pub fn is_running(pid: u32) -> bool {
+    rustix::process::test_kill_process(Pid::from_raw(pid as i32).unwrap()).is_ok()
+}
+
+/// Sends Ctrl-C's signal to a process that the test started.
+pub fn interrupt(child: &Child) {
+    rustix::process::kill_process(Pid::from_child(child), Signal::INT).unwrap();
+}

@@ -1,0 +1,6 @@
+# shellcheck shell=sh
+# Prices are in cents.
+
+total() {
+  echo $(($1 + $2))
+}

@@ -1,0 +1,15 @@
+//! The tour's model: prints its base URL, and serves the story until it is ended.
+
+use std::time::Duration;
+
+use pillion_scripted_model::{Model, story};
+
+fn main() {
+    let model = Model::start();
+    model.script(story::replies(Duration::from_millis(30)));
+    model.encore("I am a script, and the script is over. Run `scripts/try` with a real model for more.");
+    println!("{}", model.base_url());
+    loop {
+        std::thread::park();
+    }
+}
