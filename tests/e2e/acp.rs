@@ -1,0 +1,247 @@
+//! The ACP door.
+
+use pillion_scripted_model::{Gate, Reply};
+use pillion_testkit::{AcpClient, Scratch, assert_has, assert_lacks, schema};
+use serde_json::json;
+
+use crate::{done, edit, read, shell, write};
+
+#[test]
+fn any_version_is_answered_with_1() {
+    let scratch = Scratch::with(&[]);
+    let mut client = AcpClient::connect(&scratch, &[], json!({}));
+    for params in
+        [json!({ "protocolVersion": 65535 }), json!({ "protocolVersion": 2, "info": {}, "capabilities": {} })]
+    {
+        let result = &client.call("initialize", params)["result"];
+        assert_eq!(
+            (&result["protocolVersion"], &result["agentCapabilities"]["loadSession"]),
+            (&json!(1), &json!(true))
+        );
+    }
+}
+
+#[test]
+fn text_streams_as_it_comes_and_before_the_response() {
+    let (scratch, gate) = (Scratch::with(&[]), Gate::default());
+    scratch.configure("models.\"script/one\".context_window = 1000");
+    scratch.model.script([Reply::say("one").hold(&gate).text(" two")]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    assert!(client.wire.params("session/update").is_empty(), "an update came before the session's id");
+    let turn = client.begin("go");
+    client.until(|client| client.said() == "one");
+    gate.open();
+    client.finish(turn);
+    assert_eq!(client.said(), "one two");
+    assert_eq!(
+        (&client.updates("usage_update")[0]["used"], &client.updates("session_info_update")[0]["title"]),
+        (&json!(110), &json!("go"))
+    );
+}
+
+#[test]
+fn each_edit_asks_with_its_diff() {
+    let scratch = Scratch::with(&[("a", "1\n2\n")]);
+    scratch.model.script([read("a"), edit("a", "1", "one"), write("b", "new"), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    let question = client.question();
+    let diff =
+        json!({ "type": "diff", "path": scratch.path("a"), "oldText": "1\n2\n", "newText": "one\n2\n" });
+    assert_eq!(question["params"]["toolCall"]["content"], json!([diff]));
+    assert_eq!(scratch.read("a"), "1\n2\n");
+    scratch.write("a", "1\n2\ntyped meanwhile\n");
+    client.choose(&question, "allow_once");
+    let question = client.question();
+    client.choose(&question, "reject_once");
+    client.finish(turn);
+    assert_eq!(scratch.read("a"), "one\n2\ntyped meanwhile\n");
+    assert!(!scratch.path("b").exists());
+    assert_eq!(scratch.model.last().result(), "Denied by the user.");
+    assert!(
+        client.wire.params("fs/read_text_file").is_empty()
+            && client.wire.params("$/cancel_request").is_empty()
+    );
+}
+
+#[test]
+fn the_clients_files_are_used_once_and_only_as_offered() {
+    for writes in [true, false] {
+        let scratch = Scratch::with(&[("a", "1\n2\n")]);
+        scratch.write("latin", b"1 gr\xfcn\n");
+        scratch.model.script([
+            read("latin"),
+            edit("latin", "1", "2"),
+            read("a"),
+            edit("a", "1", "one"),
+            done(),
+        ]);
+        let mut client = AcpClient::connect(
+            &scratch,
+            &["--mode", "auto-edit"],
+            json!({ "readTextFile": true, "writeTextFile": writes }),
+        );
+        client.buffers.insert(scratch.path("a"), "1\n2\nunsaved\n".into());
+        client.new_session();
+        client.prompt("go");
+        assert_has!(scratch.model.last().contents("tool")[2], "unsaved");
+        assert_eq!(client.wire.params("fs/write_text_file").len(), usize::from(writes));
+        let expected = if writes { ("one\n2\nunsaved\n", "1\n2\n") } else { ("1\n2\nunsaved\n", "one\n2\n") };
+        assert_eq!((&*client.buffers[&scratch.path("a")], &*scratch.read("a")), expected);
+        assert_eq!(std::fs::read(scratch.path("latin")).unwrap(), b"2 gr\xfcn\n");
+    }
+}
+
+#[test]
+fn a_cancel_ends_a_stream_or_a_question_and_a_late_answer_runs_nothing() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([Reply::say("So far").stall(), shell("touch mark"), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("one");
+    client.until(|client| client.said() == "So far");
+    client.cancel();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
+
+    let turn = client.begin("two");
+    let question = client.question();
+    client.cancel();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
+    assert_eq!(client.updates("tool_call_update").pop().unwrap()["status"], "failed");
+    assert_eq!(client.wire.params("$/cancel_request")[0]["requestId"], question["id"]);
+    client.choose(&question, "allow_once");
+    client.prompt("three");
+    assert!(!scratch.path("mark").exists());
+    assert_eq!(scratch.model.last().contents("assistant")[0], "So far");
+}
+
+#[test]
+fn a_session_is_listed_loaded_resumed_and_closed() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    scratch.model.script([read("a"), edit("a", "1", "2"), done(), done()]);
+    AcpClient::start(&scratch, "auto-edit").prompt("Make it two");
+
+    let mut client = AcpClient::connect(&scratch, &[], json!({}));
+    assert_eq!(client.call("session/list", json!({ "cwd": scratch.top }))["result"]["sessions"], json!([]));
+    let listed =
+        client.call("session/list", json!({ "cwd": scratch.project }))["result"]["sessions"][0].clone();
+    assert_eq!(listed["title"], "Make it two");
+    assert_eq!(
+        client.load(listed["sessionId"].as_str().unwrap())["result"]["modes"]["currentModeId"],
+        "suggest"
+    );
+    assert_eq!(
+        (client.text("user_message_chunk"), client.said()),
+        ("Make it two".into(), "Finished.".into())
+    );
+    assert_eq!(client.updates("tool_call_update")[1]["content"][0]["newText"], "2");
+
+    let session = json!({ "sessionId": client.session, "cwd": scratch.project });
+    assert_eq!(client.call("session/close", session.clone())["result"], json!({}));
+    let turn = client.begin("closed");
+    assert_eq!(client.finish(turn)["error"]["code"], -32002);
+    assert!(client.call("session/resume", session)["result"].is_object());
+    assert_eq!(client.updates("user_message_chunk").len(), 1);
+    client.prompt("again");
+    assert_eq!(scratch.model.last().contents("user")[0], "Make it two");
+}
+
+#[test]
+fn a_long_list_comes_in_pages() {
+    let scratch = Scratch::with(&[]);
+    scratch.run(&["sessions", "list"]).exits(0);
+    let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 150)
+               INSERT INTO sessions SELECT i, '/a', 'title', 0, i / 40 FROM n";
+    rusqlite::Connection::open(scratch.home.join("history.db")).unwrap().execute_batch(sql).unwrap();
+    let mut client = AcpClient::connect(&scratch, &[], json!({}));
+    let first = client.call("session/list", json!({}))["result"].clone();
+    let second = client.call("session/list", json!({ "cursor": first["nextCursor"] }))["result"].clone();
+    let rows = [&first, &second].into_iter().flat_map(|page| page["sessions"].as_array().unwrap());
+    assert_eq!(
+        rows.map(|row| row["sessionId"].as_str().unwrap()).collect::<std::collections::HashSet<_>>().len(),
+        150
+    );
+    assert!(second["nextCursor"].is_null());
+}
+
+#[test]
+fn modes_and_config_options_stay_in_step() {
+    let scratch = Scratch::with(&[]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    client.call("session/set_mode", json!({ "sessionId": client.session, "modeId": "plan" }));
+    assert_eq!(client.updates("config_option_update")[0]["configOptions"][0]["currentValue"], "plan");
+    let mut set = |id, value| {
+        client.call(
+            "session/set_config_option",
+            json!({ "sessionId": client.session, "configId": id, "value": value }),
+        )
+    };
+    assert_has!(set("mode", "wild")["error"]["message"], "is not a mode");
+    set("mode", "full-auto");
+    assert_eq!(set("model", "script/two")["result"]["configOptions"][1]["currentValue"], "script/two");
+    assert_eq!(client.updates("current_mode_update").pop().unwrap()["currentModeId"], "full-auto");
+    scratch.model.script([shell("true"), done()]);
+    client.prompt("go");
+    assert_eq!(scratch.model.last().body["model"], "two");
+}
+
+#[test]
+fn a_mentioned_file_goes_with_the_prompt_and_counts_as_read() {
+    let scratch = Scratch::with(&[("a", "linked\n"), ("b", "saved\n"), (".env", "marker")]);
+    scratch.model.script([edit("a", "linked", "edited"), done()]);
+    let uri = |name| format!("file://{}", scratch.path(name).display());
+    let prompt = json!([
+        { "type": "text", "text": "See " },
+        { "type": "resource_link", "name": "a", "uri": uri("a") },
+        { "type": "resource", "resource": { "uri": uri("b"), "text": "embedded" } },
+        { "type": "resource_link", "name": ".env", "uri": uri(".env") },
+    ]);
+    let mut client = AcpClient::start(&scratch, "auto-edit");
+    client.call("session/prompt", json!({ "sessionId": client.session, "prompt": prompt }));
+    let told = scratch.model.last().told();
+    ["See @a @b @.env", "linked", "embedded"].into_iter().for_each(|part| assert_has!(told, part));
+    assert_lacks!(told, "marker");
+    assert_eq!(scratch.read("a"), "edited\n");
+}
+
+#[test]
+fn bad_messages_get_errors_and_the_server_lives_on() {
+    let scratch = Scratch::with(&[]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let oversized = "x".repeat(65 << 20);
+    for (line, code) in [
+        ("{nope", -32700),
+        ("[]", -32600),
+        (r#"{"id":"x"}"#, -32600),
+        (&*"[".repeat(9999), -32700),
+        (&oversized, -32700),
+    ] {
+        client.wire.received.clear();
+        client.wire.send_body(line);
+        client.until(|client| client.wire.received.iter().any(|message| message["error"]["code"] == code));
+    }
+    client.wire.notify("no/such/notification", json!({}));
+    assert_eq!(client.call("no/such/method", json!({}))["error"]["code"], -32601);
+    assert_has!(client.call("session/prompt", json!({}))["error"]["message"], "missing field `sessionId`");
+    assert_has!(
+        client.call("session/new", json!({ "cwd": "relative", "mcpServers": [] }))["error"]["message"],
+        "absolute path"
+    );
+    assert_eq!(
+        client.call("session/load", json!({ "sessionId": "zz", "cwd": scratch.project, "mcpServers": [] }))["error"]
+            ["code"],
+        -32002
+    );
+    scratch.model.script([done()]);
+    client.prompt("go");
+}
+
+#[test]
+fn the_schema_check_can_fail() {
+    let update = |update| json!({ "jsonrpc": "2.0", "method": "session/update", "params": { "sessionId": "s", "update": update } });
+    let broken = update(
+        json!({ "sessionUpdate": "tool_call", "toolCallId": "t", "title": "t", "status": "cancelled" }),
+    );
+    assert_eq!(schema::check(&broken, None).is_err(), schema::is_loaded());
+    let response = json!({ "jsonrpc": "2.0", "id": 1, "result": { "stopReason": 3 } });
+    assert_eq!(schema::check(&response, Some("session/prompt")).is_err(), schema::is_loaded());
+}

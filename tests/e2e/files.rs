@@ -1,0 +1,169 @@
+//! The file tools, on disk.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use pillion_scripted_model::Reply;
+use pillion_testkit::{Scratch, assert_has, assert_lacks};
+use serde_json::json;
+
+use crate::{edit, read, results, shell, write};
+
+#[track_caller]
+fn check_bytes(before: &[u8], change: Reply, after: &[u8]) -> String {
+    let scratch = Scratch::with(&[]);
+    scratch.write("a", before);
+    let result = results(&scratch, [read("a"), change]).remove(1);
+    assert_eq!(fs::read(scratch.path("a")).unwrap(), after, "{result}");
+    result
+}
+
+#[test]
+fn an_edit_changes_no_other_byte() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    check_bytes(b"a\r\nb\r\n", edit("a", "a\nb", "a\nb\nc"), b"a\r\nb\r\nc\r\n");
+    check_bytes(b"a\r\nb\nc\r\n", edit("a", "c", "C"), b"a\r\nb\nC\r\n");
+    check_bytes(b"a\r\nb\r\n", write("a", "x\ny\n"), b"x\r\ny\r\n");
+    check_bytes(b"\xef\xbb\xbfn=1\n", edit("a", "n=1", "n=2"), b"\xef\xbb\xbfn=2\n");
+    check_bytes(b"k=1\n# gr\xfcn\n", edit("a", "k=1", "k=2"), b"k=2\n# gr\xfcn\n");
+    check_bytes(&utf16("\u{feff}k=1 😀\r\n"), edit("a", "k=1", "k=2"), &utf16("\u{feff}k=2 😀\r\n"));
+    check_bytes(b"x\ny", edit("a", "x", "z"), b"z\ny");
+}
+
+#[test]
+fn an_edit_that_cannot_be_made_leaves_the_file_and_says_why() {
+    let refused = |bytes: &[u8], change| check_bytes(bytes, change, bytes);
+    assert_has!(refused(b"k=1 gr\xfcn\n", edit("a", "k=1", "k=😀")), "cannot hold");
+    assert_has!(refused(b"x\ny\nx\n", edit("a", "x", "z")), "lines [1, 3]");
+    assert_has!(refused(b"let a = b;\n", edit("a", "let a=b;", "z")), "from line 1, is:\nlet a = b;");
+    assert_has!(refused(b"x\0y", edit("a", "x", "z")), "binary");
+}
+
+#[test]
+fn an_existing_file_must_be_read_first() {
+    let scratch = Scratch::with(&[("a", "old\n")]);
+    let results = results(
+        &scratch,
+        [edit("a", "old", "new"), write("a", "new"), write("deep/new", "1"), edit("deep/new", "1", "2")],
+    );
+    assert_has!(results[0], "Read a before editing");
+    assert_has!(results[1], "Read it before replacing");
+    assert_eq!((scratch.read("a"), scratch.read("deep/new")), ("old\n".into(), "2".into()));
+}
+
+#[test]
+fn a_write_merges_over_what_changed_since_the_read() {
+    let scratch = Scratch::with(&[("a", "1\n2\n")]);
+    let results = results(
+        &scratch,
+        [read("a"), shell("echo 3 >> a"), write("a", "one\n2\n"), shell("echo x > a"), write("a", "y\n2\n")],
+    );
+    assert_has!(results[4], "was changed meanwhile");
+    assert_eq!(scratch.read("a"), "x\n");
+    let scratch = Scratch::with(&[("a", "1\n2\n")]);
+    crate::results(&scratch, [read("a"), shell("echo 3 >> a"), write("a", "one\n2\n")]);
+    assert_eq!(scratch.read("a"), "one\n2\n3\n");
+}
+
+#[test]
+fn after_a_restart_a_write_needs_the_text_that_was_read() {
+    let scratch = Scratch::with(&[("same", "1\n"), ("changed", "1\n")]);
+    results(&scratch, [read("same"), read("changed")]);
+    scratch.write("changed", "1\nmine\n");
+    scratch.model.script([
+        write("same", "2\n"),
+        write("changed", "2\n"),
+        edit("changed", "1", "3"),
+        crate::done(),
+    ]);
+    scratch.run(&["exec", "--continue", "go"]).exits(0);
+    assert_eq!((scratch.read("same"), scratch.read("changed")), ("2\n".into(), "3\nmine\n".into()));
+}
+
+#[test]
+fn modes_and_links_survive() {
+    let scratch = Scratch::with(&[("run", "1\n"), ("hard", "1\n")]);
+    fs::set_permissions(scratch.path("run"), Permissions::from_mode(0o750)).unwrap();
+    symlink("run", scratch.path("link")).unwrap();
+    fs::hard_link(scratch.path("hard"), scratch.path("twin")).unwrap();
+    results(&scratch, [read("link"), edit("link", "1", "2"), read("hard"), edit("hard", "1", "2")]);
+    assert_eq!((scratch.read("run"), scratch.read("twin")), ("2\n".into(), "2\n".into()));
+    assert!(scratch.path("link").is_symlink());
+    assert_eq!(scratch.path("run").metadata().unwrap().permissions().mode() & 0o777, 0o750);
+}
+
+#[test]
+fn a_link_does_not_lead_out_of_the_workspace() {
+    let scratch = Scratch::with(&[]);
+    fs::write(scratch.top.join("private"), "marker").unwrap();
+    symlink("../private", scratch.path("link")).unwrap();
+    symlink("../planted", scratch.path("dangling")).unwrap();
+    symlink("..", scratch.path("up")).unwrap();
+    let grep = Reply::tool("grep", json!({ "pattern": "marke." }));
+    let results =
+        results(&scratch, [read("link"), read("missing/../up/private"), write("dangling", "x"), grep]);
+    results[..3].iter().for_each(|result| assert_has!(result, "outside the workspace"));
+    assert_eq!(results[3], "No matches.");
+    assert!(!scratch.top.join("planted").exists());
+}
+
+#[test]
+fn secrets_and_denied_files_stay_out_of_reads_and_searches() {
+    let scratch =
+        Scratch::with(&[("app/.env", "KEY=marker"), ("private/a", "KEY=marker"), ("a", "KEY=public")]);
+    scratch.configure("permissions.deny = [\"read(private/**)\"]");
+    let results = results(
+        &scratch,
+        [read("app/.env"), read("private/a"), Reply::tool("grep", json!({ "pattern": "KEY" }))],
+    );
+    assert_eq!(results[2], "a:1:KEY=public\n");
+    assert_lacks!(scratch.model.last().body, "marker");
+}
+
+#[test]
+fn list_and_grep_honour_globs_and_ignore_files() {
+    let files = [
+        (".gitignore", "out/\n"),
+        ("out/a.rs", "hit"),
+        (".git/x", "hit"),
+        ("src/a.rs", "no\r\nhit\r\n"),
+        ("b.py", "hit\n"),
+    ];
+    let calls = Reply::tool("list", json!({}))
+        .call("list", json!({ "pattern": "*.rs" }))
+        .call("list", json!({ "path": "src", "pattern": "src/*" }))
+        .call("grep", json!({ "pattern": "^hit$" }))
+        .call("grep", json!({ "pattern": "(?i)HIT", "glob": "*.{py,js}" }))
+        .call("list", json!({ "path": "nowhere" }));
+    let results = results(&Scratch::with(&files), [calls]);
+    let expected = [
+        ".gitignore\nb.py\nsrc/\n",
+        "src/a.rs\n",
+        "src/a.rs\n",
+        "b.py:1:hit\nsrc/a.rs:2:hit\n",
+        "b.py:1:hit\n",
+    ];
+    assert_eq!(results[..5], expected);
+    assert_has!(results[5], "Cannot list nowhere: No such file");
+}
+
+#[test]
+fn every_truncation_is_stated_and_nothing_hangs() {
+    let scratch = Scratch::with(&[("long", &"line\n".repeat(3000)), ("wide", &"é".repeat(5000))]);
+    let calls = read("long")
+        .call("read", json!({ "path": "long", "offset": 3000, "limit": 5 }))
+        .call("read", json!({ "path": "wide" }))
+        .call("grep", json!({ "pattern": "line" }))
+        .call("read", json!({ "path": "pipe" }))
+        .call("read", json!({ "path": "." }));
+    let results = results(&scratch, [shell("mkfifo pipe"), calls]);
+    let expected = [
+        "Go on with offset 2001",
+        "3000\tline\n",
+        "[6000 more bytes on this line]",
+        "Stopped at 200",
+        "not a file",
+        "a folder",
+    ];
+    results[1..].iter().zip(expected).for_each(|(result, expected)| assert_has!(result, expected));
+}

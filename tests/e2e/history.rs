@@ -1,0 +1,151 @@
+//! The history file.
+
+use std::os::unix::fs::PermissionsExt;
+
+use pillion_scripted_model::Reply;
+use pillion_testkit::{AcpClient, Run, Scratch, assert_has, eventually};
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::{done, read, shell};
+
+#[test]
+fn sessions_are_listed_by_workspace_newest_first() {
+    let scratch = Scratch::with(&[("other/a", "")]);
+    scratch.model.script([done(), done(), done()]);
+    scratch.run(&["exec", "first\nof two lines"]).exits(0);
+    scratch.run(&["exec", "second"]).exits(0);
+    let elsewhere = |arguments: &[&str]| {
+        Run::of(scratch.pillion(arguments).current_dir(scratch.path("other")).spawn().unwrap())
+    };
+    elsewhere(&["exec", "third"]).exits(0);
+
+    let titles = |arguments: &[&str]| {
+        scratch
+            .run(arguments)
+            .json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["title"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(titles(&["sessions", "list", "--json"]), ["second", "first of two lines"]);
+    assert_eq!(titles(&["sessions", "list", "--json", "--all"]).len(), 3);
+    let id = scratch.session_id();
+    assert_has!(scratch.run(&["sessions", "list"]).stdout.lines().next().unwrap(), &id);
+    assert_eq!(
+        scratch.run(&["sessions", "show", "--json", &id[..8]]).json()["entries"][1],
+        json!({ "type": "prompt", "text": "second" })
+    );
+    assert_has!(scratch.run(&["sessions", "show", "zz"]).exits(1).stderr, "There is no session `zz`");
+    assert_has!(elsewhere(&["exec", "--resume", &id, "go"]).exits(2).stderr, "belongs to");
+    assert_eq!(scratch.home.join("history.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_kill_in_mid_answer_keeps_what_had_streamed() {
+    let scratch = Scratch::with(&[("a", "text\n")]);
+    scratch.model.script([read("a"), Reply::say("Half an ans").stall(), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    client.begin("go");
+    client.until(|client| client.said() == "Half an ans");
+    let id = scratch.session_id();
+    eventually(|| {
+        Some(scratch.run(&["sessions", "show", &id]).stdout)
+            .filter(|shown| shown.contains("Half an ans"))
+            .ok_or("no draft".into())
+    });
+    assert_has!(
+        scratch.run(&["exec", "--resume", &id, "me too"]).exits(1).stderr,
+        "Another Pillion is running a turn"
+    );
+    client.wire.kill();
+
+    let mut client = AcpClient::connect(&scratch, &[], json!({}));
+    client.load(&id);
+    assert_eq!(client.said(), "Half an ans\n\n> Pillion stopped during this turn.\n\n");
+    client.prompt("go on");
+    let request = scratch.model.last();
+    assert_eq!((request.result(), request.contents("assistant")[1]), ("1\ttext\n", "Half an ans"));
+}
+
+#[test]
+fn a_kill_in_mid_call_closes_the_calls_and_runs_none_again() {
+    let scratch = Scratch::with(&[]);
+    let calls = shell("echo x >> runs")
+        .call("shell", json!({ "command": "echo $$ > pid; sleep 300" }))
+        .call("shell", json!({ "command": "echo x >> runs" }));
+    scratch.model.script([calls, done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    client.begin("go");
+    scratch.pid("pid");
+    client.wire.kill();
+    scratch.run(&["exec", "--continue", "go on"]).exits(0);
+    let request = scratch.model.last();
+    assert_eq!(
+        request.contents("tool").iter().map(|result| result.starts_with("Interrupted")).collect::<Vec<_>>(),
+        [false, true, true]
+    );
+    assert_eq!(scratch.read("runs"), "x\n");
+}
+
+#[test]
+fn an_open_session_takes_in_a_turn_from_another_process() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([done(), done(), done()]);
+    let mut client = AcpClient::start(&scratch, "auto-edit");
+    client.prompt("one");
+    scratch.run(&["exec", "--continue", "two"]).exits(0);
+    client.prompt("three");
+    assert_eq!(scratch.model.last().contents("user"), ["one", "two", "three"]);
+}
+
+#[test]
+fn many_processes_share_a_new_file() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script((0..8).map(|_| done()));
+    let children: Vec<_> = (0..8).map(|_| scratch.pillion(&["exec", "go"]).spawn().unwrap()).collect();
+    children.into_iter().for_each(|child| drop(Run::of(child).exits(0)));
+    assert_eq!(scratch.run(&["sessions", "list"]).stdout.lines().count(), 8);
+}
+
+#[test]
+fn a_file_that_is_not_ours_to_write_is_left_alone() {
+    for (sql, message) in [
+        ("PRAGMA user_version = 999", "newer Pillion"),
+        ("CREATE TABLE other (x)", "not Pillion's"),
+        ("", "damaged"),
+    ] {
+        let scratch = Scratch::with(&[]);
+        let file = scratch.home.join("history.db");
+        match sql {
+            "" => std::fs::write(&file, "not a database ".repeat(100)).unwrap(),
+            sql => Connection::open(&file).unwrap().execute_batch(sql).unwrap(),
+        }
+        let before = std::fs::read(&file).unwrap();
+        assert_has!(scratch.run(&["exec", "go"]).exits(1).stderr, message);
+        assert_eq!(std::fs::read(&file).unwrap(), before);
+    }
+}
+
+/// `formats/N.sql` is a dump of a file that format N wrote. Never change one: add the next.
+#[test]
+fn a_file_of_format_1_opens_whole() {
+    let scratch = Scratch::with(&[]);
+    let dump = include_str!("formats/1.sql").replace("/project", scratch.project.to_str().unwrap());
+    Connection::open(scratch.home.join("history.db")).unwrap().execute_batch(&dump).unwrap();
+    let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout;
+    for part in ["Make it two", "✓ Read a", "✓ Edit a: proposed", "✗ Run `make`: Denied", "Finished.", "Half"]
+    {
+        assert_has!(shown, part);
+    }
+
+    scratch.write("a", "one\n");
+    let mut editor = pillion_testkit::Editor::start(&scratch, "suggest");
+    assert_eq!(editor.hunks_at("a", &[0]), ["Proposed: two"]);
+    scratch.model.script([done()]);
+    scratch.run(&["exec", "--continue", "go on"]).exits(0);
+    assert_eq!(scratch.model.last().contents("tool").len(), 3);
+    assert_eq!(scratch.model.last().contents("assistant").pop(), Some("Half"));
+}

@@ -1,0 +1,240 @@
+//! Hunks, the user's typing, and what commands wait for.
+
+use pillion_scripted_model::{Gate, Reply};
+use pillion_testkit::{Editor, Scratch, assert_has};
+use serde_json::json;
+
+use crate::{done, edit, read, shell, write};
+
+const TEXT: &str = "one\ntwo\nthree\nfour\nfive\n";
+
+/// An editor with `a` open, after a turn that changed its first and last lines.
+fn after_two_edits(scratch: &Scratch, mode: &str, client: &str) -> Editor {
+    scratch.model.script([read("a"), edit("a", "one", "1\n1"), edit("a", "five", "5"), done()]);
+    let mut editor = Editor::start_with(scratch, mode, json!({ "clientInfo": { "name": client } }));
+    editor.open("a");
+    editor.prompt("go");
+    editor.hear("Done.");
+    editor
+}
+
+#[test]
+fn one_review_spans_open_closed_and_new_files() {
+    let scratch = Scratch::with(&[("open", "1\n"), ("closed", "1\n")]);
+    let look = Reply::tool("grep", json!({ "pattern": "2" })).call("list", json!({}));
+    let edits =
+        [edit("open", "1", "2"), edit("closed", "1", "2"), write("deep/new", "2\n"), write("empty", "")];
+    scratch.model.script([read("open"), read("closed")].into_iter().chain(edits).chain([look, done()]));
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.open("open");
+    editor.prompt("go");
+    editor.hear("Done. 4 hunks to review.");
+    assert_eq!(
+        scratch.model.last().contents("tool")[6..],
+        ["closed:1:2\ndeep/new:1:2\nopen:1:2\n", "closed\ndeep/\nempty\nopen\n"]
+    );
+    assert_eq!(editor.hunks_at("closed", &[0]), ["Proposed: 2"]);
+    assert_eq!(
+        (editor.text("open"), &*scratch.read("closed"), scratch.path("deep").exists()),
+        ("1\n", "1\n", false)
+    );
+
+    editor.pick("open", 0, "Show pending");
+    let page = editor.next_shown();
+    assert_has!(editor.text(&page), "--- a/closed\n+++ b/closed\n@@ -1 +1 @@\n-1\n+2\n");
+    editor.pick(&page, 0, "Accept all (4 hunks in 4 files)");
+    editor.until_text_has(&page, "Nothing waits");
+    let on_disk = ["open", "closed", "deep/new", "empty"].map(|name| scratch.read(name));
+    assert_eq!((editor.text("open"), on_disk), ("2\n", ["1\n", "2\n", "2\n", ""].map(String::from)));
+}
+
+#[test]
+fn the_model_hears_each_decision() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "suggest", "any");
+    assert_eq!(editor.titles("a", 0)[..3], ["Accept hunk", "Reject hunk", "Show pending"]);
+    assert_eq!(editor.titles("a", 1)[0], "Show pending");
+    let accept = editor.action("a", 0, "Accept hunk");
+    editor.run(&accept);
+    editor.hunks_at("a", &[5]);
+    editor.run(&accept);
+    editor.hear("out of date");
+    editor.prompt("/reject words are fine");
+    editor.hunks_at("a", &[]);
+    assert_eq!(editor.text("a"), "1\n1\ntwo\nthree\nfour\nfive\n");
+
+    scratch.model.script([done()]);
+    editor.prompt("and now?");
+    editor.hear("Done.");
+    assert_has!(scratch.model.last().told(), "accepted your change at a:1 (`1 1`)");
+    assert_has!(
+        scratch.model.last().told(),
+        "rejected your change at a:6 (`5`). Their reason: words are fine"
+    );
+}
+
+#[test]
+fn typing_moves_a_hunk_or_puts_it_in_conflict() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "suggest", "any");
+    editor.replace("a", "one", "😀 above\none");
+    editor.replace("a", "five", "five, mine");
+    editor.until(|editor| editor.wire.tail().contains("Conflicts with your typing"));
+    editor.hunks_at("a", &[1, 5]);
+    assert_eq!(editor.titles("a", 5)[..2], ["Reject hunk", "Replace my text with the proposal"]);
+    editor.pick("a", 3, "Accept all (1 hunk");
+    editor.hunks_at("a", &[6]);
+    assert_eq!(editor.text("a"), "😀 above\n1\n1\ntwo\nthree\nfour\nfive, mine\n");
+    editor.pick("a", 6, "Replace my text");
+    editor.until_text_has("a", "four\n5\n");
+}
+
+#[test]
+fn an_edit_that_typing_overtakes_is_merged_and_sent_again() {
+    for client in ["honest", "Neovim"] {
+        let scratch = Scratch::with(&[("a", TEXT)]);
+        let mut editor = after_two_edits(&scratch, "suggest", client);
+        editor.holds_edits = true;
+        editor.pick("a", 2, "Accept all");
+        editor.race_next_edit(|editor| editor.replace("a", "three", "three\ntyped"));
+        editor.race_next_edit(|editor| editor.replace("a", "five", "five!"));
+        editor.race_next_edit(|_| {});
+        editor.hear("Left 1 hunk");
+        assert_eq!(editor.text("a"), "1\n1\ntwo\nthree\ntyped\nfour\nfive!\n", "{client}");
+        editor.hunks_at("a", &[6]);
+    }
+}
+
+#[test]
+fn an_editor_that_says_applied_and_does_nothing_is_found_out() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "suggest", "any");
+    editor.holds_edits = true;
+    editor.pick("a", 0, "Accept hunk");
+    editor.until(|editor| !editor.held_edits.is_empty());
+    editor.wire.respond(&editor.held_edits[0], json!({ "applied": true }));
+    editor.hear("Cannot change a: the editor did not take the edit");
+    assert_eq!(editor.titles("a", 0)[0], "Accept hunk");
+}
+
+#[test]
+fn typing_while_the_model_thinks_survives_a_whole_file_write() {
+    let (scratch, gate) = (Scratch::with(&[("a", TEXT)]), Gate::default());
+    let rewrite = Reply::default()
+        .hold(&gate)
+        .call("write", json!({ "path": "a", "content": TEXT.replace("two", "2") }));
+    scratch.model.script([read("a"), rewrite, done()]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a");
+    editor.prompt("go");
+    editor.until(|_| scratch.model.requests().len() == 2);
+    editor.replace("a", "three", "three, mine");
+    editor.titles("a", 0);
+    gate.open();
+    editor.hear("Done.");
+    assert_eq!((editor.text("a"), &*scratch.read("a")), ("one\n2\nthree, mine\nfour\nfive\n", TEXT));
+}
+
+#[test]
+fn applied_hunks_are_kept_reverted_or_undone() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "auto-edit", "any");
+    assert_eq!(editor.hunks_at("a", &[0, 5]), ["Changed from: one", "Changed from: five"]);
+    editor.pick("a", 1, "Keep hunk");
+    editor.hunks_at("a", &[5]);
+    editor.replace("a", "5", "five");
+    editor.hunks_at("a", &[]);
+
+    scratch.model.script([edit("a", "two", "2"), write("new", "x\n"), done()]);
+    editor.prompt("more");
+    editor.hear("Done.");
+    editor.pick("a", 0, "Revert all (2 hunks");
+    editor.hunks_at("a", &[]);
+    editor.hunks_at("new", &[]);
+    assert_eq!((editor.text("a"), scratch.path("new").exists()), ("1\n1\ntwo\nthree\nfour\nfive\n", false));
+}
+
+#[test]
+fn a_proposed_file_can_be_opened_and_accepted_there() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([write("new", "1\n\n2\n"), done()]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.prompt("go");
+    editor.hear("Done.");
+    editor.open("new");
+    editor.pick("new", 0, "Accept hunk");
+    editor.hunks_at("new", &[]);
+    editor.until(|editor| editor.text("new") == "1\n\n2\n");
+}
+
+#[test]
+fn a_command_waits_for_decisions_then_for_the_save() {
+    for (choice, seen) in [("Save and run", "2\nmine\n"), ("Run as is", "1\n"), ("Allow once", "2\nmine\n")] {
+        let scratch = Scratch::with(&[("a", "1\n")]);
+        scratch.model.script([read("a"), edit("a", "1", "2"), shell("cat a"), done()]);
+        let mut editor = Editor::start(&scratch, "suggest");
+        editor.open("a");
+        editor.append("a", "\nmine");
+        editor.prompt("go");
+        editor.hear("first review a");
+        assert!(editor.titles("a", 0).iter().all(|title| !title.starts_with("Allow")));
+        editor.pick("a", 0, "Accept hunk");
+        editor.hear("first save a");
+        if choice == "Allow once" {
+            editor.save("a");
+            editor.hear("Allow?");
+        }
+        editor.pick("a", 0, choice);
+        editor.hear("Done.");
+        let report = scratch.model.last().report();
+        assert_eq!((&report["output"], &*scratch.read("a")), (&json!(seen), seen));
+        assert_eq!(report["unsaved_files"], if choice == "Run as is" { json!(["a"]) } else { json!(null) });
+    }
+}
+
+#[test]
+fn full_auto_saves_only_files_without_the_users_typing() {
+    let scratch = Scratch::with(&[("clean", "1\n"), ("typed", "1\n")]);
+    scratch.model.script([
+        read("clean"),
+        read("typed"),
+        edit("clean", "1", "2"),
+        edit("typed", "1", "2"),
+        shell("cat clean typed"),
+        done(),
+    ]);
+    let mut editor = Editor::start(&scratch, "full-auto");
+    editor.open("clean");
+    editor.open("typed");
+    editor.append("typed", "\nmine");
+    editor.prompt("go");
+    editor.hear(":w!");
+    editor.hear("Done.");
+    let report = scratch.model.last().report();
+    assert_eq!((&report["output"], &report["unsaved_files"]), (&json!("2\n1\n"), &json!(["typed"])));
+}
+
+#[test]
+fn a_clean_buffer_loses_to_a_newer_disk() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    scratch.model.script([shell("echo 2 >> a"), read("a"), edit("a", "2", "two"), done()]);
+    let mut editor = Editor::start(&scratch, "full-auto");
+    editor.open("a");
+    editor.prompt("go");
+    editor.hear("Done.");
+    assert_eq!((scratch.model.last().contents("tool")[1], editor.text("a")), ("1\t1\n2\t2\n", "1\ntwo\n"));
+}
+
+#[test]
+fn proposals_come_back_after_a_crash_at_their_new_place() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "suggest", "any");
+    editor.wire.kill();
+    scratch.write("a", format!("zero\n{TEXT}"));
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.hear("2 hunks from last time");
+    editor.hunks_at("a", &[1, 5]);
+    editor.pick("a", 5, "Accept hunk");
+    editor.hunks_at("a", &[1]);
+    assert_eq!(scratch.read("a"), "zero\none\ntwo\nthree\nfour\n5\n");
+}

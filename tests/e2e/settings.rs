@@ -1,0 +1,115 @@
+//! The settings file.
+
+use pillion_testkit::{AcpClient, Editor, Run, Scratch, assert_has};
+
+use crate::{done, shell};
+
+#[test]
+fn a_bad_setting_names_its_line_and_its_cause() {
+    let scratch = Scratch::with(&[]);
+    for (settings, message) in [
+        ("\nmodle = \"a/b\"", "config.toml:2: unknown field `modle`"),
+        ("[providers.a]\nbase_ur = \"x\"", "Did you mean `base_url`?"),
+        ("mode = \"auto\"", "config.toml:1: `auto` is not a mode"),
+        ("\n\nmodel = a/b", "config.toml:3: "),
+        (
+            "[providers.a]\nbase_url = \"localhost:8080\"",
+            "config.toml:2: `localhost:8080` must start with http://",
+        ),
+        ("[permissions]\ndeny = [\"rm -rf\"]", "config.toml:2: `rm -rf` is not a rule"),
+        ("", "No model is set"),
+        ("model = \"qwen\"", "must be written PROVIDER/NAME"),
+        ("model = \"olama/qwen\"", "Did you mean `ollama`?"),
+        (
+            "model = \"a/b\"\nproviders.a = { api = \"gemini\", base_url = \"http://127.0.0.1\" }",
+            "speaks only `api = \"chat\"`",
+        ),
+    ] {
+        std::fs::write(scratch.settings_file(), settings).unwrap();
+        let run = scratch.run(&["exec", "--output", "json", "go"]).exits(2);
+        assert_has!(run.stderr, message);
+        assert_eq!(run.json()["status"], "misconfigured");
+    }
+}
+
+#[test]
+fn settings_as_people_save_them() {
+    let scratch = Scratch::with(&[]);
+    let clean = std::fs::read_to_string(scratch.settings_file()).unwrap();
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let as_text = [
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "\r\n"),
+        clean.replace("/v1", "/v1/ "),
+        clean.replace("/v1", ""),
+    ];
+    for bytes in as_text.map(String::into_bytes).into_iter().chain([utf16]) {
+        std::fs::write(scratch.settings_file(), bytes).unwrap();
+        scratch.model.script([done()]);
+        scratch.run(&["exec", "go"]).exits(0);
+        assert_eq!(scratch.model.last().path, "/v1/chat/completions");
+    }
+}
+
+#[test]
+fn a_flag_beats_the_variable_which_beats_the_file() {
+    let scratch = Scratch::with(&[]);
+    for (arguments, model) in
+        [(&["exec", "go"][..], "variable"), (&["exec", "--model", "script/flag", "go"], "flag")]
+    {
+        scratch.model.script([done()]);
+        Run::of(scratch.pillion(arguments).env("PILLION_MODEL", "script/variable").spawn().unwrap()).exits(0);
+        assert_eq!(scratch.model.last().body["model"], model);
+    }
+}
+
+#[test]
+fn the_servers_outlive_bad_settings_and_take_the_correction() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("mdoe = 1");
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.hear("config.toml:3");
+    editor.prompt("go");
+    editor.hear("Did you mean `mode`?");
+    let mut client = AcpClient::connect(&scratch, &[], serde_json::json!({}));
+    assert_has!(client.new_session()["error"]["message"], "config.toml:3");
+
+    std::fs::write(scratch.settings_file(), crate::faults::dead_provider()).unwrap();
+    editor.prompt("one");
+    editor.hear("Cannot reach the model");
+
+    scratch.configure("");
+    scratch.model.script([done(), done()]);
+    editor.prompt("two");
+    editor.hear("Done.");
+    assert_eq!(scratch.model.last().told(), "one\n\ntwo");
+    client.new_session();
+    client.prompt("go");
+}
+
+#[test]
+fn always_allow_saves_an_exact_rule_and_keeps_the_comments() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("# mine");
+    scratch.model.script([shell("echo a"), shell("echo a"), shell("echo b"), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    let question = client.question();
+    assert_eq!(question["params"]["options"][1]["name"], "Always allow shell(echo a)");
+    client.choose(&question, "allow_always");
+    let question = client.question();
+    assert_eq!(question["params"]["toolCall"]["title"], "Run `echo b`");
+    client.choose(&question, "reject_once");
+    client.finish(turn);
+    let saved = std::fs::read_to_string(scratch.settings_file()).unwrap();
+    assert_has!(saved, "[permissions]\nallow = [\"shell(echo a)\"]");
+    assert_has!(saved, "# mine");
+}
+
+#[test]
+fn a_sandbox_that_is_not_there_is_never_passed_over_in_silence() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("sandbox.level = \"read-only\"");
+    scratch.model.script([done()]);
+    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "has no sandbox");
+}

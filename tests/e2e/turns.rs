@@ -1,0 +1,134 @@
+//! The turn loop, and the requests that it makes.
+
+use pillion_scripted_model::{Gate, Reply, check_pairing};
+use pillion_testkit::{AcpClient, Scratch, assert_has, assert_lacks};
+use serde_json::json;
+
+use crate::{done, read, results, shell};
+
+#[test]
+fn mistakes_go_back_to_the_model() {
+    let calls = Reply::tool("read_file", json!({ "path": "a" }))
+        .raw_call("read", "{\"path\": ")
+        .raw_call("read", "[1]")
+        .call("read", json!({}))
+        .call("read", json!({ "path": "a", "limit": "ten" }))
+        .call("task", json!({ "action": "kill" }))
+        .call("grep", json!({ "pattern": "(" }))
+        .call("read", json!({ "path": "missing" }))
+        .raw_call("list", "");
+    let expected = [
+        "no tool `read_file`. The tools are read, list, grep, edit, write, shell, task. Did you mean `read`?",
+        "not valid JSON",
+        "must be a JSON object",
+        "missing field `path`",
+        "invalid type: string \"ten\"",
+        "unknown variant `kill`, expected one of `poll`",
+        "unclosed group",
+        "There is no file missing",
+        "a\n",
+    ];
+    let results = results(&Scratch::with(&[("a", "")]), [calls]);
+    assert_eq!(results.len(), expected.len());
+    results.iter().zip(expected).for_each(|(result, expected)| assert_has!(result, expected));
+}
+
+#[test]
+fn missing_and_repeated_call_ids_are_replaced() {
+    let call = |index, id| json!({ "tool_calls": [{ "index": index, "id": id, "function": { "name": "list", "arguments": "{}" } }] });
+    let reply = || Reply::default().delta(call(0, "same")).delta(call(1, "same")).delta(call(2, ""));
+    assert_eq!(results(&Scratch::with(&[]), [reply(), reply()]).len(), 6);
+}
+
+#[test]
+fn reads_run_together_and_answer_in_order() {
+    let scratch = Scratch::with(&[("a", ""), ("b", "")]);
+    scratch.model.script([read("a").call("read", json!({ "path": "b" })), done()]);
+    let mut client = AcpClient::connect(&scratch, &[], json!({ "readTextFile": true }));
+    client.new_session();
+    let turn = client.begin("go");
+    // Neither read is answered until both have been asked for.
+    let mut reads = Vec::new();
+    pillion_testkit::eventually(|| {
+        reads.extend(client.wire.receive().filter(|message| message["method"] == "fs/read_text_file"));
+        if reads.len() == 2 { Ok(()) } else { Err(format!("{reads:?}")) }
+    });
+    reads.sort_by_key(|read| read["params"]["path"].to_string());
+    client.wire.respond(&reads[1], json!({ "content": "second" }));
+    client.wire.respond(&reads[0], json!({ "content": "first" }));
+    client.finish(turn);
+    assert_eq!(scratch.model.last().contents("tool"), ["1\tfirst\n", "1\tsecond\n"]);
+}
+
+#[test]
+fn each_request_extends_the_last_across_a_mode_change_and_a_restart() {
+    let scratch = Scratch::with(&[("a", "text\n"), ("AGENTS.md", "Use tabs.")]);
+    let thinking =
+        Reply::default().delta(json!({ "reasoning_content": "hmm" })).call("read", json!({ "path": "a" }));
+    scratch.model.script([thinking, done(), done(), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    client.prompt("one");
+    client.prompt("/mode plan");
+    client.prompt("two");
+    assert_eq!(client.text("agent_thought_chunk"), "hmm");
+    scratch.write("AGENTS.md", "Use spaces.");
+    scratch.run(&["exec", "--continue", "three"]).exits(0);
+
+    let requests = scratch.model.requests();
+    for pair in requests.windows(2) {
+        assert!(pair[1].messages().starts_with(pair[0].messages()), "{pair:#?}");
+        assert_eq!(pair[0].body["tools"], pair[1].body["tools"]);
+    }
+    assert_has!(requests[3].contents("system")[0], "Use tabs.");
+    assert_has!(requests[2].told(), "Mode: plan.");
+    assert_has!(requests[3].told(), "Mode: auto-edit.");
+    assert_eq!(requests[3].messages()[2]["reasoning_content"], "hmm");
+
+    scratch.model.script([done()]);
+    scratch.run(&["exec", "--continue", "--model", "script/vendor/two", "four"]).exits(0);
+    assert_eq!(scratch.model.last().body["model"], "vendor/two");
+    assert_lacks!(scratch.model.last().body, "hmm");
+    scratch.model.script([done()]);
+    scratch.run(&["exec", "--continue", "five"]).exits(0);
+    assert_eq!(scratch.model.last().body["model"], "vendor/two");
+}
+
+#[test]
+fn a_prompt_sent_during_a_turn_waits_for_it() {
+    let (scratch, gate) = (Scratch::with(&[]), Gate::default());
+    scratch.model.script([Reply::say("first").hold(&gate), Reply::say("second")]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    client.begin("one");
+    let second = client.begin("two");
+    client.until(|client| client.said() == "first");
+    gate.open();
+    client.finish(second);
+    assert_eq!(scratch.model.last().contents("assistant"), ["first"]);
+}
+
+#[test]
+fn changing_to_plan_mode_stops_a_call_that_was_waiting() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([shell("touch mark"), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    let question = client.question();
+    client.call("session/set_mode", json!({ "sessionId": client.session, "modeId": "plan" }));
+    client.choose(&question, "allow_once");
+    client.finish(turn);
+    assert!(!scratch.path("mark").exists());
+    assert_has!(scratch.model.last().result(), "Forbidden");
+}
+
+#[test]
+fn the_scripted_model_refuses_a_history_that_does_not_pair_up() {
+    let call =
+        json!({ "role": "assistant", "tool_calls": [{ "id": "a", "function": { "arguments": "{}" } }] });
+    let (result, user) = (json!({ "role": "tool", "tool_call_id": "a" }), json!({ "role": "user" }));
+    assert_eq!(check_pairing(&[call.clone(), result.clone(), user.clone()]), Ok(()));
+    for broken in
+        [vec![&call], vec![&result], vec![&call, &user, &result], vec![&call, &result, &call, &result]]
+    {
+        assert!(check_pairing(&broken.into_iter().cloned().collect::<Vec<_>>()).is_err());
+    }
+}
