@@ -44,7 +44,8 @@ need_npm() {
 }
 
 need_neovim() { need_conda nvim 'nvim>=0.11'; }
-need_helix() { need_conda hx 'helix>=25.07' && need_conda tmux tmux; }
+need_helix() { need_conda hx 'helix>=25.07'; }
+need_tmux() { need_conda tmux tmux; }
 
 need_acpx() {
   command -v acpx >/dev/null && return

@@ -13,6 +13,7 @@ if guide then
   vim.cmd("botright vsplit " .. vim.fn.fnameescape(guide))
   vim.bo.modifiable = false
   vim.api.nvim_set_current_win(code)
+  vim.api.nvim_create_autocmd("LspAttach", { once = true, command = "echo 'Pillion is ready.'" })
 else
   vim.api.nvim_create_autocmd("LspAttach", { once = true, command = "Pillion" })
   vim.lsp.start(assert(vim.lsp.config.pillion))

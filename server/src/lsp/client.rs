@@ -12,12 +12,9 @@ use tower_lsp_server::ls_types::notification::{Notification, ShowMessage};
 use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request, ShowDocument};
 use tower_lsp_server::ls_types::{self as lsp, MessageType, PositionEncodingKind, Uri};
 
-use super::uris;
+use super::{neovim, uris};
 use crate::rpc::{self, Peer};
 
-/// Neovim stops at a "Press ENTER" prompt, and eats a keystroke, for a message that does not fit its
-/// command line. This fits 80 columns beside Neovim's prefix and ruler.
-const NEOVIM_MESSAGE_WIDTH: usize = 53;
 const MESSAGE_WIDTH: usize = 200;
 
 pub struct Client {
@@ -107,7 +104,7 @@ impl Client {
     pub fn tell(&self, text: &str) {
         self.show(
             MessageType::INFO,
-            one_line(text, if self.is_neovim { NEOVIM_MESSAGE_WIDTH } else { MESSAGE_WIDTH }),
+            one_line(text, if self.is_neovim { neovim::MESSAGE_WIDTH } else { MESSAGE_WIDTH }),
         );
     }
 
@@ -163,11 +160,11 @@ impl Editor for Client {
         let Some(uri) = self.uri(path) else {
             return Box::pin(async { EditorReply::Refused("it has no URI".to_owned()) });
         };
-        // Neovim does not check version 0. Its next version is above 1, so 1 guards the same text.
-        let version = if self.is_neovim { version.max(1) } else { version };
-        let edits = batch
-            .iter()
-            .map(|edit| lsp::OneOf::Left(lsp::TextEdit::new(self.range(text, edit.span), edit.text.clone())));
+        let version = if self.is_neovim { neovim::guarded(version) } else { version };
+        let edits = batch.iter().map(|edit| {
+            let edit = if self.is_neovim { neovim::without_final_newline(text, edit) } else { edit.clone() };
+            lsp::OneOf::Left(lsp::TextEdit::new(self.range(text, edit.span), edit.text))
+        });
         let document = lsp::TextDocumentEdit {
             text_document: lsp::OptionalVersionedTextDocumentIdentifier::new(uri, version),
             edits: edits.collect(),

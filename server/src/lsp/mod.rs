@@ -9,6 +9,7 @@ mod comments;
 mod conversation;
 mod diagnostics;
 mod events;
+mod neovim;
 mod pages;
 mod pending;
 mod progress;
@@ -41,7 +42,7 @@ struct LspDoor {
     conversation: conversation::Conversation,
     chat: chat::Chat,
     pages: pages::Pages,
-    progress: progress::Progress,
+    progress: Arc<progress::Progress>,
     hunks_changed: Notify,
 }
 
@@ -67,7 +68,7 @@ impl LspDoor {
             chat: chat::Chat::new(&root),
             pages: pages::Pages::new(engine.store.clone(), pages_folder, &root),
             live: Live::new(engine, client.peer.clone()),
-            progress: progress::Progress::start(client.clone()),
+            progress: progress::Progress::new(client.clone()),
             hunks_changed: Notify::new(),
             client,
             root,

@@ -1,61 +1,79 @@
 //! What the agent is doing, as one `$/progress` for as long as any turn runs.
+//!
+//! It is sent at once rather than from a task, because Helix shows progress and messages on one line:
+//! a late end would wipe the message that follows it.
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
+use parking_lot::Mutex;
 use tower_lsp_server::ls_types::request::WorkDoneProgressCreate;
 use tower_lsp_server::ls_types::{self as lsp, WorkDoneProgress, notification};
 
 use super::client::Client;
 
-pub struct Progress(watch::Sender<Option<String>>);
+pub struct Progress {
+    client: Arc<Client>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    doing: Option<String>,
+    /// Counts the stretches of work. Each has a token of its own.
+    serial: u64,
+    /// The editor has accepted the token, and has been sent its beginning.
+    begun: bool,
+}
 
 impl Progress {
-    pub fn start(client: Arc<Client>) -> Self {
-        let (sender, receiver) = watch::channel(None);
-        if client.shows_progress {
-            tokio::spawn(report(client, receiver));
-        }
-        Self(sender)
+    pub fn new(client: Arc<Client>) -> Arc<Self> {
+        Arc::new(Self { client, state: Mutex::default() })
     }
 
     /// `None` when the agent is idle.
-    pub fn set(&self, doing: Option<String>) {
-        self.0.send_if_modified(|shown| std::mem::replace(shown, doing.clone()) != doing);
+    pub fn set(self: &Arc<Self>, doing: Option<String>) {
+        let mut state = self.state.lock();
+        if !self.client.shows_progress || state.doing == doing {
+            return;
+        }
+        let was_idle = std::mem::replace(&mut state.doing, doing.clone()).is_none();
+        match doing {
+            Some(_) if was_idle => {
+                state.serial += 1;
+                tokio::spawn(self.clone().begin(state.serial));
+            }
+            _ if !state.begun => {}
+            None => {
+                state.begun = false;
+                self.send(state.serial, WorkDoneProgress::End(Default::default()));
+            }
+            message => {
+                let report =
+                    lsp::WorkDoneProgressReport { cancellable: Some(true), message, percentage: None };
+                self.send(state.serial, WorkDoneProgress::Report(report));
+            }
+        }
+    }
+
+    async fn begin(self: Arc<Self>, serial: u64) {
+        let params = lsp::WorkDoneProgressCreateParams { token: token(serial) };
+        let accepted = self.client.request::<WorkDoneProgressCreate>(params).await.is_ok();
+        let mut state = self.state.lock();
+        if accepted && state.serial == serial && state.doing.is_some() {
+            state.begun = true;
+            let (title, message) = ("Pillion".to_owned(), state.doing.clone());
+            let begin =
+                lsp::WorkDoneProgressBegin { title, cancellable: Some(true), message, percentage: None };
+            self.send(serial, WorkDoneProgress::Begin(begin));
+        }
+    }
+
+    fn send(&self, serial: u64, progress: WorkDoneProgress) {
+        let value = lsp::ProgressParamsValue::WorkDone(progress);
+        self.client.notify::<notification::Progress>(lsp::ProgressParams { token: token(serial), value });
     }
 }
 
-async fn report(client: Arc<Client>, mut doing: watch::Receiver<Option<String>>) {
-    for serial in 1.. {
-        let Ok(message) = doing.wait_for(Option::is_some).await.map(|doing| doing.clone()) else { return };
-        let token = lsp::ProgressToken::String(format!("pillion/{serial}"));
-        if client
-            .request::<WorkDoneProgressCreate>(lsp::WorkDoneProgressCreateParams { token: token.clone() })
-            .await
-            .is_err()
-        {
-            return;
-        }
-        let send = |progress| {
-            let value = lsp::ProgressParamsValue::WorkDone(progress);
-            client.notify::<notification::Progress>(lsp::ProgressParams { token: token.clone(), value });
-        };
-        let (title, cancellable) = ("Pillion".to_owned(), Some(true));
-        send(WorkDoneProgress::Begin(lsp::WorkDoneProgressBegin {
-            title,
-            cancellable,
-            message,
-            percentage: None,
-        }));
-        while doing.changed().await.is_ok()
-            && let message @ Some(_) = doing.borrow_and_update().clone()
-        {
-            send(WorkDoneProgress::Report(lsp::WorkDoneProgressReport {
-                cancellable,
-                message,
-                percentage: None,
-            }));
-        }
-        send(WorkDoneProgress::End(lsp::WorkDoneProgressEnd::default()));
-    }
+fn token(serial: u64) -> lsp::ProgressToken {
+    lsp::ProgressToken::String(format!("pillion/{serial}"))
 }

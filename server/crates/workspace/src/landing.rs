@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use pillion_text::{Edit, Rope, Span, distance, line_edits};
+use pillion_text::{Edit, Rope, Span, distance, line_edits, same_text};
 use tokio::time::{Instant, sleep_until};
 
 use crate::buffers::Buffer;
@@ -57,10 +57,16 @@ pub(crate) struct Landing {
 impl Landing {
     pub fn saw(&mut self, edit: Edit, text: &Rope) {
         self.held.push(edit);
-        if !self.arrived && *text == self.expected {
-            self.arrived = true;
-            self.held.clear();
+        // An editor may have its own way with the final newline.
+        let near = !self.arrived && text.len_bytes().abs_diff(self.expected.len_bytes()) <= 2;
+        if near && same_text(&text.to_string(), &self.expected.to_string()) {
+            self.arrive(text);
         }
+    }
+
+    fn arrive(&mut self, text: &Rope) {
+        self.arrived = true;
+        self.held = line_edits(&self.expected.to_string(), &text.to_string()).into_iter().rev().collect();
     }
 
     /// Whether a change that cannot be part of ours came first.
@@ -72,10 +78,9 @@ impl Landing {
 
     /// For editors that adjust an edit or merge it with typing: did most of it arrive?
     fn judge_by_content(&mut self, text: &Rope) {
-        let (text, expected) = (text.to_string(), self.expected.to_string());
-        if distance(&expected, &text) < distance(&self.before.to_string(), &text) {
-            self.arrived = true;
-            self.held = line_edits(&expected, &text).into_iter().rev().collect();
+        let current = text.to_string();
+        if distance(&self.expected.to_string(), &current) < distance(&self.before.to_string(), &current) {
+            self.arrive(text);
         }
     }
 }

@@ -1,0 +1,103 @@
+//! Helix with `examples/helix-languages.toml`.
+
+use pillion_scripted_model::Reply;
+use pillion_testkit::{Scratch, assert_has, eventually};
+
+use crate::REPOSITORY;
+use crate::story::{self, StockEditor};
+use crate::terminal::{Cleanup, Terminal};
+
+struct Helix<'a>(Terminal<'a>);
+
+impl<'a> StockEditor<'a> for Helix<'a> {
+    fn start(scratch: &'a Scratch, file: &str) -> Self {
+        let config = scratch.top.join(".config/helix");
+        std::fs::create_dir_all(&config).unwrap();
+        for name in ["languages", "config"] {
+            std::fs::copy(
+                format!("{REPOSITORY}/examples/helix-{name}.toml"),
+                config.join(format!("{name}.toml")),
+            )
+            .unwrap();
+        }
+        // Helix gives no sign that a server is ready, but Pillion's log does.
+        let log = scratch.home.join("pillion.log");
+        let opened =
+            || std::fs::read_to_string(&log).unwrap_or_default().matches("textDocument/didOpen").count();
+        let before = opened();
+        let terminal = Terminal::start(scratch, &["env", "PILLION_LOG=pillion=debug", "hx", file]);
+        eventually(|| Some(()).filter(|()| opened() > before).ok_or(terminal.screen()));
+        terminal.wait_for(" NOR ");
+        Self(terminal)
+    }
+
+    fn terminal(&self) -> &Terminal<'a> {
+        &self.0
+    }
+
+    fn prompt(&self, text: &str) {
+        self.command(&format!("lsp-workspace-command pillion.prompt {text:?}"));
+    }
+
+    fn open_chat(&self) {
+        self.command("lsp-workspace-command pillion.chat");
+        self.0.wait_for("## You (type below");
+    }
+
+    fn pick(&self, title: &str) {
+        let first = ["Accept hunk", "Send", "Show pending"].map(|title| format!(" {title} "));
+        let before = self.0.screen();
+        self.0.keys(" a");
+        // The first item is preselected, and the menu has one a line.
+        let steps = eventually(|| {
+            let screen = self.0.screen();
+            let drawn = |wanted: &dyn Fn(&str) -> bool| {
+                screen.lines().position(|line| wanted(&format!("{line} ")) && !before.contains(line))
+            };
+            let top = drawn(&|line| first.iter().any(|title| line.contains(title)));
+            let item = drawn(&|line| line.contains(&format!(" {title}")));
+            top.zip(item).map(|(top, item)| item - top).ok_or(format!("no {title:?} in\n{screen}"))
+        });
+        (0..steps).for_each(|_| self.0.press("Down"));
+        self.0.press("Enter");
+    }
+
+    fn insert_at_end(&self) {
+        self.0.keys("geo");
+        self.0.wait_for(" INS ");
+    }
+
+    fn leave_insert(&self) {
+        self.0.press("Escape");
+        self.0.wait_for(" NOR ");
+    }
+}
+
+#[test]
+fn the_main_job() {
+    story::the_main_job::<Helix>(&Scratch::sample());
+}
+
+#[test]
+fn typing_in_the_file_that_the_agent_edits() {
+    story::typing_in_the_file_that_the_agent_edits::<Helix>(&Scratch::sample());
+}
+
+#[test]
+fn typing_in_the_chat_while_it_streams() {
+    story::typing_in_the_chat_while_it_streams::<Helix>(&Scratch::sample());
+}
+
+#[test]
+fn the_workspace_is_the_repository_and_not_a_languages_folder() {
+    let scratch = Scratch::with(&[(".git/HEAD", ""), ("docs/.marksman.toml", ""), ("docs/a.md", "text\n")]);
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([Reply::say("Finished.")]);
+    let editor = Helix::start(&scratch, "docs/a.md");
+    editor.prompt("go");
+    editor.0.wait_for("Done.");
+    assert_has!(
+        scratch.model.last().contents("system")[0],
+        &format!("Workspace: {}\n", scratch.project.display())
+    );
+}

@@ -1,0 +1,127 @@
+//! Neovim with `--clean` and `examples/neovim.lua`.
+
+use pillion_scripted_model::Reply;
+use pillion_testkit::{Scratch, assert_has, eventually};
+use serde_json::json;
+
+use crate::REPOSITORY;
+use crate::story::{self, StockEditor};
+use crate::terminal::{Cleanup, Terminal};
+
+pub struct Neovim<'a>(pub Terminal<'a>);
+
+impl<'a> StockEditor<'a> for Neovim<'a> {
+    fn start(scratch: &'a Scratch, file: &str) -> Self {
+        let config = format!("lua dofile([[{REPOSITORY}/examples/neovim.lua]])");
+        let signal = "autocmd LspAttach * ++once echo 'Attached.'";
+        let terminal =
+            Terminal::start(scratch, &["nvim", "--clean", "-n", "--cmd", &config, "--cmd", signal, file]);
+        terminal.wait_for("Attached.");
+        Self(terminal)
+    }
+
+    fn terminal(&self) -> &Terminal<'a> {
+        &self.0
+    }
+
+    fn prompt(&self, text: &str) {
+        self.command(&format!("Pillion {text}"));
+    }
+
+    fn open_chat(&self) {
+        self.command("Pillion");
+        self.0.wait_for("## You (type below");
+    }
+
+    fn pick(&self, title: &str) {
+        self.0.keys("gra");
+        let menu = self.0.wait_for("Type number and <Enter>");
+        let mut items = menu.lines().filter_map(|line| line.split_once(": "));
+        let (number, _) = items
+            .rfind(|(_, item)| item.starts_with(title))
+            .unwrap_or_else(|| panic!("no {title:?} in\n{menu}"));
+        self.0.keys(number);
+        self.0.press("Enter");
+        self.0.wait_until_gone("Type number and <Enter>");
+    }
+
+    fn insert_at_end(&self) {
+        self.0.keys("Go");
+        self.0.wait_for("-- INSERT --");
+    }
+
+    fn leave_insert(&self) {
+        self.0.keys("\x1b");
+        self.0.wait_until_gone("-- INSERT --");
+    }
+}
+
+#[test]
+fn the_main_job() {
+    story::the_main_job::<Neovim>(&Scratch::sample());
+}
+
+#[test]
+fn typing_in_the_file_that_the_agent_edits() {
+    story::typing_in_the_file_that_the_agent_edits::<Neovim>(&Scratch::sample());
+}
+
+#[test]
+fn typing_in_the_chat_while_it_streams() {
+    story::typing_in_the_chat_while_it_streams::<Neovim>(&Scratch::sample());
+}
+
+/// Neovim describes the end of a file in its own way.
+#[test]
+fn edits_at_the_ends_of_a_file() {
+    for (before, wanted, saved) in [
+        ("a\n", "a\nb\n", "a\nb\n"),
+        ("a\nb\n", "a\n", "a\n"),
+        ("a\r\nb\r\n", "z\na\nb\nc\n", "z\r\na\r\nb\r\nc\r\n"),
+        ("a\nb", "a\nB", "a\nB\n"),
+        ("a", "a\nb\n", "a\nb\n"),
+        ("a\n", "a\nb", "a\nb\n"),
+        ("", "a\n", "a\n"),
+    ] {
+        let scratch = Scratch::with(&[("a.sh", before)]);
+        let _cleanup = Cleanup(&scratch);
+        scratch.configure("mode = \"auto-edit\"");
+        let read = || Reply::tool("read", json!({ "path": "a.sh" }));
+        let write = Reply::tool("write", json!({ "path": "a.sh", "content": wanted }));
+        scratch.model.script([read(), write, read(), Reply::say("Finished.")]);
+        let editor = Neovim::start(&scratch, "a.sh");
+        editor.prompt("go");
+        editor.0.wait_for("Done. Finished.");
+        editor.command("wq");
+        editor.0.wait_for_exit();
+        assert_eq!(scratch.read("a.sh"), saved, "{before:?}");
+        let (request, numbered) = (
+            scratch.model.last(),
+            saved.lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")),
+        );
+        assert_eq!(
+            request.contents("tool")[1..],
+            ["Changed a.sh.".to_owned(), numbered.collect()],
+            "{before:?}"
+        );
+    }
+}
+
+#[test]
+fn quitting_ends_the_tasks() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    scratch.configure("mode = \"full-auto\"");
+    scratch.model.script([Reply::tool("shell", json!({ "command": "echo $$ > pid; sleep 300" }))]);
+    let editor = Neovim::start(&scratch, "price.sh");
+    editor.prompt("go");
+    let pid = scratch.pid("pid");
+    editor.command("q");
+    scratch.wait_for_exit(pid);
+    let shown = eventually(|| {
+        Some(scratch.run(&["sessions", "show", &scratch.session_id()]).stdout)
+            .filter(|shown| shown.contains('✗'))
+            .ok_or("no result".into())
+    });
+    assert_has!(shown, "Cancelled");
+}

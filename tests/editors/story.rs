@@ -1,0 +1,173 @@
+//! What a user does, written once for every stock editor.
+
+use std::time::Duration;
+
+use pillion_scripted_model::{Gate, Reply, story};
+use pillion_testkit::{Scratch, assert_has, assert_lacks, eventually};
+use serde_json::json;
+
+use crate::terminal::{Cleanup, Terminal};
+
+/// An editor with the documented config and nothing else. Each method waits until it has taken effect.
+pub trait StockEditor<'a> {
+    fn start(scratch: &'a Scratch, file: &str) -> Self;
+    fn terminal(&self) -> &Terminal<'a>;
+    fn prompt(&self, text: &str);
+    fn open_chat(&self);
+    /// Picks the code action at the cursor whose title starts so.
+    fn pick(&self, title: &str);
+    /// Starts inserting on a new last line.
+    fn insert_at_end(&self);
+    fn leave_insert(&self);
+
+    fn command(&self, line: &str) {
+        self.terminal().keys(&format!(":{line}"));
+        self.terminal().press("Enter");
+    }
+
+    fn add_line(&self, text: &str) {
+        self.insert_at_end();
+        self.terminal().keys(text);
+        self.terminal().wait_for(text);
+        self.leave_insert();
+    }
+}
+
+pub fn the_main_job<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
+    let _cleanup = Cleanup(scratch);
+    let (receipt, model) = (scratch.read("receipt.sh"), &scratch.model);
+    model.script(story::replies(Duration::ZERO));
+    let editor = Editor::start(scratch, "price.sh");
+    let terminal = editor.terminal();
+
+    editor.add_line("unsaved_total=1");
+    editor.prompt(story::PROMPT);
+    terminal.wait_for("first review price.sh, receipt.sh");
+    let request = model.last();
+    assert_has!(request.contents("tool")[0], "unsaved_total=1");
+    assert_has!(request.contents("tool")[2], "price.sh:7:unsaved_total=1");
+
+    editor.command("5");
+    terminal.wait_for("Proposed: echo $(($1 * $2))");
+    editor.pick("Accept hunk");
+    terminal.wait_for("first review receipt.sh");
+    assert_has!(scratch.read("price.sh"), "$1 + $2");
+    editor.command("write");
+    eventually(|| {
+        Some(())
+            .filter(|()| scratch.read("price.sh").ends_with("$1 * $2))\n}\nunsaved_total=1\n"))
+            .ok_or(terminal.screen())
+    });
+
+    editor.command("edit receipt.sh");
+    terminal.wait_for("Total:");
+    editor.command("4");
+    terminal.wait_for("Proposed: echo \"You owe");
+    editor.pick("Reject hunk");
+
+    terminal.wait_for("Allow? Run `sh test.sh`");
+    editor.pick("Allow once");
+    terminal.wait_for("Allow? Start `sh watch.sh`");
+    assert_has!(model.last().result(), "1 test passed");
+    assert_has!(model.last().told(), "accepted your change at price.sh:5");
+    assert_has!(model.last().told(), "rejected your change at receipt.sh:4");
+    assert_eq!(scratch.read("receipt.sh"), receipt);
+
+    editor.pick("Allow once");
+    terminal.wait_for("Done. That is all");
+    editor.pick("Show task");
+    terminal.wait_for("round 1: 1 test passed");
+    // Output that came after the page was opened.
+    scratch.write("test.sh", "echo watched live");
+    terminal.wait_for(": watched live");
+    editor.pick("Stop task");
+    terminal.wait_for("`sh watch.sh`) was stopped");
+    editor.command("qa!");
+    terminal.wait_for_exit();
+
+    let editor = Editor::start(scratch, "price.sh");
+    editor.open_chat();
+    editor.add_line("/resume");
+    editor.pick("Send");
+    editor.terminal().wait_for("That is all from me.");
+    // The transcript's hint has this word too, but followed by a backtick.
+    editor.terminal().wait_until_gone("/resume\n");
+    model.script([Reply::say("I remember.")]);
+    editor.add_line("Still there?");
+    editor.pick("Send");
+    editor.terminal().wait_for("Done. I remember.");
+    assert_eq!(model.last().contents("user")[0], story::PROMPT);
+    assert!(
+        model.last().told().ends_with("can give its output.\n</pillion>\n\nStill there?"),
+        "{}",
+        model.last().told()
+    );
+}
+
+/// Each piece of the agent's work is released together with a few keystrokes.
+pub fn typing_in_the_file_that_the_agent_edits<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
+    let _cleanup = Cleanup(scratch);
+    let lines =
+        |verb: &str, count| (0..count).map(|line| format!("echo 😀 {verb}{line}.\n")).collect::<String>();
+    scratch.write("a.sh", lines("old", 12));
+    scratch.configure("mode = \"auto-edit\"");
+    let gates: Vec<Gate> = (0..12).map(|_| Gate::default()).collect();
+    let edits = gates.iter().enumerate().map(|(line, gate)| {
+        let edit = json!({ "path": "a.sh", "old_string": format!("old{line}."), "new_string": format!("new{line}.") });
+        Reply::default().hold(gate).call("edit", edit)
+    });
+    scratch.model.script(
+        [Reply::tool("read", json!({ "path": "a.sh" }))]
+            .into_iter()
+            .chain(edits)
+            .chain([Reply::say("Finished.")]),
+    );
+    let editor = Editor::start(scratch, "a.sh");
+    let terminal = editor.terminal();
+    editor.prompt("go");
+    editor.insert_at_end();
+    let mut typed = String::new();
+    for (round, gate) in gates.iter().enumerate() {
+        eventually(|| {
+            Some(()).filter(|()| scratch.model.requests().len() >= round + 2).ok_or(terminal.screen())
+        });
+        terminal.keys("a");
+        gate.open();
+        ["é", "b", "c"].into_iter().for_each(|key| terminal.keys(key));
+        typed += "aébc";
+    }
+    eventually(|| Some(()).filter(|()| scratch.model.requests().len() == 14).ok_or(terminal.screen()));
+    terminal.wait_for(&typed);
+    editor.leave_insert();
+    editor.command("wq");
+    terminal.wait_for_exit();
+    assert_eq!(scratch.read("a.sh"), format!("{}{typed}\n", lines("new", 12)));
+}
+
+pub fn typing_in_the_chat_while_it_streams<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
+    let _cleanup = Cleanup(scratch);
+    let gates: Vec<Gate> = (0..15).map(|_| Gate::default()).collect();
+    let words: Vec<String> = (0..15).map(|word| format!("w{word} ")).collect();
+    let reply = gates
+        .iter()
+        .zip(&words)
+        .fold(Reply::say("Start "), |reply, (gate, word)| reply.hold(gate).text(word));
+    scratch.model.script([reply.text("end."), Reply::say("Second answer.")]);
+    let editor = Editor::start(scratch, "price.sh");
+    let terminal = editor.terminal();
+    editor.open_chat();
+    editor.prompt("go");
+    terminal.wait_for("Start");
+    editor.insert_at_end();
+    for (gate, word) in gates.iter().zip(&words) {
+        terminal.keys("x");
+        gate.open();
+        terminal.keys("y");
+        terminal.wait_for(word.trim());
+    }
+    assert_lacks!(terminal.wait_for(&format!("Start {}end.", words.concat())), "Press ENTER");
+    editor.leave_insert();
+    editor.pick("Send");
+    terminal.wait_for("Second answer.");
+    assert_eq!(scratch.model.last().contents("user"), ["go".to_owned(), "xy".repeat(15)]);
+}

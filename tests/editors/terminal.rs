@@ -1,0 +1,81 @@
+//! A program in a tmux of its own: real keys in, the real screen out.
+
+use pillion_testkit::{Run, Scratch, eventually};
+
+pub struct Terminal<'a> {
+    scratch: &'a Scratch,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn start(scratch: &'a Scratch, command: &[&str]) -> Self {
+        let terminal = Self { scratch };
+        // The server outlives each program, so that the next one never meets it half gone.
+        let options = [
+            "start-server",
+            ";",
+            "set",
+            "-s",
+            "exit-empty",
+            "off",
+            ";",
+            "set",
+            "-s",
+            "escape-time",
+            "0",
+            ";",
+        ];
+        terminal
+            .tmux(&[&options[..], &["new-session", "-d", "-x", "110", "-y", "45"], command].concat())
+            .exits(0);
+        terminal
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> Run {
+        let mut command = self.scratch.command("tmux");
+        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.scratch.top.join("tmux")).args(arguments);
+        Run::of(command.spawn().unwrap())
+    }
+
+    pub fn keys(&self, text: &str) {
+        self.tmux(&["send-keys", "-l", "--", text]).exits(0);
+    }
+
+    /// A key by tmux's name for it.
+    pub fn press(&self, key: &str) {
+        self.tmux(&["send-keys", key]).exits(0);
+    }
+
+    pub fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"]).stdout
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, part: &str) -> String {
+        eventually(|| match self.screen() {
+            screen if screen.contains(part) => Ok(screen),
+            screen => Err(format!("no {part:?} on\n{screen}")),
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_until_gone(&self, part: &str) {
+        eventually(|| match self.screen() {
+            screen if screen.contains(part) => Err(format!("{part:?} stays on\n{screen}")),
+            _ => Ok(()),
+        });
+    }
+
+    #[track_caller]
+    pub fn wait_for_exit(&self) {
+        eventually(|| if self.tmux(&["has-session"]).code == Some(0) { Err(self.screen()) } else { Ok(()) });
+    }
+}
+
+/// Ends the tmux server of a scratch folder, and with it whatever a failed test left running.
+pub struct Cleanup<'a>(pub &'a Scratch);
+
+impl Drop for Cleanup<'_> {
+    fn drop(&mut self) {
+        Terminal { scratch: self.0 }.tmux(&["kill-server"]);
+    }
+}
