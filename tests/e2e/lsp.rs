@@ -69,11 +69,12 @@ fn a_lost_change_blocks_edits_until_the_text_is_known_again() {
         editor.open("a");
         let document = json!({ "uri": editor.uri("a"), "version": 1 });
         editor.wire.send_body(&format!(r#"{{"method":"textDocument/didChange","params":{{"textDocument":{document},"contentChanges":{change}}}}}"#));
-        editor.hear("Save or reopen a");
+        editor.hear("Reopen a");
         editor.prompt("go");
         editor.hear("Done.");
         assert_has!(scratch.model.last().result(), "lost track");
-        editor.save("a");
+        editor.close("a");
+        editor.open("a");
         editor.prompt("again");
         editor.hear("Done.");
         assert_eq!(editor.text("a"), "2\n");

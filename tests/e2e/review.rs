@@ -238,3 +238,102 @@ fn proposals_come_back_after_a_crash_at_their_new_place() {
     editor.hunks_at("a", &[1]);
     assert_eq!(scratch.read("a"), "zero\none\ntwo\nthree\nfour\n5\n");
 }
+
+#[test]
+fn a_save_that_is_reported_late_or_falsely_loses_no_typing() {
+    // Helix's text can be older than its last change, and Neovim reports `:w other` as a save.
+    for (on_disk, reported) in
+        [("one\ntwo\nsaved\n", "one\ntwo\nsaved\n"), ("one\ntwo\n", "one\nmine\ntwo\nsaved\n")]
+    {
+        let scratch = Scratch::with(&[("a", "one\ntwo\n")]);
+        scratch.model.script([read("a"), edit("a", "two", "2"), done()]);
+        let mut editor = Editor::start(&scratch, "auto-edit");
+        editor.open("a");
+        editor.append("a", "\nsaved");
+        editor.replace("a", "one", "one\nmine");
+        editor.titles("a", 0);
+        scratch.write("a", on_disk);
+        editor.wire.notify(
+            "textDocument/didSave",
+            json!({ "textDocument": { "uri": editor.uri("a") }, "text": reported }),
+        );
+        editor.prompt("go");
+        editor.hear("Done.");
+        assert_eq!(editor.text("a"), "one\nmine\n2\nsaved\n");
+    }
+}
+
+#[test]
+fn an_edit_never_goes_to_a_place_that_the_model_did_not_mean() {
+    for (old, new, typed, told) in [
+        ("two", "2", "one\nmine\nthree\ntwo\n", "was changed meanwhile"),
+        ("one\n", "one\nadded\n", "one\nadded\ntwo\nthree\nmine\n", "no difference"),
+    ] {
+        let scratch = Scratch::with(&[("a", "one\ntwo\nthree\n")]);
+        scratch.model.script([read("a"), done(), edit("a", old, new), done()]);
+        let mut editor = Editor::start(&scratch, "auto-edit");
+        editor.open("a");
+        editor.prompt("look");
+        editor.hear("Done.");
+        editor.replace("a", "one\ntwo\nthree\n", typed);
+        editor.prompt("edit");
+        editor.hear("Done.");
+        assert_eq!(editor.text("a"), typed);
+        assert_has!(scratch.model.last().result(), told);
+    }
+}
+
+#[test]
+fn an_insertion_whose_surroundings_are_gone_is_not_accepted_with_the_rest() {
+    let scratch = Scratch::with(&[("a", TEXT), ("moved", "1\n")]);
+    scratch.model.script([
+        read("a"),
+        read("moved"),
+        edit("a", "two\n", "two\nnew\n"),
+        edit("moved", "1\n", "1\n2\n"),
+        done(),
+    ]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.open("a");
+    editor.prompt("go");
+    editor.hear("Done.");
+    editor.replace("a", "two\nthree\n", "");
+    std::fs::remove_file(scratch.path("moved")).unwrap();
+    editor.pick("a", 0, "Accept all (1 hunk");
+    editor.hear("no longer exists");
+    assert_eq!((editor.text("a"), scratch.path("moved").exists()), ("one\nfour\nfive\n", false));
+}
+
+#[test]
+fn a_revert_while_a_command_asks_holds_the_command_again() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    scratch.model.script([read("a"), edit("a", "1", "2"), shell("cat a"), done()]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a");
+    editor.prompt("go");
+    editor.hear("first save a");
+    editor.save("a");
+    editor.hear("Allow?");
+    editor.pick("a", 0, "Revert hunk");
+    editor.hunks_at("a", &[]);
+    editor.pick("a", 0, "Allow once");
+    editor.hear("first save a");
+    editor.save("a");
+    editor.hear("Done.");
+    assert_eq!(scratch.model.last().report()["output"], "1\n");
+}
+
+#[test]
+fn closing_a_second_name_of_a_file_keeps_the_first() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    std::os::unix::fs::symlink("a", scratch.path("link")).unwrap();
+    scratch.model.script([read("a"), done()]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.open("a");
+    editor.append("a", " mine");
+    editor.open("link");
+    editor.close("link");
+    editor.prompt("go");
+    editor.hear("Done.");
+    assert_eq!(scratch.model.last().result(), "1\t1 mine\n");
+}

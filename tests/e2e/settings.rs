@@ -98,7 +98,7 @@ fn always_allow_saves_an_exact_rule_and_keeps_the_comments() {
     assert_eq!(question["params"]["options"][1]["name"], "Always allow shell(echo a)");
     client.choose(&question, "allow_always");
     let question = client.question();
-    assert_eq!(question["params"]["toolCall"]["title"], "Run `echo b`");
+    assert_eq!(question["params"]["toolCall"]["title"], "echo b");
     client.choose(&question, "reject_once");
     client.finish(turn);
     let saved = std::fs::read_to_string(scratch.settings_file()).unwrap();

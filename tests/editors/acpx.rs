@@ -44,7 +44,7 @@ fn the_main_job() {
     assert_eq!(code, Some(0), "{messages:#?}");
     let questions = params(&messages, "session/request_permission");
     let titles: Vec<_> = questions.iter().map(|question| &question["toolCall"]["title"]).collect();
-    assert_eq!(titles, ["Edit price.sh", "Edit receipt.sh", "Run `sh test.sh`", "Start `sh watch.sh`"]);
+    assert_eq!(titles, ["Edit price.sh", "Edit receipt.sh", "sh test.sh", "sh watch.sh"]);
     assert_has!(questions[0]["toolCall"]["content"][0]["newText"], "$1 * $2");
     assert_eq!(params(&messages, "fs/write_text_file").len(), 2);
     assert_has!(scratch.model.last().contents("tool")[5], "1 test passed");

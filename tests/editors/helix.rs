@@ -101,3 +101,10 @@ fn the_workspace_is_the_repository_and_not_a_languages_folder() {
         &format!("Workspace: {}\n", scratch.project.display())
     );
 }
+
+#[test]
+fn a_lone_carriage_return_ends_no_line() {
+    let saved =
+        story::edit_and_save::<Helix>(&Scratch::with(&[]), b"s='a\rb'\nx=1\nkeep\n", &[], ["x=1", "x=22"]);
+    assert_eq!(saved, b"s='a\rb'\nx=22\nkeep\n");
+}

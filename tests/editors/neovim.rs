@@ -125,3 +125,20 @@ fn quitting_ends_the_tasks() {
     });
     assert_has!(shown, "Cancelled");
 }
+
+#[test]
+fn odd_files_and_odd_saves_keep_their_bytes() {
+    let check = |before: &[u8], commands: &[&str], edit, after: &[u8]| {
+        let saved = story::edit_and_save::<Neovim>(&Scratch::with(&[]), before, commands, edit);
+        assert_eq!(saved.escape_ascii().to_string(), after.escape_ascii().to_string());
+    };
+    check(b"s='a\rb'\nx=1\nkeep\n", &[], ["x=1", "x=22"], b"s='a\rb'\nx=22\nkeep\n");
+    check(b"a=1\r\nb=2\r\nc=3\n", &[], ["a=1\nb=2", "a=10\nb=20"], b"a=10\r\nb=20\r\nc=3\n");
+    check(
+        b"# \x93quoted\x94 5\x80\nx=1\n",
+        &["$put ='mine'", "silent w"],
+        ["x=1", "x=2"],
+        b"# \x93quoted\x94 5\x80\nx=2\nmine\n",
+    );
+    check(b"x=1\n", &["$put ='mine'", "silent w backup"], ["x=1", "x=2"], b"x=2\nmine\n");
+}

@@ -171,3 +171,27 @@ pub fn typing_in_the_chat_while_it_streams<'a, Editor: StockEditor<'a>>(scratch:
     terminal.wait_for("Second answer.");
     assert_eq!(scratch.model.last().contents("user"), ["go".to_owned(), "xy".repeat(15)]);
 }
+
+/// After `commands`, the agent changes `old` to `new` in a file that held `before`. Returns what is then saved.
+pub fn edit_and_save<'a, Editor: StockEditor<'a>>(
+    scratch: &'a Scratch,
+    before: &[u8],
+    commands: &[&str],
+    [old, new]: [&str; 2],
+) -> Vec<u8> {
+    let _cleanup = Cleanup(scratch);
+    scratch.write("a.sh", before);
+    scratch.configure("mode = \"auto-edit\"");
+    let edit = json!({ "path": "a.sh", "old_string": old, "new_string": new });
+    scratch
+        .model
+        .script([Reply::tool("read", json!({ "path": "a.sh" })).call("edit", edit), Reply::say("Finished.")]);
+    let editor = Editor::start(scratch, "a.sh");
+    commands.iter().for_each(|command| editor.command(command));
+    editor.prompt("go");
+    assert_lacks!(editor.terminal().wait_for("Done. Finished."), "Conflicts");
+    assert_eq!(scratch.model.last().result(), "Changed a.sh.");
+    editor.command("wq");
+    editor.terminal().wait_for_exit();
+    std::fs::read(scratch.path("a.sh")).unwrap()
+}

@@ -1,7 +1,7 @@
 //! The engine's events as `session/update`s.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_agent::{CallKind, CallStatus, Card, Diff, Event, Outcome, Session};
+use pillion_agent::{CallKind, CallStatus, Card, Diff, Event, Outcome, Session, one_line};
 
 use super::options::config_options;
 use crate::rpc::Peer;
@@ -40,7 +40,7 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
         Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
         Event::Notice(text) => remark(text),
         Event::CallStarted(card) => SessionUpdate::ToolCall(
-            acp::ToolCall::new(card.id.clone(), &card.title)
+            acp::ToolCall::new(card.id.clone(), title(card))
                 .kind(kind(card))
                 .locations(locations(card))
                 .raw_input(card.input.clone()),
@@ -73,10 +73,8 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
 
 /// A call as a permission request shows it.
 pub fn described(card: &Card) -> acp::ToolCallUpdateFields {
-    let fields = acp::ToolCallUpdateFields::new()
-        .title(card.title.clone())
-        .kind(kind(card))
-        .status(ToolCallStatus::Pending);
+    let fields =
+        acp::ToolCallUpdateFields::new().title(title(card)).kind(kind(card)).status(ToolCallStatus::Pending);
     fields.locations(locations(card)).raw_input(card.input.clone())
 }
 
@@ -102,6 +100,13 @@ fn content(card: &Card, outcome: &Outcome) -> acp::ToolCallContent {
         )),
         None => text(fenced("", &outcome.text)),
     }
+}
+
+/// Clients draw a command's title as code, under a label of their own.
+fn title(card: &Card) -> String {
+    let command =
+        card.input["command"].as_str().filter(|_| card.tool == "shell" && card.input["cwd"].is_null());
+    command.map_or_else(|| card.title.clone(), |command| one_line(&command.trim().replace('\n', " ⏎ "), 200))
 }
 
 fn kind(card: &Card) -> acp::ToolKind {

@@ -143,7 +143,7 @@ impl LspDoor {
         self.chat_path().as_deref() == Some(path)
     }
 
-    fn chat_buffer(&self) -> Option<Rope> {
+    pub(super) fn chat_buffer(&self) -> Option<Rope> {
         self.buffers.text(&self.chat_path()?)
     }
 

@@ -22,7 +22,7 @@ pub struct Client {
     pub columns: Columns,
     pub is_plugin: bool,
     pub shows_progress: bool,
-    is_neovim: bool,
+    pub is_neovim: bool,
     /// Each open document under the editor's own name for it.
     documents: Mutex<HashMap<PathBuf, Uri>>,
 }
@@ -50,11 +50,10 @@ impl Client {
         ENCODINGS.into_iter().find(|(_, columns)| *columns == self.columns).map(|(name, _)| name)
     }
 
-    /// If one file is open under two names, through a link, only the later one is followed.
+    /// If one file is open under two names, through a link, only the first is followed.
     pub fn opened(&self, uri: Uri) -> Option<PathBuf> {
         let path = pillion_workspace::resolve(&uris::to_path(&uri)?);
-        self.documents.lock().insert(path.clone(), uri);
-        Some(path)
+        (*self.documents.lock().entry(path.clone()).or_insert(uri.clone()) == uri).then_some(path)
     }
 
     pub fn closed(&self, uri: &Uri) -> Option<PathBuf> {
@@ -111,6 +110,11 @@ impl Client {
     /// In full, since it names the cure.
     pub fn error(&self, text: &str) {
         self.show(MessageType::ERROR, one_line(text, 1000));
+    }
+
+    /// In full, for an answer that the user has just asked for.
+    pub fn answer(&self, text: &str) {
+        self.show(MessageType::INFO, pillion_process::plain_text(text));
     }
 
     fn show(&self, typ: MessageType, message: String) {

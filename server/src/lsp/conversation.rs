@@ -89,10 +89,11 @@ impl LspDoor {
             _ => slash::run(&self.concerned_by(name)?, name, argument, true).await?,
         };
         self.chat.remark(&said);
-        if said.contains('\n') && self.relay.is_none() {
-            return self.open_chat().await;
+        match said.contains('\n') {
+            true if self.chat_buffer().is_some() => self.client.tell("The answer is in the chat."),
+            true => self.client.answer(&said),
+            false => self.client.tell(&said),
         }
-        self.client.tell(&said);
         Ok(())
     }
 

@@ -116,7 +116,7 @@ impl Handler for Router {
 impl LspDoor {
     fn warn_untrusted(&self, path: &std::path::Path) {
         self.client.tell(&format!(
-            "Save or reopen {}: lost track of its text.",
+            "Reopen {}: lost track of its text.",
             path.file_name().unwrap_or_default().display()
         ));
     }
@@ -176,8 +176,12 @@ impl LanguageServer for Server {
     }
 
     async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {
-        if let Some(path) = self.door().client.path(&params.text_document.uri) {
-            self.door().buffers.save(&path, params.text);
+        let door = self.door();
+        let Some(path) = door.client.path(&params.text_document.uri) else { return };
+        door.buffers.save(&path, params.text.as_deref());
+        // Neovim saves in the foreground, so this is its buffer as it is now. Helix's may be older.
+        if let Some(text) = params.text.filter(|_| door.client.is_neovim) {
+            door.buffers.heal(&path, text);
         }
     }
 

@@ -43,10 +43,29 @@ pub fn line_edits(old: &str, new: &str) -> Vec<Edit> {
     batch
 }
 
+/// The batch of the smallest edits that turns `old` into `new`. A formatter or a reload replaces much
+/// to change little, and must not disturb the hunks, cursors and marks in between.
+pub fn fine_edits(old: &str, new: &str) -> Vec<Edit> {
+    let mut batch = Vec::new();
+    for block in line_edits(old, new) {
+        let replaced = &old[block.span.range()];
+        if lines(replaced).count() != lines(&block.text).count() {
+            batch.push(block.trimmed(replaced));
+            continue;
+        }
+        let mut start = block.span.start;
+        for (old_line, new_line) in lines(replaced).zip(lines(&block.text)) {
+            let span = Span::new(start, start + old_line.len());
+            batch.extend((old_line != new_line).then(|| Edit::new(span, new_line).trimmed(old_line)));
+            start = span.end;
+        }
+    }
+    batch
+}
+
 /// Roughly how many bytes must be removed or added to turn `old` into `new`.
 pub fn distance(old: &str, new: &str) -> usize {
-    let edits = line_edits(old, new).into_iter().map(|edit| edit.trimmed(&old[edit.span.range()]));
-    edits.map(|edit| edit.span.len() + edit.text.len()).sum()
+    fine_edits(old, new).iter().map(|edit| edit.span.len() + edit.text.len()).sum()
 }
 
 /// `old` is `None` for a new file.

@@ -8,25 +8,15 @@ use crate::diff::diff_lines;
 
 /// The lines of a text, each with its ending.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        let end = match rest.bytes().position(|byte| byte == b'\n' || byte == b'\r') {
-            Some(at) if rest[at..].starts_with("\r\n") => at + 2,
-            Some(at) => at + 1,
-            None => rest.len(),
-        };
-        let line;
-        (line, rest) = rest.split_at(end);
-        (!line.is_empty()).then_some(line)
-    })
+    text.split_inclusive('\n')
 }
 
 fn split_ending(line: &str) -> (&str, &str) {
-    line.split_at(line.trim_end_matches(['\r', '\n']).len())
+    line.split_at(line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line).len())
 }
 
 pub fn to_lf(text: &str) -> Cow<'_, str> {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
+    if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
 }
 
 /// Equal but for line endings and a final newline, which editors change as they load a file.
@@ -41,7 +31,7 @@ pub fn same_text(a: &str, b: &str) -> bool {
 /// `new`, with the line endings of `old`: a line that stays keeps its own, and any other takes the
 /// ending of the line that it replaces or follows.
 pub fn with_endings_of(old: &str, new: &str) -> String {
-    if !old.contains('\r') {
+    if !old.contains("\r\n") {
         return if old.contains('\n') { new.replace("\r\n", "\n") } else { new.to_owned() };
     }
     let (old_lines, old_endings): (Vec<_>, Vec<_>) = lines(old).map(split_ending).unzip();

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ropey::Rope;
 
-use crate::{Edit, Span, apply_all, line_edits};
+use crate::{Edit, Span, apply_all, fine_edits, line_edits, same_text};
 
 /// Unique in the process, and rising. A hunk that the agent changes gets a new one, so a decision
 /// can never apply to text that the user has not seen.
@@ -36,13 +36,23 @@ pub struct Hunk {
     pub other: Arc<str>,
     /// The span no longer holds `original`: somebody typed in it.
     pub conflicted: bool,
+    /// It was a place between two lines, and they were removed together.
+    orphaned: bool,
 }
 
 impl Hunk {
     fn new(kind: HunkKind, span: Span, original: &str, other: &str) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let id = HunkId(NEXT.fetch_add(1, Ordering::Relaxed));
-        Self { id, kind, span, original: original.into(), other: other.into(), conflicted: false }
+        Self {
+            id,
+            kind,
+            span,
+            original: original.into(),
+            other: other.into(),
+            conflicted: false,
+            orphaned: false,
+        }
     }
 
     fn swap_edit(&self) -> Edit {
@@ -51,6 +61,8 @@ impl Hunk {
 
     /// Moves with an edit that touches it. `text` is the text after the edit.
     fn follow(&mut self, edit: &Edit, text: &Rope) {
+        self.orphaned |=
+            self.original.is_empty() && edit.span.start < self.span.start && self.span.end < edit.span.end;
         // Editors describe one change in several ways (a new line below is also a newline typed at
         // the end), so look for the hunk's text at whichever end the edit left in place.
         let length = self.original.len();
@@ -58,7 +70,7 @@ impl Hunk {
         let from_start = (self.span.start <= edit.span.start).then_some(self.span.start);
         let from_end = end.checked_sub(length).filter(|_| self.span.end >= edit.span.end);
         let mut places = from_start.into_iter().chain(from_end).map(|start| Span::new(start, start + length));
-        self.span = places.find(|&span| holds(text, span, &self.original)).unwrap_or_else(|| {
+        self.span = places.find(|&span| holds_exactly(text, span, &self.original)).unwrap_or_else(|| {
             let span = match self.span {
                 span if !span.is_empty() && edit.span.end <= span.start => span.shifted(edit.growth()),
                 span if !span.is_empty() && edit.span.start >= span.end => span,
@@ -84,8 +96,8 @@ fn follow_all(hunks: &mut Vec<Hunk>, edit: &Edit, text: &Rope) {
         }
         if touched || hunk.span.start < previous_end {
             hunk.span = Span::new(hunk.span.start.max(previous_end), hunk.span.end.max(previous_end));
-            hunk.conflicted = !holds(text, hunk.span, &hunk.original);
-            if holds(text, hunk.span, &hunk.other) {
+            hunk.conflicted = hunk.orphaned || !holds_in_substance(text, hunk.span, &hunk.original);
+            if holds_exactly(text, hunk.span, &hunk.other) {
                 return false;
             }
         }
@@ -122,8 +134,14 @@ fn revise(hunks: &mut Vec<Hunk>, kind: HunkKind, text: &str, other: &str) -> Vec
 }
 
 /// Whether `span` is whole lines that read `expected`.
-fn holds(text: &Rope, span: Span, expected: &str) -> bool {
+fn holds_exactly(text: &Rope, span: Span, expected: &str) -> bool {
     text.get_byte_slice(span.range()).is_some_and(|found| found == expected) && span.to_lines(text) == span
+}
+
+/// The same but for line endings, which an editor may change with nobody typing.
+fn holds_in_substance(text: &Rope, span: Span, expected: &str) -> bool {
+    let found = text.byte_slice(span.range()).to_string();
+    found.is_empty() == expected.is_empty() && same_text(&found, expected) && span.to_lines(text) == span
 }
 
 /// Hunks of one kind are sorted and never overlap. A proposal may lie over an applied hunk.
@@ -186,7 +204,7 @@ impl Hunks {
     /// Like `follow`, when only the outcome is known.
     pub fn follow_to(&mut self, text: &Rope) {
         if !self.is_empty() && self.text != *text {
-            line_edits(&self.text.to_string(), &text.to_string())
+            fine_edits(&self.text.to_string(), &text.to_string())
                 .iter()
                 .rev()
                 .for_each(|edit| self.follow(edit));

@@ -1,6 +1,7 @@
 //! Text without I/O: positions, edits, diffs, merges and review hunks.
 //!
-//! Every offset counts UTF-8 bytes. Lines end at LF, CRLF or CR, as in LSP.
+//! Every offset counts UTF-8 bytes. A line ends at LF or CRLF. LSP also ends one at a lone CR, but
+//! Neovim, Helix and Emacs do not, and VS Code never has one.
 
 mod diff;
 mod edit;
@@ -10,7 +11,7 @@ mod locate;
 mod merge;
 mod position;
 
-pub use diff::{distance, line_edits, unified_diff};
+pub use diff::{distance, fine_edits, line_edits, unified_diff};
 pub use edit::{Edit, Span, apply_all};
 pub use endings::{lines, same_text, to_lf, with_endings_of};
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};

@@ -21,7 +21,7 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
     for pair in batch.windows(2) {
         let (first, second) = (&pair[0], &pair[1]);
         // One side drops the final newline and the other appends: two lines would run together.
-        let joins = !first.text.is_empty() && !first.text.ends_with(['\n', '\r']);
+        let joins = !first.text.is_empty() && !first.text.ends_with('\n');
         if joins || first.span.collides(second.span) {
             return Err(Overlap { line: lines(&base[..second.span.start]).count() + 1 });
         }

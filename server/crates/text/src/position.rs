@@ -11,6 +11,16 @@ pub enum Columns {
     Utf32,
 }
 
+impl Columns {
+    fn width(self, text: RopeSlice<'_>) -> usize {
+        match self {
+            Self::Utf8 => text.len_bytes(),
+            Self::Utf16 => text.len_utf16_cu(),
+            Self::Utf32 => text.len_chars(),
+        }
+    }
+}
+
 /// Both numbers start at zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
@@ -21,23 +31,25 @@ pub struct Position {
 impl Position {
     pub fn of(text: &Rope, offset: usize, columns: Columns) -> Self {
         let line = text.byte_to_line(offset);
-        let before = text.byte_slice(text.line_to_byte(line)..offset);
-        let column = match columns {
-            Columns::Utf8 => before.len_bytes(),
-            Columns::Utf16 => before.len_utf16_cu(),
-            Columns::Utf32 => before.len_chars(),
-        };
-        Self { line, column }
+        Self { line, column: columns.width(text.byte_slice(text.line_to_byte(line)..offset)) }
     }
 
     /// `None` if the text has no such line. As LSP asks, a column past the end of the line means its
     /// end; one inside a character means that character's start.
     pub fn offset(self, text: &Rope, columns: Columns) -> Option<usize> {
-        let line = without_ending(text.get_line(self.line)?);
+        let line = text.get_line(self.line)?;
+        // In a file with mixed endings Neovim shows a CR as a character, so the column after it is real.
+        let shown = line.byte_slice(..line.len_bytes() - usize::from(!ending(line).is_empty()));
+        let content = line.byte_slice(..line.len_bytes() - ending(line).len());
+        let column = if self.column == columns.width(shown) {
+            self.column
+        } else {
+            self.column.min(columns.width(content))
+        };
         let chars = match columns {
-            Columns::Utf8 => line.byte_to_char(self.column.min(line.len_bytes())),
-            Columns::Utf16 => line.utf16_cu_to_char(self.column.min(line.len_utf16_cu())),
-            Columns::Utf32 => self.column.min(line.len_chars()),
+            Columns::Utf8 => line.byte_to_char(column),
+            Columns::Utf16 => line.utf16_cu_to_char(column),
+            Columns::Utf32 => column,
         };
         Some(text.line_to_byte(self.line) + line.char_to_byte(chars))
     }
@@ -45,18 +57,16 @@ impl Position {
 
 /// The ending of the first line, which is what an editor uses for new lines.
 pub fn line_ending(text: &Rope) -> &'static str {
-    let first = text.line(0);
-    if first.len_bytes() - without_ending(first).len_bytes() == 2 { "\r\n" } else { "\n" }
+    if ending(text.line(0)) == "\r\n" { "\r\n" } else { "\n" }
 }
 
-fn without_ending(line: RopeSlice<'_>) -> RopeSlice<'_> {
-    let mut end = line.len_bytes();
-    for ending in [b'\n', b'\r'] {
-        if end > 0 && line.byte(end - 1) == ending {
-            end -= 1;
-        }
+fn ending(line: RopeSlice<'_>) -> &'static str {
+    let mut last = line.bytes_at(line.len_bytes()).reversed();
+    match (last.next(), last.next()) {
+        (Some(b'\n'), Some(b'\r')) => "\r\n",
+        (Some(b'\n'), _) => "\n",
+        _ => "",
     }
-    line.byte_slice(..end)
 }
 
 #[cfg(test)]
@@ -76,10 +86,10 @@ mod tests {
         }
     }
 
-    /// Cargo unifies features, so any dependency could turn ropey's `unicode_lines` back on.
+    /// Cargo unifies features, so any dependency could turn ropey's `unicode_lines` or `cr_lines` back on.
     #[test]
-    fn only_lsp_line_endings_end_a_line() {
-        assert_eq!(Rope::from_str("a\x0b\x0c\u{85}\u{2028}\u{2029}b").len_lines(), 1);
-        assert_eq!(Rope::from_str("a\nb\r\nc\rd").len_lines(), 4);
+    fn only_lf_ends_a_line() {
+        assert_eq!(Rope::from_str("a\r\x0b\x0c\u{85}\u{2028}\u{2029}b").len_lines(), 1);
+        assert_eq!(Rope::from_str("a\nb\r\nc").len_lines(), 3);
     }
 }

@@ -9,9 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use pillion_text::{Columns, Edit, Position, Rope, Span, line_edits, line_ending, same_text};
+use pillion_text::{Columns, Edit, Position, Rope, Span, line_ending};
 use tokio::sync::watch;
 
+use crate::baseline::{Baseline, Standing};
+use crate::disk;
 use crate::landing::{Editor, Landing};
 
 /// A review that falls further behind than this catches up by a diff.
@@ -42,25 +44,10 @@ pub(crate) struct Buffer {
     pub version: i32,
     /// False once a change could not be applied, until the whole text is known again.
     pub trusted: bool,
-    /// The disk's text at the opening or the last save.
-    pub saved: Rope,
-    pub holds_agent_edit: bool,
-    /// The text that holds the agent's unsaved edits and none of the user's typing.
-    pub agent_only: Option<Rope>,
+    pub baseline: Baseline,
     pub landing: Option<Landing>,
     pub cursor: Cursor,
     journal: VecDeque<Edit>,
-}
-
-/// How a buffer stands to the disk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
-    Same,
-    Unsaved,
-    /// The buffer is clean and the disk is newer, so the disk wins.
-    Behind,
-    /// Both changed. The buffer wins.
-    Diverged,
 }
 
 impl Buffers {
@@ -72,18 +59,15 @@ impl Buffers {
         static OPENINGS: AtomicU64 = AtomicU64::new(0);
         let rope = Rope::from_str(text);
         // Read now, or a buffer that opens with unsaved text could later pass for a clean one.
-        let saved = match crate::read_text(&path) {
-            Ok(None) => Rope::new(),
-            Ok(Some(disk)) if !same_text(&disk, text) => Rope::from_str(&disk),
-            _ => rope.clone(),
+        let baseline = match disk::read(&path) {
+            Ok(disk) => Baseline::at_opening(disk, &rope),
+            Err(_) => Baseline::of(rope.clone()),
         };
         let buffer = Buffer {
             text: rope,
             version,
             trusted: true,
-            saved,
-            holds_agent_edit: false,
-            agent_only: None,
+            baseline,
             landing: None,
             cursor: Cursor { opening: OPENINGS.fetch_add(1, Ordering::Relaxed), edits: 0 },
             journal: VecDeque::new(),
@@ -103,14 +87,17 @@ impl Buffers {
         still_trusted.unwrap_or(true)
     }
 
-    /// A save that carries the text also heals a buffer that has drifted.
-    pub fn save(&self, path: &Path, text: Option<String>) {
+    /// `text` is what was saved, which may be older than the buffer: some editors save in the background.
+    pub fn save(&self, path: &Path, text: Option<&str>) {
+        let Ok(Some(disk)) = disk::read(path) else { return };
         self.update(path, |buffer| {
-            if let Some(text) = text {
-                buffer.take(Change { range: None, text }, Columns::default());
-            }
-            buffer.mark_saved(buffer.text.clone());
+            buffer.baseline.saved(disk, &text.map_or_else(|| buffer.text.clone(), Rope::from_str));
         });
+    }
+
+    /// For when the buffer's whole text is known for certain.
+    pub fn heal(&self, path: &Path, text: String) {
+        self.update(path, |buffer| buffer.take(Change { range: None, text }, Columns::default()));
     }
 
     pub fn close(&self, path: &Path) {
@@ -155,12 +142,7 @@ impl Buffer {
             Some((start, end)) => self.span(start, end, columns),
         };
         let Some(span) = span else { return self.trusted = false };
-        // A formatter or a reload replaces much to change little, which must not disturb every hunk.
-        let old = self.text.byte_slice(span.range()).to_string();
-        for edit in line_edits(&old, &change.text).into_iter().rev() {
-            let edit = edit.trimmed(&old[edit.span.range()]);
-            self.apply(Edit { span: edit.span.shifted(span.start as isize), ..edit });
-        }
+        Edit::new(span, change.text).refined(&self.text).into_iter().rev().for_each(|edit| self.apply(edit));
     }
 
     fn span(&mut self, start: Position, end: Position, columns: Columns) -> Option<Span> {
@@ -202,30 +184,7 @@ impl Buffer {
         Some(self.journal.range(self.journal.len().checked_sub(missed)?..))
     }
 
-    pub fn mark_saved(&mut self, disk: Rope) {
-        self.saved = disk;
-        self.holds_agent_edit = false;
-        self.agent_only = None;
-    }
-
-    /// Whether `text` holds nothing of the user's that is unsaved.
-    pub fn is_free_of_typing(&self, text: &Rope) -> bool {
-        self.agent_only.as_ref() == Some(text) || same_text(&text.to_string(), &self.saved.to_string())
-    }
-
     pub fn standing(&mut self, disk: Option<&str>) -> Standing {
-        let text = self.text.to_string();
-        let Some(disk) = disk else {
-            return if text.trim().is_empty() { Standing::Same } else { Standing::Unsaved };
-        };
-        if same_text(&text, disk) {
-            self.mark_saved(self.text.clone());
-            return Standing::Same;
-        }
-        match self.saved.to_string() {
-            saved if same_text(&saved, disk) => Standing::Unsaved,
-            saved if same_text(&saved, &text) => Standing::Behind,
-            _ => Standing::Diverged,
-        }
+        self.baseline.standing(&self.text, disk)
     }
 }

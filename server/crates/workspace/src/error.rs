@@ -16,7 +16,13 @@ pub enum Error {
     Unencodable(&'static str),
     #[error("line {0} was changed meanwhile by somebody else, whose text was kept")]
     Overlap(usize),
-    #[error("Pillion has lost track of its buffer; the user must save or reopen it")]
+    #[error("it has changed since you saw it, and this would make no difference to it now")]
+    NoEffect,
+    #[error("it no longer exists")]
+    Gone,
+    #[error("the editor reads it in another encoding, so only the editor can save it")]
+    OtherEncoding,
+    #[error("Pillion has lost track of its buffer; the user must reopen it")]
     Untrusted,
     #[error("the editor did not take the edit ({0})")]
     Refused(String),

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use futures_util::future::BoxFuture;
-use pillion_text::{Edit, Rope, line_edits, merge, same_text, with_endings_of};
+use pillion_text::{Edit, Rope, line_edits, merge, with_endings_of};
 use tokio::time::Instant;
 
-use crate::buffers::Standing;
+use crate::baseline::{Baseline, Standing};
 use crate::disk::{self, DiskFile};
 use crate::landing::RETRY_LIMIT;
 use crate::review::FileReview;
@@ -157,7 +157,7 @@ impl Workspace {
         let batch = line_edits(text, &with_endings_of(text, disk));
         self.buffers.land(path, cursor, batch).await.map(|landed| {
             if let Landed::Yes(_) = landed {
-                self.buffers.update(path, |buffer| buffer.mark_saved(Rope::from_str(disk)));
+                self.buffers.update(path, |buffer| buffer.baseline = Baseline::of(Rope::from_str(disk)));
             }
         })
     }
@@ -171,13 +171,7 @@ impl Workspace {
         after: &Rope,
     ) -> Result<Option<Cursor>, Error> {
         let Landed::Yes(cursor) = self.buffers.land(path, cursor, batch).await? else { return Ok(None) };
-        self.buffers.update(path, |buffer| {
-            // The user may have saved already.
-            if !same_text(&buffer.saved.to_string(), &after.to_string()) {
-                buffer.agent_only = buffer.is_free_of_typing(before).then(|| after.clone());
-                buffer.holds_agent_edit = true;
-            }
-        });
+        self.buffers.update(path, |buffer| buffer.baseline.agent_edited(before, after));
         Ok(Some(cursor))
     }
 

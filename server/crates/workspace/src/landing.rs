@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use pillion_text::{Edit, Rope, Span, distance, line_edits, same_text};
+use pillion_text::{Edit, Rope, Span, distance, fine_edits, same_text};
 use tokio::time::{Instant, sleep_until};
 
 use crate::buffers::Buffer;
@@ -49,6 +49,8 @@ pub(crate) struct Landing {
     pub before: Rope,
     batch: Vec<Edit>,
     expected: Rope,
+    /// How far the length can be from `expected` through line endings alone.
+    slack: usize,
     arrived: bool,
     /// Changes since `before`, or once the batch has arrived, since `expected`.
     held: Vec<Edit>,
@@ -57,8 +59,8 @@ pub(crate) struct Landing {
 impl Landing {
     pub fn saw(&mut self, edit: Edit, text: &Rope) {
         self.held.push(edit);
-        // An editor may have its own way with the final newline.
-        let near = !self.arrived && text.len_bytes().abs_diff(self.expected.len_bytes()) <= 2;
+        // An editor may have its own way with line endings and the final newline.
+        let near = !self.arrived && text.len_bytes().abs_diff(self.expected.len_bytes()) <= self.slack;
         if near && same_text(&text.to_string(), &self.expected.to_string()) {
             self.arrive(text);
         }
@@ -66,7 +68,7 @@ impl Landing {
 
     fn arrive(&mut self, text: &Rope) {
         self.arrived = true;
-        self.held = line_edits(&self.expected.to_string(), &text.to_string()).into_iter().rev().collect();
+        self.held = fine_edits(&self.expected.to_string(), &text.to_string()).into_iter().rev().collect();
     }
 
     /// Whether a change that cannot be part of ours came first.
@@ -151,17 +153,16 @@ impl Buffers {
                 if buffer.landing.is_none() {
                     let before = buffer.text.clone();
                     // The smallest edits disturb the user's cursor and marks the least.
-                    let trim = |edit: &Edit| edit.trimmed(&before.byte_slice(edit.span.range()).to_string());
-                    let smallest: Vec<_> =
-                        batch.iter().map(trim).filter(|edit| !edit.changes_nothing()).collect();
+                    let smallest: Vec<_> = batch.iter().flat_map(|edit| edit.refined(&before)).collect();
                     if smallest.is_empty() {
                         return Ok(Landed::Yes(cursor));
                     }
                     let reply = editor.apply(path, buffer.version, &before, &smallest);
                     let mut expected = before.clone();
                     batch.iter().rev().for_each(|edit| edit.apply(&mut expected));
+                    let slack = 2 + batch.iter().map(|edit| edit.text.matches('\n').count()).sum::<usize>();
                     buffer.landing =
-                        Some(Landing { before, batch, expected, arrived: false, held: Vec::new() });
+                        Some(Landing { before, batch, expected, slack, arrived: false, held: Vec::new() });
                     break reply;
                 }
             }

@@ -1,6 +1,7 @@
 //! The files as the agent sees them: the editor's buffers over the disk, with its own proposals in
 //! place. Every edit goes through here, and so does every decision on one.
 
+mod baseline;
 mod buffers;
 mod disk;
 mod encoding;

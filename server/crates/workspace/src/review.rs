@@ -76,7 +76,12 @@ impl FileReview {
     fn merged(&self, change: &FileChange) -> Result<String, Error> {
         let view = self.hunks.view();
         let base = change.base.as_deref().unwrap_or(if view.trim().is_empty() { &view } else { "" });
-        merge(base, &change.text, &view).map_err(|overlap| Error::Overlap(overlap.line))
+        match merge(base, &change.text, &view) {
+            Err(overlap) => Err(Error::Overlap(overlap.line)),
+            // As when the model writes again what the user has just rejected.
+            Ok(merged) if merged == view && merged != change.text => Err(Error::NoEffect),
+            Ok(merged) => Ok(merged),
+        }
     }
 }
 
@@ -137,8 +142,11 @@ impl Workspace {
             self.keep_review(path, review);
             return Ok(decided);
         }
-        self.commit(path, |review, _| {
+        self.commit(path, |review, exists| {
             let (ids, decided) = select(&review.hunks);
+            if !exists && !review.is_new && !ids.is_empty() {
+                return Err(Error::Gone);
+            }
             let batch = review.hunks.swap(&ids);
             let undone = kind == HunkKind::Applied && review.is_new && review.hunks.text().len_bytes() == 0;
             let effect = match batch {

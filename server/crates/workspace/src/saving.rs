@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pillion_text::with_endings_of;
 use tokio::sync::watch;
 
-use crate::buffers::Standing;
+use crate::baseline::{Baseline, Standing};
 use crate::files::replace_on_disk;
 use crate::{Error, Workspace, blocking, disk, read_text};
 
@@ -22,7 +22,8 @@ impl Workspace {
         let mut unsaved = Vec::new();
         for path in self.buffers.paths() {
             let relevant = self.buffers.open.lock().get(&path).is_some_and(|buffer| {
-                (buffer.holds_agent_edit || path.starts_with(&self.root)) && buffer.text != buffer.saved
+                (buffer.baseline.holds_agent_edit || path.starts_with(&self.root))
+                    && buffer.baseline.has_changed(&buffer.text)
             });
             if !relevant {
                 continue;
@@ -32,8 +33,12 @@ impl Workspace {
             if let Some(buffer) = self.buffers.open.lock().get_mut(&path)
                 && matches!(buffer.standing(disk.as_deref()), Standing::Unsaved | Standing::Diverged)
             {
-                let holds_typing = !buffer.is_free_of_typing(&buffer.text);
-                unsaved.push(Unsaved { path, holds_agent_edit: buffer.holds_agent_edit, holds_typing });
+                let holds_typing = !buffer.baseline.is_free_of_typing(&buffer.text);
+                unsaved.push(Unsaved {
+                    path,
+                    holds_agent_edit: buffer.baseline.holds_agent_edit,
+                    holds_typing,
+                });
             }
         }
         unsaved.sort_by(|a, b| a.path.cmp(&b.path));
@@ -50,6 +55,7 @@ impl Workspace {
         let text = match self.buffers.open.lock().get_mut(path) {
             None => return Ok(()),
             Some(buffer) if !buffer.trusted => return Err(Error::Untrusted),
+            Some(buffer) if !buffer.baseline.decodes_alike() => return Err(Error::OtherEncoding),
             Some(buffer) => match buffer.standing(old_text) {
                 Standing::Same | Standing::Behind => return Ok(()),
                 Standing::Diverged => return Err(Error::Diverged),
@@ -60,7 +66,7 @@ impl Workspace {
         if !replace_on_disk(path, old, Some(new)).await? {
             return Err(Error::Diverged);
         }
-        self.buffers.update(path, |buffer| buffer.mark_saved(text));
+        self.buffers.update(path, |buffer| buffer.baseline = Baseline::of(text));
         Ok(())
     }
 

@@ -9,7 +9,16 @@ use crate::{Answer, Event, Mode, Question};
 impl Gate<'_> {
     /// Waits for the decisions on proposals, then for the agent's edits to be saved, then for approval.
     pub(super) async fn clear_command(&self, verdict: &Verdict) -> Result<(), Stopped> {
-        while let Some(question) = self.obstacle().await {
+        let mut approved = false;
+        // Looked at again after the approval, since the user may have reverted an edit meanwhile.
+        loop {
+            let Some(question) = self.obstacle().await else {
+                if std::mem::replace(&mut approved, true) || !matches!(verdict, Verdict::Ask { .. }) {
+                    break;
+                }
+                self.approve(verdict, None).await?;
+                continue;
+            };
             let answer = tokio::select! {
                 answer = self.session.ask(self.card, question.clone()) => granted(answer)?,
                 () = self.until_changed(&question) => continue,
@@ -20,7 +29,6 @@ impl Gate<'_> {
             // Both answers name the command, so they approve it too.
             return Ok(());
         }
-        self.approve(verdict, None).await?;
         if self.session.mode() == Mode::FullAuto {
             self.save(self.unsaved(false).await).await?;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_text::{LocateError, merge, nearest, replace};
-use pillion_workspace::{FileChange, Workspace};
+use pillion_workspace::{Error, FileChange, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -54,16 +54,18 @@ impl Tool for Edit {
                 replace(text, &self.old_string, &self.new_string, self.replace_all == Some(true))
             };
 
-            // The model means a place in the text that it read. Failing that, it may know of newer text
-            // from a search, or the user may have typed elsewhere on the same line.
-            if let Some(known) = known.filter(|known| **known != current)
-                && let Ok(text) = replaced(&known)
-                && merge(&known, &text, &current).is_ok_and(|merged| merged != current)
-            {
-                return Ok(Output::Change(FileChange { path, base: Some(known.to_string()), text }));
+            // The model means a place in the text that it read. Only if that has no match may it mean
+            // newer text, which it could know from a search or a command.
+            let (base, outcome) = match known.map(|known| (replaced(&known), known)) {
+                None | Some((Err(LocateError::Missing), _)) => (current.clone(), replaced(&current)),
+                Some((outcome, known)) => (known.to_string(), outcome),
+            };
+            let text = outcome.map_err(|error| self.explain(error, &current))?;
+            if let Err(overlap) = merge(&base, &text, &current) {
+                let advice = cannot("edit", &self.path, &Error::Overlap(overlap.line));
+                return Err(advice + &self.nearest(&current).unwrap_or_default());
             }
-            let text = replaced(&current).map_err(|error| self.explain(error, &current))?;
-            Ok(Output::Change(FileChange { path, base: Some(current), text }))
+            Ok(Output::Change(FileChange { path, base: Some(base), text }))
         })
     }
 }
@@ -71,16 +73,19 @@ impl Tool for Edit {
 impl Edit {
     fn explain(&self, error: LocateError, text: &str) -> String {
         let path = &self.path;
-        match (error, nearest(text, &self.old_string)) {
-            (LocateError::Ambiguous { lines }, _) => format!(
+        match error {
+            LocateError::Ambiguous { lines } => format!(
                 "`old_string` stands more than once in {path}. It starts on lines {lines:?}: add text around it, or set `replace_all`."
             ),
-            (LocateError::Missing, Some((line, nearest))) => {
-                format!(
-                    "`old_string` is not in {path}. The nearest text now, from line {line}, is:\n{nearest}"
-                )
+            LocateError::Missing => {
+                let help = self.nearest(text).unwrap_or(" Read the file again.".to_owned());
+                format!("`old_string` is not in {path}.{help}")
             }
-            (LocateError::Missing, None) => format!("`old_string` is not in {path}. Read the file again."),
         }
+    }
+
+    fn nearest(&self, text: &str) -> Option<String> {
+        let (line, nearest) = nearest(text, &self.old_string)?;
+        Some(format!(" The nearest text now, from line {line}, is:\n{nearest}"))
     }
 }

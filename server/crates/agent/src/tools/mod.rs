@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 
 use futures_util::future::BoxFuture;
 use pillion_store::record::{self, Call, CallResult};
-use pillion_workspace::{FileChange, Workspace};
+use pillion_workspace::{Error, FileChange, Workspace};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
@@ -170,8 +170,8 @@ pub(crate) fn stored_diff(card: &Card) -> Option<Diff> {
     Some(Diff { path: card.path.clone()?, old: argument("old_string"), new })
 }
 
-pub(crate) fn cannot(verb: &str, name: &str, error: &pillion_workspace::Error) -> String {
-    let advice = if matches!(error, pillion_workspace::Error::Overlap(_)) { " Read it again." } else { "" };
+pub(crate) fn cannot(verb: &str, name: &str, error: &Error) -> String {
+    let advice = if matches!(error, Error::Overlap(_) | Error::NoEffect) { " Read it again." } else { "" };
     format!("Cannot {verb} {name}: {error}.{advice}")
 }
 
