@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pillion_agent::{Engine, Error, Frontend, Session};
-use pillion_workspace::Workspace;
+use pillion_workspace::{Workspace, resolve};
 
 use crate::rpc::Peer;
 
@@ -67,6 +67,10 @@ pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> 
 pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
     if let Some(session) = live.get(id) {
+        let root = session.workspace().root();
+        if root != resolve(folder) {
+            return Err(Error::OtherWorkspace { id: id.to_owned(), workspace: root.display().to_string() });
+        }
         return Ok(session);
     }
     let summary = live.engine.find(id).await?;

@@ -29,9 +29,8 @@ use crate::settings::{Overrides, SettingsFile};
 use crate::terminal::Exit;
 
 fn main() -> ExitCode {
-    let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == supervisor::ARGUMENT) {
-        return supervisor::main(&arguments.next().unwrap_or_default().to_string_lossy());
+    if std::env::args_os().nth(1).is_some_and(|first| first == supervisor::ARGUMENT) {
+        return supervisor::main();
     }
     let command = Cli::parse().command;
     let folders = match Folders::find() {

@@ -40,11 +40,18 @@ pub const COMMANDS: [Command; 11] = [
     command("help", "", "List these commands", false),
 ];
 
-/// The command's name and argument, or `None` for an ordinary prompt, which may start with a path.
+/// Commands of other agents, which must not reach the model as if they were prompts.
+const ELSEWHERE: [&str; 3] = ["compact", "edit", "rewind"];
+
+/// The command's name and argument, or `None` for an ordinary prompt. That may start with a path, as in
+/// "/health returns 500", unless the path looks like a command that was mistyped.
 pub fn parse(text: &str) -> Option<(&str, &str)> {
     let text = text.trim().strip_prefix('/')?;
     let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase())).then_some((name, argument.trim()))
+    let mut names = COMMANDS.iter().map(|command| command.name).chain(ELSEWHERE);
+    let is_meant = argument.is_empty() || names.any(|known| strsim::damerau_levenshtein(known, name) <= 1);
+    (is_meant && !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase()))
+        .then_some((name, argument.trim()))
 }
 
 /// Runs a command that concerns one session, and returns what to tell the user.

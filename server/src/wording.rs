@@ -33,9 +33,9 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
     }
 }
 
-/// The whole command, which a title may have had to shorten.
+/// The whole command, or the input for one, which a title may have had to shorten.
 pub fn command(approval: &Approval) -> Option<&str> {
-    approval.card.input["command"].as_str()
+    ["command", "input"].iter().find_map(|name| approval.card.input[name].as_str())
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -245,3 +245,37 @@ fn the_schema_check_can_fail() {
     let response = json!({ "jsonrpc": "2.0", "id": 1, "result": { "stopReason": 3 } });
     assert_eq!(schema::check(&response, Some("session/prompt")).is_err(), schema::is_loaded());
 }
+
+#[test]
+fn half_an_emoji_does_not_lose_the_prompt() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let prompt = r#"[{"type":"text","text":"\ud83d\ude00 \\ud83d \ud83d"}]"#;
+    client.wire.send_body(&format!(
+        r#"{{"method":"session/prompt","params":{{"sessionId":{},"prompt":{prompt}}}}}"#,
+        client.session
+    ));
+    client.until(|client| client.said() == "Finished.");
+    assert_eq!(scratch.model.last().told(), "😀 \\ud83d \u{fffd}");
+}
+
+#[test]
+fn a_write_that_the_client_never_answers_does_not_block_the_next_turn() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([write("a", "1"), write("b", "2"), done()]);
+    let mut client = AcpClient::connect(&scratch, &["--mode", "auto-edit"], json!({ "writeTextFile": true }));
+    client.new_session();
+    let turn = client.begin("one");
+    pillion_testkit::eventually(|| {
+        client
+            .wire
+            .receive()
+            .filter(|message| message["method"] == "fs/write_text_file")
+            .ok_or("no write".into())
+    });
+    client.cancel();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
+    client.prompt("two");
+    assert_eq!(client.buffers[&scratch.path("b")], "2");
+}

@@ -56,9 +56,9 @@ fn slash_commands_find_a_conversation_again() {
     send(&mut editor, &chat, "/new");
     editor.until_text_has(&chat, "New session.");
     assert_lacks!(editor.text(&chat), "Old answer");
-    send(&mut editor, &chat, "/usr/bin/env is missing");
+    send(&mut editor, &chat, "/health returns 500");
     editor.hear("Done.");
-    assert_eq!(scratch.model.last().told(), "/usr/bin/env is missing");
+    assert_eq!(scratch.model.last().told(), "/health returns 500");
 
     send(&mut editor, &chat, "/sessions");
     editor.until_text_has(&chat, &old);

@@ -63,7 +63,11 @@ fn the_key_goes_to_the_provider_and_nowhere_else() {
     scratch.configure("providers.script.api_key_env = \"SCRIPT_KEY\"");
     assert_has!(scratch.run(&["exec", "go"]).exits(2).stderr, "Set SCRIPT_KEY");
 
-    scratch.model.script([shell("env"), Reply::error(401, "bad key sesame-123")]);
+    scratch.model.script([
+        shell("env"),
+        Reply::error(500, "busy sesame-123"),
+        Reply::error(401, "bad key sesame-123"),
+    ]);
     let mut command = scratch.pillion(&["exec", "--mode", "full-auto", "go"]);
     let run = Run::of(command.env("SCRIPT_KEY", "sesame-123").env("PILLION_LOG", "trace").spawn().unwrap())
         .exits(1);

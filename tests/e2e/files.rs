@@ -167,3 +167,19 @@ fn every_truncation_is_stated_and_nothing_hangs() {
     ];
     results[1..].iter().zip(expected).for_each(|(result, expected)| assert_has!(result, expected));
 }
+
+#[test]
+fn a_link_does_not_uncover_a_secret() {
+    let scratch = Scratch::with(&[("settings/live", "marker"), ("sub/.env", "marker")]);
+    symlink("settings/live", scratch.path(".env")).unwrap();
+    symlink("sub/.env", scratch.path("AGENTS.md")).unwrap();
+    assert_has!(results(&scratch, [read(".env")])[0], "may hold secrets");
+    assert_lacks!(scratch.model.last().body, "marker");
+}
+
+#[test]
+fn a_miss_in_a_minified_file_stays_short() {
+    let scratch = Scratch::with(&[("a.js", &"var a=1;".repeat(50_000))]);
+    let result = &results(&scratch, [read("a.js"), edit("a.js", "var a = 1", "x")])[1];
+    assert!(result.contains("more bytes on this line") && result.len() < 1000, "{}", result.len());
+}

@@ -57,11 +57,8 @@ fn bad_frames_get_errors_and_the_server_lives_on() {
 fn a_lost_change_blocks_edits_until_the_text_is_known_again() {
     let range =
         |line| json!({ "start": { "line": line, "character": 0 }, "end": { "line": line, "character": 0 } });
-    let changes = [
-        json!([{ "range": range(99), "text": "x" }]).to_string(),
-        "[{\"text\": \"\\ud800\"}]".into(),
-        "7".into(),
-    ];
+    let changes =
+        [json!([{ "range": range(99), "text": "x" }]).to_string(), "[{\"text\": ".into(), "7".into()];
     for change in changes {
         let scratch = Scratch::with(&[("a", "1\n")]);
         scratch.model.script([read("a"), edit("a", "1", "2"), done(), edit("a", "1", "2"), done()]);

@@ -125,3 +125,11 @@ fn nothing_outlives_pillion() {
         scratch.wait_for_exit(pid);
     }
 }
+
+#[test]
+fn a_signal_to_the_supervisor_ends_its_command() {
+    let scratch = Scratch::with(&[]);
+    let results = results(&scratch, [shell("sleep 300 & echo $! > pid; kill $PPID; wait")]);
+    assert_has!(results[0], "\"signal\":15");
+    scratch.wait_for_exit(scratch.pid("pid"));
+}

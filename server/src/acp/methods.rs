@@ -69,8 +69,8 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         }
         "session/close" => {
             let session = find(&*door, &params::<acp::CloseSessionRequest>(given)?.session_id)?;
-            session.close().await;
             door.live().remove(session.id());
+            session.close().await;
             door.event(&session, &Event::ReviewChanged);
             Ok(json!({}))
         }

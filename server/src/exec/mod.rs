@@ -4,6 +4,7 @@ mod progress;
 
 use std::io::{IsTerminal, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
 use pillion_agent::{Ending, Engine, Error, Prompt, Session, Totals, TurnStatus};
 use pillion_workspace::Workspace;
@@ -15,6 +16,8 @@ use crate::folders;
 use crate::terminal::{Exit, fail, interruption, out, out_json};
 use crate::transcript::ending_line;
 
+/// A cancelled turn only has its end to store.
+const CANCEL_LIMIT: Duration = Duration::from_secs(3);
 const MOST_PROMPT_BYTES: u64 = 16 << 20;
 
 pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
@@ -28,16 +31,15 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
                 ending = &mut turn => ending,
                 () = interrupted => {
                     session.cancel();
-                    turn.await
+                    let locked = "Cancelled, but the history file is locked.".to_owned();
+                    let ending = tokio::time::timeout(CANCEL_LIMIT, turn).await;
+                    ending.unwrap_or_else(|_| ended_early(TurnStatus::Cancelled, locked))
                 }
             };
             engine.shut_down().await;
             (Some(session), ending)
         }
-        Err((status, message)) => (
-            None,
-            Ending { status, message: Some(message), answer: String::new(), totals: Totals::default() },
-        ),
+        Err((status, message)) => (None, ended_early(status, message)),
     };
     match arguments.output {
         Output::Json => out_json(&receipt(session.as_deref(), &ending, &progress)),
@@ -52,6 +54,10 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         _ => Exit::Failed,
     };
     fail(exit, ending_line(&ending).unwrap_or_default())
+}
+
+fn ended_early(status: TurnStatus, message: String) -> Ending {
+    Ending { status, message: Some(message), answer: String::new(), totals: Totals::default() }
 }
 
 async fn prepare(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pillion_process::plain_text;
-use pillion_text::{Hunk, HunkKind, Rope, Span};
+use pillion_text::{Hunk, HunkKind, Rope, Span, shortened};
 use pillion_workspace::ReviewedFile;
 use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Uri};
@@ -94,10 +94,7 @@ fn message(file: &ReviewedFile, hunk: &Hunk) -> String {
         HunkKind::Applied if hunk.span.is_empty() => (format!("Removed {side} this line"), '-'),
         HunkKind::Applied => ("Changed from".to_owned(), '-'),
     };
-    let mut lines = hunk.other.lines().map(|line| match line.char_indices().nth(LONGEST_LINE) {
-        Some((cut, _)) => format!("{}…", plain_text(&line[..cut])),
-        None => plain_text(line),
-    });
+    let mut lines = hunk.other.lines().map(|line| plain_text(&shortened(line, LONGEST_LINE)));
     let shown: Vec<String> = lines.by_ref().take(MOST_LINES).collect();
     let more = lines.next().map(|_| "\n… `Show pending` has the rest.").unwrap_or_default();
     match &shown[..] {

@@ -3,6 +3,7 @@
 
 mod framing;
 mod peer;
+mod surrogates;
 
 use std::panic::AssertUnwindSafe;
 
@@ -97,24 +98,25 @@ pub async fn serve(peer: &Peer, handler: &mut impl Handler) -> Exit {
 }
 
 fn take(peer: &Peer, handler: &mut impl Handler, body: &[u8]) {
-    let mut message = match serde_json::from_slice(body) {
-        Ok(Value::Object(message)) => message,
-        Ok(_) => {
-            return refuse(
-                peer,
-                &Value::Null,
-                Error::new(Error::INVALID_REQUEST, "A message must be one JSON object."),
-            );
-        }
-        Err(error) => {
-            handler.lost(body);
-            return refuse(
-                peer,
-                &Value::Null,
-                Error::new(Error::PARSE, format!("The message is not valid JSON: {error}.")),
-            );
-        }
-    };
+    let mut message =
+        match serde_json::from_slice(body).or_else(|_| serde_json::from_slice(&surrogates::replaced(body))) {
+            Ok(Value::Object(message)) => message,
+            Ok(_) => {
+                return refuse(
+                    peer,
+                    &Value::Null,
+                    Error::new(Error::INVALID_REQUEST, "A message must be one JSON object."),
+                );
+            }
+            Err(error) => {
+                handler.lost(body);
+                return refuse(
+                    peer,
+                    &Value::Null,
+                    Error::new(Error::PARSE, format!("The message is not valid JSON: {error}.")),
+                );
+            }
+        };
     let id = message.remove("id").filter(|id| !id.is_null());
     if id.as_ref().is_some_and(|id| !id.is_string() && !id.is_number()) {
         return refuse(

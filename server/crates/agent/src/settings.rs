@@ -190,13 +190,12 @@ impl Settings {
 
 fn read_key(variable: &str, provider: &str) -> Result<String, String> {
     // People paste the key itself here, and it must not be echoed into logs or history.
-    if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') || variable.is_empty() {
-        return Err(format!(
-            "`api_key_env` of the provider `{provider}` must be the name of a variable, not the key."
-        ));
-    }
+    let is_usual_name = variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     match std::env::var(variable) {
         Ok(key) if !key.trim().is_empty() => Ok(key.trim().to_owned()),
+        _ if !is_usual_name => Err(format!(
+            "`api_key_env` of the provider `{provider}` names no variable that is set. It must be a name, not the key."
+        )),
         _ => Err(format!(
             "The provider `{provider}` needs a key. Set {variable} where Pillion or the editor starts."
         )),

@@ -6,6 +6,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Response, Url};
 use tokio::time::timeout;
 
+use crate::error::excerpt;
 use crate::{Completion, Error, Progress, Request, chat};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
@@ -63,12 +64,12 @@ impl Client {
         loop {
             let mut shown = false;
             let attempt = self.attempt(chat::body(model, request), |progress| {
-                shown = true;
+                shown |= matches!(progress, Progress::Text(_));
                 on_progress(progress);
             });
             let error = match attempt.await {
                 Ok(completion) => return Ok(completion),
-                Err(error) => self.without_key(error),
+                Err(error) => error.without(self.endpoint.api_key.as_deref()),
             };
             let wait = match &error {
                 Error::Busy { retry_after: Some(wait), .. } => *wait,
@@ -138,19 +139,15 @@ impl Client {
             cause,
         }
     }
-
-    /// Providers quote a bad key back, and errors end up in the history.
-    fn without_key(&self, mut error: Error) -> Error {
-        if let (Some(key), Error::Key { message, .. } | Error::Refused { message, .. }) =
-            (&self.endpoint.api_key, &mut error)
-        {
-            *message = message.replace(key, "[key]");
-        }
-        error
-    }
 }
 
 async fn refusal(mut response: Response) -> Error {
+    if let Some(target) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
+        let target = excerpt(&String::from_utf8_lossy(target.as_bytes()));
+        return Error::Setup(format!(
+            "it redirects to {target}, and redirects are not followed. Change `base_url`"
+        ));
+    }
     let mut body = Vec::new();
     while body.len() < MOST_ERROR_BYTES
         && let Ok(Ok(Some(bytes))) = timeout(CONNECT_LIMIT, response.chunk()).await
@@ -165,11 +162,15 @@ async fn refusal(mut response: Response) -> Error {
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| headers.get(name)?.to_str().ok()?.trim().parse::<f64>().ok();
-    let seconds = number("retry-after-ms")
-        .map(|milliseconds| milliseconds / 1000.0)
-        .or_else(|| number("retry-after"))?;
-    Duration::try_from_secs_f64(seconds).ok()
+    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let number = |name| text(name)?.parse::<f64>().ok();
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text("retry-after")?).ok()?;
+        Some(jiff::Timestamp::now().duration_until(date).as_secs_f64().max(0.0))
+    };
+    let seconds =
+        number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(until_date);
+    Duration::try_from_secs_f64(seconds?).ok()
 }
 
 fn silence() -> String {

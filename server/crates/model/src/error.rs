@@ -42,6 +42,24 @@ impl Error {
         matches!(self, Self::Unreachable { .. } | Self::Busy { .. } | Self::Cut(_))
     }
 
+    /// Providers quote a key back, and errors end up in the log and the history.
+    pub(crate) fn without(mut self, key: Option<&str>) -> Self {
+        let (Self::Unreachable { cause: text, .. }
+        | Self::Busy { message: text, .. }
+        | Self::Key { message: text, .. }
+        | Self::Refused { message: text, .. }
+        | Self::Cut(text)
+        | Self::Quota(text)
+        | Self::Overflow(text)
+        | Self::NotFound(text)
+        | Self::Malformed(text)
+        | Self::Setup(text)) = &mut self;
+        if let Some(key) = key {
+            *text = text.replace(key, "[key]");
+        }
+        self
+    }
+
     /// Reads an error body, which may be any provider's JSON or a proxy's HTML.
     pub(crate) fn from_response(status: u16, body: &str, retry_after: Option<Duration>) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
@@ -61,7 +79,8 @@ impl Error {
         match status {
             401 | 403 => Self::Key { status, message },
             402 => Self::Quota(message),
-            429 if mentions(&["insufficient_quota", "spend_limit"]) => Self::Quota(message),
+            _ if mentions(&["invalid_api_key", "authentication_error"]) => Self::Key { status: 401, message },
+            _ if mentions(&["insufficient_quota", "spend_limit"]) => Self::Quota(message),
             404 => Self::NotFound(message),
             _ if status != 429 && mentions(&overflow) => Self::Overflow(message),
             408 | 409 | 429 | 500.. => Self::Busy { status, message, retry_after },

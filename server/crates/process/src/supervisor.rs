@@ -8,6 +8,7 @@
 //! `Report`. It exits when the last descendant has.
 
 use std::io::{Read, Write};
+use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -17,9 +18,13 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
-/// The first argument that makes the `pillion` binary a supervisor. The second is the command.
+/// The first argument that makes the `pillion` binary a supervisor.
 pub const ARGUMENT: &str = "__supervise";
+/// Holds the command. As an argument it would make `pkill -f` and `pgrep -f` match the supervisor.
+pub(crate) const COMMAND_VARIABLE: &str = "PILLION_SUPERVISED";
 
 /// How long a command gets between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
@@ -32,8 +37,8 @@ pub(crate) struct Report {
     pub leftovers: bool,
 }
 
-pub fn main(command: &str) -> ExitCode {
-    match supervise(command) {
+pub fn main() -> ExitCode {
+    match supervise(&std::env::var(COMMAND_VARIABLE).unwrap_or_default()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             println!("Cannot start the shell: {error}");
@@ -49,8 +54,18 @@ fn supervise(command: &str) -> std::io::Result<()> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let mut control = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
 
-    let start =
-        |shell| Command::new(shell).args(["-c", command]).stderr(std::io::stdout()).process_group(0).spawn();
+    // A signal to the supervisor counts as the socket closing, so that nothing is left without one.
+    let (mut signals, closing) = (Signals::new([SIGTERM, SIGINT, SIGHUP])?, control.try_clone()?);
+    std::thread::spawn(move || signals.forever().next().map(|_| closing.shutdown(Shutdown::Read)));
+
+    let start = |shell| {
+        Command::new(shell)
+            .args(["-c", command])
+            .stderr(std::io::stdout())
+            .env_remove(COMMAND_VARIABLE)
+            .process_group(0)
+            .spawn()
+    };
     let shell = Pid::from_child(&start("bash").or_else(|_| start("/bin/sh"))?);
     // Or a write to a command that has closed its input would wait for us to read it.
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;

@@ -15,7 +15,7 @@ use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::{Notify, watch};
 
 use crate::output::{Excerpt, Output};
-use crate::supervisor::{ARGUMENT, Report};
+use crate::supervisor::{ARGUMENT, COMMAND_VARIABLE, Report};
 
 /// Nobody is there to answer a pager, an editor or a password prompt.
 const UNATTENDED: [(&str, &str); 8] = [
@@ -112,7 +112,12 @@ impl Task {
         let program =
             if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
-        command.arg0("pillion").args([ARGUMENT, &spec.command]).current_dir(&spec.folder).envs(UNATTENDED);
+        command
+            .arg0("pillion")
+            .arg(ARGUMENT)
+            .env(COMMAND_VARIABLE, &spec.command)
+            .current_dir(&spec.folder)
+            .envs(UNATTENDED);
         for name in &spec.withheld {
             command.env_remove(name);
         }

@@ -1,4 +1,4 @@
-//! Line endings: models write LF, and files keep whatever they have.
+//! Lines and their endings: models write LF, and files keep whatever they have.
 
 use std::borrow::Cow;
 
@@ -9,6 +9,15 @@ use crate::diff::diff_lines;
 /// The lines of a text, each with its ending.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split_inclusive('\n')
+}
+
+/// A line without its ending, cut to `width` characters with a note of how much is missing.
+pub fn shortened(line: &str, width: usize) -> Cow<'_, str> {
+    let (line, _) = split_ending(line);
+    match line.char_indices().nth(width) {
+        Some((cut, _)) => format!("{} [{} more bytes on this line]", &line[..cut], line.len() - cut).into(),
+        None => line.into(),
+    }
 }
 
 fn split_ending(line: &str) -> (&str, &str) {

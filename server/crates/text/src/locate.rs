@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::{to_lf, with_endings_of};
+use crate::{shortened, to_lf, with_endings_of};
 
 const MOST_LINES_SHOWN: usize = 30;
+const LONGEST_LINE_SHOWN: usize = 400;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum LocateError {
@@ -56,7 +57,16 @@ pub fn nearest(text: &str, wanted: &str) -> Option<(usize, String)> {
     }
     let end = (best_start + height + 1).min(lines.len());
     let start = best_start.saturating_sub(1);
-    (best_score > 0).then(|| (start + 1, lines[start..end].join("\n")))
+    (best_score > 0).then(|| {
+        (
+            start + 1,
+            lines[start..end]
+                .iter()
+                .map(|line| shortened(line, LONGEST_LINE_SHOWN))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
+    })
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

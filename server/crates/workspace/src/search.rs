@@ -99,7 +99,11 @@ impl Workspace {
                 move |path: &Path, text: Option<&str>| {
                     let sink = sinks::Lossy(|line, text| {
                         let mut matches = matches.lock();
-                        matches.push(Match { path: path.to_owned(), line, text: shortened(text) });
+                        matches.push(Match {
+                            path: path.to_owned(),
+                            line,
+                            text: pillion_text::shortened(text, LONGEST_LINE).into_owned(),
+                        });
                         Ok(matches.len() <= limit)
                     });
                     // A file that cannot be read is passed over, as ripgrep does.
@@ -174,14 +178,6 @@ fn walker(path: &Path) -> WalkBuilder {
     let mut walker = WalkBuilder::new(path);
     walker.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
     walker
-}
-
-fn shortened(line: &str) -> String {
-    let line = line.trim_end_matches(['\r', '\n']);
-    match line.char_indices().nth(LONGEST_LINE) {
-        Some((cut, _)) => format!("{} [line cut]", &line[..cut]),
-        None => line.to_owned(),
-    }
 }
 
 fn found<T: Ord>(mut items: Vec<T>, limit: usize) -> Found<T> {

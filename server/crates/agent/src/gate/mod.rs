@@ -14,6 +14,9 @@ use crate::policy::{Access, Policy, Verdict};
 use crate::tools::{Output, Parsed, Tool};
 use crate::{Answer, CallStatus, Card, Diff, Event, Question, Session};
 
+/// Tools keep well below this. It is the last guard, since a result stays in the conversation for good.
+const MOST_RESULT_BYTES: usize = 128 << 10;
+
 pub(crate) struct Passed {
     pub result: CallResult,
     pub diff: Option<Arc<Diff>>,
@@ -61,7 +64,14 @@ impl Gate<'_> {
         if !matches!(access, Access::Write(_)) {
             self.start(access)?;
         }
-        Ok(match self.or_cancel(async { Ok(tool.run(self.session).await?) }).await? {
+        let Some(output) = self.cancel.run_until_cancelled(tool.run(self.session)).await else {
+            let Stopped(status, mut content) = cancelled();
+            for task in self.session.stop_foreground_tasks() {
+                content += &format!(" Its output so far:\n{}", task.take_unread(usize::MAX).text);
+            }
+            return Err(Stopped(status, content));
+        };
+        Ok(match output? {
             Output::Text(content) => self.passed(CallStatus::Done, content),
             Output::File { content, path, text } => {
                 let mut passed = self.passed(CallStatus::Done, content);
@@ -113,7 +123,11 @@ impl Gate<'_> {
         self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(cancelled()))
     }
 
-    fn passed(&self, status: CallStatus, content: String) -> Passed {
+    fn passed(&self, status: CallStatus, mut content: String) -> Passed {
+        if content.len() > MOST_RESULT_BYTES {
+            content.truncate(content.floor_char_boundary(MOST_RESULT_BYTES));
+            content += "\n[The result was cut here.]";
+        }
         Passed {
             result: CallResult { call_id: self.card.id.clone(), status, content, seen: None },
             diff: None,

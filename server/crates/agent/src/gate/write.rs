@@ -44,24 +44,21 @@ impl Gate<'_> {
         self.or_cancel(self.approve(&verdict, Some(diff.clone()))).await?;
         self.start(access)?;
 
-        // A task of its own, so that a cancel never leaves an edit half recorded.
-        let (session, proposing, created) =
-            (self.session.clone(), verdict == Verdict::Propose, change.base.is_none());
-        let landing = tokio::spawn(async move {
-            let workspace = session.workspace();
-            let outcome =
-                if proposing { workspace.propose(&change).await } else { workspace.apply(&change).await };
-            session.review_changed(&change.path);
-            outcome.map(|()| session.remember(change.path, change.text))
-        });
+        let (proposing, created) = (verdict == Verdict::Propose, change.base.is_none());
+        let landing = async {
+            if proposing { workspace.propose(&change).await } else { workspace.apply(&change).await }
+        };
         let given_up = async {
             self.cancel.cancelled().await;
             tokio::time::sleep(LANDING_GRACE).await;
         };
-        let seen = tokio::select! {
-            landed = landing => landed.map_err(|error| error.to_string())?.map_err(failed)?,
-            () = given_up => return Err(cancelled()),
+        let landed = tokio::select! {
+            landed = landing => landed.map_err(failed),
+            () = given_up => Err(cancelled()),
         };
+        self.session.review_changed(&change.path);
+        landed?;
+        let seen = self.session.remember(change.path, change.text);
         let mut passed = match (proposing, created) {
             (true, _) => self.passed(
                 CallStatus::Proposed,

@@ -1,26 +1,48 @@
 //! Decides what a call may do. It only judges; the gate acts on the verdict.
 
 mod command;
+mod plain;
 mod rule;
 mod secrets;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use pillion_workspace::{expand_home, resolve};
+use pillion_workspace::{Workspace, expand_home, resolve};
 
 pub use rule::Rule;
 pub(crate) use secrets::Secrets;
 
-use self::command::Parsed;
+use self::command::Candidates;
 use self::rule::FileUse;
 use crate::Mode;
 use crate::settings::Permissions;
 
-/// What a call would touch. Paths are resolved.
+/// A file under both of its names. Either can forbid; only the resolved one can allow.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub resolved: PathBuf,
+    named: PathBuf,
+}
+
+impl Target {
+    pub fn new(workspace: &Workspace, path: &str) -> Self {
+        let mut named = workspace.root().to_owned();
+        for part in expand_home(Path::new(path)).components() {
+            match part {
+                Component::ParentDir => drop(named.pop()),
+                Component::CurDir => {}
+                part => named.push(part),
+            }
+        }
+        Self { resolved: workspace.resolve(path), named }
+    }
+}
+
+/// What a call would touch.
 #[derive(Clone, Debug)]
 pub(crate) enum Access {
-    Read(PathBuf),
-    Write(PathBuf),
+    Read(Target),
+    Write(Target),
     Execute {
         command: String,
         folder: PathBuf,
@@ -71,26 +93,34 @@ impl Policy<'_> {
         }
     }
 
-    fn file(&self, using: FileUse, path: &Path) -> Verdict {
+    fn file(&self, using: FileUse, target: &Target) -> Verdict {
+        let (path, names) = (&target.resolved, [&target.resolved, &target.named]);
         let Permissions { allow, ask: asked, deny, secrets, read_roots } = self.permissions;
-        let first =
-            |rules: &[Rule]| rules.iter().find(|rule| rule.covers_file(using, path, self.root)).cloned();
+        let first = |rules: &[Rule]| {
+            rules
+                .iter()
+                .find(|rule| names.iter().any(|name| rule.covers_file(using, name, self.root)))
+                .cloned()
+        };
         let writes = using == FileUse::Write;
         let readable_root =
             || read_roots.iter().any(|root| path.starts_with(resolve(&self.root.join(expand_home(root)))));
         if let Some(rule) = first(deny) {
             forbidden_by(&rule)
-        } else if secrets.cover(path, self.root) {
+        } else if names.iter().any(|name| secrets.cover(name, self.root)) {
             Verdict::Forbidden("this file may hold secrets, so it is hidden from you".to_owned())
         } else if writes && self.mode == Mode::Plan {
             forbidden_in_plan()
         } else if !path.starts_with(self.root) && (writes || !readable_root()) {
             ask("outside the workspace")
-        } else if writes && self.grants_authority(path) {
+        } else if writes && names.iter().any(|name| self.grants_authority(name)) {
             ask("this file controls what may run")
         } else if first(asked).is_some() {
             ask("an ask rule covers it")
-        } else if writes && self.mode == Mode::Suggest && first(allow).is_none() {
+        } else if writes
+            && self.mode == Mode::Suggest
+            && !allow.iter().any(|rule| rule.covers_file(using, path, self.root))
+        {
             Verdict::Propose
         } else {
             Verdict::Run
@@ -107,11 +137,13 @@ impl Policy<'_> {
     fn command(&self, command: &str, folder: &Path) -> Verdict {
         let Permissions { allow, ask: asked, deny, .. } = self.permissions;
         let guarded = deny.iter().chain(asked).any(Rule::is_for_shell);
-        let parsed =
-            if guarded || self.mode != Mode::FullAuto { Parsed::new(command) } else { Parsed::default() };
-        let caught = |rules: &[Rule]| rules.iter().find(|rule| rule.catches(&parsed)).cloned();
-        let uncovered =
-            || parsed.commands.iter().filter(|words| !allow.iter().any(|rule| rule.covers_words(words)));
+        let candidates = if guarded { Candidates::of(command) } else { Candidates::default() };
+        let caught = |rules: &[Rule]| rules.iter().find(|rule| rule.catches(&candidates)).cloned();
+        // `None` if the line is more than simple commands, which no narrow rule can cover.
+        let uncovered = plain::commands(command).map(|mut commands| {
+            commands.retain(|words| !allow.iter().any(|rule| rule.covers_words(words)));
+            commands
+        });
         if let Some(rule) = caught(deny) {
             forbidden_by(&rule)
         } else if self.mode == Mode::Plan {
@@ -120,28 +152,29 @@ impl Policy<'_> {
             ask("outside the workspace")
         } else if caught(asked).is_some() {
             ask("an ask rule covers it")
-        } else if guarded && parsed.obscure {
+        } else if candidates.obscure || deny.iter().chain(asked).any(|rule| rule.might_catch(&candidates)) {
             ask("the rules cannot tell what it runs")
         } else if self.mode == Mode::FullAuto
             || allow.iter().any(Rule::covers_every_command)
-            || (parsed.plain && uncovered().next().is_none())
+            || uncovered.as_ref().is_some_and(Vec::is_empty)
         {
             Verdict::Run
         } else {
-            let exact: Option<Vec<Rule>> = uncovered().map(|words| Rule::exactly(words)).collect();
-            Verdict::Ask { why: None, always: exact.filter(|_| parsed.plain).unwrap_or_default() }
+            let exact =
+                uncovered.and_then(|commands| commands.iter().map(|words| Rule::exactly(words)).collect());
+            Verdict::Ask { why: None, always: exact.unwrap_or_default() }
         }
     }
 }
 
-/// Whether a search must pass over this file, since reading it would be forbidden or would ask.
-pub(crate) fn hides(permissions: &Permissions, root: &Path, path: &Path) -> bool {
+/// Whether a file must be kept from the model where nobody is asked about it, as in a search. An ask
+/// rule that covers `approved` has had its answer.
+pub(crate) fn hides(permissions: &Permissions, root: &Path, path: &Path, approved: Option<&Path>) -> bool {
+    let covers = |rule: &Rule, path| rule.covers_file(FileUse::Read, path, root);
+    let unanswered =
+        permissions.ask.iter().filter(|rule| !approved.is_some_and(|approved| covers(rule, approved)));
     permissions.secrets.cover(path, root)
-        || permissions
-            .deny
-            .iter()
-            .chain(&permissions.ask)
-            .any(|rule| rule.covers_file(FileUse::Read, path, root))
+        || permissions.deny.iter().chain(unanswered).any(|rule| covers(rule, path))
 }
 
 fn forbidden_by(rule: &Rule) -> Verdict {

@@ -1,13 +1,13 @@
 //! One line of `[permissions]`: `shell(WORDS)`, `read(GLOB)` or `write(GLOB)`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobMatcher};
-use pillion_workspace::expand_home;
+use pillion_workspace::{expand_home, resolve};
 use serde::Deserialize;
 
-use super::command::Parsed;
+use super::command::{Candidates, expands};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -55,9 +55,17 @@ impl Rule {
     }
 
     /// For denying and asking: any command that might run counts, however it is wrapped.
-    pub(super) fn catches(&self, parsed: &Parsed) -> bool {
-        self.covers_every_command()
-            || parsed.commands.iter().chain(&parsed.unwrapped).any(|words| self.covers_words(words))
+    pub(super) fn catches(&self, candidates: &Candidates) -> bool {
+        self.covers_every_command() || candidates.commands.iter().any(|words| self.covers_words(words))
+    }
+
+    /// Whether a command fits the rule up to a word that the shell has yet to expand.
+    pub(super) fn might_catch(&self, candidates: &Candidates) -> bool {
+        let Subject::Shell(pattern) = &self.subject else { return false };
+        candidates.commands.iter().any(|words| {
+            let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
+            first_misfit.is_some_and(|(_, word)| expands(word))
+        })
     }
 
     /// A rule for a folder covers what is in it.
@@ -67,6 +75,14 @@ impl Rule {
         let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
         *covered == using && named.ancestors().any(|path| glob.is_match(path))
     }
+}
+
+/// Files are judged by their real paths, so the fixed start of a glob must be one too.
+fn with_links_resolved(glob: &Path) -> PathBuf {
+    let fixed = glob.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).count();
+    let mut resolved = resolve(&glob.iter().take(fixed).collect::<PathBuf>());
+    resolved.extend(glob.iter().skip(fixed));
+    resolved
 }
 
 /// `*` in a word stands for any characters.
@@ -93,6 +109,7 @@ impl FromStr for Rule {
         };
         let file = |using| {
             let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
+            let pattern = if pattern.is_absolute() { with_links_resolved(&pattern) } else { pattern };
             let pattern = pattern.to_string_lossy();
             let pattern = if pattern.contains('/') { pattern.into_owned() } else { format!("**/{pattern}") };
             let glob = GlobBuilder::new(&pattern)

@@ -45,7 +45,12 @@ fn check(access: Access, expected: &str) {
 
 #[test]
 fn files() {
-    let (read, write) = (|path: &str| Access::Read(path.into()), |path: &str| Access::Write(path.into()));
+    let target = |path: &str| Target { resolved: path.into(), named: path.into() };
+    let (read, write) = (|path| Access::Read(target(path)), |path| Access::Write(target(path)));
+    let through_link = |named: &str| Target { named: named.into(), ..target("/project/real") };
+    check(Access::Read(through_link("/project/.env")), "FFFF");
+    check(Access::Write(through_link("/project/migrations/1.sql")), "FFFF");
+    check(Access::Write(through_link("/project/notes/a")), "FPRR");
     check(read("/project/a.rs"), "RRRR");
     check(read("/project/.env.example"), "RRRR");
     check(read("/library/a.rs"), "RRRR");
@@ -97,5 +102,48 @@ fn always_is_offered_only_as_exact_rules() {
     assert_eq!(offered("ls && rm a.tmp"), ["shell(rm a.tmp)"]);
     for none in ["rm *", "rm 'a b'", "make > log", "git push"] {
         assert_eq!(offered(none), [""; 0], "{none}");
+    }
+}
+
+#[test]
+fn nothing_rides_along_with_an_allowed_command() {
+    let lines = [
+        "ls\n\\touch f",
+        "ls ==\ntouch f",
+        "ls \\ #; touch f",
+        "ls \x0c#; touch f",
+        "ls & touch f",
+        "ls >/dev/nullx",
+        "ls \"`touch f`\"",
+    ];
+    for line in lines {
+        assert_eq!(letter(verdict(Mode::Suggest, shell(line))), 'A', "{line:?}");
+    }
+}
+
+#[test]
+fn a_rule_holds_in_full_auto_however_the_command_is_written() {
+    let denied = [
+        "bash -euo pipefail -c 'rm -rf x'",
+        "rm >/dev/null -rf x",
+        "rm 2>log -rf x",
+        "trap 'rm -rf x' EXIT",
+        "coproc rm -rf x",
+    ];
+    let unclear = [
+        "rm $FLAGS x",
+        "rm {-rf,x}",
+        "env $C -rf x",
+        "env -S 'rm -rf x'",
+        "a | bash -s b",
+        ". <(a)",
+        "cat <<E\n`a`\nE",
+    ];
+    let ordinary =
+        ["echo $HOME > log", "sh test.sh", ". venv/bin/activate", "cat > a <<'E'\n`a`\nE", "grep rm -rf x"];
+    for (lines, expected) in [(&denied[..], 'F'), (&unclear, 'A'), (&ordinary, 'R')] {
+        lines
+            .iter()
+            .for_each(|line| assert_eq!(letter(verdict(Mode::FullAuto, shell(line))), expected, "{line:?}"));
     }
 }

@@ -2,12 +2,13 @@
 
 use pillion_workspace::Workspace;
 
-use crate::Mode;
+use crate::settings::Permissions;
+use crate::{Mode, policy};
 
 const MOST_INSTRUCTION_CHARACTERS: usize = 32_000;
 
 /// Written once for each epoch and then replayed unchanged, so that providers can cache it.
-pub(crate) fn system(workspace: &Workspace, mode: Mode) -> String {
+pub(crate) fn system(workspace: &Workspace, permissions: &Permissions, mode: Mode) -> String {
     let mut prompt = format!(
         "{}\n# Here\nWorkspace: {}\nSystem: {}\nDate: {}\n{}\n",
         include_str!("system.md"),
@@ -16,9 +17,10 @@ pub(crate) fn system(workspace: &Workspace, mode: Mode) -> String {
         jiff::ZonedDateTime::now().date(),
         mode_note(mode),
     );
-    // A link could name any file of the user's, so only one inside the workspace counts.
+    // A link could name any file of the user's, so only one that the model may read counts.
     let path = workspace.resolve("AGENTS.md");
     if path.starts_with(workspace.root())
+        && !policy::hides(permissions, workspace.root(), &path, None)
         && let Ok(Some(instructions)) = pillion_workspace::read_text(&path)
     {
         let instructions = pillion_text::to_lf(instructions.trim());

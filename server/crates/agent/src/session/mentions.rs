@@ -20,7 +20,7 @@ impl Session {
     /// What to show the model of a file. A mention counts as reading it.
     pub(super) async fn expand(&self, Mention { path, excerpt }: Mention) -> (String, Option<Seen>) {
         let name = self.workspace.name(&path);
-        if policy::hides(&self.settings().permissions, self.workspace.root(), &path) {
+        if policy::hides(&self.settings().permissions, self.workspace.root(), &path, None) {
             return (format!("The user pointed at {name}, which their settings hide from you."), None);
         }
         let text = self.workspace.read(&path).await.ok().flatten().map(|view| view.text);

@@ -74,9 +74,11 @@ impl Session {
         task.gone().await;
     }
 
-    /// Stops a command whose call was cut short, which the call's result has told the model.
-    pub(super) fn stop_foreground_tasks(&self) {
-        self.tasks.lock().iter().filter(|kept| !kept.outlived_call).for_each(|kept| kept.task.stop());
+    /// Stops a command whose call was cut short, and returns it.
+    pub(crate) fn stop_foreground_tasks(&self) -> Vec<Arc<Task>> {
+        let tasks = self.tasks.lock();
+        let cut_short = tasks.iter().filter(|kept| !kept.outlived_call && kept.task.status().is_alive());
+        cut_short.map(|kept| kept.task.clone()).inspect(|task| task.stop()).collect()
     }
 
     fn with_task<T>(&self, id: &str, look: impl FnOnce(&mut Kept) -> T) -> Option<T> {
@@ -102,6 +104,7 @@ async fn see_out(session: Weak<Session>, task: Arc<Task>) {
     drop(task);
     tokio::time::sleep(KEPT_AFTER_END).await;
     if let Some(session) = session.upgrade() {
-        session.tasks.lock().retain(|kept| kept.task.id != id);
+        // One that ended while the user was away stays, so that the model can still read its output.
+        session.tasks.lock().retain(|kept| kept.task.id != id || (kept.outlived_call && !kept.reported));
     }
 }

@@ -142,7 +142,7 @@ impl Turn<'_> {
                 .emit(Event::Notice(format!("Going on with {} in place of {}.", model.id, epoch.model)));
         }
         let mode = self.session.mode();
-        let system = prompt::system(&self.session.workspace, mode);
+        let system = prompt::system(&self.session.workspace, &self.session.settings().permissions, mode);
         Some(Entry::Epoch {
             model: model.id.clone(),
             mode: mode.name().to_owned(),
@@ -164,6 +164,8 @@ impl Turn<'_> {
     /// Neighbouring reads run together; every other call runs alone, in order.
     async fn run_calls(&self, calls: &[Call]) -> Result<(), Halt> {
         let session = self.session;
+        // A rule that the user adds holds at once. A file that they have broken leaves the old ones.
+        let _ = session.reload_settings();
         let reads = |call: &Call| tools::only_reads(&call.name);
         for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
             // Paths are resolved only now, since an earlier command may have changed a link.

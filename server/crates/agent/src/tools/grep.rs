@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
 use crate::Session;
-use crate::policy::{self, Access};
+use crate::policy::{self, Access, Target};
 
 const MOST_MATCHES: usize = 200;
 
@@ -40,7 +40,7 @@ impl Tool for Grep {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Read(workspace.resolve(self.path()))
+        Access::Read(Target::new(workspace, self.path()))
     }
 
     fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
@@ -54,9 +54,8 @@ impl Tool for Grep {
                 limit: MOST_MATCHES,
             };
             // The gate has judged the path itself, but not what lies under it.
-            let hidden = move |file: &std::path::Path| {
-                file != path && policy::hides(&settings.permissions, &root, file)
-            };
+            let hidden =
+                move |file: &std::path::Path| policy::hides(&settings.permissions, &root, file, Some(&path));
             let found = workspace.grep(&self.pattern, query, hidden).await;
             let found = found.map_err(|error| cannot("search", self.path(), &error))?;
             let line =

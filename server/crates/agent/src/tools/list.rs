@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
 use crate::Session;
-use crate::policy::Access;
+use crate::policy::{Access, Target};
 
 const MOST_ENTRIES: usize = 500;
 
@@ -38,7 +38,7 @@ impl Tool for List {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Read(workspace.resolve(self.path()))
+        Access::Read(Target::new(workspace, self.path()))
     }
 
     fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {

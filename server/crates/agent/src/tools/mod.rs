@@ -138,7 +138,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
             Ok((_, Access::Read(path) | Access::Write(path)))
                 if entry.is_some_and(|e| e.kind != CallKind::Search) =>
             {
-                Some(path.clone())
+                Some(path.resolved.clone())
             }
             _ => None,
         },

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
 use crate::Session;
-use crate::policy::Access;
+use crate::policy::{Access, Target};
 
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64 << 10;
@@ -36,7 +36,7 @@ impl Tool for Read {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Read(workspace.resolve(&self.path))
+        Access::Read(Target::new(workspace, &self.path))
     }
 
     fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
@@ -66,17 +66,9 @@ impl Read {
             .skip(skipped)
             .take(self.limit.unwrap_or(MOST_LINES).clamp(1, MOST_LINES));
         let (mut content, mut last) = (String::new(), skipped);
-        for line in wanted.map(|line| line.trim_end_matches(['\r', '\n'])) {
+        for line in wanted {
             last += 1;
-            let _ = match line.char_indices().nth(LONGEST_LINE) {
-                Some((cut, _)) => writeln!(
-                    content,
-                    "{last}\t{} [{} more bytes on this line]",
-                    &line[..cut],
-                    line.len() - cut
-                ),
-                None => writeln!(content, "{last}\t{line}"),
-            };
+            let _ = writeln!(content, "{last}\t{}", pillion_text::shortened(line, LONGEST_LINE));
             if content.len() > MOST_BYTES {
                 break;
             }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
 use crate::Session;
-use crate::policy::Access;
+use crate::policy::{Access, Target};
 
 /// Create a file, with its folders, or replace the whole text of one that you have read.
 #[derive(Deserialize, JsonSchema)]
@@ -26,7 +26,7 @@ impl Tool for Write {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Write(workspace.resolve(&self.path))
+        Access::Write(Target::new(workspace, &self.path))
     }
 
     fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {

@@ -65,6 +65,7 @@ impl Stream {
         let Answer { mut reply, reasoning_field, reasoning_details, finish_reason, usage, .. } = self.answer;
         // Some servers say "stop" after calls, so only the calls themselves tell whether there are any.
         let stop = match finish_reason.as_deref() {
+            Some("error") => return Err(Error::Cut("the provider failed in mid-answer".to_owned())),
             Some("length") => Stop::OutputLimit,
             Some("content_filter") => Stop::Refused,
             _ => Stop::Finished,

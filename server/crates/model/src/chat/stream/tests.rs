@@ -132,6 +132,8 @@ fn errors_inside_a_successful_response() {
     let error =
         |code| decode(&[format!("data: {}\n\n", json!({ "error": { "code": code, "message": "no" } }))]);
     assert_eq!(error(json!(402)), Err(Error::Quota("no".into())));
+    assert!(matches!(error(json!("invalid_api_key")), Err(Error::Key { .. })));
+    assert!(matches!(decode(&[end("error")]), Err(Error::Cut(_))));
     assert!(error(json!("server_error")).unwrap_err().is_temporary());
     assert_eq!(
         decode(&["<html>Sign in</html>".into()]),
