@@ -1,6 +1,6 @@
 //! Neovim with `--clean` and `examples/neovim.lua`.
 
-use pillion_scripted_model::Reply;
+use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{Scratch, assert_has, eventually};
 use serde_json::json;
 
@@ -141,4 +141,30 @@ fn odd_files_and_odd_saves_keep_their_bytes() {
         b"# \x93quoted\x94 5\x80\nx=2\nmine\n",
     );
     check(b"x=1\n", &["$put ='mine'", "silent w backup"], ["x=1", "x=2"], b"x=2\nmine\n");
+}
+
+#[test]
+fn a_turn_that_fails_does_not_stop_the_typing() {
+    let (scratch, gate) = (Scratch::with(&[("a.sh", "x\n")]), Gate::default());
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([
+        Reply::tool("read", json!({ "path": "a.sh" })).hold(&gate),
+        Reply::error(400, &"long ".repeat(60)),
+    ]);
+    let editor = Neovim::start(&scratch, "a.sh");
+    editor.prompt("go");
+    eventually(|| scratch.model.requests().pop().ok_or("no request".into()));
+    editor.add_line("one");
+    // Any request makes Neovim send the changes that it is holding back.
+    editor.prompt("/mode");
+    editor.0.wait_for("Mode: suggest");
+    editor.0.keys("A");
+    editor.0.wait_for("-- INSERT --");
+    gate.open();
+    eventually(|| {
+        let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).stdout;
+        Some(()).filter(|()| shown.contains("long long")).ok_or(shown)
+    });
+    editor.0.keys(" two");
+    editor.0.wait_for("one two");
 }

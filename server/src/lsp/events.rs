@@ -1,6 +1,7 @@
 //! Shows the engine's events in a stock editor. None of them opens a document or moves the cursor.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use pillion_agent::{Ending, Event, Frontend, Session, TurnStatus, one_line};
 use pillion_text::HunkKind;
@@ -29,6 +30,7 @@ impl Frontend for LspDoor {
         }
         match event {
             Event::ApprovalAsked(approval) => self.client.tell(&approval_line(approval)),
+            Event::Prompt(_) => self.typed_in_turn.store(false, Ordering::Relaxed),
             Event::Notice(text) => self.client.tell(text),
             Event::TaskEnded(task) => self.client.tell(&format!("Task {}: {}", task.status(), task.command)),
             Event::TurnEnded(ending) => self.tell_ending(session, ending),
@@ -63,6 +65,9 @@ impl LspDoor {
             if proposed == 0 { String::new() } else { format!(" {} to review.", counted(proposed, "hunk")) };
         match (ending.status, ending_line(ending)) {
             (TurnStatus::Cancelled, Some(line)) => self.client.tell(&format!("{line}{to_review}")),
+            (_, Some(line)) if self.client.is_neovim && self.typed_in_turn.load(Ordering::Relaxed) => {
+                self.client.tell(&format!("Failed; see the chat. {line}"));
+            }
             (_, Some(line)) => self.client.error(&line),
             (_, None) => self.client.tell(&format!("Done.{to_review} {}", ending.answer)),
         }

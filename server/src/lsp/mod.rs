@@ -19,6 +19,7 @@ mod uris;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use futures_util::future::BoxFuture;
 use pillion_agent::{Engine, Session};
@@ -44,6 +45,8 @@ struct LspDoor {
     pages: pages::Pages,
     progress: Arc<progress::Progress>,
     hunks_changed: Notify,
+    /// A buffer has changed since the turn began, so the user may be typing.
+    typed_in_turn: AtomicBool,
 }
 
 pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
@@ -70,6 +73,7 @@ impl LspDoor {
             live: Live::new(engine, client.peer.clone()),
             progress: progress::Progress::new(client.clone()),
             hunks_changed: Notify::new(),
+            typed_in_turn: AtomicBool::new(false),
             client,
             root,
         });

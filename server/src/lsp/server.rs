@@ -1,6 +1,7 @@
 //! Routes the editor's messages. `LspService` keeps the protocol's life cycle and calls `Server`.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
@@ -169,6 +170,7 @@ impl LanguageServer for Server {
             range: change.range.map(|range| (position(range.start), position(range.end))),
             text: change.text,
         };
+        door.typed_in_turn.store(true, Ordering::Relaxed);
         let changes = params.content_changes.into_iter().map(change).collect();
         if !door.buffers.change(&path, params.text_document.version, changes, door.client.columns) {
             door.warn_untrusted(&path);

@@ -22,7 +22,7 @@ const BUILT_IN: [(&str, &str, Option<&str>); 5] = [
 ];
 
 pub trait Source: Send + Sync {
-    /// Called for every turn, so that a corrected file takes effect without a restart.
+    /// Called for every step, so that a corrected file takes effect without a restart.
     fn load(&self) -> Result<Arc<Settings>, String>;
     /// Adds to the user's `allow` rules for good.
     fn allow(&self, rules: &[Rule]) -> Result<(), String>;
