@@ -113,3 +113,10 @@ fn a_sandbox_that_is_not_there_is_never_passed_over_in_silence() {
     scratch.model.script([done()]);
     assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "has no sandbox");
 }
+
+#[test]
+fn instructions_that_cannot_be_read_are_not_dropped_in_silence() {
+    let scratch = Scratch::with(&[("AGENTS.md", "Use tabs.\0")]);
+    scratch.model.script([done()]);
+    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "AGENTS.md is not used: it is a binary file.");
+}

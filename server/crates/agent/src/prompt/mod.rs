@@ -8,7 +8,7 @@ use crate::{Mode, policy};
 const MOST_INSTRUCTION_CHARACTERS: usize = 32_000;
 
 /// Written once for each epoch and then replayed unchanged, so that providers can cache it.
-pub(crate) fn system(workspace: &Workspace, permissions: &Permissions, mode: Mode) -> String {
+pub(crate) fn system(workspace: &Workspace, mode: Mode, instructions: Option<&str>) -> String {
     let mut prompt = format!(
         "{}\n# Here\nWorkspace: {}\nSystem: {}\nDate: {}\n{}\n",
         include_str!("system.md"),
@@ -17,12 +17,7 @@ pub(crate) fn system(workspace: &Workspace, permissions: &Permissions, mode: Mod
         jiff::ZonedDateTime::now().date(),
         mode_note(mode),
     );
-    // A link could name any file of the user's, so only one that the model may read counts.
-    let path = workspace.resolve("AGENTS.md");
-    if path.starts_with(workspace.root())
-        && !policy::hides(permissions, workspace.root(), &path, None)
-        && let Ok(Some(instructions)) = pillion_workspace::read_text(&path)
-    {
+    if let Some(instructions) = instructions {
         let instructions = pillion_text::to_lf(instructions.trim());
         prompt += "\n# The project's instructions (AGENTS.md)\n";
         prompt.extend(instructions.chars().take(MOST_INSTRUCTION_CHARACTERS));
@@ -31,6 +26,21 @@ pub(crate) fn system(workspace: &Workspace, permissions: &Permissions, mode: Mod
         }
     }
     prompt
+}
+
+/// The project's `AGENTS.md`, if it has one.
+pub(crate) fn instructions(
+    workspace: &Workspace,
+    permissions: &Permissions,
+) -> Result<Option<String>, String> {
+    let path = workspace.resolve("AGENTS.md");
+    // A link could name any file of the user's.
+    if path.exists()
+        && (!path.starts_with(workspace.root()) || policy::hides(permissions, workspace.root(), &path, None))
+    {
+        return Err("AGENTS.md is not used: it leads to a file that the model may not read.".to_owned());
+    }
+    pillion_workspace::read_text(&path).map_err(|error| format!("AGENTS.md is not used: {error}."))
 }
 
 pub(crate) fn mode_note(mode: Mode) -> String {

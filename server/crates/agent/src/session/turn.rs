@@ -142,7 +142,13 @@ impl Turn<'_> {
                 .emit(Event::Notice(format!("Going on with {} in place of {}.", model.id, epoch.model)));
         }
         let mode = self.session.mode();
-        let system = prompt::system(&self.session.workspace, &self.session.settings().permissions, mode);
+        let instructions =
+            prompt::instructions(&self.session.workspace, &self.session.settings().permissions);
+        let instructions = instructions.unwrap_or_else(|problem| {
+            self.session.emit(Event::Notice(problem));
+            None
+        });
+        let system = prompt::system(&self.session.workspace, mode, instructions.as_deref());
         Some(Entry::Epoch {
             model: model.id.clone(),
             mode: mode.name().to_owned(),
