@@ -51,6 +51,9 @@ pub struct Choices {
 pub struct Exec {
     /// What to do. Read from stdin if it is missing or `-`
     pub prompt: Option<String>,
+    /// `-` adds stdin to the prompt
+    #[arg(value_name = "-", value_parser = ["-"], hide_possible_values = true)]
+    pub and_stdin: Option<String>,
     #[command(flatten)]
     choices: Choices,
     /// What stdout carries: the answer, or a receipt that holds it

@@ -35,9 +35,9 @@ impl Folders {
         self.data.join("pillion.log")
     }
 
-    /// Holds the chat file and the other pages that an editor is shown.
+    /// Holds the chat file and the other pages that an editor is shown. Editor configs match on its name.
     pub fn pages(&self) -> PathBuf {
-        self.data.join("pages")
+        self.data.join("pillion-pages")
     }
 }
 

@@ -1,8 +1,9 @@
 //! `pillion exec`.
 
+use std::io::Write;
 use std::time::Duration;
 
-use pillion_scripted_model::{Reply, story};
+use pillion_scripted_model::{Gate, Reply, story};
 use pillion_testkit::{Run, Scratch, assert_has, interrupt};
 use serde_json::json;
 
@@ -82,7 +83,7 @@ fn the_step_limit_stops_a_turn_that_can_be_continued() {
     scratch.model.script([read("a"), read("a"), done()]);
     let run = scratch.run(&["exec", "--max-steps", "2", "--output", "json", "go"]).exits(1);
     assert_eq!(run.json()["status"], "step_limit");
-    assert_has!(run.stderr.lines().last().unwrap(), "limit of 2 steps");
+    assert_has!(run.stderr.lines().last().unwrap(), "step limit of 2");
     scratch.run(&["exec", "--continue", "more"]).exits(0);
     assert_eq!(scratch.model.last().contents("user"), ["go", "more"]);
 }
@@ -126,4 +127,17 @@ fn a_closed_pipe_is_no_crash() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     assert_eq!(Run::of(scratch.pillion(&["exec", "go"]).stdout(writer).spawn().unwrap()).exits(0).stderr, "");
+}
+
+#[test]
+fn stdin_beside_a_prompt_is_sent_on_request_and_never_dropped_in_silence() {
+    let (scratch, gate) = (Scratch::with(&[]), Gate::default());
+    scratch.model.script([done(), done().hold(&gate)]);
+    assert_eq!(scratch.run_with_input(&["exec", "Review", "-"], b"the diff\n").exits(0).stderr, "");
+    assert_eq!(scratch.model.last().told(), "Review\n\nthe diff");
+
+    let mut child = scratch.pillion(&["exec", "Review"]).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"the diff\n").unwrap();
+    gate.open();
+    assert_has!(Run::of(child).exits(0).stderr, "stdin was not read");
 }

@@ -157,14 +157,15 @@ fn applied_hunks_are_kept_reverted_or_undone() {
 #[test]
 fn a_proposed_file_can_be_opened_and_accepted_there() {
     let scratch = Scratch::with(&[]);
-    scratch.model.script([write("new", "1\n\n2\n"), done()]);
+    scratch.model.script([write("deep/new", "1\n\n2\n"), done()]);
     let mut editor = Editor::start(&scratch, "suggest");
     editor.prompt("go");
     editor.hear("Done.");
-    editor.open("new");
-    editor.pick("new", 0, "Accept hunk");
-    editor.hunks_at("new", &[]);
-    editor.until(|editor| editor.text("new") == "1\n\n2\n");
+    editor.open("deep/new");
+    assert_eq!(editor.titles("deep/new", 0)[0], "Accept hunk");
+    editor.pick("deep/new", 0, "Accept hunk");
+    editor.until(|editor| editor.text("deep/new") == "1\n\n2\n");
+    editor.save("deep/new");
 }
 
 #[test]

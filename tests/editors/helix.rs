@@ -36,11 +36,14 @@ impl<'a> StockEditor<'a> for Helix<'a> {
     }
 
     fn prompt(&self, text: &str) {
-        self.command(&format!("lsp-workspace-command pillion.prompt {text:?}"));
+        self.0.keys(" i");
+        self.0.wait_for("pillion.prompt");
+        self.0.keys(text);
+        self.0.press("Enter");
     }
 
     fn open_chat(&self) {
-        self.command("lsp-workspace-command pillion.chat");
+        self.0.keys(" I");
         self.0.wait_for("## You (type below");
     }
 

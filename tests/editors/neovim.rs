@@ -168,3 +168,29 @@ fn a_turn_that_fails_does_not_stop_the_typing() {
     editor.0.keys(" two");
     editor.0.wait_for("one two");
 }
+
+#[test]
+fn an_explanation_opens_the_chat_ready_for_a_reply_and_quitting_asks_nothing() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([Reply::say("It adds."), Reply::say("Second answer.")]);
+    let editor = Neovim::start(&scratch, "price.sh");
+    editor.0.keys("Vj");
+    editor.pick("Explain");
+    editor.0.wait_for("It adds.");
+    editor.0.keys("\x1b");
+    editor.0.wait_until_gone("-- VISUAL");
+    editor.0.keys("iWhy?");
+    editor.0.wait_for("Why?");
+    editor.leave_insert();
+    editor.pick("Send");
+    editor.0.wait_for("Second answer.");
+    assert_eq!(scratch.model.last().contents("user")[1], "Why?");
+    editor.command("q");
+    editor.0.wait_for_exit();
+}
+
+#[test]
+fn the_readme_shows_the_config_that_is_tested() {
+    assert_has!(include_str!("../../README.md"), include_str!("../../examples/neovim.lua"));
+}

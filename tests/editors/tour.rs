@@ -15,8 +15,9 @@ fn arguments(more: &[&str]) -> Vec<String> {
     let home = std::env::home_dir().unwrap();
     let usual = [("CARGO_HOME", home.join(".cargo")), ("RUSTUP_HOME", home.join(".rustup"))];
     let usual = usual.map(|(name, folder)| format!("{name}={}", folder.display()));
-    let is_for_rust =
-        |name: &str| name.starts_with("RUST") || ["CARGO_HOME", "CARGO_TARGET_DIR"].contains(&name);
+    let is_for_rust = |name: &str| {
+        name.starts_with("RUST") || ["CARGO_HOME", "CARGO_INCREMENTAL", "CARGO_TARGET_DIR"].contains(&name)
+    };
     let set =
         std::env::vars().filter(|(name, _)| is_for_rust(name)).map(|(name, value)| format!("{name}={value}"));
     let script =

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::progress::Progress;
 use crate::cli::{Exec, Output};
 use crate::folders;
-use crate::terminal::{Exit, fail, interruption, out, out_json};
+use crate::terminal::{Exit, err, fail, interruption, out, out_json};
 use crate::transcript::ending_line;
 
 /// A cancelled turn only has its end to store.
@@ -41,6 +41,14 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         }
         Err((status, message)) => (None, ended_early(status, message)),
     };
+    // Stdin is not read unasked, since a pipe that nobody closes would hang the run.
+    let input = std::io::stdin();
+    if session.is_some()
+        && !input.is_terminal()
+        && rustix::io::ioctl_fionread(&input).is_ok_and(|unread| unread > 0)
+    {
+        err("The input on stdin was not read. To send it too, put `-` after the prompt.\n");
+    }
     match arguments.output {
         Output::Json => out_json(&receipt(session.as_deref(), &ending, &progress)),
         Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
@@ -87,23 +95,24 @@ async fn prepare(
     let session = session.map_err(failed)?;
     // Before the prompt is read, so that nobody types one for nothing.
     session.settings().resolve(session.model().as_deref(), engine.settings.path()).map_err(usage)?;
-    Ok((session, read_prompt(arguments.prompt.as_deref()).map_err(usage)?))
+    Ok((session, read_prompt(arguments).map_err(usage)?))
 }
 
-fn read_prompt(given: Option<&str>) -> Result<String, String> {
-    let text = match given {
+fn read_stdin() -> Result<String, String> {
+    let failed = |error: &dyn std::fmt::Display| format!("Cannot read the prompt: {error}.");
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MOST_PROMPT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
+    if bytes.len() as u64 > MOST_PROMPT_BYTES {
+        return Err(format!("The prompt is longer than the limit of {} MiB.", MOST_PROMPT_BYTES >> 20));
+    }
+    pillion_workspace::decode(&bytes).map_err(|error| failed(&error))
+}
+
+fn read_prompt(arguments: &Exec) -> Result<String, String> {
+    let text = match arguments.prompt.as_deref() {
         None if std::io::stdin().is_terminal() => String::new(),
-        None | Some("-") => {
-            let mut bytes = Vec::new();
-            let read = std::io::stdin().take(MOST_PROMPT_BYTES + 1).read_to_end(&mut bytes);
-            if read.map_err(|error| format!("Cannot read the prompt: {error}."))? as u64 > MOST_PROMPT_BYTES {
-                return Err(format!(
-                    "The prompt is longer than the limit of {} MiB.",
-                    MOST_PROMPT_BYTES >> 20
-                ));
-            }
-            pillion_workspace::decode(&bytes).map_err(|error| format!("Cannot read the prompt: {error}."))?
-        }
+        None | Some("-") => read_stdin()?,
+        Some(text) if arguments.and_stdin.is_some() => format!("{text}\n\n{}", read_stdin()?),
         Some(text) => text.to_owned(),
     };
     if text.trim().is_empty() {

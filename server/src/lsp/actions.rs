@@ -92,20 +92,20 @@ impl LspDoor {
         if is_chat && self.has_draft() {
             offers.push(("Send".to_owned(), Action::Send));
         }
-        let waiting = [approval_offers(&sessions), review_offers(&files), task_offers(&sessions)].concat();
-        if !waiting.is_empty() {
-            offers.push(("Show pending".to_owned(), Action::ShowPending));
-        }
+        let show_pending = || ("Show pending".to_owned(), Action::ShowPending);
+        let waiting = [approval_offers(&sessions), review_offers(&files)].concat();
+        offers.extend((!waiting.is_empty()).then(show_pending));
         offers.extend(waiting);
-        if is_chat && sessions.iter().any(|session| session.is_busy()) {
-            if offers.is_empty() {
-                offers.push(("Show pending".to_owned(), Action::ShowPending));
-            }
-            offers.push(("Cancel the turn".to_owned(), Action::Cancel));
-        }
         if let Some(text) = self.buffers.text(&path).filter(|_| !self.pages.holds(&path)) {
             offers.extend(self.prompt_offers(&path, &text, params));
         }
+        // A server may run all day, so these come last.
+        let mut running = task_offers(&sessions);
+        if is_chat && sessions.iter().any(|session| session.is_busy()) {
+            running.push(("Cancel the turn".to_owned(), Action::Cancel));
+        }
+        offers.extend((offers.is_empty() && !running.is_empty()).then(show_pending));
+        offers.extend(running);
         let action = |(title, action): Offer| {
             let command = lsp::Command::new(
                 title.clone(),

@@ -3,12 +3,13 @@
 //! While the file is open it is changed only through the editor, and only by inserting above that
 //! heading, so the user can type in it at any time.
 
+use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_agent::{Event, Prompt};
+use pillion_agent::{Event, Prompt, Question};
 use pillion_text::{Edit, Rope, Span, line_edits, line_ending};
 use pillion_workspace::read_text;
 use tokio::sync::Notify;
@@ -41,6 +42,10 @@ struct State {
     closed_draft: Option<String>,
     /// A turn has ended, or the session changed, since the file was last written.
     disk_is_due: bool,
+    /// The editor is about to read the file, and to put the cursor on a line of it.
+    opening: bool,
+    /// The call that was last shown as waiting, and for what kind of thing.
+    waiting: Option<(String, Discriminant<Question>)>,
 }
 
 impl Chat {
@@ -55,6 +60,8 @@ impl Chat {
             resets: 0,
             closed_draft: None,
             disk_is_due: false,
+            opening: false,
+            waiting: None,
         };
         Self { title, state: Mutex::new(state), changed: Notify::new(), sending: Default::default() }
     }
@@ -62,7 +69,11 @@ impl Chat {
     pub fn push(&self, event: &Event) {
         self.change(|state| match event {
             Event::ApprovalAsked(approval) => {
-                state.transcript.item(&format!("… {}", approval_line(approval)))
+                // A command asks anew whenever its list of files shrinks.
+                let waiting = Some((approval.card.id.clone(), discriminant(&approval.question)));
+                if std::mem::replace(&mut state.waiting, waiting.clone()) != waiting {
+                    state.transcript.item(&format!("… {}", approval_line(approval)));
+                }
             }
             event => {
                 state.disk_is_due |= matches!(event, Event::TurnEnded(_));
@@ -93,6 +104,11 @@ impl Chat {
 
     pub fn closing(&self, text: &Rope) {
         self.state.lock().closed_draft = Some(draft(text));
+    }
+
+    fn is_due_on_disk(&self) -> bool {
+        let state = self.state.lock();
+        state.disk_is_due && !state.opening
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
@@ -157,7 +173,9 @@ impl LspDoor {
             Some(text) => text,
             None => Rope::from_str(&self.write_chat(&path, None)?),
         };
-        self.client.show_document(&path, text.len_lines().saturating_sub(2));
+        self.chat.change(|state| state.opening = true);
+        self.client.show_document(&path, text.len_lines().saturating_sub(2)).await;
+        self.chat.change(|state| state.opening = false);
         Ok(())
     }
 
@@ -225,7 +243,7 @@ impl LspDoor {
                     }
                 }
                 // An editor may show the file without telling us, if Pillion is not set up for Markdown.
-                Ok(false) if self.chat.state.lock().disk_is_due => self.put_chat_away(),
+                Ok(false) if self.chat.is_due_on_disk() => self.put_chat_away(),
                 Ok(false) => {}
                 Err(error) => tracing::warn!(%error, "cannot update the chat"),
             }

@@ -123,7 +123,7 @@ impl Client {
 
     /// Only ever in direct answer to the user, since it moves their cursor. Helix does this without
     /// saying that it can, so it is always tried.
-    pub fn show_document(self: &std::sync::Arc<Self>, path: &Path, line: usize) {
+    pub async fn show_document(&self, path: &Path, line: usize) {
         let Some(uri) = self.uri(path) else { return };
         let at = lsp::Position::new(line as u32, 0);
         let params = lsp::ShowDocumentParams {
@@ -132,13 +132,9 @@ impl Client {
             take_focus: Some(true),
             selection: Some(lsp::Range::new(at, at)),
         };
-        let (shown, client, fallback) =
-            (self.request::<ShowDocument>(params), self.clone(), format!("Open {}", path.display()));
-        tokio::spawn(async move {
-            if !shown.await.is_ok_and(|result| result.success) {
-                client.show(MessageType::INFO, fallback);
-            }
-        });
+        if !self.request::<ShowDocument>(params).await.is_ok_and(|result| result.success) {
+            self.answer(&format!("Open {}", path.display()));
+        }
     }
 }
 

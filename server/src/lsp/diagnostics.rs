@@ -10,6 +10,7 @@ use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Uri};
 
 use super::LspDoor;
+use crate::wording::counted;
 
 pub const SOURCE: &str = "pillion";
 const MOST_LINES: usize = 24;
@@ -84,7 +85,9 @@ fn message(file: &ReviewedFile, hunk: &Hunk) -> String {
     let (heading, sign) = match hunk.kind {
         HunkKind::Proposed if hunk.conflicted => ("Conflicts with your typing. Proposed".to_owned(), '+'),
         HunkKind::Proposed if file.is_new => ("Proposed new file".to_owned(), '+'),
-        HunkKind::Proposed if hunk.other.is_empty() => ("Proposed to delete".to_owned(), '+'),
+        HunkKind::Proposed if hunk.other.is_empty() => {
+            (format!("Proposed to delete {}", counted(hunk.original.lines().count(), "line")), '+')
+        }
         HunkKind::Proposed if hunk.span.is_empty() => (format!("Proposed {side} this line"), '+'),
         HunkKind::Proposed => ("Proposed".to_owned(), '+'),
         HunkKind::Applied if hunk.conflicted => {

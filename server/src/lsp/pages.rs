@@ -89,7 +89,9 @@ impl LspDoor {
         if !self.update_page(&path, &text).await {
             self.pages.write(&path, &text)?;
         }
-        self.client.show_document(&path, if at_end { text.lines().count().saturating_sub(1) } else { 0 });
+        self.client
+            .show_document(&path, if at_end { text.lines().count().saturating_sub(1) } else { 0 })
+            .await;
         Ok(())
     }
 

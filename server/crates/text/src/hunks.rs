@@ -157,6 +157,12 @@ impl Hunks {
         Self { text, ..Self::default() }
     }
 
+    /// One proposal for the whole text, as for a new file.
+    pub fn whole(text: Rope, proposed: &str) -> Self {
+        let hunk = Hunk::new(HunkKind::Proposed, Span::new(0, text.len_bytes()), &text.to_string(), proposed);
+        Self { text, proposed: vec![hunk], applied: Vec::new() }
+    }
+
     pub fn text(&self) -> &Rope {
         &self.text
     }

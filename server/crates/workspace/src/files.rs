@@ -136,6 +136,10 @@ impl Workspace {
             let done = match (effect, buffer) {
                 (Effect::None, _) => true,
                 (Effect::Write(batch) | Effect::Remove(batch), Some((cursor, _))) => {
+                    // Or the editor could not save a new file in a new folder.
+                    if let Some(folder) = path.parent().filter(|_| disk.is_none()) {
+                        std::fs::create_dir_all(folder)?;
+                    }
                     review.cursor = self.land(path, cursor, batch, &before, review.hunks.text()).await?;
                     review.cursor.is_some()
                 }

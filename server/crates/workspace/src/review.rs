@@ -64,10 +64,9 @@ impl FileReview {
     pub fn anchor(&mut self, text: &Rope) {
         let blank = |text: &Rope| ["", "\n", "\r\n"].iter().any(|blank| text == blank);
         // Editors open a missing file as one empty line, which is not the user's typing.
-        if self.is_new && self.hunks.text() != text && blank(self.hunks.text()) && blank(text) {
-            let view = self.hunks.view();
-            self.hunks = Hunks::new(text.clone());
-            self.hunks.propose(&view);
+        let is_proposed = self.is_new && self.hunks.iter().any(|hunk| hunk.kind == HunkKind::Proposed);
+        if is_proposed && self.hunks.text() != text && blank(self.hunks.text()) && blank(text) {
+            self.hunks = Hunks::whole(text.clone(), &self.hunks.view());
         }
         self.hunks.follow_to(text);
         self.cursor = None;

@@ -119,7 +119,7 @@ impl Turn<'_> {
         }
         Err(Halt::because(
             TurnStatus::StepLimit,
-            format!("Stopped at the limit of {limit} steps. Send a prompt to go on."),
+            format!("Stopped at the step limit of {limit}. Send a prompt to go on."),
         ))
     }
 
