@@ -39,7 +39,7 @@ impl Pages {
         let name = format!(
             "{}-{}",
             &plain[..plain.len().min(32)],
-            &stable_hash(root.as_os_str().as_encoded_bytes())[..8]
+            &stable_hash(root.as_os_str().as_encoded_bytes())[8..]
         );
         Self { store, parent, name, claim: OnceLock::new(), shown: Mutex::default(), changed: Arc::default() }
     }
