@@ -338,3 +338,14 @@ fn closing_a_second_name_of_a_file_keeps_the_first() {
     editor.hear("Done.");
     assert_eq!(scratch.model.last().result(), "1\t1 mine\n");
 }
+
+#[test]
+fn an_edit_is_sent_again_after_a_change_that_changed_nothing() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "suggest", "any");
+    editor.holds_edits = true;
+    editor.pick("a", 4, "Accept hunk");
+    editor.race_next_edit(|editor| editor.replace("a", "two", "two"));
+    editor.race_next_edit(|_| {});
+    assert_eq!(editor.text("a"), TEXT.replace("five", "5"));
+}

@@ -162,7 +162,9 @@ impl Task {
                     }
                     _ => pipe_open = false,
                 },
-                () = self.stop.notified(), if order.is_some() => (order, ending) = (None, Some(State::Cancelled)),
+                () = self.stop.notified(), if order.is_some() => {
+                    (order, ending) = (None, Some(State::Cancelled));
+                }
                 () = &mut deadline, if order.is_some() => (order, ending) = (None, Some(State::TimedOut)),
                 line = reports.next_line() => {
                     // A leftover may hold the pipe for good, so take what is there and wait for no more.

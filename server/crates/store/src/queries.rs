@@ -140,7 +140,8 @@ impl Store {
             );
             let (time, id) = page.after.unwrap_or((i64::MAX, String::new()));
             let limit = page.limit.map_or(-1, i64::from);
-            connection.prepare_cached(&sql)?.query_map(params![page.workspace, time, id, limit], summary)?.collect()
+            let mut statement = connection.prepare_cached(&sql)?;
+            statement.query_map(params![page.workspace, time, id, limit], summary)?.collect()
         })
     }
 

@@ -47,6 +47,7 @@ pub enum Landed {
 /// can be entered as the exact batch that we sent, however the editor describes it.
 pub(crate) struct Landing {
     pub before: Rope,
+    version: i32,
     batch: Vec<Edit>,
     expected: Rope,
     /// How far the length can be from `expected` through line endings alone.
@@ -57,6 +58,13 @@ pub(crate) struct Landing {
 }
 
 impl Landing {
+    fn new(buffer: &Buffer, batch: Vec<Edit>) -> Self {
+        let (before, mut expected) = (buffer.text.clone(), buffer.text.clone());
+        batch.iter().rev().for_each(|edit| edit.apply(&mut expected));
+        let slack = 2 + batch.iter().map(|edit| edit.text.matches('\n').count()).sum::<usize>();
+        Self { before, version: buffer.version, batch, expected, slack, arrived: false, held: Vec::new() }
+    }
+
     pub fn saw(&mut self, edit: Edit, text: &Rope) {
         self.held.push(edit);
         // An editor may have its own way with line endings and the final newline.
@@ -88,6 +96,33 @@ impl Landing {
 }
 
 impl Buffer {
+    /// `None` while it is too early to tell. `expired` is whether the editor's time to report is up.
+    fn landing_outcome(
+        &mut self,
+        answer: Option<&EditorReply>,
+        expired: bool,
+    ) -> Option<Result<Landed, Error>> {
+        let landing = self.landing.as_mut()?;
+        let moved = self.version != landing.version || !landing.held.is_empty();
+        let over = match answer {
+            _ if landing.arrived => true,
+            Some(EditorReply::Refused(_)) if moved => true,
+            Some(EditorReply::Refused(reason)) if expired => {
+                return Some(Err(Error::Refused(reason.clone())));
+            }
+            _ if expired && !moved => {
+                return Some(Err(Error::Refused("the buffer did not change".to_owned())));
+            }
+            _ if expired => {
+                landing.judge_by_content(&self.text);
+                true
+            }
+            Some(EditorReply::AppliedUnlessStale) => landing.was_overtaken(),
+            _ => false,
+        };
+        over.then(|| Ok(self.end_landing()))
+    }
+
     fn end_landing(&mut self) -> Landed {
         let Some(Landing { batch, arrived, held, .. }) = self.landing.take() else { return Landed::Stale };
         if arrived {
@@ -151,18 +186,13 @@ impl Buffers {
                     return Err(Error::Untrusted);
                 }
                 if buffer.landing.is_none() {
-                    let before = buffer.text.clone();
                     // The smallest edits disturb the user's cursor and marks the least.
-                    let smallest: Vec<_> = batch.iter().flat_map(|edit| edit.refined(&before)).collect();
+                    let smallest: Vec<_> = batch.iter().flat_map(|edit| edit.refined(&buffer.text)).collect();
                     if smallest.is_empty() {
                         return Ok(Landed::Yes(cursor));
                     }
-                    let reply = editor.apply(path, buffer.version, &before, &smallest);
-                    let mut expected = before.clone();
-                    batch.iter().rev().for_each(|edit| edit.apply(&mut expected));
-                    let slack = 2 + batch.iter().map(|edit| edit.text.matches('\n').count()).sum::<usize>();
-                    buffer.landing =
-                        Some(Landing { before, batch, expected, slack, arrived: false, held: Vec::new() });
+                    let reply = editor.apply(path, buffer.version, &buffer.text, &smallest);
+                    buffer.landing = Some(Landing::new(buffer, batch));
                     break reply;
                 }
             }
@@ -174,31 +204,13 @@ impl Buffers {
         loop {
             // No limit on the answer itself: an editor may be asking its user.
             tokio::select! {
-                given = &mut reply, if answer.is_none() => (answer, deadline) = (Some(given), Instant::now() + REPORT_LIMIT),
+                given = &mut reply, if answer.is_none() => {
+                    (answer, deadline) = (Some(given), Instant::now() + REPORT_LIMIT);
+                }
                 _ = changed.changed() => {}
                 () = sleep_until(deadline), if answer.is_some() => expired = true,
             }
-            let outcome = flight.with(|buffer| {
-                let landing = buffer.landing.as_mut()?;
-                let over = match &answer {
-                    _ if landing.arrived => true,
-                    Some(EditorReply::Refused(reason)) if expired && landing.held.is_empty() => {
-                        return Some(Err(Error::Refused(reason.clone())));
-                    }
-                    _ if expired && landing.held.is_empty() => {
-                        return Some(Err(Error::Refused("the buffer did not change".to_owned())));
-                    }
-                    Some(EditorReply::Refused(_)) => !landing.held.is_empty(),
-                    _ if expired => {
-                        landing.judge_by_content(&buffer.text);
-                        true
-                    }
-                    Some(EditorReply::AppliedUnlessStale) => landing.was_overtaken(),
-                    Some(EditorReply::Applied) | None => false,
-                };
-                over.then(|| Ok(buffer.end_landing()))
-            });
-            match outcome {
+            match flight.with(|buffer| buffer.landing_outcome(answer.as_ref(), expired)) {
                 None => return Ok(Landed::Stale),
                 Some(Some(outcome)) => return outcome,
                 Some(None) => {}

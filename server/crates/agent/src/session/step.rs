@@ -112,7 +112,8 @@ impl Turn<'_> {
             biased;
             () = self.cancel.cancelled() => Err(Halt(TurnStatus::Cancelled, None)),
             completion = completion => completion.map_err(|error| {
-                Halt::because(if error.is_temporary() { TurnStatus::Unavailable } else { TurnStatus::Failed }, error)
+                let status = if error.is_temporary() { TurnStatus::Unavailable } else { TurnStatus::Failed };
+                Halt::because(status, error)
             }),
             never = keep_draft => never,
         }
