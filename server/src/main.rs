@@ -3,6 +3,7 @@
 mod acp;
 mod cli;
 mod exec;
+mod file_uri;
 mod folders;
 mod history;
 mod live;

@@ -86,8 +86,8 @@ pub async fn run(
             Ok(format!("Denied: {}", approval.card.title))
         }
         "tasks" => {
-            let tasks = session.tasks();
-            let shown = tasks.iter().filter(|task| task.status().is_alive()).map(|task| {
+            let tasks = session.running_tasks();
+            let shown = tasks.iter().map(|task| {
                 let output = task.recent().text;
                 let lines: Vec<_> = output.lines().collect();
                 format!(
@@ -99,8 +99,8 @@ pub async fn run(
             Ok(shown.reduce(|all, one| format!("{all}\n\n{one}")).unwrap_or("No task is running.".to_owned()))
         }
         "stop" => {
-            let mut tasks = session.tasks();
-            tasks.retain(|task| task.status().is_alive() && task.id.starts_with(argument));
+            let mut tasks = session.running_tasks();
+            tasks.retain(|task| task.id.starts_with(argument));
             if tasks.is_empty() {
                 return Err("No such task is running. /tasks lists them.".to_owned());
             }

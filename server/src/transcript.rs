@@ -1,6 +1,6 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
-use pillion_agent::{CallStatus, Card, Ending, Event, Outcome, TurnStatus, one_line};
+use pillion_agent::{Card, Ending, Event, Outcome, TurnStatus, one_line};
 use pillion_process::{Task, plain_text};
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
@@ -122,7 +122,7 @@ impl Transcript {
 }
 
 pub fn call_line(card: &Card, outcome: &Outcome) -> String {
-    let mark = if matches!(outcome.status, CallStatus::Done | CallStatus::Proposed) { '✓' } else { '✗' };
+    let mark = if outcome.status.went_well() { '✓' } else { '✗' };
     match outcome.gist.as_str() {
         "" => format!("{mark} {}", card.title),
         gist => format!("{mark} {}: {gist}", card.title),

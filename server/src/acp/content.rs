@@ -3,7 +3,8 @@
 use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
 use pillion_agent::{Mention, Prompt};
 use pillion_workspace::Workspace;
-use url::Url;
+
+use crate::file_uri;
 
 pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt, &'static str> {
     let (mut prompt, mut after_text) = (Prompt::default(), false);
@@ -30,11 +31,7 @@ pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt
         if !prompt.text.is_empty() && !prompt.text.ends_with(char::is_whitespace) {
             prompt.text.push(' ');
         }
-        match Url::parse(&uri)
-            .ok()
-            .filter(|url| url.scheme() == "file")
-            .and_then(|url| url.to_file_path().ok())
-        {
+        match file_uri::to_path(&uri) {
             Some(path) => {
                 let path = workspace.resolve(path);
                 prompt.text += &format!("@{}", workspace.name(&path));

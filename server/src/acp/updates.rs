@@ -1,7 +1,7 @@
 //! The engine's events as `session/update`s.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_agent::{CallKind, CallStatus, Card, Diff, Event, Outcome, Session, one_line};
+use pillion_agent::{CallKind, Card, Diff, Event, Outcome, Session, one_line};
 
 use super::options::config_options;
 use crate::rpc::Peer;
@@ -49,8 +49,8 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
             update(card, acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
         }
         Event::CallEnded(card, outcome) => {
-            let went_well = matches!(outcome.status, CallStatus::Done | CallStatus::Proposed);
-            let status = if went_well { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+            let status =
+                if outcome.status.went_well() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
             update(
                 card,
                 acp::ToolCallUpdateFields::new().status(status).content(vec![content(card, outcome)]),

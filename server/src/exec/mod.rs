@@ -6,7 +6,7 @@ use std::io::{IsTerminal, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_agent::{Ending, Engine, Error, Prompt, Session, Totals, TurnStatus};
+use pillion_agent::{Ending, Engine, Error, Prompt, Session, TurnStatus};
 use pillion_workspace::Workspace;
 use serde_json::{Value, json};
 
@@ -33,13 +33,13 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
                     session.cancel();
                     let locked = "Cancelled, but the history file is locked.".to_owned();
                     let ending = tokio::time::timeout(CANCEL_LIMIT, turn).await;
-                    ending.unwrap_or_else(|_| ended_early(TurnStatus::Cancelled, locked))
+                    ending.unwrap_or_else(|_| Ending::early(TurnStatus::Cancelled, locked))
                 }
             };
             engine.shut_down().await;
             (Some(session), ending)
         }
-        Err((status, message)) => (None, ended_early(status, message)),
+        Err((status, message)) => (None, Ending::early(status, message)),
     };
     // Stdin is not read unasked, since a pipe that nobody closes would hang the run.
     let input = std::io::stdin();
@@ -62,10 +62,6 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         _ => Exit::Failed,
     };
     fail(exit, ending_line(&ending).unwrap_or_default())
-}
-
-fn ended_early(status: TurnStatus, message: String) -> Ending {
-    Ending { status, message: Some(message), answer: String::new(), totals: Totals::default() }
 }
 
 async fn prepare(

@@ -218,7 +218,7 @@ fn approval_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
 }
 
 fn task_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
-    let running = sessions.iter().flat_map(|session| session.tasks()).filter(|task| task.status().is_alive());
+    let running = sessions.iter().flat_map(|session| session.running_tasks());
     let offers = running.flat_map(|task| {
         let (id, command) = (task.id.clone(), one_line(&task.command, 60));
         [

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_agent::{Event, Prompt, Question};
-use pillion_text::{Edit, Rope, Span, line_edits, line_ending};
+use pillion_text::{Edit, Rope, Span, line_edits, line_ending, to_lf};
 use pillion_workspace::read_text;
 use tokio::sync::Notify;
 
@@ -210,7 +210,7 @@ impl LspDoor {
             self.client.tell("Type under the last heading first.");
             return Ok(());
         }
-        self.submit(Prompt { text: sent.replace("\r\n", "\n"), ..Prompt::default() }).await?;
+        self.submit(Prompt { text: to_lf(&sent).into_owned(), ..Prompt::default() }).await?;
         // Only what was sent goes. The user may be typing the next message already.
         let clear = |text: &Rope| {
             let found = layout(text)

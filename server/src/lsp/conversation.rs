@@ -106,7 +106,7 @@ impl LspDoor {
         let has_it = |session: &Arc<Session>| match command {
             "reject" => !session.files_with_proposals().is_empty(),
             "deny" => !session.approvals().is_empty(),
-            "tasks" | "stop" => session.tasks().iter().any(|task| task.status().is_alive()),
+            "tasks" | "stop" => !session.running_tasks().is_empty(),
             _ => false,
         };
         self.current()
@@ -131,7 +131,7 @@ impl LspDoor {
         let is_spent = |session: &Arc<Session>| {
             !session.is_busy()
                 && session.workspace().review().is_empty()
-                && session.tasks().iter().all(|task| !task.status().is_alive())
+                && session.running_tasks().is_empty()
         };
         // A client that opens sessions itself also closes them.
         if let Some(left) =

@@ -1,6 +1,6 @@
 //! What stock Neovim needs that other editors do not.
 
-use pillion_text::{Edit, Rope, Span};
+use pillion_text::{Edit, Rope, Span, without_ending};
 
 /// A message that does not fit the command line stops Neovim at a "Press ENTER" prompt, which eats a
 /// keystroke. This fits 80 columns beside Neovim's prefix and ruler.
@@ -20,7 +20,6 @@ pub fn without_final_newline(text: &Rope, edit: &Edit) -> Edit {
     let start = text.line_to_byte(text.byte_to_line(edit.span.start).saturating_sub(1));
     let old = text.byte_slice(start..).to_string();
     let new = format!("{}{}", &old[..edit.span.start - start], edit.text);
-    let [old, new] =
-        [&old, &new].map(|text| text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text));
+    let (old, new) = (without_ending(&old), without_ending(&new));
     Edit::new(Span::new(start, start + old.len()), new).trimmed(old)
 }

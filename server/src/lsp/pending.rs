@@ -69,9 +69,7 @@ fn pending(sessions: &[Arc<Session>]) -> String {
                 applied.push(diff(&file.path, unless_new(before.as_str()), &text));
             }
         }
-        tasks.extend(
-            session.tasks().iter().filter(|task| task.status().is_alive()).map(|task| task_line(task)),
-        );
+        tasks.extend(session.running_tasks().iter().map(|task| task_line(task)));
     }
     let sections =
         [("Waiting for you", approvals), ("Proposed", proposed), ("Applied", applied), ("Tasks", tasks)];

@@ -8,7 +8,7 @@ use url::Url;
 
 /// `None` unless it names a local file. `Uri::to_file_path` would take `untitled:x` for one.
 pub fn to_path(uri: &Uri) -> Option<PathBuf> {
-    Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+    crate::file_uri::to_path(uri.as_str())
 }
 
 pub fn from_path(path: &Path) -> Option<Uri> {

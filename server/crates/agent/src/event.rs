@@ -91,6 +91,13 @@ pub struct Ending {
     pub totals: Totals,
 }
 
+impl Ending {
+    /// For a turn of which nothing is known but why it ended.
+    pub fn early(status: TurnStatus, message: String) -> Self {
+        Self { status, message: Some(message), answer: String::new(), totals: Totals::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {
     pub requests: u32,

@@ -109,6 +109,12 @@ pub enum CallStatus {
     Interrupted,
 }
 
+impl CallStatus {
+    pub fn went_well(self) -> bool {
+        matches!(self, Self::Done | Self::Proposed)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnStatus {

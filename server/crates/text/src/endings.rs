@@ -13,15 +13,20 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// A line without its ending, cut to `width` characters with a note of how much is missing.
 pub fn shortened(line: &str, width: usize) -> Cow<'_, str> {
-    let (line, _) = split_ending(line);
+    let line = without_ending(line);
     match line.char_indices().nth(width) {
         Some((cut, _)) => format!("{} [{} more bytes on this line]", &line[..cut], line.len() - cut).into(),
         None => line.into(),
     }
 }
 
+/// The text without one line ending at its end.
+pub fn without_ending(text: &str) -> &str {
+    text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text)
+}
+
 fn split_ending(line: &str) -> (&str, &str) {
-    line.split_at(line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line).len())
+    line.split_at(without_ending(line).len())
 }
 
 pub fn to_lf(text: &str) -> Cow<'_, str> {
@@ -41,7 +46,7 @@ pub fn same_text(a: &str, b: &str) -> bool {
 /// ending of the line that it replaces or follows.
 pub fn with_endings_of(old: &str, new: &str) -> String {
     if !old.contains("\r\n") {
-        return if old.contains('\n') { new.replace("\r\n", "\n") } else { new.to_owned() };
+        return if old.contains('\n') { to_lf(new).into_owned() } else { new.to_owned() };
     }
     let (old_lines, old_endings): (Vec<_>, Vec<_>) = lines(old).map(split_ending).unzip();
     let (new_lines, new_endings): (Vec<_>, Vec<_>) = lines(new).map(split_ending).unzip();

@@ -13,7 +13,7 @@ mod position;
 
 pub use diff::{distance, fine_edits, line_edits, unified_diff};
 pub use edit::{Edit, Span, apply_all};
-pub use endings::{lines, same_text, shortened, to_lf, with_endings_of};
+pub use endings::{lines, same_text, shortened, to_lf, with_endings_of, without_ending};
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};
 pub use locate::{LocateError, nearest, replace};
 pub use merge::{Overlap, merge};

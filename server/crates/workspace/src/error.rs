@@ -37,3 +37,9 @@ pub enum Error {
     #[error("{0}")]
     Io(#[from] std::io::Error),
 }
+
+impl From<pillion_text::Overlap> for Error {
+    fn from(overlap: pillion_text::Overlap) -> Self {
+        Self::Overlap(overlap.line)
+    }
+}

@@ -199,7 +199,7 @@ impl Workspace {
             Some(_) => with_endings_of(old, &text.to_string()),
             None => text.to_string(),
         });
-        let text = merge(&before, &after, old).map_err(|overlap| Error::Overlap(overlap.line))?;
+        let text = merge(&before, &after, old)?;
         replace_on_disk(path, disk, Some(text)).await
     }
 }

@@ -28,7 +28,7 @@ pub use landing::{Editor, EditorReply, Landed};
 pub use paths::{expand_home, resolve};
 pub use review::{Decided, Decision, FileChange, ReviewedFile};
 pub use saving::Unsaved;
-pub use search::{Found, Match, Query};
+pub use search::{Found, Match, Query, compile_glob};
 
 /// One session's view of a folder. Sessions share the editor's buffers, and each has its own review.
 ///

@@ -75,12 +75,9 @@ impl FileReview {
     fn merged(&self, change: &FileChange) -> Result<String, Error> {
         let view = self.hunks.view();
         let base = change.base.as_deref().unwrap_or(if view.trim().is_empty() { &view } else { "" });
-        match merge(base, &change.text, &view) {
-            Err(overlap) => Err(Error::Overlap(overlap.line)),
-            // As when the model writes again what the user has just rejected.
-            Ok(merged) if merged == view && merged != change.text => Err(Error::NoEffect),
-            Ok(merged) => Ok(merged),
-        }
+        let merged = merge(base, &change.text, &view)?;
+        // As when the model writes again what the user has just rejected.
+        if merged == view && merged != change.text { Err(Error::NoEffect) } else { Ok(merged) }
     }
 }
 

@@ -51,7 +51,8 @@ impl Workspace {
     /// With a glob, the matching files at any depth. Without, the folder's own entries. The flag says
     /// which are folders.
     pub async fn list(&self, query: Query) -> Result<Found<(PathBuf, bool)>, Error> {
-        let (filter, overlay) = (self.filter(&query)?, self.overlay(&query.path).await?);
+        let (filter, unwritten) =
+            (self.filter(&query)?, self.overlay(&query.path, |file| !file.exists()).await?);
         let walk = Walk::default();
         let stopped = walk.0.clone();
         let recursive = query.glob.is_some();
@@ -63,7 +64,7 @@ impl Workspace {
                     let is_folder = entry.file_type()?.is_dir();
                     (!is_folder || (!recursive && entry.depth() > 0)).then(|| (entry.into_path(), is_folder))
                 });
-            let unwritten = overlay.keys().filter(|path| !path.exists()).filter_map(|path| {
+            let unwritten = unwritten.keys().filter_map(|path| {
                 let top = path.ancestors().find(|above| recursive || above.parent() == Some(&query.path))?;
                 Some((top.to_owned(), top != path))
             });
@@ -87,7 +88,7 @@ impl Workspace {
             .line_terminator(Some(b'\n'))
             .build(pattern)
             .map_err(|error| Error::BadPattern(error.to_string()))?;
-        let (filter, overlay) = (self.filter(&query)?, self.overlay(&query.path).await?);
+        let (filter, overlay) = (self.filter(&query)?, self.overlay(&query.path, |_| true).await?);
         let walk = Walk::default();
         let stopped = walk.0.clone();
         Ok(blocking(move || {
@@ -137,14 +138,18 @@ impl Workspace {
         .await)
     }
 
-    /// The text of each file under `path` that may differ from the disk.
-    async fn overlay(&self, path: &Path) -> Result<BTreeMap<PathBuf, String>, Error> {
+    /// The text of each `wanted` file under `path` that may differ from the disk.
+    async fn overlay(
+        &self,
+        path: &Path,
+        wanted: fn(&Path) -> bool,
+    ) -> Result<BTreeMap<PathBuf, String>, Error> {
         let mut paths = self.buffers.paths();
         paths.extend(self.review.lock().keys().cloned());
         // A client's unsaved files cannot be listed, but a single one can be asked for.
         paths.extend((self.client.is_some() && path.is_file()).then(|| path.to_owned()));
         let mut overlay = BTreeMap::new();
-        for file in paths.into_iter().filter(|file| file.starts_with(path)) {
+        for file in paths.into_iter().filter(|file| file.starts_with(path) && wanted(file)) {
             if let Ok(Some(view)) = self.read(&file).await {
                 overlay.insert(file, view.text);
             }
@@ -157,7 +162,7 @@ impl Workspace {
 
     /// Models write a glob relative to the workspace as often as to the folder, so both count.
     fn filter(&self, query: &Query) -> Result<impl Fn(&Path) -> bool + Send + Sync + use<>, Error> {
-        let glob = query.glob.as_deref().map(compile).transpose()?;
+        let glob = query.glob.as_deref().map(compile_glob).transpose()?;
         let bases = [query.path.clone(), self.root.clone(), PathBuf::new()];
         Ok(move |path: &Path| {
             glob.as_ref().is_none_or(|glob| {
@@ -167,7 +172,8 @@ impl Workspace {
     }
 }
 
-fn compile(glob: &str) -> Result<GlobMatcher, Error> {
+/// Without a slash, a glob matches a file's name at any depth.
+pub fn compile_glob(glob: &str) -> Result<GlobMatcher, Error> {
     let glob =
         if glob.contains('/') { glob.trim_start_matches("./").to_owned() } else { format!("**/{glob}") };
     let built = GlobBuilder::new(&glob).literal_separator(true).build();

@@ -9,14 +9,15 @@ use crate::{Answer, Event, Mode, Question};
 impl Gate<'_> {
     /// Waits for the decisions on proposals, then for the agent's edits to be saved, then for approval.
     pub(super) async fn clear_command(&self, verdict: &Verdict) -> Result<(), Stopped> {
-        let mut approved = false;
+        let mut needs_approval = matches!(verdict, Verdict::Ask { .. });
         // Looked at again after the approval, since the user may have reverted an edit meanwhile.
         loop {
             let Some(question) = self.obstacle().await else {
-                if std::mem::replace(&mut approved, true) || !matches!(verdict, Verdict::Ask { .. }) {
+                if !needs_approval {
                     break;
                 }
                 self.approve(verdict, None).await?;
+                needs_approval = false;
                 continue;
             };
             let answer = tokio::select! {

@@ -36,8 +36,7 @@ impl Gate<'_> {
             let current =
                 self.or_cancel(async { workspace.read(&change.path).await.map_err(failed) }).await?;
             let current = current.map(|view| view.text).unwrap_or_default();
-            diff.new = merge(base, &change.text, &current)
-                .map_err(|overlap| failed(Error::Overlap(overlap.line)))?;
+            diff.new = merge(base, &change.text, &current).map_err(|overlap| failed(overlap.into()))?;
             diff.old = Some(current);
         }
         let diff = Arc::new(diff);

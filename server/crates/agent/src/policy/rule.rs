@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use globset::{GlobBuilder, GlobMatcher};
-use pillion_workspace::{expand_home, resolve};
+use globset::GlobMatcher;
+use pillion_workspace::{compile_glob, expand_home, resolve};
 use serde::Deserialize;
 
 use super::command::{Candidates, expands};
@@ -110,13 +110,8 @@ impl FromStr for Rule {
         let file = |using| {
             let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
             let pattern = if pattern.is_absolute() { with_links_resolved(&pattern) } else { pattern };
-            let pattern = pattern.to_string_lossy();
-            let pattern = if pattern.contains('/') { pattern.into_owned() } else { format!("**/{pattern}") };
-            let glob = GlobBuilder::new(&pattern)
-                .literal_separator(true)
-                .build()
-                .map_err(|error| error.to_string())?;
-            Ok::<_, String>(Subject::File(using, glob.compile_matcher()))
+            let glob = compile_glob(&pattern.to_string_lossy()).map_err(|error| error.to_string())?;
+            Ok::<_, String>(Subject::File(using, glob))
         };
         let subject = match tool {
             _ if pattern.is_empty() => return Err(wrong()),

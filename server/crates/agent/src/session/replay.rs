@@ -7,7 +7,7 @@ use pillion_store::record::Entry;
 use pillion_store::{Mark, Store};
 use pillion_workspace::Workspace;
 
-use crate::{CallStatus, Card, Ending, Error, Event, Totals, tools};
+use crate::{Card, Ending, Error, Event, Totals, tools};
 
 pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
     let log = store.log(id, Mark::default()).await?;
@@ -31,8 +31,7 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 else {
                     continue;
                 };
-                let took_effect = matches!(result.status, CallStatus::Done | CallStatus::Proposed);
-                let diff = tools::stored_diff(&card).filter(|_| took_effect).map(Arc::new);
+                let diff = tools::stored_diff(&card).filter(|_| result.status.went_well()).map(Arc::new);
                 let outcome = tools::outcome(&card, &result, diff);
                 events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
             }

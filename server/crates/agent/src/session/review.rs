@@ -48,8 +48,7 @@ impl Session {
         let reviewed = self.workspace.review();
         if !reviewed.is_empty() {
             self.workspace.refresh().await;
-            self.review_changes.send_replace(());
-            self.emit(Event::ReviewChanged);
+            self.announce_review();
         }
     }
 
@@ -74,6 +73,10 @@ impl Session {
             }
             None => drop(store.clear_proposal(&self.id, name)),
         }
+        self.announce_review();
+    }
+
+    fn announce_review(self: &Arc<Self>) {
         self.review_changes.send_replace(());
         self.emit(Event::ReviewChanged);
     }

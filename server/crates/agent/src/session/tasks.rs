@@ -46,6 +46,11 @@ impl Session {
         self.tasks.lock().iter().map(|kept| kept.task.clone()).collect()
     }
 
+    /// The tasks that have something left to stop.
+    pub fn running_tasks(&self) -> Vec<Arc<Task>> {
+        self.tasks().into_iter().filter(|task| task.status().is_alive()).collect()
+    }
+
     pub(crate) fn start_task(self: &Arc<Self>, spec: Spec) -> Result<Arc<Task>, String> {
         let mut tasks = self.tasks.lock();
         if tasks.len() >= MOST_TASKS {

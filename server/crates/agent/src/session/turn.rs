@@ -40,8 +40,10 @@ impl From<pillion_store::Error> for Halt {
 }
 
 pub(super) fn crashed() -> Ending {
-    let message = Some("The turn crashed, which is a bug in Pillion. The conversation is kept.".to_owned());
-    Ending { status: TurnStatus::Failed, message, answer: String::new(), totals: Totals::default() }
+    Ending::early(
+        TurnStatus::Failed,
+        "The turn crashed, which is a bug in Pillion. The conversation is kept.".to_owned(),
+    )
 }
 
 pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &CancellationToken) -> Ending {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_text::{LocateError, merge, nearest, replace};
-use pillion_workspace::{Error, FileChange, Workspace};
+use pillion_workspace::{FileChange, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -62,7 +62,7 @@ impl Tool for Edit {
             };
             let text = outcome.map_err(|error| self.explain(error, &current))?;
             if let Err(overlap) = merge(&base, &text, &current) {
-                let advice = cannot("edit", &self.path, &Error::Overlap(overlap.line));
+                let advice = cannot("edit", &self.path, &overlap.into());
                 return Err(advice + &self.nearest(&current).unwrap_or_default());
             }
             Ok(Output::Change(FileChange { path, base: Some(base), text }))

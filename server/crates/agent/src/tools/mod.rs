@@ -125,7 +125,10 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
             (entry.parse)(input).map_err(|error| format!("Bad arguments for `{}`: {error}.", call.name))
         }
     };
-    let tool = tool.map(|tool| (tool.access(workspace), tool)).map(|(access, tool)| (tool, access));
+    let tool = tool.map(|tool| {
+        let access = tool.access(workspace);
+        (tool, access)
+    });
     let card = Card {
         id: call.id.clone(),
         tool: call.name.clone(),
