@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{AcpClient, Run, Scratch, assert_has, eventually};
+use pillion_testkit::{AcpClient, Run, Scratch, assert_has};
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -51,11 +51,7 @@ fn a_kill_in_mid_answer_keeps_what_had_streamed() {
     client.begin("go");
     client.until(|client| client.said() == "Half an ans");
     let id = scratch.session_id();
-    eventually(|| {
-        Some(scratch.run(&["sessions", "show", &id]).stdout)
-            .filter(|shown| shown.contains("Half an ans"))
-            .ok_or("no draft".into())
-    });
+    scratch.wait_for_history("Half an ans");
     assert_has!(
         scratch.run(&["exec", "--resume", &id, "me too"]).exits(1).stderr,
         "Another Pillion is running a turn"

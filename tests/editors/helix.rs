@@ -26,7 +26,7 @@ impl<'a> StockEditor<'a> for Helix<'a> {
             || std::fs::read_to_string(&log).unwrap_or_default().matches("textDocument/didOpen").count();
         let before = opened();
         let terminal = Terminal::start(scratch, &["env", "PILLION_LOG=pillion=debug", "hx", file]);
-        eventually(|| Some(()).filter(|()| opened() > before).ok_or(terminal.screen()));
+        terminal.wait_until(|| opened() > before);
         terminal.wait_for(" NOR ");
         Self(terminal)
     }

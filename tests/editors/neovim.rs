@@ -1,7 +1,7 @@
 //! Neovim with `--clean` and `examples/neovim.lua`.
 
 use pillion_scripted_model::{Gate, Reply};
-use pillion_testkit::{Scratch, assert_has, eventually};
+use pillion_testkit::{Scratch, assert_has};
 use serde_json::json;
 
 use crate::REPOSITORY;
@@ -118,12 +118,7 @@ fn quitting_ends_the_tasks() {
     let pid = scratch.pid("pid");
     editor.command("q");
     scratch.wait_for_exit(pid);
-    let shown = eventually(|| {
-        Some(scratch.run(&["sessions", "show", &scratch.session_id()]).stdout)
-            .filter(|shown| shown.contains('✗'))
-            .ok_or("no result".into())
-    });
-    assert_has!(shown, "Cancelled");
+    assert_has!(scratch.wait_for_history("✗"), "Cancelled");
 }
 
 #[test]
@@ -153,7 +148,7 @@ fn a_turn_that_fails_does_not_stop_the_typing() {
     ]);
     let editor = Neovim::start(&scratch, "a.sh");
     editor.prompt("go");
-    eventually(|| scratch.model.requests().pop().ok_or("no request".into()));
+    editor.0.wait_until(|| !scratch.model.requests().is_empty());
     editor.add_line("one");
     // Any request makes Neovim send the changes that it is holding back.
     editor.prompt("/mode");
@@ -161,10 +156,7 @@ fn a_turn_that_fails_does_not_stop_the_typing() {
     editor.0.keys("A");
     editor.0.wait_for("-- INSERT --");
     gate.open();
-    eventually(|| {
-        let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).stdout;
-        Some(()).filter(|()| shown.contains("long long")).ok_or(shown)
-    });
+    scratch.wait_for_history("long long");
     editor.0.keys(" two");
     editor.0.wait_for("one two");
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pillion_scripted_model::{Gate, Reply, story};
-use pillion_testkit::{Scratch, assert_has, assert_lacks, eventually};
+use pillion_testkit::{Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
 use crate::terminal::{Cleanup, Terminal};
@@ -53,11 +53,7 @@ pub fn the_main_job<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
     terminal.wait_for("first review receipt.sh");
     assert_has!(scratch.read("price.sh"), "$1 + $2");
     editor.command("write");
-    eventually(|| {
-        Some(())
-            .filter(|()| scratch.read("price.sh").ends_with("$1 * $2))\n}\nunsaved_total=1\n"))
-            .ok_or(terminal.screen())
-    });
+    terminal.wait_until(|| scratch.read("price.sh").ends_with("$1 * $2))\n}\nunsaved_total=1\n"));
 
     editor.command("edit receipt.sh");
     terminal.wait_for("Total:");
@@ -128,15 +124,13 @@ pub fn typing_in_the_file_that_the_agent_edits<'a, Editor: StockEditor<'a>>(scra
     editor.insert_at_end();
     let mut typed = String::new();
     for (round, gate) in gates.iter().enumerate() {
-        eventually(|| {
-            Some(()).filter(|()| scratch.model.requests().len() >= round + 2).ok_or(terminal.screen())
-        });
+        terminal.wait_until(|| scratch.model.requests().len() >= round + 2);
         terminal.keys("a");
         gate.open();
         ["é", "b", "c"].into_iter().for_each(|key| terminal.keys(key));
         typed += "aébc";
     }
-    eventually(|| Some(()).filter(|()| scratch.model.requests().len() == 14).ok_or(terminal.screen()));
+    terminal.wait_until(|| scratch.model.requests().len() == 14);
     terminal.wait_for(&typed);
     editor.leave_insert();
     editor.command("wq");

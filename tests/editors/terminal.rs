@@ -65,9 +65,15 @@ impl<'a> Terminal<'a> {
         });
     }
 
+    /// Waits for something off the screen. A failure shows the screen.
+    #[track_caller]
+    pub fn wait_until(&self, done: impl Fn() -> bool) {
+        eventually(|| if done() { Ok(()) } else { Err(self.screen()) });
+    }
+
     #[track_caller]
     pub fn wait_for_exit(&self) {
-        eventually(|| if self.tmux(&["has-session"]).code == Some(0) { Err(self.screen()) } else { Ok(()) });
+        self.wait_until(|| self.tmux(&["has-session"]).code != Some(0));
     }
 }
 

@@ -146,6 +146,16 @@ impl Scratch {
             .to_owned()
     }
 
+    /// Waits until the newest session's stored transcript has this in it, and returns the transcript.
+    #[track_caller]
+    pub fn wait_for_history(&self, part: &str) -> String {
+        let id = self.session_id();
+        eventually(|| match self.run(&["sessions", "show", &id]).stdout {
+            shown if shown.contains(part) => Ok(shown),
+            shown => Err(format!("no {part:?} in\n{shown}")),
+        })
+    }
+
     /// Waits until the process is gone.
     pub fn wait_for_exit(&self, pid: u32) {
         eventually(|| if is_running(pid) { Err(format!("process {pid} still runs")) } else { Ok(()) });
