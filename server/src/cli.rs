@@ -101,6 +101,35 @@ pub enum Sessions {
         #[arg(long)]
         json: bool,
     },
+    /// Take back a session's last turns. Without --yes it only shows what it would do
+    Rewind(Rewind),
+}
+
+#[derive(Args)]
+pub struct Rewind {
+    /// The session's id, or the start of it
+    pub id: String,
+    /// How many turns to go back by
+    #[arg(value_name = "N", default_value_t = 1)]
+    pub turns: usize,
+    /// Undo the last rewind instead
+    #[arg(long, conflicts_with = "turns")]
+    pub undo: bool,
+    /// Leave the conversation as it is
+    #[arg(long)]
+    pub files: bool,
+    /// Leave the files as they are
+    #[arg(long, conflicts_with_all = ["files", "commands"])]
+    pub conversation: bool,
+    /// Also restore what commands changed in files that the session had read or edited
+    #[arg(long)]
+    pub commands: bool,
+    /// Do it
+    #[arg(long)]
+    pub yes: bool,
+    /// Print the preview as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 impl From<Choices> for Overrides {

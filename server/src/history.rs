@@ -15,13 +15,14 @@ use crate::folders;
 use crate::terminal::{Exit, err, fail, out, out_json};
 use crate::transcript::Transcript;
 
-pub async fn run(engine: &Engine, command: Sessions) -> Exit {
+pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
     let outcome = match command {
         Sessions::List { all: true, json } => list(engine, None, json).await,
         Sessions::List { all: false, json } => match folders::current() {
             Ok(folder) => list(engine, Some(&folder), json).await,
             Err(message) => return fail(Exit::Usage, message),
         },
+        Sessions::Rewind(arguments) => return crate::rewind::command_line(engine, arguments).await,
         Sessions::Show { id, json, .. } => show(engine, &id, json).await,
     };
     outcome.map_or_else(|error| fail(Exit::Failed, error), |()| Exit::Done)

@@ -1,11 +1,12 @@
 //! The sessions that a door has open.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_agent::{Engine, Error, Frontend, Session};
-use pillion_workspace::{Workspace, resolve};
+use pillion_agent::{Engine, Error, Frontend, SPECIAL_MENTIONS, Session, mention_of};
+use pillion_text::Columns;
+use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 
 use crate::rpc::Peer;
 
@@ -14,6 +15,19 @@ pub trait Door: Frontend {
     fn live(&self) -> &Live;
     /// The files of a session that works in `folder`, as the client names it.
     fn workspace(&self, session_id: &str, folder: &Path) -> Workspace;
+    fn buffers(&self) -> &Buffers;
+    /// What the client counts as one column.
+    fn columns(&self) -> Columns {
+        Columns::Utf16
+    }
+    /// The client's own name for a file.
+    fn uri(&self, path: &Path) -> Option<String> {
+        crate::file_uri::from_path(path)
+    }
+    /// The session that a request means if it names none.
+    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
+        self.live().all().pop().ok_or("No session is open.".to_owned())
+    }
     /// Whether the client understands `session/update`.
     fn takes_updates(&self) -> bool {
         true
@@ -28,11 +42,13 @@ pub struct Live {
     pub engine: Arc<Engine>,
     pub peer: Peer,
     sessions: Mutex<Vec<Arc<Session>>>,
+    /// Of the folder that mentions were last completed in.
+    index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
 }
 
 impl Live {
     pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
-        Self { engine, peer, sessions: Mutex::default() }
+        Self { engine, peer, sessions: Mutex::default(), index: Mutex::default() }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -45,6 +61,31 @@ impl Live {
 
     pub fn remove(&self, id: &str) {
         self.sessions.lock().retain(|session| session.id() != id);
+    }
+
+    /// What may follow an `@`, best first, each with a word on what it is. It counts as truncated if the
+    /// folder is too large to list.
+    pub async fn complete_mention(
+        &self,
+        root: &Path,
+        query: &str,
+        limit: usize,
+    ) -> Found<(String, &'static str)> {
+        let index = {
+            let mut kept = self.index.lock();
+            kept.take_if(|(folder, _)| folder != root);
+            kept.get_or_insert_with(|| (root.to_owned(), Arc::new(FileIndex::new(root.to_owned())))).1.clone()
+        };
+        let (settings, root) = (self.engine.settings.load().unwrap_or_default(), root.to_owned());
+        let Found { items, truncated } =
+            index.rank(query, limit, move |path| settings.hides(&root, path)).await;
+        let special = SPECIAL_MENTIONS.into_iter().filter(|(name, _)| name.starts_with(query));
+        let files =
+            items.iter().map(|name| (mention_of(name), if name.ends_with('/') { "folder" } else { "file" }));
+        Found {
+            items: special.map(|(name, what)| (name.to_owned(), what)).chain(files).take(limit).collect(),
+            truncated,
+        }
     }
 
     /// Keeps the session that is there already, if two requests opened it at once.

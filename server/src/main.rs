@@ -3,12 +3,16 @@
 mod acp;
 mod cli;
 mod exec;
+mod extension;
 mod file_uri;
 mod folders;
 mod history;
 mod live;
 mod logging;
 mod lsp;
+mod ranges;
+mod review;
+mod rewind;
 mod rpc;
 mod settings;
 mod slash;

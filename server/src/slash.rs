@@ -1,13 +1,16 @@
 //! Slash commands: what a user can type in place of a prompt.
 
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_agent::{Answer, Mode, Session, suggestion};
-use pillion_text::HunkKind;
+use pillion_agent::{Answer, Mode, Place, Prompt, Session, suggestion};
+use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
 
 use crate::transcript::{fenced, task_line};
 use crate::wording::counted;
+use crate::{review, rewind};
 
 pub struct Command {
     pub name: &'static str,
@@ -26,13 +29,30 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 11] = [
+pub const COMMANDS: [Command; 13] = [
     command("new", "", "Start a new session", true),
     command("sessions", "", "List this workspace's sessions", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
     command("mode", "[MODE]", "Show or change the mode", false),
     command("model", "[PROVIDER/NAME]", "Show or change the model", false),
-    command("reject", "[REASON]", "Reject every proposal, and tell the model why", true),
+    command(
+        "edit",
+        "[PATH:LINES] TEXT",
+        "Rewrite these lines in one request; with no place, refine the last",
+        false,
+    ),
+    command(
+        "reject",
+        "[PATH[:LINES]] [REASON]",
+        "Reject proposals, all by default, and tell the model why",
+        true,
+    ),
+    command(
+        "rewind",
+        "[N|undo|confirm|cancel] [files|conversation|commands]",
+        "Preview going back by N turns",
+        false,
+    ),
     command("deny", "[REASON]", "Deny what waits for approval, and tell the model why", true),
     command("cancel", "", "Stop the turn", true),
     command("tasks", "", "Show the tasks and their latest output", false),
@@ -41,7 +61,7 @@ pub const COMMANDS: [Command; 11] = [
 ];
 
 /// Commands of other agents, which must not reach the model as if they were prompts.
-const ELSEWHERE: [&str; 3] = ["compact", "edit", "rewind"];
+const ELSEWHERE: [&str; 1] = ["compact"];
 
 /// The command's name and argument, or `None` for an ordinary prompt. That may start with a path, as in
 /// "/health returns 500", unless the path looks like a command that was mistyped.
@@ -52,6 +72,41 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
     let is_meant = argument.is_empty() || names.any(|known| strsim::damerau_levenshtein(known, name) <= 1);
     (is_meant && !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase()))
         .then_some((name, argument.trim()))
+}
+
+/// The file and lines that an argument starts with, and the rest of it.
+pub fn place<'a>(session: &Session, argument: &'a str) -> (PathBuf, Option<RangeInclusive<usize>>, &'a str) {
+    let (Place { name, lines }, rest) = Place::parse(argument.strip_prefix('@').unwrap_or(argument));
+    (session.workspace().resolve(name), lines, rest.trim())
+}
+
+/// The prompt that `/edit` stands for.
+pub async fn inline_edit(session: &Session, argument: &str) -> Result<Prompt, String> {
+    let (path, lines, instruction) = place(session, argument);
+    let is_file = path.is_file() || session.workspace().buffers().text(&path).is_some();
+    match lines.or(is_file.then_some(1..=usize::MAX)) {
+        Some(lines) if !instruction.is_empty() => session.inline_edit(&path, lines, instruction, None).await,
+        None if !argument.is_empty() => session.refined_edit(argument).await,
+        _ => Err("Say what to do, as in /edit src/main.rs:10-20 Handle the empty list.".to_owned()),
+    }
+}
+
+async fn reject(session: &Arc<Session>, argument: &str) -> Result<String, String> {
+    let (files, (path, lines, rest)) = (session.workspace().review(), place(session, argument));
+    let file = files.iter().find(|file| file.path == path);
+    if file.is_none() && (lines.is_some() || path.is_file()) {
+        return Err(format!("{} has no proposal.", session.workspace().name(&path)));
+    }
+    let lines =
+        lines.map_or(0..=usize::MAX, |lines| lines.start().saturating_sub(1)..=lines.end().saturating_sub(1));
+    let chosen: Option<Vec<_>> =
+        file.map(|file| review::on_lines(file, &lines).map(|hunk| hunk.id).collect());
+    let reason = Some(if file.is_some() { rest } else { argument }).filter(|reason| !reason.is_empty());
+    let is_chosen = |hunk: &Hunk| chosen.as_ref().is_none_or(|chosen| chosen.contains(&hunk.id));
+    match session.decide(HunkKind::Proposed, Decision::Drop, reason, is_chosen).await? {
+        0 => Err("There is no proposal to reject.".to_owned()),
+        count => Ok(format!("Rejected {}.", counted(count, "hunk"))),
+    }
 }
 
 /// Runs a command that concerns one session, and returns what to tell the user.
@@ -76,10 +131,8 @@ pub async fn run(
             }
             Ok(format!("Model: {}", session.model().as_deref().unwrap_or("none is set")))
         }
-        "reject" => match session.decide(HunkKind::Proposed, Decision::Drop, reason, |_| true).await? {
-            0 => Err("There is no proposal to reject.".to_owned()),
-            count => Ok(format!("Rejected {}.", counted(count, "hunk"))),
-        },
+        "reject" => reject(session, argument).await,
+        "rewind" => rewind::slash(session, argument).await,
         "deny" => {
             let approval = session.approvals().into_iter().next().ok_or("Nothing waits for approval.")?;
             session.answer(approval.id, Answer::Deny { reason: reason.map(str::to_owned) });

@@ -123,10 +123,10 @@ fn code_offers_a_prompt_only_where_there_is_one_to_make() {
     let none = json!({ "diagnostics": [] });
     assert_eq!(editor.actions_in("a.py", [0, 0, 0, 1], none.clone()), [Value::Null; 0]);
 
-    scratch.model.script([edit("a.py", "x = 1\n# ai: rename x\n", "y = 1\n"), done(), done(), done()]);
+    scratch.model.script([Reply::say("y = 1"), done(), done()]);
     editor.pick("a.py", 1, "Do this: rename x");
     editor.hear("Done. 1 hunk to review.");
-    assert_has!(scratch.model.last().told(), "At a.py:2: rename x");
+    assert_has!(scratch.model.last().told(), "<selection>\nx = 1\n</selection>");
     editor.pick("a.py", 1, "Reject all");
     editor.hunks_at("a.py", &[]);
 

@@ -1,7 +1,9 @@
 //! Turns a prompt's content blocks into the engine's prompt.
 
+use std::ops::RangeInclusive;
+
 use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
-use pillion_agent::{Mention, Prompt};
+use pillion_agent::{Mention, Place, Prompt};
 use pillion_workspace::Workspace;
 
 use crate::file_uri;
@@ -34,7 +36,12 @@ pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt
         match file_uri::to_path(&uri) {
             Some(path) => {
                 let path = workspace.resolve(path);
-                prompt.text += &format!("@{}", workspace.name(&path));
+                let place = Place { name: workspace.name(&path), lines: lines(&uri) };
+                prompt.text += &format!("@{place}");
+                // Where only lines are named, the text now mentions them.
+                if excerpt.is_none() && place.lines.is_some() {
+                    continue;
+                }
                 prompt.mentions.push(Mention { path, excerpt });
             }
             None => {
@@ -46,4 +53,10 @@ pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt
         }
     }
     if prompt.text.trim().is_empty() { Err("The prompt is empty.") } else { Ok(prompt) }
+}
+
+/// Clients name a selection in the URI's fragment, as `#L10:20` or `#L10-L20`.
+fn lines(uri: &str) -> Option<RangeInclusive<usize>> {
+    let (_, fragment) = uri.rsplit_once("#L")?;
+    Place::parse(&format!("_:{}", fragment.replace('L', "").replace(':', "-"))).0.lines
 }

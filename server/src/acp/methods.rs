@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
-use pillion_agent::{Event, Session, TurnStatus, replay};
+use pillion_agent::{Event, Prompt, Session, TurnStatus, replay};
 use pillion_store::{Page, Summary};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
@@ -14,8 +14,8 @@ use super::{content, updates};
 use crate::history::timestamp;
 use crate::live::{self, Door};
 use crate::rpc::{Error, Outcome, params, result};
-use crate::slash;
 use crate::transcript::ending_line;
+use crate::{extension, slash};
 
 const NOT_FOUND: i64 = -32002;
 const PAGE_LENGTH: u32 = 100;
@@ -80,7 +80,7 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             Ok(json!({}))
         }
         "session/set_config_option" => set_option(&*door, params(given)?),
-        _ => Err(Error::unknown_method(method)),
+        _ => extension::handle(door, method, given).await,
     }
 }
 
@@ -96,7 +96,7 @@ impl From<pillion_agent::Error> for Error {
     }
 }
 
-fn invalid(message: impl ToString) -> Error {
+pub fn invalid(message: impl ToString) -> Error {
     Error::new(Error::INVALID_PARAMS, message)
 }
 
@@ -107,7 +107,7 @@ fn folder(cwd: &Path) -> Result<&Path, Error> {
     })
 }
 
-fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
+pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
     let missing =
         || Error::new(NOT_FOUND, format!("The session `{id}` is not open. Start or load it first."));
     door.live().get(&id.0).ok_or_else(missing)
@@ -166,11 +166,20 @@ async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
 async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
     let session = find(&*door, &request.session_id)?;
     let prompt = content::prompt(request.prompt, session.workspace()).map_err(invalid)?;
-    if let Some((name, argument)) = slash::parse(&prompt.text) {
-        let said = slash::run(&session, name, argument, false).await.map_err(invalid)?;
-        send(&*door, &session, SessionUpdate::AgentMessageChunk(updates::chunk(said)));
-        return result(acp::PromptResponse::new(StopReason::EndTurn));
-    }
+    let prompt = match slash::parse(&prompt.text) {
+        Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(invalid)?,
+        Some((name, argument)) => {
+            let said = slash::run(&session, name, argument, false).await.map_err(invalid)?;
+            send(&*door, &session, SessionUpdate::AgentMessageChunk(updates::chunk(said)));
+            return result(acp::PromptResponse::new(StopReason::EndTurn));
+        }
+        None => prompt,
+    };
+    turn(door, session, prompt).await
+}
+
+/// Runs a turn, and answers as `session/prompt` does.
+pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) -> Outcome {
     let is_first = session.title().is_empty();
     if is_first {
         // Zed can miss an update that comes straight after `session/new`.
@@ -189,6 +198,10 @@ async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
         TurnStatus::Cancelled => StopReason::Cancelled,
         TurnStatus::StepLimit => StopReason::MaxTurnRequests,
         TurnStatus::OutputLimit => StopReason::MaxTokens,
+        TurnStatus::Paused => {
+            send(&*door, &session, updates::remark(&ending.message.unwrap_or_default()));
+            StopReason::EndTurn
+        }
         // ACP's `refusal` would promise that the prompt has left the conversation.
         _ => return Err(Error::new(Error::INTERNAL, ending.message.unwrap_or_default())),
     }))

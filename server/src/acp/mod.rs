@@ -15,7 +15,7 @@ use agent_client_protocol_schema::v1 as acp;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_agent::{Engine, Event, Frontend, Session};
-use pillion_workspace::{ClientFiles, Workspace, resolve};
+use pillion_workspace::{Buffers, ClientFiles, Workspace, resolve};
 use serde_json::{Value, json};
 
 use self::relay::{Relay, Withdrawal};
@@ -27,13 +27,19 @@ struct AcpDoor {
     live: Live,
     relay: Relay,
     files: Mutex<acp::FileSystemCapabilities>,
+    /// No document is ever open here, but a client may tell of its diagnostics and its selection.
+    buffers: Arc<Buffers>,
 }
 
 pub async fn serve(engine: Arc<Engine>) -> Exit {
     let peer = Peer::on_stdout(Framing::Lines);
     let relay = Relay::new(peer.clone(), Withdrawal::CancelRequest);
-    let mut door =
-        Arc::new(AcpDoor { live: Live::new(engine.clone(), peer.clone()), relay, files: Mutex::default() });
+    let mut door = Arc::new(AcpDoor {
+        live: Live::new(engine.clone(), peer.clone()),
+        relay,
+        files: Mutex::default(),
+        buffers: Arc::default(),
+    });
     let exit = rpc::serve(&peer, &mut door).await;
     engine.shut_down().await;
     peer.flush();
@@ -91,6 +97,10 @@ impl Door for AcpDoor {
                 folder: folder.to_owned(),
             }) as Arc<dyn ClientFiles>
         });
-        Workspace::new(root, Arc::default(), files)
+        Workspace::new(root, self.buffers.clone(), files)
+    }
+
+    fn buffers(&self) -> &Buffers {
+        &self.buffers
     }
 }

@@ -38,6 +38,7 @@ impl Relay {
         match event {
             Event::ApprovalAsked(approval) => self.ask(session, approval),
             Event::ApprovalClosed(approval) => self.withdraw(session, approval),
+            Event::Rewound => self.peer.notify("_pillion/rewind/done", json!({ "sessionId": session.id() })),
             _ => updates::translate(session, event)
                 .into_iter()
                 .for_each(|update| updates::send(&self.peer, session, update)),
@@ -58,8 +59,8 @@ impl Relay {
         let mut content: Vec<_> =
             wording::waiting_for(&approval.question).map(updates::text).into_iter().collect();
         content.extend(wording::command(approval).map(|command| updates::text(fenced("sh", command))));
-        if let Question::Permission { diff: Some(diff), .. } = &approval.question {
-            content.insert(0, updates::diff(diff));
+        if let Question::Permission { diffs, .. } = &approval.question {
+            content.splice(..0, updates::diffs(diffs));
         }
         let call = acp::ToolCallUpdate::new(
             approval.card.id.clone(),

@@ -51,10 +51,7 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
         Event::CallEnded(card, outcome) => {
             let status =
                 if outcome.status.went_well() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-            update(
-                card,
-                acp::ToolCallUpdateFields::new().status(status).content(vec![content(card, outcome)]),
-            )
+            update(card, acp::ToolCallUpdateFields::new().status(status).content(content(card, outcome)))
         }
         Event::Usage { used, window: Some(window), session } => {
             let cost = session.cost_usd.map(|amount| acp::Cost::new(amount, "USD"));
@@ -78,8 +75,18 @@ pub fn described(card: &Card) -> acp::ToolCallUpdateFields {
     fields.locations(locations(card)).raw_input(card.input.clone())
 }
 
-pub fn diff(diff: &Diff) -> acp::ToolCallContent {
-    acp::ToolCallContent::Diff(acp::Diff::new(&diff.path, &diff.new).old_text(diff.old.clone()))
+/// ACP has no mark for a deletion or a move, so the one shows as an emptied file, and the other says so.
+pub fn diffs(diffs: &[Diff]) -> Vec<acp::ToolCallContent> {
+    let shown = |Diff { path, from, old, new }: &Diff| {
+        let said = match (from, new) {
+            (Some(from), _) => Some(format!("Moves {} to {}", from.display(), path.display())),
+            (_, None) => Some(format!("Deletes {}", path.display())),
+            _ => None,
+        };
+        let diff = acp::Diff::new(path, new.as_deref().unwrap_or_default()).old_text(old.clone());
+        said.map(|said| text(fenced("", &said))).into_iter().chain([acp::ToolCallContent::Diff(diff)])
+    };
+    diffs.iter().flat_map(shown).collect()
 }
 
 pub fn text(text: String) -> acp::ToolCallContent {
@@ -91,15 +98,17 @@ fn update(card: &Card, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
 }
 
 /// Clients draw this as Markdown, so output goes in a fence to stay text.
-fn content(card: &Card, outcome: &Outcome) -> acp::ToolCallContent {
-    match &outcome.diff {
-        Some(change) => diff(change),
-        None if card.kind == CallKind::Execute && !outcome.text.starts_with(&outcome.gist) => text(fenced(
-            "",
-            format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n'),
-        )),
-        None => text(fenced("", &outcome.text)),
+fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
+    if !outcome.diffs.is_empty() {
+        return diffs(&outcome.diffs);
     }
+    let output = match card.kind == CallKind::Execute && !outcome.text.starts_with(&outcome.gist) {
+        true => {
+            &format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n').to_owned()
+        }
+        false => &outcome.text,
+    };
+    vec![text(fenced("", output))]
 }
 
 /// Clients draw a command's title as code, under a label of their own.
@@ -120,5 +129,5 @@ fn kind(card: &Card) -> acp::ToolKind {
 }
 
 fn locations(card: &Card) -> Vec<acp::ToolCallLocation> {
-    card.path.iter().map(acp::ToolCallLocation::new).collect()
+    card.paths.iter().map(acp::ToolCallLocation::new).collect()
 }

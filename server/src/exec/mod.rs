@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use self::progress::Progress;
 use crate::cli::{Exec, Output};
-use crate::folders;
 use crate::terminal::{Exit, err, fail, interruption, out, out_json};
 use crate::transcript::ending_line;
+use crate::{folders, slash};
 
 /// A cancelled turn only has its end to store.
 const CANCEL_LIMIT: Duration = Duration::from_secs(3);
@@ -24,9 +24,9 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
     let streams_answer = arguments.output == Output::Text && std::io::stdout().is_terminal();
     let progress = Arc::new(Progress::new(streams_answer));
     let (session, ending) = match prepare(&engine, &arguments, progress.clone()).await {
-        Ok((session, text)) => {
+        Ok((session, prompt)) => {
             let interrupted = interruption();
-            let mut turn = std::pin::pin!(session.prompt(Prompt { text, ..Prompt::default() }));
+            let mut turn = std::pin::pin!(session.prompt(prompt));
             let ending = tokio::select! {
                 ending = &mut turn => ending,
                 () = interrupted => {
@@ -68,7 +68,7 @@ async fn prepare(
     engine: &Arc<Engine>,
     arguments: &Exec,
     progress: Arc<Progress>,
-) -> Result<(Arc<Session>, String), (TurnStatus, String)> {
+) -> Result<(Arc<Session>, Prompt), (TurnStatus, String)> {
     let usage = |message: String| (TurnStatus::Misconfigured, message);
     let failed = |error: Error| match error {
         Error::Store(error) => (TurnStatus::Failed, error.to_string()),
@@ -91,7 +91,13 @@ async fn prepare(
     let session = session.map_err(failed)?;
     // Before the prompt is read, so that nobody types one for nothing.
     session.settings().resolve(session.model().as_deref(), engine.settings.path()).map_err(usage)?;
-    Ok((session, read_prompt(arguments).map_err(usage)?))
+    let text = read_prompt(arguments).map_err(usage)?;
+    let prompt = match slash::parse(&text) {
+        Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(usage)?,
+        Some(("rewind", _)) => return Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned())),
+        _ => Prompt { text, ..Prompt::default() },
+    };
+    Ok((session, prompt))
 }
 
 fn read_stdin() -> Result<String, String> {

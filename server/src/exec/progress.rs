@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_agent::{Answer, CallStatus, Event, Frontend, Question, Session};
+use pillion_agent::{Answer, CallStatus, Diff, Event, Frontend, Question, Session, one_line};
 use serde_json::{Value, json};
 
 use crate::terminal::{err, out};
@@ -52,7 +52,9 @@ impl Frontend for Progress {
             Event::CallEnded(card, outcome) => {
                 err(&format!("{}\n", call_line(card, outcome)));
                 let mut seen = self.seen.lock();
-                seen.changed.extend(outcome.diff.as_ref().map(|diff| session.workspace().name(&diff.path)));
+                seen.changed.extend(
+                    outcome.diffs.iter().flat_map(Diff::paths).map(|path| session.workspace().name(path)),
+                );
                 if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden) {
                     seen.denials.push(json!({ "tool": card.tool, "input": card.input, "status": outcome.status, "message": outcome.text }));
                 }
@@ -71,6 +73,7 @@ impl Frontend for Progress {
                     Answer::Deny { reason: Some(format!("nobody is there to approve it{cure}.")) },
                 );
             }
+            Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),
             Event::Notice(text) => err(&format!("{text}\n")),
             Event::TurnEnded(_) => self.end_words(true),
             _ => {}

@@ -1,18 +1,19 @@
 //! Works out the code actions at a place. Editors preselect the first, so that one is harmless unless
 //! the cursor is on a hunk.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_agent::{Session, one_line};
-use pillion_text::{Hunk, HunkKind, Rope, Span};
+use pillion_agent::{RewindScope, Session, one_line};
+use pillion_text::{Hunk, Rope};
 use pillion_workspace::ReviewedFile;
 use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types as lsp;
 
-use super::diagnostics::{SOURCE, visible_span};
+use super::diagnostics::SOURCE;
 use super::{LspDoor, commands, comments, uris};
+use crate::ranges::{self, lines};
+use crate::review::{Verb, on_lines};
 use crate::wording::{answer_label, counted};
 
 /// The argument of the `pillion.action` command. It names exactly what the user was shown, so an
@@ -36,8 +37,27 @@ pub enum Action {
     StopTask {
         id: String,
     },
+    Rewind {
+        preview: u64,
+        files: bool,
+        conversation: bool,
+        commands: bool,
+    },
+    CancelRewind,
     Send,
     Cancel,
+    /// An `ai:` comment, which is about the block around it unless lines are `selected`.
+    DoComment {
+        path: PathBuf,
+        line: usize,
+        instruction: String,
+        selected: Option<(usize, usize)>,
+    },
+    /// An inline edit that still needs its instruction.
+    BeginEdit {
+        path: PathBuf,
+        range: lsp::Range,
+    },
     Ask {
         topic: Topic,
         path: PathBuf,
@@ -45,26 +65,18 @@ pub enum Action {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verb {
-    Accept,
-    Reject,
-    AcceptOverTyping,
-    Keep,
-    Revert,
-    RevertOverTyping,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
-    Comment(String),
     Selection,
     Diagnostic(String),
 }
 
 type Offer = (String, Action);
+
+pub(super) fn command((title, action): Offer) -> lsp::Command {
+    lsp::Command::new(title, commands::ACTION.to_owned(), Some(vec![serde_json::json!(action)]))
+}
 
 impl LspDoor {
     pub(super) fn code_actions(&self, params: &lsp::CodeActionParams) -> lsp::CodeActionResponse {
@@ -88,12 +100,30 @@ impl LspDoor {
         let files: Vec<_> = sessions.iter().flat_map(|session| session.workspace().review()).collect();
         let is_chat = self.is_chat(&path);
 
-        let mut offers = hunk_offers(files.iter().filter(|file| file.path == path), &lines(params.range));
+        let selected = lines(params.range);
+        let here: Vec<_> = files
+            .iter()
+            .filter(|file| file.path == path)
+            .flat_map(|file| on_lines(file, &selected))
+            .collect();
+        let mut offers = hunk_offers(&here);
         if is_chat && self.has_draft() {
             offers.push(("Send".to_owned(), Action::Send));
         }
         let show_pending = || ("Show pending".to_owned(), Action::ShowPending);
-        let waiting = [approval_offers(&sessions), review_offers(&files)].concat();
+        // With one file in review, "all" says the same.
+        let this_file = self
+            .file_shown_at(&path, *selected.start())
+            .filter(|this| files.iter().any(|file| file.path != *this));
+        let of_this_file: Vec<_> =
+            files.iter().filter(|file| Some(&file.path) == this_file.as_ref()).collect();
+        let waiting = [
+            rewind_offers(&sessions),
+            approval_offers(&sessions),
+            review_offers(&of_this_file, "file"),
+            review_offers(&Vec::from_iter(&files), "all"),
+        ]
+        .concat();
         offers.extend((!waiting.is_empty()).then(show_pending));
         offers.extend(waiting);
         if let Some(text) = self.buffers.text(&path).filter(|_| !self.pages.holds(&path)) {
@@ -106,14 +136,9 @@ impl LspDoor {
         }
         offers.extend((offers.is_empty() && !running.is_empty()).then(show_pending));
         offers.extend(running);
-        let action = |(title, action): Offer| {
-            let command = lsp::Command::new(
-                title.clone(),
-                commands::ACTION.to_owned(),
-                Some(vec![serde_json::json!(action)]),
-            );
-            lsp::CodeAction { title, kind: Some(kind.clone()), command: Some(command), ..Default::default() }
-                .into()
+        let action = |offer: Offer| {
+            let (title, command) = (offer.0.clone(), Some(command(offer)));
+            lsp::CodeAction { title, kind: Some(kind.clone()), command, ..Default::default() }.into()
         };
         offers.into_iter().map(action).collect()
     }
@@ -121,15 +146,25 @@ impl LspDoor {
     fn prompt_offers(&self, path: &Path, text: &Rope, params: &lsp::CodeActionParams) -> Vec<Offer> {
         let ask = |topic, range| Action::Ask { topic, path: path.to_owned(), range };
         let mut offers = Vec::new();
-        for number in lines(params.range).take(200) {
-            let Some(line) = text.get_line(number).filter(|line| line.len_bytes() < 4096) else { continue };
-            if let Some(instruction) = comments::instruction(&line.to_string()) {
-                let range = self.client.range(text, Span::at(text.line_to_byte(number)));
-                offers.push((
-                    format!("Do this: {}", one_line(instruction, 60)),
-                    ask(Topic::Comment(instruction.to_owned()), range),
-                ));
-            }
+        let selection = self.client.span(text, params.range);
+        // Helix's cursor is a selection of one character, which may be a CRLF.
+        let is_selection = text.byte_slice(selection.range()).len_chars() >= 2
+            && text.byte_slice(selection.range()) != "\r\n";
+        let mut found: Vec<_> =
+            lines(params.range).take(200).filter_map(|line| comments::find(text, line)).collect();
+        found.dedup();
+        for comment in found {
+            let title = one_line(&comment.instruction, 60);
+            // A selection that holds more than the comment is what it is about.
+            let (start, end) = lines(params.range).into_inner();
+            let about = is_selection && (start < *comment.lines.start() || end > *comment.lines.end());
+            let action = Action::DoComment {
+                path: path.to_owned(),
+                line: *comment.lines.start(),
+                instruction: comment.instruction,
+                selected: about.then_some((start, end)),
+            };
+            offers.push((format!("Do this: {title}"), action));
         }
         for diagnostic in
             params.context.diagnostics.iter().filter(|found| found.source.as_deref() != Some(SOURCE)).take(5)
@@ -137,34 +172,21 @@ impl LspDoor {
             let title = format!("Fix: {}", one_line(&diagnostic.message, 60));
             offers.push((title, ask(Topic::Diagnostic(diagnostic.message.clone()), diagnostic.range)));
         }
-        // Helix's cursor is a selection of one character, which may be a CRLF.
-        let selected = text.byte_slice(self.client.span(text, params.range).range());
-        if selected.len_chars() >= 2 && selected != "\r\n" {
+        if is_selection {
             offers.push(("Explain the selection".to_owned(), ask(Topic::Selection, params.range)));
+            offers.push((
+                "Edit the selection…".to_owned(),
+                Action::BeginEdit { path: path.to_owned(), range: params.range },
+            ));
+            // All that a stock editor ever tells of its selection.
+            self.buffers.select(Some(ranges::selection(path, text, params.range, self.client.columns)));
         }
         offers
     }
 }
 
-/// The lines of a range, from zero. One that ends at the start of a line does not include it.
-pub fn lines(range: lsp::Range) -> RangeInclusive<usize> {
-    let spills = range.end.character == 0 && range.end.line > range.start.line;
-    range.start.line as usize..=(range.end.line - u32::from(spills)).max(range.start.line) as usize
-}
-
-fn hunk_offers<'a>(
-    files: impl Iterator<Item = &'a ReviewedFile>,
-    selected: &RangeInclusive<usize>,
-) -> Vec<Offer> {
-    let mut here: Vec<&Hunk> = Vec::new();
-    for file in files {
-        let text = file.hunks.text();
-        here.extend(file.hunks.iter().filter(|hunk| {
-            let span = visible_span(text, hunk);
-            let last = text.byte_to_line(if hunk.span.is_empty() { hunk.span.end } else { span.end });
-            text.byte_to_line(span.start) <= *selected.end() && *selected.start() <= last
-        }));
-    }
+/// What can be done with these hunks, which are under the cursor.
+pub(super) fn hunk_offers(here: &[&Hunk]) -> Vec<Offer> {
     // The harmless verb leads wherever the other would replace the user's text.
     let verbs = [
         (Verb::Accept, "Accept hunk"),
@@ -183,19 +205,17 @@ fn hunk_offers<'a>(
     verbs.into_iter().filter_map(offer).collect()
 }
 
-fn review_offers(files: &[ReviewedFile]) -> Vec<Offer> {
-    let verbs = [
-        (Verb::Accept, "Accept all"),
-        (Verb::Reject, "Reject all"),
-        (Verb::Keep, "Keep all"),
-        (Verb::Revert, "Revert all"),
-    ];
+/// `scope` ends each title, as in "Accept all".
+fn review_offers(files: &[&ReviewedFile], scope: &str) -> Vec<Offer> {
+    let verbs =
+        [(Verb::Accept, "Accept"), (Verb::Reject, "Reject"), (Verb::Keep, "Keep"), (Verb::Revert, "Revert")];
     let offer = |(verb, title): (Verb, &str)| {
         let by_file: Vec<_> =
             files.iter().map(|file| verb.pick(file.hunks.iter())).filter(|hunks| !hunks.is_empty()).collect();
         let hunks = by_file.concat();
-        let title =
-            format!("{title} ({} in {})", counted(hunks.len(), "hunk"), counted(by_file.len(), "file"));
+        let spread =
+            if scope == "all" { format!(" in {}", counted(by_file.len(), "file")) } else { String::new() };
+        let title = format!("{title} {scope} ({}{spread})", counted(hunks.len(), "hunk"));
         (!hunks.is_empty()).then_some((title, Action::Decide { verb, hunks }))
     };
     verbs.into_iter().filter_map(offer).collect()
@@ -229,22 +249,32 @@ fn task_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
     offers.collect()
 }
 
-impl Verb {
-    pub fn kind(self) -> HunkKind {
-        match self {
-            Self::Accept | Self::Reject | Self::AcceptOverTyping => HunkKind::Proposed,
-            Self::Keep | Self::Revert | Self::RevertOverTyping => HunkKind::Applied,
+/// The plain confirmation leads, and does what was asked for.
+fn rewind_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for preview in sessions.iter().filter_map(|session| session.pending_rewind()) {
+        let asked = preview.scope;
+        let scope = |files, conversation, commands| RewindScope { files, conversation, commands };
+        let (both, has_commands) = (asked.files && asked.conversation, !preview.command_diffs.is_empty());
+        let scopes = [
+            (true, "Confirm rewind", asked),
+            (
+                asked.files && has_commands && !asked.commands,
+                "Rewind, and restore what commands changed",
+                scope(true, asked.conversation, true),
+            ),
+            (both, "Rewind only the files", scope(true, false, asked.commands)),
+            (both, "Rewind only the conversation", scope(false, true, false)),
+        ];
+        for (_, title, RewindScope { files, conversation, commands }) in
+            scopes.into_iter().filter(|(fits, ..)| *fits)
+        {
+            offers.push((
+                title.to_owned(),
+                Action::Rewind { preview: preview.id, files, conversation, commands },
+            ));
         }
+        offers.push(("Cancel the rewind".to_owned(), Action::CancelRewind));
     }
-
-    /// The ids of the hunks that this verb is for.
-    fn pick<'a>(self, hunks: impl Iterator<Item = &'a Hunk>) -> Vec<u64> {
-        let fits = |hunk: &&Hunk| match self {
-            _ if hunk.kind != self.kind() => false,
-            Self::Accept | Self::Revert => !hunk.conflicted,
-            Self::AcceptOverTyping | Self::RevertOverTyping => hunk.conflicted,
-            Self::Reject | Self::Keep => true,
-        };
-        hunks.filter(fits).map(|hunk| hunk.id.0).collect()
-    }
+    offers
 }

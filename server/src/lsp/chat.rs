@@ -179,6 +179,28 @@ impl LspDoor {
         Ok(())
     }
 
+    /// Opens the chat with the start of a message, unless the user has begun one.
+    pub(super) async fn open_chat_with(&self, start: &str) -> Result<(), String> {
+        let path = self.pages.claim()?.join(FILE_NAME);
+        let begin = |text: &Rope| {
+            let at = layout(text)
+                .filter(|_| draft(text).is_empty())
+                .map(|(_, start)| Span::new(start, text.len_bytes()));
+            at.map(|at| Edit::new(at, format!("{0}{start}{0}", line_ending(text)))).into_iter().collect()
+        };
+        if !self
+            .buffers
+            .edit(&path, begin)
+            .await
+            .map_err(|error| format!("Cannot change the chat: {error}."))?
+        {
+            let unsent = draft(&Rope::from_str(&self.write_chat(&path, None)?));
+            self.chat.state.lock().closed_draft =
+                Some(if unsent.is_empty() { start.to_owned() } else { unsent });
+        }
+        self.open_chat().await
+    }
+
     /// Writes the file with the user's unsent draft, as the editor quits.
     pub(super) fn put_chat_away(&self) {
         let unsent = self.chat_buffer().map(|text| draft(&text));

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_agent::one_line;
-use pillion_text::{Columns, Edit, Position, Rope, Span};
+use pillion_text::{Columns, Edit, Rope, Span};
 use pillion_workspace::{Editor, EditorReply};
 use tower_lsp_server::ls_types::notification::{Notification, ShowMessage};
 use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request, ShowDocument};
 use tower_lsp_server::ls_types::{self as lsp, MessageType, PositionEncodingKind, Uri};
 
 use super::{neovim, uris};
+use crate::ranges::{range, span};
 use crate::rpc::{self, Peer};
 
 const MESSAGE_WIDTH: usize = 200;
@@ -22,6 +23,7 @@ pub struct Client {
     pub columns: Columns,
     pub is_plugin: bool,
     pub shows_progress: bool,
+    pub refreshes_lenses: bool,
     pub is_neovim: bool,
     /// Each open document under the editor's own name for it.
     documents: Mutex<HashMap<PathBuf, Uri>>,
@@ -41,6 +43,11 @@ impl Client {
                 .window
                 .as_ref()
                 .is_some_and(|window| window.work_done_progress == Some(true)),
+            refreshes_lenses: (capabilities
+                .workspace
+                .as_ref()
+                .and_then(|workspace| workspace.code_lens.as_ref()))
+            .is_some_and(|lenses| lenses.refresh_support == Some(true)),
             is_neovim: params.client_info.as_ref().is_some_and(|client| client.name == "Neovim"),
             documents: Mutex::default(),
         }
@@ -74,18 +81,12 @@ impl Client {
     }
 
     pub fn range(&self, text: &Rope, span: Span) -> lsp::Range {
-        let position = |offset| {
-            let Position { line, column } = Position::of(text, offset, self.columns);
-            lsp::Position::new(line as u32, column as u32)
-        };
-        lsp::Range::new(position(span.start), position(span.end))
+        range(text, span, self.columns)
     }
 
     /// Clamped to the text.
     pub fn span(&self, text: &Rope, range: lsp::Range) -> Span {
-        let [start, end] = [range.start, range.end]
-            .map(|at| position(at).offset(text, self.columns).unwrap_or(text.len_bytes()));
-        Span::new(start.min(end), start.max(end))
+        span(text, range, self.columns)
     }
 
     pub fn notify<N: Notification>(&self, params: N::Params) {
@@ -144,10 +145,6 @@ const ENCODINGS: [(PositionEncodingKind, Columns); 3] = [
     (PositionEncodingKind::UTF32, Columns::Utf32),
 ];
 
-pub fn position(position: lsp::Position) -> Position {
-    Position { line: position.line as usize, column: position.character as usize }
-}
-
 impl Editor for Client {
     /// One document a request: Neovim checks the version of only the first.
     fn apply(
@@ -185,5 +182,19 @@ impl Editor for Client {
                 Err(error) => EditorReply::Refused(error.message),
             }
         })
+    }
+
+    fn save(&self, path: &Path, version: i32) -> Option<BoxFuture<'static, Result<(), String>>> {
+        #[derive(serde::Deserialize)]
+        struct Answer {
+            saved: bool,
+        }
+        let params =
+            serde_json::json!({ "uri": self.uri(path).filter(|_| self.is_plugin)?, "version": version });
+        let (_, answer) = self.peer.request::<_, Option<Answer>>("_pillion/save", params);
+        Some(Box::pin(async {
+            let answer = answer.await.map_err(|error| error.message)?;
+            if answer.is_none_or(|answer| answer.saved) { Ok(()) } else { Err("it was not saved".to_owned()) }
+        }))
     }
 }

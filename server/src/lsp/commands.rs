@@ -2,24 +2,26 @@
 //! message.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_agent::{Mention, Prompt};
+use pillion_agent::{Mention, Place, Prompt, RewindScope, Session};
 use pillion_process::Task;
-use pillion_workspace::Decision;
 use serde_json::Value;
 use tower_lsp_server::ls_types as lsp;
 
 use super::LspDoor;
-use super::actions::{Action, Topic, Verb, lines};
+use super::actions::{Action, Topic};
+use crate::ranges::lines;
+use crate::review::Verb;
+use crate::rewind;
 use crate::wording::counted;
 
 pub const ACTION: &str = "pillion.action";
 pub const NAMES: [&str; 4] = ["pillion.chat", "pillion.prompt", "pillion.cancel", ACTION];
 
 const STALE: &str = "That action is out of date, so nothing was done.";
-/// How many lines around a comment or a diagnostic go with the prompt.
+/// How many lines around a diagnostic go with the prompt.
 const SURROUNDING_LINES: usize = 20;
 
 impl LspDoor {
@@ -80,6 +82,29 @@ impl LspDoor {
             Action::Cancel => {
                 return self.submit(Prompt { text: "/cancel".to_owned(), ..Prompt::default() }).await;
             }
+            Action::Rewind { preview, files, conversation, commands } => {
+                let is_its = |session: &Arc<Session>| {
+                    session.pending_rewind().is_some_and(|shown| shown.id == preview)
+                };
+                match self.live.all().into_iter().find(is_its) {
+                    Some(session) => {
+                        let said =
+                            rewind::confirm(&session, preview, RewindScope { files, conversation, commands })
+                                .await?;
+                        return self.rewound(&session, &said).await;
+                    }
+                    None => false,
+                }
+            }
+            Action::CancelRewind => {
+                self.live.all().iter().filter(|session| session.cancel_rewind()).count() > 0
+            }
+            Action::DoComment { path, line, instruction, selected } => {
+                self.do_comment(&path, line, &instruction, selected).await?
+            }
+            Action::BeginEdit { path, range } => {
+                return self.open_chat_with(&format!("/edit {} ", self.place(&path, range))).await;
+            }
             Action::Ask { topic, path, range } => match self.prompt_about(&topic, path, range) {
                 Some(prompt) => {
                     self.submit(prompt).await?;
@@ -104,15 +129,7 @@ impl LspDoor {
     }
 
     async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), String> {
-        let decision = match verb {
-            Verb::Accept | Verb::Revert => Decision::Swap,
-            Verb::AcceptOverTyping | Verb::RevertOverTyping => Decision::SwapOverTyping,
-            Verb::Reject | Verb::Keep => Decision::Drop,
-        };
-        let mut decided = 0;
-        for session in self.live.all() {
-            decided += session.decide(verb.kind(), decision, None, |id| hunks.contains(&id.0)).await?;
-        }
+        let decided = verb.decide(&self.live.all(), None, |hunk| hunks.contains(&hunk.id.0)).await?;
         match hunks.len().saturating_sub(decided) {
             0 => {}
             _ if decided == 0 => self.client.tell(STALE),
@@ -121,12 +138,16 @@ impl LspDoor {
         Ok(())
     }
 
+    fn place(&self, path: &Path, range: lsp::Range) -> Place {
+        let (name, lines) =
+            (path.strip_prefix(&self.root).unwrap_or(path).display().to_string(), lines(range));
+        Place { name, lines: Some(lines.start() + 1..=lines.end() + 1) }
+    }
+
     /// `None` if the place is no longer there.
     fn prompt_about(&self, topic: &Topic, path: PathBuf, range: lsp::Range) -> Option<Prompt> {
         let (text, lines) = (self.buffers.text(&path)?, lines(range));
-        let name = path.strip_prefix(&self.root).unwrap_or(&path).display();
-        let (first, last) = (lines.start() + 1, lines.end() + 1);
-        let place = if first == last { format!("{name}:{first}") } else { format!("{name}:{first}-{last}") };
+        let (place, last) = (self.place(&path, range), lines.end() + 1);
         let around = || {
             let from = lines.start().saturating_sub(SURROUNDING_LINES);
             Some(
@@ -137,12 +158,6 @@ impl LspDoor {
             )
         };
         let (text, context, excerpt) = match topic {
-            Topic::Comment(instruction) => {
-                text.get_line(*lines.start()).filter(|line| line.to_string().contains(instruction))?;
-                let context =
-                    "The user wrote this as an `ai:` comment there. Do what it says, and remove the comment.";
-                (format!("At {place}: {instruction}"), context, around()?)
-            }
             Topic::Diagnostic(message) => (format!("Fix this at {place}: {message}"), "", around()?),
             Topic::Selection => {
                 let selected = text.byte_slice(self.client.span(&text, range).range()).to_string();
@@ -153,6 +168,7 @@ impl LspDoor {
             text,
             context: context.to_owned(),
             mentions: vec![Mention { path, excerpt: Some(excerpt) }],
+            inline: None,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The current session: where a stock editor's prompts go, and how it is changed for another.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pillion_agent::{Prompt, Session, replay};
@@ -8,15 +8,21 @@ use pillion_agent::{Prompt, Session, replay};
 use super::LspDoor;
 use crate::history::summary_line;
 use crate::wording::counted;
-use crate::{live, slash};
+use crate::{live, rewind, slash};
 
 const SESSIONS_LISTED: u32 = 15;
+/// An older session's review comes back when that is resumed.
+const REVIEWS_RESTORED: u32 = 10;
 
 #[derive(Default)]
 pub struct Conversation {
     current: Mutex<Option<Arc<Session>>>,
     /// Keeps what the user sends in order, since some commands wait on the history.
     order: tokio::sync::Mutex<()>,
+    /// The session of the last inline edit, which a further instruction goes to.
+    pub last_inline: Mutex<Weak<Session>>,
+    /// Takes inline edits while the current session is busy.
+    pub aside: Mutex<Weak<Session>>,
 }
 
 impl LspDoor {
@@ -28,7 +34,7 @@ impl LspDoor {
         self.conversation.current.lock().as_ref().is_some_and(|current| Arc::ptr_eq(current, session))
     }
 
-    /// Reports bad settings now rather than at the first prompt, and brings back waiting proposals.
+    /// Reports bad settings now rather than at the first prompt, and brings back pending reviews.
     pub(super) async fn greet(self: Arc<Self>) {
         let engine = &self.live.engine;
         if let Err(message) = engine.settings.load() {
@@ -38,9 +44,10 @@ impl LspDoor {
             return;
         }
         let _order = self.conversation.order.lock().await;
-        let waiting = engine.store.with_proposals(self.root.to_string_lossy().into_owned()).await;
+        let waiting =
+            engine.store.with_reviews(self.root.to_string_lossy().into_owned(), REVIEWS_RESTORED).await;
         let mut hunks = 0;
-        for summary in waiting.unwrap_or_default() {
+        for summary in waiting.unwrap_or_default().into_iter().rev() {
             match live::resume(self.clone(), &summary.id, &self.root).await {
                 Ok(session) => {
                     hunks += session
@@ -63,14 +70,7 @@ impl LspDoor {
     pub(super) async fn submit(self: &Arc<Self>, prompt: Prompt) -> Result<(), String> {
         let _order = self.conversation.order.lock().await;
         let Some((name, argument)) = slash::parse(&prompt.text) else {
-            let session = self.current_or_new()?;
-            if session.is_busy() {
-                self.client.tell("Queued until the running turn ends.");
-            }
-            if let Some(relay) = &self.relay {
-                relay.echo(&session, &prompt.text);
-            }
-            drop(session.prompt(prompt));
+            self.start_turn(&self.current_or_new()?, prompt);
             return Ok(());
         };
         let said = match name {
@@ -79,6 +79,8 @@ impl LspDoor {
                 self.chat.restart(&[]);
                 "New session.".to_owned()
             }
+            "edit" => return self.edit_inline(argument).await,
+            "rewind" => return self.rewind(argument).await,
             "sessions" => self.list_sessions().await?,
             "resume" => self.resume(argument).await?,
             "cancel" if self.live.all().iter().any(|session| session.is_busy()) => {
@@ -94,6 +96,40 @@ impl LspDoor {
             true => self.client.answer(&said),
             false => self.client.tell(&said),
         }
+        Ok(())
+    }
+
+    pub(super) fn start_turn(&self, session: &Arc<Session>, prompt: Prompt) {
+        if session.is_busy() {
+            self.client.tell("Queued until the running turn ends.");
+        }
+        if let Some(relay) = &self.relay {
+            relay.echo(session, &prompt.text);
+        }
+        drop(session.prompt(prompt));
+    }
+
+    /// Shows a preview in the page of what is pending. The code actions there confirm it.
+    async fn rewind(self: &Arc<Self>, argument: &str) -> Result<(), String> {
+        // After a restart, the last session is what the user has in mind.
+        if self.current().is_none() {
+            self.resume("").await?;
+        }
+        let session = self.current_or_new()?;
+        let said = rewind::slash(&session, argument).await?;
+        if session.pending_rewind().is_some() {
+            return self.show_pending().await;
+        }
+        self.rewound(&session, &said).await
+    }
+
+    /// Says so, and shows the conversation as it now stands.
+    pub(super) async fn rewound(&self, session: &Arc<Session>, said: &str) -> Result<(), String> {
+        if self.is_current(session) {
+            self.turn_to(session.clone()).await?;
+            self.chat.remark(said);
+        }
+        self.client.tell(said.lines().next().unwrap_or_default());
         Ok(())
     }
 
@@ -116,7 +152,7 @@ impl LspDoor {
             .map_or_else(|| self.current_or_new(), Ok)
     }
 
-    fn current_or_new(self: &Arc<Self>) -> Result<Arc<Session>, String> {
+    pub(super) fn current_or_new(self: &Arc<Self>) -> Result<Arc<Session>, String> {
         if let Some(session) = self.current() {
             return Ok(session);
         }

@@ -44,6 +44,7 @@ impl LspDoor {
         let doing = match event {
             Event::Prompt(_) | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
             Event::Text(_) => "Answering".to_owned(),
+            Event::Checking(command) => format!("Checking with `{command}`"),
             Event::CallRunning(card) => card.title.clone(),
             Event::ApprovalAsked(approval) => approval_line(approval),
             Event::TurnEnded(_) if !self.live.all().iter().any(|session| session.is_busy()) => {

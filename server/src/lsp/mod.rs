@@ -6,9 +6,12 @@ mod chat;
 mod client;
 mod commands;
 mod comments;
+mod completion;
 mod conversation;
 mod diagnostics;
 mod events;
+mod inline;
+mod lenses;
 mod neovim;
 mod pages;
 mod pending;
@@ -23,6 +26,7 @@ use std::sync::atomic::AtomicBool;
 
 use futures_util::future::BoxFuture;
 use pillion_agent::{Engine, Session};
+use pillion_text::Columns;
 use pillion_workspace::{Buffers, Workspace, resolve};
 use tokio::sync::Notify;
 
@@ -91,6 +95,22 @@ impl Door for LspDoor {
 
     fn workspace(&self, _: &str, folder: &Path) -> Workspace {
         Workspace::new(resolve(folder), self.buffers.clone(), None)
+    }
+
+    fn buffers(&self) -> &Buffers {
+        &self.buffers
+    }
+
+    fn columns(&self) -> Columns {
+        self.client.columns
+    }
+
+    fn uri(&self, path: &Path) -> Option<String> {
+        self.client.uri(path).map(|uri| uri.as_str().to_owned())
+    }
+
+    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
+        self.current_or_new()
     }
 
     fn takes_updates(&self) -> bool {

@@ -1,18 +1,42 @@
 //! The pages behind `Show pending` and `Show task`.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_agent::{Question, Session};
+use pillion_agent::{Diff, Question, Session};
 use pillion_process::Task;
-use pillion_text::{to_lf, unified_diff};
+use pillion_text::HunkKind;
+use pillion_workspace::ReviewedFile;
 
 use super::LspDoor;
 use crate::transcript::{fenced, task_line};
-use crate::wording::{approval_line, command};
+use crate::wording::{approval_line, command, counted};
+use crate::{review, rewind};
+
+const PAGE: &str = "pending.md";
+/// No line of a diff starts so.
+const FILE_HEADING: &str = "### ";
 
 impl LspDoor {
     pub(super) async fn show_pending(&self) -> Result<(), String> {
-        self.show_page("pending.md", false, Arc::new(|door| pending(&door.live.all()))).await
+        self.show_page(PAGE, false, Arc::new(|door| pending(&door.live.all()))).await
+    }
+
+    /// The file that a line of a document is about: the document itself, or in the page of what is
+    /// pending, the one whose diff it is in.
+    pub(super) fn file_shown_at(&self, path: &Path, line: usize) -> Option<PathBuf> {
+        if !self.pages.holds(path) || !path.ends_with(PAGE) {
+            return Some(path.to_owned());
+        }
+        let text = self.buffers.text(path)?;
+        let heading =
+            text.get_lines_at(line + 1)?.reversed().map(String::from).find(|line| line.starts_with("##"))?;
+        let is_named = |session: &Arc<Session>, path: &PathBuf| {
+            heading.trim_end() == format!("{FILE_HEADING}{:?}", session.workspace().name(path))
+        };
+        self.live.all().iter().find_map(|session| {
+            session.workspace().reviewed_paths().into_iter().find(|path| is_named(session, path))
+        })
     }
 
     pub(super) async fn show_task(&self, task: Arc<Task>) -> Result<(), String> {
@@ -43,36 +67,42 @@ fn task_page(task: &Task) -> String {
 }
 
 fn pending(sessions: &[Arc<Session>]) -> String {
-    let (mut approvals, mut proposed, mut applied, mut tasks) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let [mut rewinds, mut approvals, mut proposed, mut applied, mut tasks] = [const { Vec::new() }; 5];
     for session in sessions {
-        let workspace = session.workspace();
-        let diff = |path: &std::path::Path, old: Option<&str>, new: &str| {
-            fenced("diff", &to_lf(&unified_diff(&workspace.name(path), old, new)))
-        };
+        let (workspace, files) = (session.workspace(), session.workspace().review());
+        let fence = |diff: &Diff| fenced("diff", &workspace.unified(diff, 3));
+        rewinds.extend(session.pending_rewind().map(|preview| rewind::markdown(session, &preview)));
         for approval in &session.approvals() {
             approvals.push(approval_line(approval));
             approvals.extend(command(approval).map(|command| fenced("sh", command)));
-            if let Question::Permission { diff: Some(change), .. } = &approval.question {
-                approvals.push(diff(&change.path, change.old.as_deref(), &change.new));
+            if let Question::Permission { diffs, .. } = &approval.question {
+                approvals.extend(diffs.iter().map(fence));
             }
         }
-        for file in &workspace.review() {
-            let has = |kind| file.hunks.iter().any(|hunk| hunk.kind == kind);
-            let text = file.hunks.text().to_string();
-            let unless_new = |old| Some(old).filter(|_| !file.is_new);
-            if has(pillion_text::HunkKind::Proposed) {
-                proposed.push(diff(&file.path, unless_new(text.as_str()), &file.hunks.outline().1));
-            }
-            let before = file.hunks.before();
-            if has(pillion_text::HunkKind::Applied) {
-                applied.push(diff(&file.path, unless_new(before.as_str()), &text));
+        for (kind, section) in [(HunkKind::Proposed, &mut proposed), (HunkKind::Applied, &mut applied)] {
+            for diff in review::diffs(&files, kind) {
+                let in_conflict = |file: &&ReviewedFile| diff.paths().any(|path| *path == file.path);
+                let conflicts = files.iter().filter(in_conflict).flat_map(|file| file.hunks.of_kind(kind));
+                let remark = match conflicts.filter(|hunk| hunk.conflicted).count() {
+                    0 => String::new(),
+                    count => format!("In conflict with your typing: {}.\n\n", counted(count, "hunk")),
+                };
+                section.push(format!(
+                    "{FILE_HEADING}{:?}\n\n{remark}{}",
+                    workspace.name(&diff.path),
+                    fence(&diff)
+                ));
             }
         }
         tasks.extend(session.running_tasks().iter().map(|task| task_line(task)));
     }
-    let sections =
-        [("Waiting for you", approvals), ("Proposed", proposed), ("Applied", applied), ("Tasks", tasks)];
+    let sections = [
+        ("Rewind", rewinds),
+        ("Waiting for you", approvals),
+        ("Proposed", proposed),
+        ("Applied", applied),
+        ("Tasks", tasks),
+    ];
     let filled = sections.iter().filter(|(_, parts)| !parts.is_empty());
     match filled.map(|(title, parts)| format!("\n## {title}\n\n{}\n", parts.join("\n\n"))).collect::<String>()
     {

@@ -13,9 +13,10 @@ use tower_lsp_server::jsonrpc::{self, Id, Request};
 use tower_lsp_server::{LanguageServer, LspService, ls_types as lsp};
 use tower_service::Service;
 
-use super::client::{Client, position};
+use super::client::Client;
 use super::{LspDoor, commands, root, uris};
 use crate::acp::methods;
+use crate::ranges::position;
 use crate::rpc::{Error, Handler, Outcome, Peer};
 use crate::terminal::Exit;
 
@@ -79,7 +80,7 @@ impl Handler for Router {
     ) -> BoxFuture<'static, Outcome> {
         let door = self.door().filter(|_| !self.shut_down).cloned();
         match (method.as_str(), door) {
-            (name, Some(door)) if name.starts_with("session/") => {
+            (name, Some(door)) if name.starts_with("session/") || name.starts_with("_pillion/") => {
                 return Box::pin(async move { methods::handle(door, &method, params).await });
             }
             ("exit", _) => self.exited = true,
@@ -115,6 +116,13 @@ impl Handler for Router {
 }
 
 impl LspDoor {
+    fn look_at(&self, path: PathBuf) {
+        for session in self.live.all() {
+            let path = path.clone();
+            tokio::spawn(async move { session.look_at(&path).await });
+        }
+    }
+
     fn warn_untrusted(&self, path: &std::path::Path) {
         self.client.tell(&format!(
             "Reopen {}: lost track of its text.",
@@ -160,6 +168,7 @@ impl LanguageServer for Server {
         if let Some(path) = door.client.opened(document.uri) {
             door.buffers.open(path.clone(), &document.text, document.version);
             door.page_opened(&path);
+            door.look_at(path);
         }
     }
 
@@ -185,16 +194,42 @@ impl LanguageServer for Server {
         if let Some(text) = params.text.filter(|_| door.client.is_neovim) {
             door.buffers.heal(&path, text);
         }
+        door.look_at(path);
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
         let door = self.door();
         let Some(path) = door.client.closed(&params.text_document.uri) else { return };
         door.page_closing(&path);
+        // The hunks follow the last keystrokes while there is a buffer to tell of them.
+        door.live.all().iter().for_each(|session| drop(session.workspace().review()));
         door.buffers.close(&path);
-        for session in door.live.all() {
-            tokio::spawn(async move { session.refresh_review().await });
-        }
+        door.look_at(path);
+    }
+
+    async fn did_rename_files(&self, params: lsp::RenameFilesParams) {
+        let path = |uri: &str| crate::file_uri::to_path(uri).map(|path| pillion_workspace::resolve(&path));
+        let renames: Vec<_> =
+            params.files.iter().filter_map(|file| path(&file.old_uri).zip(path(&file.new_uri))).collect();
+        let sessions = self.door().live.all();
+        tokio::spawn(async move {
+            for session in sessions {
+                for (from, to) in &renames {
+                    session.renamed(from, to).await;
+                }
+            }
+        });
+    }
+
+    async fn code_lens(&self, params: lsp::CodeLensParams) -> jsonrpc::Result<Option<Vec<lsp::CodeLens>>> {
+        Ok(Some(self.door().lenses(&params.text_document.uri)))
+    }
+
+    async fn completion(
+        &self,
+        params: lsp::CompletionParams,
+    ) -> jsonrpc::Result<Option<lsp::CompletionResponse>> {
+        Ok(self.door().complete(&params.text_document_position).await.map(lsp::CompletionResponse::List))
     }
 
     // The defaults of these two write a warning to the log.
@@ -226,17 +261,27 @@ fn capabilities(client: &Client) -> lsp::ServerCapabilities {
         supported: Some(true),
         change_notifications: Some(lsp::OneOf::Left(true)),
     };
+    let pattern = lsp::FileOperationPattern { glob: "**".to_owned(), ..Default::default() };
+    let every_file = lsp::FileOperationFilter { scheme: Some("file".to_owned()), pattern };
     lsp::ServerCapabilities {
         position_encoding: client.encoding(),
         text_document_sync: Some(sync.into()),
         code_action_provider: Some(true.into()),
+        code_lens_provider: Some(lsp::CodeLensOptions { resolve_provider: None }),
+        completion_provider: Some(lsp::CompletionOptions {
+            trigger_characters: Some(vec!["@".to_owned(), "/".to_owned()]),
+            ..Default::default()
+        }),
         execute_command_provider: Some(lsp::ExecuteCommandOptions {
             commands: commands::NAMES.map(str::to_owned).to_vec(),
             ..Default::default()
         }),
         workspace: Some(lsp::WorkspaceServerCapabilities {
             workspace_folders: Some(folders),
-            ..Default::default()
+            file_operations: Some(lsp::WorkspaceFileOperationsServerCapabilities {
+                did_rename: Some(lsp::FileOperationRegistrationOptions { filters: vec![every_file] }),
+                ..Default::default()
+            }),
         }),
         experimental: Some(json!({ "pillion": methods::capabilities() })),
         ..Default::default()

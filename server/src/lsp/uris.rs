@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tower_lsp_server::ls_types::Uri;
-use url::Url;
 
 /// `None` unless it names a local file. `Uri::to_file_path` would take `untitled:x` for one.
 pub fn to_path(uri: &Uri) -> Option<PathBuf> {
@@ -12,7 +11,7 @@ pub fn to_path(uri: &Uri) -> Option<PathBuf> {
 }
 
 pub fn from_path(path: &Path) -> Option<Uri> {
-    escaped(Url::from_file_path(path).ok()?.as_str()).parse().ok()
+    escaped(&crate::file_uri::from_path(path)?).parse().ok()
 }
 
 /// Editors leave characters such as `[` unescaped, and the strict parser of `ls_types` would drop the

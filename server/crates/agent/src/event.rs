@@ -7,7 +7,7 @@ use pillion_process::Task;
 use pillion_store::record::Usage;
 use serde_json::Value;
 
-use crate::{Approval, CallStatus, Mode, Session, TurnStatus};
+use crate::{Approval, CallStatus, Diff, Mode, Session, TurnStatus};
 
 pub trait Frontend: Send + Sync {
     /// Called in order, with no lock held. It must not wait, and may call back into the session.
@@ -37,7 +37,12 @@ pub enum Event {
     },
     ModeChanged(Mode),
     ModelChanged(String),
+    /// The hunks are no longer the same ones, or a rewind's preview has come or gone.
     ReviewChanged,
+    /// The configured check command has started.
+    Checking(String),
+    /// The conversation is now an earlier one, and must be shown anew.
+    Rewound,
     /// A task that had outlived its call.
     TaskEnded(Arc<Task>),
     TurnEnded(Ending),
@@ -50,7 +55,8 @@ pub struct Card {
     pub tool: String,
     pub title: String,
     pub kind: CallKind,
-    pub path: Option<PathBuf>,
+    /// The files that it reads or writes.
+    pub paths: Vec<PathBuf>,
     pub input: Value,
 }
 
@@ -70,15 +76,8 @@ pub struct Outcome {
     pub text: String,
     /// The gist of a failure or of a command's state. Empty if there is nothing to add to the title.
     pub gist: String,
-    pub diff: Option<Arc<Diff>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Diff {
-    pub path: PathBuf,
-    /// `None` for a new file.
-    pub old: Option<String>,
-    pub new: String,
+    /// One for each file that the call changed.
+    pub diffs: Arc<[Diff]>,
 }
 
 #[derive(Clone, Debug)]

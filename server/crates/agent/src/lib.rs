@@ -11,11 +11,15 @@ pub mod settings;
 mod tools;
 
 pub use engine::{Engine, Error};
-pub use event::{CallKind, Card, Diff, Ending, Event, Frontend, Outcome, Totals};
+pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome, Totals};
 pub use mode::Mode;
 pub use pillion_store::record::{CallStatus, TurnStatus};
+pub use pillion_workspace::Diff;
 pub use policy::Rule;
-pub use session::{Answer, Approval, Mention, Prompt, Question, Session, replay};
+pub use session::{
+    Answer, Approval, InlineEdit, Mention, PastTurn, Place, Prompt, Question, RewindPreview, RewindScope,
+    RewindTo, SPECIAL_MENTIONS, Session, mention_of, replay,
+};
 
 /// `digits` random hexadecimal digits, at most 16.
 fn random_id(digits: usize) -> String {

@@ -41,6 +41,8 @@ pub struct Settings {
     providers: BTreeMap<String, Provider>,
     models: BTreeMap<String, ModelSettings>,
     pub permissions: Permissions,
+    pub(crate) check: Check,
+    pub(crate) rewind: Rewind,
     sandbox: Option<BTreeMap<String, serde_json::Value>>,
     mcp: BTreeMap<String, IgnoredAny>,
 }
@@ -105,6 +107,34 @@ pub struct Permissions {
     pub(crate) read_roots: Vec<PathBuf>,
 }
 
+/// How the model learns what its edits broke.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Check {
+    pub command: Option<String>,
+    pub timeout_ms: u64,
+    /// For the editor's diagnostics.
+    pub wait_ms: u64,
+}
+
+impl Default for Check {
+    fn default() -> Self {
+        Self { command: None, timeout_ms: 60_000, wait_ms: 1500 }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Rewind {
+    pub max_mb: NonZeroU32,
+}
+
+impl Default for Rewind {
+    fn default() -> Self {
+        Self { max_mb: NonZeroU32::new(256).expect("not zero") }
+    }
+}
+
 /// A model that can be called.
 pub struct Model {
     /// `PROVIDER/NAME`.
@@ -166,6 +196,11 @@ impl Settings {
     /// The models that the settings name.
     pub fn model_ids(&self) -> impl Iterator<Item = &str> {
         self.model.iter().chain(self.models.keys()).map(String::as_str)
+    }
+
+    /// Whether a file must be kept from the model where nobody is asked about it.
+    pub fn hides(&self, root: &Path, path: &Path) -> bool {
+        crate::policy::hides(&self.permissions, root, path, None)
     }
 
     /// Commands must not inherit these.

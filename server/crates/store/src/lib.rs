@@ -4,6 +4,7 @@
 //! queues its job when called, so a write whose future is dropped still happens.
 
 mod error;
+mod files;
 mod lease;
 mod open;
 mod queries;
@@ -16,6 +17,7 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 pub use error::Error;
+pub use files::StoredStep;
 pub use lease::Lease;
 pub use queries::{Log, Mark, Page, Summary};
 

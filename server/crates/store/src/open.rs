@@ -11,7 +11,10 @@ use rusqlite_migration::{M, Migrations};
 use crate::Error;
 
 /// Append only: a released migration never changes. The file's `user_version` counts those applied.
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("migrations/1-sessions.sql"))];
+const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("migrations/1-sessions.sql")),
+    M::up(include_str!("migrations/2-review-and-steps.sql")),
+];
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     let io = |error| Error::other(path, error);

@@ -1,11 +1,12 @@
-//! Everything that is read from or written to the file.
+//! Sessions and their logs.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::types::Type;
 use rusqlite::{Row, params};
+use serde::de::DeserializeOwned;
 
-use crate::record::{Entry, Proposal};
+use crate::record::Entry;
 use crate::{Error, Store};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +29,7 @@ pub struct Page {
 }
 
 /// A place in a session's log. The default is its start.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Mark(i64);
 
 #[derive(Debug, Default)]
@@ -40,11 +41,16 @@ pub struct Log {
     pub draft: String,
 }
 
-const SUMMARY: &str = "SELECT id, workspace, title, created_at, updated_at FROM sessions";
+pub(crate) const SUMMARY: &str = "SELECT id, workspace, title, created_at, updated_at FROM sessions";
 
-fn summary(row: &Row<'_>) -> rusqlite::Result<Summary> {
+pub(crate) fn summary(row: &Row<'_>) -> rusqlite::Result<Summary> {
     let (id, workspace, title) = (row.get(0)?, row.get(1)?, row.get(2)?);
     Ok(Summary { id, workspace, title, created_at: row.get(3)?, updated_at: row.get(4)? })
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(body: &str) -> rusqlite::Result<T> {
+    serde_json::from_str(body)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
 }
 
 fn now() -> i64 {
@@ -55,6 +61,7 @@ fn now() -> i64 {
 macro_rules! queued {
     ($type:ty) => { impl Future<Output = Result<$type, Error>> + Send + use<> };
 }
+pub(crate) use queued;
 
 impl Store {
     /// Resolves once the file is open and every earlier job is done.
@@ -110,9 +117,7 @@ impl Store {
                 .prepare_cached("SELECT body, id FROM entries WHERE session = ? AND id > ? ORDER BY id")?
                 .query_map(params![session, after.0], |row| {
                     end = Mark(row.get(1)?);
-                    serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
-                        rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into())
-                    })
+                    from_json(row.get_ref(0)?.as_str()?)
                 })?
                 .collect::<Result<_, _>>()?;
             let draft = snapshot
@@ -142,47 +147,6 @@ impl Store {
             let limit = page.limit.map_or(-1, i64::from);
             let mut statement = connection.prepare_cached(&sql)?;
             statement.query_map(params![page.workspace, time, id, limit], summary)?.collect()
-        })
-    }
-
-    pub fn save_proposal(&self, session: &str, proposal: Proposal) -> queued!(()) {
-        let session = session.to_owned();
-        self.run(move |connection| {
-            let Proposal { path, base, proposed } = proposal;
-            let mut statement =
-                connection.prepare_cached("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?, ?)")?;
-            statement.execute(params![session, path, base, proposed]).map(drop)
-        })
-    }
-
-    pub fn clear_proposal(&self, session: &str, path: String) -> queued!(()) {
-        let session = session.to_owned();
-        self.run(move |connection| {
-            let mut statement =
-                connection.prepare_cached("DELETE FROM proposals WHERE session = ? AND path = ?")?;
-            statement.execute([session, path]).map(drop)
-        })
-    }
-
-    pub fn proposals(&self, session: &str) -> queued!(Vec<Proposal>) {
-        let session = session.to_owned();
-        self.run(move |connection| {
-            connection
-                .prepare_cached("SELECT path, base, proposed FROM proposals WHERE session = ? ORDER BY path")?
-                .query_map([session], |row| {
-                    Ok(Proposal { path: row.get(0)?, base: row.get(1)?, proposed: row.get(2)? })
-                })?
-                .collect()
-        })
-    }
-
-    /// The sessions of a workspace whose proposals still wait.
-    pub fn with_proposals(&self, workspace: String) -> queued!(Vec<Summary>) {
-        self.run(move |connection| {
-            let sql = format!(
-                "{SUMMARY} WHERE id IN (SELECT session FROM proposals) AND workspace = ? ORDER BY updated_at"
-            );
-            connection.prepare_cached(&sql)?.query_map([workspace], summary)?.collect()
         })
     }
 }

@@ -36,6 +36,13 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         message: Option<String>,
     },
+    /// Goes back to before a turn. Turns count from one, over every prompt and every rewind in the log,
+    /// so undoing a rewind is a rewind to before it.
+    Rewind {
+        to: u32,
+        files: bool,
+        conversation: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +90,15 @@ pub struct CallResult {
     pub content: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
+    /// Where a call leaves the model knowing more files than one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_seen: Vec<Seen>,
+}
+
+impl CallResult {
+    pub fn new(call_id: String, status: CallStatus, content: String) -> Self {
+        Self { call_id, status, content, seen: None, also_seen: Vec::new() }
+    }
 }
 
 /// A file as the model knows it from here on.
@@ -122,6 +138,8 @@ pub enum TurnStatus {
     Cancelled,
     StepLimit,
     OutputLimit,
+    /// The model kept making a call that kept failing.
+    Paused,
     Refused,
     /// The settings name no usable model.
     Misconfigured,
@@ -131,11 +149,84 @@ pub enum TurnStatus {
     Interrupted,
 }
 
-/// The proposals for one file.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Proposal {
-    pub path: String,
-    /// `None` for a file that does not exist yet.
-    pub base: Option<String>,
-    pub proposed: String,
+/// What waits for a decision in one file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    /// The text that the hunks stand in.
+    pub text: String,
+    pub hunks: Vec<Hunk>,
+    /// From format 1, in place of `hunks`: the text with its proposals in place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outline: Option<String>,
+    /// What the proposed hunks, and the applied ones, do to the file itself.
+    pub proposed: Option<Fate>,
+    pub applied: Option<Fate>,
+    pub form: Option<Form>,
+    /// When the oldest applied hunk was made, in seconds since 1970.
+    pub applied_at: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hunk {
+    pub applied: bool,
+    /// The swap: where it stands, the other text, and the first turn whose work is in it.
+    pub swap: Splice,
+    pub original: String,
+    pub conflicted: bool,
+    pub whole_file: bool,
+    pub orphaned: bool,
+}
+
+/// The start and end in bytes of UTF-8, the text to put there, and a turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Splice(pub usize, pub usize, pub String, pub u32);
+
+/// With a path, it is one end of a move.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "fate", rename_all = "snake_case")]
+pub enum Fate {
+    Created { from: Option<String> },
+    Deleted { to: Option<String> },
+}
+
+/// What is needed, besides its text, to bring a file back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Form {
+    /// Its name in the WHATWG Encoding Standard.
+    pub encoding: String,
+    pub byte_order_mark: bool,
+    pub mode: u32,
+}
+
+/// One change to a file as the agent saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub cause: Cause,
+    /// Where a moved file was.
+    pub from: Option<String>,
+    /// The steps of one file in one turn and one process. Only the first holds the whole text.
+    pub chain: String,
+    /// Turns the text that the chain's last step left, or no text, into the text before this one.
+    pub drift: Vec<Splice>,
+    /// Each with the turn whose work it makes or unmakes, or 0 for the user's own.
+    pub edits: Vec<Splice>,
+    /// The same for making, moving or deleting the file.
+    pub owner: u32,
+    pub existed: bool,
+    pub exists: bool,
+    pub form: Option<Form>,
+    /// The file had applied hunks.
+    pub was_in_review: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Edit,
+    Decision,
+    Command,
+    Withdrawal,
+    Rewind,
+    Rename,
 }

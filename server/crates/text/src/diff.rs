@@ -1,10 +1,11 @@
-//! Line diffs.
+//! Diffs, by lines and by words.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
-use crate::{Edit, Span, lines};
+use crate::{Edit, Span, lines, to_lf};
 
 /// Past this a diff gets coarser, but stays correct.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
@@ -13,34 +14,90 @@ pub(crate) fn diff_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + TIME_LIMIT))
 }
 
+/// The stretches that differ, as indices into `old` and into `new`. No two of them meet.
+fn differences(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
+    // Most edits are small, and this spares hashing the rest of a large file.
+    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let mut blocks: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+    let (mut old_at, mut new_at) = (head, head);
+    for operation in diff_lines(&old[head..old.len() - tail], &new[head..new.len() - tail]) {
+        let (tag, from, to) = operation.as_tag_tuple();
+        let (from, to) = (old_at..old_at + from.len(), new_at..new_at + to.len());
+        (old_at, new_at) = (from.end, to.end);
+        match blocks.last_mut() {
+            _ if tag == DiffTag::Equal => {}
+            Some(last) if last.0.end == from.start => (last.0.end, last.1.end) = (from.end, to.end),
+            _ => blocks.push((from, to)),
+        }
+    }
+    // Among repeated lines, an insertion or a removal fits in several places. Always taking the last
+    // makes two diffs that hold the same change agree on it, or a merge would make it twice.
+    let (mut settled, mut limit) = (Vec::new(), old.len());
+    for (from, to) in blocks.into_iter().rev() {
+        let paired = from.len().min(to.len());
+        let (mut removed, mut added) = (from.start + paired..from.end, to.start + paired..to.end);
+        while removed.end < limit
+            && (!removed.is_empty() && old[removed.start] == old[removed.end]
+                || !added.is_empty() && new[added.start] == old[removed.end])
+        {
+            (removed, added) = (removed.start + 1..removed.end + 1, added.start + 1..added.end + 1);
+        }
+        if removed.end == from.end {
+            settled.push((from, to));
+        } else {
+            settled.push((removed, added));
+            settled
+                .extend((paired > 0).then(|| (from.start..from.start + paired, to.start..to.start + paired)));
+        }
+        limit = settled.last().map_or(0, |(from, _)| from.start.saturating_sub(1));
+    }
+    settled.reverse();
+    settled
+}
+
+/// The batch that turns one run of pieces into another.
+fn piece_edits(old: &[&str], new: &[&str]) -> Vec<Edit> {
+    let length = |pieces: &[&str]| pieces.iter().map(|piece| piece.len()).sum::<usize>();
+    let (mut offset, mut done) = (0, 0);
+    let edit = |(from, to): (Range<usize>, Range<usize>)| {
+        let start = offset + length(&old[done..from.start]);
+        (done, offset) = (from.end, start + length(&old[from]));
+        Edit::new(Span::new(start, offset), new[to].concat())
+    };
+    differences(old, new).into_iter().map(edit).collect()
+}
+
 /// The batch of whole-line edits that turns `old` into `new`. No two of them meet.
 pub fn line_edits(old: &str, new: &str) -> Vec<Edit> {
     if old == new {
         return Vec::new();
     }
-    let (old_lines, new_lines): (Vec<_>, Vec<_>) = (lines(old).collect(), lines(new).collect());
-    // Most edits are small, and this spares hashing the rest of a large file.
-    let head = old_lines.iter().zip(&new_lines).take_while(|(a, b)| a == b).count();
-    let mut offset: usize = old_lines[..head].iter().map(|line| line.len()).sum();
-    let (old_lines, new_lines) = (&old_lines[head..], &new_lines[head..]);
-    let tail = old_lines.iter().rev().zip(new_lines.iter().rev()).take_while(|(a, b)| a == b).count();
-    let (old_lines, new_lines) = (&old_lines[..old_lines.len() - tail], &new_lines[..new_lines.len() - tail]);
+    piece_edits(&lines(old).collect::<Vec<_>>(), &lines(new).collect::<Vec<_>>())
+}
 
-    let mut batch: Vec<Edit> = Vec::new();
-    for operation in diff_lines(old_lines, new_lines) {
-        let (tag, from, to) = operation.as_tag_tuple();
-        let span = Span::new(offset, offset + old_lines[from].iter().map(|line| line.len()).sum::<usize>());
-        offset = span.end;
-        match batch.last_mut() {
-            _ if tag == DiffTag::Equal => {}
-            Some(last) if last.span.end == span.start => {
-                last.span.end = span.end;
-                last.text.extend(new_lines[to].iter().copied());
-            }
-            _ => batch.push(Edit::new(span, new_lines[to].concat())),
+/// The batch of whole-word edits that turns `old` into `new`.
+pub fn word_edits(old: &str, new: &str) -> Vec<Edit> {
+    piece_edits(&words(old), &words(new))
+}
+
+/// Runs of letters and digits, runs of blanks, line endings, and every other character by itself.
+fn words(text: &str) -> Vec<&str> {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    let is_blank = |c: char| c == ' ' || c == '\t';
+    let (mut words, mut start, mut characters) = (Vec::new(), 0, text.char_indices().peekable());
+    while let Some((at, this)) = characters.next() {
+        let goes_on = characters.peek().is_some_and(|&(_, next)| {
+            is_letter(this) && is_letter(next)
+                || is_blank(this) && is_blank(next)
+                || (this, next) == ('\r', '\n')
+        });
+        if !goes_on {
+            words.push(&text[start..at + this.len_utf8()]);
+            start = at + this.len_utf8();
         }
     }
-    batch
+    words
 }
 
 /// The batch of the smallest edits that turns `old` into `new`. A formatter or a reload replaces much
@@ -68,12 +125,34 @@ pub fn distance(old: &str, new: &str) -> usize {
     fine_edits(old, new).iter().map(|edit| edit.span.len() + edit.text.len()).sum()
 }
 
-/// `old` is `None` for a new file.
-pub fn unified_diff(name: &str, old: Option<&str>, new: &str) -> String {
-    let from = if old.is_some() { format!("a/{name}") } else { "/dev/null".to_owned() };
+/// Each side is a file's name and text, or `None` if there is no such file.
+pub fn unified_diff(old: Option<(&str, &str)>, new: Option<(&str, &str)>, context: usize) -> String {
+    let name = |prefix: &str, side: Option<(&str, &str)>| {
+        side.map_or("/dev/null".to_owned(), |(name, _)| format!("{prefix}/{name}"))
+    };
+    let [old_text, new_text] = [old, new].map(|side| to_lf(side.map_or("", |(_, text)| text)));
     let diff = TextDiff::configure()
         .algorithm(Algorithm::Patience)
         .timeout(TIME_LIMIT)
-        .diff_lines(old.unwrap_or_default(), new);
-    format!("--- {from}\n+++ b/{name}\n{}", diff.unified_diff())
+        .diff_lines(&*old_text, &*new_text);
+    format!("--- {}\n+++ {}\n{}", name("a", old), name("b", new), diff.unified_diff().context_radius(context))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_change_has_one_place_whatever_else_changed() {
+        let (old, added) = ("top\n}\n\nend\n", "top\n}\n\nnew\n}\n\nend\n");
+        let alone = line_edits(old, added);
+        assert_eq!(alone, [Edit::new(Span::at(7), "new\n}\n\n")]);
+        assert_eq!(line_edits(old, &added.replace("top", "TOP"))[1..], alone);
+    }
+
+    #[test]
+    fn words_are_replaced_whole() {
+        let edits = word_edits("let total = a + b;\r\n", "let totals = a * b;\r\n");
+        assert_eq!(edits, [Edit::new(Span::new(4, 9), "totals"), Edit::new(Span::new(14, 15), "*")]);
+    }
 }

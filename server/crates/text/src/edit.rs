@@ -47,6 +47,20 @@ impl Span {
         Self::new(self.start.saturating_add_signed(by), self.end.saturating_add_signed(by))
     }
 
+    /// Where the span is after a batch. It grows to hold any edit that reaches into it.
+    pub fn after(self, batch: &[Edit]) -> Self {
+        let (mut covered, mut above, mut inside) = (self, 0, 0);
+        for edit in batch {
+            if edit.span.collides(self) {
+                covered = Self::new(covered.start.min(edit.span.start), covered.end.max(edit.span.end));
+                inside += edit.growth();
+            } else if edit.span.end <= self.start {
+                above += edit.growth();
+            }
+        }
+        Self::new(covered.start, covered.end.saturating_add_signed(inside)).shifted(above)
+    }
+
     pub fn range(self) -> std::ops::Range<usize> {
         self.start..self.end
     }

@@ -67,6 +67,17 @@ pub fn with_endings_of(old: &str, new: &str) -> String {
     result
 }
 
+/// `new`, ending in a newline only if `old` does. Models cannot see which it is, so they mean nothing by
+/// theirs, unless it is all that they change.
+pub fn with_final_newline_of(old: &str, new: &str) -> String {
+    match (old.ends_with('\n'), new.ends_with('\n')) {
+        _ if old.is_empty() || new.is_empty() || same_text(old, new) => new.to_owned(),
+        (true, false) => format!("{new}\n"),
+        (false, true) => without_ending(new).to_owned(),
+        _ => new.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,15 +7,22 @@ mod diff;
 mod edit;
 mod endings;
 mod hunks;
+mod indent;
 mod locate;
 mod merge;
+mod nearest;
+pub mod patch;
 mod position;
 
-pub use diff::{distance, fine_edits, line_edits, unified_diff};
+pub use diff::{distance, fine_edits, line_edits, unified_diff, word_edits};
 pub use edit::{Edit, Span, apply_all};
-pub use endings::{lines, same_text, shortened, to_lf, with_endings_of, without_ending};
+pub use endings::{
+    lines, same_text, shortened, to_lf, with_endings_of, with_final_newline_of, without_ending,
+};
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};
-pub use locate::{LocateError, nearest, replace};
+pub use indent::{indentation, with_tabs_of};
+pub use locate::{LocateError, Replaced, Tolerance, replace};
 pub use merge::{Overlap, merge};
+pub use nearest::nearest;
 pub use position::{Columns, Position, line_ending};
 pub use ropey::{Rope, RopeSlice};

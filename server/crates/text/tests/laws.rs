@@ -28,6 +28,14 @@ fn ids(hunks: &Hunks, kind: HunkKind) -> Vec<HunkId> {
     hunks.iter().filter(|hunk| hunk.kind == kind && !hunk.conflicted).map(|hunk| hunk.id).collect()
 }
 
+fn propose(hunks: &mut Hunks, wanted: &str) {
+    hunks.propose(&line_edits(&hunks.view(), wanted), 1);
+}
+
+fn apply(hunks: &mut Hunks, wanted: &str) -> Vec<Edit> {
+    hunks.apply(&line_edits(&hunks.view(), wanted), 1)
+}
+
 fn keystroke(rng: &mut Rng, text: &Rope) -> Edit {
     let start = rng.usize(..=text.len_chars());
     let end = (start + [0, 0, 1, 6][rng.usize(..4)]).min(text.len_chars());
@@ -54,7 +62,7 @@ fn the_order_of_decisions_does_not_matter() {
         let mut hunks = Hunks::new(Rope::from_str(&text));
         for _ in 0..2 {
             let wanted = mutated(rng, &hunks.view());
-            hunks.propose(&wanted);
+            propose(&mut hunks, &wanted);
             assert_eq!((hunks.view(), hunks.text().to_string()), (wanted, text.clone()), "seed {seed}");
         }
         let mut decisions: Vec<_> = hunks.iter().map(|hunk| (hunk.clone(), rng.bool())).collect();
@@ -63,9 +71,9 @@ fn the_order_of_decisions_does_not_matter() {
         rng.shuffle(&mut decisions);
         for (hunk, accept) in decisions {
             if accept {
-                hunks.swap(&[hunk.id]);
+                hunks.swap(hunk.kind, &[hunk.id]);
             } else {
-                hunks.remove(&[hunk.id]);
+                hunks.remove(|other| other.id == hunk.id);
             }
         }
         assert_eq!(hunks.text().to_string(), apply_all(&text, &batch), "seed {seed}");
@@ -80,10 +88,10 @@ fn reverting_every_applied_hunk_restores_the_text() {
         let (mut hunks, mut file) = (Hunks::new(Rope::from_str(&text)), text.clone());
         for _ in 0..3 {
             let wanted = mutated(rng, &file);
-            file = apply_all(&file, &hunks.apply(&wanted));
+            file = apply_all(&file, &apply(&mut hunks, &wanted));
             assert_eq!(file, wanted, "seed {seed}");
         }
-        let batch = hunks.swap(&ids(&hunks, HunkKind::Applied));
+        let batch = hunks.swap(HunkKind::Applied, &ids(&hunks, HunkKind::Applied));
         assert_eq!(apply_all(&file, &batch), text, "seed {seed}");
     }
 }
@@ -96,8 +104,8 @@ fn swapping_never_removes_what_the_user_typed() {
         let kind = if rng.bool() { HunkKind::Proposed } else { HunkKind::Applied };
         let wanted = mutated(rng, &hunks.view());
         match kind {
-            HunkKind::Proposed => drop(hunks.propose(&wanted)),
-            HunkKind::Applied => drop(hunks.apply(&wanted)),
+            HunkKind::Proposed => propose(&mut hunks, &wanted),
+            HunkKind::Applied => drop(apply(&mut hunks, &wanted)),
         }
         for _ in 0..6 {
             hunks.follow(&keystroke(rng, hunks.text()));
@@ -105,7 +113,7 @@ fn swapping_never_removes_what_the_user_typed() {
             assert!(spans.windows(2).all(|pair| pair[0].end <= pair[1].start), "seed {seed}");
         }
         let typed = hunks.text().to_string().matches('§').count();
-        hunks.swap(&ids(&hunks, kind));
+        hunks.swap(kind, &ids(&hunks, kind));
         assert_eq!(hunks.text().to_string().matches('§').count(), typed, "seed {seed}");
     }
 }
@@ -113,7 +121,7 @@ fn swapping_never_removes_what_the_user_typed() {
 #[test]
 fn a_hunk_moves_with_typing_beside_it_and_conflicts_with_typing_in_it() {
     let mut hunks = Hunks::new(Rope::from_str("one\ntwo\nthree\n"));
-    hunks.propose("one\nTWO\nthree\n");
+    propose(&mut hunks, "one\nTWO\nthree\n");
     let mut check = |start, end, typed: &str, view: &str| {
         hunks.follow(&Edit::new(Span::new(start, end), typed));
         assert_eq!(hunks.view(), view);
@@ -122,4 +130,62 @@ fn a_hunk_moves_with_typing_beside_it_and_conflicts_with_typing_in_it() {
     check(13, 13, "\nbelow", "one\nabove\nTWO\nbelow\nthree\n");
     check(10, 10, "x", "one\nabove\nxtwo\nbelow\nthree\n");
     check(10, 11, "", "one\nabove\nTWO\nbelow\nthree\n");
+}
+
+#[test]
+fn an_edit_does_what_was_wanted_whatever_the_review_holds() {
+    for seed in 0..SEEDS * 5 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut hunks = Hunks::new(Rope::from_str(&random_text(rng)));
+        for _ in 0..8 {
+            let (text, view) = (hunks.text().to_string(), hunks.view());
+            let wanted = mutated(rng, &view);
+            let batch = line_edits(&view, &wanted);
+            let landed = match rng.u8(..6) {
+                0 => hunks.apply(&batch, 1),
+                1 => hunks.take_back(&batch, 1, rng.bool()),
+                2 => {
+                    hunks.propose(&batch, 1);
+                    Vec::new()
+                }
+                3 => {
+                    hunks.propose_together(Edit::new(Span::new(0, view.len()), &wanted), 1);
+                    assert!(ids(&hunks, HunkKind::Proposed).len() <= 1, "seed {seed}");
+                    Vec::new()
+                }
+                _ => {
+                    hunks.follow(&keystroke(rng, hunks.text()));
+                    continue;
+                }
+            };
+            assert_eq!(
+                (hunks.view(), hunks.text().to_string()),
+                (wanted, apply_all(&text, &landed)),
+                "seed {seed}"
+            );
+            assert!(
+                Hunks::restored(hunks.text().clone(), hunks.iter().cloned().collect()).is_some(),
+                "seed {seed}: {hunks:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_undo_settles_its_hunk_wherever_the_editor_says_that_it_was() {
+    let text = "a\n}\nb\n}\nend\n";
+    for (at, lines) in [(4, "b\n}\n"), (2, "}\nb\n"), (3, "\nb\n}")] {
+        let mut hunks = Hunks::new(Rope::from_str(text));
+        apply(&mut hunks, "a\n}\nend\n");
+        hunks.follow(&Edit::new(Span::at(at), lines));
+        assert!(hunks.text() == text && hunks.is_empty(), "{hunks:?}");
+    }
+}
+
+#[test]
+fn a_hunk_at_the_end_never_runs_into_a_line_typed_after_it() {
+    let mut hunks = Hunks::new(Rope::from_str("a\nend"));
+    propose(&mut hunks, "a\nEND");
+    hunks.follow(&Edit::new(Span::at(5), "\nmine"));
+    assert_eq!(hunks.view(), "a\nEND\nmine");
 }

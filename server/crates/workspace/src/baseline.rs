@@ -12,7 +12,7 @@ use crate::disk::DiskFile;
 pub(crate) enum Standing {
     Same,
     Unsaved,
-    /// The buffer is clean and the disk is newer, so the disk wins.
+    /// The buffer is clean and the disk is newer, or the file is gone, so the disk wins.
     Behind,
     /// Both changed. The buffer wins.
     Diverged,
@@ -24,6 +24,10 @@ pub(crate) struct Baseline {
     disk: Rope,
     /// The same bytes as the editor shows them, where it takes them for another legacy encoding.
     as_shown: Option<Rope>,
+    /// There was a file on disk.
+    had_file: bool,
+    /// At the last look that file was gone, and the buffer clean.
+    file_is_gone: bool,
     pub holds_agent_edit: bool,
     /// The text that holds the agent's unsaved edits and none of the user's typing.
     agent_only: Option<Rope>,
@@ -35,7 +39,22 @@ fn same(a: &Rope, b: &str) -> bool {
 
 impl Baseline {
     pub fn of(disk: Rope) -> Self {
-        Self { disk, ..Self::default() }
+        Self { disk, had_file: true, ..Self::default() }
+    }
+
+    /// For a buffer whose file Pillion has removed.
+    pub fn left_over(text: Rope) -> Self {
+        Self { file_is_gone: true, ..Self::of(text) }
+    }
+
+    /// Whether the buffer only shows a file that is gone. Typing in it makes it a file again.
+    pub fn is_left_over(&self, text: &Rope) -> bool {
+        self.file_is_gone && !self.has_changed(text)
+    }
+
+    /// The disk's text at the opening or the last save.
+    pub fn disk(&self) -> &Rope {
+        &self.disk
     }
 
     pub fn at_opening(disk: Option<DiskFile>, text: &Rope) -> Self {
@@ -82,7 +101,9 @@ impl Baseline {
 
     pub fn standing(&mut self, buffer: &Rope, disk: Option<&str>) -> Standing {
         let text = buffer.to_string();
+        self.file_is_gone = disk.is_none() && self.had_file && !self.has_changed(buffer);
         match disk {
+            None if self.file_is_gone => Standing::Behind,
             None if text.trim().is_empty() => Standing::Same,
             None => Standing::Unsaved,
             Some(disk) if same_text(&text, disk) => {

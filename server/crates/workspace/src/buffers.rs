@@ -4,6 +4,7 @@
 //! from its own cursor when it is next looked at.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,6 +16,7 @@ use tokio::sync::watch;
 use crate::baseline::{Baseline, Standing};
 use crate::disk;
 use crate::landing::{Editor, Landing};
+use crate::problems::Reports;
 
 /// A review that falls further behind than this catches up by a diff.
 const JOURNAL_LENGTH: usize = 256;
@@ -37,6 +39,17 @@ pub struct Buffers {
     pub(crate) editor: Option<Arc<dyn Editor>>,
     pub(crate) open: Mutex<HashMap<PathBuf, Buffer>>,
     pub(crate) changed: watch::Sender<()>,
+    pub(crate) reports: watch::Sender<Reports>,
+    selection: Mutex<Option<Selection>>,
+}
+
+/// What the user had selected when the editor last said.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub path: PathBuf,
+    /// From one.
+    pub lines: RangeInclusive<usize>,
+    pub text: String,
 }
 
 pub(crate) struct Buffer {
@@ -47,6 +60,8 @@ pub(crate) struct Buffer {
     pub baseline: Baseline,
     pub landing: Option<Landing>,
     pub cursor: Cursor,
+    /// How often the editor has saved it.
+    pub saves: u64,
     journal: VecDeque<Edit>,
 }
 
@@ -70,6 +85,7 @@ impl Buffers {
             baseline,
             landing: None,
             cursor: Cursor { opening: OPENINGS.fetch_add(1, Ordering::Relaxed), edits: 0 },
+            saves: 0,
             journal: VecDeque::new(),
         };
         self.open.lock().insert(path, buffer);
@@ -91,6 +107,7 @@ impl Buffers {
     pub fn save(&self, path: &Path, text: Option<&str>) {
         let Ok(Some(disk)) = disk::read(path) else { return };
         self.update(path, |buffer| {
+            buffer.saves += 1;
             buffer.baseline.saved(disk, &text.map_or_else(|| buffer.text.clone(), Rope::from_str));
         });
     }
@@ -118,6 +135,18 @@ impl Buffers {
     /// The newest text of an open document.
     pub fn text(&self, path: &Path) -> Option<Rope> {
         self.open.lock().get(path).map(|buffer| buffer.text.clone())
+    }
+
+    pub fn version(&self, path: &Path) -> Option<i32> {
+        self.open.lock().get(path).map(|buffer| buffer.version)
+    }
+
+    pub fn select(&self, selection: Option<Selection>) {
+        *self.selection.lock() = selection;
+    }
+
+    pub fn selection(&self) -> Option<Selection> {
+        self.selection.lock().clone()
     }
 
     pub(crate) fn update<T>(&self, path: &Path, update: impl FnOnce(&mut Buffer) -> T) -> Option<T> {

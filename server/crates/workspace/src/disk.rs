@@ -1,34 +1,77 @@
-//! Reads and writes text files, keeping their encoding, mode, owner and links.
+//! Reads and writes text files, keeping their encoding, mode, owner, attributes and links.
 
-use std::fs::{self, Metadata, OpenOptions};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::fs::{Access, CWD, RenameFlags, XattrFlags};
 
 use crate::Error;
 use crate::encoding::Format;
 
 pub(crate) const MOST_BYTES: u64 = 32 << 20;
 
+/// What a file is besides its text, which is all that is needed to bring it back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Form {
+    pub format: Format,
+    pub mode: u32,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DiskFile {
     pub text: String,
     pub format: Format,
+    mode: u32,
+}
+
+impl DiskFile {
+    pub fn form(&self) -> Form {
+        Form { format: self.format, mode: self.mode }
+    }
+}
+
+/// Tells without reading a file that it has not changed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DiskStamp {
+    /// Inode, length and change time. `None` if there is no such file.
+    identity: Option<(u64, u64, i128)>,
+    /// It had only just changed, so it could change again within the same tick of the file clock.
+    is_recent: bool,
+}
+
+impl DiskStamp {
+    pub fn of(path: &Path) -> Self {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i128;
+        let Ok(found) = fs::metadata(path) else { return Self { identity: None, is_recent: false } };
+        let changed = i128::from(found.ctime()) * 1_000_000_000 + i128::from(found.ctime_nsec());
+        let tick = if found.ctime_nsec() == 0 { 2_000_000_000 } else { 20_000_000 };
+        Self { identity: Some((found.ino(), found.len(), changed)), is_recent: now - changed < tick }
+    }
+
+    pub fn still_holds(self, now: Self) -> bool {
+        !self.is_recent && self.identity == now.identity
+    }
 }
 
 /// `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<DiskFile>, Error> {
     // Look before opening: opening a FIFO would wait for a writer.
-    match fs::metadata(path) {
+    let mode = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(error.into()),
         Ok(found) if found.is_dir() => return Err(Error::Folder),
         Ok(found) if !found.is_file() => return Err(Error::Special),
         Ok(found) if found.len() > MOST_BYTES => return Err(Error::TooLarge),
-        Ok(_) => {}
-    }
-    let (text, format) = Format::decode(&fs::read(path)?)?;
-    Ok(Some(DiskFile { text, format }))
+        Ok(found) => found.mode() & 0o7777,
+    };
+    let (text, format) = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        bytes => Format::decode(&bytes?)?,
+    };
+    Ok(Some(DiskFile { text, format, mode }))
 }
 
 /// A file's text in whatever encoding it has, or `None` if there is no such file.
@@ -39,58 +82,108 @@ pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
 /// Writes a file in the encoding that it has, or creates it.
 pub fn write_text(path: &Path, text: &str) -> Result<(), Error> {
     let path = crate::resolve(path);
-    if replace(&path, read(&path)?.as_ref(), Some(text))? { Ok(()) } else { Err(Error::KeptChanging) }
+    if replace(&path, read(&path)?.as_ref(), Some(text), None)? { Ok(()) } else { Err(Error::KeptChanging) }
 }
 
-/// Writes the file, or with `None` removes it. Returns false, and does nothing, if it is no longer
-/// as `expected`.
-pub(crate) fn replace(path: &Path, expected: Option<&DiskFile>, text: Option<&str>) -> Result<bool, Error> {
+/// Root may write any file, so the mode counts by itself.
+pub(crate) fn check_writable(path: &Path, file: &DiskFile) -> Result<(), Error> {
+    if file.mode & 0o222 == 0 {
+        return Err(Error::ReadOnly);
+    }
+    Ok(rustix::fs::access(path, Access::WRITE_OK).map_err(io::Error::from)?)
+}
+
+/// Writes the file, or with `None` removes it. A new file gets `form`. Returns false, and does nothing,
+/// if the file is no longer as `expected`.
+pub(crate) fn replace(
+    path: &Path,
+    expected: Option<&DiskFile>,
+    text: Option<&str>,
+    form: Option<Form>,
+) -> Result<bool, Error> {
     if read(path)?.as_ref() != expected {
         return Ok(false);
     }
     match (expected, text) {
         (None, None) => {}
         (Some(_), None) => fs::remove_file(path)?,
-        (None, Some(text)) => create(path, text.as_bytes())?,
-        (Some(old), Some(text)) => overwrite(path, old, &old.format.encode(text)?)?,
+        (None, Some(text)) => create(path, text, form)?,
+        (Some(old), Some(text)) => overwrite(path, old, text)?,
     }
     Ok(true)
 }
 
-fn create(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = OpenOptions::new().write(true).create_new(true).open(path)?;
-    file.write_all(bytes).inspect_err(|_| drop(fs::remove_file(path)))
+/// Moves a file, and gives it this text. Returns false, and does nothing, if it is no longer as
+/// `expected`, or if its new name is taken.
+pub(crate) fn rename(from: &Path, expected: &DiskFile, to: &Path, text: &str) -> Result<bool, Error> {
+    if read(from)?.as_ref() != Some(expected) || to.exists() {
+        return Ok(false);
+    }
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE).is_err() {
+        // Another file system, or one that cannot promise to replace nothing.
+        create(to, text, Some(expected.form()))?;
+        fs::remove_file(from).inspect_err(|_| drop(fs::remove_file(to)))?;
+    } else if text != expected.text {
+        overwrite(to, expected, text).inspect_err(|_| drop(fs::rename(to, from)))?;
+    }
+    Ok(true)
 }
 
-fn overwrite(path: &Path, old: &DiskFile, bytes: &[u8]) -> Result<(), Error> {
-    let metadata = fs::metadata(path)?;
-    if metadata.permissions().readonly() {
-        return Err(Error::ReadOnly);
-    }
-    // Opening it first asks for the permission that a rename would not need.
-    let file = OpenOptions::new().write(true).open(path)?;
+fn create(path: &Path, text: &str, form: Option<Form>) -> Result<(), Error> {
+    let bytes = form.map_or_else(Format::default, |form| form.format).encode(text)?;
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mode = form.map(|form| form.mode);
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(mode.unwrap_or(0o666)).open(path)?;
+    let unmask = |mode| file.set_permissions(Permissions::from_mode(mode));
+    let written = mode.map_or(Ok(()), unmask).and_then(|()| file.write_all(&bytes));
+    Ok(written.inspect_err(|_| drop(fs::remove_file(path)))?)
+}
+
+fn overwrite(path: &Path, old: &DiskFile, text: &str) -> Result<(), Error> {
+    let (bytes, metadata) = (old.format.encode(text)?, fs::metadata(path)?);
+    check_writable(path, old)?;
     if metadata.nlink() == 1
         && let Some(mut twin) = twin(path, &metadata)
     {
-        twin.write_all(bytes)?;
+        twin.as_file_mut().write_all(&bytes)?;
+        // Last, since a write clears the set-user-id bit.
+        twin.as_file().set_permissions(metadata.permissions())?;
         twin.as_file().sync_data()?;
         twin.persist(path).map_err(|failed| failed.error)?;
         return Ok(());
     }
     // A rename would cut a hard link or change the owner, so write in place and undo on failure.
-    let put = |bytes: &[u8]| file.write_all_at(bytes, 0).and_then(|()| file.set_len(bytes.len() as u64));
-    if let Err(error) = put(bytes) {
-        put(&old.format.encode(&old.text)?)?;
+    let (file, old) = (OpenOptions::new().write(true).open(path)?, old.format.encode(&old.text)?);
+    // What needs new space goes first, so that a full disk stops it before any old byte is touched.
+    let (over_old, beyond) = bytes.split_at(old.len().min(bytes.len()));
+    if let Err(error) = file.write_all_at(beyond, old.len() as u64).and_then(|()| file.sync_data()) {
+        file.set_len(old.len() as u64)?;
         return Err(error.into());
     }
-    Ok(())
+    let put =
+        |start: &[u8], length: usize| file.write_all_at(start, 0).and_then(|()| file.set_len(length as u64));
+    Ok(put(over_old, bytes.len()).inspect_err(|_| drop(put(&old, old.len())))?)
 }
 
-/// An empty file beside `path` with its owner and mode, if one can be made.
+/// An empty file beside `path` with its owner and extended attributes, if one can be made.
 fn twin(path: &Path, metadata: &Metadata) -> Option<tempfile::NamedTempFile> {
     let twin = tempfile::Builder::new().prefix(".pillion-").tempfile_in(path.parent()?).ok()?;
     std::os::unix::fs::fchown(twin.as_file(), Some(metadata.uid()), Some(metadata.gid())).ok()?;
-    twin.as_file().set_permissions(metadata.permissions()).ok()?;
+    copy_attributes(path, twin.as_file()).ok()?;
     Some(twin)
+}
+
+/// They hold access lists and security labels.
+fn copy_attributes(from: &Path, to: &File) -> rustix::io::Result<()> {
+    let mut names = vec![0; rustix::fs::listxattr_query(from).unwrap_or(0)];
+    if !names.is_empty() {
+        rustix::fs::listxattr(from, &mut names[..])?;
+    }
+    for name in names.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let mut value = vec![0; rustix::fs::getxattr_query(from, name)?];
+        rustix::fs::getxattr(from, name, &mut value[..])?;
+        rustix::fs::fsetxattr(to, name, &value, XattrFlags::empty())?;
+    }
+    Ok(())
 }

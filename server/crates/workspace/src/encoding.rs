@@ -6,9 +6,9 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use crate::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Format {
+pub struct Format {
     encoding: &'static Encoding,
-    byte_order_mark: bool,
+    pub byte_order_mark: bool,
 }
 
 impl Default for Format {
@@ -22,7 +22,26 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
     Ok(Format::decode(bytes)?.0)
 }
 
+/// Source code is mostly ASCII, so in UTF-16 most of its high bytes are zero.
+fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let mostly_zero =
+        |at: usize| bytes.iter().skip(at).step_by(2).filter(|byte| **byte == 0).count() * 4 > bytes.len();
+    [(1, UTF_16LE), (0, UTF_16BE)].into_iter().find(|(at, _)| mostly_zero(*at)).map(|(_, encoding)| encoding)
+}
+
 impl Format {
+    /// An unknown name gives UTF-8.
+    pub fn named(encoding: &str, byte_order_mark: bool) -> Self {
+        Self {
+            encoding: Encoding::for_label_no_replacement(encoding.as_bytes()).unwrap_or(UTF_8),
+            byte_order_mark,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.encoding.name()
+    }
+
     pub fn decode(bytes: &[u8]) -> Result<(String, Self), Error> {
         let exact = |encoding: &'static Encoding, bytes| {
             encoding.decode_without_bom_handling_and_without_replacement(bytes).map(|text| text.into_owned())
@@ -33,7 +52,11 @@ impl Format {
             return Ok((text, Self { encoding, byte_order_mark: true }));
         }
         if bytes.contains(&0) {
-            return Err(Error::Binary);
+            let is_text = |text: &String| !text.contains(|c: char| c.is_control() && !c.is_whitespace());
+            let decoded = unmarked_utf16(bytes).and_then(|encoding| {
+                Some((exact(encoding, bytes).filter(is_text)?, Self { encoding, byte_order_mark: false }))
+            });
+            return decoded.ok_or(Error::Binary);
         }
         if let Some(text) = exact(UTF_8, bytes) {
             return Ok((text, Self::default()));
@@ -64,8 +87,13 @@ impl Format {
             return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
         }
         match self.encoding.encode(text) {
-            (bytes, _, false) => Ok(bytes.into_owned()),
-            (_, _, true) => Err(Error::Unencodable(self.encoding.name())),
+            // Shift-JIS would quietly write a backslash for a yen sign, so it must read back the same.
+            (bytes, _, false)
+                if self.is_utf8() || self.encoding.decode_without_bom_handling(&bytes).0 == text =>
+            {
+                Ok(bytes.into_owned())
+            }
+            _ => Err(Error::Unencodable(self.name())),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Why a file could not be read or changed. Each message follows the file's name and a colon.
 
+use std::path::{Path, PathBuf};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("it is a folder")]
@@ -18,6 +20,12 @@ pub enum Error {
     Overlap(usize),
     #[error("it has changed since you saw it, and this would make no difference to it now")]
     NoEffect,
+    #[error("it has changed since you saw it")]
+    Changed,
+    #[error("it exists already")]
+    Exists,
+    #[error("it has unsaved changes of the user's, and must be saved first")]
+    Unsaved,
     #[error("it no longer exists")]
     Gone,
     #[error("the editor reads it in another encoding, so only the editor can save it")]
@@ -41,5 +49,20 @@ pub enum Error {
 impl From<pillion_text::Overlap> for Error {
     fn from(overlap: pillion_text::Overlap) -> Self {
         Self::Overlap(overlap.line)
+    }
+}
+
+/// An error, and the file that it is about.
+#[derive(Debug)]
+pub struct Failure {
+    pub path: PathBuf,
+    pub error: Error,
+    /// Other files of the same change that had been changed, and could not be put back.
+    pub left_changed: Vec<PathBuf>,
+}
+
+impl Error {
+    pub(crate) fn at(self, path: &Path) -> Failure {
+        Failure { path: path.to_owned(), error: self, left_changed: Vec::new() }
     }
 }

@@ -1,18 +1,17 @@
-//! Where a file's current text lives, and the one path by which it is changed.
+//! Where a file's current text lives: in a buffer, with an ACP client, or on disk.
 
-use std::path::Path;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
-use pillion_text::{Edit, Rope, line_edits, merge, with_endings_of};
-use tokio::time::Instant;
+use pillion_text::{HunkId, HunkKind, Rope, Span};
 
-use crate::baseline::{Baseline, Standing};
-use crate::disk::{self, DiskFile};
-use crate::landing::RETRY_LIMIT;
-use crate::review::FileReview;
-use crate::{Cursor, Error, Landed, Workspace, blocking};
+use crate::baseline::Standing;
+use crate::disk::{self, DiskFile, DiskStamp};
+use crate::draft::Draft;
+use crate::{Cursor, Error, Workspace, blocking};
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+pub(crate) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// An ACP client's file access. Each method gives `None` if the client does not offer it.
 pub trait ClientFiles: Send + Sync {
@@ -25,190 +24,141 @@ pub struct View {
     pub text: String,
     /// Something about the text that the model should know.
     pub remark: Option<&'static str>,
+    /// The buffer and the disk have both changed.
+    pub is_diverged: bool,
+    pub stamp: Stamp,
 }
 
-struct Loaded {
-    /// A copy of the file's review, anchored in its current text.
-    review: FileReview,
-    disk: Option<DiskFile>,
-    buffer: Option<(Cursor, Standing)>,
-    untrusted: bool,
-    exists: bool,
+/// Tells without reading a file that the agent's view of it is the same. It cannot see an ACP client's
+/// unsaved text.
+#[derive(Clone, Debug)]
+pub struct Stamp {
+    disk: DiskStamp,
+    cursor: Option<Cursor>,
+    proposals: Vec<HunkId>,
+}
+
+impl Stamp {
+    pub fn still_holds(&self, now: &Self) -> bool {
+        self.disk.still_holds(now.disk) && (self.cursor, &self.proposals) == (now.cursor, &now.proposals)
+    }
+}
+
+/// Where a draft's text came from, and so where a change to it must go.
+#[derive(Default)]
+pub(crate) struct Source {
+    pub disk: Option<DiskFile>,
+    /// An open buffer, unless it only shows a file that is gone.
+    pub buffer: Option<(Cursor, Standing)>,
+    pub buffer_text: Option<Rope>,
+    pub is_untrusted: bool,
     /// The client's text began with a byte order mark, which it must get back.
-    client_mark: bool,
-}
-
-/// What a step of review does to the real file.
-pub(crate) enum Effect {
-    None,
-    Write(Vec<Edit>),
-    /// Takes back a file that the agent created. An open one is only emptied.
-    Remove(Vec<Edit>),
+    pub client_mark: bool,
+    stamp: Option<DiskStamp>,
 }
 
 impl Workspace {
-    /// `None` if the file neither exists nor is proposed.
+    /// `None` if the file does not exist, or will not once its proposals are accepted.
     pub async fn read(&self, path: &Path) -> Result<Option<View>, Error> {
-        let Loaded { mut review, disk, buffer, untrusted, exists, .. } = self.load(path).await?;
-        let standing = buffer.map(|(_, standing)| standing);
-        if let Some(disk) = disk.filter(|_| untrusted || standing == Some(Standing::Behind)) {
-            review.anchor(&Rope::from_str(&disk.text));
-        }
-        let remark = match standing {
-            _ if untrusted => Some("This is the saved file; the editor's buffer may differ."),
-            Some(Standing::Diverged) => {
-                Some("This is the user's unsaved buffer. The file also changed on disk.")
+        let draft = self.load(path).await?.as_read();
+        let Source { buffer, is_untrusted, stamp, .. } = draft.source;
+        let is_diverged = matches!(buffer, Some((_, Standing::Diverged)));
+        let remark = match () {
+            () if is_untrusted => Some("This is the saved file; the editor's buffer may differ."),
+            () if is_diverged => {
+                Some("Conflict: this is the user's unsaved buffer, and the file also changed on disk.")
             }
-            _ => None,
+            () => None,
         };
-        Ok((exists || !review.hunks.is_empty()).then(|| View { text: review.hunks.view(), remark }))
+        let stamp = self.stamp(path, stamp.expect("a loaded file has one"));
+        Ok(draft.old_view.map(|text| View { text, remark, is_diverged, stamp }))
     }
 
-    async fn load(&self, path: &Path) -> Result<Loaded, Error> {
+    /// The agent's view of a file, and the part of it that stands for these lines of the user's, which
+    /// count from one. Lines past the end are left out.
+    pub async fn read_lines(
+        &self,
+        path: &Path,
+        lines: RangeInclusive<usize>,
+    ) -> Result<Option<(String, Span)>, Error> {
+        let draft = self.load(path).await?;
+        let (hunks, text) = (&draft.review.hunks, &draft.old_text);
+        let [start, end] = [lines.start().saturating_sub(1), *lines.end()]
+            .map(|line| text.line_to_byte(line.min(text.len_lines())));
+        let span = hunks.span_in_view(Span::new(start.min(end), end));
+        Ok(draft.old_view.map(|view| (view, span)))
+    }
+
+    pub async fn stamps(&self, paths: Vec<PathBuf>) -> Vec<Stamp> {
+        let on_disk: Vec<_> =
+            blocking(|| paths.into_iter().map(|path| (DiskStamp::of(&path), path)).collect()).await;
+        on_disk.into_iter().map(|(disk, path)| self.stamp(&path, disk)).collect()
+    }
+
+    /// Whether a file can change with no sign in its stamp.
+    pub fn has_unseen_buffers(&self) -> bool {
+        self.client.is_some()
+    }
+
+    fn stamp(&self, path: &Path, disk: DiskStamp) -> Stamp {
+        let cursor = self.buffers.open.lock().get(path).map(|buffer| buffer.cursor);
+        let review = self.review.lock();
+        let proposals = review
+            .get(path)
+            .iter()
+            .flat_map(|review| review.hunks.of_kind(HunkKind::Proposed))
+            .map(|hunk| hunk.id)
+            .collect();
+        Stamp { disk, cursor, proposals }
+    }
+
+    /// The file as it is now, with a copy of its review anchored in that text.
+    pub(crate) async fn load(&self, path: &Path) -> Result<Draft, Error> {
         let owned = path.to_owned();
-        let disk = blocking(move || disk::read(&owned)).await;
-        let open = self.buffers.open.lock().get_mut(path).map(|buffer| {
-            let standing = match &disk {
+        let (stamp, disk) = blocking(move || (DiskStamp::of(&owned), disk::read(&owned))).await;
+        let mut source = Source { stamp: Some(stamp), ..Source::default() };
+        let standing = self.buffers.open.lock().get_mut(path).map(|buffer| {
+            source.is_untrusted = !buffer.trusted;
+            match &disk {
                 Ok(disk) => buffer.standing(disk.as_ref().map(|disk| disk.text.as_str())),
                 Err(_) => Standing::Same,
-            };
-            (standing, !buffer.trusted)
+            }
         });
-        if let Some((standing, untrusted)) = open {
-            let mut review = self.review.lock().get(path).cloned().unwrap_or_default();
+        let is_missing = matches!(disk, Ok(None));
+        if let Some(standing) = standing.filter(|&standing| !(is_missing && standing == Standing::Behind)) {
+            let mut review = self.review_of(path);
+            review.exists = !is_missing || standing == Standing::Unsaved;
             review.catch_up(&self.buffers, path);
-            let buffer = review.cursor.map(|cursor| (cursor, standing));
-            let exists = !matches!(disk, Ok(None)) || standing == Standing::Unsaved;
-            return Ok(Loaded {
-                review,
-                disk: disk.unwrap_or_default(),
-                buffer,
-                untrusted,
-                exists,
-                client_mark: false,
-            });
+            let open = self.buffers.open.lock();
+            (source.buffer, source.buffer_text) =
+                open.get(path).map(|buffer| ((buffer.cursor, standing), buffer.settled().clone())).unzip();
+            source.disk = disk.unwrap_or_default();
+            return Ok(Draft::new(path, review, source));
         }
-        let disk = disk?;
-        let from_client = match self.client_for(path, disk.as_ref()).and_then(|client| client.read(path)) {
-            Some(answer) => match answer.await {
-                Ok(text) if text.is_empty() && disk.is_none() => None,
-                Ok(text) => Some(text),
-                Err(_) if disk.is_none() => None,
-                Err(message) => return Err(Error::Client(message)),
-            },
-            None => None,
-        };
+        source.disk = disk?;
+        let from_client =
+            match self.client_for(path, source.disk.as_ref()).and_then(|client| client.read(path)) {
+                Some(answer) => match answer.await {
+                    Ok(text) if text.is_empty() && is_missing => None,
+                    Ok(text) => Some(text),
+                    Err(_) if is_missing => None,
+                    Err(message) => return Err(Error::Client(message)),
+                },
+                None => None,
+            };
         let unmarked = from_client.as_deref().and_then(|text| text.strip_prefix(BYTE_ORDER_MARK));
-        let text = unmarked.or(from_client.as_deref()).or(disk.as_ref().map(|disk| disk.text.as_str()));
-        let mut review = self.review.lock().get(path).cloned().unwrap_or_default();
+        let text =
+            unmarked.or(from_client.as_deref()).or(source.disk.as_ref().map(|disk| disk.text.as_str()));
+        let mut review = self.review_of(path);
+        review.exists = text.is_some();
         review.anchor(&Rope::from_str(text.unwrap_or_default()));
-        let (exists, client_mark) = (text.is_some(), unmarked.is_some());
-        Ok(Loaded { review, disk, buffer: None, untrusted: false, exists, client_mark })
+        source.client_mark = unmarked.is_some();
+        Ok(Draft::new(path, review, source))
     }
 
     /// Clients serve only their own folder, and only as UTF-8, so any other file goes to disk.
-    fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<&dyn ClientFiles> {
+    pub(crate) fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<&dyn ClientFiles> {
         let served = path.starts_with(&self.root) && disk.is_none_or(|disk| disk.format.is_utf8());
         self.client.as_deref().filter(|_| served)
     }
-
-    /// Takes one step of review. `plan` changes a copy of the file's review and says what must happen
-    /// to the file; the copy is kept only once that has happened. If the file moves first, `plan` is
-    /// asked again. It is also told whether the file exists.
-    pub(crate) async fn commit<T>(
-        &self,
-        path: &Path,
-        mut plan: impl FnMut(&mut FileReview, bool) -> Result<(Effect, T), Error>,
-    ) -> Result<T, Error> {
-        let _turn = self.turnstile.lock().await;
-        let started = Instant::now();
-        while started.elapsed() < RETRY_LIMIT {
-            let Loaded { mut review, disk, buffer, untrusted, exists, client_mark } = self.load(path).await?;
-            if untrusted {
-                return Err(Error::Untrusted);
-            }
-            let before = review.hunks.text().clone();
-            if let (Some((cursor, Standing::Behind)), Some(disk)) = (buffer, &disk) {
-                self.reload(path, cursor, &before.to_string(), &disk.text).await?;
-                continue;
-            }
-            let (effect, outcome) = plan(&mut review, exists)?;
-            let done = match (effect, buffer) {
-                (Effect::None, _) => true,
-                (Effect::Write(batch) | Effect::Remove(batch), Some((cursor, _))) => {
-                    // Or the editor could not save a new file in a new folder.
-                    if let Some(folder) = path.parent().filter(|_| disk.is_none()) {
-                        std::fs::create_dir_all(folder)?;
-                    }
-                    review.cursor = self.land(path, cursor, batch, &before, review.hunks.text()).await?;
-                    review.cursor.is_some()
-                }
-                (Effect::Write(_), None) => {
-                    self.write(path, disk, &before, review.hunks.text(), client_mark).await?
-                }
-                (Effect::Remove(_), None) => replace_on_disk(path, disk, None).await?,
-            };
-            if done {
-                self.keep_review(path, review);
-                return Ok(outcome);
-            }
-        }
-        Err(Error::KeptChanging)
-    }
-
-    /// Brings a clean buffer up to a newer disk.
-    async fn reload(&self, path: &Path, cursor: Cursor, text: &str, disk: &str) -> Result<(), Error> {
-        let batch = line_edits(text, &with_endings_of(text, disk));
-        self.buffers.land(path, cursor, batch).await.map(|landed| {
-            if let Landed::Yes(_) = landed {
-                self.buffers.update(path, |buffer| buffer.baseline = Baseline::of(Rope::from_str(disk)));
-            }
-        })
-    }
-
-    async fn land(
-        &self,
-        path: &Path,
-        cursor: Cursor,
-        batch: Vec<Edit>,
-        before: &Rope,
-        after: &Rope,
-    ) -> Result<Option<Cursor>, Error> {
-        let Landed::Yes(cursor) = self.buffers.land(path, cursor, batch).await? else { return Ok(None) };
-        self.buffers.update(path, |buffer| buffer.baseline.agent_edited(before, after));
-        Ok(Some(cursor))
-    }
-
-    /// Writes a file that is not open. Returns false if it changed first.
-    async fn write(
-        &self,
-        path: &Path,
-        disk: Option<DiskFile>,
-        before: &Rope,
-        after: &Rope,
-        client_mark: bool,
-    ) -> Result<bool, Error> {
-        let mark = if client_mark { BYTE_ORDER_MARK } else { "" };
-        let client = self.client_for(path, disk.as_ref());
-        if let Some(answer) = client.and_then(|client| client.write(path, &format!("{mark}{after}"))) {
-            return answer.await.map(|()| true).map_err(Error::Client);
-        }
-        // A client that only reads may have shown unsaved typing, which must not reach the disk.
-        let old = disk.as_ref().map_or("", |disk| &disk.text);
-        let [before, after] = [before, after].map(|text| match client {
-            Some(_) => with_endings_of(old, &text.to_string()),
-            None => text.to_string(),
-        });
-        let text = merge(&before, &after, old)?;
-        replace_on_disk(path, disk, Some(text)).await
-    }
-}
-
-pub(crate) async fn replace_on_disk(
-    path: &Path,
-    old: Option<DiskFile>,
-    text: Option<String>,
-) -> Result<bool, Error> {
-    let path = path.to_owned();
-    blocking(move || disk::replace(&path, old.as_ref(), text.as_deref())).await
 }

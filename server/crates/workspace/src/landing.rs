@@ -27,6 +27,9 @@ pub trait Editor: Send + Sync {
         text: &Rope,
         batch: &[Edit],
     ) -> BoxFuture<'static, EditorReply>;
+
+    /// Asks the editor to save a document, unless it has moved past `version`. `None` if it has no way to.
+    fn save(&self, path: &Path, version: i32) -> Option<BoxFuture<'static, Result<(), String>>>;
 }
 
 pub enum EditorReply {
@@ -83,7 +86,17 @@ impl Landing {
     fn was_overtaken(&self) -> bool {
         let near =
             |ours: &Edit| Span::new(ours.span.start.saturating_sub(1), ours.span.end).to_lines(&self.before);
-        self.held.first().is_some_and(|first| !self.batch.iter().any(|ours| near(ours).touches(first.span)))
+        let Some(first) = self.held.first() else { return false };
+        let beside: Vec<&Edit> = self.batch.iter().filter(|ours| near(ours).touches(first.span)).collect();
+        // However the editor cuts our edit up, it inserts nothing but what those lines will hold.
+        let could_be_ours = |typed: char| {
+            let holds = |ours: &&Edit| {
+                ours.text.contains(typed)
+                    || self.before.byte_slice(near(ours).range()).chars().any(|old| old == typed)
+            };
+            matches!(typed, '\r' | '\n') || beside.iter().any(holds)
+        };
+        beside.is_empty() || first.text.chars().next().is_some_and(|typed| !could_be_ours(typed))
     }
 
     /// For editors that adjust an edit or merge it with typing: did most of it arrive?

@@ -3,32 +3,52 @@
 
 mod baseline;
 mod buffers;
+mod changes;
+mod commands;
+mod commit;
+mod decisions;
 mod disk;
+mod draft;
 mod encoding;
 mod error;
 mod files;
+mod git;
+mod index;
 mod landing;
+mod outside;
 mod paths;
+mod problems;
 mod review;
+mod rewind;
 mod saving;
 mod search;
+mod steps;
+mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use buffers::{Buffers, Change, Cursor};
-pub use disk::{read_text, write_text};
-pub use encoding::decode;
-pub use error::Error;
-pub use files::{ClientFiles, View};
+pub use buffers::{Buffers, Change, Cursor, Selection};
+pub use changes::{Diff, FileChange, Way};
+pub use decisions::{Decided, Decision};
+pub use disk::{Form, read_text, write_text};
+pub use encoding::{Format, decode};
+pub use error::{Error, Failure};
+pub use files::{ClientFiles, Stamp, View};
+pub use index::FileIndex;
 pub use landing::{Editor, EditorReply, Landed};
+pub use outside::Refreshed;
 pub use paths::{expand_home, resolve};
-pub use review::{Decided, Decision, FileChange, ReviewedFile};
-pub use saving::Unsaved;
+pub use problems::{Problem, Report, Reports};
+pub use review::{Fate, ReviewedFile};
+pub use rewind::{FileRewind, Kept};
+pub use saving::{SavedBy, Unsaved};
 pub use search::{Found, Match, Query, compile_glob};
+pub use steps::{Cause, Step};
+pub use watch::Noticed;
 
 /// One session's view of a folder. Sessions share the editor's buffers, and each has its own review.
 ///
@@ -37,23 +57,49 @@ pub struct Workspace {
     root: PathBuf,
     buffers: Arc<Buffers>,
     client: Option<Arc<dyn ClientFiles>>,
+    is_reviewed: bool,
     review: Mutex<BTreeMap<PathBuf, review::FileReview>>,
     /// Edits and decisions take turns, since each may wait on the editor.
     turnstile: tokio::sync::Mutex<()>,
+    journal: Mutex<steps::Journal>,
+    snapshots: Mutex<commands::Snapshots>,
+    /// Made for new files, and so removed with them.
+    made_folders: Mutex<HashSet<PathBuf>>,
+    watch: watch::Watch,
 }
 
 impl Workspace {
     pub fn new(root: PathBuf, buffers: Arc<Buffers>, client: Option<Arc<dyn ClientFiles>>) -> Self {
-        Self { root, buffers, client, review: Mutex::default(), turnstile: tokio::sync::Mutex::default() }
+        Self {
+            root,
+            is_reviewed: buffers.editor.is_some(),
+            buffers,
+            client,
+            review: Mutex::default(),
+            turnstile: tokio::sync::Mutex::default(),
+            journal: Mutex::default(),
+            snapshots: Mutex::default(),
+            made_folders: Mutex::default(),
+            watch: watch::Watch::default(),
+        }
+    }
+
+    /// The disk alone, with the review that an editor left pending.
+    pub fn with_review(root: PathBuf) -> Self {
+        Self { is_reviewed: true, ..Self::new(root, Arc::default(), None) }
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
+    pub fn buffers(&self) -> &Buffers {
+        &self.buffers
+    }
+
     /// Whether somebody can decide on hunks. Without that, no review is kept.
     pub fn is_reviewed(&self) -> bool {
-        self.buffers.editor.is_some()
+        self.is_reviewed
     }
 
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {

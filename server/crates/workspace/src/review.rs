@@ -1,60 +1,109 @@
-//! The session's edits as hunks: proposing, applying, and the user's decisions.
+//! What waits for the user's decision in each file, and how it keeps its place as the file changes.
 
 use std::path::{Path, PathBuf};
 
-use pillion_text::{Hunk, HunkId, HunkKind, Hunks, Rope, merge};
+use pillion_text::{HunkKind, Hunks, Rope};
 
-use crate::files::Effect;
-use crate::{Buffers, Cursor, Error, Workspace};
+use crate::{Buffers, Cursor, Form, Workspace};
 
-/// What the agent wants a file to be. It is merged over whatever has changed since `base`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileChange {
-    pub path: PathBuf,
-    /// `None` for a new file.
-    pub base: Option<String>,
-    pub text: String,
+/// What the hunks of one kind do to the file itself. A move is a deletion and a creation that name each
+/// other, and the two are decided together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Created { from: Option<PathBuf> },
+    Deleted { to: Option<PathBuf> },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decision {
-    /// Accept a proposed hunk, or revert an applied one. Passes over conflicted hunks.
-    Swap,
-    /// The same, replacing what the user typed in the hunk.
-    SwapOverTyping,
-    /// Reject a proposed hunk, or keep an applied one.
-    Drop,
+impl Fate {
+    /// The other end of a move.
+    pub fn partner(&self) -> Option<&Path> {
+        let (Self::Created { from: partner } | Self::Deleted { to: partner }) = self;
+        partner.as_deref()
+    }
 }
 
-pub struct Decided {
-    pub hunk: Hunk,
-    /// From one.
-    pub line: usize,
-}
-
-#[derive(Clone)]
+#[derive(Clone, Debug, Default)]
 pub struct ReviewedFile {
     pub path: PathBuf,
     pub hunks: Hunks,
-    /// The agent made this file, or proposes to.
-    pub is_new: bool,
+    pub proposed: Option<Fate>,
+    pub applied: Option<Fate>,
+    /// For a file that a decision would bring back or move here.
+    pub form: Option<Form>,
+    /// When its oldest applied hunk was made, in seconds since 1970. No earlier commit can hold it.
+    pub applied_at: u64,
+}
+
+impl ReviewedFile {
+    pub fn fate(&self, kind: HunkKind) -> Option<&Fate> {
+        let fate = if kind == HunkKind::Proposed { &self.proposed } else { &self.applied };
+        fate.as_ref().filter(|_| self.has(kind))
+    }
+
+    /// The other end of its move, if that is among `files` and still names it back.
+    pub fn other_end<'a>(&self, kind: HunkKind, files: &'a [Self]) -> Option<&'a Self> {
+        let named = self.fate(kind)?.partner()?;
+        files
+            .iter()
+            .find(|other| other.path == named && other.fate(kind).and_then(Fate::partner) == Some(&self.path))
+    }
+
+    pub fn has(&self, kind: HunkKind) -> bool {
+        !self.hunks.of_kind(kind).is_empty()
+    }
+
+    /// Whether swapping the hunks of this kind makes the file, or removes it.
+    pub(crate) fn swap_makes_file(&self, kind: HunkKind) -> Option<bool> {
+        Some(matches!(self.fate(kind)?, Fate::Created { .. }) == (kind == HunkKind::Proposed))
+    }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct FileReview {
-    pub hunks: Hunks,
-    is_new: bool,
+    pub file: ReviewedFile,
+    /// At the last look.
+    pub exists: bool,
     /// How far the hunks have followed the file's buffer, while it is open.
     pub cursor: Option<Cursor>,
+    /// The hunks before the file began to change in unknown ways. Each new text is reached from these,
+    /// so a checkout that comes back, or a buffer that opens with unsaved text, finds them whole.
+    pub pristine: Option<Hunks>,
+}
+
+impl std::ops::Deref for FileReview {
+    type Target = ReviewedFile;
+
+    fn deref(&self) -> &ReviewedFile {
+        &self.file
+    }
 }
 
 impl FileReview {
+    /// The file went away under its hunks. They are set aside until it is back.
+    pub fn is_set_aside(&self) -> bool {
+        let expects_none = |kind| self.swap_makes_file(kind) == Some(true);
+        !self.exists
+            && !self.hunks.is_empty()
+            && !expects_none(HunkKind::Proposed)
+            && !expects_none(HunkKind::Applied)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        !self.hunks.is_empty() && !self.is_set_aside()
+    }
+
     /// Follows the typing since the last look, if the file is open.
     pub fn catch_up(&mut self, buffers: &Buffers, path: &Path) {
         let open = buffers.open.lock();
-        let Some(buffer) = open.get(path) else { return };
+        let buffer = open.get(path).filter(|buffer| !buffer.baseline.is_left_over(&buffer.text));
+        let Some(buffer) = buffer.filter(|_| !self.is_set_aside()) else { return };
         match self.cursor.and_then(|cursor| buffer.edits_since(cursor)) {
-            Some(edits) => edits.for_each(|edit| self.hunks.follow(edit)),
+            Some(edits) => {
+                for edit in edits {
+                    self.file.hunks.follow(edit);
+                    self.pristine = None;
+                }
+            }
             None => self.anchor(buffer.settled()),
         }
         self.cursor = Some(buffer.cursor);
@@ -62,139 +111,62 @@ impl FileReview {
 
     /// Moves the hunks to a text that came about in an unknown way.
     pub fn anchor(&mut self, text: &Rope) {
-        let blank = |text: &Rope| ["", "\n", "\r\n"].iter().any(|blank| text == blank);
-        // Editors open a missing file as one empty line, which is not the user's typing.
-        let is_proposed = self.is_new && self.hunks.iter().any(|hunk| hunk.kind == HunkKind::Proposed);
-        if is_proposed && self.hunks.text() != text && blank(self.hunks.text()) && blank(text) {
-            self.hunks = Hunks::whole(text.clone(), &self.hunks.view());
-        }
-        self.hunks.follow_to(text);
         self.cursor = None;
-    }
-
-    fn merged(&self, change: &FileChange) -> Result<String, Error> {
-        let view = self.hunks.view();
-        let base = change.base.as_deref().unwrap_or(if view.trim().is_empty() { &view } else { "" });
-        let merged = merge(base, &change.text, &view)?;
-        // As when the model writes again what the user has just rejected.
-        if merged == view && merged != change.text { Err(Error::NoEffect) } else { Ok(merged) }
+        let shown = &self.file.hunks;
+        if self.is_set_aside() || shown.text() == text {
+            return;
+        }
+        if self.pristine.is_none() && !shown.is_empty() {
+            self.pristine = Some(shown.clone());
+        }
+        let mut hunks = self.pristine.clone().unwrap_or_default();
+        hunks.follow_to(text);
+        // Of those that had settled, only an applied hunk comes back, and only with its text.
+        hunks.remove(|hunk| {
+            (hunk.conflicted || hunk.kind == HunkKind::Proposed) && shown.iter().all(|old| old.id != hunk.id)
+        });
+        self.file.hunks = hunks;
     }
 }
 
 impl Workspace {
-    /// Adds a change to the review and leaves the file alone.
-    pub async fn propose(&self, change: &FileChange) -> Result<(), Error> {
-        self.commit(&change.path, |review, exists| {
-            let wanted = review.merged(change)?;
-            review.hunks.propose(&wanted);
-            if !exists {
-                review.is_new = true;
-                review.hunks.mark(HunkKind::Proposed);
-            }
-            Ok((Effect::None, ()))
-        })
-        .await
-    }
-
-    /// Makes a change in the buffer, through the client or on disk, whichever holds the file.
-    pub async fn apply(&self, change: &FileChange) -> Result<(), Error> {
-        self.commit(&change.path, |review, exists| {
-            let wanted = review.merged(change)?;
-            let batch = review.hunks.apply(&wanted);
-            if !exists {
-                review.is_new = true;
-                review.hunks.mark(HunkKind::Applied);
-            }
-            Ok((if batch.is_empty() && exists { Effect::None } else { Effect::Write(batch) }, ()))
-        })
-        .await
-    }
-
-    /// Decides the chosen hunks of one kind in one file, and returns those that were still there.
-    pub async fn decide(
-        &self,
-        path: &Path,
-        kind: HunkKind,
-        decision: Decision,
-        chosen: impl Fn(HunkId) -> bool,
-    ) -> Result<Vec<Decided>, Error> {
-        let select = |hunks: &Hunks| -> (Vec<HunkId>, Vec<Decided>) {
-            let eligible = |hunk: &&Hunk| {
-                hunk.kind == kind && chosen(hunk.id) && !(hunk.conflicted && decision == Decision::Swap)
-            };
-            let decided = |hunk: &Hunk| Decided {
-                hunk: hunk.clone(),
-                line: hunks.text().byte_to_line(hunk.span.start) + 1,
-            };
-            hunks.iter().filter(eligible).map(|hunk| (hunk.id, decided(hunk))).unzip()
-        };
-        if decision == Decision::Drop {
-            // Needs nothing of the file, so it works even if that can no longer be read.
-            let _turn = self.turnstile.lock().await;
-            let Some(mut review) = self.review.lock().get(path).cloned() else { return Ok(Vec::new()) };
-            review.catch_up(&self.buffers, path);
-            let (ids, decided) = select(&review.hunks);
-            review.hunks.remove(&ids);
-            self.keep_review(path, review);
-            return Ok(decided);
-        }
-        self.commit(path, |review, exists| {
-            let (ids, decided) = select(&review.hunks);
-            if !exists && !review.is_new && !ids.is_empty() {
-                return Err(Error::Gone);
-            }
-            let batch = review.hunks.swap(&ids);
-            let undone = kind == HunkKind::Applied && review.is_new && review.hunks.text().len_bytes() == 0;
-            let effect = match batch {
-                batch if batch.is_empty() => Effect::None,
-                batch if undone => Effect::Remove(batch),
-                batch => Effect::Write(batch),
-            };
-            // Once the user has accepted a file, it is theirs.
-            review.is_new &= kind == HunkKind::Applied || ids.is_empty();
-            Ok((effect, decided))
-        })
-        .await
-    }
-
     /// Every file that has hunks, by path.
     pub fn review(&self) -> Vec<ReviewedFile> {
         let mut files = self.review.lock();
-        files.retain(|path, review| {
-            review.catch_up(&self.buffers, path);
-            !review.hunks.is_empty()
-        });
-        let reviewed = |(path, review): (&PathBuf, &FileReview)| ReviewedFile {
-            path: path.clone(),
-            hunks: review.hunks.clone(),
-            is_new: review.is_new,
+        files.iter_mut().for_each(|(path, review)| review.catch_up(&self.buffers, path));
+        files.values().filter(|review| review.is_pending()).map(|review| review.file.clone()).collect()
+    }
+
+    /// Brings back a review that was stored. `refresh` then moves it to the file as it is now.
+    pub fn restore(&self, file: ReviewedFile) {
+        self.keep_review(FileReview { file, exists: true, cursor: None, pristine: None });
+    }
+
+    pub(crate) fn proposed_deletions(&self) -> Vec<PathBuf> {
+        let is_deleted = |file: &ReviewedFile| {
+            matches!(file.fate(HunkKind::Proposed), Some(Fate::Deleted { .. }))
+                && file.hunks.of_kind(HunkKind::Proposed).iter().all(|hunk| !hunk.conflicted)
         };
-        files.iter().map(reviewed).collect()
+        self.review().into_iter().filter(is_deleted).map(|file| file.path).collect()
     }
 
-    /// Moves the hunks of closed files to what is on disk now.
-    pub async fn refresh(&self) {
-        for file in self.review().into_iter().filter(|file| self.buffers.text(&file.path).is_none()) {
-            if let Err(error) = self.commit(&file.path, |_, _| Ok((Effect::None, ()))).await {
-                tracing::warn!(path = %file.path.display(), %error, "cannot refresh a reviewed file");
-            }
-        }
+    pub(crate) fn review_of(&self, path: &Path) -> FileReview {
+        let empty = || FileReview {
+            file: ReviewedFile { path: path.to_owned(), ..Default::default() },
+            ..Default::default()
+        };
+        self.review.lock().get(path).cloned().unwrap_or_else(empty)
     }
 
-    /// Brings back proposals that were stored. `refresh` then moves them to the file as it is now.
-    pub fn restore(&self, change: &FileChange) {
-        let mut hunks = Hunks::new(Rope::from_str(change.base.as_deref().unwrap_or_default()));
-        hunks.propose(&change.text);
-        hunks.mark(HunkKind::Proposed);
-        self.keep_review(&change.path, FileReview { hunks, is_new: change.base.is_none(), cursor: None });
-    }
-
-    pub(crate) fn keep_review(&self, path: &Path, review: FileReview) {
+    pub(crate) fn keep_review(&self, review: FileReview) {
         let mut files = self.review.lock();
-        if review.hunks.is_empty() || !self.is_reviewed() {
-            files.remove(path);
+        let changed = if !self.is_reviewed() || review.hunks.is_empty() && review.pristine.is_none() {
+            files.remove(&review.path).is_some()
         } else {
-            files.insert(path.to_owned(), review);
+            files.insert(review.path.clone(), review).is_none()
+        };
+        if changed && self.buffers.editor.is_some() {
+            self.watch.follow(files.keys().cloned().collect());
         }
     }
 }

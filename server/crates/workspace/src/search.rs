@@ -24,7 +24,7 @@ pub struct Query {
 }
 
 pub struct Found<T> {
-    /// Sorted.
+    /// In order.
     pub items: Vec<T>,
     /// There were more than the limit.
     pub truncated: bool,
@@ -55,7 +55,7 @@ impl Workspace {
             (self.filter(&query)?, self.overlay(&query.path, |file| !file.exists()).await?);
         let walk = Walk::default();
         let stopped = walk.0.clone();
-        let recursive = query.glob.is_some();
+        let (recursive, deleted) = (query.glob.is_some(), self.proposed_deletions());
         Ok(blocking(move || {
             let on_disk =
                 walker(&query.path).max_depth((!recursive).then_some(1)).sort_by_file_name(Ord::cmp).build();
@@ -69,7 +69,9 @@ impl Workspace {
                 Some((top.to_owned(), top != path))
             });
             let mut items: Vec<_> = unwritten.filter(|(path, _)| filter(path)).collect();
-            items.extend(on_disk.filter(|(path, _)| filter(path)).take(query.limit + 1));
+            items.extend(
+                on_disk.filter(|(path, _)| filter(path) && !deleted.contains(path)).take(query.limit + 1),
+            );
             found(items, query.limit)
         })
         .await)
@@ -149,10 +151,13 @@ impl Workspace {
         // A client's unsaved files cannot be listed, but a single one can be asked for.
         paths.extend((self.client.is_some() && path.is_file()).then(|| path.to_owned()));
         let mut overlay = BTreeMap::new();
+        let deleted = self.proposed_deletions();
         for file in paths.into_iter().filter(|file| file.starts_with(path) && wanted(file)) {
-            if let Ok(Some(view)) = self.read(&file).await {
-                overlay.insert(file, view.text);
-            }
+            match self.read(&file).await {
+                Ok(Some(view)) => overlay.insert(file, view.text),
+                Ok(None) if deleted.contains(&file) => overlay.insert(file, String::new()),
+                _ => None,
+            };
         }
         if overlay.is_empty() {
             path.metadata()?;
@@ -180,7 +185,7 @@ pub fn compile_glob(glob: &str) -> Result<GlobMatcher, Error> {
     Ok(built.map_err(|error| Error::BadPattern(error.to_string()))?.compile_matcher())
 }
 
-fn walker(path: &Path) -> WalkBuilder {
+pub(crate) fn walker(path: &Path) -> WalkBuilder {
     let mut walker = WalkBuilder::new(path);
     walker.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
     walker

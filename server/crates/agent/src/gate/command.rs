@@ -1,10 +1,16 @@
 //! Holds a command back until the disk has the text that the model believes it has.
 
 use std::path::PathBuf;
+use std::time::Duration;
+
+use pillion_workspace::SavedBy;
 
 use super::{Gate, Stopped, granted};
 use crate::policy::Verdict;
 use crate::{Answer, Event, Mode, Question};
+
+/// A look at an unsaved file costs its whole length, which no single keystroke may.
+const TYPING_PACE: Duration = Duration::from_millis(100);
 
 impl Gate<'_> {
     /// Waits for the decisions on proposals, then for the agent's edits to be saved, then for approval.
@@ -16,7 +22,7 @@ impl Gate<'_> {
                 if !needs_approval {
                     break;
                 }
-                self.approve(verdict, None).await?;
+                self.approve(verdict, Default::default()).await?;
                 needs_approval = false;
                 continue;
             };
@@ -50,10 +56,10 @@ impl Gate<'_> {
 
     async fn until_changed(&self, question: &Question) {
         let (mut buffers, mut review) =
-            (self.session.workspace().watch_buffers(), self.session.watch_review());
+            (self.session.workspace().buffers().watch(), self.session.watch_review());
         while self.obstacle().await.as_ref() == Some(question) {
             tokio::select! {
-                _ = buffers.changed() => {}
+                _ = buffers.changed() => tokio::time::sleep(TYPING_PACE).await,
                 _ = review.changed() => {}
             }
         }
@@ -72,11 +78,13 @@ impl Gate<'_> {
         let workspace = self.session.workspace();
         for path in paths {
             let name = workspace.name(&path);
-            workspace
+            let saved_by = workspace
                 .save(&path)
                 .await
                 .map_err(|error| format!("Not run, since {name} cannot be saved: {error}."))?;
-            self.session.emit(Event::Notice(format!("Wrote {name}. Your next save of it needs :w!")));
+            if saved_by == SavedBy::Pillion {
+                self.session.emit(Event::Notice(format!("Wrote {name}. Your next save of it needs :w!")));
+            }
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The one gate. Every tool call is judged, approved and run here, and leaves with one result.
 
 mod command;
+mod shrink;
 mod write;
 
 use std::panic::AssertUnwindSafe;
@@ -12,14 +13,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::policy::{Access, Policy, Verdict};
 use crate::tools::{Output, Parsed, Tool};
-use crate::{Answer, CallStatus, Card, Diff, Event, Question, Session};
+use crate::{Answer, CallKind, CallStatus, Card, Diff, Event, Question, Session};
 
 /// Tools keep well below this. It is the last guard, since a result stays in the conversation for good.
 const MOST_RESULT_BYTES: usize = 128 << 10;
 
 pub(crate) struct Passed {
     pub result: CallResult,
-    pub diff: Option<Arc<Diff>>,
+    pub diffs: Arc<[Diff]>,
 }
 
 /// Why a call did not go through.
@@ -59,12 +60,20 @@ impl Gate<'_> {
             // A write is approved once its diff is known.
             Access::Write(_) => {}
             Access::Execute { .. } => self.or_cancel(self.clear_command(&verdict)).await?,
-            _ => self.or_cancel(self.approve(&verdict, None)).await?,
+            _ => self.or_cancel(self.approve(&verdict, Arc::default())).await?,
         }
         if !matches!(access, Access::Write(_)) {
             self.start(access)?;
         }
-        let Some(output) = self.cancel.run_until_cancelled(tool.run(self.session)).await else {
+        let runs_command = self.card.kind == CallKind::Execute;
+        if runs_command {
+            self.session.before_command().await;
+        }
+        let output = self.cancel.run_until_cancelled(tool.run(self.session, access)).await;
+        if runs_command {
+            self.session.after_command().await;
+        }
+        let Some(output) = output else {
             let Stopped(status, mut content) = cancelled();
             for task in self.session.stop_foreground_tasks() {
                 content += &format!(" Its output so far:\n{}", task.take_unread(usize::MAX).text);
@@ -73,16 +82,15 @@ impl Gate<'_> {
         };
         Ok(match output? {
             Output::Text(content) => self.passed(CallStatus::Done, content),
-            Output::File { content, path, text } => {
+            Output::File { content, path, view } => {
                 let mut passed = self.passed(CallStatus::Done, content);
-                passed.result.seen = Some(self.session.remember(path, text));
+                passed.result.seen = Some(self.session.remember(path, view.text, Some(view.stamp)));
                 passed
             }
             Output::Task(report) => {
-                self.session.refresh_review().await;
                 self.passed(report.status(), serde_json::to_string(&report).expect("plain data"))
             }
-            Output::Change(change) => self.write(change, verdict, access).await?,
+            Output::Change(changes) => self.write(changes, verdict, access).await?,
         })
     }
 
@@ -110,9 +118,9 @@ impl Gate<'_> {
     }
 
     /// Asks the user if the verdict says so.
-    async fn approve(&self, verdict: &Verdict, diff: Option<Arc<Diff>>) -> Result<(), Stopped> {
+    async fn approve(&self, verdict: &Verdict, diffs: Arc<[Diff]>) -> Result<(), Stopped> {
         let Verdict::Ask { why, always } = verdict else { return Ok(()) };
-        let question = Question::Permission { why: *why, always: always.clone(), diff };
+        let question = Question::Permission { why: *why, always: always.clone(), diffs };
         if granted(self.session.ask(self.card, question).await)? == Answer::Always {
             self.session.allow_for_good(always);
         }
@@ -128,10 +136,7 @@ impl Gate<'_> {
             content.truncate(content.floor_char_boundary(MOST_RESULT_BYTES));
             content += "\n[The result was cut here.]";
         }
-        Passed {
-            result: CallResult { call_id: self.card.id.clone(), status, content, seen: None },
-            diff: None,
-        }
+        Passed { result: CallResult::new(self.card.id.clone(), status, content), diffs: Arc::default() }
     }
 }
 

@@ -1,15 +1,13 @@
-//! Takes a tool's change to the user for review or approval, or straight to the file.
+//! Takes a tool's changes to the user for review or approval, or straight to the files.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_text::merge;
-use pillion_workspace::{Error, FileChange};
+use pillion_workspace::{FileChange, Way, Workspace};
 
-use super::{Gate, Passed, Stopped, cancelled};
+use super::{Gate, Passed, Stopped, cancelled, shrink};
+use crate::CallStatus;
 use crate::policy::{Access, Verdict};
-use crate::tools::cannot;
-use crate::{CallStatus, Diff};
+use crate::tools::{Changes, not_changed};
 
 /// How long a cancel waits for an edit that is already on its way to the editor.
 const LANDING_GRACE: Duration = Duration::from_secs(1);
@@ -17,56 +15,67 @@ const LANDING_GRACE: Duration = Duration::from_secs(1);
 impl Gate<'_> {
     pub(super) async fn write(
         &self,
-        change: FileChange,
+        changes: Changes,
         verdict: Verdict,
         access: &Access,
     ) -> Result<Passed, Stopped> {
-        let workspace = self.session.workspace();
-        let name = workspace.name(&change.path);
-        let failed = |error: Error| Stopped::from(cannot("change", &name, &error));
-        let mut diff = Diff { path: change.path.clone(), old: change.base.clone(), new: change.text.clone() };
-
-        // Where nobody can decide on hunks, each edit is a question of its own.
-        let verdict = match verdict {
-            Verdict::Propose if !workspace.is_reviewed() => Verdict::Ask { why: None, always: Vec::new() },
-            verdict => verdict,
+        let (session, workspace, files) = (self.session, self.session.workspace(), &changes.files);
+        let failed = |failure| Stopped::from(not_changed(workspace, &failure, files.len()));
+        let way = match verdict {
+            _ if !workspace.is_reviewed() => Way::Apply,
+            _ if changes.is_inline => Way::ProposeTogether,
+            Verdict::Propose => Way::Propose,
+            _ => Way::Apply,
         };
-        if let (Verdict::Ask { .. }, Some(base)) = (&verdict, &change.base) {
+        let verdict = match (files.iter().find_map(shrink::doubt), verdict) {
+            (why @ Some(_), Verdict::Run | Verdict::Propose) => Verdict::Ask { why, always: Vec::new() },
+            // Where nobody can decide on hunks, each edit is a question of its own.
+            (_, Verdict::Propose) if way == Way::Apply => Verdict::Ask { why: None, always: Vec::new() },
+            (_, verdict) => verdict,
+        };
+        if matches!(verdict, Verdict::Ask { .. }) {
             // What is approved must be what lands, so show the change over the text as it is now.
-            let current =
-                self.or_cancel(async { workspace.read(&change.path).await.map_err(failed) }).await?;
-            let current = current.map(|view| view.text).unwrap_or_default();
-            diff.new = merge(base, &change.text, &current).map_err(|overlap| failed(overlap.into()))?;
-            diff.old = Some(current);
+            let diffs = self.or_cancel(async { workspace.preview(files, way).await.map_err(failed) }).await?;
+            self.or_cancel(self.approve(&verdict, diffs.into())).await?;
         }
-        let diff = Arc::new(diff);
-        self.or_cancel(self.approve(&verdict, Some(diff.clone()))).await?;
         self.start(access)?;
 
-        let (proposing, created) = (verdict == Verdict::Propose, change.base.is_none());
-        let landing = async {
-            if proposing { workspace.propose(&change).await } else { workspace.apply(&change).await }
-        };
         let given_up = async {
             self.cancel.cancelled().await;
             tokio::time::sleep(LANDING_GRACE).await;
         };
+        let problems_before = session.problems_now();
         let landed = tokio::select! {
-            landed = landing => landed.map_err(failed),
+            landed = workspace.change(files, way) => landed.map_err(failed),
             () = given_up => Err(cancelled()),
         };
-        self.session.review_changed(&change.path);
-        landed?;
-        let seen = self.session.remember(change.path, change.text);
-        let mut passed = match (proposing, created) {
-            (true, _) => self.passed(
-                CallStatus::Proposed,
-                format!("The change to {name} is proposed for the user's review."),
-            ),
-            (false, true) => self.passed(CallStatus::Done, format!("Created {name}.")),
-            (false, false) => self.passed(CallStatus::Done, format!("Changed {name}.")),
-        };
-        (passed.result.seen, passed.diff) = (Some(seen), Some(diff));
+        session.review_changed(files.iter().flat_map(FileChange::paths));
+        let diffs = landed?;
+        if way == Way::Apply {
+            session.await_feedback(
+                problems_before,
+                diffs.iter().filter(|diff| diff.new.is_some()).map(|diff| &diff.path),
+            );
+        }
+        let lines = files.iter().map(|change| outcome(workspace, change, way));
+        let content = lines.chain(changes.remarks).collect::<Vec<_>>().join("\n");
+        let mut passed =
+            self.passed(if way == Way::Apply { CallStatus::Done } else { CallStatus::Proposed }, content);
+        let mut seen = changes.files.into_iter().filter_map(|change| session.remember_change(change));
+        (passed.result.seen, passed.result.also_seen, passed.diffs) =
+            (seen.next(), seen.collect(), diffs.into());
         Ok(passed)
     }
+}
+
+fn outcome(workspace: &Workspace, change: &FileChange, way: Way<'_>) -> String {
+    let name = workspace.name(&change.path);
+    let (done, proposed) =
+        match (change.from.as_ref().map(|from| workspace.name(from)), &change.base, &change.text) {
+            (Some(from), ..) => (format!("Moved {from} to {name}."), format!("Moving {from} to {name}")),
+            (_, _, None) => (format!("Deleted {name}."), format!("Deleting {name}")),
+            (_, None, _) => (format!("Created {name}."), format!("The change to {name}")),
+            _ => (format!("Changed {name}."), format!("The change to {name}")),
+        };
+    if way == Way::Apply { done } else { format!("{proposed} is proposed for the user's review.") }
 }

@@ -36,13 +36,19 @@ impl Target {
         }
         Self { resolved: workspace.resolve(path), named }
     }
+
+    /// Whether the name that was given is a symbolic link itself.
+    pub fn is_link(&self) -> bool {
+        self.named.is_symlink()
+    }
 }
 
 /// What a call would touch.
 #[derive(Clone, Debug)]
 pub(crate) enum Access {
     Read(Target),
-    Write(Target),
+    /// Never empty.
+    Write(Vec<Target>),
     Execute {
         command: String,
         folder: PathBuf,
@@ -51,6 +57,24 @@ pub(crate) enum Access {
     Input,
     /// Looking at or stopping the session's own tasks.
     Tasks,
+}
+
+impl Access {
+    pub fn targets(&self) -> &[Target] {
+        match self {
+            Self::Read(target) => std::slice::from_ref(target),
+            Self::Write(targets) => targets,
+            _ => &[],
+        }
+    }
+
+    /// The file or folder that was judged, for a call that names one.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Execute { folder, .. } => folder,
+            _ => self.targets().first().map_or(Path::new(""), |target| &target.resolved),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -64,6 +88,17 @@ pub(crate) enum Verdict {
         always: Vec<Rule>,
     },
     Forbidden(String),
+}
+
+impl Verdict {
+    fn strictness(&self) -> u8 {
+        match self {
+            Self::Run => 0,
+            Self::Propose => 1,
+            Self::Ask { .. } => 2,
+            Self::Forbidden(_) => 3,
+        }
+    }
 }
 
 pub(crate) struct Policy<'a> {
@@ -82,7 +117,10 @@ impl Policy<'_> {
     pub fn judge(&self, access: &Access) -> Verdict {
         match access {
             Access::Read(path) => self.file(FileUse::Read, path),
-            Access::Write(path) => self.file(FileUse::Write, path),
+            Access::Write(paths) => {
+                let verdicts = paths.iter().map(|path| self.file(FileUse::Write, path));
+                verdicts.max_by_key(Verdict::strictness).unwrap_or(Verdict::Run)
+            }
             Access::Execute { command, folder } => self.command(command, folder),
             Access::Input => match self.mode {
                 Mode::Plan => forbidden_in_plan(),

@@ -46,11 +46,11 @@ fn check(access: Access, expected: &str) {
 #[test]
 fn files() {
     let target = |path: &str| Target { resolved: path.into(), named: path.into() };
-    let (read, write) = (|path| Access::Read(target(path)), |path| Access::Write(target(path)));
+    let (read, write) = (|path| Access::Read(target(path)), |path| Access::Write(vec![target(path)]));
     let through_link = |named: &str| Target { named: named.into(), ..target("/project/real") };
     check(Access::Read(through_link("/project/.env")), "FFFF");
-    check(Access::Write(through_link("/project/migrations/1.sql")), "FFFF");
-    check(Access::Write(through_link("/project/notes/a")), "FPRR");
+    check(Access::Write(vec![through_link("/project/migrations/1.sql")]), "FFFF");
+    check(Access::Write(vec![through_link("/project/notes/a")]), "FPRR");
     check(read("/project/a.rs"), "RRRR");
     check(read("/project/.env.example"), "RRRR");
     check(read("/library/a.rs"), "RRRR");

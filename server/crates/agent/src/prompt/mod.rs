@@ -17,15 +17,25 @@ pub(crate) fn system(workspace: &Workspace, mode: Mode, instructions: Option<&st
         jiff::ZonedDateTime::now().date(),
         mode_note(mode),
     );
-    if let Some(instructions) = instructions {
-        let instructions = pillion_text::to_lf(instructions.trim());
-        prompt += "\n# The project's instructions (AGENTS.md)\n";
-        prompt.extend(instructions.chars().take(MOST_INSTRUCTION_CHARACTERS));
-        if instructions.chars().nth(MOST_INSTRUCTION_CHARACTERS).is_some() {
-            prompt += "\n[Cut here. Read the file for the rest.]";
-        }
-    }
+    add_instructions(&mut prompt, instructions);
     prompt
+}
+
+/// For the one request of an inline edit.
+pub(crate) fn inline_system(instructions: Option<&str>) -> String {
+    let mut prompt = include_str!("inline.md").to_owned();
+    add_instructions(&mut prompt, instructions);
+    prompt
+}
+
+fn add_instructions(prompt: &mut String, instructions: Option<&str>) {
+    let Some(instructions) = instructions else { return };
+    let instructions = pillion_text::to_lf(instructions.trim());
+    *prompt += "\n# The project's instructions (AGENTS.md)\n";
+    prompt.extend(instructions.chars().take(MOST_INSTRUCTION_CHARACTERS));
+    if instructions.chars().nth(MOST_INSTRUCTION_CHARACTERS).is_some() {
+        *prompt += "\n[Cut here. Read the file for the rest.]";
+    }
 }
 
 /// The project's `AGENTS.md`, if it has one.

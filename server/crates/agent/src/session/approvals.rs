@@ -18,7 +18,7 @@ pub struct Approval {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Question {
     /// May this call go ahead? `always` holds the rules that `Answer::Always` would save.
-    Permission { why: Option<&'static str>, always: Vec<Rule>, diff: Option<Arc<Diff>> },
+    Permission { why: Option<&'static str>, always: Vec<Rule>, diffs: Arc<[Diff]> },
     /// A command waits until the proposals in these files are decided.
     Undecided { files: Vec<String> },
     /// A command waits until the agent's edits in these files are saved.

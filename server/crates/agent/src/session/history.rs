@@ -3,20 +3,19 @@
 //! `History::take` is the only way in, for new entries and stored ones alike, so a resumed session
 //! sends the same requests as one that never stopped.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
-use pillion_store::record::{CallResult, Entry, Reply, Seen};
+use pillion_store::record::{CallResult, Entry, Reply};
 use pillion_store::{Error, Mark};
 
+use super::known::KnownFiles;
+use super::timeline;
 use crate::prompt::tagged;
-use crate::{CallStatus, Session, Totals, TurnStatus, one_line, stable_hash, tools};
+use crate::{CallStatus, Session, Totals, TurnStatus, one_line, tools};
 
 const TITLE_WIDTH: usize = 60;
-/// Past this, the text of files that the model read is let go, and only their hashes are kept.
-const MOST_KNOWN_BYTES: usize = 32 << 20;
 
 pub(super) struct Epoch {
     pub model: String,
@@ -34,31 +33,48 @@ pub(super) struct History {
     pub messages: Arc<Vec<Message>>,
     pub told_mode: String,
     pub totals: Totals,
+    /// How many prompts and rewinds there have been.
+    pub turns: u32,
     pub call_ids: HashSet<String>,
     in_turn: bool,
     /// Calls that have no result yet, and the notes that must wait for those results.
     open_calls: Vec<String>,
     held_notes: Vec<Message>,
-    known: HashMap<PathBuf, Known>,
-}
-
-/// A file as the model last saw or left it.
-struct Known {
-    hash: String,
-    text: Option<Arc<str>>,
+    pub known: KnownFiles,
 }
 
 impl History {
-    fn take(&mut self, entry: Entry) {
-        let seen = match &entry {
-            Entry::Prompt { seen, .. } => seen.as_slice(),
-            Entry::Result(result) => result.seen.as_slice(),
-            _ => &[],
-        };
-        for Seen { path, hash } in seen {
-            if self.known.get(Path::new(path)).is_none_or(|known| known.hash != *hash) {
-                self.known.insert(path.into(), Known { hash: hash.clone(), text: None });
+    /// From a whole log. What a rewind took back is not in the conversation, but was paid for.
+    fn of(entries: Vec<Entry>) -> Self {
+        let (mut history, mut all) = (Self::default(), Self::default());
+        for entry in &entries {
+            all.count(entry);
+        }
+        timeline::standing(entries).into_iter().for_each(|(_, entry)| history.take(entry));
+        Self { title: all.title, totals: all.totals, turns: all.turns, call_ids: all.call_ids, ..history }
+    }
+
+    /// Takes in what no rewind undoes.
+    fn count(&mut self, entry: &Entry) {
+        self.turns += u32::from(timeline::starts_turn(entry));
+        match entry {
+            Entry::Prompt { text, .. } if self.title.is_empty() => self.title = one_line(text, TITLE_WIDTH),
+            Entry::Reply(reply) => {
+                self.totals.add(reply.usage);
+                self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
             }
+            _ => {}
+        }
+    }
+
+    fn take(&mut self, entry: Entry) {
+        self.count(&entry);
+        match &entry {
+            Entry::Prompt { seen, .. } => seen.iter().for_each(|seen| self.known.take(seen)),
+            Entry::Result(result) => {
+                result.seen.iter().chain(&result.also_seen).for_each(|seen| self.known.take(seen))
+            }
+            _ => {}
         }
         let messages = Arc::make_mut(&mut self.messages);
         match entry {
@@ -79,9 +95,6 @@ impl History {
                 self.told_mode = mode;
             }
             Entry::Prompt { text, context, .. } => {
-                if self.title.is_empty() {
-                    self.title = one_line(&text, TITLE_WIDTH);
-                }
                 self.in_turn = true;
                 messages.push(Message::User(if context.is_empty() {
                     text
@@ -93,10 +106,8 @@ impl History {
                 self.held_notes.push(Message::User(tagged(&text)));
                 self.told_mode = mode.unwrap_or(std::mem::take(&mut self.told_mode));
             }
-            Entry::Reply(Reply { text, calls, replay, usage, .. }) => {
-                self.totals.add(usage);
+            Entry::Reply(Reply { text, calls, replay, .. }) => {
                 self.open_calls = calls.iter().map(|call| call.id.clone()).collect();
-                self.call_ids.extend(self.open_calls.iter().cloned());
                 let calls = calls.into_iter().map(|call| ToolCall {
                     id: call.id,
                     name: call.name,
@@ -114,6 +125,7 @@ impl History {
                 messages.push(Message::ToolResult { call_id, content });
             }
             Entry::End { .. } => self.in_turn = false,
+            Entry::Rewind { .. } => {}
         }
         if self.open_calls.is_empty() {
             messages.append(&mut self.held_notes);
@@ -124,12 +136,7 @@ impl History {
     pub fn close_calls(&self) -> Vec<Entry> {
         let content =
             "Interrupted: Pillion stopped before the result was known. The call may or may not have run.";
-        let close = |id: &String| CallResult {
-            call_id: id.clone(),
-            status: CallStatus::Interrupted,
-            content: content.to_owned(),
-            seen: None,
-        };
+        let close = |id: &String| CallResult::new(id.clone(), CallStatus::Interrupted, content.to_owned());
         self.open_calls.iter().map(close).map(Entry::Result).collect()
     }
 }
@@ -144,10 +151,11 @@ impl Session {
         let mut history = self.history.lock();
         history.end = end;
         entries.into_iter().for_each(|entry| history.take(entry));
+        self.workspace.set_turn(history.turns);
         Ok(())
     }
 
-    fn append(&self, entries: &[Entry]) -> impl Future<Output = Result<Mark, Error>> + use<> {
+    pub(super) fn append(&self, entries: &[Entry]) -> impl Future<Output = Result<Mark, Error>> + use<> {
         let title = entries.iter().find_map(|entry| match entry {
             Entry::Prompt { text, .. } => Some(one_line(text, TITLE_WIDTH)),
             _ => None,
@@ -163,10 +171,19 @@ impl Session {
     /// Takes what was stored since the last look, by any process. Returns the streaming draft.
     pub(super) async fn catch_up(&self) -> Result<String, Error> {
         let after = self.history.lock().end;
-        let log = self.engine.store.log(&self.id, after).await?;
+        let mut log = self.engine.store.log(&self.id, after).await?;
+        let goes_back =
+            log.entries.iter().any(|entry| matches!(entry, Entry::Rewind { conversation: true, .. }));
+        if goes_back && after != Mark::default() {
+            log = self.engine.store.log(&self.id, Mark::default()).await?;
+        }
         let mut history = self.history.lock();
+        match goes_back {
+            true => *history = History::of(log.entries),
+            false => log.entries.into_iter().for_each(|entry| history.take(entry)),
+        }
         history.end = log.end;
-        log.entries.into_iter().for_each(|entry| history.take(entry));
+        self.workspace.set_turn(history.turns);
         Ok(log.draft)
     }
 
@@ -206,29 +223,5 @@ impl Session {
     pub(super) fn take_notes(&self) -> Vec<Entry> {
         let notes = std::mem::take(&mut self.state.lock().notes);
         if notes.is_empty() { Vec::new() } else { vec![Entry::Note { text: notes.join("\n"), mode: None }] }
-    }
-
-    /// Notes that the model now takes `text` to be the file's.
-    pub(crate) fn remember(&self, path: PathBuf, text: String) -> Seen {
-        let seen = Seen { path: path.to_string_lossy().into_owned(), hash: stable_hash(text.as_bytes()) };
-        let known = &mut self.history.lock().known;
-        if known.values().flat_map(|file| &file.text).map(|text| text.len()).sum::<usize>() > MOST_KNOWN_BYTES
-        {
-            known.values_mut().for_each(|file| file.text = None);
-        }
-        known.insert(path, Known { hash: seen.hash.clone(), text: Some(text.into()) });
-        seen
-    }
-
-    /// `None` if the model never saw the file. `Some(None)` if it saw a text that is no longer at hand.
-    pub(crate) fn known_text(&self, path: &Path, current: &str) -> Option<Option<Arc<str>>> {
-        let history = self.history.lock();
-        let known = history.known.get(path)?;
-        Some(
-            known
-                .text
-                .clone()
-                .or_else(|| (known.hash == stable_hash(current.as_bytes())).then(|| current.into())),
-        )
     }
 }

@@ -1,12 +1,20 @@
 //! One conversation: its state, and the commands that a door can give it.
 
 mod approvals;
+mod feedback;
 mod history;
+mod inline;
+mod known;
 mod mentions;
+mod outside;
+mod repeats;
 mod replay;
 mod review;
+mod rewind;
 mod step;
+mod stored;
 mod tasks;
+mod timeline;
 mod turn;
 
 use std::collections::VecDeque;
@@ -18,8 +26,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use approvals::{Answer, Approval, Question};
-pub use mentions::Mention;
+pub use inline::InlineEdit;
+pub use mentions::{Mention, Place, SPECIAL_MENTIONS, mention_of};
 pub use replay::replay;
+pub use rewind::{PastTurn, RewindPreview, RewindScope, RewindTo};
 
 use crate::settings::Settings;
 use crate::{Ending, Engine, Error, Event, Frontend, Mode, Rule};
@@ -29,7 +39,10 @@ pub struct Prompt {
     pub text: String,
     /// What the editor adds for the model. The user is not shown it.
     pub context: String,
+    /// Besides those that the text names after an `@`.
     pub mentions: Vec<Mention>,
+    /// In place of a turn with tools.
+    pub inline: Option<InlineEdit>,
 }
 
 pub struct Session {
@@ -42,6 +55,8 @@ pub struct Session {
     approvals: Mutex<Vec<approvals::Waiting>>,
     tasks: Mutex<Vec<tasks::Kept>>,
     review_changes: watch::Sender<()>,
+    chains: Mutex<stored::Chains>,
+    feedback: Mutex<feedback::Feedback>,
     /// Held by the running turn. It is fair, so prompts run in the order that they came.
     floor: tokio::sync::Mutex<()>,
 }
@@ -56,6 +71,9 @@ struct State {
     /// For the model, at the running turn's next step.
     notes: Vec<String>,
     warned: bool,
+    /// As it left its file, for a further instruction.
+    last_inline: Option<InlineEdit>,
+    rewind: Option<Arc<RewindPreview>>,
 }
 
 impl Session {
@@ -67,7 +85,7 @@ impl Session {
     ) -> Result<Arc<Self>, Error> {
         let settings = engine.settings.load().map_err(Error::Settings)?;
         let mode = settings.mode.unwrap_or(engine.default_mode);
-        Ok(Arc::new(Self {
+        let session = Arc::new(Self {
             id,
             engine,
             workspace,
@@ -79,13 +97,21 @@ impl Session {
                 turns: VecDeque::new(),
                 notes: Vec::new(),
                 warned: false,
+                last_inline: None,
+                rewind: None,
             }),
             history: Mutex::default(),
             approvals: Mutex::default(),
             tasks: Mutex::default(),
             review_changes: watch::Sender::default(),
+            chains: Mutex::default(),
+            feedback: Mutex::default(),
             floor: tokio::sync::Mutex::default(),
-        }))
+        });
+        if session.workspace.is_reviewed() {
+            tokio::spawn(outside::follow_disk(Arc::downgrade(&session)));
+        }
+        Ok(session)
     }
 
     pub(crate) async fn restore(self: &Arc<Self>) -> Result<(), Error> {
@@ -102,7 +128,7 @@ impl Session {
             self.state.lock().model =
                 settings.resolve(Some(&model), self.engine.settings.path()).ok().map(|model| model.id);
         }
-        self.restore_proposals().await
+        self.restore_review().await
     }
 
     pub fn id(&self) -> &str {
@@ -175,10 +201,11 @@ impl Session {
     }
 
     /// Ends every turn and task.
-    pub async fn close(&self) {
+    pub async fn close(self: &Arc<Self>) {
         self.cancel_all();
         self.tasks().iter().for_each(|task| task.stop());
         drop(self.floor.lock().await);
+        self.store_review();
         for task in self.tasks() {
             task.gone().await;
         }

@@ -1,12 +1,12 @@
 //! Turns a stored log back into the events that a door saw.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use pillion_store::record::Entry;
 use pillion_store::{Mark, Store};
 use pillion_workspace::Workspace;
 
+use super::timeline;
 use crate::{Card, Ending, Error, Event, Totals, tools};
 
 pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
@@ -14,7 +14,7 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
     let mut events = Vec::new();
     let mut open: VecDeque<Card> = VecDeque::new();
     let (mut answer, mut totals) = (String::new(), Totals::default());
-    for entry in log.entries {
+    for (_, entry) in timeline::standing(log.entries) {
         match entry {
             Entry::Epoch { .. } | Entry::Note { .. } => {}
             Entry::Prompt { text, .. } => events.push(Event::Prompt(text)),
@@ -31,9 +31,17 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 else {
                     continue;
                 };
-                let diff = tools::stored_diff(&card).filter(|_| result.status.went_well()).map(Arc::new);
-                let outcome = tools::outcome(&card, &result, diff);
+                let diffs = if result.status.went_well() { tools::stored_diffs(&card) } else { Vec::new() };
+                let outcome = tools::outcome(&card, &result, diffs.into());
                 events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
+            }
+            Entry::Rewind { files, conversation, .. } => {
+                let what = match (files, conversation) {
+                    (true, true) => "files and the conversation were",
+                    (true, false) => "files were",
+                    _ => "conversation was",
+                };
+                events.push(Event::Notice(format!("The {what} rewound here.")));
             }
             Entry::End { status, message } => {
                 let (answer, totals) = (std::mem::take(&mut answer), std::mem::take(&mut totals));

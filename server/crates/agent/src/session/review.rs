@@ -1,18 +1,17 @@
 //! The user's decisions on hunks: carried out, told to the model, and kept across a restart.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_store::record::Proposal;
-use pillion_text::{HunkId, HunkKind};
-use pillion_workspace::{Decided, Decision, FileChange, ReviewedFile};
+use pillion_text::{Hunk, HunkKind};
+use pillion_workspace::{Decided, Decision, Fate, Workspace};
 use tokio::sync::watch;
 
+use super::stored;
 use crate::{Error, Event, Session, one_line};
 
-fn has_proposals(file: &ReviewedFile) -> bool {
-    file.hunks.iter().any(|hunk| hunk.kind == HunkKind::Proposed)
-}
+/// More decisions than this in one file are told as a count.
+const MOST_TOLD: usize = 12;
 
 impl Session {
     /// Decides the chosen hunks of one kind, in every file. Returns how many there were. A file that
@@ -22,99 +21,156 @@ impl Session {
         kind: HunkKind,
         decision: Decision,
         reason: Option<&str>,
-        chosen: impl Fn(HunkId) -> bool + Copy,
+        chosen: impl Fn(&Hunk) -> bool,
     ) -> Result<usize, String> {
         let (mut count, mut failure) = (0, None);
-        let files = self.workspace.review().into_iter();
-        for ReviewedFile { path, .. } in files.filter(|file| file.hunks.iter().any(|hunk| chosen(hunk.id))) {
-            let name = self.workspace.name(&path);
-            match self.workspace.decide(&path, kind, decision, chosen).await {
+        for file in self.workspace.review().iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen))
+        {
+            let problems_before = self.problems_now();
+            match self.workspace.decide(&file.path, kind, decision, &chosen).await {
                 Ok(decided) => {
-                    count += decided.len();
-                    decided
-                        .iter()
-                        .filter_map(|one| told(one, &name, decision, reason))
+                    count += decided.iter().filter(|one| chosen(&one.hunk)).count();
+                    if kind == HunkKind::Proposed && decision != Decision::Drop {
+                        let stays =
+                            decided.iter().filter(|one| !matches!(one.fate, Some(Fate::Deleted { .. })));
+                        self.await_feedback(problems_before, stays.map(|one| &one.path));
+                    }
+                    told(&self.workspace, &decided, decision, reason)
+                        .into_iter()
                         .for_each(|note| self.note(note));
                 }
-                Err(error) => failure = Some(format!("Cannot change {name}: {error}.")),
+                Err(failed) => {
+                    failure = Some(format!(
+                        "Cannot change {}: {}.",
+                        self.workspace.name(&failed.path),
+                        failed.error
+                    ));
+                }
             }
-            self.review_changed(&path);
+            let partner = file.fate(kind).and_then(Fate::partner).map(PathBuf::from);
+            self.review_changed(partner.iter().chain([&file.path]));
         }
         failure.map_or(Ok(count), Err)
     }
 
-    /// Moves the hunks of closed files to what is on disk now.
-    pub async fn refresh_review(self: &Arc<Self>) {
-        let reviewed = self.workspace.review();
-        if !reviewed.is_empty() {
-            self.workspace.refresh().await;
-            self.announce_review();
-        }
-    }
-
     pub fn files_with_proposals(&self) -> Vec<PathBuf> {
-        self.workspace.review().into_iter().filter(has_proposals).map(|file| file.path).collect()
+        self.workspace
+            .review()
+            .into_iter()
+            .filter(|file| file.has(HunkKind::Proposed))
+            .map(|file| file.path)
+            .collect()
     }
 
     pub(crate) fn watch_review(&self) -> watch::Receiver<()> {
         self.review_changes.subscribe()
     }
 
-    pub(crate) fn review_changed(self: &Arc<Self>, path: &Path) {
+    /// Stores what has happened to these files, and tells the door.
+    pub(crate) fn review_changed<'a>(self: &Arc<Self>, paths: impl IntoIterator<Item = &'a PathBuf>) {
+        self.store_steps();
         if !self.workspace.is_reviewed() {
             return;
         }
-        let (store, name) = (&self.engine.store, path.to_string_lossy().into_owned());
-        match self.workspace.review().into_iter().find(|file| file.path == path && has_proposals(file)) {
-            Some(ReviewedFile { hunks, is_new, .. }) => {
-                let (base, proposed) = hunks.outline();
-                let base = Some(base).filter(|base| !is_new || !base.trim().is_empty());
-                drop(store.save_proposal(&self.id, Proposal { path: name, base, proposed }));
-            }
-            None => drop(store.clear_proposal(&self.id, name)),
+        let files = self.workspace.review();
+        for path in paths {
+            let review = files.iter().find(|file| file.path == *path).map(stored::store_review);
+            drop(self.engine.store.save_review(&self.id, stored::name(path), review));
         }
         self.announce_review();
     }
 
-    fn announce_review(self: &Arc<Self>) {
+    /// Typing settles hunks and moves them, which is otherwise found out again only by a diff.
+    pub(super) fn store_review(self: &Arc<Self>) {
+        let paths = self.workspace.reviewed_paths();
+        if !paths.is_empty() {
+            self.review_changed(&paths);
+        }
+    }
+
+    pub(super) fn store_steps(&self) {
+        let most_bytes = i64::from(self.settings().rewind.max_mb.get()) << 20;
+        for step in self.workspace.take_steps() {
+            let (turn, path) = (step.turn, stored::name(&step.path));
+            drop(self.engine.store.add_step(
+                &self.id,
+                turn,
+                path,
+                self.chains.lock().store(step),
+                most_bytes,
+            ));
+        }
+    }
+
+    pub(super) fn announce_review(self: &Arc<Self>) {
         self.review_changes.send_replace(());
         self.emit(Event::ReviewChanged);
     }
 
-    pub(super) async fn restore_proposals(self: &Arc<Self>) -> Result<(), Error> {
+    pub(super) async fn restore_review(self: &Arc<Self>) -> Result<(), Error> {
         if !self.workspace.is_reviewed() {
             return Ok(());
         }
-        let stored = self.engine.store.proposals(&self.id).await?.into_iter();
-        let changes: Vec<_> = stored
-            .map(|one| FileChange { path: one.path.into(), base: one.base, text: one.proposed })
-            .collect();
-        changes.iter().for_each(|change| self.workspace.restore(change));
-        self.workspace.refresh().await;
-        changes.iter().for_each(|change| self.review_changed(&change.path));
+        let mut paths = Vec::new();
+        for (path, review) in self.engine.store.reviews(&self.id).await? {
+            stored::load_review(PathBuf::from(&path), review)
+                .into_iter()
+                .for_each(|file| self.workspace.restore(file));
+            paths.push(PathBuf::from(path));
+        }
+        self.workspace.refresh(None).await;
+        self.workspace.settle_committed().await;
+        // What is still pending stays stored as it was, since that is what it is best found again from.
+        let pending = self.workspace.review();
+        self.review_changed(paths.iter().filter(|path| pending.iter().all(|file| file.path != **path)));
         Ok(())
     }
 }
 
-/// What the model must hear of a decision. Keeping a hunk changes nothing for it.
+/// What the model must hear of decisions on one file, or one move. Keeping a hunk changes nothing for it.
 fn told(
-    Decided { hunk, line }: &Decided,
-    name: &str,
+    workspace: &Workspace,
+    decided: &[Decided],
     decision: Decision,
     reason: Option<&str>,
 ) -> Option<String> {
-    let (verb, agents_text, replaced) = match (hunk.kind, decision) {
-        (HunkKind::Proposed, Decision::Drop) => ("rejected", &hunk.other, &hunk.original),
-        (HunkKind::Proposed, _) => ("accepted", &hunk.other, &hunk.original),
+    let last = decided.last()?;
+    let verb = match (last.hunk.kind, decision) {
+        (HunkKind::Proposed, Decision::Drop) => "rejected",
+        (HunkKind::Proposed, _) => "accepted",
         (HunkKind::Applied, Decision::Drop) => return None,
-        (HunkKind::Applied, _) => ("reverted", &hunk.original, &hunk.other),
+        (HunkKind::Applied, _) => "reverted",
     };
-    let what = match agents_text.is_empty() {
-        true => format!("removing `{}`", one_line(replaced, 80)),
-        false => format!("`{}`", one_line(agents_text, 80)),
+    let name = workspace.name(&last.path);
+    let change = |Decided { hunk, line, .. }: &Decided| {
+        let (agents_text, replaced) = if hunk.kind == HunkKind::Proposed {
+            (&hunk.other, &hunk.original)
+        } else {
+            (&hunk.original, &hunk.other)
+        };
+        let what = match agents_text.is_empty() {
+            true => format!("removing `{}`", one_line(replaced, 80)),
+            false => format!("`{}`", one_line(agents_text, 80)),
+        };
+        let typed = if hunk.conflicted && decision == Decision::Drop {
+            " They wrote their own text there."
+        } else {
+            ""
+        };
+        format!("The user {verb} your change at {name}:{line} ({what}).{typed}")
     };
-    let typed =
-        if hunk.conflicted && decision == Decision::Drop { " They wrote their own text there." } else { "" };
-    let reason = reason.map(|reason| format!(" Their reason: {reason}")).unwrap_or_default();
-    Some(format!("The user {verb} your change at {name}:{line} ({what}).{typed}{reason}"))
+    let note = match &last.fate {
+        Some(Fate::Created { from: Some(from) }) => {
+            format!("The user {verb} your move of {} to {name}.", workspace.name(from))
+        }
+        Some(Fate::Deleted { to: Some(to) }) => {
+            format!("The user {verb} your move of {name} to {}.", workspace.name(to))
+        }
+        Some(Fate::Deleted { .. }) => format!("The user {verb} your deletion of {name}."),
+        _ if decided.len() > MOST_TOLD => {
+            format!("The user {verb} {} of your changes in {name}.", decided.len())
+        }
+        _ => decided.iter().map(change).collect::<Vec<_>>().join("\n"),
+    };
+    Some(reason.map_or(note.clone(), |reason| format!("{note} Their reason: {reason}")))
 }

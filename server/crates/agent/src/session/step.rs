@@ -17,17 +17,33 @@ const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
 impl Turn<'_> {
     pub(super) async fn step(&mut self, model: &Model) -> Result<(Stop, Vec<Call>), Halt> {
         let streamed = Mutex::new(String::new());
-        let Completion { reply, stop, usage } = match self.stream(model, &streamed).await {
+        let completion = match self.stream(model, &streamed).await {
             Ok(completion) => completion,
             Err(halt) => {
                 // What the user has seen of the answer stays in the conversation.
                 let text = streamed.into_inner();
                 if !text.is_empty() {
-                    self.keep(Reply { text, ..Reply::default() }).await?;
+                    self.keep(model, Reply { text, ..Reply::default() }).await?;
                 }
                 return Err(halt);
             }
         };
+        let Completion { reply, stop, .. } = &completion;
+        if reply.calls.is_empty() && *stop == Stop::Finished {
+            advice(&reply.text)
+                .into_iter()
+                .for_each(|advice| self.session.emit(Event::Notice(advice.to_owned())));
+        }
+        Ok((*stop, self.take_reply(model, completion).await?))
+    }
+
+    /// Stores a reply, and returns its calls.
+    pub(super) async fn take_reply(
+        &mut self,
+        model: &Model,
+        completion: Completion,
+    ) -> Result<Vec<Call>, Halt> {
+        let Completion { reply, usage, .. } = completion;
         let mut taken = HashSet::new();
         let unique = |call: pillion_model::ToolCall| {
             // Some servers leave ids out or repeat them, and results are paired by id.
@@ -38,38 +54,33 @@ impl Turn<'_> {
             Call { id, name: call.name, arguments: call.arguments }
         };
         let calls: Vec<Call> = reply.calls.into_iter().map(unique).collect();
-        if calls.is_empty() && stop == Stop::Finished {
-            advice(&reply.text)
-                .into_iter()
-                .for_each(|advice| self.session.emit(Event::Notice(advice.to_owned())));
-        }
-        let usage = usage.map(|usage| Usage {
+        let (text, reasoning, replay, usage) =
+            (reply.text, reply.reasoning, reply.replay, Self::priced(model, usage));
+        self.keep(model, Reply { text, reasoning, calls: calls.clone(), replay, usage }).await?;
+        Ok(calls)
+    }
+
+    pub(super) fn priced(model: &Model, usage: Option<pillion_model::Usage>) -> Option<Usage> {
+        usage.map(|usage| Usage {
             input: usage.input,
             cached: usage.cached,
             output: usage.output,
             reasoning: usage.reasoning,
             cost_usd: model.cost(usage),
-        });
-        self.keep(Reply {
-            text: reply.text,
-            reasoning: reply.reasoning,
-            calls: calls.clone(),
-            replay: reply.replay,
-            usage,
         })
-        .await?;
+    }
+
+    pub(super) async fn keep(&mut self, model: &Model, reply: Reply) -> Result<(), Halt> {
+        let usage = reply.usage;
+        self.answer.clone_from(&reply.text);
+        self.totals.add(usage);
+        self.session.record(vec![Entry::Reply(reply)]).await?;
         if let Some(usage) = usage {
             let (used, session) =
                 (usage.input.saturating_add(usage.output), self.session.history.lock().totals);
             self.session.emit(Event::Usage { used, window: model.context_window, session });
         }
-        Ok((stop, calls))
-    }
-
-    async fn keep(&mut self, reply: Reply) -> Result<(), Halt> {
-        self.answer.clone_from(&reply.text);
-        self.totals.add(reply.usage);
-        Ok(self.session.record(vec![Entry::Reply(reply)]).await?)
+        Ok(())
     }
 
     async fn stream(&self, model: &Model, streamed: &Mutex<String>) -> Result<Completion, Halt> {
@@ -79,19 +90,9 @@ impl Turn<'_> {
             (history.epoch.clone().expect("a turn with a model has an epoch"), history.messages.clone())
         };
         let request = Request { system: &epoch.system, tools: &epoch.tools, messages: &messages };
-        let mut on_progress = |progress| {
-            session.emit(match progress {
-                Progress::Text(text) => {
-                    streamed.lock().push_str(&text);
-                    Event::Text(text)
-                }
-                Progress::Reasoning(text) => Event::Reasoning(text),
-                Progress::Retrying { cause, wait } => Event::Notice(format!(
-                    "{} did not answer ({cause}). Trying again in {:.1} s.",
-                    model.id,
-                    wait.as_secs_f64()
-                )),
-            });
+        let on_text = |text: String| {
+            streamed.lock().push_str(&text);
+            session.emit(Event::Text(text));
         };
         let keep_draft = async {
             let mut stored = 0;
@@ -105,8 +106,32 @@ impl Turn<'_> {
                 }
             }
         };
+        tokio::select! {
+            biased;
+            completion = self.complete(model, &request, on_text) => completion,
+            never = keep_draft => never,
+        }
+    }
+
+    /// One request, which a cancel stops. The user is shown its reasoning and its retries.
+    pub(super) async fn complete(
+        &self,
+        model: &Model,
+        request: &Request<'_>,
+        on_text: impl Fn(String) + Send + Sync,
+    ) -> Result<Completion, Halt> {
+        let session = self.session;
+        let mut on_progress = |progress| match progress {
+            Progress::Text(text) => on_text(text),
+            Progress::Reasoning(text) => session.emit(Event::Reasoning(text)),
+            Progress::Retrying { cause, wait } => session.emit(Event::Notice(format!(
+                "{} did not answer ({cause}). Trying again in {:.1} s.",
+                model.id,
+                wait.as_secs_f64()
+            ))),
+        };
         let completion = async {
-            session.engine.client(&model.endpoint)?.complete(&model.name, &request, &mut on_progress).await
+            session.engine.client(&model.endpoint)?.complete(&model.name, request, &mut on_progress).await
         };
         tokio::select! {
             biased;
@@ -115,7 +140,6 @@ impl Turn<'_> {
                 let status = if error.is_temporary() { TurnStatus::Unavailable } else { TurnStatus::Failed };
                 Halt::because(status, error)
             }),
-            never = keep_draft => never,
         }
     }
 }

@@ -8,9 +8,11 @@ use pillion_model::Stop;
 use pillion_store::record::{Call, Entry};
 use tokio_util::sync::CancellationToken;
 
+use super::mentions::Expanded;
+use super::repeats::Repeats;
 use crate::settings::Model;
 use crate::tools::{self, Parsed};
-use crate::{Ending, Event, Prompt, Session, Totals, TurnStatus, gate, prompt};
+use crate::{Ending, Event, Outcome, Prompt, Session, Totals, TurnStatus, gate, prompt};
 
 const USUAL_STEP_LIMIT: u32 = 200;
 const PARALLEL_READS: usize = 8;
@@ -20,8 +22,10 @@ pub(super) struct Turn<'a> {
     pub cancel: &'a CancellationToken,
     pub answer: String,
     pub totals: Totals,
+    pub has_edited: bool,
     /// The prompt is in the log, so the turn needs an end there too.
     begun: bool,
+    repeats: Repeats,
 }
 
 /// Ends a turn early.
@@ -30,6 +34,10 @@ pub(super) struct Halt(pub TurnStatus, pub Option<String>);
 impl Halt {
     pub fn because(status: TurnStatus, message: impl ToString) -> Self {
         Self(status, Some(message.to_string()))
+    }
+
+    pub fn refused() -> Self {
+        Self::because(TurnStatus::Refused, "The provider's content filter stopped the reply.")
     }
 }
 
@@ -48,7 +56,15 @@ pub(super) fn crashed() -> Ending {
 
 pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &CancellationToken) -> Ending {
     session.emit(Event::Prompt(prompt.text.clone()));
-    let mut turn = Turn { session, cancel, answer: String::new(), totals: Totals::default(), begun: false };
+    let mut turn = Turn {
+        session,
+        cancel,
+        answer: String::new(),
+        totals: Totals::default(),
+        has_edited: false,
+        begun: false,
+        repeats: Repeats::default(),
+    };
     let lease = session.engine.store.lease(&session.id);
     let outcome = match &lease {
         Ok(Some(_)) => AssertUnwindSafe(turn.converse(prompt)).catch_unwind().await,
@@ -84,34 +100,34 @@ impl Turn<'_> {
         let mut entries: Vec<Entry> =
             model.as_ref().ok().and_then(|model| self.new_epoch(model)).into_iter().collect();
         entries.extend(if entries.is_empty() { self.notes() } else { session.take_notes() });
-        let (mut context, mut seen) = (prompt.context, Vec::new());
-        for mention in prompt.mentions {
-            let Some((shown, file)) = self.cancel.run_until_cancelled(session.expand(mention)).await else {
-                break;
-            };
-            context = format!("{context}\n{shown}");
-            seen.extend(file);
-        }
-        entries.push(Entry::Prompt { text: prompt.text, context: context.trim().to_owned(), seen });
+        let mut expanded = Expanded { context: prompt.context, seen: Vec::new() };
+        self.cancel.run_until_cancelled(session.expand(&prompt.text, prompt.mentions, &mut expanded)).await;
+        entries.extend(self.news(false).await);
+        let context = expanded.context.trim().to_owned();
+        entries.push(Entry::Prompt { text: prompt.text, context: context.clone(), seen: expanded.seen });
         session.record(entries).await?;
         self.begun = true;
         let model = model.map_err(|message| Halt::because(TurnStatus::Misconfigured, message))?;
+        match prompt.inline {
+            Some(edit) => self.edit_inline(&model, edit, &context).await,
+            None => self.work(&model).await,
+        }
+    }
 
+    /// Goes round until the model has answered.
+    pub(super) async fn work(&mut self, model: &Model) -> Result<(), Halt> {
+        let session = self.session;
         let limit = session.settings().max_steps.map_or(USUAL_STEP_LIMIT, u32::from);
         for _ in 0..limit {
-            session.record(self.notes()).await?;
-            match self.step(&model).await? {
+            let news = if self.totals.requests > 0 { self.news(true).await } else { None };
+            session.record(self.notes().into_iter().chain(news).collect()).await?;
+            match self.step(model).await? {
                 (Stop::OutputLimit, _) => {
                     let message =
                         "The reply was cut off by the model's output limit or its window. Ask it to go on.";
                     return Err(Halt::because(TurnStatus::OutputLimit, message));
                 }
-                (Stop::Refused, _) => {
-                    return Err(Halt::because(
-                        TurnStatus::Refused,
-                        "The provider's content filter stopped the reply.",
-                    ));
-                }
+                (Stop::Refused, _) => return Err(Halt::refused()),
                 (Stop::Finished, calls) if calls.is_empty() => return Ok(()),
                 (Stop::Finished, calls) => self.run_calls(&calls).await?,
             }
@@ -144,13 +160,7 @@ impl Turn<'_> {
                 .emit(Event::Notice(format!("Going on with {} in place of {}.", model.id, epoch.model)));
         }
         let mode = self.session.mode();
-        let instructions =
-            prompt::instructions(&self.session.workspace, &self.session.settings().permissions);
-        let instructions = instructions.unwrap_or_else(|problem| {
-            self.session.emit(Event::Notice(problem));
-            None
-        });
-        let system = prompt::system(&self.session.workspace, mode, instructions.as_deref());
+        let system = prompt::system(&self.session.workspace, mode, self.instructions().as_deref());
         Some(Entry::Epoch {
             model: model.id.clone(),
             mode: mode.name().to_owned(),
@@ -169,27 +179,65 @@ impl Turn<'_> {
         notes
     }
 
+    /// What the user has changed in the model's files, and what its edits broke.
+    async fn news(&self, in_mid_turn: bool) -> Option<Entry> {
+        let (session, cancel) = (self.session, self.cancel);
+        // The check first, since it may change files too.
+        let feedback = cancel.run_until_cancelled(session.feedback_note(in_mid_turn)).await.flatten();
+        let changes = cancel.run_until_cancelled(session.changes_note(!in_mid_turn)).await.flatten();
+        let text = changes
+            .into_iter()
+            .chain(feedback)
+            .reduce(|changes, feedback| format!("{changes}\n{feedback}"))?;
+        Some(Entry::Note { text, mode: None })
+    }
+
+    /// The project's `AGENTS.md`.
+    pub(super) fn instructions(&self) -> Option<String> {
+        let instructions =
+            prompt::instructions(&self.session.workspace, &self.session.settings().permissions);
+        instructions.unwrap_or_else(|problem| {
+            self.session.emit(Event::Notice(problem));
+            None
+        })
+    }
+
     /// Neighbouring reads run together; every other call runs alone, in order.
-    async fn run_calls(&self, calls: &[Call]) -> Result<(), Halt> {
-        let session = self.session;
+    pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
         // A rule that the user adds holds at once. A file that they have broken leaves the old ones.
-        let _ = session.reload_settings();
-        let reads = |call: &Call| tools::only_reads(&call.name);
+        let _ = self.session.reload_settings();
+        let (reads, mut stuck) = (|call: &Call| tools::only_reads(&call.name), None);
         for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
             // Paths are resolved only now, since an earlier command may have changed a link.
             let group: Vec<Parsed> =
-                group.iter().map(|call| tools::parse(call, &session.workspace)).collect();
-            group.iter().for_each(|call| session.emit(Event::CallStarted(call.card.clone())));
-            let passing: Vec<_> = group.iter().map(|call| gate::pass(session, call, self.cancel)).collect();
-            let mut results = stream::iter(passing).buffered(PARALLEL_READS).zip(stream::iter(&group));
-            while let Some((passed, call)) = results.next().await {
-                tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
-                let outcome = tools::outcome(&call.card, &passed.result, passed.diff);
-                let stored = session.record(vec![Entry::Result(passed.result)]).await;
-                session.emit(Event::CallEnded(call.card.clone(), outcome));
-                stored?;
+                group.iter().map(|call| tools::parse(call, &self.session.workspace)).collect();
+            for (Parsed { card, .. }, outcome) in group.iter().zip(self.run_group(&group).await?) {
+                self.has_edited |= !outcome.diffs.is_empty();
+                if self.repeats.take(card, outcome.status) {
+                    stuck = Some(format!(
+                        "Paused: the same call failed three times. {}: {}",
+                        card.title, outcome.gist
+                    ));
+                }
             }
         }
-        Ok(())
+        let go_on = |stuck: String| format!("{}. Send a prompt to go on.", stuck.trim_end_matches('.'));
+        stuck.map_or(Ok(()), |stuck| Err(Halt::because(TurnStatus::Paused, go_on(stuck))))
+    }
+
+    pub(super) async fn run_group(&self, group: &[Parsed]) -> Result<Vec<Outcome>, Halt> {
+        let (session, mut outcomes) = (self.session, Vec::new());
+        group.iter().for_each(|call| session.emit(Event::CallStarted(call.card.clone())));
+        let passing: Vec<_> = group.iter().map(|call| gate::pass(session, call, self.cancel)).collect();
+        let mut results = stream::iter(passing).buffered(PARALLEL_READS).zip(stream::iter(group));
+        while let Some((passed, call)) = results.next().await {
+            tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
+            let outcome = tools::outcome(&call.card, &passed.result, passed.diffs);
+            let stored = session.record(vec![Entry::Result(passed.result)]).await;
+            session.emit(Event::CallEnded(call.card.clone(), outcome.clone()));
+            stored?;
+            outcomes.push(outcome);
+        }
+        Ok(outcomes)
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_text::{LocateError, merge, nearest, replace};
-use pillion_workspace::{FileChange, Workspace};
+use pillion_text::replace;
+use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, cannot};
+use super::matching::Miss;
+use super::{Changes, Output, Tool, cannot};
 use crate::Session;
 use crate::policy::{Access, Target};
 
@@ -25,67 +26,44 @@ pub struct Edit {
 }
 
 impl Tool for Edit {
-    fn title(&self, workspace: &Workspace) -> String {
-        format!("Edit {}", workspace.name(&workspace.resolve(&self.path)))
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        format!("Edit {}", workspace.name(access.path()))
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Write(Target::new(workspace, &self.path))
+        Access::Write(vec![Target::new(workspace, &self.path)])
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
-            if self.old_string.is_empty() {
+            let Self { path: name, old_string, new_string, replace_all } = self;
+            if old_string.is_empty() {
                 return Err("`old_string` is empty. To create or fill a file, use `write`.".to_owned());
             }
-            if self.old_string == self.new_string {
+            if old_string == new_string {
                 return Err("`old_string` and `new_string` are the same.".to_owned());
             }
-            let path = session.workspace().resolve(&self.path);
-            let view =
-                session.workspace().read(&path).await.map_err(|error| cannot("edit", &self.path, &error))?;
-            let current = view
-                .ok_or_else(|| format!("There is no file {}. To create it, use `write`.", self.path))?
-                .text;
-            let known = session
-                .known_text(&path, &current)
-                .ok_or_else(|| format!("Read {} before editing it.", self.path))?;
-            let replaced = |text: &str| {
-                replace(text, &self.old_string, &self.new_string, self.replace_all == Some(true))
+            let view = session
+                .workspace()
+                .read(access.path())
+                .await
+                .map_err(|error| cannot("edit", name, &error))?;
+            let view = view.ok_or_else(|| format!("There is no file {name}. To create it, use `write`."))?;
+            let make = |text: &str| {
+                replace(text, old_string, new_string, *replace_all == Some(true)).map_err(|error| Miss {
+                    what: "`old_string`".to_owned(),
+                    sought: old_string.clone(),
+                    error,
+                    cure: "add text around it, or set `replace_all`",
+                })
             };
-
-            // The model means a place in the text that it read. Only if that has no match may it mean
-            // newer text, which it could know from a search or a command.
-            let (base, outcome) = match known.map(|known| (replaced(&known), known)) {
-                None | Some((Err(LocateError::Missing), _)) => (current.clone(), replaced(&current)),
-                Some((outcome, known)) => (known.to_string(), outcome),
-            };
-            let text = outcome.map_err(|error| self.explain(error, &current))?;
-            if let Err(overlap) = merge(&base, &text, &current) {
-                let advice = cannot("edit", &self.path, &overlap.into());
-                return Err(advice + &self.nearest(&current).unwrap_or_default());
-            }
-            Ok(Output::Change(FileChange { path, base: Some(base), text }))
+            let mut changes = Changes::default();
+            changes.locate(session, access.path(), view, old_string, make)?;
+            Ok(Output::Change(changes))
         })
-    }
-}
-
-impl Edit {
-    fn explain(&self, error: LocateError, text: &str) -> String {
-        let path = &self.path;
-        match error {
-            LocateError::Ambiguous { lines } => format!(
-                "`old_string` stands more than once in {path}. It starts on lines {lines:?}: add text around it, or set `replace_all`."
-            ),
-            LocateError::Missing => {
-                let help = self.nearest(text).unwrap_or(" Read the file again.".to_owned());
-                format!("`old_string` is not in {path}.{help}")
-            }
-        }
-    }
-
-    fn nearest(&self, text: &str) -> Option<String> {
-        let (line, nearest) = nearest(text, &self.old_string)?;
-        Some(format!(" The nearest text now, from line {line}, is:\n{nearest}"))
     }
 }

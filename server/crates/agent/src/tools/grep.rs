@@ -32,8 +32,8 @@ impl Grep {
 }
 
 impl Tool for Grep {
-    fn title(&self, workspace: &Workspace) -> String {
-        match workspace.name(&workspace.resolve(self.path())).as_str() {
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        match workspace.name(access.path()).as_str() {
             "." => format!("Search for `{}`", self.pattern),
             name => format!("Search {name} for `{}`", self.pattern),
         }
@@ -43,11 +43,15 @@ impl Tool for Grep {
         Access::Read(Target::new(workspace, self.path()))
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let workspace = session.workspace();
             let (settings, root, path) =
-                (session.settings(), workspace.root().to_owned(), workspace.resolve(self.path()));
+                (session.settings(), workspace.root().to_owned(), access.path().to_owned());
             let query = Query {
                 path: path.clone(),
                 glob: self.glob.clone().filter(|glob| !glob.is_empty()),

@@ -30,8 +30,8 @@ impl List {
 }
 
 impl Tool for List {
-    fn title(&self, workspace: &Workspace) -> String {
-        let name = workspace.name(&workspace.resolve(self.path()));
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        let name = workspace.name(access.path());
         self.pattern
             .as_ref()
             .map_or_else(|| format!("List {name}"), |pattern| format!("Find `{pattern}` in {name}"))
@@ -41,11 +41,15 @@ impl Tool for List {
         Access::Read(Target::new(workspace, self.path()))
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let workspace = session.workspace();
             let glob = self.pattern.clone().filter(|pattern| !pattern.is_empty());
-            let query = Query { path: workspace.resolve(self.path()), glob, limit: MOST_ENTRIES };
+            let query = Query { path: access.path().to_owned(), glob, limit: MOST_ENTRIES };
             let found = workspace.list(query).await.map_err(|error| cannot("list", self.path(), &error))?;
             let line = |(path, is_folder): &(std::path::PathBuf, bool)| {
                 workspace.name(path) + if *is_folder { "/\n" } else { "\n" }

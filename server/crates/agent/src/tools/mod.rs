@@ -4,6 +4,8 @@
 mod edit;
 mod grep;
 mod list;
+mod matching;
+mod patch;
 mod read;
 mod shell;
 mod task;
@@ -14,7 +16,7 @@ use std::sync::{Arc, LazyLock};
 
 use futures_util::future::BoxFuture;
 use pillion_store::record::{self, Call, CallResult};
-use pillion_workspace::{Error, FileChange, Workspace};
+use pillion_workspace::{Error, Failure, FileChange, View, Workspace};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
@@ -24,10 +26,14 @@ use crate::policy::Access;
 use crate::{CallKind, CallStatus, Card, Diff, Outcome, Session, one_line, suggestion};
 
 pub(crate) trait Tool: Send + Sync {
-    fn title(&self, workspace: &Workspace) -> String;
+    fn title(&self, workspace: &Workspace, access: &Access) -> String;
     fn access(&self, workspace: &Workspace) -> Access;
     /// An error goes to the model. A tool that writes changes nothing here: it returns the change.
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>>;
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>>;
 }
 
 pub(crate) enum Output {
@@ -36,10 +42,20 @@ pub(crate) enum Output {
     File {
         content: String,
         path: PathBuf,
-        text: String,
+        view: View,
     },
     Task(task::Report),
-    Change(FileChange),
+    Change(Changes),
+}
+
+/// Made in all of their files, or in none.
+#[derive(Clone, Default)]
+pub(crate) struct Changes {
+    pub files: Vec<FileChange>,
+    /// For the model, after the outcome.
+    pub remarks: Vec<String>,
+    /// The user's own inline edit, which is one proposal wherever there is a review.
+    pub is_inline: bool,
 }
 
 struct Entry {
@@ -66,12 +82,13 @@ const fn entry<T: Tool + JsonSchema + DeserializeOwned + 'static>(
     }
 }
 
-const TOOLS: [Entry; 7] = [
+const TOOLS: [Entry; 8] = [
     entry::<read::Read>("read", CallKind::Read),
     entry::<list::List>("list", CallKind::Search),
     entry::<grep::Grep>("grep", CallKind::Search),
     entry::<edit::Edit>("edit", CallKind::Edit),
     entry::<write::Write>("write", CallKind::Edit),
+    entry::<patch::ApplyPatch>("apply_patch", CallKind::Edit),
     entry::<shell::Shell>("shell", CallKind::Execute),
     entry::<task::TaskCall>("task", CallKind::Execute),
 ];
@@ -133,17 +150,18 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
         id: call.id.clone(),
         tool: call.name.clone(),
         title: one_line(
-            &tool.as_ref().map_or_else(|_| format!("Call {}", call.name), |(tool, _)| tool.title(workspace)),
+            &tool.as_ref().map_or_else(
+                |_| format!("Call {}", call.name),
+                |(tool, access)| tool.title(workspace, access),
+            ),
             200,
         ),
         kind: entry.map_or(CallKind::Other, |entry| entry.kind),
-        path: match &tool {
-            Ok((_, Access::Read(path) | Access::Write(path)))
-                if entry.is_some_and(|e| e.kind != CallKind::Search) =>
-            {
-                Some(path.resolved.clone())
+        paths: match &tool {
+            Ok((_, access)) if entry.is_some_and(|entry| entry.kind != CallKind::Search) => {
+                access.targets().iter().map(|target| target.resolved.clone()).collect()
             }
-            _ => None,
+            _ => Vec::new(),
         },
         input: input.unwrap_or_default(),
     };
@@ -151,7 +169,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
 }
 
 /// A result as the user sees it, the same live and replayed.
-pub(crate) fn outcome(card: &Card, result: &CallResult, diff: Option<Arc<Diff>>) -> Outcome {
+pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> Outcome {
     let report =
         (card.kind == CallKind::Execute).then(|| serde_json::from_str::<task::Report>(&result.content).ok());
     let (text, gist) = match (report.flatten(), result.status) {
@@ -162,20 +180,40 @@ pub(crate) fn outcome(card: &Card, result: &CallResult, diff: Option<Arc<Diff>>)
             (result.content.clone(), one_line(result.content.split(". ").next().unwrap_or_default(), 160))
         }
     };
-    Outcome { status: result.status, text, gist, diff }
+    Outcome { status: result.status, text, gist, diffs }
 }
 
-/// The diff that a stored call's own arguments show.
-pub(crate) fn stored_diff(card: &Card) -> Option<Diff> {
+/// The diffs that a stored call's own arguments show.
+pub(crate) fn stored_diffs(card: &Card) -> Vec<Diff> {
     let argument = |name: &str| card.input[name].as_str().map(str::to_owned);
-    let new =
-        argument("new_string").or_else(|| argument("content")).filter(|_| card.kind == CallKind::Edit)?;
-    Some(Diff { path: card.path.clone()?, old: argument("old_string"), new })
+    match (card.tool.as_str(), card.paths.first()) {
+        ("apply_patch", _) => patch::stored_diffs(&argument("input").unwrap_or_default(), &card.paths),
+        ("edit" | "write", Some(path)) => {
+            let new = argument("new_string").or_else(|| argument("content"));
+            vec![Diff { path: path.clone(), from: None, old: argument("old_string"), new }]
+        }
+        _ => Vec::new(),
+    }
 }
 
 pub(crate) fn cannot(verb: &str, name: &str, error: &Error) -> String {
-    let advice = if matches!(error, Error::Overlap(_) | Error::NoEffect) { " Read it again." } else { "" };
+    let advice = if matches!(error, Error::Overlap(_) | Error::NoEffect | Error::Changed) {
+        " Read it again."
+    } else {
+        ""
+    };
     format!("Cannot {verb} {name}: {error}.{advice}")
+}
+
+/// Why a change was not made, and what became of its other files.
+pub(crate) fn not_changed(workspace: &Workspace, failure: &Failure, files: usize) -> String {
+    let left: Vec<_> = failure.left_changed.iter().map(|path| workspace.name(path)).collect();
+    let others = match &left[..] {
+        [] if files > 1 => " No file was changed.".to_owned(),
+        [] => String::new(),
+        left => format!(" These were changed first, and could not be put back: {}.", left.join(", ")),
+    };
+    cannot("change", &workspace.name(&failure.path), &failure.error) + &others
 }
 
 pub(crate) fn only_reads(name: &str) -> bool {

@@ -30,8 +30,8 @@ pub struct Read {
 }
 
 impl Tool for Read {
-    fn title(&self, workspace: &Workspace) -> String {
-        let name = workspace.name(&workspace.resolve(&self.path));
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        let name = workspace.name(access.path());
         self.offset.map_or_else(|| format!("Read {name}"), |line| format!("Read {name} from line {line}"))
     }
 
@@ -39,15 +39,19 @@ impl Tool for Read {
         Access::Read(Target::new(workspace, &self.path))
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
-            let path = session.workspace().resolve(&self.path);
+            let path = access.path().to_owned();
             let view =
                 session.workspace().read(&path).await.map_err(|error| cannot("read", &self.path, &error))?;
             let view = view.ok_or_else(|| format!("There is no file {}. Find it with `list`.", self.path))?;
             let mut content = self.numbered(&view.text)?;
-            content.extend(view.remark.map(|remark| format!("[{remark}]\n")));
-            Ok(Output::File { content, path, text: view.text })
+            content.extend(session.pass_on(&path, &view).map(|remark| remark + "\n"));
+            Ok(Output::File { content, path, view })
         })
     }
 }

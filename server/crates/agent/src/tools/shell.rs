@@ -1,6 +1,5 @@
 //! The `shell` tool.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,30 +38,31 @@ pub struct Shell {
     stdin: Option<bool>,
 }
 
-impl Shell {
-    fn folder(&self, workspace: &Workspace) -> PathBuf {
-        workspace.resolve(self.cwd.as_deref().unwrap_or("."))
-    }
-}
-
 impl Tool for Shell {
-    fn title(&self, workspace: &Workspace) -> String {
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
         let verb = if self.background == Some(true) { "Start" } else { "Run" };
         let command = self.command.trim().replace('\n', " ⏎ ");
-        match workspace.name(&self.folder(workspace)).as_str() {
+        match workspace.name(access.path()).as_str() {
             "." => format!("{verb} `{command}`"),
             folder => format!("{verb} `{command}` in {folder}"),
         }
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Execute { command: self.command.clone(), folder: self.folder(workspace) }
+        Access::Execute {
+            command: self.command.clone(),
+            folder: workspace.resolve(self.cwd.as_deref().unwrap_or(".")),
+        }
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let workspace = session.workspace();
-            let folder = self.folder(workspace);
+            let folder = access.path().to_owned();
             if !folder.is_dir() {
                 return Err(format!("There is no folder {}.", workspace.name(&folder)));
             }

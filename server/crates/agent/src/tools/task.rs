@@ -98,7 +98,7 @@ impl Report {
 }
 
 impl Tool for TaskCall {
-    fn title(&self, _: &Workspace) -> String {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
         let id = self.task_id.as_deref().unwrap_or_default();
         match self.action {
             Action::Poll => format!("Check task {id}"),
@@ -115,7 +115,7 @@ impl Tool for TaskCall {
         if self.action == Action::Write { Access::Input } else { Access::Tasks }
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let tasks = session.tasks();
             let task = || {

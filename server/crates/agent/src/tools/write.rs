@@ -1,14 +1,15 @@
 //! The `write` tool.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_text::with_endings_of;
-use pillion_workspace::{FileChange, Workspace};
+use pillion_text::{with_endings_of, with_final_newline_of, with_tabs_of};
+use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, cannot};
+use super::{Changes, Output, Tool, cannot};
 use crate::Session;
 use crate::policy::{Access, Target};
 
@@ -21,27 +22,63 @@ pub struct Write {
 }
 
 impl Tool for Write {
-    fn title(&self, workspace: &Workspace) -> String {
-        format!("Write {}", workspace.name(&workspace.resolve(&self.path)))
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        format!("Write {}", workspace.name(access.path()))
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Write(Target::new(workspace, &self.path))
+        Access::Write(vec![Target::new(workspace, &self.path)])
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
-            let path = session.workspace().resolve(&self.path);
-            let view =
-                session.workspace().read(&path).await.map_err(|error| cannot("write", &self.path, &error))?;
-            let Some(view) = view else {
-                return Ok(Output::Change(FileChange { path, base: None, text: self.content.clone() }));
-            };
-            // The base is what the model read, so whatever the user has typed since is merged, not lost.
-            let base = session.known_text(&path, &view.text).flatten();
-            let base = base.ok_or_else(|| format!("{} exists. Read it before replacing it.", self.path))?;
-            let text = with_endings_of(&base, &self.content);
-            Ok(Output::Change(FileChange { path, base: Some(base.to_string()), text }))
+            let view = session
+                .workspace()
+                .read(access.path())
+                .await
+                .map_err(|error| cannot("write", &self.path, &error))?;
+            let mut changes = Changes::default();
+            changes.replace_whole(session, access.path(), view, &self.content)?;
+            Ok(Output::Change(changes))
         })
+    }
+}
+
+impl Changes {
+    /// Adds the change that gives a file this text, in the file's own manner.
+    pub(super) fn replace_whole(
+        &mut self,
+        session: &Arc<Session>,
+        path: &Path,
+        view: Option<View>,
+        content: &str,
+    ) -> Result<(), String> {
+        let mut change =
+            FileChange { path: path.to_owned(), text: Some(content.to_owned()), ..FileChange::default() };
+        if let Some(view) = view {
+            // The base is what the model read, so whatever the user has typed since is merged, not lost.
+            let name = session.workspace().name(path);
+            let base = session
+                .knowledge(path, &view.text)
+                .filter(|known| known.is_whole)
+                .and_then(|known| known.read);
+            let base = base.ok_or_else(|| format!("{name} exists. Read it before replacing it."))?;
+            let content = content.strip_prefix('\u{feff}').unwrap_or(content);
+            let with_tabs = with_tabs_of(&base, content);
+            self.remarks.extend(
+                with_tabs
+                    .as_ref()
+                    .map(|_| format!("{name} is indented with tabs, so your spaces became tabs.")),
+            );
+            self.remarks.extend(session.pass_on(path, &view));
+            let text = with_final_newline_of(&base, with_tabs.as_deref().unwrap_or(content));
+            (change.text, change.base) = (Some(with_endings_of(&base, &text)), Some(base.to_string()));
+        }
+        self.files.push(change);
+        Ok(())
     }
 }

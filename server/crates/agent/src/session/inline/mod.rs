@@ -1,0 +1,327 @@
+//! An inline edit: a selection and an instruction make one request with no tools, and one proposal.
+//!
+//! It is logged as a turn with one `edit` call. So it passes the gate, shows in every client, can be
+//! rewound, and is known to the conversation that follows.
+
+mod reply;
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_model::{Completion, Message, Request, Stop};
+use pillion_store::record::{Call, Entry, Reply};
+use pillion_text::{Edit, Rope, Span, apply_all, line_edits, lines, to_lf, with_endings_of, without_ending};
+use pillion_workspace::{FileChange, View, Workspace};
+
+use super::turn::{Halt, Turn};
+use crate::policy::{Access, Target};
+use crate::settings::Model;
+use crate::tools::{self, Changes, Output, Tool, cannot};
+use crate::{CallStatus, Event, Mode, Place, Prompt, Session, TurnStatus, prompt, random_id};
+
+const MOST_SELECTED_BYTES: usize = 64 << 10;
+/// Of the file, on each side of the selection.
+const SURROUNDING_BYTES: usize = 12 << 10;
+
+#[derive(Clone, Debug)]
+pub struct InlineEdit {
+    path: PathBuf,
+    /// The agent's view of the file when the user asked. What is typed after that is merged.
+    base: String,
+    span: Span,
+    /// The one to follow now is the last. The others led to the selection as it is.
+    instructions: Vec<String>,
+    /// An `ai:` comment, exactly as it stands in the selection.
+    comment: Option<String>,
+}
+
+impl InlineEdit {
+    /// Where its lines are in a later view of the file.
+    fn span_in(&self, view: &str) -> Span {
+        self.span.after(&line_edits(&self.base, view))
+    }
+}
+
+impl Session {
+    /// The prompt for an inline edit of these lines, which count from one.
+    pub async fn inline_edit(
+        &self,
+        path: &Path,
+        lines: RangeInclusive<usize>,
+        instruction: &str,
+        comment: Option<String>,
+    ) -> Result<Prompt, String> {
+        let name = self.workspace.name(path);
+        let (base, span) = self.editable(path, lines.clone()).await?;
+        if span.is_empty() && !base.is_empty() {
+            return Err(format!("{name} has no line {}.", lines.start()));
+        }
+        let last = self.state.lock().last_inline.clone();
+        let earlier = last.filter(|last| last.path == path && last.span_in(&base).collides(span));
+        let mut instructions = earlier.map(|last| last.instructions).unwrap_or_default();
+        instructions.push(instruction.to_owned());
+        let lines = Some(lines).filter(|lines| *lines.end() != usize::MAX);
+        let edit = InlineEdit { path: path.to_owned(), base, span, instructions, comment };
+        inline_prompt(format!("/edit {} {instruction}", Place { name, lines }), edit)
+    }
+
+    /// The prompt that takes the last inline edit further.
+    pub async fn refined_edit(&self, instruction: &str) -> Result<Prompt, String> {
+        let last = self.state.lock().last_inline.clone();
+        let mut edit =
+            last.ok_or("There is no inline edit to refine. Start one with /edit PATH:LINES TEXT.")?;
+        let (base, _) = self.editable(&edit.path, 1..=1).await?;
+        (edit.span, edit.base, edit.comment) = (edit.span_in(&base), base, None);
+        edit.instructions.push(instruction.to_owned());
+        inline_prompt(format!("/edit {instruction}"), edit)
+    }
+
+    /// The conversation is shown a part of the file, which is enough to go on editing it.
+    async fn know_as_shown(&self, path: &Path, base: &str) {
+        if let Ok(Some(view)) = self.workspace.read(path).await
+            && self.knowledge(path, &view.text).is_none()
+        {
+            self.remember(path.to_owned(), base.to_owned(), None);
+        }
+    }
+
+    /// Refuses before the model is sent anything what the gate would refuse after.
+    async fn editable(&self, path: &Path, lines: RangeInclusive<usize>) -> Result<(String, Span), String> {
+        let name = self.workspace.name(path);
+        if self.mode() == Mode::Plan {
+            return Err("Plan mode allows no edits. Change it with /mode.".to_owned());
+        }
+        if self.settings().hides(self.workspace.root(), path) {
+            return Err(format!("The settings hide {name} from the model."));
+        }
+        let found =
+            self.workspace.read_lines(path, lines).await.map_err(|error| cannot("edit", &name, &error))?;
+        found.ok_or(format!("There is no file {name}."))
+    }
+}
+
+fn inline_prompt(text: String, edit: InlineEdit) -> Result<Prompt, String> {
+    if edit.span.len() > MOST_SELECTED_BYTES {
+        return Err(format!(
+            "An inline edit takes at most {} KiB. Select less, or ask in the chat.",
+            MOST_SELECTED_BYTES >> 10
+        ));
+    }
+    Ok(Prompt { text, inline: Some(edit), ..Prompt::default() })
+}
+
+impl InlineEdit {
+    fn without_comment(&self, text: &str) -> String {
+        let comment = self.comment.as_deref().map(to_lf).unwrap_or_default();
+        format!("{}\n", without_ending(&to_lf(text))).replacen(&*comment, "", 1)
+    }
+
+    /// A reply's text as whole lines to stand for the selection.
+    fn fitted(&self, new: &str) -> String {
+        let new = if new.is_empty() { String::new() } else { self.without_comment(&format!("{new}\n")) };
+        let selected = &self.base[self.span.range()];
+        if selected.is_empty() || selected.ends_with('\n') { new } else { without_ending(&new).to_owned() }
+    }
+
+    fn question(&self, name: &str, context: &str) -> String {
+        let (above, below) = (&self.base[..self.span.start], &self.base[self.span.end..]);
+        let from = above.ceil_char_boundary(above.len().saturating_sub(SURROUNDING_BYTES));
+        let above = if from > 0 {
+            format!("[…]\n{}", above[from..].split_once('\n').unwrap_or_default().1)
+        } else {
+            above.to_owned()
+        };
+        let to = below.floor_char_boundary(SURROUNDING_BYTES);
+        let below = if to < below.len() {
+            format!("{}\n[…]\n", below[..to].rsplit_once('\n').unwrap_or_default().0)
+        } else {
+            below.to_owned()
+        };
+        let selected = &self.base[self.span.range()];
+        let selection = self.without_comment(selected);
+        let mut question = format!(
+            "{context}\n<file path={name:?}>\n{above}<selection>\n{selection}</selection>\n{below}</file>\n\n"
+        );
+        let (now, earlier) = self.instructions.split_last().expect("there is one");
+        question.extend(
+            earlier
+                .iter()
+                .map(|done| format!("The selection already follows an earlier instruction: {done}\n")),
+        );
+        if let Some(at) = self.comment.as_ref().and_then(|comment| selected.find(comment)) {
+            let line = selected[..at].matches('\n').count() + 1;
+            question += &format!(
+                "The instruction was a comment at line {line} of the selection. It has been taken out, and must stay out.\n"
+            );
+        }
+        format!("{}Instruction: {now}", to_lf(question.trim_start()))
+    }
+}
+
+impl Turn<'_> {
+    /// `context` is what the instruction's mentions brought.
+    pub(super) async fn edit_inline(
+        &mut self,
+        model: &Model,
+        edit: InlineEdit,
+        context: &str,
+    ) -> Result<(), Halt> {
+        let (session, name) = (self.session, self.session.workspace.name(&edit.path));
+        let system = prompt::inline_system(self.instructions().as_deref());
+        let request = Request {
+            system: &system,
+            tools: &[],
+            messages: &[Message::User(edit.question(&name, context))],
+        };
+        let completion = self.complete(model, &request, |_| {}).await?;
+        let mut reply = Reply { usage: Self::priced(model, completion.usage), ..Reply::default() };
+        if completion.stop != Stop::Finished {
+            self.keep(model, Reply { text: "The edit was not finished.".to_owned(), ..reply }).await?;
+            let cut = "The model's output limit cut the edit off, so nothing is proposed. Select less.";
+            return Err(if completion.stop == Stop::Refused {
+                Halt::refused()
+            } else {
+                Halt::because(TurnStatus::OutputLimit, cut)
+            });
+        }
+        let selected = &edit.base[edit.span.range()];
+        let new = match reply::replacement(&completion.reply.text, selected).map(|new| edit.fitted(&new)) {
+            _ if edit.comment.is_some() && !completion.reply.calls.is_empty() => {
+                return self.hand_over(model, edit, completion).await;
+            }
+            Err(_) if edit.comment.is_some() => return self.hand_over(model, edit, completion).await,
+            Ok(new) if new != to_lf(selected) => new,
+            unchanged => {
+                reply.text = format!(
+                    "The model made no edit. {}",
+                    unchanged.err().unwrap_or("It left the text as it is.".to_owned())
+                );
+                session.emit(Event::Text(reply.text.clone()));
+                return self.keep(model, reply).await;
+            }
+        };
+        if let Some(made) = self.replace(model, reply, edit, &new, true).await? {
+            session.state.lock().last_inline = Some(made);
+        }
+        Ok(())
+    }
+
+    /// A comment may ask for more than its own code can hold. It is then an ordinary prompt after all.
+    async fn hand_over(
+        &mut self,
+        model: &Model,
+        edit: InlineEdit,
+        mut completion: Completion,
+    ) -> Result<(), Halt> {
+        let (session, name) = (self.session, self.session.workspace.name(&edit.path));
+        session.emit(Event::Notice("That reaches further, so the agent takes it on.".to_owned()));
+        session.know_as_shown(&edit.path, &edit.base).await;
+        let text = format!(
+            "The user wrote this instruction as an `ai:` comment. Do what it says, and remove the comment.\n\
+             <file path={name:?}>\n{}\n</file>",
+            to_lf(edit.base[edit.span.range()].trim_end())
+        );
+        if completion.reply.calls.is_empty() {
+            completion.reply.text = "That needs more than these lines.".to_owned();
+        }
+        let calls = self.take_reply(model, completion).await?;
+        session.record(vec![Entry::Note { text, mode: None }]).await?;
+        self.run_calls(&calls).await?;
+        self.work(model).await?;
+
+        let (Some(comment), Ok(Some(View { text: base, .. }))) =
+            (&edit.comment, session.workspace.read(&edit.path).await)
+        else {
+            return Ok(());
+        };
+        let comment = without_ending(comment);
+        let span = edit.span_in(&base);
+        if self.has_edited
+            && let Some(at) = base[span.range()].find(comment)
+        {
+            let span =
+                Span::new(span.start + at, span.start + at + comment.len()).to_lines(&Rope::from_str(&base));
+            let (edit, answer) = (InlineEdit { base, span, ..edit }, self.answer.clone());
+            let new = edit.fitted(without_ending(&edit.base[span.range()]));
+            self.replace(model, Reply::default(), edit, &new, false).await?;
+            self.answer = answer;
+        }
+        Ok(())
+    }
+
+    /// Logs and makes the call that puts `new` in place of the selection. Returns the edit as it leaves
+    /// the file, unless it was denied.
+    async fn replace(
+        &mut self,
+        model: &Model,
+        mut reply: Reply,
+        edit: InlineEdit,
+        new: &str,
+        is_inline: bool,
+    ) -> Result<Option<InlineEdit>, Halt> {
+        let (workspace, name) = (&self.session.workspace, self.session.workspace.name(&edit.path));
+        let arguments = serde_json::json!({ "path": name, "old_string": to_lf(&edit.base[edit.span.range()]), "new_string": new });
+        reply.calls.push(Call {
+            id: format!("call_{}", random_id(12)),
+            name: "edit".to_owned(),
+            arguments: arguments.to_string(),
+        });
+        let mut parsed = tools::parse(&reply.calls[0], workspace);
+        self.keep(model, reply).await?;
+
+        let text = with_endings_of(&edit.base, &apply_all(&edit.base, &[Edit::new(edit.span, new)]));
+        let change = FileChange {
+            path: edit.path.clone(),
+            base: Some(edit.base.clone()),
+            text: Some(text.clone()),
+            ..FileChange::default()
+        };
+        let tool = Located { name, change, is_inline };
+        let access = tool.access(workspace);
+        parsed.tool = Ok((Box::new(tool), access));
+        let outcome = self.run_group(&[parsed]).await?.remove(0);
+        match outcome.status {
+            status if status.went_well() => {
+                // By lines, since with mixed endings their lengths may have changed.
+                let (above, text_rope) =
+                    (edit.base[..edit.span.start].matches('\n').count(), Rope::from_str(&text));
+                let [start, end] = [above, above + lines(new).count()]
+                    .map(|line| text_rope.line_to_byte(line.min(text_rope.len_lines())));
+                Ok(Some(InlineEdit { span: Span::new(start, end), base: text, ..edit }))
+            }
+            _ if self.cancel.is_cancelled() => Err(Halt(TurnStatus::Cancelled, None)),
+            CallStatus::Denied => Ok(None),
+            _ => Err(Halt::because(TurnStatus::Failed, outcome.text.trim_end_matches(" Read it again."))),
+        }
+    }
+}
+
+/// An edit whose place is known, and so is not looked for.
+struct Located {
+    name: String,
+    change: FileChange,
+    is_inline: bool,
+}
+
+impl Tool for Located {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        format!("Edit {}", self.name)
+    }
+
+    fn access(&self, workspace: &Workspace) -> Access {
+        Access::Write(vec![Target::new(workspace, &self.name)])
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            session.know_as_shown(&self.change.path, self.change.base.as_deref().unwrap_or_default()).await;
+            Ok(Output::Change(Changes {
+                files: vec![self.change.clone()],
+                remarks: Vec::new(),
+                is_inline: self.is_inline,
+            }))
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! The files as the model knows them, and the note that tells it what has changed in them since.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pillion_store::record::Seen;
+use pillion_text::{merge, same_text, shortened};
+use pillion_workspace::{FileChange, Stamp, View};
+
+use crate::{Diff, Event, Session, stable_hash};
+
+/// Past this, the text of files that the model read is let go, and only their hashes are kept.
+const MOST_KNOWN_BYTES: usize = 32 << 20;
+/// Of one file's diff, and of all in one note. A longer one is only mentioned.
+const MOST_DIFF_LINES: usize = 60;
+const MOST_NOTE_BYTES: usize = 12 << 10;
+const LONGEST_LINE: usize = 300;
+/// Each is a request to an ACP client, at every prompt.
+const MOST_ASKED_FOR: usize = 16;
+
+#[derive(Default)]
+pub(super) struct KnownFiles {
+    files: HashMap<PathBuf, Known>,
+    uses: u64,
+    /// The user has been told that these changed both in the editor and on disk.
+    warned: HashSet<PathBuf>,
+}
+
+#[derive(Default)]
+struct Known {
+    hash: String,
+    /// As the model read or left it. Its changes are merged from here, so being told of the user's
+    /// typing never entitles it to drop that.
+    text: Option<Arc<str>>,
+    /// `text` holds changes of others that the model never read in place.
+    is_partial: bool,
+    told: Told,
+    /// Of the file when it was last compared.
+    stamp: Option<Stamp>,
+    changed_by_command: bool,
+    last_use: u64,
+}
+
+/// What the model has been told of a file since it read it.
+#[derive(Clone, Default)]
+enum Told {
+    #[default]
+    Nothing,
+    /// It has this text now. The flag says that the difference was shown.
+    Text(Arc<str>, bool),
+    Gone,
+}
+
+/// What the model knows of a file.
+pub(crate) struct Knowledge {
+    /// The text that it read or left, if that is still at hand.
+    pub read: Option<Arc<str>>,
+    /// It may write the whole file on the strength of that.
+    pub is_whole: bool,
+    /// It has been shown every change up to now.
+    pub is_current: bool,
+}
+
+impl KnownFiles {
+    /// Takes what the log says that the model saw.
+    pub fn take(&mut self, Seen { path, hash }: &Seen) {
+        if self.files.get(Path::new(path)).is_none_or(|known| known.hash != *hash) {
+            self.insert(path.into(), Known { hash: hash.clone(), ..Known::default() });
+        }
+    }
+
+    fn insert(&mut self, path: PathBuf, known: Known) -> Seen {
+        let size = |known: &Known| {
+            known.text.as_ref().map_or(0, |text| text.len())
+                + if let Told::Text(text, _) = &known.told { text.len() } else { 0 }
+        };
+        if known.text.is_some() && self.files.values().map(size).sum::<usize>() > MOST_KNOWN_BYTES {
+            self.files.values_mut().for_each(|file| (file.text, file.told) = (None, Told::Nothing));
+        }
+        self.uses += 1;
+        let seen = Seen { path: path.to_string_lossy().into_owned(), hash: known.hash.clone() };
+        self.files.insert(path, Known { last_use: self.uses, ..known });
+        seen
+    }
+
+    /// The latest used first.
+    fn paths(&self) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.files.iter().collect();
+        files.sort_by_key(|(_, known)| std::cmp::Reverse(known.last_use));
+        files.into_iter().map(|(path, _)| path.clone()).collect()
+    }
+}
+
+impl Known {
+    fn of(text: String) -> Self {
+        Self { hash: stable_hash(text.as_bytes()), text: Some(text.into()), ..Self::default() }
+    }
+}
+
+impl Session {
+    /// Notes that the model has been shown a file.
+    pub(crate) fn remember(&self, path: PathBuf, text: String, stamp: Option<Stamp>) -> Seen {
+        self.history.lock().known.insert(path, Known { stamp, ..Known::of(text) })
+    }
+
+    /// Notes what the model takes a file to be after its own change.
+    pub(crate) fn remember_change(&self, change: FileChange) -> Option<Seen> {
+        let known = &mut self.history.lock().known;
+        let old = known.files.remove(change.from.as_ref().unwrap_or(&change.path));
+        let (base, text) = (change.base, change.text?);
+        let mut new = Known::of(text.clone());
+        if let Some(base) = base {
+            // Moving a file is not reading it.
+            let old = old?;
+            let is_as_read = old
+                .text
+                .as_deref()
+                .map_or_else(|| old.hash == stable_hash(base.as_bytes()), |read| read == base);
+            new.is_partial = old.is_partial || !is_as_read;
+            if let Told::Text(told, was_shown) = old.told
+                && is_as_read
+                && let Ok(told) = merge(&base, &text, &told)
+            {
+                new.told = Told::Text(told.into(), was_shown);
+            }
+        }
+        Some(known.insert(change.path, new))
+    }
+
+    /// `None` if the model never saw the file.
+    pub(crate) fn knowledge(&self, path: &Path, current: &str) -> Option<Knowledge> {
+        let history = self.history.lock();
+        let known = history.known.files.get(path)?;
+        let read = known
+            .text
+            .clone()
+            .or_else(|| (known.hash == stable_hash(current.as_bytes())).then(|| current.into()));
+        let is_current = matches!(&known.told, Told::Text(told, true) if **told == *current);
+        Some(Knowledge { read, is_whole: !known.is_partial, is_current })
+    }
+
+    /// A view's remark, for the model. Of a conflict with the disk, the user hears too, once.
+    pub(crate) fn pass_on(self: &Arc<Self>, path: &Path, view: &View) -> Option<String> {
+        let is_news = {
+            let warned = &mut self.history.lock().known.warned;
+            warned.retain(|other| view.is_diverged || other != path);
+            view.is_diverged && warned.insert(path.to_owned())
+        };
+        if is_news {
+            self.emit(Event::Notice(format!(
+                "Conflict: {} changed here and on disk.",
+                self.workspace.name(path)
+            )));
+        }
+        view.remark.map(|remark| format!("[{remark}]"))
+    }
+
+    pub(crate) async fn before_command(&self) {
+        let paths = self.history.lock().known.paths();
+        self.workspace.before_command(paths).await;
+    }
+
+    pub(crate) async fn after_command(self: &Arc<Self>) {
+        for path in self.workspace.after_command().await {
+            self.history.lock().known.files.entry(path).and_modify(|known| known.changed_by_command = true);
+        }
+        self.store_steps();
+        self.refresh_review(None).await;
+    }
+
+    /// The model goes on knowing a file under its new name. Returns whether it knew it.
+    pub(super) fn know_as(&self, from: &Path, to: &Path) -> bool {
+        let files = &mut self.history.lock().known.files;
+        files.remove(from).map(|known| files.insert(to.to_owned(), Known { stamp: None, ..known })).is_some()
+    }
+
+    pub(super) fn known_paths(&self) -> Vec<PathBuf> {
+        self.history.lock().known.paths()
+    }
+
+    /// What has changed in the files that the model knows, since it last heard of them. `thorough` also
+    /// asks an ACP client, whose unsaved text changes without a sign.
+    pub(super) async fn changes_note(&self, thorough: bool) -> Option<String> {
+        let (settings, root) = (self.settings(), self.workspace.root());
+        let mut paths = self.known_paths();
+        // An approval to read a file outside, or under an ask rule, was for that one time.
+        paths.retain(|path| path.starts_with(root));
+        if paths.is_empty() {
+            return None;
+        }
+        let asked_for = if thorough && self.workspace.has_unseen_buffers() { MOST_ASKED_FOR } else { 0 };
+        let (stamps, mut note) = (self.workspace.stamps(paths.clone()).await, String::new());
+        let mut compared = Vec::new();
+        for (rank, (path, stamp)) in paths.into_iter().zip(stamps).enumerate() {
+            let old_stamp = self.history.lock().known.files.get(&path).and_then(|known| known.stamp.clone());
+            if rank >= asked_for && old_stamp.is_some_and(|old| old.still_holds(&stamp))
+                || settings.hides(root, &path)
+            {
+                continue;
+            }
+            compared.push((
+                self.workspace.read(&path).await.map(|view| view.map(|view| view.text)),
+                path,
+                stamp,
+            ));
+        }
+        // Only now, so that a cancel in between leaves nothing marked as told.
+        for (text, path, stamp) in compared {
+            let mut history = self.history.lock();
+            let Some(known) = history.known.files.get_mut(&path) else { continue };
+            known.stamp = Some(stamp);
+            if let Ok(text) = text {
+                note.extend(self.tell_of(known, &path, text, MOST_NOTE_BYTES.saturating_sub(note.len())));
+            }
+        }
+        (!note.is_empty()).then(|| note.trim_end().to_owned())
+    }
+
+    fn tell_of(&self, known: &mut Known, path: &Path, text: Option<String>, room: usize) -> Option<String> {
+        let (name, by_command) = (self.workspace.name(path), std::mem::take(&mut known.changed_by_command));
+        let Some(text) = text else {
+            let was_told = matches!(std::mem::replace(&mut known.told, Told::Gone), Told::Gone);
+            return (!was_told).then(|| format!("{name} no longer exists.\n"));
+        };
+        if known.text.is_none() && known.hash == stable_hash(text.as_bytes()) {
+            known.text = Some(text.as_str().into());
+        }
+        let (last, was_shown) = match &known.told {
+            Told::Nothing => (known.text.clone(), true),
+            Told::Text(told, was_shown) => (Some(told.clone()), *was_shown),
+            Told::Gone => (None, false),
+        };
+        if last.as_deref().is_some_and(|last| same_text(last, &text)) {
+            return None;
+        }
+        let diff = last.map(|last| Diff {
+            path: path.to_owned(),
+            from: None,
+            old: Some(last.to_string()),
+            new: Some(text.clone()),
+        });
+        let diff = diff
+            .map(|diff| self.workspace.unified(&diff, 1))
+            .filter(|diff| diff.lines().count() <= MOST_DIFF_LINES);
+        let diff = diff.map(|diff| {
+            diff.lines()
+                .skip(2)
+                .map(|line| format!("{}\n", shortened(line, LONGEST_LINE)))
+                .collect::<String>()
+        });
+        let diff = diff.filter(|diff| diff.len() <= room);
+        known.told = Told::Text(text.into(), was_shown && diff.is_some());
+        let who = if by_command { "A command" } else { "The user, or a tool of theirs such as a formatter," };
+        Some(match diff {
+            Some(diff) => format!("{who} changed {name}:\n{diff}"),
+            None => format!("{name} has changed since you saw it. Read it again before you rely on it.\n"),
+        })
+    }
+}

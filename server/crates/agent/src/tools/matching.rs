@@ -1,0 +1,102 @@
+//! What `edit` and `apply_patch` share: which text a model's words are looked for in, and what it is told.
+
+use std::path::Path;
+
+use pillion_text::{LocateError, Replaced, Tolerance, line_edits, merge, nearest};
+use pillion_workspace::{FileChange, View};
+
+use super::{Changes, cannot};
+use crate::Session;
+
+/// Some of the model's text has no place in the file, or several.
+pub(super) struct Miss {
+    /// What to call it, such as "`old_string`".
+    pub what: String,
+    pub sought: String,
+    pub error: LocateError,
+    /// How to tell several places apart.
+    pub cure: &'static str,
+}
+
+impl Miss {
+    pub fn explain(&self, name: &str, text: &str) -> String {
+        let Self { what, sought, error, cure } = self;
+        match error {
+            LocateError::Ambiguous { lines } => {
+                format!("{what} stands more than once in {name}. It starts on lines {lines:?}: {cure}.")
+            }
+            LocateError::Missing => {
+                format!(
+                    "{what} is not in {name}.{}",
+                    near(text, sought).unwrap_or(" Read the file again.".to_owned())
+                )
+            }
+        }
+    }
+}
+
+fn near(text: &str, sought: &str) -> Option<String> {
+    let (line, nearest) = nearest(text, sought)?;
+    Some(format!(" The nearest text now, from line {line}, is:\n{nearest}"))
+}
+
+/// Whether `newer` changes only lines that have come from those that `replaced` changes.
+fn is_same_place(read: &str, replaced: &Replaced, current: &str, newer: &Replaced) -> bool {
+    let typed = line_edits(read, current);
+    let meant: Vec<_> = line_edits(read, &replaced.text).iter().map(|edit| edit.span.after(&typed)).collect();
+    line_edits(current, &newer.text).iter().all(|edit| meant.iter().any(|span| span.touches(edit.span)))
+}
+
+impl Changes {
+    /// Adds the change that `make` makes to a file. `sought` is shown at its nearest if that overlaps
+    /// with somebody else's.
+    pub(super) fn locate(
+        &mut self,
+        session: &std::sync::Arc<Session>,
+        path: &Path,
+        view: View,
+        sought: &str,
+        make: impl Fn(&str) -> Result<Replaced, Miss>,
+    ) -> Result<(), String> {
+        let (name, current) = (session.workspace().name(path), &view.text);
+        let known =
+            session.knowledge(path, current).ok_or_else(|| format!("Read {name} before editing it."))?;
+        let in_current = || make(current).map_err(|miss| miss.explain(&name, current));
+        // The model means a place in the text that it read. It may mean newer text only if that has no
+        // match, since it could know more from a search or a command, or if it was shown what changed.
+        let (base, replaced) =
+            match known.read.as_deref().filter(|read| read != current).map(|read| (read, make(read))) {
+                None | Some((_, Err(Miss { error: LocateError::Missing, .. }))) => {
+                    (&**current, in_current()?)
+                }
+                Some((_, Err(_))) if known.is_current => (&**current, in_current()?),
+                Some((read, Err(miss))) => return Err(miss.explain(&name, read)),
+                Some((read, Ok(replaced))) => match (merge(read, &replaced.text, current), make(current)) {
+                    (_, Ok(closer)) if closer.tolerance < replaced.tolerance => (&**current, closer),
+                    (Ok(_), _) => (read, replaced),
+                    (Err(_), Ok(newer))
+                        if known.is_current && is_same_place(read, &replaced, current, &newer) =>
+                    {
+                        (&**current, newer)
+                    }
+                    (Err(overlap), _) => {
+                        return Err(cannot("edit", &name, &overlap.into())
+                            + &near(current, sought).unwrap_or_default());
+                    }
+                },
+            };
+        self.remarks.extend(match replaced.tolerance {
+            Tolerance::Nothing => None,
+            Tolerance::Spacing => {
+                Some(format!("Your text matched {name} but for trailing space or typography."))
+            }
+            Tolerance::Indentation => {
+                Some(format!("Your indentation is not that of {name}, so the file's was used."))
+            }
+        });
+        self.remarks.extend(session.pass_on(path, &view));
+        let (base, text) = (Some(base.to_owned()), Some(replaced.text));
+        self.files.push(FileChange { path: path.to_owned(), base, text, ..FileChange::default() });
+        Ok(())
+    }
+}

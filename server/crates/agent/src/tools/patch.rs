@@ -1,0 +1,172 @@
+//! The `apply_patch` tool.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_text::patch::{self, FilePatch, Operation, Part, PartError};
+use pillion_workspace::{FileChange, View, Workspace};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::matching::Miss;
+use super::{Changes, Output, Tool, cannot};
+use crate::policy::{Access, Target};
+use crate::{Diff, Session};
+
+/// Add, change, move and delete files in one step: all of it is made, or none.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ApplyPatch {
+    /// Between `*** Begin Patch` and `*** End Patch`, sections that start with `*** Add File: PATH` (then
+    /// `+` lines), `*** Delete File: PATH` or `*** Update File: PATH` (then perhaps `*** Move to: PATH`,
+    /// and parts that start with `@@`, of ` `, `-` and `+` lines).
+    #[schemars(with = "String")]
+    input: Patch,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Patch(Vec<FilePatch>);
+
+impl TryFrom<String> for Patch {
+    type Error = patch::SyntaxError;
+
+    fn try_from(input: String) -> Result<Self, Self::Error> {
+        patch::parse(&input).map(Self)
+    }
+}
+
+/// In the order of the call's targets.
+fn named(file: &FilePatch) -> impl Iterator<Item = &String> {
+    let move_to =
+        if let Operation::Update { move_to, .. } = &file.operation { move_to.as_ref() } else { None };
+    [&file.path].into_iter().chain(move_to)
+}
+
+impl Tool for ApplyPatch {
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        let mut names = access.targets().iter().map(|target| workspace.name(&target.resolved));
+        let mut next = || names.next().unwrap_or_default();
+        let each = self.input.0.iter().map(|file| match file.operation {
+            Operation::Add(_) => format!("add {}", next()),
+            Operation::Delete => format!("delete {}", next()),
+            Operation::Update { move_to: None, .. } => format!("edit {}", next()),
+            Operation::Update { .. } => format!("move {} to {}", next(), next()),
+        });
+        format!("Patch: {}", each.collect::<Vec<_>>().join(", "))
+    }
+
+    fn access(&self, workspace: &Workspace) -> Access {
+        Access::Write(self.input.0.iter().flat_map(named).map(|path| Target::new(workspace, path)).collect())
+    }
+
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let (mut changes, mut targets) = (Changes::default(), access.targets().iter());
+            for file in &self.input.0 {
+                let targets: Vec<&Target> = targets.by_ref().take(named(file).count()).collect();
+                add(&mut changes, session, file, &targets).await.map_err(|problem| {
+                    match problem.split_once(" The nearest") {
+                        Some((start, rest)) => format!("{start} No file was changed. The nearest{rest}"),
+                        None => format!("{problem} No file was changed."),
+                    }
+                })?;
+            }
+            Ok(Output::Change(changes))
+        })
+    }
+}
+
+async fn add(
+    changes: &mut Changes,
+    session: &Arc<Session>,
+    file: &FilePatch,
+    targets: &[&Target],
+) -> Result<(), String> {
+    let (workspace, name, path) = (session.workspace(), &file.path, &targets[0].resolved);
+    let move_to = targets.get(1).map(|target| &target.resolved).filter(|to| *to != path);
+    if targets[0].is_link() && (move_to.is_some() || file.operation == Operation::Delete) {
+        return Err(format!("{name} is a symbolic link. Move or remove the link itself with `shell`."));
+    }
+    let earlier =
+        |path: &PathBuf| changes.files.iter().position(|change| change.paths().any(|named| named == path));
+    match (earlier(path).or(move_to.and_then(earlier)).map(|at| &mut changes.files[at]), &file.operation) {
+        (None, _) => {}
+        // Deleting a file and adding it again is how some models replace one.
+        (Some(FileChange { text: None, .. }), Operation::Add(_)) => {
+            changes.files.retain(|change| change.path != *path)
+        }
+        (Some(FileChange { path: at, text: Some(text), .. }), Operation::Update { parts, .. })
+            if at == path && move_to.is_none() =>
+        {
+            let patched =
+                patch::apply(text, parts).map_err(|failed| miss(failed, parts).explain(name, text))?;
+            *text = patched.text;
+            return Ok(());
+        }
+        _ => {
+            return Err(format!(
+                "The patch names {name}, or where it moves to, in two ways. Make it two patches."
+            ));
+        }
+    }
+    let view = workspace.read(path).await.map_err(|error| cannot("change", name, &error))?;
+    match (&file.operation, view) {
+        (Operation::Add(text), view) => changes.replace_whole(session, path, view, text)?,
+        (_, None) => return Err(format!("There is no file {name}.")),
+        (Operation::Delete, Some(View { text, .. })) => {
+            // What the user has added since the model looked is not the model's to delete.
+            let known =
+                session.knowledge(path, &text).filter(|known| !known.is_current).and_then(|known| known.read);
+            let base = Some(known.map_or(text, |read| read.to_string()));
+            changes.files.push(FileChange { path: path.clone(), base, ..FileChange::default() });
+        }
+        (Operation::Update { parts, .. }, Some(View { text, .. })) if parts.is_empty() => {
+            move_to.ok_or(format!("The section for {name} changes nothing."))?;
+            changes.files.push(FileChange {
+                path: path.clone(),
+                base: Some(text.clone()),
+                text: Some(text),
+                ..FileChange::default()
+            });
+        }
+        (Operation::Update { parts, .. }, Some(view)) => {
+            let make = |text: &str| patch::apply(text, parts).map_err(|failed| miss(failed, parts));
+            changes.locate(session, path, view, &parts[0].old.join("\n"), make)?;
+        }
+    }
+    if let Some((to, change)) = move_to.zip(changes.files.last_mut()) {
+        change.from = Some(std::mem::replace(&mut change.path, to.clone()));
+    }
+    Ok(())
+}
+
+fn miss(PartError { part, sought, error }: PartError, parts: &[Part]) -> Miss {
+    let what = format!("Part {part} of {}", parts.len());
+    Miss { what, sought, error, cure: "add lines around it, or name a line above it after `@@`" }
+}
+
+/// What a stored patch shows of each file. `paths` are the call's targets.
+pub(super) fn stored_diffs(input: &str, paths: &[PathBuf]) -> Vec<Diff> {
+    let mut paths = paths.iter().cloned();
+    let diff = |file: FilePatch| {
+        let (first, moved) = (paths.next()?, named(&file).nth(1).and_then(|_| paths.next()));
+        let side = |parts: &[Part], side: fn(&Part) -> &Vec<String>| {
+            Some(parts.iter().flat_map(side).map(|line| format!("{line}\n")).collect())
+        };
+        let (old, new) = match file.operation {
+            Operation::Add(text) => (None, Some(text)),
+            Operation::Delete => (Some(String::new()), None),
+            Operation::Update { parts, .. } => {
+                (side(&parts, |part| &part.old), side(&parts, |part| &part.new))
+            }
+        };
+        Some(Diff { from: moved.is_some().then(|| first.clone()), path: moved.unwrap_or(first), old, new })
+    };
+    patch::parse(input).unwrap_or_default().into_iter().filter_map(diff).collect()
+}

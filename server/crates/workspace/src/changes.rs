@@ -1,0 +1,194 @@
+//! The agent's changes: merged over what happened since it read, and made in all of their files or none.
+
+use std::path::{Path, PathBuf};
+
+use pillion_text::{HunkKind, merge, unified_diff};
+
+use crate::commit::units;
+use crate::draft::Draft;
+use crate::{Cause, Error, Failure, Fate, Form, Workspace};
+
+/// What a file is to be. It is merged over whatever has changed since `base`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileChange {
+    pub path: PathBuf,
+    /// The file moves here from there, and `base` is its text.
+    pub from: Option<PathBuf>,
+    /// `None` for a new file.
+    pub base: Option<String>,
+    /// `None` deletes the file.
+    pub text: Option<String>,
+    /// For a file that comes back.
+    pub form: Option<Form>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Way<'a> {
+    /// Into the review, leaving the files alone.
+    Propose,
+    /// The same, as one hunk a file.
+    ProposeTogether,
+    /// Into the buffer, through the client or to disk, whichever holds the file.
+    Apply,
+    /// The same for a rewind. Only the files that are named get new hunks.
+    TakeBack(&'a [PathBuf]),
+}
+
+/// What a change did to one file, as the agent sees it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diff {
+    pub path: PathBuf,
+    /// Where a moved file was.
+    pub from: Option<PathBuf>,
+    /// `None` for a new file.
+    pub old: Option<String>,
+    /// `None` for a deleted one.
+    pub new: Option<String>,
+}
+
+impl Diff {
+    pub(crate) fn of(draft: &Draft, old_end: Option<&Draft>) -> Self {
+        let (from, old) = (old_end.map(|old| old.path.clone()), old_end.unwrap_or(draft).old_view.clone());
+        Self { path: draft.path.clone(), from, old, new: draft.view() }
+    }
+
+    /// The file, and for a move the place that it left.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.from.iter().chain([&self.path])
+    }
+
+    fn inverse(self) -> FileChange {
+        let Self { path, from, old, new } = self;
+        let (path, from) = match from {
+            Some(from) => (from, Some(path)),
+            None => (path, None),
+        };
+        FileChange { path, from, base: new, text: old, form: None }
+    }
+}
+
+impl FileChange {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.from.iter().chain([&self.path])
+    }
+
+    fn merged(&self, view: Option<&str>) -> Result<Option<String>, Error> {
+        match (self.base.as_deref(), &self.text, view) {
+            (None, Some(text), Some(view)) if !view.trim().is_empty() && view != text => Err(Error::Exists),
+            (None, text, _) => Ok(text.clone()),
+            (Some(_), _, None) => Err(Error::Gone),
+            (Some(base), None, Some(view)) => {
+                pillion_text::same_text(base, view).then_some(None).ok_or(Error::Changed)
+            }
+            (Some(base), Some(text), Some(view)) => match merge(base, text, view)? {
+                // As when the model writes again what the user has just rejected.
+                merged if merged == view && merged != *text && self.from.is_none() => Err(Error::NoEffect),
+                merged => Ok(Some(merged)),
+            },
+        }
+    }
+}
+
+fn find<'a>(drafts: &'a mut [Draft], path: &Path) -> Option<&'a mut Draft> {
+    drafts.iter_mut().find(|draft| draft.path == path)
+}
+
+fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -> Result<(), Failure> {
+    let put = |draft: &mut Draft, wanted: Option<&str>, change: &FileChange| match way {
+        Way::Propose | Way::ProposeTogether => draft.propose(wanted, turn, way == Way::ProposeTogether),
+        Way::Apply => draft.apply(wanted, turn),
+        Way::TakeBack(for_review) => draft.take_back(wanted, turn, for_review.contains(&change.path)),
+    };
+    for change in changes {
+        let source = change.from.as_ref().unwrap_or(&change.path);
+        // Not there if it was carried out in an earlier attempt.
+        let Some(old) = find(drafts, source) else { continue };
+        let wanted = change.merged(old.old_view.as_deref()).map_err(|error| error.at(source))?;
+        let form = old.form().filter(|_| change.from.is_some()).or(change.form);
+        if change.from.is_some() {
+            put(old, None, change);
+        }
+        let Some(draft) = find(drafts, &change.path) else { continue };
+        if change.from.is_some() && draft.old_view.is_some() {
+            return Err(Error::Exists.at(&change.path));
+        }
+        put(draft, wanted.as_deref(), change);
+        draft.comes_from.clone_from(&change.from);
+        draft.review.file.form = form.or(draft.review.form);
+        if let Some(from) = &change.from {
+            let kind = if matches!(way, Way::Propose | Way::ProposeTogether) {
+                HunkKind::Proposed
+            } else {
+                HunkKind::Applied
+            };
+            link(drafts, kind, from, &change.path);
+        }
+    }
+    Ok(())
+}
+
+/// Makes a move of a deletion and a creation, if that is what the two files now have.
+fn link(drafts: &mut [Draft], kind: HunkKind, old: &Path, new: &Path) {
+    let mut fates = drafts.iter_mut().filter(|draft| draft.path == old || draft.path == new).map(|draft| {
+        let file = draft.file();
+        if kind == HunkKind::Proposed { &mut file.proposed } else { &mut file.applied }
+    });
+    if let (Some(Some(Fate::Deleted { to })), Some(Some(Fate::Created { from })))
+    | (Some(Some(Fate::Created { from })), Some(Some(Fate::Deleted { to }))) = (fates.next(), fates.next())
+    {
+        (*from, *to) = (Some(old.to_owned()), Some(new.to_owned()));
+    }
+}
+
+fn paths(changes: &[FileChange]) -> Vec<PathBuf> {
+    changes.iter().flat_map(FileChange::paths).cloned().collect()
+}
+
+impl Workspace {
+    /// What `change` would do to the files as they are now.
+    pub async fn preview(&self, changes: &[FileChange], way: Way<'_>) -> Result<Vec<Diff>, Failure> {
+        let mut drafts = Vec::new();
+        for path in paths(changes) {
+            drafts.push(self.load(&path).await.map_err(|error| error.at(&path))?.as_read());
+        }
+        plan(&mut drafts, changes, way, self.turn())?;
+        self.check(&drafts)?;
+        Ok(diffs(changes, &units(drafts)))
+    }
+
+    /// Makes all of the changes, or none. No two may name the same file.
+    pub async fn change(&self, changes: &[FileChange], way: Way<'_>) -> Result<Vec<Diff>, Failure> {
+        let _turn = self.turnstile.lock().await;
+        let cause = if matches!(way, Way::TakeBack(_)) { Cause::Rewind } else { Cause::Edit };
+        let (mut done, turn) = (Vec::new(), self.turn());
+        let outcome =
+            self.commit(paths(changes), cause, &mut done, |drafts| plan(drafts, changes, way, turn)).await;
+        let Err(mut failure) = outcome else { return Ok(diffs(changes, &done)) };
+        for (draft, old_end) in done.iter().rev() {
+            let back = [FileChange { form: draft.form(), ..Diff::of(draft, old_end.as_ref()).inverse() }];
+            let way = Way::TakeBack(&[]);
+            if self
+                .commit(paths(&back), cause, &mut Vec::new(), |drafts| plan(drafts, &back, way, turn))
+                .await
+                .is_err()
+            {
+                failure.left_changed.push(draft.path.clone());
+            }
+        }
+        Err(failure)
+    }
+
+    /// A diff with the names that people and models know.
+    pub fn unified(&self, diff: &Diff, context: usize) -> String {
+        let [old_name, new_name] =
+            [diff.from.as_ref().unwrap_or(&diff.path), &diff.path].map(|path| self.name(path));
+        let (old, new) = (diff.old.as_deref(), diff.new.as_deref());
+        unified_diff(old.map(|text| (&*old_name, text)), new.map(|text| (&*new_name, text)), context)
+    }
+}
+
+/// In the order of the changes.
+fn diffs(changes: &[FileChange], units: &[(Draft, Option<Draft>)]) -> Vec<Diff> {
+    let of = |change: &FileChange| units.iter().find(|(draft, _)| draft.path == change.path);
+    changes.iter().filter_map(of).map(|(draft, old_end)| Diff::of(draft, old_end.as_ref())).collect()
+}

@@ -1,0 +1,199 @@
+//! One file's next state, worked out on a copy of its review. Nothing here touches the file.
+
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use pillion_text::{Edit, Hunk, HunkId, HunkKind, Hunks, Rope, Span, line_edits, without_ending};
+
+use crate::baseline::Standing;
+use crate::disk::DiskFile;
+use crate::files::Source;
+use crate::review::FileReview;
+use crate::{Decided, Fate, Form, ReviewedFile};
+
+pub(crate) struct Draft {
+    pub path: PathBuf,
+    /// Its `exists` and its text are what the real file is to be.
+    pub review: FileReview,
+    pub source: Source,
+    pub existed: bool,
+    pub old_text: Rope,
+    pub old_view: Option<String>,
+    pub had_applied: bool,
+    /// Turns the old text into the new.
+    pub batch: Vec<Edit>,
+    /// The file whose place this one takes, in a move.
+    pub comes_from: Option<PathBuf>,
+    pub decided: Vec<Decided>,
+}
+
+fn is_blank(text: &Rope) -> bool {
+    text.len_bytes() <= 2 && without_ending(&text.to_string()).is_empty()
+}
+
+impl Draft {
+    pub fn new(path: &Path, review: FileReview, source: Source) -> Self {
+        let mut draft = Self {
+            path: path.to_owned(),
+            existed: review.exists,
+            old_text: review.hunks.text().clone(),
+            old_view: None,
+            had_applied: review.has(HunkKind::Applied),
+            review,
+            source,
+            batch: Vec::new(),
+            comes_from: None,
+            decided: Vec::new(),
+        };
+        draft.old_view = draft.view();
+        draft
+    }
+
+    /// With the disk's text in place of a buffer that cannot be gone by. Only for looking at.
+    pub fn as_read(mut self) -> Self {
+        let is_behind = matches!(self.source.buffer, Some((_, Standing::Behind)));
+        match &self.source.disk {
+            Some(disk) if is_behind || self.source.is_untrusted => {
+                self.review.anchor(&Rope::from_str(&disk.text));
+                Self::new(&self.path, self.review, self.source)
+            }
+            _ => self,
+        }
+    }
+
+    /// The file with its proposals in place, or `None` if it then does not exist.
+    pub fn view(&self) -> Option<String> {
+        let is_intact = self.review.hunks.of_kind(HunkKind::Proposed).iter().all(|hunk| !hunk.conflicted);
+        let proposed = self.review.swap_makes_file(HunkKind::Proposed).filter(|_| is_intact);
+        (proposed.unwrap_or(self.review.exists) && !self.review.is_set_aside())
+            .then(|| self.review.hunks.view())
+    }
+
+    pub fn form(&self) -> Option<Form> {
+        self.source.disk.as_ref().map(DiskFile::form).or(self.review.form)
+    }
+
+    /// The review, about to be changed on purpose. What only an outside change could bring back is gone.
+    pub fn file(&mut self) -> &mut ReviewedFile {
+        if self.review.is_set_aside() {
+            self.old_text = self.source.buffer_text.clone().unwrap_or_default();
+            self.review.file.hunks = Hunks::new(self.old_text.clone());
+        }
+        self.review.pristine = None;
+        let file = &mut self.review.file;
+        (file.proposed, file.applied) =
+            (file.fate(HunkKind::Proposed).cloned(), file.fate(HunkKind::Applied).cloned());
+        if !file.has(HunkKind::Applied) {
+            file.applied_at = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        }
+        file
+    }
+
+    fn drop_all(&mut self, kind: HunkKind) -> Vec<Hunk> {
+        let dropped = self.file().hunks.remove(|hunk| hunk.kind == kind);
+        self.file();
+        dropped
+    }
+
+    /// Makes `view()` what is wanted and leaves the file alone.
+    pub fn propose(&mut self, wanted: Option<&str>, turn: u32, together: bool) {
+        let (exists, fate) = (self.review.exists, self.file().proposed.clone());
+        let mut turn = turn;
+        if fate.is_some() || wanted.is_some() != exists {
+            turn = self.drop_all(HunkKind::Proposed).iter().map(|hunk| hunk.turn).fold(turn, u32::min);
+        }
+        let file = self.file();
+        match wanted {
+            None if !exists => {}
+            Some(wanted) if exists => {
+                let view = file.hunks.view();
+                let batch = line_edits(&view, wanted);
+                match batch.first().zip(batch.last()).filter(|_| together) {
+                    Some((first, last)) => {
+                        let new = &wanted[first.span.start..wanted.len() - (view.len() - last.span.end)];
+                        file.hunks.propose_together(
+                            Edit::new(Span::new(first.span.start, last.span.end), new),
+                            turn,
+                        );
+                    }
+                    None => file.hunks.propose(&batch, turn),
+                }
+            }
+            _ => {
+                file.hunks.cover(HunkKind::Proposed, wanted.unwrap_or_default(), turn);
+                let created = fate.filter(|fate| matches!(fate, Fate::Created { .. }));
+                file.proposed = Some(match exists {
+                    true => Fate::Deleted { to: None },
+                    false => created.unwrap_or(Fate::Created { from: None }),
+                });
+            }
+        }
+    }
+
+    /// Makes the file what is wanted, as applied hunks.
+    pub fn apply(&mut self, wanted: Option<&str>, turn: u32) {
+        if self.file().proposed.is_some() || wanted.is_none() {
+            self.drop_all(HunkKind::Proposed);
+        }
+        let (existed, form) = (self.review.exists, self.form());
+        let file = self.file();
+        let stood_before = file.applied.as_ref().map_or(existed, |fate| matches!(fate, Fate::Deleted { .. }));
+        let (before, first_turn) =
+            (file.hunks.before(), file.hunks.iter().map(|hunk| hunk.turn).fold(turn, u32::min));
+        let batch = file.hunks.apply(&line_edits(&file.hunks.view(), wanted.unwrap_or_default()), turn);
+        match wanted {
+            Some(_) if existed => {}
+            Some(_) if stood_before => {
+                file.hunks.remove(|hunk| hunk.is_whole_file);
+                file.applied = None;
+            }
+            Some(_) => {
+                if !file.has(HunkKind::Applied) {
+                    file.hunks.cover(HunkKind::Applied, "", turn);
+                }
+                file.applied = Some(Fate::Created { from: None });
+            }
+            None if !existed => {}
+            None if stood_before || !without_ending(&before).is_empty() => {
+                file.hunks.cover(HunkKind::Applied, &before, first_turn);
+                (file.applied, file.form) = (Some(Fate::Deleted { to: None }), form);
+            }
+            None => drop(file.hunks.remove(|_| true)),
+        }
+        (self.batch, self.review.exists) = (batch, wanted.is_some());
+    }
+
+    /// Like `apply`, but proposals stay proposals, and unless `for_review` no new hunk is made.
+    pub fn take_back(&mut self, wanted: Option<&str>, turn: u32, for_review: bool) {
+        match (wanted, &self.old_view) {
+            (Some(_), Some(_)) if !self.existed => self.propose(wanted, turn, false),
+            (Some(wanted), Some(view)) => {
+                let batch = line_edits(view, wanted);
+                self.batch = self.file().hunks.take_back(&batch, turn, for_review);
+            }
+            _ => {
+                self.apply(wanted, turn);
+                if !for_review && (wanted.is_none() || !self.had_applied) {
+                    self.drop_all(HunkKind::Applied);
+                }
+            }
+        }
+    }
+
+    /// Accepts or reverts.
+    pub fn swap(&mut self, kind: HunkKind, ids: &[HunkId]) {
+        let (makes_file, existed) = (self.file().swap_makes_file(kind), self.existed);
+        let file = self.file();
+        let batch = file.hunks.swap(kind, ids);
+        let exists = match makes_file {
+            Some(true) => true,
+            // What the user has added to a new file keeps it.
+            Some(false) => file.has(kind) || !is_blank(file.hunks.text()),
+            None => existed,
+        };
+        if exists != existed {
+            file.hunks.remove(|hunk| hunk.kind != kind);
+        }
+        (self.batch, self.review.exists) = (batch, exists);
+    }
+}

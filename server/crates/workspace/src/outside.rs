@@ -1,0 +1,116 @@
+//! Brings the review up to what happened outside of it: a checkout, a commit, a rename.
+
+use std::path::{Path, PathBuf};
+
+use pillion_text::{HunkKind, line_edits, same_text, with_endings_of};
+
+use crate::review::FileReview;
+use crate::{Cause, Diff, ReviewedFile, Step, Workspace, blocking, git};
+
+/// A file whose hunks are no longer the same ones.
+#[derive(Debug)]
+pub struct Refreshed {
+    pub path: PathBuf,
+    /// The file is gone, and its hunks are set aside.
+    pub is_set_aside: bool,
+}
+
+impl Workspace {
+    /// Moves the hunks of these files, or of all, to the files as they are now.
+    pub async fn refresh(&self, only: Option<&[PathBuf]>) -> Vec<Refreshed> {
+        let mut refreshed = Vec::new();
+        for path in
+            self.reviewed_paths().into_iter().filter(|path| only.is_none_or(|only| only.contains(path)))
+        {
+            let _turn = self.turnstile.lock().await;
+            let shown = |review: &FileReview| {
+                review
+                    .is_pending()
+                    .then(|| review.hunks.iter().map(|hunk| (hunk.id, hunk.conflicted)).collect::<Vec<_>>())
+            };
+            let before = shown(&self.review_of(&path));
+            match self.load(&path).await {
+                Ok(draft) => {
+                    let is_set_aside = draft.review.is_set_aside();
+                    refreshed
+                        .extend((shown(&draft.review) != before).then_some(Refreshed { path, is_set_aside }));
+                    self.keep_review(draft.review);
+                }
+                Err(error) => {
+                    tracing::warn!(path = %path.display(), %error, "cannot refresh a reviewed file")
+                }
+            }
+        }
+        refreshed
+    }
+
+    /// Drops the applied hunks that have been committed to git, and returns their files.
+    pub async fn settle_committed(&self) -> Vec<PathBuf> {
+        let mut settled = Vec::new();
+        for ReviewedFile { path, applied_at, .. } in
+            self.review().into_iter().filter(|file| file.has(HunkKind::Applied))
+        {
+            let owned = path.clone();
+            let Some(committed) = blocking(move || git::committed_since(&owned, applied_at)).await else {
+                continue;
+            };
+            let _turn = self.turnstile.lock().await;
+            let mut review = self.review_of(&path);
+            review.catch_up(&self.buffers, &path);
+            if committed.is_some() != review.exists {
+                continue;
+            }
+            let text = review.hunks.text().to_string();
+            let uncommitted = line_edits(&text, &with_endings_of(&text, &committed.unwrap_or_default()));
+            let dropped = review.file.hunks.remove(|hunk| {
+                let differs =
+                    |span| hunk.span.collides(span) || hunk.span.is_empty() && hunk.span.touches(span);
+                hunk.kind == HunkKind::Applied && !uncommitted.iter().any(|edit| differs(edit.span))
+            });
+            if !dropped.is_empty() {
+                self.keep_review(FileReview { pristine: None, ..review });
+                settled.push(path);
+            }
+        }
+        settled
+    }
+
+    /// The user has renamed a file: its hunks and its steps go along.
+    pub async fn renamed(&self, from: &Path, to: &Path) {
+        let _turn = self.turnstile.lock().await;
+        let (mut review, other) = (self.review_of(from), self.review_of(to));
+        if other.is_pending() {
+            return;
+        }
+        review.catch_up(&self.buffers, from);
+        self.keep_review(FileReview {
+            file: ReviewedFile { path: from.to_owned(), ..other.file },
+            pristine: None,
+            ..other
+        });
+        (review.file.path, review.cursor, review.exists) = (to.to_owned(), None, true);
+        self.keep_review(review);
+        let Ok(draft) = self.load(to).await else { return };
+        let (path, from, text) = (to.to_owned(), Some(from.to_owned()), draft.old_view);
+        self.add_steps([Step::new(
+            self.turn(),
+            Cause::Rename,
+            Diff { path, from, old: text.clone(), new: text },
+            None,
+        )]);
+        self.keep_review(draft.review);
+    }
+
+    /// The missing file that this one evidently is, since it has the very text that its hunks stood in.
+    pub fn former_name(&self, path: &Path) -> Option<PathBuf> {
+        let (files, text) = (self.review.lock(), self.buffers.text(path)?);
+        let mut missing = files.values().filter(|review| review.is_set_aside() && review.path != path);
+        let is_it = |review: &&FileReview| same_text(&review.hunks.text().to_string(), &text.to_string());
+        missing.find(is_it).filter(|_| text.len_bytes() > 2).map(|review| review.path.clone())
+    }
+
+    /// Those with hunks that are set aside, or may come back, too.
+    pub fn reviewed_paths(&self) -> Vec<PathBuf> {
+        self.review.lock().keys().cloned().collect()
+    }
+}

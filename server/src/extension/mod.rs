@@ -1,0 +1,177 @@
+//! The `_pillion/*` methods: what plugins need and neither protocol has. Both doors answer them.
+
+mod review;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pillion_agent::{RewindScope, RewindTo, Session};
+use pillion_text::Rope;
+use pillion_workspace::{Problem, resolve};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp_server::ls_types as lsp;
+
+use crate::acp::methods::{self, invalid};
+use crate::live::Door;
+use crate::rpc::{Error, Outcome, params};
+use crate::{file_uri, ranges, rewind};
+
+const USUAL_COMPLETIONS: usize = 50;
+const MOST_COMPLETIONS: usize = 1000;
+
+/// A file, named by its URI.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct File(PathBuf);
+
+impl TryFrom<String> for File {
+    type Error = String;
+
+    fn try_from(uri: String) -> Result<Self, String> {
+        file_uri::to_path(&uri).map(|path| Self(resolve(&path))).ok_or(format!("`{uri}` is not a local file"))
+    }
+}
+
+#[derive(Deserialize)]
+struct Edit {
+    uri: Option<File>,
+    range: Option<lsp::Range>,
+    instruction: String,
+}
+
+#[derive(Deserialize)]
+struct Preview {
+    /// The last one by default.
+    turn: Option<u32>,
+    #[serde(default)]
+    undo: bool,
+}
+
+#[derive(Deserialize)]
+struct Confirm {
+    id: u64,
+    files: Option<bool>,
+    conversation: Option<bool>,
+    #[serde(default)]
+    commands: bool,
+}
+
+#[derive(Deserialize)]
+struct Complete {
+    query: String,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize)]
+struct Diagnostics {
+    uri: File,
+    version: Option<i32>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// Only these fields of LSP's, so that no other can be refused.
+#[derive(Deserialize)]
+struct Diagnostic {
+    range: lsp::Range,
+    severity: Option<u8>,
+    message: String,
+    source: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Selected {
+    uri: Option<File>,
+    range: Option<lsp::Range>,
+}
+
+pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome {
+    let named = match given["sessionId"].as_str() {
+        Some(id) if method.starts_with("_pillion/") => Some(methods::find(&*door, &id.to_owned().into())?),
+        _ => None,
+    };
+    let session = || named.clone().map_or_else(|| door.clone().default_session().map_err(invalid), Ok);
+    let sessions = || named.clone().map_or_else(|| door.live().all(), |session| vec![session]);
+    match method {
+        "_pillion/review/list" => review::list(&*door, &sessions(), params(given)?),
+        "_pillion/review/decide" => review::decide(&sessions(), params(given)?).await,
+        "_pillion/edit" => {
+            let (session, Edit { uri, range, instruction }) = (session()?, params(given)?);
+            let prompt = match uri.zip(range.map(ranges::lines)) {
+                _ if instruction.trim().is_empty() => Err("The instruction is empty.".to_owned()),
+                Some((File(path), lines)) => {
+                    session.inline_edit(&path, lines.start() + 1..=lines.end() + 1, &instruction, None).await
+                }
+                None => session.refined_edit(&instruction).await,
+            };
+            methods::turn(door, session, prompt.map_err(invalid)?).await
+        }
+        "_pillion/rewind/turns" => {
+            let turns = session()?.past_turns().await.map_err(invalid)?;
+            Ok(
+                json!({ "turns": turns.iter().map(|turn| json!({ "turn": turn.number, "prompt": turn.prompt })).collect::<Vec<_>>() }),
+            )
+        }
+        "_pillion/rewind/preview" => {
+            let (session, Preview { turn, undo }) = (session()?, params(given)?);
+            let to = if undo { RewindTo::Undo } else { turn.map_or(RewindTo::Back(1), RewindTo::Turn) };
+            let scope = RewindScope { files: true, conversation: true, commands: false };
+            Ok(rewind::to_json(&session, &*session.preview_rewind(to, scope).await.map_err(invalid)?))
+        }
+        "_pillion/rewind/confirm" => confirm(&session()?, params(given)?).await,
+        "_pillion/mentions" => {
+            let (session, Complete { query, limit }) = (session()?, params(given)?);
+            let limit = limit.unwrap_or(USUAL_COMPLETIONS).min(MOST_COMPLETIONS);
+            let found = door.live().complete_mention(session.workspace().root(), &query, limit).await;
+            let items: Vec<_> =
+                found.items.iter().map(|(text, detail)| json!({ "text": text, "detail": detail })).collect();
+            Ok(json!({ "items": items, "incomplete": found.truncated }))
+        }
+        "_pillion/diagnostics" => {
+            let Diagnostics { uri: File(path), version, diagnostics } = params(given)?;
+            // Hints and notes are no problems, and our own hunks even less.
+            let matters = |found: &Diagnostic| {
+                found.severity.unwrap_or(1) <= 2 && found.source.as_deref() != Some("pillion")
+            };
+            let problem = |Diagnostic { range, severity, message, source }| Problem {
+                line: range.start.line as usize + 1,
+                is_error: severity != Some(2),
+                message,
+                source,
+            };
+            door.buffers().report(
+                path,
+                version,
+                diagnostics.into_iter().filter(matters).map(problem).collect(),
+            );
+            Ok(Value::Null)
+        }
+        "_pillion/selection" => {
+            let Selected { uri, range } = params(given)?;
+            let selection =
+                uri.zip(range.filter(|range| range.start != range.end)).and_then(|(File(path), range)| {
+                    let on_disk = || pillion_workspace::read_text(&path).ok().flatten().map(Rope::from);
+                    Some(ranges::selection(
+                        &path,
+                        &door.buffers().text(&path).or_else(on_disk)?,
+                        range,
+                        door.columns(),
+                    ))
+                });
+            door.buffers().select(selection);
+            Ok(Value::Null)
+        }
+        _ => Err(Error::unknown_method(method)),
+    }
+}
+
+async fn confirm(session: &Arc<Session>, Confirm { id, files, conversation, commands }: Confirm) -> Outcome {
+    let shown = session.pending_rewind().map(|preview| preview.scope);
+    let files = files.or(shown.map(|scope| scope.files)).unwrap_or(true);
+    let conversation = conversation.or(shown.map(|scope| scope.conversation)).unwrap_or(true);
+    if !files && !conversation {
+        return Err(invalid("Rewind the files, the conversation or both."));
+    }
+    session.confirm_rewind(id, RewindScope { files, conversation, commands }).await.map_err(invalid)?;
+    Ok(json!({}))
+}

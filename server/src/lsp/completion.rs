@@ -1,0 +1,59 @@
+//! Completes `@` mentions in the chat and in `ai:` comments, and slash commands in the chat. Anywhere
+//! else it has nothing to say.
+
+use pillion_text::Span;
+use tower_lsp_server::ls_types::{self as lsp, CompletionItemKind};
+
+use super::{LspDoor, comments};
+use crate::slash;
+
+const MOST_ITEMS: usize = 50;
+const LONGEST_WORD: usize = 300;
+
+impl LspDoor {
+    pub(super) async fn complete(&self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::CompletionList> {
+        let path = self.client.path(&at.text_document.uri)?;
+        let (text, is_chat) = (self.buffers.text(&path)?, self.is_chat(&path));
+        let end = self.client.span(&text, lsp::Range::new(at.position, at.position)).end;
+        let before = text.chars_at(text.byte_to_char(end)).reversed().take(LONGEST_WORD);
+        let length: usize =
+            before.take_while(|c| !c.is_whitespace() && !"([{".contains(*c)).map(char::len_utf8).sum();
+        let (span, line) = (Span::new(end - length, end), text.byte_to_line(end));
+        let word = text.byte_slice(span.range()).to_string();
+        let items: Vec<(String, &str, CompletionItemKind)> = match word.split_at_checked(1)? {
+            ("@", query) if is_chat || comments::find(&text, line).is_some() => {
+                let found = self.live.complete_mention(&self.root, query, MOST_ITEMS).await.items.into_iter();
+                let kind = |detail| match detail {
+                    "file" => CompletionItemKind::FILE,
+                    "folder" => CompletionItemKind::FOLDER,
+                    _ => CompletionItemKind::KEYWORD,
+                };
+                found.map(|(name, detail)| (format!("@{name}"), detail, kind(detail))).collect()
+            }
+            ("/", start) if is_chat && span.start == text.line_to_byte(line) => {
+                let commands = slash::COMMANDS.iter().filter(|command| command.name.starts_with(start));
+                commands
+                    .map(|command| {
+                        (format!("/{}", command.name), command.description, CompletionItemKind::KEYWORD)
+                    })
+                    .collect()
+            }
+            _ => return None,
+        };
+        let range = self.client.range(&text, span);
+        let item = |(rank, (label, detail, kind)): (usize, (String, &str, _))| lsp::CompletionItem {
+            kind: Some(kind),
+            detail: Some(detail.to_owned()),
+            sort_text: Some(format!("{rank:03}")),
+            // The ranking is done, and the editor's own filter must not undo it.
+            filter_text: Some(word.clone()),
+            text_edit: Some(lsp::TextEdit::new(range, label.clone()).into()),
+            label,
+            ..Default::default()
+        };
+        Some(lsp::CompletionList {
+            is_incomplete: true,
+            items: items.into_iter().enumerate().map(item).collect(),
+        })
+    }
+}
