@@ -6,5 +6,7 @@ vim.cmd("autocmd LspAttach */pillion-pages/* setlocal buftype=nowrite") -- the c
 vim.api.nvim_create_user_command("Pillion", function(input)
   local client = vim.lsp.get_clients({ name = "pillion" })[1]
   if not client then return vim.notify("Open a file first") end
-  client:exec_cmd({ title = "Pillion", command = "pillion.prompt", arguments = { input.args } })
-end, { nargs = "*", desc = "Send a prompt, or with none open the chat" })
+  local edit = ('/edit "%s":%d-%d '):format(vim.fn.expand("%:p"), input.line1, input.line2)
+  local text = (input.range > 0 and edit or "") .. input.args
+  client:exec_cmd({ title = "Pillion", command = "pillion.prompt", arguments = { text } })
+end, { nargs = "*", range = true, desc = "Send a prompt, edit a range, or open the chat" })

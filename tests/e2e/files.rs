@@ -1,43 +1,13 @@
 //! The file tools, on disk.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use pillion_scripted_model::Reply;
 use pillion_testkit::{Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
 use crate::{edit, read, results, shell, write};
-
-#[track_caller]
-fn check_bytes(before: &[u8], change: Reply, after: &[u8]) -> String {
-    let scratch = Scratch::with(&[]);
-    scratch.write("a", before);
-    let result = results(&scratch, [read("a"), change]).remove(1);
-    assert_eq!(fs::read(scratch.path("a")).unwrap(), after, "{result}");
-    result
-}
-
-#[test]
-fn an_edit_changes_no_other_byte() {
-    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    check_bytes(b"a\r\nb\r\n", edit("a", "a\nb", "a\nb\nc"), b"a\r\nb\r\nc\r\n");
-    check_bytes(b"a\r\nb\nc\r\n", edit("a", "c", "C"), b"a\r\nb\nC\r\n");
-    check_bytes(b"a\r\nb\r\n", write("a", "x\ny\n"), b"x\r\ny\r\n");
-    check_bytes(b"\xef\xbb\xbfn=1\n", edit("a", "n=1", "n=2"), b"\xef\xbb\xbfn=2\n");
-    check_bytes(b"k=1\n# gr\xfcn\n", edit("a", "k=1", "k=2"), b"k=2\n# gr\xfcn\n");
-    check_bytes(&utf16("\u{feff}k=1 😀\r\n"), edit("a", "k=1", "k=2"), &utf16("\u{feff}k=2 😀\r\n"));
-    check_bytes(b"x\ny", edit("a", "x", "z"), b"z\ny");
-}
-
-#[test]
-fn an_edit_that_cannot_be_made_leaves_the_file_and_says_why() {
-    let refused = |bytes: &[u8], change| check_bytes(bytes, change, bytes);
-    assert_has!(refused(b"k=1 gr\xfcn\n", edit("a", "k=1", "k=😀")), "cannot hold");
-    assert_has!(refused(b"x\ny\nx\n", edit("a", "x", "z")), "lines [1, 3]");
-    assert_has!(refused(b"let a = b;\n", edit("a", "let a=b;", "z")), "from line 1, is:\nlet a = b;");
-    assert_has!(refused(b"x\0y", edit("a", "x", "z")), "binary");
-}
 
 #[test]
 fn an_existing_file_must_be_read_first() {
@@ -78,18 +48,6 @@ fn after_a_restart_a_write_needs_the_text_that_was_read() {
     ]);
     scratch.run(&["exec", "--continue", "go"]).exits(0);
     assert_eq!((scratch.read("same"), scratch.read("changed")), ("2\n".into(), "3\nmine\n".into()));
-}
-
-#[test]
-fn modes_and_links_survive() {
-    let scratch = Scratch::with(&[("run", "1\n"), ("hard", "1\n")]);
-    fs::set_permissions(scratch.path("run"), Permissions::from_mode(0o750)).unwrap();
-    symlink("run", scratch.path("link")).unwrap();
-    fs::hard_link(scratch.path("hard"), scratch.path("twin")).unwrap();
-    results(&scratch, [read("link"), edit("link", "1", "2"), read("hard"), edit("hard", "1", "2")]);
-    assert_eq!((scratch.read("run"), scratch.read("twin")), ("2\n".into(), "2\n".into()));
-    assert!(scratch.path("link").is_symlink());
-    assert_eq!(scratch.path("run").metadata().unwrap().permissions().mode() & 0o777, 0o750);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Hunks, the user's typing, and what commands wait for.
 
 use pillion_scripted_model::{Gate, Reply};
-use pillion_testkit::{Editor, Scratch, assert_has};
+use pillion_testkit::{Editor, Scratch, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
-use crate::{done, edit, read, shell, write};
+use crate::{done, edit, read, shell, turn, write};
 
 const TEXT: &str = "one\ntwo\nthree\nfour\nfive\n";
 
@@ -71,6 +71,7 @@ fn the_model_hears_each_decision() {
         scratch.model.last().told(),
         "rejected your change at a:6 (`5`). Their reason: words are fine"
     );
+    assert_lacks!(scratch.model.last().told(), "changed a:");
 }
 
 #[test]
@@ -348,4 +349,54 @@ fn an_edit_is_sent_again_after_a_change_that_changed_nothing() {
     editor.race_next_edit(|editor| editor.replace("a", "two", "two"));
     editor.race_next_edit(|_| {});
     assert_eq!(editor.text("a"), TEXT.replace("five", "5"));
+}
+
+#[test]
+fn three_decisions_give_one_result_in_every_order() {
+    let decisions = [("one", "Accept hunk"), ("three", "Reject hunk"), ("five", "Accept hunk")];
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let scratch = Scratch::with(&[("a", TEXT)]);
+        let mut editor = Editor::start(&scratch, "suggest");
+        editor.open("a");
+        turn(&scratch, &mut editor, "go", [read("a"), write("a", "1\n1\n1\n1\n1\n1\ntwo\n3\nfour\n5\n")]);
+        for (done, (word, title)) in order.map(|at| decisions[at]).into_iter().enumerate() {
+            let line = editor.text("a").lines().position(|line| line == word).unwrap();
+            editor.pick("a", line as u32, title);
+            eventually(|| (editor.hunks("a").len() == 2 - done).then_some(()).ok_or(format!("{order:?}")));
+        }
+        assert_eq!(editor.text("a"), "1\n1\n1\n1\n1\n1\ntwo\nthree\nfour\n5\n", "{order:?}");
+    }
+}
+
+#[test]
+fn one_file_is_decided_apart_from_the_others() {
+    let scratch = Scratch::with(&[("a", TEXT), ("b", "1\n")]);
+    let mut editor = after_two_edits(&scratch, "suggest", "any");
+    assert!(editor.titles("a", 2).iter().all(|title| !title.contains(" file (")));
+    turn(&scratch, &mut editor, "more", [read("b"), edit("b", "1", "2")]);
+    editor.pick("a", 2, "Accept file (2 hunks)");
+    editor.hunks_at("a", &[]);
+    editor.prompt("/reject a no");
+    editor.hear("a has no proposal");
+    editor.prompt("/reject b not this one");
+    editor.hunks_at("b", &[]);
+    turn(&scratch, &mut editor, "and now", []);
+    assert_has!(scratch.model.last().told(), "rejected your change at b:1 (`2`). Their reason: not this one");
+    assert_eq!([editor.text("a"), &scratch.read("b")], ["1\n1\ntwo\nthree\nfour\n5\n", "1\n"]);
+}
+
+#[test]
+fn applied_hunks_in_unsaved_text_come_back_when_that_does() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "auto-edit", "any");
+    let unsaved = format!("mine\n{}", editor.text("a"));
+    editor.wire.kill();
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.prompt("/resume");
+    editor.hear("Resumed");
+    assert!(editor.hunks("a").is_empty());
+    editor.open_with("a", unsaved);
+    editor.hunks_at("a", &[1, 6]);
+    editor.pick("a", 0, "Revert all");
+    editor.until(|editor| editor.text("a") == format!("mine\n{TEXT}"));
 }

@@ -42,13 +42,21 @@ impl<'a> StockEditor<'a> for Helix<'a> {
         self.0.press("Enter");
     }
 
+    fn edit_two_lines(&self, instruction: &str) {
+        self.0.keys("xx A");
+        self.0.wait_for("selection_line_end");
+        self.0.keys(instruction);
+        self.0.press("Enter");
+        self.0.keys(";");
+    }
+
     fn open_chat(&self) {
         self.0.keys(" I");
         self.0.wait_for("## You (type below");
     }
 
     fn pick(&self, title: &str) {
-        let first = ["Accept hunk", "Send", "Show pending"].map(|title| format!(" {title} "));
+        let first = ["Accept hunk", "Send", "Show pending", "Do this:"].map(|title| format!(" {title} "));
         let before = self.0.screen();
         self.0.keys(" a");
         // The first item is preselected, and the menu has one a line.
@@ -89,6 +97,48 @@ fn typing_in_the_file_that_the_agent_edits() {
 #[test]
 fn typing_in_the_chat_while_it_streams() {
     story::typing_in_the_chat_while_it_streams::<Helix>(&Scratch::sample());
+}
+
+#[test]
+fn inline_edits_and_a_rewind() {
+    story::inline_edits_and_a_rewind::<Helix>(&Scratch::with(&[]));
+}
+
+#[test]
+fn a_mention_is_completed_in_the_chat() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([Reply::say("Finished.")]);
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.open_chat();
+    editor.insert_at_end();
+    editor.0.keys("See @rcpt");
+    editor.0.wait_for("@receipt.sh");
+    editor.0.press("Tab");
+    editor.0.wait_for("See @receipt.sh");
+    editor.0.keys(" now");
+    editor.leave_insert();
+    editor.pick("Send");
+    editor.0.wait_for("Done. Finished.");
+    assert_has!(scratch.model.last().told(), "<file path=\"receipt.sh\">");
+}
+
+#[test]
+fn hunks_follow_a_file_that_is_moved() {
+    let scratch = Scratch::with(&[("a.sh", "x=1\n"), ("deep/keep", "")]);
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([Reply::say("x=2")]);
+    let editor = Helix::start(&scratch, "a.sh");
+    editor.prompt("/edit a.sh:1 more");
+    editor.0.wait_for("Proposed: x=2");
+    editor.command("move deep/b.sh");
+    editor.0.wait_until(|| editor.0.screen().contains("deep/b.sh") && !scratch.path("a.sh").exists());
+    editor.0.wait_for("Proposed: x=2");
+    editor.pick("Accept hunk");
+    editor.0.wait_until_gone("x=1");
+    editor.command("wq");
+    editor.0.wait_for_exit();
+    assert_eq!((&*scratch.read("deep/b.sh"), scratch.path("a.sh").exists()), ("x=2\n", false));
 }
 
 #[test]

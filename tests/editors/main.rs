@@ -4,6 +4,7 @@
 mod acpx;
 mod helix;
 mod neovim;
+mod races;
 mod story;
 mod terminal;
 mod tour;

@@ -28,6 +28,11 @@ impl<'a> StockEditor<'a> for Neovim<'a> {
         self.command(&format!("Pillion {text}"));
     }
 
+    fn edit_two_lines(&self, instruction: &str) {
+        self.0.keys("Vj");
+        self.prompt(instruction);
+    }
+
     fn open_chat(&self) {
         self.command("Pillion");
         self.0.wait_for("## You (type below");
@@ -69,6 +74,11 @@ fn typing_in_the_file_that_the_agent_edits() {
 #[test]
 fn typing_in_the_chat_while_it_streams() {
     story::typing_in_the_chat_while_it_streams::<Neovim>(&Scratch::sample());
+}
+
+#[test]
+fn inline_edits_and_a_rewind() {
+    story::inline_edits_and_a_rewind::<Neovim>(&Scratch::with(&[]));
 }
 
 /// Neovim describes the end of a file in its own way.

@@ -14,6 +14,8 @@ pub trait StockEditor<'a> {
     fn terminal(&self) -> &Terminal<'a>;
     fn prompt(&self, text: &str);
     fn open_chat(&self);
+    /// Selects the cursor's line and the next, and asks for an inline edit.
+    fn edit_two_lines(&self, instruction: &str);
     /// Picks the code action at the cursor whose title starts so.
     fn pick(&self, title: &str);
     /// Starts inserting on a new last line.
@@ -93,11 +95,8 @@ pub fn the_main_job<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
     editor.pick("Send");
     editor.terminal().wait_for("Done. I remember.");
     assert_eq!(model.last().contents("user")[0], story::PROMPT);
-    assert!(
-        model.last().told().ends_with("can give its output.\n</pillion>\n\nStill there?"),
-        "{}",
-        model.last().told()
-    );
+    assert_has!(model.last().told(), "was stopped. `task` can give its output.");
+    assert!(model.last().told().ends_with("</pillion>\n\nStill there?"), "{}", model.last().told());
 }
 
 /// Each piece of the agent's work is released together with a few keystrokes.
@@ -164,6 +163,41 @@ pub fn typing_in_the_chat_while_it_streams<'a, Editor: StockEditor<'a>>(scratch:
     editor.pick("Send");
     terminal.wait_for("Second answer.");
     assert_eq!(scratch.model.last().contents("user"), ["go".to_owned(), "xy".repeat(15)]);
+}
+
+/// A selection, a further instruction, an `ai:` comment, and then all of it taken back.
+pub fn inline_edits_and_a_rewind<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
+    let _cleanup = Cleanup(scratch);
+    let before = "a=1\nb=1\n\n# ai: double it\nc=2\n\nend=1\n";
+    scratch.write("a.sh", before);
+    scratch.model.script(["a=10\nb=1", "a=100\nb=1", "c=4"].map(Reply::say));
+    let editor = Editor::start(scratch, "a.sh");
+    let terminal = editor.terminal();
+    editor.edit_two_lines("add a zero");
+    terminal.wait_for("Done. 1 hunk to review.");
+    assert_has!(scratch.model.last().told(), "<selection>\na=1\nb=1\n</selection>");
+    editor.command("1");
+    editor.prompt("/edit another");
+    terminal.wait_for("Proposed: a=100");
+    editor.pick("Accept hunk");
+    terminal.wait_until_gone("Proposed");
+    editor.command("4");
+    editor.pick("Do this:");
+    terminal.wait_for("Proposed: c=4");
+    editor.pick("Accept hunk");
+    terminal.wait_until_gone("# ai:");
+    editor.add_line("mine=1");
+    editor.command("write");
+    terminal.wait_until(|| scratch.read("a.sh") == "a=100\nb=1\n\nc=4\n\nend=1\nmine=1\n");
+
+    editor.prompt("/rewind 3");
+    terminal.wait_for("+# ai: double it");
+    editor.pick("Confirm rewind");
+    terminal.wait_for("Nothing waits");
+    editor.command("edit a.sh");
+    terminal.wait_for("end=1");
+    editor.command("write");
+    terminal.wait_until(|| scratch.read("a.sh") == format!("{before}mine=1\n"));
 }
 
 /// After `commands`, the agent changes `old` to `new` in a file that held `before`. Returns what is then saved.

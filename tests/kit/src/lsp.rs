@@ -1,7 +1,8 @@
 //! An LSP editor under the test's control, for the races and bad input that a real one cannot be made
-//! to produce on demand. Its positions are UTF-16, and its text handling shares no code with Pillion.
+//! to produce on demand. Its text handling shares no code with Pillion.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -10,16 +11,25 @@ use url::Url;
 
 use crate::{PATIENCE, Scratch, Wire};
 
+type Splice = (usize, usize, String);
+
 pub struct Editor {
     pub wire: Wire,
     /// While set, `workspace/applyEdit` requests wait in `held_edits`.
     pub holds_edits: bool,
     pub held_edits: VecDeque<Value>,
+    /// While set, changes wait for `flush` or the next request, as Neovim's do for a moment.
+    pub delays_changes: bool,
+    /// It reports an edit's change before it answers, and not after.
+    pub reports_first: bool,
     /// The documents that the server asked to show.
     pub shown: Vec<PathBuf>,
     /// Like Neovim, it skips a stale edit and says that it applied it.
     lies: bool,
+    encoding: String,
     project: PathBuf,
+    unsent: HashMap<PathBuf, Vec<Value>>,
+    undo: Option<(PathBuf, Vec<Splice>)>,
     documents: HashMap<PathBuf, (String, i64)>,
     diagnostics: HashMap<PathBuf, Vec<Value>>,
     messages: VecDeque<String>,
@@ -30,6 +40,11 @@ impl Editor {
         Self::start_with(scratch, mode, json!({}))
     }
 
+    /// One that has announced itself as a plugin.
+    pub fn plugin(scratch: &Scratch, mode: &str) -> Self {
+        Self::start_with(scratch, mode, json!({ "capabilities": { "experimental": { "pillion": {} } } }))
+    }
+
     /// `more` is laid over the params of `initialize`.
     pub fn start_with(scratch: &Scratch, mode: &str, more: Value) -> Self {
         let mut editor = Self::spawn(scratch, mode);
@@ -37,7 +52,8 @@ impl Editor {
         let mut params =
             json!({ "rootUri": editor.uri(""), "capabilities": { "window": { "workDoneProgress": true } } });
         params.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        assert!(editor.call("initialize", params)["result"].is_object());
+        let response = editor.call("initialize", params);
+        editor.encoding = response["result"]["capabilities"]["positionEncoding"].as_str().unwrap().to_owned();
         editor.wire.notify("initialized", json!({}));
         editor
     }
@@ -52,7 +68,12 @@ impl Editor {
             holds_edits: false,
             held_edits,
             shown,
+            delays_changes: false,
+            reports_first: false,
             lies: false,
+            encoding: String::new(),
+            unsent: HashMap::new(),
+            undo: None,
             project,
             documents,
             diagnostics,
@@ -66,7 +87,12 @@ impl Editor {
 
     pub fn open(&mut self, name: impl AsRef<Path>) {
         let path = self.project.join(name);
-        let text = std::fs::read_to_string(&path).unwrap_or("\n".to_owned());
+        self.open_with(&path, std::fs::read_to_string(&path).unwrap_or("\n".to_owned()));
+    }
+
+    /// As when the editor has unsaved text from before.
+    pub fn open_with(&mut self, name: impl AsRef<Path>, text: String) {
+        let path = self.project.join(name);
         let document = json!({ "uri": self.uri(&path), "languageId": "text", "version": 1, "text": text });
         self.wire.notify("textDocument/didOpen", json!({ "textDocument": document }));
         self.documents.insert(path, (text, 1));
@@ -80,16 +106,26 @@ impl Editor {
     #[track_caller]
     pub fn replace(&mut self, name: impl AsRef<Path>, old: &str, new: &str) {
         let start = self.text(&name).find(old).expect("the text is in the buffer");
-        self.change(&self.project.join(name), &[(start, start + old.len(), new.to_owned())]);
+        self.type_over(name, start..start + old.len(), new);
+    }
+
+    pub fn type_over(&mut self, name: impl AsRef<Path>, bytes: Range<usize>, new: &str) {
+        self.change(&self.project.join(name), &[(bytes.start, bytes.end, new.to_owned())]);
+    }
+
+    pub fn version(&self, name: impl AsRef<Path>) -> i64 {
+        self.documents[&self.project.join(name)].1
     }
 
     /// Types at the end of the last line.
     pub fn append(&mut self, name: impl AsRef<Path>, new: &str) {
         let end = self.text(&name).len() - 1;
-        self.change(&self.project.join(name), &[(end, end, new.to_owned())]);
+        self.type_over(name, end..end, new);
     }
 
-    pub fn save(&mut self, name: &str) {
+    pub fn save(&mut self, name: impl AsRef<Path>) {
+        let name = name.as_ref();
+        self.flush();
         std::fs::write(self.project.join(name), self.text(name)).unwrap();
         self.wire.notify(
             "textDocument/didSave",
@@ -98,6 +134,7 @@ impl Editor {
     }
 
     pub fn close(&mut self, name: impl AsRef<Path>) {
+        self.flush();
         self.documents.remove(&self.project.join(&name));
         self.wire.notify("textDocument/didClose", json!({ "textDocument": { "uri": self.uri(name) } }));
     }
@@ -105,16 +142,34 @@ impl Editor {
     /// Returns the whole response.
     #[track_caller]
     pub fn call(&mut self, method: &str, params: Value) -> Value {
+        self.flush();
         let id = self.wire.request(method, params);
         self.until(|editor| editor.wire.response(id).is_some());
         self.wire.response(id).unwrap().clone()
     }
 
+    /// The result of a request that must succeed.
+    #[track_caller]
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
+        let response = self.call(method, params);
+        assert!(response["error"].is_null(), "{response}");
+        response["result"].clone()
+    }
+
+    /// The file's hunks as a plugin gets them.
+    pub fn hunks(&mut self, name: &str) -> Vec<Value> {
+        let listed = self.ask("_pillion/review/list", json!({ "uri": self.uri(name) }));
+        listed["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|file| file["hunks"].as_array().unwrap().clone())
+            .collect()
+    }
+
     #[track_caller]
     pub fn command(&mut self, command: &str, arguments: Value) {
-        let response =
-            self.call("workspace/executeCommand", json!({ "command": command, "arguments": arguments }));
-        assert!(response["error"].is_null(), "{response}");
+        self.ask("workspace/executeCommand", json!({ "command": command, "arguments": arguments }));
     }
 
     #[track_caller]
@@ -164,8 +219,12 @@ impl Editor {
     /// Waits for a message with this in it, passing over those before.
     #[track_caller]
     pub fn hear(&mut self, part: &str) -> String {
-        self.until(|editor| editor.messages.iter().any(|message| message.contains(part)));
+        self.until(|editor| editor.has_heard(part));
         std::iter::from_fn(|| self.messages.pop_front()).find(|message| message.contains(part)).unwrap()
+    }
+
+    pub fn has_heard(&self, part: &str) -> bool {
+        self.messages.iter().any(|message| message.contains(part))
     }
 
     /// Waits until the file's diagnostics start on these lines, and returns their messages.
@@ -206,6 +265,14 @@ impl Editor {
                 "window/showMessage" => {
                     self.messages.push_back(params["message"].as_str().unwrap().to_owned())
                 }
+                "_pillion/save" => {
+                    let path = path(&params["uri"]);
+                    let saved = params["version"] == self.version(&path);
+                    if saved {
+                        self.save(&path);
+                    }
+                    self.wire.respond(&message, json!({ "saved": saved }));
+                }
                 "window/workDoneProgress/create" => self.wire.respond(&message, Value::Null),
                 "textDocument/publishDiagnostics" => {
                     self.diagnostics
@@ -233,7 +300,8 @@ impl Editor {
         self.apply(&edit);
     }
 
-    fn apply(&mut self, request: &Value) {
+    /// Answers a `workspace/applyEdit`.
+    pub fn apply(&mut self, request: &Value) {
         let [change] = &request["params"]["edit"]["documentChanges"].as_array().unwrap()[..] else {
             panic!("{request}")
         };
@@ -242,49 +310,86 @@ impl Editor {
             self.documents.get(&path).filter(|(_, version)| change["textDocument"]["version"] == *version);
         let edits = fresh.map(|(text, _)| {
             let edit = |edit: &Value| {
-                let range = &edit["range"];
-                (
-                    offset(text, &range["start"]),
-                    offset(text, &range["end"]),
-                    edit["newText"].as_str().unwrap().to_owned(),
-                )
+                let [start, end] = self.span(text, &edit["range"]);
+                (start, end, edit["newText"].as_str().unwrap().to_owned())
             };
             change["edits"].as_array().unwrap().iter().rev().map(edit).collect::<Vec<_>>()
         });
-        self.wire.respond(request, json!({ "applied": edits.is_some() || self.lies }));
+        let answer = json!({ "applied": edits.is_some() || self.lies });
+        if !self.reports_first {
+            self.wire.respond(request, answer.clone());
+        }
         if let Some(edits) = edits {
             self.change(&path, &edits);
         }
+        if self.reports_first {
+            self.flush();
+            self.wire.respond(request, answer);
+        }
     }
 
-    fn change(&mut self, path: &Path, edits: &[(usize, usize, String)]) {
-        let uri = self.uri(path);
-        let (text, version) = self.documents.get_mut(path).unwrap();
-        let mut changes = Vec::new();
+    /// Takes back the last change, whoever made it.
+    pub fn undo(&mut self) {
+        let (path, edits) = self.undo.take().expect("there is a change to undo");
+        self.change(&path, &edits);
+    }
+
+    /// Each edit is in the offsets that the one before it leaves.
+    fn change(&mut self, path: &Path, edits: &[Splice]) {
+        let (mut text, version) = self.documents.remove(path).unwrap();
+        let (mut changes, mut undo) = (Vec::new(), Vec::new());
         for (start, end, new) in edits {
-            changes.push(json!({ "range": { "start": position(text, *start), "end": position(text, *end) }, "text": new }));
+            let range = json!({ "start": self.position(&text, *start), "end": self.position(&text, *end) });
+            changes.push(json!({ "range": range, "text": new }));
+            undo.insert(0, (*start, start + new.len(), text[*start..*end].to_owned()));
             text.replace_range(*start..*end, new);
         }
-        *version += 1;
-        let params = json!({ "textDocument": { "uri": uri, "version": version }, "contentChanges": changes });
-        self.wire.notify("textDocument/didChange", params);
+        self.documents.insert(path.to_owned(), (text, version + 1));
+        self.unsent.entry(path.to_owned()).or_default().extend(changes);
+        self.undo = Some((path.to_owned(), undo));
+        if !self.delays_changes {
+            self.flush();
+        }
+    }
+
+    /// Sends the changes that were held back, each document's in one notification.
+    pub fn flush(&mut self) {
+        for (path, changes) in std::mem::take(&mut self.unsent) {
+            let document = json!({ "uri": self.uri(&path), "version": self.documents[&path].1 });
+            self.wire.notify(
+                "textDocument/didChange",
+                json!({ "textDocument": document, "contentChanges": changes }),
+            );
+        }
+    }
+
+    fn position(&self, text: &str, offset: usize) -> Value {
+        let before = &text[..offset];
+        let line = before.rsplit('\n').next().unwrap();
+        let column = match &*self.encoding {
+            "utf-8" => line.len(),
+            "utf-32" => line.chars().count(),
+            _ => line.encode_utf16().count(),
+        };
+        json!({ "line": before.matches('\n').count(), "character": column })
+    }
+
+    /// The byte offsets of a range, which must lie in the text.
+    pub fn span(&self, text: &str, range: &Value) -> [usize; 2] {
+        [&range["start"], &range["end"]].map(|wanted| {
+            let start: usize = text
+                .split_inclusive('\n')
+                .take(wanted["line"].as_u64().unwrap() as usize)
+                .map(str::len)
+                .sum();
+            let mut boundaries = (start..=text.len()).filter(|at| text.is_char_boundary(*at));
+            boundaries
+                .find(|at| self.position(text, *at) == *wanted)
+                .unwrap_or_else(|| panic!("{wanted} is not in {text:?}"))
+        })
     }
 }
 
 fn path(uri: &Value) -> PathBuf {
     Url::parse(uri.as_str().unwrap()).unwrap().to_file_path().unwrap()
-}
-
-fn position(text: &str, offset: usize) -> Value {
-    let before = &text[..offset];
-    json!({ "line": before.matches('\n').count(), "character": before.rsplit('\n').next().unwrap().encode_utf16().count() })
-}
-
-fn offset(text: &str, wanted: &Value) -> usize {
-    let start: usize =
-        text.split_inclusive('\n').take(wanted["line"].as_u64().unwrap() as usize).map(str::len).sum();
-    let mut boundaries = (start..=text.len()).filter(|at| text.is_char_boundary(*at));
-    boundaries
-        .find(|at| position(text, *at) == *wanted)
-        .unwrap_or_else(|| panic!("{wanted} is not in {text:?}"))
 }

@@ -122,6 +122,29 @@ impl Scratch {
         command
     }
 
+    /// Runs git in the project, and returns what it printed.
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> String {
+        let mut git = self.command("git");
+        git.args([
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.invalid",
+            "-c",
+            "protocol.file.allow=always",
+        ]);
+        Run::of(git.args(arguments.split(' ')).spawn().unwrap()).exits(0).stdout
+    }
+
+    /// Makes the project a repository, with all of its files committed.
+    pub fn in_git(self) -> Self {
+        ["init -q -b main", "add .", "commit -qm first"]
+            .into_iter()
+            .for_each(|command| drop(self.git(command)));
+        self
+    }
+
     pub fn pillion(&self, arguments: &[&str]) -> Command {
         let mut command = self.command("pillion");
         command.args(arguments);

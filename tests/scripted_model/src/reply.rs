@@ -89,6 +89,12 @@ impl Reply {
         self.piece(Piece::Hold(gate.clone()))
     }
 
+    /// Like `hold`, but before all that it has so far.
+    pub fn held_by(mut self, gate: &Gate) -> Self {
+        self.pieces.insert(0, Piece::Hold(gate.clone()));
+        self
+    }
+
     /// Never goes on.
     pub fn stall(self) -> Self {
         self.hold(&Gate::default())

@@ -10,6 +10,8 @@ use crate::{Edit, Span, lines, to_lf};
 /// Past this a diff gets coarser, but stays correct.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
+const MOST_BYTES_BY_WORDS: usize = 16 << 10;
+
 pub(crate) fn diff_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + TIME_LIMIT))
 }
@@ -118,6 +120,25 @@ pub fn fine_edits(old: &str, new: &str) -> Vec<Edit> {
         }
     }
     batch
+}
+
+/// Like `fine_edits`, but lines that were only split, joined or typed in change by words, so that a place
+/// between two of them is still there afterwards.
+pub(crate) fn tracking_edits(old: &str, new: &str) -> Vec<Edit> {
+    let by_words = |block: Edit| {
+        let replaced = &old[block.span.range()];
+        let is_small =
+            lines(replaced).nth(1).is_some() && replaced.len() + block.text.len() <= MOST_BYTES_BY_WORDS;
+        let edits =
+            if is_small { word_edits(replaced, &block.text) } else { fine_edits(replaced, &block.text) };
+        let solid = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
+        let edits: Vec<_> = edits.iter().map(|edit| edit.trimmed(&replaced[edit.span.range()])).collect();
+        let lost: usize = edits.iter().map(|edit| solid(&replaced[edit.span.range()])).sum();
+        let edits =
+            if is_small && lost * 2 > solid(replaced) { fine_edits(replaced, &block.text) } else { edits };
+        edits.into_iter().map(move |edit| Edit { span: edit.span.shifted(block.span.start as isize), ..edit })
+    };
+    line_edits(old, new).into_iter().flat_map(by_words).collect()
 }
 
 /// Roughly how many bytes must be removed or added to turn `old` into `new`.

@@ -1,7 +1,7 @@
 //! Decodes a file so that encoding it again gives the same bytes.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::Error;
 
@@ -63,8 +63,17 @@ impl Format {
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
+        let guess = detector.guess(None, Utf8Detection::Deny);
+        // The detector is made for web pages, and takes one short Japanese comment for Cyrillic.
+        let has_kana =
+            |text: String| text.split(|c| !('ぁ'..='ヶ').contains(&c)).any(|run| run.chars().count() > 1);
+        let guess = if guess.is_single_byte() && exact(SHIFT_JIS, bytes).is_some_and(has_kana) {
+            SHIFT_JIS
+        } else {
+            guess
+        };
         // Windows-1252 maps every byte, so it round-trips whatever the guess does not.
-        [detector.guess(None, Utf8Detection::Deny), WINDOWS_1252]
+        [guess, WINDOWS_1252]
             .into_iter()
             .filter_map(|encoding| Some((exact(encoding, bytes)?, Self { encoding, byte_order_mark: false })))
             .find(|(text, format)| format.encode(text).is_ok_and(|again| again == bytes))

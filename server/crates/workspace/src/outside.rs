@@ -104,9 +104,16 @@ impl Workspace {
     /// The missing file that this one evidently is, since it has the very text that its hunks stood in.
     pub fn former_name(&self, path: &Path) -> Option<PathBuf> {
         let (files, text) = (self.review.lock(), self.buffers.text(path)?);
-        let mut missing = files.values().filter(|review| review.is_set_aside() && review.path != path);
-        let is_it = |review: &&FileReview| same_text(&review.hunks.text().to_string(), &text.to_string());
-        missing.find(is_it).filter(|_| text.len_bytes() > 2).map(|review| review.path.clone())
+        let is_it = |review: &&FileReview| {
+            let is_missing =
+                || FileReview { exists: review.path.exists(), ..(*review).clone() }.is_set_aside();
+            review.hunks.text().len_lines().abs_diff(text.len_lines()) <= 1
+                && same_text(&review.hunks.text().to_string(), &text.to_string())
+                && self.buffers.text(&review.path).is_none_or(|open| open == *review.hunks.text())
+                && is_missing()
+        };
+        let mut others = files.values().filter(|review| review.path != path && text.len_bytes() > 2);
+        others.find(is_it).map(|review| review.path.clone())
     }
 
     /// Those with hunks that are set aside, or may come back, too.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pillion_store::record::Seen;
 use pillion_text::{merge, same_text, shortened};
-use pillion_workspace::{FileChange, Stamp, View};
+use pillion_workspace::{FileChange, Stamp, Step, View};
 
 use crate::{Diff, Event, Session, stable_hash};
 
@@ -84,6 +84,18 @@ impl KnownFiles {
         seen
     }
 
+    /// The model has been told of this step in words, so it needs no diff of it.
+    pub fn told_of(&mut self, step: &Step) {
+        let Some(known) = self.files.get_mut(&step.path) else { return };
+        let (last, was_shown) = known.last_told();
+        let [before, after] = [step.before.clone().unwrap_or_default(), step.after()].map(String::from);
+        match last.map(|last| merge(&before, &after, &last)) {
+            _ if !step.exists => known.told = Told::Gone,
+            Some(Ok(text)) => known.told = Told::Text(text.into(), was_shown),
+            _ => {}
+        }
+    }
+
     /// The latest used first.
     fn paths(&self) -> Vec<PathBuf> {
         let mut files: Vec<_> = self.files.iter().collect();
@@ -93,6 +105,15 @@ impl KnownFiles {
 }
 
 impl Known {
+    /// The text that the model last heard of, if that is at hand, and whether it was shown all of that.
+    fn last_told(&self) -> (Option<Arc<str>>, bool) {
+        match &self.told {
+            Told::Nothing => (self.text.clone(), true),
+            Told::Text(told, was_shown) => (Some(told.clone()), *was_shown),
+            Told::Gone => (None, false),
+        }
+    }
+
     fn of(text: String) -> Self {
         Self { hash: stable_hash(text.as_bytes()), text: Some(text.into()), ..Self::default() }
     }
@@ -226,11 +247,7 @@ impl Session {
         if known.text.is_none() && known.hash == stable_hash(text.as_bytes()) {
             known.text = Some(text.as_str().into());
         }
-        let (last, was_shown) = match &known.told {
-            Told::Nothing => (known.text.clone(), true),
-            Told::Text(told, was_shown) => (Some(told.clone()), *was_shown),
-            Told::Gone => (None, false),
-        };
+        let (last, was_shown) = known.last_told();
         if last.as_deref().is_some_and(|last| same_text(last, &text)) {
             return None;
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_text::{Hunk, HunkKind};
-use pillion_workspace::{Decided, Decision, Fate, Workspace};
+use pillion_workspace::{Cause, Decided, Decision, Fate, Workspace};
 use tokio::sync::watch;
 
 use super::stored;
@@ -91,6 +91,9 @@ impl Session {
     pub(super) fn store_steps(&self) {
         let most_bytes = i64::from(self.settings().rewind.max_mb.get()) << 20;
         for step in self.workspace.take_steps() {
+            if step.cause == Cause::Decision && step.edits.len() <= MOST_TOLD {
+                self.history.lock().known.told_of(&step);
+            }
             let (turn, path) = (step.turn, stored::name(&step.path));
             drop(self.engine.store.add_step(
                 &self.id,

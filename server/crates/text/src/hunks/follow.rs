@@ -3,7 +3,8 @@
 use ropey::Rope;
 
 use super::{Hunk, HunkKind, Hunks};
-use crate::{Edit, Span, fine_edits, line_ending, same_text, with_endings_of};
+use crate::diff::tracking_edits;
+use crate::{Edit, Span, line_ending, same_text, with_endings_of};
 
 impl Hunks {
     /// Moves the hunks with a change that somebody else made. A hunk whose other text now stands in
@@ -18,7 +19,7 @@ impl Hunks {
     /// Like `follow`, when only the outcome is known.
     pub fn follow_to(&mut self, text: &Rope) {
         if !self.is_empty() && self.text != *text {
-            let batch = fine_edits(&self.text.to_string(), &text.to_string());
+            let batch = tracking_edits(&self.text.to_string(), &text.to_string());
             batch.iter().rev().for_each(|edit| self.follow(edit));
         }
         self.text = text.clone();

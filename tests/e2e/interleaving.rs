@@ -1,0 +1,399 @@
+//! Seeded sequences of typing, agent edits, decisions, undo, restarts and rewinds, through the real
+//! binary and an editor that delays and reorders as the real ones do.
+//!
+//! Every keystroke types a character that no other does, so losing or doubling one shows at once.
+//! `PILLION_SEEDS=FROM..TO` runs other seeds than the quick slice.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use pillion_scripted_model::{Gate, Reply};
+use pillion_testkit::{Editor, Scratch};
+use serde_json::{Value, json};
+
+use crate::{done, edit, patch, read, write};
+
+const QUICK_SLICE: Range<u64> = 0..48;
+const STEPS: usize = 14;
+/// The user's own stretches of the file stand between these.
+const MARKS: [char; 2] = ['«', '»'];
+
+#[test]
+fn no_interleaving_loses_or_doubles_a_keystroke() {
+    let seeds = std::env::var("PILLION_SEEDS").map_or(QUICK_SLICE, |seeds| {
+        let (from, to) = seeds.split_once("..").expect("PILLION_SEEDS is FROM..TO");
+        from.parse().unwrap()..to.parse().unwrap()
+    });
+    let failed: Vec<u64> =
+        seeds.filter(|&seed| std::panic::catch_unwind(|| run(seed)).is_err()).take(5).collect();
+    assert_eq!(failed, [0; 0], "these seeds failed");
+}
+
+struct Play<'a> {
+    scratch: &'a Scratch,
+    editor: Editor,
+    rng: Rng,
+    /// The params of `initialize`.
+    client: Value,
+    mode: &'static str,
+    /// The file as it would be without the agent. It is known only while the user types in their own
+    /// stretches, which the agent then leaves alone. Otherwise they type anywhere, inside hunks too.
+    users_text: Option<String>,
+    typed: Vec<char>,
+    erased: Vec<char>,
+    /// Names what the agent writes.
+    serial: u32,
+    /// Some of the agent's work may have left the review, so that only a rewind takes it back.
+    was_kept: bool,
+    log: Vec<String>,
+}
+
+fn run(seed: u64) {
+    let mut rng = Rng::with_seed(seed);
+    let ending = if rng.u8(..4) == 0 { "\r\n" } else { "\n" };
+    let line = |at| match rng.u8(..8) {
+        0..2 => format!("«{at} 𝄞 {at}»{ending}"),
+        2..4 => format!("}}{ending}"),
+        4 => ending.to_owned(),
+        _ => format!("let é{at} = \"𝕏\";{ending}"),
+    };
+    let text = format!("{}«end end»{ending}", (0..12).map(line).collect::<String>());
+    let scratch = Scratch::with(&[("a", &text), ("closed", "closed\n")]);
+    let (name, encoding) =
+        (["Neovim", "other"][rng.usize(..2)], ["utf-8", "utf-16", "utf-32"][rng.usize(..3)]);
+    let client = json!({ "clientInfo": { "name": name }, "capabilities": { "general": { "positionEncodings": [encoding] } } });
+    let mode = ["suggest", "auto-edit"][rng.usize(..2)];
+    let mut play = Play {
+        editor: start(&scratch, mode, &client, text.clone()),
+        scratch: &scratch,
+        users_text: rng.bool().then_some(text),
+        rng,
+        mode,
+        typed: Vec::new(),
+        erased: Vec::new(),
+        serial: 0,
+        was_kept: false,
+        log: vec![format!("seed {seed}, {mode}, {client}")],
+        client,
+    };
+    play.agent_edits();
+    for _ in 0..STEPS {
+        match play.rng.u8(..20) {
+            0..5 => play.types(3),
+            5..11 => play.agent_edits(),
+            11..15 => play.decides(),
+            15..17 => play.rewinds(),
+            17 => play.editor.save("a"),
+            18 => play.restarts(),
+            _ => play.changes_mode(),
+        }
+        play.check("after a step");
+    }
+    play.decides_all_in_any_order();
+    play.takes_everything_back();
+}
+
+fn start(scratch: &Scratch, mode: &str, client: &Value, text: String) -> Editor {
+    let mut editor = Editor::start_with(scratch, mode, client.clone());
+    editor.open_with("a", text);
+    (editor.holds_edits, editor.delays_changes) = (true, client["clientInfo"]["name"] == "Neovim");
+    editor
+}
+
+impl Drop for Play<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.log.join("\n"));
+        }
+    }
+}
+
+impl Play<'_> {
+    fn text(&self) -> String {
+        self.editor.text("a").to_owned()
+    }
+
+    fn note(&mut self, what: String) {
+        self.log.push(format!("{what}\n    {:?}", self.text()));
+    }
+
+    #[track_caller]
+    fn check(&mut self, when: &str) {
+        let text = self.text();
+        let wrong = |characters: &[char], count| {
+            characters.iter().copied().find(|c| text.matches(*c).count() != count)
+        };
+        assert_eq!((wrong(&self.typed, 1), wrong(&self.erased, 0)), (None, None), "{when}: {text:?}");
+    }
+
+    /// Up to `most` keystrokes.
+    fn types(&mut self, most: usize) {
+        for _ in 0..self.rng.usize(..=most) {
+            let text = self.text();
+            if !self.typed.is_empty() && self.rng.u8(..8) == 0 {
+                let character = self.typed.swap_remove(self.rng.usize(..self.typed.len()));
+                self.editor.replace("a", &character.to_string(), "");
+                self.users_text.iter_mut().for_each(|text| text.retain(|other| other != character));
+                self.erased.push(character);
+                self.note(format!("erases {character}"));
+                continue;
+            }
+            let character = char::from_u32(0x1F600 + (self.typed.len() + self.erased.len()) as u32).unwrap();
+            let ending = if text.contains('\r') { "\r\n" } else { "\n" };
+            let keys =
+                [format!("{character}"), format!("{character}{ending}"), format!("{ending}{character}")];
+            let keys = &keys[self.rng.usize(..6).saturating_sub(3)];
+            let at = match &mut self.users_text {
+                Some(users_text) => {
+                    let (places, which) =
+                        (own_places(users_text), self.rng.usize(..own_places(users_text).len()));
+                    users_text.insert_str(places[which], keys);
+                    own_places(&text)[which]
+                }
+                None => self.rng.choice(places(&text).collect::<Vec<_>>()).unwrap(),
+            };
+            self.editor.type_over("a", at..at, keys);
+            self.typed.push(character);
+            self.note(format!("types {keys:?}"));
+        }
+    }
+
+    /// Serves the editor until `is_over`. With `racing`, keystrokes get in before and after each edit.
+    fn serve(&mut self, racing: bool, is_over: impl Fn(&Editor) -> bool) {
+        loop {
+            self.editor.until(|editor| is_over(editor) || !editor.held_edits.is_empty());
+            let Some(request) = self.editor.held_edits.pop_front() else { return };
+            if racing && self.rng.u8(..3) == 0 {
+                self.types(2);
+            }
+            let before = self.text();
+            self.editor.reports_first = self.rng.bool();
+            self.editor.apply(&request);
+            self.note("gets an edit".to_owned());
+            self.check("after an edit");
+            if racing && self.text() != before && self.rng.u8(..12) == 0 {
+                self.editor.undo();
+                // Undoing a decision or a rewind leaves the agent's text in the file as the user's own.
+                self.users_text = None;
+                self.note("undoes it".to_owned());
+            }
+            if racing {
+                self.types(1);
+            }
+            self.editor.flush();
+        }
+    }
+
+    fn request(&mut self, racing: bool, method: &str, params: Value) -> Value {
+        self.note(format!("{method} {params}"));
+        self.editor.flush();
+        let id = self.editor.wire.request(method, params);
+        self.serve(racing, |editor| editor.wire.response(id).is_some());
+        let response = self.editor.wire.response(id).unwrap().clone();
+        self.log.push(format!(
+            "    -> {:.300}",
+            response["error"].to_string() + &response["result"]["kept"].to_string()
+        ));
+        response
+    }
+
+    /// The model reads, thinks while the user types, and then changes what it read.
+    fn agent_edits(&mut self) {
+        let (gate, mut rng, keeps_out) = (Gate::default(), self.rng.fork(), self.users_text.is_some());
+        self.serial += 10;
+        let (serial, held) = (self.serial, gate.clone());
+        let change = Reply::given(move |request| {
+            let lines = request.result().lines().filter_map(|line| line.split_once('\t'));
+            change(&mut rng, &lines.map(|(_, line)| line).collect::<Vec<_>>(), serial, keeps_out)
+                .held_by(&held)
+        });
+        let asked = self.scratch.model.requests().len();
+        self.scratch.model.script([read("closed").call("read", json!({ "path": "a" })), change, done()]);
+        self.editor.prompt("go");
+        pillion_testkit::eventually(|| {
+            (self.scratch.model.requests().len() == asked + 2).then_some(()).ok_or(String::new())
+        });
+        self.types(2);
+        gate.open();
+        self.serve(true, |editor| editor.has_heard("Done."));
+        self.editor.hear("Done.");
+        let request = self.scratch.model.last();
+        let call = request.messages().iter().rev().find(|message| message["tool_calls"].is_array()).unwrap();
+        self.note(format!("agent {}\n    -> {:?}", call["tool_calls"][0]["function"], request.result()));
+    }
+
+    fn decides(&mut self) {
+        let hunks = self.editor.hunks("a");
+        let Some(hunk) = self.rng.choice(&hunks) else { return };
+        let verbs = if hunk["kind"] == "proposed" { ["accept", "reject"] } else { ["revert", "keep"] };
+        let verb = verbs[self.rng.usize(..2)];
+        self.was_kept |= ["accept", "keep"].contains(&verb);
+        let chosen = if self.rng.u8(..4) == 0 { Value::Null } else { json!([hunk["id"]]) };
+        self.log.push(format!("    of {hunk}"));
+        let response =
+            self.request(true, "_pillion/review/decide", json!({ "decision": verb, "hunks": chosen }));
+        assert!(response["error"].is_null(), "{response}");
+    }
+
+    /// Returns the preview, if it was carried out.
+    fn rewind(&mut self, racing: bool, to: Value, conversation: bool) -> Option<Value> {
+        let preview = self.request(false, "_pillion/rewind/preview", to)["result"].clone();
+        if racing {
+            self.types(1);
+        }
+        let confirmed = self.request(
+            racing,
+            "_pillion/rewind/confirm",
+            json!({ "id": preview["id"], "conversation": conversation }),
+        );
+        assert!(racing || confirmed["error"].is_null(), "{confirmed}");
+        confirmed["error"].is_null().then_some(preview)
+    }
+
+    fn rewinds(&mut self) {
+        let turns = self.editor.ask("_pillion/rewind/turns", json!({}))["turns"].as_array().unwrap().clone();
+        // The first turn stays, so that there is always one to go back to the start by.
+        let Some(turn) = self.rng.choice(&turns[1..]).map(|turn| turn["turn"].clone()) else { return };
+        let (racing, conversation) = (self.rng.bool(), self.rng.bool());
+        let before = self.text();
+        self.was_kept = true;
+        if self.rewind(racing, json!({ "turn": turn }), conversation).is_some() && self.rng.u8(..3) == 0 {
+            self.rewind(racing, json!({ "undo": true }), conversation);
+            assert!(racing || self.text() == before, "an undone rewind must leave {before:?}");
+        }
+    }
+
+    /// The server goes and comes back, while the editor keeps its unsaved text.
+    fn restarts(&mut self) {
+        let summary = |hunks: Vec<Value>| -> Vec<_> {
+            hunks
+                .iter()
+                .map(|hunk| format!("{} {} {}", hunk["range"], hunk["other"], hunk["conflicted"]))
+                .collect()
+        };
+        let before = summary(self.editor.hunks("a"));
+        self.editor.wire.close();
+        self.editor = start(self.scratch, self.mode, &self.client, self.text());
+        self.editor.prompt("/resume");
+        self.editor.hear("Resumed");
+        self.note("restarts".to_owned());
+        assert_eq!(summary(self.editor.hunks("a")), before);
+    }
+
+    fn changes_mode(&mut self) {
+        self.mode = if self.mode == "suggest" { "auto-edit" } else { "suggest" };
+        self.editor.prompt(&format!("/mode {}", self.mode));
+        self.editor.hear("Mode: ");
+        self.note(format!("turns to {}", self.mode));
+    }
+
+    /// Whatever the order, the outcome is the one that the hunks as listed make plain.
+    fn decides_all_in_any_order(&mut self) {
+        let (hunks, mut expected) = (self.editor.hunks("a"), self.text());
+        let span = |hunk: &Value| self.editor.span(&expected, &hunk["range"]);
+        // A proposal that is built on an applied hunk depends on it.
+        let is_under = |hunk: &Value| {
+            let overlaps = |other: &Value| span(other)[0] < span(hunk)[1] && span(hunk)[0] < span(other)[1];
+            hunk["kind"] == "applied"
+                && hunks.iter().any(|other| other["kind"] == "proposed" && overlaps(other))
+        };
+        let swaps: Vec<bool> = hunks
+            .iter()
+            .map(|hunk| hunk["conflicted"] == false && !is_under(hunk) && self.rng.bool())
+            .collect();
+        let mut decisions: Vec<_> =
+            hunks.iter().zip(swaps).map(|(hunk, swaps)| (span(hunk), hunk, swaps)).collect();
+        decisions.sort_by_key(|(span, hunk, _)| (*span, hunk["kind"] == "proposed"));
+        for ([start, end], hunk, _) in decisions.iter().rev().filter(|(.., swaps)| *swaps) {
+            expected.replace_range(start..end, hunk["other"].as_str().unwrap());
+        }
+        self.log.push(format!("    of {}", json!(hunks)));
+        // Half of the runs leave their hunks for "reject everything".
+        if self.rng.bool() {
+            return;
+        }
+        self.was_kept = true;
+        self.rng.shuffle(&mut decisions);
+        for (_, hunk, swaps) in decisions {
+            let verb = [["keep", "revert"], ["reject", "accept"]][usize::from(hunk["kind"] == "proposed")]
+                [usize::from(swaps)];
+            self.request(false, "_pillion/review/decide", json!({ "decision": verb, "hunks": [hunk["id"]] }));
+        }
+        assert_eq!((self.text(), self.editor.hunks("a")), (expected, Vec::new()));
+        self.check("after the decisions");
+    }
+
+    /// Rejecting and reverting do that by themselves, unless something was accepted or kept.
+    fn takes_everything_back(&mut self) {
+        let before = self.text();
+        self.request(false, "_pillion/review/decide", json!({ "decision": "reject" }));
+        assert_eq!(self.text(), before, "rejecting changes no text");
+        self.request(false, "_pillion/review/decide", json!({ "decision": "revert" }));
+        if self.was_kept {
+            self.rewind(false, json!({ "turn": 1 }), false);
+        }
+        self.check("at the end");
+        if let Some(users_text) = &self.users_text {
+            assert_eq!((&self.text(), &*self.scratch.read("closed")), (users_text, "closed\n"));
+        }
+        // The server's copy of the buffer is the editor's.
+        self.scratch.model.script([read("a"), done()]);
+        self.editor.prompt("look");
+        self.serve(false, |editor| editor.has_heard("Done."));
+        let numbered: String =
+            self.text().lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
+        assert_eq!(self.scratch.model.last().result(), numbered);
+    }
+}
+
+/// Where a cursor can be: not inside a line ending, nor after the last.
+fn places(text: &str) -> impl Iterator<Item = usize> {
+    text.char_indices().map(|(at, _)| at).filter(|&at| !text[..at].ends_with('\r'))
+}
+
+/// Those inside the user's own stretches.
+fn own_places(text: &str) -> Vec<usize> {
+    places(text).filter(|&at| is_own(&text[..at])).collect()
+}
+
+fn is_own(text_before: &str) -> bool {
+    text_before.rfind(MARKS[0]) > text_before.rfind(MARKS[1])
+}
+
+/// A call that changes a few of these lines, and keeps whatever the user typed in them.
+fn change(rng: &mut Rng, lines: &[&str], serial: u32, keeps_out: bool) -> Reply {
+    let joined = |lines: &[&str]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
+    let mut new: Vec<String> = lines.iter().map(|line| format!("{line}\n")).collect();
+    let mut touched = Vec::new();
+    for name in serial..serial + rng.u32(1..=3) {
+        let at = rng.usize(..lines.len());
+        let is_users = is_own(&joined(&lines[..at]));
+        let may_change = !(keeps_out && (is_users || lines[at].contains(MARKS)));
+        let has_typing = lines[at].contains(|c| ('\u{1F600}'..'\u{1FFFF}').contains(&c));
+        match rng.u8(..5) {
+            _ if keeps_out && is_users => continue,
+            0 if may_change && !has_typing && at + 1 < lines.len() => new[at].clear(),
+            1 | 2 if may_change => new[at] = format!("𝔸{name} {}\n", lines[at]),
+            3 => new[at].insert_str(0, "}\n"),
+            _ => new[at].insert_str(0, &format!("added {name}\n}}\n")),
+        }
+        touched.push(at);
+    }
+    let (first, last) = (
+        touched.iter().min().map_or(0, |at| at.saturating_sub(1)),
+        touched.iter().max().map_or(0, |at| at + 1),
+    );
+    let around = first..(last + 1).min(lines.len());
+    let (old, changed) = (joined(&lines[around.clone()]), new[around].concat());
+    let marked =
+        |mark: char, text: &str| text.lines().map(|line| format!("{mark}{line}\n")).collect::<String>();
+    match rng.u8(..3) {
+        0 => write("a", &new.concat()),
+        1 => edit("a", &old, &changed),
+        _ => patch(&format!(
+            "*** Update File: closed\n+added {serial}\n*** Update File: a\n{}{}",
+            marked('-', &old),
+            marked('+', &changed)
+        )),
+    }
+}
