@@ -49,7 +49,8 @@ impl Verb {
         chosen: impl Fn(&Hunk) -> bool,
     ) -> Result<usize, String> {
         let ((kind, decision), mut decided) = (self.meaning(), 0);
-        for session in sessions {
+        // A later session's edits may be built on an earlier one's.
+        for session in sessions.iter().rev() {
             decided += session.decide(kind, decision, reason, &chosen).await?;
         }
         Ok(decided)

@@ -74,18 +74,25 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
         .then_some((name, argument.trim()))
 }
 
+fn parse_place(argument: &str) -> (Place, &str) {
+    Place::parse(argument.strip_prefix('@').unwrap_or(argument))
+}
+
 /// The file and lines that an argument starts with, and the rest of it.
 pub fn place<'a>(session: &Session, argument: &'a str) -> (PathBuf, Option<RangeInclusive<usize>>, &'a str) {
-    let (Place { name, lines }, rest) = Place::parse(argument.strip_prefix('@').unwrap_or(argument));
+    let (Place { name, lines }, rest) = parse_place(argument);
     (session.workspace().resolve(name), lines, rest.trim())
 }
 
 /// The prompt that `/edit` stands for.
 pub async fn inline_edit(session: &Session, argument: &str) -> Result<Prompt, String> {
-    let (path, lines, instruction) = place(session, argument);
+    let (Place { name, .. }, (path, lines, instruction)) =
+        (parse_place(argument).0, place(session, argument));
     let is_file = path.is_file() || session.workspace().buffers().text(&path).is_some();
     match lines.or(is_file.then_some(1..=usize::MAX)) {
-        Some(lines) if !instruction.is_empty() => session.inline_edit(&path, lines, instruction, None).await,
+        Some(lines) if !instruction.is_empty() => {
+            session.inline_edit(name.as_ref(), lines, instruction, None).await
+        }
         None if !argument.is_empty() => session.refined_edit(argument).await,
         _ => Err("Say what to do, as in /edit src/main.rs:10-20 Handle the empty list.".to_owned()),
     }

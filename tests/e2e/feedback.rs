@@ -30,6 +30,7 @@ fn only_new_problems_found_after_the_edit_are_told() {
     let mut editor = Editor::start(&scratch, "auto-edit");
     editor.open("a");
     forward(&mut editor, "a", Some(1), &["older", "fixed"]);
+    forward(&mut editor, "b", None, &[]);
     editor.prompt("go");
     editor.until_text_has("a", "2");
     // The first was found in the text before the edit, and only arrives after it.

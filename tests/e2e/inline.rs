@@ -68,6 +68,7 @@ fn text_with_code_fences_survives_whole() {
 #[test]
 fn a_reply_that_is_no_edit_changes_nothing_and_says_why() {
     let scratch = Scratch::with(&[("a", "1\n2\n"), (".env", "KEY=marker\n")]);
+    std::os::unix::fs::symlink("a", scratch.path("id_rsa")).unwrap();
     for (reply, code, said) in [
         (Reply::say("<replacement>\nhalf").finish("length"), 1, "output limit cut the edit off"),
         (Reply::say("<cannot>It is defined elsewhere.</cannot>"), 0, "It is defined elsewhere."),
@@ -83,8 +84,10 @@ fn a_reply_that_is_no_edit_changes_nothing_and_says_why() {
         ("auto-edit", "/edit b:1 x", "There is no file b"),
         ("auto-edit", "/edit a:1", "Say what to do"),
         ("auto-edit", "/edit shorter", "no inline edit to refine"),
-        ("auto-edit", "/edit .env:1 x", "hide .env"),
-        ("plan", "/edit a:1 x", "Plan mode allows no edits"),
+        ("auto-edit", "/edit .env:1 x", "may hold secrets"),
+        ("auto-edit", "/edit id_rsa:1 x", "may hold secrets"),
+        ("auto-edit", "/edit ../home/config.toml:1 x", "outside the workspace"),
+        ("plan", "/edit a:1 x", "plan mode allows no edits"),
     ] {
         assert_has!(scratch.run(&["exec", "--mode", mode, prompt]).exits(2).stderr, said);
     }

@@ -32,7 +32,7 @@ fn files_lines_and_folders_come_with_the_prompt() {
 
     // A mention counts as reading.
     scratch.model.script([edit("a.rs", "line 30", "last"), done()]);
-    scratch.run(&["exec", "Fix @a.rs:30"]).exits(0);
+    scratch.run(&["exec", "Fix @a.rs's last line"]).exits(0);
     assert!(scratch.read("a.rs").ends_with("last\n"));
 }
 
@@ -46,9 +46,14 @@ fn what_cannot_be_attached_is_said_and_the_prompt_goes_on() {
     ]);
     std::fs::write(scratch.top.join("outside"), "marker").unwrap();
     symlink("../outside", scratch.path("link")).unwrap();
-    let (told, notices) =
-        sent(&scratch, "@.env @link @../outside @missing.rs @a:5 @binary @big @selection @diagnostics @diff");
+    scratch.write("live", "marker");
+    symlink("live", scratch.path("id_rsa")).unwrap();
+    let (told, notices) = sent(
+        &scratch,
+        "@id_rsa @.env @link @../outside @missing.rs @a:5 @binary @big @selection @diagnostics @diff",
+    );
     let reasons = [
+        "hide it",
         "hide it",
         "outside the",
         "outside the",

@@ -186,6 +186,56 @@ fn typing_keeps_a_file_from_being_deleted_or_moved() {
 }
 
 #[test]
+fn a_file_that_moves_twice_is_still_one_move() {
+    for (mode, decision) in [("suggest", "reject"), ("auto-edit", "revert")] {
+        let scratch = Scratch::with(&[("a", "1\n")]);
+        let mut editor = Editor::start(&scratch, mode);
+        turn(
+            &scratch,
+            &mut editor,
+            "go",
+            ["a\n*** Move to: b", "b\n*** Move to: c"].map(|body| patch(&format!("*** Update File: {body}"))),
+        );
+        editor.ask("_pillion/review/decide", json!({ "decision": decision, "uri": editor.uri("c") }));
+        assert_eq!((editor.hunks("a").len(), files(&scratch)), (0, vec![r"a: 1\n".to_owned()]));
+    }
+}
+
+#[test]
+fn reverting_never_parts_a_moved_file_from_the_users_typing() {
+    let scratch = Scratch::with(&[("a", "1\n2\n")]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    turn(
+        &scratch,
+        &mut editor,
+        "go",
+        [read("a"), patch("*** Update File: a\n*** Move to: b"), crate::edit("b", "1", "one")],
+    );
+    scratch.write("b", "one\n2\nmine\n");
+    assert_eq!(editor.ask("_pillion/review/decide", json!({ "decision": "revert" }))["decided"], 0);
+    assert_eq!(files(&scratch), [r"b: one\n2\nmine\n"]);
+}
+
+#[test]
+fn a_file_that_has_more_on_disk_than_in_its_buffer_is_not_removed() {
+    for (on_disk, told) in [("1\npulled\n", "also changed on disk"), ("1\0", "a binary file")] {
+        let scratch = Scratch::with(&[("a", "1\n")]);
+        let mut editor = Editor::start(&scratch, "auto-edit");
+        editor.open("a");
+        turn(&scratch, &mut editor, "go", [read("a"), crate::edit("a", "1", "2")]);
+        scratch.write("a", on_disk);
+        turn(
+            &scratch,
+            &mut editor,
+            "go",
+            [patch("*** Delete File: a"), patch("*** Update File: a\n*** Move to: b")],
+        );
+        scratch.model.last().contents("tool")[2..].iter().for_each(|result| assert_has!(result, told));
+        assert_eq!([editor.text("a"), &scratch.read("a")], ["2\n", on_disk]);
+    }
+}
+
+#[test]
 fn the_buffer_of_a_deleted_file_is_left_alone_and_not_taken_for_the_file() {
     let scratch = Scratch::with(&[("a", "1\n")]);
     let mut editor = Editor::start(&scratch, "auto-edit");

@@ -1,13 +1,14 @@
 //! Going back to before a turn.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Editor, Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
-use crate::{done, edit, numbered_lines, read, results, shell, turn, write};
+use crate::{done, edit, numbered_lines, patch, read, results, shell, turn, write};
 
 /// Returns the preview.
 fn preview(editor: &mut Editor, command: &str) -> String {
@@ -167,11 +168,12 @@ fn what_a_command_changed_in_known_files_is_offered_too() {
 #[test]
 fn a_moved_file_goes_back_with_the_users_later_work() {
     let scratch = Scratch::with(&[("old", &numbered_lines(5))]);
+    fs::set_permissions(scratch.path("old"), fs::Permissions::from_mode(0o751)).unwrap();
     results(
         &scratch,
         [
             read("old"),
-            crate::patch("*** Update File: old\n*** Move to: new\n-line 1\n+one"),
+            patch("*** Update File: old\n*** Move to: new\n-line 1\n+one"),
             write("old", "another\n"),
         ],
     );
@@ -181,6 +183,77 @@ fn a_moved_file_goes_back_with_the_users_later_work() {
         (scratch.read("old"), scratch.path("new").exists()),
         (numbered_lines(5).replace("line 3", "mine"), false)
     );
+    assert_eq!(scratch.path("old").metadata().unwrap().permissions().mode() & 0o777, 0o751);
+}
+
+/// Rewinds the last turn.
+fn go_back(editor: &mut Editor) {
+    let preview = editor.ask("_pillion/rewind/preview", json!({}));
+    editor.ask("_pillion/rewind/confirm", json!({ "id": preview["id"] }));
+}
+
+/// After a first turn that changed the second line, these each take that further.
+fn further_changes() -> [Reply; 4] {
+    [
+        patch("*** Delete File: a"),
+        patch("*** Update File: a\n*** Move to: b"),
+        edit("a", "two\nline 3\n", ""),
+        edit("a", "two", "line 2"),
+    ]
+}
+
+#[test]
+fn what_was_only_proposed_goes_back_to_a_proposal_and_never_into_the_file() {
+    for further in further_changes() {
+        let scratch = Scratch::with(&[("a", &numbered_lines(5))]);
+        let mut editor = Editor::start(&scratch, "suggest");
+        turn(&scratch, &mut editor, "first", [read("a"), edit("a", "line 2", "two"), write("new", "x\n")]);
+        turn(&scratch, &mut editor, "second", [further, patch("*** Delete File: new")]);
+        go_back(&mut editor);
+        assert_eq!(
+            [editor.hunks("a")[0]["other"].clone(), editor.hunks("new")[0]["other"].clone()],
+            ["two\n", "x\n"]
+        );
+        assert_eq!((scratch.read("a"), scratch.project.read_dir().unwrap().count()), (numbered_lines(5), 1));
+    }
+}
+
+#[test]
+fn what_the_user_refused_stays_refused_and_is_not_doubled() {
+    for (mode, decision) in [("suggest", "reject"), ("auto-edit", "revert")] {
+        for further in further_changes().into_iter().take(3) {
+            let scratch = Scratch::with(&[("a", &numbered_lines(5))]);
+            let mut editor = Editor::start(&scratch, mode);
+            turn(&scratch, &mut editor, "first", [read("a"), edit("a", "line 2", "two")]);
+            turn(&scratch, &mut editor, "second", [further]);
+            editor.ask("_pillion/review/decide", json!({ "decision": decision }));
+            go_back(&mut editor);
+            assert_eq!(
+                (scratch.read("a"), editor.hunks("a").len(), scratch.path("b").exists()),
+                (numbered_lines(5), 0, false)
+            );
+        }
+    }
+    // The user put the deleted lines back, and changed one.
+    let (scratch, mine) =
+        (Scratch::with(&[("a", &numbered_lines(5))]), numbered_lines(5).replace("line 3", "mine"));
+    results(&scratch, [read("a"), edit("a", "line 2\nline 3\nline 4\n", "")]);
+    scratch.write("a", &mine);
+    assert_has!(rewind(&scratch, &["--yes"]), "the same lines have changed since");
+    assert_eq!(scratch.read("a"), mine);
+}
+
+#[test]
+fn a_file_whose_old_name_is_taken_stays_and_takes_no_other_files_place() {
+    let scratch = Scratch::with(&[("a", "a\n"), ("b", "b\n")]);
+    results(
+        &scratch,
+        [patch("*** Update File: b\n*** Move to: c"), patch("*** Update File: a\n*** Move to: b")],
+    );
+    scratch.write("a", "mine\n");
+    scratch.write("c", "b\nmine\n");
+    assert_has!(rewind(&scratch, &["--yes"]), "another file has that name now");
+    assert_eq!(["a", "b", "c"].map(|name| scratch.read(name)), ["mine\n", "a\n", "b\nmine\n"]);
 }
 
 #[test]

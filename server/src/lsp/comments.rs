@@ -61,7 +61,7 @@ fn closer(marks: &str) -> Option<&'static str> {
 }
 
 /// Where the comment's opening marks start, if `before` ends in some.
-fn opener(before: &str) -> Option<usize> {
+fn opener(before: &str, after: &str) -> Option<usize> {
     let (trimmed, indent) = (before.trim_end(), indentation(before).len());
     let word = trimmed.rsplit(char::is_whitespace).next().unwrap_or_default();
     if trimmed.len() == indent + word.len() {
@@ -81,10 +81,11 @@ fn opener(before: &str) -> Option<usize> {
         |marks: &&str| closer(marks).is_some() || OPENERS.iter().any(|opener| marks.starts_with(opener));
     let mut ends = marks.char_indices().map(|(at, _)| &marks[at..]).filter(opens);
     // `x;// ai:` has its comment at the slashes, though a semicolon starts one too.
-    let marks = ends.clone().find(|marks| !marks.starts_with(';')).or(ends.next());
+    let marks = ends.clone().find(|marks| !marks.starts_with(';')).or(ends.find(|marks| *marks == word));
     let marks = marks.or(Some(word).filter(|word| SPACED_OPENERS.contains(word) && trimmed != before))?;
     let start = trimmed.len() - marks.len();
-    let in_string = ['"', '`'].into_iter().any(|quote| before[..start].matches(quote).count() % 2 == 1);
+    let in_string = ['"', '`'].into_iter().any(|quote| before[..start].matches(quote).count() % 2 == 1)
+        || before[..start].matches('\'').count() % 2 == 1 && after.contains('\'');
     (!in_string).then_some(start)
 }
 
@@ -102,11 +103,18 @@ fn starting_at(text: &Rope, index: usize) -> Option<Comment> {
         .filter(|(at, _)| !lower[*at..].starts_with("ai::"))
         .find_map(|(at, _)| {
             let bare = this[..at].trim().is_empty() && opened_above().is_some();
-            Some((if bare { at } else { opener(&this[..at])? }, at))
+            Some((if bare { at } else { opener(&this[..at], &this[at..])? }, at))
         })?;
     let (marks, is_alone) = (this[start..at].trim(), this[..start].trim().is_empty());
     let own_closer = closer(marks);
-    let closer = own_closer.or_else(|| opened_above().filter(|_| is_alone && matches!(marks, "" | "*")));
+    // After a blank line or a tag such as `@param`, a block is documentation, and only this line goes.
+    let is_all_of_it = |closer: &&str| {
+        let rest = (index..).map_while(|index| line(text, index)).take(MOST_COMMENT_LINES);
+        rest.take_while(|line| !line.contains(closer))
+            .all(|line| line.trim().trim_start_matches('*').trim_start().starts_with(|c| c != '@'))
+    };
+    let closer = own_closer
+        .or_else(|| opened_above().filter(|_| is_alone && matches!(marks, "" | "*")).filter(is_all_of_it));
     let rest = without_ending(&this[at + "ai:".len()..]);
     let (mut words, mut last) = (vec![rest.to_owned()], index);
     let (mut first, mut after) = (index, String::new());
@@ -121,6 +129,15 @@ fn starting_at(text: &Rope, index: usize) -> Option<Comment> {
             (first, after) = (index - usize::from(own_closer.is_none()), without_ending(rest).to_owned());
             words.push(said.to_owned());
             words.iter_mut().skip(1).for_each(|line| *line = line.trim().trim_start_matches('*').to_owned());
+        }
+        // The last line of a longer block keeps the closer.
+        None if marks == "*" && rest.contains("*/") => {
+            let said = rest.split("*/").next()?;
+            return Some(Comment {
+                instruction: said.trim().to_owned(),
+                lines: index..=index,
+                text: this[start..at + "ai:".len() + said.len()].to_owned(),
+            });
         }
         // A further line belongs to it if it is indented under it. Any other may be the code's own comment.
         None if is_alone => {
@@ -246,6 +263,8 @@ mod tests {
         check("f(\"a\");// ai: do it\n", "f(\"a\");\n");
         check("f(a /* ai: do it */, b)\n", "f(a, b)\n");
         check("  /* ai: do it */ f()\n", "  f()\n");
+        check("/**\n * ai: do it\n * @param x\n */\n", "/**\n * @param x\n */\n");
+        check("/**\n * Doc.\n * ai: do it */\n", "/**\n * Doc.\n */\n");
         check("Dim x ' ai: do it", "Dim x");
         check("<p><!-- ai: do it --></p>\n", "<p></p>\n");
     }
@@ -266,6 +285,8 @@ mod tests {
             "f(a, ai: 1)",
             "[{ ai: 1 }]",
             "x = y ? ai: no",
+            "s = '# ai: no'",
+            "type A = { a: 1; ai: string }",
         ];
         code.into_iter().for_each(|line| assert_eq!(find(&Rope::from_str(line), 0), None, "{line}"));
     }

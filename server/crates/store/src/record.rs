@@ -209,7 +209,7 @@ pub struct Step {
     pub chain: String,
     /// Turns the text that the chain's last step left, or no text, into the text before this one.
     pub drift: Vec<Splice>,
-    /// Each with the turn whose work it makes or unmakes, or 0 for the user's own.
+    /// Each with the turn whose work it makes, revises or unmakes, or 0 for the user's own.
     pub edits: Vec<Splice>,
     /// The same for making, moving or deleting the file.
     pub owner: u32,
@@ -223,8 +223,11 @@ pub struct Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    Proposal,
+    Acceptance,
+    Rejection,
     Edit,
-    Decision,
+    Reversion,
     Command,
     Withdrawal,
     Rewind,

@@ -10,18 +10,24 @@ use crate::{Edit, Span, lines, to_lf};
 /// Past this a diff gets coarser, but stays correct.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
+/// How far a changed line's two forms are looked for: in stretches, and in lines compared.
+const MOST_JOINED: usize = 8;
+const MOST_LINE_PAIRS: usize = 10_000;
 const MOST_BYTES_BY_WORDS: usize = 16 << 10;
 
 pub(crate) fn diff_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + TIME_LIMIT))
 }
 
-/// The stretches that differ, as indices into `old` and into `new`. No two of them meet.
-fn differences(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
+/// A stretch that differs, as indices into the old pieces and into the new.
+type Block = (Range<usize>, Range<usize>);
+
+/// No two of them meet.
+fn differences(old: &[&str], new: &[&str]) -> Vec<Block> {
     // Most edits are small, and this spares hashing the rest of a large file.
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let mut blocks: Vec<(Range<usize>, Range<usize>)> = Vec::new();
+    let mut blocks: Vec<Block> = Vec::new();
     let (mut old_at, mut new_at) = (head, head);
     for operation in diff_lines(&old[head..old.len() - tail], &new[head..new.len() - tail]) {
         let (tag, from, to) = operation.as_tag_tuple();
@@ -58,16 +64,55 @@ fn differences(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> 
     settled
 }
 
-/// The batch that turns one run of pieces into another.
-fn piece_edits(old: &[&str], new: &[&str]) -> Vec<Edit> {
+/// A diff may match a brace or a blank line across a changed line, and so put its old and its new form in
+/// two stretches. Taking only one of those would lose the line or double it, so this joins them.
+fn rejoined(blocks: Vec<Block>, old: &[&str], new: &[&str]) -> Vec<Block> {
+    let has_words = |line: &&str| line.contains(char::is_alphanumeric);
+    let strays_into = |(removed, added): &Block, (_, other): &Block| {
+        let has_like =
+            |line: &str, side: &Range<usize>| new[side.clone()].iter().any(|new| are_alike(line, new));
+        removed.len() * (added.len() + other.len()) <= MOST_LINE_PAIRS
+            && old[removed.clone()]
+                .iter()
+                .copied()
+                .filter(has_words)
+                .any(|line| has_like(line, other) && !has_like(line, added))
+    };
+    let mut joined: Vec<Block> = Vec::new();
+    for block in blocks {
+        let mut gap_end = block.0.start;
+        let is_near = |above: &&Block| {
+            !old[above.0.end..std::mem::replace(&mut gap_end, above.0.start)].iter().any(has_words)
+        };
+        let near = joined.iter().rev().take(MOST_JOINED).take_while(is_near).enumerate();
+        let farthest =
+            near.filter(|(_, above)| strays_into(above, &block) || strays_into(&block, above)).last();
+        let first =
+            farthest.map(|(back, _)| joined.len() - 1 - back).and_then(|at| joined.drain(at..).next());
+        joined.push(
+            first.map_or(block.clone(), |first| (first.0.start..block.0.end, first.1.start..block.1.end)),
+        );
+    }
+    joined
+}
+
+/// Whether most of the shorter line is what both start and end with.
+fn are_alike(a: &str, b: &str) -> bool {
+    let (a, b) = (a.trim().as_bytes(), b.trim().as_bytes());
+    let head = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let tail = a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    (head + tail) * 2 > a.len().min(b.len()) && (head + tail) * 4 > a.len()
+}
+
+fn piece_edits(blocks: Vec<Block>, old: &[&str], new: &[&str]) -> Vec<Edit> {
     let length = |pieces: &[&str]| pieces.iter().map(|piece| piece.len()).sum::<usize>();
     let (mut offset, mut done) = (0, 0);
-    let edit = |(from, to): (Range<usize>, Range<usize>)| {
+    let edit = |(from, to): Block| {
         let start = offset + length(&old[done..from.start]);
         (done, offset) = (from.end, start + length(&old[from]));
         Edit::new(Span::new(start, offset), new[to].concat())
     };
-    differences(old, new).into_iter().map(edit).collect()
+    blocks.into_iter().map(edit).collect()
 }
 
 /// The batch of whole-line edits that turns `old` into `new`. No two of them meet.
@@ -75,12 +120,14 @@ pub fn line_edits(old: &str, new: &str) -> Vec<Edit> {
     if old == new {
         return Vec::new();
     }
-    piece_edits(&lines(old).collect::<Vec<_>>(), &lines(new).collect::<Vec<_>>())
+    let [old, new] = [old, new].map(|text| lines(text).collect::<Vec<_>>());
+    piece_edits(rejoined(differences(&old, &new), &old, &new), &old, &new)
 }
 
 /// The batch of whole-word edits that turns `old` into `new`.
 pub fn word_edits(old: &str, new: &str) -> Vec<Edit> {
-    piece_edits(&words(old), &words(new))
+    let [old, new] = [old, new].map(words);
+    piece_edits(differences(&old, &new), &old, &new)
 }
 
 /// Runs of letters and digits, runs of blanks, line endings, and every other character by itself.
@@ -169,6 +216,13 @@ mod tests {
         let alone = line_edits(old, added);
         assert_eq!(alone, [Edit::new(Span::at(7), "new\n}\n\n")]);
         assert_eq!(line_edits(old, &added.replace("top", "TOP"))[1..], alone);
+    }
+
+    #[test]
+    fn a_changed_line_is_never_in_two_edits() {
+        let edits = line_edits("}\nlet x = 1;\nend\n", "let x = 2;\n}\n}\nend\n");
+        assert_eq!(edits, [Edit::new(Span::new(0, 13), "let x = 2;\n}\n}\n")]);
+        assert_eq!(line_edits("f(a)\n}\nf(b)\n", "g(a)\n}\ng(b)\n").len(), 2);
     }
 
     #[test]

@@ -16,7 +16,7 @@ fn width(indentation: &str) -> usize {
     indentation.bytes().map(|byte| if byte == b'\t' { TAB_WIDTH } else { 1 }).sum()
 }
 
-fn is_blank(line: &str) -> bool {
+pub(crate) fn is_blank(line: &str) -> bool {
     line.trim().is_empty()
 }
 
@@ -107,8 +107,8 @@ pub(crate) fn has_only_tabs(text: &str) -> bool {
     starts("\t") && !starts("  ")
 }
 
-/// The text with tabs for the spaces that its lines start with.
-pub(crate) fn with_tabs(text: &str, step: usize) -> String {
+/// The text with tabs for the spaces that its lines start with, where those are at least one step.
+pub fn with_tabs(text: &str, step: usize) -> String {
     let converted = |line| {
         let spaces = indentation(line).len();
         tabs(spaces, step) + &line[spaces..]
@@ -117,11 +117,45 @@ pub(crate) fn with_tabs(text: &str, step: usize) -> String {
 }
 
 /// A whole new text for a file that has only tabs, with tabs for its spaces. `None` if there is nothing
-/// to mend: the text has tabs of its own, or a change of indentation is all that it is.
+/// to mend: no line has lost its tabs, the text has tabs of its own, or that change is all that it is.
 pub fn with_tabs_of(old: &str, new: &str) -> Option<String> {
+    if !has_only_tabs(old) || lines(new).any(|line| indentation(line).contains('\t')) {
+        return None;
+    }
+    let depths: HashMap<&str, usize> =
+        lines(old).map(|line| (line.trim(), indentation(line).matches('\t').count())).collect();
+    let step = |line: &str| {
+        indentation(line)
+            .len()
+            .checked_div(*depths.get(line.trim())?)
+            .filter(|&step| step > 1 && !is_blank(line))
+    };
+    // In a file so short that every such line was changed, the line above it stays.
+    let opens_block = |above: &str| {
+        lines(old).zip(lines(old).skip(1)).any(|(old, below)| {
+            old.trim_end() == above.trim_end() && !is_blank(old) && below.starts_with('\t')
+        })
+    };
+    let under_block = || {
+        lines(new)
+            .zip(lines(new).skip(1))
+            .take(50)
+            .find(|(above, line)| line.starts_with("  ") && opens_block(above))
+    };
+    let step = lines(new).filter_map(step).min().or_else(|| Some(indentation(under_block()?.1).len()))?;
     let bare = |text| lines(text).map(str::trim);
-    let is_indented = |line: &&str| line.starts_with("  ") && !is_blank(line);
-    let step = lines(new).filter(is_indented).map(|line| indentation(line).len()).min()?;
-    let lost_its_tabs = has_only_tabs(old) && !lines(new).any(|line| indentation(line).contains('\t'));
-    (lost_its_tabs && !bare(old).eq(bare(new))).then(|| with_tabs(new, step))
+    (!bare(old).eq(bare(new))).then(|| with_tabs(new, step))
+}
+
+/// Lines that a model adds under `above` in a file that has only tabs, with tabs for their spaces. `None`
+/// unless they start with spaces where a tab belongs.
+pub(crate) fn with_tabs_under(above: &str, added: &str) -> Option<String> {
+    // A rule of a Makefile has its prerequisites after the colon.
+    let opens = above.trim_end().ends_with(['{', '(', '[', ':'])
+        || indentation(above).is_empty() && above.contains(": ");
+    let levels = indentation(above).len() + usize::from(opens);
+    let fits = levels > 0 && added.starts_with("  ") && !added.contains('\t');
+    fits.then(|| {
+        with_tabs(added, usual_step(lines(added)).unwrap_or((indentation(added).len() / levels).max(2)))
+    })
 }

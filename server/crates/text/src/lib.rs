@@ -20,7 +20,7 @@ pub use endings::{
     lines, same_text, shortened, to_lf, with_endings_of, with_final_newline_of, without_ending,
 };
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};
-pub use indent::{indentation, with_tabs_of};
+pub use indent::{indentation, with_tabs, with_tabs_of};
 pub use locate::{LocateError, Replaced, Tolerance, replace};
 pub use merge::{Overlap, merge};
 pub use nearest::nearest;

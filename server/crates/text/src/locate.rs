@@ -9,8 +9,10 @@ use std::ops::Range;
 use similar::DiffTag;
 
 use crate::diff::diff_lines;
-use crate::indent::{Depths, has_only_tabs, indentation, with_tabs};
-use crate::{Edit, Span, apply_all, to_lf, with_endings_of, word_edits};
+use crate::indent::{Depths, has_only_tabs, indentation, is_blank, with_tabs_under};
+use crate::{
+    Edit, Span, apply_all, to_lf, with_endings_of, with_final_newline_of, without_ending, word_edits,
+};
 
 /// How many places an ambiguity names.
 pub(crate) const MOST_PLACES: usize = 10;
@@ -18,6 +20,8 @@ pub(crate) const MOST_PLACES: usize = 10;
 #[derive(Debug, PartialEq, Eq)]
 pub enum LocateError {
     Missing,
+    /// A part of a patch adds lines, and says nothing of where.
+    Unplaced,
     /// Where the first few matches start, counting lines from one.
     Ambiguous {
         lines: Vec<usize>,
@@ -70,22 +74,40 @@ impl Tolerance {
     }
 }
 
-/// Replaces `old`, which must not be empty, with `new`. The text keeps its line endings.
+/// Replaces `old`, which must not be empty, with `new`. The text keeps its line endings, and its final newline
+/// or lack of one unless that is all that changes.
 pub fn replace(text: &str, old: &str, new: &str, every_match: bool) -> Result<Replaced, LocateError> {
-    let (plain, old, new) = (to_lf(text), to_lf(old), to_lf(new));
+    let (mut plain, old, new) = (to_lf(text), to_lf(old), to_lf(new));
+    // A model cannot see that the last line has no newline.
+    let is_padded = !plain.ends_with('\n') && old.ends_with('\n');
+    if is_padded {
+        plain.to_mut().push('\n');
+    }
     for tolerance in Tolerance::ALL {
         let most = if every_match { usize::MAX } else { MOST_PLACES };
         let mut batch = match tolerance {
             Tolerance::Nothing => exact_edits(&plain, &old, &new, most),
             _ => tolerant_edits(&plain, &old, &new, tolerance, most),
         };
+        // With only a part of its line's indentation, the new lines would be short of the rest.
+        let is_inside_indentation = |edit: &Edit| {
+            let before = line_before(&plain, edit.span.start);
+            !before.is_empty() && is_blank(before)
+        };
+        let adds_lines =
+            old.starts_with([' ', '\t']) && !old.trim_end().contains('\n') && new.trim_end().contains('\n');
+        if adds_lines && tolerance < Tolerance::Indentation && batch.iter().all(is_inside_indentation) {
+            continue;
+        }
         if batch.len() > 1 && !every_match {
             let lines = batch.iter().map(|edit| plain[..edit.span.start].matches('\n').count() + 1).collect();
             return Err(LocateError::Ambiguous { lines });
         }
         batch.dedup_by(|later, earlier| later.span.start < earlier.span.end);
         if !batch.is_empty() {
-            return Ok(Replaced { text: with_endings_of(text, &apply_all(&plain, &batch)), tolerance });
+            let made = apply_all(&plain, &batch);
+            let made = with_final_newline_of(text, if is_padded { without_ending(&made) } else { &made });
+            return Ok(Replaced { text: with_endings_of(text, &made), tolerance });
         }
     }
     Err(LocateError::Missing)
@@ -98,22 +120,26 @@ fn occurrences<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = usize> 
     std::iter::successors(text.find(part).filter(|_| step > 0), next)
 }
 
+fn line_before(text: &str, offset: usize) -> &str {
+    text[..offset].rsplit('\n').next().unwrap_or_default()
+}
+
 fn exact_edits(text: &str, old: &str, new: &str, most: usize) -> Vec<Edit> {
+    let starts: Vec<usize> = occurrences(text, old).take(most).collect();
     // A model that leaves out a line's tab has not shown that it saw it, and a Makefile needs it.
-    let added = new.split_once('\n').filter(|(_, added)| added.starts_with("  "));
-    let added = added.filter(|_| !old.contains('\t') && !new.contains('\t') && has_only_tabs(text));
+    let added = new
+        .split_once('\n')
+        .filter(|(_, added)| added.starts_with("  ") && !old.contains('\t') && has_only_tabs(text));
     let edit = |start: usize| {
-        let depth = || indentation(text[..start].rsplit('\n').next().unwrap_or_default()).len();
-        let new = match added {
-            Some((first, added)) if depth() > 0 => {
-                let levels = depth() + usize::from(first.trim_end().ends_with(['{', '(', '[', ':']));
-                format!("{first}\n{}", with_tabs(added, (indentation(added).len() / levels).max(2)))
-            }
-            _ => new.to_owned(),
-        };
-        Edit::new(Span::new(start, start + old.len()), new)
+        let with_tabs = added.and_then(|(first, added)| {
+            Some(format!(
+                "{first}\n{}",
+                with_tabs_under(&format!("{}{first}", line_before(text, start)), added)?
+            ))
+        });
+        Edit::new(Span::new(start, start + old.len()), with_tabs.unwrap_or(new.to_owned()))
     };
-    occurrences(text, old).take(most).map(edit).collect()
+    starts.into_iter().map(edit).collect()
 }
 
 /// The first line of `old` may be the end of a line, and its last the start of one, unless they have
@@ -210,7 +236,15 @@ impl Match<'_> {
                         result.push(self.real[at].to_owned());
                         continue;
                     }
-                    Some(at) if !straightens => carried(self.real[at].trim(), self.old[at].trim(), &body),
+                    Some(at) if !straightens => {
+                        // Two spaces at its end are a line break in Markdown.
+                        let unseen = &self.real[at][self.real[at].trim_end().len()..];
+                        let keeps = self.old[at] == self.old[at].trim_end()
+                            && body == body.trim_end()
+                            && !body.is_empty();
+                        carried(self.real[at].trim(), self.old[at].trim(), &body)
+                            + if keeps { unseen } else { "" }
+                    }
                     _ => body.into_owned(),
                 };
                 result.push(match &translation {
@@ -246,7 +280,7 @@ mod tests {
     fn places(text: &str, old: &str) -> Vec<usize> {
         match replace(text, old, "z", false) {
             Err(LocateError::Ambiguous { lines }) => lines,
-            Err(LocateError::Missing) => Vec::new(),
+            Err(_) => Vec::new(),
             Ok(replaced) => panic!("{replaced:?}"),
         }
     }
@@ -269,7 +303,7 @@ mod tests {
 
     #[test]
     fn trailing_space_is_ignored_and_kept() {
-        check("x = a  \nb\t\nc  \n", "a\nb\nc", "a\nB\nc", "x = a  \nB\nc  \n");
+        check("x = a  \nb\t\nc  \n", "a\nb\nc", "a\nB\nc", "x = a  \nB\t\nc  \n");
         check("a\nb\n", "a  \nb \n", "a  \nc\n", "a\nc\n");
         assert_eq!(places("foobar\n", "foo "), [0; 0]);
     }
@@ -303,6 +337,20 @@ mod tests {
             "    /*\n     * a\n     * b\n",
             "\t/*\n\t * a\n\t * b\n",
         );
+    }
+
+    #[test]
+    fn an_exact_match_does_not_cost_the_indentation_or_the_final_newline() {
+        check(
+            "f:\n        return 1\n",
+            "    return 1",
+            "    x = 1\n    return x",
+            "f:\n        x = 1\n        return x\n",
+        );
+        check("all: b\n\tcc a\n", "all: b", "all: b\n    cc b", "all: b\n\tcc b\n\tcc a\n");
+        check("\t\ta()\n", "a()", "a()\n    } else {\n        b()", "\t\ta()\n\t} else {\n\t\tb()\n");
+        check("a\nb", "a\nb\n", "a\nc\n", "a\nc");
+        check("a\nb\n", "b\n", "c", "a\nc\n");
     }
 
     #[test]

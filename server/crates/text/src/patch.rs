@@ -1,5 +1,6 @@
 //! The `*** Begin Patch` format that OpenAI's models know: reading it, and making one file's changes.
 
+use crate::indent::{has_only_tabs, with_tabs_under};
 use crate::locate::{MOST_PLACES, Match};
 use crate::{LocateError, Replaced, Tolerance, to_lf, with_endings_of};
 
@@ -24,6 +25,7 @@ pub struct Part {
     pub old: Vec<String>,
     pub new: Vec<String>,
     at_end: bool,
+    is_numbered: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -74,6 +76,8 @@ pub fn parse(input: &str) -> Result<Vec<FilePatch>, SyntaxError> {
         };
         match files.last_mut().map(|file| &mut file.operation) {
             _ if line.is_empty() && next_starts_section() => {}
+            _ if ["*** Begin Patch", "*** End Patch"].contains(&line.trim_end()) => {}
+            Some(Operation::Add(_)) if line.trim_end() == "*** End of File" => {}
             Some(Operation::Add(text)) if line.is_empty() || line.starts_with('+') => {
                 text.extend([line.get(1..).unwrap_or_default(), "\n"]);
             }
@@ -99,25 +103,32 @@ pub fn parse(input: &str) -> Result<Vec<FilePatch>, SyntaxError> {
 
 fn take_line(parts: &mut Vec<Part>, line: &str) -> Result<(), &'static str> {
     let has_lines = |part: &Part| !part.old.is_empty() || !part.new.is_empty();
+    if parts.is_empty() && ["--- a/", "+++ b/"].iter().any(|header| line.starts_with(header)) {
+        return Ok(());
+    }
     if parts.last().is_none_or(|part| line.starts_with("@@") && has_lines(part)) {
         parts.push(Part::default());
     }
     let part = parts.last_mut().expect("one was just added");
-    let rest = || line.get(1..).unwrap_or_default().to_owned();
+    // Context that is indented with a tab may have lost its mark.
+    let rest = || line.strip_prefix([' ', '+', '-']).unwrap_or(line).to_owned();
     match line.bytes().next() {
         _ if line.starts_with("@@") => {
-            // A unified diff's line numbers are too often wrong to go by.
             let anchor = line[2..].trim();
+            // A unified diff's line numbers are too often wrong to go by.
             let numbered =
-                anchor.strip_prefix('-').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-            let anchor = anchor.trim_end_matches("@@").trim_end();
-            part.anchors.extend((!numbered && !anchor.is_empty()).then(|| anchor.to_owned()));
+                anchor.strip_prefix('-').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+            let anchor = numbered
+                .map_or(anchor.trim_end_matches("@@"), |rest| rest.split_once("@@").unwrap_or_default().1)
+                .trim();
+            part.is_numbered |= numbered.is_some();
+            part.anchors.extend((!anchor.is_empty()).then(|| anchor.to_owned()));
         }
         _ if line.trim_end() == "*** End of File" => part.at_end = true,
         _ if line.starts_with("\\ No newline") => {}
         Some(b'+') => part.new.push(rest()),
         Some(b'-') => part.old.push(rest()),
-        Some(b' ') | None => {
+        Some(b' ' | b'\t') | None => {
             part.old.push(rest());
             part.new.push(rest());
         }
@@ -130,18 +141,35 @@ fn take_line(parts: &mut Vec<Part>, line: &str) -> Result<(), &'static str> {
 pub fn apply(text: &str, parts: &[Part]) -> Result<Replaced, PartError> {
     let plain = to_lf(text);
     let file: Vec<&str> = plain.split_terminator('\n').collect();
-    let mut placed: Vec<Placed> = Vec::new();
+    let (mut placed, has_only_tabs) = (Vec::<Placed>::new(), has_only_tabs(text));
     for (index, part) in parts.iter().enumerate() {
-        let after = placed.last().map_or(0, |last| last.end);
-        // The format has its parts in order, but models do not always.
-        let found = match part.place(&file, after) {
-            Err((LocateError::Missing, _)) if after > 0 => part.place(&file, 0),
-            found => found,
+        let (after, above) = (placed.last().map_or(0, |last| last.end), parts[..index].last());
+        // Repeating the last part's anchor means going on under it.
+        let anchors_from = if above.is_some_and(|above| above.anchors == part.anchors) { 0 } else { after };
+        let found = match (part.old.is_empty() && part.anchors.is_empty() && !part.at_end, above) {
+            // Lines with nothing around them follow a part that only names a place, or else end the file.
+            (true, Some(above)) if above.old == above.new => Ok(Placed::adding(part, after)),
+            (true, _) if !file.is_empty() && (part.is_numbered || index + 1 < parts.len()) => {
+                Err((LocateError::Unplaced, String::new()))
+            }
+            (true, _) => Ok(Placed::adding(part, file.len())),
+            // The format has its parts in order, but models do not always.
+            (false, _) => match part.place(&file, anchors_from, after) {
+                Err((LocateError::Missing, _)) if after > 0 => part.place(&file, 0, 0),
+                found => found,
+            },
         };
         let failed = |(error, sought)| PartError { part: index + 1, sought, error };
-        let found = found.map_err(failed)?;
+        let mut found = found.map_err(failed)?.without_context(&file);
         if placed.iter().any(|other| other.start < found.end && found.start < other.end) {
             return Err(failed((LocateError::Missing, part.old.join("\n"))));
+        }
+        let shows_tabs = file[found.start..found.end].iter().any(|line| line.starts_with('\t'));
+        let above =
+            found.start.checked_sub(1).filter(|_| has_only_tabs && !shows_tabs).map(|above| file[above]);
+        if let Some(mended) = above.and_then(|above| with_tabs_under(above, &found.lines.join("\n"))) {
+            (found.lines, found.tolerance) =
+                (mended.split('\n').map(str::to_owned).collect(), Tolerance::Indentation);
         }
         placed.push(found);
     }
@@ -165,59 +193,113 @@ struct Placed {
     tolerance: Tolerance,
 }
 
+impl Placed {
+    fn adding(part: &Part, at: usize) -> Self {
+        Self { start: at, end: at, lines: part.new.clone(), tolerance: Tolerance::Nothing }
+    }
+
+    /// Two parts may share lines that neither changes.
+    fn without_context(mut self, file: &[&str]) -> Self {
+        let head =
+            file[self.start..self.end].iter().zip(&self.lines).take_while(|(old, new)| old == new).count();
+        self.start += head;
+        self.lines.drain(..head);
+        while self.start < self.end && self.lines.pop_if(|new| new == file[self.end - 1]).is_some() {
+            self.end -= 1;
+        }
+        self
+    }
+}
+
 impl Part {
-    /// Looks from line `from` on. An error comes with the text that was sought.
-    fn place(&self, file: &[&str], mut from: usize) -> Result<Placed, (LocateError, String)> {
+    /// Looks for its anchors from one line on, and for its own lines from another too. An error comes with
+    /// the text that was sought.
+    fn place(&self, file: &[&str], mut from: usize, after: usize) -> Result<Placed, (LocateError, String)> {
         let ambiguous = |starts: Vec<usize>| LocateError::Ambiguous {
             lines: starts.into_iter().take(MOST_PLACES).map(|start| start + 1).collect(),
         };
         let mut is_pinned = false;
         for anchor in &self.anchors {
-            let lines = |fits: &dyn Fn(&str) -> bool| {
-                (from..file.len()).filter(|&at| fits(file[at].trim())).collect()
+            let (have, wanted) = (
+                Tolerance::Indentation.essences(&file[from..]),
+                Tolerance::Indentation.essences(&[anchor]).concat(),
+            );
+            let is_whole_word = |line: &str| {
+                let ends_word = |(at, _): (usize, &str)| {
+                    !line[at + wanted.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
+                };
+                line.match_indices(&wanted).any(ends_word)
             };
-            let mut found: Vec<usize> = lines(&|line| line == anchor);
-            if found.is_empty() {
-                found = lines(&|line| line.contains(anchor.as_str()));
-            }
+            let tests: [&dyn Fn(&str) -> bool; 3] =
+                [&|line| line == wanted, &is_whole_word, &|line| line.contains(&wanted)];
+            let lines = |fits: &dyn Fn(&str) -> bool| {
+                (from..).zip(&have).filter(|(_, line)| fits(line)).map(|(at, _)| at).collect()
+            };
+            let found: Vec<usize> = tests
+                .into_iter()
+                .map(lines)
+                .find(|found: &Vec<_>| !found.is_empty())
+                .ok_or((LocateError::Missing, anchor.clone()))?;
             // Under a line that stands once, the format means the first of whatever follows.
-            is_pinned |= found.len() == 1;
-            from = *found.first().ok_or((LocateError::Missing, anchor.clone()))?;
+            (is_pinned, from) = (is_pinned || found.len() == 1, found[0]);
             if self.old.is_empty() && !is_pinned {
                 return Err((ambiguous(found), anchor.clone()));
             }
         }
+        if self.old.is_empty() {
+            return Ok(Placed::adding(self, if self.at_end { file.len() } else { from + 1 }));
+        }
         let [old, new] =
             [&self.old, &self.new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
-        if old.is_empty() {
-            let start = if self.anchors.is_empty() || self.at_end { file.len() } else { from + 1 };
-            return Ok(Placed { start, end: start, lines: self.new.clone(), tolerance: Tolerance::Nothing });
-        }
-        for tolerance in Tolerance::ALL {
+        // Its first lines may be the last part's too, if it leaves them alone.
+        let context = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+        let from = from.max(after.saturating_sub(context));
+        let matches = |tolerance: Tolerance| -> Vec<Placed> {
             let (have, wanted) = (tolerance.essences(&file[from..]), tolerance.essences(&old));
-            let windows = have.windows(old.len()).zip(from..);
-            let matches = windows.filter(|(window, _)| **window == wanted).filter_map(|(_, start)| {
-                let end = start + old.len();
-                let lines = Match { file, real: &file[start..end], old: &old, starts_line: true };
-                Some(Placed { start, end, lines: lines.rewritten(&new, tolerance)?, tolerance })
-            });
-            let mut found: Vec<Placed> = matches.collect();
-            match found.last() {
-                None => continue,
-                Some(last) if self.at_end && last.end == file.len() => {
-                    found = found.split_off(found.len() - 1)
-                }
-                _ if found.len() > 1 && !is_pinned => {
-                    return Err((
-                        ambiguous(found.iter().map(|placed| placed.start).collect()),
-                        old.join("\n"),
-                    ));
-                }
-                _ => {}
-            }
-            return Ok(found.swap_remove(0));
+            let windows = have.windows(old.len()).zip(from..).filter(|(window, _)| **window == wanted);
+            let placed = |(_, start): (_, usize)| {
+                let (end, real) = (start + old.len(), &file[start..start + old.len()]);
+                // Context whose first space was taken for its mark is one short, and the new lines are not.
+                let lost_marks = context > 0
+                    && old.iter().zip(real).all(|(old, real)| {
+                        real.strip_prefix(' ').unwrap_or(real) == *old && new.contains(old)
+                    });
+                let with_marks: Vec<&str> = new
+                    .iter()
+                    .map(|line| {
+                        old.iter()
+                            .position(|old| old == line)
+                            .filter(|_| lost_marks)
+                            .map_or(*line, |at| real[at])
+                    })
+                    .collect();
+                let lines =
+                    Match { file, real, old: if lost_marks { real } else { &old }, starts_line: true };
+                Some(Placed { start, end, lines: lines.rewritten(&with_marks, tolerance)?, tolerance })
+            };
+            windows.filter_map(placed).collect()
+        };
+        let mut found = Tolerance::ALL
+            .into_iter()
+            .map(matches)
+            .find(|found| !found.is_empty())
+            .ok_or((LocateError::Missing, old.join("\n")))?;
+        let mut starts: Vec<usize> = found.iter().map(|placed| placed.start).collect();
+        if let Some(last) = found.pop_if(|last| self.at_end && last.end == file.len()) {
+            return Ok(last);
         }
-        Err((LocateError::Missing, old.join("\n")))
+        if is_pinned {
+            // A looser match that is nearer to the anchor may well be the one that was meant.
+            starts.truncate(1);
+            starts.splice(
+                ..0,
+                matches(Tolerance::Indentation)
+                    .first()
+                    .map(|nearest| nearest.start)
+                    .filter(|&nearest| nearest < found[0].start),
+            );
+        }
+        if starts.len() > 1 { Err((ambiguous(starts), old.join("\n"))) } else { Ok(found.swap_remove(0)) }
     }
 }
 
@@ -256,6 +338,50 @@ mod tests {
             let message = parse(input).unwrap_err().to_string();
             assert!(message.starts_with(expected), "{message}");
         }
+    }
+
+    #[test]
+    fn a_part_never_lands_in_another_function() {
+        let nested = "class A:\n    def a():\n        return 0\ndef b():\n    return 0\n";
+        assert_eq!(
+            patched(nested, "@@ def a():\n-    return 0\n+    return 1"),
+            Err((1, LocateError::Ambiguous { lines: vec![3, 5] }))
+        );
+        let twins = "def load():\n  a\n  log\n  b\ndef load_all():\n  log\n  b\n";
+        let expected = twins.replacen("  a\n  log\n  b", "  A\n  log\n  B", 1);
+        assert_eq!(
+            patched(twins, "@@ def load\n-  a\n+  A\n   log\n@@ def load\n   log\n-  b\n+  B").unwrap(),
+            expected
+        );
+        assert_eq!(
+            patched(twins, "-  a\n+  A\n   log\n@@\n   log\n-  b\n+  B"),
+            Err((2, LocateError::Ambiguous { lines: vec![3, 6] }))
+        );
+    }
+
+    #[test]
+    fn lines_with_nothing_around_them_need_a_place() {
+        assert_eq!(
+            patched("import os\nx\n", "@@\n import os\n@@\n+import sys").unwrap(),
+            "import os\nimport sys\nx\n"
+        );
+        assert_eq!(
+            patched("import os\nx\n", "@@ -1,0 +2,1 @@\n+import sys"),
+            Err((1, LocateError::Unplaced))
+        );
+        assert_eq!(patched("import os\nx\n", "@@\n+import sys\n@@\n-x\n+y"), Err((1, LocateError::Unplaced)));
+    }
+
+    #[test]
+    fn the_habits_of_other_formats_are_taken() {
+        assert_eq!(
+            patched("f\n x\ng\n x\n", "--- a/a\n+++ b/a\n@@ -3,2 +3,2 @@ g\n- x\n+ y\n*** End Patch")
+                .unwrap(),
+            "f\n x\ng\n y\n"
+        );
+        assert_eq!(patched("f\n\ta\n", "\ta\n+\tb").unwrap(), "f\n\ta\n\tb\n");
+        assert_eq!(patched("f\n    a\n    b\n", "    a\n+    c\n    b").unwrap(), "f\n    a\n    c\n    b\n");
+        assert_eq!(patched("a:\n\tx\nb:\n", " b:\n+    y").unwrap(), "a:\n\tx\nb:\n\ty\n");
     }
 
     #[test]

@@ -41,6 +41,8 @@ pub struct Buffers {
     pub(crate) changed: watch::Sender<()>,
     pub(crate) reports: watch::Sender<Reports>,
     selection: Mutex<Option<Selection>>,
+    /// The latest moves that any session made, which must not pass for the user's renames.
+    moves: Mutex<VecDeque<(PathBuf, PathBuf)>>,
 }
 
 /// What the user had selected when the editor last said.
@@ -139,6 +141,16 @@ impl Buffers {
 
     pub fn version(&self, path: &Path) -> Option<i32> {
         self.open.lock().get(path).map(|buffer| buffer.version)
+    }
+
+    pub(crate) fn note_move(&self, from: &Path, to: &Path) {
+        let mut moves = self.moves.lock();
+        moves.push_front((from.to_owned(), to.to_owned()));
+        moves.truncate(JOURNAL_LENGTH);
+    }
+
+    pub fn is_own_move(&self, from: &Path, to: &Path) -> bool {
+        self.moves.lock().iter().any(|(old, new)| old == from && new == to)
     }
 
     pub fn select(&self, selection: Option<Selection>) {

@@ -34,6 +34,12 @@ pub enum Way<'a> {
     TakeBack(&'a [PathBuf]),
 }
 
+impl Way<'_> {
+    pub fn proposes(self) -> bool {
+        matches!(self, Self::Propose | Self::ProposeTogether)
+    }
+}
+
 /// What a change did to one file, as the agent sees it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diff {
@@ -55,6 +61,10 @@ impl Diff {
     /// The file, and for a move the place that it left.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.from.iter().chain([&self.path])
+    }
+
+    pub(crate) fn into_change(self) -> FileChange {
+        FileChange { path: self.path, from: self.from, base: self.old, text: self.new, form: None }
     }
 
     fn inverse(self) -> FileChange {
@@ -94,50 +104,42 @@ fn find<'a>(drafts: &'a mut [Draft], path: &Path) -> Option<&'a mut Draft> {
 }
 
 fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -> Result<(), Failure> {
-    let put = |draft: &mut Draft, wanted: Option<&str>, change: &FileChange| match way {
+    let put = |draft: &mut Draft, wanted: Option<&str>, change: &FileChange, turn| match way {
         Way::Propose | Way::ProposeTogether => draft.propose(wanted, turn, way == Way::ProposeTogether),
         Way::Apply => draft.apply(wanted, turn),
         Way::TakeBack(for_review) => draft.take_back(wanted, turn, for_review.contains(&change.path)),
     };
+    let kind = if way.proposes() { HunkKind::Proposed } else { HunkKind::Applied };
     for change in changes {
         let source = change.from.as_ref().unwrap_or(&change.path);
         // Not there if it was carried out in an earlier attempt.
         let Some(old) = find(drafts, source) else { continue };
         let wanted = change.merged(old.old_view.as_deref()).map_err(|error| error.at(source))?;
         let form = old.form().filter(|_| change.from.is_some()).or(change.form);
+        // A file that moves again still comes from where it first was.
+        let first_place = match old.review.fate(kind) {
+            Some(Fate::Created { from }) => from.clone(),
+            _ => Some(source.clone()),
+        };
+        // The proposals that move along are no younger for it.
+        let moving = old.old_proposals.iter().filter(|_| change.from.is_some() && way.proposes());
+        let first_turn = moving.map(|(_, turn)| *turn).fold(turn, u32::min);
         if change.from.is_some() {
-            put(old, None, change);
+            put(old, None, change, turn);
+            old.link(kind, change.path.clone());
         }
         let Some(draft) = find(drafts, &change.path) else { continue };
         if change.from.is_some() && draft.old_view.is_some() {
             return Err(Error::Exists.at(&change.path));
         }
-        put(draft, wanted.as_deref(), change);
-        draft.comes_from.clone_from(&change.from);
+        put(draft, wanted.as_deref(), change, first_turn);
+        (draft.comes_from, draft.takes_form) = (change.from.clone(), change.form);
         draft.review.file.form = form.or(draft.review.form);
-        if let Some(from) = &change.from {
-            let kind = if matches!(way, Way::Propose | Way::ProposeTogether) {
-                HunkKind::Proposed
-            } else {
-                HunkKind::Applied
-            };
-            link(drafts, kind, from, &change.path);
+        if let Some(first_place) = first_place.filter(|_| change.from.is_some()) {
+            draft.link(kind, first_place);
         }
     }
     Ok(())
-}
-
-/// Makes a move of a deletion and a creation, if that is what the two files now have.
-fn link(drafts: &mut [Draft], kind: HunkKind, old: &Path, new: &Path) {
-    let mut fates = drafts.iter_mut().filter(|draft| draft.path == old || draft.path == new).map(|draft| {
-        let file = draft.file();
-        if kind == HunkKind::Proposed { &mut file.proposed } else { &mut file.applied }
-    });
-    if let (Some(Some(Fate::Deleted { to })), Some(Some(Fate::Created { from })))
-    | (Some(Some(Fate::Created { from })), Some(Some(Fate::Deleted { to }))) = (fates.next(), fates.next())
-    {
-        (*from, *to) = (Some(old.to_owned()), Some(new.to_owned()));
-    }
 }
 
 fn paths(changes: &[FileChange]) -> Vec<PathBuf> {
@@ -159,13 +161,20 @@ impl Workspace {
     /// Makes all of the changes, or none. No two may name the same file.
     pub async fn change(&self, changes: &[FileChange], way: Way<'_>) -> Result<Vec<Diff>, Failure> {
         let _turn = self.turnstile.lock().await;
-        let cause = if matches!(way, Way::TakeBack(_)) { Cause::Rewind } else { Cause::Edit };
+        let cause = match way {
+            Way::TakeBack(_) => Cause::Rewind,
+            Way::Apply => Cause::Edit,
+            Way::Propose | Way::ProposeTogether => Cause::Proposal,
+        };
         let (mut done, turn) = (Vec::new(), self.turn());
         let outcome =
             self.commit(paths(changes), cause, &mut done, |drafts| plan(drafts, changes, way, turn)).await;
         let Err(mut failure) = outcome else { return Ok(diffs(changes, &done)) };
         for (draft, old_end) in done.iter().rev() {
-            let back = [FileChange { form: draft.form(), ..Diff::of(draft, old_end.as_ref()).inverse() }];
+            let back = [FileChange {
+                form: draft.form().filter(|_| !draft.review.exists),
+                ..Diff::of(draft, old_end.as_ref()).inverse()
+            }];
             let way = Way::TakeBack(&[]);
             if self
                 .commit(paths(&back), cause, &mut Vec::new(), |drafts| plan(drafts, &back, way, turn))

@@ -138,7 +138,15 @@ impl Workspace {
                 Some(buffer) => !is_taken_back && !buffer.baseline.is_free_of_typing(&draft.old_text),
                 None => disk.is_none_or(|disk| !same_text(&disk.text, &draft.old_text.to_string())),
             };
-            if draft.is_removed() && holds_typing() { Err(Error::Unsaved) } else { Ok(()) }
+            match draft.source.buffer {
+                _ if draft.is_written() && draft.path.is_symlink() => Err(Error::BecameLink),
+                _ if !draft.is_removed() => Ok(()),
+                // What is on disk is in no hunk and no step, so nothing could bring it back.
+                Some((_, Standing::Diverged)) => Err(Error::Diverged),
+                Some(_) if disk.is_none() && draft.path.exists() => disk::read(&draft.path).map(drop),
+                _ if holds_typing() => Err(Error::Unsaved),
+                _ => Ok(()),
+            }
         };
         drafts.iter().try_for_each(|draft| check(draft).map_err(|error| error.at(&draft.path)))
     }
@@ -153,7 +161,8 @@ impl Workspace {
             return Ok(false);
         }
         let (from, to) = (old_end.path.clone(), draft.path.clone());
-        let text = with_endings_of(&disk.text, &draft.review.hunks.text().to_string());
+        let text = old_end.as_on_disk(with_endings_of(&disk.text, &draft.review.hunks.text().to_string()));
+        self.buffers.note_move(&from, &to);
         self.note_new_folders(&to);
         let moved = blocking(move || disk::rename(&from, &disk, &to, &text)).await;
         match moved {
@@ -207,7 +216,8 @@ impl Workspace {
                 for_disk => for_disk,
             },
         };
-        let (disk, form) = (draft.source.disk.clone(), draft.review.form);
+        let (disk, form) =
+            (draft.source.disk.clone(), if draft.is_made() { draft.review.form } else { draft.takes_form });
         let replaced = blocking(move || disk::replace(&path, disk.as_ref(), text.as_deref(), form)).await;
         match replaced {
             Ok(true) if draft.is_removed() => self.removed(draft),

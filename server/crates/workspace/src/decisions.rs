@@ -47,7 +47,7 @@ pub(crate) fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, cho
         let decided = |hunk: &Hunk| Decided {
             path: file.path.clone(),
             hunk: hunk.clone(),
-            fate: file.fate(kind).cloned(),
+            fate: file.fate(kind).map(|fate| fate.with(other.map(|other| other.path.clone()))),
             line: file.hunks.text().byte_to_line(hunk.span.start) + 1,
             offset: file.hunks.in_view(hunk.span.start),
         };
@@ -84,7 +84,7 @@ impl Workspace {
         let mut done = Vec::new();
         if decision == Decision::Drop {
             done = self.dropping(paths, kind, chosen);
-            done.iter().for_each(|(draft, old_end)| self.keep(draft, old_end.as_ref(), Cause::Decision));
+            done.iter().for_each(|(draft, old_end)| self.keep(draft, old_end.as_ref(), Cause::Rejection));
         } else {
             let swap = |drafts: &mut [Draft]| match drafts.iter().find(|draft| draft.review.is_set_aside()) {
                 Some(gone) => Err(Error::Gone.at(&gone.path)),
@@ -93,7 +93,8 @@ impl Workspace {
                     Ok(())
                 }
             };
-            self.commit(paths, Cause::Decision, &mut done, swap).await?;
+            let cause = if kind == HunkKind::Proposed { Cause::Acceptance } else { Cause::Reversion };
+            self.commit(paths, cause, &mut done, swap).await?;
         }
         let drafts = done.into_iter().flat_map(|(draft, old_end)| old_end.into_iter().chain([draft]));
         Ok(drafts.flat_map(|draft| draft.decided).collect())

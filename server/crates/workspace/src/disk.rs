@@ -93,7 +93,7 @@ pub(crate) fn check_writable(path: &Path, file: &DiskFile) -> Result<(), Error> 
     Ok(rustix::fs::access(path, Access::WRITE_OK).map_err(io::Error::from)?)
 }
 
-/// Writes the file, or with `None` removes it. A new file gets `form`. Returns false, and does nothing,
+/// Writes the file, or with `None` removes it. With `form`, it gets that one. Returns false, and does nothing,
 /// if the file is no longer as `expected`.
 pub(crate) fn replace(
     path: &Path,
@@ -108,7 +108,10 @@ pub(crate) fn replace(
         (None, None) => {}
         (Some(_), None) => fs::remove_file(path)?,
         (None, Some(text)) => create(path, text, form)?,
-        (Some(old), Some(text)) => overwrite(path, old, text)?,
+        (Some(old), Some(text)) => {
+            overwrite(path, old, text, form.map_or(old.format, |form| form.format))?;
+            form.map_or(Ok(()), |form| fs::set_permissions(path, Permissions::from_mode(form.mode)))?;
+        }
     }
     Ok(true)
 }
@@ -125,7 +128,7 @@ pub(crate) fn rename(from: &Path, expected: &DiskFile, to: &Path, text: &str) ->
         create(to, text, Some(expected.form()))?;
         fs::remove_file(from).inspect_err(|_| drop(fs::remove_file(to)))?;
     } else if text != expected.text {
-        overwrite(to, expected, text).inspect_err(|_| drop(fs::rename(to, from)))?;
+        overwrite(to, expected, text, expected.format).inspect_err(|_| drop(fs::rename(to, from)))?;
     }
     Ok(true)
 }
@@ -140,8 +143,8 @@ fn create(path: &Path, text: &str, form: Option<Form>) -> Result<(), Error> {
     Ok(written.inspect_err(|_| drop(fs::remove_file(path)))?)
 }
 
-fn overwrite(path: &Path, old: &DiskFile, text: &str) -> Result<(), Error> {
-    let (bytes, metadata) = (old.format.encode(text)?, fs::metadata(path)?);
+fn overwrite(path: &Path, old: &DiskFile, text: &str, format: Format) -> Result<(), Error> {
+    let (bytes, metadata) = (format.encode(text)?, fs::metadata(path)?);
     check_writable(path, old)?;
     if metadata.nlink() == 1
         && let Some(mut twin) = twin(path, &metadata)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use pillion_text::{Edit, Hunk, HunkId, HunkKind, Hunks, Rope, Span, line_edits, without_ending};
+use pillion_text::{Edit, Hunk, HunkId, HunkKind, Hunks, Rope, Span, line_edits, same_text, without_ending};
 
 use crate::baseline::Standing;
 use crate::disk::DiskFile;
@@ -19,11 +19,17 @@ pub(crate) struct Draft {
     pub existed: bool,
     pub old_text: Rope,
     pub old_view: Option<String>,
+    /// The same without the hunks that are being accepted.
+    pub unaccepted: Option<Option<String>>,
+    /// Where each proposal stood in the old view, and its turn.
+    pub old_proposals: Vec<(Span, u32)>,
     pub had_applied: bool,
     /// Turns the old text into the new.
     pub batch: Vec<Edit>,
     /// The file whose place this one takes, in a move.
     pub comes_from: Option<PathBuf>,
+    /// Another file's text comes to this name, and brings its encoding and mode along.
+    pub takes_form: Option<Form>,
     pub decided: Vec<Decided>,
 }
 
@@ -38,11 +44,14 @@ impl Draft {
             existed: review.exists,
             old_text: review.hunks.text().clone(),
             old_view: None,
+            unaccepted: None,
+            old_proposals: review.hunks.proposals_in_view().map(|(span, hunk)| (span, hunk.turn)).collect(),
             had_applied: review.has(HunkKind::Applied),
             review,
             source,
             batch: Vec::new(),
             comes_from: None,
+            takes_form: None,
             decided: Vec::new(),
         };
         draft.old_view = draft.view();
@@ -132,14 +141,16 @@ impl Draft {
 
     /// Makes the file what is wanted, as applied hunks.
     pub fn apply(&mut self, wanted: Option<&str>, turn: u32) {
+        let old = self.review.clone();
         if self.file().proposed.is_some() || wanted.is_none() {
             self.drop_all(HunkKind::Proposed);
         }
         let (existed, form) = (self.review.exists, self.form());
+        let (before, was_typed_in) = (self.file().hunks.before(), self.is_typed_in());
+        let before = self.as_on_disk(before);
         let file = self.file();
         let stood_before = file.applied.as_ref().map_or(existed, |fate| matches!(fate, Fate::Deleted { .. }));
-        let (before, first_turn) =
-            (file.hunks.before(), file.hunks.iter().map(|hunk| hunk.turn).fold(turn, u32::min));
+        let first_turn = file.hunks.iter().map(|hunk| hunk.turn).fold(turn, u32::min);
         let batch = file.hunks.apply(&line_edits(&file.hunks.view(), wanted.unwrap_or_default()), turn);
         match wanted {
             Some(_) if existed => {}
@@ -161,6 +172,49 @@ impl Draft {
             None => drop(file.hunks.remove(|_| true)),
         }
         (self.batch, self.review.exists) = (batch, wanted.is_some());
+        self.cover_move(was_typed_in, first_turn);
+        // The proposals that it builds on land with it.
+        if old.has(HunkKind::Proposed) {
+            let left: Vec<HunkId> = self.review.hunks.iter().map(|hunk| hunk.id).collect();
+            self.accepting(old, |hunk| hunk.kind == HunkKind::Proposed && !left.contains(&hunk.id));
+        }
+    }
+
+    /// Notes which proposals of a review go into the file, and returns its hunks without them.
+    fn accepting(&mut self, mut review: FileReview, is_accepted: impl Fn(&Hunk) -> bool) -> Hunks {
+        review.file.hunks.remove(is_accepted);
+        let without = Self::new(&self.path, review, Source::default());
+        self.unaccepted = Some(without.old_view);
+        without.review.file.hunks
+    }
+
+    fn is_typed_in(&self) -> bool {
+        self.review.hunks.of_kind(HunkKind::Applied).iter().any(|hunk| hunk.conflicted)
+    }
+
+    /// Keeps a moved file one hunk, so that reverting never parts it from what the user has added.
+    fn cover_move(&mut self, is_typed_in: bool, turn: u32) {
+        if let Some(Fate::Created { from: Some(_) }) = self.review.fate(HunkKind::Applied) {
+            let hunk = self.file().hunks.cover(HunkKind::Applied, "", turn);
+            (hunk.conflicted, hunk.is_orphaned) = (is_typed_in, is_typed_in);
+        }
+    }
+
+    /// Makes its creation or deletion, if it has one, one end of a move.
+    pub fn link(&mut self, kind: HunkKind, other_end: PathBuf) {
+        let file = self.file();
+        let fate = if kind == HunkKind::Proposed { &mut file.proposed } else { &mut file.applied };
+        *fate = fate.as_ref().map(|fate| fate.with(Some(other_end)));
+        self.cover_move(self.is_typed_in(), u32::MAX);
+    }
+
+    /// The disk's own form of a text, if the two differ only as an editor makes them.
+    pub fn as_on_disk(&self, text: String) -> String {
+        self.source
+            .disk
+            .as_ref()
+            .filter(|disk| same_text(&disk.text, &text))
+            .map_or(text, |disk| disk.text.clone())
     }
 
     /// Like `apply`, but proposals stay proposals, and unless `for_review` no new hunk is made.
@@ -168,8 +222,9 @@ impl Draft {
         match (wanted, &self.old_view) {
             (Some(_), Some(_)) if !self.existed => self.propose(wanted, turn, false),
             (Some(wanted), Some(view)) => {
-                let batch = line_edits(view, wanted);
+                let (batch, was_typed_in) = (line_edits(view, wanted), self.is_typed_in());
                 self.batch = self.file().hunks.take_back(&batch, turn, for_review);
+                self.cover_move(was_typed_in, turn);
             }
             _ => {
                 self.apply(wanted, turn);
@@ -182,6 +237,10 @@ impl Draft {
 
     /// Accepts or reverts.
     pub fn swap(&mut self, kind: HunkKind, ids: &[HunkId]) {
+        if kind == HunkKind::Proposed {
+            let without = self.accepting(self.review.clone(), |hunk| ids.contains(&hunk.id));
+            self.decided.iter_mut().for_each(|one| one.offset = without.in_view(one.hunk.span.start));
+        }
         let (makes_file, existed) = (self.file().swap_makes_file(kind), self.existed);
         let file = self.file();
         let batch = file.hunks.swap(kind, ids);

@@ -26,7 +26,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
 fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     let mostly_zero =
         |at: usize| bytes.iter().skip(at).step_by(2).filter(|byte| **byte == 0).count() * 4 > bytes.len();
-    [(1, UTF_16LE), (0, UTF_16BE)].into_iter().find(|(at, _)| mostly_zero(*at)).map(|(_, encoding)| encoding)
+    [(1, UTF_16LE), (0, UTF_16BE)]
+        .into_iter()
+        .find(|(at, _)| bytes.len() >= 8 && mostly_zero(*at))
+        .map(|(_, encoding)| encoding)
 }
 
 impl Format {
@@ -47,7 +50,7 @@ impl Format {
             encoding.decode_without_bom_handling_and_without_replacement(bytes).map(|text| text.into_owned())
         };
         if let Some((encoding, length)) = Encoding::for_bom(bytes)
-            && let Some(text) = exact(encoding, &bytes[length..])
+            && let Some(text) = exact(encoding, &bytes[length..]).filter(|text| !text.contains('\0'))
         {
             return Ok((text, Self { encoding, byte_order_mark: true }));
         }

@@ -12,6 +12,8 @@ pub enum Error {
     Binary,
     #[error("it is larger than the limit of {} MiB", crate::disk::MOST_BYTES >> 20)]
     TooLarge,
+    #[error("it has become a symbolic link")]
+    BecameLink,
     #[error("it is read-only")]
     ReadOnly,
     #[error("the new text has characters that its encoding, {0}, cannot hold")]

@@ -6,8 +6,8 @@ use pillion_text::{HunkKind, Hunks, Rope};
 
 use crate::{Buffers, Cursor, Form, Workspace};
 
-/// What the hunks of one kind do to the file itself. A move is a deletion and a creation that name each
-/// other, and the two are decided together.
+/// What the hunks of one kind do to the file itself. A move is a deletion and a creation that names it,
+/// and the two are decided together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fate {
     Created { from: Option<PathBuf> },
@@ -15,10 +15,11 @@ pub enum Fate {
 }
 
 impl Fate {
-    /// The other end of a move.
-    pub fn partner(&self) -> Option<&Path> {
-        let (Self::Created { from: partner } | Self::Deleted { to: partner }) = self;
-        partner.as_deref()
+    pub(crate) fn with(&self, other_end: Option<PathBuf>) -> Self {
+        match self {
+            Self::Created { .. } => Self::Created { from: other_end },
+            Self::Deleted { .. } => Self::Deleted { to: other_end },
+        }
     }
 }
 
@@ -40,12 +41,12 @@ impl ReviewedFile {
         fate.as_ref().filter(|_| self.has(kind))
     }
 
-    /// The other end of its move, if that is among `files` and still names it back.
+    /// The other end of its move, if that is among `files`. Only the new end's word counts, since a file
+    /// may have moved on from where its old end last saw it.
     pub fn other_end<'a>(&self, kind: HunkKind, files: &'a [Self]) -> Option<&'a Self> {
-        let named = self.fate(kind)?.partner()?;
-        files
-            .iter()
-            .find(|other| other.path == named && other.fate(kind).and_then(Fate::partner) == Some(&self.path))
+        let is_move = |old: &Self, new: &Self| matches!((old.fate(kind), new.fate(kind)), (Some(Fate::Deleted { to: Some(_) }), Some(Fate::Created { from: Some(from) })) if *from == old.path);
+        self.fate(kind)?;
+        files.iter().find(|other| is_move(self, other) || is_move(other, self))
     }
 
     pub fn has(&self, kind: HunkKind) -> bool {

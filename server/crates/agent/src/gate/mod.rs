@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use pillion_store::record::CallResult;
 use tokio_util::sync::CancellationToken;
 
-use crate::policy::{Access, Policy, Verdict};
+use crate::policy::{Access, Verdict};
 use crate::tools::{Output, Parsed, Tool};
 use crate::{Answer, CallKind, CallStatus, Card, Diff, Event, Question, Session};
 
@@ -95,14 +95,7 @@ impl Gate<'_> {
     }
 
     fn judge(&self, access: &Access) -> Result<Verdict, Stopped> {
-        let settings = self.session.settings();
-        let policy = Policy {
-            permissions: &settings.permissions,
-            mode: self.session.mode(),
-            root: self.session.workspace().root(),
-            settings_file: self.session.engine.settings.path(),
-        };
-        match policy.judge(access) {
+        match self.session.judge(access) {
             Verdict::Forbidden(why) => Err(Stopped(CallStatus::Forbidden, format!("Forbidden: {why}."))),
             verdict => Ok(verdict),
         }

@@ -30,7 +30,9 @@ pub(super) fn doubt(change: &FileChange) -> Option<&'static str> {
         let line = line.trim().to_lowercase();
         !line.starts_with(char::is_alphanumeric)
             && line.len() < 100
-            && ELISIONS.iter().any(|words| line.contains(words))
+            && (ELISIONS.iter().any(|words| line.contains(words))
+                || line.contains("...") && !line.starts_with("...")
+                || line.contains('…'))
     };
     let elides = line_edits(old, new).iter().any(|edit| {
         lines(&old[edit.span.range()]).count() >= lines(&edit.text).count() + 5

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use pillion_text::HunkKind;
 use pillion_workspace::{FileChange, Way, Workspace};
 
 use super::{Gate, Passed, Stopped, cancelled, shrink};
@@ -25,6 +26,7 @@ impl Gate<'_> {
             _ if !workspace.is_reviewed() => Way::Apply,
             _ if changes.is_inline => Way::ProposeTogether,
             Verdict::Propose => Way::Propose,
+            _ if builds_on_proposed_move(workspace, files) => Way::Propose,
             _ => Way::Apply,
         };
         let verdict = match (files.iter().find_map(shrink::doubt), verdict) {
@@ -52,10 +54,7 @@ impl Gate<'_> {
         session.review_changed(files.iter().flat_map(FileChange::paths));
         let diffs = landed?;
         if way == Way::Apply {
-            session.await_feedback(
-                problems_before,
-                diffs.iter().filter(|diff| diff.new.is_some()).map(|diff| &diff.path),
-            );
+            session.await_feedback(problems_before, diffs.iter().map(|diff| &diff.path));
         }
         let lines = files.iter().map(|change| outcome(workspace, change, way));
         let content = lines.chain(changes.remarks).collect::<Vec<_>>().join("\n");
@@ -66,6 +65,13 @@ impl Gate<'_> {
             (seen.next(), seen.collect(), diffs.into());
         Ok(passed)
     }
+}
+
+/// Applying that would carry out half of the move.
+fn builds_on_proposed_move(workspace: &Workspace, changes: &[FileChange]) -> bool {
+    let files = workspace.review();
+    let mut moved = files.iter().filter(|file| file.other_end(HunkKind::Proposed, &files).is_some());
+    moved.any(|file| changes.iter().flat_map(FileChange::paths).any(|path| *path == file.path))
 }
 
 fn outcome(workspace: &Workspace, change: &FileChange, way: Way<'_>) -> String {

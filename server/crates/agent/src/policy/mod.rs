@@ -21,7 +21,7 @@ use crate::settings::Permissions;
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub resolved: PathBuf,
-    named: PathBuf,
+    pub named: PathBuf,
 }
 
 impl Target {

@@ -14,6 +14,7 @@ use crate::{Event, Session, one_line, random_id};
 
 const MOST_LINES: usize = 40;
 const MOST_OUTPUT_BYTES: usize = 32 << 10;
+const MOST_OUTPUTS: usize = 16;
 const LONGEST_LINE: usize = 300;
 
 #[derive(Default)]
@@ -24,8 +25,8 @@ pub(super) struct Feedback {
     told: Option<Reports>,
     /// `Reports::count` at the last edit.
     edited_at: u64,
-    /// What the check command printed last.
-    last_output: Option<String>,
+    /// What the check printed last, for each of the latest command lines.
+    outputs: Vec<(String, String)>,
 }
 
 struct Awaited {
@@ -104,13 +105,22 @@ impl Session {
         let command = settings.check.command.as_deref().filter(|command| !command.trim().is_empty());
         let checked = match command {
             Some(command) if patient && !uncovered.is_empty() && self.are_on_disk(&uncovered).await => {
-                parts.push(self.check(command, &uncovered).await);
+                // A check of single files has nothing to say of deleted ones.
+                if !command.contains("{files}") || uncovered.iter().any(|path| path.exists()) {
+                    parts.push(self.check(command, &uncovered).await);
+                }
                 true
             }
             command => command.is_none() && reports.count == 0,
         };
         let mut feedback = self.feedback.lock();
         feedback.awaited.retain(|path, _| !checked || !uncovered.contains(path));
+        // No language server will ever speak for a file that is gone.
+        feedback.awaited.retain(|path, _| {
+            path.exists()
+                || command.is_some() && uncovered.contains(path)
+                || self.workspace.buffers().text(path).is_some()
+        });
         let unknown = feedback.awaited.iter_mut().filter(|(_, awaited)| patient && !awaited.excused);
         let unknown: Vec<_> =
             unknown.map(|(path, awaited)| (awaited.excused = true, self.workspace.name(path)).1).collect();
@@ -129,6 +139,7 @@ impl Session {
         let (settings, root) = (self.settings(), self.workspace.root());
         let Feedback { awaited, told, edited_at, .. } = &mut *self.feedback.lock();
         let (told, mut lines, mut fine) = (told.as_mut()?, Vec::new(), Vec::new());
+        let mut may_be_older = false;
         for (path, report) in &reports.files {
             let is_fresh = awaited
                 .get(path)
@@ -141,6 +152,7 @@ impl Session {
             if !path.starts_with(root) || settings.hides(root, path) {
                 continue;
             }
+            may_be_older |= old.is_none() && !report.problems.is_empty();
             let old = old.as_ref().map_or(&[][..], |old| &old.problems);
             // Lines move, so a problem is known by its words.
             let new = unseen(old, &report.problems, |problem| (&problem.message, &problem.source));
@@ -153,8 +165,10 @@ impl Session {
             }
             lines.extend(new.into_iter().map(|problem| self.problem_line(path, problem)));
         }
-        let new =
-            (!lines.is_empty()).then(|| format!("New diagnostics since your edits:\n{}", listed(lines)));
+        let doubt =
+            if may_be_older { " (in a file that was not checked before, they may be older)" } else { "" };
+        let new = (!lines.is_empty())
+            .then(|| format!("New diagnostics since your edits{doubt}:\n{}", listed(lines)));
         let fine = (!fine.is_empty()).then(|| format!("No new diagnostics in {}.", fine.join(", ")));
         new.into_iter().chain(fine).reduce(|all, one| format!("{all}\n{one}"))
     }
@@ -172,7 +186,7 @@ impl Session {
             let command = settings.check.command.as_deref().filter(|_| self.mode() != crate::Mode::Plan);
             let command =
                 command.ok_or("there are none: the editor forwards none, and no check command may run")?;
-            self.feedback.lock().last_output = None;
+            self.feedback.lock().outputs.clear();
             let mut known = self.known_paths();
             known.retain(|path| path.starts_with(root) && path.is_file());
             return Ok(self
@@ -181,11 +195,23 @@ impl Session {
         }
         let shown =
             reports.files.iter().filter(|(path, _)| path.starts_with(root) && !settings.hides(root, path));
-        let mut problems: Vec<_> =
-            shown.flat_map(|(path, report)| report.problems.iter().map(move |one| (path, one))).collect();
+        let is_stale = |(path, report): &(&PathBuf, &Report)| {
+            self.feedback.lock().awaited.get(*path).is_some_and(|awaited| !awaited.is_answered_by(report))
+        };
+        let (stale, shown): (Vec<_>, Vec<_>) = shown.partition(is_stale);
+        let mut problems: Vec<_> = shown
+            .into_iter()
+            .flat_map(|(path, report)| report.problems.iter().map(move |one| (path, one)))
+            .collect();
         problems.sort_by_key(|(_, problem)| !problem.is_error);
-        let lines: Vec<_> =
+        let mut lines: Vec<_> =
             problems.into_iter().map(|(path, problem)| self.problem_line(path, problem)).collect();
+        lines.splice(
+            ..0,
+            stale
+                .iter()
+                .map(|(path, _)| format!("{}: not yet known since your edit", self.workspace.name(path))),
+        );
         Ok(if lines.is_empty() {
             "The editor shows no errors or warnings.".to_owned()
         } else {
@@ -215,7 +241,10 @@ impl Session {
             )
         };
         let spec = Spec {
-            command: command.replace("{files}", &files.iter().map(quoted).collect::<Vec<_>>().join(" ")),
+            command: command.replace(
+                "{files}",
+                &files.iter().filter(|path| path.exists()).map(quoted).collect::<Vec<_>>().join(" "),
+            ),
             folder: self.workspace.root().to_owned(),
             keep_stdin: false,
             lifetime: Duration::from_millis(settings.check.timeout_ms),
@@ -237,11 +266,21 @@ impl Session {
                 one_line(&output, LONGEST_LINE)
             );
         }
-        let last = self.feedback.lock().last_output.replace(output.clone());
+        let last = {
+            let outputs = &mut self.feedback.lock().outputs;
+            let last = outputs.extract_if(.., |(line, _)| *line == task.0.command).next();
+            outputs.insert(0, (task.0.command.clone(), output.clone()));
+            outputs.truncate(MOST_OUTPUTS);
+            last.map(|(_, output)| output)
+        };
         let [old, now] = [last.as_deref().unwrap_or_default(), &output]
             .map(|text| text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>());
-        // Line numbers and timings differ from run to run.
-        let new = unseen(&old, &now, |line| line.replace(|c: char| c.is_ascii_digit(), ""));
+        // Line numbers and timings differ from run to run. `i32` is a word.
+        let new = unseen(&old, &now, |line| {
+            line.split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()))
+                .collect::<String>()
+        });
         let verdict = if status.exit_code == Some(0) { "passed".to_owned() } else { status.to_string() };
         let lines = listed(new.iter().map(|line| shortened(line, LONGEST_LINE).into_owned()).collect());
         match last {

@@ -8,7 +8,8 @@ use pillion_store::record::Seen;
 use pillion_text::same_text;
 use pillion_workspace::{Query, Selection};
 
-use crate::{Diff, Event, Session};
+use crate::policy::Target;
+use crate::{Diff, Event, Session, one_line};
 
 /// These outrank files of the same names, which `@./diff` still reaches.
 pub const SPECIAL_MENTIONS: [(&str, &str); 3] = [
@@ -21,7 +22,8 @@ const MOST_BYTES: usize = 64 << 10;
 const MOST_BYTES_IN_ALL: usize = 256 << 10;
 const MOST_MENTIONS: usize = 50;
 const MOST_FOLDER_ENTRIES: usize = 300;
-const MOST_DIFFED_FILES: usize = 200;
+/// Each is a call to git. A file that was only touched counts too.
+const MOST_DIFFED_FILES: usize = 2000;
 
 #[derive(Clone, Debug)]
 pub struct Mention {
@@ -79,6 +81,17 @@ pub fn mention_of(name: &str) -> String {
 /// What a sentence may put straight after a name.
 fn is_punctuation(character: char) -> bool {
     ".,;:!?)]}'\"".contains(character)
+}
+
+/// A name as it was typed, then with less and less of what may have been the sentence around it.
+fn spellings(name: &str) -> impl Iterator<Item = &str> {
+    let is_end = |(at, c): &(usize, char)| {
+        *at > 0 && (is_punctuation(*c) && *c != '.' || !c.is_ascii() && !c.is_alphanumeric())
+    };
+    let shortest = name.trim_end_matches(is_punctuation).len();
+    let ends =
+        (shortest..=name.len()).rev().take(8).chain(name.char_indices().find(is_end).map(|(at, _)| at));
+    ends.map(|end| &name[..end])
 }
 
 /// An `@` counts at the start of a word, and not in code, where it is a decorator.
@@ -143,6 +156,8 @@ impl Session {
                 ("diff", None) => self.attach_diff(expanded).await,
                 _ => match self.find(&place.name) {
                     Some(path) if paths.contains(&path) => Ok(()),
+                    // A link's own name counts too.
+                    Some(_) if self.is_hidden_name(&place.name) => Err(HIDDEN.to_owned()),
                     // The text may be pasted or piped in, so it reaches no further than the tools do unasked.
                     Some(path) if !path.starts_with(self.workspace.root()) => {
                         Err("it is outside the workspace".to_owned())
@@ -164,11 +179,15 @@ impl Session {
         }
     }
 
+    fn is_hidden_name(&self, name: &str) -> bool {
+        spellings(name).any(|name| {
+            self.settings().hides(self.workspace.root(), &Target::new(&self.workspace, name).named)
+        })
+    }
+
     /// The file or folder of this name, or of this name without the punctuation after it.
     fn find(&self, name: &str) -> Option<PathBuf> {
-        let shortest = name.trim_end_matches(is_punctuation).len();
-        let mut paths =
-            (shortest..=name.len()).rev().take(8).map(|length| self.workspace.resolve(&name[..length]));
+        let mut paths = spellings(name).map(|name| self.workspace.resolve(name));
         paths.find(|path| {
             path.exists()
                 || self.workspace.buffers().text(path).is_some()
@@ -186,7 +205,7 @@ impl Session {
         let name = self.workspace.name(&path);
         if self.settings().hides(self.workspace.root(), &path) {
             expanded.say(format!("The user pointed at {name}, which their settings hide from you."));
-            return Err("the settings hide it".to_owned());
+            return Err(HIDDEN.to_owned());
         }
         if path.is_dir() {
             return self.attach_folder(expanded, &path).await;
@@ -259,30 +278,37 @@ impl Session {
     async fn attach_diff(&self, expanded: &mut Expanded) -> Result<(), String> {
         let (settings, workspace) = (self.settings(), &self.workspace);
         let paths = workspace.uncommitted_files().await.ok_or("the workspace is in no git repository")?;
-        let (mut diff, mut left_out) = (String::new(), 0);
+        let (mut diff, mut left_out) = (String::new(), Vec::new());
         let shown = paths.into_iter().filter(|path| {
             !path.is_symlink() && *path == workspace.resolve(path) && !settings.hides(workspace.root(), path)
         });
         for (index, path) in shown.enumerate() {
             let view = if index < MOST_DIFFED_FILES { workspace.read(&path).await.ok() } else { None };
             let Some(new) = view.map(|view| view.map(|view| view.text)) else {
-                left_out += 1;
+                left_out.push(workspace.name(&path));
                 continue;
             };
             let old = workspace.committed_text(&path).await;
             if old.as_deref().zip(new.as_deref()).map_or(old != new, |(old, new)| !same_text(old, new)) {
-                let part = workspace.unified(&Diff { path, from: None, old, new }, 3);
-                if diff.len() + part.len() < MOST_BYTES - 100 { diff += &part } else { left_out += 1 }
+                let part = workspace.unified(&Diff { path: path.clone(), from: None, old, new }, 3);
+                if diff.len() + part.len() < MOST_BYTES - 1000 {
+                    diff += &part
+                } else {
+                    left_out.push(workspace.name(&path))
+                }
             }
         }
+        let names = one_line(&left_out.join(", "), 200);
         diff.extend(
-            (left_out > 0).then(|| format!("[{left_out} more files are left out: binary, or too much.]")),
+            (!left_out.is_empty())
+                .then(|| format!("[{} left out, as binary or too much: {names}]", left_out.len())),
         );
         let diff = if diff.is_empty() { "Nothing differs from the last commit." } else { &diff };
         expanded.add("diff", "", diff).then_some(()).ok_or(NO_ROOM.to_owned())
     }
 }
 
+const HIDDEN: &str = "the settings hide it";
 const NO_ROOM: &str = "the prompt has no room left";
 
 #[cfg(test)]

@@ -31,6 +31,7 @@ pub use mentions::{Mention, Place, SPECIAL_MENTIONS, mention_of};
 pub use replay::replay;
 pub use rewind::{PastTurn, RewindPreview, RewindScope, RewindTo};
 
+use crate::policy::{Access, Policy, Verdict};
 use crate::settings::Settings;
 use crate::{Ending, Engine, Error, Event, Frontend, Mode, Rule};
 
@@ -209,6 +210,12 @@ impl Session {
         for task in self.tasks() {
             task.gone().await;
         }
+    }
+
+    pub(crate) fn judge(&self, access: &Access) -> Verdict {
+        let (settings, mode, root) = (self.settings(), self.mode(), self.workspace.root());
+        Policy { permissions: &settings.permissions, mode, root, settings_file: self.engine.settings.path() }
+            .judge(access)
     }
 
     pub(crate) fn emit(self: &Arc<Self>, event: Event) {

@@ -15,9 +15,10 @@ pub(super) async fn follow_disk(session: Weak<Session>) {
         else {
             return;
         };
-        for (from, to) in renames.iter().filter(|(from, to)| !from.exists() && to.exists()) {
-            // With unsaved changes, the buffer under the old name is still the file. And what the
-            // agent moved itself has no hunks left there that a rename could take along.
+        for (from, to) in renames.iter().filter(|(from, to)| {
+            !from.exists() && to.exists() && !session.workspace.buffers().is_own_move(from, to)
+        }) {
+            // With unsaved changes, the buffer under the old name is still the file.
             let is_set_aside = session
                 .workspace
                 .refresh(Some(std::slice::from_ref(from)))
@@ -51,7 +52,9 @@ impl Session {
 
     /// The editor has opened, saved or closed a file.
     pub async fn look_at(self: &Arc<Self>, path: &Path) {
-        if let Some(from) = self.workspace.former_name(path) {
+        if let Some(from) =
+            self.workspace.former_name(path).filter(|from| !self.workspace.buffers().is_own_move(from, path))
+        {
             self.renamed(&from, path).await;
         }
         if self.workspace.reviewed_paths().iter().any(|reviewed| reviewed == path) {

@@ -23,9 +23,8 @@ impl Session {
         reason: Option<&str>,
         chosen: impl Fn(&Hunk) -> bool,
     ) -> Result<usize, String> {
-        let (mut count, mut failure) = (0, None);
-        for file in self.workspace.review().iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen))
-        {
+        let (files, mut count, mut failure) = (self.workspace.review(), 0, None);
+        for file in files.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen)) {
             let problems_before = self.problems_now();
             match self.workspace.decide(&file.path, kind, decision, &chosen).await {
                 Ok(decided) => {
@@ -47,8 +46,9 @@ impl Session {
                     ));
                 }
             }
-            let partner = file.fate(kind).and_then(Fate::partner).map(PathBuf::from);
-            self.review_changed(partner.iter().chain([&file.path]));
+            self.review_changed(
+                file.other_end(kind, &files).into_iter().chain([file]).map(|file| &file.path),
+            );
         }
         failure.map_or(Ok(count), Err)
     }
@@ -91,7 +91,7 @@ impl Session {
     pub(super) fn store_steps(&self) {
         let most_bytes = i64::from(self.settings().rewind.max_mb.get()) << 20;
         for step in self.workspace.take_steps() {
-            if step.cause == Cause::Decision && step.edits.len() <= MOST_TOLD {
+            if matches!(step.cause, Cause::Rejection | Cause::Reversion) && step.edits.len() <= MOST_TOLD {
                 self.history.lock().known.told_of(&step);
             }
             let (turn, path) = (step.turn, stored::name(&step.path));

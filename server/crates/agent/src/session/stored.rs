@@ -10,9 +10,12 @@ use pillion_workspace::{Cause, Fate, Form, Format, ReviewedFile, Step};
 
 use crate::random_id;
 
-const CAUSES: [(Cause, record::Cause); 6] = [
+const CAUSES: [(Cause, record::Cause); 9] = [
+    (Cause::Proposal, record::Cause::Proposal),
+    (Cause::Acceptance, record::Cause::Acceptance),
     (Cause::Edit, record::Cause::Edit),
-    (Cause::Decision, record::Cause::Decision),
+    (Cause::Rejection, record::Cause::Rejection),
+    (Cause::Reversion, record::Cause::Reversion),
     (Cause::Command, record::Cause::Command),
     (Cause::Withdrawal, record::Cause::Withdrawal),
     (Cause::Rewind, record::Cause::Rewind),
@@ -87,7 +90,7 @@ pub(super) fn load_review(path: PathBuf, review: record::Review) -> Option<Revie
     let mut hunks =
         Hunks::restored(Rope::from_str(&review.text), review.hunks.into_iter().map(hunk).collect())?;
     match &review.outline {
-        Some(outline) if review.proposed.is_some() => hunks.cover(HunkKind::Proposed, outline, 1),
+        Some(outline) if review.proposed.is_some() => _ = hunks.cover(HunkKind::Proposed, outline, 1),
         Some(outline) => hunks.propose(&line_edits(&review.text, outline), 1),
         None => {}
     }

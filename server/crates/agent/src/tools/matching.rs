@@ -25,6 +25,7 @@ impl Miss {
             LocateError::Ambiguous { lines } => {
                 format!("{what} stands more than once in {name}. It starts on lines {lines:?}: {cure}.")
             }
+            LocateError::Unplaced => format!("{what} does not say where in {name} its lines go: {cure}."),
             LocateError::Missing => {
                 format!(
                     "{what} is not in {name}.{}",
@@ -85,6 +86,11 @@ impl Changes {
                     }
                 },
             };
+        if replaced.text == base {
+            return Err(format!(
+                "That would change nothing in {name}. Its line endings are kept, whatever you send."
+            ));
+        }
         self.remarks.extend(match replaced.tolerance {
             Tolerance::Nothing => None,
             Tolerance::Spacing => {

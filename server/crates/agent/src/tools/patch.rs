@@ -126,7 +126,9 @@ async fn add(
             let base = Some(known.map_or(text, |read| read.to_string()));
             changes.files.push(FileChange { path: path.clone(), base, ..FileChange::default() });
         }
-        (Operation::Update { parts, .. }, Some(View { text, .. })) if parts.is_empty() => {
+        (Operation::Update { parts, .. }, Some(View { text, .. }))
+            if parts.iter().all(|part| part.old == part.new) =>
+        {
             move_to.ok_or(format!("The section for {name} changes nothing."))?;
             changes.files.push(FileChange {
                 path: path.clone(),

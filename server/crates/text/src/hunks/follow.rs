@@ -100,6 +100,14 @@ impl Hunk {
     fn follow(&mut self, edit: &Edit, text: &Rope) {
         self.is_orphaned |=
             self.original.is_empty() && edit.span.start < self.span.start && self.span.end < edit.span.end;
+        // Its lines have been put there in another form, and a swap would double them.
+        let has_words = |line: &&str| line.contains(char::is_alphanumeric);
+        self.is_orphaned |= self.original.is_empty()
+            && edit
+                .text
+                .lines()
+                .filter(has_words)
+                .any(|put| self.other.lines().any(|line| line.trim() == put.trim()));
         // Editors describe one change in several ways (a new line below is also a newline typed at
         // the end), so look for the hunk's text at whichever end the edit left in place.
         let length = self.original.len();

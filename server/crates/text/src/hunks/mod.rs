@@ -43,7 +43,7 @@ pub struct Hunk {
     pub turn: u32,
     /// It stands for the file itself, as its creation or deletion does, so typing anywhere conflicts.
     pub is_whole_file: bool,
-    /// It was a place between two lines, and they were removed together.
+    /// It was a place between two lines, and they were removed together, or its own were put there.
     pub is_orphaned: bool,
 }
 
@@ -131,6 +131,15 @@ impl Hunks {
         apply_all(&self.text.to_string(), &hunks.into_iter().map(Hunk::swap_edit).collect::<Vec<_>>())
     }
 
+    /// The proposals that are in `view()`, each with its place there.
+    pub fn proposals_in_view(&self) -> impl Iterator<Item = (Span, &Hunk)> {
+        self.proposed.iter().filter(|hunk| !hunk.conflicted).scan(0, |shift, hunk| {
+            let start = hunk.span.start.saturating_add_signed(*shift);
+            *shift += hunk.growth();
+            Some((Span::new(start, start + hunk.other.len()), hunk))
+        })
+    }
+
     /// Where a place in the text is in `view()`.
     pub fn in_view(&self, offset: usize) -> usize {
         let above = self.proposed.iter().filter(|hunk| !hunk.conflicted && hunk.span.end <= offset);
@@ -174,6 +183,11 @@ impl Hunks {
         }
         batch.reverse();
         batch
+    }
+
+    /// Gives the applied hunks that touch a span to another turn.
+    pub fn reassign(&mut self, span: Span, turn: u32) {
+        self.applied.iter_mut().filter(|hunk| hunk.span.touches(span)).for_each(|hunk| hunk.turn = turn);
     }
 
     /// Drops the chosen hunks and leaves the text: reject, or keep.

@@ -82,10 +82,11 @@ impl Hunks {
     }
 
     /// Replaces the hunks of one kind with one that stands for the whole file.
-    pub fn cover(&mut self, kind: HunkKind, other: &str, turn: u32) {
+    pub fn cover(&mut self, kind: HunkKind, other: &str, turn: u32) -> &mut Hunk {
         let turn = self.of_kind(kind).iter().map(|hunk| hunk.turn).fold(turn, u32::min);
         let hunk = Hunk::new(kind, Span::new(0, self.text.len_bytes()), &self.text.to_string(), other, turn);
         *self.of_kind_mut(kind) = vec![Hunk { is_whole_file: true, ..hunk }];
+        &mut self.of_kind_mut(kind)[0]
     }
 
     /// Gathers each edit with the intact hunks of one kind that it touches. For proposals the batch is

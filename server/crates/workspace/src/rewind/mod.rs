@@ -30,7 +30,7 @@ pub enum Kept {
 pub struct FileRewind {
     turn: u32,
     taken_back: Outcome,
-    /// Proposals that an earlier rewind dropped, which this one takes back in turn.
+    /// What is left after that: proposals go back to what they were.
     proposed_again: Vec<FileChange>,
     /// The files as it leaves them.
     views: Views,
@@ -52,7 +52,7 @@ impl FileRewind {
 
 impl Workspace {
     /// Works out the rewind to before `turn`. `steps` are all those since it began, in order.
-    pub async fn plan_rewind(&self, turn: u32, mut steps: Vec<Step>, with_commands: bool) -> FileRewind {
+    pub async fn plan_rewind(&self, turn: u32, steps: Vec<Step>, with_commands: bool) -> FileRewind {
         self.refresh(None).await;
         let withdrawal = self.withdrawal(turn);
         let drafts = || withdrawal.iter().flat_map(|(draft, old_end)| old_end.iter().chain([draft]));
@@ -75,24 +75,27 @@ impl Workspace {
             views.insert(draft.path.clone(), merged.or(new));
         }
         let withdrawn = drafts().map(|draft| draft.decided.len()).sum();
-        steps.extend(
-            withdrawal.iter().flat_map(|(draft, old)| Step::of(turn, Cause::Withdrawal, draft, old.as_ref())),
-        );
 
         blocking(move || {
             let mut trails = Trails::default();
-            for step in &steps {
-                let counts = step.cause != Cause::Rename && (with_commands || step.cause != Cause::Command);
-                trails.take(step, |owner| counts && owner >= turn);
-            }
-            let mut taken_back = trails.resolve(&mut views);
+            // What a command changed is otherwise found as the user's own work is.
+            steps
+                .iter()
+                .filter(|step| with_commands || step.cause != Cause::Command)
+                .for_each(|step| trails.take(step, turn));
+            let mut landed_views = views.clone();
+            let taken_back = trails.landed().resolve(&mut landed_views);
+            let mut all = trails.resolve(&mut views);
+            // Undoing a rewind proposes again what it withdrew.
             let mut dropped = Trails::default();
             for step in steps.iter().filter(|step| step.cause == Cause::Withdrawal && step.owner < turn) {
-                dropped.take(step, |owner| owner < turn);
+                dropped.take(&Step { cause: Cause::Proposal, ..step.clone() }, turn);
             }
-            let proposed_again = dropped.resolve(&mut views).changes;
-            kept.append(&mut taken_back.kept);
-            let diffs = diffs(&now, &views, taken_back.changes.iter().chain(&proposed_again));
+            all.changes.append(&mut dropped.resolve(&mut views).changes);
+            let proposed_again =
+                diffs(&landed_views, &views, all.changes.iter()).into_iter().map(Diff::into_change).collect();
+            kept.append(&mut all.kept);
+            let diffs = diffs(&now, &views, all.changes.iter());
             FileRewind { turn, taken_back, proposed_again, views, diffs, withdrawn, kept }
         })
         .await
@@ -137,8 +140,13 @@ impl Workspace {
 }
 
 fn diffs<'a>(now: &Views, then: &Views, changes: impl Iterator<Item = &'a FileChange>) -> Vec<Diff> {
-    let moves: Vec<(&PathBuf, &PathBuf)> =
-        changes.filter_map(|change| change.from.as_ref().zip(Some(&change.path))).collect();
+    let is_to_come = |(from, to): &(&PathBuf, &PathBuf)| {
+        now[*from].is_some() && then[*from].is_none() && now[*to].is_none() && then[*to].is_some()
+    };
+    let moves: Vec<(&PathBuf, &PathBuf)> = changes
+        .filter_map(|change| change.from.as_ref().zip(Some(&change.path)))
+        .filter(is_to_come)
+        .collect();
     let changed =
         then.iter().filter(|(path, text)| now[*path] != **text && moves.iter().all(|(from, _)| from != path));
     let diff = |(path, text): (&PathBuf, &Option<String>)| {

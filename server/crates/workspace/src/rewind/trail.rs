@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pillion_text::{Hunks, Rope};
+use pillion_text::{Edit, Hunk, Hunks, Rope, Span, apply_all};
 
 use super::Kept;
 use crate::{Cause, FileChange, Form, Step};
@@ -11,7 +11,12 @@ use crate::{Cause, FileChange, Form, Step};
 /// Each file's text as the agent sees it. A file that cannot be read has no entry.
 pub(super) type Views = BTreeMap<PathBuf, Option<String>>;
 
+/// In place of a turn, a trail's hunks say whether they were ever in the file. Where two join, the lower wins.
+const LANDED: u32 = 0;
+const PROPOSED: u32 = 1;
+
 /// One file through its steps, moves included.
+#[derive(Clone, Default)]
 struct Trail {
     /// Where it is to go back to. `None` if it is to go.
     origin: Option<PathBuf>,
@@ -24,6 +29,22 @@ struct Trail {
     for_review: Option<bool>,
     /// The agent wrote over lines that held both its own work and the user's.
     is_mixed: bool,
+    /// Its making, moving or deleting was more than a proposal.
+    has_landed: bool,
+}
+
+impl Trail {
+    /// Makes an edit that is to be taken back.
+    fn undo(&mut self, edit: &Edit, standing: u32) {
+        let conflicts = |hunks: &Hunks| hunks.iter().filter(|hunk| hunk.conflicted).count();
+        let old_conflicts = conflicts(&self.hunks);
+        self.hunks.apply(std::slice::from_ref(edit), standing);
+        self.is_mixed |= conflicts(&self.hunks) < old_conflicts;
+    }
+
+    fn stays(&self) -> bool {
+        self.origin.as_ref() == self.exists.then_some(&self.path)
+    }
 }
 
 #[derive(Default)]
@@ -37,42 +58,110 @@ pub(super) struct Outcome {
 }
 
 impl Trails {
-    /// `undoes` says whether the work of a turn, in this step, is to be taken back.
-    pub fn take(&mut self, step: &Step, undoes: impl Fn(u32) -> bool) {
-        let (was_at, before) =
-            (step.from.as_ref().unwrap_or(&step.path), step.before.clone().unwrap_or_default());
-        let known = self.0.iter().rposition(|trail| trail.path == *was_at).map(|at| self.0.remove(at));
-        // If the user has made or deleted the file meanwhile, that stands.
-        let mut trail =
-            known.filter(|trail| trail.exists == step.before.is_some()).unwrap_or_else(|| Trail {
-                origin: step.before.is_some().then(|| was_at.clone()),
-                path: was_at.clone(),
-                exists: step.before.is_some(),
-                hunks: Hunks::new(before.clone()),
-                form: None,
-                for_review: None,
-                is_mixed: false,
-            });
-        trail.hunks.follow_to(&before);
-        let conflicts = |hunks: &Hunks| hunks.iter().filter(|hunk| hunk.conflicted).count();
-        for (edit, turn) in step.edits.iter().rev() {
-            if undoes(*turn) {
-                let old_conflicts = conflicts(&trail.hunks);
-                trail.hunks.apply(std::slice::from_ref(edit), 0);
-                trail.is_mixed |= conflicts(&trail.hunks) < old_conflicts;
-            } else {
-                trail.hunks.follow(edit);
+    /// Takes a step of a rewind to before `turn`.
+    ///
+    /// A proposal of that turn or a later one needs no trail: the rewind withdraws it, and if it was
+    /// accepted, that is a step of its own. Only a change to an earlier proposal must be traced back.
+    pub fn take(&mut self, step: &Step, turn: u32) {
+        let (is_later, changes_file) =
+            (|owner| owner >= turn, step.from.is_some() || step.exists != step.before.is_some());
+        match step.cause {
+            Cause::Proposal | Cause::Rejection | Cause::Withdrawal if is_later(step.owner) => {}
+            Cause::Rename => {
+                for trail in self.0.iter_mut().filter(|trail| Some(&trail.path) == step.from.as_ref()) {
+                    let is_at_origin = trail.origin.as_ref() == Some(&trail.path);
+                    trail.path.clone_from(&step.path);
+                    trail.origin = if is_at_origin { Some(step.path.clone()) } else { trail.origin.take() };
+                }
+            }
+            // An earlier proposal is accepted, and so is whatever has been made of it since.
+            Cause::Acceptance if changes_file && !is_later(step.owner) => {
+                for trail in self.0.iter_mut().filter(|trail| trail.path == step.path) {
+                    trail.hunks.reassign(Span::new(0, usize::MAX), LANDED);
+                    trail.has_landed = true;
+                }
+            }
+            Cause::Acceptance => {
+                let (later, earlier): (Vec<_>, Vec<_>) =
+                    step.edits.iter().cloned().partition(|(_, owner)| is_later(*owner));
+                let earlier: Vec<Edit> = earlier.into_iter().map(|(edit, _)| edit).collect();
+                let before =
+                    step.before.as_ref().map(|text| Rope::from(apply_all(&text.to_string(), &earlier)));
+                let trail = self.at(step, before.as_ref());
+                earlier.iter().for_each(|edit| trail.hunks.reassign(edit.span.after(&earlier), LANDED));
+                later.iter().rev().for_each(|(edit, _)| {
+                    trail.undo(&Edit::new(edit.span.after(&earlier), &*edit.text), LANDED)
+                });
+                self.finish(step, true, changes_file);
+            }
+            cause => {
+                let trail = self.at(step, step.before.as_ref());
+                for (edit, owner) in step.edits.iter().rev() {
+                    match (cause, is_later(*owner)) {
+                        (Cause::Proposal, false) => trail.undo(edit, PROPOSED),
+                        (Cause::Edit | Cause::Command | Cause::Rewind, true) => trail.undo(edit, LANDED),
+                        // It cancels an edit out. If that has been lost track of, it must not bring it back.
+                        (Cause::Reversion, true)
+                            if !trail
+                                .hunks
+                                .iter()
+                                .any(|hunk| hunk.conflicted && hunk.span.touches(edit.span)) =>
+                        {
+                            trail.undo(edit, LANDED)
+                        }
+                        _ => {
+                            let is_refused = |hunk: &Hunk| {
+                                cause == Cause::Reversion || cause != Cause::Proposal && hunk.turn == PROPOSED
+                            };
+                            trail.hunks.remove(|hunk| hunk.span.touches(edit.span) && is_refused(hunk));
+                            trail.hunks.follow(edit);
+                        }
+                    }
+                }
+                self.finish(step, cause == Cause::Proposal || is_later(step.owner), changes_file);
             }
         }
-        if undoes(step.owner) {
+    }
+
+    /// The trail of a step's file, brought up to its text before the step, and put last.
+    fn at(&mut self, step: &Step, before: Option<&Rope>) -> &mut Trail {
+        let was_at = step.from.as_ref().unwrap_or(&step.path);
+        let known = self.0.iter().rposition(|trail| trail.path == *was_at).map(|at| self.0.remove(at));
+        // If the user has made or deleted the file meanwhile, that stands.
+        let mut trail = known.filter(|trail| trail.exists == before.is_some()).unwrap_or_else(|| Trail {
+            origin: before.map(|_| was_at.clone()),
+            exists: before.is_some(),
+            ..Trail::default()
+        });
+        trail.hunks.follow_to(&before.cloned().unwrap_or_default());
+        self.0.push_mut(trail)
+    }
+
+    /// Takes the last trail to where the step leaves its file.
+    fn finish(&mut self, step: &Step, is_undone: bool, changes_file: bool) {
+        let Some(mut trail) = self.0.pop() else { return };
+        if is_undone {
+            trail.has_landed |= changes_file && step.cause != Cause::Proposal;
             trail.for_review.get_or_insert(step.cause == Cause::Rewind && step.was_in_review);
-        } else if !step.exists {
+        } else if changes_file && !step.exists {
             return;
-        } else if !trail.exists || step.from.is_some() && trail.origin.is_some() {
+        } else if changes_file && (!trail.exists || trail.origin.is_some()) {
             trail.origin = Some(step.path.clone());
         }
-        (trail.path, trail.exists, trail.form) = (step.path.clone(), step.exists, trail.form.or(step.form));
-        self.0.push(trail);
+        self.0.push(Trail {
+            path: step.path.clone(),
+            exists: step.exists,
+            form: trail.form.or(step.form),
+            ..trail
+        });
+    }
+
+    /// Without what was only ever proposed. Taking that back must change proposals, and no file.
+    pub fn landed(&self) -> Self {
+        let mut trails = self.0.clone();
+        trails.retain(|trail| trail.has_landed || trail.stays());
+        trails.iter_mut().for_each(|trail| drop(trail.hunks.remove(|hunk| hunk.turn == PROPOSED)));
+        Self(trails)
     }
 
     /// The changes that take the trails back, which are also made in `views`.
@@ -83,7 +172,7 @@ impl Trails {
             .map(|at| self.0[at + 1..].iter().all(|later| later.path != self.0[at].path))
             .collect();
         for (mut trail, is_last) in self.0.into_iter().zip(last_at) {
-            if trail.hunks.is_empty() && trail.origin.as_ref() == trail.exists.then_some(&trail.path) {
+            if trail.hunks.is_empty() && trail.stays() {
                 continue;
             }
             let mut keep = |why| outcome.kept.push((trail.path.clone(), why));
@@ -113,25 +202,29 @@ impl Trails {
             }
             going_back.extend((!goes).then_some((trail, text)));
         }
-        // Those that stay where they are go first, so that no other takes their place.
-        going_back.sort_by_key(|(trail, _)| {
-            !trail.exists || trail.origin.as_ref().is_some_and(|origin| *origin != trail.path)
-        });
+        // A file whose old name is taken stays where it is, which may take another's old name in turn.
         let mut arrivals = BTreeMap::new();
-        for (trail, text) in going_back {
-            let mut place = trail.origin.clone().unwrap_or(trail.path.clone());
-            if views.get(&place) != Some(&None) {
-                if views.get(&place) != Some(&Some(text.clone())) {
-                    outcome.kept.push((place, Kept::Taken));
+        while !going_back.is_empty() {
+            let is_blocked =
+                |trail: &Trail| trail.origin.as_ref().is_some_and(|origin| views.get(origin) != Some(&None));
+            let stays = |trail: &Trail| {
+                trail.exists && trail.origin.as_ref().is_none_or(|origin| *origin == trail.path)
+            };
+            let first = going_back.iter().position(|(trail, _)| stays(trail) || is_blocked(trail));
+            let (trail, text) = going_back.remove(first.unwrap_or(0));
+            let place = match trail.origin.clone() {
+                Some(origin) if !is_blocked(&trail) => origin,
+                Some(origin) if views.get(&origin) != Some(&Some(text.clone())) => {
+                    outcome.kept.push((origin, Kept::Taken));
+                    trail.path.clone()
                 }
-                if !trail.exists {
-                    continue;
-                }
-                place = trail.path.clone();
+                _ => trail.path.clone(),
+            };
+            if views.get(&place) == Some(&None) {
+                views.insert(place.clone(), Some(text));
+                outcome.for_review.extend((trail.for_review == Some(true)).then(|| place.clone()));
+                arrivals.insert(place, trail);
             }
-            views.insert(place.clone(), Some(text));
-            outcome.for_review.extend((trail.for_review == Some(true)).then(|| place.clone()));
-            arrivals.insert(place, trail);
         }
         let moved_from = |path: &PathBuf| {
             let from = arrivals.get(path).filter(|trail| trail.exists).map(|trail| &trail.path);

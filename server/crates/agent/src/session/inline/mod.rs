@@ -16,14 +16,15 @@ use pillion_text::{Edit, Rope, Span, apply_all, line_edits, lines, to_lf, with_e
 use pillion_workspace::{FileChange, View, Workspace};
 
 use super::turn::{Halt, Turn};
-use crate::policy::{Access, Target};
+use crate::policy::{Access, Target, Verdict};
 use crate::settings::Model;
 use crate::tools::{self, Changes, Output, Tool, cannot};
-use crate::{CallStatus, Event, Mode, Place, Prompt, Session, TurnStatus, prompt, random_id};
+use crate::{CallStatus, Event, Place, Prompt, Session, TurnStatus, prompt, random_id};
 
 const MOST_SELECTED_BYTES: usize = 64 << 10;
 /// Of the file, on each side of the selection.
 const SURROUNDING_BYTES: usize = 12 << 10;
+const PROSE: [&str; 6] = ["md", "markdown", "mdx", "rst", "txt", "adoc"];
 
 #[derive(Clone, Debug)]
 pub struct InlineEdit {
@@ -35,9 +36,16 @@ pub struct InlineEdit {
     instructions: Vec<String>,
     /// An `ai:` comment, exactly as it stands in the selection.
     comment: Option<String>,
+    /// What the selection was before the first of the instructions.
+    replaced: String,
 }
 
 impl InlineEdit {
+    /// False once it has been rejected or undone.
+    fn stands_in(&self, view: &str) -> bool {
+        view[self.span_in(view).range()] != self.replaced
+    }
+
     /// Where its lines are in a later view of the file.
     fn span_in(&self, view: &str) -> Span {
         self.span.after(&line_edits(&self.base, view))
@@ -53,17 +61,20 @@ impl Session {
         instruction: &str,
         comment: Option<String>,
     ) -> Result<Prompt, String> {
-        let name = self.workspace.name(path);
-        let (base, span) = self.editable(path, lines.clone()).await?;
+        let target = Target::new(&self.workspace, &path.to_string_lossy());
+        let (path, name) = (&*target.resolved.clone(), self.workspace.name(&target.resolved));
+        let (base, span) = self.editable(&target, lines.clone()).await?;
         if span.is_empty() && !base.is_empty() {
             return Err(format!("{name} has no line {}.", lines.start()));
         }
         let last = self.state.lock().last_inline.clone();
-        let earlier = last.filter(|last| last.path == path && last.span_in(&base).collides(span));
-        let mut instructions = earlier.map(|last| last.instructions).unwrap_or_default();
+        let earlier = last
+            .filter(|last| last.path == path && last.span_in(&base).collides(span) && last.stands_in(&base));
+        let (mut instructions, replaced) = earlier
+            .map_or((Vec::new(), base[span.range()].to_owned()), |last| (last.instructions, last.replaced));
         instructions.push(instruction.to_owned());
         let lines = Some(lines).filter(|lines| *lines.end() != usize::MAX);
-        let edit = InlineEdit { path: path.to_owned(), base, span, instructions, comment };
+        let edit = InlineEdit { path: path.to_owned(), base, span, instructions, comment, replaced };
         inline_prompt(format!("/edit {} {instruction}", Place { name, lines }), edit)
     }
 
@@ -72,7 +83,11 @@ impl Session {
         let last = self.state.lock().last_inline.clone();
         let mut edit =
             last.ok_or("There is no inline edit to refine. Start one with /edit PATH:LINES TEXT.")?;
-        let (base, _) = self.editable(&edit.path, 1..=1).await?;
+        let (base, _) =
+            self.editable(&Target::new(&self.workspace, &edit.path.to_string_lossy()), 1..=1).await?;
+        if !edit.stands_in(&base) {
+            edit.instructions.clear();
+        }
         (edit.span, edit.base, edit.comment) = (edit.span_in(&base), base, None);
         edit.instructions.push(instruction.to_owned());
         inline_prompt(format!("/edit {instruction}"), edit)
@@ -88,13 +103,23 @@ impl Session {
     }
 
     /// Refuses before the model is sent anything what the gate would refuse after.
-    async fn editable(&self, path: &Path, lines: RangeInclusive<usize>) -> Result<(String, Span), String> {
-        let name = self.workspace.name(path);
-        if self.mode() == Mode::Plan {
-            return Err("Plan mode allows no edits. Change it with /mode.".to_owned());
-        }
-        if self.settings().hides(self.workspace.root(), path) {
-            return Err(format!("The settings hide {name} from the model."));
+    async fn editable(
+        &self,
+        target: &Target,
+        lines: RangeInclusive<usize>,
+    ) -> Result<(String, Span), String> {
+        let (path, name) = (&target.resolved, self.workspace.name(&target.resolved));
+        match [Access::Read(target.clone()), Access::Write(vec![target.clone()])]
+            .map(|access| self.judge(&access))
+        {
+            [Verdict::Forbidden(why), _] | [_, Verdict::Forbidden(why)] => {
+                return Err(format!("Cannot edit {name}: {}.", why.replace("from you", "from the model")));
+            }
+            // Choosing lines in an editor is the user's own word that the model may see them.
+            [Verdict::Ask { why, .. }, _] if self.workspace.buffers().text(path).is_none() => {
+                return Err(format!("Cannot edit {name} unasked: {}.", why.unwrap_or_default()));
+            }
+            _ => {}
         }
         let found =
             self.workspace.read_lines(path, lines).await.map_err(|error| cannot("edit", &name, &error))?;
@@ -113,9 +138,25 @@ fn inline_prompt(text: String, edit: InlineEdit) -> Result<Prompt, String> {
 }
 
 impl InlineEdit {
+    /// The selection's text, or a reply's, as whole lines with LF and without the comment.
     fn without_comment(&self, text: &str) -> String {
-        let comment = self.comment.as_deref().map(to_lf).unwrap_or_default();
-        format!("{}\n", without_ending(&to_lf(text))).replacen(&*comment, "", 1)
+        let mut text = format!("{}\n", without_ending(&to_lf(text)));
+        let Some(comment) = self.comment.as_deref().map(to_lf) else { return text };
+        // The same words may start a longer comment, and the selection may have this one twice.
+        let places = |text: &str| -> Vec<usize> {
+            let is_whole = |at: &usize| {
+                comment.ends_with('\n')
+                    || !comment.ends_with(char::is_alphanumeric)
+                    || text[at + comment.len()..].starts_with('\n')
+            };
+            text.match_indices(&*comment).map(|(at, _)| at).filter(is_whole).collect()
+        };
+        let (selected, found) =
+            (places(&format!("{}\n", to_lf(&self.base[self.span.range()]))), places(&text));
+        if let Some(&at) = found.first().filter(|_| found.len() >= selected.len()) {
+            text.replace_range(at..at + comment.len(), "");
+        }
+        text
     }
 
     /// A reply's text as whole lines to stand for the selection.
@@ -187,7 +228,13 @@ impl Turn<'_> {
             });
         }
         let selected = &edit.base[edit.span.range()];
-        let new = match reply::replacement(&completion.reply.text, selected).map(|new| edit.fitted(&new)) {
+        let is_prose = edit
+            .path
+            .extension()
+            .is_some_and(|kind| PROSE.iter().any(|prose| kind.eq_ignore_ascii_case(prose)));
+        let new = match reply::replacement(&completion.reply.text, selected, is_prose)
+            .map(|new| edit.fitted(&new))
+        {
             _ if edit.comment.is_some() && !completion.reply.calls.is_empty() => {
                 return self.hand_over(model, edit, completion).await;
             }
