@@ -199,7 +199,7 @@ pub struct Form {
     pub mode: u32,
 }
 
-/// One change to a file as the agent saw it.
+/// One change to a file, or for the causes up to `Withdrawal`, to its text with its proposals in place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub cause: Cause,
@@ -226,10 +226,10 @@ pub enum Cause {
     Proposal,
     Acceptance,
     Rejection,
+    Withdrawal,
     Edit,
     Reversion,
     Command,
-    Withdrawal,
     Rewind,
     Rename,
 }

@@ -142,8 +142,7 @@ fn an_edit_does_what_was_wanted_whatever_the_review_holds() {
             let wanted = mutated(rng, &view);
             let batch = line_edits(&view, &wanted);
             let landed = match rng.u8(..6) {
-                0 => hunks.apply(&batch, 1),
-                1 => hunks.take_back(&batch, 1, rng.bool()),
+                0 | 1 => hunks.apply(&batch, 1),
                 2 => {
                     hunks.propose(&batch, 1);
                     Vec::new()

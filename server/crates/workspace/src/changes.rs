@@ -30,7 +30,8 @@ pub enum Way<'a> {
     ProposeTogether,
     /// Into the buffer, through the client or to disk, whichever holds the file.
     Apply,
-    /// The same for a rewind. Only the files that are named get new hunks.
+    /// The same for a rewind, but of the real files, whatever is proposed for them. Only the files that
+    /// are named get new hunks.
     TakeBack(&'a [PathBuf]),
 }
 
@@ -56,6 +57,17 @@ impl Diff {
     pub(crate) fn of(draft: &Draft, old_end: Option<&Draft>) -> Self {
         let (from, old) = (old_end.map(|old| old.path.clone()), old_end.unwrap_or(draft).old_view.clone());
         Self { path: draft.path.clone(), from, old, new: draft.view() }
+    }
+
+    /// The same of the real files, without what is only proposed.
+    pub(crate) fn real(draft: &Draft, old_end: Option<&Draft>) -> Self {
+        let (from, old) = (old_end.map(|old| old.path.clone()), old_end.unwrap_or(draft).old_real());
+        Self {
+            path: draft.path.clone(),
+            from,
+            old,
+            new: draft.review.exists.then(|| draft.review.hunks.text().to_string()),
+        }
     }
 
     /// The file, and for a move the place that it left.
@@ -109,12 +121,15 @@ fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -
         Way::Apply => draft.apply(wanted, turn),
         Way::TakeBack(for_review) => draft.take_back(wanted, turn, for_review.contains(&change.path)),
     };
+    let current = |draft: &Draft| {
+        if matches!(way, Way::TakeBack(_)) { draft.old_real() } else { draft.old_view.clone() }
+    };
     let kind = if way.proposes() { HunkKind::Proposed } else { HunkKind::Applied };
     for change in changes {
         let source = change.from.as_ref().unwrap_or(&change.path);
         // Not there if it was carried out in an earlier attempt.
         let Some(old) = find(drafts, source) else { continue };
-        let wanted = change.merged(old.old_view.as_deref()).map_err(|error| error.at(source))?;
+        let wanted = change.merged(current(old).as_deref()).map_err(|error| error.at(source))?;
         let form = old.form().filter(|_| change.from.is_some()).or(change.form);
         // A file that moves again still comes from where it first was.
         let first_place = match old.review.fate(kind) {
@@ -123,13 +138,13 @@ fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -
         };
         // The proposals that move along are no younger for it.
         let moving = old.old_proposals.iter().filter(|_| change.from.is_some() && way.proposes());
-        let first_turn = moving.map(|(_, turn)| *turn).fold(turn, u32::min);
+        let first_turn = moving.map(|(_, hunk)| hunk.turn).fold(turn, u32::min);
         if change.from.is_some() {
             put(old, None, change, turn);
             old.link(kind, change.path.clone());
         }
         let Some(draft) = find(drafts, &change.path) else { continue };
-        if change.from.is_some() && draft.old_view.is_some() {
+        if change.from.is_some() && current(draft).is_some() {
             return Err(Error::Exists.at(&change.path));
         }
         put(draft, wanted.as_deref(), change, first_turn);
@@ -173,7 +188,7 @@ impl Workspace {
         for (draft, old_end) in done.iter().rev() {
             let back = [FileChange {
                 form: draft.form().filter(|_| !draft.review.exists),
-                ..Diff::of(draft, old_end.as_ref()).inverse()
+                ..Diff::real(draft, old_end.as_ref().filter(|old| old.existed)).inverse()
             }];
             let way = Way::TakeBack(&[]);
             if self

@@ -80,8 +80,8 @@ impl Workspace {
                 continue;
             }
             paths.push(path.clone());
-            let Ok(new) = self.read(&path).await.map(|view| view.map(|view| view.text)) else { continue };
-            // Steps are in the agent's view, which may hold proposals or unsaved text besides.
+            let Ok(new) = self.load(&path).await.map(|draft| draft.as_read().old_real()) else { continue };
+            // A buffer may hold unsaved text besides.
             let old = match (before, &after, &new) {
                 (Some(before), Some(after), Some(new)) => {
                     merge(after, &before, new).ok().or(Some(new.clone()))

@@ -26,8 +26,6 @@ pub struct Decided {
     pub fate: Option<Fate>,
     /// From one.
     pub line: usize,
-    /// Where it stood in the agent's view.
-    pub(crate) offset: usize,
 }
 
 /// Decides the chosen hunks of these drafts. The two ends of a move go together, or not at all.
@@ -49,7 +47,6 @@ pub(crate) fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, cho
             hunk: hunk.clone(),
             fate: file.fate(kind).map(|fate| fate.with(other.map(|other| other.path.clone()))),
             line: file.hunks.text().byte_to_line(hunk.span.start) + 1,
-            offset: file.hunks.in_view(hunk.span.start),
         };
         let draft = drafts.iter_mut().find(|draft| draft.path == file.path).expect("it came from there");
         draft.decided = hunks.map(decided).collect();

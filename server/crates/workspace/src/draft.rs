@@ -19,10 +19,8 @@ pub(crate) struct Draft {
     pub existed: bool,
     pub old_text: Rope,
     pub old_view: Option<String>,
-    /// The same without the hunks that are being accepted.
-    pub unaccepted: Option<Option<String>>,
-    /// Where each proposal stood in the old view, and its turn.
-    pub old_proposals: Vec<(Span, u32)>,
+    /// Each with where it stood in the old view.
+    pub old_proposals: Vec<(Span, Hunk)>,
     pub had_applied: bool,
     /// Turns the old text into the new.
     pub batch: Vec<Edit>,
@@ -44,8 +42,11 @@ impl Draft {
             existed: review.exists,
             old_text: review.hunks.text().clone(),
             old_view: None,
-            unaccepted: None,
-            old_proposals: review.hunks.proposals_in_view().map(|(span, hunk)| (span, hunk.turn)).collect(),
+            old_proposals: review
+                .hunks
+                .proposals_in_view()
+                .map(|(span, hunk)| (span, hunk.clone()))
+                .collect(),
             had_applied: review.has(HunkKind::Applied),
             review,
             source,
@@ -76,6 +77,11 @@ impl Draft {
         let proposed = self.review.swap_makes_file(HunkKind::Proposed).filter(|_| is_intact);
         (proposed.unwrap_or(self.review.exists) && !self.review.is_set_aside())
             .then(|| self.review.hunks.view())
+    }
+
+    /// The real file before the change, without what is only proposed.
+    pub fn old_real(&self) -> Option<String> {
+        self.existed.then(|| self.old_text.to_string())
     }
 
     pub fn form(&self) -> Option<Form> {
@@ -141,7 +147,6 @@ impl Draft {
 
     /// Makes the file what is wanted, as applied hunks.
     pub fn apply(&mut self, wanted: Option<&str>, turn: u32) {
-        let old = self.review.clone();
         if self.file().proposed.is_some() || wanted.is_none() {
             self.drop_all(HunkKind::Proposed);
         }
@@ -173,19 +178,6 @@ impl Draft {
         }
         (self.batch, self.review.exists) = (batch, wanted.is_some());
         self.cover_move(was_typed_in, first_turn);
-        // The proposals that it builds on land with it.
-        if old.has(HunkKind::Proposed) {
-            let left: Vec<HunkId> = self.review.hunks.iter().map(|hunk| hunk.id).collect();
-            self.accepting(old, |hunk| hunk.kind == HunkKind::Proposed && !left.contains(&hunk.id));
-        }
-    }
-
-    /// Notes which proposals of a review go into the file, and returns its hunks without them.
-    fn accepting(&mut self, mut review: FileReview, is_accepted: impl Fn(&Hunk) -> bool) -> Hunks {
-        review.file.hunks.remove(is_accepted);
-        let without = Self::new(&self.path, review, Source::default());
-        self.unaccepted = Some(without.old_view);
-        without.review.file.hunks
     }
 
     fn is_typed_in(&self) -> bool {
@@ -217,30 +209,22 @@ impl Draft {
             .map_or(text, |disk| disk.text.clone())
     }
 
-    /// Like `apply`, but proposals stay proposals, and unless `for_review` no new hunk is made.
+    /// Makes the real file what is wanted, whatever is proposed for it. Unless `for_review`, no new hunk is made.
     pub fn take_back(&mut self, wanted: Option<&str>, turn: u32, for_review: bool) {
-        match (wanted, &self.old_view) {
-            (Some(_), Some(_)) if !self.existed => self.propose(wanted, turn, false),
-            (Some(wanted), Some(view)) => {
-                let (batch, was_typed_in) = (line_edits(view, wanted), self.is_typed_in());
-                self.batch = self.file().hunks.take_back(&batch, turn, for_review);
-                self.cover_move(was_typed_in, turn);
-            }
-            _ => {
-                self.apply(wanted, turn);
-                if !for_review && (wanted.is_none() || !self.had_applied) {
-                    self.drop_all(HunkKind::Applied);
-                }
-            }
+        if let Some(wanted) = wanted.filter(|_| self.existed) {
+            let (batch, was_typed_in) = (line_edits(&self.old_text.to_string(), wanted), self.is_typed_in());
+            self.file().hunks.land(&batch, turn, for_review);
+            self.batch = batch;
+            return self.cover_move(was_typed_in, turn);
+        }
+        self.apply(wanted, turn);
+        if !for_review && (wanted.is_none() || !self.had_applied) {
+            self.drop_all(HunkKind::Applied);
         }
     }
 
     /// Accepts or reverts.
     pub fn swap(&mut self, kind: HunkKind, ids: &[HunkId]) {
-        if kind == HunkKind::Proposed {
-            let without = self.accepting(self.review.clone(), |hunk| ids.contains(&hunk.id));
-            self.decided.iter_mut().for_each(|one| one.offset = without.in_view(one.hunk.span.start));
-        }
         let (makes_file, existed) = (self.file().swap_makes_file(kind), self.existed);
         let file = self.file();
         let batch = file.hunks.swap(kind, ids);

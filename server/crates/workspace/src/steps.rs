@@ -1,27 +1,34 @@
-//! The record that a rewind runs backwards: each change to the agent's view of a file, and whose it was.
+//! The record that a rewind runs backwards: each change to a file or to its proposals, and whose it was.
 
 use std::path::PathBuf;
 
-use pillion_text::{Edit, Rope, line_edits};
+use pillion_text::{Edit, Hunk, Rope, line_edits};
 
 use crate::draft::Draft;
-use crate::{Decided, Diff, Form, Workspace};
+use crate::{Diff, Form, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// Each of its edits has the turn of the oldest proposal that it revises, if that is an earlier one.
     Proposal,
-    /// It starts from the view as it would be without the accepted hunks.
+    /// Its edits change nothing, and only say where the accepted hunks are. An `Edit` follows it.
     Acceptance,
     Rejection,
+    /// A rewind dropped proposals.
+    Withdrawal,
     Edit,
     Reversion,
     Command,
-    /// A rewind dropped proposals.
-    Withdrawal,
     Rewind,
     /// The user renamed the file.
     Rename,
+}
+
+impl Cause {
+    /// Whether its steps are of the agent's view, and not of the real file.
+    pub(crate) fn is_of_view(self) -> bool {
+        matches!(self, Self::Proposal | Self::Acceptance | Self::Rejection | Self::Withdrawal)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -59,46 +66,77 @@ impl Step {
         Self { turn, cause, path, from, before, exists, edits, owner: turn, form, was_in_review: false }
     }
 
-    pub(crate) fn of(turn: u32, cause: Cause, draft: &Draft, old_end: Option<&Draft>) -> Vec<Self> {
-        let old_view = |draft: &Draft| draft.unaccepted.clone().unwrap_or(draft.old_view.clone());
-        let step = |draft: &Draft, old_end: Option<&Draft>| {
-            let source = old_end.unwrap_or(draft);
-            let mut diff = Diff { old: old_view(source), ..Diff::of(draft, old_end) };
-            if diff.new.is_none() {
-                diff.old = diff.old.map(|text| draft.as_on_disk(text));
-            }
-            let diff = Some(diff).filter(|diff| diff.old != diff.new || diff.from.is_some())?;
-            let mut step =
-                Self { was_in_review: source.had_applied, ..Self::new(turn, cause, diff, draft.form()) };
-            // Typing that was replaced by the original is not the agent's work to bring back.
-            let owner = |one: &Decided| {
-                if one.hunk.conflicted && cause == Cause::Reversion { 0 } else { one.hunk.turn }
-            };
-            let revised = || source.old_proposals.iter().filter(|_| cause == Cause::Proposal);
-            let owners = source
-                .decided
-                .iter()
-                .chain(&draft.decided)
-                .map(owner)
-                .chain(revised().map(|(_, turn)| *turn));
-            step.owner = owners.min().unwrap_or(turn);
-            for (edit, turn) in &mut step.edits {
-                let nearest = source.decided.iter().min_by_key(|one| one.offset.abs_diff(edit.span.start));
-                let touched = revised().filter(|(span, _)| span.touches(edit.span)).map(|(_, turn)| *turn);
-                *turn = if old_end.is_some() {
-                    step.owner
-                } else {
-                    nearest.map_or(touched.fold(*turn, u32::min), owner)
-                };
-            }
-            Some(step)
-        };
-        match old_end {
-            Some(old) if old_view(old).is_some() && old.view().is_none() && old_view(draft).is_none() => {
-                step(draft, old_end).into_iter().collect()
-            }
-            _ => old_end.into_iter().chain([draft]).filter_map(|draft| step(draft, None)).collect(),
+    fn all_of(turn: u32, cause: Cause, draft: &Draft, old_end: Option<&Draft>) -> Vec<Self> {
+        let ends = || old_end.into_iter().chain([draft]);
+        if cause == Cause::Acceptance {
+            return ends()
+                .filter_map(|end| Self::marking(turn, end))
+                .chain(Self::all_of(turn, Cause::Edit, draft, old_end))
+                .collect();
         }
+        let diff = |draft: &Draft, old_end: Option<&Draft>| {
+            if cause.is_of_view() { Diff::of(draft, old_end) } else { Diff::real(draft, old_end) }
+        };
+        let has_left = |old: &&Draft| {
+            matches!(diff(old, None), Diff { old: Some(_), new: None, .. }) && diff(draft, None).old.is_none()
+        };
+        match old_end.filter(has_left) {
+            Some(old) => Self::of(turn, cause, diff(draft, old_end), draft, old).into_iter().collect(),
+            None => ends().filter_map(|end| Self::of(turn, cause, diff(end, None), end, end)).collect(),
+        }
+    }
+
+    /// `source` is the old end of a move, and otherwise the same draft.
+    fn of(turn: u32, cause: Cause, mut diff: Diff, draft: &Draft, source: &Draft) -> Option<Self> {
+        if diff.old == diff.new && diff.from.is_none() {
+            return None;
+        }
+        let stays = diff.from.is_none() && diff.old.is_some() && diff.new.is_some();
+        diff.old = diff.old.map(|text| if stays { text } else { source.as_on_disk(text) });
+        let mut step =
+            Self { was_in_review: source.had_applied, ..Self::new(turn, cause, diff, draft.form()) };
+        // Typing that was replaced by the original is not the agent's work to bring back.
+        let owner = |hunk: &Hunk| if hunk.conflicted && cause == Cause::Reversion { 0 } else { hunk.turn };
+        let decided = || source.decided.iter().chain(&draft.decided).map(|one| &one.hunk);
+        let is_concerned = |hunk: &Hunk| {
+            cause == Cause::Proposal || cause.is_of_view() && decided().any(|one| one.id == hunk.id)
+        };
+        let in_view = || source.old_proposals.iter().filter(|(_, hunk)| is_concerned(hunk));
+        step.owner = decided().chain(in_view().map(|(_, hunk)| hunk)).map(owner).min().unwrap_or(turn);
+        if stays && !cause.is_of_view() {
+            // The very batch, since among repeated lines a diff could put it elsewhere.
+            let owned = |edit: &Edit| {
+                (edit.clone(), decided().find(|hunk| hunk.span == edit.span).map_or(turn, owner))
+            };
+            step.edits = draft.batch.iter().map(owned).collect();
+            return Some(step);
+        }
+        for (edit, turn) in &mut step.edits {
+            let touched =
+                in_view().filter(|(span, _)| span.touches(edit.span)).map(|(_, hunk)| hunk.turn).min();
+            *turn = touched.filter(|_| stays).unwrap_or(if stays && cause == Cause::Proposal {
+                *turn
+            } else {
+                step.owner
+            });
+        }
+        Some(step)
+    }
+
+    /// Needed only where a later turn may have revised what is accepted.
+    fn marking(turn: u32, draft: &Draft) -> Option<Self> {
+        let is_accepted =
+            |hunk: &Hunk| hunk.turn < turn && draft.decided.iter().any(|one| one.hunk.id == hunk.id);
+        let accepted = draft.old_proposals.iter().filter(|(_, hunk)| is_accepted(hunk));
+        let edits: Vec<_> =
+            accepted.map(|(span, hunk)| (Edit::new(*span, &*hunk.other), hunk.turn)).collect();
+        let diff = Diff {
+            path: draft.path.clone(),
+            from: None,
+            old: draft.old_view.clone(),
+            new: draft.old_view.clone(),
+        };
+        (!edits.is_empty()).then(|| Self { edits, ..Self::new(turn, Cause::Acceptance, diff, None) })
     }
 
     /// The text that it leaves, which is empty for a file that is gone.
@@ -131,7 +169,7 @@ impl Workspace {
     }
 
     pub(crate) fn record(&self, draft: &Draft, old_end: Option<&Draft>, cause: Cause) {
-        self.add_steps(Step::of(self.turn(), cause, draft, old_end));
+        self.add_steps(Step::all_of(self.turn(), cause, draft, old_end));
     }
 
     pub(crate) fn add_steps(&self, steps: impl IntoIterator<Item = Step>) {

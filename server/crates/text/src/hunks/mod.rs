@@ -141,7 +141,7 @@ impl Hunks {
     }
 
     /// Where a place in the text is in `view()`.
-    pub fn in_view(&self, offset: usize) -> usize {
+    fn in_view(&self, offset: usize) -> usize {
         let above = self.proposed.iter().filter(|hunk| !hunk.conflicted && hunk.span.end <= offset);
         offset.saturating_add_signed(above.filter(|hunk| hunk.span.start < offset).map(Hunk::growth).sum())
     }

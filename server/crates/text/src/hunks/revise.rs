@@ -1,7 +1,7 @@
 //! Takes the agent's edits into the hunks. Only the hunks that an edit touches are made anew, so the
 //! rest keep their ids and their shapes.
 //!
-//! Every batch here is of whole lines, in the offsets of `view()`.
+//! Every batch here is of whole lines, and unless it says otherwise, in the offsets of `view()`.
 
 use super::{Hunk, HunkKind, Hunks};
 use crate::{Edit, Span, apply_all, line_edits};
@@ -64,20 +64,6 @@ impl Hunks {
             landing.extend(self.edits_for(&group, line_edits));
         }
         self.land(&landing, turn, true);
-        landing
-    }
-
-    /// Like `apply`, for taking edits back: a proposal that the batch touches stays a proposal, and
-    /// unless `for_review`, no hunk is made where there was none.
-    pub fn take_back(&mut self, batch: &[Edit], turn: u32, for_review: bool) -> Vec<Edit> {
-        let mut landing = Vec::new();
-        for group in self.groups(HunkKind::Proposed, batch) {
-            match group.hunks.is_empty() {
-                true => landing.push(Edit::new(group.span, group.wanted)),
-                false => self.repropose(&group, turn, line_edits),
-            }
-        }
-        self.land(&landing, turn, for_review);
         landing
     }
 
@@ -161,13 +147,13 @@ impl Hunks {
         }
     }
 
-    /// Makes a batch in the text, in the text's offsets, and joins it with the applied hunks.
-    fn land(&mut self, batch: &[Edit], turn: u32, for_review: bool) {
+    /// Makes a batch in the text, in the text's offsets, and joins it with the applied hunks. Unless
+    /// `for_review`, no hunk is made where there was none. A proposal in its way goes.
+    pub fn land(&mut self, batch: &[Edit], turn: u32, for_review: bool) {
         for group in self.groups(HunkKind::Applied, batch).into_iter().rev() {
             let before = group.swapped(&self.slice(group.span));
             self.applied.retain(|hunk| group.hunks.iter().all(|revised| revised.id != hunk.id));
             for edit in batch.iter().rev().filter(|edit| edit.span.touches(group.span)) {
-                // Only conflicted hunks are left to be in the way.
                 for hunks in [&mut self.applied, &mut self.proposed] {
                     hunks.retain(|hunk| !hunk.is_whole_file && !hunk.span.collides(edit.span));
                 }

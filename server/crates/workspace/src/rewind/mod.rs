@@ -5,7 +5,7 @@ mod trail;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use pillion_text::HunkKind;
+use pillion_text::{HunkKind, merge};
 
 use self::trail::{Outcome, Trails, Views};
 use crate::draft::Draft;
@@ -46,7 +46,7 @@ impl FileRewind {
     pub fn beyond(&self, lesser: &Self) -> Vec<Diff> {
         let mut views = self.views.clone();
         views.retain(|path, _| lesser.views.contains_key(path));
-        diffs(&lesser.views, &views, [].into_iter())
+        diffs(&lesser.views, &views, &[])
     }
 }
 
@@ -58,44 +58,56 @@ impl Workspace {
         let drafts = || withdrawal.iter().flat_map(|(draft, old_end)| old_end.iter().chain([draft]));
         let named = steps.iter().flat_map(|step| step.from.iter().chain([&step.path]));
         let paths: BTreeSet<PathBuf> = named.chain(drafts().map(|draft| &draft.path)).cloned().collect();
-        let (mut now, mut kept) = (Views::new(), Vec::new());
+        let (mut real, mut now, mut kept) = (Views::new(), Views::new(), Vec::new());
         for path in paths {
-            match self.read(&path).await {
-                Ok(view) => drop(now.insert(path, view.map(|view| view.text))),
+            match self.load(&path).await.map(Draft::as_read) {
+                Ok(draft) => {
+                    drop((real.insert(path.clone(), draft.old_real()), now.insert(path, draft.old_view)))
+                }
                 Err(error) => kept.push((path, Kept::Unreadable(error.to_string()))),
             }
         }
         let mut views = now.clone();
-        for draft in drafts().filter(|draft| now.contains_key(&draft.path)) {
-            // The review may stand on a buffer that the disk has left behind.
-            let (old, new, now) = (&draft.old_view, draft.view(), &now[&draft.path]);
-            let over_disk = old.as_ref().zip(new.as_ref()).zip(now.as_ref());
-            let merged =
-                over_disk.map(|((old, new), now)| pillion_text::merge(old, new, now).unwrap_or(now.clone()));
-            views.insert(draft.path.clone(), merged.or(new));
-        }
+        // The review may stand on a buffer that the disk has left behind.
+        drafts().for_each(|draft| carry_over(&mut views, &Diff::of(draft, None)));
         let withdrawn = drafts().map(|draft| draft.decided.len()).sum();
 
         blocking(move || {
-            let mut trails = Trails::default();
+            let (mut of_files, mut of_proposals, mut dropped) = <(Trails, Trails, Trails)>::default();
             // What a command changed is otherwise found as the user's own work is.
-            steps
-                .iter()
-                .filter(|step| with_commands || step.cause != Cause::Command)
-                .for_each(|step| trails.take(step, turn));
-            let mut landed_views = views.clone();
-            let taken_back = trails.landed().resolve(&mut landed_views);
-            let mut all = trails.resolve(&mut views);
-            // Undoing a rewind proposes again what it withdrew.
-            let mut dropped = Trails::default();
-            for step in steps.iter().filter(|step| step.cause == Cause::Withdrawal && step.owner < turn) {
-                dropped.take(&Step { cause: Cause::Proposal, ..step.clone() }, turn);
+            for step in steps.iter().filter(|step| with_commands || step.cause != Cause::Command) {
+                if !step.cause.is_of_view() {
+                    of_files.take_real(step, turn);
+                }
+                if step.cause.is_of_view() || step.cause == Cause::Rename {
+                    of_proposals.take_proposed(step, turn);
+                }
+                // Undoing a rewind proposes again what it withdrew.
+                if step.cause == Cause::Withdrawal {
+                    dropped.take_proposed(&Step { cause: Cause::Proposal, ..step.clone() }, turn);
+                }
             }
-            all.changes.append(&mut dropped.resolve(&mut views).changes);
-            let proposed_again =
-                diffs(&landed_views, &views, all.changes.iter()).into_iter().map(Diff::into_change).collect();
-            kept.append(&mut all.kept);
-            let diffs = diffs(&now, &views, all.changes.iter());
+            let ([accepted, proposed], mut texts) = (of_proposals.split(), real.clone());
+            let mut taken_back = of_files.resolve(&mut texts);
+            taken_back.take_in(accepted.resolve(&mut texts));
+            let change = |diff: Diff| {
+                let form = taken_back
+                    .changes
+                    .iter()
+                    .find(|change| change.path == diff.path)
+                    .and_then(|change| change.form);
+                FileChange { form, ..diff.into_change() }
+            };
+            taken_back.changes = diffs(&real, &texts, &taken_back.changes).into_iter().map(change).collect();
+            diffs(&real, &texts, &[]).iter().for_each(|diff| carry_over(&mut views, diff));
+
+            let (landed, mut moves) = (views.clone(), taken_back.changes.clone());
+            moves.extend(
+                [proposed, dropped].into_iter().flat_map(|trails| trails.resolve(&mut views).changes),
+            );
+            let proposed_again = diffs(&landed, &views, &moves).into_iter().map(Diff::into_change).collect();
+            kept.append(&mut taken_back.kept);
+            let diffs = diffs(&now, &views, &moves);
             FileRewind { turn, taken_back, proposed_again, views, diffs, withdrawn, kept }
         })
         .await
@@ -139,11 +151,22 @@ impl Workspace {
     }
 }
 
-fn diffs<'a>(now: &Views, then: &Views, changes: impl Iterator<Item = &'a FileChange>) -> Vec<Diff> {
+/// Makes a change to one text of a file in another text of it.
+fn carry_over(views: &mut Views, Diff { path, old, new, .. }: &Diff) {
+    let Some(view) = views.get_mut(path) else { return };
+    *view = match (old, new, &*view) {
+        (Some(old), Some(new), Some(view)) => Some(merge(old, new, view).unwrap_or(view.clone())),
+        _ => new.clone(),
+    };
+}
+
+/// `changes` say which files move.
+fn diffs(now: &Views, then: &Views, changes: &[FileChange]) -> Vec<Diff> {
     let is_to_come = |(from, to): &(&PathBuf, &PathBuf)| {
         now[*from].is_some() && then[*from].is_none() && now[*to].is_none() && then[*to].is_some()
     };
     let moves: Vec<(&PathBuf, &PathBuf)> = changes
+        .iter()
         .filter_map(|change| change.from.as_ref().zip(Some(&change.path)))
         .filter(is_to_come)
         .collect();

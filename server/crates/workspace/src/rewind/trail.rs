@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pillion_text::{Edit, Hunk, Hunks, Rope, Span, apply_all};
+use pillion_text::{Edit, Hunks, Rope};
 
 use super::Kept;
 use crate::{Cause, FileChange, Form, Step};
 
-/// Each file's text as the agent sees it. A file that cannot be read has no entry.
+/// Each file's text, or the agent's view of it. A file that cannot be read has no entry.
 pub(super) type Views = BTreeMap<PathBuf, Option<String>>;
 
 /// In place of a turn, a trail's hunks say whether they were ever in the file. Where two join, the lower wins.
@@ -29,7 +29,7 @@ struct Trail {
     for_review: Option<bool>,
     /// The agent wrote over lines that held both its own work and the user's.
     is_mixed: bool,
-    /// Its making, moving or deleting was more than a proposal.
+    /// Its proposed making, moving or deleting has been accepted.
     has_landed: bool,
 }
 
@@ -40,6 +40,12 @@ impl Trail {
         let old_conflicts = conflicts(&self.hunks);
         self.hunks.apply(std::slice::from_ref(edit), standing);
         self.is_mixed |= conflicts(&self.hunks) < old_conflicts;
+    }
+
+    /// Makes an edit by which the user refused the agent's work there, which then stays refused.
+    fn refuse(&mut self, edit: &Edit) {
+        self.hunks.remove(|hunk| hunk.span.touches(edit.span));
+        self.hunks.follow(edit);
     }
 
     fn stays(&self) -> bool {
@@ -57,75 +63,71 @@ pub(super) struct Outcome {
     pub kept: Vec<(PathBuf, Kept)>,
 }
 
+impl Outcome {
+    pub fn take_in(&mut self, other: Self) {
+        self.changes.extend(other.changes);
+        self.kept.extend(other.kept);
+    }
+}
+
 impl Trails {
-    /// Takes a step of a rewind to before `turn`.
-    ///
-    /// A proposal of that turn or a later one needs no trail: the rewind withdraws it, and if it was
-    /// accepted, that is a step of its own. Only a change to an earlier proposal must be traced back.
-    pub fn take(&mut self, step: &Step, turn: u32) {
-        let (is_later, changes_file) =
-            (|owner| owner >= turn, step.from.is_some() || step.exists != step.before.is_some());
-        match step.cause {
-            Cause::Proposal | Cause::Rejection | Cause::Withdrawal if is_later(step.owner) => {}
-            Cause::Rename => {
-                for trail in self.0.iter_mut().filter(|trail| Some(&trail.path) == step.from.as_ref()) {
-                    let is_at_origin = trail.origin.as_ref() == Some(&trail.path);
-                    trail.path.clone_from(&step.path);
-                    trail.origin = if is_at_origin { Some(step.path.clone()) } else { trail.origin.take() };
-                }
+    /// Takes a step of the real files, for a rewind to before `turn`.
+    pub fn take_real(&mut self, step: &Step, turn: u32) {
+        if step.cause == Cause::Rename {
+            return self.rename(step);
+        }
+        let trail = self.at(step);
+        for (edit, owner) in step.edits.iter().rev() {
+            // A reversion cancels an edit out. If that has been lost track of, it must not bring it back.
+            let is_lost = || trail.hunks.iter().any(|hunk| hunk.conflicted && hunk.span.touches(edit.span));
+            match step.cause == Cause::Reversion {
+                true if *owner < turn || is_lost() => trail.refuse(edit),
+                false if *owner < turn => trail.hunks.follow(edit),
+                _ => trail.undo(edit, LANDED),
             }
-            // An earlier proposal is accepted, and so is whatever has been made of it since.
-            Cause::Acceptance if changes_file && !is_later(step.owner) => {
+        }
+        self.finish(step, step.owner >= turn);
+    }
+
+    /// Takes a step of the proposals. Those of `turn` and later need no trail: the rewind withdraws them,
+    /// and accepting one is a step of the real file. Only a change to an earlier one must be traced back.
+    pub fn take_proposed(&mut self, step: &Step, turn: u32) {
+        match step.cause {
+            Cause::Rename => self.rename(step),
+            Cause::Acceptance => {
                 for trail in self.0.iter_mut().filter(|trail| trail.path == step.path) {
-                    trail.hunks.reassign(Span::new(0, usize::MAX), LANDED);
+                    trail.hunks.follow_to(&step.before.clone().unwrap_or_default());
+                    step.edits.iter().for_each(|(edit, _)| trail.hunks.reassign(edit.span, LANDED));
                     trail.has_landed = true;
                 }
             }
-            Cause::Acceptance => {
-                let (later, earlier): (Vec<_>, Vec<_>) =
-                    step.edits.iter().cloned().partition(|(_, owner)| is_later(*owner));
-                let earlier: Vec<Edit> = earlier.into_iter().map(|(edit, _)| edit).collect();
-                let before =
-                    step.before.as_ref().map(|text| Rope::from(apply_all(&text.to_string(), &earlier)));
-                let trail = self.at(step, before.as_ref());
-                earlier.iter().for_each(|edit| trail.hunks.reassign(edit.span.after(&earlier), LANDED));
-                later.iter().rev().for_each(|(edit, _)| {
-                    trail.undo(&Edit::new(edit.span.after(&earlier), &*edit.text), LANDED)
-                });
-                self.finish(step, true, changes_file);
-            }
+            _ if step.owner >= turn => {}
             cause => {
-                let trail = self.at(step, step.before.as_ref());
+                let trail = self.at(step);
                 for (edit, owner) in step.edits.iter().rev() {
-                    match (cause, is_later(*owner)) {
-                        (Cause::Proposal, false) => trail.undo(edit, PROPOSED),
-                        (Cause::Edit | Cause::Command | Cause::Rewind, true) => trail.undo(edit, LANDED),
-                        // It cancels an edit out. If that has been lost track of, it must not bring it back.
-                        (Cause::Reversion, true)
-                            if !trail
-                                .hunks
-                                .iter()
-                                .any(|hunk| hunk.conflicted && hunk.span.touches(edit.span)) =>
-                        {
-                            trail.undo(edit, LANDED)
-                        }
-                        _ => {
-                            let is_refused = |hunk: &Hunk| {
-                                cause == Cause::Reversion || cause != Cause::Proposal && hunk.turn == PROPOSED
-                            };
-                            trail.hunks.remove(|hunk| hunk.span.touches(edit.span) && is_refused(hunk));
-                            trail.hunks.follow(edit);
-                        }
+                    match cause == Cause::Proposal {
+                        _ if *owner >= turn => trail.hunks.follow(edit),
+                        true => trail.undo(edit, PROPOSED),
+                        false => trail.refuse(edit),
                     }
                 }
-                self.finish(step, cause == Cause::Proposal || is_later(step.owner), changes_file);
+                self.finish(step, cause == Cause::Proposal);
             }
         }
     }
 
+    fn rename(&mut self, step: &Step) {
+        for trail in self.0.iter_mut().filter(|trail| Some(&trail.path) == step.from.as_ref()) {
+            if trail.origin == step.from {
+                trail.origin = Some(step.path.clone());
+            }
+            trail.path.clone_from(&step.path);
+        }
+    }
+
     /// The trail of a step's file, brought up to its text before the step, and put last.
-    fn at(&mut self, step: &Step, before: Option<&Rope>) -> &mut Trail {
-        let was_at = step.from.as_ref().unwrap_or(&step.path);
+    fn at(&mut self, step: &Step) -> &mut Trail {
+        let (was_at, before) = (step.from.as_ref().unwrap_or(&step.path), step.before.as_ref());
         let known = self.0.iter().rposition(|trail| trail.path == *was_at).map(|at| self.0.remove(at));
         // If the user has made or deleted the file meanwhile, that stands.
         let mut trail = known.filter(|trail| trail.exists == before.is_some()).unwrap_or_else(|| Trail {
@@ -138,10 +140,10 @@ impl Trails {
     }
 
     /// Takes the last trail to where the step leaves its file.
-    fn finish(&mut self, step: &Step, is_undone: bool, changes_file: bool) {
+    fn finish(&mut self, step: &Step, is_undone: bool) {
+        let changes_file = step.from.is_some() || step.exists != step.before.is_some();
         let Some(mut trail) = self.0.pop() else { return };
         if is_undone {
-            trail.has_landed |= changes_file && step.cause != Cause::Proposal;
             trail.for_review.get_or_insert(step.cause == Cause::Rewind && step.was_in_review);
         } else if changes_file && !step.exists {
             return;
@@ -156,12 +158,16 @@ impl Trails {
         });
     }
 
-    /// Without what was only ever proposed. Taking that back must change proposals, and no file.
-    pub fn landed(&self) -> Self {
-        let mut trails = self.0.clone();
-        trails.retain(|trail| trail.has_landed || trail.stays());
-        trails.iter_mut().for_each(|trail| drop(trail.hunks.remove(|hunk| hunk.turn == PROPOSED)));
-        Self(trails)
+    /// Of the proposals' trails: what has been accepted since, and what is still only proposed.
+    pub fn split(self) -> [Self; 2] {
+        [LANDED, PROPOSED].map(|standing| {
+            let mut trails = self.0.clone();
+            trails.retain(|trail| trail.stays() || trail.has_landed == (standing == LANDED));
+            for trail in trails.iter_mut().filter(|trail| trail.stays()) {
+                trail.hunks.remove(|hunk| hunk.turn != standing);
+            }
+            Self(trails)
+        })
     }
 
     /// The changes that take the trails back, which are also made in `views`.
