@@ -64,10 +64,14 @@ fn differences(old: &[&str], new: &[&str]) -> Vec<Block> {
     settled
 }
 
+/// Whether a line is more than blanks and ASCII punctuation, which any place in a file may have.
+pub(crate) fn has_words(line: &&str) -> bool {
+    line.contains(|c: char| c.is_alphanumeric() || !c.is_ascii() && !c.is_whitespace())
+}
+
 /// A diff may match a brace or a blank line across a changed line, and so put its old and its new form in
 /// two stretches. Taking only one of those would lose the line or double it, so this joins them.
 fn rejoined(blocks: Vec<Block>, old: &[&str], new: &[&str]) -> Vec<Block> {
-    let has_words = |line: &&str| line.contains(char::is_alphanumeric);
     let strays_into = |(removed, added): &Block, (_, other): &Block| {
         let has_like =
             |line: &str, side: &Range<usize>| new[side.clone()].iter().any(|new| are_alike(line, new));

@@ -3,7 +3,7 @@
 use ropey::Rope;
 
 use super::{Hunk, HunkKind, Hunks};
-use crate::diff::tracking_edits;
+use crate::diff::{has_words, tracking_edits};
 use crate::{Edit, Span, line_ending, same_text, with_endings_of};
 
 impl Hunks {
@@ -101,7 +101,6 @@ impl Hunk {
         self.is_orphaned |=
             self.original.is_empty() && edit.span.start < self.span.start && self.span.end < edit.span.end;
         // Its lines have been put there in another form, and a swap would double them.
-        let has_words = |line: &&str| line.contains(char::is_alphanumeric);
         self.is_orphaned |= self.original.is_empty()
             && edit
                 .text
