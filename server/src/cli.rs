@@ -1,8 +1,10 @@
 //! The command line.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use pillion_agent::settings::Level;
 use pillion_agent::{Mode, Rule};
 
 use crate::settings::Overrides;
@@ -35,6 +37,17 @@ pub enum Command {
     /// Look through past conversations
     #[command(subcommand)]
     Sessions(Sessions),
+    /// Let a project's own settings and hooks take effect, until they change
+    Trust(Trust),
+}
+
+#[derive(Args)]
+pub struct Trust {
+    /// The folder that holds .pillion [default: the current one]
+    pub folder: Option<PathBuf>,
+    /// Take the trust back
+    #[arg(long)]
+    pub revoke: bool,
 }
 
 #[derive(Args, Clone)]
@@ -45,6 +58,9 @@ pub struct Choices {
     /// plan, suggest, auto-edit or full-auto
     #[arg(long)]
     mode: Option<Mode>,
+    /// read-only, workspace-write or off
+    #[arg(long, value_name = "LEVEL")]
+    sandbox: Option<Level>,
 }
 
 #[derive(Args)]
@@ -133,9 +149,9 @@ pub struct Rewind {
 }
 
 impl From<Choices> for Overrides {
-    fn from(Choices { model, mode }: Choices) -> Self {
+    fn from(Choices { model, mode, sandbox }: Choices) -> Self {
         let from_variable = || std::env::var("PILLION_MODEL").ok().filter(|model| !model.trim().is_empty());
-        Self { model: model.or_else(from_variable), mode, ..Self::default() }
+        Self { model: model.or_else(from_variable), mode, sandbox, ..Self::default() }
     }
 }
 

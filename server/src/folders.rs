@@ -31,6 +31,10 @@ impl Folders {
         self.data.join("history.db")
     }
 
+    pub fn trust_file(&self) -> PathBuf {
+        self.data.join("trusted.json")
+    }
+
     pub fn log_file(&self) -> PathBuf {
         self.data.join("pillion.log")
     }

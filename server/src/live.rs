@@ -8,6 +8,7 @@ use pillion_agent::{Engine, Error, Frontend, SPECIAL_MENTIONS, Session, mention_
 use pillion_text::Columns;
 use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 
+use crate::acp::relay::Relay;
 use crate::rpc::Peer;
 
 /// What the LSP and ACP doors have in common.
@@ -28,10 +29,8 @@ pub trait Door: Frontend {
     fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
         self.live().all().pop().ok_or("No session is open.".to_owned())
     }
-    /// Whether the client understands `session/update`.
-    fn takes_updates(&self) -> bool {
-        true
-    }
+    /// For a client that understands `session/update`.
+    fn relay(&self) -> Option<&Relay>;
     /// The client has turned to this session.
     fn select(self: Arc<Self>, _session: Arc<Session>) -> futures_util::future::BoxFuture<'static, ()> {
         Box::pin(async {})
@@ -76,7 +75,7 @@ impl Live {
             kept.take_if(|(folder, _)| folder != root);
             kept.get_or_insert_with(|| (root.to_owned(), Arc::new(FileIndex::new(root.to_owned())))).1.clone()
         };
-        let (settings, root) = (self.engine.settings.load().unwrap_or_default(), root.to_owned());
+        let (settings, root) = (self.engine.settings.load(root).unwrap_or_default(), root.to_owned());
         let Found { items, truncated } =
             index.rank(query, limit, move |path| settings.hides(&root, path)).await;
         let special = SPECIAL_MENTIONS.into_iter().filter(|(name, _)| name.starts_with(query));

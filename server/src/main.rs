@@ -18,6 +18,7 @@ mod settings;
 mod slash;
 mod terminal;
 mod transcript;
+mod trust;
 mod wording;
 
 use std::process::ExitCode;
@@ -25,7 +26,6 @@ use std::sync::Arc;
 
 use clap::Parser;
 use pillion_agent::{Engine, Mode};
-use pillion_process::supervisor;
 use pillion_store::Store;
 
 use crate::cli::{Cli, Command};
@@ -34,8 +34,8 @@ use crate::settings::{Overrides, SettingsFile};
 use crate::terminal::Exit;
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == supervisor::ARGUMENT) {
-        return supervisor::main();
+    if let Some(exit) = pillion_process::helper::run() {
+        return exit;
     }
     let command = Cli::parse().command;
     let folders = match Folders::find() {
@@ -55,7 +55,7 @@ fn main() -> ExitCode {
 
 async fn run(command: Command, folders: &Folders) -> Exit {
     let engine = |overrides: Overrides, default_mode| -> Arc<Engine> {
-        let settings = SettingsFile::new(folders.settings_file(), overrides);
+        let settings = SettingsFile::new(folders, overrides);
         Engine::new(Box::new(settings), Store::new(folders.history_file()), default_mode)
     };
     match command {
@@ -64,6 +64,7 @@ async fn run(command: Command, folders: &Folders) -> Exit {
         }
         Command::Acp { choices } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
         Command::Exec(arguments) => exec::run(engine(arguments.overrides(), Mode::AutoEdit), arguments).await,
+        Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
         Command::Sessions(command) => {
             history::run(&engine(Overrides::default(), Mode::Suggest), command).await
         }

@@ -51,8 +51,11 @@ impl Transcript {
                     self.stream(text);
                 }
             }
+            Event::CallEnded(card, outcome) if card.is_users => {
+                self.remark(&own_command_output(card, outcome))
+            }
             Event::CallEnded(card, outcome) => self.item(&call_line(card, outcome)),
-            Event::Notice(text) => self.remark(text),
+            Event::Notice(text) | Event::Remark(text) => self.remark(text),
             Event::TaskEnded(task) => self.remark(&task_line(task)),
             Event::TurnEnded(ending) => match ending_line(ending) {
                 Some(line) => self.remark(&line),
@@ -127,6 +130,12 @@ pub fn call_line(card: &Card, outcome: &Outcome) -> String {
         "" => format!("{mark} {}", card.title),
         gist => format!("{mark} {}: {gist}", card.title),
     }
+}
+
+/// The user ran it to see this.
+pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
+    let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
+    call_line(card, outcome) + &output.map(|text| format!("\n{}", fenced("", text))).unwrap_or_default()
 }
 
 pub fn task_line(task: &Task) -> String {

@@ -1,11 +1,17 @@
 //! The words for approvals, the same in every editor.
 
-use pillion_agent::{Answer, Approval, Question, Rule};
+use pillion_agent::settings::Project;
+use pillion_agent::{Answer, Approval, CallKind, Question, Rule, exactly};
+
+use crate::transcript::fenced;
+
+const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
 
 /// What the call waits for, if there is more to say than that it needs approval.
 pub fn waiting_for(question: &Question) -> Option<String> {
     match question {
-        Question::Permission { why, .. } => why.map(str::to_owned),
+        Question::Permission { why, .. } => why.clone(),
+        Question::Trust(_) => None,
         Question::Undecided { files } => Some(format!("first review {}", files.join(", "))),
         Question::Unsaved { files } => Some(format!("first save {}", files.join(", "))),
     }
@@ -14,6 +20,7 @@ pub fn waiting_for(question: &Question) -> Option<String> {
 /// One line that says what waits, and for what.
 pub fn approval_line(approval: &Approval) -> String {
     match (waiting_for(&approval.question), &approval.question) {
+        (_, Question::Trust(_)) => format!("Trust? {}", approval.card.title),
         (None, _) => format!("Allow? {}", approval.card.title),
         (Some(why), Question::Permission { .. }) => format!("Allow ({why})? {}", approval.card.title),
         (Some(first), _) => format!("Waiting, {first}: {}", approval.card.title),
@@ -26,16 +33,38 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
         (Answer::Always, Question::Permission { always, .. }) => {
             format!("Always allow {}", always.iter().map(Rule::to_string).collect::<Vec<_>>().join(", "))
         }
+        (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
         (Answer::Once | Answer::Always, _) => "Allow once".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
         (Answer::RunAsIs, _) => "Run as is".to_owned(),
-        (Answer::Deny { .. }, _) => "Deny".to_owned(),
+        (Answer::Trust, _) => "Trust".to_owned(),
+        (Answer::Deny { .. } | Answer::Nobody { .. }, _) => "Deny".to_owned(),
     }
 }
 
-/// The whole command, or the input for one, which a title may have had to shorten.
-pub fn command(approval: &Approval) -> Option<&str> {
-    ["command", "input"].iter().find_map(|name| approval.card.input[name].as_str())
+/// Markdown for all that a title has no room for: the whole command or input, and where it would run.
+pub fn details(approval: &Approval) -> Vec<String> {
+    let command = ["command", "input"].iter().filter(|_| approval.card.kind == CallKind::Execute);
+    let command = command.filter_map(|name| approval.card.input[name].as_str());
+    let mut details: Vec<_> =
+        command.map(|text| fenced("sh", &exactly(text, MOST_SHOWN_CHARACTERS))).collect();
+    match &approval.question {
+        Question::Permission { facts, .. } if !facts.is_empty() => details.push(fenced("", &facts.join("\n"))),
+        Question::Trust(project) => details.push(format!(
+            "They can run commands outside the sandbox, allow others, and choose where your code and keys go.\n\n{}",
+            project_settings(project)
+        )),
+        _ => {}
+    }
+    details
+}
+
+/// Markdown for all that trusting a project covers.
+pub fn project_settings(project: &Project) -> String {
+    let text = project.problem.clone().unwrap_or(pillion_text::to_lf(&project.text).to_string());
+    let others =
+        project.others.iter().map(|name| format!("\n# and {}", name.escape_debug())).collect::<String>();
+    fenced("toml", &exactly(&format!("# .pillion/config.toml{others}\n{text}"), usize::MAX))
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

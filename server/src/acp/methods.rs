@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
-use pillion_agent::{Event, Prompt, Session, TurnStatus, replay};
+use pillion_agent::{CallStatus, Event, Prompt, Session, TurnStatus, replay};
 use pillion_store::{Page, Summary};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
@@ -124,7 +124,7 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, with_mcp_servers: bo
 }
 
 fn send(door: &dyn Door, session: &Session, update: SessionUpdate) {
-    if door.takes_updates() {
+    if door.relay().is_some() {
         updates::send(&door.live().peer, session, update);
     }
 }
@@ -135,6 +135,14 @@ async fn replay_to_client(door: &dyn Door, session: &Session) -> Result<(), Erro
             Event::Prompt(text) => vec![SessionUpdate::UserMessageChunk(updates::chunk(text))],
             Event::TurnEnded(ending) => {
                 ending_line(ending).iter().map(|line| updates::remark(line)).collect()
+            }
+            Event::CallStarted(card) if card.is_users => {
+                let typed = format!("!{}", card.input["command"].as_str().unwrap_or_default());
+                [
+                    vec![SessionUpdate::UserMessageChunk(updates::chunk(typed))],
+                    updates::translate(session, &event),
+                ]
+                .concat()
             }
             event => updates::translate(session, event),
         };
@@ -166,6 +174,15 @@ async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
 async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
     let session = find(&*door, &request.session_id)?;
     let prompt = content::prompt(request.prompt, session.workspace()).map_err(invalid)?;
+    if let Some(command) = slash::own_command(&prompt.text) {
+        let outcome = session.run_own_command(command).await;
+        let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);
+        return result(acp::PromptResponse::new(if is_cancelled {
+            StopReason::Cancelled
+        } else {
+            StopReason::EndTurn
+        }));
+    }
     let prompt = match slash::parse(&prompt.text) {
         Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(invalid)?,
         Some((name, argument)) => {
@@ -180,7 +197,7 @@ async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
 
 /// Runs a turn, and answers as `session/prompt` does.
 pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) -> Outcome {
-    let is_first = session.title().is_empty();
+    let is_first = session.title().is_empty() || session.title().starts_with('!');
     if is_first {
         // Zed can miss an update that comes straight after `session/new`.
         send(&*door, &session, updates::commands());

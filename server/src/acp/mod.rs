@@ -2,6 +2,7 @@
 
 mod content;
 mod files;
+mod live_output;
 pub mod methods;
 mod options;
 pub mod relay;
@@ -18,7 +19,7 @@ use pillion_agent::{Engine, Event, Frontend, Session};
 use pillion_workspace::{Buffers, ClientFiles, Workspace, resolve};
 use serde_json::{Value, json};
 
-use self::relay::{Relay, Withdrawal};
+use self::relay::{Client, Relay};
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Handler, Outcome, Peer};
 use crate::terminal::Exit;
@@ -33,7 +34,7 @@ struct AcpDoor {
 
 pub async fn serve(engine: Arc<Engine>) -> Exit {
     let peer = Peer::on_stdout(Framing::Lines);
-    let relay = Relay::new(peer.clone(), Withdrawal::CancelRequest);
+    let relay = Relay::new(peer.clone(), Client::Acp);
     let mut door = Arc::new(AcpDoor {
         live: Live::new(engine.clone(), peer.clone()),
         relay,
@@ -98,6 +99,10 @@ impl Door for AcpDoor {
             }) as Arc<dyn ClientFiles>
         });
         Workspace::new(root, self.buffers.clone(), files)
+    }
+
+    fn relay(&self) -> Option<&Relay> {
+        Some(&self.relay)
     }
 
     fn buffers(&self) -> &Buffers {

@@ -9,33 +9,38 @@ use pillion_agent::{Answer, Approval, Event, Question, Session};
 use serde_json::json;
 use tokio::task::JoinHandle;
 
+use super::live_output::LiveOutput;
 use super::updates;
+use crate::extension::Following;
 use crate::rpc::Peer;
-use crate::transcript::fenced;
 use crate::wording;
 
-/// How a client is told that a question needs no answer any more.
-#[derive(Clone, Copy)]
-pub enum Withdrawal {
-    CancelRequest,
-    /// Neovim's handlers never see a request's id.
-    ByToolCall,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Client {
+    Acp,
+    /// On the LSP door, where a question also shows as code actions.
+    Plugin,
 }
 
 pub struct Relay {
     peer: Peer,
-    withdrawal: Withdrawal,
+    client: Client,
+    live_output: LiveOutput,
+    pub tasks: Following,
     /// For each approval, its request's id and the task that waits for the answer.
     asked: Mutex<HashMap<u64, (u64, JoinHandle<()>)>>,
 }
 
 impl Relay {
-    pub fn new(peer: Peer, withdrawal: Withdrawal) -> Self {
-        Self { peer, withdrawal, asked: Mutex::default() }
+    pub fn new(peer: Peer, client: Client) -> Self {
+        let (live_output, tasks) = (LiveOutput::default(), Following::new(client == Client::Plugin));
+        Self { peer, client, live_output, tasks, asked: Mutex::default() }
     }
 
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
+        self.live_output.event(&self.peer, session, event);
         match event {
+            Event::TaskStarted(task) => self.tasks.started(&self.peer, session, task),
             Event::ApprovalAsked(approval) => self.ask(session, approval),
             Event::ApprovalClosed(approval) => self.withdraw(session, approval),
             Event::Rewound => self.peer.notify("_pillion/rewind/done", json!({ "sessionId": session.id() })),
@@ -58,7 +63,7 @@ impl Relay {
         };
         let mut content: Vec<_> =
             wording::waiting_for(&approval.question).map(updates::text).into_iter().collect();
-        content.extend(wording::command(approval).map(|command| updates::text(fenced("sh", command))));
+        content.extend(wording::details(approval).into_iter().map(updates::text));
         if let Question::Permission { diffs, .. } = &approval.question {
             content.splice(..0, updates::diffs(diffs));
         }
@@ -74,17 +79,23 @@ impl Relay {
         let (request_id, response) =
             self.peer.request::<_, acp::RequestPermissionResponse>("session/request_permission", request);
 
-        let (session, id) = (session.clone(), approval.id);
+        let (session, id, client) = (session.clone(), approval.id, self.client);
         let waiting = tokio::spawn(async move {
-            let denied = |reason: &str| Answer::Deny { reason: Some(reason.to_owned()) };
+            let nobody = |reason: &str| Answer::Nobody { reason: reason.to_owned() };
             let answer = match response.await.map(|response| response.outcome) {
                 Ok(RequestPermissionOutcome::Selected(selected)) => {
-                    let chosen =
-                        answers.into_iter().find(|answer| option_of(answer).0 == &*selected.option_id.0);
-                    chosen.unwrap_or_else(|| denied("the editor chose an option that was not offered."))
+                    let reason = selected.meta.as_ref().and_then(|meta| meta.get("reason")?.as_str());
+                    let reason = reason.filter(|reason| !reason.trim().is_empty()).map(str::to_owned);
+                    match answers.into_iter().find(|answer| option_of(answer).0 == &*selected.option_id.0) {
+                        Some(Answer::Deny { .. }) => Answer::Deny { reason },
+                        chosen => chosen
+                            .unwrap_or_else(|| nobody("the editor chose an option that was not offered.")),
+                    }
                 }
-                Ok(_) => denied("the user dismissed the question."),
-                Err(error) => denied(&format!("the editor could not ask ({}).", error.message)),
+                // It can still be found and answered there.
+                Ok(_) if client == Client::Plugin => return,
+                Ok(_) => nobody("the user dismissed the question."),
+                Err(error) => nobody(&format!("the editor could not ask ({}).", error.message)),
             };
             session.answer(id, answer);
         });
@@ -95,11 +106,10 @@ impl Relay {
         let unanswered = self.asked.lock().remove(&approval.id).filter(|(_, waiting)| !waiting.is_finished());
         let Some((request_id, waiting)) = unanswered else { return };
         waiting.abort();
-        match self.withdrawal {
-            Withdrawal::CancelRequest => {
-                self.peer.notify("$/cancel_request", json!({ "requestId": request_id }))
-            }
-            Withdrawal::ByToolCall => {
+        match self.client {
+            Client::Acp => self.peer.notify("$/cancel_request", json!({ "requestId": request_id })),
+            // Neovim's handlers never see a request's id.
+            Client::Plugin => {
                 let params = json!({ "sessionId": session.id(), "toolCallId": approval.card.id });
                 self.peer.notify("_pillion/permission_withdrawn", params);
             }
@@ -113,6 +123,7 @@ fn option_of(answer: &Answer) -> (&'static str, PermissionOptionKind) {
         Answer::Always => ("allow_always", PermissionOptionKind::AllowAlways),
         Answer::SaveAndRun => ("save_and_run", PermissionOptionKind::AllowOnce),
         Answer::RunAsIs => ("run_as_is", PermissionOptionKind::AllowOnce),
-        Answer::Deny { .. } => ("reject_once", PermissionOptionKind::RejectOnce),
+        Answer::Trust => ("trust", PermissionOptionKind::AllowAlways),
+        Answer::Deny { .. } | Answer::Nobody { .. } => ("reject_once", PermissionOptionKind::RejectOnce),
     }
 }

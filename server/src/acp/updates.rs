@@ -1,7 +1,7 @@
 //! The engine's events as `session/update`s.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_agent::{CallKind, Card, Diff, Event, Outcome, Session, one_line};
+use pillion_agent::{CallKind, Card, Diff, Event, Outcome, Session, exactly};
 
 use super::options::config_options;
 use crate::rpc::Peer;
@@ -46,7 +46,8 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
                 .raw_input(card.input.clone()),
         ),
         Event::CallRunning(card) => {
-            update(card, acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress))
+            let fields = acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
+            update(card, fields.title(title(card)).locations(locations(card)))
         }
         Event::CallEnded(card, outcome) => {
             let status =
@@ -115,7 +116,7 @@ fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
 fn title(card: &Card) -> String {
     let command =
         card.input["command"].as_str().filter(|_| card.tool == "shell" && card.input["cwd"].is_null());
-    command.map_or_else(|| card.title.clone(), |command| one_line(&command.trim().replace('\n', " ⏎ "), 200))
+    command.map_or_else(|| card.title.clone(), |command| exactly(command.trim(), 200).replace('\n', " ⏎ "))
 }
 
 fn kind(card: &Card) -> acp::ToolKind {

@@ -132,6 +132,10 @@ fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress) -> V
         "answer": ending.answer,
         "model": session.and_then(Session::model),
         "mode": session.map(|session| session.mode().name()),
+        "sandbox": session.map(|session| json!({
+            "level": session.settings().sandbox.level.name(),
+            "protection": session.last_protection().map(|protection| protection.name()),
+        })),
         "steps": totals.requests,
         "usage": {
             "input_tokens": totals.input,

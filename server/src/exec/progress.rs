@@ -55,26 +55,32 @@ impl Frontend for Progress {
                 seen.changed.extend(
                     outcome.diffs.iter().flat_map(Diff::paths).map(|path| session.workspace().name(path)),
                 );
-                if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden) {
+                if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden)
+                    && card.tool != "trust"
+                {
                     seen.denials.push(json!({ "tool": card.tool, "input": card.input, "status": outcome.status, "message": outcome.text }));
                 }
             }
             Event::ApprovalAsked(approval) => {
                 let cure = match &approval.question {
-                    Question::Permission { why: Some(why), .. } => format!(" ({why})"),
-                    Question::Permission { always, .. } if !always.is_empty() => {
+                    Question::Permission { why, always, .. } if !always.is_empty() => {
                         let flags: Vec<_> = always.iter().map(|rule| format!("--allow '{rule}'")).collect();
-                        format!(" ({} would allow it)", flags.join(" "))
+                        format!(
+                            "{}{} would allow it",
+                            why.iter().map(|why| format!("{why}; ")).collect::<String>(),
+                            flags.join(" ")
+                        )
                     }
-                    _ => " (--mode full-auto would allow it)".to_owned(),
+                    Question::Permission { why: Some(why), .. } => why.clone(),
+                    _ => "--mode full-auto would allow it".to_owned(),
                 };
                 session.answer(
                     approval.id,
-                    Answer::Deny { reason: Some(format!("nobody is there to approve it{cure}.")) },
+                    Answer::Nobody { reason: format!("nobody is there to approve it ({cure}).") },
                 );
             }
             Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),
-            Event::Notice(text) => err(&format!("{text}\n")),
+            Event::Notice(text) | Event::Remark(text) => err(&format!("{text}\n")),
             Event::TurnEnded(_) => self.end_words(true),
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! The `_pillion/*` methods: what plugins need and neither protocol has. Both doors answer them.
 
 mod review;
+mod tasks;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp_server::ls_types as lsp;
 
+pub use self::tasks::Following;
 use crate::acp::methods::{self, invalid};
 use crate::live::Door;
 use crate::rpc::{Error, Outcome, params};
@@ -92,7 +94,25 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
     };
     let session = || named.clone().map_or_else(|| door.clone().default_session().map_err(invalid), Ok);
     let sessions = || named.clone().map_or_else(|| door.live().all(), |session| vec![session]);
+    if method.split('/').take(2).eq(["_pillion", "task"]) {
+        let relay = door
+            .relay()
+            .ok_or_else(|| invalid("Only a plugin that has announced itself can follow tasks."))?;
+        return relay.tasks.handle(&door.live().peer, &sessions(), method, given).await;
+    }
     match method {
+        "_pillion/sandbox" => {
+            let session = session()?;
+            let (settings, protection) =
+                (session.reload_settings().map_err(invalid)?, session.protection().await);
+            let ports = session.published_ports().into_iter();
+            Ok(json!({
+                "protection": protection.name(),
+                "level": settings.sandbox.level.name(),
+                "description": session.describe(&protection),
+                "ports": ports.map(|port| json!({ "inside": port.inside, "outside": port.outside })).collect::<Vec<_>>(),
+            }))
+        }
         "_pillion/review/list" => review::list(&*door, &sessions(), params(given)?),
         "_pillion/review/decide" => review::decide(&sessions(), params(given)?).await,
         "_pillion/edit" => {

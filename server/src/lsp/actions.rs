@@ -34,6 +34,10 @@ pub enum Action {
     ShowTask {
         id: String,
     },
+    /// Starts a `/type` in the chat.
+    TypeIntoTask {
+        id: String,
+    },
     StopTask {
         id: String,
     },
@@ -241,10 +245,14 @@ fn task_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
     let running = sessions.iter().flat_map(|session| session.running_tasks());
     let offers = running.flat_map(|task| {
         let (id, command) = (task.id.clone(), one_line(&task.command, 60));
-        [
-            (format!("Show task: {command}"), Action::ShowTask { id: id.clone() }),
-            (format!("Stop task: {command}"), Action::StopTask { id }),
-        ]
+        let typing = task
+            .takes_input()
+            .then(|| (format!("Type into task: {command}"), Action::TypeIntoTask { id: id.clone() }));
+        let showing = (format!("Show task: {command}"), Action::ShowTask { id: id.clone() });
+        [showing]
+            .into_iter()
+            .chain(typing)
+            .chain([(format!("Stop task: {command}"), Action::StopTask { id })])
     });
     offers.collect()
 }

@@ -75,6 +75,7 @@ impl LspDoor {
                 Some(task) => return self.show_task(task).await,
                 None => false,
             },
+            Action::TypeIntoTask { id } => return self.open_chat_with(&format!("/type {id} ")).await,
             Action::StopTask { id } => {
                 self.task(&id).filter(|task| task.status().is_alive()).map(|task| task.stop()).is_some()
             }
@@ -125,7 +126,7 @@ impl LspDoor {
     }
 
     fn task(&self, id: &str) -> Option<Arc<Task>> {
-        self.live.all().iter().flat_map(|session| session.tasks()).find(|task| task.id == id)
+        self.live.all().iter().find_map(|session| session.task(id))
     }
 
     async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), String> {

@@ -65,8 +65,8 @@ fn opener(before: &str, after: &str) -> Option<usize> {
     let (trimmed, indent) = (before.trim_end(), indentation(before).len());
     let word = trimmed.rsplit(char::is_whitespace).next().unwrap_or_default();
     if trimmed.len() == indent + word.len() {
-        let is_marks = !word.contains(char::is_alphanumeric)
-            && !(word.chars().count() == 1 && NOT_OPENERS.contains(word));
+        let is_code = word.chars().count() == 1 && NOT_OPENERS.contains(word);
+        let is_marks = !is_code && !word.contains(char::is_alphanumeric);
         // A quote with no space after it starts a string, and `..` and `::` only count by themselves.
         let is_code = word.starts_with(|c| "([{".contains(c)) && closer(word).is_none()
             || trimmed == before && SPACED_OPENERS.contains(&word) && word != "!";

@@ -37,7 +37,7 @@ impl LspDoor {
     /// Reports bad settings now rather than at the first prompt, and brings back pending reviews.
     pub(super) async fn greet(self: Arc<Self>) {
         let engine = &self.live.engine;
-        if let Err(message) = engine.settings.load() {
+        if let Err(message) = engine.settings.load(&self.root) {
             return self.client.error(&message);
         }
         if !engine.store.path().exists() {
@@ -69,6 +69,12 @@ impl LspDoor {
     /// Takes a prompt or a slash command. It returns once a turn has started, not when it ends.
     pub(super) async fn submit(self: &Arc<Self>, prompt: Prompt) -> Result<(), String> {
         let _order = self.conversation.order.lock().await;
+        if let Some(command) = slash::own_command(&prompt.text) {
+            let session = self.current_or_new()?;
+            self.relay.iter().for_each(|relay| relay.echo(&session, &prompt.text));
+            drop(session.run_own_command(command));
+            return Ok(());
+        }
         let Some((name, argument)) = slash::parse(&prompt.text) else {
             self.start_turn(&self.current_or_new()?, prompt);
             return Ok(());
@@ -88,7 +94,7 @@ impl LspDoor {
                 return Ok(());
             }
             "cancel" => "No turn is running.".to_owned(),
-            _ => slash::run(&self.concerned_by(name)?, name, argument, true).await?,
+            _ => slash::run(&self.concerned_by(name, argument)?, name, argument, true).await?,
         };
         self.chat.remark(&said);
         match said.contains('\n') {
@@ -138,11 +144,19 @@ impl LspDoor {
     }
 
     /// The current session, unless the command is about something that only another one has.
-    fn concerned_by(self: &Arc<Self>, command: &str) -> Result<Arc<Session>, String> {
+    fn concerned_by(self: &Arc<Self>, command: &str, argument: &str) -> Result<Arc<Session>, String> {
+        let first =
+            argument.split(' ').next().filter(|first| ["stop", "type"].contains(&command) && first.len() > 3);
+        let has_task = |session: &Arc<Session>| {
+            first.is_some_and(|id| session.tasks().iter().any(|task| task.id.starts_with(id)))
+        };
+        if let Some(session) = self.live.all().into_iter().find(has_task) {
+            return Ok(session);
+        }
         let has_it = |session: &Arc<Session>| match command {
             "reject" => !session.files_with_proposals().is_empty(),
             "deny" => !session.approvals().is_empty(),
-            "tasks" | "stop" => !session.running_tasks().is_empty(),
+            "tasks" | "stop" | "type" => !session.running_tasks().is_empty(),
             _ => false,
         };
         self.current()

@@ -7,7 +7,7 @@ use pillion_agent::{Ending, Event, Frontend, Session, TurnStatus, one_line};
 use pillion_text::HunkKind;
 
 use super::LspDoor;
-use crate::transcript::ending_line;
+use crate::transcript::{call_line, ending_line};
 use crate::wording::{approval_line, counted};
 
 impl Frontend for LspDoor {
@@ -33,6 +33,12 @@ impl Frontend for LspDoor {
             Event::Prompt(_) => self.typed_in_turn.store(false, Ordering::Relaxed),
             Event::Notice(text) => self.client.tell(text),
             Event::TaskEnded(task) => self.client.tell(&format!("Task {}: {}", task.status(), task.command)),
+            Event::CallEnded(card, outcome) if card.is_users && self.chat_buffer().is_some() => {
+                self.client.tell(&call_line(card, outcome))
+            }
+            Event::CallEnded(card, outcome) if card.is_users => self
+                .client
+                .answer(format!("{}\n{}", outcome.text.trim_end(), call_line(card, outcome)).trim_start()),
             Event::TurnEnded(ending) => self.tell_ending(session, ending),
             _ => {}
         }
@@ -42,6 +48,8 @@ impl Frontend for LspDoor {
 impl LspDoor {
     fn show_progress(&self, event: &Event) {
         let doing = match event {
+            // It is no turn, so no turn's end would clear this.
+            Event::CallRunning(card) | Event::CallEnded(card, _) if card.is_users => return,
             Event::Prompt(_) | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
             Event::Text(_) => "Answering".to_owned(),
             Event::Checking(command) => format!("Checking with `{command}`"),

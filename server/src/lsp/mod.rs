@@ -31,7 +31,7 @@ use pillion_workspace::{Buffers, Workspace, resolve};
 use tokio::sync::Notify;
 
 use self::client::Client;
-use crate::acp::relay::{Relay, Withdrawal};
+use crate::acp::relay::{self, Relay};
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Peer};
 use crate::terminal::Exit;
@@ -70,7 +70,7 @@ impl LspDoor {
         let client = Arc::new(client);
         let door = Arc::new(Self {
             buffers: Arc::new(Buffers::with_editor(client.clone())),
-            relay: client.is_plugin.then(|| Relay::new(client.peer.clone(), Withdrawal::ByToolCall)),
+            relay: client.is_plugin.then(|| Relay::new(client.peer.clone(), relay::Client::Plugin)),
             conversation: conversation::Conversation::default(),
             chat: chat::Chat::new(&root),
             pages: pages::Pages::new(engine.store.clone(), pages_folder, &root),
@@ -113,8 +113,8 @@ impl Door for LspDoor {
         self.current_or_new()
     }
 
-    fn takes_updates(&self) -> bool {
-        self.client.is_plugin
+    fn relay(&self) -> Option<&Relay> {
+        self.relay.as_ref()
     }
 
     fn select(self: Arc<Self>, session: Arc<Session>) -> BoxFuture<'static, ()> {

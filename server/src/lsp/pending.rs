@@ -10,7 +10,7 @@ use pillion_workspace::ReviewedFile;
 
 use super::LspDoor;
 use crate::transcript::{fenced, task_line};
-use crate::wording::{approval_line, command, counted};
+use crate::wording::{approval_line, counted, details};
 use crate::{review, rewind};
 
 const PAGE: &str = "pending.md";
@@ -52,7 +52,7 @@ impl LspDoor {
 
 /// The status stands last, where the cursor waits as the output grows.
 fn task_page(task: &Task) -> String {
-    let recent = task.recent();
+    let recent = task.recent(usize::MAX);
     let omitted = if recent.omitted_bytes > 0 {
         format!("The first {} bytes are left out.\n\n", recent.omitted_bytes)
     } else {
@@ -74,7 +74,7 @@ fn pending(sessions: &[Arc<Session>]) -> String {
         rewinds.extend(session.pending_rewind().map(|preview| rewind::markdown(session, &preview)));
         for approval in &session.approvals() {
             approvals.push(approval_line(approval));
-            approvals.extend(command(approval).map(|command| fenced("sh", command)));
+            approvals.extend(details(approval));
             if let Question::Permission { diffs, .. } = &approval.question {
                 approvals.extend(diffs.iter().map(fence));
             }

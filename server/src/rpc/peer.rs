@@ -10,13 +10,16 @@ use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::{Error, Framing, Outcome};
 
 /// A client that leaves this much unread counts as gone.
 const MOST_UNREAD_BYTES: usize = 512 << 20;
+
+/// Output that can wait does so while the client is this far behind.
+const BEHIND_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Peer(Arc<Shared>);
@@ -25,6 +28,7 @@ struct Shared {
     framing: Framing,
     outbox: Mutex<Outbox>,
     outbox_changed: Condvar,
+    outbox_taken: Notify,
     asked: Mutex<Asked>,
     gone: CancellationToken,
 }
@@ -52,8 +56,8 @@ struct Call<'a, Params> {
 
 impl Peer {
     pub fn on_stdout(framing: Framing) -> Self {
-        let (outbox, outbox_changed, asked, gone) = Default::default();
-        let shared = Arc::new(Shared { framing, outbox, outbox_changed, asked, gone });
+        let (outbox, outbox_changed, outbox_taken, asked, gone) = Default::default();
+        let shared = Arc::new(Shared { framing, outbox, outbox_changed, outbox_taken, asked, gone });
         let writer = shared.clone();
         std::thread::spawn(move || writer.write_all());
         Self(shared)
@@ -82,6 +86,17 @@ impl Peer {
         (id, async move {
             super::params(receiver.await.map_err(|_| Error::new(Error::INTERNAL, "the client is gone"))??)
         })
+    }
+
+    /// Resolves when little is queued.
+    pub async fn caught_up(&self) {
+        loop {
+            let taken = self.0.outbox_taken.notified();
+            if self.0.outbox.lock().bytes.len() < BEHIND_BYTES {
+                return;
+            }
+            taken.await;
+        }
     }
 
     /// Waits briefly for the client to take what is queued.
@@ -142,6 +157,7 @@ impl Shared {
                 outbox.writing = true;
                 std::mem::take(&mut outbox.bytes)
             };
+            self.outbox_taken.notify_waiters();
             if stdout.write_all(&bytes).and_then(|()| stdout.flush()).is_err() {
                 self.gone.cancel();
             }

@@ -31,13 +31,17 @@ pub struct Engine {
     pub store: Store,
     /// For when neither a flag nor the settings name a mode.
     pub(crate) default_mode: Mode,
-    client: Mutex<Option<Client>>,
+    /// The digests of project settings that the user has said no to, and is not asked about again.
+    pub(crate) distrusted: Mutex<Vec<String>>,
+    /// The latest two, since the reviewer may have a provider of its own.
+    clients: Mutex<Vec<Client>>,
     sessions: Mutex<Vec<Weak<Session>>>,
 }
 
 impl Engine {
     pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
-        Arc::new(Self { settings, store, default_mode, client: Mutex::default(), sessions: Mutex::default() })
+        let (distrusted, clients, sessions) = Default::default();
+        Arc::new(Self { settings, store, default_mode, distrusted, clients, sessions })
     }
 
     /// Lets a door know a session's id before it builds the workspace for it.
@@ -106,10 +110,11 @@ impl Engine {
     }
 
     pub(crate) fn client(&self, endpoint: &Endpoint) -> Result<Client, pillion_model::Error> {
-        let mut kept = self.client.lock();
-        match &*kept {
-            Some(client) if client.endpoint() == endpoint => Ok(client.clone()),
-            _ => Ok(kept.insert(Client::new(endpoint.clone())?).clone()),
-        }
+        let mut kept = self.clients.lock();
+        let known = kept.extract_if(.., |client| client.endpoint() == endpoint).next();
+        let client = known.map_or_else(|| Client::new(endpoint.clone()), Ok)?;
+        kept.truncate(1);
+        kept.insert(0, client.clone());
+        Ok(client)
     }
 }

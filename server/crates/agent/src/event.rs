@@ -21,7 +21,7 @@ pub enum Event {
     Text(String),
     Reasoning(String),
     CallStarted(Card),
-    /// The call has passed the gate.
+    /// The call has passed the gate, where a hook may have changed it.
     CallRunning(Card),
     CallEnded(Card, Outcome),
     ApprovalAsked(Approval),
@@ -29,6 +29,8 @@ pub enum Event {
     ApprovalClosed(Approval),
     /// For the user only.
     Notice(String),
+    /// The same, but only for the record: it is not worth an interruption.
+    Remark(String),
     /// Tokens in the model's window, its size if known, and the session's totals.
     Usage {
         used: u64,
@@ -43,6 +45,7 @@ pub enum Event {
     Checking(String),
     /// The conversation is now an earlier one, and must be shown anew.
     Rewound,
+    TaskStarted(Arc<Task>),
     /// A task that had outlived its call.
     TaskEnded(Arc<Task>),
     TurnEnded(Ending),
@@ -58,6 +61,8 @@ pub struct Card {
     /// The files that it reads or writes.
     pub paths: Vec<PathBuf>,
     pub input: Value,
+    /// It is the user's own `!command`.
+    pub is_users: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,9 +115,14 @@ pub struct Totals {
 
 impl Totals {
     pub(crate) fn add(&mut self, usage: Option<Usage>) {
+        self.add_aside(usage);
+        self.requests += 1;
+    }
+
+    /// For a request that is no step of the conversation, and so never the first.
+    pub(crate) fn add_aside(&mut self, usage: Option<Usage>) {
         let so_far = if self.requests == 0 { Some(0.0) } else { self.cost_usd };
         self.cost_usd = so_far.zip(usage.and_then(|usage| usage.cost_usd)).map(|(a, b)| a + b);
-        self.requests += 1;
         if let Some(usage) = usage {
             self.input = self.input.saturating_add(usage.input);
             self.cached = self.cached.saturating_add(usage.cached);

@@ -3,6 +3,7 @@
 mod engine;
 mod event;
 mod gate;
+mod hooks;
 mod mode;
 mod policy;
 mod prompt;
@@ -17,8 +18,8 @@ pub use pillion_store::record::{CallStatus, TurnStatus};
 pub use pillion_workspace::Diff;
 pub use policy::Rule;
 pub use session::{
-    Answer, Approval, InlineEdit, Mention, PastTurn, Place, Prompt, Question, RewindPreview, RewindScope,
-    RewindTo, SPECIAL_MENTIONS, Session, mention_of, replay,
+    Answer, Approval, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question,
+    RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, mention_of, replay,
 };
 
 /// `digits` random hexadecimal digits, at most 16.
@@ -41,6 +42,32 @@ pub fn one_line(text: &str, width: usize) -> String {
         return line;
     }
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// Text that the user is asked about. Nothing in it is dropped or can hide the rest: what would not show is
+/// escaped, and what is beyond `width` characters is counted.
+pub fn exactly(text: &str, width: usize) -> String {
+    let mut shown = String::new();
+    for character in text.chars().take(width) {
+        match character {
+            // These join, space or reorder other characters.
+            '\u{ad}'
+            | '\u{61c}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}'
+            | '\u{feff}' => shown.extend(character.escape_unicode()),
+            '\n' | '\t' | ' ' => shown.push(character),
+            _ if character.is_control() || character.is_whitespace() => {
+                shown.extend(character.escape_default())
+            }
+            _ => shown.push(character),
+        }
+    }
+    match text.chars().skip(width).count() {
+        0 => shown,
+        more => format!("{shown}… and {more} more characters"),
+    }
 }
 
 /// " Did you mean `x`?" if one of `known` is close to `given`, or else nothing.

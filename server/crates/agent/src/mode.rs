@@ -28,7 +28,7 @@ impl Mode {
     /// For the user.
     pub fn description(self) -> &'static str {
         match self {
-            Self::Plan => "Reads and answers; changes nothing and runs nothing",
+            Self::Plan => "Reads and answers; changes nothing, and runs only read-only commands",
             Self::Suggest => "Proposes edits and asks before commands",
             Self::AutoEdit => "Makes edits and asks before commands",
             Self::FullAuto => "Makes edits and runs commands without asking",

@@ -1,8 +1,19 @@
-//! Shell commands as tasks: supervised, bounded in time and output, and never outliving Pillion.
+//! Shell commands as tasks: supervised, confined, bounded in time and output, and never outliving Pillion.
 
+mod descriptors;
+pub mod helper;
+mod launch;
 mod output;
-pub mod supervisor;
+mod plain;
+mod sandbox;
+mod status;
+mod streams;
 mod task;
 
-pub use output::{Excerpt, plain_text};
-pub use task::{Spec, State, Status, Task};
+pub use launch::{Confinement, Spec};
+pub use output::{Excerpt, Limits, Raw};
+pub use plain::plain_text;
+pub use sandbox::{Bounds, Published, Sandbox};
+pub use status::{State, Status};
+pub use streams::Input;
+pub use task::Task;

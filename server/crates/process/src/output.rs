@@ -1,13 +1,24 @@
-//! Holds a command's output in bounded space, and makes it readable.
+//! Holds a command's output in bounded space: its two ends in memory, and its start in a log.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
-/// The most that one excerpt holds.
-const EXCERPT_BYTES: usize = 32 << 10;
-const LOG_BYTES: u64 = 32 << 20;
+use crate::plain::{last_drawn, plain_text, whole_characters, whole_sequences};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most that one excerpt holds.
+    pub excerpt_bytes: usize,
+    pub log_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { excerpt_bytes: 32 << 10, log_bytes: 32 << 20 }
+    }
+}
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Excerpt {
@@ -15,96 +26,138 @@ pub struct Excerpt {
     pub omitted_bytes: u64,
 }
 
+/// A part of the output with its escape codes. Offsets count the bytes that the command wrote.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Raw {
+    /// Later than was asked for, if what lay between is not kept.
+    pub start: u64,
+    pub end: u64,
+    pub text: String,
+}
+
 pub(crate) struct Output {
+    limits: Limits,
+    is_terminal: bool,
+    /// More may come, so a character or an escape code at the end may be only half there.
+    pub is_open: bool,
     /// The first of the bytes that the model has not been given.
     head: Vec<u8>,
     unread: u64,
     /// The last bytes of all.
     tail: VecDeque<u8>,
     total: u64,
-    /// Has no name on disk, so it goes with Pillion however that ends.
-    log: File,
+    /// Has no name on disk, so it goes with Pillion however that ends. Made once `tail` overflows.
+    log: Option<File>,
     logged: u64,
 }
 
 impl Output {
-    pub fn new() -> std::io::Result<Self> {
-        let log = tempfile::tempfile()?;
-        Ok(Self { head: Vec::new(), unread: 0, tail: VecDeque::new(), total: 0, log, logged: 0 })
+    pub fn new(limits: Limits, is_terminal: bool) -> Self {
+        let (head, tail) = Default::default();
+        Self { limits, is_terminal, is_open: true, head, unread: 0, tail, total: 0, log: None, logged: 0 }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        self.head.extend_from_slice(&bytes[..bytes.len().min(EXCERPT_BYTES - self.head.len())]);
-        self.tail.extend(&bytes[bytes.len().saturating_sub(EXCERPT_BYTES)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(EXCERPT_BYTES));
-        let fitting = &bytes[..bytes.len().min((LOG_BYTES - self.logged) as usize)];
-        // After one failed write the log stops, so that it never has a hole.
-        if self.logged == self.total && self.log.write_all(fitting).is_ok() {
-            self.logged += fitting.len() as u64;
+        let most = self.limits.excerpt_bytes;
+        if self.total == self.tail.len() as u64 && self.tail.len() + bytes.len() > most {
+            self.log = tempfile::tempfile().ok();
+            let so_far = self.tail.make_contiguous().to_vec();
+            self.extend_log(0, &so_far);
         }
+        self.extend_log(self.total, bytes);
+        self.head.extend_from_slice(&bytes[..bytes.len().min(most - self.head.len())]);
+        let kept = &bytes[bytes.len().saturating_sub(most)..];
+        self.tail.drain(..(self.tail.len() + kept.len()).saturating_sub(most));
+        self.tail.extend(kept);
         self.unread += bytes.len() as u64;
         self.total += bytes.len() as u64;
     }
 
-    /// What came since the last call: all of it, or its start and end.
-    pub fn take_unread(&mut self, limit: usize) -> Excerpt {
-        let (head, unread) = (std::mem::take(&mut self.head), std::mem::take(&mut self.unread));
-        let limit = limit.min(EXCERPT_BYTES);
-        if unread <= limit as u64 {
-            return Excerpt { text: plain_bytes(&head), omitted_bytes: 0 };
+    /// After one failed write the log stops, so that it never has a hole.
+    fn extend_log(&mut self, offset: u64, bytes: &[u8]) {
+        let fitting = &bytes[..(bytes.len() as u64).min(self.limits.log_bytes - self.logged) as usize];
+        if self.logged == offset && self.log.as_mut().is_some_and(|log| log.write_all(fitting).is_ok()) {
+            self.logged += fitting.len() as u64;
         }
-        let (half, tail) = (limit / 2, self.tail.make_contiguous());
-        let omitted_bytes = unread - 2 * half as u64;
-        let (start, end) = (plain_bytes(&head[..half]), plain_bytes(&tail[tail.len() - half..]));
-        Excerpt { text: format!("{start}\n[{omitted_bytes} bytes omitted]\n{end}"), omitted_bytes }
     }
 
-    pub fn recent(&mut self) -> Excerpt {
-        Excerpt {
-            omitted_bytes: self.total - self.tail.len() as u64,
-            text: plain_bytes(self.tail.make_contiguous()),
+    /// What came since the last call: all of it, or its start and end.
+    pub fn take_unread(&mut self, limit: usize) -> Excerpt {
+        let (mut head, unread) = (std::mem::take(&mut self.head), std::mem::take(&mut self.unread));
+        let limit = limit.min(self.limits.excerpt_bytes);
+        if unread <= limit as u64 {
+            if self.is_open {
+                self.head = head.split_off(whole_sequences(&head));
+                self.unread = self.head.len() as u64;
+            }
+            return Excerpt { text: self.plain(&head), omitted_bytes: 0 };
         }
+        let start = &head[..whole_sequences(&head[..limit / 2])];
+        let end = self.last(limit / 2);
+        let omitted_bytes = unread - (start.len() + end.len()) as u64;
+        let text = format!("{}\n[{omitted_bytes} bytes omitted]\n{}", self.plain(start), self.plain(&end));
+        Excerpt { text, omitted_bytes }
+    }
+
+    pub fn recent(&self, limit: usize) -> Excerpt {
+        let last = self.last(limit);
+        Excerpt { omitted_bytes: self.total - last.len() as u64, text: self.plain(&last) }
+    }
+
+    /// From the start of a character.
+    fn last(&self, limit: usize) -> Vec<u8> {
+        let last = self.tail.range(self.tail.len().saturating_sub(limit)..);
+        let cut = last.clone().take(3).take_while(|byte| *byte & 0xc0 == 0x80).count();
+        last.skip(cut).copied().collect()
     }
 
     /// A page of the log, and where the next starts. `omitted_bytes` is what the log could not hold.
-    pub fn page(&self, offset: u64) -> std::io::Result<(Excerpt, Option<u64>)> {
-        let mut bytes = vec![0; self.logged.saturating_sub(offset).min(EXCERPT_BYTES as u64) as usize];
-        self.log.read_exact_at(&mut bytes, offset)?;
-        // Leave a character that the page would cut to the next page.
-        if let Err(cut) = std::str::from_utf8(&bytes)
-            && cut.error_len().is_none()
-            && cut.valid_up_to() > 0
-        {
-            bytes.truncate(cut.valid_up_to());
+    pub fn page(&self, offset: u64) -> io::Result<(Excerpt, Option<u64>)> {
+        let (start, mut bytes) = self.bytes_from(offset, self.limits.excerpt_bytes)?;
+        if start + (bytes.len() as u64) < self.total {
+            bytes.truncate(Some(whole_sequences(&bytes)).filter(|whole| *whole > 0).unwrap_or(bytes.len()));
         }
-        let next = Some(offset + bytes.len() as u64).filter(|&next| next < self.logged);
-        Ok((Excerpt { text: plain_bytes(&bytes), omitted_bytes: self.total - self.logged }, next))
+        let gap = match start - offset.min(start) {
+            0 => String::new(),
+            count => format!("[The log is incomplete: {count} bytes were not kept here.]\n"),
+        };
+        let omitted_bytes = self.tail_start().saturating_sub(self.logged);
+        let next = Some(start + bytes.len() as u64).filter(|&next| next < self.total);
+        Ok((Excerpt { text: gap + &self.plain(&bytes), omitted_bytes }, next))
     }
-}
 
-fn plain_bytes(bytes: &[u8]) -> String {
-    plain_text(&String::from_utf8_lossy(bytes))
-}
-
-/// Drops terminal escape sequences and control characters, and ends every line with LF.
-pub fn plain_text(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut rest = text.chars().peekable();
-    while let Some(character) = rest.next() {
-        match character {
-            '\x1b' => match rest.next_if(|next| *next != '\n') {
-                Some('[') => while rest.next_if(|c| *c != '\n').is_some_and(|c| !('@'..='~').contains(&c)) {},
-                Some(']') => while rest.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {},
-                Some('(' | ')') => drop(rest.next()),
-                _ => {}
-            },
-            '\r' if rest.peek() != Some(&'\n') => plain.push('\n'),
-            '\n' | '\t' => plain.push(character),
-            _ if character.is_control() => {}
-            _ => plain.push(character),
+    pub fn raw(&self, offset: u64, limit: usize) -> io::Result<Raw> {
+        let (start, mut bytes) = self.bytes_from(offset, limit)?;
+        let end = start + bytes.len() as u64;
+        let goes_on = if end == self.total { self.is_open } else { end != self.logged };
+        if goes_on {
+            bytes.truncate(whole_characters(&bytes));
         }
+        Ok(Raw { start, end: start + bytes.len() as u64, text: String::from_utf8_lossy(&bytes).into_owned() })
     }
-    plain
+
+    /// The first bytes that are kept from `offset` on, and where they start.
+    fn bytes_from(&self, offset: u64, limit: usize) -> io::Result<(u64, Vec<u8>)> {
+        if let Some(log) = self.log.as_ref().filter(|_| offset < self.logged) {
+            let mut bytes = vec![0; (self.logged - offset).min(limit as u64) as usize];
+            return log.read_exact_at(&mut bytes, offset).map(|()| (offset, bytes));
+        }
+        let start = offset.clamp(self.tail_start(), self.total);
+        Ok((start, self.tail.range((start - self.tail_start()) as usize..).take(limit).copied().collect()))
+    }
+
+    fn tail_start(&self) -> u64 {
+        self.total - self.tail.len() as u64
+    }
+
+    fn plain(&self, bytes: &[u8]) -> String {
+        let text = String::from_utf8_lossy(bytes);
+        if self.is_terminal { last_drawn(&text) } else { plain_text(&text) }
+    }
 }
 
 #[cfg(test)]
@@ -112,16 +165,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn escapes_go_and_text_stays() {
-        assert_eq!(
-            plain_text("\x1b[1;31mred\x1b[0m\r\n\x1b]0;title\x07é\x1b]8;;u\x1b\\\tx\0\r1"),
-            "red\né\tx\n1"
-        );
-    }
-
-    #[test]
     fn an_excerpt_keeps_both_ends_and_counts_the_rest() {
-        let mut output = Output::new().unwrap();
+        let mut output = Output::new(Limits::default(), false);
         output.push(b"start");
         output.push(&[b'.'; 100_000]);
         output.push(b"final");
@@ -134,5 +179,21 @@ mod tests {
             output.page(100_005).unwrap(),
             (Excerpt { text: "finalmore".into(), omitted_bytes: 0 }, None)
         );
+    }
+
+    #[test]
+    fn the_text_is_the_same_wherever_the_output_is_split() {
+        let written = "\x1b[1;31mré😀\x1b[0m\r\n\x1b]0;title\x07end";
+        for size in 1..written.len() {
+            let mut output = Output::new(Limits { excerpt_bytes: 32, ..Limits::default() }, false);
+            let (mut plain, mut raw, mut offset) = (String::new(), String::new(), 0);
+            for piece in written.repeat(3).as_bytes().chunks(size.min(20)) {
+                output.push(piece);
+                plain += &output.take_unread(usize::MAX).text;
+                let part = output.raw(offset, 64).unwrap();
+                (raw, offset) = (raw + &part.text, part.end);
+            }
+            assert_eq!((plain, raw), ("ré😀\nend".repeat(3), written.repeat(3)), "pieces of {size}");
+        }
     }
 }

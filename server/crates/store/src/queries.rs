@@ -80,7 +80,9 @@ impl Store {
             let (transaction, now) = (connection.transaction()?, now());
             transaction
                 .prepare_cached(
-                    "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO UPDATE SET updated_at = ?4",
+                    // The user's own command names a session only until its first prompt.
+                    "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO UPDATE SET updated_at = ?4,
+                     title = iif(substr(title, 1, 1) IN ('', '!') AND ?3 != '', ?3, title)",
                 )?
                 .execute(params![session, workspace, title, now])?;
             for body in bodies {

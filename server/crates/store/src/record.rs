@@ -28,7 +28,13 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         mode: Option<String>,
     },
+    /// A command that the user ran themselves.
+    Command {
+        command: String,
+        result: CallResult,
+    },
     Reply(Reply),
+    Decision(Decision),
     Result(CallResult),
     /// Ends a turn.
     End {
@@ -99,6 +105,45 @@ impl CallResult {
     pub fn new(call_id: String, status: CallStatus, content: String) -> Self {
         Self { call_id, status, content, seen: None, also_seen: Vec::new() }
     }
+}
+
+/// Who let a call go ahead or held it back. The model is not sent this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub call_id: String,
+    pub ruling: Ruling,
+    pub by: Decider,
+    /// The rule, the reason, or the new input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// The reviewer's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Allowed,
+    Denied,
+    Forbidden,
+    Rewritten,
+    /// From the reviewer to the user.
+    PassedOn,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decider {
+    User,
+    Reviewer,
+    Hook,
+    Rule,
+    Mode,
+    /// The list of read-only commands, or of secret files.
+    BuiltIn,
+    /// It needed the user, who could not be asked.
+    Nobody,
 }
 
 /// A file as the model knows it from here on.

@@ -166,7 +166,7 @@ impl Workspace {
     pub async fn preview(&self, changes: &[FileChange], way: Way<'_>) -> Result<Vec<Diff>, Failure> {
         let mut drafts = Vec::new();
         for path in paths(changes) {
-            drafts.push(self.load(&path).await.map_err(|error| error.at(&path))?.as_read());
+            drafts.push(self.load(&path).await.map_err(|error| error.at(&path))?.into_readable());
         }
         plan(&mut drafts, changes, way, self.turn())?;
         self.check(&drafts)?;

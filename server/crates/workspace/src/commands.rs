@@ -80,7 +80,9 @@ impl Workspace {
                 continue;
             }
             paths.push(path.clone());
-            let Ok(new) = self.load(&path).await.map(|draft| draft.as_read().old_real()) else { continue };
+            let Ok(new) = self.load(&path).await.map(|draft| draft.into_readable().old_real()) else {
+                continue;
+            };
             // A buffer may hold unsaved text besides.
             let old = match (before, &after, &new) {
                 (Some(before), Some(after), Some(new)) => {

@@ -60,7 +60,7 @@ impl Draft {
     }
 
     /// With the disk's text in place of a buffer that cannot be gone by. Only for looking at.
-    pub fn as_read(mut self) -> Self {
+    pub fn into_readable(mut self) -> Self {
         let is_behind = matches!(self.source.buffer, Some((_, Standing::Behind)));
         match &self.source.disk {
             Some(disk) if is_behind || self.source.is_untrusted => {

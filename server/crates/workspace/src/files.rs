@@ -60,7 +60,7 @@ pub(crate) struct Source {
 impl Workspace {
     /// `None` if the file does not exist, or will not once its proposals are accepted.
     pub async fn read(&self, path: &Path) -> Result<Option<View>, Error> {
-        let draft = self.load(path).await?.as_read();
+        let draft = self.load(path).await?.into_readable();
         let Source { buffer, is_untrusted, stamp, .. } = draft.source;
         let is_diverged = matches!(buffer, Some((_, Standing::Diverged)));
         let remark = match () {

@@ -1,4 +1,4 @@
-//! Asks git about a repository, if there is one. Only plumbing is run, and none of it writes to `.git`.
+//! Asks git about a repository, if there is one. Nothing that is run writes to `.git`.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -25,13 +25,22 @@ pub(crate) fn folder(path: &Path) -> Option<PathBuf> {
 
 /// `None` if git is missing or fails.
 fn run<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Option<Vec<u8>> {
-    let kept =
-        ["PATH", "HOME", "XDG_CONFIG_HOME"].map(|name| std::env::var_os(name).map(|value| (name, value)));
+    let kept = ["HOME", "XDG_CONFIG_HOME"].map(|name| std::env::var_os(name).map(|value| (name, value)));
     let mut git = Command::new("git");
     git.env_clear().envs(kept.into_iter().flatten());
-    git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("GIT_LITERAL_PATHSPECS", "1")]);
-    git.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(folder).stdin(Stdio::null());
+    git.env("PATH", crate::path_outside(work_tree(folder).unwrap_or(folder)));
+    git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_ALLOW_PROTOCOL", "none"), ("GIT_LITERAL_PATHSPECS", "1")]);
+    git.args(["-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"])
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::null());
     git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+}
+
+/// What git prints for a command that only reads. `None` if git is missing or fails.
+pub async fn git_output(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+    let (folder, arguments) = (folder.to_owned(), Vec::from_iter(arguments.iter().map(ToString::to_string)));
+    blocking(move || run(&folder, arguments.iter().map(OsStr::new))).await
 }
 
 fn words(line: &str) -> impl Iterator<Item = &OsStr> {

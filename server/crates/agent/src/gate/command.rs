@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use pillion_workspace::SavedBy;
 
-use super::{Gate, Stopped, granted};
-use crate::policy::Verdict;
+use super::{Gate, Stopped};
+use crate::policy::{Access, Verdict};
 use crate::{Answer, Event, Mode, Question};
 
 /// A look at an unsaved file costs its whole length, which no single keystroke may.
@@ -14,27 +14,34 @@ const TYPING_PACE: Duration = Duration::from_millis(100);
 
 impl Gate<'_> {
     /// Waits for the decisions on proposals, then for the agent's edits to be saved, then for approval.
-    pub(super) async fn clear_command(&self, verdict: &Verdict) -> Result<(), Stopped> {
-        let mut needs_approval = matches!(verdict, Verdict::Ask { .. });
+    /// A read-only command waits for neither, and its result names the files.
+    pub(super) async fn clear_command(&self, verdict: &Verdict, access: &Access) -> Result<(), Stopped> {
+        let only_reads = matches!(access, Access::Execute(execution) if execution.only_reads);
+        let is_usual = !matches!(verdict, Verdict::Ask(ask) if !ask.why.is_empty());
+        let mut is_approved = false;
         // Looked at again after the approval, since the user may have reverted an edit meanwhile.
         loop {
-            let Some(question) = self.obstacle().await else {
-                if !needs_approval {
+            let Some(question) = self.obstacle().await.filter(|_| !only_reads) else {
+                if is_approved {
                     break;
                 }
-                self.approve(verdict, Default::default()).await?;
-                needs_approval = false;
+                self.approve(verdict, access, Default::default()).await?;
+                is_approved = true;
                 continue;
             };
             let answer = tokio::select! {
-                answer = self.session.ask(self.card, question.clone()) => granted(answer)?,
+                answer = self.session.ask(self.card, question.clone()) => answer,
                 () = self.until_changed(&question) => continue,
             };
-            if answer == Answer::SaveAndRun {
+            if self.granted(answer, None).await? == Answer::SaveAndRun {
                 self.save(self.unsaved(true).await).await?;
             }
-            // Both answers name the command, so they approve it too.
-            return Ok(());
+            // Both answers name the command, so they approve it too, unless there is more to know of it.
+            return if is_usual || is_approved {
+                Ok(())
+            } else {
+                self.approve(verdict, access, Default::default()).await
+            };
         }
         if self.session.mode() == Mode::FullAuto {
             self.save(self.unsaved(false).await).await?;

@@ -1,6 +1,8 @@
 //! The one gate. Every tool call is judged, approved and run here, and leaves with one result.
 
+mod approval;
 mod command;
+mod reviewer;
 mod shrink;
 mod write;
 
@@ -8,12 +10,14 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use pillion_store::record::CallResult;
+use pillion_store::record::{Call, CallResult, Decider, Ruling};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::policy::{Access, Verdict};
-use crate::tools::{Output, Parsed, Tool};
-use crate::{Answer, CallKind, CallStatus, Card, Diff, Event, Question, Session};
+use crate::hooks::Moment;
+use crate::policy::{Access, Execution, Verdict};
+use crate::tools::{self, Output, Parsed, Tool};
+use crate::{CallKind, CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
 /// Tools keep well below this. It is the last guard, since a result stays in the conversation for good.
 const MOST_RESULT_BYTES: usize = 128 << 10;
@@ -21,6 +25,8 @@ const MOST_RESULT_BYTES: usize = 128 << 10;
 pub(crate) struct Passed {
     pub result: CallResult,
     pub diffs: Arc<[Diff]>,
+    /// The call as it ran, if a hook changed it.
+    pub rewritten: Option<Card>,
 }
 
 /// Why a call did not go through.
@@ -45,40 +51,133 @@ pub(crate) async fn pass(session: &Arc<Session>, call: &Parsed, cancel: &Cancell
             Err(Stopped(CallStatus::Cancelled, "Cancelled by the user before it ran.".into()))
         }
         Err(message) => Err(message.clone().into()),
-        Ok((tool, access)) => AssertUnwindSafe(gate.run(&**tool, access))
+        Ok((tool, access)) => AssertUnwindSafe(gate.admit(&**tool, access))
             .catch_unwind()
             .await
             .unwrap_or_else(|_| Err("The tool crashed, which is a bug in Pillion.".to_owned().into())),
     };
-    outcome.unwrap_or_else(|Stopped(status, content)| gate.passed(status, content))
+    outcome.unwrap_or_else(|stopped| gate.stopped(stopped))
 }
 
 impl Gate<'_> {
-    async fn run(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
-        let verdict = self.judge(access)?;
-        match access {
+    /// Scope, mode and rules come first, and then the hooks. What a hook has rewritten is judged anew.
+    async fn admit(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
+        let (session, card) = (self.session, self.card);
+        if let (true, Access::Execute(execution)) = (card.is_users, access) {
+            let execution = Execution { is_users: true, call_id: card.id.clone(), ..execution.clone() };
+            return self
+                .carry_out(tool, &Access::Execute(execution), Verdict::Run(Decider::User, None))
+                .await;
+        }
+        let (access, verdict) = self.or_cancel(self.judge(access)).await?;
+        let message = || json!({ "tool": card.tool, "call_id": card.id, "input": card.input });
+        let hooks = session.run_hooks(Moment::BeforeTool, Some(&card.tool), message);
+        let said = self.or_cancel(hooks.map(Ok)).await?;
+        if let Some(reason) = said.denial {
+            self.record(Ruling::Denied, Decider::Hook, Some(reason.clone()), None).await?;
+            return Err(Stopped(CallStatus::Denied, format!("Denied by the user's hook: {reason}")));
+        }
+        let Some(input) = said.rewritten else {
+            return self.run(tool, access, verdict, said.variables).await;
+        };
+
+        let call = Call { id: card.id.clone(), name: card.tool.clone(), arguments: input.to_string() };
+        self.record(Ruling::Rewritten, Decider::Hook, Some(call.arguments.clone()), None).await?;
+        let shown = crate::one_line(&call.arguments, 1000);
+        session
+            .note(format!("The user's hook changed the arguments of your `{}` call to {shown}", call.name));
+        let Parsed { card, tool } = tools::parse(&call, session.workspace());
+        let (tool, access) =
+            tool.map_err(|error| format!("Not run, since the user's hook rewrote it badly. {error}"))?;
+        let gate = Gate { card: &card, ..*self };
+        let outcome = match gate.or_cancel(gate.judge(&access)).await {
+            Ok((access, verdict)) => gate.run(&*tool, access, verdict, said.variables).await,
+            Err(stopped) => Err(stopped),
+        };
+        let passed = outcome.unwrap_or_else(|stopped| gate.stopped(stopped));
+        Ok(Passed { rewritten: Some(card), ..passed })
+    }
+
+    /// Also returns the access with what has been found out about it.
+    async fn judge(&self, access: &Access) -> Result<(Access, Verdict), Stopped> {
+        let (session, settings, mut access) = (self.session, self.session.settings(), access.clone());
+        let runs = matches!(access, Access::Execute(_) | Access::Input { .. });
+        let protection = if runs { session.protection().await } else { Protection::Off };
+        let mut policy = session.policy(&settings);
+        policy.lacks_sandbox = matches!(protection, Protection::Missing(_));
+        match &mut access {
+            Access::Execute(execution) => {
+                execution.call_id.clone_from(&self.card.id);
+                // What it has anyway needs no question.
+                execution.unsandboxed &= protection.confines();
+                execution.network &=
+                    protection.confines() && protection != Protection::Wrapper && !settings.sandbox.network;
+                execution.only_reads = policy.only_reads(execution).await;
+            }
+            Access::Input { task_id, reaches_further } => {
+                *reaches_further = session.origin(task_id).reaches_further
+            }
+            _ => {}
+        }
+        let verdict = self.unless_forbidden(policy.judge(&access)).await?;
+        if runs {
+            session.announce_protection().await;
+        }
+        Ok((access, verdict))
+    }
+
+    async fn unless_forbidden(&self, verdict: Verdict) -> Result<Verdict, Stopped> {
+        let Verdict::Forbidden(by, why) = verdict else { return Ok(verdict) };
+        self.record(Ruling::Forbidden, by, Some(why.clone()), None).await?;
+        Err(Stopped(CallStatus::Forbidden, format!("Forbidden: {why}.")))
+    }
+
+    async fn run(
+        &self,
+        tool: &dyn Tool,
+        mut access: Access,
+        verdict: Verdict,
+        variables: Vec<(String, String)>,
+    ) -> Result<Passed, Stopped> {
+        match &mut access {
             // A write is approved once its diff is known.
             Access::Write(_) => {}
-            Access::Execute { .. } => self.or_cancel(self.clear_command(&verdict)).await?,
-            _ => self.or_cancel(self.approve(&verdict, Arc::default())).await?,
+            Access::Execute(execution) => {
+                execution.variables = [self.session.turn_variables(), variables].concat();
+                self.or_cancel(self.clear_command(&verdict, &access)).await?
+            }
+            _ => self.or_cancel(self.approve(&verdict, &access, Arc::default())).await?,
         }
+        let passed = match self.carry_out(tool, &access, verdict).await {
+            Err(stopped @ Stopped(CallStatus::Failed, _)) => self.stopped(stopped),
+            outcome => outcome?,
+        };
+        self.show_to_hooks(passed).await
+    }
+
+    async fn carry_out(&self, tool: &dyn Tool, access: &Access, verdict: Verdict) -> Result<Passed, Stopped> {
         if !matches!(access, Access::Write(_)) {
-            self.start(access)?;
+            self.start(access).await?;
         }
-        let runs_command = self.card.kind == CallKind::Execute;
-        if runs_command {
+        // What the user's own command changes is the user's work.
+        let may_change_files = self.card.kind == CallKind::Execute && !self.card.is_users;
+        if may_change_files {
             self.session.before_command().await;
         }
         let output = self.cancel.run_until_cancelled(tool.run(self.session, access)).await;
-        if runs_command {
+        let cut_short = match output {
+            None => self.session.stop_foreground_tasks(|origin| origin.call_id == self.card.id),
+            Some(_) => Vec::new(),
+        };
+        if may_change_files {
             self.session.after_command().await;
         }
         let Some(output) = output else {
             let Stopped(status, mut content) = cancelled();
-            for task in self.session.stop_foreground_tasks() {
+            for task in cut_short {
                 content += &format!(" Its output so far:\n{}", task.take_unread(usize::MAX).text);
             }
-            return Err(Stopped(status, content));
+            return Err(Stopped(status, self.session.settings().redacted(content)));
         };
         Ok(match output? {
             Output::Text(content) => self.passed(CallStatus::Done, content),
@@ -87,36 +186,44 @@ impl Gate<'_> {
                 passed.result.seen = Some(self.session.remember(path, view.text, Some(view.stamp)));
                 passed
             }
+            // The settings bound it, and a cut would break its JSON.
             Output::Task(report) => {
-                self.passed(report.status(), serde_json::to_string(&report).expect("plain data"))
+                let mut passed = self.passed(report.status(), String::new());
+                passed.result.content = serde_json::to_string(&report).expect("plain data");
+                passed
             }
             Output::Change(changes) => self.write(changes, verdict, access).await?,
         })
     }
 
-    fn judge(&self, access: &Access) -> Result<Verdict, Stopped> {
-        match self.session.judge(access) {
-            Verdict::Forbidden(why) => Err(Stopped(CallStatus::Forbidden, format!("Forbidden: {why}."))),
-            verdict => Ok(verdict),
+    /// What is done stays done. A hook can only keep the result from the model, or change it.
+    async fn show_to_hooks(&self, mut passed: Passed) -> Result<Passed, Stopped> {
+        let (card, CallResult { status, content, .. }) = (self.card, &passed.result);
+        let message = || json!({ "tool": card.tool, "call_id": card.id, "input": card.input, "status": status, "result": content });
+        let hooks = self.session.run_hooks(Moment::AfterTool, Some(&card.tool), message);
+        // Polled before the cancel is looked at, so that with no hooks a finished call keeps its result.
+        let said = tokio::select! {
+            biased;
+            said = hooks => said,
+            () = self.cancel.cancelled() => return Ok(withheld(passed, "the turn was cancelled first")),
+        };
+        if let Some(reason) = said.denial {
+            self.record(Ruling::Denied, Decider::Hook, Some(reason.clone()), None).await?;
+            return Ok(withheld(passed, &reason));
         }
+        if let Some(result) = said.rewritten.as_ref().and_then(|result| result.as_str()) {
+            self.record(Ruling::Rewritten, Decider::Hook, None, None).await?;
+            passed.result.content = self.passed(passed.result.status, result.to_owned()).result.content;
+        }
+        Ok(passed)
     }
 
     /// The last step before a call takes effect. The user may have changed to plan mode while it waited.
-    fn start(&self, access: &Access) -> Result<(), Stopped> {
-        if self.session.mode() == crate::Mode::Plan {
-            self.judge(access)?;
+    async fn start(&self, access: &Access) -> Result<(), Stopped> {
+        if self.session.mode() == Mode::Plan && !self.card.is_users {
+            self.unless_forbidden(self.session.judge(access)).await?;
         }
         self.session.emit(Event::CallRunning(self.card.clone()));
-        Ok(())
-    }
-
-    /// Asks the user if the verdict says so.
-    async fn approve(&self, verdict: &Verdict, diffs: Arc<[Diff]>) -> Result<(), Stopped> {
-        let Verdict::Ask { why, always } = verdict else { return Ok(()) };
-        let question = Question::Permission { why: *why, always: always.clone(), diffs };
-        if granted(self.session.ask(self.card, question).await)? == Answer::Always {
-            self.session.allow_for_good(always);
-        }
         Ok(())
     }
 
@@ -124,23 +231,23 @@ impl Gate<'_> {
         self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(cancelled()))
     }
 
+    fn stopped(&self, Stopped(status, content): Stopped) -> Passed {
+        self.passed(status, content)
+    }
+
     fn passed(&self, status: CallStatus, mut content: String) -> Passed {
         if content.len() > MOST_RESULT_BYTES {
             content.truncate(content.floor_char_boundary(MOST_RESULT_BYTES));
             content += "\n[The result was cut here.]";
         }
-        Passed { result: CallResult::new(self.card.id.clone(), status, content), diffs: Arc::default() }
+        let result = CallResult::new(self.card.id.clone(), status, content);
+        Passed { result, diffs: Arc::default(), rewritten: None }
     }
 }
 
-fn granted(answer: Answer) -> Result<Answer, Stopped> {
-    match answer {
-        Answer::Deny { reason: None } => Err(Stopped(CallStatus::Denied, "Denied by the user.".to_owned())),
-        Answer::Deny { reason: Some(reason) } => {
-            Err(Stopped(CallStatus::Denied, format!("Denied: {reason}")))
-        }
-        answer => Ok(answer),
-    }
+fn withheld(mut passed: Passed, reason: &str) -> Passed {
+    passed.result.content = format!("The call ran, but the user's hook withheld its result: {reason}");
+    passed
 }
 
 fn cancelled() -> Stopped {

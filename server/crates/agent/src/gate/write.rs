@@ -7,7 +7,7 @@ use pillion_workspace::{FileChange, Way, Workspace};
 
 use super::{Gate, Passed, Stopped, cancelled, shrink};
 use crate::CallStatus;
-use crate::policy::{Access, Verdict};
+use crate::policy::{Access, Ask, Verdict};
 use crate::tools::{Changes, not_changed};
 
 /// How long a cancel waits for an edit that is already on its way to the editor.
@@ -30,17 +30,22 @@ impl Gate<'_> {
             _ => Way::Apply,
         };
         let verdict = match (files.iter().find_map(shrink::doubt), verdict) {
-            (why @ Some(_), Verdict::Run | Verdict::Propose) => Verdict::Ask { why, always: Vec::new() },
+            (Some(why), Verdict::Run(..) | Verdict::Propose) => {
+                Verdict::Ask(Ask { why: vec![why], ..Ask::default() })
+            }
             // Where nobody can decide on hunks, each edit is a question of its own.
-            (_, Verdict::Propose) if way == Way::Apply => Verdict::Ask { why: None, always: Vec::new() },
+            (_, Verdict::Propose) if way == Way::Apply => Verdict::Ask(Ask::default()),
             (_, verdict) => verdict,
         };
-        if matches!(verdict, Verdict::Ask { .. }) {
-            // What is approved must be what lands, so show the change over the text as it is now.
-            let diffs = self.or_cancel(async { workspace.preview(files, way).await.map_err(failed) }).await?;
-            self.or_cancel(self.approve(&verdict, diffs.into())).await?;
-        }
-        self.start(access)?;
+        // What is approved must be what lands, so show the change over the text as it is now.
+        let diffs = match verdict {
+            Verdict::Ask(_) => {
+                self.or_cancel(async { workspace.preview(files, way).await.map_err(failed) }).await?
+            }
+            _ => Vec::new(),
+        };
+        self.or_cancel(self.approve(&verdict, access, diffs.into())).await?;
+        self.start(access).await?;
 
         let given_up = async {
             self.cancel.cancelled().await;

@@ -1,148 +1,159 @@
-//! Finds everything that a command line might run, for deny and ask rules to be matched against.
+//! Judges a command: by the rules, by the mode, and by how far it reaches beyond the sandbox.
 
-use tree_sitter::{Node, Parser};
+use std::path::{Path, PathBuf};
 
-use super::plain;
+use pillion_store::record::Decider;
+use pillion_workspace::{expand_home, resolve};
 
-/// Programs that run their arguments as a command.
-const WRAPPERS: &str =
-    "builtin command coproc doas env exec find nice nohup setsid stdbuf sudo time timeout watch xargs";
-const SHELLS: &str = "bash dash ksh sh zsh";
-const MOST_NESTING: u8 = 3;
-const MOST_WRAPPED_WORDS: usize = 32;
+use super::candidates::Candidates;
+use super::reading::{self, Reader};
+use super::rule::{CommandUse, FileUse};
+use super::{Ask, Policy, Rule, Target, Verdict, forbidden_by, forbidden_in_plan, forbidden_secret};
+use crate::Mode;
 
-#[derive(Debug, Default)]
-pub(super) struct Candidates {
-    /// The words of each simple command: as written, without the program's folder, behind a wrapper, or
-    /// in a substitution or script. Expansions stay as they were written.
-    pub commands: Vec<Vec<String>>,
-    /// It may run something that is not listed.
-    pub obscure: bool,
+/// A command as the model asked for it, and what the gate has found out and granted since.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Execution {
+    pub command: String,
+    pub folder: PathBuf,
+    pub network: bool,
+    pub unsandboxed: bool,
+    pub call_id: String,
+    /// It is one of the built-in read-only ones, and stays in scope.
+    pub only_reads: bool,
+    /// The user typed it, so nothing holds it back.
+    pub is_users: bool,
+    /// From hooks.
+    pub variables: Vec<(String, String)>,
 }
 
-fn is_one_of(names: &str, program: &str) -> bool {
-    names.split(' ').any(|name| name == program)
+/// What the sandbox must know of a command.
+#[derive(Default)]
+pub(crate) struct Needs {
+    /// Git may write to its own folder, but for the hooks and the settings.
+    pub runs_git: bool,
+    /// Git must see the secret files that it tracks, or it would take them for changed.
+    pub runs_only_git: bool,
+    /// The user has been asked for that.
+    pub writes_authority: bool,
 }
 
-/// Whether the shell could turn this word into another.
-pub(super) fn expands(word: &str) -> bool {
-    word.contains(['$', '`', '{'])
-}
-
-impl Candidates {
-    pub fn of(line: &str) -> Self {
-        let mut candidates = Self::default();
-        candidates.read(line, 0);
-        candidates
-    }
-
-    fn read(&mut self, line: &str, depth: u8) {
-        if depth > MOST_NESTING {
-            return self.obscure = true;
+impl Policy<'_> {
+    pub(super) fn command(&self, execution: &Execution) -> Verdict {
+        let (permissions, candidates) = (self.permissions, Candidates::of(&execution.command));
+        let (commands, folder) = reading::commands(&execution.command, &execution.folder)
+            .unwrap_or((Vec::new(), execution.folder.clone()));
+        let reach = match execution {
+            Execution { unsandboxed: true, .. } => CommandUse::Unsandboxed,
+            Execution { network: true, .. } => CommandUse::Network,
+            _ => CommandUse::Shell,
+        };
+        // A rule that holds a command back also holds back its wider forms.
+        let bears = |rule: &&Rule| rule.command_use().is_some_and(|using| using <= reach);
+        let caught =
+            |rules: &[Rule]| rules.iter().filter(bears).find(|rule| rule.catches(&candidates)).cloned();
+        let readers = commands.iter().filter_map(|words| reading::reader(words, &folder));
+        let mut shown = readers.filter(|reader| reader.shows_text).flat_map(|reader| reader.paths);
+        if let Some(rule) = caught(&permissions.deny) {
+            return forbidden_by(&rule);
+        } else if shown.any(|path| path.is_file() && matches!(self.read(&path), Verdict::Forbidden(..))) {
+            return forbidden_secret();
+        } else if self.mode == Mode::Plan && !execution.only_reads {
+            return forbidden_in_plan();
         }
-        let commands = plain::commands(line).unwrap_or_else(|| self.parse(line));
-        commands.into_iter().for_each(|words| self.add(words, depth));
+
+        let mut guards = permissions.deny.iter().chain(&permissions.ask).filter(bears);
+        let is_unclear = guards.any(|rule| candidates.obscure || rule.might_catch(&candidates));
+        let insisted = [
+            (
+                !execution.folder.starts_with(self.root)
+                    || !folder.starts_with(self.root) && self.mode != Mode::FullAuto,
+                "outside the workspace",
+            ),
+            (caught(&permissions.ask).is_some(), "an ask rule covers it"),
+            (is_unclear, "the rules cannot tell what it runs"),
+            (self.writes_authority(&candidates, &execution.folder), "it changes what may run"),
+        ];
+        let mut why: Vec<_> = insisted.into_iter().filter(|(holds, _)| *holds).map(|(_, why)| why).collect();
+        let is_open_to_rules = why.is_empty();
+        let allowing =
+            || permissions.allow.iter().filter(|rule| rule.command_use().is_some_and(|using| using >= reach));
+        let rule_for = |words: &[String]| allowing().find(|rule| rule.covers_words(words));
+        let is_harmless = |words: &[String]| {
+            reading::reader(words, &folder)
+                .is_some_and(|reader| reader.git.is_none() && self.may_read(&reader))
+        };
+        let uncovered: Vec<_> =
+            commands.iter().filter(|words| rule_for(words).is_none() && !is_harmless(words)).collect();
+        let rule = allowing()
+            .find(|rule| rule.covers_every_command())
+            .or_else(|| commands.iter().find_map(|words| rule_for(words)).filter(|_| uncovered.is_empty()));
+        match rule {
+            _ if !is_open_to_rules => {}
+            _ if execution.only_reads => return Verdict::Run(Decider::BuiltIn, None),
+            Some(rule) => return Verdict::Run(Decider::Rule, Some(rule.to_string())),
+            None if reach != CommandUse::Shell => {}
+            None if self.lacks_sandbox => why.push("no sandbox is available"),
+            None if self.mode == Mode::FullAuto => return Verdict::Run(Decider::Mode, None),
+            None => {}
+        }
+        let is_open_to_reviewer = why.is_empty() && reach != CommandUse::Unsandboxed;
+        why.extend(match reach {
+            CommandUse::Shell => None,
+            CommandUse::Network => Some("with the network"),
+            CommandUse::Unsandboxed => Some("outside the sandbox"),
+        });
+        why.extend(candidates.is_final().then_some("cannot be undone"));
+        let exact: Option<Vec<_>> = uncovered.iter().map(|words| Rule::exactly(reach, words)).collect();
+        Verdict::Ask(Ask {
+            why,
+            always: exact.filter(|_| is_open_to_rules).unwrap_or_default(),
+            is_open_to_reviewer,
+        })
     }
 
-    fn parse(&mut self, line: &str) -> Vec<Vec<String>> {
-        let mut parser = Parser::new();
-        let tree = parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .ok()
-            .and_then(|()| parser.parse(line, None));
-        let mut nodes: Vec<_> = tree.iter().map(|tree| tree.root_node()).collect();
-        self.obscure |= nodes.iter().all(Node::has_error) || splits_otherwise(line);
-        let mut commands = Vec::new();
-        while let Some(node) = nodes.pop() {
-            match node.kind() {
-                "command" => commands.push(words(node, line)),
-                "heredoc_body" => {
-                    self.obscure |= line[node.byte_range()].contains('`') && !is_quoted_heredoc(node, line)
-                }
-                _ => {}
+    /// Whether every part of a line is a built-in read-only command that a `read` could stand in for.
+    pub async fn only_reads(&self, execution: &Execution) -> bool {
+        let Some((commands, folder)) = reading::commands(&execution.command, &execution.folder) else {
+            return false;
+        };
+        let readers: Option<Vec<_>> = commands.iter().map(|words| reading::reader(words, &folder)).collect();
+        let Some(readers) = readers.filter(|readers| readers.iter().all(|reader| self.may_read(reader)))
+        else {
+            return false;
+        };
+        for Reader { git, shows_text, .. } in &readers {
+            let Some(arguments) = git else { continue };
+            let paths = reading::shown_by_git(arguments, *shows_text, &folder).await;
+            if !paths.is_some_and(|paths| self.may_read(&Reader { paths, shows_text: true, git: None })) {
+                return false;
             }
-            nodes.extend(children(node));
         }
-        commands
+        !execution.network && !execution.unsandboxed
     }
 
-    fn add(&mut self, words: Vec<String>, depth: u8) {
-        let Some(first) = words.first() else { return };
-        let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
-        self.obscure |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
-        let starts =
-            if is_one_of(WRAPPERS, &program(first)) { words.len().min(MOST_WRAPPED_WORDS) } else { 1 };
-        for start in 0..starts {
-            let (program, arguments) = (program(&words[start]), &words[start + 1..]);
-            let has_flag =
-                |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);
-            let reads_input = |word: &String| word.starts_with("/dev/") || word.starts_with("<(");
-            match program.as_str() {
-                "eval" => self.read(&arguments.join(" "), depth + 1),
-                "trap" => arguments.iter().for_each(|script| self.read(script, depth + 1)),
-                "env" => self.obscure |= arguments.iter().take(2).any(|word| has_flag(word, 'S')),
-                "source" | "." if start == 0 => self.obscure |= arguments.iter().any(reads_input),
-                shell if is_one_of(SHELLS, shell) => {
-                    match arguments.iter().position(|word| has_flag(word, 'c')) {
-                        Some(flag) => {
-                            arguments[flag + 1..].iter().for_each(|script| self.read(script, depth + 1))
-                        }
-                        // Without a file, a shell runs whatever is piped into it.
-                        None => {
-                            self.obscure |= arguments
-                                .first()
-                                .is_none_or(|word| word.starts_with('-') || reads_input(word))
-                        }
-                    }
-                }
-                _ => {}
-            }
-            self.commands.push([&[program], arguments].concat());
+    pub fn needs(&self, execution: &Execution) -> Needs {
+        let candidates = Candidates::of(&execution.command);
+        let names_secret =
+            |word: &String| self.permissions.secrets.cover(&execution.folder.join(word), self.root);
+        let mut others = candidates.commands.iter().filter(|words| words[0] != "git").flatten();
+        Needs {
+            runs_git: candidates.runs_git(),
+            runs_only_git: candidates.runs_only_git() && !others.any(names_secret),
+            writes_authority: self.writes_authority(&candidates, &execution.folder),
         }
-        self.commands.push(words);
     }
-}
 
-/// The places where the grammar is known to split words or lines otherwise than bash does.
-fn splits_otherwise(line: &str) -> bool {
-    let joins_words = line.match_indices("\\\n").any(|(at, _)| !line[..at].ends_with([' ', '\t']));
-    let swallows_newline =
-        line.lines().any(|line| line.trim_end().ends_with("==") || line.trim_end().ends_with("=~"));
-    let odd = ["\n\\", "\\ #", "\\\t"].iter().any(|text| line.contains(text));
-    joins_words
-        || swallows_newline
-        || odd
-        || line.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
-}
-
-fn is_quoted_heredoc(body: Node<'_>, line: &str) -> bool {
-    let parts = body.parent().map(children).unwrap_or_default();
-    parts.iter().any(|part| part.kind() == "heredoc_start" && line[part.byte_range()].contains(['\'', '"']))
-}
-
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).collect()
-}
-
-fn words(command: Node<'_>, line: &str) -> Vec<String> {
-    let mut parts = children(command);
-    parts.retain(|node| node.kind() != "variable_assignment" && !node.kind().ends_with("redirect"));
-    // The grammar hands the arguments that follow a redirect to the redirect.
-    let redirects = command.parent().filter(|parent| parent.kind() == "redirected_statement").map(children);
-    for redirect in redirects.unwrap_or_default() {
-        parts.extend(redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1));
+    fn read(&self, path: &Path) -> Verdict {
+        self.file(FileUse::Read, &Target { resolved: resolve(path), named: path.to_owned() })
     }
-    parts.into_iter().map(|node| unquoted(node, line)).collect()
-}
 
-fn unquoted(node: Node<'_>, line: &str) -> String {
-    let text = &line[node.byte_range()];
-    match node.kind() {
-        "command_name" | "concatenation" => {
-            node.children(&mut node.walk()).map(|part| unquoted(part, line)).collect()
-        }
-        "string" | "raw_string" => text.get(1..text.len().saturating_sub(1)).unwrap_or(text).to_owned(),
-        "word" => text.replace("\\\\", "\0").replace('\\', "").replace('\0', "\\"),
-        _ => text.to_owned(),
+    fn may_read(&self, reader: &Reader) -> bool {
+        reader.paths.iter().all(|path| matches!(self.read(path), Verdict::Run(..)))
+    }
+
+    fn writes_authority(&self, candidates: &Candidates, folder: &Path) -> bool {
+        let mut written = candidates.written().map(|word| folder.join(expand_home(Path::new(word))));
+        candidates.sets_up_git() || written.any(|path| self.grants_authority(&resolve(&path)))
     }
 }

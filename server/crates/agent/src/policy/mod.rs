@@ -1,18 +1,26 @@
 //! Decides what a call may do. It only judges; the gate acts on the verdict.
 
+mod bounds;
+mod candidates;
 mod command;
+mod effects;
 mod plain;
+mod reading;
 mod rule;
 mod secrets;
+mod survey;
 
 use std::path::{Component, Path, PathBuf};
 
+use pillion_store::record::Decider;
 use pillion_workspace::{Workspace, expand_home, resolve};
 
+pub(crate) use command::Execution;
+pub(crate) use reading::VARIABLES as READ_ONLY_VARIABLES;
 pub use rule::Rule;
 pub(crate) use secrets::Secrets;
+pub(crate) use survey::Survey;
 
-use self::command::Candidates;
 use self::rule::FileUse;
 use crate::Mode;
 use crate::settings::Permissions;
@@ -49,12 +57,13 @@ pub(crate) enum Access {
     Read(Target),
     /// Never empty.
     Write(Vec<Target>),
-    Execute {
-        command: String,
-        folder: PathBuf,
-    },
+    Execute(Execution),
     /// Input for a running command, which a shell would run like any other.
-    Input,
+    Input {
+        task_id: String,
+        /// The task has more than the settings give a command.
+        reaches_further: bool,
+    },
     /// Looking at or stopping the session's own tasks.
     Tasks,
 }
@@ -71,7 +80,7 @@ impl Access {
     /// The file or folder that was judged, for a call that names one.
     pub fn path(&self) -> &Path {
         match self {
-            Self::Execute { folder, .. } => folder,
+            Self::Execute(execution) => &execution.folder,
             _ => self.targets().first().map_or(Path::new(""), |target| &target.resolved),
         }
     }
@@ -79,24 +88,32 @@ impl Access {
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Verdict {
-    Run,
+    /// With the rule that allows it, if one does.
+    Run(Decider, Option<String>),
     /// A write that the user reviews first.
     Propose,
-    /// `always` holds the rules that would stop this question for good, if any would.
-    Ask {
-        why: Option<&'static str>,
-        always: Vec<Rule>,
-    },
-    Forbidden(String),
+    Ask(Ask),
+    Forbidden(Decider, String),
+}
+
+pub(crate) const BY_MODE: Verdict = Verdict::Run(Decider::Mode, None);
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Ask {
+    /// What sets it apart from any other call of its kind.
+    pub why: Vec<&'static str>,
+    /// The rules that would stop this question for good, if any would.
+    pub always: Vec<Rule>,
+    pub is_open_to_reviewer: bool,
 }
 
 impl Verdict {
     fn strictness(&self) -> u8 {
         match self {
-            Self::Run => 0,
+            Self::Run(..) => 0,
             Self::Propose => 1,
-            Self::Ask { .. } => 2,
-            Self::Forbidden(_) => 3,
+            Self::Ask(_) => 2,
+            Self::Forbidden(..) => 3,
         }
     }
 }
@@ -106,10 +123,13 @@ pub(crate) struct Policy<'a> {
     pub mode: Mode,
     pub root: &'a Path,
     pub settings_file: &'a Path,
+    pub data_folder: &'a Path,
+    /// One is wanted, and none works.
+    pub lacks_sandbox: bool,
 }
 
 fn ask(why: &'static str) -> Verdict {
-    Verdict::Ask { why: Some(why), always: Vec::new() }
+    Verdict::Ask(Ask { why: vec![why], ..Ask::default() })
 }
 
 impl Policy<'_> {
@@ -119,21 +139,25 @@ impl Policy<'_> {
             Access::Read(path) => self.file(FileUse::Read, path),
             Access::Write(paths) => {
                 let verdicts = paths.iter().map(|path| self.file(FileUse::Write, path));
-                verdicts.max_by_key(Verdict::strictness).unwrap_or(Verdict::Run)
+                verdicts.max_by_key(Verdict::strictness).unwrap_or(BY_MODE)
             }
-            Access::Execute { command, folder } => self.command(command, folder),
-            Access::Input => match self.mode {
+            Access::Execute(execution) => self.command(execution),
+            Access::Input { reaches_further, .. } => match self.mode {
                 Mode::Plan => forbidden_in_plan(),
-                Mode::FullAuto => Verdict::Run,
-                Mode::Suggest | Mode::AutoEdit => Verdict::Ask { why: None, always: Vec::new() },
+                _ if *reaches_further => ask("that task reaches beyond the sandbox"),
+                _ if self.lacks_sandbox => ask("no sandbox is available"),
+                Mode::FullAuto => BY_MODE,
+                Mode::Suggest | Mode::AutoEdit => {
+                    Verdict::Ask(Ask { is_open_to_reviewer: true, ..Ask::default() })
+                }
             },
-            Access::Tasks => Verdict::Run,
+            Access::Tasks => BY_MODE,
         }
     }
 
     fn file(&self, using: FileUse, target: &Target) -> Verdict {
         let (path, names) = (&target.resolved, [&target.resolved, &target.named]);
-        let Permissions { allow, ask: asked, deny, secrets, read_roots } = self.permissions;
+        let Permissions { allow, ask: asked, deny, secrets, read_roots, .. } = self.permissions;
         let first = |rules: &[Rule]| {
             rules
                 .iter()
@@ -146,62 +170,31 @@ impl Policy<'_> {
         if let Some(rule) = first(deny) {
             forbidden_by(&rule)
         } else if names.iter().any(|name| secrets.cover(name, self.root)) {
-            Verdict::Forbidden("this file may hold secrets, so it is hidden from you".to_owned())
+            forbidden_secret()
         } else if writes && self.mode == Mode::Plan {
             forbidden_in_plan()
         } else if !path.starts_with(self.root) && (writes || !readable_root()) {
-            ask("outside the workspace")
+            let is_open_to_reviewer =
+                !writes && first(asked).is_none() && !path.starts_with(self.data_folder);
+            Verdict::Ask(Ask { why: vec!["outside the workspace"], always: Vec::new(), is_open_to_reviewer })
         } else if writes && names.iter().any(|name| self.grants_authority(name)) {
             ask("this file controls what may run")
         } else if first(asked).is_some() {
             ask("an ask rule covers it")
-        } else if writes
-            && self.mode == Mode::Suggest
-            && !allow.iter().any(|rule| rule.covers_file(using, path, self.root))
-        {
-            Verdict::Propose
+        } else if !writes || self.mode != Mode::Suggest {
+            BY_MODE
         } else {
-            Verdict::Run
+            let rule = allow.iter().find(|rule| rule.covers_file(using, path, self.root));
+            rule.map_or(Verdict::Propose, |rule| Verdict::Run(Decider::Rule, Some(rule.to_string())))
         }
     }
 
-    /// Git runs its hooks and config, and Pillion obeys its settings.
+    /// Git runs its hooks and config, and Pillion obeys its settings and its list of trusted projects.
     fn grants_authority(&self, path: &Path) -> bool {
         let inside = path.strip_prefix(self.root).unwrap_or(path);
         inside.iter().any(|part| part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case(".pillion"))
             || path == resolve(self.settings_file)
-    }
-
-    fn command(&self, command: &str, folder: &Path) -> Verdict {
-        let Permissions { allow, ask: asked, deny, .. } = self.permissions;
-        let guarded = deny.iter().chain(asked).any(Rule::is_for_shell);
-        let candidates = if guarded { Candidates::of(command) } else { Candidates::default() };
-        let caught = |rules: &[Rule]| rules.iter().find(|rule| rule.catches(&candidates)).cloned();
-        // `None` if the line is more than simple commands, which no narrow rule can cover.
-        let uncovered = plain::commands(command).map(|mut commands| {
-            commands.retain(|words| !allow.iter().any(|rule| rule.covers_words(words)));
-            commands
-        });
-        if let Some(rule) = caught(deny) {
-            forbidden_by(&rule)
-        } else if self.mode == Mode::Plan {
-            forbidden_in_plan()
-        } else if !folder.starts_with(self.root) {
-            ask("outside the workspace")
-        } else if caught(asked).is_some() {
-            ask("an ask rule covers it")
-        } else if candidates.obscure || deny.iter().chain(asked).any(|rule| rule.might_catch(&candidates)) {
-            ask("the rules cannot tell what it runs")
-        } else if self.mode == Mode::FullAuto
-            || allow.iter().any(Rule::covers_every_command)
-            || uncovered.as_ref().is_some_and(Vec::is_empty)
-        {
-            Verdict::Run
-        } else {
-            let exact =
-                uncovered.and_then(|commands| commands.iter().map(|words| Rule::exactly(words)).collect());
-            Verdict::Ask { why: None, always: exact.unwrap_or_default() }
-        }
+            || path.parent() == Some(self.data_folder)
     }
 }
 
@@ -216,11 +209,18 @@ pub(crate) fn hides(permissions: &Permissions, root: &Path, path: &Path, approve
 }
 
 fn forbidden_by(rule: &Rule) -> Verdict {
-    Verdict::Forbidden(format!("the user's rule `{rule}` denies it"))
+    Verdict::Forbidden(Decider::Rule, format!("the user's rule `{rule}` denies it"))
 }
 
 fn forbidden_in_plan() -> Verdict {
-    Verdict::Forbidden("plan mode allows no edits or commands".to_owned())
+    Verdict::Forbidden(
+        Decider::Mode,
+        "plan mode allows no edits, and only read-only commands such as ls and git status".to_owned(),
+    )
+}
+
+fn forbidden_secret() -> Verdict {
+    Verdict::Forbidden(Decider::BuiltIn, "this file may hold secrets, so it is hidden from you".to_owned())
 }
 
 #[cfg(test)]

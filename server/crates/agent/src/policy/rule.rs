@@ -1,4 +1,4 @@
-//! One line of `[permissions]`: `shell(WORDS)`, `read(GLOB)` or `write(GLOB)`.
+//! One line of `[permissions]`: for commands, as in `shell(WORDS)`, or for files, as in `read(GLOB)`.
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use globset::GlobMatcher;
 use pillion_workspace::{compile_glob, expand_home, resolve};
 use serde::Deserialize;
 
-use super::command::{Candidates, expands};
+use super::candidates::{Candidates, expands};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -18,8 +18,28 @@ pub struct Rule {
 
 #[derive(Clone, Debug)]
 enum Subject {
-    Shell(Vec<String>),
+    Shell(CommandUse, Vec<String>),
     File(FileUse, GlobMatcher),
+}
+
+/// Each is more than the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum CommandUse {
+    Shell,
+    Network,
+    Unsandboxed,
+}
+
+impl CommandUse {
+    const ALL: [Self; 3] = [Self::Shell, Self::Network, Self::Unsandboxed];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Shell => "shell",
+            Self::Network => "network",
+            Self::Unsandboxed => "unsandboxed",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,23 +50,33 @@ pub(super) enum FileUse {
 
 impl Rule {
     /// The rule that covers these words and nothing else, if one can be written.
-    pub(super) fn exactly(words: &[String]) -> Option<Rule> {
-        let literal =
-            |word: &String| !word.is_empty() && !word.contains(|c: char| c == '*' || c.is_whitespace());
-        words.iter().all(literal).then(|| format!("shell({})", words.join(" ")).parse().ok())?
+    pub(super) fn exactly(using: CommandUse, words: &[String]) -> Option<Rule> {
+        let literal = |word: &String| {
+            !word.is_empty()
+                && !word.contains(|c: char| "*?[".contains(c) || c.is_whitespace())
+                && crate::exactly(word, 200) == *word
+        };
+        words.iter().all(literal).then(|| format!("{}({})", using.name(), words.join(" ")).parse().ok())?
     }
 
-    pub(super) fn is_for_shell(&self) -> bool {
-        matches!(self.subject, Subject::Shell(_))
+    pub(super) fn command_use(&self) -> Option<CommandUse> {
+        if let Subject::Shell(using, _) = self.subject { Some(using) } else { None }
+    }
+
+    /// The one file or folder that it keeps from being read, if it names one by its whole path.
+    pub(super) fn unreadable_place(&self) -> Option<PathBuf> {
+        let Subject::File(FileUse::Read, glob) = &self.subject else { return None };
+        let place = glob.glob().glob().trim_end_matches("/**").trim_end_matches("/*");
+        (place.starts_with('/') && !place.contains(['*', '?', '[', '{'])).then(|| place.into())
     }
 
     pub(super) fn covers_every_command(&self) -> bool {
-        matches!(&self.subject, Subject::Shell(pattern) if pattern == &["*"])
+        matches!(&self.subject, Subject::Shell(_, pattern) if pattern == &["*"])
     }
 
     /// For allowing: the words must be the rule's as they stand.
     pub(super) fn covers_words(&self, words: &[String]) -> bool {
-        let Subject::Shell(pattern) = &self.subject else { return false };
+        let Subject::Shell(_, pattern) = &self.subject else { return false };
         let (pattern, words) = match pattern.split_last() {
             Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
             _ => (&pattern[..], words),
@@ -61,7 +91,7 @@ impl Rule {
 
     /// Whether a command fits the rule up to a word that the shell has yet to expand.
     pub(super) fn might_catch(&self, candidates: &Candidates) -> bool {
-        let Subject::Shell(pattern) = &self.subject else { return false };
+        let Subject::Shell(_, pattern) = &self.subject else { return false };
         candidates.commands.iter().any(|words| {
             let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
             first_misfit.is_some_and(|(_, word)| expands(word))
@@ -102,7 +132,11 @@ impl FromStr for Rule {
 
     fn from_str(source: &str) -> Result<Self, String> {
         let source = source.trim();
-        let wrong = || format!("`{source}` is not a rule. Write shell(COMMAND), read(GLOB) or write(GLOB).");
+        let wrong = || {
+            format!(
+                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB) or write(GLOB)."
+            )
+        };
         let (tool, pattern) = match source.split_once('(') {
             Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or_else(wrong)?.trim()),
             None => (source, "*"),
@@ -115,10 +149,12 @@ impl FromStr for Rule {
         };
         let subject = match tool {
             _ if pattern.is_empty() => return Err(wrong()),
-            "shell" => Subject::Shell(pattern.split_whitespace().map(str::to_owned).collect()),
             "read" => file(FileUse::Read)?,
             "write" | "edit" => file(FileUse::Write)?,
-            _ => return Err(wrong()),
+            _ => Subject::Shell(
+                CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,
+                pattern.split_whitespace().map(str::to_owned).collect(),
+            ),
         };
         Ok(Self { source: source.to_owned(), subject })
     }

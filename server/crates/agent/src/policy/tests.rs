@@ -4,9 +4,9 @@ use super::*;
 
 fn verdict(mode: Mode, access: Access) -> Verdict {
     let permissions = json!({
-        "allow": ["shell(ls *)", "shell(cargo test *)", "shell(git *)", "write(notes/**)"],
+        "allow": ["shell(ls *)", "shell(cargo test *)", "shell(git *)", "network(npm install *)", "unsandboxed(docker ps)", "write(notes/**)"],
         "ask": ["shell(git push *)", "write(Cargo.toml)"],
-        "deny": ["shell(rm -rf *)", "write(migrations/**)", "read(private)"],
+        "deny": ["shell(rm -rf *)", "write(migrations/**)", "read(private)", "network(curl *)"],
         "secrets": ["*.tfstate"],
         "read_roots": ["/library"],
     });
@@ -16,21 +16,27 @@ fn verdict(mode: Mode, access: Access) -> Verdict {
         mode,
         root: Path::new("/project"),
         settings_file: Path::new("/project/config.toml"),
+        data_folder: Path::new("/project/data"),
+        lacks_sandbox: false,
     }
     .judge(&access)
 }
 
 fn letter(verdict: Verdict) -> char {
     match verdict {
-        Verdict::Run => 'R',
+        Verdict::Run(..) => 'R',
         Verdict::Propose => 'P',
-        Verdict::Ask { .. } => 'A',
-        Verdict::Forbidden(_) => 'F',
+        Verdict::Ask(_) => 'A',
+        Verdict::Forbidden(..) => 'F',
     }
 }
 
 fn shell(command: &str) -> Access {
-    Access::Execute { command: command.into(), folder: "/project".into() }
+    Access::Execute(execution(command))
+}
+
+fn execution(command: &str) -> Execution {
+    Execution { command: command.into(), folder: "/project".into(), ..Execution::default() }
 }
 
 /// `expected` has one letter for each of plan, suggest, auto-edit and full-auto.
@@ -61,7 +67,13 @@ fn files() {
     check(write("/project/a.rs"), "FPRR");
     check(write("/project/notes/a.md"), "FRRR");
     check(write("/project/migrations/1.sql"), "FFFF");
-    for asked in ["/library/a.rs", "/project/Cargo.toml", "/project/.git/config", "/project/config.toml"] {
+    for asked in [
+        "/library/a.rs",
+        "/project/Cargo.toml",
+        "/project/.git/config",
+        "/project/config.toml",
+        "/project/data/trusted.json",
+    ] {
         check(write(asked), "FAAA");
     }
 }
@@ -76,7 +88,7 @@ fn every_part_of_a_command_must_be_allowed() {
     {
         check(shell(other), "FAAR");
     }
-    check(Access::Execute { command: "ls".into(), folder: "/".into() }, "FAAA");
+    check(Access::Execute(Execution { folder: "/".into(), ..execution("ls") }), "FAAA");
 }
 
 #[test]
@@ -96,7 +108,7 @@ fn wrappers_do_not_dodge_a_rule() {
 #[test]
 fn always_is_offered_only_as_exact_rules() {
     let offered = |command| match verdict(Mode::Suggest, shell(command)) {
-        Verdict::Ask { always, .. } => always.iter().map(Rule::to_string).collect::<Vec<_>>(),
+        Verdict::Ask(Ask { always, .. }) => always.iter().map(Rule::to_string).collect::<Vec<_>>(),
         other => panic!("{other:?}"),
     };
     assert_eq!(offered("ls && rm a.tmp"), ["shell(rm a.tmp)"]);
@@ -146,4 +158,49 @@ fn a_rule_holds_in_full_auto_however_the_command_is_written() {
             .iter()
             .for_each(|line| assert_eq!(letter(verdict(Mode::FullAuto, shell(line))), expected, "{line:?}"));
     }
+}
+
+#[test]
+fn only_a_rule_of_its_own_kind_lets_a_command_reach_further() {
+    let online = |command| Access::Execute(Execution { network: true, ..execution(command) });
+    let outside = |command| Access::Execute(Execution { unsandboxed: true, ..execution(command) });
+    check(online("cargo test"), "FAAA");
+    check(online("npm install left-pad | tail -3"), "FRRR");
+    check(online("npm install && cargo test"), "FAAA");
+    check(shell("npm install"), "FRRR");
+    check(outside("npm install"), "FAAA");
+    check(outside("docker ps"), "FRRR");
+    check(shell("curl localhost"), "FAAR");
+    for denied in [online("env curl x"), outside("curl x"), outside("rm -rf x")] {
+        check(denied, "FFFF");
+    }
+}
+
+#[test]
+fn a_command_that_sets_out_to_change_what_may_run_asks() {
+    let changes = [
+        "echo x > .git/hooks/pre-commit",
+        "cat a >> sub/../.pillion/config.toml",
+        "cp a config.toml",
+        "ls | tee .git/config",
+        "sed -i s/a/b/ .git/config",
+        "git config core.fsmonitor x",
+        "git remote add origin x",
+    ];
+    changes.into_iter().for_each(|line| check(shell(line), "FAAA"));
+    for harmless in ["cp .git/config a", "sed -n 1p .git/config", "find . -not -path './.git/*' > files"] {
+        check(shell(harmless), "FAAR");
+    }
+    check(shell("git config user.name"), "FRRR");
+}
+
+#[test]
+fn a_question_says_what_cannot_be_undone() {
+    let why = |command| match verdict(Mode::Suggest, shell(command)) {
+        Verdict::Ask(ask) => ask.why.join("; "),
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(why("make && sudo rm a"), "cannot be undone");
+    assert_eq!(why("git push"), "an ask rule covers it; cannot be undone");
+    assert_eq!(why("make rm"), "");
 }

@@ -2,13 +2,18 @@
 
 use pillion_workspace::Workspace;
 
-use crate::settings::Permissions;
+use crate::settings::{Level, Permissions, Settings};
 use crate::{Mode, policy};
 
 const MOST_INSTRUCTION_CHARACTERS: usize = 32_000;
 
 /// Written once for each epoch and then replayed unchanged, so that providers can cache it.
-pub(crate) fn system(workspace: &Workspace, mode: Mode, instructions: Option<&str>) -> String {
+pub(crate) fn system(
+    workspace: &Workspace,
+    settings: &Settings,
+    mode: Mode,
+    instructions: Option<&str>,
+) -> String {
     let mut prompt = format!(
         "{}\n# Here\nWorkspace: {}\nSystem: {}\nDate: {}\n{}\n",
         include_str!("system.md"),
@@ -17,6 +22,15 @@ pub(crate) fn system(workspace: &Workspace, mode: Mode, instructions: Option<&st
         jiff::ZonedDateTime::now().date(),
         mode_note(mode),
     );
+    if settings.sandbox.level != Level::Off && settings.sandbox.wrapper.is_empty() {
+        let workspace = if settings.sandbox.level == Level::ReadOnly { "" } else { "the workspace and " };
+        let network =
+            if settings.sandbox.network { "" } else { ", and reach only each other over the network" };
+        prompt += &format!("Commands run in a sandbox: they write only to {workspace}$TMPDIR{network}.\n");
+    }
+    if !settings.permissions.env_keys.is_empty() {
+        prompt += &format!("Variables for `env_keys`: {}\n", settings.permissions.env_keys.join(", "));
+    }
     add_instructions(&mut prompt, instructions);
     prompt
 }
@@ -55,7 +69,9 @@ pub(crate) fn instructions(
 
 pub(crate) fn mode_note(mode: Mode) -> String {
     let meaning = match mode {
-        Mode::Plan => "You can read and search, but not edit or run commands. Answer, or give a plan.",
+        Mode::Plan => {
+            "You can read and search, but not edit, and only read-only commands such as `git log` run. Answer, or give a plan."
+        }
         Mode::Suggest => "The user reviews your edits and approves your commands.",
         Mode::AutoEdit => "Your edits are applied; the user approves your commands.",
         Mode::FullAuto => "Your edits and commands go ahead without approval, so take care.",

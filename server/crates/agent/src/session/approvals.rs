@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::oneshot;
 
+use crate::settings::Project;
 use crate::{Card, Diff, Event, Rule, Session};
 
 #[derive(Clone, Debug)]
@@ -18,7 +19,10 @@ pub struct Approval {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Question {
     /// May this call go ahead? `always` holds the rules that `Answer::Always` would save.
-    Permission { why: Option<&'static str>, always: Vec<Rule>, diffs: Arc<[Diff]> },
+    /// `why` is what sets it apart, and `facts` are sentences on where and how it would run.
+    Permission { why: Option<String>, always: Vec<Rule>, diffs: Arc<[Diff]>, facts: Vec<String> },
+    /// May the project's own settings take effect?
+    Trust(Project),
     /// A command waits until the proposals in these files are decided.
     Undecided { files: Vec<String> },
     /// A command waits until the agent's edits in these files are saved.
@@ -31,7 +35,14 @@ pub enum Answer {
     Always,
     SaveAndRun,
     RunAsIs,
-    Deny { reason: Option<String> },
+    Trust,
+    Deny {
+        reason: Option<String>,
+    },
+    /// The user could not be asked, which is a denial.
+    Nobody {
+        reason: String,
+    },
 }
 
 impl Question {
@@ -40,6 +51,7 @@ impl Question {
         let mut answers = match self {
             Self::Permission { always, .. } if always.is_empty() => vec![Answer::Once],
             Self::Permission { .. } => vec![Answer::Once, Answer::Always],
+            Self::Trust(_) => vec![Answer::Trust],
             Self::Undecided { .. } => vec![],
             Self::Unsaved { .. } => vec![Answer::SaveAndRun, Answer::RunAsIs],
         };
@@ -72,7 +84,7 @@ impl Session {
     pub fn answer(&self, id: u64, answer: Answer) -> bool {
         let fits = |waiting: &mut Waiting| {
             waiting.approval.id == id
-                && (matches!(answer, Answer::Deny { .. })
+                && (matches!(answer, Answer::Deny { .. } | Answer::Nobody { .. })
                     || waiting.approval.question.answers().contains(&answer))
         };
         let waiting = self.approvals.lock().extract_if(.., fits).next();

@@ -10,6 +10,8 @@ use pillion_process::{Spec, State, Task};
 use pillion_text::{same_text, shortened};
 use pillion_workspace::{Problem, Report, Reports, read_text};
 
+use crate::hooks::Running;
+use crate::policy::Execution;
 use crate::{Event, Session, one_line, random_id};
 
 const MOST_LINES: usize = 40;
@@ -45,15 +47,6 @@ impl Awaited {
             Some((edited, checked)) => checked >= edited && report.serial > self.sent_at,
             None => report.serial > self.landed_at,
         }
-    }
-}
-
-/// Ends the check however its wait ends.
-struct Running(Arc<Task>);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.stop();
     }
 }
 
@@ -240,15 +233,18 @@ impl Session {
                 Path::new(".").join(self.workspace.name(path)).to_string_lossy().replace('\'', r"'\''")
             )
         };
-        let spec = Spec {
+        let execution = Execution {
             command: command.replace(
                 "{files}",
                 &files.iter().filter(|path| path.exists()).map(quoted).collect::<Vec<_>>().join(" "),
             ),
             folder: self.workspace.root().to_owned(),
-            keep_stdin: false,
-            lifetime: Duration::from_millis(settings.check.timeout_ms),
-            withheld: settings.key_variables(),
+            variables: self.turn_variables(),
+            ..Execution::default()
+        };
+        let spec = match self.spec(&execution).await {
+            Ok(spec) => Spec { lifetime: Duration::from_millis(settings.check.timeout_ms), ..spec },
+            Err(error) => return format!("{name} could not start. {error}"),
         };
         self.emit(Event::Checking(command.to_owned()));
         self.before_command().await;
@@ -258,7 +254,8 @@ impl Session {
         };
         task.0.ended().await;
         self.after_command().await;
-        let (status, output) = (task.0.status(), task.0.take_unread(MOST_OUTPUT_BYTES).text);
+        let (status, output) =
+            (task.0.status(), settings.redacted(task.0.take_unread(MOST_OUTPUT_BYTES).text));
         if status.state != State::Exited || matches!(status.exit_code, Some(126 | 127)) {
             self.emit(Event::Notice(format!("{name} {status}.")));
             return format!(

@@ -3,11 +3,11 @@
 //! `History::take` is the only way in, for new entries and stored ones alike, so a resumed session
 //! sends the same requests as one that never stopped.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
-use pillion_store::record::{CallResult, Entry, Reply};
+use pillion_store::record::{CallResult, Decision, Entry, Reply};
 use pillion_store::{Error, Mark};
 
 use super::known::KnownFiles;
@@ -16,6 +16,7 @@ use crate::prompt::tagged;
 use crate::{CallStatus, Session, Totals, TurnStatus, one_line, tools};
 
 const TITLE_WIDTH: usize = 60;
+const PROMPTS_KEPT: usize = 3;
 
 pub(super) struct Epoch {
     pub model: String,
@@ -32,6 +33,8 @@ pub(super) struct History {
     pub epoch: Option<Arc<Epoch>>,
     pub messages: Arc<Vec<Message>>,
     pub told_mode: String,
+    /// The user's own words, without what came with them.
+    prompts: VecDeque<String>,
     pub totals: Totals,
     /// How many prompts and rewinds there have been.
     pub turns: u32,
@@ -57,8 +60,11 @@ impl History {
     /// Takes in what no rewind undoes.
     fn count(&mut self, entry: &Entry) {
         self.turns += u32::from(timeline::starts_turn(entry));
+        if self.title.is_empty() || self.title.starts_with('!') {
+            self.title = title(entry).unwrap_or(std::mem::take(&mut self.title));
+        }
         match entry {
-            Entry::Prompt { text, .. } if self.title.is_empty() => self.title = one_line(text, TITLE_WIDTH),
+            Entry::Decision(Decision { usage: Some(usage), .. }) => self.totals.add_aside(Some(*usage)),
             Entry::Reply(reply) => {
                 self.totals.add(reply.usage);
                 self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
@@ -96,6 +102,8 @@ impl History {
             }
             Entry::Prompt { text, context, .. } => {
                 self.in_turn = true;
+                self.prompts.push_front(text.clone());
+                self.prompts.truncate(PROMPTS_KEPT);
                 messages.push(Message::User(if context.is_empty() {
                     text
                 } else {
@@ -105,6 +113,13 @@ impl History {
             Entry::Note { text, mode } => {
                 self.held_notes.push(Message::User(tagged(&text)));
                 self.told_mode = mode.unwrap_or(std::mem::take(&mut self.told_mode));
+            }
+            Entry::Command { command, result } => {
+                let said = format!(
+                    "The user ran this command themselves:\n{command}\nIts result: {}",
+                    result.content
+                );
+                self.held_notes.push(Message::User(tagged(&said)));
             }
             Entry::Reply(Reply { text, calls, replay, .. }) => {
                 self.open_calls = calls.iter().map(|call| call.id.clone()).collect();
@@ -125,7 +140,7 @@ impl History {
                 messages.push(Message::ToolResult { call_id, content });
             }
             Entry::End { .. } => self.in_turn = false,
-            Entry::Rewind { .. } => {}
+            Entry::Rewind { .. } | Entry::Decision(_) => {}
         }
         if self.open_calls.is_empty() {
             messages.append(&mut self.held_notes);
@@ -141,7 +156,30 @@ impl History {
     }
 }
 
+fn title(entry: &Entry) -> Option<String> {
+    match entry {
+        Entry::Prompt { text, .. } => Some(one_line(text, TITLE_WIDTH)),
+        Entry::Command { command, .. } => Some(one_line(&format!("!{command}"), TITLE_WIDTH)),
+        _ => None,
+    }
+}
+
 impl Session {
+    /// The last few, oldest first.
+    pub(crate) fn last_prompts(&self) -> Vec<String> {
+        self.history.lock().prompts.iter().rev().cloned().collect()
+    }
+
+    /// Like `record`, for an entry that the model is not sent. Its call's result moves the log's end past it.
+    pub(crate) async fn record_aside(&self, entry: Entry) -> Result<(), Error> {
+        let stored = self.append(std::slice::from_ref(&entry));
+        if let Entry::Decision(Decision { usage: Some(usage), .. }) = entry {
+            self.state.lock().usage_aside.push(usage);
+        }
+        self.history.lock().take(entry);
+        stored.await.map(drop)
+    }
+
     /// Stores entries, and only then takes them into the conversation.
     pub(super) async fn record(&self, entries: Vec<Entry>) -> Result<(), Error> {
         if entries.is_empty() {
@@ -156,10 +194,7 @@ impl Session {
     }
 
     pub(super) fn append(&self, entries: &[Entry]) -> impl Future<Output = Result<Mark, Error>> + use<> {
-        let title = entries.iter().find_map(|entry| match entry {
-            Entry::Prompt { text, .. } => Some(one_line(text, TITLE_WIDTH)),
-            _ => None,
-        });
+        let title = entries.iter().rev().find_map(title);
         self.engine.store.append(
             &self.id,
             &self.workspace.root().to_string_lossy(),
@@ -203,8 +238,17 @@ impl Session {
     }
 
     /// Tells the model something, at its next request.
-    pub(super) fn note(&self, text: String) {
-        self.state.lock().notes.push(text);
+    pub(crate) fn note(&self, text: String) {
+        self.tell_model(Entry::Note { text, mode: None });
+    }
+
+    pub(super) fn tell_model(&self, entry: Entry) {
+        let mut state = self.state.lock();
+        match (state.notes.last_mut(), entry) {
+            (Some(Entry::Note { text, .. }), Entry::Note { text: more, .. }) => *text += &format!("\n{more}"),
+            (_, entry) => state.notes.push(entry),
+        }
+        drop(state);
         self.store_notes_if_idle();
     }
 
@@ -221,7 +265,6 @@ impl Session {
     }
 
     pub(super) fn take_notes(&self) -> Vec<Entry> {
-        let notes = std::mem::take(&mut self.state.lock().notes);
-        if notes.is_empty() { Vec::new() } else { vec![Entry::Note { text: notes.join("\n"), mode: None }] }
+        std::mem::take(&mut self.state.lock().notes)
     }
 }

@@ -7,20 +7,24 @@ mod inline;
 mod known;
 mod mentions;
 mod outside;
+mod own_command;
 mod repeats;
 mod replay;
 mod review;
 mod rewind;
+mod sandbox;
 mod step;
 mod stored;
 mod tasks;
 mod timeline;
+mod trust;
 mod turn;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pillion_store::record::{Entry, Usage};
 use pillion_workspace::Workspace;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -30,6 +34,8 @@ pub use inline::InlineEdit;
 pub use mentions::{Mention, Place, SPECIAL_MENTIONS, mention_of};
 pub use replay::replay;
 pub use rewind::{PastTurn, RewindPreview, RewindScope, RewindTo};
+pub use sandbox::Protection;
+pub use tasks::Origin;
 
 use crate::policy::{Access, Policy, Verdict};
 use crate::settings::Settings;
@@ -55,7 +61,10 @@ pub struct Session {
     history: Mutex<history::History>,
     approvals: Mutex<Vec<approvals::Waiting>>,
     tasks: Mutex<Vec<tasks::Kept>>,
+    sandboxing: sandbox::Sandboxing,
     review_changes: watch::Sender<()>,
+    /// How many messages for the model wait for the running turn to end.
+    messages_waiting: watch::Sender<usize>,
     chains: Mutex<stored::Chains>,
     feedback: Mutex<feedback::Feedback>,
     /// Held by the running turn. It is fair, so prompts run in the order that they came.
@@ -70,7 +79,15 @@ struct State {
     /// The running turn, then those that wait.
     turns: VecDeque<CancellationToken>,
     /// For the model, at the running turn's next step.
-    notes: Vec<String>,
+    notes: Vec<Entry>,
+    /// From the hooks at the running turn's start.
+    turn_variables: Vec<(String, String)>,
+    /// A wait of the running turn has been ended by the user's next message.
+    gives_way: bool,
+    /// What the reviewer has cost in the running turn.
+    usage_aside: Vec<Usage>,
+    /// Stops the user's own commands.
+    own_commands: CancellationToken,
     warned: bool,
     /// As it left its file, for a further instruction.
     last_inline: Option<InlineEdit>,
@@ -84,7 +101,7 @@ impl Session {
         workspace: Workspace,
         frontend: Arc<dyn Frontend>,
     ) -> Result<Arc<Self>, Error> {
-        let settings = engine.settings.load().map_err(Error::Settings)?;
+        let settings = engine.settings.load(workspace.root()).map_err(Error::Settings)?;
         let mode = settings.mode.unwrap_or(engine.default_mode);
         let session = Arc::new(Self {
             id,
@@ -97,6 +114,10 @@ impl Session {
                 model: None,
                 turns: VecDeque::new(),
                 notes: Vec::new(),
+                turn_variables: Vec::new(),
+                gives_way: false,
+                usage_aside: Vec::new(),
+                own_commands: CancellationToken::new(),
                 warned: false,
                 last_inline: None,
                 rewind: None,
@@ -104,7 +125,9 @@ impl Session {
             history: Mutex::default(),
             approvals: Mutex::default(),
             tasks: Mutex::default(),
+            sandboxing: Default::default(),
             review_changes: watch::Sender::default(),
+            messages_waiting: watch::Sender::default(),
             chains: Mutex::default(),
             feedback: Mutex::default(),
             floor: tokio::sync::Mutex::default(),
@@ -180,8 +203,11 @@ impl Session {
     pub fn prompt(self: &Arc<Self>, prompt: Prompt) -> impl Future<Output = Ending> + Send + use<> {
         let (session, cancel) = (self.clone(), CancellationToken::new());
         self.state.lock().turns.push_back(cancel.clone());
+        let messages = usize::from(prompt.inline.is_none());
+        self.messages_waiting.send_modify(|waiting| *waiting += messages);
         let turn = tokio::spawn(async move {
             let _floor = session.floor.lock().await;
+            session.messages_waiting.send_modify(|waiting| *waiting -= messages);
             let ending = turn::run(&session, prompt, &cancel).await;
             session.state.lock().turns.pop_front();
             session.store_notes_if_idle();
@@ -196,8 +222,9 @@ impl Session {
         self.state.lock().turns.iter().take(1).for_each(CancellationToken::cancel);
     }
 
-    /// Stops the waiting turns too.
+    /// Stops the waiting turns too, and the user's own commands that are not yet tasks.
     pub fn cancel_all(&self) {
+        std::mem::take(&mut self.state.lock().own_commands).cancel();
         self.state.lock().turns.iter().for_each(CancellationToken::cancel);
     }
 
@@ -210,22 +237,48 @@ impl Session {
         for task in self.tasks() {
             task.gone().await;
         }
+        self.end_sandbox();
+    }
+
+    /// Resolves once the user has sent another message. The turn then ends after its current calls.
+    pub(crate) async fn give_way_to_next_message(&self) {
+        let _ = self.messages_waiting.subscribe().wait_for(|waiting| *waiting > 0).await;
+        self.state.lock().gives_way = true;
+    }
+
+    pub(crate) fn turn_variables(&self) -> Vec<(String, String)> {
+        self.state.lock().turn_variables.clone()
+    }
+
+    pub(crate) fn policy<'a>(&'a self, settings: &'a Settings) -> Policy<'a> {
+        Policy {
+            permissions: &settings.permissions,
+            mode: self.mode(),
+            root: self.workspace.root(),
+            settings_file: self.engine.settings.path(),
+            data_folder: self.engine.settings.data_folder(),
+            lacks_sandbox: false,
+        }
     }
 
     pub(crate) fn judge(&self, access: &Access) -> Verdict {
-        let (settings, mode, root) = (self.settings(), self.mode(), self.workspace.root());
-        Policy { permissions: &settings.permissions, mode, root, settings_file: self.engine.settings.path() }
-            .judge(access)
+        self.policy(&self.settings()).judge(access)
     }
 
     pub(crate) fn emit(self: &Arc<Self>, event: Event) {
         self.frontend.event(self, &event);
     }
 
-    fn reload_settings(&self) -> Result<Arc<Settings>, String> {
-        let settings = self.engine.settings.load()?;
+    pub fn reload_settings(&self) -> Result<Arc<Settings>, String> {
+        let settings = self.engine.settings.load(self.workspace.root())?;
         self.state.lock().settings = settings.clone();
         Ok(settings)
+    }
+
+    /// Takes an allow rule out of the user's settings. Returns whether it was there.
+    pub fn revoke(&self, rule: &Rule) -> Result<bool, String> {
+        let was_there = self.engine.settings.revoke(rule)?;
+        self.reload_settings().map(|_| was_there)
     }
 
     pub(crate) fn allow_for_good(self: &Arc<Self>, rules: &[Rule]) {

@@ -6,7 +6,7 @@ use pillion_store::record::Entry;
 use pillion_store::{Mark, Store};
 use pillion_workspace::Workspace;
 
-use super::timeline;
+use super::{own_command, timeline};
 use crate::{Card, Ending, Error, Event, Totals, tools};
 
 pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
@@ -16,7 +16,12 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
     let (mut answer, mut totals) = (String::new(), Totals::default());
     for (_, entry) in timeline::standing(log.entries) {
         match entry {
-            Entry::Epoch { .. } | Entry::Note { .. } => {}
+            Entry::Epoch { .. } | Entry::Note { .. } | Entry::Decision(_) => {}
+            Entry::Command { command, result } => {
+                let card = own_command::as_call(&result.call_id, &command, workspace).card;
+                let outcome = tools::outcome(&card, &result, Default::default());
+                events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
+            }
             Entry::Prompt { text, .. } => events.push(Event::Prompt(text)),
             Entry::Reply(reply) => {
                 answer.clone_from(&reply.text);

@@ -63,7 +63,7 @@ pub struct RewindPreview {
 
 impl RewindPreview {
     /// What it takes out of each file and puts in, wherever typing may have moved that to.
-    fn effects(&self) -> Vec<(&PathBuf, bool, Vec<(String, String)>)> {
+    fn effects(&self) -> Vec<impl PartialEq> {
         fn effect(diff: &Diff) -> (&PathBuf, bool, Vec<(String, String)>) {
             let [old, new] = [&diff.old, &diff.new].map(|text| text.as_deref().unwrap_or_default());
             let swaps =

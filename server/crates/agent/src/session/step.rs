@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_model::{Completion, Progress, Request, Stop};
-use pillion_store::record::{Call, Entry, Reply, Usage};
+use pillion_store::record::{Call, Entry, Reply};
 
 use super::turn::{Halt, Turn};
 use crate::settings::Model;
@@ -55,19 +55,9 @@ impl Turn<'_> {
         };
         let calls: Vec<Call> = reply.calls.into_iter().map(unique).collect();
         let (text, reasoning, replay, usage) =
-            (reply.text, reply.reasoning, reply.replay, Self::priced(model, usage));
+            (reply.text, reply.reasoning, reply.replay, model.priced(usage));
         self.keep(model, Reply { text, reasoning, calls: calls.clone(), replay, usage }).await?;
         Ok(calls)
-    }
-
-    pub(super) fn priced(model: &Model, usage: Option<pillion_model::Usage>) -> Option<Usage> {
-        usage.map(|usage| Usage {
-            input: usage.input,
-            cached: usage.cached,
-            output: usage.output,
-            reasoning: usage.reasoning,
-            cost_usd: model.cost(usage),
-        })
     }
 
     pub(super) async fn keep(&mut self, model: &Model, reply: Reply) -> Result<(), Halt> {

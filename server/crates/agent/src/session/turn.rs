@@ -6,10 +6,12 @@ use std::sync::Arc;
 use futures_util::{FutureExt, StreamExt, stream};
 use pillion_model::Stop;
 use pillion_store::record::{Call, Entry};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::mentions::Expanded;
 use super::repeats::Repeats;
+use crate::hooks::Moment;
 use crate::settings::Model;
 use crate::tools::{self, Parsed};
 use crate::{Ending, Event, Outcome, Prompt, Session, Totals, TurnStatus, gate, prompt};
@@ -79,22 +81,33 @@ pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &Cancell
         Ok(Err(halt)) => halt,
         Err(_) => Halt(TurnStatus::Failed, crashed().message),
     };
-    session.stop_foreground_tasks();
+    session.stop_foreground_tasks(|origin| !origin.is_users);
+    let usage_aside = std::mem::take(&mut session.state.lock().usage_aside);
+    usage_aside.into_iter().for_each(|usage| turn.totals.add_aside(Some(usage)));
     if turn.begun {
         let mut entries = session.history.lock().close_calls();
         entries.push(Entry::End { status, message: message.clone() });
         if let Err(error) = session.record(entries).await {
             (status, message) = (TurnStatus::Failed, Some(error.to_string()));
         }
+        let (hooked, ended) =
+            (session.clone(), json!({ "status": status, "error": message, "answer": turn.answer }));
+        // A cancel does not wait for these, nor stop them.
+        let hooks = tokio::spawn(async move { hooked.run_hooks(Moment::TurnEnd, None, || ended).await });
+        cancel.run_until_cancelled(hooks).await;
     }
     tracing::info!(session = session.id, ?status, message, requests = turn.totals.requests, "turn ended");
     Ending { status, message, answer: turn.answer, totals: turn.totals }
 }
 
 impl Turn<'_> {
-    async fn converse(&mut self, prompt: Prompt) -> Result<(), Halt> {
+    async fn converse(&mut self, mut prompt: Prompt) -> Result<(), Halt> {
         let session = self.session;
         session.recover().await?;
+        if session.reload_settings().is_ok() {
+            self.cancel.run_until_cancelled(session.settle_trust()).await;
+            self.show_to_hooks(&mut prompt).await?;
+        }
         // The prompt is stored even when there is no model to send it to.
         let model = self.choose_model();
         let mut entries: Vec<Entry> =
@@ -112,6 +125,41 @@ impl Turn<'_> {
             Some(edit) => self.edit_inline(&model, edit, &context).await,
             None => self.work(&model).await,
         }
+    }
+
+    /// A prompt that a hook refuses is not stored, or the next turn would send it after all.
+    async fn show_to_hooks(&self, prompt: &mut Prompt) -> Result<(), Halt> {
+        let hooks = self.session.run_hooks(Moment::TurnStart, None, || json!({ "prompt": prompt.text }));
+        let said = tokio::select! {
+            biased;
+            said = hooks => said,
+            () = self.cancel.cancelled() => return Err(Halt(TurnStatus::Cancelled, None)),
+        };
+        if let Some(reason) = said.denial {
+            return Err(Halt::because(TurnStatus::Refused, format!("A hook refused the prompt: {reason}")));
+        }
+        let mut state = self.session.state.lock();
+        (state.turn_variables, state.gives_way) = (said.variables, false);
+        prompt.text =
+            said.rewritten.as_ref().and_then(|text| text.as_str()).unwrap_or(&prompt.text).to_owned();
+        Ok(())
+    }
+
+    /// A rule that the user adds holds at once. A file that they have broken leaves the old ones.
+    async fn renew_settings(&self) -> Result<(), Halt> {
+        let session = self.session;
+        let had_projects = session.settings().project.as_ref().is_some_and(|project| project.is_trusted);
+        let Ok(settings) = session.reload_settings() else { return Ok(()) };
+        if !had_projects {
+            return Ok(());
+        }
+        // Going on without them would let a command switch off the project's own guards.
+        let is_settled = self.cancel.run_until_cancelled(session.settle_trust()).await;
+        if settings.project.is_none() || is_settled == Some(false) {
+            let changed = "The project's settings changed during the turn, and are no longer in force. Send a prompt to go on without them.";
+            return Err(Halt::because(TurnStatus::Paused, changed));
+        }
+        Ok(())
     }
 
     /// Goes round until the model has answered.
@@ -133,6 +181,8 @@ impl Turn<'_> {
             }
             if self.cancel.is_cancelled() {
                 return Err(Halt(TurnStatus::Cancelled, None));
+            } else if session.state.lock().gives_way {
+                return Ok(());
             }
         }
         Err(Halt::because(
@@ -160,7 +210,12 @@ impl Turn<'_> {
                 .emit(Event::Notice(format!("Going on with {} in place of {}.", model.id, epoch.model)));
         }
         let mode = self.session.mode();
-        let system = prompt::system(&self.session.workspace, mode, self.instructions().as_deref());
+        let system = prompt::system(
+            &self.session.workspace,
+            &self.session.settings(),
+            mode,
+            self.instructions().as_deref(),
+        );
         Some(Entry::Epoch {
             model: model.id.clone(),
             mode: mode.name().to_owned(),
@@ -204,8 +259,7 @@ impl Turn<'_> {
 
     /// Neighbouring reads run together; every other call runs alone, in order.
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
-        // A rule that the user adds holds at once. A file that they have broken leaves the old ones.
-        let _ = self.session.reload_settings();
+        self.renew_settings().await?;
         let (reads, mut stuck) = (|call: &Call| tools::only_reads(&call.name), None);
         for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
             // Paths are resolved only now, since an earlier command may have changed a link.
@@ -219,6 +273,10 @@ impl Turn<'_> {
                         card.title, outcome.gist
                     ));
                 }
+            }
+            // Before any hook of the project's can run again.
+            if group.iter().any(|call| !tools::only_reads(&call.card.tool)) {
+                self.renew_settings().await?;
             }
         }
         let go_on = |stuck: String| format!("{}. Send a prompt to go on.", stuck.trim_end_matches('.'));
@@ -234,7 +292,7 @@ impl Turn<'_> {
             tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
             let outcome = tools::outcome(&call.card, &passed.result, passed.diffs);
             let stored = session.record(vec![Entry::Result(passed.result)]).await;
-            session.emit(Event::CallEnded(call.card.clone(), outcome.clone()));
+            session.emit(Event::CallEnded(passed.rewritten.unwrap_or(call.card.clone()), outcome.clone()));
             stored?;
             outcomes.push(outcome);
         }

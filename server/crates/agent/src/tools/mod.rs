@@ -7,6 +7,7 @@ mod list;
 mod matching;
 mod patch;
 mod read;
+mod report;
 mod shell;
 mod task;
 mod write;
@@ -44,7 +45,7 @@ pub(crate) enum Output {
         path: PathBuf,
         view: View,
     },
-    Task(task::Report),
+    Task(report::Report),
     Change(Changes),
 }
 
@@ -103,8 +104,8 @@ fn spec(entry: &Entry) -> record::Tool {
     let mut properties = serde_json::Map::new();
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let mut plain = serde_json::json!({ "type": property["type"].get(0).unwrap_or(&property["type"]) });
-        if let Some(values) = property.get("enum") {
-            plain["enum"] = values.clone();
+        for keyword in ["enum", "items"].into_iter().filter(|keyword| property.get(keyword).is_some()) {
+            plain[keyword] = property[keyword].clone();
         }
         if let Some(description) = property.get("description") {
             plain["description"] = unwrapped(description).into();
@@ -127,15 +128,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
     let input =
         serde_json::from_str::<Value>(if call.arguments.trim().is_empty() { "{}" } else { &call.arguments });
     let tool = match (entry, &input) {
-        (None, _) => {
-            let names = TOOLS.map(|entry| entry.name);
-            Err(format!(
-                "There is no tool `{}`. The tools are {}.{}",
-                call.name,
-                names.join(", "),
-                suggestion(&call.name, names)
-            ))
-        }
+        (None, _) => Err(no_such_tool(&call.name)),
         (_, Err(error)) => Err(format!("The arguments are not valid JSON: {error}.")),
         (_, Ok(input)) if !input.is_object() => Err("The arguments must be a JSON object.".to_owned()),
         (Some(entry), Ok(input)) => {
@@ -154,7 +147,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
                 |_| format!("Call {}", call.name),
                 |(tool, access)| tool.title(workspace, access),
             ),
-            200,
+            400,
         ),
         kind: entry.map_or(CallKind::Other, |entry| entry.kind),
         paths: match &tool {
@@ -164,14 +157,15 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
             _ => Vec::new(),
         },
         input: input.unwrap_or_default(),
+        is_users: false,
     };
     Parsed { card, tool }
 }
 
 /// A result as the user sees it, the same live and replayed.
 pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> Outcome {
-    let report =
-        (card.kind == CallKind::Execute).then(|| serde_json::from_str::<task::Report>(&result.content).ok());
+    let report = (card.kind == CallKind::Execute)
+        .then(|| serde_json::from_str::<report::Report>(&result.content).ok());
     let (text, gist) = match (report.flatten(), result.status) {
         (Some(report), _) => report.for_people(),
         (None, CallStatus::Done) => (result.content.clone(), String::new()),
@@ -218,4 +212,13 @@ pub(crate) fn not_changed(workspace: &Workspace, failure: &Failure, files: usize
 
 pub(crate) fn only_reads(name: &str) -> bool {
     TOOLS.iter().any(|entry| entry.name == name && matches!(entry.kind, CallKind::Read | CallKind::Search))
+}
+
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    if TOOLS.iter().any(|entry| entry.name == name) { Ok(()) } else { Err(no_such_tool(name)) }
+}
+
+fn no_such_tool(name: &str) -> String {
+    let names = TOOLS.map(|entry| entry.name);
+    format!("There is no tool `{name}`. The tools are {}.{}", names.join(", "), suggestion(name, names))
 }

@@ -4,55 +4,65 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use pillion_process::Spec;
+use pillion_process::Input;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::task::Report;
+use super::report::Report;
 use super::{Output, Tool};
-use crate::Session;
-use crate::policy::Access;
+use crate::policy::{Access, Execution};
+use crate::{Session, exactly};
 
-const USUAL_WAIT: Duration = Duration::from_secs(10);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
-const LIFETIME: Duration = Duration::from_secs(10 * 60);
-const BACKGROUND_LIFETIME: Duration = Duration::from_secs(8 * 60 * 60);
+const TITLE_WIDTH: usize = 200;
+/// Linux takes no longer argument.
+const MOST_COMMAND_BYTES: usize = 120 << 10;
 
-/// Run a bash command, with no terminal. One that is still running after the wait goes on as a task:
-/// see `task`. Each call starts a fresh shell.
+/// Run a bash command. One that is still running after the wait goes on as a task: see `task`. Each call
+/// starts a fresh shell.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Shell {
     command: String,
     /// The workspace by default.
     cwd: Option<String>,
-    /// 10000 by default, 30000 at most.
+    /// Usually 10000 by default, and 30000 at most.
     wait_ms: Option<u64>,
-    /// Stop it after this long. At most 10 minutes, or 8 hours in the background.
+    /// Stop it after this long. Usually at most 10 minutes, or 8 hours in the background.
     timeout_ms: Option<u64>,
     max_output_bytes: Option<usize>,
     /// Return at once, for a server or watcher.
     background: Option<bool>,
     /// Keep its input open for `task` to write to.
     stdin: Option<bool>,
+    /// The same with a terminal, for a program that needs one.
+    tty: Option<bool>,
+    /// Ask for the network and the package caches, as for an install.
+    network: Option<bool>,
+    /// Ask to run outside the sandbox, only after it has failed inside.
+    unsandboxed: Option<bool>,
+    /// Secret variables to pass on, of those that the user has listed.
+    env_keys: Option<Vec<String>>,
 }
 
 impl Tool for Shell {
     fn title(&self, workspace: &Workspace, access: &Access) -> String {
         let verb = if self.background == Some(true) { "Start" } else { "Run" };
-        let command = self.command.trim().replace('\n', " ⏎ ");
+        let command = exactly(self.command.trim(), TITLE_WIDTH).replace('\n', " ⏎ ");
         match workspace.name(access.path()).as_str() {
             "." => format!("{verb} `{command}`"),
-            folder => format!("{verb} `{command}` in {folder}"),
+            folder => format!("{verb} `{command}` in {}", exactly(folder, TITLE_WIDTH / 2)),
         }
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Execute {
+        Access::Execute(Execution {
             command: self.command.clone(),
             folder: workspace.resolve(self.cwd.as_deref().unwrap_or(".")),
-        }
+            network: self.network == Some(true),
+            unsandboxed: self.unsandboxed == Some(true),
+            ..Execution::default()
+        })
     }
 
     fn run<'a>(
@@ -61,35 +71,50 @@ impl Tool for Shell {
         access: &'a Access,
     ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
-            let workspace = session.workspace();
-            let folder = access.path().to_owned();
-            if !folder.is_dir() {
-                return Err(format!("There is no folder {}.", workspace.name(&folder)));
+            let Access::Execute(execution) = access else { unreachable!("`access` made it") };
+            let (workspace, settings) = (session.workspace(), session.settings());
+            let (limits, keys, listed) = (
+                &settings.tasks,
+                self.env_keys.as_deref().unwrap_or_default(),
+                &settings.permissions.env_keys,
+            );
+            if !execution.folder.is_dir() {
+                return Err(format!("There is no folder {}.", workspace.name(&execution.folder)));
+            } else if self.command.len() > MOST_COMMAND_BYTES || self.command.contains('\0') {
+                return Err(
+                    "A command can hold at most 120 KiB, and no NUL. Write it to a file first.".to_owned()
+                );
+            } else if let Some(key) = keys.iter().find(|key| !listed.contains(key)) {
+                return Err(format!(
+                    "`{key}` is not in the user's `permissions.env_keys`, which lists {listed:?}."
+                ));
             }
-            let (usual_wait, longest_life) = if self.background == Some(true) {
-                (Duration::ZERO, BACKGROUND_LIFETIME)
-            } else {
-                (USUAL_WAIT, LIFETIME)
+            let (usual_wait, longest_life) = match self.background == Some(true) {
+                true => (0, limits.background_timeout_ms.get()),
+                // The user can see and stop their own, which may be a server.
+                false if execution.is_users => (limits.wait_ms, limits.background_timeout_ms.get()),
+                false => (limits.wait_ms, limits.timeout_ms.get()),
             };
-            let unsaved_files =
-                workspace.unsaved().await.iter().map(|file| workspace.name(&file.path)).collect();
-            let spec = Spec {
-                command: self.command.clone(),
-                folder,
-                keep_stdin: self.stdin == Some(true),
-                lifetime: self
-                    .timeout_ms
-                    .filter(|ms| *ms > 0)
-                    .map_or(longest_life, Duration::from_millis)
-                    .min(longest_life),
-                withheld: session.settings().key_variables(),
+            let mut spec = session.spec(execution).await?;
+            spec.withheld.retain(|name| !keys.contains(name));
+            spec.lifetime = Duration::from_millis(
+                self.timeout_ms.filter(|ms| *ms > 0).unwrap_or(u64::MAX).min(longest_life),
+            );
+            spec.input = match (self.tty, self.stdin) {
+                (Some(true), _) => Input::Terminal,
+                (_, Some(true)) => Input::Pipe,
+                _ => Input::Closed,
             };
-            let task = session.start_task(spec)?;
+            let names =
+                |paths: Vec<_>| paths.iter().map(|path: &std::path::PathBuf| workspace.name(path)).collect();
+            let unsaved_files = names(workspace.unsaved().await.into_iter().map(|file| file.path).collect());
+            let proposed_files = names(session.files_with_proposals());
+            let task = session.start_task(spec, execution)?;
             session
-                .attend(&task, self.wait_ms.map_or(usual_wait, Duration::from_millis).min(LONGEST_WAIT))
+                .attend(&task, super::task::after(self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms)))
                 .await;
             let output = task.take_unread(self.max_output_bytes.unwrap_or(usize::MAX));
-            Ok(Output::Task(Report::new(&task, output, unsaved_files)))
+            Ok(Output::Task(Report { unsaved_files, proposed_files, ..Report::new(session, &task, output) }))
         })
     }
 }

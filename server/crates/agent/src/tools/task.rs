@@ -1,22 +1,23 @@
-//! The `task` tool, and the report that it and `shell` answer with.
+//! The `task` tool.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use pillion_process::{Excerpt, State, Task};
+use pillion_process::Task;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
+use super::report::Report;
 use super::{Output, Tool};
 use crate::policy::Access;
-use crate::{CallStatus, Session};
+use crate::{Session, exactly};
 
 const MOST_INPUT_BYTES: usize = 64 << 10;
-/// Waiting on a server that never ends must not hold the turn for hours.
-const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+/// For a program to answer its input.
+const ANSWER_MS: u64 = 250;
 
 /// Work with a command that is still running. `poll` gives new output, `wait` waits for the end, and
 /// `read_log` pages through all output. You are told when a task ends, so do not poll in a loop.
@@ -44,56 +45,10 @@ enum Action {
     List,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Report {
-    task_id: String,
-    state: String,
-    exit_code: Option<i32>,
-    signal: Option<i32>,
-    output: String,
-    omitted_bytes: u64,
-    /// It has ended, but processes that it started still run; `stop` ends them.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    left_processes_running: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    next_offset: Option<u64>,
-    /// Open files whose buffers differed from the disk that the command saw.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    unsaved_files: Vec<String>,
-}
-
-impl Report {
-    pub(super) fn new(task: &Task, excerpt: Excerpt, unsaved_files: Vec<String>) -> Self {
-        let status = task.status();
-        Self {
-            task_id: task.id.clone(),
-            state: status.state.name().to_owned(),
-            exit_code: status.exit_code,
-            signal: status.signal,
-            output: excerpt.text,
-            omitted_bytes: excerpt.omitted_bytes,
-            left_processes_running: status.leftovers,
-            next_offset: None,
-            unsaved_files,
-        }
-    }
-
-    pub fn status(&self) -> CallStatus {
-        let went_well = self.exit_code == Some(0)
-            || [State::Running, State::Cancelled].map(State::name).contains(&&*self.state);
-        if went_well { CallStatus::Done } else { CallStatus::Failed }
-    }
-
-    /// The output, and the state in a few words.
-    pub(super) fn for_people(self) -> (String, String) {
-        let gist = match (self.exit_code, self.signal) {
-            _ if self.state != State::Exited.name() => {
-                format!("task {} {}", self.task_id, self.state.replace('_', " "))
-            }
-            (Some(code), _) => format!("exit code {code}"),
-            (None, signal) => format!("signal {}", signal.unwrap_or_default()),
-        };
-        (self.output, gist)
+/// A timer would take a millisecond even for none.
+pub(super) async fn after(milliseconds: u64) {
+    if milliseconds > 0 {
+        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
     }
 }
 
@@ -103,7 +58,10 @@ impl Tool for TaskCall {
         match self.action {
             Action::Poll => format!("Check task {id}"),
             Action::Wait => format!("Wait for task {id}"),
-            Action::Write => format!("Type {:?} into task {id}", self.input.as_deref().unwrap_or_default()),
+            Action::Write => format!(
+                "Type `{}` into task {id}",
+                exactly(self.input.as_deref().unwrap_or_default(), 200).replace('\n', " ⏎")
+            ),
             Action::CloseStdin => format!("Close the input of task {id}"),
             Action::Stop => format!("Stop task {id}"),
             Action::ReadLog => format!("Read the log of task {id}"),
@@ -112,12 +70,18 @@ impl Tool for TaskCall {
     }
 
     fn access(&self, _: &Workspace) -> Access {
-        if self.action == Action::Write { Access::Input } else { Access::Tasks }
+        let task_id = self.task_id.clone().unwrap_or_default();
+        if self.action == Action::Write {
+            Access::Input { task_id, reaches_further: false }
+        } else {
+            Access::Tasks
+        }
     }
 
     fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
-            let tasks = session.tasks();
+            // Waiting on a server that never ends must not hold the turn for hours.
+            let (tasks, longest_wait) = (session.tasks(), session.settings().tasks.timeout_ms.get());
             let task = || {
                 let id = self.task_id.as_deref().ok_or("This action needs a `task_id`.")?;
                 let task = tasks.iter().find(|task| task.id == id);
@@ -139,34 +103,46 @@ impl Tool for TaskCall {
                         page.map_err(|error| format!("Cannot read the log: {error}."))?;
                     return Ok(Output::Task(Report {
                         next_offset,
-                        ..Report::new(task()?, excerpt, Vec::new())
+                        ..Report::new(session, task()?, excerpt)
                     }));
                 }
-                Action::Poll => Duration::ZERO,
-                Action::Wait => LONGEST_WAIT,
+                Action::Poll => 0,
+                Action::Wait => longest_wait,
                 Action::Write => {
                     let input = self.input.as_deref().filter(|input| input.len() <= MOST_INPUT_BYTES);
-                    let written =
-                        task()?.write(input.ok_or("`write` needs an `input` of at most 64 KiB.")?).await;
-                    written.map_err(|error| {
-                        format!("Cannot write to the task: {error}. It must be started with `stdin`.")
-                    })?;
-                    Duration::from_millis(250)
+                    let input = input.ok_or("`write` needs an `input` of at most 64 KiB.")?;
+                    let cure = if task()?.takes_input() {
+                        ""
+                    } else {
+                        " Input needs a running task with `stdin` or `tty`."
+                    };
+                    let written = task()?.write(input.as_bytes()).await;
+                    written.map_err(|error| format!("Cannot write to the task: {error}.{cure}"))?;
+                    ANSWER_MS
                 }
                 Action::CloseStdin => {
                     task()?.close_stdin().await;
-                    Duration::from_millis(250)
+                    ANSWER_MS
                 }
                 Action::Stop => {
                     session.stop_and_wait(task()?).await;
-                    Duration::ZERO
+                    0
                 }
             };
-            let task = task()?;
-            session
-                .attend(task, self.wait_ms.map_or(usual_wait, Duration::from_millis).min(LONGEST_WAIT))
-                .await;
-            Ok(Output::Task(Report::new(task, task.take_unread(usize::MAX), Vec::new())))
+            let (task, wait, mut hint) =
+                (task()?, self.wait_ms.unwrap_or(usual_wait).min(longest_wait), None);
+            let enough = async {
+                tokio::select! {
+                    biased;
+                    () = after(wait) => {}
+                    () = session.give_way_to_next_message(), if self.action == Action::Wait => {
+                        hint = Some("The wait ended because the user sent a message.".to_owned());
+                    }
+                }
+            };
+            session.attend(task, enough).await;
+            let report = Report::new(session, task, task.take_unread(usize::MAX));
+            Ok(Output::Task(Report { hint: hint.or(report.hint), ..report }))
         })
     }
 }

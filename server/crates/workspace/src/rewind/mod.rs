@@ -60,7 +60,7 @@ impl Workspace {
         let paths: BTreeSet<PathBuf> = named.chain(drafts().map(|draft| &draft.path)).cloned().collect();
         let (mut real, mut now, mut kept) = (Views::new(), Views::new(), Vec::new());
         for path in paths {
-            match self.load(&path).await.map(Draft::as_read) {
+            match self.load(&path).await.map(Draft::into_readable) {
                 Ok(draft) => {
                     drop((real.insert(path.clone(), draft.old_real()), now.insert(path, draft.old_view)))
                 }

@@ -112,12 +112,12 @@ impl Session {
         match [Access::Read(target.clone()), Access::Write(vec![target.clone()])]
             .map(|access| self.judge(&access))
         {
-            [Verdict::Forbidden(why), _] | [_, Verdict::Forbidden(why)] => {
+            [Verdict::Forbidden(_, why), _] | [_, Verdict::Forbidden(_, why)] => {
                 return Err(format!("Cannot edit {name}: {}.", why.replace("from you", "from the model")));
             }
             // Choosing lines in an editor is the user's own word that the model may see them.
-            [Verdict::Ask { why, .. }, _] if self.workspace.buffers().text(path).is_none() => {
-                return Err(format!("Cannot edit {name} unasked: {}.", why.unwrap_or_default()));
+            [Verdict::Ask(ask), _] if self.workspace.buffers().text(path).is_none() => {
+                return Err(format!("Cannot edit {name} unasked: {}.", ask.why.join("; ")));
             }
             _ => {}
         }
@@ -217,7 +217,7 @@ impl Turn<'_> {
             messages: &[Message::User(edit.question(&name, context))],
         };
         let completion = self.complete(model, &request, |_| {}).await?;
-        let mut reply = Reply { usage: Self::priced(model, completion.usage), ..Reply::default() };
+        let mut reply = Reply { usage: model.priced(completion.usage), ..Reply::default() };
         if completion.stop != Stop::Finished {
             self.keep(model, Reply { text: "The edit was not finished.".to_owned(), ..reply }).await?;
             let cut = "The model's output limit cut the edit off, so nothing is proposed. Select less.";

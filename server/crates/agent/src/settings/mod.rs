@@ -1,14 +1,19 @@
 //! The settings as the engine uses them. Finding and reading the file is the binary's job.
 
+mod commands;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_model::{Endpoint, Usage};
+use pillion_store::record;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+pub(crate) use self::commands::{Backend, Hook};
+pub use self::commands::{Level, Sandbox};
 use crate::policy::Secrets;
 use crate::{Mode, Rule, suggestion};
 
@@ -21,12 +26,39 @@ const BUILT_IN: [(&str, &str, Option<&str>); 5] = [
     ("vllm", "http://127.0.0.1:8000/v1", None),
 ];
 
+/// No command inherits these, whether or not a provider in the settings uses them.
+const USUAL_KEYS: &str = "AI_GATEWAY_API_KEY ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN AZURE_OPENAI_API_KEY DEEPSEEK_API_KEY \
+                          GEMINI_API_KEY GOOGLE_API_KEY GROQ_API_KEY MISTRAL_API_KEY OPENAI_API_KEY XAI_API_KEY";
+/// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
+const SHORTEST_KEY: usize = 8;
+
 pub trait Source: Send + Sync {
     /// Called for every step, so that a corrected file takes effect without a restart.
-    fn load(&self) -> Result<Arc<Settings>, String>;
+    fn load(&self, workspace: &Path) -> Result<Arc<Settings>, String>;
     /// Adds to the user's `allow` rules for good.
     fn allow(&self, rules: &[Rule]) -> Result<(), String>;
+    /// Takes one out of them. Returns whether it was there.
+    fn revoke(&self, rule: &Rule) -> Result<bool, String>;
+    /// Lets a project's own settings take effect for as long as they stay as they are.
+    fn trust(&self, workspace: &Path, project: &Project) -> Result<(), String>;
     fn path(&self) -> &Path;
+    /// Holds the history and the list of trusted projects.
+    fn data_folder(&self) -> &Path;
+}
+
+/// A project's own settings, which have an effect only while they are trusted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Project {
+    pub file: PathBuf,
+    pub text: String,
+    /// The other files that the digest covers.
+    pub others: Vec<String>,
+    /// Why they cannot be read, and so cannot be trusted.
+    pub problem: Option<String>,
+    pub digest: String,
+    pub is_trusted: bool,
+    /// As they were at some time.
+    pub was_trusted: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -43,7 +75,12 @@ pub struct Settings {
     pub permissions: Permissions,
     pub(crate) check: Check,
     pub(crate) rewind: Rewind,
-    sandbox: Option<BTreeMap<String, serde_json::Value>>,
+    pub sandbox: Sandbox,
+    pub(crate) tasks: commands::Tasks,
+    pub(crate) hooks: commands::Hooks,
+    pub(crate) reviewer: commands::Reviewer,
+    #[serde(skip)]
+    pub project: Option<Project>,
     mcp: BTreeMap<String, IgnoredAny>,
 }
 
@@ -101,10 +138,12 @@ struct Price {
 #[serde(default, deny_unknown_fields)]
 pub struct Permissions {
     pub allow: Vec<Rule>,
-    pub(crate) ask: Vec<Rule>,
-    pub(crate) deny: Vec<Rule>,
+    pub ask: Vec<Rule>,
+    pub deny: Vec<Rule>,
     pub(crate) secrets: Secrets,
     pub(crate) read_roots: Vec<PathBuf>,
+    /// Variables that a command gets only if it asks for them.
+    pub(crate) env_keys: Vec<String>,
 }
 
 /// How the model learns what its edits broke.
@@ -146,10 +185,10 @@ pub struct Model {
 }
 
 impl Model {
-    pub(crate) fn cost(&self, usage: Usage) -> Option<f64> {
-        let priced =
-            |price: Price| (usage.input as f64 * price.input + usage.output as f64 * price.output) / 1e6;
-        self.price.map(priced).or(usage.cost_usd)
+    pub(crate) fn priced(&self, usage: Option<Usage>) -> Option<record::Usage> {
+        let Usage { input, cached, output, reasoning, cost_usd } = usage?;
+        let cost = |price: Price| (input as f64 * price.input + output as f64 * price.output) / 1e6;
+        Some(record::Usage { input, cached, output, reasoning, cost_usd: self.price.map(cost).or(cost_usd) })
     }
 }
 
@@ -203,23 +242,35 @@ impl Settings {
         crate::policy::hides(&self.permissions, root, path, None)
     }
 
-    /// Commands must not inherit these.
-    pub(crate) fn key_variables(&self) -> Vec<String> {
+    /// No child inherits these.
+    pub(crate) fn provider_key_variables(&self) -> Vec<String> {
         let named = self.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
-        named
-            .chain(BUILT_IN.iter().filter_map(|(.., variable)| *variable))
-            .map(|name| name.trim().to_owned())
-            .collect()
+        let usual =
+            BUILT_IN.iter().filter_map(|(.., variable)| *variable).chain(USUAL_KEYS.split_whitespace());
+        named.chain(usual).map(|name| name.trim().to_owned()).collect()
+    }
+
+    /// Nor does a command these, unless it asks for one that `env_keys` names.
+    pub(crate) fn key_variables(&self) -> Vec<String> {
+        [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
+    }
+
+    /// A command can come by a key in other ways, and what it prints is stored and sent.
+    pub(crate) fn redacted(&self, mut text: String) -> String {
+        for name in self.key_variables() {
+            let key = std::env::var(&name).unwrap_or_default();
+            if key.trim().len() >= SHORTEST_KEY && text.contains(key.trim()) {
+                text = text.replace(key.trim(), &format!("[{name}]"));
+            }
+        }
+        text
     }
 
     /// Settings that this version cannot honour, which must never pass in silence.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = &'static str> {
-        let wants_sandbox =
-            self.sandbox.as_ref().is_some_and(|table| table.get("level").is_none_or(|level| level != "off"));
-        let sandbox = wants_sandbox.then_some("This version has no sandbox: [sandbox] has no effect.");
-        sandbox.into_iter().chain(
-            (!self.mcp.is_empty()).then_some("This version starts no MCP servers: [mcp] has no effect."),
-        )
+        (!self.mcp.is_empty())
+            .then_some("This version starts no MCP servers: [mcp] has no effect.")
+            .into_iter()
     }
 }
 

@@ -4,15 +4,13 @@
 //! supervisor is a subreaper, so every descendant stays below it, and it ends them all when its
 //! control socket closes, which the kernel does however Pillion dies.
 //!
-//! Its stdin and stdout are the command's. Its stderr is the control socket, on which it writes one
-//! `Report`. It exits when the last descendant has.
+//! Its stdin and stdout are the command's. Its stderr is the control socket, on which it reads one
+//! `Order` and writes one `Report`. It exits when the last descendant has.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use rustix::io::Errno;
@@ -21,13 +19,13 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-/// The first argument that makes the `pillion` binary a supervisor.
-pub const ARGUMENT: &str = "__supervise";
-/// Holds the command. As an argument it would make `pkill -f` and `pgrep -f` match the supervisor.
-pub(crate) const COMMAND_VARIABLE: &str = "PILLION_SUPERVISED";
+use super::{let_go_of_input, shell};
+use crate::launch::{Guard, Order};
 
 /// How long a command gets between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_millis(500);
+pub(super) const GRACE: Duration = Duration::from_millis(500);
+/// Bubblewrap tells of a signal as a shell does, by adding this to its number.
+const SIGNAL_BASE: i32 = 128;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Report {
@@ -37,17 +35,7 @@ pub(crate) struct Report {
     pub leftovers: bool,
 }
 
-pub fn main() -> ExitCode {
-    match supervise(&std::env::var(COMMAND_VARIABLE).unwrap_or_default()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            println!("Cannot start the shell: {error}");
-            ExitCode::FAILURE
-        }
-    }
-}
-
-fn supervise(command: &str) -> std::io::Result<()> {
+pub(super) fn supervise() -> std::io::Result<()> {
     // Without a terminal nothing can wait on /dev/tty, and the user's Ctrl-C reaches only Pillion.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
@@ -58,17 +46,11 @@ fn supervise(command: &str) -> std::io::Result<()> {
     let (mut signals, closing) = (Signals::new([SIGTERM, SIGINT, SIGHUP])?, control.try_clone()?);
     std::thread::spawn(move || signals.forever().next().map(|_| closing.shutdown(Shutdown::Read)));
 
-    let start = |shell| {
-        Command::new(shell)
-            .args(["-c", command])
-            .stderr(std::io::stdout())
-            .env_remove(COMMAND_VARIABLE)
-            .process_group(0)
-            .spawn()
-    };
-    let shell = Pid::from_child(&start("bash").or_else(|_| start("/bin/sh"))?);
-    // Or a write to a command that has closed its input would wait for us to read it.
-    rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+    let mut line = String::new();
+    BufReader::new(&control).read_line(&mut line)?;
+    let order: Order = serde_json::from_str(&line)?;
+    let shell = Pid::from_child(&shell::start(&order)?);
+    let_go_of_input()?;
 
     let mut watched = control.try_clone()?;
     std::thread::spawn(move || {
@@ -84,9 +66,13 @@ fn supervise(command: &str) -> std::io::Result<()> {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == shell => {
+                let (exit_code, is_passed_on) =
+                    (status.exit_status(), matches!(order.guard, Guard::Bubblewrap { .. }));
+                let passed_on =
+                    exit_code.map(|code| code - SIGNAL_BASE).filter(|n| is_passed_on && (1..32).contains(n));
                 let report = Report {
-                    exit_code: status.exit_status(),
-                    signal: status.terminating_signal(),
+                    exit_code,
+                    signal: status.terminating_signal().or(passed_on),
                     leftovers: any_child(),
                 };
                 let _ = control.write_all((serde_json::to_string(&report)? + "\n").as_bytes());

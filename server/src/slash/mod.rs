@@ -1,5 +1,8 @@
 //! Slash commands: what a user can type in place of a prompt.
 
+mod guards;
+mod tasks;
+
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,7 +11,6 @@ use pillion_agent::{Answer, Mode, Place, Prompt, Session, suggestion};
 use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
 
-use crate::transcript::{fenced, task_line};
 use crate::wording::counted;
 use crate::{review, rewind};
 
@@ -29,7 +31,7 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 13] = [
+pub const COMMANDS: [Command; 18] = [
     command("new", "", "Start a new session", true),
     command("sessions", "", "List this workspace's sessions", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
@@ -57,6 +59,11 @@ pub const COMMANDS: [Command; 13] = [
     command("cancel", "", "Stop the turn", true),
     command("tasks", "", "Show the tasks and their latest output", false),
     command("stop", "[ID]", "Stop a task; all of them by default", false),
+    command("type", "[ID] TEXT", "Type a line into a task; ^C and ^D are those keys", false),
+    command("sandbox", "", "Say which protection commands run under", false),
+    command("rules", "", "List the permission rules", false),
+    command("revoke", "RULE", "Take an allow rule out of your settings", false),
+    command("trust", "", "Let this project's own settings take effect", false),
     command("help", "", "List these commands", false),
 ];
 
@@ -72,6 +79,12 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
     let is_meant = argument.is_empty() || names.any(|known| strsim::damerau_levenshtein(known, name) <= 1);
     (is_meant && !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase()))
         .then_some((name, argument.trim()))
+}
+
+/// The command of a `!command`. Markdown's `![image]`, `!!` and `!=` start ordinary prompts.
+pub fn own_command(text: &str) -> Option<&str> {
+    let command = text.trim().strip_prefix('!').filter(|rest| !rest.starts_with(['[', '!', '=']))?.trim();
+    Some(command).filter(|command| !command.is_empty())
 }
 
 fn parse_place(argument: &str) -> (Place, &str) {
@@ -145,29 +158,13 @@ pub async fn run(
             session.answer(approval.id, Answer::Deny { reason: reason.map(str::to_owned) });
             Ok(format!("Denied: {}", approval.card.title))
         }
-        "tasks" => {
-            let tasks = session.running_tasks();
-            let shown = tasks.iter().map(|task| {
-                let output = task.recent().text;
-                let lines: Vec<_> = output.lines().collect();
-                format!(
-                    "{}\n{}",
-                    task_line(task),
-                    fenced("", &lines[lines.len().saturating_sub(10)..].join("\n"))
-                )
-            });
-            Ok(shown.reduce(|all, one| format!("{all}\n\n{one}")).unwrap_or("No task is running.".to_owned()))
-        }
-        "stop" => {
-            let mut tasks = session.running_tasks();
-            tasks.retain(|task| task.id.starts_with(argument));
-            if tasks.is_empty() {
-                return Err("No such task is running. /tasks lists them.".to_owned());
-            }
-            tasks.iter().for_each(|task| task.stop());
-            futures_util::future::join_all(tasks.iter().map(|task| task.gone())).await;
-            Ok(format!("Stopped {}.", counted(tasks.len(), "task")))
-        }
+        "tasks" => Ok(tasks::list(session)),
+        "stop" => tasks::stop(session, argument).await,
+        "type" => tasks::type_into(session, argument).await,
+        "sandbox" => guards::sandbox(session).await,
+        "rules" => guards::rules(session),
+        "revoke" => guards::revoke(session, argument),
+        "trust" => guards::trust(session),
         "help" => {
             let line = |command: &Command| {
                 format!(
@@ -176,7 +173,8 @@ pub async fn run(
                     command.description
                 )
             };
-            Ok(offered().map(line).collect::<Vec<_>>().join("\n"))
+            let own = "- `!COMMAND`: Run a command yourself, and show the model its output".to_owned();
+            Ok(offered().map(line).chain([own]).collect::<Vec<_>>().join("\n"))
         }
         _ => {
             let hint = suggestion(name, offered().map(|command| command.name));

@@ -1,0 +1,129 @@
+//! Gets the yes that a verdict calls for, from the reviewer or the user, and records who gave it.
+
+use std::sync::Arc;
+
+use pillion_store::record::{Decider, Decision, Entry, Ruling, Usage};
+
+use super::reviewer::Advice;
+use super::{Gate, Stopped};
+use crate::policy::{Access, Ask, Verdict};
+use crate::{Answer, CallStatus, Diff, Event, Question};
+
+impl Gate<'_> {
+    pub(super) async fn approve(
+        &self,
+        verdict: &Verdict,
+        access: &Access,
+        diffs: Arc<[Diff]>,
+    ) -> Result<(), Stopped> {
+        let Ask { why, always, is_open_to_reviewer } = match verdict {
+            Verdict::Ask(ask) => ask,
+            // Looking is what the agent does all day, and needs nobody's leave.
+            Verdict::Run(Decider::Mode, _) if matches!(access, Access::Read(_) | Access::Tasks) => {
+                return Ok(());
+            }
+            Verdict::Run(by, rule) => return self.record(Ruling::Allowed, *by, rule.clone(), None).await,
+            _ => return Ok(()),
+        };
+        let (why, mut facts) = (why.join("; "), self.facts(access).await);
+        let known: Vec<_> = facts.iter().chain([&why]).filter(|fact| !fact.is_empty()).cloned().collect();
+        if *is_open_to_reviewer && let Some((opinion, usage)) = self.review(&known).await {
+            let (reason, title) = (opinion.reason, &self.card.title);
+            let ruling = match opinion.decision {
+                Advice::Allow => Ruling::Allowed,
+                Advice::Deny => Ruling::Denied,
+                Advice::Ask => Ruling::PassedOn,
+            };
+            self.record(ruling, Decider::Reviewer, Some(reason.clone()), usage).await?;
+            match ruling {
+                Ruling::Allowed => {
+                    self.session.emit(Event::Notice(format!("The reviewer allowed: {title}. {reason}")));
+                    return Ok(());
+                }
+                Ruling::Denied => {
+                    return Err(Stopped(
+                        CallStatus::Denied,
+                        format!("Denied by the user's reviewer: {reason}"),
+                    ));
+                }
+                _ => facts.push(format!("The reviewer leaves it to you: {reason}")),
+            }
+        }
+        let why = Some(why).filter(|why| !why.is_empty());
+        let answer = self
+            .session
+            .ask(self.card, Question::Permission { why, always: always.clone(), diffs, facts })
+            .await;
+        let rules =
+            (answer == Answer::Always).then(|| always.iter().map(ToString::to_string).collect::<Vec<_>>());
+        if self.granted(answer, rules.map(|rules| format!("always: {}", rules.join(", ")))).await?
+            == Answer::Always
+        {
+            self.session.allow_for_good(always);
+        }
+        Ok(())
+    }
+
+    /// What the user should know besides the call itself.
+    async fn facts(&self, access: &Access) -> Vec<String> {
+        let execution = match access {
+            Access::Execute(execution) => execution,
+            Access::Input { task_id, .. } => {
+                let task = self.session.task(task_id);
+                return task
+                    .iter()
+                    .map(|task| format!("The task: {}", crate::exactly(&task.command, 500)))
+                    .collect();
+            }
+            _ => return Vec::new(),
+        };
+        let protection = self.session.protection().await;
+        let mut facts =
+            vec![format!("Folder: {}", crate::exactly(&execution.folder.to_string_lossy(), 4096))];
+        facts.push(match execution {
+            _ if execution.unsandboxed => "Sandbox: none. This command runs with all of your rights.".to_owned(),
+            _ if execution.network => format!(
+                "Sandbox: {}, but this command has your network, and may write to the package managers' caches.",
+                protection.name()
+            ),
+            _ => self.session.describe(&protection),
+        });
+        let keys =
+            self.card.input["env_keys"].as_array().into_iter().flatten().filter_map(|key| key.as_str());
+        facts.extend(keys.map(|key| format!("It gets the variable {}.", crate::exactly(key, 100))));
+        facts.push(
+            "A rewind cannot undo a command, but for its changes to files that the agent has read."
+                .to_owned(),
+        );
+        facts
+    }
+
+    /// Records an answer to a question, and stops the call if it is no.
+    pub(super) async fn granted(&self, answer: Answer, detail: Option<String>) -> Result<Answer, Stopped> {
+        let (by, reason) = match answer {
+            Answer::Deny { reason } => (Decider::User, reason),
+            Answer::Nobody { reason } => (Decider::Nobody, Some(reason)),
+            answer => {
+                return self.record(Ruling::Allowed, Decider::User, detail, None).await.map(|()| answer);
+            }
+        };
+        self.record(Ruling::Denied, by, reason.clone(), None).await?;
+        Err(Stopped(
+            CallStatus::Denied,
+            reason.map_or("Denied by the user.".to_owned(), |reason| format!("Denied: {reason}")),
+        ))
+    }
+
+    /// Before the call takes effect, so that a crash cannot lose it.
+    pub(super) async fn record(
+        &self,
+        ruling: Ruling,
+        by: Decider,
+        detail: Option<String>,
+        usage: Option<Usage>,
+    ) -> Result<(), Stopped> {
+        let decision = Decision { call_id: self.card.id.clone(), ruling, by, detail, usage };
+        let recorded = self.session.record_aside(Entry::Decision(decision)).await;
+        recorded.map_err(|error| format!("Not run, since the decision could not be recorded. {error}").into())
+    }
+}

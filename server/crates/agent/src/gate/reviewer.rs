@@ -1,0 +1,86 @@
+//! A model that answers an approval in the user's place. It can only allow once, deny, or pass the
+//! question on, and anything but a clear answer passes it on.
+
+use std::time::Duration;
+
+use pillion_model::{Message, Request, Stop};
+use pillion_store::record::Usage;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Gate;
+use crate::one_line;
+
+/// A longer action is not shortened, since its end could be what matters.
+const MOST_ACTION_BYTES: usize = 8 << 10;
+const MOST_CHARACTERS: usize = 2000;
+const USUAL_TIMEOUT_MS: u64 = 30_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Opinion {
+    pub decision: Advice,
+    pub reason: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Advice {
+    Allow,
+    Deny,
+    Ask,
+}
+
+impl Gate<'_> {
+    /// `None` if there is no reviewer.
+    pub(super) async fn review(&self, facts: &[String]) -> Option<(Opinion, Option<Usage>)> {
+        let id = self.session.settings().reviewer.model.clone()?;
+        let mut usage = None;
+        let opinion = self.consult(&id, facts, &mut usage).await;
+        let Opinion { decision, reason } =
+            opinion.unwrap_or_else(|reason| Opinion { decision: Advice::Ask, reason });
+        Some((Opinion { decision, reason: one_line(&reason, 300) }, usage))
+    }
+
+    async fn consult(
+        &self,
+        id: &str,
+        facts: &[String],
+        usage: &mut Option<Usage>,
+    ) -> Result<Opinion, String> {
+        let (session, settings) = (self.session, self.session.settings());
+        if self.card.input.to_string().len() > MOST_ACTION_BYTES {
+            return Err("The action is too long to review.".to_owned());
+        }
+        let model = settings.resolve(Some(id), session.engine.settings.path())?;
+        let cut = |text: &str| text.chars().take(MOST_CHARACTERS).collect::<String>();
+        let mut system = include_str!("reviewer.md").to_owned();
+        if !settings.reviewer.instructions.trim().is_empty() {
+            system += &format!(
+                "\nThe user's standing instructions:\n{}\n",
+                cut(settings.reviewer.instructions.trim())
+            );
+        }
+        // Nothing that a file or a command has said, which is where a false instruction would come from.
+        let question = json!({
+            "user_requests": session.last_prompts().iter().map(|prompt| cut(prompt)).collect::<Vec<_>>(),
+            "workspace": session.workspace().root().to_string_lossy(),
+            "action": { "tool": self.card.tool, "input": self.card.input },
+            "facts": facts,
+        });
+        let request =
+            Request { system: &system, tools: &[], messages: &[Message::User(question.to_string())] };
+        let asked = async {
+            session.engine.client(&model.endpoint)?.complete(&model.name, &request, &mut |_| {}).await
+        };
+        let limit = Duration::from_millis(settings.reviewer.timeout_ms.map_or(USUAL_TIMEOUT_MS, u64::from));
+        let answered = tokio::time::timeout(limit, asked).await.map_err(|_| "It did not answer in time.")?;
+        let completion = answered.map_err(|error| error.to_string())?;
+        *usage = model.priced(completion.usage);
+        let is_whole = completion.stop == Stop::Finished && completion.reply.calls.is_empty();
+        // Serde would also take a list for a struct.
+        let text = Some(completion.reply.text.trim()).filter(|text| is_whole && text.starts_with('{'));
+        text.and_then(|text| serde_json::from_str(text).ok())
+            .ok_or("Its answer was not the JSON that was asked for.".to_owned())
+    }
+}

@@ -1,0 +1,128 @@
+//! Works out what one command may reach in the sandbox.
+
+use std::path::{Path, PathBuf};
+
+use pillion_process::Bounds;
+use pillion_workspace::{expand_home, git_output, resolve};
+
+use super::survey::Found;
+use super::{Execution, Policy};
+use crate::settings::{Level, Sandbox};
+
+/// Keys that programs keep in the user's home.
+const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .netrc .git-credentials .pypirc .docker .config/gh .config/gcloud \
+                           .cargo/credentials .cargo/credentials.toml .password-store .local/share/keyrings";
+/// What package managers write to as they fetch: the variable that moves it, its usual place, and the
+/// folders in that. A command with the network may too. None of them is on PATH or holds settings.
+const CACHES: [(&str, &str, &str); 9] = [
+    ("CARGO_HOME", ".cargo", "registry git"),
+    ("npm_config_cache", ".npm", "."),
+    ("XDG_CACHE_HOME", ".cache", "pip uv pypoetry yarn pnpm node-gyp composer deno"),
+    ("XDG_DATA_HOME", ".local/share", "pnpm/store"),
+    ("GOPATH", "go", "pkg"),
+    ("YARN_GLOBAL_FOLDER", ".yarn/berry", "."),
+    ("BUN_INSTALL", ".bun", "install/cache"),
+    ("GRADLE_USER_HOME", ".gradle", "caches"),
+    ("MAVEN_USER_HOME", ".m2", "repository"),
+];
+/// In a repository's own folder, these say what git runs.
+const GIT_AUTHORITY: [&str; 3] = ["hooks", "config", "config.worktree"];
+
+impl Policy<'_> {
+    pub async fn bounds(&self, sandbox: &Sandbox, execution: &Execution, found: Found) -> Bounds {
+        let (root, needs) = (self.root, self.needs(execution));
+        let network = !execution.only_reads && (execution.network || sandbox.network);
+        let named =
+            |paths: &[PathBuf]| paths.iter().map(|path| root.join(expand_home(path))).collect::<Vec<_>>();
+        let may_write = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
+        let mut writable = if execution.only_reads { Vec::new() } else { named(&sandbox.writable) };
+        writable.extend(if network { caches() } else { Vec::new() });
+        // A command could have put a link there, to anywhere.
+        writable.retain(|path| !path.starts_with(root) || !may_write && resolve(path) == *path);
+        let mut writable: Vec<_> = writable.iter().map(|path| resolve(path)).collect();
+        writable.extend(may_write.then(|| root.to_owned()));
+
+        let repository = repository(root);
+        let mut kept = found.read_only;
+        if may_write && (needs.runs_git || needs.writes_authority) {
+            writable.extend(repository.clone());
+        }
+        if !needs.writes_authority {
+            kept.extend([root.join(".pillion"), self.settings_file.to_owned()]);
+            kept.extend(Some(root.join(".git")).filter(|own| !writable.contains(own)));
+            kept.extend(repository.iter().flat_map(|folder| GIT_AUTHORITY.map(|name| folder.join(name))));
+        }
+        let mut hidden = found.hidden;
+        if needs.runs_only_git && !hidden.is_empty() {
+            let tracked = tracked(root, &hidden).await;
+            hidden.retain(|path| !tracked.iter().any(|tracked| tracked.starts_with(path)));
+        }
+        let mut shown: Vec<_> =
+            named(&self.permissions.read_roots).iter().map(|path| resolve(path)).collect();
+        let home = std::env::home_dir().unwrap_or_default();
+        let credentials = CREDENTIALS.split_whitespace().map(|name| resolve(&home.join(name)));
+        hidden.extend(credentials.filter(|path| !shown.contains(path) && !writable.contains(path)));
+        hidden.extend(self.permissions.deny.iter().filter_map(|rule| rule.unreadable_place()));
+        hidden.push(self.data_folder.to_owned());
+        let mut hidden: Vec<_> = hidden.iter().map(|path| resolve(path)).collect();
+        hidden.retain(|path| path.exists() && !root.starts_with(path));
+
+        // So that they are there under a folder that the sandbox replaces.
+        shown.extend(repository.into_iter().chain([root.to_owned(), execution.folder.clone()]));
+        shown.retain(|path| !writable.iter().any(|writable| path.starts_with(writable)));
+        // A link among these must not bring anything else into view.
+        let kept = kept.iter().map(|path| resolve(path));
+        shown.extend(kept.filter(|path| writable.iter().any(|writable| path.starts_with(writable))));
+        shown.retain(|path| path.exists() && !hidden.iter().any(|hidden| path.starts_with(hidden)));
+        Bounds { writable, read_only: shown, hidden, network }
+    }
+}
+
+/// A cache that is missing is made, since a command could not.
+fn caches() -> Vec<PathBuf> {
+    let Some(home) = std::env::home_dir() else { return Vec::new() };
+    let mut caches = Vec::new();
+    for (variable, usual, names) in CACHES {
+        let folder = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        let folder = folder.unwrap_or(home.join(usual));
+        for name in names.split(' ') {
+            let path: PathBuf = folder.join(name).components().collect();
+            let is_usual =
+                ["registry", "git"].contains(&name) && folder.exists() || ["pip", "uv"].contains(&name);
+            if is_usual || usual == ".npm" {
+                let _ = std::fs::create_dir_all(&path);
+            }
+            caches.extend(path.exists().then_some(path));
+        }
+    }
+    caches
+}
+
+/// The folder that git writes to for this workspace. A command can write a `.git` file, so one counts only
+/// if the repository that it names points back.
+fn repository(root: &Path) -> Option<PathBuf> {
+    root.ancestors().map(|folder| folder.join(".git")).find_map(|own| {
+        if own.symlink_metadata().ok()?.is_dir() {
+            return Some(own);
+        }
+        let pointer = |file: &Path, prefix| {
+            let text = pillion_workspace::read_text(file).ok()??;
+            Some(resolve(&file.with_file_name(text.strip_prefix(prefix)?.trim())))
+        };
+        let worktree = pointer(&own, "gitdir:").filter(|worktree| !worktree.starts_with(root))?;
+        let points_back = pointer(&worktree.join("gitdir"), "")? == own;
+        let common =
+            worktree.parent().filter(|parent| points_back && parent.ends_with("worktrees"))?.parent();
+        common.map(Path::to_owned)
+    })
+}
+
+async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
+    let names = paths.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str());
+    let listed =
+        git_output(root, &["ls-files", "-z", "--"].into_iter().chain(names).collect::<Vec<_>>()).await;
+    String::from_utf8_lossy(&listed.unwrap_or_default())
+        .split_terminator('\0')
+        .map(|name| root.join(name))
+        .collect()
+}

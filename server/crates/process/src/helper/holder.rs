@@ -1,0 +1,53 @@
+//! The first process in a session's namespaces. Nothing inside can signal or trace it, and when it ends,
+//! the kernel ends all the others.
+//!
+//! Its stdin is a socket to Pillion. It first sends the namespaces and their tables of TCP sockets. Then
+//! it answers each byte with a new socket, which is Pillion's way into the network inside.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::net::{AddressFamily, SocketType, socket};
+use rustix::process::{WaitOptions, wait};
+use signal_hook::consts::SIGCHLD;
+use signal_hook::iterator::Signals;
+
+use super::supervisor::GRACE;
+use crate::descriptors;
+use crate::sandbox::{NAMESPACES, remove_folder};
+
+const LOOKS: u32 = 20;
+
+pub(super) fn hold() -> io::Result<()> {
+    let mut pillion = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // What outlives a supervisor that was killed becomes a child of this process.
+    let mut endings = Signals::new([SIGCHLD])?;
+    std::thread::spawn(move || {
+        endings.forever().for_each(|_| while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {});
+    });
+    let namespaces = NAMESPACES.iter().map(|name| File::open(format!("/proc/self/ns/{name}")));
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().map(File::open).filter(Result::is_ok);
+    descriptors::send(&pillion, &namespaces.chain(tables).collect::<io::Result<Vec<_>>>()?)?;
+
+    let mut version = [0];
+    while pillion.read_exact(&mut version).is_ok() {
+        let family = if version == [6] { AddressFamily::INET6 } else { AddressFamily::INET };
+        let made: Vec<OwnedFd> = socket(family, SocketType::STREAM, None).into_iter().collect();
+        let _ = descriptors::send(&pillion, &made);
+    }
+    // The supervisors have lost Pillion too, and are ending their commands.
+    for _ in (0..LOOKS).take_while(|_| !is_alone()) {
+        std::thread::sleep((GRACE + Duration::from_millis(200)) / LOOKS);
+    }
+    std::env::args_os().nth(2).inspect(|temporary| remove_folder(Path::new(temporary)));
+    Ok(())
+}
+
+fn is_alone() -> bool {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok()).count() <= 1
+}

@@ -1,0 +1,71 @@
+//! The processes that Pillion starts beside a command. Each is the `pillion` binary in another role.
+
+#[cfg(target_os = "linux")]
+mod holder;
+#[cfg(target_os = "linux")]
+mod join;
+mod shell;
+mod supervisor;
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+pub(crate) use self::supervisor::Report;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Supervise,
+    Join,
+    Hold,
+    TakeTerminal,
+}
+
+impl Role {
+    const ALL: [Self; 4] = [Self::Supervise, Self::Join, Self::Hold, Self::TakeTerminal];
+
+    pub fn argument(self) -> &'static str {
+        match self {
+            Self::Supervise => "__supervise",
+            Self::Join => "__join",
+            Self::Hold => "__hold",
+            Self::TakeTerminal => "__terminal",
+        }
+    }
+
+    pub fn command(self) -> io::Result<Command> {
+        // This link still works after an upgrade has replaced the file.
+        let program =
+            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let mut command = Command::new(program);
+        command.arg0("pillion").arg(self.argument());
+        Ok(command)
+    }
+}
+
+/// Plays the role that the first argument names, if it names one.
+pub fn run() -> Option<ExitCode> {
+    let first = std::env::args_os().nth(1)?;
+    let role = Role::ALL.into_iter().find(|role| first == role.argument())?;
+    let played = match role {
+        Role::Supervise => supervisor::supervise(),
+        Role::TakeTerminal => shell::take_terminal(),
+        #[cfg(target_os = "linux")]
+        Role::Join => join::join(),
+        #[cfg(target_os = "linux")]
+        Role::Hold => holder::hold(),
+        #[cfg(not(target_os = "linux"))]
+        Role::Join | Role::Hold => Err(io::ErrorKind::Unsupported.into()),
+    };
+    let Err(error) = played else { return Some(ExitCode::SUCCESS) };
+    match role {
+        Role::Hold => eprintln!("{error}"),
+        _ => println!("Cannot start the command: {error}"),
+    }
+    Some(ExitCode::FAILURE)
+}
+
+/// Or a write to a command that has closed its input would wait for a helper to read it.
+fn let_go_of_input() -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?)
+}

@@ -1,0 +1,89 @@
+//! Starts the shell that runs a command, behind whatever guards it.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use super::Role;
+use crate::descriptors::hand_down;
+use crate::launch::{Guard, Order};
+use crate::sandbox::under_landlock;
+
+/// Runs `$1` in bash, or in sh if there is none.
+const BEST_SHELL: &str = r#"command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1""#;
+/// Holds the command. As an argument it would make `pkill -f` match bubblewrap.
+const COMMAND_VARIABLE: &str = "PILLION_COMMAND";
+
+pub(super) fn start(order: &Order) -> io::Result<Child> {
+    let plain = || {
+        let start = |shell| spawn(order, program(order, shell)?.args(["-c", &order.command]));
+        if order.in_terminal {
+            return spawn(order, program(order, "/bin/sh")?.args(["-c", BEST_SHELL, "sh", &order.command]));
+        }
+        start("bash").or_else(|_| start("/bin/sh"))
+    };
+    match &order.guard {
+        Guard::None => plain(),
+        Guard::Landlock { writable } => under_landlock(writable, plain),
+        Guard::Bubblewrap { program, options } => in_bubblewrap(order, program, options),
+        Guard::Wrapper(words) => {
+            let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+            // A container does not inherit them.
+            let variables = order.variables.iter().map(|(name, value)| format!("{name}={value}"));
+            let mut wrapper = program(order, name)?;
+            wrapper.args(arguments).arg("env").args(variables).args([
+                "sh",
+                "-c",
+                BEST_SHELL,
+                "sh",
+                &order.command,
+            ]);
+            spawn(order, &mut wrapper)
+                .map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
+        }
+    }
+}
+
+fn in_bubblewrap(order: &Order, program: &Path, options: &[u8]) -> io::Result<Child> {
+    #[cfg(target_os = "linux")]
+    let mut file = File::from(rustix::fs::memfd_create("options", rustix::fs::MemfdFlags::empty())?);
+    #[cfg(not(target_os = "linux"))]
+    let mut file = tempfile::tempfile()?;
+    file.write_all(options).and_then(|()| file.rewind()).and_then(|()| hand_down(&file))?;
+    // The leader of a new session gets the first terminal that it opens.
+    let take_terminal = if order.in_terminal { ": <>/dev/console; " } else { "" };
+    let script =
+        format!(r#"{take_terminal}set -- "${COMMAND_VARIABLE}"; unset {COMMAND_VARIABLE}; {BEST_SHELL}"#);
+    let mut command = Command::new(program);
+    command.args(["--args", &file.as_raw_fd().to_string(), "/bin/sh", "-c", &script]);
+    spawn(order, command.env(COMMAND_VARIABLE, &order.command).process_group(0))
+}
+
+/// In a process group of its own, and with a terminal, as the leader of that.
+fn program(order: &Order, name: &str) -> io::Result<Command> {
+    let mut command = if order.in_terminal { Role::TakeTerminal.command()? } else { Command::new(name) };
+    match order.in_terminal {
+        true => command.arg(name),
+        false => command.process_group(0),
+    };
+    Ok(command)
+}
+
+fn spawn(order: &Order, command: &mut Command) -> io::Result<Child> {
+    let errors = match &order.errors {
+        Some(path) => File::create(path)?.into(),
+        None => Stdio::from(io::stdout()),
+    };
+    command.envs(order.variables.iter().cloned()).current_dir(&order.folder).stderr(errors).spawn()
+}
+
+/// Makes stdin this process's controlling terminal, and becomes the program that its arguments name.
+pub(super) fn take_terminal() -> io::Result<()> {
+    rustix::process::setsid()?;
+    rustix::process::ioctl_tiocsctty(io::stdin())?;
+    let mut words = std::env::args_os().skip(2);
+    Err(Command::new(words.next().unwrap_or_default()).args(words).exec())
+}

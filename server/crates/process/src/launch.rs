@@ -1,0 +1,110 @@
+//! What to run and how, and the order that a supervisor gets for it.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::process::{Child, Command};
+
+use crate::helper::Role;
+use crate::{Bounds, Input, Limits, Sandbox, descriptors};
+
+/// Nobody is there to answer a pager, an editor or a password prompt.
+const UNATTENDED: [(&str, &str); 13] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("PSQL_PAGER", "cat"),
+    ("AWS_PAGER", ""),
+    ("SYSTEMD_PAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_SEQUENCE_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+#[derive(Default)]
+pub struct Spec {
+    pub command: String,
+    pub folder: PathBuf,
+    pub input: Input,
+    pub lifetime: Duration,
+    pub limits: Limits,
+    /// Variables that the command must not inherit.
+    pub withheld: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// A file for stderr, which is otherwise part of the output.
+    pub errors: Option<PathBuf>,
+    pub confinement: Confinement,
+}
+
+#[derive(Default)]
+pub enum Confinement {
+    #[default]
+    None,
+    /// A program and its arguments, which run the words that follow them somewhere else.
+    Wrapper(Vec<String>),
+    Sandbox(Arc<Sandbox>, Bounds),
+}
+
+/// The first line on a supervisor's control socket. As an argument, the command would make `pkill -f`
+/// match the supervisor.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub command: String,
+    pub folder: PathBuf,
+    pub in_terminal: bool,
+    pub variables: Vec<(String, String)>,
+    pub errors: Option<PathBuf>,
+    pub guard: Guard,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Guard {
+    None,
+    Wrapper(Vec<String>),
+    Bubblewrap { program: PathBuf, options: Vec<u8> },
+    Landlock { writable: Vec<PathBuf> },
+}
+
+impl Spec {
+    /// Starts the supervisor, and returns it with Pillion's end of its control socket and its order.
+    pub(crate) fn spawn(&self, [stdin, stdout]: [Stdio; 2]) -> io::Result<(Child, UnixStream, String)> {
+        let in_terminal = self.input == Input::Terminal;
+        let kind = ("TERM", if in_terminal { "xterm-256color" } else { "dumb" });
+        let mut variables: Vec<_> =
+            UNATTENDED.into_iter().chain([kind]).map(|(name, value)| (name.into(), value.into())).collect();
+        let (guard, namespaces) = match &self.confinement {
+            Confinement::None => (Guard::None, &[][..]),
+            Confinement::Wrapper(words) => (Guard::Wrapper(words.clone()), &[][..]),
+            Confinement::Sandbox(sandbox, bounds) => {
+                variables.extend(sandbox.variables(bounds));
+                (sandbox.guard(bounds, &self.folder), sandbox.namespaces(bounds))
+            }
+        };
+        variables.extend(self.variables.iter().cloned());
+        let (command, folder, errors) = (self.command.clone(), self.folder.clone(), self.errors.clone());
+        let order = serde_json::to_string(&Order { command, folder, in_terminal, variables, errors, guard })?;
+
+        let (control, their_control) = UnixStream::pair()?;
+        let role = if namespaces.is_empty() { Role::Supervise } else { Role::Join };
+        if role == Role::Join {
+            descriptors::send(&control, namespaces)?;
+        }
+        let mut command = Command::from(role.command()?);
+        for name in &self.withheld {
+            command.env_remove(name);
+        }
+        let child = command.stdin(stdin).stdout(stdout).stderr(OwnedFd::from(their_control)).spawn()?;
+        control.set_nonblocking(true)?;
+        Ok((child, control, order + "\n"))
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads the user's settings file, lays a trusted project's and the flags over it, and changes its rules.
+
+mod trust;
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pillion_agent::settings::{Level, Project, Settings, Source};
+use pillion_agent::{Mode, Rule, suggestion};
+use pillion_text::{to_lf, with_endings_of};
+use pillion_workspace::{read_text, resolve, write_text};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use toml_edit::{Array, DocumentMut};
+
+use self::trust::TrustList;
+use crate::folders::Folders;
+
+const WORKSPACES_KEPT: usize = 8;
+
+#[derive(Default)]
+pub struct Overrides {
+    pub model: Option<String>,
+    pub mode: Option<Mode>,
+    pub sandbox: Option<Level>,
+    pub max_steps: Option<NonZeroU32>,
+    pub allow: Vec<Rule>,
+}
+
+pub struct SettingsFile {
+    path: PathBuf,
+    trusted: TrustList,
+    overrides: Overrides,
+    /// The latest texts, and what they came to with the project's that they hold.
+    parsed: Mutex<Vec<(String, Arc<Settings>)>>,
+}
+
+impl SettingsFile {
+    pub fn new(folders: &Folders, overrides: Overrides) -> Self {
+        let (path, trusted) = (folders.settings_file(), TrustList(folders.trust_file()));
+        Self { path, trusted, overrides, parsed: Mutex::default() }
+    }
+
+    pub fn project(&self, workspace: &Path) -> Result<Option<Project>, String> {
+        Ok(self.trusted.project(workspace)?.filter(|project| resolve(&project.file) != resolve(&self.path)))
+    }
+
+    /// Returns whether the project was trusted.
+    pub fn distrust(&self, workspace: &Path) -> Result<bool, String> {
+        self.trusted.set(workspace, None)
+    }
+
+    fn read(&self) -> Result<String, String> {
+        let text = read_text(&self.path)
+            .map_err(|error| format!("Cannot read {}: {error}.", self.path.display()))?;
+        Ok(text.unwrap_or_default())
+    }
+
+    fn combine(&self, text: &str, project: Option<Project>) -> Result<Settings, String> {
+        let mut settings: Settings = parse(&self.path, text)?;
+        if let Some(project) = project.as_ref().filter(|project| project.is_trusted) {
+            let mut both = parse(&self.path, text)?;
+            lay_over(&mut both, parse(&project.file, &project.text)?);
+            settings = serde_json::from_value(both)
+                .map_err(|error| format!("{}: {error}.", project.file.display()))?;
+        }
+        let Overrides { model, mode, sandbox, max_steps, allow } = &self.overrides;
+        settings.project = project;
+        settings.model_is_forced = model.is_some();
+        settings.model = model.clone().or(settings.model);
+        settings.mode = mode.or(settings.mode);
+        settings.sandbox.level = sandbox.unwrap_or(settings.sandbox.level);
+        settings.max_steps = max_steps.or(settings.max_steps);
+        settings.permissions.allow.extend(allow.iter().cloned());
+        Ok(settings)
+    }
+
+    /// Keeps the file's comments and layout.
+    fn change_allowed(&self, change: impl FnOnce(&mut Array)) -> Result<bool, String> {
+        let failed =
+            |cause: &dyn std::fmt::Display| format!("Cannot change {}: {cause}.", self.path.display());
+        let text = self.read()?;
+        parse::<Settings>(&self.path, &text)?;
+        let mut document: DocumentMut = to_lf(&text).parse().map_err(|error| failed(&error))?;
+        let allow = &mut document.entry("permissions").or_insert(toml_edit::table())["allow"];
+        let allow = allow.or_insert(toml_edit::value(Array::new())).as_array_mut();
+        let allow = allow.ok_or_else(|| failed(&"`allow` is not a list"))?;
+        let before = allow.len();
+        change(allow);
+        if allow.len() == before {
+            return Ok(false);
+        }
+        write_text(&self.path, &with_endings_of(&text, &document.to_string()))
+            .map_err(|error| failed(&error))?;
+        Ok(true)
+    }
+}
+
+fn parse<T: DeserializeOwned>(file: &Path, text: &str) -> Result<T, String> {
+    let text = to_lf(text);
+    toml_edit::de::from_str(&text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let (line, message) =
+            (before.matches('\n').count() + 1, error.message().trim().trim_end_matches('.'));
+        let end = if message.ends_with('?') { "" } else { "." };
+        format!("{}:{line}: {}{end}{}", file.display(), message.replace('\n', ", "), spelling_hint(message))
+    })
+}
+
+/// Lists are joined, so that a project cannot take away a rule or a hook of the user's.
+fn lay_over(under: &mut Value, over: Value) {
+    match (under, over) {
+        (Value::Object(under), Value::Object(over)) => {
+            for (key, value) in over {
+                // That list is one command.
+                under.retain(|name, _| key != "wrapper" || *name != key);
+                lay_over(under.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(under), Value::Array(over)) => under.extend(over),
+        (under, over) => *under = over,
+    }
+}
+
+/// Serde writes "unknown field `given`, expected one of `a`, `b`".
+fn spelling_hint(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    quoted
+        .next()
+        .filter(|_| message.starts_with("unknown "))
+        .map(|given| suggestion(given, quoted))
+        .unwrap_or_default()
+}
+
+impl Source for SettingsFile {
+    fn load(&self, workspace: &Path) -> Result<Arc<Settings>, String> {
+        let (text, project, mut parsed) = (self.read()?, self.project(workspace)?, self.parsed.lock());
+        if let Some((_, settings)) =
+            parsed.iter().find(|(known, settings)| *known == text && settings.project == project)
+        {
+            return Ok(settings.clone());
+        }
+        let settings = Arc::new(self.combine(&text, project)?);
+        parsed.truncate(WORKSPACES_KEPT);
+        parsed.insert(0, (text, settings.clone()));
+        Ok(settings)
+    }
+
+    fn allow(&self, rules: &[Rule]) -> Result<(), String> {
+        self.change_allowed(|allow| allow.extend(rules.iter().map(Rule::to_string))).map(drop)
+    }
+
+    fn revoke(&self, rule: &Rule) -> Result<bool, String> {
+        self.change_allowed(|allow| {
+            allow.retain(|listed| listed.as_str().map(str::trim) != Some(&rule.to_string()))
+        })
+    }
+
+    fn trust(&self, workspace: &Path, project: &Project) -> Result<(), String> {
+        if let Some(problem) = &project.problem {
+            return Err(format!("Cannot trust {}: {problem}.", project.file.display()));
+        }
+        parse::<Settings>(&project.file, &project.text)?;
+        self.trusted.set(workspace, Some(&project.digest)).map(drop)
+    }
+
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn data_folder(&self) -> &Path {
+        self.trusted.0.parent().unwrap_or(Path::new("/"))
+    }
+}

@@ -1,0 +1,41 @@
+//! The slash commands that show and change what guards a session.
+
+use pillion_agent::{Rule, Session};
+
+use crate::transcript::fenced;
+use crate::wording::project_settings;
+
+pub async fn sandbox(session: &Session) -> Result<String, String> {
+    session.reload_settings()?;
+    Ok(session.describe(&session.protection().await))
+}
+
+pub fn rules(session: &Session) -> Result<String, String> {
+    let settings = session.reload_settings()?;
+    let permissions = &settings.permissions;
+    let lists = [("deny", &permissions.deny), ("ask", &permissions.ask), ("allow", &permissions.allow)];
+    let lines: String = lists
+        .iter()
+        .flat_map(|(name, rules)| rules.iter().map(move |rule| format!("{name:5} {rule}\n")))
+        .collect();
+    let rules = match lines.is_empty() {
+        true => "There are no rules.".to_owned(),
+        false => format!("{}\n/revoke RULE takes an allow rule back.", fenced("", &lines)),
+    };
+    let is_ignored = settings.project.as_ref().is_some_and(|project| !project.is_trusted);
+    Ok(rules + if is_ignored { " This project's own settings have no effect until /trust." } else { "" })
+}
+
+pub fn revoke(session: &Session, rule: &str) -> Result<String, String> {
+    if rule.is_empty() {
+        return Err("Name the rule, as in /revoke shell(make). /rules lists them.".to_owned());
+    }
+    match session.revoke(&rule.parse::<Rule>()?)? {
+        true => Ok(format!("Took back {rule}.")),
+        false => Err(format!("Your own settings do not allow {rule}. /rules lists the rules.")),
+    }
+}
+
+pub fn trust(session: &Session) -> Result<String, String> {
+    Ok(format!("Trusted, until any of this changes.\n\n{}", project_settings(&session.trust_project()?)))
+}
