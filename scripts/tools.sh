@@ -46,6 +46,8 @@ need_npm() {
 need_neovim() { need_conda nvim 'nvim>=0.11'; }
 need_helix() { need_conda hx 'helix>=25.07'; }
 need_tmux() { need_conda tmux tmux; }
+need_bubblewrap() { need_conda bwrap bubblewrap; }
+need_interpreters() { command -v python3 && command -v npm && command -v pkill; } >/dev/null
 
 need_acpx() {
   command -v acpx >/dev/null && return

@@ -100,7 +100,7 @@ fn ctrl_c_ends_the_command_and_leaves_the_session_resumable() {
     interrupt(&child);
     let receipt = Run::of(child).exits(130).json();
     assert_eq!(receipt["status"], "cancelled");
-    assert!(!pillion_testkit::is_running(pid) && !scratch.path("mark").exists());
+    assert!(!scratch.is_running(pid) && !scratch.path("mark").exists());
 
     scratch.run(&["exec", "--resume", receipt["session_id"].as_str().unwrap(), "again"]).exits(0);
     assert_has!(scratch.model.last().result(), "before it ran");

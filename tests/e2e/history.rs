@@ -126,22 +126,43 @@ fn a_file_that_is_not_ours_to_write_is_left_alone() {
 }
 
 /// `formats/N.sql` is a dump of a file that format N wrote. Never change one: add the next.
+fn from_dump(dump: &str, files: &[(&str, &str)]) -> Scratch {
+    let scratch = Scratch::with(files);
+    let dump = dump.replace("/project", scratch.project.to_str().unwrap());
+    Connection::open(scratch.home.join("history.db")).unwrap().execute_batch(&dump).unwrap();
+    scratch
+}
+
 #[test]
 fn a_file_of_format_1_opens_whole() {
-    let scratch = Scratch::with(&[]);
-    let dump = include_str!("formats/1.sql").replace("/project", scratch.project.to_str().unwrap());
-    Connection::open(scratch.home.join("history.db")).unwrap().execute_batch(&dump).unwrap();
+    let scratch = from_dump(include_str!("formats/1.sql"), &[("a", "one\n")]);
     let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout;
     for part in ["Make it two", "✓ Read a", "✓ Edit a: proposed", "✗ Run `make`: Denied", "Finished.", "Half"]
     {
         assert_has!(shown, part);
     }
 
-    scratch.write("a", "one\n");
     let mut editor = pillion_testkit::Editor::start(&scratch, "suggest");
     assert_eq!(editor.hunks_at("a", &[0]), ["Proposed: two"]);
     scratch.model.script([done()]);
     scratch.run(&["exec", "--continue", "go on"]).exits(0);
     assert_eq!(scratch.model.last().contents("tool").len(), 3);
     assert_eq!(scratch.model.last().contents("assistant").pop(), Some("Half"));
+}
+
+#[test]
+fn a_file_of_format_2_opens_whole() {
+    let scratch = from_dump(include_str!("formats/2.sql"), &[("a", "one\n"), ("b", "new\n")]);
+    let id = scratch.session_id();
+    let shown = scratch.run(&["sessions", "show", &id]).exits(0).stdout;
+    for part in ["Change b", "✓ Run `ls`", "> mine", "were rewound here", "✓ Edit a: proposed"] {
+        assert_has!(shown, part);
+    }
+    assert_eq!(crate::decisions(&scratch)[2], "allowed by built_in");
+    let mut editor = pillion_testkit::Editor::start(&scratch, "suggest");
+    assert_eq!(editor.hunks_at("a", &[0]), ["Proposed: two"]);
+    assert_has!(editor.hunks_at("b", &[0])[0], "old");
+    editor.wire.close();
+    scratch.run(&["sessions", "rewind", &id, "2", "--yes"]).exits(0);
+    assert_eq!([scratch.read("b"), scratch.read("gone")], ["old\n", "bye\n"]);
 }

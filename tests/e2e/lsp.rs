@@ -220,8 +220,8 @@ fn a_plugin_chats_over_acp_on_the_same_connection() {
         read("a"),
         edit("a", "1", "2"),
         done(),
-        shell("echo one"),
-        shell("echo two"),
+        shell("printf one"),
+        shell("printf two"),
         Reply::say("Last words"),
     ]);
     let mut editor = Editor::start_with(
@@ -251,5 +251,5 @@ fn a_plugin_chats_over_acp_on_the_same_connection() {
         editor.wire.params("session/update").pop().unwrap()["update"]["content"]["text"],
         "Last words"
     );
-    assert_eq!(scratch.model.last().report()["output"], "two\n");
+    assert_eq!(scratch.model.last().report()["output"], "two");
 }

@@ -1,6 +1,7 @@
 //! The real binary, real SQLite and real processes, against the scripted model.
 
 mod acp;
+mod approvals;
 mod bytes;
 mod chat;
 mod exec;
@@ -8,6 +9,7 @@ mod faults;
 mod feedback;
 mod files;
 mod history;
+mod hooks;
 mod inline;
 mod interleaving;
 mod lsp;
@@ -16,15 +18,20 @@ mod mentions;
 mod outside;
 mod patch;
 mod plugin;
+mod reading;
 mod review;
+mod reviewer;
 mod rewind;
+mod sandbox;
 mod settings;
 mod tasks;
+mod terminal;
+mod trust;
 mod turns;
 
-use pillion_scripted_model::Reply;
+use pillion_scripted_model::{Reply, Request};
 use pillion_testkit::{Editor, Scratch};
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn read(path: &str) -> Reply {
     Reply::tool("read", json!({ "path": path }))
@@ -51,15 +58,49 @@ fn background(command: &str) -> Reply {
     Reply::tool("shell", json!({ "command": command, "background": true }))
 }
 
+/// `more` has the other arguments.
+fn shell_with(command: &str, mut more: Value) -> Reply {
+    more["command"] = command.into();
+    Reply::tool("shell", more)
+}
+
+/// A `task` call on the task that the latest report names.
+fn task(mut arguments: Value) -> Reply {
+    Reply::given(move |request: &Request| {
+        let mut reports = request.contents("tool").into_iter().rev().flat_map(serde_json::from_str::<Value>);
+        arguments["task_id"] = reports.find_map(|report| report.get("task_id").cloned()).unwrap();
+        Reply::tool("task", arguments)
+    })
+}
+
 fn done() -> Reply {
     Reply::say("Finished.")
 }
 
 /// Runs these replies headless in `full-auto`, and returns every tool result that the model got.
 fn results(scratch: &Scratch, replies: impl IntoIterator<Item = Reply>) -> Vec<String> {
+    results_in("full-auto", scratch, replies)
+}
+
+fn results_in(mode: &str, scratch: &Scratch, replies: impl IntoIterator<Item = Reply>) -> Vec<String> {
     scratch.model.script(replies.into_iter().chain([done()]));
-    scratch.run(&["exec", "--mode", "full-auto", "go"]).exits(0);
+    scratch.run(&["exec", "--mode", mode, "go"]).exits(0);
     scratch.model.last().contents("tool").into_iter().map(str::to_owned).collect()
+}
+
+/// The same for commands that all run.
+#[track_caller]
+fn reports(scratch: &Scratch, replies: impl IntoIterator<Item = Reply>) -> Vec<Value> {
+    let report =
+        |result: &String| serde_json::from_str(result).unwrap_or_else(|_| panic!("no report: {result}"));
+    results(scratch, replies).iter().map(report).collect()
+}
+
+/// Each of the latest session's decisions, as "RULING by WHOM".
+fn decisions(scratch: &Scratch) -> Vec<String> {
+    let session = scratch.run(&["sessions", "show", "--json", &scratch.session_id()]).json();
+    let entries = session["entries"].as_array().unwrap().iter().filter(|entry| entry["type"] == "decision");
+    entries.map(|entry| format!("{} by {}", entry["ruling"], entry["by"]).replace('"', "")).collect()
 }
 
 /// Runs one turn of these replies in the editor.

@@ -74,10 +74,13 @@ fn hunks_come_with_their_words_and_are_decided_by_id_file_or_all() {
 #[test]
 fn a_plugin_saves_an_edit_to_a_clean_buffer_but_never_the_users_typing_unasked() {
     let scratch = Scratch::with(&[("clean", "1\n"), ("typed", "1\n")]);
-    scratch.configure("permissions.allow = [\"shell(cat *)\"]");
+    scratch.configure("permissions.allow = [\"shell(sed *)\"]");
     let edits = [edit("clean", "1", "2"), edit("clean", "2", "3"), edit("typed", "1", "2")];
     scratch.model.script(
-        [read("clean"), read("typed")].into_iter().chain(edits).chain([shell("cat clean typed"), done()]),
+        [read("clean"), read("typed")]
+            .into_iter()
+            .chain(edits)
+            .chain([shell("sed -n p clean typed"), done()]),
     );
     let (mut editor, session) = start(&scratch, "auto-edit", &["clean", "typed"]);
     editor.append("typed", "\nmine");

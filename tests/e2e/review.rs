@@ -173,7 +173,7 @@ fn a_proposed_file_can_be_opened_and_accepted_there() {
 fn a_command_waits_for_decisions_then_for_the_save() {
     for (choice, seen) in [("Save and run", "2\nmine\n"), ("Run as is", "1\n"), ("Allow once", "2\nmine\n")] {
         let scratch = Scratch::with(&[("a", "1\n")]);
-        scratch.model.script([read("a"), edit("a", "1", "2"), shell("cat a"), done()]);
+        scratch.model.script([read("a"), edit("a", "1", "2"), shell("sed -n p a"), done()]);
         let mut editor = Editor::start(&scratch, "suggest");
         editor.open("a");
         editor.append("a", "\nmine");
@@ -309,7 +309,7 @@ fn an_insertion_whose_surroundings_are_gone_is_not_accepted_with_the_rest() {
 #[test]
 fn a_revert_while_a_command_asks_holds_the_command_again() {
     let scratch = Scratch::with(&[("a", "1\n")]);
-    scratch.model.script([read("a"), edit("a", "1", "2"), shell("cat a"), done()]);
+    scratch.model.script([read("a"), edit("a", "1", "2"), shell("sed -n p a"), done()]);
     let mut editor = Editor::start(&scratch, "auto-edit");
     editor.open("a");
     editor.prompt("go");

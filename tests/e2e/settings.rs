@@ -2,7 +2,7 @@
 
 use pillion_testkit::{AcpClient, Editor, Run, Scratch, assert_has};
 
-use crate::{done, shell};
+use crate::done;
 
 #[test]
 fn a_bad_setting_names_its_line_and_its_cause() {
@@ -85,33 +85,6 @@ fn the_servers_outlive_bad_settings_and_take_the_correction() {
     assert_eq!(scratch.model.last().told(), "one\n\ntwo");
     client.new_session();
     client.prompt("go");
-}
-
-#[test]
-fn always_allow_saves_an_exact_rule_and_keeps_the_comments() {
-    let scratch = Scratch::with(&[]);
-    scratch.configure("# mine");
-    scratch.model.script([shell("echo a"), shell("echo a"), shell("echo b"), done()]);
-    let mut client = AcpClient::start(&scratch, "suggest");
-    let turn = client.begin("go");
-    let question = client.question();
-    assert_eq!(question["params"]["options"][1]["name"], "Always allow shell(echo a)");
-    client.choose(&question, "allow_always");
-    let question = client.question();
-    assert_eq!(question["params"]["toolCall"]["title"], "echo b");
-    client.choose(&question, "reject_once");
-    client.finish(turn);
-    let saved = std::fs::read_to_string(scratch.settings_file()).unwrap();
-    assert_has!(saved, "[permissions]\nallow = [\"shell(echo a)\"]");
-    assert_has!(saved, "# mine");
-}
-
-#[test]
-fn a_sandbox_that_is_not_there_is_never_passed_over_in_silence() {
-    let scratch = Scratch::with(&[]);
-    scratch.configure("sandbox.level = \"read-only\"");
-    scratch.model.script([done()]);
-    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "has no sandbox");
 }
 
 #[test]

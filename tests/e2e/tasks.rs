@@ -1,24 +1,16 @@
 //! Commands and tasks.
 
-use pillion_scripted_model::{Reply, Request};
-use pillion_testkit::{AcpClient, Scratch, assert_has, is_running};
+use pillion_scripted_model::{Gate, Reply};
+use pillion_testkit::{AcpClient, Editor, Scratch, assert_has, assert_lacks, eventually};
 use serde_json::{Value, json};
 
-use crate::{background, done, results, shell};
+use crate::{background, done, results, shell, shell_with, task};
 
-/// A `task` call on the task that the last result names.
-fn task(mut arguments: Value) -> Reply {
-    Reply::given(move |request: &Request| {
-        arguments["task_id"] = request.report()["task_id"].clone();
-        Reply::tool("task", arguments)
-    })
-}
+/// Ends once the test has made the file `go`.
+const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.01; done";
 
 fn reports(replies: impl IntoIterator<Item = Reply>) -> Vec<Value> {
-    results(&Scratch::with(&[("sub/a", "")]), replies)
-        .iter()
-        .map(|result| serde_json::from_str(result).unwrap())
-        .collect()
+    crate::reports(&Scratch::with(&[("sub/a", "")]), replies)
 }
 
 #[test]
@@ -84,7 +76,7 @@ fn the_model_hears_once_of_a_task_that_the_user_stopped() {
     client.prompt("start");
     let pid = scratch.pid("pid");
     client.prompt("/stop");
-    assert!(!is_running(pid));
+    assert!(!scratch.is_running(pid));
     client.prompt("two");
     client.prompt("three");
     assert_eq!(scratch.model.last().told().matches("was stopped").count(), 1);
@@ -100,36 +92,234 @@ fn a_cancel_ends_the_foreground_command_and_spares_the_background() {
     client.cancel();
     assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
     scratch.wait_for_exit(test);
-    assert!(is_running(server));
+    assert!(scratch.is_running(server));
     client.prompt("/tasks");
     assert_has!(client.said(), "sleep 300`) is running");
 }
 
 #[test]
 fn nothing_outlives_pillion() {
-    for killed in [false, true] {
+    for (killed, level) in
+        [(false, "off"), (true, "off"), (false, "workspace-write"), (true, "workspace-write")]
+    {
         let scratch = Scratch::with(&[]);
-        let escape = if cfg!(target_os = "linux") { "setsid" } else { "" };
+        scratch.configure(&format!("sandbox.level = {level:?}"));
+        let escaping = "(setsid sh -c 'trap \"\" TERM HUP; echo $$ > pid; exec sleep 300' &); sleep 300";
         scratch.model.script([
-            background(&format!("({escape} sh -c 'echo $$ > pid; exec sleep 300' &); sleep 300")),
+            background(escaping),
+            shell_with("sleep 300", json!({ "tty": true, "wait_ms": 0 })),
             done(),
         ]);
         let mut client = AcpClient::start(&scratch, "full-auto");
         client.prompt("go");
-        let pid = scratch.pid("pid");
+        assert!(scratch.is_running(scratch.pid("pid")));
         if killed {
             client.wire.kill();
         } else {
             assert_eq!(client.wire.close(), Some(0));
         }
-        scratch.wait_for_exit(pid);
+        scratch.wait_for_processes(0);
     }
+}
+
+#[test]
+fn closed_sessions_leave_no_process_and_no_open_file() {
+    let scratch = Scratch::with(&[]);
+    let (mut client, mut most_files) = (AcpClient::start(&scratch, "full-auto"), None);
+    let files = format!("/proc/{}/fd", client.wire.child.id());
+    let count = || std::fs::read_dir(&files).unwrap().count();
+    for _ in 0..20 {
+        scratch.model.script([background("sleep 300"), done()]);
+        client.prompt("go");
+        client.call("session/close", json!({ "sessionId": client.session }));
+        scratch.wait_for_processes(1);
+        most_files.get_or_insert_with(|| count() + 4);
+        client.new_session();
+    }
+    eventually(|| (Some(count()) <= most_files).then_some(()).ok_or(format!("{} files", count())));
 }
 
 #[test]
 fn a_signal_to_the_supervisor_ends_its_command() {
     let scratch = Scratch::with(&[]);
+    scratch.configure("sandbox.level = \"off\"");
     let results = results(&scratch, [shell("sleep 300 & echo $! > pid; kill $PPID; wait")]);
     assert_has!(results[0], "\"signal\":15");
     scratch.wait_for_exit(scratch.pid("pid"));
+}
+
+#[test]
+fn no_pager_or_editor_waits() {
+    let scratch = Scratch::with(&[("a", "")]).in_git();
+    ["core.pager cat>paged", "core.editor cat>edited", "user.name Test", "user.email test@example.invalid"]
+        .into_iter()
+        .for_each(|setting| drop(scratch.git(&format!("config {setting}"))));
+    let in_terminal = |command| shell_with(command, json!({ "tty": true }));
+    let reports =
+        crate::reports(&scratch, [in_terminal("git log; :"), in_terminal("git commit --allow-empty")]);
+    assert_has!(reports[0]["output"], "first");
+    assert_eq!((&reports[0]["exit_code"], &reports[1]["exit_code"]), (&json!(0), &json!(1)));
+    assert!(!scratch.path("paged").exists() && !scratch.path("edited").exists());
+}
+
+#[test]
+fn a_full_log_says_so_and_still_has_the_end() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("tasks = { output_bytes = 10, log_bytes = 20 }");
+    let page = |offset: u64| task(json!({ "action": "read_log", "offset": offset }));
+    let reports = crate::reports(
+        &scratch,
+        [
+            shell_with("seq 100 199", json!({ "max_output_bytes": 9999 })),
+            page(10),
+            page(20),
+            shell("printf '\\377\\0a'"),
+        ],
+    );
+    assert_eq!(reports[0]["output"], "100\n1\n[390 bytes omitted]\n\n199\n");
+    assert_eq!(
+        [&reports[1]["output"], &reports[1]["next_offset"], &reports[1]["omitted_bytes"]],
+        [&json!("2\n103\n104\n"), &json!(20), &json!(370)]
+    );
+    assert_eq!(reports[2]["output"], "[The log is incomplete: 370 bytes were not kept here.]\n7\n198\n199\n");
+    assert_eq!(reports[3]["output"], "\u{fffd}a");
+}
+
+#[test]
+fn the_settings_cap_what_the_model_asks_for() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("tasks = { max = 1, max_wait_ms = 1, background_timeout_ms = 1 }");
+    let results = results(
+        &scratch,
+        [
+            shell_with("sleep 300", json!({ "background": true, "timeout_ms": 999_999 })),
+            task(json!({ "action": "wait" })),
+            shell_with("sleep 300", json!({ "wait_ms": 999_999, "stdin": true })),
+            task(json!({ "action": "write", "input": "x".repeat(65 * 1024) })),
+            shell("sleep 300"),
+        ],
+    );
+    let expected = ["task_id", "timed_out", "\"running\"", "at most 64 KiB", "limit of 1 running"];
+    results.iter().zip(expected).for_each(|(result, part)| assert_has!(result, part));
+}
+
+#[test]
+fn a_task_belongs_to_its_session() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([background("sleep 300"), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    client.prompt("go");
+    let id = scratch.model.last().report()["task_id"].clone();
+    scratch.model.script([Reply::tool("task", json!({ "action": "stop", "task_id": id })), done()]);
+    client.new_session();
+    client.prompt("go");
+    assert_has!(scratch.model.last().result(), "There is no task");
+}
+
+#[test]
+fn a_wait_costs_no_request_and_tells_of_the_end_once() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([
+        background(&format!("{UNTIL_GO}; exit 3")),
+        task(json!({ "action": "wait" })),
+        done(),
+        done(),
+    ]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    client.until(|client| client.updates("tool_call").len() == 2);
+    scratch.write("go", "");
+    client.finish(turn);
+    client.prompt("and?");
+    let request = scratch.model.last();
+    assert_eq!((&request.report()["exit_code"], scratch.model.requests().len()), (&json!(3), 4));
+    assert_lacks!(request.told(), "exited");
+}
+
+#[test]
+fn a_task_that_ends_tells_a_running_turn_at_its_next_step_and_an_idle_user_at_once() {
+    let (scratch, thinking) = (Scratch::with(&[]), Gate::default());
+    let second = background("until [ -e again ]; do sleep 0.01; done; exit 4");
+    scratch.model.script([
+        background(&format!("{UNTIL_GO}; exit 3")),
+        second.held_by(&thinking),
+        done(),
+        done(),
+    ]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    eventually(|| (scratch.model.requests().len() == 2).then_some(()).ok_or(String::new()));
+    scratch.write("go", "");
+    client.until(|client| client.said().contains("exited with code 3"));
+    thinking.open();
+    client.finish(turn);
+    assert_has!(scratch.model.last().told(), "exited with code 3");
+    scratch.write("again", "");
+    client.until(|client| client.said().contains("exited with code 4"));
+    client.prompt("and?");
+    assert_eq!(scratch.model.last().told().matches("exited with code").count(), 2);
+}
+
+#[test]
+fn the_users_next_message_ends_a_wait() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([background("sleep 300"), task(json!({ "action": "wait" })), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let first = client.begin("go");
+    client.until(|client| client.updates("tool_call").len() == 2);
+    client.prompt("never mind");
+    assert_eq!(client.finish(first)["result"]["stopReason"], "end_turn");
+    let request = scratch.model.last();
+    assert_has!(request.result(), "the user sent a message");
+    assert_eq!(
+        (&request.report()["state"], request.contents("user").pop()),
+        (&json!("running"), Some("never mind"))
+    );
+}
+
+#[test]
+fn an_acp_client_sees_the_output_as_it_comes() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([shell(&format!("echo early; {UNTIL_GO}; echo late")), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    let shown =
+        |client: &AcpClient| client.updates("tool_call_update").pop().map(|last| last["content"].to_string());
+    client.until(|client| shown(client).is_some_and(|shown| shown.contains("early")));
+    scratch.write("go", "");
+    client.finish(turn);
+    assert_has!(shown(&client).unwrap(), "early\\nlate\\n[exit code 0]");
+}
+
+#[test]
+fn the_users_own_command_runs_in_any_mode_and_its_output_reaches_the_model() {
+    let scratch = Scratch::with(&[]);
+    let mut editor = Editor::start(&scratch, "plan");
+    editor.prompt("!touch mark; echo $((6 * 7)); exit 2");
+    assert_has!(editor.hear("exit code 2"), "42\n");
+    scratch.model.script([done()]);
+    editor.prompt("![image](a.png) what was that?");
+    editor.hear("Done.");
+    assert_has!(scratch.model.last().told(), "\"output\":\"42\\n\"");
+    assert!(scratch.path("mark").exists());
+    assert_has!(scratch.wait_for_history("Finished."), "> 42");
+    assert_has!(scratch.run(&["sessions", "list"]).stdout, "what was that?");
+
+    // A script's prompt may hold anybody's text.
+    scratch.model.script([done()]);
+    scratch.run(&["exec", "!touch other"]).exits(0);
+    assert!(!scratch.path("other").exists());
+}
+
+#[test]
+fn the_users_own_command_does_not_wait_for_the_turn() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([shell("make"), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    let question = client.question();
+    client.prompt("!echo $((6 * 7))");
+    client.choose(&question, "reject_once");
+    client.finish(turn);
+    assert_has!(scratch.model.last().told(), "42");
 }

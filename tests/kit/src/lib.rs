@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use acp::AcpClient;
 pub use lsp::Editor;
-pub use scratch::{Run, Scratch, interrupt, is_running};
+pub use scratch::{Run, Scratch, interrupt};
 pub use wire::Wire;
 
 /// Only a failing test ever waits this long.

@@ -49,7 +49,11 @@ impl Run {
 
 impl Scratch {
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::within(&std::env::temp_dir(), files)
+    }
+
+    pub fn within(parent: &Path, files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let top = folder.path().canonicalize().unwrap();
         // A space and an accent, so that every test covers them.
         let (home, project) = (top.join("home"), top.join("my projét"));
@@ -179,14 +183,43 @@ impl Scratch {
         })
     }
 
+    /// The processes that Pillion and its commands are in this scratch home, each with the id that it knows
+    /// itself by. In a sandbox that is another than it has out here.
+    pub fn processes(&self) -> Vec<(u32, String)> {
+        let mark = format!("PILLION_HOME={}\0", self.home.display());
+        let process = |entry: std::fs::DirEntry| {
+            let read = |name| {
+                Some(String::from_utf8_lossy(&std::fs::read(entry.path().join(name)).ok()?).into_owned())
+            };
+            read("environ").filter(|variables| variables.contains(&mark))?;
+            let pid = read("status")?
+                .lines()
+                .find(|line| line.starts_with("NSpid"))?
+                .split_whitespace()
+                .last()?
+                .parse();
+            Some((pid.ok()?, read("cmdline")?.replace('\0', " ")))
+        };
+        std::fs::read_dir("/proc").unwrap().flatten().filter_map(process).collect()
+    }
+
+    pub fn is_running(&self, pid: u32) -> bool {
+        self.processes().iter().any(|(running, _)| *running == pid)
+    }
+
     /// Waits until the process is gone.
     pub fn wait_for_exit(&self, pid: u32) {
-        eventually(|| if is_running(pid) { Err(format!("process {pid} still runs")) } else { Ok(()) });
+        eventually(|| if self.is_running(pid) { Err(format!("process {pid} still runs")) } else { Ok(()) });
     }
-}
 
-pub fn is_running(pid: u32) -> bool {
-    rustix::process::test_kill_process(Pid::from_raw(pid as i32).unwrap()).is_ok()
+    /// Waits until no more than this many are left.
+    #[track_caller]
+    pub fn wait_for_processes(&self, most: usize) {
+        eventually(|| match self.processes() {
+            left if left.len() > most => Err(format!("these still run: {left:?}")),
+            _ => Ok(()),
+        });
+    }
 }
 
 /// Sends Ctrl-C's signal to a process that the test started.
