@@ -1,7 +1,7 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
-use pillion_agent::{Card, Ending, Event, Outcome, TurnStatus, one_line};
-use pillion_process::{Task, plain_text};
+use pillion_agent::{Card, Ending, Event, Origin, Outcome, TurnStatus, one_line};
+use pillion_process::{State, Task, plain_text};
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
 pub const USER_HEADING: &str = "## You";
@@ -56,7 +56,10 @@ impl Transcript {
             }
             Event::CallEnded(card, outcome) => self.item(&call_line(card, outcome)),
             Event::Notice(text) | Event::Remark(text) => self.remark(text),
-            Event::TaskEnded(task) => self.remark(&task_line(task)),
+            Event::TaskEnded(task, origin) => match final_output(task, origin) {
+                output if output.is_empty() => self.remark(&task_line(task)),
+                output => self.remark(&format!("{}\n{}", task_line(task), fenced("", &output))),
+            },
             Event::TurnEnded(ending) => match ending_line(ending) {
                 Some(line) => self.remark(&line),
                 None => self.end_block(),
@@ -136,6 +139,27 @@ pub fn call_line(card: &Card, outcome: &Outcome) -> String {
 pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
     let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
     call_line(card, outcome) + &output.map(|text| format!("\n{}", fenced("", text))).unwrap_or_default()
+}
+
+/// What is worth showing as a task ends: the user's own in full, and why another has failed.
+pub fn final_output(task: &Task, origin: &Origin) -> String {
+    let has_failed = task.status().state == State::Exited && task.status().exit_code != Some(0);
+    last_lines(
+        task,
+        if origin.is_users {
+            usize::MAX
+        } else if has_failed {
+            10
+        } else {
+            0
+        },
+    )
+}
+
+pub fn last_lines(task: &Task, count: usize) -> String {
+    let output = task.recent(count.saturating_mul(400)).text;
+    let lines: Vec<_> = output.lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
 }
 
 pub fn task_line(task: &Task) -> String {

@@ -187,3 +187,10 @@ fn a_command_gets_no_key_but_those_that_it_names_and_the_settings_list() {
     ];
     request.contents("tool").iter().zip(expected).for_each(|(result, part)| assert_has!(result, part));
 }
+
+#[test]
+fn a_network_rule_holds_where_every_command_has_the_network() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("sandbox.network = true\npermissions.deny = [\"network(touch *)\"]");
+    assert_has!(results(&scratch, [shell("touch mark")])[0], "Forbidden");
+}

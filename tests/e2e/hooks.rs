@@ -142,3 +142,17 @@ fn a_mistyped_tool_is_an_error_and_not_a_guard_that_never_runs() {
     let scratch = hooked(&[("before_tool", "tools = [\"shel\"]", "false")]);
     assert_has!(scratch.run(&["exec", "go"]).exits(2).stderr, "Did you mean `shell`?");
 }
+
+#[test]
+fn broken_settings_do_not_let_a_prompt_past_the_hooks() {
+    let scratch = hooked(&[("turn_start", "", "! grep -q password")]);
+    let (mut client, good) =
+        (AcpClient::start(&scratch, "suggest"), std::fs::read(scratch.settings_file()).unwrap());
+    scratch.configure("mdoe = 1");
+    let turn = client.begin("my password is x");
+    client.finish(turn);
+    std::fs::write(scratch.settings_file(), good).unwrap();
+    scratch.model.script([done()]);
+    client.prompt("hello");
+    assert_eq!(scratch.model.last().told(), "hello");
+}

@@ -28,6 +28,7 @@ fn they_run_unasked_in_plan_mode_too() {
         ("git --no-pager diff", "+changed"),
         ("git show --stat HEAD -- a", "a | 1"),
         ("git branch --show-current", "main"),
+        ("grep -c .env a; grep -c /api/x a; grep 'ch.*d' a", "0\\n0\\nchanged"),
     ];
     let results = results_in("plan", &project(), reading.map(|(command, _)| shell(command)));
     results.iter().zip(reading).for_each(|(result, (_, part))| assert_has!(result, part));
@@ -51,6 +52,8 @@ fn plan_mode_runs_nothing_else() {
         "cat alias",
         "cat .e*",
         "grep -r MARKER",
+        "grep .e* a",
+        "grep .env -e MARK",
         "cat link",
         "cat ../outside",
         "ls ..",

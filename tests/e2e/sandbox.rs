@@ -364,3 +364,39 @@ fn a_wrapper_runs_commands_in_the_users_own_way() {
     assert_has!(crate::results(&scratch, [shell("touch mark")])[0], "the wrapper `no-such-wrapper`");
     assert!(!scratch.path("mark").exists());
 }
+
+const COMMIT: &str = "git -c user.name=Test -c user.email=test@example.invalid commit -qam second";
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn git_neither_commits_hidden_files_as_deleted_nor_shows_more_of_them_than_it_has() {
+    let files = [("private/a", "tracked\n"), (".env", "placeholder\n"), (".gitignore", "b\n"), ("a", "")];
+    let scratch = under("bubblewrap", "permissions.deny = [\"read(private)\"]", &files).in_git();
+    scratch.write("private/b", "MARKER\n");
+    let first = [
+        format!("sed -i s/x/y/ a; echo 1 > a; {COMMIT}"),
+        COMMIT.to_owned(),
+        "git status -s; grep -r MARK .".to_owned(),
+    ];
+    let first = reports(&scratch, first.map(|line| shell(&line)));
+    assert_has!(first[0]["hint"], "Run git on a line of its own");
+    assert_eq!(scratch.git("show --name-only --format=%s"), "second\n\na\n");
+    assert_lacks!(first[2], "MARKER");
+    scratch.write(".env", "MARKER\n");
+    assert_lacks!(results(&scratch, [shell("git diff")])[0], "MARKER");
+}
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn in_a_subfolder_git_sees_the_whole_repository_and_makes_no_half_switch() {
+    // Under /tmp, where the rest would be out of view.
+    let scratch = Scratch::with(&[("app/a", ""), ("lib/b", "old")]).in_git();
+    scratch.git("switch -qc other");
+    scratch.write("lib/b", "new");
+    ["commit -qam other", "switch -q main"].into_iter().for_each(|command| drop(scratch.git(command)));
+    scratch.model.script([shell(&format!("echo 1 > a; {COMMIT}")), shell("git switch other"), done()]);
+    let mut pillion = scratch.pillion(&["exec", "--mode", "full-auto", "go"]);
+    Run::of(pillion.current_dir(scratch.path("app")).spawn().unwrap()).exits(0);
+    assert_eq!(scratch.git("show --name-only --format=%s"), "second\n\napp/a\n");
+    assert_has!(scratch.model.last().report()["hint"], "unsandboxed");
+}

@@ -323,3 +323,51 @@ fn the_users_own_command_does_not_wait_for_the_turn() {
     client.finish(turn);
     assert_has!(scratch.model.last().told(), "42");
 }
+
+#[test]
+fn an_end_that_a_call_is_about_to_report_is_not_told_again() {
+    let (scratch, thinking) = (Scratch::with(&[]), Gate::default());
+    let waiting = Reply::given({
+        let thinking = thinking.clone();
+        move |request| {
+            Reply::tool("task", json!({ "action": "wait", "task_id": request.report()["task_id"] }))
+                .held_by(&thinking)
+        }
+    });
+    scratch.model.script([background(UNTIL_GO), waiting, done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    eventually(|| (scratch.model.requests().len() == 2).then_some(()).ok_or(String::new()));
+    scratch.write("go", "");
+    client.until(|client| client.said().contains("exited with code 0"));
+    thinking.open();
+    client.finish(turn);
+    assert_lacks!(scratch.model.last().told(), "exited");
+}
+
+#[test]
+fn the_end_of_what_a_command_left_running_is_told() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([shell("sleep 300 &"), done(), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    client.prompt("go");
+    client.prompt("/stop");
+    client.prompt("and?");
+    assert_has!(scratch.model.last().told(), "was stopped");
+}
+
+#[test]
+fn the_user_sees_the_end_of_their_own_slow_command_and_can_cancel_one() {
+    let scratch = Scratch::with(&[]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    let chat = editor.open_chat();
+    editor.prompt("!echo $$ > pid; sleep 300");
+    let pid = scratch.pid("pid");
+    editor.prompt("/cancel");
+    scratch.wait_for_exit(pid);
+    scratch.configure("tasks.wait_ms = 0");
+    editor.prompt(&format!("!{UNTIL_GO}; echo $((6 * 7)) failed"));
+    editor.hear(" running");
+    scratch.write("go", "");
+    editor.until_text_has(&chat, "> 42 failed");
+}

@@ -115,3 +115,50 @@ fn input_for_a_task_outside_the_sandbox_asks_in_every_mode() {
     let results = results(&scratch, [start, task(json!({ "action": "write", "input": "touch mark\n" }))]);
     assert_has!(results[1], "reaches beyond the sandbox");
 }
+
+#[test]
+fn what_a_command_leaves_in_its_terminal_goes_on() {
+    for level in ["off", "workspace-write"] {
+        let scratch = Scratch::with(&[]);
+        scratch.configure(&format!("sandbox.level = {level:?}"));
+        let leaving =
+            shell_with("(until [ -e go ]; do sleep 0.01; done; echo late) &", json!({ "tty": true }));
+        let results = results(&scratch, [leaving, crate::write("go", ""), task(json!({ "action": "wait" }))]);
+        assert_has!(results[2], "late");
+    }
+}
+
+#[test]
+fn a_terminal_loses_no_input_in_silence() {
+    let write = |input: &str| task(json!({ "action": "write", "input": input, "wait_ms": 0 }));
+    let start = shell_with("wc -c > count", json!({ "tty": true, "wait_ms": 0 }));
+    let (scratch, close) = (Scratch::with(&[]), task(json!({ "action": "close_stdin", "wait_ms": 30_000 })));
+    assert_has!(
+        results(&scratch, [start, write(&"x".repeat(5000)), write("abc"), close])[1],
+        "after 4095 bytes"
+    );
+    assert_eq!(scratch.read("count"), "3\n");
+}
+
+#[test]
+fn typed_text_keeps_its_indentation_and_reaches_only_the_task_that_was_meant() {
+    let scratch = Scratch::with(&[]);
+    let typing = json!({ "tty": true, "background": true });
+    scratch.model.script([
+        shell_with("read -r line", typing.clone()),
+        shell_with("head -n 1 > typed", typing),
+        done(),
+    ]);
+    let mut editor = Editor::start(&scratch, "full-auto");
+    editor.prompt("go");
+    editor.hear("Done.");
+    let first: Value = serde_json::from_str(scratch.model.last().contents("tool")[0]).unwrap();
+    let id = first["task_id"].as_str().unwrap();
+    editor.prompt(&format!("/stop {id}"));
+    editor.hear("Stopped");
+    editor.prompt(&format!("/type {id} password"));
+    editor.hear("it has ended");
+    editor.prompt("/type   indented");
+    editor.hear("exited with code 0");
+    assert_eq!(scratch.read("typed"), "  indented\n");
+}

@@ -47,14 +47,22 @@ impl LiveOutput {
                 ));
                 self.0.lock().push(Shown { call_id, task: task.clone(), updates });
             }
-            // Its result is the last word, unless it goes on as a task.
-            Event::CallEnded(card, outcome) => self.0.lock().retain(|shown| {
-                shown.call_id != card.id
-                    || shown.task.status().is_alive() && outcome.status != CallStatus::Cancelled
-            }),
-            Event::TaskEnded(task) => {
+            // Its result is the last word, unless it has gone on as a task, and may have ended since.
+            Event::CallEnded(card, outcome) => {
+                let has_call = |task: &&Arc<Task>| session.origin(&task.id).call_id == card.id;
+                session
+                    .ended_tasks()
+                    .iter()
+                    .filter(has_call)
+                    .for_each(|task| show(peer, session.id(), &card.id, task));
+                self.0.lock().retain(|shown| {
+                    shown.call_id != card.id
+                        || shown.task.status().is_alive() && outcome.status != CallStatus::Cancelled
+                });
+            }
+            Event::TaskEnded(task, origin) => {
                 self.0.lock().retain(|shown| shown.task.id != task.id);
-                show(peer, session.id(), &session.origin(&task.id).call_id, task);
+                show(peer, session.id(), &origin.call_id, task);
                 updates::send(peer, session, updates::remark(&task_line(task)));
             }
             _ => {}

@@ -38,7 +38,6 @@ impl Relay {
     }
 
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
-        self.live_output.event(&self.peer, session, event);
         match event {
             Event::TaskStarted(task) => self.tasks.started(&self.peer, session, task),
             Event::ApprovalAsked(approval) => self.ask(session, approval),
@@ -48,6 +47,7 @@ impl Relay {
                 .into_iter()
                 .for_each(|update| updates::send(&self.peer, session, update)),
         }
+        self.live_output.event(&self.peer, session, event);
     }
 
     /// Shows a prompt that did not come from this client's own chat.

@@ -1,6 +1,7 @@
 //! The methods that let a plugin show a task as a terminal of its own.
 
 use std::collections::HashMap;
+use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -34,8 +35,12 @@ struct Params {
     #[serde(default)]
     offset: u64,
     data: Option<String>,
-    columns: Option<u16>,
-    rows: Option<u16>,
+    columns: Option<NonZeroU16>,
+    rows: Option<NonZeroU16>,
+}
+
+fn not_written(error: std::io::Error) -> Error {
+    invalid(format!("Cannot write to the task: {error}."))
 }
 
 fn to_json(session: &Session, task: &Task) -> Value {
@@ -93,13 +98,13 @@ impl Following {
                 let written = task
                     .write(data.ok_or_else(|| invalid("`data` must be text of at most 64 KiB."))?.as_bytes())
                     .await;
-                written.map_err(|error| invalid(format!("Cannot write to the task: {error}.")))?;
+                written.map_err(not_written)?;
             }
-            "_pillion/task/close_stdin" => task.close_stdin().await,
+            "_pillion/task/close_stdin" => task.close_stdin().await.map_err(not_written)?,
             "_pillion/task/resize" => {
                 let (columns, rows) =
                     columns.zip(rows).ok_or_else(|| invalid("It takes `columns` and `rows`."))?;
-                task.resize(columns, rows)
+                task.resize(columns.get(), rows.get())
                     .map_err(|error| invalid(format!("Cannot resize the task: {error}.")))?;
             }
             "_pillion/task/stop" => task.stop(),

@@ -89,7 +89,9 @@ impl LspDoor {
             "rewind" => return self.rewind(argument).await,
             "sessions" => self.list_sessions().await?,
             "resume" => self.resume(argument).await?,
-            "cancel" if self.live.all().iter().any(|session| session.is_busy()) => {
+            "cancel"
+                if self.live.all().iter().any(|session| session.is_busy() || session.runs_own_command()) =>
+            {
                 self.cancel_turns();
                 return Ok(());
             }

@@ -32,7 +32,9 @@ impl Frontend for LspDoor {
             Event::ApprovalAsked(approval) => self.client.tell(&approval_line(approval)),
             Event::Prompt(_) => self.typed_in_turn.store(false, Ordering::Relaxed),
             Event::Notice(text) => self.client.tell(text),
-            Event::TaskEnded(task) => self.client.tell(&format!("Task {}: {}", task.status(), task.command)),
+            Event::TaskEnded(task, _) => {
+                self.client.tell(&format!("Task {}: {}", task.status(), task.command))
+            }
             Event::CallEnded(card, outcome) if card.is_users && self.chat_buffer().is_some() => {
                 self.client.tell(&call_line(card, outcome))
             }

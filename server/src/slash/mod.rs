@@ -77,8 +77,9 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
     let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let mut names = COMMANDS.iter().map(|command| command.name).chain(ELSEWHERE);
     let is_meant = argument.is_empty() || names.any(|known| strsim::damerau_levenshtein(known, name) <= 1);
-    (is_meant && !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase()))
-        .then_some((name, argument.trim()))
+    // Indentation may be what is typed.
+    let argument = if name == "type" { argument } else { argument.trim() };
+    (is_meant && !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase())).then_some((name, argument))
 }
 
 /// The command of a `!command`. Markdown's `![image]`, `!!` and `!=` start ordinary prompts.

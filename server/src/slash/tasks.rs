@@ -2,25 +2,18 @@
 
 use pillion_agent::Session;
 
-use crate::transcript::{fenced, task_line};
+use crate::transcript::{fenced, last_lines, task_line};
 use crate::wording::counted;
 
 const SHOWN_LINES: usize = 10;
-const SHOWN_BYTES: usize = 4 << 10;
 /// A shorter word is taken for text, though an id may start so.
 const SHORTEST_ID: usize = 4;
 
 pub fn list(session: &Session) -> String {
-    let tasks = session.running_tasks();
-    let shown = tasks.iter().map(|task| {
-        let output = task.recent(SHOWN_BYTES).text;
-        let lines: Vec<_> = output.lines().collect();
-        format!(
-            "{}\n{}",
-            task_line(task),
-            fenced("", &lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n"))
-        )
-    });
+    let tasks = [session.ended_tasks(), session.running_tasks()].concat();
+    let shown = tasks
+        .iter()
+        .map(|task| format!("{}\n{}", task_line(task), fenced("", &last_lines(task, SHOWN_LINES))));
     let ports = session.published_ports().into_iter();
     let ports =
         ports.map(|port| format!("Port {} in the sandbox is at 127.0.0.1:{}.", port.inside, port.outside));
@@ -44,8 +37,12 @@ pub async fn stop(session: &Session, id: &str) -> Result<String, String> {
 /// The text is neither stored nor told to the model, since it may be a password.
 pub async fn type_into(session: &Session, argument: &str) -> Result<String, String> {
     let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
-    let mut tasks = session.running_tasks();
+    let mut tasks = session.tasks();
     let named = tasks.iter().find(|task| first.len() >= SHORTEST_ID && task.id.starts_with(first)).cloned();
+    // What was meant for one task must never reach another.
+    if named.is_none() && first.len() == 16 && first.chars().all(|c| c.is_ascii_hexdigit()) {
+        return Err(format!("There is no task {first} any more."));
+    }
     tasks.retain(|task| task.takes_input());
     let (task, text) = match (named, &tasks[..]) {
         (Some(task), _) => (task, rest),
@@ -56,13 +53,10 @@ pub async fn type_into(session: &Session, argument: &str) -> Result<String, Stri
         }
     };
     let written = match text {
-        "^D" => {
-            task.close_stdin().await;
-            Ok(())
-        }
+        "^D" => task.close_stdin().await,
         "^C" if task.is_terminal => task.write(b"\x03").await,
         "^C" => return Err("That task has no terminal. /stop ends it.".to_owned()),
-        text => task.write(format!("{text}\n").as_bytes()).await,
+        text => task.write(format!("{text}{}", if task.is_terminal { '\r' } else { '\n' }).as_bytes()).await,
     };
     written.map_err(|error| format!("Cannot type into the task: {error}."))?;
     Ok(format!("Typed into task {}.", task.id))

@@ -7,7 +7,7 @@ use pillion_process::Task;
 use pillion_store::record::Usage;
 use serde_json::Value;
 
-use crate::{Approval, CallStatus, Diff, Mode, Session, TurnStatus};
+use crate::{Approval, CallStatus, Diff, Mode, Origin, Session, TurnStatus};
 
 pub trait Frontend: Send + Sync {
     /// Called in order, with no lock held. It must not wait, and may call back into the session.
@@ -47,7 +47,7 @@ pub enum Event {
     Rewound,
     TaskStarted(Arc<Task>),
     /// A task that had outlived its call.
-    TaskEnded(Arc<Task>),
+    TaskEnded(Arc<Task>, Origin),
     TurnEnded(Ending),
 }
 

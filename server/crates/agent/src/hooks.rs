@@ -142,6 +142,8 @@ impl Session {
             lifetime: Duration::from_millis(hook.timeout_ms.map_or(USUAL_TIMEOUT_MS, u64::from)),
             limits: Limits { excerpt_bytes: MOST_ANSWER_BYTES, log_bytes: 0 },
             withheld: self.settings().provider_key_variables(),
+            // A `__pycache__` beside a project's hook would be a change to what was trusted.
+            variables: vec![("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned())],
             errors: Some(errors.path().to_owned()),
             ..Spec::default()
         };
@@ -149,7 +151,7 @@ impl Session {
         let feed = async {
             // It need not read any of it.
             let _ = task.write(format!("{message}\n").as_bytes()).await;
-            task.close_stdin().await;
+            let _ = task.close_stdin().await;
             std::future::pending().await
         };
         tokio::select! {

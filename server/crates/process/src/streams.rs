@@ -7,7 +7,7 @@ use std::process::Stdio;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{FdFlags, fcntl_setfd, ioctl_fionbio};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
 const USUAL_SIZE: (u16, u16) = (120, 40);
@@ -62,6 +62,11 @@ pub(crate) async fn write(input: &Sender, bytes: &mut &[u8]) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Otherwise its program takes each key as it comes.
+pub(crate) fn reads_lines(terminal: impl AsFd) -> bool {
+    tcgetattr(terminal).is_ok_and(|state| state.local_modes.contains(LocalModes::ICANON))
 }
 
 pub(crate) fn resize(terminal: impl AsFd, columns: u16, rows: u16) -> io::Result<()> {

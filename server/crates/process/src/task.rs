@@ -17,7 +17,9 @@ use crate::output::Output;
 use crate::{Excerpt, Input, Raw, Spec, State, Status, streams};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(5);
-const END_OF_FILE: &[u8] = b"\x04";
+const END_OF_FILE: u8 = 4;
+/// What Linux keeps of a line that a terminal has yet to hand on.
+const LONGEST_LINE: usize = 4095;
 
 pub struct Task {
     pub id: String,
@@ -28,8 +30,8 @@ pub struct Task {
     status: watch::Sender<Status>,
     output: Mutex<Output>,
     input: Mutex<Option<Arc<Sender>>>,
-    /// Keeps what two writers send apart, and in order.
-    writing: tokio::sync::Mutex<()>,
+    /// Keeps what two writers send apart, and in order. It holds how much of a line has been typed.
+    writing: tokio::sync::Mutex<usize>,
     stop: Notify,
 }
 
@@ -102,10 +104,12 @@ impl Task {
         self.output.lock().is_open = false;
         self.input.lock().take();
         self.status.send_modify(|status| {
-            status.leftovers = false;
             if status.state == State::Running {
                 status.state = ending.unwrap_or(State::Failed);
+            } else if status.leftovers {
+                status.state = ending.unwrap_or(status.state);
             }
+            status.leftovers = false;
         });
         drop(order);
         let _ = child.wait().await;
@@ -139,9 +143,21 @@ impl Task {
     }
 
     pub async fn write(&self, input: &[u8]) -> io::Result<()> {
-        let _writing = self.writing.lock().await;
+        let mut typed = self.writing.lock().await;
         let closed = if self.status().is_alive() { "its input is closed" } else { "it has ended" };
         let stream = self.input.lock().clone().ok_or_else(|| io::Error::other(closed))?;
+        let mut lines: Vec<usize> =
+            input.split(|byte| b"\r\n\x03\x04".contains(byte)).map(<[u8]>::len).collect();
+        lines[0] += *typed;
+        if self.is_terminal
+            && lines.iter().any(|length| *length > LONGEST_LINE)
+            && streams::reads_lines(&*stream)
+        {
+            return Err(io::Error::other(format!(
+                "its terminal would cut a line after {LONGEST_LINE} bytes"
+            )));
+        }
+        *typed = lines.pop().unwrap_or_default();
         let mut left = input;
         match tokio::time::timeout(WRITE_LIMIT, streams::write(&stream, &mut left)).await {
             Ok(written) => written.map_err(|_| io::Error::other(closed)),
@@ -154,13 +170,16 @@ impl Task {
     }
 
     /// A terminal stays open, and gets the key that ends a file.
-    pub async fn close_stdin(&self) {
-        if self.is_terminal {
-            let _ = self.write(END_OF_FILE).await;
-        } else {
-            let _writing = self.writing.lock().await;
+    pub async fn close_stdin(&self) -> io::Result<()> {
+        let typed = self.writing.lock().await;
+        if !self.is_terminal || !self.status().is_alive() {
             self.input.lock().take();
+            return Ok(());
         }
+        // In mid-line, the first only hands that line on.
+        let keys = vec![END_OF_FILE; 1 + usize::from(*typed > 0)];
+        drop(typed);
+        self.write(&keys).await
     }
 
     pub fn resize(&self, columns: u16, rows: u16) -> io::Result<()> {

@@ -9,6 +9,9 @@ use super::{Gate, Stopped};
 use crate::policy::{Access, Ask, Verdict};
 use crate::{Answer, CallStatus, Diff, Event, Question};
 
+const NO_REWIND: &str =
+    "A rewind cannot undo a command, but for its changes to files that the agent has read.";
+
 impl Gate<'_> {
     pub(super) async fn approve(
         &self,
@@ -70,10 +73,11 @@ impl Gate<'_> {
             Access::Execute(execution) => execution,
             Access::Input { task_id, .. } => {
                 let task = self.session.task(task_id);
-                return task
-                    .iter()
-                    .map(|task| format!("The task: {}", crate::exactly(&task.command, 500)))
-                    .collect();
+                let shown = |name, text: &str| format!("{name}: {}", crate::exactly(text, 4096));
+                let facts = task.iter().flat_map(|task| {
+                    [shown("The task", &task.command), shown("Started in", &task.folder.to_string_lossy())]
+                });
+                return facts.chain([NO_REWIND.to_owned()]).collect();
             }
             _ => return Vec::new(),
         };
@@ -91,10 +95,7 @@ impl Gate<'_> {
         let keys =
             self.card.input["env_keys"].as_array().into_iter().flatten().filter_map(|key| key.as_str());
         facts.extend(keys.map(|key| format!("It gets the variable {}.", crate::exactly(key, 100))));
-        facts.push(
-            "A rewind cannot undo a command, but for its changes to files that the agent has read."
-                .to_owned(),
-        );
+        facts.push(NO_REWIND.to_owned());
         facts
     }
 

@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::hooks::Moment;
-use crate::policy::{Access, Execution, Verdict};
+use crate::policy::{Access, CommandUse, Execution, Verdict};
 use crate::tools::{self, Output, Parsed, Tool};
 use crate::{CallKind, CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
@@ -64,6 +64,7 @@ impl Gate<'_> {
     async fn admit(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
         let (session, card) = (self.session, self.card);
         if let (true, Access::Execute(execution)) = (card.is_users, access) {
+            tool.check(session, access)?;
             let execution = Execution { is_users: true, call_id: card.id.clone(), ..execution.clone() };
             return self
                 .carry_out(tool, &Access::Execute(execution), Verdict::Run(Decider::User, None))
@@ -108,6 +109,8 @@ impl Gate<'_> {
         match &mut access {
             Access::Execute(execution) => {
                 execution.call_id.clone_from(&self.card.id);
+                let given = if settings.sandbox.network { CommandUse::Network } else { CommandUse::Shell };
+                execution.guarded_as = execution.reach().max(given);
                 // What it has anyway needs no question.
                 execution.unsandboxed &= protection.confines();
                 execution.network &=
@@ -139,6 +142,7 @@ impl Gate<'_> {
         verdict: Verdict,
         variables: Vec<(String, String)>,
     ) -> Result<Passed, Stopped> {
+        tool.check(self.session, &access)?;
         match &mut access {
             // A write is approved once its diff is known.
             Access::Write(_) => {}

@@ -1,10 +1,11 @@
 //! Works out what one command may reach in the sandbox.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pillion_process::Bounds;
-use pillion_workspace::{expand_home, git_output, resolve};
+use pillion_workspace::{expand_home, resolve};
 
+use super::repository::{Repository, tracked};
 use super::survey::Found;
 use super::{Execution, Policy};
 use crate::settings::{Level, Sandbox};
@@ -25,8 +26,8 @@ const CACHES: [(&str, &str, &str); 9] = [
     ("GRADLE_USER_HOME", ".gradle", "caches"),
     ("MAVEN_USER_HOME", ".m2", "repository"),
 ];
-/// In a repository's own folder, these say what git runs.
-const GIT_AUTHORITY: [&str; 3] = ["hooks", "config", "config.worktree"];
+/// Each is a mount.
+const MOST_TRACKED: usize = 500;
 
 impl Policy<'_> {
     pub async fn bounds(&self, sandbox: &Sandbox, execution: &Execution, found: Found) -> Bounds {
@@ -39,23 +40,35 @@ impl Policy<'_> {
         writable.extend(if network { caches() } else { Vec::new() });
         // A command could have put a link there, to anywhere.
         writable.retain(|path| !path.starts_with(root) || !may_write && resolve(path) == *path);
+        // A command could not make them.
+        writable.iter().for_each(|folder| drop(std::fs::create_dir_all(folder)));
         let mut writable: Vec<_> = writable.iter().map(|path| resolve(path)).collect();
         writable.extend(may_write.then(|| root.to_owned()));
 
-        let repository = repository(root);
-        let mut kept = found.read_only;
+        let (repository, mut kept, mut hidden) = (Repository::around(root), found.read_only, found.hidden);
+        let tracked =
+            if needs.runs_git && !hidden.is_empty() { tracked(root, &hidden).await } else { Vec::new() };
+        // Git would record what it cannot see as deleted, and a switch that it can only half make as whole.
+        let is_whole =
+            |own: &&Repository| tracked.len() <= MOST_TRACKED && (own.top == root || !needs.sweeps_work_tree);
         if may_write && (needs.runs_git || needs.writes_authority) {
-            writable.extend(repository.clone());
+            writable.extend(repository.iter().filter(is_whole).map(|own| own.folder.clone()));
         }
         if !needs.writes_authority {
             kept.extend([root.join(".pillion"), self.settings_file.to_owned()]);
             kept.extend(Some(root.join(".git")).filter(|own| !writable.contains(own)));
-            kept.extend(repository.iter().flat_map(|folder| GIT_AUTHORITY.map(|name| folder.join(name))));
+            kept.extend(repository.iter().flat_map(Repository::authority));
         }
-        let mut hidden = found.hidden;
-        if needs.runs_only_git && !hidden.is_empty() {
-            let tracked = tracked(root, &hidden).await;
-            hidden.retain(|path| !tracked.iter().any(|tracked| tracked.starts_with(path)));
+        // One that stays hidden gets an entry of its own, on which git fails and does not take it for gone.
+        let mut for_git = Vec::new();
+        for (path, is_same) in
+            tracked.into_iter().take(MOST_TRACKED).filter(|(path, _)| resolve(path) == *path)
+        {
+            let is_in_hidden_folder = hidden.extract_if(.., |hidden| *hidden == path).count() == 0;
+            match is_same && needs.runs_only_git {
+                true => for_git.extend(is_in_hidden_folder.then_some(path)),
+                false => hidden.push(path),
+            }
         }
         let mut shown: Vec<_> =
             named(&self.permissions.read_roots).iter().map(|path| resolve(path)).collect();
@@ -68,13 +81,15 @@ impl Policy<'_> {
         hidden.retain(|path| path.exists() && !root.starts_with(path));
 
         // So that they are there under a folder that the sandbox replaces.
-        shown.extend(repository.into_iter().chain([root.to_owned(), execution.folder.clone()]));
+        shown.extend(repository.into_iter().flat_map(|own| [own.top, own.folder]).chain([root.to_owned()]));
+        shown
+            .extend(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|path| resolve(path) == *path));
         shown.retain(|path| !writable.iter().any(|writable| path.starts_with(writable)));
         // A link among these must not bring anything else into view.
         let kept = kept.iter().map(|path| resolve(path));
         shown.extend(kept.filter(|path| writable.iter().any(|writable| path.starts_with(writable))));
         shown.retain(|path| path.exists() && !hidden.iter().any(|hidden| path.starts_with(hidden)));
-        Bounds { writable, read_only: shown, hidden, network }
+        Bounds { writable, read_only: [shown, for_git].concat(), hidden, network }
     }
 }
 
@@ -96,33 +111,4 @@ fn caches() -> Vec<PathBuf> {
         }
     }
     caches
-}
-
-/// The folder that git writes to for this workspace. A command can write a `.git` file, so one counts only
-/// if the repository that it names points back.
-fn repository(root: &Path) -> Option<PathBuf> {
-    root.ancestors().map(|folder| folder.join(".git")).find_map(|own| {
-        if own.symlink_metadata().ok()?.is_dir() {
-            return Some(own);
-        }
-        let pointer = |file: &Path, prefix| {
-            let text = pillion_workspace::read_text(file).ok()??;
-            Some(resolve(&file.with_file_name(text.strip_prefix(prefix)?.trim())))
-        };
-        let worktree = pointer(&own, "gitdir:").filter(|worktree| !worktree.starts_with(root))?;
-        let points_back = pointer(&worktree.join("gitdir"), "")? == own;
-        let common =
-            worktree.parent().filter(|parent| points_back && parent.ends_with("worktrees"))?.parent();
-        common.map(Path::to_owned)
-    })
-}
-
-async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
-    let names = paths.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str());
-    let listed =
-        git_output(root, &["ls-files", "-z", "--"].into_iter().chain(names).collect::<Vec<_>>()).await;
-    String::from_utf8_lossy(&listed.unwrap_or_default())
-        .split_terminator('\0')
-        .map(|name| root.join(name))
-        .collect()
 }

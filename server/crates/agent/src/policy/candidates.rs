@@ -6,7 +6,7 @@ use super::plain;
 
 /// Programs that run their arguments as a command.
 const WRAPPERS: &str =
-    "builtin command coproc doas env exec find nice nohup setsid stdbuf sudo time timeout watch xargs";
+    "builtin command coproc doas env exec nice nohup setsid stdbuf sudo time timeout watch xargs";
 const SHELLS: &str = "bash dash ksh sh zsh";
 const MOST_NESTING: u8 = 3;
 const MOST_WRAPPED_WORDS: usize = 32;
@@ -75,14 +75,20 @@ impl Candidates {
         let Some(first) = words.first() else { return };
         let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
         self.obscure |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
-        let starts =
-            if is_one_of(WRAPPERS, &program(first)) { words.len().min(MOST_WRAPPED_WORDS) } else { 1 };
-        for start in 0..starts {
+        let may_start = |at: &usize| match (*at, program(first).as_str()) {
+            (0, _) => true,
+            (_, "command") => !is_one_of("-v -V", &words[1]),
+            (_, "find") => words[1..*at].iter().any(|word| is_one_of("-exec -execdir -ok -okdir", word)),
+            (_, first) => is_one_of(WRAPPERS, first),
+        };
+        let starts: Vec<_> = (0..words.len()).filter(may_start).take(MOST_WRAPPED_WORDS).collect();
+        for start in starts {
             let (program, arguments) = (program(&words[start]), &words[start + 1..]);
             let has_flag =
                 |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);
             let reads_input = |word: &String| word.starts_with("/dev/") || word.starts_with("<(");
             match program.as_str() {
+                "git" => self.commands.push([&[program.clone()], after_git_options(arguments)].concat()),
                 "eval" => self.read(&arguments.join(" "), depth + 1),
                 "trap" => arguments.iter().for_each(|script| self.read(script, depth + 1)),
                 "env" => self.obscure |= arguments.iter().take(2).any(|word| has_flag(word, 'S')),
@@ -94,9 +100,13 @@ impl Candidates {
                         }
                         // Without a file, a shell runs whatever is piped into it.
                         None => {
-                            self.obscure |= arguments
-                                .first()
-                                .is_none_or(|word| word.starts_with('-') || reads_input(word))
+                            let mut rest = arguments
+                                .iter()
+                                .skip_while(|word| is_one_of("-e -u -x -n -v -eu -ex -eux", word));
+                            let is_no_file = |word: &String| {
+                                word.starts_with('-') && word != "--version" || reads_input(word)
+                            };
+                            self.obscure |= rest.next().is_none_or(is_no_file)
                         }
                     }
                 }
@@ -106,6 +116,15 @@ impl Candidates {
         }
         self.commands.push(words);
     }
+}
+
+/// As `push` is in `git -C sub --no-pager push`.
+fn after_git_options(mut arguments: &[String]) -> &[String] {
+    while let Some(option) = arguments.first().filter(|word| word.starts_with('-')) {
+        let has_value = is_one_of("-C -c --git-dir --work-tree --namespace", option);
+        arguments = arguments.get(1 + usize::from(has_value)..).unwrap_or_default();
+    }
+    arguments
 }
 
 /// The places where the grammar is known to split words or lines otherwise than bash does.

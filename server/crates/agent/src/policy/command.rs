@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pillion_store::record::Decider;
-use pillion_workspace::{expand_home, resolve};
+use pillion_workspace::resolve;
 
 use super::candidates::Candidates;
 use super::reading::{self, Reader};
@@ -18,6 +18,8 @@ pub(crate) struct Execution {
     pub folder: PathBuf,
     pub network: bool,
     pub unsandboxed: bool,
+    /// What deny and ask rules take it for, if that is more: it may have it anyway, and so not be asked about it.
+    pub guarded_as: CommandUse,
     pub call_id: String,
     /// It is one of the built-in read-only ones, and stays in scope.
     pub only_reads: bool,
@@ -32,10 +34,21 @@ pub(crate) struct Execution {
 pub(crate) struct Needs {
     /// Git may write to its own folder, but for the hooks and the settings.
     pub runs_git: bool,
-    /// Git must see the secret files that it tracks, or it would take them for changed.
+    /// Git may see the hidden files of which it has the text anyway.
     pub runs_only_git: bool,
+    pub sweeps_work_tree: bool,
     /// The user has been asked for that.
     pub writes_authority: bool,
+}
+
+impl Execution {
+    pub fn reach(&self) -> CommandUse {
+        match self {
+            Self { unsandboxed: true, .. } => CommandUse::Unsandboxed,
+            Self { network: true, .. } => CommandUse::Network,
+            _ => CommandUse::Shell,
+        }
+    }
 }
 
 impl Policy<'_> {
@@ -43,20 +56,26 @@ impl Policy<'_> {
         let (permissions, candidates) = (self.permissions, Candidates::of(&execution.command));
         let (commands, folder) = reading::commands(&execution.command, &execution.folder)
             .unwrap_or((Vec::new(), execution.folder.clone()));
-        let reach = match execution {
-            Execution { unsandboxed: true, .. } => CommandUse::Unsandboxed,
-            Execution { network: true, .. } => CommandUse::Network,
-            _ => CommandUse::Shell,
-        };
+        let reach = execution.reach();
         // A rule that holds a command back also holds back its wider forms.
-        let bears = |rule: &&Rule| rule.command_use().is_some_and(|using| using <= reach);
+        let bears =
+            |rule: &&Rule| rule.command_use().is_some_and(|using| using <= reach.max(execution.guarded_as));
         let caught =
             |rules: &[Rule]| rules.iter().filter(bears).find(|rule| rule.catches(&candidates)).cloned();
-        let readers = commands.iter().filter_map(|words| reading::reader(words, &folder));
-        let mut shown = readers.filter(|reader| reader.shows_text).flat_map(|reader| reader.paths);
-        if let Some(rule) = caught(&permissions.deny) {
+        let (line, start) = (&execution.command, &execution.folder);
+        let (shown, written) = (candidates.shown(line, start), candidates.written(line, start));
+        let names = |path: &PathBuf| [resolve(path), path.clone()];
+        let on_files = |rules: &[Rule]| {
+            let covers = |rule: &Rule, using, paths: &[PathBuf]| {
+                paths.iter().flat_map(names).any(|path| rule.covers_file(using, &path, self.root))
+            };
+            let fits =
+                |rule: &&Rule| covers(rule, FileUse::Read, &shown) || covers(rule, FileUse::Write, &written);
+            rules.iter().find(fits).cloned()
+        };
+        if let Some(rule) = caught(&permissions.deny).or_else(|| on_files(&permissions.deny)) {
             return forbidden_by(&rule);
-        } else if shown.any(|path| path.is_file() && matches!(self.read(&path), Verdict::Forbidden(..))) {
+        } else if shown.iter().flat_map(names).any(|path| permissions.secrets.cover(&path, self.root)) {
             return forbidden_secret();
         } else if self.mode == Mode::Plan && !execution.only_reads {
             return forbidden_in_plan();
@@ -70,9 +89,12 @@ impl Policy<'_> {
                     || !folder.starts_with(self.root) && self.mode != Mode::FullAuto,
                 "outside the workspace",
             ),
-            (caught(&permissions.ask).is_some(), "an ask rule covers it"),
+            (
+                caught(&permissions.ask).or_else(|| on_files(&permissions.ask)).is_some(),
+                "an ask rule covers it",
+            ),
             (is_unclear, "the rules cannot tell what it runs"),
-            (self.writes_authority(&candidates, &execution.folder), "it changes what may run"),
+            (self.writes_authority(&candidates, &written), "it changes what may run"),
         ];
         let mut why: Vec<_> = insisted.into_iter().filter(|(holds, _)| *holds).map(|(_, why)| why).collect();
         let is_open_to_rules = why.is_empty();
@@ -134,13 +156,12 @@ impl Policy<'_> {
 
     pub fn needs(&self, execution: &Execution) -> Needs {
         let candidates = Candidates::of(&execution.command);
-        let names_secret =
-            |word: &String| self.permissions.secrets.cover(&execution.folder.join(word), self.root);
-        let mut others = candidates.commands.iter().filter(|words| words[0] != "git").flatten();
         Needs {
             runs_git: candidates.runs_git(),
-            runs_only_git: candidates.runs_only_git() && !others.any(names_secret),
-            writes_authority: self.writes_authority(&candidates, &execution.folder),
+            runs_only_git: candidates.runs_only_git(&execution.folder),
+            sweeps_work_tree: candidates.sweeps_work_tree(),
+            writes_authority: self
+                .writes_authority(&candidates, &candidates.written(&execution.command, &execution.folder)),
         }
     }
 
@@ -152,8 +173,7 @@ impl Policy<'_> {
         reader.paths.iter().all(|path| matches!(self.read(path), Verdict::Run(..)))
     }
 
-    fn writes_authority(&self, candidates: &Candidates, folder: &Path) -> bool {
-        let mut written = candidates.written().map(|word| folder.join(expand_home(Path::new(word))));
-        candidates.sets_up_git() || written.any(|path| self.grants_authority(&resolve(&path)))
+    fn writes_authority(&self, candidates: &Candidates, written: &[PathBuf]) -> bool {
+        candidates.sets_up_git() || written.iter().any(|path| self.grants_authority(&resolve(path)))
     }
 }

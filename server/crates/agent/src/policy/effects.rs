@@ -1,8 +1,12 @@
-//! What a command line plainly sets out to do. This only words a question or narrows the sandbox: a
-//! script can do any of it unseen.
+//! What a command line plainly sets out to do. A script can do any of it unseen, so nothing rests on
+//! this alone that the sandbox can enforce.
+
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::expand_home;
 
 use super::candidates::Candidates;
-use super::reading::is_reader;
+use super::reading::{self, shows_text};
 
 /// Programs whose arguments are files that they change.
 const WRITERS: &str = "chmod cp dd install ln mkdir mv rm rmdir sed tee touch truncate";
@@ -25,9 +29,15 @@ const FINAL: [(&str, &str); 16] = [
     ("kubectl delete", ""),
     ("terraform", "apply destroy"),
 ];
+/// Git's commands that may change any file of the work tree.
+const SWEEPING: &str = "am bisect checkout cherry-pick merge pull rebase reset revert stash switch";
 
 fn has_any(words: &[String], list: &str) -> bool {
     words.iter().any(|word| list.split(' ').any(|listed| listed == word))
+}
+
+fn operands(words: &[String]) -> impl Iterator<Item = &String> {
+    words[1..].iter().filter(|word| !word.starts_with('-'))
 }
 
 impl Candidates {
@@ -41,41 +51,82 @@ impl Candidates {
         self.commands.iter().any(|words| FINAL.into_iter().any(|entry| fits(words, entry)))
     }
 
-    pub(super) fn runs_git(&self) -> bool {
-        self.commands.iter().any(|words| words[0] == "git")
+    fn git(&self) -> impl Iterator<Item = &[String]> {
+        self.commands.iter().filter(|words| words[0] == "git").map(|words| &words[1..])
     }
 
-    pub(super) fn runs_only_git(&self) -> bool {
-        let is_harmless = |words: &Vec<String>| ["git", "cd"].contains(&&*words[0]) || is_reader(&words[0]);
+    pub(super) fn runs_git(&self) -> bool {
+        self.git().next().is_some()
+    }
+
+    pub(super) fn runs_only_git(&self, folder: &Path) -> bool {
+        let is_harmless = |words: &Vec<String>| {
+            has_any(&words[..1], "git cd echo") || reading::reader(words, folder).is_some()
+        };
         self.runs_git() && !self.obscure && self.commands.iter().all(is_harmless)
     }
 
-    /// The files that it names for writing.
-    pub(super) fn written(&self) -> impl Iterator<Item = &str> {
-        let writers = self.commands.iter().filter(|words| {
-            has_any(&words[..1], WRITERS)
-                && (words[0] != "sed" || words.iter().any(|word| word.starts_with("-i")))
-        });
-        // The others only read all but their last.
-        let targets = writers.flat_map(|words| match &*words[0] {
-            "cp" | "install" | "ln" => &words[words.len() - 1..],
-            _ => &words[1..],
-        });
-        targets.chain(&self.redirects).map(|word| word.strip_prefix("of=").unwrap_or(word))
+    pub(super) fn sweeps_work_tree(&self) -> bool {
+        let is_new_branch = |words: &[String]| words.len() == 3 && has_any(&words[1..2], "-b -c");
+        self.git().any(|words| has_any(&words[..words.len().min(1)], SWEEPING) && !is_new_branch(words))
     }
 
-    /// It makes a repository or changes the settings of one, which say what git runs.
+    /// It changes the settings of a repository, which say what git runs.
     pub(super) fn sets_up_git(&self) -> bool {
-        self.commands.iter().filter(|words| words[0] == "git").any(|words| {
-            match words.get(1).map(String::as_str) {
-                Some("config") => {
-                    let operands = words[2..].iter().filter(|word| !word.starts_with('-')).count();
-                    !has_any(words, "get list --get --get-all --get-regexp --list -l")
-                        && (operands > 1 || has_any(words, "--unset --unset-all --remove-section"))
-                }
-                Some("remote") => has_any(words, "add remove rm rename set-url"),
-                _ => false,
+        self.git().any(|words| match words.first().map(String::as_str) {
+            Some("config") => {
+                !has_any(words, "get list --get --get-all --get-regexp --list -l")
+                    && (operands(words).count() > 1 || has_any(words, "--unset --unset-all --remove-section"))
             }
+            Some("remote") => has_any(words, "add remove rm rename set-url"),
+            Some("branch") => has_any(words, "-m -M --move -u --set-upstream-to --unset-upstream"),
+            _ => false,
         })
+    }
+
+    /// The files that it names for writing.
+    pub(super) fn written(&self, line: &str, folder: &Path) -> Vec<PathBuf> {
+        let writers = self.commands.iter().filter(|words| has_any(&words[..1], WRITERS));
+        let targets = writers.flat_map(|words| match &*words[0] {
+            // These only read the others.
+            "cp" | "install" | "ln" => words
+                .iter()
+                .skip_while(|word| *word != "-t")
+                .nth(1)
+                .or(operands(words).last())
+                .into_iter()
+                .collect(),
+            "dd" => operands(words).filter(|word| word.starts_with("of=")).collect(),
+            "sed" if !words.iter().any(|word| word.starts_with("-i")) => Vec::new(),
+            "sed" | "chmod" => operands(words).skip(1).collect(),
+            _ => operands(words).collect(),
+        });
+        self.paths(
+            targets.chain(&self.redirects).map(|word| word.strip_prefix("of=").unwrap_or(word)),
+            line,
+            folder,
+        )
+    }
+
+    /// The files whose text it names for showing.
+    pub(super) fn shown(&self, line: &str, folder: &Path) -> Vec<PathBuf> {
+        let readers = self.commands.iter().filter(|words| shows_text(&words[0]));
+        let names = readers.flat_map(|words| operands(words).skip(usize::from(words[0] == "grep")));
+        self.paths(names.map(String::as_str), line, folder)
+            .into_iter()
+            .filter(|path| path.is_file())
+            .collect()
+    }
+
+    /// Each name in each folder that the line may be in.
+    fn paths<'a>(&self, names: impl Iterator<Item = &'a str>, line: &str, folder: &Path) -> Vec<PathBuf> {
+        let within = |folder: &Path, name: &str| folder.join(expand_home(Path::new(name)));
+        let entered =
+            self.commands.iter().filter(|words| words[0] == "cd").filter_map(|words| operands(words).next());
+        let mut folders: Vec<_> = entered.map(|name| within(folder, name)).collect();
+        if folders.is_empty() || !line.starts_with("cd ") || !line.contains("&&") {
+            folders.push(folder.to_owned());
+        }
+        names.flat_map(|name| folders.iter().map(|folder| within(folder, name)).collect::<Vec<_>>()).collect()
     }
 }

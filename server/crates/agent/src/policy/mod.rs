@@ -6,6 +6,7 @@ mod command;
 mod effects;
 mod plain;
 mod reading;
+mod repository;
 mod rule;
 mod secrets;
 mod survey;
@@ -17,6 +18,7 @@ use pillion_workspace::{Workspace, expand_home, resolve};
 
 pub(crate) use command::Execution;
 pub(crate) use reading::VARIABLES as READ_ONLY_VARIABLES;
+pub(crate) use rule::CommandUse;
 pub use rule::Rule;
 pub(crate) use secrets::Secrets;
 pub(crate) use survey::Survey;

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_workspace::{git_output, resolve};
+use pillion_workspace::{compile_glob, resolve};
 
 use super::plain;
+use super::repository::{ask_git, is_inert};
 
 /// Each with the letters of its options that do more than read the files named: follow links, recurse or wait.
+/// With `-e`, grep's first word would be a file.
 const READERS: [(&str, &str); 9] = [
     ("pwd", ""),
     ("true", ""),
@@ -16,7 +18,7 @@ const READERS: [(&str, &str); 9] = [
     ("head", ""),
     ("tail", "fF"),
     ("wc", ""),
-    ("grep", "rRdDf"),
+    ("grep", "rRdDef"),
 ];
 /// These show no file's text.
 const LISTERS: [&str; 4] = ["pwd", "true", "echo", "ls"];
@@ -37,9 +39,6 @@ const GIT: [(&str, &str); 7] = [
 /// What `log`, `diff` and `show` also take. These change only how the same files are shown.
 const GIT_FORMS: &str =
     "--oneline --stat --shortstat --numstat --name-only --name-status --no-color --format= --pretty= --date=";
-/// The ends of the names of git's settings that make one of those commands start a program.
-const GIT_PROGRAMS: [&str; 8] =
-    [".clean", ".smudge", ".process", ".textconv", ".command", ".external", ".program", ".fsmonitor"];
 
 /// What a read-only command runs with, so that it writes, fetches and starts nothing.
 pub(crate) const VARIABLES: [(&str, &str); 8] = [
@@ -81,8 +80,16 @@ fn is_literal(word: &str) -> bool {
     !word.starts_with('~') && !word.contains(['*', '?', '['])
 }
 
-pub(super) fn is_reader(program: &str) -> bool {
-    READERS.iter().any(|(name, _)| *name == program)
+pub(super) fn shows_text(program: &str) -> bool {
+    READERS.iter().any(|(name, _)| *name == program) && !LISTERS.contains(&program)
+}
+
+/// Whether the shell leaves it as it is, with quotes or without.
+fn expands_to_nothing(pattern: &str, folder: &Path) -> bool {
+    let glob =
+        compile_glob(pattern).ok().filter(|_| !pattern.contains(['/', '\\', '{']) && !pattern.contains("[:"));
+    let mut names = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    is_literal(pattern) || glob.is_some_and(|glob| !names.any(|name| glob.is_match(name)))
 }
 
 /// `None` unless the command is one of the built-in ones.
@@ -92,12 +99,14 @@ pub(super) fn reader(words: &[String], folder: &Path) -> Option<Reader> {
         return git(arguments, folder);
     }
     let (_, barred) = READERS.iter().find(|(name, _)| name == program)?;
-    let (mut paths, shows_text) = (vec![folder.to_owned()], !LISTERS.contains(&&**program));
+    let (mut paths, shows_text) = (vec![folder.to_owned()], shows_text(program));
+    let mut awaits_pattern = program == "grep";
     for word in arguments {
         match word.strip_prefix('-') {
             _ if program == "echo" && is_literal(word) => {}
             Some(letters) if letters.chars().all(|c| c.is_ascii_alphanumeric() && !barred.contains(c)) => {}
             Some(_) => return None,
+            None if std::mem::take(&mut awaits_pattern) && expands_to_nothing(word, folder) => continue,
             None if is_literal(word) => {}
             // Names in one folder, as in `ls src/*.rs`.
             None if !shows_text && !word.starts_with('~') && !word.contains("..") => {
@@ -137,21 +146,14 @@ fn git(arguments: &[String], folder: &Path) -> Option<Reader> {
     Some(Reader { paths, shows_text: ["diff", "show"].contains(&&**command), git: Some(arguments.to_vec()) })
 }
 
-/// The files whose text git would show. `None` if that is not known, or if the repository's own settings
-/// would start a program: an archive of a project can bring those along.
+/// The files whose text git would show. `None` if that is not known, or if git would start a program.
 pub(super) async fn shown_by_git(
     arguments: &[String],
     shows_text: bool,
     folder: &Path,
 ) -> Option<Vec<PathBuf>> {
-    let ask = async |words: Vec<&str>| String::from_utf8(git_output(folder, &words).await?).ok();
-    let settings = ask(vec!["config", "--list", "--show-scope", "--name-only"]).await?;
-    let mut own = settings
-        .lines()
-        .filter(|line| !["system\t", "global\t", "command\t"].iter().any(|scope| line.starts_with(scope)));
-    if own.any(|line| GIT_PROGRAMS.iter().any(|end| line.ends_with(end))) {
-        return None;
-    }
+    let ask = async |words: Vec<&str>| ask_git(folder, &words).await;
+    is_inert(folder).await.then_some(())?;
     if !shows_text {
         return Some(Vec::new());
     }

@@ -8,6 +8,7 @@ use pillion_workspace::{compile_glob, expand_home, resolve};
 use serde::Deserialize;
 
 use super::candidates::{Candidates, expands};
+use super::plain;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -23,8 +24,9 @@ enum Subject {
 }
 
 /// Each is more than the one before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum CommandUse {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum CommandUse {
+    #[default]
     Shell,
     Network,
     Unsandboxed,
@@ -56,7 +58,9 @@ impl Rule {
                 && !word.contains(|c: char| "*?[".contains(c) || c.is_whitespace())
                 && crate::exactly(word, 200) == *word
         };
-        words.iter().all(literal).then(|| format!("{}({})", using.name(), words.join(" ")).parse().ok())?
+        let rule: Rule = format!("{}({})", using.name(), words.join(" ")).parse().ok()?;
+        let is_exact = matches!(&rule.subject, Subject::Shell(_, pattern) if pattern == words);
+        (is_exact && words.iter().all(literal)).then_some(rule)
     }
 
     pub(super) fn command_use(&self) -> Option<CommandUse> {
@@ -86,7 +90,12 @@ impl Rule {
 
     /// For denying and asking: any command that might run counts, however it is wrapped.
     pub(super) fn catches(&self, candidates: &Candidates) -> bool {
-        self.covers_every_command() || candidates.commands.iter().any(|words| self.covers_words(words))
+        // Other agents write `git push:*` for any arguments, and a guard must not miss for that.
+        let spaced =
+            self.source.strip_suffix(":*)").and_then(|start| format!("{start} *)").parse::<Self>().ok());
+        let covers =
+            |words: &Vec<String>| [self].into_iter().chain(&spaced).any(|rule| rule.covers_words(words));
+        self.covers_every_command() || candidates.commands.iter().any(covers)
     }
 
     /// Whether a command fits the rule up to a word that the shell has yet to expand.
@@ -104,6 +113,15 @@ impl Rule {
         let absolute = glob.glob().glob().starts_with('/');
         let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
         *covered == using && named.ancestors().any(|path| glob.is_match(path))
+    }
+}
+
+/// A rule's words are read as a command's are.
+fn words(pattern: &str) -> Result<Vec<String>, &'static str> {
+    match plain::commands(pattern).as_deref() {
+        Some([words]) => Ok(words.clone()),
+        Some(_) => Err("a rule is for one command, so write one for each"),
+        None => Ok(pattern.split_whitespace().map(str::to_owned).collect()),
     }
 }
 
@@ -153,7 +171,7 @@ impl FromStr for Rule {
             "write" | "edit" => file(FileUse::Write)?,
             _ => Subject::Shell(
                 CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,
-                pattern.split_whitespace().map(str::to_owned).collect(),
+                words(pattern).map_err(|why| format!("`{source}` would match nothing: {why}."))?,
             ),
         };
         Ok(Self { source: source.to_owned(), subject })

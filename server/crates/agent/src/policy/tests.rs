@@ -204,3 +204,35 @@ fn a_question_says_what_cannot_be_undone() {
     assert_eq!(why("git push"), "an ask rule covers it; cannot be undone");
     assert_eq!(why("make rm"), "");
 }
+
+#[test]
+fn a_rule_for_files_holds_for_what_a_command_names() {
+    for denied in ["echo x > migrations/2.sql", "cd migrations && touch 2.sql", "cp -t migrations/old a"] {
+        check(shell(denied), "FFFF");
+    }
+    check(shell("sed -i s/a/b/ Cargo.toml"), "FAAA");
+    check(shell("cd .git/hooks && echo x > pre-commit"), "FAAA");
+    check(shell("git -C . config core.hooksPath x"), "FAAA");
+    check(shell("git -C sub --no-pager push"), "FAAA");
+}
+
+#[test]
+fn harmless_lines_do_not_look_like_dodges() {
+    for line in
+        ["bash -n a.sh", "bash --version", "find . -name sh", "command -v rm -rf", "sed -i '/.git/d' a"]
+    {
+        check(shell(line), "FAAR");
+    }
+    check(shell("find . -name x -exec rm -rf {} +"), "FFFF");
+}
+
+#[test]
+fn a_guard_matches_as_its_writer_meant() {
+    let catches = |rule: &str, line| rule.parse::<Rule>().unwrap().catches(&candidates::Candidates::of(line));
+    assert!(
+        catches("shell(git push:*)", "git push origin")
+            && catches("shell(npm run test:*)", "npm run test:unit")
+    );
+    assert!(catches("shell(mkdir 'a b')", "mkdir \"a b\""));
+    assert!("shell(make && make install)".parse::<Rule>().is_err());
+}

@@ -255,16 +255,26 @@ impl Session {
     /// During a turn, notes wait for the next step: one stored in mid-reply would come before that
     /// reply in later requests, and spoil the provider's cache.
     pub(super) fn store_notes_if_idle(&self) {
-        if !self.is_busy() {
-            let notes = self.take_notes();
-            if !notes.is_empty() {
-                // The next turn reads them back as it catches up.
-                drop(self.append(&notes));
-            }
+        if self.is_busy() {
+            return;
+        }
+        let notes = self.take_notes();
+        if notes.is_empty() {
+            return;
+        }
+        // The same goes for a turn in another process.
+        if !self.state.lock().is_closing && matches!(self.engine.store.lease(&self.id), Ok(None)) {
+            self.state.lock().notes.splice(..0, notes);
+        } else {
+            // The next turn reads them back as it catches up.
+            drop(self.append(&notes));
         }
     }
 
     pub(super) fn take_notes(&self) -> Vec<Entry> {
-        std::mem::take(&mut self.state.lock().notes)
+        let is_closing = self.state.lock().is_closing;
+        let mut notes = std::mem::take(&mut self.state.lock().notes);
+        notes.extend(self.task_news(is_closing).map(|text| Entry::Note { text, mode: None }));
+        notes
     }
 }

@@ -88,6 +88,7 @@ struct State {
     usage_aside: Vec<Usage>,
     /// Stops the user's own commands.
     own_commands: CancellationToken,
+    is_closing: bool,
     warned: bool,
     /// As it left its file, for a further instruction.
     last_inline: Option<InlineEdit>,
@@ -118,6 +119,7 @@ impl Session {
                 gives_way: false,
                 usage_aside: Vec::new(),
                 own_commands: CancellationToken::new(),
+                is_closing: false,
                 warned: false,
                 last_inline: None,
                 rewind: None,
@@ -217,19 +219,22 @@ impl Session {
         async move { turn.await.unwrap_or_else(|_| turn::crashed()) }
     }
 
-    /// Stops the running turn; a waiting one then starts. Hunks and background tasks stay.
+    /// Stops the running turn, and the user's own commands that are not yet tasks. A waiting turn then
+    /// starts. Hunks and background tasks stay.
     pub fn cancel(&self) {
+        std::mem::take(&mut self.state.lock().own_commands).cancel();
         self.state.lock().turns.iter().take(1).for_each(CancellationToken::cancel);
     }
 
-    /// Stops the waiting turns too, and the user's own commands that are not yet tasks.
+    /// Stops the waiting turns too.
     pub fn cancel_all(&self) {
-        std::mem::take(&mut self.state.lock().own_commands).cancel();
+        self.cancel();
         self.state.lock().turns.iter().for_each(CancellationToken::cancel);
     }
 
     /// Ends every turn and task.
     pub async fn close(self: &Arc<Self>) {
+        self.state.lock().is_closing = true;
         self.cancel_all();
         self.tasks().iter().for_each(|task| task.stop());
         drop(self.floor.lock().await);
@@ -237,6 +242,7 @@ impl Session {
         for task in self.tasks() {
             task.gone().await;
         }
+        self.store_notes_if_idle();
         self.end_sandbox();
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use pillion_process::{Confinement, Published, Spec, State, Task};
+use pillion_process::{Confinement, Published, Spec, State, Status, Task};
 
 use crate::policy::Execution;
 use crate::{Event, Session, one_line, random_id};
@@ -20,8 +20,11 @@ pub(super) struct Kept {
     origin: Origin,
     /// The call that started it has returned, and left it running.
     outlived_call: bool,
-    /// A call's result has told the model of its end, or is about to.
-    reported: bool,
+    /// How it stood when the model last heard of it.
+    told: Status,
+    /// Its time is up, but the model has had no turn in which to read it.
+    is_overdue: bool,
+    was_read_to_end: bool,
 }
 
 /// How a task came to run.
@@ -40,22 +43,6 @@ impl Drop for Kept {
     }
 }
 
-/// While it lives, a call is waiting on the task and will report its end.
-struct Attending<'a>(&'a Session, &'a Task);
-
-impl<'a> Attending<'a> {
-    fn new(session: &'a Session, task: &'a Task) -> Self {
-        session.with_task(&task.id, |kept| kept.reported = true);
-        Self(session, task)
-    }
-}
-
-impl Drop for Attending<'_> {
-    fn drop(&mut self) {
-        self.0.with_task(&self.1.id, |kept| kept.reported = kept.task.status().state != State::Running);
-    }
-}
-
 impl Session {
     /// Running tasks, and those that ended lately, oldest first.
     pub fn tasks(&self) -> Vec<Arc<Task>> {
@@ -65,6 +52,23 @@ impl Session {
     /// The tasks that have something left to stop.
     pub fn running_tasks(&self) -> Vec<Arc<Task>> {
         self.tasks().into_iter().filter(|task| task.status().is_alive()).collect()
+    }
+
+    /// Those that outlived their calls and have ended lately.
+    pub fn ended_tasks(&self) -> Vec<Arc<Task>> {
+        let tasks = self.tasks.lock();
+        tasks
+            .iter()
+            .filter(|kept| kept.outlived_call && !kept.task.status().is_alive())
+            .map(|kept| kept.task.clone())
+            .collect()
+    }
+
+    pub fn runs_own_command(&self) -> bool {
+        self.tasks
+            .lock()
+            .iter()
+            .any(|kept| kept.origin.is_users && !kept.outlived_call && kept.task.status().is_alive())
     }
 
     pub fn task(&self, id: &str) -> Option<Arc<Task>> {
@@ -84,7 +88,7 @@ impl Session {
         while tasks.len() >= most {
             // One whose output the model has yet to see goes last.
             let ended = tasks.iter().enumerate().filter(|(_, kept)| !kept.task.status().is_alive());
-            let oldest = ended.min_by_key(|(_, kept)| !kept.reported).map(|(at, _)| at);
+            let oldest = ended.min_by_key(|(_, kept)| !kept.was_read_to_end).map(|(at, _)| at);
             tasks.remove(
                 oldest.ok_or(format!("The limit of {most} running tasks is reached. Stop one first."))?,
             );
@@ -97,21 +101,33 @@ impl Session {
         };
         let task = Task::start(random_id(16), spec)
             .map_err(|error| format!("Cannot start the command: {error}."))?;
-        tasks.push(Kept { task: task.clone(), origin, outlived_call: false, reported: false });
+        tasks.push(Kept {
+            task: task.clone(),
+            origin,
+            outlived_call: false,
+            told: Status::default(),
+            is_overdue: false,
+            was_read_to_end: false,
+        });
         drop(tasks);
         tokio::spawn(see_out(Arc::downgrade(self), task.clone()));
         self.emit(Event::TaskStarted(task.clone()));
         Ok(task)
     }
 
-    /// Waits for the task to end, or else for `enough`, on behalf of a call that then reports on it.
+    /// Waits for the task to end, or else for `enough`, on behalf of a call that then reports on it. If
+    /// the model knows of its command's end, that is the end of what the command left running.
     pub(crate) async fn attend(self: &Arc<Self>, task: &Arc<Task>, enough: impl Future<Output = ()>) {
-        let _attending = Attending::new(self, task);
+        let has_ended = self.with_task(&task.id, |kept| kept.told.state != State::Running) == Some(true);
         tokio::select! {
             biased;
-            () = task.ended() => {}
+            () = task.ended(), if !has_ended => {}
+            () = task.gone() => {}
             () = enough => {}
         }
+        self.with_task(&task.id, |kept| {
+            (kept.told, kept.was_read_to_end) = (task.status(), !task.status().is_alive())
+        });
         let goes_on = |kept: &mut Kept| {
             task.status().is_alive()
                 && !std::mem::replace(&mut kept.outlived_call, true)
@@ -122,10 +138,37 @@ impl Session {
         }
     }
 
-    pub(crate) async fn stop_and_wait(&self, task: &Task) {
-        let _attending = Attending::new(self, task);
-        task.stop();
-        task.gone().await;
+    /// Tells of the tasks that have ended since the model last heard of them. Asked only as it is about
+    /// to be told, so that an end which a call has just reported is not told again.
+    pub(super) fn task_news(&self, is_closing: bool) -> Option<String> {
+        let settings = self.settings();
+        let news = |kept: &mut Kept| {
+            let (task, status) = (&kept.task, kept.task.status());
+            if !kept.outlived_call || status.state == State::Running || status == kept.told {
+                return None;
+            }
+            let name = format!("{} (`{}`)", task.id, one_line(&task.command, 80));
+            let ended = match (std::mem::replace(&mut kept.told, status).state, status.state) {
+                (_, State::Cancelled) if is_closing => {
+                    return Some(format!("Task {name} was stopped as the session closed."));
+                }
+                (State::Exited, State::Exited) => format!("What task {name} left running has ended."),
+                _ => format!("Task {name} {status}."),
+            };
+            kept.was_read_to_end = kept.origin.is_users;
+            Some(match kept.origin.is_users {
+                true => format!(
+                    "{ended} Its further output:\n{}",
+                    settings.redacted(task.take_unread(usize::MAX).text)
+                ),
+                false => format!("{ended} `task` can give its output."),
+            })
+        };
+        self.tasks.lock().iter_mut().filter_map(news).reduce(|all, one| format!("{all}\n{one}"))
+    }
+
+    pub(super) fn forget_overdue_tasks(&self) {
+        self.tasks.lock().retain(|kept| !kept.is_overdue);
     }
 
     /// Stops the commands of calls that were cut short, and returns them.
@@ -144,29 +187,20 @@ impl Session {
 
 async fn see_out(session: Weak<Session>, task: Arc<Task>) {
     task.ended().await;
-    if let Some(session) = session.upgrade()
-        && session.with_task(&task.id, |kept| kept.outlived_call && !kept.reported) == Some(true)
-    {
-        let ended = format!("Task {} (`{}`) {}.", task.id, one_line(&task.command, 80), task.status());
-        session.note(match session.origin(&task.id).is_users {
-            true => format!(
-                "{ended} Its further output:\n{}",
-                session.settings().redacted(task.take_unread(usize::MAX).text)
-            ),
-            false => format!("{ended} `task` can give its output."),
-        });
-    }
+    session.upgrade().inspect(|session| session.store_notes_if_idle());
     task.gone().await;
     let Some(alive) = session.upgrade() else { return };
+    alive.store_notes_if_idle();
     if alive.with_task(&task.id, |kept| kept.outlived_call) == Some(true) {
-        alive.emit(Event::TaskEnded(task.clone()));
+        alive.emit(Event::TaskEnded(task.clone(), alive.origin(&task.id)));
     }
     let (id, kept_for) = (task.id.clone(), Duration::from_millis(alive.settings().tasks.keep_ms));
     drop((task, alive));
     tokio::time::sleep(kept_for).await;
     if let Some(session) = session.upgrade() {
-        // One that ended while the user was away stays, so that the model can still read its output.
-        session.tasks.lock().retain(|kept| kept.task.id != id || (kept.outlived_call && !kept.reported));
+        // One that ended while the user was away stays for a turn, so that the model can still read its output.
+        session.with_task(&id, |kept| kept.is_overdue = true);
+        session.tasks.lock().retain(|kept| kept.task.id != id || kept.outlived_call && !kept.was_read_to_end);
     }
 }
 
@@ -184,7 +218,7 @@ async fn publish_ports(session: Weak<Session>, task: Arc<Task>) {
                 session.note(format!("For the user: {said}"));
                 session.emit(Event::Notice(said));
             } else if inside < FIRST_RANDOM_PORT {
-                session.emit(Event::Remark(format!("A task listens at 127.0.0.1:{outside}.")));
+                session.emit(Event::Notice(format!("A task listens at 127.0.0.1:{outside}.")));
             }
         }
         drop((session, sandbox));

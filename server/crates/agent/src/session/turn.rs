@@ -82,6 +82,7 @@ pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &Cancell
         Err(_) => Halt(TurnStatus::Failed, crashed().message),
     };
     session.stop_foreground_tasks(|origin| !origin.is_users);
+    session.forget_overdue_tasks();
     let usage_aside = std::mem::take(&mut session.state.lock().usage_aside);
     usage_aside.into_iter().for_each(|usage| turn.totals.add_aside(Some(usage)));
     if turn.begun {
@@ -106,8 +107,9 @@ impl Turn<'_> {
         session.recover().await?;
         if session.reload_settings().is_ok() {
             self.cancel.run_until_cancelled(session.settle_trust()).await;
-            self.show_to_hooks(&mut prompt).await?;
         }
+        // With broken settings too, since the prompt is stored and a later turn sends it.
+        self.show_to_hooks(&mut prompt).await?;
         // The prompt is stored even when there is no model to send it to.
         let model = self.choose_model();
         let mut entries: Vec<Entry> =

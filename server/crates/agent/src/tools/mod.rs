@@ -29,6 +29,10 @@ use crate::{CallKind, CallStatus, Card, Diff, Outcome, Session, one_line, sugges
 pub(crate) trait Tool: Send + Sync {
     fn title(&self, workspace: &Workspace, access: &Access) -> String;
     fn access(&self, workspace: &Workspace) -> Access;
+    /// Finds what would make it fail anyway, before the user is asked about it.
+    fn check(&self, _: &Session, _: &Access) -> Result<(), String> {
+        Ok(())
+    }
     /// An error goes to the model. A tool that writes changes nothing here: it returns the change.
     fn run<'a>(
         &'a self,

@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::{CallStatus, Session};
 
 /// What a command says when the sandbox may be why it failed, and what the model can then do.
-const HINTS: [(&[&str], &str); 2] = [
+const HINTS: [(&[&str], &str); 3] = [
+    (
+        &["unsupported file type", "can only add regular files"],
+        "Git met a secret file that the sandbox hides. Run git on a line of its own, and name only the other files.",
+    ),
     (
         &[
             "Network is unreachable",

@@ -65,6 +65,19 @@ impl Tool for Shell {
         })
     }
 
+    fn check(&self, session: &Session, access: &Access) -> Result<(), String> {
+        let listed = &session.settings().permissions.env_keys;
+        if !access.path().is_dir() {
+            Err(format!("There is no folder {}.", session.workspace().name(access.path())))
+        } else if self.command.len() > MOST_COMMAND_BYTES || self.command.contains('\0') {
+            Err("A command can hold at most 120 KiB, and no NUL. Write it to a file first.".to_owned())
+        } else if let Some(key) = self.env_keys.iter().flatten().find(|key| !listed.contains(key)) {
+            Err(format!("`{key}` is not in the user's `permissions.env_keys`, which lists {listed:?}."))
+        } else {
+            Ok(())
+        }
+    }
+
     fn run<'a>(
         &'a self,
         session: &'a Arc<Session>,
@@ -73,22 +86,7 @@ impl Tool for Shell {
         Box::pin(async move {
             let Access::Execute(execution) = access else { unreachable!("`access` made it") };
             let (workspace, settings) = (session.workspace(), session.settings());
-            let (limits, keys, listed) = (
-                &settings.tasks,
-                self.env_keys.as_deref().unwrap_or_default(),
-                &settings.permissions.env_keys,
-            );
-            if !execution.folder.is_dir() {
-                return Err(format!("There is no folder {}.", workspace.name(&execution.folder)));
-            } else if self.command.len() > MOST_COMMAND_BYTES || self.command.contains('\0') {
-                return Err(
-                    "A command can hold at most 120 KiB, and no NUL. Write it to a file first.".to_owned()
-                );
-            } else if let Some(key) = keys.iter().find(|key| !listed.contains(key)) {
-                return Err(format!(
-                    "`{key}` is not in the user's `permissions.env_keys`, which lists {listed:?}."
-                ));
-            }
+            let (limits, keys) = (&settings.tasks, self.env_keys.as_deref().unwrap_or_default());
             let (usual_wait, longest_life) = match self.background == Some(true) {
                 true => (0, limits.background_timeout_ms.get()),
                 // The user can see and stop their own, which may be a server.

@@ -26,7 +26,7 @@ const ANSWER_MS: u64 = 250;
 pub struct TaskCall {
     action: Action,
     task_id: Option<String>,
-    /// For `write`.
+    /// For `write`. In a terminal, Enter is `\r`.
     input: Option<String>,
     wait_ms: Option<u64>,
     /// For `read_log`, in bytes.
@@ -49,6 +49,20 @@ enum Action {
 pub(super) async fn after(milliseconds: u64) {
     if milliseconds > 0 {
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+    }
+}
+
+fn not_written(error: std::io::Error) -> String {
+    format!("Cannot write to the task: {error}.")
+}
+
+impl TaskCall {
+    fn task(&self, session: &Session) -> Result<Arc<Task>, String> {
+        let id = self.task_id.as_deref().ok_or("This action needs a `task_id`.")?;
+        let gone = || {
+            format!("There is no task `{id}`. Tasks end with Pillion, and are forgotten soon after they end.")
+        };
+        session.task(id).ok_or_else(gone)
     }
 }
 
@@ -78,23 +92,31 @@ impl Tool for TaskCall {
         }
     }
 
+    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
+        if self.action != Action::Write {
+            Ok(())
+        } else if self.input.as_ref().is_none_or(|input| input.len() > MOST_INPUT_BYTES) {
+            Err("`write` needs an `input` of at most 64 KiB.".to_owned())
+        } else if !self.task(session)?.takes_input() {
+            Err("Only a running task with `stdin` or `tty` takes input, until that is closed.".to_owned())
+        } else {
+            Ok(())
+        }
+    }
+
     fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             // Waiting on a server that never ends must not hold the turn for hours.
-            let (tasks, longest_wait) = (session.tasks(), session.settings().tasks.timeout_ms.get());
-            let task = || {
-                let id = self.task_id.as_deref().ok_or("This action needs a `task_id`.")?;
-                let task = tasks.iter().find(|task| task.id == id);
-                task.ok_or_else(|| format!("There is no task `{id}`. Tasks end with Pillion, and are forgotten soon after they end."))
-            };
+            let longest_wait = session.settings().tasks.timeout_ms.get();
+            let task = || self.task(session);
             let usual_wait = match self.action {
                 Action::List => {
                     let row = |task: &Arc<Task>| {
                         let status = task.status();
-                        json!({ "task_id": task.id, "command": task.command, "state": status.state.name(), "exit_code": status.exit_code })
+                        json!({ "task_id": task.id, "command": task.command, "state": status.state.name(), "exit_code": status.exit_code, "left_processes_running": status.leftovers })
                     };
                     return Ok(Output::Text(
-                        json!({ "tasks": tasks.iter().map(row).collect::<Vec<_>>() }).to_string(),
+                        json!({ "tasks": session.tasks().iter().map(row).collect::<Vec<_>>() }).to_string(),
                     ));
                 }
                 Action::ReadLog => {
@@ -103,39 +125,36 @@ impl Tool for TaskCall {
                         page.map_err(|error| format!("Cannot read the log: {error}."))?;
                     return Ok(Output::Task(Report {
                         next_offset,
-                        ..Report::new(session, task()?, excerpt)
+                        ..Report::new(session, &*task()?, excerpt)
                     }));
                 }
                 Action::Poll => 0,
                 Action::Wait => longest_wait,
                 Action::Write => {
-                    let input = self.input.as_deref().filter(|input| input.len() <= MOST_INPUT_BYTES);
-                    let input = input.ok_or("`write` needs an `input` of at most 64 KiB.")?;
-                    let cure = if task()?.takes_input() {
-                        ""
-                    } else {
-                        " Input needs a running task with `stdin` or `tty`."
-                    };
-                    let written = task()?.write(input.as_bytes()).await;
-                    written.map_err(|error| format!("Cannot write to the task: {error}.{cure}"))?;
+                    task()?
+                        .write(self.input.as_deref().unwrap_or_default().as_bytes())
+                        .await
+                        .map_err(not_written)?;
                     ANSWER_MS
                 }
                 Action::CloseStdin => {
-                    task()?.close_stdin().await;
+                    task()?.close_stdin().await.map_err(not_written)?;
                     ANSWER_MS
                 }
                 Action::Stop => {
-                    session.stop_and_wait(task()?).await;
+                    let task = task()?;
+                    task.stop();
+                    task.gone().await;
                     0
                 }
             };
             let (task, wait, mut hint) =
-                (task()?, self.wait_ms.unwrap_or(usual_wait).min(longest_wait), None);
+                (&task()?, self.wait_ms.unwrap_or(usual_wait).min(longest_wait), None);
             let enough = async {
                 tokio::select! {
                     biased;
                     () = after(wait) => {}
-                    () = session.give_way_to_next_message(), if self.action == Action::Wait => {
+                    () = session.give_way_to_next_message(), if wait > ANSWER_MS => {
                         hint = Some("The wait ended because the user sent a message.".to_owned());
                     }
                 }

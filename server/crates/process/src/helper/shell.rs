@@ -12,17 +12,30 @@ use crate::descriptors::hand_down;
 use crate::launch::{Guard, Order};
 use crate::sandbox::under_landlock;
 
-/// Runs `$1` in bash, or in sh if there is none.
-const BEST_SHELL: &str = r#"command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1""#;
-/// Holds the command. As an argument it would make `pkill -f` match bubblewrap.
+/// Holds the command. As an argument it would make `pkill -f` match what stands in front of the shell.
 const COMMAND_VARIABLE: &str = "PILLION_COMMAND";
+
+/// For `sh`: runs the command in bash, or in sh if there is none.
+fn script(leads_terminal: bool) -> String {
+    let run = match leads_terminal {
+        // In a job of its own, what it leaves running is not hung up on when the terminal's leader ends.
+        true => r#"set -m; if command -v bash >/dev/null; then bash -c "$1"; else sh -c "$1"; fi; exit $?"#,
+        false => r#"command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1""#,
+    };
+    format!(r#"set -- "${COMMAND_VARIABLE}"; unset {COMMAND_VARIABLE}; {run}"#)
+}
 
 pub(super) fn start(order: &Order) -> io::Result<Child> {
     let plain = || {
-        let start = |shell| spawn(order, program(order, shell)?.args(["-c", &order.command]));
         if order.in_terminal {
-            return spawn(order, program(order, "/bin/sh")?.args(["-c", BEST_SHELL, "sh", &order.command]));
+            return spawn(
+                order,
+                program(order, "/bin/sh")?
+                    .args(["-c", &script(order.in_terminal)])
+                    .env(COMMAND_VARIABLE, &order.command),
+            );
         }
+        let start = |shell| spawn(order, program(order, shell)?.args(["-c", &order.command]));
         start("bash").or_else(|_| start("/bin/sh"))
     };
     match &order.guard {
@@ -32,15 +45,11 @@ pub(super) fn start(order: &Order) -> io::Result<Child> {
         Guard::Wrapper(words) => {
             let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
             // A container does not inherit them.
-            let variables = order.variables.iter().map(|(name, value)| format!("{name}={value}"));
+            let command = (COMMAND_VARIABLE.to_owned(), order.command.clone());
+            let variables =
+                order.variables.iter().chain([&command]).map(|(name, value)| format!("{name}={value}"));
             let mut wrapper = program(order, name)?;
-            wrapper.args(arguments).arg("env").args(variables).args([
-                "sh",
-                "-c",
-                BEST_SHELL,
-                "sh",
-                &order.command,
-            ]);
+            wrapper.args(arguments).arg("env").args(variables).args(["sh", "-c", &script(false)]);
             spawn(order, &mut wrapper)
                 .map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
         }
@@ -54,9 +63,8 @@ fn in_bubblewrap(order: &Order, program: &Path, options: &[u8]) -> io::Result<Ch
     let mut file = tempfile::tempfile()?;
     file.write_all(options).and_then(|()| file.rewind()).and_then(|()| hand_down(&file))?;
     // The leader of a new session gets the first terminal that it opens.
-    let take_terminal = if order.in_terminal { ": <>/dev/console; " } else { "" };
     let script =
-        format!(r#"{take_terminal}set -- "${COMMAND_VARIABLE}"; unset {COMMAND_VARIABLE}; {BEST_SHELL}"#);
+        if order.in_terminal { ": <>/dev/console; " } else { "" }.to_owned() + &script(order.in_terminal);
     let mut command = Command::new(program);
     command.args(["--args", &file.as_raw_fd().to_string(), "/bin/sh", "-c", &script]);
     spawn(order, command.env(COMMAND_VARIABLE, &order.command).process_group(0))

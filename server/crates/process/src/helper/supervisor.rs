@@ -24,7 +24,7 @@ use crate::launch::{Guard, Order};
 
 /// How long a command gets between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
-/// Bubblewrap tells of a signal as a shell does, by adding this to its number.
+/// Bubblewrap, and the shell that leads a terminal, tell of a signal by adding this to its number.
 const SIGNAL_BASE: i32 = 128;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -66,8 +66,10 @@ pub(super) fn supervise() -> std::io::Result<()> {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == shell => {
-                let (exit_code, is_passed_on) =
-                    (status.exit_status(), matches!(order.guard, Guard::Bubblewrap { .. }));
+                let (exit_code, is_passed_on) = (
+                    status.exit_status(),
+                    order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }),
+                );
                 let passed_on =
                     exit_code.map(|code| code - SIGNAL_BASE).filter(|n| is_passed_on && (1..32).contains(n));
                 let report = Report {

@@ -1,0 +1,95 @@
+//! The git repository that a workspace is in, as far as the guards need to know it.
+
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::{git_output, read_text, resolve};
+
+/// In a repository's own folder, these say what git runs.
+const AUTHORITY: [&str; 3] = ["hooks", "config", "config.worktree"];
+/// The ends of the names of the settings that make a command that only reads start a program.
+const PROGRAMS: [&str; 8] =
+    [".clean", ".smudge", ".process", ".textconv", ".command", ".external", ".program", ".fsmonitor"];
+const MOST_SUBMODULES: usize = 50;
+
+pub(super) struct Repository {
+    /// Of the work tree.
+    pub top: PathBuf,
+    /// What git writes to.
+    pub folder: PathBuf,
+}
+
+impl Repository {
+    /// A command can write a `.git` file, so one counts only if it names a worktree that points back, or
+    /// a submodule of a repository above.
+    pub fn around(root: &Path) -> Option<Self> {
+        let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let own = top.join(".git");
+        if own.symlink_metadata().ok()?.is_dir() {
+            return Some(Self { top: top.to_owned(), folder: own });
+        }
+        let pointer = |file: &Path, prefix| {
+            let text = read_text(file).ok()??;
+            Some(resolve(&file.with_file_name(text.strip_prefix(prefix)?.trim())))
+        };
+        let named = pointer(&own, "gitdir:").filter(|named| !named.starts_with(root))?;
+        let is_submodule = top.ancestors().skip(1).any(|above| named.starts_with(above.join(".git/modules")));
+        let folder = if is_submodule && named.join("objects").is_dir() {
+            &named
+        } else {
+            let points_back = pointer(&named.join("gitdir"), "")? == own;
+            named.parent().filter(|parent| points_back && parent.ends_with("worktrees"))?.parent()?
+        };
+        Some(Self { top: top.to_owned(), folder: folder.to_owned() })
+    }
+
+    /// Its hooks and settings, and those of its submodules.
+    pub fn authority(&self) -> Vec<PathBuf> {
+        let (mut repositories, mut waiting) = (vec![self.folder.clone()], vec![self.folder.join("modules")]);
+        while let Some(folder) = waiting.pop().filter(|_| repositories.len() < MOST_SUBMODULES) {
+            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            for path in entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .map(|entry| entry.path())
+            {
+                let is_repository = path.join("HEAD").exists();
+                waiting.push(if is_repository { path.join("modules") } else { path.clone() });
+                repositories.extend(is_repository.then_some(path));
+            }
+        }
+        repositories.iter().flat_map(|folder| AUTHORITY.map(|name| folder.join(name))).collect()
+    }
+}
+
+pub(super) async fn ask_git(folder: &Path, words: &[&str]) -> Option<String> {
+    String::from_utf8(git_output(folder, words).await?).ok()
+}
+
+/// Whether git can look at the files here without starting a program that the repository's own settings
+/// name. An archive of a project can bring those along, and a command can make a repository.
+pub(super) async fn is_inert(folder: &Path) -> bool {
+    let Some(settings) = ask_git(folder, &["config", "--list", "--show-scope", "--name-only"]).await else {
+        return false;
+    };
+    let is_users =
+        |line: &str| ["system\t", "global\t", "command\t"].iter().any(|scope| line.starts_with(scope));
+    settings.lines().all(|line| is_users(line) || !PROGRAMS.iter().any(|end| line.ends_with(end)))
+}
+
+/// The files that git tracks at or under these paths, each with whether it holds only what git has anyway.
+pub(super) async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<(PathBuf, bool)> {
+    let names = paths.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str());
+    let list = async |option| {
+        ask_git(root, &["ls-files", "-z", option, "--"].into_iter().chain(names.clone()).collect::<Vec<_>>())
+            .await
+    };
+    let all = list("-v").await.unwrap_or_default();
+    let changed = if !all.is_empty() && is_inert(root).await { list("--modified").await } else { None };
+    // Any other letter than H means that git has been told not to look at the file.
+    let file = |entry: &str| {
+        let (letter, name) = entry.split_once(' ')?;
+        let is_same = letter == "H"
+            && changed.as_ref().is_some_and(|changed| changed.split('\0').all(|other| other != name));
+        Some((root.join(name), is_same)).filter(|(path, _)| path.is_file())
+    };
+    all.split('\0').filter_map(file).collect()
+}
