@@ -1,6 +1,6 @@
 //! Tasks in a terminal, and the ways that a user follows one and types into it.
 
-use pillion_testkit::{Editor, Scratch, assert_has};
+use pillion_testkit::{AcpClient, Editor, Scratch, assert_has};
 use serde_json::{Value, json};
 
 use crate::{done, reports, results, shell_with, task};
@@ -161,4 +161,40 @@ fn typed_text_keeps_its_indentation_and_reaches_only_the_task_that_was_meant() {
     editor.prompt("/type   indented");
     editor.hear("exited with code 0");
     assert_eq!(scratch.read("typed"), "  indented\n");
+}
+
+#[test]
+fn a_client_that_draws_terminals_gets_the_raw_stream_and_the_same_on_a_load() {
+    let scratch = Scratch::with(&[]);
+    let connect = || {
+        let mut client = AcpClient::connect(&scratch, &["--mode", "full-auto"], json!({}));
+        let offer = json!({ "_meta": { "terminal_output": true } });
+        client.call("initialize", json!({ "protocolVersion": 1, "clientCapabilities": offer }));
+        client
+    };
+    let metas = |client: &AcpClient, name: &str| -> Vec<Value> {
+        client
+            .updates("tool_call_update")
+            .iter()
+            .filter_map(|update| update["_meta"].get(name).cloned())
+            .collect()
+    };
+    let drawn = |client: &AcpClient| -> String {
+        metas(client, "terminal_output").iter().map(|output| output["data"].as_str().unwrap()).collect()
+    };
+    let command = r"printf '\033[1mone\n'; until [ -e go ]; do sleep 0.01; done; echo two; exit 3";
+    scratch.model.script([crate::shell(command), done()]);
+    let mut client = connect();
+    client.new_session();
+    let turn = client.begin("go");
+    client.until(|client| drawn(client).contains("one"));
+    scratch.write("go", "");
+    client.finish(turn);
+    let id = &client.updates("tool_call")[0]["_meta"]["terminal_info"]["terminal_id"];
+    assert_eq!(drawn(&client), "\x1b[1mone\r\ntwo\r\n");
+    assert_eq!(metas(&client, "terminal_exit"), [json!({ "terminal_id": id, "exit_code": 3 })]);
+
+    let mut client = connect();
+    client.load(&scratch.session_id());
+    assert_eq!(drawn(&client), "one\r\ntwo\r\n[exit code 3]");
 }

@@ -161,3 +161,8 @@ fn a_lone_carriage_return_ends_no_line() {
         story::edit_and_save::<Helix>(&Scratch::with(&[]), b"s='a\rb'\nx=1\nkeep\n", &[], ["x=1", "x=22"]);
     assert_eq!(saved, b"s='a\rb'\nx=22\nkeep\n");
 }
+
+#[test]
+fn trust_and_a_task_that_takes_input() {
+    story::trust_and_a_task_that_takes_input::<Helix>(&Scratch::sample());
+}

@@ -223,3 +223,27 @@ pub fn edit_and_save<'a, Editor: StockEditor<'a>>(
     editor.terminal().wait_for_exit();
     std::fs::read(scratch.path("a.sh")).unwrap()
 }
+
+/// Trusting the project, typing into a task in a terminal, and a command of the user's own.
+pub fn trust_and_a_task_that_takes_input<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
+    let _cleanup = Cleanup(scratch);
+    scratch.write(".pillion/config.toml", "permissions.allow = [\"shell(sh ask.sh)\"]");
+    scratch.write("ask.sh", "printf 'Name? '; read -r name; echo \"Hello, $name.\"; sleep 300");
+    let start = Reply::tool("shell", json!({ "command": "sh ask.sh", "tty": true, "background": true }));
+    scratch.model.script([start, Reply::say("It waits.")]);
+    let editor = Editor::start(scratch, "price.sh");
+    let terminal = editor.terminal();
+    editor.prompt("go");
+    terminal.wait_for("Trust?");
+    editor.pick("Trust");
+    terminal.wait_for("It waits.");
+    editor.pick("Show task");
+    terminal.wait_for("Name?");
+    editor.prompt("/type you");
+    terminal.wait_for("Hello, you.");
+    editor.pick("Stop task");
+    terminal.wait_for("was stopped");
+    editor.open_chat();
+    editor.prompt("!expr 40 + 2");
+    terminal.wait_for("> 42");
+}

@@ -129,24 +129,19 @@ fn send(door: &dyn Door, session: &Session, update: SessionUpdate) {
     }
 }
 
-async fn replay_to_client(door: &dyn Door, session: &Session) -> Result<(), Error> {
+async fn replay_to_client(door: &dyn Door, session: &Arc<Session>) -> Result<(), Error> {
     for event in replay(&door.live().engine.store, session.id(), session.workspace()).await? {
-        let translated = match &event {
-            Event::Prompt(text) => vec![SessionUpdate::UserMessageChunk(updates::chunk(text))],
-            Event::TurnEnded(ending) => {
-                ending_line(ending).iter().map(|line| updates::remark(line)).collect()
-            }
+        let said = match &event {
+            Event::Prompt(text) => Some(SessionUpdate::UserMessageChunk(updates::chunk(text))),
+            Event::TurnEnded(ending) => ending_line(ending).map(|line| updates::remark(&line)),
             Event::CallStarted(card) if card.is_users => {
                 let typed = format!("!{}", card.input["command"].as_str().unwrap_or_default());
-                [
-                    vec![SessionUpdate::UserMessageChunk(updates::chunk(typed))],
-                    updates::translate(session, &event),
-                ]
-                .concat()
+                Some(SessionUpdate::UserMessageChunk(updates::chunk(typed)))
             }
-            event => updates::translate(session, event),
+            _ => None,
         };
-        translated.into_iter().for_each(|update| send(door, session, update));
+        said.into_iter().for_each(|update| send(door, session, update));
+        door.relay().inspect(|relay| relay.event(session, &event));
     }
     Ok(())
 }

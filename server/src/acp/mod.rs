@@ -6,6 +6,7 @@ mod live_output;
 pub mod methods;
 mod options;
 pub mod relay;
+mod terminals;
 mod updates;
 
 use std::path::Path;
@@ -65,6 +66,9 @@ impl AcpDoor {
     /// Version 1 is the answer to any version, and a newer client's params need not parse.
     fn initialize(&self, mut params: Value) -> Outcome {
         let offered = params.get_mut("clientCapabilities").map(Value::take).unwrap_or_default();
+        if offered["_meta"]["terminal_output"] == true {
+            self.relay.use_terminals();
+        }
         *self.files.lock() = rpc::params::<acp::ClientCapabilities>(offered).unwrap_or_default().fs;
         let info = acp::Implementation::new("pillion", env!("CARGO_PKG_VERSION")).title("Pillion");
         rpc::result(

@@ -1,7 +1,7 @@
 //! Passes a session's events to an ACP client, and its answers to approvals back.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, RequestPermissionOutcome};
 use parking_lot::Mutex;
@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::task::JoinHandle;
 
 use super::live_output::LiveOutput;
+use super::terminals::Terminals;
 use super::updates;
 use crate::extension::Following;
 use crate::rpc::Peer;
@@ -26,6 +27,8 @@ pub struct Relay {
     peer: Peer,
     client: Client,
     live_output: LiveOutput,
+    /// In its place, for a client that draws them.
+    terminals: OnceLock<Terminals>,
     pub tasks: Following,
     /// For each approval, its request's id and the task that waits for the answer.
     asked: Mutex<HashMap<u64, (u64, JoinHandle<()>)>>,
@@ -34,7 +37,11 @@ pub struct Relay {
 impl Relay {
     pub fn new(peer: Peer, client: Client) -> Self {
         let (live_output, tasks) = (LiveOutput::default(), Following::new(client == Client::Plugin));
-        Self { peer, client, live_output, tasks, asked: Mutex::default() }
+        Self { peer, client, live_output, terminals: OnceLock::new(), tasks, asked: Mutex::default() }
+    }
+
+    pub fn use_terminals(&self) {
+        self.terminals.get_or_init(Terminals::default);
     }
 
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
@@ -43,11 +50,15 @@ impl Relay {
             Event::ApprovalAsked(approval) => self.ask(session, approval),
             Event::ApprovalClosed(approval) => self.withdraw(session, approval),
             Event::Rewound => self.peer.notify("_pillion/rewind/done", json!({ "sessionId": session.id() })),
-            _ => updates::translate(session, event)
-                .into_iter()
-                .for_each(|update| updates::send(&self.peer, session, update)),
+            _ => {}
         }
-        self.live_output.event(&self.peer, session, event);
+        let mut updates = updates::translate(session, event);
+        let terminals = self.terminals.get();
+        terminals.inspect(|terminals| terminals.adapt(&self.peer, session, event, updates.first_mut()));
+        updates.into_iter().for_each(|update| updates::send(&self.peer, session, update));
+        if terminals.is_none() {
+            self.live_output.event(&self.peer, session, event);
+        }
     }
 
     /// Shows a prompt that did not come from this client's own chat.

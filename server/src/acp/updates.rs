@@ -103,13 +103,16 @@ fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
     if !outcome.diffs.is_empty() {
         return diffs(&outcome.diffs);
     }
-    let output = match card.kind == CallKind::Execute && !outcome.text.starts_with(&outcome.gist) {
+    vec![text(fenced("", &result_text(card, outcome)))]
+}
+
+pub fn result_text(card: &Card, outcome: &Outcome) -> String {
+    match card.kind == CallKind::Execute && !outcome.text.starts_with(&outcome.gist) {
         true => {
-            &format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n').to_owned()
+            format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n').to_owned()
         }
-        false => &outcome.text,
-    };
-    vec![text(fenced("", output))]
+        false => outcome.text.clone(),
+    }
 }
 
 /// Clients draw a command's title as code, under a label of their own.
@@ -124,8 +127,9 @@ fn kind(card: &Card) -> acp::ToolKind {
         CallKind::Read => acp::ToolKind::Read,
         CallKind::Search => acp::ToolKind::Search,
         CallKind::Edit => acp::ToolKind::Edit,
-        CallKind::Execute => acp::ToolKind::Execute,
-        CallKind::Other => acp::ToolKind::Other,
+        // Zed draws this kind as a command, and only a terminal as its result.
+        CallKind::Execute if card.tool == "shell" => acp::ToolKind::Execute,
+        CallKind::Execute | CallKind::Other => acp::ToolKind::Other,
     }
 }
 
