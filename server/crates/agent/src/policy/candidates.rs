@@ -88,7 +88,9 @@ impl Candidates {
                 |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);
             let reads_input = |word: &String| word.starts_with("/dev/") || word.starts_with("<(");
             match program.as_str() {
-                "git" => self.commands.push([&[program.clone()], after_git_options(arguments)].concat()),
+                "git" => self
+                    .commands
+                    .push([std::slice::from_ref(&program), after_git_options(arguments)].concat()),
                 "eval" => self.read(&arguments.join(" "), depth + 1),
                 "trap" => arguments.iter().for_each(|script| self.read(script, depth + 1)),
                 "env" => self.obscure |= arguments.iter().take(2).any(|word| has_flag(word, 'S')),
