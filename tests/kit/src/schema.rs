@@ -35,6 +35,7 @@ pub fn check(message: &Value, answers: Option<&str>) -> Result<(), String> {
         (Some(method), Some(_), _) => (named(method, "Request")?, &message["params"]),
         (Some(method), None, _) => (named(method, "Notification")?, &message["params"]),
         (None, Some(_), Some(error)) => ("Error", error),
+        (None, ..) if answers.is_some_and(|method| method.starts_with("_pillion/")) => return Ok(()),
         (None, ..) => (
             named(answers.ok_or(format!("this answers nothing: {message}"))?, "Response")?,
             &message["result"],
