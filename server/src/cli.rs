@@ -4,8 +4,9 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use pillion_agent::settings::Level;
+use pillion_agent::settings::{Dollars, Level};
 use pillion_agent::{Mode, Rule};
+use pillion_model::Effort;
 
 use crate::settings::Overrides;
 
@@ -31,6 +32,9 @@ pub enum Command {
     Acp {
         #[command(flatten)]
         choices: Choices,
+        /// Run `pillion setup` instead. An editor adds this to sign in
+        #[arg(long, hide = true)]
+        setup: bool,
     },
     /// Run one turn in the current folder, with nobody to ask
     Exec(Exec),
@@ -39,6 +43,55 @@ pub enum Command {
     Sessions(Sessions),
     /// Let a project's own settings and hooks take effect, until they change
     Trust(Trust),
+    #[command(flatten)]
+    Setup(Setup),
+}
+
+#[derive(Subcommand)]
+pub enum Setup {
+    /// Choose a model: enter a key, or pull an open model through Ollama
+    #[command(long_flag_alias = "setup")]
+    Setup,
+    /// Keep a provider's key, read from the terminal or from stdin
+    Login {
+        /// Such as anthropic, openai or gemini
+        provider: Option<String>,
+    },
+    /// Forget a key that `login` kept
+    Logout {
+        /// Needed if there are several
+        provider: Option<String>,
+        /// Those of every provider
+        #[arg(long, conflicts_with = "provider")]
+        all: bool,
+    },
+    /// List the models that the providers and the catalog offer
+    Models(Models),
+    /// Check the model with one tiny request, and the sandbox, the store and the editors
+    Doctor {
+        /// The model to check, in place of the usual one
+        #[arg(long, value_name = "PROVIDER/NAME")]
+        model: Option<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Setup {
+    pub fn overrides(&self) -> Overrides {
+        let model = if let Self::Doctor { model, .. } = self { model.clone() } else { None };
+        Choices { model, ..Choices::default() }.into()
+    }
+}
+
+#[derive(Args)]
+pub struct Models {
+    /// Only those whose id has this in it
+    pub filter: Option<String>,
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -50,7 +103,7 @@ pub struct Trust {
     pub revoke: bool,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub struct Choices {
     /// The model, such as ollama/qwen3-coder
     #[arg(long, value_name = "PROVIDER/NAME")]
@@ -61,6 +114,12 @@ pub struct Choices {
     /// read-only, workspace-write or off
     #[arg(long, value_name = "LEVEL")]
     sandbox: Option<Level>,
+    /// How hard the model reasons: none, minimal, low, medium, high, xhigh or max
+    #[arg(long)]
+    effort: Option<Effort>,
+    /// The spending cap, in US dollars
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<Dollars>,
 }
 
 #[derive(Args)]
@@ -72,6 +131,9 @@ pub struct Exec {
     pub and_stdin: Option<String>,
     #[command(flatten)]
     choices: Choices,
+    /// Show the model a picture. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub image: Vec<PathBuf>,
     /// What stdout carries: the answer, or a receipt that holds it
     #[arg(long, value_enum, default_value_t = Output::Text)]
     pub output: Output,
@@ -149,9 +211,9 @@ pub struct Rewind {
 }
 
 impl From<Choices> for Overrides {
-    fn from(Choices { model, mode, sandbox }: Choices) -> Self {
+    fn from(Choices { model, mode, sandbox, effort, max_cost }: Choices) -> Self {
         let from_variable = || std::env::var("PILLION_MODEL").ok().filter(|model| !model.trim().is_empty());
-        Self { model: model.or_else(from_variable), mode, sandbox, ..Self::default() }
+        Self { model: model.or_else(from_variable), mode, sandbox, effort, max_cost, ..Self::default() }
     }
 }
 

@@ -1,7 +1,5 @@
 //! Where Pillion keeps its own files.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use pillion_workspace::{expand_home, resolve};
@@ -43,11 +41,6 @@ impl Folders {
     pub fn pages(&self) -> PathBuf {
         self.data.join("pillion-pages")
     }
-}
-
-/// Conversations hold source code, so only their owner may look in.
-pub fn create_private(folder: &Path) -> std::io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// The folder that a command was started in, which is its workspace.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 
-use crate::folders::create_private;
+use pillion_agent::create_private;
 
 /// Past this the file becomes `pillion.log.old`.
 const MOST_BYTES: u64 = 8 << 20;

@@ -15,10 +15,12 @@ mod review;
 mod rewind;
 mod rpc;
 mod settings;
+mod setup;
 mod slash;
 mod terminal;
 mod transcript;
 mod trust;
+mod usage;
 mod wording;
 
 use std::process::ExitCode;
@@ -28,7 +30,7 @@ use clap::Parser;
 use pillion_agent::{Engine, Mode};
 use pillion_store::Store;
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Command, Setup};
 use crate::folders::Folders;
 use crate::settings::{Overrides, SettingsFile};
 use crate::terminal::Exit;
@@ -58,11 +60,17 @@ async fn run(command: Command, folders: &Folders) -> Exit {
         let settings = SettingsFile::new(folders, overrides);
         Engine::new(Box::new(settings), Store::new(folders.history_file()), default_mode)
     };
+    let set_up = async |command: Setup| {
+        let file = SettingsFile::new(folders, Overrides::default());
+        setup::run(&engine(command.overrides(), Mode::Suggest), &file, command).await
+    };
     match command {
+        Command::Setup(command) => set_up(command).await,
+        Command::Acp { setup: true, .. } => set_up(Setup::Setup).await,
         Command::Lsp { choices, .. } => {
             lsp::serve(engine(choices.into(), Mode::Suggest), folders.pages()).await
         }
-        Command::Acp { choices } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
+        Command::Acp { choices, .. } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
         Command::Exec(arguments) => exec::run(engine(arguments.overrides(), Mode::AutoEdit), arguments).await,
         Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
         Command::Sessions(command) => {

@@ -1,7 +1,9 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
-use pillion_agent::{Card, Ending, Event, Origin, Outcome, TurnStatus, one_line};
+use pillion_agent::{Card, Ending, Event, Meter, Origin, Outcome, TurnStatus, one_line};
 use pillion_process::{State, Task, plain_text};
+
+use crate::usage;
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
 pub const USER_HEADING: &str = "## You";
@@ -23,6 +25,8 @@ pub struct Transcript {
     needs_agent_heading: bool,
     /// Streamed text that is held back: trailing newlines, and a line that may become a user heading.
     held: String,
+    /// As it last stood in this turn.
+    meter: Option<Meter>,
 }
 
 impl Transcript {
@@ -60,10 +64,12 @@ impl Transcript {
                 output if output.is_empty() => self.remark(&task_line(task)),
                 output => self.remark(&format!("{}\n{}", task_line(task), fenced("", &output))),
             },
-            Event::TurnEnded(ending) => match ending_line(ending) {
-                Some(line) => self.remark(&line),
-                None => self.end_block(),
-            },
+            Event::Usage(meter) => self.meter = Some(*meter),
+            Event::TurnEnded(ending) => {
+                let used = usage::turn_line(&ending.totals, self.meter.take().as_ref());
+                ending_line(ending).into_iter().chain(used).for_each(|line| self.remark(&line));
+                self.end_block();
+            }
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! The words for approvals, the same in every editor.
 
 use pillion_agent::settings::Project;
-use pillion_agent::{Answer, Approval, CallKind, Question, Rule, exactly};
+use pillion_agent::{Answer, Approval, CallKind, Question, Rule, dollars, exactly};
 
 use crate::transcript::fenced;
 
@@ -11,7 +11,7 @@ const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
 pub fn waiting_for(question: &Question) -> Option<String> {
     match question {
         Question::Permission { why, .. } => why.clone(),
-        Question::Trust(_) => None,
+        Question::Trust(_) | Question::Spending { .. } => None,
         Question::Undecided { files } => Some(format!("first review {}", files.join(", "))),
         Question::Unsaved { files } => Some(format!("first save {}", files.join(", "))),
     }
@@ -21,6 +21,7 @@ pub fn waiting_for(question: &Question) -> Option<String> {
 pub fn approval_line(approval: &Approval) -> String {
     match (waiting_for(&approval.question), &approval.question) {
         (_, Question::Trust(_)) => format!("Trust? {}", approval.card.title),
+        (_, Question::Spending { .. }) => approval.card.title.clone(),
         (None, _) => format!("Allow? {}", approval.card.title),
         (Some(why), Question::Permission { .. }) => format!("Allow ({why})? {}", approval.card.title),
         (Some(first), _) => format!("Waiting, {first}: {}", approval.card.title),
@@ -34,6 +35,7 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
             format!("Always allow {}", always.iter().map(Rule::to_string).collect::<Vec<_>>().join(", "))
         }
         (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
+        (Answer::Once, Question::Spending { more }) => format!("Allow once: {} more", dollars(*more)),
         (Answer::Once | Answer::Always, _) => "Allow once".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
         (Answer::RunAsIs, _) => "Run as is".to_owned(),

@@ -73,7 +73,7 @@ fn the_key_goes_to_the_provider_and_nowhere_else() {
         .exits(1);
     assert_has!(run.stderr, "refused the key (HTTP 401): bad key [key]");
     let request = scratch.model.last();
-    assert_eq!(request.authorization.as_deref(), Some("Bearer sesame-123"));
+    assert_eq!(request.header("authorization"), Some("Bearer sesame-123"));
     assert_has!(request.result(), "PILLION_OFFLINE=1");
     assert_lacks!(request.body, "sesame");
     assert_lacks!(scratch.run(&["sessions", "show", "--json", &scratch.session_id()]).stdout, "sesame");

@@ -3,12 +3,12 @@
 use std::ops::RangeInclusive;
 
 use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
-use pillion_agent::{Mention, Place, Prompt};
+use pillion_agent::{Mention, Place, Prompt, images};
 use pillion_workspace::Workspace;
 
 use crate::file_uri;
 
-pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt, &'static str> {
+pub async fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt, String> {
     let (mut prompt, mut after_text) = (Prompt::default(), false);
     for block in blocks {
         let (uri, excerpt) = match block {
@@ -20,14 +20,22 @@ pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt
                 prompt.text += &block.text;
                 continue;
             }
+            ContentBlock::Image(image) => {
+                attach(&mut prompt, image.data).await?;
+                continue;
+            }
             ContentBlock::ResourceLink(link) => (link.uri, None),
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(resource) => {
                     (resource.uri, Some(resource.text))
                 }
-                _ => return Err("Pillion takes only text resources."),
+                EmbeddedResourceResource::BlobResourceContents(blob) => {
+                    attach(&mut prompt, blob.blob).await?;
+                    continue;
+                }
+                _ => return Err("Pillion takes only text and images as resources.".to_owned()),
             },
-            _ => return Err("Pillion takes only text, links and text resources in a prompt."),
+            _ => return Err("Pillion takes only text, images, links and resources in a prompt.".to_owned()),
         };
         after_text = false;
         if !prompt.text.is_empty() && !prompt.text.ends_with(char::is_whitespace) {
@@ -52,7 +60,19 @@ pub fn prompt(blocks: Vec<ContentBlock>, workspace: &Workspace) -> Result<Prompt
             }
         }
     }
-    if prompt.text.trim().is_empty() { Err("The prompt is empty.") } else { Ok(prompt) }
+    if prompt.text.trim().is_empty() { Err("The prompt is empty.".to_owned()) } else { Ok(prompt) }
+}
+
+/// The text says where the image stood, for the model and for a transcript.
+async fn attach(prompt: &mut Prompt, base64: String) -> Result<(), String> {
+    prompt
+        .images
+        .push(images::from_base64(base64).await.map_err(|why| format!("Cannot attach an image: {why}."))?);
+    if !prompt.text.is_empty() && !prompt.text.ends_with(char::is_whitespace) {
+        prompt.text.push(' ');
+    }
+    prompt.text += &format!("[image {}]", prompt.images.len());
+    Ok(())
 }
 
 /// Clients name a selection in the URI's fragment, as `#L10:20` or `#L10-L20`.

@@ -10,7 +10,7 @@ use pillion_workspace::resolve;
 use serde_json::{Value, json};
 
 use super::options::{config_options, modes};
-use super::{content, updates};
+use super::{auth, content, updates};
 use crate::history::timestamp;
 use crate::live::{self, Door};
 use crate::rpc::{Error, Outcome, params, result};
@@ -25,7 +25,7 @@ pub fn capabilities() -> acp::AgentCapabilities {
         .list(acp::SessionListCapabilities::new())
         .resume(acp::SessionResumeCapabilities::new())
         .close(acp::SessionCloseCapabilities::new());
-    let prompts = acp::PromptCapabilities::new().embedded_context(true);
+    let prompts = acp::PromptCapabilities::new().embedded_context(true).image(true);
     acp::AgentCapabilities::new()
         .load_session(true)
         .prompt_capabilities(prompts)
@@ -37,6 +37,8 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         "session/new" => {
             let request: acp::NewSessionRequest = params(given)?;
             let session = live::start(door.clone(), folder(&request.cwd)?)?;
+            // For the picker. A client hears at its first prompt that there is none.
+            let _ = session.find_model().await;
             let response = acp::NewSessionResponse::new(session.id().to_owned());
             let response = response.modes(modes(&session)).config_options(config_options(&session));
             opened(door, session, !request.mcp_servers.is_empty()).await;
@@ -168,7 +170,7 @@ async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
 
 async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
     let session = find(&*door, &request.session_id)?;
-    let prompt = content::prompt(request.prompt, session.workspace()).map_err(invalid)?;
+    let prompt = content::prompt(request.prompt, session.workspace()).await.map_err(invalid)?;
     if let Some(command) = slash::own_command(&prompt.text) {
         let outcome = session.run_own_command(command).await;
         let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);
@@ -180,6 +182,7 @@ async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
     }
     let prompt = match slash::parse(&prompt.text) {
         Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(invalid)?,
+        Some(("compact", focus)) => slash::compaction(focus),
         Some((name, argument)) => {
             let said = slash::run(&session, name, argument, false).await.map_err(invalid)?;
             send(&*door, &session, SessionUpdate::AgentMessageChunk(updates::chunk(said)));
@@ -210,9 +213,12 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
         TurnStatus::Cancelled => StopReason::Cancelled,
         TurnStatus::StepLimit => StopReason::MaxTurnRequests,
         TurnStatus::OutputLimit => StopReason::MaxTokens,
-        TurnStatus::Paused => {
+        TurnStatus::Paused | TurnStatus::CostLimit => {
             send(&*door, &session, updates::remark(&ending.message.unwrap_or_default()));
             StopReason::EndTurn
+        }
+        TurnStatus::Misconfigured if let Err(unusable) = session.find_model().await => {
+            return Err(auth::refusal(unusable));
         }
         // ACP's `refusal` would promise that the prompt has left the conversation.
         _ => return Err(Error::new(Error::INTERNAL, ending.message.unwrap_or_default())),
@@ -228,7 +234,9 @@ fn set_option(door: &dyn Door, request: acp::SetSessionConfigOptionRequest) -> O
         ("model", acp::SessionConfigOptionValue::ValueId { value }) => {
             session.set_model(&value.0).map_err(invalid)?
         }
-        _ => return Err(invalid("The options are `mode` and `model`, and each takes a name.")),
+        ("effort", acp::SessionConfigOptionValue::ValueId { value }) => session
+            .set_effort((&*value.0 != "default").then(|| value.0.parse()).transpose().map_err(invalid)?),
+        _ => return Err(invalid("The options are `mode`, `model` and `effort`, and each takes a name.")),
     }
     result(acp::SetSessionConfigOptionResponse::new(config_options(&session)))
 }

@@ -1,5 +1,6 @@
 //! The ACP door. Its session methods and updates also serve plugins on the LSP door.
 
+mod auth;
 mod content;
 mod files;
 mod live_output;
@@ -18,7 +19,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_agent::{Engine, Event, Frontend, Session};
 use pillion_workspace::{Buffers, ClientFiles, Workspace, resolve};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::relay::{Client, Relay};
 use crate::live::{Door, Live};
@@ -54,8 +55,8 @@ impl Handler for Arc<AcpDoor> {
         Box::pin(async move {
             match method.as_str() {
                 "initialize" => door.initialize(params),
-                // Keys come from the settings, so there is nothing to do.
-                "authenticate" => Ok(json!({})),
+                "authenticate" => auth::authenticate(&door.live.engine, rpc::params(params)?).await,
+                "logout" => auth::logout(&door.live.engine).await,
                 _ => methods::handle(door, &method, params).await,
             }
         })
@@ -69,11 +70,16 @@ impl AcpDoor {
         if offered["_meta"]["terminal_output"] == true {
             self.relay.use_terminals();
         }
+        let auth_methods = auth::methods(&offered);
         *self.files.lock() = rpc::params::<acp::ClientCapabilities>(offered).unwrap_or_default().fs;
         let info = acp::Implementation::new("pillion", env!("CARGO_PKG_VERSION")).title("Pillion");
         rpc::result(
             acp::InitializeResponse::new(ProtocolVersion::V1)
-                .agent_capabilities(methods::capabilities())
+                .agent_capabilities(
+                    methods::capabilities()
+                        .auth(acp::AgentAuthCapabilities::new().logout(acp::LogoutCapabilities::new())),
+                )
+                .auth_methods(auth_methods)
                 .agent_info(info),
         )
     }

@@ -5,8 +5,8 @@ use pillion_agent::{CallKind, Card, Diff, Event, Outcome, Session, exactly};
 
 use super::options::config_options;
 use crate::rpc::Peer;
-use crate::slash;
 use crate::transcript::fenced;
+use crate::{slash, usage};
 
 pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
     peer.notify("session/update", acp::SessionNotification::new(session.id().to_owned(), update));
@@ -54,9 +54,17 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
                 if outcome.status.went_well() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
             update(card, acp::ToolCallUpdateFields::new().status(status).content(content(card, outcome)))
         }
-        Event::Usage { used, window: Some(window), session } => {
-            let cost = session.cost_usd.map(|amount| acp::Cost::new(amount, "USD"));
-            SessionUpdate::UsageUpdate(acp::UsageUpdate::new(*used, *window).cost(cost))
+        Event::Aside(text) => SessionUpdate::AgentThoughtChunk(chunk(format!("\n\n{text}\n\n"))),
+        Event::Compacting => SessionUpdate::AgentThoughtChunk(chunk("\n\nCompacting the conversation.\n\n")),
+        Event::Usage(meter) => {
+            let cost = meter.session.cost_usd().map(|amount| acp::Cost::new(amount, "USD"));
+            let more = serde_json::json!({
+                "size_is_assumed": meter.window_is_assumed,
+                "turn": usage::totals_json(&meter.turn),
+                "session": usage::totals_json(&meter.session),
+            });
+            let meta: acp::Meta = [("pillion".to_owned(), more)].into_iter().collect();
+            SessionUpdate::UsageUpdate(acp::UsageUpdate::new(meter.used, meter.window).cost(cost).meta(meta))
         }
         Event::ModeChanged(mode) => {
             return vec![
@@ -64,7 +72,7 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
                 options(),
             ];
         }
-        Event::ModelChanged(_) => options(),
+        Event::ModelChanged => options(),
         _ => return Vec::new(),
     }]
 }

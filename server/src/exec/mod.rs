@@ -6,7 +6,7 @@ use std::io::{IsTerminal, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_agent::{Ending, Engine, Error, Prompt, Session, TurnStatus};
+use pillion_agent::{Ending, Engine, Error, Prompt, Session, TurnStatus, images};
 use pillion_workspace::Workspace;
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use self::progress::Progress;
 use crate::cli::{Exec, Output};
 use crate::terminal::{Exit, err, fail, interruption, out, out_json};
 use crate::transcript::ending_line;
-use crate::{folders, slash};
+use crate::{folders, slash, usage};
 
 /// A cancelled turn only has its end to store.
 const CANCEL_LIMIT: Duration = Duration::from_secs(3);
@@ -54,6 +54,11 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
         Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
     }
+    if let Some(line) =
+        usage::turn_line(&ending.totals, session.as_ref().map(|session| session.meter()).as_ref())
+    {
+        err(&format!("{line}\n"));
+    }
     let exit = match ending.status {
         TurnStatus::Done => return Exit::Done,
         TurnStatus::Cancelled => Exit::Cancelled,
@@ -61,7 +66,11 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         TurnStatus::Unavailable => Exit::Unavailable,
         _ => Exit::Failed,
     };
-    fail(exit, ending_line(&ending).unwrap_or_default())
+    let can_go_on = matches!(ending.status, TurnStatus::Unavailable | TurnStatus::CostLimit);
+    let resume = session
+        .filter(|_| can_go_on)
+        .map(|session| format!("\nTo resume: pillion exec --resume {} \"Go on\"", session.id()));
+    fail(exit, ending_line(&ending).unwrap_or_default() + &resume.unwrap_or_default())
 }
 
 async fn prepare(
@@ -90,12 +99,18 @@ async fn prepare(
     };
     let session = session.map_err(failed)?;
     // Before the prompt is read, so that nobody types one for nothing.
-    session.settings().resolve(session.model().as_deref(), engine.settings.path()).map_err(usage)?;
+    session.find_model().await.map_err(|unusable| usage(unusable.message))?;
+    let mut pictures = Vec::new();
+    for path in &arguments.image {
+        let image = images::from_file(path.clone()).await;
+        pictures.push(image.map_err(|why| usage(format!("Cannot attach {}: {why}.", path.display())))?);
+    }
     let text = read_prompt(arguments).map_err(usage)?;
     let prompt = match slash::parse(&text) {
         Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(usage)?,
+        Some(("compact", focus)) => slash::compaction(focus),
         Some(("rewind", _)) => return Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned())),
-        _ => Prompt { text, ..Prompt::default() },
+        _ => Prompt { text, images: pictures, ..Prompt::default() },
     };
     Ok((session, prompt))
 }
@@ -124,7 +139,7 @@ fn read_prompt(arguments: &Exec) -> Result<String, String> {
 }
 
 fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress) -> Value {
-    let (totals, seen) = (ending.totals, progress.seen.lock());
+    let (totals, seen, meter) = (ending.totals, progress.seen.lock(), session.map(Session::meter));
     json!({
         "session_id": session.map(Session::id),
         "status": ending.status,
@@ -137,13 +152,14 @@ fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress) -> V
             "protection": session.last_protection().map(|protection| protection.name()),
         })),
         "steps": totals.requests,
-        "usage": {
-            "input_tokens": totals.input,
-            "cached_tokens": totals.cached,
-            "output_tokens": totals.output,
-            "reasoning_tokens": totals.reasoning,
-        },
-        "cost_usd": totals.cost_usd,
+        "usage": usage::tokens_json(&totals),
+        "cost_usd": totals.cost_usd(),
+        "cost_is_estimated": totals.is_estimated,
+        "context": meter.map(|meter| json!({
+            "used_tokens": meter.used,
+            "window_tokens": Some(meter.window).filter(|window| *window > 0 && !meter.window_is_assumed),
+        })),
+        "session": meter.map(|meter| usage::totals_json(&meter.session)),
         "files_changed": seen.changed,
         "denials": seen.denials,
     })

@@ -56,7 +56,7 @@ impl Frontend for Progress {
                     outcome.diffs.iter().flat_map(Diff::paths).map(|path| session.workspace().name(path)),
                 );
                 if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden)
-                    && card.tool != "trust"
+                    && !["trust", "spending"].contains(&&*card.tool)
                 {
                     seen.denials.push(json!({ "tool": card.tool, "input": card.input, "status": outcome.status, "message": outcome.text }));
                 }
@@ -80,7 +80,11 @@ impl Frontend for Progress {
                 );
             }
             Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),
-            Event::Notice(text) | Event::Remark(text) => err(&format!("{text}\n")),
+            Event::Compacting => err("Compacting the conversation\n"),
+            Event::Notice(text) | Event::Remark(text) | Event::Aside(text) => {
+                let is_in_line = self.streams_answer && self.seen.lock().said.ends_with(|last| last != '\n');
+                err(&format!("{}{text}\n", if is_in_line { "\n" } else { "" }))
+            }
             Event::TurnEnded(_) => self.end_words(true),
             _ => {}
         }

@@ -169,7 +169,7 @@ impl LspDoor {
             text,
             context: context.to_owned(),
             mentions: vec![Mention { path, excerpt: Some(excerpt) }],
-            inline: None,
+            ..Prompt::default()
         })
     }
 }

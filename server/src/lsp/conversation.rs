@@ -86,6 +86,10 @@ impl LspDoor {
                 "New session.".to_owned()
             }
             "edit" => return self.edit_inline(argument).await,
+            "compact" => {
+                self.start_turn(&self.current_or_new()?, slash::compaction(argument));
+                return Ok(());
+            }
             "rewind" => return self.rewind(argument).await,
             "sessions" => self.list_sessions().await?,
             "resume" => self.resume(argument).await?,

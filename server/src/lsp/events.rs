@@ -8,6 +8,7 @@ use pillion_text::HunkKind;
 
 use super::LspDoor;
 use crate::transcript::{call_line, ending_line};
+use crate::usage;
 use crate::wording::{approval_line, counted};
 
 impl Frontend for LspDoor {
@@ -31,7 +32,7 @@ impl Frontend for LspDoor {
         match event {
             Event::ApprovalAsked(approval) => self.client.tell(&approval_line(approval)),
             Event::Prompt(_) => self.typed_in_turn.store(false, Ordering::Relaxed),
-            Event::Notice(text) => self.client.tell(text),
+            Event::Notice(text) | Event::Aside(text) => self.client.tell(text),
             Event::TaskEnded(task, _) => {
                 self.client.tell(&format!("Task {}: {}", task.status(), task.command))
             }
@@ -50,19 +51,24 @@ impl Frontend for LspDoor {
 impl LspDoor {
     fn show_progress(&self, event: &Event) {
         let doing = match event {
+            Event::Usage(meter) => return *self.meter.lock() = Some(*meter),
             // It is no turn, so no turn's end would clear this.
             Event::CallRunning(card) | Event::CallEnded(card, _) if card.is_users => return,
             Event::Prompt(_) | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
             Event::Text(_) => "Answering".to_owned(),
+            Event::Compacting => "Compacting".to_owned(),
             Event::Checking(command) => format!("Checking with `{command}`"),
             Event::CallRunning(card) => card.title.clone(),
             Event::ApprovalAsked(approval) => approval_line(approval),
             Event::TurnEnded(_) if !self.live.all().iter().any(|session| session.is_busy()) => {
+                *self.meter.lock() = None;
                 return self.progress.set(None);
             }
             _ => return,
         };
-        self.progress.set(Some(one_line(&doing, 80)));
+        let meter = *self.meter.lock();
+        let used = meter.map(|meter| format!(" ({})", usage::live(&meter)));
+        self.progress.set(Some(one_line(&doing, 80) + &used.unwrap_or_default()));
     }
 
     fn tell_ending(&self, session: &Session, ending: &Ending) {

@@ -51,6 +51,8 @@ struct LspDoor {
     hunks_changed: Notify,
     /// A buffer has changed since the turn began, so the user may be typing.
     typed_in_turn: AtomicBool,
+    /// For the progress line, while a turn runs.
+    meter: parking_lot::Mutex<Option<pillion_agent::Meter>>,
 }
 
 pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
@@ -78,6 +80,7 @@ impl LspDoor {
             progress: progress::Progress::new(client.clone()),
             hunks_changed: Notify::new(),
             typed_in_turn: AtomicBool::new(false),
+            meter: Default::default(),
             client,
             root,
         });

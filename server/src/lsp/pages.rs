@@ -13,7 +13,7 @@ use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 
 use super::{LspDoor, chat};
-use crate::folders::create_private;
+use pillion_agent::create_private;
 
 const PACE: Duration = Duration::from_millis(150);
 

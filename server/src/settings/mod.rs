@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_agent::settings::{Level, Project, Settings, Source};
+use pillion_agent::settings::{Dollars, Level, Project, Settings, Source};
 use pillion_agent::{Mode, Rule, suggestion};
+use pillion_model::Effort;
 use pillion_text::{to_lf, with_endings_of};
 use pillion_workspace::{read_text, resolve, write_text};
 use serde::de::DeserializeOwned;
@@ -25,6 +26,8 @@ pub struct Overrides {
     pub model: Option<String>,
     pub mode: Option<Mode>,
     pub sandbox: Option<Level>,
+    pub effort: Option<Effort>,
+    pub max_cost: Option<Dollars>,
     pub max_steps: Option<NonZeroU32>,
     pub allow: Vec<Rule>,
 }
@@ -66,30 +69,56 @@ impl SettingsFile {
             settings = serde_json::from_value(both)
                 .map_err(|error| format!("{}: {error}.", project.file.display()))?;
         }
-        let Overrides { model, mode, sandbox, max_steps, allow } = &self.overrides;
+        let Overrides { model, mode, sandbox, effort, max_cost, max_steps, allow } = &self.overrides;
         settings.project = project;
         settings.model_is_forced = model.is_some();
         settings.model = model.clone().or(settings.model);
         settings.mode = mode.or(settings.mode);
         settings.sandbox.level = sandbox.unwrap_or(settings.sandbox.level);
+        (settings.effort, settings.effort_is_forced) = (effort.or(settings.effort), effort.is_some());
+        (settings.max_cost, settings.max_cost_is_forced) =
+            (max_cost.or(settings.max_cost), max_cost.is_some());
         settings.max_steps = max_steps.or(settings.max_steps);
         settings.permissions.allow.extend(allow.iter().cloned());
         Ok(settings)
     }
 
-    /// Keeps the file's comments and layout.
+    pub fn set_model(&self, id: &str) -> Result<(), String> {
+        let set = |document: &mut DocumentMut| {
+            let comments =
+                document.get("model").and_then(|old| old.as_value()).map(|old| old.decor().clone());
+            let mut new = toml_edit::Value::from(id);
+            *new.decor_mut() = comments.unwrap_or_default();
+            document["model"] = new.into();
+            Ok(true)
+        };
+        self.change(set).map(drop)
+    }
+
     fn change_allowed(&self, change: impl FnOnce(&mut Array)) -> Result<bool, String> {
+        self.change(|document| {
+            let allow = &mut document.entry("permissions").or_insert(toml_edit::table())["allow"];
+            let allow = allow
+                .or_insert(toml_edit::value(Array::new()))
+                .as_array_mut()
+                .ok_or("`allow` is not a list")?;
+            let before = allow.len();
+            change(allow);
+            Ok(allow.len() != before)
+        })
+    }
+
+    /// Keeps the file's comments and layout. `change` returns whether it changed anything.
+    fn change(
+        &self,
+        change: impl FnOnce(&mut DocumentMut) -> Result<bool, &'static str>,
+    ) -> Result<bool, String> {
         let failed =
             |cause: &dyn std::fmt::Display| format!("Cannot change {}: {cause}.", self.path.display());
         let text = self.read()?;
         parse::<Settings>(&self.path, &text)?;
         let mut document: DocumentMut = to_lf(&text).parse().map_err(|error| failed(&error))?;
-        let allow = &mut document.entry("permissions").or_insert(toml_edit::table())["allow"];
-        let allow = allow.or_insert(toml_edit::value(Array::new())).as_array_mut();
-        let allow = allow.ok_or_else(|| failed(&"`allow` is not a list"))?;
-        let before = allow.len();
-        change(allow);
-        if allow.len() == before {
+        if !change(&mut document).map_err(|cause| failed(&cause))? {
             return Ok(false);
         }
         write_text(&self.path, &with_endings_of(&text, &document.to_string()))

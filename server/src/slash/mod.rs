@@ -1,6 +1,7 @@
 //! Slash commands: what a user can type in place of a prompt.
 
 mod guards;
+mod models;
 mod tasks;
 
 use std::ops::RangeInclusive;
@@ -11,8 +12,9 @@ use pillion_agent::{Answer, Mode, Place, Prompt, Session, suggestion};
 use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
 
+pub use self::models::compaction;
 use crate::wording::counted;
-use crate::{review, rewind};
+use crate::{review, rewind, usage};
 
 pub struct Command {
     pub name: &'static str,
@@ -31,12 +33,15 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 18] = [
+pub const COMMANDS: [Command; 21] = [
     command("new", "", "Start a new session", true),
     command("sessions", "", "List this workspace's sessions", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
     command("mode", "[MODE]", "Show or change the mode", false),
     command("model", "[PROVIDER/NAME]", "Show or change the model", false),
+    command("effort", "[EFFORT|default]", "Show or change how hard the model reasons", false),
+    command("usage", "", "Show the tokens, context and dollars used", false),
+    command("compact", "[FOCUS]", "Replace the conversation by a summary, to make room", false),
     command(
         "edit",
         "[PATH:LINES] TEXT",
@@ -67,15 +72,12 @@ pub const COMMANDS: [Command; 18] = [
     command("help", "", "List these commands", false),
 ];
 
-/// Commands of other agents, which must not reach the model as if they were prompts.
-const ELSEWHERE: [&str; 1] = ["compact"];
-
 /// The command's name and argument, or `None` for an ordinary prompt. That may start with a path, as in
 /// "/health returns 500", unless the path looks like a command that was mistyped.
 pub fn parse(text: &str) -> Option<(&str, &str)> {
     let text = text.trim().strip_prefix('/')?;
     let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    let mut names = COMMANDS.iter().map(|command| command.name).chain(ELSEWHERE);
+    let mut names = COMMANDS.iter().map(|command| command.name);
     let is_meant = argument.is_empty() || names.any(|known| strsim::damerau_levenshtein(known, name) <= 1);
     // Indentation may be what is typed.
     let argument = if name == "type" { argument } else { argument.trim() };
@@ -146,12 +148,9 @@ pub async fn run(
             }
             Ok(format!("Mode: {}. {}.", session.mode().name(), session.mode().description()))
         }
-        "model" => {
-            if !argument.is_empty() {
-                session.set_model(argument)?;
-            }
-            Ok(format!("Model: {}", session.model().as_deref().unwrap_or("none is set")))
-        }
+        "model" => models::model(session, argument).await,
+        "effort" => models::effort(session, argument),
+        "usage" => Ok(usage::report(session)),
         "reject" => reject(session, argument).await,
         "rewind" => rewind::slash(session, argument).await,
         "deny" => {

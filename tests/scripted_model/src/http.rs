@@ -5,14 +5,15 @@ use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
-use crate::reply::Piece;
-use crate::{Reply, Request};
+use crate::reply::{Piece, Whole};
+use crate::{Api, Reply, Request};
 
-pub(crate) fn serve(mut stream: TcpStream, answer: impl Fn(Request) -> Reply) -> io::Result<()> {
+pub(crate) fn serve(mut stream: TcpStream, answer: impl Fn(&mut Request) -> Reply) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut input = BufReader::new(stream.try_clone()?);
-    while let Some(request) = read(&mut input)? {
-        write(&mut stream, answer(request))?;
+    while let Some(mut request) = read(&mut input)? {
+        let reply = answer(&mut request);
+        write(&mut stream, &request, reply)?;
     }
     Ok(())
 }
@@ -20,47 +21,62 @@ pub(crate) fn serve(mut stream: TcpStream, answer: impl Fn(Request) -> Reply) ->
 fn read(input: &mut BufReader<TcpStream>) -> io::Result<Option<Request>> {
     let head: Vec<String> = input.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(None) };
-    let header = |wanted: &str| {
-        let mut headers = head.iter().filter_map(|line| line.split_once(": "));
-        headers.find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value.to_owned())
-    };
-    let mut body = vec![0; header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
-    input.read_exact(&mut body)?;
-    Ok(Some(Request {
+    let headers = head.iter().filter_map(|line| line.split_once(": "));
+    let headers = headers.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let mut request = Request {
         path: path.to_owned(),
-        authorization: header("authorization"),
-        body: serde_json::from_slice(&body)?,
-    }))
+        api: Api::at(path),
+        body: Value::Null,
+        headers,
+        messages: Vec::new(),
+    };
+    let mut body =
+        vec![0; request.header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
+    input.read_exact(&mut body)?;
+    if !body.is_empty() {
+        request.body = serde_json::from_slice(&body)?;
+    }
+    request.api.inspect(|api| record(*api, "request", &request.body));
+    Ok(Some(request))
 }
 
-fn write(stream: &mut TcpStream, reply: Reply) -> io::Result<()> {
-    if let Some((status, body)) = reply.error {
-        let head =
-            format!("HTTP/1.1 {status} Scripted\r\nretry-after: 0\r\ncontent-length: {}\r\n\r\n", body.len());
+/// For `tests/sdk_types`, which judges both sides by the vendors' own types.
+fn record(api: Api, side: &str, body: &Value) {
+    if let Some(file) = std::env::var_os("PILLION_TRAFFIC") {
+        let mut file = std::fs::File::options().create(true).append(true).open(file).unwrap();
+        file.write_all(format!("{}\n", json!({ "api": api.name(), "side": side, "body": body })).as_bytes())
+            .unwrap();
+    }
+}
+
+fn write(stream: &mut TcpStream, request: &Request, reply: Reply) -> io::Result<()> {
+    if let Some(Whole { status, body, is_message, retry_after }) = reply.whole {
+        let body = request
+            .api
+            .filter(|_| is_message)
+            .map_or(body.clone(), |api| api.error(status, &body).to_string());
+        let wait = retry_after.map(|seconds| format!("retry-after: {seconds}\r\n")).unwrap_or_default();
+        let head = format!("HTTP/1.1 {status} Scripted\r\n{wait}content-length: {}\r\n\r\n", body.len());
         return stream.write_all((head + &body).as_bytes());
     }
     stream.write_all(
         b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n",
     )?;
-    let chunk = |text: String| format!("{:x}\r\n{text}\r\n", text.len());
-    let event = |delta: Value, reason: Option<&str>| {
-        format!(
-            "data: {}\n\n",
-            json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }] })
-        )
+    let api = request.api.unwrap();
+    let mut writer = api.writer(request, &reply);
+    let chunk = |events: Vec<Value>, last: &str| {
+        events.iter().for_each(|event| record(api, "event", event));
+        let text = events.iter().map(|event| api.frame(event)).collect::<String>() + last;
+        if text.is_empty() { text } else { format!("{:x}\r\n{text}\r\n", text.len()) }
     };
-    for piece in reply.pieces {
+    for piece in &reply.pieces {
         match piece {
-            Piece::Delta(delta) => stream.write_all(chunk(event(delta, None)).as_bytes())?,
+            Piece::Part(part) => stream.write_all(chunk(writer.part(part), "").as_bytes())?,
             Piece::Hold(gate) => gate.wait(),
-            Piece::Pause(pause) => std::thread::sleep(pause),
+            Piece::Pause(pause) => std::thread::sleep(*pause),
             Piece::Cut => return Err(io::ErrorKind::ConnectionAborted.into()),
         }
     }
-    let usage = json!({ "choices": [], "usage": { "prompt_tokens": 100, "completion_tokens": 10 } });
-    let end = format!(
-        "{}data: {usage}\n\ndata: [DONE]\n\n",
-        event(json!({}), reply.finish_reason.or(Some("stop")))
-    );
-    stream.write_all((chunk(end) + "0\r\n\r\n").as_bytes())
+    let done = if api == Api::Chat { "data: [DONE]\n\n" } else { "" };
+    stream.write_all((chunk(writer.end(), done) + "0\r\n\r\n").as_bytes())
 }

@@ -1,60 +1,34 @@
-//! A model that follows a script. It speaks Chat Completions over real HTTP on loopback, releases
-//! chunks when told to, and refuses a history whose calls and results do not pair up.
+//! A model that follows a script. It speaks five APIs over real HTTP on loopback, releases chunks when
+//! told to, and refuses a history that the real provider would.
 
 mod http;
 mod pairing;
 mod reply;
+mod request;
 pub mod story;
+mod wire;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-
 pub use pairing::check_pairing;
 pub use reply::{Gate, Reply};
+pub use request::Request;
+pub use wire::Api;
 
-#[derive(Clone, Debug)]
-pub struct Request {
-    pub path: String,
-    pub authorization: Option<String>,
-    pub body: Value,
-}
-
-impl Request {
-    pub fn messages(&self) -> &[Value] {
-        self.body["messages"].as_array().map_or(&[], Vec::as_slice)
-    }
-
-    /// The contents of the messages with this role.
-    pub fn contents(&self, role: &str) -> Vec<&str> {
-        let of_role = self.messages().iter().filter(|message| message["role"] == role);
-        of_role.filter_map(|message| message["content"].as_str()).collect()
-    }
-
-    /// The newest tool result.
-    pub fn result(&self) -> &str {
-        self.contents("tool").pop().unwrap_or_default()
-    }
-
-    /// The newest tool result, which must be JSON.
-    pub fn report(&self) -> Value {
-        serde_json::from_str(self.result()).unwrap_or_else(|_| panic!("not a report: {}", self.result()))
-    }
-
-    /// All that the user and Pillion have said.
-    pub fn told(&self) -> String {
-        self.contents("user").join("\n")
-    }
-}
+type Encore = Box<dyn FnMut(&Request) -> Reply + Send>;
 
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
-    /// Given when the script has run out. Without it, that is a fault.
-    encore: Option<String>,
+    /// Answers when the script has run out. Without it, that is a fault.
+    encore: Option<Encore>,
+    /// By path, the status and body for what is no request for a reply.
+    pages: HashMap<String, (u16, String)>,
+    window: Option<u64>,
     requests: Vec<Request>,
+    visits: Vec<Request>,
     faults: Vec<String>,
 }
 
@@ -77,8 +51,12 @@ impl Model {
         Self { port, state }
     }
 
+    pub fn origin(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
     pub fn base_url(&self) -> String {
-        format!("http://127.0.0.1:{}/v1", self.port)
+        self.origin() + "/v1"
     }
 
     /// Adds replies, one for each request to come.
@@ -87,11 +65,32 @@ impl Model {
     }
 
     pub fn encore(&self, text: &str) {
-        self.state.lock().unwrap().encore = Some(text.to_owned());
+        let text = text.to_owned();
+        self.improvise(move |_| Reply::say(&text));
+    }
+
+    /// For where the number of requests is the product's to choose.
+    pub fn improvise(&self, encore: impl FnMut(&Request) -> Reply + Send + 'static) {
+        self.state.lock().unwrap().encore = Some(Box::new(encore));
+    }
+
+    /// Any other path is not found.
+    pub fn page(&self, path: &str, status: u16, body: impl ToString) {
+        self.state.lock().unwrap().pages.insert(path.to_owned(), (status, body.to_string()));
+    }
+
+    /// From now on it counts each request's tokens, and refuses one with more.
+    pub fn limit_window(&self, tokens: u64) {
+        self.state.lock().unwrap().window = Some(tokens);
     }
 
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
+    }
+
+    /// The requests that asked for no reply.
+    pub fn visits(&self) -> Vec<Request> {
+        self.state.lock().unwrap().visits.clone()
     }
 
     pub fn last(&self) -> Request {
@@ -99,15 +98,25 @@ impl Model {
     }
 }
 
-fn answer(state: &Mutex<State>, request: Request) -> Reply {
-    let mut state = state.lock().unwrap();
+fn answer(state: &Mutex<State>, request: &mut Request) -> Reply {
+    let state = &mut *state.lock().unwrap();
+    let Some(api) = request.api else {
+        state.visits.push(request.clone());
+        let page = state.pages.get(request.path.split('?').next().unwrap()).cloned();
+        let (status, body) = page.unwrap_or((404, "Not found".to_owned()));
+        return Reply::page(status, body);
+    };
+    let read = request.read_conversation();
     state.requests.push(request.clone());
-    let next = check_pairing(request.messages()).and_then(|()| {
-        let next = state.script.pop_front().or_else(|| state.encore.as_deref().map(Reply::say));
+    if let Some(window) = state.window.filter(|window| read.is_ok() && request.tokens() > *window) {
+        return Reply::error(400, &api.overflow(request.tokens(), window));
+    }
+    let next = read.and_then(|()| {
+        let next = state.script.pop_front().or_else(|| Some(state.encore.as_mut()?(request)));
         next.ok_or_else(|| format!("the script has run out at {:?}", request.messages().last()))
     });
     match next {
-        Ok(reply) => reply.resolve(&request, state.requests.len()),
+        Ok(reply) => reply.resolve(request, state.requests.len(), state.window.is_some()),
         Err(fault) => {
             state.faults.push(fault.clone());
             Reply::error(400, &fault)

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Request;
 
@@ -22,8 +22,40 @@ impl Gate {
     }
 }
 
-pub(crate) enum Piece {
+pub(crate) enum Part {
+    Text(String),
+    Thought(String),
+    /// The provider's own, with a source that the next text cites.
+    Search(String),
+    Call {
+        id: String,
+        name: String,
+        arguments: String,
+    },
+    /// For Chat Completions only, as it is.
     Delta(Value),
+}
+
+/// An answer that is no stream.
+pub(crate) struct Whole {
+    pub status: u16,
+    pub body: String,
+    /// The body is an error's message, to be put in the API's envelope.
+    pub is_message: bool,
+    pub retry_after: Option<u32>,
+}
+
+/// `input` includes `cached`, and `output` includes `reasoning`.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+    pub reasoning: u64,
+}
+
+pub(crate) enum Piece {
+    Part(Part),
     Hold(Gate),
     Pause(Duration),
     /// Drops the connection.
@@ -35,9 +67,10 @@ type Late = Box<dyn FnOnce(&Request) -> Reply + Send>;
 #[derive(Default)]
 pub struct Reply {
     pub(crate) pieces: Vec<Piece>,
-    pub(crate) error: Option<(u16, String)>,
+    pub(crate) whole: Option<Whole>,
+    usage: Option<Usage>,
+    /// As Chat Completions names it, or `pause`.
     pub(crate) finish_reason: Option<&'static str>,
-    calls: usize,
     late: Option<Late>,
 }
 
@@ -51,10 +84,18 @@ impl Reply {
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        Self {
-            error: Some((status, json!({ "error": { "message": message } }).to_string())),
-            ..Self::default()
-        }
+        let whole = Whole { status, body: message.to_owned(), is_message: true, retry_after: Some(0) };
+        Self { whole: Some(whole), ..Self::default() }
+    }
+
+    pub fn page(status: u16, body: String) -> Self {
+        Self { whole: Some(Whole { status, body, is_message: false, retry_after: None }), ..Self::default() }
+    }
+
+    /// An error asks for no wait unless this says otherwise.
+    pub fn retry_after(mut self, seconds: Option<u32>) -> Self {
+        self.whole.as_mut().expect("it is an error").retry_after = seconds;
+        self
     }
 
     /// A reply that depends on the request, such as one that needs a task's id.
@@ -63,26 +104,36 @@ impl Reply {
     }
 
     pub fn text(self, text: &str) -> Self {
-        self.delta(json!({ "content": text }))
+        self.piece(Piece::Part(Part::Text(text.to_owned())))
+    }
+
+    pub fn think(text: &str) -> Self {
+        Self::default().piece(Piece::Part(Part::Thought(text.to_owned())))
+    }
+
+    pub fn search(query: &str) -> Self {
+        Self::default().piece(Piece::Part(Part::Search(query.to_owned())))
+    }
+
+    pub fn using(self, input: u64, cached: u64, output: u64, reasoning: u64) -> Self {
+        Self { usage: Some(Usage { input, cached, output, reasoning }), ..self }
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.usage.unwrap_or(Usage { input: 100, cached: 0, output: 10, reasoning: 0 })
     }
 
     pub fn call(self, name: &str, arguments: Value) -> Self {
         self.raw_call(name, &arguments.to_string())
     }
 
-    /// The arguments come in two fragments, as from a real server.
-    pub fn raw_call(mut self, name: &str, arguments: &str) -> Self {
-        let (index, (start, rest)) =
-            (self.calls, arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2)));
-        self.calls += 1;
-        self.finish_reason = Some("tool_calls");
-        let function = json!({ "name": name, "arguments": start });
-        self.delta(json!({ "tool_calls": [{ "index": index, "id": null, "type": "function", "function": function }] }))
-            .delta(json!({ "tool_calls": [{ "index": index, "function": { "arguments": rest } }] }))
+    pub fn raw_call(self, name: &str, arguments: &str) -> Self {
+        let call = Part::Call { id: String::new(), name: name.to_owned(), arguments: arguments.to_owned() };
+        self.piece(Piece::Part(call)).finish("tool_calls")
     }
 
     pub fn delta(self, delta: Value) -> Self {
-        self.piece(Piece::Delta(delta))
+        self.piece(Piece::Part(Part::Delta(delta)))
     }
 
     pub fn hold(self, gate: &Gate) -> Self {
@@ -119,17 +170,15 @@ impl Reply {
     }
 
     /// Fills in what depends on the request, and gives the calls their ids.
-    pub(crate) fn resolve(mut self, request: &Request, serial: usize) -> Self {
+    pub(crate) fn resolve(mut self, request: &Request, serial: usize, counts: bool) -> Self {
         if let Some(late) = self.late.take() {
             self = late(request);
         }
         for (at, piece) in self.pieces.iter_mut().enumerate() {
-            if let Piece::Delta(delta) = piece
-                && let Some(id @ Value::Null) = delta.pointer_mut("/tool_calls/0/id")
-            {
-                *id = format!("call_{serial}_{at}").into();
+            if let Piece::Part(Part::Call { id, .. }) = piece {
+                *id = format!("call_{serial}_{at}");
             }
         }
-        self
+        if counts { self.using(request.tokens(), 0, 10, 0) } else { self }
     }
 }

@@ -5,12 +5,11 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_model::{Client, Endpoint};
 use pillion_store::{Page, Store, Summary};
 use pillion_workspace::Workspace;
 
 use crate::settings::Source;
-use crate::{Frontend, Mode, Session, random_id};
+use crate::{Frontend, Mode, Models, Session, random_id};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,19 +28,19 @@ pub enum Error {
 pub struct Engine {
     pub settings: Box<dyn Source>,
     pub store: Store,
+    pub models: Models,
     /// For when neither a flag nor the settings name a mode.
     pub(crate) default_mode: Mode,
     /// The digests of project settings that the user has said no to, and is not asked about again.
     pub(crate) distrusted: Mutex<Vec<String>>,
-    /// The latest two, since the reviewer may have a provider of its own.
-    clients: Mutex<Vec<Client>>,
     sessions: Mutex<Vec<Weak<Session>>>,
 }
 
 impl Engine {
     pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
-        let (distrusted, clients, sessions) = Default::default();
-        Arc::new(Self { settings, store, default_mode, distrusted, clients, sessions })
+        let (distrusted, sessions) = Default::default();
+        let models = Models::new(settings.path(), settings.data_folder());
+        Arc::new(Self { settings, store, models, default_mode, distrusted, sessions })
     }
 
     /// Lets a door know a session's id before it builds the workspace for it.
@@ -107,14 +106,5 @@ impl Engine {
             self.store.ready().await
         };
         let _ = tokio::time::timeout(Duration::from_secs(3), closing).await;
-    }
-
-    pub(crate) fn client(&self, endpoint: &Endpoint) -> Result<Client, pillion_model::Error> {
-        let mut kept = self.clients.lock();
-        let known = kept.extract_if(.., |client| client.endpoint() == endpoint).next();
-        let client = known.map_or_else(|| Client::new(endpoint.clone()), Ok)?;
-        kept.truncate(1);
-        kept.insert(0, client.clone());
-        Ok(client)
     }
 }

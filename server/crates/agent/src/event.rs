@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_process::Task;
-use pillion_store::record::Usage;
 use serde_json::Value;
 
-use crate::{Approval, CallStatus, Diff, Mode, Origin, Session, TurnStatus};
+use crate::{Approval, CallStatus, Diff, Meter, Mode, Origin, Session, Totals, TurnStatus};
 
 pub trait Frontend: Send + Sync {
     /// Called in order, with no lock held. It must not wait, and may call back into the session.
@@ -31,14 +30,13 @@ pub enum Event {
     Notice(String),
     /// The same, but only for the record: it is not worth an interruption.
     Remark(String),
-    /// Tokens in the model's window, its size if known, and the session's totals.
-    Usage {
-        used: u64,
-        window: Option<u64>,
-        session: Totals,
-    },
+    /// For the user at once, and no part of the record: it may come in the middle of an answer.
+    Aside(String),
+    Compacting,
+    Usage(Meter),
     ModeChanged(Mode),
-    ModelChanged(String),
+    /// Or its effort.
+    ModelChanged,
     /// The hunks are no longer the same ones, or a rewind's preview has come or gone.
     ReviewChanged,
     /// The configured check command has started.
@@ -99,35 +97,5 @@ impl Ending {
     /// For a turn of which nothing is known but why it ended.
     pub fn early(status: TurnStatus, message: String) -> Self {
         Self { status, message: Some(message), answer: String::new(), totals: Totals::default() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Totals {
-    pub requests: u32,
-    pub input: u64,
-    pub cached: u64,
-    pub output: u64,
-    pub reasoning: u64,
-    /// `None` unless every request had a known price.
-    pub cost_usd: Option<f64>,
-}
-
-impl Totals {
-    pub(crate) fn add(&mut self, usage: Option<Usage>) {
-        self.add_aside(usage);
-        self.requests += 1;
-    }
-
-    /// For a request that is no step of the conversation, and so never the first.
-    pub(crate) fn add_aside(&mut self, usage: Option<Usage>) {
-        let so_far = if self.requests == 0 { Some(0.0) } else { self.cost_usd };
-        self.cost_usd = so_far.zip(usage.and_then(|usage| usage.cost_usd)).map(|(a, b)| a + b);
-        if let Some(usage) = usage {
-            self.input = self.input.saturating_add(usage.input);
-            self.cached = self.cached.saturating_add(usage.cached);
-            self.output = self.output.saturating_add(usage.output);
-            self.reasoning = self.reasoning.saturating_add(usage.reasoning);
-        }
     }
 }

@@ -4,16 +4,20 @@ mod engine;
 mod event;
 mod gate;
 mod hooks;
+pub mod images;
 mod mode;
+mod models;
 mod policy;
 mod prompt;
 mod session;
 pub mod settings;
 mod tools;
+mod usage;
 
 pub use engine::{Engine, Error};
-pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome, Totals};
+pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome};
 pub use mode::Mode;
+pub use models::{KeyFile, KeySource, Model, Models, Unusable, catalog_name};
 pub use pillion_store::record::{CallStatus, TurnStatus};
 pub use pillion_workspace::Diff;
 pub use policy::Rule;
@@ -21,11 +25,18 @@ pub use session::{
     Answer, Approval, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question,
     RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, mention_of, replay,
 };
+pub use usage::{Meter, Totals, dollars, tokens};
 
 /// `digits` random hexadecimal digits, at most 16.
 fn random_id(digits: usize) -> String {
     let number = getrandom::u64().expect("the system has a source of randomness");
     format!("{number:016x}")[..digits].to_owned()
+}
+
+/// Conversations hold source code, so only their owner may look in.
+pub fn create_private(folder: &std::path::Path) -> std::io::Result<()> {
+    use std::os::unix::fs::DirBuilderExt;
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// A hash that is the same in every release (64-bit FNV-1a), in hexadecimal.

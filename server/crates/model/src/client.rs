@@ -1,124 +1,121 @@
 //! Sends a request over HTTP, streams the answer, and retries what is worth retrying.
 
+use std::pin::pin;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Response, Url};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{RequestBuilder, Response, Url};
+use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::error::excerpt;
-use crate::{Completion, Error, Progress, Request, chat};
+use crate::retry::{self, Echo};
+use crate::stream::Stream;
+use crate::{Completion, Endpoint, Error, Progress, Request};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-/// Counted between bytes, never in total: a slow local model may think for minutes.
-const IDLE_LIMIT: Duration = Duration::from_secs(300);
-const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(120);
+/// The user hears of a silence this long, and again each time that it has doubled.
+const NOTABLE_SILENCE: Duration = Duration::from_secs(30);
 const MOST_STREAM_BYTES: usize = 128 << 20;
 const MOST_ERROR_BYTES: usize = 64 << 10;
-
-#[derive(Clone, PartialEq, Eq)]
-pub struct Endpoint {
-    pub base_url: String,
-    pub api_key: Option<String>,
-    pub retries: u32,
-}
+/// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
+const SHORTEST_SECRET: usize = 8;
 
 /// Keeps its connections, so hold on to it between requests.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    url: Url,
+    /// What the API's own paths follow.
+    pub(crate) root: Url,
     endpoint: Endpoint,
 }
 
 impl Client {
     pub fn new(endpoint: Endpoint) -> Result<Self, Error> {
-        let mut url =
+        let mut root =
             Url::parse(endpoint.base_url.trim()).map_err(|error| Error::Setup(error.to_string()))?;
-        url.set_path(&chat::path(url.path()));
+        root.set_path(&endpoint.root(root.path()));
         let mut builder = reqwest::Client::builder()
             .connect_timeout(CONNECT_LIMIT)
             // A redirect could carry the conversation to a host that the user never named.
             .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("pillion/", env!("CARGO_PKG_VERSION")));
-        if url.scheme() == "http" && matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            .user_agent(concat!("pillion/", env!("CARGO_PKG_VERSION")))
+            .default_headers(header_map(&endpoint)?);
+        if root.scheme() == "http" && matches!(root.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             // A local server needs no proxy, and no time spent on loading the system's roots.
             builder = builder.no_proxy().tls_certs_only([]);
         }
         let http = builder.build().map_err(|error| Error::Setup(root_cause(&error)))?;
-        Ok(Self { http, url, endpoint })
+        Ok(Self { http, root, endpoint })
     }
 
     pub fn endpoint(&self) -> &Endpoint {
         &self.endpoint
     }
 
-    /// Drop the future to cancel. A request is retried only while none of its answer was shown.
+    /// Drop the future to cancel.
     pub async fn complete(
         &self,
-        model: &str,
         request: &Request<'_>,
         on_progress: &mut (dyn FnMut(Progress) + Send),
     ) -> Result<Completion, Error> {
-        let mut retried = 0;
+        let (mut text, mut reasoning, mut retried) = (Echo::default(), Echo::default(), 0);
         loop {
-            let mut shown = false;
-            let attempt = self.attempt(chat::body(model, request), |progress| {
-                shown |= matches!(progress, Progress::Text(_));
-                on_progress(progress);
+            let attempt = self.attempt(request, |progress| {
+                match match progress {
+                    Progress::Text(more) => Progress::Text(text.pass(more)),
+                    Progress::Reasoning(more) => Progress::Reasoning(reasoning.pass(more)),
+                    other => other,
+                } {
+                    Progress::Text(new) | Progress::Reasoning(new) if new.is_empty() => {}
+                    progress => on_progress(progress),
+                }
             });
             let error = match attempt.await {
                 Ok(completion) => return Ok(completion),
-                Err(error) => error.without(self.endpoint.api_key.as_deref()),
+                Err(error) => self.without_secrets(error),
             };
-            let wait = match &error {
-                Error::Busy { retry_after: Some(wait), .. } => *wait,
-                _ => Duration::from_millis(500 << retried.min(4)).mul_f64(0.75 + fastrand::f64() / 2.0),
-            };
-            if shown || !error.is_temporary() || retried >= self.endpoint.retries || wait > LONGEST_RETRY_WAIT
-            {
+            let Some(wait) = retry::wait(&error, retried).filter(|_| retried < self.endpoint.retries) else {
                 return Err(error);
-            }
+            };
             tracing::warn!(%error, ?wait, "retrying");
             let cause = match error {
+                Error::Busy { status: 429, .. } => "HTTP 429, a rate limit".to_owned(),
                 Error::Busy { status, .. } => format!("HTTP {status}"),
                 Error::Unreachable { cause, .. } | Error::Cut(cause) => cause,
                 other => other.to_string(),
             };
-            on_progress(Progress::Retrying { cause, wait });
-            tokio::time::sleep(wait).await;
             retried += 1;
+            let tries = self.endpoint.retries.saturating_add(1);
+            on_progress(Progress::Retrying { cause, wait, next: retried + 1, tries });
+            text.start_again();
+            reasoning.start_again();
+            tokio::time::sleep(wait).await;
         }
     }
 
     async fn attempt(
         &self,
-        body: Vec<u8>,
+        request: &Request<'_>,
         mut on_progress: impl FnMut(Progress),
     ) -> Result<Completion, Error> {
-        let mut request =
-            self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body);
-        if let Some(key) = &self.endpoint.api_key {
-            request = request.bearer_auth(key);
-        }
-        let mut response = match timeout(IDLE_LIMIT, request.send()).await {
-            Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.is_builder() => return Err(Error::Setup(root_cause(&error))),
-            Ok(Err(error)) => return Err(self.unreachable(root_cause(&error))),
-            Err(_) => return Err(self.unreachable(silence())),
+        let post = {
+            let (path, body) = self.endpoint.encode(request);
+            self.post(&path, &body)
         };
-        if !response.status().is_success() {
-            return Err(refusal(response).await);
-        }
-        let (mut stream, mut received) = (chat::Stream::default(), 0);
+        let has_images = request.messages.iter().any(|message| !message.images().is_empty());
+        let sent = self.unless_silent(self.send(post, has_images), &mut on_progress).await;
+        let mut response = sent??;
+        on_progress(Progress::Begun);
+        let (mut stream, mut received) = (Stream::new(self.endpoint.api), 0);
         loop {
-            let bytes = match timeout(IDLE_LIMIT, response.chunk()).await {
+            let bytes = match self.unless_silent(response.chunk(), &mut on_progress).await {
                 Ok(Ok(Some(bytes))) => bytes,
                 Ok(Ok(None)) => return stream.finish(&mut on_progress),
-                // Some servers drop the connection rather than end the body.
-                Ok(Err(_)) if stream.has_ended() => return stream.finish(&mut on_progress),
+                // Some servers drop the connection, or keep it, rather than end the body.
+                _ if stream.has_ended() => return stream.finish(&mut on_progress),
                 Ok(Err(error)) => return Err(Error::Cut(root_cause(&error))),
-                Err(_) => return Err(Error::Cut(silence())),
+                Err(silence) => return Err(silence),
             };
             received += bytes.len();
             if received > MOST_STREAM_BYTES {
@@ -133,52 +130,119 @@ impl Client {
         }
     }
 
-    fn unreachable(&self, cause: String) -> Error {
+    pub(crate) async fn unless_silent<T>(
+        &self,
+        work: impl Future<Output = T>,
+        on_progress: &mut impl FnMut(Progress),
+    ) -> Result<T, Error> {
+        let (mut work, mut waited, limit) = (pin!(work), Duration::ZERO, self.endpoint.idle_limit);
+        loop {
+            let until = (waited * 2).max(NOTABLE_SILENCE).min(limit);
+            match timeout(until - waited, &mut work).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(_) if until == limit => {
+                    let seconds = limit.as_secs_f64();
+                    return Err(Error::Cut(format!(
+                        "nothing arrived for {seconds} s, the provider's `idle_timeout_ms`"
+                    )));
+                }
+                Err(_) => on_progress(Progress::Waiting(until)),
+            }
+            waited = until;
+        }
+    }
+
+    /// `path` follows the root, and may hold a query. One that starts with `/..` leaves the root.
+    fn url(&self, path: &str) -> Url {
+        let (mut url, (path, query)) = (self.root.clone(), path.split_once('?').unwrap_or((path, "")));
+        url.set_path(&format!("{}{path}", self.root.path()));
+        let queries: Vec<_> =
+            self.root.query().into_iter().chain([query]).filter(|q| !q.is_empty()).collect();
+        url.set_query(Some(queries.join("&")).filter(|query| !query.is_empty()).as_deref());
+        url
+    }
+
+    pub(crate) fn get(&self, path: &str) -> RequestBuilder {
+        self.http.get(self.url(path))
+    }
+
+    pub(crate) fn post(&self, path: &str, body: &Value) -> RequestBuilder {
+        let body = serde_json::to_vec(body).expect("a JSON value always serializes");
+        self.http.post(self.url(path)).header(CONTENT_TYPE, "application/json").body(body)
+    }
+
+    /// Returns a successful response.
+    pub(crate) async fn send(&self, request: RequestBuilder, has_images: bool) -> Result<Response, Error> {
+        let mut response = request.send().await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        if status.is_success() {
+            return Ok(response);
+        } else if let Some(target) = headers.get("location").filter(|_| status.is_redirection()) {
+            let target = excerpt(&String::from_utf8_lossy(target.as_bytes()));
+            return Err(Error::Setup(format!(
+                "it redirects to {target}, and redirects are not followed. Change `base_url`"
+            )));
+        }
+        let body = read_some(&mut response, MOST_ERROR_BYTES).await;
+        let retry_after = retry::asked_for(&headers);
+        let error =
+            Error::from_response(status.as_u16(), &String::from_utf8_lossy(&body), retry_after, has_images);
+        Err(match (error, headers.get("x-should-retry").map(HeaderValue::as_bytes)) {
+            (Error::Busy { status, message, .. }, Some(b"false")) => Error::Refused { status, message },
+            (Error::Refused { status, message }, Some(b"true")) => {
+                Error::Busy { status, message, retry_after }
+            }
+            (error, _) => error,
+        })
+    }
+
+    /// One try of a request whose answer is a single JSON value.
+    pub(crate) async fn json(&self, request: RequestBuilder) -> Result<Value, Error> {
+        let mut response = self.send(request, false).await.map_err(|error| self.without_secrets(error))?;
+        let body = read_some(&mut response, MOST_STREAM_BYTES).await;
+        serde_json::from_slice(&body)
+            .map_err(|_| self.without_secrets(Error::Malformed(excerpt(&String::from_utf8_lossy(&body)))))
+    }
+
+    pub(crate) fn unreachable(&self, cause: String) -> Error {
         Error::Unreachable {
-            url: format!("{}{}", self.url.origin().ascii_serialization(), self.url.path()),
+            url: format!("{}{}", self.root.origin().ascii_serialization(), self.root.path()),
             cause,
         }
     }
+
+    fn without_secrets(&self, error: Error) -> Error {
+        let secrets =
+            self.endpoint.api_key.iter().chain(self.endpoint.headers.iter().map(|(_, value)| value));
+        error.without(secrets.filter(|secret| secret.len() >= SHORTEST_SECRET))
+    }
 }
 
-async fn refusal(mut response: Response) -> Error {
-    if let Some(target) = response.headers().get("location").filter(|_| response.status().is_redirection()) {
-        let target = excerpt(&String::from_utf8_lossy(target.as_bytes()));
-        return Error::Setup(format!(
-            "it redirects to {target}, and redirects are not followed. Change `base_url`"
-        ));
+fn header_map(endpoint: &Endpoint) -> Result<HeaderMap, Error> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in endpoint.all_headers() {
+        let bad = |part| {
+            Error::Setup(format!("the {part} of the header `{name}` holds a character that HTTP forbids"))
+        };
+        let mut value = HeaderValue::from_str(&value).map_err(|_| bad("value"))?;
+        value.set_sensitive(true);
+        headers.insert(HeaderName::from_bytes(name.as_bytes()).map_err(|_| bad("name"))?, value);
     }
+    Ok(headers)
+}
+
+async fn read_some(response: &mut Response, most: usize) -> Vec<u8> {
     let mut body = Vec::new();
-    while body.len() < MOST_ERROR_BYTES
+    while body.len() < most
         && let Ok(Ok(Some(bytes))) = timeout(CONNECT_LIMIT, response.chunk()).await
     {
         body.extend_from_slice(&bytes);
     }
-    Error::from_response(
-        response.status().as_u16(),
-        &String::from_utf8_lossy(&body),
-        retry_after(response.headers()),
-    )
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
-    let number = |name| text(name)?.parse::<f64>().ok();
-    let until_date = || {
-        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text("retry-after")?).ok()?;
-        Some(jiff::Timestamp::now().duration_until(date).as_secs_f64().max(0.0))
-    };
-    let seconds =
-        number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(until_date);
-    Duration::try_from_secs_f64(seconds?).ok()
-}
-
-fn silence() -> String {
-    format!("nothing arrived for {} seconds", IDLE_LIMIT.as_secs())
+    body
 }
 
 /// reqwest's own message says only that sending failed.
-fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -1,8 +1,10 @@
-//! Why a request failed, in words that name the cure.
+//! Why a request failed, in words that name the cause, and the cure where this crate can know it.
 
 use std::time::Duration;
 
 use serde_json::Value;
+
+use crate::json::{items, text};
 
 #[derive(Debug, thiserror::Error, PartialEq)]
 pub enum Error {
@@ -10,31 +12,54 @@ pub enum Error {
         "Cannot reach the model at {url}: {cause}. Check that its server is running and that `base_url` is right."
     )]
     Unreachable { url: String, cause: String },
-    #[error("The provider is busy or failing (HTTP {status}): {message}. Try again shortly.")]
+    #[error("The provider {} (HTTP {status}): {message}.", if *.status == 429 { "is limiting requests" } else { "is busy or failing" })]
     Busy { status: u16, message: String, retry_after: Option<Duration> },
-    #[error("The model's answer broke off: {0}. Send a new prompt to go on.")]
+    #[error("The model's answer broke off: {0}.")]
     Cut(String),
-    #[error(
-        "The provider refused the key (HTTP {status}): {message}. Check the variable that `api_key_env` names."
-    )]
+    #[error("The provider refused the key (HTTP {status}): {message}.")]
     Key { status: u16, message: String },
-    #[error("The provider reports no credit or quota left: {0}.")]
+    #[error("The provider reports no credit or quota left: {0}. Add credit there, or choose another model.")]
     Quota(String),
-    #[error(
-        "The conversation no longer fits the model's window: {0}. Start a new session, or give the server a larger context."
-    )]
-    Overflow(String),
-    #[error(
-        "The provider does not know this model or address (HTTP 404): {0}. Check the model's name and `base_url`, which usually ends in /v1."
-    )]
+    /// With the window's size, if the provider named it.
+    #[error("The request does not fit the model's window: {message}.")]
+    Overflow { message: String, window: Option<u64> },
+    #[error("The model cannot call tools: {0}.")]
+    NoTools(String),
+    #[error("The provider refused an image: {0}.")]
+    Image(String),
+    #[error("The provider refused the model's earlier reasoning: {0}.")]
+    Replay(String),
+    #[error("The provider does not know this model or address (HTTP 404): {0}.")]
     NotFound(String),
-    #[error("The provider refused the request (HTTP {status}): {message}.")]
+    #[error(
+        "The provider refused the request (HTTP {status}): {message}. Check the model's settings, or choose another."
+    )]
     Refused { status: u16, message: String },
-    #[error("The provider's answer is not a Chat Completions stream: {0}. Check `base_url` and `api`.")]
+    #[error("The provider's answer is not in the format of its API: {0}. Check `base_url` and `api`.")]
     Malformed(String),
     #[error("Cannot set up the connection to the model: {0}.")]
     Setup(String),
+    #[error("Ollama could not pull the model: {0}. Check its name and the network, and try again.")]
+    Pull(String),
 }
+
+const BAD_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api_key_invalid"];
+const NO_CREDIT: &[&str] = &["insufficient_quota", "spend_limit", "credit balance", "billing_error"];
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size",
+    "maximum context length",
+    "the context length",
+    "exceeds the context window",
+    "prompt is too long",
+    "prompt too long",
+    "input token count",
+    "request_too_large",
+];
+const NO_TOOLS: &[&str] =
+    &["does not support tools", "enable-auto-tool-choice", "requires --jinja", "support tool use"];
+const IMAGE: &[&str] = &["image", "vision", "multimodal"];
+const REPLAY: &[&str] = &["signature", "encrypted content", "encrypted_content", "required following item"];
 
 impl Error {
     /// Whether the same request could succeed later.
@@ -43,50 +68,88 @@ impl Error {
     }
 
     /// Providers quote a key back, and errors end up in the log and the history.
-    pub(crate) fn without(mut self, key: Option<&str>) -> Self {
+    pub(crate) fn without<'a>(mut self, secrets: impl Iterator<Item = &'a String>) -> Self {
         let (Self::Unreachable { cause: text, .. }
         | Self::Busy { message: text, .. }
         | Self::Key { message: text, .. }
         | Self::Refused { message: text, .. }
+        | Self::Overflow { message: text, .. }
         | Self::Cut(text)
         | Self::Quota(text)
-        | Self::Overflow(text)
+        | Self::NoTools(text)
+        | Self::Image(text)
+        | Self::Replay(text)
         | Self::NotFound(text)
         | Self::Malformed(text)
+        | Self::Pull(text)
         | Self::Setup(text)) = &mut self;
-        if let Some(key) = key {
-            *text = text.replace(key, "[key]");
-        }
+        secrets.for_each(|secret| *text = text.replace(secret, "[key]"));
         self
     }
 
+    /// The error that an event of a successful response holds, if it holds one.
+    pub(crate) fn in_stream(event: &Value) -> Option<Self> {
+        let nested =
+            [&event["error"], &event["response"]["error"]].into_iter().find(|error| !error.is_null());
+        let error = nested.or((event["type"] == "error").then_some(event))?;
+        let code = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+        let kinds = [text(&error["type"]), text(&error["code"])];
+        let status = match code.filter(|code| (400..600).contains(code)) {
+            Some(code) => code as u16,
+            None if kinds.iter().any(|kind| kind.starts_with("rate_limit")) => 429,
+            None if kinds.iter().any(|kind| kind.starts_with("invalid_")) => 400,
+            None => 500,
+        };
+        Some(Self::from_response(status, &serde_json::json!({ "error": error }).to_string(), None, false))
+    }
+
     /// Reads an error body, which may be any provider's JSON or a proxy's HTML.
-    pub(crate) fn from_response(status: u16, body: &str, retry_after: Option<Duration>) -> Self {
+    pub(crate) fn from_response(
+        status: u16,
+        body: &str,
+        retry_after: Option<Duration>,
+        has_images: bool,
+    ) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let stated = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
+        let json = json.get(0).unwrap_or(&json);
+        let error = &json["error"];
+        // OpenRouter passes on what the model's own provider said.
+        let stated = [&error["metadata"]["raw"], &error["message"], error, &json["message"], &json["detail"]];
         let message = excerpt(stated.into_iter().find_map(Value::as_str).unwrap_or(body));
         let body = body.to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
-        let overflow = [
-            "context_length_exceeded",
-            "exceed_context_size",
-            "maximum context length",
-            "the context length",
-            "exceeds the context window",
-            "prompt is too long",
-            "prompt too long",
-        ];
+        let retry_after = retry_after.or_else(|| {
+            let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
+            Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+        });
         match status {
-            401 | 403 => Self::Key { status, message },
             402 => Self::Quota(message),
-            _ if mentions(&["invalid_api_key", "authentication_error"]) => Self::Key { status: 401, message },
-            _ if mentions(&["insufficient_quota", "spend_limit"]) => Self::Quota(message),
+            _ if mentions(NO_CREDIT) => Self::Quota(message),
+            401 | 403 => Self::Key { status, message },
+            _ if mentions(BAD_KEY) => Self::Key { status: 401, message },
+            429 => Self::Busy { status, message, retry_after },
+            413 if has_images => Self::Image(message),
+            _ if status == 413 || mentions(OVERFLOW) => {
+                Self::Overflow { window: error["n_ctx"].as_u64().or_else(|| named_window(&body)), message }
+            }
+            _ if mentions(NO_TOOLS) => Self::NoTools(message),
+            // llama.cpp says so with a 500, and OpenRouter with a 404.
+            _ if status <= 500 && has_images && mentions(IMAGE) => Self::Image(message),
             404 => Self::NotFound(message),
-            _ if status != 429 && mentions(&overflow) => Self::Overflow(message),
-            408 | 409 | 429 | 500.. => Self::Busy { status, message, retry_after },
+            400 if mentions(REPLAY) => Self::Replay(message),
+            408 | 409 | 500.. => Self::Busy { status, message, retry_after },
             _ => Self::Refused { status, message },
         }
     }
+}
+
+fn named_window(body: &str) -> Option<u64> {
+    let leads =
+        ["maximum context length is ", "tokens > ", "tokens \\u003e ", "tokens allowed (", "context size ("];
+    leads.into_iter().find_map(|lead| {
+        let (_, rest) = body.split_once(lead)?;
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    })
 }
 
 /// One short line, fit to stand inside a sentence.
@@ -95,5 +158,57 @@ pub(crate) fn excerpt(text: &str) -> String {
     match line.trim_end_matches([' ', '.']) {
         "" => "no reason given".to_owned(),
         line => line.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(status: u16, error: Value) -> Error {
+        Error::from_response(status, &json!({ "error": error }).to_string(), None, false)
+    }
+
+    #[test]
+    fn every_server_has_its_own_words_for_an_overflow() {
+        for (error, expected) in [
+            (json!({ "message": "prompt is too long: 210000 tokens > 200000 maximum" }), Some(200_000)),
+            (json!({ "message": "This model's maximum context length is 8192 tokens." }), Some(8192)),
+            (
+                json!({ "message": "The input token count (9) exceeds the maximum number of tokens allowed (8)." }),
+                Some(8),
+            ),
+            (json!({ "type": "exceed_context_size_error", "n_ctx": 4096 }), Some(4096)),
+            (json!({ "code": "context_length_exceeded" }), None),
+            (json!("the input length exceeds the context length"), None),
+            (json!("The number of tokens to keep is greater than the context length"), None),
+        ] {
+            assert!(
+                matches!(read(400, error.clone()), Error::Overflow { window, .. } if window == expected),
+                "{error}"
+            );
+        }
+        assert!(read(429, json!("Too many tokens for the context length tier")).is_temporary());
+    }
+
+    #[test]
+    fn what_no_retry_cures() {
+        assert!(matches!(read(429, json!({ "code": "insufficient_quota" })), Error::Quota(_)));
+        let limit = json!({ "details": { "error_code": "enforced_spend_limit_reached" } });
+        assert!(matches!(read(429, limit), Error::Quota(_)));
+        assert!(matches!(read(400, json!("Your credit balance is too low")), Error::Quota(_)));
+        assert!(matches!(
+            read(400, json!({ "details": [{ "reason": "API_KEY_INVALID" }] })),
+            Error::Key { .. }
+        ));
+        assert!(matches!(read(400, json!("smol does not support tools")), Error::NoTools(_)));
+    }
+
+    #[test]
+    fn gemini_says_in_the_body_how_long_to_wait() {
+        let error = read(429, json!({ "details": [{ "retryDelay": "1.5s" }] }));
+        assert!(matches!(error, Error::Busy { retry_after: Some(wait), .. } if wait.as_millis() == 1500));
     }
 }

@@ -1,11 +1,31 @@
 //! Model providers behind one streaming call. Only this crate knows a provider's JSON.
 
+mod anthropic;
+mod api;
+mod catalog;
 mod chat;
 mod client;
+mod discovery;
 mod error;
+mod facts;
+mod framing;
+mod gemini;
+mod image;
+mod json;
 mod message;
-mod sse;
+mod ollama;
+mod preset;
+mod responses;
+mod retry;
+mod stream;
 
-pub use client::{Client, Endpoint};
+pub use api::{Api, Endpoint};
+pub use catalog::Catalog;
+pub use client::Client;
+pub use discovery::Listed;
 pub use error::Error;
+pub use facts::{Effort, Facts, Price, Thinking};
+pub use image::Image;
 pub use message::{Completion, Message, Progress, Reply, Request, Stop, ToolCall, ToolSpec, Usage};
+pub use ollama::Pulled;
+pub use preset::{PRESETS, Preset, Vendor};

@@ -4,11 +4,30 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::{Effort, Facts, Image};
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
-    User(String),
+    User { text: String, images: Vec<Image> },
     Assistant(Reply),
-    ToolResult { call_id: String, content: String },
+    ToolResult { call_id: String, content: String, is_error: bool, images: Vec<Image> },
+}
+
+impl Message {
+    pub fn user(text: String) -> Self {
+        Self::User { text, images: Vec::new() }
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::User { images, .. } | Self::ToolResult { images, .. } => images,
+            Self::Assistant(_) => &[],
+        }
+    }
+
+    pub(crate) fn is_result(&self) -> bool {
+        matches!(self, Self::ToolResult { .. })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,9 +35,16 @@ pub struct Reply {
     pub text: String,
     pub reasoning: String,
     pub calls: Vec<ToolCall>,
-    /// What the provider needs to get back beside the text. Only the adapter reads it, and only the
+    /// What the provider needs to get back as it came. Only the adapter reads it, and only the
     /// model that wrote it may be sent it.
     pub replay: Option<Value>,
+}
+
+impl Reply {
+    /// It neither says nor calls anything, though it may have reasoned.
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.calls.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +55,21 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+impl ToolCall {
+    /// Every API refuses a history whose arguments are not a JSON object, llama.cpp with a lasting 500.
+    pub(crate) fn input(&self) -> Value {
+        let parsed = serde_json::from_str(&self.arguments).ok().filter(Value::is_object);
+        parsed.unwrap_or(Value::Object(Default::default()))
+    }
+
+    /// The same as text, byte for byte where the model wrote it well.
+    pub(crate) fn valid_arguments(&self) -> &str {
+        let is_valid = self.arguments.trim_start().starts_with('{')
+            && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok();
+        if is_valid { &self.arguments } else { "{}" }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolSpec {
     pub name: String,
@@ -36,35 +77,83 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
+    pub model: &'a str,
+    pub facts: &'a Facts,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: &'a [Message],
+    /// Without one, the provider's default.
+    pub effort: Option<Effort>,
+    /// The user's own limit on a reply, in tokens.
+    pub max_output: Option<u64>,
+    pub web_search: bool,
+    /// Names the conversation that later requests extend. Without it, nothing is written to a cache.
+    pub cache_key: Option<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    /// The messages, with the results of one reply's calls together.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &'a [Message]> + use<'a> {
+        self.messages.chunk_by(|a, b| a.is_result() && b.is_result())
+    }
+
+    /// For the APIs that pair a result with its call by name.
+    pub(crate) fn tool_of(&self, call_id: &str) -> &'a str {
+        let calls = self.messages.iter().rev().flat_map(|message| match message {
+            Message::Assistant(reply) => &reply.calls[..],
+            _ => &[],
+        });
+        calls.into_iter().find(|call| call.id == call_id).map_or("", |call| &call.name)
+    }
+
+    /// The nearest effort that the model takes, if it reasons at all.
+    pub(crate) fn fitted_effort(&self) -> Option<Effort> {
+        self.facts.fit(self.effort?)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
+    /// The provider has taken a try of the request, and will charge for it.
+    Begun,
     Text(String),
     Reasoning(String),
-    Retrying { cause: String, wait: Duration },
+    /// The provider has searched the web for this.
+    Searched(String),
+    /// Nothing has arrived for this long.
+    Waiting(Duration),
+    /// `next` counts tries from one.
+    Retrying {
+        cause: String,
+        wait: Duration,
+        next: u32,
+        tries: u32,
+    },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     Finished,
     /// The output limit cut the reply. It holds no calls, since half a call must never run.
     OutputLimit,
-    Refused,
+    /// With the provider's reason, which may be empty.
+    Refused(String),
+    /// The provider broke off its own tools' work, and goes on if it is sent the reply as it is.
+    Paused,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
-    /// Includes `cached`.
+    /// Includes `cached` and `cache_written`.
     pub input: u64,
     pub cached: u64,
+    pub cache_written: u64,
     /// Includes `reasoning`.
     pub output: u64,
     pub reasoning: u64,
+    pub searches: u64,
     /// Where the provider itself reports it.
     pub cost_usd: Option<f64>,
 }

@@ -64,6 +64,16 @@ macro_rules! queued {
 pub(crate) use queued;
 
 impl Store {
+    /// Takes the write lock and checks every page. Returns the first damage that it finds.
+    pub async fn verify(&self) -> Result<Option<String>, Error> {
+        self.run(|connection| {
+            connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK")?;
+            let found: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            Ok(Some(found).filter(|found| found != "ok"))
+        })
+        .await
+    }
+
     /// Resolves once the file is open and every earlier job is done.
     pub fn ready(&self) -> queued!(()) {
         self.run(|_| Ok(()))

@@ -1,6 +1,8 @@
 //! The stored format. Released files must open for good, so a name or meaning here never changes:
 //! add a field with a default, or add a migration.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,6 +15,12 @@ pub enum Entry {
         mode: String,
         system: String,
         tools: Vec<Tool>,
+        /// The API, and whatever else a reply's `replay` is bound to.
+        #[serde(default)]
+        wire: String,
+        /// How many of the newest images so far are still sent, if not all are.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        images: Option<usize>,
     },
     /// Starts a turn. `context` is what came with the user's words, such as a selection.
     Prompt {
@@ -21,6 +29,19 @@ pub enum Entry {
         context: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         seen: Vec<Seen>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
+    },
+    /// From here on the model is sent `preface` and `summary` in place of the conversation, but for the
+    /// last `kept` prompts and replies with what followed them. An epoch comes next.
+    Compaction {
+        preface: String,
+        summary: String,
+        kept: usize,
+    },
+    /// A request that left no reply: a summary, or a try that broke off.
+    Spent {
+        usage: Usage,
     },
     /// Something that Pillion told the model. `mode` is set where it told of a new mode.
     Note {
@@ -71,6 +92,18 @@ pub struct Reply {
     pub replay: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The conversation's size in tokens, up to and with this reply, as the provider counted it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<u64>,
+    /// What the provider searched the web for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub searches: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: Arc<str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,13 +113,18 @@ pub struct Call {
     pub arguments: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u64,
     pub cached: u64,
+    #[serde(default)]
+    pub cache_written: u64,
     pub output: u64,
     pub reasoning: u64,
     pub cost_usd: Option<f64>,
+    /// The provider gave no counts, so they are 0 and the cost is a guess.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,11 +137,13 @@ pub struct CallResult {
     /// Where a call leaves the model knowing more files than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_seen: Vec<Seen>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 impl CallResult {
     pub fn new(call_id: String, status: CallStatus, content: String) -> Self {
-        Self { call_id, status, content, seen: None, also_seen: Vec::new() }
+        Self { call_id, status, content, seen: None, also_seen: Vec::new(), images: Vec::new() }
     }
 }
 
@@ -183,6 +223,7 @@ pub enum TurnStatus {
     Cancelled,
     StepLimit,
     OutputLimit,
+    CostLimit,
     /// The model kept making a call that kept failing.
     Paused,
     Refused,

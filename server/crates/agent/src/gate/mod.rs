@@ -19,9 +19,6 @@ use crate::policy::{Access, CommandUse, Execution, Verdict};
 use crate::tools::{self, Output, Parsed, Tool};
 use crate::{CallKind, CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
-/// Tools keep well below this. It is the last guard, since a result stays in the conversation for good.
-const MOST_RESULT_BYTES: usize = 128 << 10;
-
 pub(crate) struct Passed {
     pub result: CallResult,
     pub diffs: Arc<[Diff]>,
@@ -190,11 +187,13 @@ impl Gate<'_> {
                 passed.result.seen = Some(self.session.remember(path, view.text, Some(view.stamp)));
                 passed
             }
-            // The settings bound it, and a cut would break its JSON.
-            Output::Task(report) => {
-                let mut passed = self.passed(report.status(), String::new());
-                passed.result.content = serde_json::to_string(&report).expect("plain data");
+            Output::Image(image) => {
+                let mut passed = self.passed(CallStatus::Done, "[The image is attached.]".to_owned());
+                passed.result.images.push(image);
                 passed
+            }
+            Output::Task(report) => {
+                self.passed(report.status(), serde_json::to_string(&report).expect("plain data"))
             }
             Output::Change(changes) => self.write(changes, verdict, access).await?,
         })
@@ -217,7 +216,7 @@ impl Gate<'_> {
         }
         if let Some(result) = said.rewritten.as_ref().and_then(|result| result.as_str()) {
             self.record(Ruling::Rewritten, Decider::Hook, None, None).await?;
-            passed.result.content = self.passed(passed.result.status, result.to_owned()).result.content;
+            (passed.result.content, passed.result.images) = (result.to_owned(), Vec::new());
         }
         Ok(passed)
     }
@@ -239,17 +238,14 @@ impl Gate<'_> {
         self.passed(status, content)
     }
 
-    fn passed(&self, status: CallStatus, mut content: String) -> Passed {
-        if content.len() > MOST_RESULT_BYTES {
-            content.truncate(content.floor_char_boundary(MOST_RESULT_BYTES));
-            content += "\n[The result was cut here.]";
-        }
+    fn passed(&self, status: CallStatus, content: String) -> Passed {
         let result = CallResult::new(self.card.id.clone(), status, content);
         Passed { result, diffs: Arc::default(), rewritten: None }
     }
 }
 
 fn withheld(mut passed: Passed, reason: &str) -> Passed {
+    passed.result.images.clear();
     passed.result.content = format!("The call ran, but the user's hook withheld its result: {reason}");
     passed
 }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use pillion_model::{Message, Request, Stop};
+use pillion_model::{Message, Stop};
 use pillion_store::record::Usage;
 use serde::Deserialize;
 use serde_json::json;
@@ -52,7 +52,7 @@ impl Gate<'_> {
         if self.card.input.to_string().len() > MOST_ACTION_BYTES {
             return Err("The action is too long to review.".to_owned());
         }
-        let model = settings.resolve(Some(id), session.engine.settings.path())?;
+        let model = session.engine.models.resolve(&settings, id).await?;
         let cut = |text: &str| text.chars().take(MOST_CHARACTERS).collect::<String>();
         let mut system = include_str!("reviewer.md").to_owned();
         if !settings.reviewer.instructions.trim().is_empty() {
@@ -68,15 +68,13 @@ impl Gate<'_> {
             "action": { "tool": self.card.tool, "input": self.card.input },
             "facts": facts,
         });
-        let request =
-            Request { system: &system, tools: &[], messages: &[Message::User(question.to_string())] };
-        let asked = async {
-            session.engine.client(&model.endpoint)?.complete(&model.name, &request, &mut |_| {}).await
-        };
+        let (messages, mut unseen) = ([Message::user(question.to_string())], drop);
+        let request = model.request(&system, &messages);
+        let asked = model.client.complete(&request, &mut unseen);
         let limit = Duration::from_millis(settings.reviewer.timeout_ms.map_or(USUAL_TIMEOUT_MS, u64::from));
         let answered = tokio::time::timeout(limit, asked).await.map_err(|_| "It did not answer in time.")?;
-        let completion = answered.map_err(|error| error.to_string())?;
-        *usage = model.priced(completion.usage);
+        let completion = answered.map_err(|error| model.explain(&error))?;
+        *usage = completion.usage.map(|usage| model.priced(usage));
         let is_whole = completion.stop == Stop::Finished && completion.reply.calls.is_empty();
         // Serde would also take a list for a struct.
         let text = Some(completion.reply.text.trim()).filter(|text| is_whole && text.starts_with('{'));

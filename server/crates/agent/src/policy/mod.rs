@@ -126,6 +126,8 @@ pub(crate) struct Policy<'a> {
     pub root: &'a Path,
     pub settings_file: &'a Path,
     pub data_folder: &'a Path,
+    /// Where the session's own oversized results are.
+    pub spill_folder: &'a Path,
     /// One is wanted, and none works.
     pub lacks_sandbox: bool,
 }
@@ -167,8 +169,10 @@ impl Policy<'_> {
                 .cloned()
         };
         let writes = using == FileUse::Write;
-        let readable_root =
-            || read_roots.iter().any(|root| path.starts_with(resolve(&self.root.join(expand_home(root)))));
+        let readable_root = || {
+            path.starts_with(self.spill_folder)
+                || read_roots.iter().any(|root| path.starts_with(resolve(&self.root.join(expand_home(root)))))
+        };
         if let Some(rule) = first(deny) {
             forbidden_by(&rule)
         } else if names.iter().any(|name| secrets.cover(name, self.root)) {

@@ -17,6 +17,7 @@ fn verdict(mode: Mode, access: Access) -> Verdict {
         root: Path::new("/project"),
         settings_file: Path::new("/project/config.toml"),
         data_folder: Path::new("/project/data"),
+        spill_folder: Path::new("/project/data/results/1"),
         lacks_sandbox: false,
     }
     .judge(&access)

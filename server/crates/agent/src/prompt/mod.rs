@@ -3,7 +3,7 @@
 use pillion_workspace::Workspace;
 
 use crate::settings::{Level, Permissions, Settings};
-use crate::{Mode, policy};
+use crate::{Mode, Model, policy};
 
 const MOST_INSTRUCTION_CHARACTERS: usize = 32_000;
 
@@ -11,17 +11,21 @@ const MOST_INSTRUCTION_CHARACTERS: usize = 32_000;
 pub(crate) fn system(
     workspace: &Workspace,
     settings: &Settings,
+    model: &Model,
     mode: Mode,
     instructions: Option<&str>,
 ) -> String {
     let mut prompt = format!(
         "{}\n# Here\nWorkspace: {}\nSystem: {}\nDate: {}\n{}\n",
-        include_str!("system.md"),
+        include_str!("system.md").replace("{edit}", model.edit_tool.name()),
         workspace.root().display(),
         std::env::consts::OS,
         jiff::ZonedDateTime::now().date(),
         mode_note(mode),
     );
+    if model.facts.tools == Some(false) {
+        prompt += "You have none of those tools here. Answer from what the user shows you.\n";
+    }
     if settings.sandbox.level != Level::Off && settings.sandbox.wrapper.is_empty() {
         let workspace = if settings.sandbox.level == Level::ReadOnly { "" } else { "the workspace and " };
         let network =

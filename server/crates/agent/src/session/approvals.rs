@@ -1,12 +1,14 @@
 //! Questions that hold a call until the user answers. The first answer wins, and none times out.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde_json::Value;
 use tokio::sync::oneshot;
 
 use crate::settings::Project;
-use crate::{Card, Diff, Event, Rule, Session};
+use crate::{CallKind, CallStatus, Card, Diff, Event, Outcome, Rule, Session, random_id};
 
 #[derive(Clone, Debug)]
 pub struct Approval {
@@ -23,6 +25,8 @@ pub enum Question {
     Permission { why: Option<String>, always: Vec<Rule>, diffs: Arc<[Diff]>, facts: Vec<String> },
     /// May the project's own settings take effect?
     Trust(Project),
+    /// May the session spend this many US dollars more?
+    Spending { more: f64 },
     /// A command waits until the proposals in these files are decided.
     Undecided { files: Vec<String> },
     /// A command waits until the agent's edits in these files are saved.
@@ -51,6 +55,7 @@ impl Question {
         let mut answers = match self {
             Self::Permission { always, .. } if always.is_empty() => vec![Answer::Once],
             Self::Permission { .. } => vec![Answer::Once, Answer::Always],
+            Self::Spending { .. } => vec![Answer::Once],
             Self::Trust(_) => vec![Answer::Trust],
             Self::Undecided { .. } => vec![],
             Self::Unsaved { .. } => vec![Answer::SaveAndRun, Answer::RunAsIs],
@@ -75,7 +80,47 @@ impl Drop for Asked<'_> {
     }
 }
 
+/// The card of a question that belongs to no call. It ends however the wait ends.
+pub(super) struct Shown<'a> {
+    session: &'a Arc<Session>,
+    pub card: Card,
+    status: CallStatus,
+    gist: String,
+}
+
+impl Shown<'_> {
+    pub fn end(&mut self, status: CallStatus, gist: String) {
+        (self.status, self.gist) = (status, gist);
+    }
+}
+
+impl Drop for Shown<'_> {
+    fn drop(&mut self) {
+        let outcome = Outcome {
+            status: self.status,
+            text: self.gist.clone(),
+            gist: self.gist.clone(),
+            diffs: Arc::default(),
+        };
+        self.session.emit(Event::CallEnded(self.card.clone(), outcome));
+    }
+}
+
 impl Session {
+    pub(super) fn show_question(
+        self: &Arc<Self>,
+        topic: &str,
+        title: String,
+        paths: Vec<PathBuf>,
+        input: Value,
+    ) -> Shown<'_> {
+        let id = format!("{topic}_{}", random_id(12));
+        let card =
+            Card { id, tool: topic.to_owned(), title, kind: CallKind::Other, paths, input, is_users: false };
+        self.emit(Event::CallStarted(card.clone()));
+        Shown { session: self, card, status: CallStatus::Cancelled, gist: "Cancelled".to_owned() }
+    }
+
     pub fn approvals(&self) -> Vec<Approval> {
         self.approvals.lock().iter().map(|waiting| waiting.approval.clone()).collect()
     }

@@ -3,38 +3,31 @@
 //! `History::take` is the only way in, for new entries and stored ones alike, so a resumed session
 //! sends the same requests as one that never stopped.
 
-use std::collections::{HashSet, VecDeque};
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
-use pillion_store::record::{CallResult, Decision, Entry, Reply};
+use pillion_store::record::{CallResult, Decision, Entry, Reply, Tool};
 use pillion_store::{Error, Mark};
 
+use super::context::{Context, Epoch, as_sent};
 use super::known::KnownFiles;
 use super::timeline;
 use crate::prompt::tagged;
-use crate::{CallStatus, Session, Totals, TurnStatus, one_line, tools};
+use crate::{CallStatus, Mode, Session, Totals, TurnStatus, one_line};
 
 const TITLE_WIDTH: usize = 60;
-const PROMPTS_KEPT: usize = 3;
-
-pub(super) struct Epoch {
-    pub model: String,
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
-    /// Its tools are those of this version of Pillion.
-    pub is_current: bool,
-}
+const PROMPTS_REVIEWED: usize = 3;
 
 #[derive(Default)]
 pub(super) struct History {
     end: Mark,
     pub title: String,
-    pub epoch: Option<Arc<Epoch>>,
-    pub messages: Arc<Vec<Message>>,
+    pub context: Context,
     pub told_mode: String,
     /// The user's own words, without what came with them.
-    prompts: VecDeque<String>,
+    pub prompts: Vec<String>,
+    /// The last answer that was given in plan mode.
+    pub plan: Option<String>,
     pub totals: Totals,
     /// How many prompts and rewinds there have been.
     pub turns: u32,
@@ -63,13 +56,9 @@ impl History {
         if self.title.is_empty() || self.title.starts_with('!') {
             self.title = title(entry).unwrap_or(std::mem::take(&mut self.title));
         }
-        match entry {
-            Entry::Decision(Decision { usage: Some(usage), .. }) => self.totals.add_aside(Some(*usage)),
-            Entry::Reply(reply) => {
-                self.totals.add(reply.usage);
-                self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
-            }
-            _ => {}
+        add_usage(&mut self.totals, entry);
+        if let Entry::Reply(reply) = entry {
+            self.call_ids.extend(reply.calls.iter().map(|call| call.id.clone()));
         }
     }
 
@@ -82,36 +71,24 @@ impl History {
             }
             _ => {}
         }
-        let messages = Arc::make_mut(&mut self.messages);
         match entry {
-            Entry::Epoch { model, mode, system, tools } => {
-                // Reasoning is bound to the model and the prefix that it was written under.
-                for message in messages.iter_mut() {
-                    if let Message::Assistant(reply) = message {
-                        reply.replay = None;
-                    }
-                }
-                let is_current = tools == *tools::SPECS;
-                let tools = tools.into_iter().map(|tool| ToolSpec {
-                    name: tool.name,
-                    description: tool.description,
-                    parameters: tool.parameters,
-                });
-                self.epoch = Some(Arc::new(Epoch { model, system, tools: tools.collect(), is_current }));
+            Entry::Epoch { model, mode, system, tools, wire, images } => {
+                let bytes = system.len() + serde_json::to_vec(&tools).map_or(0, |tools| tools.len());
+                self.context.begin_epoch(Epoch { model, wire, system, tools: specs(tools), bytes }, images);
                 self.told_mode = mode;
             }
-            Entry::Prompt { text, context, .. } => {
+            Entry::Compaction { preface, summary, kept } => {
+                self.context.compact(&preface, summary, kept);
+                self.known.fade();
+            }
+            Entry::Prompt { text, context, images, .. } => {
                 self.in_turn = true;
-                self.prompts.push_front(text.clone());
-                self.prompts.truncate(PROMPTS_KEPT);
-                messages.push(Message::User(if context.is_empty() {
-                    text
-                } else {
-                    format!("{text}\n\n{}", tagged(&context))
-                }));
+                self.prompts.push(text.clone());
+                let text = if context.is_empty() { text } else { format!("{text}\n\n{}", tagged(&context)) };
+                self.context.start(Message::User { text, images: as_sent(images) }, None);
             }
             Entry::Note { text, mode } => {
-                self.held_notes.push(Message::User(tagged(&text)));
+                self.held_notes.push(Message::user(tagged(&text)));
                 self.told_mode = mode.unwrap_or(std::mem::take(&mut self.told_mode));
             }
             Entry::Command { command, result } => {
@@ -119,31 +96,36 @@ impl History {
                     "The user ran this command themselves:\n{command}\nIts result: {}",
                     result.content
                 );
-                self.held_notes.push(Message::User(tagged(&said)));
+                self.held_notes.push(Message::user(tagged(&said)));
             }
-            Entry::Reply(Reply { text, calls, replay, .. }) => {
+            Entry::Reply(Reply { text, calls, replay, context, .. }) => {
                 self.open_calls = calls.iter().map(|call| call.id.clone()).collect();
                 let calls = calls.into_iter().map(|call| ToolCall {
                     id: call.id,
                     name: call.name,
                     arguments: call.arguments,
                 });
-                messages.push(Message::Assistant(model::Reply {
-                    text,
-                    reasoning: String::new(),
-                    calls: calls.collect(),
-                    replay,
-                }));
+                let reply = model::Reply { text, reasoning: String::new(), calls: calls.collect(), replay };
+                self.context.start(Message::Assistant(reply), context);
             }
-            Entry::Result(CallResult { call_id, content, .. }) => {
+            Entry::Result(CallResult { call_id, content, status, images, .. }) => {
                 self.open_calls.retain(|id| *id != call_id);
-                messages.push(Message::ToolResult { call_id, content });
+                let (is_error, images) = (!status.went_well(), as_sent(images));
+                self.context.push(Message::ToolResult { call_id, content, is_error, images });
             }
-            Entry::End { .. } => self.in_turn = false,
-            Entry::Rewind { .. } | Entry::Decision(_) => {}
+            Entry::End { status, .. } => {
+                self.in_turn = false;
+                if let (TurnStatus::Done, Some(Message::Assistant(reply))) =
+                    (status, self.context.messages.last())
+                    && self.told_mode == Mode::Plan.name()
+                {
+                    self.plan = Some(reply.text.clone());
+                }
+            }
+            Entry::Rewind { .. } | Entry::Decision(_) | Entry::Spent { .. } => {}
         }
         if self.open_calls.is_empty() {
-            messages.append(&mut self.held_notes);
+            self.held_notes.drain(..).for_each(|note| self.context.push(note));
         }
     }
 
@@ -153,6 +135,21 @@ impl History {
             "Interrupted: Pillion stopped before the result was known. The call may or may not have run.";
         let close = |id: &String| CallResult::new(id.clone(), CallStatus::Interrupted, content.to_owned());
         self.open_calls.iter().map(close).map(Entry::Result).collect()
+    }
+}
+
+pub(super) fn specs(tools: Vec<Tool>) -> Vec<ToolSpec> {
+    tools
+        .into_iter()
+        .map(|Tool { name, description, parameters }| ToolSpec { name, description, parameters })
+        .collect()
+}
+
+pub(super) fn add_usage(totals: &mut Totals, entry: &Entry) {
+    match entry {
+        Entry::Decision(Decision { usage: Some(usage), .. }) | Entry::Spent { usage } => totals.add(*usage),
+        Entry::Reply(reply) => totals.add_step(reply.usage),
+        _ => {}
     }
 }
 
@@ -167,15 +164,14 @@ fn title(entry: &Entry) -> Option<String> {
 impl Session {
     /// The last few, oldest first.
     pub(crate) fn last_prompts(&self) -> Vec<String> {
-        self.history.lock().prompts.iter().rev().cloned().collect()
+        let prompts = &self.history.lock().prompts;
+        prompts[prompts.len().saturating_sub(PROMPTS_REVIEWED)..].to_vec()
     }
 
     /// Like `record`, for an entry that the model is not sent. Its call's result moves the log's end past it.
     pub(crate) async fn record_aside(&self, entry: Entry) -> Result<(), Error> {
         let stored = self.append(std::slice::from_ref(&entry));
-        if let Entry::Decision(Decision { usage: Some(usage), .. }) = entry {
-            self.state.lock().usage_aside.push(usage);
-        }
+        add_usage(&mut self.state.lock().meter.turn, &entry);
         self.history.lock().take(entry);
         stored.await.map(drop)
     }
@@ -186,6 +182,7 @@ impl Session {
             return Ok(());
         }
         let end = self.append(&entries).await?;
+        entries.iter().for_each(|entry| add_usage(&mut self.state.lock().meter.turn, entry));
         let mut history = self.history.lock();
         history.end = end;
         entries.into_iter().for_each(|entry| history.take(entry));

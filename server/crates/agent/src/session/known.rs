@@ -84,6 +84,11 @@ impl KnownFiles {
         seen
     }
 
+    /// After a compaction the model no longer has these texts, so it must read a file before it rewrites it.
+    pub fn fade(&mut self) {
+        self.files.values_mut().for_each(|known| known.is_partial = true);
+    }
+
     /// The model has been told of this step in words, so it needs no diff of it.
     pub fn told_of(&mut self, step: &Step) {
         let Some(known) = self.files.get_mut(&step.path) else { return };

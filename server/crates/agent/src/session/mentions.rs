@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_store::record::Seen;
+use pillion_store::record::{Image, Seen};
 use pillion_text::same_text;
 use pillion_workspace::{Query, Selection};
 
@@ -120,6 +120,7 @@ fn places(text: &str) -> Vec<Place> {
 pub(super) struct Expanded {
     pub context: String,
     pub seen: Vec<Seen>,
+    pub images: Vec<Image>,
 }
 
 impl Expanded {
@@ -209,6 +210,10 @@ impl Session {
         }
         if path.is_dir() {
             return self.attach_folder(expanded, &path).await;
+        } else if pillion_model::Image::is_named(&path) {
+            expanded.images.push(crate::images::from_file(path).await?);
+            expanded.say(format!("The image {name} is attached."));
+            return Ok(());
         }
         let view = self.workspace.read(&path).await;
         let mut attributes = format!(" path={name:?}");

@@ -1,6 +1,9 @@
 //! One conversation: its state, and the commands that a door can give it.
 
 mod approvals;
+mod choice;
+mod compaction;
+mod context;
 mod feedback;
 mod history;
 mod inline;
@@ -10,9 +13,12 @@ mod outside;
 mod own_command;
 mod repeats;
 mod replay;
+mod request;
 mod review;
 mod rewind;
 mod sandbox;
+mod spending;
+mod spill;
 mod step;
 mod stored;
 mod tasks;
@@ -20,11 +26,12 @@ mod timeline;
 mod trust;
 mod turn;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_store::record::{Entry, Usage};
+use pillion_store::record::{Entry, Image};
 use pillion_workspace::Workspace;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -39,7 +46,7 @@ pub use tasks::Origin;
 
 use crate::policy::{Access, Policy, Verdict};
 use crate::settings::Settings;
-use crate::{Ending, Engine, Error, Event, Frontend, Mode, Rule};
+use crate::{Ending, Engine, Error, Event, Frontend, Meter, Mode, Rule, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
@@ -48,14 +55,18 @@ pub struct Prompt {
     pub context: String,
     /// Besides those that the text names after an `@`.
     pub mentions: Vec<Mention>,
+    pub images: Vec<Image>,
     /// In place of a turn with tools.
     pub inline: Option<InlineEdit>,
+    /// In place of any turn: a compaction, with what its summary should dwell on.
+    pub compaction: Option<String>,
 }
 
 pub struct Session {
     id: String,
     pub(crate) engine: Arc<Engine>,
     workspace: Workspace,
+    spill_folder: PathBuf,
     frontend: Arc<dyn Frontend>,
     state: Mutex<State>,
     history: Mutex<history::History>,
@@ -74,8 +85,7 @@ pub struct Session {
 struct State {
     settings: Arc<Settings>,
     mode: Mode,
-    /// Chosen for this session. Otherwise it follows the settings.
-    model: Option<String>,
+    choice: choice::Choice,
     /// The running turn, then those that wait.
     turns: VecDeque<CancellationToken>,
     /// For the model, at the running turn's next step.
@@ -84,12 +94,14 @@ struct State {
     turn_variables: Vec<(String, String)>,
     /// A wait of the running turn has been ended by the user's next message.
     gives_way: bool,
-    /// What the reviewer has cost in the running turn.
-    usage_aside: Vec<Usage>,
+    /// Only its window and its turn are kept up. The rest follows from the history.
+    meter: Meter,
+    /// What the session had cost when it was opened, or its cap last extended.
+    cost_at_allowance: f64,
     /// Stops the user's own commands.
     own_commands: CancellationToken,
     is_closing: bool,
-    warned: bool,
+    warned: HashSet<String>,
     /// As it left its file, for a further instruction.
     last_inline: Option<InlineEdit>,
     rewind: Option<Arc<RewindPreview>>,
@@ -105,6 +117,7 @@ impl Session {
         let settings = engine.settings.load(workspace.root()).map_err(Error::Settings)?;
         let mode = settings.mode.unwrap_or(engine.default_mode);
         let session = Arc::new(Self {
+            spill_folder: engine.settings.data_folder().join("results").join(&id),
             id,
             engine,
             workspace,
@@ -112,15 +125,16 @@ impl Session {
             state: Mutex::new(State {
                 settings,
                 mode,
-                model: None,
+                choice: Default::default(),
                 turns: VecDeque::new(),
                 notes: Vec::new(),
                 turn_variables: Vec::new(),
                 gives_way: false,
-                usage_aside: Vec::new(),
+                meter: Meter::default(),
+                cost_at_allowance: 0.0,
                 own_commands: CancellationToken::new(),
                 is_closing: false,
-                warned: false,
+                warned: HashSet::new(),
                 last_inline: None,
                 rewind: None,
             }),
@@ -146,14 +160,8 @@ impl Session {
             Some(_lease) => self.recover().await?,
             None => drop(self.catch_up().await?),
         }
-        let (settings, stored) =
-            (self.settings(), self.history.lock().epoch.as_ref().map(|epoch| epoch.model.clone()));
-        if let Some(model) =
-            stored.filter(|model| !settings.model_is_forced && settings.model.as_ref() != Some(model))
-        {
-            self.state.lock().model =
-                settings.resolve(Some(&model), self.engine.settings.path()).ok().map(|model| model.id);
-        }
+        self.restore_model();
+        self.renew_allowance();
         self.restore_review().await
     }
 
@@ -184,17 +192,8 @@ impl Session {
         self.emit(Event::ModeChanged(mode));
     }
 
-    pub fn model(&self) -> Option<String> {
-        let state = self.state.lock();
-        state.model.clone().or_else(|| state.settings.model.clone())
-    }
-
-    /// Takes effect from the next turn.
-    pub fn set_model(self: &Arc<Self>, id: &str) -> Result<(), String> {
-        let model = self.reload_settings()?.resolve(Some(id), self.engine.settings.path())?;
-        self.state.lock().model = Some(model.id.clone());
-        self.emit(Event::ModelChanged(model.id));
-        Ok(())
+    fn totals_of_turn(&self) -> Totals {
+        self.state.lock().meter.turn
     }
 
     pub fn is_busy(&self) -> bool {
@@ -205,7 +204,7 @@ impl Session {
     pub fn prompt(self: &Arc<Self>, prompt: Prompt) -> impl Future<Output = Ending> + Send + use<> {
         let (session, cancel) = (self.clone(), CancellationToken::new());
         self.state.lock().turns.push_back(cancel.clone());
-        let messages = usize::from(prompt.inline.is_none());
+        let messages = usize::from(prompt.inline.is_none() && prompt.compaction.is_none());
         self.messages_waiting.send_modify(|waiting| *waiting += messages);
         let turn = tokio::spawn(async move {
             let _floor = session.floor.lock().await;
@@ -263,6 +262,7 @@ impl Session {
             root: self.workspace.root(),
             settings_file: self.engine.settings.path(),
             data_folder: self.engine.settings.data_folder(),
+            spill_folder: &self.spill_folder,
             lacks_sandbox: false,
         }
     }

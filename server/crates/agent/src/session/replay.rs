@@ -6,6 +6,8 @@ use pillion_store::record::Entry;
 use pillion_store::{Mark, Store};
 use pillion_workspace::Workspace;
 
+use super::history::add_usage;
+use super::request::search_events;
 use super::{own_command, timeline};
 use crate::{Card, Ending, Error, Event, Totals, tools};
 
@@ -15,17 +17,24 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
     let mut open: VecDeque<Card> = VecDeque::new();
     let (mut answer, mut totals) = (String::new(), Totals::default());
     for (_, entry) in timeline::standing(log.entries) {
+        add_usage(&mut totals, &entry);
         match entry {
-            Entry::Epoch { .. } | Entry::Note { .. } | Entry::Decision(_) => {}
+            Entry::Epoch { .. } | Entry::Note { .. } | Entry::Decision(_) | Entry::Spent { .. } => {}
+            Entry::Compaction { .. } => {
+                events.push(Event::Notice("The conversation was compacted here.".to_owned()))
+            }
             Entry::Command { command, result } => {
                 let card = own_command::as_call(&result.call_id, &command, workspace).card;
                 let outcome = tools::outcome(&card, &result, Default::default());
                 events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
             }
-            Entry::Prompt { text, .. } => events.push(Event::Prompt(text)),
+            Entry::Prompt { text, .. } => {
+                totals = Totals::default();
+                events.push(Event::Prompt(text));
+            }
             Entry::Reply(reply) => {
                 answer.clone_from(&reply.text);
-                totals.add(reply.usage);
+                events.extend(reply.searches.iter().flat_map(|query| search_events(query)));
                 events.extend((!reply.reasoning.is_empty()).then_some(Event::Reasoning(reply.reasoning)));
                 events.extend((!reply.text.is_empty()).then_some(Event::Text(reply.text)));
                 open.extend(reply.calls.iter().map(|call| tools::parse(call, workspace).card));

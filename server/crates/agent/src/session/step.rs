@@ -1,49 +1,136 @@
-//! One request to the model: streamed to the user and to the draft, then stored.
+//! One step of the conversation: streamed to the user and to the draft, mended if it can be, then stored.
 
 use std::collections::HashSet;
+use std::mem::discriminant;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_model::{Completion, Progress, Request, Stop};
+use pillion_model::{Error, Message, Request, Stop};
 use pillion_store::record::{Call, Entry, Reply};
 
+use super::compaction::Reason;
+use super::context::Epoch;
+use super::request::{Answered, Failure};
 use super::turn::{Halt, Turn};
-use crate::settings::Model;
-use crate::{Event, TurnStatus, random_id};
+use crate::models::Model;
+use crate::{Event, random_id};
 
 /// The most of a streamed answer that a crash can lose.
 const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
 
+pub(super) struct Step {
+    pub stop: Stop,
+    pub calls: Vec<Call>,
+    pub is_empty: bool,
+}
+
 impl Turn<'_> {
-    pub(super) async fn step(&mut self, model: &Model) -> Result<(Stop, Vec<Call>), Halt> {
-        let streamed = Mutex::new(String::new());
-        let completion = match self.stream(model, &streamed).await {
-            Ok(completion) => completion,
-            Err(halt) => {
-                // What the user has seen of the answer stays in the conversation.
-                let text = streamed.into_inner();
-                if !text.is_empty() {
-                    self.keep(model, Reply { text, ..Reply::default() }).await?;
-                }
-                return Err(halt);
+    pub(super) async fn step(&mut self, model: &mut Model) -> Result<Step, Halt> {
+        let mut met = Vec::new();
+        let answered = loop {
+            self.limit_images(model).await?;
+            if met.is_empty() {
+                self.compact(model, Reason::NearlyFull).await?;
             }
+            let streamed = Mutex::new(String::new());
+            let failure = match self.stream(model, &streamed).await {
+                Ok(answered) => break answered,
+                Err(failure) => failure,
+            };
+            // What the user has seen of the answer stays in the conversation.
+            let text = streamed.into_inner();
+            if !text.is_empty() {
+                self.keep(Reply { text, ..Reply::default() }).await?;
+            } else if let Failure::Model(error) = &failure {
+                let times = met.iter().filter(|kind| **kind == discriminant(error)).count();
+                met.push(discriminant(error));
+                if self.mend(model, error, times).await? {
+                    continue;
+                }
+            }
+            return Err(failure.into_halt(model));
         };
-        let Completion { reply, stop, .. } = &completion;
-        if reply.calls.is_empty() && *stop == Stop::Finished {
-            advice(&reply.text)
-                .into_iter()
-                .for_each(|advice| self.session.emit(Event::Notice(advice.to_owned())));
-        }
-        Ok((*stop, self.take_reply(model, completion).await?))
+        self.look_for_trouble(model, &answered);
+        let (stop, is_empty) = (answered.stop.clone(), answered.reply.is_empty());
+        Ok(Step { stop, is_empty, calls: self.take_reply(answered, true).await? })
     }
 
-    /// Stores a reply, and returns its calls.
-    pub(super) async fn take_reply(
-        &mut self,
-        model: &Model,
-        completion: Completion,
-    ) -> Result<Vec<Call>, Halt> {
-        let Completion { reply, usage, .. } = completion;
+    /// Changes what the provider has refused, as it has this many `times` before in this step. Returns
+    /// whether the request is worth sending again.
+    async fn mend(&mut self, model: &mut Model, error: &Error, times: usize) -> Result<bool, Halt> {
+        let (session, models) = (self.session, &self.session.engine.models);
+        let has_replay = session.history.lock().context.has_replay();
+        match (error, times) {
+            (Error::Overflow { window, .. }, 0 | 1) => {
+                if let Some(window) = window.filter(|window| *window > 0) {
+                    models.learn_window(model, window);
+                    let mut state = session.state.lock();
+                    (state.meter.window, state.meter.window_is_assumed) = (model.window(), false);
+                }
+                let is_cut = times == 0 && self.compact(model, Reason::Overflow).await?;
+                return Ok(is_cut || self.compact(model, Reason::StillOverflows).await?);
+            }
+            (Error::Image(_), 0) => {
+                session.emit(Event::Notice(format!("{error} Going on without the images so far.")));
+                session.record(vec![self.epoch(model, Some(0))]).await?;
+            }
+            // A search that the provider paused and never finished is refused in its own words.
+            (Error::Replay(_) | Error::Refused { status: 400, .. }, 0)
+                if has_replay && (model.web_search || matches!(error, Error::Replay(_))) =>
+            {
+                session
+                    .emit(Event::Remark(format!("{error} Going on without the model's earlier reasoning.")));
+                session.record(vec![self.epoch(model, None)]).await?;
+            }
+            (Error::NotFound(_), 0) if session.lose_restored_model(error.to_string()) => {
+                let Some(other) = session.choose_model().await.ok().filter(|other| other.id != model.id)
+                else {
+                    return Ok(false);
+                };
+                *model = other;
+                session.record(self.new_epoch(model).into_iter().collect()).await?;
+            }
+            // The same key is never sent twice, but a command may print a fresh one.
+            (Error::Key { .. }, 0) if models.forget_key(&model.key_source) => {
+                let fresh = self.cancel.run_until_cancelled(models.client(&model.provider)).await;
+                let is_new = |client: &pillion_model::Client| client.endpoint() != model.client.endpoint();
+                let Some(client) = fresh.and_then(Result::ok).filter(is_new) else { return Ok(false) };
+                model.client = client;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Names the ways in which a badly set up local server fails without an error.
+    fn look_for_trouble(&self, model: &Model, Answered { reply, usage, .. }: &Answered) {
+        let (session, text) = (self.session, reply.text.trim_start());
+        if reply.calls.is_empty()
+            && ["<tool_call>", "<function=", "[TOOL_CALLS]"].iter().any(|tag| text.starts_with(tag))
+        {
+            let advice = "The model wrote a tool call as text, so its server is not parsing calls.";
+            session.emit(Event::Notice(format!("{advice} {}", model.with_tools())));
+        } else if text.starts_with("<think>") {
+            let advice =
+                "The model's reasoning came as part of its answer. Give its server a reasoning parser";
+            session.warn_once(format!("{advice} (llama.cpp: --jinja; vLLM: --reasoning-parser)."));
+        }
+        // No text has as many as six bytes to a token.
+        let (read, sent) = (usage.input, session.history.lock().context.bytes() as u64);
+        let is_a_window = read >= 2000 || read >= 256 && read.is_power_of_two();
+        if model.provider.endpoint.is_local() && is_a_window && sent / 6 > read {
+            session.warn_once(format!(
+                "{} seems to have been given only a part of the prompt: its server trims what its context window cannot hold. {}",
+                model.id,
+                model.larger_window()
+            ));
+        }
+    }
+
+    /// Stores a reply, and returns its calls. Only a step's reasoning and size belong to the conversation.
+    pub(super) async fn take_reply(&mut self, answered: Answered, is_step: bool) -> Result<Vec<Call>, Halt> {
+        let Answered { reply, stop, usage, searches } = answered;
+        let is_replayed = is_step && (!reply.is_empty() || stop == Stop::Paused);
         let mut taken = HashSet::new();
         let unique = |call: pillion_model::ToolCall| {
             // Some servers leave ids out or repeat them, and results are paired by id.
@@ -54,32 +141,57 @@ impl Turn<'_> {
             Call { id, name: call.name, arguments: call.arguments }
         };
         let calls: Vec<Call> = reply.calls.into_iter().map(unique).collect();
-        let (text, reasoning, replay, usage) =
-            (reply.text, reply.reasoning, reply.replay, model.priced(usage));
-        self.keep(model, Reply { text, reasoning, calls: calls.clone(), replay, usage }).await?;
+        self.keep(Reply {
+            text: reply.text,
+            reasoning: reply.reasoning,
+            calls: calls.clone(),
+            replay: reply.replay.filter(|_| is_replayed),
+            usage: Some(usage),
+            // A provider counts the input again for each of its own searches.
+            context: (is_step && usage.input > 0 && searches.is_empty())
+                .then(|| usage.input.saturating_add(usage.output)),
+            searches,
+        })
+        .await?;
         Ok(calls)
     }
 
-    pub(super) async fn keep(&mut self, model: &Model, reply: Reply) -> Result<(), Halt> {
-        let usage = reply.usage;
-        self.answer.clone_from(&reply.text);
-        self.totals.add(usage);
+    pub(super) async fn keep(&mut self, reply: Reply) -> Result<(), Halt> {
+        if !std::mem::take(&mut self.continues_answer) {
+            self.answer.clear();
+        }
+        self.answer += &reply.text;
+        let has_usage = reply.usage.is_some();
         self.session.record(vec![Entry::Reply(reply)]).await?;
-        if let Some(usage) = usage {
-            let (used, session) =
-                (usage.input.saturating_add(usage.output), self.session.history.lock().totals);
-            self.session.emit(Event::Usage { used, window: model.context_window, session });
+        if has_usage {
+            self.session.show_usage();
         }
         Ok(())
     }
 
-    async fn stream(&self, model: &Model, streamed: &Mutex<String>) -> Result<Completion, Halt> {
+    /// A request that extends the epoch's last.
+    pub(super) fn extending<'a>(
+        &'a self,
+        model: &'a Model,
+        epoch: &'a Epoch,
+        messages: &'a [Message],
+    ) -> Request<'a> {
+        let alone = model.request(&epoch.system, messages);
+        Request {
+            tools: &epoch.tools,
+            web_search: model.web_search,
+            cache_key: Some(&self.session.id),
+            ..alone
+        }
+    }
+
+    async fn stream(&self, model: &Model, streamed: &Mutex<String>) -> Result<Answered, Failure> {
         let session = self.session;
         let (epoch, messages) = {
-            let history = session.history.lock();
-            (history.epoch.clone().expect("a turn with a model has an epoch"), history.messages.clone())
+            let context = &session.history.lock().context;
+            (context.epoch.clone().expect("a turn with a model has an epoch"), context.messages.clone())
         };
-        let request = Request { system: &epoch.system, tools: &epoch.tools, messages: &messages };
+        let request = self.extending(model, &epoch, &messages);
         let on_text = |text: String| {
             streamed.lock().push_str(&text);
             session.emit(Event::Text(text));
@@ -98,51 +210,8 @@ impl Turn<'_> {
         };
         tokio::select! {
             biased;
-            completion = self.complete(model, &request, on_text) => completion,
+            answered = self.complete(model, &request, Some(&on_text)) => answered,
             never = keep_draft => never,
         }
-    }
-
-    /// One request, which a cancel stops. The user is shown its reasoning and its retries.
-    pub(super) async fn complete(
-        &self,
-        model: &Model,
-        request: &Request<'_>,
-        on_text: impl Fn(String) + Send + Sync,
-    ) -> Result<Completion, Halt> {
-        let session = self.session;
-        let mut on_progress = |progress| match progress {
-            Progress::Text(text) => on_text(text),
-            Progress::Reasoning(text) => session.emit(Event::Reasoning(text)),
-            Progress::Retrying { cause, wait } => session.emit(Event::Notice(format!(
-                "{} did not answer ({cause}). Trying again in {:.1} s.",
-                model.id,
-                wait.as_secs_f64()
-            ))),
-        };
-        let completion = async {
-            session.engine.client(&model.endpoint)?.complete(&model.name, request, &mut on_progress).await
-        };
-        tokio::select! {
-            biased;
-            () = self.cancel.cancelled() => Err(Halt(TurnStatus::Cancelled, None)),
-            completion = completion => completion.map_err(|error| {
-                let status = if error.is_temporary() { TurnStatus::Unavailable } else { TurnStatus::Failed };
-                Halt::because(status, error)
-            }),
-        }
-    }
-}
-
-/// Names the two ways that a badly set up local server fails without an error.
-fn advice(answer: &str) -> Option<&'static str> {
-    if answer.trim().is_empty() {
-        Some("The model ended its turn without an answer.")
-    } else if answer.trim_start().starts_with("<tool_call>") {
-        Some(
-            "The model wrote a tool call as text, so its server is not parsing calls. For llama.cpp, pass --jinja.",
-        )
-    } else {
-        None
     }
 }

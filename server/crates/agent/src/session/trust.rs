@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::settings::Project;
-use crate::{Answer, CallKind, CallStatus, Card, Event, Outcome, Question, Session, random_id};
+use crate::{Answer, CallStatus, Question, Session};
 
 impl Session {
     /// Trusts the project's settings as they are now, and returns what they hold.
@@ -24,39 +24,19 @@ impl Session {
         }
         let title =
             format!("Use this project's {}settings", if project.was_trusted { "changed " } else { "own " });
-        let card = Card {
-            id: format!("trust_{}", random_id(12)),
-            tool: "trust".to_owned(),
-            title,
-            kind: CallKind::Other,
-            paths: vec![project.file.clone()],
-            input: serde_json::json!({ "path": project.file }),
-            is_users: false,
-        };
-        let mut shown = Shown(self, card.clone(), CallStatus::Cancelled, "Cancelled".to_owned());
-        self.emit(Event::CallStarted(card.clone()));
-        let trusted = match self.ask(&card, Question::Trust(project.clone())).await {
+        let input = serde_json::json!({ "path": project.file });
+        let mut shown = self.show_question("trust", title, vec![project.file.clone()], input);
+        let trusted = match self.ask(&shown.card, Question::Trust(project.clone())).await {
             Answer::Trust => self.engine.settings.trust(self.workspace.root(), &project),
             _ => {
                 self.engine.distrusted.lock().push(project.digest);
                 Err("they have no effect until `pillion trust` or /trust".to_owned())
             }
         };
-        (shown.2, shown.3) = match trusted.and_then(|()| self.reload_settings()) {
-            Ok(_) => (CallStatus::Done, "trusted".to_owned()),
-            Err(why) => (CallStatus::Denied, why),
-        };
+        match trusted.and_then(|()| self.reload_settings()) {
+            Ok(_) => shown.end(CallStatus::Done, "trusted".to_owned()),
+            Err(why) => shown.end(CallStatus::Denied, why),
+        }
         self.settings().project.as_ref().is_none_or(|project| project.is_trusted)
-    }
-}
-
-/// Ends the question's card however the wait ends.
-struct Shown<'a>(&'a Arc<Session>, Card, CallStatus, String);
-
-impl Drop for Shown<'_> {
-    fn drop(&mut self) {
-        let outcome =
-            Outcome { status: self.2, text: self.3.clone(), gist: self.3.clone(), diffs: Arc::default() };
-        self.0.emit(Event::CallEnded(self.1.clone(), outcome));
     }
 }

@@ -9,21 +9,31 @@ use pillion_store::record::{Call, Entry};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::compaction::Reason;
 use super::mentions::Expanded;
 use super::repeats::Repeats;
+use super::spill::Budget;
+use super::step::Step;
 use crate::hooks::Moment;
-use crate::settings::Model;
+use crate::models::Model;
 use crate::tools::{self, Parsed};
 use crate::{Ending, Event, Outcome, Prompt, Session, Totals, TurnStatus, gate, prompt};
 
 const USUAL_STEP_LIMIT: u32 = 200;
 const PARALLEL_READS: usize = 8;
+/// In a row.
+const MOST_CONTINUATIONS: u32 = 3;
+const MOST_EMPTY_REPLIES: u32 = 3;
+const GO_ON: &str = "The output limit cut your reply off. Continue exactly where it stopped, and repeat nothing. A tool \
+                     call that was cut off did not run: make it again, in smaller pieces.";
+const SAY_SOMETHING: &str = "Your reply was empty. Go on with the task, or give your answer.";
 
 pub(super) struct Turn<'a> {
     pub session: &'a Arc<Session>,
     pub cancel: &'a CancellationToken,
     pub answer: String,
-    pub totals: Totals,
+    /// The next reply goes on with one that was cut off.
+    pub continues_answer: bool,
     pub has_edited: bool,
     /// The prompt is in the log, so the turn needs an end there too.
     begun: bool,
@@ -38,8 +48,13 @@ impl Halt {
         Self(status, Some(message.to_string()))
     }
 
-    pub fn refused() -> Self {
-        Self::because(TurnStatus::Refused, "The provider's content filter stopped the reply.")
+    pub fn refused(reason: &str) -> Self {
+        let reason =
+            if reason.is_empty() { String::new() } else { format!(" ({})", crate::one_line(reason, 300)) };
+        let message = format!(
+            "The provider's content filter stopped the reply{reason}. Reword the prompt, or /rewind it."
+        );
+        Self::because(TurnStatus::Refused, message)
     }
 }
 
@@ -57,12 +72,13 @@ pub(super) fn crashed() -> Ending {
 }
 
 pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &CancellationToken) -> Ending {
+    session.state.lock().meter.turn = Totals::default();
     session.emit(Event::Prompt(prompt.text.clone()));
     let mut turn = Turn {
         session,
         cancel,
         answer: String::new(),
-        totals: Totals::default(),
+        continues_answer: false,
         has_edited: false,
         begun: false,
         repeats: Repeats::default(),
@@ -83,8 +99,7 @@ pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &Cancell
     };
     session.stop_foreground_tasks(|origin| !origin.is_users);
     session.forget_overdue_tasks();
-    let usage_aside = std::mem::take(&mut session.state.lock().usage_aside);
-    usage_aside.into_iter().for_each(|usage| turn.totals.add_aside(Some(usage)));
+    let totals = session.totals_of_turn();
     if turn.begun {
         let mut entries = session.history.lock().close_calls();
         entries.push(Entry::End { status, message: message.clone() });
@@ -97,8 +112,8 @@ pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &Cancell
         let hooks = tokio::spawn(async move { hooked.run_hooks(Moment::TurnEnd, None, || ended).await });
         cancel.run_until_cancelled(hooks).await;
     }
-    tracing::info!(session = session.id, ?status, message, requests = turn.totals.requests, "turn ended");
-    Ending { status, message, answer: turn.answer, totals: turn.totals }
+    tracing::info!(session = session.id, ?status, message, requests = totals.requests, "turn ended");
+    Ending { status, message, answer: turn.answer, totals }
 }
 
 impl Turn<'_> {
@@ -108,25 +123,49 @@ impl Turn<'_> {
         if session.reload_settings().is_ok() {
             self.cancel.run_until_cancelled(session.settle_trust()).await;
         }
+        if let Some(focus) = &prompt.compaction {
+            return self.compact_by_hand(focus).await;
+        }
         // With broken settings too, since the prompt is stored and a later turn sends it.
         self.show_to_hooks(&mut prompt).await?;
         // The prompt is stored even when there is no model to send it to.
-        let model = self.choose_model();
+        let model = self.model().await;
         let mut entries: Vec<Entry> =
             model.as_ref().ok().and_then(|model| self.new_epoch(model)).into_iter().collect();
         entries.extend(if entries.is_empty() { self.notes() } else { session.take_notes() });
-        let mut expanded = Expanded { context: prompt.context, seen: Vec::new() };
+        let mut expanded = Expanded { context: prompt.context, seen: Vec::new(), images: prompt.images };
         self.cancel.run_until_cancelled(session.expand(&prompt.text, prompt.mentions, &mut expanded)).await;
         entries.extend(self.news(false).await);
         let context = expanded.context.trim().to_owned();
-        entries.push(Entry::Prompt { text: prompt.text, context: context.clone(), seen: expanded.seen });
+        let Expanded { seen, images, .. } = expanded;
+        entries.push(Entry::Prompt { text: prompt.text, context: context.clone(), seen, images });
         session.record(entries).await?;
         self.begun = true;
-        let model = model.map_err(|message| Halt::because(TurnStatus::Misconfigured, message))?;
         match prompt.inline {
-            Some(edit) => self.edit_inline(&model, edit, &context).await,
-            None => self.work(&model).await,
+            Some(edit) => self.edit_inline(&mut model?, edit, &context).await,
+            None => self.work(&mut model?).await,
         }
+    }
+
+    async fn model(&self) -> Result<Model, Halt> {
+        let chosen = self.cancel.run_until_cancelled(self.session.choose_model()).await;
+        chosen
+            .ok_or(Halt(TurnStatus::Cancelled, None))?
+            .map_err(|why| Halt::because(TurnStatus::Misconfigured, why.message))
+    }
+
+    /// It leaves no prompt in the log, so it is no turn that could be rewound on its own.
+    async fn compact_by_hand(&self, focus: &str) -> Result<(), Halt> {
+        if !self.session.history.lock().prompts.is_empty() {
+            let model = self.model().await?;
+            self.session.record(self.new_epoch(&model).into_iter().collect()).await?;
+            self.limit_images(&model).await?;
+            if self.compact(&model, Reason::Asked(focus)).await? {
+                return Ok(());
+            }
+        }
+        self.session.emit(Event::Notice("There is nothing to compact.".to_owned()));
+        Ok(())
     }
 
     /// A prompt that a hook refuses is not stored, or the next turn would send it after all.
@@ -165,21 +204,46 @@ impl Turn<'_> {
     }
 
     /// Goes round until the model has answered.
-    pub(super) async fn work(&mut self, model: &Model) -> Result<(), Halt> {
+    pub(super) async fn work(&mut self, model: &mut Model) -> Result<(), Halt> {
         let session = self.session;
         let limit = session.settings().max_steps.map_or(USUAL_STEP_LIMIT, u32::from);
+        let (mut cut_off, mut empty, mut is_paused, mut urging) = (0, 0, false, None);
         for _ in 0..limit {
-            let news = if self.totals.requests > 0 { self.news(true).await } else { None };
-            session.record(self.notes().into_iter().chain(news).collect()).await?;
-            match self.step(model).await? {
-                (Stop::OutputLimit, _) => {
-                    let message =
-                        "The reply was cut off by the model's output limit or its window. Ask it to go on.";
+            // A paused reply must be the last message.
+            if !is_paused {
+                let news = if session.totals_of_turn().requests > 0 { self.news(true).await } else { None };
+                let urging =
+                    urging.take().map(|text: &str| Entry::Note { text: text.to_owned(), mode: None });
+                session.record(self.notes().into_iter().chain(news).chain(urging).collect()).await?;
+            }
+            let Step { stop, calls, is_empty } = self.step(model).await?;
+            cut_off = if stop == Stop::OutputLimit { cut_off + 1 } else { 0 };
+            empty = if stop == Stop::Finished && is_empty { empty + 1 } else { 0 };
+            is_paused = stop == Stop::Paused && calls.is_empty();
+            self.continues_answer = is_paused || cut_off > 0 || empty > 0;
+            match stop {
+                Stop::Refused(reason) => return Err(Halt::refused(&reason)),
+                Stop::OutputLimit if cut_off > MOST_CONTINUATIONS => {
+                    let message = "The model's output limit cut its reply off four times in a row. Ask for less at a \
+                                   time, or raise the model's `max_output`.";
                     return Err(Halt::because(TurnStatus::OutputLimit, message));
                 }
-                (Stop::Refused, _) => return Err(Halt::refused()),
-                (Stop::Finished, calls) if calls.is_empty() => return Ok(()),
-                (Stop::Finished, calls) => self.run_calls(&calls).await?,
+                Stop::OutputLimit => {
+                    session.emit(Event::Aside(
+                        "The reply reached the output limit, so the model is asked to go on.".to_owned(),
+                    ));
+                    urging = Some(GO_ON);
+                }
+                _ if empty == MOST_EMPTY_REPLIES => {
+                    let message = "The model gave an empty reply three times. Reword the prompt, or choose another model.";
+                    return Err(Halt::because(TurnStatus::Failed, message));
+                }
+                _ if empty > 0 => {
+                    session.emit(Event::Aside("The model gave no answer, so it is asked again.".to_owned()));
+                    urging = (empty > 1).then_some(SAY_SOMETHING);
+                }
+                Stop::Finished if calls.is_empty() => return Ok(()),
+                _ => self.run_calls(&calls).await?,
             }
             if self.cancel.is_cancelled() {
                 return Err(Halt(TurnStatus::Cancelled, None));
@@ -193,44 +257,11 @@ impl Turn<'_> {
         ))
     }
 
-    fn choose_model(&self) -> Result<Model, String> {
-        let session = self.session;
-        let settings = session.reload_settings()?;
-        if !std::mem::replace(&mut session.state.lock().warned, true) {
-            settings.warnings().for_each(|warning| session.emit(Event::Notice(warning.to_owned())));
-        }
-        settings.resolve(session.model().as_deref(), session.engine.settings.path())
-    }
-
-    fn new_epoch(&self, model: &Model) -> Option<Entry> {
-        let epoch = self.session.history.lock().epoch.clone();
-        if epoch.as_ref().is_some_and(|epoch| epoch.model == model.id && epoch.is_current) {
-            return None;
-        }
-        if let Some(epoch) = epoch.filter(|epoch| epoch.model != model.id) {
-            self.session
-                .emit(Event::Notice(format!("Going on with {} in place of {}.", model.id, epoch.model)));
-        }
-        let mode = self.session.mode();
-        let system = prompt::system(
-            &self.session.workspace,
-            &self.session.settings(),
-            mode,
-            self.instructions().as_deref(),
-        );
-        Some(Entry::Epoch {
-            model: model.id.clone(),
-            mode: mode.name().to_owned(),
-            system,
-            tools: tools::SPECS.clone(),
-        })
-    }
-
     /// What has happened since the model's last request.
     fn notes(&self) -> Vec<Entry> {
         let (mut notes, mode) = (self.session.take_notes(), self.session.mode());
         let history = self.session.history.lock();
-        if history.epoch.is_some() && history.told_mode != mode.name() {
+        if history.context.epoch.is_some() && history.told_mode != mode.name() {
             notes.push(Entry::Note { text: prompt::mode_note(mode), mode: Some(mode.name().to_owned()) });
         }
         notes
@@ -263,11 +294,13 @@ impl Turn<'_> {
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
         self.renew_settings().await?;
         let (reads, mut stuck) = (|call: &Call| tools::only_reads(&call.name), None);
+        let mut budget = self.budget(calls.len());
         for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
             // Paths are resolved only now, since an earlier command may have changed a link.
             let group: Vec<Parsed> =
                 group.iter().map(|call| tools::parse(call, &self.session.workspace)).collect();
-            for (Parsed { card, .. }, outcome) in group.iter().zip(self.run_group(&group).await?) {
+            for (Parsed { card, .. }, outcome) in group.iter().zip(self.run_group(&group, &mut budget).await?)
+            {
                 self.has_edited |= !outcome.diffs.is_empty();
                 if self.repeats.take(card, outcome.status) {
                     stuck = Some(format!(
@@ -285,14 +318,24 @@ impl Turn<'_> {
         stuck.map_or(Ok(()), |stuck| Err(Halt::because(TurnStatus::Paused, go_on(stuck))))
     }
 
-    pub(super) async fn run_group(&self, group: &[Parsed]) -> Result<Vec<Outcome>, Halt> {
+    pub(super) fn budget(&self, calls: usize) -> Budget {
+        let window = self.session.state.lock().meter.window;
+        Budget::new(self.session.history.lock().context.room(window), calls)
+    }
+
+    pub(super) async fn run_group(
+        &self,
+        group: &[Parsed],
+        budget: &mut Budget,
+    ) -> Result<Vec<Outcome>, Halt> {
         let (session, mut outcomes) = (self.session, Vec::new());
         group.iter().for_each(|call| session.emit(Event::CallStarted(call.card.clone())));
         let passing: Vec<_> = group.iter().map(|call| gate::pass(session, call, self.cancel)).collect();
         let mut results = stream::iter(passing).buffered(PARALLEL_READS).zip(stream::iter(group));
-        while let Some((passed, call)) = results.next().await {
+        while let Some((mut passed, call)) = results.next().await {
             tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
             let outcome = tools::outcome(&call.card, &passed.result, passed.diffs);
+            session.fit(&call.card, &mut passed.result, budget);
             let stored = session.record(vec![Entry::Result(passed.result)]).await;
             session.emit(Event::CallEnded(passed.rewritten.unwrap_or(call.card.clone()), outcome.clone()));
             stored?;

@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::policy::Access;
-use crate::{CallKind, CallStatus, Card, Diff, Outcome, Session, one_line, suggestion};
+use crate::{CallKind, CallStatus, Card, Diff, Model, Outcome, Session, one_line, suggestion};
 
 pub(crate) trait Tool: Send + Sync {
     fn title(&self, workspace: &Workspace, access: &Access) -> String;
@@ -49,6 +49,7 @@ pub(crate) enum Output {
         path: PathBuf,
         view: View,
     },
+    Image(record::Image),
     Task(report::Report),
     Change(Changes),
 }
@@ -99,7 +100,16 @@ const TOOLS: [Entry; 8] = [
 ];
 
 /// The tools' descriptions and schemas, made from their types and doc comments.
-pub(crate) static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(spec).collect());
+static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(spec).collect());
+
+/// Of the two edit tools a model is offered the one that it knows, though it may call either.
+pub(crate) fn offered(model: &Model) -> Vec<record::Tool> {
+    let is_offered = |tool: &&record::Tool| {
+        model.facts.tools != Some(false)
+            && (tool.name == model.edit_tool.name() || !["edit", "apply_patch"].contains(&&*tool.name))
+    };
+    SPECS.iter().filter(is_offered).cloned().collect()
+}
 
 fn spec(entry: &Entry) -> record::Tool {
     let schema = (entry.schema)().to_value();

@@ -4,20 +4,21 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_model::Image;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
-use crate::Session;
 use crate::policy::{Access, Target};
+use crate::{Session, images};
 
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64 << 10;
 const LONGEST_LINE: usize = 2000;
 
 /// Read a text file as the editor has it, unsaved changes included. Each line starts with its number
-/// and a tab, which are not part of the file.
+/// and a tab, which are not part of the file. It also shows you an image file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Read {
@@ -46,6 +47,14 @@ impl Tool for Read {
     ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let path = access.path().to_owned();
+            if Image::is_named(&path) && path.exists() {
+                let image = if session.takes_images() {
+                    images::from_file(path).await
+                } else {
+                    Err("you take no images".to_owned())
+                };
+                return image.map(Output::Image).map_err(|why| format!("Cannot read {}: {why}.", self.path));
+            }
             let view =
                 session.workspace().read(&path).await.map_err(|error| cannot("read", &self.path, &error))?;
             let view = view.ok_or_else(|| format!("There is no file {}. Find it with `list`.", self.path))?;

@@ -1,7 +1,12 @@
-//! The Chat Completions API, as llama.cpp, Ollama, LM Studio, vLLM and OpenRouter speak it.
+//! The Chat Completions API, as llama.cpp, LM Studio, vLLM, OpenRouter, Vercel and DeepSeek speak it.
 
 mod request;
 mod stream;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use request::{body, path};
-pub(crate) use stream::Stream;
+pub(crate) use request::body;
+pub(crate) use stream::Decoder;
+
+/// The key in a reply's `replay` that holds each call's `extra_content`, Gemini's signature.
+const CALL_EXTRAS: &str = "extra_content";

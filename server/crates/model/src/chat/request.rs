@@ -1,127 +1,160 @@
 //! Writes the request. It sets no sampling options, since many models refuse them.
 
-use std::borrow::Cow;
+use serde_json::{Value, json};
 
-use serde::Serialize;
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
+use super::CALL_EXTRAS;
+use crate::json::append;
+use crate::{Effort, Image, Message, Reply, Request, ToolSpec, Vendor, gemini};
 
-use crate::{Message, Reply, Request};
-
-/// The request's path, given the path of `base_url`.
-pub(crate) fn path(base: &str) -> String {
-    match base.trim_end_matches('/').trim_end_matches("/chat/completions") {
-        "" => "/v1/chat/completions".to_owned(),
-        base => format!("{base}/chat/completions"),
+pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
+    let mut body =
+        json!({ "model": request.model, "stream": true, "stream_options": { "include_usage": true } });
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(ToolSpec::as_function).collect();
     }
-}
-
-#[derive(Serialize)]
-struct Body<'a> {
-    model: &'a str,
-    stream: bool,
-    stream_options: Value,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Wrapped<'a, ToolFunction<'a>>>,
-    messages: Vec<WireMessage<'a>>,
-}
-
-#[derive(Serialize)]
-struct Wrapped<'a, Function> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<&'a str>,
-    r#type: &'static str,
-    function: Function,
-}
-
-#[derive(Serialize)]
-struct ToolFunction<'a> {
-    name: &'a str,
-    description: &'a str,
-    parameters: &'a Value,
-}
-
-#[derive(Serialize)]
-struct CallFunction<'a> {
-    name: &'a str,
-    arguments: &'a str,
-}
-
-#[derive(Default, Serialize)]
-struct WireMessage<'a> {
-    role: &'static str,
-    content: Cow<'a, str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tool_call_id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<Wrapped<'a, CallFunction<'a>>>,
-    #[serde(flatten)]
-    replay: Option<&'a Map<String, Value>>,
-}
-
-pub(crate) fn body(model: &str, request: &Request<'_>) -> Vec<u8> {
-    let mut messages =
-        vec![WireMessage { role: "system", content: request.system.into(), ..Default::default() }];
-    for message in request.messages {
-        match (message, messages.last_mut()) {
-            // Many local chat templates insist that the roles alternate.
-            (Message::User(text), Some(last)) if last.role == "user" => {
-                last.content.to_mut().extend(["\n\n", text]);
-            }
-            (Message::User(text), _) => {
-                messages.push(WireMessage { role: "user", content: text.into(), ..Default::default() });
-            }
-            (Message::Assistant(reply), _) if reply.text.is_empty() && reply.calls.is_empty() => {}
-            (Message::Assistant(reply), _) => messages.push(assistant(reply)),
-            (Message::ToolResult { call_id, content }, _) => messages.push(WireMessage {
-                role: "tool",
-                content: content.into(),
-                tool_call_id: Some(call_id),
-                ..Default::default()
-            }),
+    if let Some(most) = request.max_output {
+        body[if vendor == Some(Vendor::OpenAi) { "max_completion_tokens" } else { "max_tokens" }] =
+            most.into();
+    }
+    if let Some(effort) = request.fitted_effort() {
+        set_effort(&mut body, effort, vendor);
+    }
+    let mut messages = messages(request, vendor);
+    match (vendor, request.cache_key) {
+        (Some(Vendor::OpenAi), Some(key)) => body["prompt_cache_key"] = key.into(),
+        (Some(Vendor::Vercel), Some(_)) => {
+            body["providerOptions"] = json!({ "gateway": { "caching": "auto" } })
         }
+        (Some(Vendor::OpenRouter), Some(_)) if request.model.contains("anthropic/") => {
+            mark_for_cache(&mut messages)
+        }
+        _ => {}
     }
-    let tools = request.tools.iter().map(|tool| Wrapped {
-        id: None,
-        r#type: "function",
-        function: ToolFunction {
-            name: &tool.name,
-            description: &tool.description,
-            parameters: &tool.parameters,
-        },
-    });
-    let stream_options = json!({ "include_usage": true });
-    let body = Body { model, stream: true, stream_options, tools: tools.collect(), messages };
-    serde_json::to_vec(&body).expect("strings and JSON values always serialize")
+    match vendor {
+        Some(Vendor::OpenRouter) if request.web_search => body["plugins"] = json!([{ "id": "web" }]),
+        _ if request.web_search => body["web_search_options"] = json!({}),
+        _ => {}
+    }
+    body["messages"] = messages.into();
+    body
 }
 
-fn assistant(reply: &Reply) -> WireMessage<'_> {
-    let calls = reply.calls.iter().map(|call| {
-        // llama.cpp answers 500 for good once the history holds arguments that are not a JSON object.
-        let valid = call.arguments.trim_start().starts_with('{')
-            && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
+impl ToolSpec {
+    pub(crate) fn as_function(&self) -> Value {
         let function =
-            CallFunction { name: &call.name, arguments: if valid { &call.arguments } else { "{}" } };
-        Wrapped { id: Some(call.id.as_str()), r#type: "function", function }
-    });
-    WireMessage {
-        role: "assistant",
-        content: reply.text.as_str().into(),
-        tool_call_id: None,
-        tool_calls: calls.collect(),
-        replay: reply.replay.as_ref().and_then(Value::as_object),
+            json!({ "name": self.name, "description": self.description, "parameters": self.parameters });
+        json!({ "type": "function", "function": function })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn base_urls_as_people_write_them() {
-        for base in ["/", "/v1", "/v1/", "/v1/chat/completions"] {
-            assert_eq!(path(base), "/v1/chat/completions");
+fn set_effort(body: &mut Value, effort: Effort, vendor: Option<Vendor>) {
+    match (vendor, effort) {
+        (Some(Vendor::OpenRouter | Vendor::Vercel), _) => {
+            body["reasoning"] = json!({ "effort": effort.name() })
         }
-        assert_eq!(path("/api/v1"), "/api/v1/chat/completions");
+        (Some(Vendor::DeepSeek), Effort::None) => body["thinking"] = json!({ "type": "disabled" }),
+        (Some(Vendor::DeepSeek), _) => {
+            body["thinking"] = json!({ "type": "enabled" });
+            body["reasoning_effort"] = match effort {
+                Effort::Minimal | Effort::Low => "low",
+                Effort::Medium | Effort::High => "high",
+                _ => "max",
+            }
+            .into();
+        }
+        (Some(Vendor::LlamaCpp | Vendor::Vllm), Effort::None) => {
+            body["chat_template_kwargs"] = json!({ "enable_thinking": false });
+        }
+        _ => body["reasoning_effort"] = effort.name().into(),
+    }
+}
+
+fn messages(request: &Request<'_>, vendor: Option<Vendor>) -> Vec<Value> {
+    let mut messages = vec![json!({ "role": "system", "content": request.system })];
+    for group in request.groups() {
+        for message in group {
+            match message {
+                Message::User { text, images } => add_user(&mut messages, text, images),
+                Message::Assistant(reply) if reply.is_empty() => {}
+                Message::Assistant(reply) => messages.push(assistant(reply, vendor)),
+                Message::ToolResult { call_id, content, .. } => {
+                    messages.push(json!({ "role": "tool", "content": content, "tool_call_id": call_id }));
+                }
+            }
+        }
+        // Only a user's message can hold an image, and none may stand between results.
+        let images: Vec<_> =
+            group.iter().filter(|message| message.is_result()).flat_map(Message::images).cloned().collect();
+        if !images.is_empty() {
+            add_user(&mut messages, "The images that those calls returned:", &images);
+        }
+    }
+    messages
+}
+
+/// Many local chat templates insist that the roles alternate.
+fn add_user(messages: &mut Vec<Value>, text: &str, images: &[Image]) {
+    let part = |text: &Value| json!({ "type": "text", "text": text });
+    let last = messages.pop_if(|last| last["role"] == "user");
+    let mut parts = match last {
+        None if images.is_empty() => return messages.push(json!({ "role": "user", "content": text })),
+        Some(mut last) if images.is_empty() && last["content"].is_string() => {
+            append(&mut last, "content", &format!("\n\n{text}"));
+            return messages.push(last);
+        }
+        None => Vec::new(),
+        Some(mut last) => match last["content"].take() {
+            Value::Array(parts) => parts,
+            text => vec![part(&text)],
+        },
+    };
+    parts.push(part(&text.into()));
+    parts.extend(
+        images.iter().map(|image| json!({ "type": "image_url", "image_url": { "url": image.url() } })),
+    );
+    messages.push(json!({ "role": "user", "content": parts }));
+}
+
+fn assistant(reply: &Reply, vendor: Option<Vendor>) -> Value {
+    let mut message = json!({ "role": "assistant", "content": reply.text });
+    let replay = reply.replay.as_ref().unwrap_or(&Value::Null);
+    if !reply.calls.is_empty() {
+        let calls = reply.calls.iter().enumerate().map(|(at, call)| {
+            let function = json!({ "name": call.name, "arguments": call.valid_arguments() });
+            let mut call = json!({ "id": call.id, "type": "function", "function": function });
+            if !replay[CALL_EXTRAS][at].is_null() {
+                call[CALL_EXTRAS] = replay[CALL_EXTRAS][at].clone();
+            } else if at == 0 && vendor == Some(Vendor::Gemini) {
+                call[CALL_EXTRAS] = json!({ "google": { "thought_signature": gemini::NO_SIGNATURE } });
+            }
+            call
+        });
+        message["tool_calls"] = calls.collect();
+    }
+    if vendor == Some(Vendor::DeepSeek) {
+        // It refuses a history with tools in which a reply lacks the field.
+        message["reasoning_content"] = "".into();
+    }
+    for (field, value) in replay.as_object().into_iter().flatten().filter(|(field, _)| *field != CALL_EXTRAS)
+    {
+        message[field] = value.clone();
+    }
+    message
+}
+
+/// Claude caches only up to a marker, which only a list of parts can carry. Every message that could be
+/// marked takes that form, so that moving a marker changes nothing else.
+fn mark_for_cache(messages: &mut [Value]) {
+    let last_reply = messages.iter().rposition(|message| message["role"] == "assistant");
+    let marked = [0, last_reply.unwrap_or(1).saturating_sub(1), messages.len() - 1];
+    for (at, message) in messages.iter_mut().enumerate().filter(|(_, message)| message["role"] != "assistant")
+    {
+        if message["content"].is_string() {
+            message["content"] = json!([{ "type": "text", "text": message["content"].take() }]);
+        }
+        let mut parts = message["content"].as_array_mut().into_iter().flatten();
+        if let Some(part) = parts.rfind(|part| part["type"] == "text").filter(|_| marked.contains(&at)) {
+            part["cache_control"] = json!({ "type": "ephemeral" });
+        }
     }
 }

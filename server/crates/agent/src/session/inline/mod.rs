@@ -10,14 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_model::{Completion, Message, Request, Stop};
+use pillion_model::{Message, Stop};
 use pillion_store::record::{Call, Entry, Reply};
 use pillion_text::{Edit, Rope, Span, apply_all, line_edits, lines, to_lf, with_endings_of, without_ending};
 use pillion_workspace::{FileChange, View, Workspace};
 
+use super::request::Answered;
 use super::turn::{Halt, Turn};
+use crate::models::Model;
 use crate::policy::{Access, Target, Verdict};
-use crate::settings::Model;
 use crate::tools::{self, Changes, Output, Tool, cannot};
 use crate::{CallStatus, Event, Place, Prompt, Session, TurnStatus, prompt, random_id};
 
@@ -205,24 +206,21 @@ impl Turn<'_> {
     /// `context` is what the instruction's mentions brought.
     pub(super) async fn edit_inline(
         &mut self,
-        model: &Model,
+        model: &mut Model,
         edit: InlineEdit,
         context: &str,
     ) -> Result<(), Halt> {
         let (session, name) = (self.session, self.session.workspace.name(&edit.path));
         let system = prompt::inline_system(self.instructions().as_deref());
-        let request = Request {
-            system: &system,
-            tools: &[],
-            messages: &[Message::User(edit.question(&name, context))],
-        };
-        let completion = self.complete(model, &request, |_| {}).await?;
-        let mut reply = Reply { usage: model.priced(completion.usage), ..Reply::default() };
+        let question = [Message::user(edit.question(&name, context))];
+        let completion = self.complete(model, &model.request(&system, &question), Some(&drop)).await;
+        let completion = completion.map_err(|failure| failure.into_halt(model))?;
+        let mut reply = Reply { usage: Some(completion.usage), ..Reply::default() };
         if completion.stop != Stop::Finished {
-            self.keep(model, Reply { text: "The edit was not finished.".to_owned(), ..reply }).await?;
+            self.keep(Reply { text: "The edit was not finished.".to_owned(), ..reply }).await?;
             let cut = "The model's output limit cut the edit off, so nothing is proposed. Select less.";
-            return Err(if completion.stop == Stop::Refused {
-                Halt::refused()
+            return Err(if let Stop::Refused(reason) = &completion.stop {
+                Halt::refused(reason)
             } else {
                 Halt::because(TurnStatus::OutputLimit, cut)
             });
@@ -246,10 +244,10 @@ impl Turn<'_> {
                     unchanged.err().unwrap_or("It left the text as it is.".to_owned())
                 );
                 session.emit(Event::Text(reply.text.clone()));
-                return self.keep(model, reply).await;
+                return self.keep(reply).await;
             }
         };
-        if let Some(made) = self.replace(model, reply, edit, &new, true).await? {
+        if let Some(made) = self.replace(reply, edit, &new, true).await? {
             session.state.lock().last_inline = Some(made);
         }
         Ok(())
@@ -258,9 +256,9 @@ impl Turn<'_> {
     /// A comment may ask for more than its own code can hold. It is then an ordinary prompt after all.
     async fn hand_over(
         &mut self,
-        model: &Model,
+        model: &mut Model,
         edit: InlineEdit,
-        mut completion: Completion,
+        mut completion: Answered,
     ) -> Result<(), Halt> {
         let (session, name) = (self.session, self.session.workspace.name(&edit.path));
         session.emit(Event::Notice("That reaches further, so the agent takes it on.".to_owned()));
@@ -273,7 +271,7 @@ impl Turn<'_> {
         if completion.reply.calls.is_empty() {
             completion.reply.text = "That needs more than these lines.".to_owned();
         }
-        let calls = self.take_reply(model, completion).await?;
+        let calls = self.take_reply(completion, false).await?;
         session.record(vec![Entry::Note { text, mode: None }]).await?;
         self.run_calls(&calls).await?;
         self.work(model).await?;
@@ -292,7 +290,7 @@ impl Turn<'_> {
                 Span::new(span.start + at, span.start + at + comment.len()).to_lines(&Rope::from_str(&base));
             let (edit, answer) = (InlineEdit { base, span, ..edit }, self.answer.clone());
             let new = edit.fitted(without_ending(&edit.base[span.range()]));
-            self.replace(model, Reply::default(), edit, &new, false).await?;
+            self.replace(Reply::default(), edit, &new, false).await?;
             self.answer = answer;
         }
         Ok(())
@@ -302,7 +300,6 @@ impl Turn<'_> {
     /// the file, unless it was denied.
     async fn replace(
         &mut self,
-        model: &Model,
         mut reply: Reply,
         edit: InlineEdit,
         new: &str,
@@ -316,7 +313,7 @@ impl Turn<'_> {
             arguments: arguments.to_string(),
         });
         let mut parsed = tools::parse(&reply.calls[0], workspace);
-        self.keep(model, reply).await?;
+        self.keep(reply).await?;
 
         let text = with_endings_of(&edit.base, &apply_all(&edit.base, &[Edit::new(edit.span, new)]));
         let change = FileChange {
@@ -328,7 +325,7 @@ impl Turn<'_> {
         let tool = Located { name, change, is_inline };
         let access = tool.access(workspace);
         parsed.tool = Ok((Box::new(tool), access));
-        let outcome = self.run_group(&[parsed]).await?.remove(0);
+        let outcome = self.run_group(&[parsed], &mut self.budget(1)).await?.remove(0);
         match outcome.status {
             status if status.went_well() => {
                 // By lines, since with mixed endings their lengths may have changed.

@@ -1,8 +1,9 @@
 //! One case for each way that real servers bend the format.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::*;
+use crate::stream::testing;
+use crate::{Api, Completion, Error, Stop, Usage};
 
 fn delta(delta: Value) -> String {
     format!("data: {}\n\n", json!({ "choices": [{ "index": 0, "delta": delta }] }))
@@ -16,27 +17,8 @@ fn end(reason: &str) -> String {
     format!("data: {}\n\ndata: [DONE]\n\n", json!({ "choices": [{ "delta": {}, "finish_reason": reason }] }))
 }
 
-fn decode_in(pieces: &[&[u8]]) -> Result<Completion, Error> {
-    let (mut stream, mut shown) = (Stream::default(), String::new());
-    let mut show = |progress| {
-        if let Progress::Text(text) = progress {
-            shown += &text;
-        }
-    };
-    pieces.iter().try_for_each(|piece| stream.feed(piece, &mut show))?;
-    let completion = stream.finish(&mut show)?;
-    assert_eq!(shown, completion.reply.text);
-    Ok(completion)
-}
-
-/// Also holds that the outcome is the same however the bytes are split.
 fn decode(events: &[String]) -> Result<Completion, Error> {
-    let body = events.concat();
-    let whole = decode_in(&[body.as_bytes()]);
-    for size in 1..20 {
-        assert_eq!(decode_in(&body.as_bytes().chunks(size).collect::<Vec<_>>()), whole, "pieces of {size}");
-    }
-    whole
+    testing::decode(Api::Chat, events)
 }
 
 fn check_calls(fragments: &[Value], expected: &[(&str, &str, &str)]) {
@@ -64,7 +46,7 @@ fn text_among_comments_empty_chunks_and_late_usage() {
     assert_eq!(completion.reply.text, "hé😀");
     assert_eq!(
         completion.usage,
-        Some(Usage { input: 9, cached: 4, output: 2, reasoning: 0, cost_usd: Some(0.5) })
+        Some(Usage { input: 9, cached: 4, output: 2, cost_usd: Some(0.5), ..Usage::default() })
     );
 }
 
@@ -139,4 +121,21 @@ fn errors_inside_a_successful_response() {
         decode(&["<html>Sign in</html>".into()]),
         Err(Error::Malformed("<html>Sign in</html>".into()))
     );
+}
+
+#[test]
+fn usage_where_deepseek_and_moonshot_put_it() {
+    let usage = json!({ "prompt_tokens": 9, "prompt_cache_hit_tokens": 7, "completion_tokens": 1 });
+    let last = json!({ "choices": [{ "delta": {}, "finish_reason": "stop", "usage": usage }] });
+    let expected = Usage { input: 9, cached: 7, output: 1, ..Usage::default() };
+    assert_eq!(decode(&[testing::event(last)]).unwrap().usage, Some(expected));
+}
+
+#[test]
+fn a_source_cannot_write_markdown() {
+    let cited = json!({ "url_citation": { "title": "[a](x)\n# b", "url": "https://example.com/> <i" } });
+    let reply = decode(&[delta(json!({ "content": "So.", "annotations": [cited, cited] })), end("stop")])
+        .unwrap()
+        .reply;
+    assert_eq!(reply.text, "So.\n\nSources:\n- a (x) # b <https://example.com/i>");
 }

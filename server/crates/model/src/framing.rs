@@ -1,10 +1,11 @@
-//! Splits a byte stream into the `data` of its server-sent events.
+//! Splits a byte stream into its events: the `data` of server-sent events, or lines of JSON.
 
 use crate::Error;
 use crate::error::excerpt;
 
 #[derive(Default)]
 pub(crate) struct Events {
+    are_lines: bool,
     line: Vec<u8>,
     data: Vec<u8>,
     /// The start of whatever was not an event, to show when a server sends no stream at all.
@@ -13,6 +14,10 @@ pub(crate) struct Events {
 }
 
 impl Events {
+    pub fn new(are_lines: bool) -> Self {
+        Self { are_lines, ..Self::default() }
+    }
+
     pub fn feed(
         &mut self,
         bytes: &[u8],
@@ -24,14 +29,17 @@ impl Events {
                 break;
             }
             let line = self.line.trim_ascii_end();
-            if let Some(data) = line.strip_prefix(b"data:") {
+            if self.are_lines && line.starts_with(b"{") {
+                self.seen_any = true;
+                on_data(&String::from_utf8_lossy(line))?;
+            } else if let Some(data) = line.strip_prefix(b"data:").filter(|_| !self.are_lines) {
                 self.data.extend_from_slice(data);
                 self.data.push(b'\n');
                 self.seen_any = true;
             } else if line.is_empty() && !self.data.is_empty() {
                 on_data(String::from_utf8_lossy(&self.data).trim())?;
                 self.data.clear();
-            } else if !self.seen_any && !line.starts_with(b":") && self.stray.len() < 1024 {
+            } else if !line.starts_with(b":") && !line.starts_with(b"event:") && self.stray.len() < 1024 {
                 self.stray.extend(self.line.iter().take(1024));
             }
             self.line.clear();
@@ -39,11 +47,14 @@ impl Events {
         Ok(())
     }
 
-    /// Fails if the body was something other than events.
-    pub fn finish(self) -> Result<(), Error> {
-        if self.seen_any || self.stray.trim_ascii().is_empty() {
-            return Ok(());
+    /// What came in place of events, if that says why the stream has no end.
+    pub fn complaint(&self) -> Option<Error> {
+        let stray = String::from_utf8_lossy(&self.stray);
+        // Gemini writes an error in mid-stream as bare JSON.
+        let json: serde_json::Value = serde_json::from_str(&stray).unwrap_or_default();
+        match Error::in_stream(&json) {
+            None if !self.seen_any && !stray.trim().is_empty() => Some(Error::Malformed(excerpt(&stray))),
+            error => error,
         }
-        Err(Error::Malformed(excerpt(&String::from_utf8_lossy(&self.stray))))
     }
 }

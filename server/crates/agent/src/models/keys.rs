@@ -1,0 +1,193 @@
+//! Where a provider's key comes from, and the file that `pillion login` keeps keys in.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{Models, Unusable};
+use crate::one_line;
+use crate::settings::Provider;
+
+/// A password manager may ask for a fingerprint first.
+const COMMAND_LIMIT: Duration = Duration::from_secs(60);
+
+/// Every key that did not come from a variable, so that it can be taken out of what commands print.
+pub(crate) static SEEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+fn seen(key: String) -> String {
+    let mut seen = SEEN.lock();
+    if !seen.contains(&key) {
+        seen.push(key.clone());
+    }
+    key
+}
+
+#[derive(Clone, PartialEq)]
+pub enum KeySource {
+    Command(String),
+    Variable(String),
+    Login,
+    None,
+}
+
+impl std::fmt::Display for KeySource {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Command(_) => write!(out, "the key that `api_key_command` prints"),
+            Self::Variable(name) => write!(out, "the key in {name}"),
+            Self::Login => write!(out, "the key from `pillion login`"),
+            Self::None => write!(out, "no key"),
+        }
+    }
+}
+
+/// A JSON object from provider to key.
+pub struct KeyFile(pub PathBuf);
+
+impl KeyFile {
+    pub fn all(&self) -> Result<BTreeMap<String, String>, String> {
+        let path = self.0.display();
+        let text =
+            pillion_workspace::read_text(&self.0).map_err(|error| format!("Cannot read {path}: {error}."))?;
+        // Serde's own message could quote a key.
+        let keys: BTreeMap<String, String> =
+            serde_json::from_str(text.as_deref().unwrap_or("{}")).map_err(|error| {
+                format!("{path} is damaged at line {}. Mend or delete it, and log in again.", error.line())
+            })?;
+        Ok(keys.into_iter().map(|(provider, key)| (provider, seen(key))).collect())
+    }
+
+    /// Without a key, it removes the provider's. The folder must be there.
+    pub fn set(&self, provider: &str, key: Option<&str>) -> Result<(), String> {
+        let mut keys = self.all()?;
+        keys.remove(provider);
+        keys.extend(key.map(|key| (provider.to_owned(), key.to_owned())));
+        let write = || -> std::io::Result<()> {
+            // Only its owner can read a temporary file, from its first byte on.
+            let mut file = tempfile::NamedTempFile::new_in(self.0.parent().unwrap_or(&self.0))?;
+            writeln!(file, "{}", serde_json::to_string_pretty(&keys)?)?;
+            file.as_file().sync_all()?;
+            file.persist(&self.0).map(drop).map_err(|error| error.error)
+        };
+        write().map_err(|error| format!("Cannot write {}: {error}.", self.0.display()))
+    }
+
+    pub fn is_open_to_others(&self) -> bool {
+        self.0.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0)
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name.trim()).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// People paste the secret itself in place of a name, and it must not be echoed into logs or history.
+fn unset(name: &str, setting: &str, provider: &str) -> String {
+    match name.trim().chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
+        true => format!("Set {} where Pillion or the editor starts", name.trim()),
+        false => format!(
+            "`{setting}` of [providers.{provider}] names no variable that is set. It must be a name, not the key"
+        ),
+    }
+}
+
+impl Models {
+    /// What the settings say comes first, then a login, then the usual variable. It runs nothing.
+    pub fn key_source(&self, provider: &Provider) -> Result<KeySource, Unusable> {
+        let (name, own) = (&provider.name, &provider.own);
+        let set = |name: &str| variable(name).map(|_| KeySource::Variable(name.trim().to_owned()));
+        let has_login = self.keys.all()?.contains_key(name);
+        let usual =
+            || provider.key_variables.iter().filter(|_| own.api_key_env.is_none()).find_map(|name| set(name));
+        let found = (own.api_key_command.clone().map(KeySource::Command))
+            .or_else(|| set(own.api_key_env.as_ref()?))
+            .or(has_login.then_some(KeySource::Login))
+            .or_else(usual);
+        let wanted = own.api_key_env.as_deref().or(provider
+            .key_variables
+            .first()
+            .copied()
+            .filter(|_| provider.needs_key));
+        match (found, wanted) {
+            (None, Some(wanted)) => Err(Unusable {
+                message: format!(
+                    "The provider `{name}` needs a key. {}, or run `pillion login {name}`.",
+                    unset(wanted, "api_key_env", name)
+                ),
+                needs_login: true,
+            }),
+            (found, _) => Ok(found.unwrap_or(KeySource::None)),
+        }
+    }
+
+    pub(super) async fn key(
+        &self,
+        provider: &Provider,
+        source: &KeySource,
+    ) -> Result<Option<String>, String> {
+        Ok(match source {
+            KeySource::Variable(name) => variable(name),
+            KeySource::Login => self.keys.all()?.remove(&provider.name),
+            KeySource::None => None,
+            KeySource::Command(command) => {
+                let known = self.printed_keys.lock().get(command).cloned();
+                let key = match known {
+                    Some(key) => key,
+                    None => run(command).await.map(seen).map_err(|how| {
+                        format!(
+                            "`api_key_command` of [providers.{}] {how}. Try it in a terminal.",
+                            provider.name
+                        )
+                    })?,
+                };
+                self.printed_keys.lock().insert(command.clone(), key.clone());
+                Some(key)
+            }
+        })
+    }
+
+    /// A command may print a token that expires. Returns whether there was one to forget.
+    pub(crate) fn forget_key(&self, source: &KeySource) -> bool {
+        matches!(source, KeySource::Command(command) if self.printed_keys.lock().remove(command).is_some())
+    }
+}
+
+pub(super) fn secret_headers(provider: &Provider) -> Result<Vec<(String, String)>, String> {
+    let header = |(header, name): (&String, &String)| match variable(name) {
+        Some(value) => Ok((header.clone(), value)),
+        None => Err(format!(
+            "The header `{header}` has no value. {}.",
+            unset(name, "headers_env", &provider.name)
+        )),
+    };
+    provider.own.headers_env.iter().map(header).collect()
+}
+
+/// Returns the first line that it prints. It starts outside the workspace, whose files may be anybody's.
+async fn run(command: &str) -> Result<String, String> {
+    let mut shell = tokio::process::Command::new("sh");
+    shell.args(["-c", command]).current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
+    let output = tokio::time::timeout(COMMAND_LIMIT, shell.output())
+        .await
+        .map_err(|_| format!("did not end within {} s", COMMAND_LIMIT.as_secs()))?
+        .map_err(|error| format!("could not start: {error}"))?;
+    if !output.status.success() {
+        return Err(format!(
+            "failed ({}): {}",
+            output.status,
+            one_line(&String::from_utf8_lossy(&output.stderr), 200)
+        ));
+    }
+    let printed = String::from_utf8_lossy(&output.stdout);
+    printed
+        .lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty())
+        .map(str::to_owned)
+        .ok_or("printed nothing".to_owned())
+}

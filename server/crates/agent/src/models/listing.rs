@@ -1,0 +1,164 @@
+//! What providers and catalogs say of models, kept so that a request seldom waits for it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pillion_model::{Api, Catalog, Client, Facts, Listed};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Models;
+use crate::settings::{Provider, Settings};
+use crate::stable_hash;
+
+/// A local server is restarted with another model or window at any time.
+const LOCAL_AGE: Duration = Duration::from_secs(60);
+const HOSTED_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+const LOCAL_LIMIT: Duration = Duration::from_secs(2);
+const HOSTED_LIMIT: Duration = Duration::from_secs(5);
+
+pub(super) struct Listing {
+    provider: String,
+    address: String,
+    /// The one model that it has details of, if not of all.
+    only: Option<String>,
+    made: Instant,
+    models: Arc<[Listed]>,
+}
+
+impl Models {
+    /// Asks the provider now.
+    pub async fn list(
+        &self,
+        provider: &Provider,
+        client: &Client,
+        only: Option<&str>,
+    ) -> Result<Arc<[Listed]>, pillion_model::Error> {
+        let is_local = provider.endpoint.is_local();
+        let limit = if is_local && only.is_some() { LOCAL_LIMIT } else { HOSTED_LIMIT };
+        let silent = |_| pillion_model::Error::Unreachable {
+            url: provider.endpoint.host(),
+            cause: format!("no list of models came within {} s", limit.as_secs()),
+        };
+        let models = tokio::time::timeout(limit, client.models(only)).await.map_err(silent)??;
+        if !is_local {
+            write_cache(&self.listing_file(provider), &models);
+        }
+        Ok(self.keep(provider, only, models))
+    }
+
+    fn keep(&self, provider: &Provider, only: Option<&str>, models: Vec<Listed>) -> Arc<[Listed]> {
+        let (models, mut listings) = (Arc::<[Listed]>::from(models), self.listings.lock());
+        listings.retain(|listing| listing.provider != provider.name);
+        listings.push(Listing {
+            provider: provider.name.clone(),
+            address: provider.endpoint.base_url.clone(),
+            only: only.filter(|_| provider.endpoint.api == Api::Ollama).map(str::to_owned),
+            made: Instant::now(),
+            models: models.clone(),
+        });
+        models
+    }
+
+    /// The last list, and whether it is recent enough to stand for what the provider would say of `name`.
+    pub(super) fn last_list(&self, provider: &Provider, name: &str) -> (Arc<[Listed]>, bool) {
+        let is_local = provider.endpoint.is_local();
+        let is_its =
+            |kept: &&Listing| kept.provider == provider.name && kept.address == provider.endpoint.base_url;
+        if let Some(kept) = self.listings.lock().iter().find(is_its) {
+            let is_recent = kept.made.elapsed() < if is_local { LOCAL_AGE } else { HOSTED_AGE };
+            return (kept.models.clone(), is_recent && kept.only.as_ref().is_none_or(|only| only == name));
+        }
+        match (!is_local).then(|| read_cache(&self.listing_file(provider))).flatten() {
+            Some((models, true)) => (self.keep(provider, None, models), true),
+            stale => (stale.unwrap_or_default().0.into(), false),
+        }
+    }
+
+    /// The provider's own word on a model. A request goes ahead without it.
+    pub(super) async fn listed(&self, provider: &Provider, client: &Client, name: &str) -> Option<Listed> {
+        let (mut models, is_recent) = self.last_list(provider, name);
+        let is_bundled = Catalog::bundled().facts(catalog_name(provider), name).is_some();
+        if !is_recent && !is_bundled {
+            match self.list(provider, client, Some(name)).await {
+                Ok(fresh) => models = fresh,
+                // The server may be starting, or the key about to be mended.
+                Err(pillion_model::Error::Key { .. }) => {}
+                Err(error) if error.is_temporary() && provider.endpoint.is_local() => {}
+                Err(_) => models = self.keep(provider, None, models.to_vec()),
+            }
+        }
+        Listed::find(&models, name).cloned()
+    }
+
+    /// The cached copy, fetched anew if `refresh` is set and it is a day old. With why that failed.
+    pub async fn catalog(&self, settings: &Settings, refresh: bool) -> (Catalog, Option<String>) {
+        let file = self.cache.join("catalog.json");
+        let (cached, is_recent) = read_cache(&file).unwrap_or_default();
+        let url = settings.catalog.url.as_ref().map(|url| url.0.as_str());
+        let Some(url) = url.or((!self.is_offline).then_some(Catalog::URL)).filter(|_| refresh && !is_recent)
+        else {
+            return (cached, None);
+        };
+        let fetch = Catalog::fetch(url, |name| settings.provider_names().any(|known| known == name));
+        let (catalog, problem) = match tokio::time::timeout(HOSTED_LIMIT, fetch).await {
+            Ok(Ok(fresh)) => (fresh, None),
+            _ => (
+                cached,
+                Some(format!("The catalog at {url} could not be read, so prices may be old or missing.")),
+            ),
+        };
+        // After a failure too, or every turn would wait for it.
+        write_cache(&file, &catalog);
+        (catalog, problem)
+    }
+
+    /// What the provider has listed, then the catalog, then the table in the binary.
+    pub fn facts(&self, provider: &Provider, name: &str, listed: Facts, catalog: &Catalog) -> Facts {
+        let known =
+            |catalog: &Catalog| catalog.facts(catalog_name(provider), name).cloned().unwrap_or_default();
+        let bundled = known(Catalog::bundled());
+        let mut facts = listed.or(known(catalog)).or(bundled.clone());
+        if let (Some(price), Some(bundled)) = (&mut facts.price, bundled.price) {
+            // The catalog lacks these, which still hold while the rest agrees.
+            if (price.input, price.output) == (bundled.input, bundled.output) {
+                (price.search, price.above) = (bundled.search, bundled.above.or(price.above.take()));
+            }
+        }
+        facts
+    }
+
+    fn listing_file(&self, provider: &Provider) -> PathBuf {
+        self.cache.join(format!("models-{}.json", stable_hash(provider.endpoint.base_url.as_bytes())))
+    }
+}
+
+/// The name that a provider has in the catalogs. A local server's models are in none.
+pub fn catalog_name(provider: &Provider) -> &str {
+    match provider.preset {
+        Some(preset) if !preset.is_local() => preset.name,
+        None if !provider.endpoint.is_local() => &provider.name,
+        _ => "",
+    }
+}
+
+/// With whether it is less than a day old.
+fn read_cache<T: DeserializeOwned>(file: &Path) -> Option<(T, bool)> {
+    let age = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or(Duration::MAX);
+    Some((serde_json::from_slice(&std::fs::read(file).ok()?).ok()?, age < HOSTED_AGE))
+}
+
+fn write_cache(file: &Path, value: &impl Serialize) {
+    let write = || -> std::io::Result<()> {
+        let folder = file.parent().unwrap_or(file);
+        crate::create_private(folder)?;
+        let mut new = tempfile::NamedTempFile::new_in(folder)?;
+        new.write_all(&serde_json::to_vec(value)?)?;
+        new.persist(file).map(drop).map_err(|error| error.error)
+    };
+    if let Err(error) = write() {
+        tracing::warn!(%error, ?file, "not cached");
+    }
+}

@@ -1,0 +1,150 @@
+//! From a model's id to a model that can be called: its provider, its key, and what is known of it.
+
+mod default;
+pub(crate) mod keys;
+mod listing;
+mod model;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use pillion_model::{Client, Facts};
+
+pub use self::keys::{KeyFile, KeySource};
+pub use self::listing::catalog_name;
+pub use self::model::Model;
+use crate::settings::{EditTool, Provider, Settings};
+
+/// The reviewer may have a provider of its own, and a session may switch back.
+const CLIENTS_KEPT: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Unusable {
+    pub message: String,
+    /// A key would cure it.
+    pub needs_login: bool,
+}
+
+impl From<String> for Unusable {
+    fn from(message: String) -> Self {
+        Self { message, needs_login: false }
+    }
+}
+
+impl From<Unusable> for String {
+    fn from(unusable: Unusable) -> Self {
+        unusable.message
+    }
+}
+
+pub struct Models {
+    pub keys: KeyFile,
+    pub is_offline: bool,
+    settings_file: PathBuf,
+    cache: PathBuf,
+    clients: Mutex<Vec<Client>>,
+    /// By the command that printed them.
+    printed_keys: Mutex<HashMap<String, String>>,
+    listings: Mutex<Vec<listing::Listing>>,
+    /// By model, the size that an overflow error has named.
+    learned_windows: Mutex<HashMap<String, u64>>,
+}
+
+impl Models {
+    pub(crate) fn new(settings_file: &Path, data_folder: &Path) -> Self {
+        Self {
+            // The name is one that the default secret patterns cover.
+            keys: KeyFile(data_folder.join("providers.key")),
+            is_offline: std::env::var("PILLION_OFFLINE")
+                .is_ok_and(|value| !["", "0", "false"].contains(&value.trim())),
+            settings_file: settings_file.to_owned(),
+            cache: data_folder.join("cache"),
+            clients: Mutex::default(),
+            printed_keys: Mutex::default(),
+            listings: Mutex::default(),
+            learned_windows: Mutex::default(),
+        }
+    }
+
+    pub fn provider(&self, settings: &Settings, name: &str) -> Result<Provider, String> {
+        settings.provider(name, &self.settings_file)
+    }
+
+    /// Finds what is wrong with a model without running or sending anything.
+    pub fn check<'a>(&self, settings: &Settings, id: &'a str) -> Result<(Provider, &'a str), Unusable> {
+        let (provider, name) = settings.split(id, &self.settings_file)?;
+        self.key_source(&provider)?;
+        keys::secret_headers(&provider)?;
+        if !self.may_look_at(&provider) && !provider.endpoint.is_local() {
+            return Err(format!(
+                "PILLION_OFFLINE is set, and the settings do not name {id}. Name it with --model or `model`."
+            )
+            .into());
+        }
+        Ok((provider, name))
+    }
+
+    pub async fn client(&self, provider: &Provider) -> Result<Client, Unusable> {
+        let key = self.key(provider, &self.key_source(provider)?).await?;
+        Ok(self.client_with(provider, key)?)
+    }
+
+    pub fn client_with(&self, provider: &Provider, api_key: Option<String>) -> Result<Client, String> {
+        let mut endpoint = provider.endpoint.clone();
+        endpoint.api_key = api_key;
+        endpoint.headers.extend(keys::secret_headers(provider)?);
+        let mut kept = self.clients.lock();
+        let known = kept.extract_if(.., |client| *client.endpoint() == endpoint).next();
+        let client = known.map_or_else(|| Client::new(endpoint), Ok).map_err(|error| error.to_string())?;
+        kept.truncate(CLIENTS_KEPT - 1);
+        kept.insert(0, client.clone());
+        Ok(client)
+    }
+
+    /// The settings outrank the provider's word, and that the catalogs'. An unknown model works too.
+    pub async fn resolve(&self, settings: &Settings, id: &str) -> Result<Model, Unusable> {
+        let (id, (provider, name)) = (id.trim(), self.check(settings, id)?);
+        let (client, own) =
+            (self.client(&provider).await?, settings.models.get(id).cloned().unwrap_or_default());
+        let listed = self.listed(&provider, &client, name).await.unwrap_or_default();
+        let mut facts = own.facts().or(listed.facts.clone());
+        if !catalog_name(&provider).is_empty() {
+            facts = self.facts(&provider, name, facts, &self.catalog(settings, false).await.0);
+            if facts.price.is_none() {
+                facts = self.facts(&provider, name, facts, &self.catalog(settings, true).await.0);
+            }
+        }
+        // A server that says its window, or is told it, may have been given a larger one since.
+        let learned = self
+            .learned_windows
+            .lock()
+            .get(id)
+            .copied()
+            .filter(|_| listed.facts.window.is_none() || !provider.endpoint.is_local());
+        let served = listed
+            .facts
+            .window
+            .filter(|_| provider.endpoint.is_local() && provider.endpoint.api != pillion_model::Api::Ollama);
+        let window = [facts.window, learned, served].into_iter().flatten().min();
+        Ok(Model {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            facts: Facts { window, ..facts },
+            server: listed.server.or(provider.endpoint.vendor),
+            effort: settings.effort_for(id),
+            max_output: own.max_output.map(u64::from),
+            web_search: own.web_search.unwrap_or(provider.own.web_search),
+            edit_tool: own.edit_tool.unwrap_or(EditTool::known_to(name)),
+            key_source: self.key_source(&provider)?,
+            client,
+            provider,
+        })
+    }
+
+    pub(crate) fn learn_window(&self, model: &mut Model, window: u64) {
+        let window = model.facts.window.map_or(window, |known| known.min(window));
+        model.facts.window = Some(window);
+        self.learned_windows.lock().insert(model.id.clone(), window);
+    }
+}

@@ -1,0 +1,162 @@
+//! A model that can be called, what its requests cost, and what to tell the user when one fails.
+
+use pillion_model::{Api, Client, Effort, Error, Facts, Message, Request, Usage, Vendor};
+use pillion_store::record;
+
+use super::KeySource;
+use crate::settings::{EditTool, Provider};
+
+/// Most of today's models have at least this. A smaller one says so when it overflows.
+const ASSUMED_WINDOW: u64 = 128_000;
+/// The instructions and tools take about 2,000 tokens, and one source file can take 5,000.
+const SMALLEST_USEFUL_WINDOW: u64 = 16_000;
+
+pub struct Model {
+    /// `PROVIDER/NAME`.
+    pub id: String,
+    pub provider: Provider,
+    pub facts: Facts,
+    pub key_source: KeySource,
+    pub client: Client,
+    pub(crate) name: String,
+    /// The kind of server, also where only its list of models gave that away.
+    pub(crate) server: Option<Vendor>,
+    pub(crate) effort: Option<Effort>,
+    pub(crate) max_output: Option<u64>,
+    pub(crate) web_search: bool,
+    pub(crate) edit_tool: EditTool,
+}
+
+impl Model {
+    pub(crate) fn window(&self) -> u64 {
+        self.facts.window.unwrap_or(ASSUMED_WINDOW)
+    }
+
+    /// A request that stands alone: it has no tools, and nothing extends it.
+    pub fn request<'a>(&'a self, system: &'a str, messages: &'a [Message]) -> Request<'a> {
+        Request {
+            model: &self.name,
+            facts: &self.facts,
+            system,
+            tools: &[],
+            messages,
+            effort: self.effort,
+            max_output: self.max_output,
+            web_search: false,
+            cache_key: None,
+        }
+    }
+
+    /// Besides the model, the system prompt and the tools, this is what replayed reasoning is bound to.
+    pub(crate) fn wire(&self) -> String {
+        format!("{}{}", self.provider.endpoint.api.name(), if self.web_search { "+search" } else { "" })
+    }
+
+    /// What the provider says that it charged outranks any price.
+    pub(crate) fn priced(&self, usage: Usage) -> record::Usage {
+        let cost_usd = usage.cost_usd.or_else(|| self.facts.price.as_ref()?.of(&usage));
+        let Usage { input, cached, cache_written, output, reasoning, .. } = usage;
+        record::Usage { input, cached, cache_written, output, reasoning, cost_usd, estimated: false }
+    }
+
+    /// For a request that the provider took but did not account for. Guessed tokens are never shown.
+    pub(crate) fn estimated(&self, guess: Usage) -> record::Usage {
+        record::Usage { cost_usd: self.priced(guess).cost_usd, estimated: true, ..record::Usage::default() }
+    }
+
+    /// What will hamper the work, each with its fix.
+    pub fn warnings(&self) -> Vec<String> {
+        let (id, endpoint) = (&self.id, &self.provider.endpoint);
+        let small = self.facts.window.filter(|window| *window < SMALLEST_USEFUL_WINDOW).map(|window| {
+            format!(
+                "{id} has a context window of only {window} tokens, too small for most work. {}",
+                self.larger_window()
+            )
+        });
+        let no_tools = (self.facts.tools == Some(false)).then(|| {
+            format!(
+                "{id} has no tool support, so it can talk, but not read or edit files. {}",
+                self.with_tools()
+            )
+        });
+        let no_search = (self.web_search && !endpoint.can_search()).then(|| {
+            format!(
+                "`web_search` has no effect for {id}: this provider offers none over `api = \"{}\"`.",
+                endpoint.api.name()
+            )
+        });
+        [small, no_tools, no_search].into_iter().flatten().collect()
+    }
+
+    pub(crate) fn larger_window(&self) -> String {
+        let setting = || format!("`context_window` under [models.\"{}\"]", self.id);
+        match self.server {
+            _ if self.provider.endpoint.api == Api::Ollama => {
+                format!("Set {} to 32768 or more, if the model can take it.", setting())
+            }
+            Some(Vendor::Ollama) => {
+                "Set `api = \"ollama\"` for its provider, or start Ollama with OLLAMA_CONTEXT_LENGTH=32768."
+                    .to_owned()
+            }
+            Some(Vendor::LlamaCpp) => "Start llama-server with `--ctx-size 32768` (`-c`) or more.".to_owned(),
+            Some(Vendor::LmStudio) => {
+                "Load it in LM Studio with a context length of 32768 or more.".to_owned()
+            }
+            Some(Vendor::Vllm) => "Start vLLM with `--max-model-len 32768` or more.".to_owned(),
+            _ if self.provider.endpoint.is_local() => format!(
+                "Give its server a context of 32768 or more (llama.cpp: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH), and match any {}.",
+                setting()
+            ),
+            _ => format!("Choose a model with a larger window, or correct {}.", setting()),
+        }
+    }
+
+    pub(crate) fn with_tools(&self) -> &'static str {
+        match self.server {
+            Some(Vendor::Ollama) => {
+                "Choose a model that `ollama show` lists with `tools`, such as qwen3-coder."
+            }
+            Some(Vendor::Vllm) => "Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.",
+            _ if self.provider.endpoint.is_local() => {
+                "Use a model whose chat template has tools, and for llama.cpp, pass --jinja."
+            }
+            _ => "Choose a model that can call tools.",
+        }
+    }
+
+    /// The cause, then the cure.
+    pub fn explain(&self, error: &Error) -> String {
+        let provider = &self.provider.name;
+        let cure = match error {
+            Error::Key { .. } => match &self.key_source {
+                KeySource::None => {
+                    format!("It was sent none. Run `pillion login {provider}`, or set `api_key_env`.")
+                }
+                KeySource::Login => format!("Run `pillion login {provider}` with a new key."),
+                source => format!("Check {source}."),
+            },
+            Error::Busy { retry_after: Some(wait), .. } if wait.as_secs() > 0 => {
+                let (count, unit) = if wait.as_secs() < 120 {
+                    (wait.as_secs(), "s")
+                } else {
+                    (wait.as_secs().div_ceil(60), "min")
+                };
+                format!("Try again in {count} {unit}: the conversation is kept, and a new prompt resumes it.")
+            }
+            Error::Busy { .. } | Error::Cut(_) => {
+                "Try again shortly: the conversation is kept, and a new prompt resumes it.".to_owned()
+            }
+            Error::NotFound(_) if self.server == Some(Vendor::Ollama) => {
+                format!("Get it with `ollama pull {}`.", self.name)
+            }
+            Error::NotFound(_) => {
+                "Check the name with `pillion models`, and `base_url`, which usually ends in /v1.".to_owned()
+            }
+            Error::Overflow { .. } => format!("It is too long even when compacted. {}", self.larger_window()),
+            Error::NoTools(_) => self.with_tools().to_owned(),
+            Error::Image(_) | Error::Replay(_) => "Choose another model, or start a new session.".to_owned(),
+            _ => return error.to_string(),
+        };
+        format!("{error} {cure}")
+    }
+}

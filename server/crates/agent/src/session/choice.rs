@@ -1,0 +1,209 @@
+//! Which model a session uses, and the epoch that its requests start with.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use pillion_model::Effort;
+use pillion_store::record::Entry;
+
+use super::history::specs;
+use super::turn::{Halt, Turn};
+use crate::models::{Model, Unusable};
+use crate::{Event, Session, prompt, tools};
+
+#[derive(Default)]
+pub(super) struct Choice {
+    /// Chosen for this session. Otherwise it follows the settings.
+    model: Option<String>,
+    /// It is the one that a resumed session last had, and may be gone.
+    is_restored: bool,
+    /// Why that one could not be restored.
+    lost_because: Option<String>,
+    /// The default, where nothing names a model.
+    found: Option<String>,
+    effort: Option<Effort>,
+    /// The model of the last turn takes no images.
+    is_blind: bool,
+}
+
+impl Session {
+    pub fn model(&self) -> Option<String> {
+        let state = self.state.lock();
+        state
+            .choice
+            .model
+            .clone()
+            .or_else(|| state.settings.model.clone())
+            .or_else(|| state.choice.found.clone())
+    }
+
+    /// Takes effect from the next turn.
+    pub fn set_model(self: &Arc<Self>, id: &str) -> Result<(), String> {
+        self.engine.models.check(&*self.reload_settings()?, id)?;
+        let mut state = self.state.lock();
+        (state.choice.model, state.choice.is_restored) = (Some(id.trim().to_owned()), false);
+        drop(state);
+        self.emit(Event::ModelChanged);
+        Ok(())
+    }
+
+    /// What a picker can offer without asking any provider.
+    pub fn model_choices(&self) -> BTreeSet<String> {
+        self.engine.models.choices(&self.settings())
+    }
+
+    /// `None` leaves it to the provider.
+    pub fn effort(&self) -> Option<Effort> {
+        let (id, state) = (self.model(), self.state.lock());
+        state.choice.effort.or(state.settings.effort_for(id.as_deref().unwrap_or_default()))
+    }
+
+    /// Takes effect from the next turn. `None` goes back to the settings.
+    pub fn set_effort(self: &Arc<Self>, effort: Option<Effort>) {
+        self.state.lock().choice.effort = effort;
+        self.emit(Event::ModelChanged);
+    }
+
+    /// The model's id, if it can be used. Where nothing names one, this looks for one.
+    pub async fn find_model(&self) -> Result<String, Unusable> {
+        let (settings, models) = (self.reload_settings()?, &self.engine.models);
+        // After a logout, another may be found.
+        self.state.lock().choice.found.take_if(|found| models.check(&settings, found).is_err());
+        let id = match self.model() {
+            Some(id) => id,
+            None => {
+                let found = models.find_default(&settings).await?;
+                self.state.lock().choice.found.insert(found).clone()
+            }
+        };
+        models.check(&settings, &id)?;
+        Ok(id)
+    }
+
+    /// A flag outranks the session's own model, and that the settings.
+    pub(super) fn restore_model(&self) {
+        let (settings, epoch) = (self.settings(), self.history.lock().context.epoch.clone());
+        let Some(epoch) =
+            epoch.filter(|epoch| !settings.model_is_forced && settings.model.as_ref() != Some(&epoch.model))
+        else {
+            return;
+        };
+        let (checked, choice) =
+            (self.engine.models.check(&settings, &epoch.model), &mut self.state.lock().choice);
+        match checked {
+            Ok(_) => (choice.model, choice.is_restored) = (Some(epoch.model.clone()), true),
+            Err(unusable) => choice.lost_because = Some(unusable.message),
+        }
+    }
+
+    /// Gives up a restored model that its provider no longer has. Returns whether it was one.
+    pub(super) fn lose_restored_model(&self, why: String) -> bool {
+        let choice = &mut self.state.lock().choice;
+        let was_restored = std::mem::take(&mut choice.is_restored);
+        if was_restored {
+            (choice.model, choice.lost_because) = (None, Some(why));
+        }
+        was_restored
+    }
+
+    pub(crate) fn takes_images(&self) -> bool {
+        !self.state.lock().choice.is_blind
+    }
+
+    pub(super) fn warn_once(self: &Arc<Self>, warning: String) {
+        if self.state.lock().warned.insert(warning.clone()) {
+            self.emit(Event::Notice(warning));
+        }
+    }
+
+    pub(super) async fn choose_model(self: &Arc<Self>) -> Result<Model, Unusable> {
+        let before = self.model();
+        let id = self.find_model().await?;
+        let settings = self.settings();
+        settings.warnings().for_each(|warning| self.warn_once(warning.to_owned()));
+        let mut model = self.engine.models.resolve(&settings, &id).await?;
+        model.effort = self.effort();
+        let mut state = self.state.lock();
+        let is_found = state.choice.model.is_none() && settings.model.is_none();
+        state.choice.is_blind = model.facts.images == Some(false) || settings.context.max_images == 0;
+        (state.meter.window, state.meter.window_is_assumed) = (model.window(), model.facts.window.is_none());
+        drop(state);
+        if is_found {
+            let how = match model.provider.endpoint.is_local() && model.key_source == crate::KeySource::None {
+                true => "which is running".to_owned(),
+                false => format!("with {}", model.key_source),
+            };
+            self.warn_once(format!(
+                "No model is set, so Pillion uses {id}, {how}. `pillion setup` chooses another."
+            ));
+        }
+        if before.as_ref() != Some(&id) {
+            self.emit(Event::ModelChanged);
+        }
+        model.warnings().into_iter().for_each(|warning| self.warn_once(warning));
+        Ok(model)
+    }
+}
+
+impl Turn<'_> {
+    /// A new epoch, if this model's requests cannot extend those of the last.
+    pub(super) fn new_epoch(&self, model: &Model) -> Option<Entry> {
+        let Some(epoch) = self.session.history.lock().context.epoch.clone() else {
+            return Some(self.epoch(model, None));
+        };
+        if epoch.model != model.id {
+            let why = self.session.state.lock().choice.lost_because.take().map(|why| format!(" {why}"));
+            let notice =
+                format!("Going on with {} in place of {}.{}", model.id, epoch.model, why.unwrap_or_default());
+            self.session.emit(Event::Notice(notice));
+        }
+        let is_same = epoch.model == model.id
+            && epoch.wire == model.wire()
+            && epoch.tools == specs(tools::offered(model));
+        (!is_same).then(|| self.epoch(model, None))
+    }
+
+    /// `images` is how many of those so far stay, if not all do.
+    pub(super) fn epoch(&self, model: &Model, images: Option<usize>) -> Entry {
+        let (session, mode) = (self.session, self.session.mode());
+        Entry::Epoch {
+            model: model.id.clone(),
+            mode: mode.name().to_owned(),
+            system: prompt::system(
+                &session.workspace,
+                &session.settings(),
+                model,
+                mode,
+                self.instructions().as_deref(),
+            ),
+            tools: tools::offered(model),
+            wire: model.wire(),
+            images,
+        }
+    }
+
+    /// Old images go several at a time, since each removal costs the provider's cache.
+    pub(super) async fn limit_images(&self, model: &Model) -> Result<(), Halt> {
+        let session = self.session;
+        let most = if session.takes_images() { session.settings().context.max_images } else { 0 };
+        let (all, new) = {
+            let context = &session.history.lock().context;
+            (context.images(), context.new_images())
+        };
+        if all <= most {
+            return Ok(());
+        }
+        let kept = new.clamp(most / 2, most);
+        session.emit(match most {
+            0 => Event::Notice(format!(
+                "{} takes no images here, so it is sent none. Choose a model that does.",
+                model.id
+            )),
+            _ if new > most => {
+                Event::Notice(format!("Only the last {most} images are sent, which is `max_images`."))
+            }
+            _ => Event::Remark(format!("The model no longer sees the oldest {} images.", all - kept)),
+        });
+        Ok(session.record(vec![self.epoch(model, Some(kept))]).await?)
+    }
+}

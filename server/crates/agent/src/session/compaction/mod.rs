@@ -1,0 +1,207 @@
+//! Makes room in the model's window: one message takes the place of the conversation's older part.
+//!
+//! That message holds the user's prompts and the plan word for word, so they never depend on a summary.
+//! Sizes here are in bytes, and shares of the room that the window leaves for the conversation.
+
+mod digest;
+
+use pillion_model::{Error, Message, Stop};
+use pillion_store::record::Entry;
+
+use self::digest::{cut, digest};
+use super::context::{Context, bytes_of};
+use super::request::Failure;
+use super::turn::{Halt, Turn};
+use crate::models::Model;
+use crate::prompt::tagged;
+use crate::{Event, one_line, tokens};
+
+const MOST_TAIL_BYTES: usize = 60 << 10;
+const MOST_PROMPT_BYTES: usize = 48 << 10;
+const MOST_SUMMARY_BYTES: usize = 24 << 10;
+const SUMMARIZER: &str = "You summarize your own work as a coding agent, from a shortened transcript.";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reason<'a> {
+    NearlyFull,
+    Overflow,
+    /// Now even the newest messages go.
+    StillOverflows,
+    /// With what the summary should dwell on.
+    Asked(&'a str),
+}
+
+struct Cut {
+    room: usize,
+    /// How many of the last prompts and replies stay as they are.
+    kept: usize,
+    used: u64,
+}
+
+/// `None` if nothing would be gained.
+fn plan(context: &Context, window: u64, share: f64, reason: Reason<'_>) -> Option<Cut> {
+    let used = context.used();
+    if reason == Reason::NearlyFull && (used as f64) < window as f64 * share {
+        return None;
+    }
+    let (messages, all) = (&context.messages[..], bytes_of(&context.messages));
+    // After an overflow, the window is smaller than the conversation, whatever it was thought to be.
+    let room = context.room((window as f64 * (share / 0.8).min(1.0)) as u64);
+    let room = if matches!(reason, Reason::Overflow | Reason::StillOverflows) {
+        room.min(all.max(1500))
+    } else {
+        room
+    };
+    let fitting = |most| {
+        (1..=context.starts.len())
+            .take_while(|kept| bytes_of(&messages[context.tail_start(*kept)..]) <= most)
+            .count()
+    };
+    let kept = match reason {
+        Reason::Asked(_) | Reason::StillOverflows => 0,
+        // What the model has yet to see stays, whatever its size.
+        _ => fitting((room / 4).min(MOST_TAIL_BYTES)).max(1),
+    };
+    let gone = &messages[..context.tail_start(kept)];
+    let is_worth_it = match reason {
+        Reason::NearlyFull => bytes_of(gone) >= room / 4,
+        Reason::Overflow | Reason::Asked(_) => gone.len() > usize::from(context.summary.is_some()),
+        Reason::StillOverflows => all > 1500,
+    };
+    is_worth_it.then_some(Cut { room, kept, used })
+}
+
+impl Turn<'_> {
+    /// Returns whether there was anything to compact.
+    pub(super) async fn compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Halt> {
+        let (session, share) = (self.session, self.session.settings().context.compact_at.0);
+        let Some(cut) = plan(&session.history.lock().context, model.window(), share, reason) else {
+            return Ok(false);
+        };
+        session.emit(Event::Compacting);
+        let (summary, is_the_models) = self.summarize(model, &cut, reason).await?;
+        let compaction = Entry::Compaction { preface: self.preface(&cut), summary, kept: cut.kept };
+        session.record(vec![compaction, self.epoch(model, None)]).await?;
+        session.show_usage();
+        let how = if is_the_models {
+            ""
+        } else {
+            " The model wrote no summary, so it has a shortened transcript instead."
+        };
+        session.emit(Event::Notice(format!(
+            "Compacted the conversation from about {} to {} tokens. The history keeps all of it.{how}",
+            tokens(cut.used),
+            tokens(session.meter().used)
+        )));
+        Ok(true)
+    }
+
+    /// First as the conversation's next request, which the provider has cached. Then from a digest, with
+    /// no tools. If the model will not, the digest itself must do.
+    async fn summarize(&self, model: &Model, plan: &Cut, reason: Reason<'_>) -> Result<(String, bool), Halt> {
+        let most = (plan.room / 6).min(MOST_SUMMARY_BYTES);
+        let mut ask =
+            format!("{}Use at most {} words.", include_str!("summary.md"), (most / 9).clamp(30, 1500));
+        if let Reason::Asked(focus) = reason
+            && !focus.is_empty()
+        {
+            ask += &format!(" The user wants it to keep this above all: {focus}");
+        }
+        let (epoch, messages, earlier, gone) = {
+            let context = &self.session.history.lock().context;
+            let gone = usize::from(context.summary.is_some())..context.tail_start(plan.kept);
+            (context.epoch.clone(), context.messages.clone(), context.summary.clone(), gone)
+        };
+        let digest = |bytes| digest(earlier.as_deref(), &messages[gone.clone()], bytes);
+        let fits = matches!(reason, Reason::NearlyFull | Reason::Asked(_))
+            && plan.used + (most / 4) as u64 <= model.window();
+        for epoch in epoch.filter(|_| fits).map(Some).into_iter().chain([None]) {
+            let asked = match epoch {
+                Some(_) => [&messages[..], &[Message::user(tagged(&ask))]].concat(),
+                None => vec![Message::user(format!(
+                    "<transcript>\n{}\n</transcript>\n\n{ask}",
+                    digest(plan.room / 2)
+                ))],
+            };
+            let request = epoch
+                .as_ref()
+                .map_or(model.request(SUMMARIZER, &asked), |epoch| self.extending(model, epoch, &asked));
+            match self.complete(model, &request, None).await {
+                Ok(answered) => {
+                    self.session.spend(answered.usage).await?;
+                    let (reply, is_refused) = (answered.reply, matches!(answered.stop, Stop::Refused(_)));
+                    if !is_refused && !reply.is_empty() && reply.calls.is_empty() {
+                        return Ok((cut(reply.text.trim(), most), true));
+                    }
+                }
+                // The conversation could not go on either, and a later try may give a real summary.
+                Err(failure @ (Failure::Halt(_) | Failure::Model(Error::Key { .. } | Error::Quota(_)))) => {
+                    return Err(failure.into_halt(model));
+                }
+                Err(Failure::Model(
+                    error @ (Error::Unreachable { .. } | Error::Busy { status: 429, .. }),
+                )) if epoch.is_none() => {
+                    return Err(Failure::Model(error).into_halt(model));
+                }
+                Err(Failure::Model(error)) => tracing::warn!(%error, "no summary"),
+            }
+        }
+        Ok((digest(most), false))
+    }
+
+    fn preface(&self, plan: &Cut) -> String {
+        let session = self.session;
+        let (prompts, plan_text, has_latest) = {
+            let history = session.history.lock();
+            let (context, from) = (&history.context, history.context.tail_start(plan.kept));
+            let is_kept_prompt =
+                |at: &&usize| **at >= from && matches!(context.messages[**at], Message::User { .. });
+            let in_tail = context.starts.iter().filter(is_kept_prompt).count();
+            (
+                history.prompts[..history.prompts.len().saturating_sub(in_tail)].to_vec(),
+                history.plan.clone(),
+                in_tail == 0,
+            )
+        };
+        let mut preface = tagged(
+            "The earlier conversation was compacted. Below are the user's prompts, which still hold, and your own \
+             summary. Go on from there. Read a file again before you rely on its text.",
+        );
+        // The latest, the first, and then the newest that fit.
+        let (mut shown, mut left) = (vec![None; prompts.len()], (plan.room / 6).min(MOST_PROMPT_BYTES));
+        let last = prompts.len().saturating_sub(1);
+        for at in [last, 0].into_iter().chain((1..last).rev()).filter(|at| *at < prompts.len()) {
+            if at == last && has_latest {
+                shown[at] = Some(session.spill(&prompts[at], plan.room / 4));
+            } else if shown[at].is_none() && (prompts[at].len() <= left || left >= 400) {
+                let text =
+                    if prompts[at].len() <= left { prompts[at].clone() } else { cut(&prompts[at], left / 2) };
+                left = left.saturating_sub(text.len() + 20);
+                shown[at] = Some(text);
+            }
+        }
+        let is_all = shown
+            .iter()
+            .zip(&prompts)
+            .rev()
+            .skip(usize::from(has_latest))
+            .all(|(shown, whole)| shown.as_ref() == Some(whole));
+        preface.extend(shown.into_iter().flatten().map(|prompt| format!("\n<prompt>\n{prompt}\n</prompt>")));
+        if !is_all {
+            preface += &format!(
+                "\nNot all of them fit here. {}",
+                session.spill(&prompts.join("\n\n---\n\n"), 0).trim()
+            );
+        }
+        preface.extend(plan_text.map(|text| {
+            format!("\nYour plan from plan mode:\n<plan>\n{}\n</plan>", session.spill(&text, plan.room / 8))
+        }));
+        let tasks = session.running_tasks();
+        preface.extend(
+            tasks
+                .iter()
+                .map(|task| format!("\nTask {} still runs: {}", task.id, one_line(&task.command, 100))),
+        );
+        preface
+    }
+}

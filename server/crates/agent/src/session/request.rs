@@ -1,0 +1,137 @@
+//! One request of a turn: within the cap, stopped by a cancel, shown as it goes, and always accounted for.
+
+use std::sync::Arc;
+
+use pillion_model::{Error, Progress, Reply, Request, Stop};
+use pillion_store::record::Usage;
+
+use super::context::bytes_of;
+use super::turn::{Halt, Turn};
+use crate::models::Model;
+use crate::{CallKind, CallStatus, Card, Event, Outcome, TurnStatus, one_line, random_id};
+
+/// For a guess at cost, which should err on neither side.
+const USUAL_BYTES_PER_TOKEN: usize = 4;
+
+pub(super) struct Answered {
+    pub reply: Reply,
+    pub stop: Stop,
+    /// Not yet recorded.
+    pub usage: Usage,
+    pub searches: Vec<String>,
+}
+
+pub(super) enum Failure {
+    Halt(Halt),
+    Model(Error),
+}
+
+impl From<Halt> for Failure {
+    fn from(halt: Halt) -> Self {
+        Self::Halt(halt)
+    }
+}
+
+impl Failure {
+    pub fn into_halt(self, model: &Model) -> Halt {
+        match self {
+            Self::Halt(halt) => halt,
+            Self::Model(error) => {
+                let status = if error.is_temporary() { TurnStatus::Unavailable } else { TurnStatus::Failed };
+                Halt::because(status, model.explain(&error))
+            }
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// Without `on_text`, the user sees none of the reply, its reasoning included.
+    pub(super) async fn complete(
+        &self,
+        model: &Model,
+        request: &Request<'_>,
+        on_text: Option<&(dyn Fn(String) + Send + Sync)>,
+    ) -> Result<Answered, Failure> {
+        let session = self.session;
+        self.heed_cap(model).await?;
+        // The bytes that each try brought, of those that the provider took.
+        let (mut tries, mut searches, mut is_in_text) = (Vec::<usize>::new(), Vec::new(), false);
+        let mut on_progress = |progress| {
+            if let (Progress::Text(text) | Progress::Reasoning(text), Some(bytes)) =
+                (&progress, tries.last_mut())
+            {
+                *bytes += text.len();
+            }
+            match (progress, on_text) {
+                (Progress::Begun, _) => tries.push(0),
+                (Progress::Text(text), Some(on_text)) => {
+                    is_in_text = true;
+                    on_text(text);
+                }
+                (Progress::Reasoning(text), Some(_)) => session.emit(Event::Reasoning(text)),
+                (Progress::Text(_) | Progress::Reasoning(_), None) => {}
+                (Progress::Searched(query), _) => {
+                    search_events(&query).into_iter().for_each(|event| session.emit(event));
+                    searches.push(query);
+                }
+                (Progress::Waiting(silence), _) => {
+                    session.emit(Event::Aside(format!(
+                        "{} has sent nothing for {} s.",
+                        model.id,
+                        silence.as_secs()
+                    )));
+                }
+                (Progress::Retrying { cause, wait, next, tries }, _) => {
+                    let (id, seconds) = (&model.id, wait.as_secs_f64());
+                    let said = format!(
+                        "{id} did not answer ({cause}). Trying again in {seconds:.1} s, try {next} of {tries}."
+                    );
+                    // The answer goes on where it stands, so nothing may come between.
+                    session.emit(if is_in_text { Event::Aside(said) } else { Event::Notice(said) });
+                }
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Err(Halt(TurnStatus::Cancelled, None).into()),
+            completion = model.client.complete(request, &mut on_progress) => completion.map_err(Failure::Model),
+        };
+        let guess = |output: usize| {
+            let context = &session.history.lock().context;
+            let (input, cached) = match request.cache_key {
+                Some(_) => (context.used(), context.reported()),
+                None => {
+                    (((request.system.len() + bytes_of(request.messages)) / USUAL_BYTES_PER_TOKEN) as u64, 0)
+                }
+            };
+            let output = output.div_ceil(USUAL_BYTES_PER_TOKEN) as u64;
+            model.estimated(pillion_model::Usage { input, cached, output, ..Default::default() })
+        };
+        let last = if outcome.is_ok() { tries.pop() } else { None };
+        // A try that failed before its first word is usually not charged for. A cancelled one is.
+        let was_cancelled = self.cancel.is_cancelled();
+        for bytes in tries.into_iter().filter(|bytes| *bytes > 0 || was_cancelled) {
+            session.spend(guess(bytes)).await.map_err(Halt::from)?;
+        }
+        let pillion_model::Completion { reply, stop, usage } = outcome?;
+        let calls = reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+        let usage = usage.map_or_else(|| guess(last.unwrap_or(0) + calls), |usage| model.priced(usage));
+        Ok(Answered { reply, stop, usage, searches })
+    }
+}
+
+/// The provider's own search, shown like a call.
+pub(super) fn search_events(query: &str) -> [Event; 2] {
+    let card = Card {
+        id: format!("search_{}", random_id(12)),
+        tool: "web_search".to_owned(),
+        title: one_line(&format!("Search the web for {query}"), 400),
+        kind: CallKind::Search,
+        paths: Vec::new(),
+        input: serde_json::json!({ "query": query }),
+        is_users: false,
+    };
+    let text = "The provider ran this search.".to_owned();
+    let outcome = Outcome { status: CallStatus::Done, text, gist: String::new(), diffs: Arc::default() };
+    [Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]
+}

@@ -1,0 +1,79 @@
+//! What a session has used, and the cap on what it may spend.
+
+use std::sync::Arc;
+
+use pillion_store::record::{Entry, Usage};
+use serde_json::json;
+
+use super::turn::{Halt, Turn};
+use crate::models::Model;
+use crate::settings::Dollars;
+use crate::{Answer, CallStatus, Event, Meter, Question, Session, TurnStatus, dollars};
+
+impl Session {
+    pub fn meter(&self) -> Meter {
+        let (meter, history) = (self.state.lock().meter, self.history.lock());
+        Meter { used: history.context.used(), session: history.totals, ..meter }
+    }
+
+    /// What is left before the cap, if there is one.
+    pub fn allowance(&self) -> Option<f64> {
+        let (cost, state) = (self.history.lock().totals.known_cost, self.state.lock());
+        state.settings.max_cost.map(|Dollars(cap)| cap - (cost - state.cost_at_allowance))
+    }
+
+    pub(super) fn renew_allowance(&self) {
+        let cost = self.history.lock().totals.known_cost;
+        self.state.lock().cost_at_allowance = cost;
+    }
+
+    pub(super) fn show_usage(self: &Arc<Self>) {
+        self.emit(Event::Usage(self.meter()));
+    }
+
+    /// Records a request that left no reply in the conversation.
+    pub(crate) async fn spend(self: &Arc<Self>, usage: Usage) -> Result<(), pillion_store::Error> {
+        self.record(vec![Entry::Spent { usage }]).await.map(|()| self.show_usage())
+    }
+}
+
+impl Turn<'_> {
+    /// Comes before each request. One that is under way is never cut off, so the cap can be passed by it.
+    pub(super) async fn heed_cap(&self, model: &Model) -> Result<(), Halt> {
+        let (session, settings) = (self.session, self.session.settings());
+        let Some((Dollars(cap), left)) = settings.max_cost.zip(session.allowance()) else { return Ok(()) };
+        // Some providers say only afterwards what a request cost.
+        if session.totals_of_turn().unpriced > 0 {
+            let blind = format!(
+                "The spending cap cannot hold, since the price of {0} is unknown. Set `price` under [models.\"{0}\"].",
+                model.id
+            );
+            if settings.max_cost_is_forced {
+                return Err(Halt::because(TurnStatus::CostLimit, blind));
+            }
+            session.warn_once(blind);
+        }
+        // Sums of prices are not exact.
+        if left > 1e-9 {
+            return Ok(());
+        }
+        let (spent, cap_text) = (dollars(cap - left), dollars(cap));
+        let title = format!("Spend {cap_text} more? The cap is reached, with {spent} spent");
+        let mut shown =
+            session.show_question("spending", title, Vec::new(), json!({ "spent": cap - left, "cap": cap }));
+        let answer =
+            self.cancel.run_until_cancelled(session.ask(&shown.card, Question::Spending { more: cap })).await;
+        if answer.ok_or(Halt(TurnStatus::Cancelled, None))? == Answer::Once {
+            shown.end(CallStatus::Done, "extended".to_owned());
+            session.renew_allowance();
+            return Ok(());
+        }
+        shown.end(CallStatus::Denied, "stopped".to_owned());
+        Err(Halt::because(
+            TurnStatus::CostLimit,
+            format!(
+                "Stopped at the spending cap of {cap_text}, with {spent} spent. Send a prompt to go on, or raise `max_cost`."
+            ),
+        ))
+    }
+}

@@ -1,0 +1,74 @@
+//! Tokens and dollars, added up.
+
+use pillion_store::record::Usage;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    /// The conversation's own steps.
+    pub requests: u32,
+    pub input: u64,
+    pub cached: u64,
+    pub cache_written: u64,
+    pub output: u64,
+    pub reasoning: u64,
+    /// Of the requests that had a price.
+    pub known_cost: f64,
+    pub priced: u32,
+    pub unpriced: u32,
+    /// The provider did not account for some request, so its cost is a guess and its tokens are left out.
+    pub is_estimated: bool,
+}
+
+impl Totals {
+    /// `None` unless every request had a known price.
+    pub fn cost_usd(&self) -> Option<f64> {
+        (self.priced > 0 && self.unpriced == 0).then_some(self.known_cost)
+    }
+
+    pub(crate) fn add_step(&mut self, usage: Option<Usage>) {
+        usage.into_iter().for_each(|usage| self.add(usage));
+        self.requests += 1;
+    }
+
+    pub(crate) fn add(&mut self, usage: Usage) {
+        *if usage.cost_usd.is_some() { &mut self.priced } else { &mut self.unpriced } += 1;
+        self.known_cost += usage.cost_usd.unwrap_or(0.0);
+        self.is_estimated |= usage.estimated;
+        self.input = self.input.saturating_add(usage.input);
+        self.cached = self.cached.saturating_add(usage.cached);
+        self.cache_written = self.cache_written.saturating_add(usage.cache_written);
+        self.output = self.output.saturating_add(usage.output);
+        self.reasoning = self.reasoning.saturating_add(usage.reasoning);
+    }
+}
+
+/// Where a session stands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Meter {
+    /// Tokens in the model's window.
+    pub used: u64,
+    /// 0 until the session has had a model.
+    pub window: u64,
+    pub window_is_assumed: bool,
+    /// The running turn, or else the last.
+    pub turn: Totals,
+    pub session: Totals,
+}
+
+/// Enough digits that a small amount does not read as nothing.
+pub fn dollars(amount: f64) -> String {
+    match amount {
+        _ if amount == 0.0 || amount >= 0.1 => format!("${amount:.2}"),
+        _ if amount >= 0.0001 => format!("${amount:.4}"),
+        _ => format!("${amount:.6}"),
+    }
+}
+
+pub fn tokens(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..99_950 => format!("{:.1}k", count as f64 / 1e3),
+        99_950..999_500 => format!("{:.0}k", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}

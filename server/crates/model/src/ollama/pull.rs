@@ -1,0 +1,42 @@
+//! Has Ollama download a model.
+
+use serde_json::{Value, json};
+
+use crate::client::root_cause;
+use crate::error::excerpt;
+use crate::framing::Events;
+use crate::json::{count, text};
+use crate::{Client, Error};
+
+/// How far one part of a download has come, in bytes. A step with no `total` is only a status.
+pub struct Pulled<'a> {
+    pub status: &'a str,
+    pub completed: u64,
+    pub total: u64,
+}
+
+impl Client {
+    /// Drop the future to cancel. Ollama keeps what it has, and a later pull goes on from there.
+    pub async fn pull(&self, model: &str, mut on_progress: impl FnMut(Pulled<'_>)) -> Result<(), Error> {
+        let mut response =
+            self.send(self.post("/pull", &json!({ "model": model, "stream": true })), false).await?;
+        let (mut lines, mut succeeded) = (Events::new(true), false);
+        while let Some(bytes) = self
+            .unless_silent(response.chunk(), &mut drop)
+            .await?
+            .map_err(|error| self.unreachable(root_cause(&error)))?
+        {
+            lines.feed(&bytes, |line| {
+                let line: Value = serde_json::from_str(line).map_err(|_| Error::Malformed(excerpt(line)))?;
+                if let Some(error) = line["error"].as_str() {
+                    return Err(Error::Pull(excerpt(error)));
+                }
+                succeeded = line["status"] == "success";
+                let (completed, total) = (count(&line["completed"]), count(&line["total"]));
+                on_progress(Pulled { status: text(&line["status"]), completed, total });
+                Ok(())
+            })?;
+        }
+        if succeeded { Ok(()) } else { Err(Error::Pull("the download broke off".to_owned())) }
+    }
+}

@@ -1,0 +1,72 @@
+//! ACP's ways to sign in and out. Keys are kept by `pillion login`, and never pass through the client.
+
+use agent_client_protocol_schema::v1 as acp;
+use pillion_agent::settings::Settings;
+use pillion_agent::{Engine, Unusable};
+use serde_json::{Value, json};
+
+use super::methods::invalid;
+use crate::folders;
+use crate::rpc::{Error, Outcome};
+
+pub const REQUIRED: i64 = -32000;
+const FOUND: &str = "found";
+const SETUP: &str = "setup";
+
+/// Some clients call the first method unasked, so that is the one that needs nobody.
+pub fn methods(offered: &Value) -> Vec<acp::AuthMethod> {
+    let found = acp::AuthMethodAgent::new(FOUND, "Use my key or local server").description(
+        "A key from `pillion login` or the environment, or a running Ollama, llama.cpp or LM Studio",
+    );
+    let (name, description) = ("Set up a model", "Enter a key, or choose a local model, in a terminal");
+    let mut setup =
+        acp::AuthMethodTerminal::new(SETUP, name).description(description).args(vec!["--setup".to_owned()]);
+    // Clients from before `auth.terminal` want the whole command.
+    let is_older = offered["_meta"]["terminal-auth"] == true;
+    if let Some(program) = std::env::current_exe().ok().filter(|_| is_older) {
+        let home: serde_json::Map<_, _> = std::env::var("PILLION_HOME")
+            .into_iter()
+            .map(|home| ("PILLION_HOME".to_owned(), home.into()))
+            .collect();
+        let command =
+            json!({ "command": program.to_string_lossy(), "args": [SETUP], "env": home, "label": name });
+        setup.meta = Some([("terminal-auth".to_owned(), command)].into_iter().collect());
+    }
+    let setup = (is_older || offered["auth"]["terminal"] == true).then_some(acp::AuthMethod::Terminal(setup));
+    [acp::AuthMethod::Agent(found)].into_iter().chain(setup).collect()
+}
+
+pub async fn authenticate(engine: &Engine, request: acp::AuthenticateRequest) -> Outcome {
+    if ![FOUND, SETUP].contains(&&*request.method_id.0) {
+        return Err(invalid(format!("The methods are `{FOUND}` and `{SETUP}`.")));
+    }
+    let settings = settings(engine)?;
+    let checked = model(engine, &settings).await.and_then(|id| engine.models.check(&settings, &id).map(drop));
+    checked.map(|()| json!({})).map_err(refusal)
+}
+
+/// Forgets the login of the provider in use.
+pub async fn logout(engine: &Engine) -> Outcome {
+    let id = model(engine, &*settings(engine)?).await.unwrap_or_default();
+    let (provider, keys) = (id.split('/').next().unwrap_or_default(), &engine.models.keys);
+    let forgotten =
+        keys.all().and_then(|all| if all.contains_key(provider) { keys.set(provider, None) } else { Ok(()) });
+    forgotten.map(|()| json!({})).map_err(|message| Error::new(Error::INTERNAL, message))
+}
+
+pub fn refusal(unusable: Unusable) -> Error {
+    Error::new(if unusable.needs_login { REQUIRED } else { Error::INTERNAL }, unusable.message)
+}
+
+fn settings(engine: &Engine) -> Result<std::sync::Arc<Settings>, Error> {
+    folders::current()
+        .and_then(|folder| engine.settings.load(&folder))
+        .map_err(|message| Error::new(Error::INTERNAL, message))
+}
+
+async fn model(engine: &Engine, settings: &Settings) -> Result<String, Unusable> {
+    match &settings.model {
+        Some(id) => Ok(id.clone()),
+        None => engine.models.find_default(settings).await,
+    }
+}

@@ -1,0 +1,73 @@
+//! Questions on the terminal. Answers may also be piped in, one to a line.
+
+use std::io::{BufRead, IsTerminal, Read};
+
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+
+use crate::terminal::err;
+
+const LONGEST_ANSWER: u64 = 16 << 10;
+
+pub async fn line(question: &str) -> Result<String, String> {
+    err(question);
+    let read = tokio::task::spawn_blocking(|| {
+        let mut line = String::new();
+        std::io::stdin().lock().take(LONGEST_ANSWER).read_line(&mut line).map(|_| line)
+    });
+    let line = read.await.map_err(|error| error.to_string())?;
+    if !std::io::stdin().is_terminal() {
+        err("\n");
+    }
+    match line.map_err(|error| format!("Cannot read the answer: {error}."))? {
+        line if line.is_empty() => Err("The input ended before the question was answered.".to_owned()),
+        line => Ok(line.trim().trim_start_matches('\u{feff}').to_owned()),
+    }
+}
+
+/// Puts the terminal back however the wait ends.
+struct Unechoed(Termios);
+
+impl Drop for Unechoed {
+    fn drop(&mut self) {
+        let _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &self.0);
+    }
+}
+
+pub async fn secret(question: &str) -> Result<String, String> {
+    let _unechoed = tcgetattr(std::io::stdin()).ok().map(|usual| {
+        let mut quiet = usual.clone();
+        quiet.local_modes = (quiet.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+        let _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &quiet);
+        Unechoed(usual)
+    });
+    line(question).await
+}
+
+/// Each option is a name and a remark. The answer is a number, a name, or nothing for `usual`. Where the
+/// list `is_open`, any other name is taken too.
+pub async fn choice(
+    question: &str,
+    options: &[(String, String)],
+    usual: usize,
+    is_open: bool,
+) -> Result<String, String> {
+    let width = options.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    err(&format!("\n{question}\n"));
+    for (at, (name, remark)) in options.iter().enumerate() {
+        err(&format!("{}\n", format!("{:>4}. {name:width$}  {remark}", at + 1).trim_end()));
+    }
+    loop {
+        let answer = line(&format!("A number or a name [{}]: ", usual + 1)).await?;
+        let at = if answer.is_empty() {
+            Some(usual)
+        } else {
+            answer.parse::<usize>().ok().map(|number| number.wrapping_sub(1))
+        };
+        let named = || options.iter().find(|(name, _)| name.eq_ignore_ascii_case(&answer));
+        match at.map_or_else(named, |at| options.get(at)) {
+            Some((name, _)) => return Ok(name.clone()),
+            None if is_open && at.is_none() && !answer.contains(char::is_whitespace) => return Ok(answer),
+            None => err("That is not one of them.\n"),
+        }
+    }
+}

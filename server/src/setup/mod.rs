@@ -1,0 +1,42 @@
+//! The commands that get a user going: `setup`, `login`, `logout`, `models` and `doctor`.
+
+mod ask;
+mod doctor;
+mod editors;
+mod login;
+mod models;
+mod pull;
+mod wizard;
+
+use std::sync::Arc;
+
+use pillion_agent::Engine;
+
+use crate::cli::Setup;
+use crate::folders;
+use crate::settings::SettingsFile;
+use crate::terminal::{Exit, err, fail, interruption};
+
+pub async fn run(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) -> Exit {
+    tokio::select! {
+        biased;
+        () = interruption() => {
+            err("\n");
+            Exit::Cancelled
+        }
+        outcome = carry_out(engine, file, command) => outcome.unwrap_or_else(|message| fail(Exit::Usage, message)),
+    }
+}
+
+async fn carry_out(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) -> Result<Exit, String> {
+    let folder = folders::current()?;
+    let settings = || engine.settings.load(&folder);
+    let outcome = match command {
+        Setup::Doctor { json, .. } => return Ok(doctor::run(engine, &folder, json).await),
+        Setup::Setup => wizard::run(engine, &*settings()?, file).await,
+        Setup::Login { provider } => login::login(engine, &*settings()?, provider).await,
+        Setup::Logout { provider, all } => login::logout(engine, &*settings()?, provider, all),
+        Setup::Models(arguments) => models::run(engine, &*settings()?, arguments).await,
+    };
+    Ok(outcome.map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done))
+}
