@@ -24,7 +24,7 @@ fn any_version_is_answered_with_1() {
 #[test]
 fn text_streams_as_it_comes_and_before_the_response() {
     let (scratch, gate) = (Scratch::with(&[]), Gate::default());
-    scratch.configure("models.\"script/one\".context_window = 1000");
+    scratch.configure("models.\"script/one\".context_window = 100_000");
     scratch.model.script([Reply::say("one").hold(&gate).text(" two")]);
     let mut client = AcpClient::start(&scratch, "suggest");
     assert!(client.wire.params("session/update").is_empty(), "an update came before the session's id");

@@ -32,9 +32,10 @@ fn the_reply_streams_in_above_what_the_user_types() {
     editor.race_next_edit(|editor| editor.append(&chat, "ne"));
     editor.holds_edits = false;
     editor.append(&chat, "xt");
-    editor.until_text_has(&chat, "forged");
+    editor.until_text_has(&chat, "cost unknown");
+    let usage = editor.text(&chat).lines().find_map(|line| line.strip_prefix("> 100 in")).unwrap();
     let expected = format!(
-        "## You\n\nHello\n## there\n\n## Pillion\n\nFirst second\n\\{HEADING}forged\n\n{HEADING}next\n"
+        "## You\n\nHello\n## there\n\n## Pillion\n\nFirst second\n\\{HEADING}forged\n\n> 100 in{usage}\n\n{HEADING}next\n"
     );
     assert!(editor.text(&chat).ends_with(&expected), "{}", editor.text(&chat));
 
@@ -97,6 +98,7 @@ fn a_deleted_heading_comes_back_and_takes_nothing_with_it() {
     let chat = editor.open_chat();
     editor.replace(&chat, HEADING, "my notes\n");
     editor.prompt("go");
-    editor.until_text_has(&chat, &format!("Finished.\n\n{HEADING}"));
+    editor.until_text_has(&chat, "Finished.\n\n> 100 in");
+    assert!(editor.text(&chat).ends_with(&format!("\n\n{HEADING}")), "{}", editor.text(&chat));
     assert_has!(editor.text(&chat), "my notes");
 }

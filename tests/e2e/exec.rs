@@ -41,7 +41,7 @@ fn stdout_has_only_the_answer_and_no_escape_codes() {
         Reply::say("\x1b[31mRed").text(" it is."),
     ]);
     let run = scratch.run_with_input(&["exec"], b"\xef\xbb\xbffrom stdin\n").exits(0);
-    assert_eq!((&*run.stdout, &*run.stderr), ("Red it is.\n", "Looking.\n✓ Read a\n"));
+    assert_eq!((&*run.stdout, run.progress()), ("Red it is.\n", "Looking.\n✓ Read a\n"));
     assert_eq!(scratch.model.last().told(), "from stdin");
 }
 
@@ -126,14 +126,17 @@ fn a_closed_pipe_is_no_crash() {
     scratch.model.script([done()]);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert_eq!(Run::of(scratch.pillion(&["exec", "go"]).stdout(writer).spawn().unwrap()).exits(0).stderr, "");
+    assert_eq!(
+        Run::of(scratch.pillion(&["exec", "go"]).stdout(writer).spawn().unwrap()).exits(0).progress(),
+        ""
+    );
 }
 
 #[test]
 fn stdin_beside_a_prompt_is_sent_on_request_and_never_dropped_in_silence() {
     let (scratch, gate) = (Scratch::with(&[]), Gate::default());
     scratch.model.script([done(), done().hold(&gate)]);
-    assert_eq!(scratch.run_with_input(&["exec", "Review", "-"], b"the diff\n").exits(0).stderr, "");
+    assert_eq!(scratch.run_with_input(&["exec", "Review", "-"], b"the diff\n").exits(0).progress(), "");
     assert_eq!(scratch.model.last().told(), "Review\n\nthe diff");
 
     let mut child = scratch.pillion(&["exec", "Review"]).spawn().unwrap();

@@ -2,11 +2,11 @@
 
 use std::net::TcpListener;
 
-use pillion_scripted_model::Reply;
+use pillion_scripted_model::{Api, Reply};
 use pillion_testkit::{AcpClient, Run, Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
-use crate::{done, shell};
+use crate::{done, read, shell};
 
 /// Settings for a server that hangs up on every connection.
 pub fn dead_provider() -> String {
@@ -48,9 +48,11 @@ fn lasting_errors_are_not_retried_and_name_their_cure() {
     let scratch = Scratch::with(&[]);
     for (status, said, told) in [
         (429, "insufficient_quota", "no credit or quota"),
-        (404, "model not found", "Check the model's name"),
-        (400, "maximum context length is 8", "no longer fits the model's window"),
-        (400, "does not support tools", "does not support tools"),
+        (404, "model not found", "Check the name with `pillion models`"),
+        (402, "Insufficient Balance", "Add credit there"),
+        (401, "no key", "Run `pillion login script`"),
+        (400, "maximum context length is 8", "too long even when compacted. Give its server a context of"),
+        (400, "does not support tools", "Use a model whose chat template has tools"),
     ] {
         scratch.model.script([Reply::error(status, said)]);
         assert_has!(scratch.run(&["exec", "go"]).exits(1).stderr, told);
@@ -83,20 +85,84 @@ fn the_key_goes_to_the_provider_and_nowhere_else() {
 }
 
 #[test]
-fn a_cut_stream_keeps_its_text_and_never_runs_its_call() {
+fn a_lasting_rate_limit_stops_the_turn_and_says_how_to_resume() {
+    let scratch = Scratch::with(&[("a", "text\n")]);
+    scratch.model.script([read("a"), Reply::error(429, "daily limit").retry_after(Some(3600))]);
+    let (said, id) = (scratch.run(&["exec", "go"]).exits(75).stderr, scratch.session_id());
+    assert_has!(said, "daily limit. Try again in 60 min");
+    assert_has!(said, &format!("To resume: pillion exec --resume {id} "));
+    scratch.model.script([done()]);
+    scratch.run(&["exec", "--resume", &id, "Go on"]).exits(0);
+    assert_has!(scratch.model.last().result(), "text");
+}
+
+#[test]
+fn there_are_five_tries_and_the_wait_that_is_asked_for_can_be_cancelled() {
     let scratch = Scratch::with(&[]);
-    let call = json!({ "command": "touch mark" });
-    scratch.model.script([
-        Reply::say("So far").call("shell", call.clone()).cut(),
-        Reply::tool("shell", call).finish("length"),
-        done(),
-    ]);
+    scratch.model.script((0..5).map(|_| Reply::error(529, "overloaded")));
+    let said = scratch.run(&["exec", "go"]).exits(75).stderr;
+    assert_eq!(said.matches("Trying again").count(), 4, "{said}");
+    assert_has!(said, "try 5 of 5");
+
+    scratch.model.script([Reply::error(429, "slow down").retry_after(Some(100))]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    client.until(|client| client.said().contains("Trying again in 100.0 s"));
+    client.cancel();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
+}
+
+/// Row 43.
+#[test]
+fn silence_ends_after_the_idle_limit() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("providers.script.idle_timeout_ms = 50\nproviders.script.retries = 1");
+    scratch.model.improvise(|_| Reply::default().stall());
+    let said = scratch.run(&["exec", "go"]).exits(75).stderr;
+    assert_has!(said, "try 2 of 2");
+    assert_has!(said, "nothing arrived for 0.05 s, the provider's `idle_timeout_ms`");
+}
+
+#[test]
+fn what_was_shown_of_a_reply_that_never_comes_whole_is_kept() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("providers.script.retries = 0");
+    scratch
+        .model
+        .script([Reply::say("So far").call("shell", json!({ "command": "touch mark" })).cut(), done()]);
     let mut client = AcpClient::start(&scratch, "full-auto");
     let turn = client.begin("one");
     assert_has!(client.finish(turn)["error"]["message"], "broke off");
-    let turn = client.begin("two");
-    assert_eq!(client.finish(turn)["result"]["stopReason"], "max_tokens");
-    client.prompt("three");
+    client.prompt("two");
     assert!(!scratch.path("mark").exists());
     assert_eq!(scratch.model.last().contents("assistant"), ["So far"]);
+}
+
+#[test]
+fn a_model_that_never_answers_or_never_ends_is_given_up() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script((0..3).map(|_| Reply::say(" ")));
+    assert_has!(scratch.run(&["exec", "go"]).exits(1).stderr, "an empty reply three times");
+    scratch.model.script((0..4).map(|_| Reply::say("more ").finish("length")));
+    let receipt = scratch.run(&["exec", "--output", "json", "go"]).exits(1).json();
+    assert_eq!((&receipt["status"], &receipt["answer"]), (&json!("output_limit"), &json!("more ".repeat(4))));
+    assert_has!(receipt["error"], "raise the model's `max_output`");
+}
+
+#[test]
+fn a_page_in_place_of_a_stream_is_named() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([Reply::page(200, "<html>Sign in to the network</html>".to_owned())]);
+    assert_has!(scratch.run(&["exec", "go"]).exits(1).stderr, "not in the format of its API");
+}
+
+#[test]
+fn reasoning_that_the_provider_refuses_is_left_out() {
+    let scratch = Scratch::with(&[("a", "text\n")]);
+    scratch.speak(Api::Anthropic, "");
+    let refusal = Reply::error(400, "Invalid `signature` in `thinking` block");
+    scratch.model.script([Reply::think("hmm").call("read", json!({ "path": "a" })), refusal, done()]);
+    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "without the model's earlier reasoning");
+    assert!(scratch.model.last().reasoning().is_empty());
+    assert_has!(scratch.model.last().result(), "text");
 }

@@ -247,9 +247,8 @@ fn a_plugin_chats_over_acp_on_the_same_connection() {
     editor.until(|editor| editor.wire.response(turn).is_some());
     let withdrawn = json!({ "sessionId": session, "toolCallId": editor.wire.params("session/request_permission")[0]["toolCall"]["toolCallId"] });
     assert_eq!(editor.wire.params("_pillion/permission_withdrawn"), [&withdrawn]);
-    assert_eq!(
-        editor.wire.params("session/update").pop().unwrap()["update"]["content"]["text"],
-        "Last words"
-    );
+    let updates = editor.wire.params("session/update");
+    let last = updates.iter().rfind(|params| params["update"]["sessionUpdate"] != "usage_update").unwrap();
+    assert_eq!(last["update"]["content"]["text"], "Last words");
     assert_eq!(scratch.model.last().report()["output"], "two");
 }

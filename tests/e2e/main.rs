@@ -1,15 +1,20 @@
 //! The real binary, real SQLite and real processes, against the scripted model.
 
 mod acp;
+mod adapters;
 mod approvals;
 mod bytes;
 mod chat;
+mod context;
+mod cost;
 mod exec;
 mod faults;
 mod feedback;
 mod files;
+mod first_run;
 mod history;
 mod hooks;
+mod images;
 mod inline;
 mod interleaving;
 mod lsp;
@@ -18,12 +23,14 @@ mod mentions;
 mod outside;
 mod patch;
 mod plugin;
+mod presets;
 mod reading;
 mod review;
 mod reviewer;
 mod rewind;
 mod sandbox;
 mod settings;
+mod switching;
 mod tasks;
 mod terminal;
 mod trust;
@@ -98,9 +105,8 @@ fn reports(scratch: &Scratch, replies: impl IntoIterator<Item = Reply>) -> Vec<V
 
 /// Each of the latest session's decisions, as "RULING by WHOM".
 fn decisions(scratch: &Scratch) -> Vec<String> {
-    let session = scratch.run(&["sessions", "show", "--json", &scratch.session_id()]).json();
-    let entries = session["entries"].as_array().unwrap().iter().filter(|entry| entry["type"] == "decision");
-    entries.map(|entry| format!("{} by {}", entry["ruling"], entry["by"]).replace('"', "")).collect()
+    let decision = |entry: &Value| format!("{} by {}", entry["ruling"], entry["by"]).replace('"', "");
+    scratch.entries("decision").iter().map(decision).collect()
 }
 
 /// Runs one turn of these replies in the editor.

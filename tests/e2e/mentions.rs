@@ -11,7 +11,7 @@ use crate::{done, edit, numbered_lines, turn};
 fn sent(scratch: &Scratch, prompt: &str) -> (String, String) {
     scratch.model.script([done()]);
     let run = scratch.run(&["exec", prompt]).exits(0);
-    (scratch.model.last().told(), run.stderr)
+    (scratch.model.last().told(), run.progress().to_owned())
 }
 
 #[test]

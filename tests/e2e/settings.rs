@@ -20,10 +20,12 @@ fn a_bad_setting_names_its_line_and_its_cause() {
         ("", "No model is set"),
         ("model = \"qwen\"", "must be written PROVIDER/NAME"),
         ("model = \"olama/qwen\"", "Did you mean `ollama`?"),
-        (
-            "model = \"a/b\"\nproviders.a = { api = \"gemini\", base_url = \"http://127.0.0.1\" }",
-            "speaks only `api = \"chat\"`",
-        ),
+        ("providers.a.api = \"gemeni\"", "config.toml:1: unknown variant `gemeni`"),
+        ("providers.a.preset = \"groq\"", "unknown preset `groq`"),
+        ("effort = \"lots\"", "config.toml:1: "),
+        ("max_cost = 0", "US dollars above 0"),
+        ("context.compact_at = 80", "from 0.1 to 1"),
+        ("models.\"a/b\".price = { input = -1, output = 1 }", "not below 0"),
     ] {
         std::fs::write(scratch.settings_file(), settings).unwrap();
         let run = scratch.run(&["exec", "--output", "json", "go"]).exits(2);

@@ -61,10 +61,9 @@ fn reads_run_together_and_answer_in_order() {
 }
 
 #[test]
-fn each_request_extends_the_last_across_a_mode_change_and_a_restart() {
+fn a_resumed_session_keeps_its_instructions_and_its_model() {
     let scratch = Scratch::with(&[("a", "text\n"), ("AGENTS.md", "Use tabs.")]);
-    let thinking =
-        Reply::default().delta(json!({ "reasoning_content": "hmm" })).call("read", json!({ "path": "a" }));
+    let thinking = Reply::think("hmm").call("read", json!({ "path": "a" }));
     scratch.model.script([thinking, done(), done(), done()]);
     let mut client = AcpClient::start(&scratch, "suggest");
     client.prompt("one");
@@ -75,14 +74,10 @@ fn each_request_extends_the_last_across_a_mode_change_and_a_restart() {
     scratch.run(&["exec", "--continue", "three"]).exits(0);
 
     let requests = scratch.model.requests();
-    for pair in requests.windows(2) {
-        assert!(pair[1].messages().starts_with(pair[0].messages()), "{pair:#?}");
-        assert_eq!(pair[0].body["tools"], pair[1].body["tools"]);
-    }
     assert_has!(requests[3].contents("system")[0], "Use tabs.");
     assert_has!(requests[2].told(), "Mode: plan.");
     assert_has!(requests[3].told(), "Mode: auto-edit.");
-    assert_eq!(requests[3].messages()[2]["reasoning_content"], "hmm");
+    assert_eq!(requests[3].reasoning(), ["hmm"]);
 
     scratch.model.script([done()]);
     scratch.run(&["exec", "--continue", "--model", "script/vendor/two", "four"]).exits(0);

@@ -30,7 +30,7 @@ pub async fn run(engine: &Engine, settings: &Settings, file: &SettingsFile) -> R
     let provider = models
         .provider(settings, &ask::choice("Where should the model run?", &options, usual, false).await?)?;
     if models.key_source(&provider).is_ok_and(|source| source == KeySource::None)
-        && !is_server(&provider)
+        && !provider.is_server()
         && provider.preset.is_some()
         || models.key_source(&provider).is_err()
     {
@@ -49,16 +49,12 @@ pub async fn run(engine: &Engine, settings: &Settings, file: &SettingsFile) -> R
     Ok(())
 }
 
-fn is_server(provider: &Provider) -> bool {
-    provider.preset.map_or(provider.endpoint.is_local(), |preset| preset.is_local())
-}
-
 /// Whether it can be used as it is, and a remark on that.
 async fn state(engine: &Engine, provider: &Provider) -> (bool, String) {
     let models = &engine.models;
     let title = provider.preset.map_or(provider.endpoint.host(), |preset| preset.title.to_owned());
     match models.key_source(provider) {
-        Ok(KeySource::None) if is_server(provider) && models.may_look_at(provider) => {
+        Ok(KeySource::None) if provider.is_server() && models.may_look_at(provider) => {
             match installed(engine, provider).await {
                 Ok(listed) => {
                     (true, format!("{title}, local: running, with {}", counted(listed.len(), "model")))
@@ -66,7 +62,7 @@ async fn state(engine: &Engine, provider: &Provider) -> (bool, String) {
                 Err(_) => (false, format!("{title}, local: not running")),
             }
         }
-        Ok(KeySource::None) if is_server(provider) => (false, format!("{title}, local")),
+        Ok(KeySource::None) if provider.is_server() => (false, format!("{title}, local")),
         Ok(KeySource::None) | Err(_) => (false, format!("{title}: needs a key")),
         Ok(source) => (true, format!("{title}: has {source}")),
     }
@@ -79,7 +75,7 @@ async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Listed>, 
 
 async fn choose_model(engine: &Engine, settings: &Settings, provider: &Provider) -> Result<String, String> {
     let can_pull = provider.endpoint.api == Api::Ollama;
-    let mut listed = match is_server(provider) {
+    let mut listed = match provider.is_server() {
         true => installed(engine, provider)
             .await
             .map_err(|error| format!("{error} {}", how_to_start(provider)))?,

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use pillion_scripted_model::Model;
+use pillion_scripted_model::{Api, Model};
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -39,6 +39,14 @@ impl Run {
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{self:#?}");
         self
+    }
+
+    /// Stderr up to the line of tokens and cost, with which a run that went well ends.
+    #[track_caller]
+    pub fn progress(&self) -> &str {
+        let last = self.stderr.trim_end().rfind('\n').map_or(0, |at| at + 1);
+        assert!(self.stderr[last..].contains("; context "), "{self:#?}");
+        &self.stderr[..last]
     }
 
     #[track_caller]
@@ -78,6 +86,11 @@ impl Scratch {
         let url = self.model.base_url();
         let settings = format!("model = \"script/one\"\nproviders.script.base_url = \"{url}\"\n{more}\n");
         std::fs::write(self.settings_file(), settings).unwrap();
+    }
+
+    /// The same, over this API.
+    pub fn speak(&self, api: Api, more: &str) {
+        self.configure(&format!("providers.script.api = \"{}\"\n{more}", api.name()));
     }
 
     pub fn settings_file(&self) -> PathBuf {
@@ -159,6 +172,10 @@ impl Scratch {
         self.run_with_input(arguments, b"")
     }
 
+    pub fn run_with_variables(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Run {
+        Run::of(self.pillion(arguments).envs(variables.iter().copied()).spawn().unwrap())
+    }
+
     pub fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Run {
         let mut child = self.pillion(arguments).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
@@ -171,6 +188,12 @@ impl Scratch {
             .as_str()
             .expect("a session is stored")
             .to_owned()
+    }
+
+    /// The newest session's stored entries of this type.
+    pub fn entries(&self, kind: &str) -> Vec<Value> {
+        let session = self.run(&["sessions", "show", "--json", &self.session_id()]).json();
+        session["entries"].as_array().unwrap().iter().filter(|entry| entry["type"] == kind).cloned().collect()
     }
 
     /// Waits until the newest session's stored transcript has this in it, and returns the transcript.

@@ -65,10 +65,11 @@ pub fn dollars(amount: f64) -> String {
 }
 
 pub fn tokens(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        1000..99_950 => format!("{:.1}k", count as f64 / 1e3),
-        99_950..999_500 => format!("{:.0}k", count as f64 / 1e3),
-        _ => format!("{:.1}M", count as f64 / 1e6),
-    }
+    let (amount, unit) = match count {
+        ..1000 => return count.to_string(),
+        1000..99_950 => (format!("{:.1}", count as f64 / 1e3), 'k'),
+        99_950..999_500 => (format!("{:.0}", count as f64 / 1e3), 'k'),
+        _ => (format!("{:.1}", count as f64 / 1e6), 'M'),
+    };
+    format!("{}{unit}", amount.trim_end_matches(".0"))
 }

@@ -36,14 +36,14 @@ impl Models {
         client: &Client,
         only: Option<&str>,
     ) -> Result<Arc<[Listed]>, pillion_model::Error> {
-        let is_local = provider.endpoint.is_local();
-        let limit = if is_local && only.is_some() { LOCAL_LIMIT } else { HOSTED_LIMIT };
+        let is_server = provider.is_server();
+        let limit = if is_server && only.is_some() { LOCAL_LIMIT } else { HOSTED_LIMIT };
         let silent = |_| pillion_model::Error::Unreachable {
             url: provider.endpoint.host(),
             cause: format!("no list of models came within {} s", limit.as_secs()),
         };
         let models = tokio::time::timeout(limit, client.models(only)).await.map_err(silent)??;
-        if !is_local {
+        if !is_server {
             write_cache(&self.listing_file(provider), &models);
         }
         Ok(self.keep(provider, only, models))
@@ -64,14 +64,14 @@ impl Models {
 
     /// The last list, and whether it is recent enough to stand for what the provider would say of `name`.
     pub(super) fn last_list(&self, provider: &Provider, name: &str) -> (Arc<[Listed]>, bool) {
-        let is_local = provider.endpoint.is_local();
+        let is_server = provider.is_server();
         let is_its =
             |kept: &&Listing| kept.provider == provider.name && kept.address == provider.endpoint.base_url;
         if let Some(kept) = self.listings.lock().iter().find(is_its) {
-            let is_recent = kept.made.elapsed() < if is_local { LOCAL_AGE } else { HOSTED_AGE };
+            let is_recent = kept.made.elapsed() < if is_server { LOCAL_AGE } else { HOSTED_AGE };
             return (kept.models.clone(), is_recent && kept.only.as_ref().is_none_or(|only| only == name));
         }
-        match (!is_local).then(|| read_cache(&self.listing_file(provider))).flatten() {
+        match (!is_server).then(|| read_cache(&self.listing_file(provider))).flatten() {
             Some((models, true)) => (self.keep(provider, None, models), true),
             stale => (stale.unwrap_or_default().0.into(), false),
         }
@@ -86,7 +86,7 @@ impl Models {
                 Ok(fresh) => models = fresh,
                 // The server may be starting, or the key about to be mended.
                 Err(pillion_model::Error::Key { .. }) => {}
-                Err(error) if error.is_temporary() && provider.endpoint.is_local() => {}
+                Err(error) if error.is_temporary() && provider.is_server() => {}
                 Err(_) => models = self.keep(provider, None, models.to_vec()),
             }
         }

@@ -191,6 +191,13 @@ pub struct Provider {
     pub(crate) own: ProviderSettings,
 }
 
+impl Provider {
+    /// It runs the models itself, unlike a host, which may be reached through a local proxy too.
+    pub fn is_server(&self) -> bool {
+        self.preset.map_or(self.endpoint.is_local(), Preset::is_local)
+    }
+}
+
 impl Settings {
     /// The presets, then the user's own.
     pub fn provider_names(&self) -> impl Iterator<Item = &str> {
