@@ -43,6 +43,16 @@ need_npm() {
   npm install --silent --ignore-scripts --prefix "$prefix" "$name@$version" >&2
 }
 
+# Exports PILLION_PYTHON, the programs' folder of an environment with the vendors' SDKs and ruff.
+need_python_tools() {
+  local wanted="$root/tests/sdk_types/requirements.txt" prefix="$tools/python"
+  export PILLION_PYTHON="$prefix/bin"
+  cmp --quiet "$wanted" "$prefix/requirements.txt" && return
+  echo "Installing the vendors' SDKs into $tools" >&2
+  python3 -m venv --clear "$prefix" >&2 && "$prefix/bin/pip" install --quiet --requirement "$wanted" >&2 &&
+    cp "$wanted" "$prefix"
+}
+
 need_neovim() { need_conda nvim 'nvim>=0.11'; }
 need_helix() { need_conda hx 'helix>=25.07'; }
 need_tmux() { need_conda tmux tmux; }
@@ -65,7 +75,6 @@ need_acp_schema() {
 # safetensors, so Ollama converts them once.
 need_real_model() {
   export PILLION_TEST_GGUF="${PILLION_TEST_GGUF:-$tools/smollm2-135m-instruct.gguf}"
-  need_conda llama-server 'llama.cpp=*=cpu*' || return
-  [ -f "$PILLION_TEST_GGUF" ] && return
-  need_conda ollama 'ollama=*=cpu*' && "$root/tests/real_model/convert" "$PILLION_TEST_GGUF"
+  need_conda llama-server 'llama.cpp=*=cpu*' && need_conda ollama 'ollama=*=cpu*' || return
+  [ -f "$PILLION_TEST_GGUF" ] || "$root/tests/real_model/convert" "$PILLION_TEST_GGUF"
 }

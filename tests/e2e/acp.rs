@@ -25,7 +25,7 @@ fn any_version_is_answered_with_1() {
 fn text_streams_as_it_comes_and_before_the_response() {
     let (scratch, gate) = (Scratch::with(&[]), Gate::default());
     scratch.configure("models.\"script/one\".context_window = 100_000");
-    scratch.model.script([Reply::say("one").hold(&gate).text(" two")]);
+    scratch.model.script([Reply::say("one").hold(&gate).text(" two").using(5000, 0, 10, 0)]);
     let mut client = AcpClient::start(&scratch, "suggest");
     assert!(client.wire.params("session/update").is_empty(), "an update came before the session's id");
     let turn = client.begin("go");
@@ -35,7 +35,7 @@ fn text_streams_as_it_comes_and_before_the_response() {
     assert_eq!(client.said(), "one two");
     assert_eq!(
         (&client.updates("usage_update")[0]["used"], &client.updates("session_info_update")[0]["title"]),
-        (&json!(110), &json!("go"))
+        (&json!(5010), &json!("go"))
     );
 }
 

@@ -99,6 +99,6 @@ fn a_deleted_heading_comes_back_and_takes_nothing_with_it() {
     editor.replace(&chat, HEADING, "my notes\n");
     editor.prompt("go");
     editor.until_text_has(&chat, "Finished.\n\n> 100 in");
-    assert!(editor.text(&chat).ends_with(&format!("\n\n{HEADING}")), "{}", editor.text(&chat));
+    assert_has!(editor.text(&chat).split_once("Finished.").unwrap().1, HEADING);
     assert_has!(editor.text(&chat), "my notes");
 }

@@ -208,6 +208,7 @@ fn doctor_tries_each_part_and_says_what_to_do() {
     assert_has!(finding(&run, "editors"), "Neovim has Pillion in");
     assert_eq!(scratch.run(&["sessions", "list", "--json"]).json(), json!([]));
 
+    let _ = std::fs::remove_file(scratch.home.join("history.db-wal"));
     std::fs::write(scratch.home.join("history.db"), "no database, but long enough to be read as one")
         .unwrap();
     scratch.model.script([Reply::error(401, "who")]);

@@ -1,70 +1,34 @@
-//! A real model behind a real `llama-server`. SmolLM2-135M is far too small to code, so this checks
-//! the wire and nothing else. Run it through `tests/run real-model`.
+//! A real model behind a real `llama-server` and a real Ollama. SmolLM2-135M is far too small to code, so
+//! this checks the wire and nothing else. Run it through `tests/run real-model`.
 
-use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
-use std::process::{Child, Stdio};
+mod servers;
 
 use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Scratch, assert_has};
-use serde_json::{Value, json};
+use serde_json::json;
 
-struct LlamaServer(Child);
+use crate::servers::Server;
 
-impl LlamaServer {
-    /// Adds itself to the settings as the provider `llamacpp`.
-    fn start(scratch: &Scratch) -> Self {
-        let model = std::env::var("PILLION_TEST_GGUF").expect("run this through tests/run");
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
-        let template = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real_model/template.jinja");
-        let mut command = scratch.command("llama-server");
-        command.args(["--model", &model, "--host", "127.0.0.1", "--port", &port, "--offline"]);
-        command.args(["--jinja", "--chat-template-file", template, "--ctx-size", "8192", "--parallel", "1"]);
-        command.args(["--temp", "0", "--n-predict", "64"]).stdout(Stdio::null());
-        let mut server = Self(command.spawn().unwrap());
-
-        let mut log = BufReader::new(server.0.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let mut seen = Vec::new();
-        let ready = log
-            .by_ref()
-            .inspect(|line| seen.push(line.clone()))
-            .any(|line| line.contains("server is listening"));
-        assert!(ready, "llama-server did not start:\n{}", seen.join("\n"));
-        std::thread::spawn(move || log.count());
-        scratch.configure(&format!(
-            "providers.llamacpp.base_url = \"http://127.0.0.1:{port}/v1\"\nmodels.\"llamacpp/smol\".context_window = 8192"
-        ));
-        server
-    }
-}
-
-impl Drop for LlamaServer {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-#[test]
-fn a_streamed_turn_and_a_real_tool_call() {
-    let files = [("README.md", "# Demo\n"), ("Cargo.toml", "[package]\n"), ("src/main.rs", "fn main() {}\n")];
-    let scratch = Scratch::with(&files);
-    let _server = LlamaServer::start(&scratch);
-
-    let mut client = AcpClient::connect(&scratch, &["--model", "llamacpp/smol"], json!({}));
+/// Returns all that the user was shown.
+fn check_streaming(scratch: &Scratch, model: &str) -> String {
+    let mut client = AcpClient::connect(scratch, &["--model", model], json!({}));
     client.new_session();
     let turn = client.begin("What is the capital of France?");
-    let response = client.finish(turn);
-    println!("streamed in {} pieces: {:?}", client.updates("agent_message_chunk").len(), client.said());
+    let (response, pieces) = (client.finish(turn), client.updates("agent_message_chunk").len());
+    println!("{model} streamed {pieces} pieces: {:?}", client.said());
     // So small a model may ramble until the output limit.
     assert!(
         matches!(response["result"]["stopReason"].as_str(), Some("end_turn" | "max_tokens")),
         "{response}"
     );
-    assert!(client.updates("agent_message_chunk").len() > 1);
-    assert!(client.updates("usage_update")[0]["used"].as_u64().unwrap() > 500);
+    assert!(pieces > 4);
+    assert!(scratch.entries("reply")[0]["usage"]["input"].as_u64().unwrap() > 200);
+    assert_eq!(client.updates("usage_update")[0]["size"], 8192);
+    client.said()
+}
 
-    // It calls a tool only after examples, so the scripted model gives two.
+/// It calls a tool only after examples, so the scripted model gives two.
+fn check_a_call(scratch: &Scratch, model: &str) {
     for (name, flags) in [("README.md", &[][..]), ("Cargo.toml", &["--continue"])] {
         scratch.model.script([Reply::tool("read", json!({ "path": name })), Reply::say("Done.")]);
         scratch.run(&[&["exec", &format!("Read the file {name}")], flags].concat()).exits(0);
@@ -73,16 +37,50 @@ fn a_streamed_turn_and_a_real_tool_call() {
         "exec",
         "--continue",
         "--model",
-        "llamacpp/smol",
+        model,
         "--output",
         "json",
         "Read the file src/main.rs",
     ]);
     println!("{}{}", run.stderr, run.stdout);
     let receipt = run.exits(0).json();
-    assert_eq!((&receipt["model"], &receipt["steps"]), (&json!("llamacpp/smol"), &json!(2)));
-    let log = scratch.run(&["sessions", "show", "--json", receipt["session_id"].as_str().unwrap()]).json();
-    let result: &Value =
-        log["entries"].as_array().unwrap().iter().rfind(|entry| entry["type"] == "result").unwrap();
-    assert_has!(result["content"], "fn main() {}");
+    assert_eq!((&receipt["model"], &receipt["steps"]), (&json!(model), &json!(2)));
+    assert_has!(scratch.entries("result").pop().unwrap()["content"], "fn main() {}");
+}
+
+#[test]
+fn chat_messages_and_responses_on_llama_server() {
+    let files = [("README.md", "# Demo\n"), ("Cargo.toml", "[package]\n"), ("src/main.rs", "fn main() {}\n")];
+    let scratch = Scratch::with(&files);
+    let server = Server::llama(&scratch);
+    let apis = ["chat", "anthropic", "responses"];
+    let provider = |api| {
+        format!(
+            "providers.by-{api} = {{ preset = 'llamacpp', api = '{api}', base_url = 'http://{}' }}\n",
+            server.address
+        )
+    };
+    scratch.configure(&apis.map(provider).concat());
+    for model in apis.map(|api| format!("by-{api}/smol")) {
+        assert_has!(
+            check_streaming(&scratch, &model),
+            "only 8192 tokens, too small for most work. Start llama-server"
+        );
+        check_a_call(&scratch, &model);
+    }
+}
+
+#[test]
+fn text_through_ollama() {
+    let scratch = Scratch::with(&[]);
+    let server = Server::ollama(&scratch, "smol");
+    let provider = format!("providers.ollama.base_url = 'http://{}'", server.address);
+    std::fs::write(scratch.settings_file(), &provider).unwrap();
+    assert_has!(scratch.run(&["doctor"]).exits(0).stdout, "ollama/smol:latest answered");
+    assert_has!(check_streaming(&scratch, "ollama/smol"), "has no tool support");
+
+    // Left to itself, Ollama would trim the prompt in silence.
+    scratch.configure(&format!("{provider}\nmodels.'ollama/smol'.context_window = 256"));
+    let said = scratch.run(&["exec", "--model", "ollama/smol", "Hello"]).exits(1).stderr;
+    assert_has!(said, "does not fit the model's window");
 }

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use pillion_agent::settings::{Provider, Settings};
 use pillion_agent::{Engine, KeySource};
-use pillion_model::{Api, Listed, Vendor};
+use pillion_model::{Api, Error, Listed, Vendor};
 
 use super::models::{describe, offered};
 use super::{ask, login, pull};
@@ -70,7 +70,12 @@ async fn state(engine: &Engine, provider: &Provider) -> (bool, String) {
 
 async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Listed>, String> {
     let client = engine.models.client(provider).await?;
-    Ok(engine.models.list(provider, &client, None).await.map_err(|error| error.to_string())?.to_vec())
+    match engine.models.list(provider, &client, None).await {
+        Ok(listed) => Ok(listed.to_vec()),
+        // A server of the user's own need not have a list.
+        Err(Error::NotFound(_)) if provider.preset.is_none() => Ok(Vec::new()),
+        Err(error) => Err(error.to_string()),
+    }
 }
 
 async fn choose_model(engine: &Engine, settings: &Settings, provider: &Provider) -> Result<String, String> {
