@@ -150,6 +150,13 @@ fn a_model_that_never_answers_or_never_ends_is_given_up() {
 }
 
 #[test]
+fn a_kept_connection_that_the_server_closed_is_replaced_without_a_word() {
+    let scratch = Scratch::with(&[("a", "text\n")]);
+    scratch.model.script([read("a"), Reply::default().cut(), done()]);
+    assert_eq!(scratch.run(&["exec", "go"]).exits(0).progress(), "✓ Read a\n");
+}
+
+#[test]
 fn a_page_in_place_of_a_stream_is_named() {
     let scratch = Scratch::with(&[]);
     scratch.model.script([Reply::page(200, "<html>Sign in to the network</html>".to_owned())]);

@@ -16,11 +16,9 @@ fn check_streaming(scratch: &Scratch, model: &str) -> String {
     let turn = client.begin("What is the capital of France?");
     let (response, pieces) = (client.finish(turn), client.updates("agent_message_chunk").len());
     println!("{model} streamed {pieces} pieces: {:?}", client.said());
-    // So small a model may ramble until the output limit.
-    assert!(
-        matches!(response["result"]["stopReason"].as_str(), Some("end_turn" | "max_tokens")),
-        "{response}"
-    );
+    assert_eq!(response["result"]["stopReason"], "end_turn", "{response}");
+    // So it was given the question.
+    assert_has!(client.said(), "Paris");
     assert!(pieces > 4);
     assert!(scratch.entries("reply")[0]["usage"]["input"].as_u64().unwrap() > 200);
     assert_eq!(client.updates("usage_update")[0]["size"], 8192);
@@ -56,7 +54,8 @@ fn chat_messages_and_responses_on_llama_server() {
     let apis = ["chat", "anthropic", "responses"];
     let provider = |api| {
         format!(
-            "providers.by-{api} = {{ preset = 'llamacpp', api = '{api}', base_url = 'http://{}' }}\n",
+            "providers.by-{api} = {{ preset = 'llamacpp', api = '{api}', base_url = 'http://{}' }}\n\
+             models.'by-{api}/smol'.max_output = 48\n",
             server.address
         )
     };

@@ -35,7 +35,7 @@ impl Server {
             "--offline",
         ]);
         command.args(["--jinja", "--chat-template-file", template, "--ctx-size", "8192", "--parallel", "1"]);
-        command.args(["--temp", "0", "--n-predict", "64"]);
+        command.args(["--temp", "0"]);
         Self::start(command, port, "server is listening")
     }
 

@@ -59,6 +59,9 @@ fn write(stream: &mut TcpStream, request: &Request, reply: Reply) -> io::Result<
         let head = format!("HTTP/1.1 {status} Scripted\r\n{wait}content-length: {}\r\n\r\n", body.len());
         return stream.write_all((head + &body).as_bytes());
     }
+    if matches!(reply.pieces[..], [Piece::Cut]) {
+        return Err(io::ErrorKind::ConnectionAborted.into());
+    }
     stream.write_all(
         b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n",
     )?;

@@ -156,6 +156,7 @@ impl Reply {
         self.piece(Piece::Pause(pause))
     }
 
+    /// With nothing before it, not even the head is sent.
     pub fn cut(self) -> Self {
         self.piece(Piece::Cut)
     }

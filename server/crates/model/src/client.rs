@@ -173,7 +173,12 @@ impl Client {
 
     /// Returns a successful response.
     pub(crate) async fn send(&self, request: RequestBuilder, has_images: bool) -> Result<Response, Error> {
-        let mut response = request.send().await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        // A server may close a kept connection just as it is used again, as llama.cpp does. That is no news.
+        let sent = match (request.try_clone(), request.send().await) {
+            (Some(again), Err(error)) if !error.is_connect() => again.send().await,
+            (_, sent) => sent,
+        };
+        let mut response = sent.map_err(|error| self.unreachable(root_cause(&error)))?;
         let (status, headers) = (response.status(), response.headers().clone());
         if status.is_success() {
             return Ok(response);
