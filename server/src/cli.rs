@@ -50,8 +50,8 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Setup {
     /// Choose a model: enter a key, or pull an open model through Ollama
-    #[command(long_flag_alias = "setup")]
-    Setup,
+    #[command(name = "setup", long_flag_alias = "setup")]
+    Wizard,
     /// Keep a provider's key, read from the terminal or from stdin
     Login {
         /// Such as anthropic, openai or gemini

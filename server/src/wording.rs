@@ -21,7 +21,7 @@ pub fn waiting_for(question: &Question) -> Option<String> {
 pub fn approval_line(approval: &Approval) -> String {
     match (waiting_for(&approval.question), &approval.question) {
         (_, Question::Trust(_)) => format!("Trust? {}", approval.card.title),
-        (_, Question::Spending { .. }) => approval.card.title.clone(),
+        (_, Question::Spending { more }) => format!("Spend {} more? {}", dollars(*more), approval.card.title),
         (None, _) => format!("Allow? {}", approval.card.title),
         (Some(why), Question::Permission { .. }) => format!("Allow ({why})? {}", approval.card.title),
         (Some(first), _) => format!("Waiting, {first}: {}", approval.card.title),
@@ -35,7 +35,8 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
             format!("Always allow {}", always.iter().map(Rule::to_string).collect::<Vec<_>>().join(", "))
         }
         (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
-        (Answer::Once, Question::Spending { more }) => format!("Allow once: {} more", dollars(*more)),
+        (Answer::Once, Question::Spending { more }) => format!("Spend {} more", dollars(*more)),
+        (Answer::Deny { .. }, Question::Spending { .. }) => "Stop here".to_owned(),
         (Answer::Once | Answer::Always, _) => "Allow once".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
         (Answer::RunAsIs, _) => "Run as is".to_owned(),

@@ -93,7 +93,7 @@ fn the_cap_stops_a_headless_run() {
     scratch.model.script([read("a"), read("a")].map(costly));
     let run = scratch.run(&["exec", "--max-cost", "0.4", "--output", "json", "go"]).exits(1);
     assert_eq!((&run.json()["status"], &run.json()["denials"]), (&json!("cost_limit"), &json!([])));
-    assert_has!(run.stderr, "spending cap of $0.40, with $0.50 spent");
+    assert_has!(run.stderr, "spending cap of $0.40, and the session has cost $0.50");
     assert_has!(run.stderr, "To resume: pillion exec --resume");
 
     // Each run has the whole of its cap.
@@ -113,7 +113,7 @@ fn the_cap_pauses_and_offers_more_over_acp() {
     let turn = client.begin("go");
     for (requests, choice) in [(1, "allow_once"), (2, "reject_once")] {
         let question = client.question();
-        assert_has!(question["params"]["toolCall"]["title"], "Spend $0.25 more?");
+        assert_has!(question["params"]["options"][0]["name"], "Spend $0.25 more");
         assert_eq!(scratch.model.requests().len(), requests);
         client.choose(&question, choice);
     }
@@ -135,6 +135,6 @@ fn the_cap_is_extended_by_a_code_action() {
     editor.open("a");
     editor.prompt("go");
     editor.hear("Spend $0.25 more?");
-    editor.pick("a", 0, "Allow once");
+    editor.pick("a", 0, "Spend $0.25 more");
     editor.hear("Done.");
 }

@@ -33,7 +33,7 @@ async fn carry_out(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) ->
     let settings = || engine.settings.load(&folder);
     let outcome = match command {
         Setup::Doctor { json, .. } => return Ok(doctor::run(engine, &folder, json).await),
-        Setup::Setup => wizard::run(engine, &*settings()?, file).await,
+        Setup::Wizard => wizard::run(engine, &*settings()?, file).await,
         Setup::Login { provider } => login::login(engine, &*settings()?, provider).await,
         Setup::Logout { provider, all } => login::logout(engine, &*settings()?, provider, all),
         Setup::Models(arguments) => models::run(engine, &*settings()?, arguments).await,

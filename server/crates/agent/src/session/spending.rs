@@ -57,10 +57,10 @@ impl Turn<'_> {
         if left > 1e-9 {
             return Ok(());
         }
-        let (spent, cap_text) = (dollars(cap - left), dollars(cap));
-        let title = format!("Spend {cap_text} more? The cap is reached, with {spent} spent");
-        let mut shown =
-            session.show_question("spending", title, Vec::new(), json!({ "spent": cap - left, "cap": cap }));
+        let spent = session.meter().session.known_cost;
+        let state = format!("spending cap of {}, and the session has cost {}", dollars(cap), dollars(spent));
+        let (title, input) = (format!("Reached the {state}"), json!({ "spent": spent, "cap": cap }));
+        let mut shown = session.show_question("spending", title, Vec::new(), input);
         let answer =
             self.cancel.run_until_cancelled(session.ask(&shown.card, Question::Spending { more: cap })).await;
         if answer.ok_or(Halt(TurnStatus::Cancelled, None))? == Answer::Once {
@@ -69,11 +69,7 @@ impl Turn<'_> {
             return Ok(());
         }
         shown.end(CallStatus::Denied, "stopped".to_owned());
-        Err(Halt::because(
-            TurnStatus::CostLimit,
-            format!(
-                "Stopped at the spending cap of {cap_text}, with {spent} spent. Send a prompt to go on, or raise `max_cost`."
-            ),
-        ))
+        let message = format!("Stopped at the {state}. Send a prompt to go on, or raise `max_cost`.");
+        Err(Halt::because(TurnStatus::CostLimit, message))
     }
 }
