@@ -153,6 +153,7 @@ fn acp_asks_for_a_login_and_backs_it_with_the_same_keys() {
     client.new_session();
     let turn = client.begin("go");
     assert_eq!(client.finish(turn)["error"]["code"], -32000);
+    assert_has!(client.said(), "needs a key");
     assert_has!(
         client.call("authenticate", json!({ "methodId": methods[0]["id"] }))["error"],
         "pillion login script"

@@ -218,6 +218,10 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
             StopReason::EndTurn
         }
         TurnStatus::Misconfigured if let Err(unusable) = session.find_model().await => {
+            if unusable.needs_login {
+                // Zed shows its own words in place of this error's.
+                send(&*door, &session, updates::remark(&unusable.message));
+            }
             return Err(auth::refusal(unusable));
         }
         // ACP's `refusal` would promise that the prompt has left the conversation.
