@@ -73,20 +73,24 @@ fn compacting_by_hand_keeps_the_prompts_and_the_plan_and_the_log_keeps_all() {
     assert_has!(client.said(), "nothing to compact");
     scratch.model.script([
         read("a"),
-        Reply::say("1. Rename alpha."),
+        Reply::say("1. Rename ").finish("length"),
+        Reply::say("alpha."),
+        Reply::say("Yes, that is safe."),
         Reply::say("Chatter."),
         Reply::say("In short."),
     ]);
-    for prompt in ["Plan it", "/mode suggest", "Keep the API", "/compact the names"] {
+    for prompt in ["Plan it", "Is it safe?", "/mode suggest", "Keep the API", "/compact the names"] {
         client.prompt(prompt);
     }
     assert_has!(scratch.model.last().told(), "above all: the names");
-    assert_has!(client.said(), "Compacted the conversation from about");
+    assert_has!(client.said(), "Compacted the conversation");
     scratch.model.script([done()]);
     client.prompt("Go on");
 
     let last = scratch.model.last();
-    for kept in ["Plan it", "Keep the API", "1. Rename alpha.", "In short.", "Go on", "Use tabs."] {
+    for kept in
+        ["Plan it", "Keep the API", "1. Rename alpha.", "that is safe", "In short.", "Go on", "Use tabs."]
+    {
         assert_has!(last.body, kept);
     }
     assert_lacks!(last.body, "Chatter.");
@@ -120,6 +124,39 @@ fn compact_is_reached_from_an_lsp_editor_and_from_exec_and_can_be_rewound() {
 }
 
 #[test]
+fn a_compaction_waits_for_a_provider_that_is_down_and_by_hand_for_a_real_summary() {
+    let scratch = Scratch::with(&[("long", &numbered_lines(900))]);
+    scratch.configure("providers.script.retries = 0\nmodels.\"script/one\".context_window = 20_000");
+    scratch.model.script([read("long"), read("long"), read("long"), done().using(17_000, 0, 10, 0)]);
+    scratch.run(&["exec", "one"]).exits(0);
+    scratch.model.script([Reply::error(529, "overloaded"), Reply::error(529, "overloaded")]);
+    assert_has!(scratch.run(&["exec", "--continue", "two"]).exits(75).stderr, "Compacting");
+    scratch.model.script([Reply::say("Half a").finish("length"), Reply::error(400, "not today")]);
+    assert_has!(scratch.run(&["exec", "--continue", "/compact"]).exits(1).stderr, "not today");
+    assert!(scratch.entries("compaction").is_empty());
+}
+
+#[test]
+fn reasoning_that_fills_the_window_is_shed() {
+    let scratch = Scratch::with(&[("a", "alpha\n")]);
+    scratch.configure("models.\"script/one\".context_window = 32_000");
+    let thinking = |input| {
+        Reply::think("Long thoughts").call("read", json!({ "path": "a" })).using(input, 0, 9000, 9000)
+    };
+    results(&scratch, [thinking(2000), thinking(11_000), thinking(20_000)]);
+    let kept: Vec<_> = scratch.model.requests().iter().map(|request| request.reasoning().len()).collect();
+    assert_eq!((kept, scratch.model.last().contents("tool").len()), (vec![0, 1, 2, 0], 3));
+}
+
+#[test]
+fn the_limit_on_output_leaves_room_for_the_input() {
+    let scratch = Scratch::with(&[("a", "alpha\n")]);
+    scratch.configure("models.\"script/one\" = { context_window = 32_000, max_output = 30_000 }");
+    results(&scratch, [read("a").using(10_000, 0, 0, 0)]);
+    assert!((18_000..22_000).contains(&scratch.model.last().body["max_tokens"].as_u64().unwrap()));
+}
+
+#[test]
 fn a_cancelled_compaction_changes_nothing() {
     let (scratch, gate) = (Scratch::with(&[("a", "alpha\n")]), Gate::default());
     scratch.model.script([read("a"), done(), Reply::say("Half a").hold(&gate), done()]);
@@ -141,7 +178,10 @@ fn a_prompt_larger_than_the_window_does_not_end_the_session() {
     let scratch = with_window(8000);
     scratch.model.encore("Yes.");
     let prompt = format!("Start here.\n{}End here.", numbered_lines(9000));
-    scratch.run_with_input(&["exec"], prompt.as_bytes()).exits(0);
+    assert_has!(
+        scratch.run_with_input(&["exec"], prompt.as_bytes()).exits(0).stderr,
+        "too long to stay whole"
+    );
     for part in ["Start here.", "End here.", "Page through it"] {
         assert_has!(scratch.model.last().told(), part);
     }
@@ -161,6 +201,7 @@ fn an_oversized_result_spills_to_a_file_that_the_model_can_page_through() {
     assert!(results[0].len() < 6000 && results[0].contains("\\n3000\\n"), "{}", results[0]);
     assert_lacks!(results[0], "\\n1500\\n");
     assert_has!(results[1], "1501\t1501");
+    assert_has!(crate::results(&scratch, [shell("seq 20000")])[0], "`read_log` has all the output");
 }
 
 #[test]

@@ -88,6 +88,19 @@ fn a_cancelled_request_and_a_summary_are_paid_for_too() {
 }
 
 #[test]
+fn a_try_that_is_cut_within_a_call_and_a_search_with_no_price_make_an_estimate() {
+    let scratch = priced("providers.script.api = \"anthropic\"\nproviders.script.web_search = true");
+    let cost_of = |replies: Vec<Reply>| {
+        scratch.model.script(replies);
+        let receipt = scratch.run(&["exec", "--output", "json", "go"]).exits(0).json();
+        assert_eq!(receipt["cost_is_estimated"], true);
+        receipt["cost_usd"].as_f64().unwrap()
+    };
+    assert_eq!(cost_of(vec![costly(Reply::search("news").text("Rain."))]), 0.25);
+    assert!(cost_of(vec![crate::write("b", &"word ".repeat(8000)).cut(), done()]) > 1.0);
+}
+
+#[test]
 fn the_cap_stops_a_headless_run() {
     let scratch = priced("");
     scratch.model.script([read("a"), read("a")].map(costly));

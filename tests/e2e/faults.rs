@@ -147,6 +147,10 @@ fn a_model_that_never_answers_or_never_ends_is_given_up() {
     let receipt = scratch.run(&["exec", "--output", "json", "go"]).exits(1).json();
     assert_eq!((&receipt["status"], &receipt["answer"]), (&json!("output_limit"), &json!("more ".repeat(4))));
     assert_has!(receipt["error"], "raise the model's `max_output`");
+    scratch.model.script(
+        ["length", "stop", "length", "stop", "length", "stop"].map(|end| Reply::think("Hm").finish(end)),
+    );
+    scratch.run(&["exec", "go"]).exits(1);
 }
 
 #[test]

@@ -104,6 +104,25 @@ fn setup_takes_a_key_and_offers_the_default_first() {
 }
 
 #[test]
+fn setup_replaces_a_key_that_is_refused_and_doubts_a_name_that_is_not_listed() {
+    let scratch = unconfigured();
+    settle(&scratch, format!("providers.openrouter.base_url = \"{}\"", scratch.model.base_url()));
+    scratch.model.page("/v1/models", 200, json!({ "data": [{ "id": "a/one" }, { "id": "a/two" }] }));
+    scratch.model.page("/v1/key", 200, "{}");
+    let run =
+        scratch.run_with_input(&["setup"], b"openrouter\nsesame-123\na/tow\n\nopenrouter/a/two\n").exits(0);
+    assert_has!(run.stderr, "does not list a/tow");
+    assert_has!(run.stdout, "Pillion now uses openrouter/a/two.");
+
+    // Its list of models needs no key, and so says nothing of one.
+    scratch.model.page("/v1/key", 401, "revoked");
+    let said = scratch.run_with_input(&["setup"], b"openrouter\nanother-key\n").exits(1).stderr;
+    assert_has!(said, "revoked. That was the key from `pillion login`.");
+    assert_has!(said, "Nothing was saved");
+    assert_lacks!(scratch.run(&["login", "sk-secret-1"]).exits(1).stderr, "sk-secret");
+}
+
+#[test]
 fn a_login_is_checked_and_kept_from_others_and_from_the_model() {
     let scratch = Scratch::with(&[]);
     let (file, login) =
@@ -166,6 +185,10 @@ fn acp_asks_for_a_login_and_backs_it_with_the_same_keys() {
     client.prompt("go");
     assert_eq!(scratch.model.last().header("authorization"), Some("Bearer sesame-123"));
 
+    scratch.model.script([Reply::error(401, "revoked")]);
+    let turn = client.begin("more");
+    assert_eq!(client.finish(turn)["error"]["code"], -32000);
+
     client.call("logout", json!({}));
     let turn = client.begin("again");
     assert_eq!(client.finish(turn)["error"]["code"], -32000);
@@ -201,9 +224,12 @@ fn doctor_tries_each_part_and_says_what_to_do() {
     };
     std::fs::create_dir_all(scratch.top.join(".config/nvim/lua")).unwrap();
     std::fs::write(scratch.top.join(".config/nvim/lua/agent.lua"), "vim.lsp.enable('pillion')").unwrap();
+    scratch.configure("models.one.tools = false");
     scratch.model.script([Reply::say("OK")]);
     let run = scratch.run(&["doctor", "--json"]).exits(0);
     assert_has!(finding(&run, "model"), "script/one answered");
+    assert_eq!(scratch.model.last().tools().len(), 1);
+    assert_has!(finding(&run, "settings"), "has no effect: its name must be PROVIDER/NAME");
     assert_has!(finding(&run, "store"), "is sound");
     assert_has!(finding(&run, "sandbox"), "Commands write only to the workspace");
     assert_has!(finding(&run, "editors"), "Neovim has Pillion in");

@@ -166,3 +166,20 @@ fn a_file_of_format_2_opens_whole() {
     scratch.run(&["sessions", "rewind", &id, "2", "--yes"]).exits(0);
     assert_eq!([scratch.read("b"), scratch.read("gone")], ["old\n", "bye\n"]);
 }
+
+#[test]
+fn a_compacted_session_of_format_2_opens_whole() {
+    let scratch = from_dump(include_str!("formats/2-compacted.sql"), &[]);
+    let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout;
+    for part in ["What does it do?", "compacted here", "And this?", "spending cap of $0.10"] {
+        assert_has!(shown, part);
+    }
+    scratch.configure(
+        "models.\"script/one\" = { context_window = 1_000_000, price = { input = 0, output = 0 } }",
+    );
+    scratch.model.script([done()]);
+    let receipt = scratch.run(&["exec", "--continue", "--output", "json", "go on"]).exits(0).json();
+    assert!((receipt["session"]["cost_usd"].as_f64().unwrap() - 0.996).abs() < 1e-9, "{receipt}");
+    assert_has!(scratch.model.last().told(), "<summary>\nIt prints a greeting.");
+    assert_eq!(scratch.model.last().images().len(), 1);
+}

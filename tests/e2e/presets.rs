@@ -59,6 +59,27 @@ fn a_search_that_anthropic_pauses_is_sent_back_as_it_is() {
 }
 
 #[test]
+fn a_paused_search_that_is_refused_leaves_no_reply_at_the_end() {
+    let scratch = project("anthropic", "providers.script.web_search = true");
+    scratch.model.script([
+        Reply::search("news").text("So far").finish("pause"),
+        Reply::error(400, "no"),
+        done(),
+    ]);
+    scratch.run(&["exec", "go"]).exits(0);
+    assert_has!(scratch.model.last().told(), "Go on.");
+}
+
+#[test]
+fn openai_is_not_asked_again_for_summaries_that_it_refuses() {
+    let scratch = project("openai", "");
+    scratch
+        .model
+        .script([Reply::error(400, "Your organization must be verified to generate reasoning summaries.")]);
+    assert_eq!(run(&scratch, &[], read("a")).2.body["reasoning"], json!({}));
+}
+
+#[test]
 fn openai_is_spoken_to_through_responses() {
     let scratch = project("openai", "");
     let call = Reply::think("Hm").text("Looking.").call("read", json!({ "path": "a" }));

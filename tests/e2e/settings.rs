@@ -23,6 +23,8 @@ fn a_bad_setting_names_its_line_and_its_cause() {
         ("providers.a.api = \"gemeni\"", "config.toml:1: unknown variant `gemeni`"),
         ("providers.a.preset = \"groq\"", "unknown preset `groq`"),
         ("effort = \"lots\"", "config.toml:1: "),
+        ("[context]\nmax_cost = 1", "It belongs above the first table."),
+        ("[models.a/b]", "Put it in quotes"),
         ("max_cost = 0", "US dollars above 0"),
         ("context.compact_at = 80", "from 0.1 to 1"),
         ("models.\"a/b\".price = { input = -1, output = 1 }", "not below 0"),

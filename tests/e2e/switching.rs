@@ -42,6 +42,7 @@ fn call_ids_and_names_are_made_fit_for_the_next_provider() {
     scratch.model.script([Reply::default().delta(odd), done(), done()]);
     scratch.run(&["exec", "go"]).exits(0);
     scratch.run(&["exec", "--continue", "--model", "by-anthropic/one", "again"]).exits(0);
+    assert_lacks!(scratch.model.requests()[1].messages()[2]["tool_calls"][0]["function"], "functions.read");
     let call = &scratch.model.last().body["messages"][1]["content"][0];
     assert_eq!((&call["name"], &call["input"]), (&json!("functions_read"), &json!({})));
 }

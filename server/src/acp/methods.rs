@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
-use pillion_agent::{CallStatus, Event, Prompt, Session, TurnStatus, replay};
+use pillion_agent::{CallStatus, Event, Prompt, Session, TurnStatus, Unusable, replay};
 use pillion_store::{Page, Summary};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
@@ -208,6 +208,13 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
             SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title())),
         );
     }
+    let refuse = |unusable: Unusable| {
+        if unusable.needs_login {
+            // Zed shows its own words in place of this error's.
+            send(&*door, &session, updates::remark(&unusable.message));
+        }
+        auth::refusal(unusable)
+    };
     result(acp::PromptResponse::new(match ending.status {
         TurnStatus::Done => StopReason::EndTurn,
         TurnStatus::Cancelled => StopReason::Cancelled,
@@ -218,11 +225,10 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
             StopReason::EndTurn
         }
         TurnStatus::Misconfigured if let Err(unusable) = session.find_model().await => {
-            if unusable.needs_login {
-                // Zed shows its own words in place of this error's.
-                send(&*door, &session, updates::remark(&unusable.message));
-            }
-            return Err(auth::refusal(unusable));
+            return Err(refuse(unusable));
+        }
+        TurnStatus::Failed if session.key_was_refused() => {
+            return Err(refuse(Unusable { message: ending.message.unwrap_or_default(), needs_login: true }));
         }
         // ACP's `refusal` would promise that the prompt has left the conversation.
         _ => return Err(Error::new(Error::INTERNAL, ending.message.unwrap_or_default())),

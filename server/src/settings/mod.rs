@@ -156,11 +156,19 @@ fn lay_over(under: &mut Value, over: Value) {
 /// Serde writes "unknown field `given`, expected one of `a`, `b`".
 fn spelling_hint(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    quoted
-        .next()
-        .filter(|_| message.starts_with("unknown "))
-        .map(|given| suggestion(given, quoted))
-        .unwrap_or_default()
+    match quoted.next().filter(|_| message.starts_with("unknown ")) {
+        // Whatever is added at a file's end lands in its last table.
+        Some("model" | "mode" | "effort" | "max_cost" | "max_steps")
+            if message.starts_with("unknown field") =>
+        {
+            " It belongs above the first table.".to_owned()
+        }
+        Some(given) => suggestion(given, quoted),
+        None if message.contains("unquoted key") => {
+            " Put it in quotes, as in [models.\"ollama/qwen3\"].".to_owned()
+        }
+        None => String::new(),
+    }
 }
 
 impl Source for SettingsFile {

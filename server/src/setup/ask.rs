@@ -8,6 +8,10 @@ use crate::terminal::err;
 
 const LONGEST_ANSWER: u64 = 16 << 10;
 
+pub fn is_interactive() -> bool {
+    std::io::stdin().is_terminal()
+}
+
 pub async fn line(question: &str) -> Result<String, String> {
     err(question);
     let read = tokio::task::spawn_blocking(|| {
@@ -15,11 +19,14 @@ pub async fn line(question: &str) -> Result<String, String> {
         std::io::stdin().lock().take(LONGEST_ANSWER).read_line(&mut line).map(|_| line)
     });
     let line = read.await.map_err(|error| error.to_string())?;
-    if !std::io::stdin().is_terminal() {
+    if !is_interactive() {
         err("\n");
     }
     match line.map_err(|error| format!("Cannot read the answer: {error}."))? {
-        line if line.is_empty() => Err("The input ended before the question was answered.".to_owned()),
+        line if line.is_empty() => {
+            err(if is_interactive() { "\n" } else { "" });
+            Err("The input ended before the question was answered.".to_owned())
+        }
         line => Ok(line.trim().trim_start_matches('\u{feff}').to_owned()),
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pillion_agent::settings::Settings;
 use pillion_agent::{Engine, Event, Frontend, Protection, Session};
-use pillion_model::{Client, Endpoint, Message, Request};
+use pillion_model::{Client, Endpoint, Message, ToolSpec};
 use pillion_workspace::Workspace;
 use serde::Serialize;
 
@@ -75,11 +75,15 @@ fn check_settings(engine: &Engine, settings: &Settings) -> Vec<(Status, String)>
     let open = keys
         .is_open_to_others()
         .then(|| format!("Others can read your keys. Run `chmod 600 {}`.", keys.0.display()));
-    let warnings = untrusted.into_iter().chain(open).map(|warning| (Status::Warning, warning));
+    let warnings = untrusted
+        .into_iter()
+        .chain(open)
+        .chain(settings.warnings())
+        .map(|warning| (Status::Warning, warning));
     [(Status::Ok, format!("{} {state}.", file.display()))].into_iter().chain(warnings).collect()
 }
 
-/// Only a real request shows that the key, the credit and the name are all good.
+/// Only a real request shows that the key, the credit, the name and the tool support are all good.
 async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status, String)>, String> {
     let id = match &settings.model {
         Some(id) => id.clone(),
@@ -89,7 +93,9 @@ async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status
     let failed = |error| format!("{id}: {}", model.explain(&error));
     let client = Client::new(Endpoint { retries: 0, ..model.client.endpoint().clone() }).map_err(failed)?;
     let (question, started) = ([Message::user("Say OK.".to_owned())], Instant::now());
-    let request = Request { max_output: Some(16), ..model.request("Answer in one word.", &question) };
+    let parameters = serde_json::json!({ "type": "object", "properties": {} });
+    let tools = [ToolSpec { name: "wait".to_owned(), description: "Does nothing.".to_owned(), parameters }];
+    let request = model.probe(&question, &tools);
     let answered = tokio::time::timeout(ANSWER_LIMIT, client.complete(&request, &mut drop)).await;
     answered
         .map_err(|_| format!("{id} gave no answer within {} s. Check its server.", ANSWER_LIMIT.as_secs()))?

@@ -1,17 +1,28 @@
 //! `pillion login` and `pillion logout`.
 
+use std::time::Duration;
+
 use pillion_agent::settings::{Provider, Settings};
 use pillion_agent::{Engine, KeySource, create_private};
-use pillion_model::Error;
+use pillion_model::{Client, Error};
 
 use super::ask;
 use crate::terminal::{err, out};
 
+const CHECK_LIMIT: Duration = Duration::from_secs(10);
+
 pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -> Result<(), String> {
     let name = match name {
-        Some(name) => name,
+        Some(name) if settings.provider_names().any(|known| known == name) => name,
+        // It may be the key itself, so it is not repeated.
+        Some(_) => {
+            let known = settings.provider_names().collect::<Vec<_>>().join(", ");
+            return Err(format!(
+                "There is no such provider. Name one of {known}, and the key is asked for next."
+            ));
+        }
         // A piped key would be taken for the answer, and so be shown.
-        None if !std::io::IsTerminal::is_terminal(&std::io::stdin()) => {
+        None if !ask::is_interactive() => {
             return Err("Name the provider, as in `pillion login anthropic`.".to_owned());
         }
         None => {
@@ -25,26 +36,39 @@ pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -
     enter_key(engine, &engine.models.provider(settings, &name)?).await
 }
 
+/// What the provider says against the client's key.
+pub async fn refusal(engine: &Engine, provider: &Provider, client: &Client) -> Option<String> {
+    let check =
+        engine.models.may_look_at(provider).then(|| tokio::time::timeout(CHECK_LIMIT, client.check_key()))?;
+    match check.await {
+        Ok(Ok(())) => {}
+        Ok(Err(error @ Error::Key { status: 401, .. })) => return Some(error.to_string()),
+        Ok(Err(error)) => err(&format!("The key could not be checked. {error}\n")),
+        Err(_) => err("The key could not be checked, since the provider did not answer.\n"),
+    }
+    None
+}
+
 /// A key that the provider refuses is not kept.
 pub async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), String> {
     let (models, name) = (&engine.models, &provider.name);
     if let Some(preset) = provider.preset.filter(|preset| !preset.is_local()) {
         err(&format!("{} makes keys at {}\n", preset.title, preset.key_page));
     }
-    let key = ask::secret(&format!("The key for {name} (it is not shown): ")).await?;
-    if key.is_empty() || !key.chars().all(|character| character.is_ascii_graphic()) {
-        return Err(
-            "That is no key: it is empty, or has a space or a stray character in it. Nothing was saved."
-                .to_owned(),
-        );
-    }
-    if models.may_look_at(provider) {
-        match models.list(provider, &models.client_with(provider, Some(key.clone()))?, None).await {
-            Err(error @ Error::Key { status: 401, .. }) => return Err(format!("{error} Nothing was saved.")),
-            Err(error) => err(&format!("The key could not be checked. {error}\n")),
-            Ok(_) => {}
+    let key = loop {
+        let key = ask::secret(&format!("The key for {name} (it is not shown): ")).await?;
+        let fault = match key.is_empty() || !key.chars().all(|character| character.is_ascii_graphic()) {
+            true => {
+                Some("That is no key: it is empty, or has a space or a stray character in it.".to_owned())
+            }
+            false => refusal(engine, provider, &models.client_with(provider, Some(key.clone()))?).await,
+        };
+        match fault {
+            None => break key,
+            Some(fault) if ask::is_interactive() => err(&format!("{fault} Try again, or press Ctrl-C.\n")),
+            Some(fault) => return Err(format!("{fault} Nothing was saved.")),
         }
-    }
+    };
     let folder = engine.settings.data_folder();
     create_private(folder).map_err(|error| format!("Cannot make {}: {error}.", folder.display()))?;
     models.keys.set(name, Some(&key))?;

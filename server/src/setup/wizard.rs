@@ -29,17 +29,19 @@ pub async fn run(engine: &Engine, settings: &Settings, file: &SettingsFile) -> R
         providers.iter().zip(states).map(|(provider, (_, remark))| (provider.name.clone(), remark)).collect();
     let provider = models
         .provider(settings, &ask::choice("Where should the model run?", &options, usual, false).await?)?;
-    if models.key_source(&provider).is_ok_and(|source| source == KeySource::None)
-        && !provider.is_server()
-        && provider.preset.is_some()
-        || models.key_source(&provider).is_err()
-    {
+    if needs_key(engine, &provider).await? {
         login::enter_key(engine, &provider).await?;
     }
     let id = format!("{}/{}", provider.name, choose_model(engine, settings, &provider).await?);
     file.set_model(&id)?;
-    out(&format!("Pillion now uses {id}. That is saved in {}.\n", engine.settings.path().display()));
-    let settings = engine.settings.load(&crate::folders::current()?)?;
+    let (settings, path) =
+        (engine.settings.load(&crate::folders::current()?)?, engine.settings.path().display());
+    out(&match settings.model.as_ref().filter(|used| **used != id) {
+        None => format!("Pillion now uses {id}. That is saved in {path}.\n"),
+        Some(used) => {
+            format!("Saved {id} in {path}. PILLION_MODEL or this project names {used}, which comes first.\n")
+        }
+    });
     for warning in models.resolve(&settings, &id).await?.warnings() {
         out(&format!("{warning}\n"));
     }
@@ -47,6 +49,17 @@ pub async fn run(engine: &Engine, settings: &Settings, file: &SettingsFile) -> R
         "Try `pillion exec \"What does this project do?\"`. `pillion doctor` checks the rest, your editors too.\n",
     );
     Ok(())
+}
+
+async fn needs_key(engine: &Engine, provider: &Provider) -> Result<bool, String> {
+    Ok(match engine.models.key_source(provider) {
+        Err(_) => true,
+        Ok(KeySource::None) => provider.preset.is_some() && !provider.is_server(),
+        Ok(source) => {
+            let refusal = login::refusal(engine, provider, &engine.models.client(provider).await?).await;
+            refusal.inspect(|refusal| err(&format!("{refusal} That was {source}.\n"))).is_some()
+        }
+    })
 }
 
 /// Whether it can be used as it is, and a remark on that.
@@ -100,9 +113,20 @@ async fn choose_model(engine: &Engine, settings: &Settings, provider: &Provider)
     let is_there = |name: &str| Listed::find(&listed, name).is_some();
     let to_pull = TO_PULL.iter().filter(|(name, _)| can_pull && !is_there(name));
     options.extend(to_pull.map(|(name, remark)| ((*name).to_owned(), (*remark).to_owned())));
-    let name = match options.is_empty() {
-        true => ask::line("The provider lists no model. The model's name: ").await?,
-        false => ask::choice("Which model? Any other name will do too.", &options, 0, true).await?,
+    let name = loop {
+        let name = match options.is_empty() {
+            true => ask::line("The provider lists no model. The model's name: ").await?,
+            false => ask::choice("Which model? Any other name will do too.", &options, 0, true).await?,
+        };
+        let own = name.strip_prefix(&format!("{}/", provider.name)).filter(|_| !is_there(&name));
+        let name = own.unwrap_or(&name).to_owned();
+        if can_pull || listed.is_empty() || is_there(&name) {
+            break name;
+        }
+        let question = format!("{} does not list {name}. Use it anyway? [y/N] ", provider.name);
+        if ask::line(&question).await?.to_lowercase().starts_with('y') {
+            break name;
+        }
     };
     if name.is_empty() {
         return Err("No model was named, so the settings are as they were.".to_owned());

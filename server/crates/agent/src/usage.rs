@@ -15,7 +15,7 @@ pub struct Totals {
     pub known_cost: f64,
     pub priced: u32,
     pub unpriced: u32,
-    /// The provider did not account for some request, so its cost is a guess and its tokens are left out.
+    /// Some request was not accounted for by its provider, or had searches with no price.
     pub is_estimated: bool,
 }
 

@@ -1,7 +1,9 @@
 //! Sends a request over HTTP, streams the answer, and retries what is worth retrying.
 
 use std::pin::pin;
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response, Url};
@@ -18,8 +20,8 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 const NOTABLE_SILENCE: Duration = Duration::from_secs(30);
 const MOST_STREAM_BYTES: usize = 128 << 20;
 const MOST_ERROR_BYTES: usize = 64 << 10;
-/// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
-const SHORTEST_SECRET: usize = 8;
+/// A connection that fails sooner was closed before the request was read.
+const AT_ONCE: Duration = Duration::from_secs(1);
 
 /// Keeps its connections, so hold on to it between requests.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub struct Client {
     /// What the API's own paths follow.
     pub(crate) root: Url,
     endpoint: Endpoint,
+    /// OpenAI refuses summaries of reasoning to an organisation that it has not verified.
+    lacks_summaries: Arc<AtomicBool>,
 }
 
 impl Client {
@@ -46,7 +50,7 @@ impl Client {
             builder = builder.no_proxy().tls_certs_only([]);
         }
         let http = builder.build().map_err(|error| Error::Setup(root_cause(&error)))?;
-        Ok(Self { http, root, endpoint })
+        Ok(Self { http, root, endpoint, lacks_summaries: Arc::default() })
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -73,6 +77,12 @@ impl Client {
             });
             let error = match attempt.await {
                 Ok(completion) => return Ok(completion),
+                Err(Error::Refused { message, .. })
+                    if message.contains("reasoning summar")
+                        && !self.lacks_summaries.swap(true, Ordering::Relaxed) =>
+                {
+                    continue;
+                }
                 Err(error) => self.without_secrets(error),
             };
             let Some(wait) = retry::wait(&error, retried).filter(|_| retried < self.endpoint.retries) else {
@@ -100,7 +110,12 @@ impl Client {
         mut on_progress: impl FnMut(Progress),
     ) -> Result<Completion, Error> {
         let post = {
-            let (path, body) = self.endpoint.encode(request);
+            let (path, mut body) = self.endpoint.encode(request);
+            if let Some(Value::Object(reasoning)) = body.get_mut("reasoning")
+                && self.lacks_summaries.load(Ordering::Relaxed)
+            {
+                reasoning.remove("summary");
+            }
             self.post(&path, &body)
         };
         let has_images = request.messages.iter().any(|message| !message.images().is_empty());
@@ -174,8 +189,11 @@ impl Client {
     /// Returns a successful response.
     pub(crate) async fn send(&self, request: RequestBuilder, has_images: bool) -> Result<Response, Error> {
         // A server may close a kept connection just as it is used again, as llama.cpp does. That is no news.
+        let started = Instant::now();
         let sent = match (request.try_clone(), request.send().await) {
-            (Some(again), Err(error)) if !error.is_connect() => again.send().await,
+            (Some(again), Err(error)) if !error.is_connect() && started.elapsed() < AT_ONCE => {
+                again.send().await
+            }
             (_, sent) => sent,
         };
         let mut response = sent.map_err(|error| self.unreachable(root_cause(&error)))?;
@@ -209,7 +227,10 @@ impl Client {
             .map_err(|_| self.without_secrets(Error::Malformed(excerpt(&String::from_utf8_lossy(&body)))))
     }
 
-    pub(crate) fn unreachable(&self, cause: String) -> Error {
+    pub(crate) fn unreachable(&self, mut cause: String) -> Error {
+        if cause.contains("InvalidContentType") {
+            cause = "it does not speak TLS, so try http://".to_owned();
+        }
         Error::Unreachable {
             url: format!("{}{}", self.root.origin().ascii_serialization(), self.root.path()),
             cause,
@@ -219,7 +240,7 @@ impl Client {
     fn without_secrets(&self, error: Error) -> Error {
         let secrets =
             self.endpoint.api_key.iter().chain(self.endpoint.headers.iter().map(|(_, value)| value));
-        error.without(secrets.filter(|secret| secret.len() >= SHORTEST_SECRET))
+        error.without(secrets)
     }
 }
 

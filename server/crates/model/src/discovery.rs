@@ -7,7 +7,7 @@ use crate::json::{count, items, text};
 use crate::{Api, Client, Effort, Error, Facts, Price, Thinking, Vendor};
 
 /// Ollama reserves memory for the whole window, so a model's maximum is used only if the user asks.
-const USUAL_OLLAMA_WINDOW: u64 = 32_768;
+pub const USUAL_OLLAMA_WINDOW: u64 = 32_768;
 const NOT_FOR_CHAT: [&str; 9] =
     ["embed", "whisper", "tts", "dall-e", "moderation", "transcribe", "realtime", "rerank", "gpt-image"];
 
@@ -60,6 +60,15 @@ impl Client {
             !listed.id.is_empty() && !NOT_FOR_CHAT.iter().any(|kind| listed.id.contains(kind))
         });
         Ok(listed)
+    }
+
+    /// Fails if the provider refuses the key. A gateway's list of models needs none.
+    pub async fn check_key(&self) -> Result<(), Error> {
+        match self.endpoint().vendor {
+            Some(Vendor::OpenRouter) => self.json(self.get("/key")).await.map(drop),
+            Some(Vendor::Vercel) => self.json(self.get("/credits")).await.map(drop),
+            _ => self.models(Some("")).await.map(drop),
+        }
     }
 
     /// A local server says more at an address of its own.

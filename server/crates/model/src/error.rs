@@ -25,6 +25,10 @@ pub enum Error {
     Overflow { message: String, window: Option<u64> },
     #[error("The model cannot call tools: {0}.")]
     NoTools(String),
+    #[error(
+        "The model does not fit its server's memory: {0}. Choose a smaller one, or lower its `context_window`."
+    )]
+    Memory(String),
     #[error("The provider refused an image: {0}.")]
     Image(String),
     #[error("The provider refused the model's earlier reasoning: {0}.")]
@@ -39,9 +43,12 @@ pub enum Error {
     Malformed(String),
     #[error("Cannot set up the connection to the model: {0}.")]
     Setup(String),
-    #[error("Ollama could not pull the model: {0}. Check its name and the network, and try again.")]
+    #[error("Ollama could not pull the model: {0}. Check its name, the network and the free disk space.")]
     Pull(String),
 }
+
+/// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
+const SHORTEST_SECRET: usize = 8;
 
 const BAD_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api_key_invalid"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "spend_limit", "credit balance", "billing_error"];
@@ -59,7 +66,11 @@ const OVERFLOW: &[&str] = &[
 const NO_TOOLS: &[&str] =
     &["does not support tools", "enable-auto-tool-choice", "requires --jinja", "support tool use"];
 const IMAGE: &[&str] = &["image", "vision", "multimodal"];
-const REPLAY: &[&str] = &["signature", "encrypted content", "encrypted_content", "required following item"];
+const REPLAY: &[&str] =
+    &["signature", "encrypted content", "encrypted_content", "required following item", "item with id"];
+const NO_MEMORY: &[&str] = &["requires more system memory", "out of memory"];
+/// Parts of the codes of errors within a stream that no retry cures.
+const LASTING: &[&str] = &["invalid_", "image", "policy", "mismatch"];
 
 impl Error {
     /// Whether the same request could succeed later.
@@ -69,6 +80,7 @@ impl Error {
 
     /// Providers quote a key back, and errors end up in the log and the history.
     pub(crate) fn without<'a>(mut self, secrets: impl Iterator<Item = &'a String>) -> Self {
+        let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
         let (Self::Unreachable { cause: text, .. }
         | Self::Busy { message: text, .. }
         | Self::Key { message: text, .. }
@@ -77,13 +89,21 @@ impl Error {
         | Self::Cut(text)
         | Self::Quota(text)
         | Self::NoTools(text)
+        | Self::Memory(text)
         | Self::Image(text)
         | Self::Replay(text)
         | Self::NotFound(text)
         | Self::Malformed(text)
         | Self::Pull(text)
         | Self::Setup(text)) = &mut self;
-        secrets.for_each(|secret| *text = text.replace(secret, "[key]"));
+        for secret in secrets {
+            *text = text.replace(secret, "[key]");
+            // The text may have been shortened in the middle of one.
+            let mut starts = (SHORTEST_SECRET..secret.len()).rev().filter_map(|length| secret.get(..length));
+            if let Some(before) = starts.find_map(|start| text.strip_suffix(start)) {
+                *text = format!("{before}[key]");
+            }
+        }
         self
     }
 
@@ -97,10 +117,15 @@ impl Error {
         let status = match code.filter(|code| (400..600).contains(code)) {
             Some(code) => code as u16,
             None if kinds.iter().any(|kind| kind.starts_with("rate_limit")) => 429,
-            None if kinds.iter().any(|kind| kind.starts_with("invalid_")) => 400,
+            None if kinds.iter().any(|kind| LASTING.iter().any(|part| kind.contains(part))) => 400,
             None => 500,
         };
-        Some(Self::from_response(status, &serde_json::json!({ "error": error }).to_string(), None, false))
+        Some(Self::from_response(
+            status,
+            &serde_json::json!({ "error": error }).to_string(),
+            None,
+            status == 400,
+        ))
     }
 
     /// Reads an error body, which may be any provider's JSON or a proxy's HTML.
@@ -118,6 +143,9 @@ impl Error {
         let message = excerpt(stated.into_iter().find_map(Value::as_str).unwrap_or(body));
         let body = body.to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+        let is_of_images = body
+            .split(|c: char| !c.is_alphabetic())
+            .any(|word| IMAGE.iter().any(|start| word.starts_with(start)));
         let retry_after = retry_after.or_else(|| {
             let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
             Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
@@ -125,6 +153,8 @@ impl Error {
         match status {
             402 => Self::Quota(message),
             _ if mentions(NO_CREDIT) => Self::Quota(message),
+            // That may be a region's or a proxy's doing.
+            403 if !mentions(&["key", "token", "auth", "permission"]) => Self::Refused { status, message },
             401 | 403 => Self::Key { status, message },
             _ if mentions(BAD_KEY) => Self::Key { status: 401, message },
             429 => Self::Busy { status, message, retry_after },
@@ -134,9 +164,10 @@ impl Error {
             }
             _ if mentions(NO_TOOLS) => Self::NoTools(message),
             // llama.cpp says so with a 500, and OpenRouter with a 404.
-            _ if status <= 500 && has_images && mentions(IMAGE) => Self::Image(message),
+            _ if status <= 500 && has_images && is_of_images => Self::Image(message),
+            400 | 404 if mentions(REPLAY) => Self::Replay(message),
             404 => Self::NotFound(message),
-            400 if mentions(REPLAY) => Self::Replay(message),
+            500 if mentions(NO_MEMORY) => Self::Memory(message),
             408 | 409 | 500.. => Self::Busy { status, message, retry_after },
             _ => Self::Refused { status, message },
         }
@@ -204,6 +235,29 @@ mod tests {
             Error::Key { .. }
         ));
         assert!(matches!(read(400, json!("smol does not support tools")), Error::NoTools(_)));
+    }
+
+    #[test]
+    fn an_error_within_a_stream_is_read_by_its_code() {
+        let read = |code| Error::in_stream(&json!({ "response": { "error": { "code": code } } })).unwrap();
+        assert!(matches!(read("image_too_small"), Error::Image(_)));
+        assert!(matches!(read("bio_policy"), Error::Refused { .. }));
+        assert!(read("server_error").is_temporary());
+    }
+
+    #[test]
+    fn what_only_looks_like_another_error() {
+        assert!(Error::from_response(500, "Capacity is being provisioned", None, true).is_temporary());
+        assert!(matches!(read(404, json!("Item with id 'rs_1' not found")), Error::Replay(_)));
+        assert!(matches!(read(403, json!("Not available in your region")), Error::Refused { .. }));
+        assert!(matches!(read(500, json!("model requires more system memory")), Error::Memory(_)));
+    }
+
+    #[test]
+    fn a_key_is_hidden_even_where_the_message_was_shortened() {
+        let key = "sk-".to_owned() + &"secret".repeat(9);
+        let error = read(401, json!(format!("{} {key}", "x".repeat(360)))).without([&key].into_iter());
+        assert!(error.to_string().ends_with(" [key]."), "{error}");
     }
 
     #[test]

@@ -93,7 +93,7 @@ impl std::str::FromStr for Effort {
 
 /// US dollars for a million tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a price such as { input = 2.0, output = 10.0 }")]
 pub struct Price {
     pub input: f64,
     pub output: f64,
@@ -107,8 +107,8 @@ pub struct Price {
 }
 
 impl Price {
-    /// `None` if the request used something that has no price here.
-    pub fn of(&self, usage: &Usage) -> Option<f64> {
+    /// Searches are left out if they have no price.
+    pub fn of(&self, usage: &Usage) -> f64 {
         let tier =
             self.above.as_ref().filter(|(tokens, _)| usage.input > *tokens).map_or(self, |(_, tier)| tier);
         let fresh = usage.input.saturating_sub(usage.cached).saturating_sub(usage.cache_written);
@@ -116,8 +116,7 @@ impl Price {
             + usage.cached as f64 * tier.cache_read.unwrap_or(tier.input)
             + usage.cache_written as f64 * tier.cache_write.unwrap_or(tier.input)
             + usage.output as f64 * tier.output;
-        let searches = if usage.searches == 0 { 0.0 } else { usage.searches as f64 * self.search? };
-        Some(tokens / 1e6 + searches)
+        tokens / 1e6 + usage.searches as f64 * self.search.unwrap_or(0.0)
     }
 
     pub fn is_valid(&self) -> bool {
@@ -139,7 +138,7 @@ mod tests {
             output: 10.0,
             cache_read: Some(0.5),
             cache_write: Some(4.0),
-            search: None,
+            search: Some(0.5),
             above: Some((4_000_000, dear.into())),
         };
         let million = 1_000_000;
@@ -150,9 +149,9 @@ mod tests {
             output: million,
             ..Usage::default()
         };
-        assert_eq!(price.of(&usage), Some(2.0 + 1.0 + 4.0 + 10.0));
-        assert_eq!(price.of(&Usage { input: 5 * million, ..usage }), Some(200.0));
-        assert_eq!(price.of(&Usage { searches: 1, ..usage }), None);
+        assert_eq!(price.of(&usage), 2.0 + 1.0 + 4.0 + 10.0);
+        assert_eq!(price.of(&Usage { input: 5 * million, ..usage }), 200.0);
+        assert_eq!(price.of(&Usage { searches: 1, ..usage }), 17.5);
     }
 
     #[test]

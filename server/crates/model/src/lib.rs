@@ -22,7 +22,7 @@ mod stream;
 pub use api::{Api, Endpoint};
 pub use catalog::Catalog;
 pub use client::Client;
-pub use discovery::Listed;
+pub use discovery::{Listed, USUAL_OLLAMA_WINDOW};
 pub use error::Error;
 pub use facts::{Effort, Facts, Price, Thinking};
 pub use image::Image;

@@ -120,6 +120,10 @@ pub enum Progress {
     Begun,
     Text(String),
     Reasoning(String),
+    /// So many more bytes of a call's arguments have come.
+    Calling(usize),
+    /// The provider's count for a try that has failed.
+    Lost(Usage),
     /// The provider has searched the web for this.
     Searched(String),
     /// Nothing has arrived for this long.

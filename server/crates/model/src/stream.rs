@@ -47,6 +47,10 @@ impl Answer {
         }
     }
 
+    pub fn calling(&mut self, arguments: &str) {
+        self.unreported.push(Progress::Calling(arguments.len()));
+    }
+
     /// Sets a new block of text apart from the last.
     pub fn end_paragraph(&mut self) {
         if !self.reply.text.is_empty() && !self.reply.text.ends_with("\n\n") {
@@ -87,6 +91,16 @@ impl Answer {
     }
 }
 
+/// What a gateway says that it charged. With the user's own key, the model's provider charges apart.
+pub(crate) fn charged(usage: &Value) -> Option<f64> {
+    let apart = if usage["is_byok"] == true {
+        usage["cost_details"]["upstream_inference_cost"].as_f64()?
+    } else {
+        0.0
+    };
+    Some(usage["cost"].as_f64()? + apart)
+}
+
 pub(crate) struct Stream {
     api: Api,
     events: Events,
@@ -120,7 +134,11 @@ impl Stream {
             let event: Value = serde_json::from_str(data).map_err(|_| Error::Malformed(excerpt(data)))?;
             Error::in_stream(&event).map_or_else(|| self.decoder.take(&event, answer), Err)
         });
-        self.answer.unreported.drain(..).for_each(on_progress);
+        self.answer.unreported.drain(..).for_each(&mut *on_progress);
+        // A count from a stream's start says nothing of its output.
+        if let Some(usage) = self.answer.usage.filter(|usage| outcome.is_err() && usage.output > 1) {
+            on_progress(Progress::Lost(usage));
+        }
         outcome
     }
 
@@ -151,7 +169,8 @@ impl Stream {
             (reply.calls, reply.replay) = (Vec::new(), None);
         }
         let counted = |usage: Usage| if usage.searches == 0 { Usage { searches, ..usage } } else { usage };
-        Ok(Completion { reply, stop, usage: usage.map(counted) })
+        // Some servers send zeros in place of no count.
+        Ok(Completion { reply, stop, usage: usage.filter(|usage| usage.input > 0).map(counted) })
     }
 }
 

@@ -122,7 +122,7 @@ pub struct Usage {
     pub output: u64,
     pub reasoning: u64,
     pub cost_usd: Option<f64>,
-    /// The provider gave no counts, so they are 0 and the cost is a guess.
+    /// The cost is a guess, or leaves out searches. The counts are 0 if the provider gave none.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
 }

@@ -33,10 +33,7 @@ impl Models {
             }
         }
         let running = join_all(
-            keyless
-                .iter()
-                .filter(|provider| provider.endpoint.is_local())
-                .map(|provider| self.default_of(provider)),
+            keyless.iter().filter(|provider| provider.is_server()).map(|provider| self.default_of(provider)),
         );
         running.await.into_iter().flatten().next().ok_or_else(|| Unusable {
             message: format!(

@@ -116,7 +116,7 @@ impl Models {
         match (found, wanted) {
             (None, Some(wanted)) => Err(Unusable {
                 message: format!(
-                    "The provider `{name}` needs a key. {}, or run `pillion login {name}`.",
+                    "The provider `{name}` needs a key. {}. Or run `pillion login {name}`.",
                     unset(wanted, "api_key_env", name)
                 ),
                 needs_login: true,

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use pillion_model::{Client, Facts};
+use pillion_model::{Api, Client, Facts, USUAL_OLLAMA_WINDOW, Vendor};
 
 pub use self::keys::{KeyFile, KeySource};
 pub use self::listing::catalog_name;
@@ -125,13 +125,17 @@ impl Models {
         let served = listed
             .facts
             .window
-            .filter(|_| provider.endpoint.is_local() && provider.endpoint.api != pillion_model::Api::Ollama);
-        let window = [facts.window, learned, served].into_iter().flatten().min();
+            .filter(|_| provider.endpoint.is_local() && provider.endpoint.api != Api::Ollama);
+        // Ollama's own default is too small, and nothing would tell of it.
+        let is_ollama = provider.endpoint.api == Api::Ollama;
+        let window = facts.window.or(is_ollama.then_some(USUAL_OLLAMA_WINDOW));
+        let window = [window, learned, served].into_iter().flatten().min();
         Ok(Model {
             id: id.to_owned(),
             name: name.to_owned(),
             facts: Facts { window, ..facts },
-            server: listed.server.or(provider.endpoint.vendor),
+            server: listed.server.or(provider.endpoint.vendor).or(is_ollama.then_some(Vendor::Ollama)),
+            is_set_toolless: own.facts().tools == Some(false),
             effort: settings.effort_for(id),
             max_output: own.max_output.map(u64::from),
             web_search: own.web_search.unwrap_or(provider.own.web_search),

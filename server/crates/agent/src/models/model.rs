@@ -1,6 +1,6 @@
 //! A model that can be called, what its requests cost, and what to tell the user when one fails.
 
-use pillion_model::{Api, Client, Effort, Error, Facts, Message, Request, Usage, Vendor};
+use pillion_model::{Api, Client, Effort, Error, Facts, Message, Request, ToolSpec, Usage, Vendor};
 use pillion_store::record;
 
 use super::KeySource;
@@ -10,6 +10,7 @@ use crate::settings::{EditTool, Provider};
 const ASSUMED_WINDOW: u64 = 128_000;
 /// The instructions and tools take about 2,000 tokens, and one source file can take 5,000.
 const SMALLEST_USEFUL_WINDOW: u64 = 16_000;
+const VLLM_TOOLS: &str = "Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.";
 
 pub struct Model {
     /// `PROVIDER/NAME`.
@@ -24,6 +25,7 @@ pub struct Model {
     pub(crate) effort: Option<Effort>,
     pub(crate) max_output: Option<u64>,
     pub(crate) web_search: bool,
+    pub(crate) is_set_toolless: bool,
     pub(crate) edit_tool: EditTool,
 }
 
@@ -47,6 +49,12 @@ impl Model {
         }
     }
 
+    /// The smallest request that a turn's could fail like: it has a tool, if the model is given any.
+    pub fn probe<'a>(&'a self, messages: &'a [Message], tools: &'a [ToolSpec]) -> Request<'a> {
+        let tools = if self.facts.tools == Some(false) { &[] } else { tools };
+        Request { tools, max_output: Some(16), ..self.request("Answer in one word.", messages) }
+    }
+
     /// Besides the model, the system prompt and the tools, this is what replayed reasoning is bound to.
     pub(crate) fn wire(&self) -> String {
         format!("{}{}", self.provider.endpoint.api.name(), if self.web_search { "+search" } else { "" })
@@ -54,9 +62,14 @@ impl Model {
 
     /// What the provider says that it charged outranks any price.
     pub(crate) fn priced(&self, usage: Usage) -> record::Usage {
-        let cost_usd = usage.cost_usd.or_else(|| self.facts.price.as_ref()?.of(&usage));
+        let cost_usd = usage.cost_usd.or(self.facts.price.as_ref().map(|price| price.of(&usage)));
+        let estimated = usage.cost_usd.is_none() && usage.searches > 0 && self.lacks_search_price();
         let Usage { input, cached, cache_written, output, reasoning, .. } = usage;
-        record::Usage { input, cached, cache_written, output, reasoning, cost_usd, estimated: false }
+        record::Usage { input, cached, cache_written, output, reasoning, cost_usd, estimated }
+    }
+
+    fn lacks_search_price(&self) -> bool {
+        self.facts.price.as_ref().is_some_and(|price| price.search.is_none())
     }
 
     /// For a request that the provider took but did not account for. Guessed tokens are never shown.
@@ -85,7 +98,17 @@ impl Model {
                 endpoint.api.name()
             )
         });
-        [small, no_tools, no_search].into_iter().flatten().collect()
+        let reports_cost = endpoint.vendor == Some(Vendor::OpenRouter);
+        let unpriced = (self.web_search
+            && endpoint.can_search()
+            && self.lacks_search_price()
+            && !reports_cost)
+            .then(|| {
+                format!(
+                    "Web searches have no known price for {id}, so costs leave them out. Set `price.search`."
+                )
+            });
+        [small, no_tools, no_search, unpriced].into_iter().flatten().collect()
     }
 
     pub(crate) fn larger_window(&self) -> String {
@@ -113,10 +136,11 @@ impl Model {
 
     pub(crate) fn with_tools(&self) -> &'static str {
         match self.server {
+            _ if self.is_set_toolless => "That is what `tools = false` in the settings says.",
             Some(Vendor::Ollama) => {
                 "Choose a model that `ollama show` lists with `tools`, such as qwen3-coder."
             }
-            Some(Vendor::Vllm) => "Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.",
+            Some(Vendor::Vllm) => VLLM_TOOLS,
             _ if self.provider.endpoint.is_local() => {
                 "Use a model whose chat template has tools, and for llama.cpp, pass --jinja."
             }
@@ -153,6 +177,13 @@ impl Model {
                 "Check the name with `pillion models`, and `base_url`, which usually ends in /v1.".to_owned()
             }
             Error::Overflow { .. } => format!("It is too long even when compacted. {}", self.larger_window()),
+            Error::NoTools(said) if said.contains("enable-auto-tool-choice") => VLLM_TOOLS.to_owned(),
+            Error::Unreachable { .. } if self.server == Some(Vendor::Ollama) => {
+                "`ollama serve` starts it.".to_owned()
+            }
+            Error::Refused { message, .. } if self.effort.is_some() && message.contains("effort") => {
+                "Choose another effort with /effort or --effort.".to_owned()
+            }
             Error::NoTools(_) => self.with_tools().to_owned(),
             Error::Image(_) | Error::Replay(_) => "Choose another model, or start a new session.".to_owned(),
             _ => return error.to_string(),

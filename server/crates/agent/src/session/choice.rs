@@ -24,6 +24,8 @@ pub(super) struct Choice {
     effort: Option<Effort>,
     /// The model of the last turn takes no images.
     is_blind: bool,
+    /// The last request was refused for a key that a login would replace.
+    pub key_was_refused: bool,
 }
 
 impl Session {
@@ -106,6 +108,10 @@ impl Session {
         was_restored
     }
 
+    pub fn key_was_refused(&self) -> bool {
+        self.state.lock().choice.key_was_refused
+    }
+
     pub(crate) fn takes_images(&self) -> bool {
         !self.state.lock().choice.is_blind
     }
@@ -120,10 +126,11 @@ impl Session {
         let before = self.model();
         let id = self.find_model().await?;
         let settings = self.settings();
-        settings.warnings().for_each(|warning| self.warn_once(warning.to_owned()));
+        settings.warnings().for_each(|warning| self.warn_once(warning));
         let mut model = self.engine.models.resolve(&settings, &id).await?;
         model.effort = self.effort();
         let mut state = self.state.lock();
+        state.choice.key_was_refused = false;
         let is_found = state.choice.model.is_none() && settings.model.is_none();
         state.choice.is_blind = model.facts.images == Some(false) || settings.context.max_images == 0;
         (state.meter.window, state.meter.window_is_assumed) = (model.window(), model.facts.window.is_none());

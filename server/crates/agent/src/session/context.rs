@@ -105,6 +105,11 @@ impl Context {
             .any(|message| matches!(message, Message::Assistant(Reply { replay: Some(_), .. })))
     }
 
+    /// Only a paused reply, sent as it came, may be the last message.
+    pub fn ends_in_a_plain_reply(&self) -> bool {
+        matches!(self.messages.last(), Some(Message::Assistant(Reply { replay: None, .. })))
+    }
+
     pub fn bytes(&self) -> usize {
         self.epoch.as_ref().map_or(0, |epoch| epoch.bytes) + bytes_of(&self.messages)
     }
@@ -159,7 +164,7 @@ fn is_portable(id: &str) -> bool {
 }
 
 /// One model may call a tool by a name that another's API refuses.
-fn portable_name(name: &str) -> String {
+pub(super) fn portable_name(name: &str) -> String {
     let name: String = name.chars().take(64).map(|c| if is_plain(c) { c } else { '_' }).collect();
     if name.is_empty() { "unnamed".to_owned() } else { name }
 }

@@ -26,8 +26,11 @@ pub(super) struct History {
     pub told_mode: String,
     /// The user's own words, without what came with them.
     pub prompts: Vec<String>,
-    /// The last answer that was given in plan mode.
-    pub plan: Option<String>,
+    /// The answers of the last run of turns in plan mode: a plan, and what followed on it.
+    pub plan: Vec<String>,
+    is_planning: bool,
+    /// The replies since the last call or prompt, which are several if one was cut off.
+    answer: String,
     pub totals: Totals,
     /// How many prompts and rewinds there have been.
     pub turns: u32,
@@ -83,6 +86,7 @@ impl History {
             }
             Entry::Prompt { text, context, images, .. } => {
                 self.in_turn = true;
+                self.answer.clear();
                 self.prompts.push(text.clone());
                 let text = if context.is_empty() { text } else { format!("{text}\n\n{}", tagged(&context)) };
                 self.context.start(Message::User { text, images: as_sent(images) }, None);
@@ -99,6 +103,8 @@ impl History {
                 self.held_notes.push(Message::user(tagged(&said)));
             }
             Entry::Reply(Reply { text, calls, replay, context, .. }) => {
+                self.answer =
+                    if calls.is_empty() { std::mem::take(&mut self.answer) + &text } else { String::new() };
                 self.open_calls = calls.iter().map(|call| call.id.clone()).collect();
                 let calls = calls.into_iter().map(|call| ToolCall {
                     id: call.id,
@@ -115,11 +121,14 @@ impl History {
             }
             Entry::End { status, .. } => {
                 self.in_turn = false;
-                if let (TurnStatus::Done, Some(Message::Assistant(reply))) =
-                    (status, self.context.messages.last())
-                    && self.told_mode == Mode::Plan.name()
-                {
-                    self.plan = Some(reply.text.clone());
+                let answer = std::mem::take(&mut self.answer);
+                if self.told_mode != Mode::Plan.name() {
+                    self.is_planning = false;
+                } else if status == TurnStatus::Done {
+                    if !std::mem::replace(&mut self.is_planning, true) {
+                        self.plan.clear();
+                    }
+                    self.plan.push(answer);
                 }
             }
             Entry::Rewind { .. } | Entry::Decision(_) | Entry::Spent { .. } => {}

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use pillion_model::{Error, Progress, Reply, Request, Stop};
+use pillion_model::{Client, Error, Progress, Reply, Request, Stop};
 use pillion_store::record::Usage;
 
 use super::context::bytes_of;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
-use crate::{CallKind, CallStatus, Card, Event, Outcome, TurnStatus, one_line, random_id};
+use crate::{CallKind, CallStatus, Card, Event, KeySource, Outcome, TurnStatus, one_line, random_id};
 
 /// For a guess at cost, which should err on neither side.
 const USUAL_BYTES_PER_TOKEN: usize = 4;
+const LEAST_OUTPUT_ROOM: u64 = 512;
+
+type OnText<'a> = Option<&'a (dyn Fn(String) + Send + Sync)>;
 
 pub(super) struct Answered {
     pub reply: Reply,
@@ -44,26 +47,73 @@ impl Failure {
     }
 }
 
+/// A try that the provider took.
+#[derive(Default)]
+struct Try {
+    bytes: usize,
+    /// Of one that failed.
+    usage: Option<pillion_model::Usage>,
+}
+
 impl Turn<'_> {
     /// Without `on_text`, the user sees none of the reply, its reasoning included.
     pub(super) async fn complete(
         &self,
         model: &Model,
         request: &Request<'_>,
-        on_text: Option<&(dyn Fn(String) + Send + Sync)>,
+        on_text: OnText<'_>,
+    ) -> Result<Answered, Failure> {
+        self.heed_cap(model).await?;
+        let client = self.client(model).await;
+        let outcome = self.send(model, &client, request, on_text).await;
+        let is_refused = matches!(outcome, Err(Failure::Model(Error::Key { .. })));
+        self.session.state.lock().choice.key_was_refused =
+            is_refused && !matches!(model.key_source, KeySource::Command(_));
+        // The same key is never sent twice, but a command may print a fresh one.
+        if is_refused
+            && self.session.engine.models.forget_key(&model.key_source)
+            && let fresh = self.client(model).await
+            && [&client, &model.client].iter().all(|refused| refused.endpoint() != fresh.endpoint())
+        {
+            return self.send(model, &fresh, request, on_text).await;
+        }
+        outcome
+    }
+
+    /// With the key that the provider's command printed last.
+    async fn client(&self, model: &Model) -> Client {
+        let KeySource::Command(_) = model.key_source else { return model.client.clone() };
+        let current =
+            self.cancel.run_until_cancelled(self.session.engine.models.client(&model.provider)).await;
+        current.and_then(Result::ok).unwrap_or_else(|| model.client.clone())
+    }
+
+    async fn send(
+        &self,
+        model: &Model,
+        client: &Client,
+        request: &Request<'_>,
+        on_text: OnText<'_>,
     ) -> Result<Answered, Failure> {
         let session = self.session;
-        self.heed_cap(model).await?;
-        // The bytes that each try brought, of those that the provider took.
-        let (mut tries, mut searches, mut is_in_text) = (Vec::<usize>::new(), Vec::new(), false);
+        let (input, cached) = match (request.cache_key, &session.history.lock().context) {
+            (Some(_), context) => (context.used(), context.reported()),
+            _ => (((request.system.len() + bytes_of(request.messages)) / USUAL_BYTES_PER_TOKEN) as u64, 0),
+        };
+        // Many servers refuse a request whose limit on output would not fit beside its input.
+        let room = (model.window() - model.window() / 20).saturating_sub(input).max(LEAST_OUTPUT_ROOM);
+        let request = &Request { max_output: request.max_output.map(|most| most.min(room)), ..*request };
+        let (mut tries, mut searches, mut is_in_text) = (Vec::<Try>::new(), Vec::new(), false);
         let mut on_progress = |progress| {
-            if let (Progress::Text(text) | Progress::Reasoning(text), Some(bytes)) =
-                (&progress, tries.last_mut())
-            {
-                *bytes += text.len();
+            match (&progress, tries.last_mut()) {
+                (Progress::Text(text) | Progress::Reasoning(text), Some(last)) => last.bytes += text.len(),
+                (Progress::Calling(bytes), Some(last)) => last.bytes += bytes,
+                (Progress::Lost(usage), Some(last)) => last.usage = Some(*usage),
+                _ => {}
             }
             match (progress, on_text) {
-                (Progress::Begun, _) => tries.push(0),
+                (Progress::Begun, _) => tries.push(Try::default()),
+                (Progress::Calling(_) | Progress::Lost(_), _) => {}
                 (Progress::Text(text), Some(on_text)) => {
                     is_in_text = true;
                     on_text(text);
@@ -94,28 +144,25 @@ impl Turn<'_> {
         let outcome = tokio::select! {
             biased;
             () = self.cancel.cancelled() => Err(Halt(TurnStatus::Cancelled, None).into()),
-            completion = model.client.complete(request, &mut on_progress) => completion.map_err(Failure::Model),
+            completion = client.complete(request, &mut on_progress) => completion.map_err(Failure::Model),
         };
         let guess = |output: usize| {
-            let context = &session.history.lock().context;
-            let (input, cached) = match request.cache_key {
-                Some(_) => (context.used(), context.reported()),
-                None => {
-                    (((request.system.len() + bytes_of(request.messages)) / USUAL_BYTES_PER_TOKEN) as u64, 0)
-                }
-            };
             let output = output.div_ceil(USUAL_BYTES_PER_TOKEN) as u64;
             model.estimated(pillion_model::Usage { input, cached, output, ..Default::default() })
         };
         let last = if outcome.is_ok() { tries.pop() } else { None };
         // A try that failed before its first word is usually not charged for. A cancelled one is.
         let was_cancelled = self.cancel.is_cancelled();
-        for bytes in tries.into_iter().filter(|bytes| *bytes > 0 || was_cancelled) {
-            session.spend(guess(bytes)).await.map_err(Halt::from)?;
+        for Try { bytes, usage } in tries {
+            if usage.is_some() || bytes > 0 || was_cancelled {
+                let usage = usage.map_or_else(|| guess(bytes), |usage| model.priced(usage));
+                session.spend(usage).await.map_err(Halt::from)?;
+            }
         }
         let pillion_model::Completion { reply, stop, usage } = outcome?;
         let calls = reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
-        let usage = usage.map_or_else(|| guess(last.unwrap_or(0) + calls), |usage| model.priced(usage));
+        let bytes = last.map_or(0, |last| last.bytes).max(calls);
+        let usage = usage.map_or_else(|| guess(bytes), |usage| model.priced(usage));
         Ok(Answered { reply, stop, usage, searches })
     }
 }

@@ -42,8 +42,11 @@ impl Session {
                 serde_json::from_str::<Value>(content).ok().filter(|_| card.kind == CallKind::Execute);
             *content = match report {
                 Some(mut report) if report["output"].is_string() => {
-                    report["output"] =
-                        self.spill(report["output"].as_str().unwrap_or_default(), limit * 4 / 5).into();
+                    let mut output = self.spill(report["output"].as_str().unwrap_or_default(), limit * 4 / 5);
+                    if report["omitted_bytes"].as_u64().is_some_and(|omitted| omitted > 0) {
+                        output += "\n[That file lacks the `omitted_bytes`. `task` with `read_log` has all the output.]";
+                    }
+                    report["output"] = output.into();
                     report.to_string()
                 }
                 _ => first_lines(content, limit)

@@ -9,7 +9,7 @@ use pillion_model::{Error, Message, Request, Stop};
 use pillion_store::record::{Call, Entry, Reply};
 
 use super::compaction::Reason;
-use super::context::Epoch;
+use super::context::{Epoch, portable_name};
 use super::request::{Answered, Failure};
 use super::turn::{Halt, Turn};
 use crate::models::Model;
@@ -31,6 +31,9 @@ impl Turn<'_> {
             self.limit_images(model).await?;
             if met.is_empty() {
                 self.compact(model, Reason::NearlyFull).await?;
+            }
+            if self.session.history.lock().context.ends_in_a_plain_reply() {
+                self.session.record(vec![Entry::Note { text: "Go on.".to_owned(), mode: None }]).await?;
             }
             let streamed = Mutex::new(String::new());
             let failure = match self.stream(model, &streamed).await {
@@ -90,13 +93,6 @@ impl Turn<'_> {
                 *model = other;
                 session.record(self.new_epoch(model).into_iter().collect()).await?;
             }
-            // The same key is never sent twice, but a command may print a fresh one.
-            (Error::Key { .. }, 0) if models.forget_key(&model.key_source) => {
-                let fresh = self.cancel.run_until_cancelled(models.client(&model.provider)).await;
-                let is_new = |client: &pillion_model::Client| client.endpoint() != model.client.endpoint();
-                let Some(client) = fresh.and_then(Result::ok).filter(is_new) else { return Ok(false) };
-                model.client = client;
-            }
             _ => return Ok(false),
         }
         Ok(true)
@@ -130,7 +126,9 @@ impl Turn<'_> {
     /// Stores a reply, and returns its calls. Only a step's reasoning and size belong to the conversation.
     pub(super) async fn take_reply(&mut self, answered: Answered, is_step: bool) -> Result<Vec<Call>, Halt> {
         let Answered { reply, stop, usage, searches } = answered;
-        let is_replayed = is_step && (!reply.is_empty() || stop == Stop::Paused);
+        // A provider would refuse its own malformed name in every later request.
+        let is_well_named = reply.calls.iter().all(|call| portable_name(&call.name) == call.name);
+        let is_replayed = is_step && is_well_named && (!reply.is_empty() || stop == Stop::Paused);
         let mut taken = HashSet::new();
         let unique = |call: pillion_model::ToolCall| {
             // Some servers leave ids out or repeat them, and results are paired by id.
@@ -138,7 +136,7 @@ impl Turn<'_> {
                 && !self.session.history.lock().call_ids.contains(&call.id)
                 && taken.insert(call.id.clone());
             let id = if usable { call.id } else { format!("call_{}", random_id(12)) };
-            Call { id, name: call.name, arguments: call.arguments }
+            Call { id, name: portable_name(&call.name), arguments: call.arguments }
         };
         let calls: Vec<Call> = reply.calls.into_iter().map(unique).collect();
         self.keep(Reply {

@@ -21,7 +21,7 @@ use crate::{Ending, Event, Outcome, Prompt, Session, Totals, TurnStatus, gate, p
 
 const USUAL_STEP_LIMIT: u32 = 200;
 const PARALLEL_READS: usize = 8;
-/// In a row.
+/// With no call in between.
 const MOST_CONTINUATIONS: u32 = 3;
 const MOST_EMPTY_REPLIES: u32 = 3;
 const GO_ON: &str = "The output limit cut your reply off. Continue exactly where it stopped, and repeat nothing. A tool \
@@ -217,14 +217,17 @@ impl Turn<'_> {
                 session.record(self.notes().into_iter().chain(news).chain(urging).collect()).await?;
             }
             let Step { stop, calls, is_empty } = self.step(model).await?;
-            cut_off = if stop == Stop::OutputLimit { cut_off + 1 } else { 0 };
-            empty = if stop == Stop::Finished && is_empty { empty + 1 } else { 0 };
+            // Only work resets these, or the two faults could take turns for ever.
+            (cut_off, empty) = if calls.is_empty() { (cut_off, empty) } else { (0, 0) };
+            let is_silent = stop == Stop::Finished && is_empty;
+            cut_off += u32::from(stop == Stop::OutputLimit);
+            empty += u32::from(is_silent);
             is_paused = stop == Stop::Paused && calls.is_empty();
-            self.continues_answer = is_paused || cut_off > 0 || empty > 0;
+            self.continues_answer = is_paused || is_silent || stop == Stop::OutputLimit;
             match stop {
                 Stop::Refused(reason) => return Err(Halt::refused(&reason)),
                 Stop::OutputLimit if cut_off > MOST_CONTINUATIONS => {
-                    let message = "The model's output limit cut its reply off four times in a row. Ask for less at a \
+                    let message = "The model's output limit cut its reply off four times. Ask for less at a \
                                    time, or raise the model's `max_output`.";
                     return Err(Halt::because(TurnStatus::OutputLimit, message));
                 }
@@ -238,7 +241,7 @@ impl Turn<'_> {
                     let message = "The model gave an empty reply three times. Reword the prompt, or choose another model.";
                     return Err(Halt::because(TurnStatus::Failed, message));
                 }
-                _ if empty > 0 => {
+                _ if is_silent => {
                     session.emit(Event::Aside("The model gave no answer, so it is asked again.".to_owned()));
                     urging = (empty > 1).then_some(SAY_SOMETHING);
                 }

@@ -172,9 +172,17 @@ impl Settings {
     }
 
     /// Settings that this version cannot honour, which must never pass in silence.
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = &'static str> {
-        (!self.mcp.is_empty())
-            .then_some("This version starts no MCP servers: [mcp] has no effect.")
-            .into_iter()
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let mcp = (!self.mcp.is_empty())
+            .then(|| "This version starts no MCP servers: [mcp] has no effect.".to_owned());
+        let has_provider = |id: &str| {
+            id.trim()
+                .split_once('/')
+                .is_some_and(|(name, _)| self.provider_names().any(|known| known == name))
+        };
+        let astray = self.models.keys().filter(move |id| !has_provider(id));
+        mcp.into_iter().chain(astray.map(|id| {
+            format!("[models.\"{id}\"] has no effect: its name must be PROVIDER/NAME, with a provider that exists.")
+        }))
     }
 }

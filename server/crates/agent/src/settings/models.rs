@@ -213,8 +213,10 @@ impl Settings {
         let given = own.base_url.clone().map(|url| url.0).or_else(|| url_in_variable(by_name?));
         let Some(base_url) = given.clone().or(chosen.map(|preset| preset.base_url.to_owned())) else {
             let hint = suggestion(name, self.provider_names().filter(|other| *other != name));
+            let known = PRESETS.each_ref().map(|preset| preset.name).join(", ");
             return Err(format!(
-                "The provider `{name}` has no address. Give it a `base_url` under [providers.{name}] in {}.{hint}",
+                "The provider `{name}` has no address. Use one of {known}, or give it a `base_url` under \
+                 [providers.{name}] in {}.{hint}",
                 file.display()
             ));
         };

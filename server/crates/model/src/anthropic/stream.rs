@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use crate::json::{append, count, items, set, text};
-use crate::stream::{Answer, Decode};
+use crate::stream::{Answer, Decode, charged};
 use crate::{Error, Stop, ToolCall, Usage};
 
 #[derive(Default)]
@@ -38,6 +38,7 @@ impl Decode for Decoder {
                     "refusal" => {
                         Some(Stop::Refused(text(&event["delta"]["stop_details"]["explanation"]).to_owned()))
                     }
+                    "schema_enforcement_failed" => return Err(Error::Cut("a call was malformed".to_owned())),
                     "pause_turn" => Some(Stop::Paused),
                     _ => Some(Stop::Finished),
                 };
@@ -100,7 +101,10 @@ impl Decoder {
                 answer.think(text(&delta["thinking"]));
             }
             "signature_delta" => set(block, "signature", text(&delta["signature"])),
-            "input_json_delta" => input.push_str(text(&delta["partial_json"])),
+            "input_json_delta" => {
+                input.push_str(text(&delta["partial_json"]));
+                answer.calling(text(&delta["partial_json"]));
+            }
             "citations_delta" => {
                 let cited = &delta["citation"];
                 answer.cite(text(&cited["title"]), text(&cited["url"]));
@@ -125,7 +129,7 @@ impl Decoder {
             output: count(field("output_tokens")),
             reasoning: count(&field("output_tokens_details")["thinking_tokens"]),
             searches: count(&field("server_tool_use")["web_search_requests"]),
-            cost_usd: field("cost").as_f64(),
+            cost_usd: charged(&self.usage.clone().into()),
         });
     }
 }

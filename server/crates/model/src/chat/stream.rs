@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::CALL_EXTRAS;
 use crate::json::{arguments, count, items, text};
-use crate::stream::{Answer, Decode};
+use crate::stream::{Answer, Decode, charged};
 use crate::{Error, Stop, ToolCall, Usage};
 
 #[derive(Default)]
@@ -34,7 +34,10 @@ impl Decode for Decoder {
             answer.cite(text(&cited["title"]), text(&cited["url"]));
         }
         items(&delta["reasoning_details"]).for_each(|detail| self.take_reasoning_detail(detail));
-        items(&delta["tool_calls"]).for_each(|fragment| self.take_call(fragment));
+        for fragment in items(&delta["tool_calls"]) {
+            answer.calling(text(&fragment["function"]["arguments"]));
+            self.take_call(fragment);
+        }
         match text(&choice["finish_reason"]) {
             "" => {}
             "error" | "insufficient_system_resource" => {
@@ -122,9 +125,11 @@ fn read_usage(usage: &Value) -> Usage {
         cached: count(&usage["prompt_tokens_details"]["cached_tokens"])
             .max(count(&usage["prompt_cache_hit_tokens"])),
         cache_written: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
-        output: count(&usage["completion_tokens"]),
+        // Some count reasoning only in the total.
+        output: count(&usage["completion_tokens"])
+            .max(count(&usage["total_tokens"]).saturating_sub(count(&usage["prompt_tokens"]))),
         reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
         searches: 0,
-        cost_usd: usage["cost"].as_f64(),
+        cost_usd: charged(usage),
     }
 }

@@ -29,6 +29,18 @@ fn check_calls(fragments: &[Value], expected: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn counts_and_costs_that_stand_elsewhere() {
+    let read = |usage: Value| {
+        decode(&[testing::event(json!({ "usage": usage })), "data: [DONE]\n\n".to_owned()]).unwrap().usage
+    };
+    let apart = json!({ "upstream_inference_cost": 2.0 });
+    let usage = |is_byok| json!({ "prompt_tokens": 5, "completion_tokens": 1, "total_tokens": 9, "cost": 0.5, "is_byok": is_byok, "cost_details": apart });
+    assert_eq!([true, false].map(|is_byok| read(usage(is_byok)).unwrap().cost_usd), [Some(2.5), Some(0.5)]);
+    assert_eq!(read(usage(false)).unwrap().output, 4);
+    assert_eq!(read(json!({ "prompt_tokens": 0, "completion_tokens": 0 })), None);
+}
+
+#[test]
 fn text_among_comments_empty_chunks_and_late_usage() {
     let usage = json!({ "choices": [], "usage": {
         "prompt_tokens": 9, "completion_tokens": 2, "prompt_tokens_details": { "cached_tokens": 4 }, "cost": 0.5,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::json::{arguments, count, items, set, text};
-use crate::stream::{Answer, Decode};
+use crate::stream::{Answer, Decode, charged};
 use crate::{Error, Stop, ToolCall, Usage};
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ impl Decode for Decoder {
         match text(&event["type"]).trim_start_matches("response.") {
             "output_item.added" if item["type"] == "message" => answer.end_paragraph(),
             "output_text.delta" | "refusal.delta" => answer.say(text(&event["delta"])),
+            "function_call_arguments.delta" => answer.calling(text(&event["delta"])),
             "reasoning_summary_part.added" => answer.end_thought(),
             "reasoning_summary_text.delta" | "reasoning_text.delta" => answer.think(text(&event["delta"])),
             "output_item.done" => {
@@ -85,7 +86,7 @@ impl Decoder {
             output: count(&usage["output_tokens"]),
             reasoning: count(&usage["output_tokens_details"]["reasoning_tokens"]),
             searches: 0,
-            cost_usd: usage["cost"].as_f64(),
+            cost_usd: charged(usage),
         });
         (answer.stop, answer.is_done) = (Some(stop), true);
     }

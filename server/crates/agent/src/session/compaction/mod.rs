@@ -9,12 +9,12 @@ use pillion_model::{Error, Message, Stop};
 use pillion_store::record::Entry;
 
 use self::digest::{cut, digest};
-use super::context::{Context, bytes_of};
+use super::context::{BYTES_PER_TOKEN, Context, bytes_of};
 use super::request::Failure;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
 use crate::prompt::tagged;
-use crate::{Event, one_line, tokens};
+use crate::{Event, TurnStatus, one_line, tokens};
 
 const MOST_TAIL_BYTES: usize = 60 << 10;
 const MOST_PROMPT_BYTES: usize = 48 << 10;
@@ -71,15 +71,28 @@ fn plan(context: &Context, window: u64, share: f64, reason: Reason<'_>) -> Optio
     is_worth_it.then_some(Cut { room, kept, used })
 }
 
+/// Whether the conversation could not go on either, so that it should wait for a real summary.
+fn is_final(error: &Error, was_last_try: bool, reason: Reason<'_>) -> bool {
+    matches!(error, Error::Key { .. } | Error::Quota(_) | Error::NotFound(_))
+        || was_last_try && (error.is_temporary() || matches!(reason, Reason::Asked(_)))
+}
+
 impl Turn<'_> {
     /// Returns whether there was anything to compact.
     pub(super) async fn compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Halt> {
         let (session, share) = (self.session, self.session.settings().context.compact_at.0);
         let Some(cut) = plan(&session.history.lock().context, model.window(), share, reason) else {
+            if reason == Reason::NearlyFull {
+                self.shed_reasoning(model, share).await?;
+            }
             return Ok(false);
         };
         session.emit(Event::Compacting);
-        let (summary, is_the_models) = self.summarize(model, &cut, reason).await?;
+        let (summary, is_the_models) = match self.summarize(model, &cut, reason).await {
+            // The step itself knows what to do about a model that is gone.
+            Err(Failure::Model(Error::NotFound(_))) if reason == Reason::NearlyFull => return Ok(false),
+            summary => summary.map_err(|failure| failure.into_halt(model))?,
+        };
         let compaction = Entry::Compaction { preface: self.preface(&cut), summary, kept: cut.kept };
         session.record(vec![compaction, self.epoch(model, None)]).await?;
         session.show_usage();
@@ -88,17 +101,39 @@ impl Turn<'_> {
         } else {
             " The model wrote no summary, so it has a shortened transcript instead."
         };
+        // The new size is only a guess, and a cautious one.
+        let sizes = match session.meter().used {
+            used if used < cut.used => format!(" from about {} to {} tokens", tokens(cut.used), tokens(used)),
+            _ => String::new(),
+        };
         session.emit(Event::Notice(format!(
-            "Compacted the conversation from about {} to {} tokens. The history keeps all of it.{how}",
-            tokens(cut.used),
-            tokens(session.meter().used)
+            "Compacted the conversation{sizes}. The history keeps all of it.{how}"
         )));
         Ok(true)
     }
 
+    /// Replayed reasoning can fill a window in which there is little to summarize.
+    async fn shed_reasoning(&self, model: &Model, share: f64) -> Result<(), Halt> {
+        let (used, visible, has_replay) = {
+            let context = &self.session.history.lock().context;
+            (context.used(), (context.bytes() / BYTES_PER_TOKEN) as u64, context.has_replay())
+        };
+        if has_replay && used as f64 >= model.window() as f64 * share && used > visible + model.window() / 5 {
+            self.session
+                .emit(Event::Remark("The model's earlier reasoning is left out, to make room.".to_owned()));
+            self.session.record(vec![self.epoch(model, None)]).await?;
+        }
+        Ok(())
+    }
+
     /// First as the conversation's next request, which the provider has cached. Then from a digest, with
-    /// no tools. If the model will not, the digest itself must do.
-    async fn summarize(&self, model: &Model, plan: &Cut, reason: Reason<'_>) -> Result<(String, bool), Halt> {
+    /// no tools. If the model will not, the digest itself must do, unless the user is there to try again.
+    async fn summarize(
+        &self,
+        model: &Model,
+        plan: &Cut,
+        reason: Reason<'_>,
+    ) -> Result<(String, bool), Failure> {
         let most = (plan.room / 6).min(MOST_SUMMARY_BYTES);
         let mut ask =
             format!("{}Use at most {} words.", include_str!("summary.md"), (most / 9).clamp(30, 1500));
@@ -128,23 +163,23 @@ impl Turn<'_> {
                 .map_or(model.request(SUMMARIZER, &asked), |epoch| self.extending(model, epoch, &asked));
             match self.complete(model, &request, None).await {
                 Ok(answered) => {
-                    self.session.spend(answered.usage).await?;
-                    let (reply, is_refused) = (answered.reply, matches!(answered.stop, Stop::Refused(_)));
-                    if !is_refused && !reply.is_empty() && reply.calls.is_empty() {
+                    self.session.spend(answered.usage).await.map_err(Halt::from)?;
+                    let (reply, stop) = (answered.reply, answered.stop);
+                    // Half a summary is better than none, so the last try may be cut off.
+                    let is_usable = stop == Stop::Finished || stop == Stop::OutputLimit && epoch.is_none();
+                    if is_usable && !reply.is_empty() && reply.calls.is_empty() {
                         return Ok((cut(reply.text.trim(), most), true));
                     }
                 }
-                // The conversation could not go on either, and a later try may give a real summary.
-                Err(failure @ (Failure::Halt(_) | Failure::Model(Error::Key { .. } | Error::Quota(_)))) => {
-                    return Err(failure.into_halt(model));
+                Err(Failure::Model(error)) if !is_final(&error, epoch.is_none(), reason) => {
+                    tracing::warn!(%error, "no summary")
                 }
-                Err(Failure::Model(
-                    error @ (Error::Unreachable { .. } | Error::Busy { status: 429, .. }),
-                )) if epoch.is_none() => {
-                    return Err(Failure::Model(error).into_halt(model));
-                }
-                Err(Failure::Model(error)) => tracing::warn!(%error, "no summary"),
+                Err(failure) => return Err(failure),
             }
+        }
+        if let Reason::Asked(_) = reason {
+            let message = "The model wrote no summary, so the conversation is as it was.";
+            return Err(Halt::because(TurnStatus::Failed, message).into());
         }
         Ok((digest(most), false))
     }
@@ -159,7 +194,7 @@ impl Turn<'_> {
             let in_tail = context.starts.iter().filter(is_kept_prompt).count();
             (
                 history.prompts[..history.prompts.len().saturating_sub(in_tail)].to_vec(),
-                history.plan.clone(),
+                Some(history.plan.join("\n\n---\n\n")).filter(|plan| !plan.is_empty()),
                 in_tail == 0,
             )
         };
@@ -172,6 +207,11 @@ impl Turn<'_> {
         let last = prompts.len().saturating_sub(1);
         for at in [last, 0].into_iter().chain((1..last).rev()).filter(|at| *at < prompts.len()) {
             if at == last && has_latest {
+                if prompts[at].len() > plan.room / 4 {
+                    let notice = "Your prompt is too long to stay whole in the model's window. The model has its \
+                                  start and end, and a file with all of it.";
+                    session.warn_once(notice.to_owned());
+                }
                 shown[at] = Some(session.spill(&prompts[at], plan.room / 4));
             } else if shown[at].is_none() && (prompts[at].len() <= left || left >= 400) {
                 let text =
@@ -194,7 +234,7 @@ impl Turn<'_> {
             );
         }
         preface.extend(plan_text.map(|text| {
-            format!("\nYour plan from plan mode:\n<plan>\n{}\n</plan>", session.spill(&text, plan.room / 8))
+            format!("\nWhat you said in plan mode:\n<plan>\n{}\n</plan>", session.spill(&text, plan.room / 8))
         }));
         let tasks = session.running_tasks();
         preface.extend(
