@@ -6,10 +6,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pillion_store::create_private;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
-
-use pillion_agent::create_private;
 
 /// Past this the file becomes `pillion.log.old`.
 const MOST_BYTES: u64 = 8 << 20;

@@ -41,13 +41,14 @@ pub async fn authenticate(engine: &Engine, request: acp::AuthenticateRequest) ->
         return Err(invalid(format!("The methods are `{FOUND}` and `{SETUP}`.")));
     }
     let settings = settings(engine)?;
-    let checked = model(engine, &settings).await.and_then(|id| engine.models.check(&settings, &id).map(drop));
+    let checked =
+        engine.models.usual(&settings).await.and_then(|id| engine.models.check(&settings, &id).map(drop));
     checked.map(|()| json!({})).map_err(refusal)
 }
 
 /// Forgets the login of the provider in use.
 pub async fn logout(engine: &Engine) -> Outcome {
-    let id = model(engine, &*settings(engine)?).await.unwrap_or_default();
+    let id = engine.models.usual(&*settings(engine)?).await.unwrap_or_default();
     let (provider, keys) = (id.split('/').next().unwrap_or_default(), &engine.models.keys);
     let forgotten =
         keys.all().and_then(|all| if all.contains_key(provider) { keys.set(provider, None) } else { Ok(()) });
@@ -62,11 +63,4 @@ fn settings(engine: &Engine) -> Result<std::sync::Arc<Settings>, Error> {
     folders::current()
         .and_then(|folder| engine.settings.load(&folder))
         .map_err(|message| Error::new(Error::INTERNAL, message))
-}
-
-async fn model(engine: &Engine, settings: &Settings) -> Result<String, Unusable> {
-    match &settings.model {
-        Some(id) => Ok(id.clone()),
-        None => engine.models.find_default(settings).await,
-    }
 }

@@ -244,8 +244,9 @@ fn set_option(door: &dyn Door, request: acp::SetSessionConfigOptionRequest) -> O
         ("model", acp::SessionConfigOptionValue::ValueId { value }) => {
             session.set_model(&value.0).map_err(invalid)?
         }
-        ("effort", acp::SessionConfigOptionValue::ValueId { value }) => session
-            .set_effort((&*value.0 != "default").then(|| value.0.parse()).transpose().map_err(invalid)?),
+        ("effort", acp::SessionConfigOptionValue::ValueId { value }) => {
+            session.set_effort(&value.0).map_err(invalid)?
+        }
         _ => return Err(invalid("The options are `mode`, `model` and `effort`, and each takes a name.")),
     }
     result(acp::SetSessionConfigOptionResponse::new(config_options(&session)))

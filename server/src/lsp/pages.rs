@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_agent::stable_hash;
-use pillion_store::{Lease, Store};
+use pillion_store::{Lease, Store, create_private};
 use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 
 use super::{LspDoor, chat};
-use pillion_agent::create_private;
 
 const PACE: Duration = Duration::from_millis(150);
 

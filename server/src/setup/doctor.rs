@@ -85,10 +85,7 @@ fn check_settings(engine: &Engine, settings: &Settings) -> Vec<(Status, String)>
 
 /// Only a real request shows that the key, the credit, the name and the tool support are all good.
 async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status, String)>, String> {
-    let id = match &settings.model {
-        Some(id) => id.clone(),
-        None => engine.models.find_default(settings).await?,
-    };
+    let id = engine.models.usual(settings).await?;
     let model = engine.models.resolve(settings, &id).await?;
     let failed = |error| format!("{id}: {}", model.explain(&error));
     let client = Client::new(Endpoint { retries: 0, ..model.client.endpoint().clone() }).map_err(failed)?;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use pillion_agent::settings::{Provider, Settings};
-use pillion_agent::{Engine, KeySource, create_private};
+use pillion_agent::{Engine, KeySource};
 use pillion_model::{Client, Error};
+use pillion_store::create_private;
 
 use super::ask;
 use crate::terminal::{err, out};
@@ -13,7 +14,7 @@ const CHECK_LIMIT: Duration = Duration::from_secs(10);
 
 pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -> Result<(), String> {
     let name = match name {
-        Some(name) if settings.provider_names().any(|known| known == name) => name,
+        Some(name) if settings.has_provider(&name) => name,
         // It may be the key itself, so it is not repeated.
         Some(_) => {
             let known = settings.provider_names().collect::<Vec<_>>().join(", ");
@@ -26,8 +27,7 @@ pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -
             return Err("Name the provider, as in `pillion login anthropic`.".to_owned());
         }
         None => {
-            let providers =
-                settings.provider_names().filter_map(|name| engine.models.provider(settings, name).ok());
+            let providers = engine.models.providers(settings).into_iter();
             let hosted = providers.filter(|provider| provider.preset.is_none_or(|preset| !preset.is_local()));
             let options: Vec<_> = hosted.map(|provider| (provider.name, String::new())).collect();
             ask::choice("Whose key is it?", &options, 0, false).await?

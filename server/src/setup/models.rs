@@ -15,8 +15,7 @@ pub async fn run(
     Models { filter, json }: Models,
 ) -> Result<(), String> {
     let (catalog, problem) = engine.models.catalog(settings, true).await;
-    let providers: Vec<_> =
-        settings.provider_names().filter_map(|name| engine.models.provider(settings, name).ok()).collect();
+    let providers = engine.models.providers(settings);
     let offers =
         join_all(providers.iter().map(|provider| offered(engine, settings, provider, &catalog))).await;
     let (mut rows, mut problems) = (Vec::new(), Vec::from_iter(problem));

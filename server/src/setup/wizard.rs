@@ -21,8 +21,7 @@ const MOST_OFFERED: usize = 15;
 
 pub async fn run(engine: &Engine, settings: &Settings, file: &SettingsFile) -> Result<(), String> {
     let models = &engine.models;
-    let providers: Vec<_> =
-        settings.provider_names().filter_map(|name| models.provider(settings, name).ok()).collect();
+    let providers = models.providers(settings);
     let states = join_all(providers.iter().map(|provider| state(engine, provider))).await;
     let usual = states.iter().position(|(is_ready, _)| *is_ready).unwrap_or(0);
     let options: Vec<_> =

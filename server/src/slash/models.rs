@@ -28,10 +28,8 @@ pub async fn model(session: &Arc<Session>, id: &str) -> Result<String, String> {
 }
 
 pub fn effort(session: &Arc<Session>, name: &str) -> Result<String, String> {
-    match name {
-        "" => {}
-        "default" => session.set_effort(None),
-        name => session.set_effort(Some(name.parse()?)),
+    if !name.is_empty() {
+        session.set_effort(name)?;
     }
     Ok(format!(
         "Reasoning effort: {}",

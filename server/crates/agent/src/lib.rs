@@ -33,12 +33,6 @@ fn random_id(digits: usize) -> String {
     format!("{number:016x}")[..digits].to_owned()
 }
 
-/// Conversations hold source code, so only their owner may look in.
-pub fn create_private(folder: &std::path::Path) -> std::io::Result<()> {
-    use std::os::unix::fs::DirBuilderExt;
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
 /// A hash that is the same in every release (64-bit FNV-1a), in hexadecimal.
 pub fn stable_hash(bytes: &[u8]) -> String {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

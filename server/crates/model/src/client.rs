@@ -66,11 +66,12 @@ impl Client {
         let (mut text, mut reasoning, mut retried) = (Echo::default(), Echo::default(), 0);
         loop {
             let attempt = self.attempt(request, |progress| {
-                match match progress {
+                let unheard = match progress {
                     Progress::Text(more) => Progress::Text(text.pass(more)),
                     Progress::Reasoning(more) => Progress::Reasoning(reasoning.pass(more)),
                     other => other,
-                } {
+                };
+                match unheard {
                     Progress::Text(new) | Progress::Reasoning(new) if new.is_empty() => {}
                     progress => on_progress(progress),
                 }

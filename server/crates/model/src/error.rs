@@ -48,7 +48,7 @@ pub enum Error {
 }
 
 /// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
-const SHORTEST_SECRET: usize = 8;
+pub const SHORTEST_SECRET: usize = 8;
 
 const BAD_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api_key_invalid"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "spend_limit", "credit balance", "billing_error"];

@@ -23,7 +23,7 @@ pub use api::{Api, Endpoint};
 pub use catalog::Catalog;
 pub use client::Client;
 pub use discovery::{Listed, USUAL_OLLAMA_WINDOW};
-pub use error::Error;
+pub use error::{Error, SHORTEST_SECRET};
 pub use facts::{Effort, Facts, Price, Thinking};
 pub use image::Image;
 pub use message::{Completion, Message, Progress, Reply, Request, Stop, ToolCall, ToolSpec, Usage};

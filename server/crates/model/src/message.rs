@@ -1,5 +1,6 @@
 //! The conversation, in a form that belongs to no provider.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -93,19 +94,21 @@ pub struct Request<'a> {
     pub cache_key: Option<&'a str>,
 }
 
+pub(crate) type ToolsCalled<'a> = HashMap<&'a str, &'a str>;
+
 impl<'a> Request<'a> {
     /// The messages, with the results of one reply's calls together.
     pub(crate) fn groups(&self) -> impl Iterator<Item = &'a [Message]> + use<'a> {
         self.messages.chunk_by(|a, b| a.is_result() && b.is_result())
     }
 
-    /// For the APIs that pair a result with its call by name.
-    pub(crate) fn tool_of(&self, call_id: &str) -> &'a str {
-        let calls = self.messages.iter().rev().flat_map(|message| match message {
+    /// Each call's tool by its id, for the APIs that pair a result with its call by name.
+    pub(crate) fn tools_called(&self) -> ToolsCalled<'a> {
+        let calls = self.messages.iter().flat_map(|message| match message {
             Message::Assistant(reply) => &reply.calls[..],
             _ => &[],
         });
-        calls.into_iter().find(|call| call.id == call_id).map_or("", |call| &call.name)
+        calls.map(|call| (&*call.id, &*call.name)).collect()
     }
 
     /// The nearest effort that the model takes, if it reasons at all.

@@ -19,6 +19,7 @@ use tokio::sync::oneshot;
 pub use error::Error;
 pub use files::StoredStep;
 pub use lease::Lease;
+pub use open::create_private;
 pub use queries::{Log, Mark, Page, Summary};
 
 type Job = Box<dyn FnOnce(Result<&mut Connection, Error>) + Send>;

@@ -56,10 +56,13 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     Ok(connection)
 }
 
+/// Conversations hold source code, so only their owner may look in.
+pub fn create_private(folder: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
 /// Opens a file, creating it and its folder for the owner alone.
 pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    }
+    path.parent().map_or(Ok(()), create_private)?;
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }

@@ -9,10 +9,14 @@ use super::{KeySource, Models, Unusable, catalog_name};
 use crate::settings::{Provider, Settings};
 
 impl Models {
-    /// Those that have what they need to be used, in the order of the presets.
-    pub fn usable_providers(&self, settings: &Settings) -> Vec<Provider> {
-        let providers = settings.provider_names().filter_map(|name| self.provider(settings, name).ok());
-        providers.filter(|provider| self.key_source(provider).is_ok()).collect()
+    /// Those that have an address: the presets, then the user's own.
+    pub fn providers(&self, settings: &Settings) -> Vec<Provider> {
+        settings.provider_names().filter_map(|name| self.provider(settings, name).ok()).collect()
+    }
+
+    /// Those that have what they need to be used.
+    fn usable_providers(&self, settings: &Settings) -> Vec<Provider> {
+        self.providers(settings).into_iter().filter(|provider| self.key_source(provider).is_ok()).collect()
     }
 
     /// Offline, only the providers that the user has named are asked anything.
@@ -20,8 +24,16 @@ impl Models {
         !self.is_offline || provider.is_named
     }
 
+    /// The model that a new session would start with.
+    pub async fn usual(&self, settings: &Settings) -> Result<String, Unusable> {
+        match &settings.model {
+            Some(id) => Ok(id.clone()),
+            None => self.find_default(settings).await,
+        }
+    }
+
     /// A provider with a key comes first, then a server that is running.
-    pub async fn find_default(&self, settings: &Settings) -> Result<String, Unusable> {
+    pub(crate) async fn find_default(&self, settings: &Settings) -> Result<String, Unusable> {
         self.keys.all()?;
         let has_key =
             |provider: &Provider| self.key_source(provider).is_ok_and(|source| source != KeySource::None);
@@ -82,9 +94,7 @@ impl Models {
             let listed = self.last_list(&provider, "").0;
             let listed =
                 listed.iter().filter(|listed| listed.facts.tools != Some(false)).map(|listed| &listed.id);
-            let bundled = Some(catalog_name(&provider)).filter(|name| !name.is_empty());
-            let bundled =
-                bundled.into_iter().flat_map(|name| Catalog::bundled().models(name)).map(|(name, _)| name);
+            let bundled = Catalog::bundled().models(catalog_name(&provider)).map(|(name, _)| name);
             choices.extend(listed.chain(bundled).map(|name| format!("{}/{name}", provider.name)));
         }
         choices

@@ -102,7 +102,7 @@ impl Models {
         else {
             return (cached, None);
         };
-        let fetch = Catalog::fetch(url, |name| settings.provider_names().any(|known| known == name));
+        let fetch = Catalog::fetch(url, |name| settings.has_provider(name));
         let (catalog, problem) = match tokio::time::timeout(HOSTED_LIMIT, fetch).await {
             Ok(Ok(fresh)) => (fresh, None),
             _ => (
@@ -153,7 +153,7 @@ fn read_cache<T: DeserializeOwned>(file: &Path) -> Option<(T, bool)> {
 fn write_cache(file: &Path, value: &impl Serialize) {
     let write = || -> std::io::Result<()> {
         let folder = file.parent().unwrap_or(file);
-        crate::create_private(folder)?;
+        pillion_store::create_private(folder)?;
         let mut new = tempfile::NamedTempFile::new_in(folder)?;
         new.write_all(&serde_json::to_vec(value)?)?;
         new.persist(file).map(drop).map_err(|error| error.error)

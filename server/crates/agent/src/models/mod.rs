@@ -72,9 +72,13 @@ impl Models {
     }
 
     /// Finds what is wrong with a model without running or sending anything.
-    pub fn check<'a>(&self, settings: &Settings, id: &'a str) -> Result<(Provider, &'a str), Unusable> {
+    pub fn check<'a>(
+        &self,
+        settings: &Settings,
+        id: &'a str,
+    ) -> Result<(Provider, KeySource, &'a str), Unusable> {
         let (provider, name) = settings.split(id, &self.settings_file)?;
-        self.key_source(&provider)?;
+        let key_source = self.key_source(&provider)?;
         keys::secret_headers(&provider)?;
         if !self.may_look_at(&provider) && !provider.endpoint.is_local() {
             return Err(format!(
@@ -82,7 +86,7 @@ impl Models {
             )
             .into());
         }
-        Ok((provider, name))
+        Ok((provider, key_source, name))
     }
 
     pub async fn client(&self, provider: &Provider) -> Result<Client, Unusable> {
@@ -104,9 +108,9 @@ impl Models {
 
     /// The settings outrank the provider's word, and that the catalogs'. An unknown model works too.
     pub async fn resolve(&self, settings: &Settings, id: &str) -> Result<Model, Unusable> {
-        let (id, (provider, name)) = (id.trim(), self.check(settings, id)?);
-        let (client, own) =
-            (self.client(&provider).await?, settings.models.get(id).cloned().unwrap_or_default());
+        let (id, (provider, key_source, name)) = (id.trim(), self.check(settings, id)?);
+        let client = self.client_with(&provider, self.key(&provider, &key_source).await?)?;
+        let own = settings.models.get(id).cloned().unwrap_or_default();
         let listed = self.listed(&provider, &client, name).await.unwrap_or_default();
         let mut facts = own.facts().or(listed.facts.clone());
         if !catalog_name(&provider).is_empty() {
@@ -140,7 +144,7 @@ impl Models {
             max_output: own.max_output.map(u64::from),
             web_search: own.web_search.unwrap_or(provider.own.web_search),
             edit_tool: own.edit_tool.unwrap_or(EditTool::known_to(name)),
-            key_source: self.key_source(&provider)?,
+            key_source,
             client,
             provider,
         })

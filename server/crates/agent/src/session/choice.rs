@@ -60,10 +60,11 @@ impl Session {
         state.choice.effort.or(state.settings.effort_for(id.as_deref().unwrap_or_default()))
     }
 
-    /// Takes effect from the next turn. `None` goes back to the settings.
-    pub fn set_effort(self: &Arc<Self>, effort: Option<Effort>) {
-        self.state.lock().choice.effort = effort;
+    /// Takes effect from the next turn. `default` goes back to the settings.
+    pub fn set_effort(self: &Arc<Self>, name: &str) -> Result<(), String> {
+        self.state.lock().choice.effort = if name == "default" { None } else { Some(name.parse()?) };
         self.emit(Event::ModelChanged);
+        Ok(())
     }
 
     /// The model's id, if it can be used. Where nothing names one, this looks for one.

@@ -14,7 +14,6 @@ const IMAGE_BYTES: usize = 1600 * BYTES_PER_TOKEN;
 const LONGEST_CALL_ID: usize = 40;
 
 /// What every request starts with. Within an epoch, each request extends the last.
-#[derive(PartialEq)]
 pub(super) struct Epoch {
     pub model: String,
     pub wire: String,
@@ -59,6 +58,7 @@ impl Context {
                         let id = format!("call_{}", crate::stable_hash(call.id.as_bytes()));
                         renamed.insert(std::mem::replace(&mut call.id, id.clone()), id);
                     }
+                    // A history of format 1 may hold any name.
                     reply.calls.iter_mut().for_each(|call| call.name = portable_name(&call.name));
                     continue;
                 }

@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pillion_store::create_private;
 use pillion_store::record::CallResult;
 use serde_json::Value;
 
-use crate::{CallKind, Card, Session, create_private, random_id};
+use crate::{CallKind, Card, Session, random_id};
 
 /// A result stays in the conversation for good, however large the window.
 const MOST_RESULT_BYTES: usize = 128 << 10;
@@ -39,8 +40,8 @@ impl Session {
         let (limit, content) = (budget.next(), &mut result.content);
         if content.len() > limit {
             let report =
-                serde_json::from_str::<Value>(content).ok().filter(|_| card.kind == CallKind::Execute);
-            *content = match report {
+                (card.kind == CallKind::Execute).then(|| serde_json::from_str::<Value>(content).ok());
+            *content = match report.flatten() {
                 Some(mut report) if report["output"].is_string() => {
                     let mut output = self.spill(report["output"].as_str().unwrap_or_default(), limit * 4 / 5);
                     if report["omitted_bytes"].as_u64().is_some_and(|omitted| omitted > 0) {

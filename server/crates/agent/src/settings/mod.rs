@@ -8,7 +8,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_model::{Effort, PRESETS};
+use pillion_model::{Effort, PRESETS, SHORTEST_SECRET};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -21,8 +21,6 @@ use crate::{Mode, Rule};
 
 /// No command inherits these or the presets' own, whether or not a provider in the settings uses them.
 const USUAL_KEYS: &str = "ANTHROPIC_AUTH_TOKEN AZURE_OPENAI_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY";
-/// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
-const SHORTEST_KEY: usize = 8;
 
 pub trait Source: Send + Sync {
     /// Called for every step, so that a corrected file takes effect without a restart.
@@ -159,11 +157,11 @@ impl Settings {
     pub(crate) fn redacted(&self, mut text: String) -> String {
         for name in self.key_variables() {
             let key = std::env::var(&name).unwrap_or_default();
-            if key.trim().len() >= SHORTEST_KEY && text.contains(key.trim()) {
+            if key.trim().len() >= SHORTEST_SECRET && text.contains(key.trim()) {
                 text = text.replace(key.trim(), &format!("[{name}]"));
             }
         }
-        for key in crate::models::keys::SEEN.lock().iter().filter(|key| key.len() >= SHORTEST_KEY) {
+        for key in crate::models::keys::SEEN.lock().iter().filter(|key| key.len() >= SHORTEST_SECRET) {
             if text.contains(key) {
                 text = text.replace(key, "[key]");
             }
@@ -175,11 +173,8 @@ impl Settings {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let mcp = (!self.mcp.is_empty())
             .then(|| "This version starts no MCP servers: [mcp] has no effect.".to_owned());
-        let has_provider = |id: &str| {
-            id.trim()
-                .split_once('/')
-                .is_some_and(|(name, _)| self.provider_names().any(|known| known == name))
-        };
+        let has_provider =
+            |id: &str| id.trim().split_once('/').is_some_and(|(name, _)| self.has_provider(name));
         let astray = self.models.keys().filter(move |id| !has_provider(id));
         mcp.into_iter().chain(astray.map(|id| {
             format!("[models.\"{id}\"] has no effect: its name must be PROVIDER/NAME, with a provider that exists.")

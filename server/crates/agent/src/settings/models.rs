@@ -205,6 +205,10 @@ impl Settings {
         PRESETS.iter().map(|preset| preset.name).chain(own)
     }
 
+    pub fn has_provider(&self, name: &str) -> bool {
+        self.provider_names().any(|known| known == name)
+    }
+
     /// `file` is only named in errors.
     pub fn provider(&self, name: &str, file: &Path) -> Result<Provider, String> {
         let own = self.providers.get(name).cloned().unwrap_or_default();

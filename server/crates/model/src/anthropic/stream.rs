@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::json::{append, count, items, set, text};
 use crate::stream::{Answer, Decode, charged};
@@ -12,7 +12,7 @@ use crate::{Error, Stop, ToolCall, Usage};
 pub(crate) struct Decoder {
     /// By index, each with its input so far.
     blocks: BTreeMap<u64, (Value, String)>,
-    usage: Map<String, Value>,
+    usage: Value,
 }
 
 impl Decode for Decoder {
@@ -118,8 +118,10 @@ impl Decoder {
     /// The counts are cumulative, and `input_tokens` leaves out the cache's.
     fn take_usage(&mut self, usage: &Value, answer: &mut Answer) {
         let Some(fields) = usage.as_object() else { return };
-        self.usage.extend(fields.clone().into_iter().filter(|(_, value)| !value.is_null()));
-        let field = |name: &str| self.usage.get(name).unwrap_or(&Value::Null);
+        for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+            self.usage[name] = value.clone();
+        }
+        let field = |name: &str| &self.usage[name];
         let (cached, cache_written) =
             (count(field("cache_read_input_tokens")), count(field("cache_creation_input_tokens")));
         answer.usage = Some(Usage {
@@ -129,7 +131,7 @@ impl Decoder {
             output: count(field("output_tokens")),
             reasoning: count(&field("output_tokens_details")["thinking_tokens"]),
             searches: count(&field("server_tool_use")["web_search_requests"]),
-            cost_usd: charged(&self.usage.clone().into()),
+            cost_usd: charged(&self.usage),
         });
     }
 }

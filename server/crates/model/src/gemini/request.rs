@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::NO_SIGNATURE;
 use crate::json::{items, set};
+use crate::message::ToolsCalled;
 use crate::{Effort, Image, Message, Reply, Request, Thinking};
 
 pub(crate) fn path(model: &str) -> String {
@@ -49,7 +50,7 @@ pub(crate) fn body(request: &Request<'_>) -> Value {
 }
 
 fn contents(request: &Request<'_>) -> Vec<Value> {
-    let mut contents: Vec<Value> = Vec::new();
+    let (mut contents, tools) = (Vec::<Value>::new(), request.tools_called());
     for group in request.groups() {
         let images = group.iter().flat_map(Message::images).map(picture);
         let turns = match &group[0] {
@@ -59,7 +60,7 @@ fn contents(request: &Request<'_>) -> Vec<Value> {
             Message::Assistant(reply) => vec![("model", model(reply))],
             Message::ToolResult { .. } => {
                 let asked = contents.last().map_or(&Value::Null, |last| &last["parts"]);
-                let results = group.iter().filter_map(|message| result(message, request, asked)).collect();
+                let results = group.iter().filter_map(|message| result(message, &tools, asked)).collect();
                 vec![("user", results), ("user", images.collect())]
             }
         };
@@ -69,10 +70,11 @@ fn contents(request: &Request<'_>) -> Vec<Value> {
     contents
 }
 
-fn result(message: &Message, request: &Request<'_>, asked: &Value) -> Option<Value> {
+fn result(message: &Message, tools: &ToolsCalled<'_>, asked: &Value) -> Option<Value> {
     let Message::ToolResult { call_id, content, is_error, .. } = message else { return None };
+    let name = tools.get(call_id.as_str()).unwrap_or(&"");
     let outcome = if *is_error { "error" } else { "output" };
-    let mut response = json!({ "name": request.tool_of(call_id), "response": { outcome: content } });
+    let mut response = json!({ "name": name, "response": { outcome: content } });
     if items(asked).any(|part| part["functionCall"]["id"] == **call_id) {
         response["id"] = json!(call_id);
     }

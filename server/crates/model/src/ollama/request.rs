@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::message::ToolsCalled;
 use crate::{Effort, Message, Request, ToolSpec};
 
 pub(crate) fn body(request: &Request<'_>) -> Value {
@@ -23,19 +24,21 @@ pub(crate) fn body(request: &Request<'_>) -> Value {
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(ToolSpec::as_function).collect();
     }
+    let tools = request.tools_called();
     let system = json!({ "role": "system", "content": request.system });
     body["messages"] = [system]
         .into_iter()
-        .chain(request.messages.iter().filter_map(|said| message(said, request)))
+        .chain(request.messages.iter().filter_map(|said| message(said, &tools)))
         .collect();
     body
 }
 
-fn message(message: &Message, request: &Request<'_>) -> Option<Value> {
+fn message(message: &Message, tools: &ToolsCalled<'_>) -> Option<Value> {
     let mut wire = match message {
         Message::User { text, .. } => json!({ "role": "user", "content": text }),
         Message::ToolResult { call_id, content, .. } => {
-            json!({ "role": "tool", "content": content, "tool_name": request.tool_of(call_id), "tool_call_id": call_id })
+            let name = tools.get(call_id.as_str()).unwrap_or(&"");
+            json!({ "role": "tool", "content": content, "tool_name": name, "tool_call_id": call_id })
         }
         Message::Assistant(reply) if reply.is_empty() => return None,
         Message::Assistant(reply) => {

@@ -23,7 +23,7 @@ impl Decode for Decoder {
         }));
         if line["done"] == true {
             let (input, output) = (count(&line["prompt_eval_count"]), count(&line["eval_count"]));
-            answer.usage = (input > 0).then(|| Usage { input, output, ..Usage::default() });
+            answer.usage = Some(Usage { input, output, ..Usage::default() });
             answer.stop =
                 Some(if line["done_reason"] == "length" { Stop::OutputLimit } else { Stop::Finished });
             answer.is_done = true;

@@ -39,11 +39,7 @@ struct Cut {
 }
 
 /// `None` if nothing would be gained.
-fn plan(context: &Context, window: u64, share: f64, reason: Reason<'_>) -> Option<Cut> {
-    let used = context.used();
-    if reason == Reason::NearlyFull && (used as f64) < window as f64 * share {
-        return None;
-    }
+fn plan(context: &Context, used: u64, window: u64, share: f64, reason: Reason<'_>) -> Option<Cut> {
     let (messages, all) = (&context.messages[..], bytes_of(&context.messages));
     // After an overflow, the window is smaller than the conversation, whatever it was thought to be.
     let room = context.room((window as f64 * (share / 0.8).min(1.0)) as u64);
@@ -81,9 +77,13 @@ impl Turn<'_> {
     /// Returns whether there was anything to compact.
     pub(super) async fn compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Halt> {
         let (session, share) = (self.session, self.session.settings().context.compact_at.0);
-        let Some(cut) = plan(&session.history.lock().context, model.window(), share, reason) else {
+        let used = session.history.lock().context.used();
+        if reason == Reason::NearlyFull && (used as f64) < model.window() as f64 * share {
+            return Ok(false);
+        }
+        let Some(cut) = plan(&session.history.lock().context, used, model.window(), share, reason) else {
             if reason == Reason::NearlyFull {
-                self.shed_reasoning(model, share).await?;
+                self.shed_reasoning(model, used).await?;
             }
             return Ok(false);
         };
@@ -113,12 +113,12 @@ impl Turn<'_> {
     }
 
     /// Replayed reasoning can fill a window in which there is little to summarize.
-    async fn shed_reasoning(&self, model: &Model, share: f64) -> Result<(), Halt> {
-        let (used, visible, has_replay) = {
+    async fn shed_reasoning(&self, model: &Model, used: u64) -> Result<(), Halt> {
+        let (visible, has_replay) = {
             let context = &self.session.history.lock().context;
-            (context.used(), (context.bytes() / BYTES_PER_TOKEN) as u64, context.has_replay())
+            ((context.bytes() / BYTES_PER_TOKEN) as u64, context.has_replay())
         };
-        if has_replay && used as f64 >= model.window() as f64 * share && used > visible + model.window() / 5 {
+        if has_replay && used > visible + model.window() / 5 {
             self.session
                 .emit(Event::Remark("The model's earlier reasoning is left out, to make room.".to_owned()));
             self.session.record(vec![self.epoch(model, None)]).await?;
