@@ -99,6 +99,7 @@ fn a_deleted_heading_comes_back_and_takes_nothing_with_it() {
     editor.replace(&chat, HEADING, "my notes\n");
     editor.prompt("go");
     editor.until_text_has(&chat, "Finished.\n\n> 100 in");
-    assert_has!(editor.text(&chat).split_once("Finished.").unwrap().1, HEADING);
+    let usage = editor.text(&chat).lines().find(|line| line.starts_with("> 100 in")).unwrap();
+    assert_has!(editor.text(&chat), &format!("Finished.\n\n{usage}\n\n{HEADING}"));
     assert_has!(editor.text(&chat), "my notes");
 }

@@ -52,7 +52,7 @@ fn lasting_errors_are_not_retried_and_name_their_cure() {
         (402, "Insufficient Balance", "Add credit there"),
         (401, "no key", "Run `pillion login script`"),
         (400, "maximum context length is 8", "too long even when compacted. Give its server a context of"),
-        (400, "does not support tools", "Use a model whose chat template has tools"),
+        (400, "does not support tools", "does not support tools. Use a model whose chat template has tools"),
     ] {
         scratch.model.script([Reply::error(status, said)]);
         assert_has!(scratch.run(&["exec", "go"]).exits(1).stderr, told);
@@ -147,6 +147,10 @@ fn a_model_that_never_answers_or_never_ends_is_given_up() {
     let receipt = scratch.run(&["exec", "--output", "json", "go"]).exits(1).json();
     assert_eq!((&receipt["status"], &receipt["answer"]), (&json!("output_limit"), &json!("more ".repeat(4))));
     assert_has!(receipt["error"], "raise the model's `max_output`");
+    scratch.model.script((0..4).map(|_| Reply::say("more ").finish("length")));
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "max_tokens");
     scratch.model.script(
         ["length", "stop", "length", "stop", "length", "stop"].map(|end| Reply::think("Hm").finish(end)),
     );

@@ -74,6 +74,9 @@ fn a_resumed_session_keeps_its_instructions_and_its_model() {
     scratch.run(&["exec", "--continue", "three"]).exits(0);
 
     let requests = scratch.model.requests();
+    for pair in requests.windows(2) {
+        assert!(pair[1].extends(&pair[0]), "{pair:#?}");
+    }
     assert_has!(requests[3].contents("system")[0], "Use tabs.");
     assert_has!(requests[2].told(), "Mode: plan.");
     assert_has!(requests[3].told(), "Mode: auto-edit.");
