@@ -62,12 +62,12 @@ impl<'a> StockEditor<'a> for Helix<'a> {
         // The first item is preselected, and the menu has one a line.
         let steps = eventually(|| {
             let screen = self.0.screen();
-            let drawn = |wanted: &dyn Fn(&str) -> bool| {
-                screen.lines().position(|line| wanted(&format!("{line} ")) && !before.contains(line))
-            };
-            let top = drawn(&|line| first.iter().any(|title| line.contains(title)));
-            let item = drawn(&|line| line.contains(&format!(" {title}")));
-            top.zip(item).map(|(top, item)| item - top).ok_or(format!("no {title:?} in\n{screen}"))
+            let is_drawn =
+                |line: &str, title: &str| format!("{line} ").contains(title) && !before.contains(line);
+            // A line above the menu may have the same words, as the chat's last heading does.
+            let mut menu = screen.lines().skip_while(|line| !first.iter().any(|title| is_drawn(line, title)));
+            menu.position(|line| is_drawn(line, &format!(" {title}")))
+                .ok_or(format!("no {title:?} in\n{screen}"))
         });
         (0..steps).for_each(|_| self.0.press("Down"));
         self.0.press("Enter");

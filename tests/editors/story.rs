@@ -55,7 +55,7 @@ pub fn the_main_job<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
     terminal.wait_for("first review receipt.sh");
     assert_has!(scratch.read("price.sh"), "$1 + $2");
     editor.command("write");
-    terminal.wait_until(|| scratch.read("price.sh").ends_with("$1 * $2))\n}\nunsaved_total=1\n"));
+    terminal.wait_for_file("price.sh", |text| text.ends_with("$1 * $2))\n}\nunsaved_total=1\n"));
 
     editor.command("edit receipt.sh");
     terminal.wait_for("Total:");
@@ -188,7 +188,7 @@ pub fn inline_edits_and_a_rewind<'a, Editor: StockEditor<'a>>(scratch: &'a Scrat
     terminal.wait_until_gone("# ai:");
     editor.add_line("mine=1");
     editor.command("write");
-    terminal.wait_until(|| scratch.read("a.sh") == "a=100\nb=1\n\nc=4\n\nend=1\nmine=1\n");
+    terminal.wait_for_file("a.sh", |text| text == "a=100\nb=1\n\nc=4\n\nend=1\nmine=1\n");
 
     editor.prompt("/rewind 3");
     terminal.wait_for("+# ai: double it");
@@ -197,7 +197,7 @@ pub fn inline_edits_and_a_rewind<'a, Editor: StockEditor<'a>>(scratch: &'a Scrat
     editor.command("edit a.sh");
     terminal.wait_for("end=1");
     editor.command("write");
-    terminal.wait_until(|| scratch.read("a.sh") == format!("{before}mine=1\n"));
+    terminal.wait_for_file("a.sh", |text| text == format!("{before}mine=1\n"));
 }
 
 /// After `commands`, the agent changes `old` to `new` in a file that held `before`. Returns what is then saved.

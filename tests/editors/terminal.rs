@@ -71,6 +71,14 @@ impl<'a> Terminal<'a> {
         eventually(|| if done() { Ok(()) } else { Err(self.screen()) });
     }
 
+    /// Helix moves a file away for a moment as it saves.
+    #[track_caller]
+    pub fn wait_for_file(&self, name: &str, is_saved: impl Fn(&str) -> bool) {
+        self.wait_until(|| {
+            std::fs::read_to_string(self.scratch.path(name)).is_ok_and(|text| is_saved(&text))
+        });
+    }
+
     #[track_caller]
     pub fn wait_for_exit(&self) {
         self.wait_until(|| self.tmux(&["has-session"]).code != Some(0));
