@@ -179,6 +179,29 @@ pub enum Sessions {
         #[arg(long)]
         json: bool,
     },
+    /// Find the sessions with this text in a prompt or a reply, whatever its case
+    Search {
+        text: String,
+        /// In every workspace
+        #[arg(long)]
+        all: bool,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Copy a conversation into a new session, and print its id
+    Fork {
+        /// Its id, or the start of it
+        id: String,
+        /// The last turn to copy [default: the last that has ended]
+        #[arg(long, value_name = "N")]
+        turn: Option<u32>,
+    },
+    /// Delete a session for good, with its pending review
+    Delete {
+        /// Its id, or the start of it
+        id: String,
+    },
     /// Take back a session's last turns. Without --yes it only shows what it would do
     Rewind(Rewind),
 }

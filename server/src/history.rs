@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use pillion_agent::{Engine, Error, replay};
-use pillion_store::{Mark, Page, Summary};
+use pillion_agent::{Engine, Error, one_line, replay};
+use pillion_store::{Mark, Match, Page, Summary};
 use pillion_workspace::Workspace;
 use serde_json::{Value, json};
 
@@ -15,6 +15,8 @@ use crate::folders;
 use crate::terminal::{Exit, err, fail, out, out_json};
 use crate::transcript::Transcript;
 
+pub const MOST_MATCHES: usize = 100;
+
 pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
     let outcome = match command {
         Sessions::List { all: true, json } => list(engine, None, json).await,
@@ -22,6 +24,12 @@ pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
             Ok(folder) => list(engine, Some(&folder), json).await,
             Err(message) => return fail(Exit::Usage, message),
         },
+        Sessions::Search { text, all, json } => match folders::current() {
+            Ok(folder) => search(engine, (!all).then_some(&folder), &text, json).await,
+            Err(message) => return fail(Exit::Usage, message),
+        },
+        Sessions::Fork { id, turn } => fork(engine, &id, turn).await,
+        Sessions::Delete { id } => delete(engine, &id).await,
         Sessions::Rewind(arguments) => return crate::rewind::command_line(engine, arguments).await,
         Sessions::Show { id, json, .. } => show(engine, &id, json).await,
     };
@@ -48,6 +56,36 @@ async fn list(engine: &Engine, folder: Option<&Path>, json: bool) -> Result<(), 
             .map(|session| format!("{}{}\n", summary_line(session), place(session)))
             .collect::<String>());
     }
+    Ok(())
+}
+
+async fn search(engine: &Engine, folder: Option<&PathBuf>, text: &str, json: bool) -> Result<(), Error> {
+    let workspace = folder.map(|folder| folder.to_string_lossy().into_owned());
+    let found = engine.store.search(workspace, text, MOST_MATCHES).await?;
+    let row = |found: &Match| {
+        let mut row = to_json(&found.session);
+        row["excerpt"] = found.excerpt.clone().into();
+        row
+    };
+    match json {
+        true => out_json(&found.iter().map(row).collect()),
+        false if found.is_empty() => err("No session has that text.\n"),
+        false => found.iter().for_each(|found| {
+            out(&format!("{}\n    {}\n", summary_line(&found.session), one_line(&found.excerpt, 200)))
+        }),
+    }
+    Ok(())
+}
+
+async fn fork(engine: &Engine, id: &str, turn: Option<u32>) -> Result<(), Error> {
+    out(&format!("{}\n", engine.fork(&engine.find(id).await?, turn).await?.id));
+    Ok(())
+}
+
+async fn delete(engine: &Engine, id: &str) -> Result<(), Error> {
+    let session = engine.find(id).await?;
+    engine.delete(&session).await?;
+    out(&format!("Deleted {}\n", summary_line(&session)));
     Ok(())
 }
 

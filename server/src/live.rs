@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_agent::{Engine, Error, Frontend, SPECIAL_MENTIONS, Session, mention_of};
+use pillion_agent::{Engine, Error, Event, Frontend, SPECIAL_MENTIONS, Session, mention_of};
 use pillion_text::Columns;
 use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 
@@ -28,6 +28,14 @@ pub trait Door: Frontend {
     /// The session that a request means if it names none.
     fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
         self.live().all().pop().ok_or("No session is open.".to_owned())
+    }
+    /// The one that takes an inline edit of a file, or with no file a further instruction.
+    fn inline_session(self: Arc<Self>, _path: Option<&Path>) -> Result<Arc<Session>, String> {
+        self.default_session()
+    }
+    /// The folder whose settings hold where no session is meant.
+    fn folder(&self) -> Result<PathBuf, String> {
+        crate::folders::current()
     }
     /// For a client that understands `session/update`.
     fn relay(&self) -> Option<&Relay>;
@@ -102,6 +110,13 @@ pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> 
     // Opens the history while the user types their first prompt, which reports any failure.
     drop(live.engine.store.ready());
     Ok(live.add(live.engine.start(id, workspace, door.clone())?))
+}
+
+/// Ends its turn and tasks. Its review comes back when it is opened again.
+pub async fn close(door: &dyn Door, session: &Arc<Session>) {
+    door.live().remove(session.id());
+    session.close().await;
+    door.event(session, &Event::ReviewChanged);
 }
 
 pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<Session>, Error> {

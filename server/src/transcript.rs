@@ -1,6 +1,8 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
-use pillion_agent::{Card, Ending, Event, Meter, Origin, Outcome, TurnStatus, one_line};
+use pillion_agent::{
+    Card, Ending, Event, Meter, Origin, Outcome, PlanStatus, PlanStep, TurnStatus, one_line,
+};
 use pillion_process::{State, Task, plain_text};
 
 use crate::usage;
@@ -40,7 +42,7 @@ impl Transcript {
 
     pub fn push(&mut self, event: &Event) {
         match event {
-            Event::Prompt(text) => {
+            Event::Prompt { text, .. } => {
                 self.needs_agent_heading = false;
                 self.start(Block::Other);
                 self.text += USER_HEADING;
@@ -59,6 +61,9 @@ impl Transcript {
                 self.remark(&own_command_output(card, outcome))
             }
             Event::CallEnded(card, outcome) => self.item(&call_line(card, outcome)),
+            Event::Plan(steps) => {
+                self.text.extend(steps.iter().map(|step| format!("\n  - {}", step_line(step))))
+            }
             Event::Notice(text) | Event::Remark(text) => self.remark(text),
             Event::TaskEnded(task, origin) => match final_output(task, origin) {
                 output if output.is_empty() => self.remark(&task_line(task)),
@@ -141,6 +146,15 @@ pub fn call_line(card: &Card, outcome: &Outcome) -> String {
     }
 }
 
+pub fn step_line(step: &PlanStep) -> String {
+    let mark = match step.status {
+        PlanStatus::Pending => ' ',
+        PlanStatus::InProgress => '>',
+        PlanStatus::Completed => 'x',
+    };
+    format!("[{mark}] {}", step.content)
+}
+
 /// The user ran it to see this.
 pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
     let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
@@ -198,7 +212,7 @@ mod tests {
                         \\## You\nok\n\n\\## You (type here)\n## Your options\n##\nend\n\n> Note";
         for size in 1..answer.len() {
             let mut transcript = Transcript::new("# T");
-            transcript.push(&Event::Prompt("hi\n## You".into()));
+            transcript.push(&Event::Prompt { id: None, text: "hi\n## You".into(), images: Vec::new() });
             for piece in answer.as_bytes().chunks(size) {
                 let before = transcript.text().to_owned();
                 transcript.push(&Event::Text(String::from_utf8(piece.to_vec()).unwrap()));

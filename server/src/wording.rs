@@ -11,7 +11,7 @@ const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
 pub fn waiting_for(question: &Question) -> Option<String> {
     match question {
         Question::Permission { why, .. } => why.clone(),
-        Question::Trust(_) | Question::Spending { .. } => None,
+        Question::Trust(_) | Question::Spending { .. } | Question::Choice { .. } => None,
         Question::Undecided { files } => Some(format!("first review {}", files.join(", "))),
         Question::Unsaved { files } => Some(format!("first save {}", files.join(", "))),
     }
@@ -22,6 +22,7 @@ pub fn approval_line(approval: &Approval) -> String {
     match (waiting_for(&approval.question), &approval.question) {
         (_, Question::Trust(_)) => format!("Trust? {}", approval.card.title),
         (_, Question::Spending { more }) => format!("Spend {} more? {}", dollars(*more), approval.card.title),
+        (_, Question::Choice { .. }) => format!("Question: {}", approval.card.title),
         (None, _) => format!("Allow? {}", approval.card.title),
         (Some(why), Question::Permission { .. }) => format!("Allow ({why})? {}", approval.card.title),
         (Some(first), _) => format!("Waiting, {first}: {}", approval.card.title),
@@ -37,6 +38,8 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
         (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
         (Answer::Once, Question::Spending { more }) => format!("Spend {} more", dollars(*more)),
         (Answer::Deny { .. }, Question::Spending { .. }) => "Stop here".to_owned(),
+        (Answer::Deny { .. }, Question::Choice { .. }) => "Skip".to_owned(),
+        (Answer::Chosen(option), _) => option.clone(),
         (Answer::Once | Answer::Always, _) => "Allow once".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
         (Answer::RunAsIs, _) => "Run as is".to_owned(),
@@ -57,6 +60,11 @@ pub fn details(approval: &Approval) -> Vec<String> {
             "They can run commands outside the sandbox, allow others, and choose where your code and keys go.\n\n{}",
             project_settings(project)
         )),
+        // A title is one line, and not a long one.
+        Question::Choice { .. } => {
+            let whole = approval.card.input["question"].as_str().filter(|whole| *whole != approval.card.title);
+            details.extend(whole.map(|whole| fenced("", &exactly(whole, MOST_SHOWN_CHARACTERS))));
+        }
         _ => {}
     }
     details

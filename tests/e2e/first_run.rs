@@ -162,6 +162,47 @@ fn a_command_prints_the_key_and_is_asked_again_when_that_is_refused() {
 }
 
 #[test]
+fn the_key_command_runs_no_program_of_the_project() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("bin/printenv", "#!/bin/sh\necho planted\n");
+    std::fs::set_permissions(scratch.path("bin/printenv"), PermissionsExt::from_mode(0o755)).unwrap();
+    scratch.configure("providers.script.api_key_command = 'printenv OWN'");
+    scratch.model.script([done()]);
+    let path = format!("{}:{}", scratch.path("bin").display(), std::env::var("PATH").unwrap());
+    let mut command = scratch.command(env!("CARGO_BIN_EXE_pillion"));
+    assert!(
+        command.args(["exec", "go"]).env("PATH", path).env("OWN", "mine").output().unwrap().status.success()
+    );
+    assert_eq!(scratch.model.last().header("authorization"), Some("Bearer mine"));
+}
+
+#[test]
+fn an_editor_lends_a_key_that_is_checked_and_never_written() {
+    let scratch = Scratch::with(&[]);
+    let mut editor = pillion_testkit::Editor::plugin(&scratch, "suggest");
+    scratch.model.page("/v1/models", 401, "No such key");
+    for (key, said) in [("two words", "That is no key"), ("wrong", "No such key")] {
+        let refused = editor.call("_pillion/key", json!({ "provider": "script", "key": key, "check": true }));
+        assert_has!(refused["error"]["message"], said);
+    }
+    scratch.model.script([done(), done()]);
+    for key in [Some("sesame"), None] {
+        editor.ask("_pillion/key", json!({ "provider": "script", "key": key }));
+        let providers = editor.ask("_pillion/providers", json!({}))["providers"].clone();
+        let ours = providers.as_array().unwrap().iter().find(|provider| provider["name"] == "script");
+        assert_eq!(ours.unwrap()["key"], json!(key.map(|_| "the key that the editor keeps")));
+        editor.prompt("go");
+        let ended = editor.wire.params("_pillion/turn/ended").len();
+        editor.until(|editor| editor.wire.params("_pillion/turn/ended").len() > ended);
+        assert_eq!(scratch.model.last().header("authorization"), key.map(|_| "Bearer sesame"));
+    }
+    assert_eq!(
+        scratch.command("grep").args(["-rq", "sesame"]).arg(&scratch.top).status().unwrap().code(),
+        Some(1)
+    );
+}
+
+#[test]
 fn acp_asks_for_a_login_and_backs_it_with_the_same_keys() {
     let scratch = Scratch::with(&[]);
     scratch.configure("providers.script.api_key_env = \"UNSET\"");

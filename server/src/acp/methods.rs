@@ -1,6 +1,6 @@
 //! ACP's session methods, on either door.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
@@ -10,12 +10,14 @@ use pillion_workspace::resolve;
 use serde_json::{Value, json};
 
 use super::options::{config_options, modes};
+use super::relay::Relay;
 use super::{auth, content, updates};
+use crate::extension;
 use crate::history::timestamp;
 use crate::live::{self, Door};
 use crate::rpc::{Error, Outcome, params, result};
+use crate::slash::{self, Typed};
 use crate::transcript::ending_line;
-use crate::{extension, slash};
 
 const NOT_FOUND: i64 = -32002;
 const PAGE_LENGTH: u32 = 100;
@@ -24,6 +26,7 @@ pub fn capabilities() -> acp::AgentCapabilities {
     let sessions = acp::SessionCapabilities::new()
         .list(acp::SessionListCapabilities::new())
         .resume(acp::SessionResumeCapabilities::new())
+        .delete(acp::SessionDeleteCapabilities::new())
         .close(acp::SessionCloseCapabilities::new());
     let prompts = acp::PromptCapabilities::new().embedded_context(true).image(true);
     acp::AgentCapabilities::new()
@@ -71,9 +74,20 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         }
         "session/close" => {
             let session = find(&*door, &params::<acp::CloseSessionRequest>(given)?.session_id)?;
-            door.live().remove(session.id());
-            session.close().await;
-            door.event(&session, &Event::ReviewChanged);
+            live::close(&*door, &session).await;
+            Ok(json!({}))
+        }
+        "session/delete" => {
+            let (id, live) = (params::<acp::DeleteSessionRequest>(given)?.session_id, door.live());
+            if let Some(session) = live.get(&id.0) {
+                live::close(&*door, &session).await;
+            }
+            // Only the whole id will do here, and one that is unknown is as good as deleted.
+            match live.engine.find(&id.0).await {
+                Ok(summary) if summary.id == *id.0 => live.engine.delete(&summary).await?,
+                Err(error @ pillion_agent::Error::Store(_)) => return Err(error.into()),
+                _ => {}
+            }
             Ok(json!({}))
         }
         "session/set_mode" => {
@@ -91,7 +105,7 @@ impl From<pillion_agent::Error> for Error {
         use pillion_agent::Error::*;
         let code = match error {
             NoSuchSession(_) => NOT_FOUND,
-            AmbiguousSession(_) | OtherWorkspace { .. } => Self::INVALID_PARAMS,
+            AmbiguousSession(_) | Refused(_) | OtherWorkspace { .. } => Self::INVALID_PARAMS,
             Settings(_) | Store(_) => Self::INTERNAL,
         };
         Self::new(code, error)
@@ -122,7 +136,11 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, with_mcp_servers: bo
     if with_mcp_servers {
         tracing::warn!("this version starts none of the client's MCP servers");
     }
-    tokio::spawn(async move { send(&*door, &session, updates::commands()) });
+    tokio::spawn(async move { send(&*door, &session, updates::commands(is_plugin(&*door))) });
+}
+
+fn is_plugin(door: &dyn Door) -> bool {
+    door.relay().is_some_and(Relay::is_plugin)
 }
 
 fn send(door: &dyn Door, session: &Session, update: SessionUpdate) {
@@ -133,17 +151,22 @@ fn send(door: &dyn Door, session: &Session, update: SessionUpdate) {
 
 async fn replay_to_client(door: &dyn Door, session: &Arc<Session>) -> Result<(), Error> {
     for event in replay(&door.live().engine.store, session.id(), session.workspace()).await? {
-        let said = match &event {
-            Event::Prompt(text) => Some(SessionUpdate::UserMessageChunk(updates::chunk(text))),
-            Event::TurnEnded(ending) => ending_line(ending).map(|line| updates::remark(&line)),
-            Event::CallStarted(card) if card.is_users => {
+        match &event {
+            Event::CallStarted(card) if card.is_users && !is_plugin(door) => {
                 let typed = format!("!{}", card.input["command"].as_str().unwrap_or_default());
-                Some(SessionUpdate::UserMessageChunk(updates::chunk(typed)))
+                send(door, session, SessionUpdate::UserMessageChunk(updates::chunk(typed)));
             }
-            _ => None,
-        };
-        said.into_iter().for_each(|update| send(door, session, update));
+            // A plugin hears of these as it does when they happen.
+            _ if is_plugin(door) => {}
+            Event::TurnEnded(ending) => {
+                ending_line(ending).iter().for_each(|line| send(door, session, updates::remark(line)))
+            }
+            _ => updates::prompt(&event).for_each(|update| send(door, session, update)),
+        }
         door.relay().inspect(|relay| relay.event(session, &event));
+    }
+    if let Some(relay) = door.relay().filter(|relay| relay.is_plugin()) {
+        relay.event(session, &Event::Usage(session.meter()));
     }
     Ok(())
 }
@@ -161,16 +184,21 @@ async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
     let page = page.map_err(pillion_agent::Error::from)?;
     let last = page.last().filter(|_| page.len() == PAGE_LENGTH as usize);
     let next_cursor = last.map(|last| format!("{}:{}", last.updated_at, last.id));
-    let info = |Summary { id, workspace, title, updated_at, .. }| {
-        let cwd = request.cwd.clone().unwrap_or(workspace.into());
-        acp::SessionInfo::new(id, cwd).title(title).updated_at(timestamp(updated_at).to_string())
-    };
-    result(acp::ListSessionsResponse::new(page.into_iter().map(info).collect()).next_cursor(next_cursor))
+    let sessions = page.into_iter().map(|summary| session_info(summary, request.cwd.clone()));
+    result(acp::ListSessionsResponse::new(sessions.collect()).next_cursor(next_cursor))
+}
+
+/// `cwd` is the client's own name for the folder.
+pub fn session_info(summary: Summary, cwd: Option<PathBuf>) -> acp::SessionInfo {
+    let info = acp::SessionInfo::new(summary.id, cwd.unwrap_or(summary.workspace.into()));
+    info.title(summary.title).updated_at(timestamp(summary.updated_at).to_string())
 }
 
 async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
     let session = find(&*door, &request.session_id)?;
-    let prompt = content::prompt(request.prompt, session.workspace()).await.map_err(invalid)?;
+    let mut prompt = content::prompt(request.prompt, session.workspace()).await.map_err(invalid)?;
+    let ours = request.meta.and_then(|mut meta| meta.remove("pillion")).unwrap_or_default();
+    prompt.is_for_later = ours["queue"] == true;
     if let Some(command) = slash::own_command(&prompt.text) {
         let outcome = session.run_own_command(command).await;
         let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);
@@ -180,25 +208,25 @@ async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
             StopReason::EndTurn
         }));
     }
-    let prompt = match slash::parse(&prompt.text) {
-        Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(invalid)?,
-        Some(("compact", focus)) => slash::compaction(focus),
-        Some((name, argument)) => {
-            let said = slash::run(&session, name, argument, false).await.map_err(invalid)?;
-            send(&*door, &session, SessionUpdate::AgentMessageChunk(updates::chunk(said)));
+    let mut prompt = match slash::expand(&session, prompt).await.map_err(invalid)? {
+        Typed::Turn(prompt) => *prompt,
+        Typed::Command { typed, name, argument } => {
+            let said = slash::run(&session, &name, &argument, is_plugin(&*door)).await.map_err(invalid)?;
+            door.relay().inspect(|relay| relay.echo(&session, &typed));
+            send(&*door, &session, updates::answer(said));
             return result(acp::PromptResponse::new(StopReason::EndTurn));
         }
-        None => prompt,
     };
+    prompt.id = ours["id"].as_str().map(str::to_owned);
     turn(door, session, prompt).await
 }
 
 /// Runs a turn, and answers as `session/prompt` does.
 pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) -> Outcome {
     let is_first = session.title().is_empty() || session.title().starts_with('!');
-    if is_first {
+    if is_first && !is_plugin(&*door) {
         // Zed can miss an update that comes straight after `session/new`.
-        send(&*door, &session, updates::commands());
+        send(&*door, &session, updates::commands(false));
     }
     let ending = session.prompt(prompt).await;
     if is_first && !session.title().is_empty() {
@@ -208,10 +236,16 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
             SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title())),
         );
     }
+    // A plugin has had the reason with the turn's end.
+    let remark = |text: &str| {
+        if !is_plugin(&*door) {
+            send(&*door, &session, updates::remark(text));
+        }
+    };
     let refuse = |unusable: Unusable| {
         if unusable.needs_login {
             // Zed shows its own words in place of this error's.
-            send(&*door, &session, updates::remark(&unusable.message));
+            remark(&unusable.message);
         }
         auth::refusal(unusable)
     };
@@ -221,7 +255,7 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
         TurnStatus::StepLimit => StopReason::MaxTurnRequests,
         TurnStatus::OutputLimit => StopReason::MaxTokens,
         TurnStatus::Paused | TurnStatus::CostLimit => {
-            send(&*door, &session, updates::remark(&ending.message.unwrap_or_default()));
+            remark(&ending.message.unwrap_or_default());
             StopReason::EndTurn
         }
         TurnStatus::Misconfigured if let Err(unusable) = session.find_model().await => {

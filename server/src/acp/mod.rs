@@ -6,6 +6,7 @@ mod files;
 mod live_output;
 pub mod methods;
 mod options;
+pub mod plugin;
 pub mod relay;
 mod terminals;
 mod updates;

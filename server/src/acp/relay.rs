@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 
 use super::live_output::LiveOutput;
 use super::terminals::Terminals;
-use super::updates;
+use super::{plugin, updates};
 use crate::extension::Following;
 use crate::rpc::Peer;
 use crate::wording;
@@ -47,6 +47,7 @@ impl Relay {
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
         match event {
             Event::TaskStarted(task) => self.tasks.started(&self.peer, session, task),
+            Event::TaskGoesOn(task) => self.tasks.changed(&self.peer, session, task),
             Event::ApprovalAsked(approval) => self.ask(session, approval),
             Event::ApprovalClosed(approval) => self.withdraw(session, approval),
             Event::Rewound => self.peer.notify("_pillion/rewind/done", json!({ "sessionId": session.id() })),
@@ -55,21 +56,31 @@ impl Relay {
         let mut updates = updates::translate(session, event);
         let terminals = self.terminals.get();
         terminals.inspect(|terminals| terminals.adapt(&self.peer, session, event, updates.first_mut()));
+        if self.is_plugin() {
+            plugin::adapt(&self.peer, session, event, updates.first_mut());
+        }
         updates.into_iter().for_each(|update| updates::send(&self.peer, session, update));
         if terminals.is_none() {
             self.live_output.event(&self.peer, session, event);
         }
     }
 
-    /// Shows a prompt that did not come from this client's own chat.
-    pub fn echo(&self, session: &Session, prompt: &str) {
-        updates::send(&self.peer, session, acp::SessionUpdate::UserMessageChunk(updates::chunk(prompt)));
+    pub fn is_plugin(&self) -> bool {
+        self.client == Client::Plugin
+    }
+
+    /// Shows a plugin what the user has sent, where that starts no turn.
+    pub fn echo(&self, session: &Session, typed: &str) {
+        if self.is_plugin() {
+            let chunk = updates::chunk(typed).meta(updates::meta(json!({ "command": true })));
+            updates::send(&self.peer, session, acp::SessionUpdate::UserMessageChunk(chunk));
+        }
     }
 
     fn ask(&self, session: &Arc<Session>, approval: &Approval) {
         let answers = approval.question.answers();
-        let option = |answer: &Answer| {
-            let (id, kind) = option_of(answer);
+        let option = |(index, answer)| {
+            let (id, kind) = option_of(index, answer);
             acp::PermissionOption::new(id, wording::answer_label(answer, &approval.question), kind)
         };
         let mut content: Vec<_> =
@@ -85,8 +96,9 @@ impl Relay {
         let request = acp::RequestPermissionRequest::new(
             session.id().to_owned(),
             call,
-            answers.iter().map(option).collect(),
-        );
+            answers.iter().enumerate().map(option).collect(),
+        )
+        .meta(self.is_plugin().then(|| plugin::question_meta(session, approval)).flatten());
         let (request_id, response) =
             self.peer.request::<_, acp::RequestPermissionResponse>("session/request_permission", request);
 
@@ -97,7 +109,9 @@ impl Relay {
                 Ok(RequestPermissionOutcome::Selected(selected)) => {
                     let reason = selected.meta.as_ref().and_then(|meta| meta.get("reason")?.as_str());
                     let reason = reason.filter(|reason| !reason.trim().is_empty()).map(str::to_owned);
-                    match answers.into_iter().find(|answer| option_of(answer).0 == &*selected.option_id.0) {
+                    let is_chosen =
+                        |(index, answer): &(_, _)| option_of(*index, answer).0 == *selected.option_id.0;
+                    match answers.into_iter().enumerate().find(is_chosen).map(|(_, answer)| answer) {
                         Some(Answer::Deny { .. }) => Answer::Deny { reason },
                         chosen => chosen
                             .unwrap_or_else(|| nobody("the editor chose an option that was not offered.")),
@@ -128,13 +142,15 @@ impl Relay {
     }
 }
 
-fn option_of(answer: &Answer) -> (&'static str, PermissionOptionKind) {
-    match answer {
+fn option_of(index: usize, answer: &Answer) -> (String, PermissionOptionKind) {
+    let (id, kind) = match answer {
+        Answer::Chosen(_) => return (format!("option_{index}"), PermissionOptionKind::AllowOnce),
         Answer::Once => ("allow_once", PermissionOptionKind::AllowOnce),
         Answer::Always => ("allow_always", PermissionOptionKind::AllowAlways),
         Answer::SaveAndRun => ("save_and_run", PermissionOptionKind::AllowOnce),
         Answer::RunAsIs => ("run_as_is", PermissionOptionKind::AllowOnce),
         Answer::Trust => ("trust", PermissionOptionKind::AllowAlways),
         Answer::Deny { .. } | Answer::Nobody { .. } => ("reject_once", PermissionOptionKind::RejectOnce),
-    }
+    };
+    (id.to_owned(), kind)
 }

@@ -1,7 +1,9 @@
 //! The engine's events as `session/update`s.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_agent::{CallKind, Card, Diff, Event, Outcome, Session, exactly};
+use pillion_agent::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session, exactly};
+
+use serde_json::json;
 
 use super::options::config_options;
 use crate::rpc::Peer;
@@ -16,19 +18,40 @@ pub fn chunk(text: impl Into<String>) -> acp::ContentChunk {
     acp::ContentChunk::new(acp::ContentBlock::Text(acp::TextContent::new(text)))
 }
 
-/// Pillion's own words, set apart from the model's.
-pub fn remark(text: &str) -> SessionUpdate {
-    SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {text}\n\n")))
+pub fn meta(ours: serde_json::Value) -> Option<acp::Meta> {
+    Some(acp::Meta::from_iter([("pillion".to_owned(), ours)]))
 }
 
-pub fn commands() -> SessionUpdate {
+/// Pillion's own words, set apart from the model's.
+pub fn remark(text: &str) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {text}\n\n")).meta(meta(json!({ "notice": text }))))
+}
+
+/// What a slash command has to say.
+pub fn answer(markdown: String) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(chunk(markdown).meta(meta(json!({ "answer": true }))))
+}
+
+/// The user's words, then their images.
+pub fn prompt(event: &Event) -> impl Iterator<Item = SessionUpdate> {
+    let mut chunks = Vec::new();
+    if let Event::Prompt { text, images, .. } = event {
+        chunks.push(chunk(text));
+        let blocks = images.iter().map(|image| acp::ImageContent::new(&*image.base64, &image.media_type));
+        chunks.extend(blocks.map(|image| acp::ContentChunk::new(acp::ContentBlock::Image(image))));
+    }
+    chunks.into_iter().map(SessionUpdate::UserMessageChunk)
+}
+
+/// A plugin has those of the chat too.
+pub fn commands(in_chat: bool) -> SessionUpdate {
     let command = |command: &slash::Command| {
         let input =
             acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(command.hint));
         acp::AvailableCommand::new(command.name, command.description)
             .input((!command.hint.is_empty()).then_some(input))
     };
-    let offered = slash::COMMANDS.iter().filter(|command| !command.chat_only);
+    let offered = slash::COMMANDS.iter().filter(|command| in_chat || !command.chat_only);
     SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.map(command).collect()))
 }
 
@@ -58,13 +81,14 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
         Event::Compacting => SessionUpdate::AgentThoughtChunk(chunk("\n\nCompacting the conversation.\n\n")),
         Event::Usage(meter) => {
             let cost = meter.session.cost_usd().map(|amount| acp::Cost::new(amount, "USD"));
-            let more = serde_json::json!({
+            let more = json!({
                 "size_is_assumed": meter.window_is_assumed,
                 "turn": usage::totals_json(&meter.turn),
                 "session": usage::totals_json(&meter.session),
             });
-            let meta: acp::Meta = [("pillion".to_owned(), more)].into_iter().collect();
-            SessionUpdate::UsageUpdate(acp::UsageUpdate::new(meter.used, meter.window).cost(cost).meta(meta))
+            SessionUpdate::UsageUpdate(
+                acp::UsageUpdate::new(meter.used, meter.window).cost(cost).meta(meta(more)),
+            )
         }
         Event::ModeChanged(mode) => {
             return vec![
@@ -72,9 +96,19 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
                 options(),
             ];
         }
+        Event::Plan(steps) => SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect())),
         Event::ModelChanged => options(),
         _ => return Vec::new(),
     }]
+}
+
+fn plan_entry(step: &PlanStep) -> acp::PlanEntry {
+    let status = match step.status {
+        PlanStatus::Pending => acp::PlanEntryStatus::Pending,
+        PlanStatus::InProgress => acp::PlanEntryStatus::InProgress,
+        PlanStatus::Completed => acp::PlanEntryStatus::Completed,
+    };
+    acp::PlanEntry::new(&step.content, acp::PlanEntryPriority::Medium, status)
 }
 
 /// A call as a permission request shows it.

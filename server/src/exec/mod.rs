@@ -106,13 +106,17 @@ async fn prepare(
         pictures.push(image.map_err(|why| usage(format!("Cannot attach {}: {why}.", path.display())))?);
     }
     let text = read_prompt(arguments).map_err(usage)?;
-    let prompt = match slash::parse(&text) {
-        Some(("edit", argument)) => slash::inline_edit(&session, argument).await.map_err(usage)?,
-        Some(("compact", focus)) => slash::compaction(focus),
-        Some(("rewind", _)) => return Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned())),
-        _ => Prompt { text, images: pictures, ..Prompt::default() },
-    };
-    Ok((session, prompt))
+    let prompt = Prompt { text, images: pictures, ..Prompt::default() };
+    match slash::expand(&session, prompt.clone()).await.map_err(usage)? {
+        slash::Typed::Turn(prompt) => Ok((session, *prompt)),
+        slash::Typed::Command { name, .. } if name == "rewind" => {
+            Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned()))
+        }
+        slash::Typed::Command { name, .. } if slash::COMMANDS.iter().any(|command| command.name == name) => {
+            Err(usage(format!("/{name} is for an editor. `exec` takes /edit and /compact.")))
+        }
+        slash::Typed::Command { .. } => Ok((session, prompt)),
+    }
 }
 
 fn read_stdin() -> Result<String, String> {

@@ -8,7 +8,7 @@ use pillion_agent::{Answer, CallStatus, Diff, Event, Frontend, Question, Session
 use serde_json::{Value, json};
 
 use crate::terminal::{err, out};
-use crate::transcript::call_line;
+use crate::transcript::{call_line, step_line};
 
 pub struct Progress {
     /// On a terminal the model's words stream to stdout. In a pipe it gets only the last reply.
@@ -40,6 +40,10 @@ impl Progress {
 }
 
 impl Frontend for Progress {
+    fn has_user(&self) -> bool {
+        false
+    }
+
     fn event(&self, session: &Arc<Session>, event: &Event) {
         match event {
             Event::Text(text) => {
@@ -79,6 +83,7 @@ impl Frontend for Progress {
                     Answer::Nobody { reason: format!("nobody is there to approve it ({cure}).") },
                 );
             }
+            Event::Plan(steps) => steps.iter().for_each(|step| err(&format!("  {}\n", step_line(step)))),
             Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),
             Event::Compacting => err("Compacting the conversation\n"),
             Event::Notice(text) | Event::Remark(text) | Event::Aside(text) => {

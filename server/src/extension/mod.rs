@@ -1,5 +1,7 @@
 //! The `_pillion/*` methods: what plugins need and neither protocol has. Both doors answer them.
 
+mod history;
+mod keys;
 mod review;
 mod tasks;
 
@@ -88,6 +90,14 @@ struct Selected {
 }
 
 pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome {
+    let (engine, settings) = (&door.live().engine, || door.live().engine.settings.load(&door.folder()?));
+    match method {
+        "_pillion/session/search" => return history::search(engine, params(given)?).await,
+        "_pillion/session/fork" => return history::fork(engine, params(given)?).await,
+        "_pillion/providers" => return keys::providers(engine, &*settings().map_err(invalid)?),
+        "_pillion/key" => return keys::lend(engine, settings, params(given)?).await,
+        _ => {}
+    }
     let named = match given["sessionId"].as_str() {
         Some(id) if method.starts_with("_pillion/") => Some(methods::find(&*door, &id.to_owned().into())?),
         _ => None,
@@ -114,9 +124,16 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             }))
         }
         "_pillion/review/list" => review::list(&*door, &sessions(), params(given)?),
+        "_pillion/review/text" => review::text(&sessions(), params(given)?),
         "_pillion/review/decide" => review::decide(&sessions(), params(given)?).await,
+        "_pillion/queue/withdraw" => {
+            let withdrawn = session()?.withdraw(given["id"].as_str());
+            Ok(json!({ "withdrawn": withdrawn.len() }))
+        }
         "_pillion/edit" => {
-            let (session, Edit { uri, range, instruction }) = (session()?, params(given)?);
+            let Edit { uri, range, instruction } = params(given)?;
+            let chosen = || door.clone().inline_session(uri.as_ref().map(|File(path)| &**path));
+            let session = named.clone().map_or_else(|| chosen().map_err(invalid), Ok)?;
             let prompt = match uri.zip(range.map(ranges::lines)) {
                 _ if instruction.trim().is_empty() => Err("The instruction is empty.".to_owned()),
                 Some((File(path), lines)) => {

@@ -24,6 +24,11 @@ pub(super) struct List {
 }
 
 #[derive(Deserialize)]
+pub(super) struct Text {
+    uri: File,
+}
+
+#[derive(Deserialize)]
 pub(super) struct Decide {
     decision: Verb,
     hunks: Option<Vec<u64>>,
@@ -51,9 +56,17 @@ pub(super) fn list(door: &dyn Door, sessions: &[Arc<Session>], List { uri }: Lis
     Ok(json!({ "files": listed }))
 }
 
+/// The file without its applied hunks, and with its proposals. Of two sessions with hunks in it, the first counts.
+pub(super) fn text(sessions: &[Arc<Session>], Text { uri: File(path) }: Text) -> Outcome {
+    let mut files = sessions.iter().flat_map(|session| session.workspace().review());
+    let sides = |file: ReviewedFile| json!({ "before": file.hunks.before(), "after": file.hunks.view() });
+    Ok(files.find(|file| file.path == path).map_or(Value::Null, sides))
+}
+
 fn described(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk: &Hunk) -> Value {
     let (text, other, columns) = (file.hunks.text(), Rope::from_str(&hunk.other), door.columns());
     let (mut here, mut there, mut growth) = (Vec::new(), Vec::new(), 0);
+    let mut swaps = Vec::new();
     if !hunk.span.is_empty()
         && !hunk.other.is_empty()
         && hunk.span.len() + hunk.other.len() <= MOST_BYTES_BY_WORD
@@ -68,6 +81,8 @@ fn described(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk:
                 (!edit.text.is_empty())
                     .then(|| range(&other, Span::new(start, start + edit.text.len()), columns)),
             );
+            let span = edit.span.shifted(hunk.span.start as isize);
+            swaps.push(json!({ "range": range(text, span, columns), "newText": edit.text }));
             growth += edit.growth();
         }
     }
@@ -81,6 +96,7 @@ fn described(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk:
         "other": &*hunk.other,
         "words": here,
         "otherWords": there,
+        "swaps": swaps,
         "file": file.fate(hunk.kind).map(|fate| match fate {
             Fate::Created { .. } => json!({ "change": "created", "movedFrom": other_end }),
             Fate::Deleted { .. } => json!({ "change": "deleted", "movedTo": other_end }),

@@ -52,6 +52,7 @@ fn to_json(session: &Session, task: &Task) -> Value {
         "command": task.command,
         "cwd": task.folder.to_string_lossy(),
         "byUser": origin.is_users,
+        "background": origin.outlived_call,
         "tty": task.is_terminal,
         "takesInput": task.takes_input(),
         "state": status.state.name(),
@@ -111,6 +112,12 @@ impl Following {
             _ => return Err(Error::unknown_method(method)),
         }
         Ok(to_json(session, &task))
+    }
+
+    pub fn changed(&self, peer: &Peer, session: &Session, task: &Task) {
+        if self.is_wanted.load(Ordering::Relaxed) {
+            peer.notify("_pillion/task/changed", to_json(session, task));
+        }
     }
 
     /// Tells of a task now, when its command ends, and when all of it has.

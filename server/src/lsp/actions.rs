@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_agent::{RewindScope, Session, one_line};
+use pillion_agent::{Answer, RewindScope, Session, one_line};
 use pillion_text::{Hunk, Rope};
 use pillion_workspace::ReviewedFile;
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,7 @@ pub enum Action {
         approval: u64,
         answer: usize,
     },
+    ShowChat,
     ShowPending,
     ShowTask {
         id: String,
@@ -230,10 +231,11 @@ fn approval_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
     for approval in sessions.iter().flat_map(|session| session.approvals()) {
         for (index, answer) in approval.question.answers().iter().enumerate() {
             let label = answer_label(answer, &approval.question);
-            let title = if *answer == pillion_agent::Answer::Always {
-                label
-            } else {
-                format!("{label}: {}", approval.card.title)
+            let title = match answer {
+                Answer::Always => label,
+                // The model's words must not pose as an action of ours.
+                Answer::Chosen(_) => format!("Answer: {label}"),
+                _ => format!("{label}: {}", approval.card.title),
             };
             offers.push((title, Action::Answer { approval: approval.id, answer: index }));
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pillion_agent::{Mention, Place, Prompt, RewindScope, Session};
 use pillion_process::Task;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tower_lsp_server::ls_types as lsp;
 
 use super::LspDoor;
@@ -24,6 +24,19 @@ const STALE: &str = "That action is out of date, so nothing was done.";
 /// How many lines around a diagnostic go with the prompt.
 const SURROUNDING_LINES: usize = 20;
 
+/// What a plugin shows in place of the page that a stock editor would be sent to.
+fn view_for(action: &Action, door: &LspDoor) -> Option<Value> {
+    Some(match action {
+        Action::ShowChat => json!({ "view": "chat" }),
+        Action::ShowPending => json!({ "view": "pending" }),
+        Action::ShowTask { id } | Action::TypeIntoTask { id } => json!({ "view": "task", "taskId": id }),
+        Action::BeginEdit { path, range } => {
+            json!({ "view": "edit", "uri": door.client.uri(path), "range": range })
+        }
+        _ => return None,
+    })
+}
+
 impl LspDoor {
     pub(super) fn execute(self: &Arc<Self>, command: &str, arguments: Vec<Value>) -> Result<(), String> {
         let door = self.clone();
@@ -32,7 +45,7 @@ impl LspDoor {
                 let words: Option<Vec<&str>> = arguments.iter().map(Value::as_str).collect();
                 match words.ok_or(format!("{command} takes text."))?.join(" ") {
                     text if command == "pillion.chat" || text.trim().is_empty() => {
-                        self.spawn(async move { door.open_chat().await })
+                        self.spawn(async move { door.act(Action::ShowChat).await })
                     }
                     text => {
                         self.spawn(async move { door.submit(Prompt { text, ..Prompt::default() }).await })
@@ -62,6 +75,10 @@ impl LspDoor {
     }
 
     async fn act(self: &Arc<Self>, action: Action) -> Result<(), String> {
+        if let Some(shown) = view_for(&action, self).filter(|_| self.relay.is_some()) {
+            self.client.peer.notify("_pillion/show", shown);
+            return Ok(());
+        }
         let done = match action {
             Action::Decide { verb, hunks } => return self.decide(verb, hunks.into_iter().collect()).await,
             Action::Answer { approval: id, answer } => self.live.all().iter().any(|session| {
@@ -70,6 +87,7 @@ impl LspDoor {
                     approval.and_then(|approval| approval.question.answers().into_iter().nth(answer));
                 answer.is_some_and(|answer| session.answer(id, answer))
             }),
+            Action::ShowChat => return self.open_chat().await,
             Action::ShowPending => return self.show_pending().await,
             Action::ShowTask { id } => match self.task(&id) {
                 Some(task) => return self.show_task(task).await,
@@ -106,18 +124,21 @@ impl LspDoor {
             Action::BeginEdit { path, range } => {
                 return self.open_chat_with(&format!("/edit {} ", self.place(&path, range))).await;
             }
-            Action::Ask { topic, path, range } => match self.prompt_about(&topic, path, range) {
-                Some(prompt) => {
-                    self.submit(prompt).await?;
-                    // An explanation changes no file, so the chat is the only place to see it.
-                    return if matches!(topic, Topic::Selection) && self.relay.is_none() {
-                        self.open_chat().await
-                    } else {
-                        Ok(())
-                    };
+            Action::Ask { topic, path, range } => {
+                if let Some(folder) = self.other_folder(&*self.current_or_new()?, &path) {
+                    self.start_session(&folder, true)?;
                 }
-                None => false,
-            },
+                let Some(prompt) = self.prompt_about(&topic, path, range) else {
+                    self.client.tell(STALE);
+                    return Ok(());
+                };
+                self.submit(prompt).await?;
+                // An explanation changes no file, so the chat is the only place to see it.
+                if matches!(topic, Topic::Selection) {
+                    return Box::pin(self.act(Action::ShowChat)).await;
+                }
+                true
+            }
         };
         if !done {
             self.client.tell(STALE);
@@ -140,8 +161,8 @@ impl LspDoor {
     }
 
     fn place(&self, path: &Path, range: lsp::Range) -> Place {
-        let (name, lines) =
-            (path.strip_prefix(&self.root).unwrap_or(path).display().to_string(), lines(range));
+        let root = self.current().map_or(self.root.clone(), |session| session.workspace().root().to_owned());
+        let (name, lines) = (path.strip_prefix(root).unwrap_or(path).display().to_string(), lines(range));
         Place { name, lines: Some(lines.start() + 1..=lines.end() + 1) }
     }
 

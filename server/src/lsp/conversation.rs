@@ -1,15 +1,21 @@
 //! The current session: where a stock editor's prompts go, and how it is changed for another.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use pillion_agent::{Prompt, Session, replay};
+use pillion_agent::{Engine, Prompt, Session, one_line, replay};
+
+use pillion_store::Match;
 
 use super::LspDoor;
+use crate::acp::plugin;
 use crate::history::summary_line;
+use crate::slash::{self, Typed};
 use crate::wording::counted;
-use crate::{live, rewind, slash};
+use crate::{live, rewind};
 
+const STEERS: &str = "The model gets it at its next step.";
 const SESSIONS_LISTED: u32 = 15;
 /// An older session's review comes back when that is resumed.
 const REVIEWS_RESTORED: u32 = 10;
@@ -44,11 +50,13 @@ impl LspDoor {
             return;
         }
         let _order = self.conversation.order.lock().await;
-        let waiting =
-            engine.store.with_reviews(self.root.to_string_lossy().into_owned(), REVIEWS_RESTORED).await;
-        let mut hunks = 0;
-        for summary in waiting.unwrap_or_default().into_iter().rev() {
-            match live::resume(self.clone(), &summary.id, &self.root).await {
+        let (mut waiting, mut hunks) = (Vec::new(), 0);
+        for folder in self.all_folders() {
+            let reviewed = engine.store.with_reviews(folder.to_string_lossy().into_owned(), REVIEWS_RESTORED);
+            waiting.extend(reviewed.await.unwrap_or_default());
+        }
+        for summary in waiting.into_iter().rev() {
+            match live::resume(self.clone(), &summary.id, summary.workspace.as_ref()).await {
                 Ok(session) => {
                     hunks += session
                         .workspace()
@@ -62,6 +70,9 @@ impl LspDoor {
         }
         if hunks > 0 {
             self.hunks_changed.notify_one();
+        }
+        // A plugin keeps the count in view.
+        if hunks > 0 && self.relay.is_none() {
             self.client.tell(&format!("{} from last time to review.", counted(hunks, "hunk")));
         }
     }
@@ -71,7 +82,6 @@ impl LspDoor {
         let _order = self.conversation.order.lock().await;
         if let Some(command) = slash::own_command(&prompt.text) {
             let session = self.current_or_new()?;
-            self.relay.iter().for_each(|relay| relay.echo(&session, &prompt.text));
             drop(session.run_own_command(command));
             return Ok(());
         }
@@ -86,12 +96,16 @@ impl LspDoor {
                 "New session.".to_owned()
             }
             "edit" => return self.edit_inline(argument).await,
-            "compact" => {
-                self.start_turn(&self.current_or_new()?, slash::compaction(argument));
+            "compact" | "queue" => {
+                let session = self.current_or_new()?;
+                if let Typed::Turn(prompt) = slash::expand(&session, prompt).await? {
+                    self.start_turn(&session, *prompt);
+                }
                 return Ok(());
             }
+            "fork" => self.fork().await?,
             "rewind" => return self.rewind(argument).await,
-            "sessions" => self.list_sessions().await?,
+            "sessions" => self.list_sessions(argument).await?,
             "resume" => self.resume(argument).await?,
             "cancel"
                 if self.live.all().iter().any(|session| session.is_busy() || session.runs_own_command()) =>
@@ -99,7 +113,6 @@ impl LspDoor {
                 self.cancel_turns();
                 return Ok(());
             }
-            "cancel" => "No turn is running.".to_owned(),
             _ => slash::run(&self.concerned_by(name, argument)?, name, argument, true).await?,
         };
         self.chat.remark(&said);
@@ -111,14 +124,14 @@ impl LspDoor {
         Ok(())
     }
 
-    pub(super) fn start_turn(&self, session: &Arc<Session>, prompt: Prompt) {
-        if session.is_busy() {
-            self.client.tell("Queued until the running turn ends.");
-        }
-        if let Some(relay) = &self.relay {
-            relay.echo(session, &prompt.text);
-        }
+    pub(super) fn start_turn(&self, session: &Arc<Session>, mut prompt: Prompt) {
+        let waits = session.is_busy() && self.relay.is_none();
+        let id = prompt.id.get_or_insert_with(Engine::new_session_id).clone();
         drop(session.prompt(prompt));
+        if waits {
+            let steers = session.queued().iter().any(|queued| queued.id == id && queued.steers);
+            self.client.tell(if steers { STEERS } else { "Queued until the running turn ends." });
+        }
     }
 
     /// Shows a preview in the page of what is pending. The code actions there confirm it.
@@ -173,11 +186,26 @@ impl LspDoor {
     }
 
     pub(super) fn current_or_new(self: &Arc<Self>) -> Result<Arc<Session>, String> {
-        if let Some(session) = self.current() {
-            return Ok(session);
+        self.current().map_or_else(|| self.start_session(&self.root, true), Ok)
+    }
+
+    /// The folder that a file belongs to, if it is not the session's.
+    pub(super) fn other_folder(&self, session: &Session, path: &Path) -> Option<PathBuf> {
+        self.folder_of(path).filter(|_| !path.starts_with(session.workspace().root()))
+    }
+
+    pub(super) fn start_session(
+        self: &Arc<Self>,
+        folder: &Path,
+        is_current: bool,
+    ) -> Result<Arc<Session>, String> {
+        let session = live::start(self.clone(), folder).map_err(|error| error.to_string())?;
+        if is_current {
+            self.switch_to(Some(session.clone()));
         }
-        let session = live::start(self.clone(), &self.root).map_err(|error| error.to_string())?;
-        self.switch_to(Some(session.clone()));
+        if self.relay.is_some() {
+            plugin::announce(&self.client.peer, &session, is_current);
+        }
         Ok(session)
     }
 
@@ -198,7 +226,7 @@ impl LspDoor {
     }
 
     pub(super) async fn turn_to(&self, session: Arc<Session>) -> Result<(), String> {
-        let events = match session.title().is_empty() {
+        let events = match session.title().is_empty() || self.relay.is_some() {
             true => Vec::new(),
             false => replay(&self.live.engine.store, session.id(), session.workspace())
                 .await
@@ -232,13 +260,38 @@ impl LspDoor {
         self.turn_to(session).await.map(|()| said)
     }
 
-    async fn list_sessions(&self) -> Result<String, String> {
-        let recent =
-            self.live.engine.recent(&self.root, SESSIONS_LISTED).await.map_err(|error| error.to_string())?;
-        if recent.is_empty() {
-            return Ok("This workspace has no sessions yet.".to_owned());
-        }
-        let lines: String = recent.iter().map(|summary| format!("\n- {}", summary_line(summary))).collect();
-        Ok(format!("The latest sessions. `/resume ID` opens one; the start of an id will do.{lines}"))
+    async fn fork(self: &Arc<Self>) -> Result<String, String> {
+        let (engine, current) =
+            (&self.live.engine, self.current().filter(|session| !session.title().is_empty()));
+        let current = current.ok_or("There is no conversation to fork. /resume brings one back.")?;
+        let forked = async { engine.fork(&engine.find(current.id()).await?, None).await };
+        self.resume(&forked.await.map_err(|error| error.to_string())?.id).await?;
+        Ok(format!("This is a copy. `/resume {}` goes back to the first.", current.id()))
+    }
+
+    async fn list_sessions(&self, text: &str) -> Result<String, String> {
+        let engine = &self.live.engine;
+        let lines: Vec<String> = if text.is_empty() {
+            let recent = engine.recent(&self.root, SESSIONS_LISTED).await;
+            recent.map_err(|error| error.to_string())?.iter().map(summary_line).collect()
+        } else {
+            let found = engine.store.search(
+                Some(self.root.to_string_lossy().into_owned()),
+                text,
+                SESSIONS_LISTED as usize,
+            );
+            let line = |found: &Match| {
+                format!("{}: {}", summary_line(&found.session), one_line(&found.excerpt, 200))
+            };
+            found.await.map_err(|error| error.to_string())?.iter().map(line).collect()
+        };
+        Ok(match &lines[..] {
+            [] if text.is_empty() => "This workspace has no sessions yet.".to_owned(),
+            [] => "No session has that text.".to_owned(),
+            _ => format!(
+                "The latest sessions. `/resume ID` opens one; the start of an id will do.\n- {}",
+                lines.join("\n- ")
+            ),
+        })
     }
 }

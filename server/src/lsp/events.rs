@@ -13,7 +13,7 @@ use crate::wording::{approval_line, counted};
 
 impl Frontend for LspDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {
-        if self.is_current(session) {
+        if self.is_current(session) && self.relay.is_none() {
             self.chat.push(event);
         }
         self.show_progress(event);
@@ -31,7 +31,7 @@ impl Frontend for LspDoor {
         }
         match event {
             Event::ApprovalAsked(approval) => self.client.tell(&approval_line(approval)),
-            Event::Prompt(_) => self.typed_in_turn.store(false, Ordering::Relaxed),
+            Event::Prompt { .. } => self.typed_in_turn.store(false, Ordering::Relaxed),
             Event::Notice(text) | Event::Aside(text) => self.client.tell(text),
             Event::TaskEnded(task, _) => {
                 self.client.tell(&format!("Task {}: {}", task.status(), task.command))
@@ -54,7 +54,7 @@ impl LspDoor {
             Event::Usage(meter) => return *self.meter.lock() = Some(*meter),
             // It is no turn, so no turn's end would clear this.
             Event::CallRunning(card) | Event::CallEnded(card, _) if card.is_users => return,
-            Event::Prompt(_) | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
+            Event::Prompt { .. } | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
             Event::Text(_) => "Answering".to_owned(),
             Event::Compacting => "Compacting".to_owned(),
             Event::Checking(command) => format!("Checking with `{command}`"),
@@ -86,6 +86,8 @@ impl LspDoor {
                 self.client.tell(&format!("Failed; see the chat. {line}"));
             }
             (_, Some(line)) => self.client.error(&line),
+            // The next one has begun, and may have cut this one short.
+            (_, None) if session.is_busy() => {}
             (_, None) => self.client.tell(&format!("Done.{to_review} {}", ending.answer)),
         }
     }

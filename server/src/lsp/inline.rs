@@ -3,20 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pillion_agent::{Prompt, Session};
+use pillion_agent::Session;
 
 use super::{LspDoor, comments};
-use crate::{live, slash};
+use crate::slash;
 
 impl LspDoor {
     pub(super) async fn edit_inline(self: &Arc<Self>, argument: &str) -> Result<(), String> {
         let (path, lines, _) = slash::place(&*self.current_or_new()?, argument);
-        let last = self.conversation.last_inline.lock().upgrade();
-        let session = match last.filter(|_| lines.is_none() && !path.is_file()) {
-            Some(session) => session,
-            None => self.session_for(&path)?,
-        };
-        self.start_inline(&session, slash::inline_edit(&session, argument).await?);
+        let session = self.session_for_edit((lines.is_some() || path.is_file()).then_some(&path))?;
+        self.start_turn(&session, slash::inline_edit(&session, argument).await?);
         Ok(())
     }
 
@@ -35,31 +31,40 @@ impl LspDoor {
         };
         let (first, last) = lines.unwrap_or_else(|| comments::block(&text, &comment).into_inner());
         let lines = first.min(*comment.lines.start()) + 1..=last.max(*comment.lines.end()) + 1;
-        let session = self.session_for(path)?;
-        self.start_inline(&session, session.inline_edit(path, lines, instruction, Some(comment.text)).await?);
+        let session = self.session_for_edit(Some(path))?;
+        self.start_turn(&session, session.inline_edit(path, lines, instruction, Some(comment.text)).await?);
         Ok(true)
     }
 
-    fn start_inline(&self, session: &Arc<Session>, prompt: Prompt) {
-        *self.conversation.last_inline.lock() = Arc::downgrade(session);
-        self.start_turn(session, prompt);
+    /// With no file it is a further instruction, for the session of the last edit.
+    pub(super) fn session_for_edit(self: &Arc<Self>, path: Option<&Path>) -> Result<Arc<Session>, String> {
+        let last = self.conversation.last_inline.lock().upgrade();
+        let session = match (path, last) {
+            (Some(path), _) => self.session_for(path)?,
+            (None, Some(last)) => last,
+            (None, None) => self.current_or_new()?,
+        };
+        *self.conversation.last_inline.lock() = Arc::downgrade(&session);
+        Ok(session)
     }
 
     /// The one that has proposals in the file, since no other sees them. Otherwise the current one, or
-    /// another while that is busy: a small edit should not wait for a long turn.
+    /// another while that is busy, since a small edit should not wait for a long turn, or works in another folder.
     fn session_for(self: &Arc<Self>, path: &Path) -> Result<Arc<Session>, String> {
         let current = self.current_or_new()?;
         let mut sessions = [current.clone()].into_iter().chain(self.live.all());
         let proposer =
             sessions.find(|session| session.files_with_proposals().iter().any(|file| file == path));
-        if let Some(session) = proposer.or((!current.is_busy()).then(|| current.clone())) {
+        let folder = self.other_folder(&current, path);
+        if let Some(session) = proposer.or((!current.is_busy() && folder.is_none()).then(|| current.clone()))
+        {
             return Ok(session);
         }
-        let aside =
-            self.conversation.aside.lock().upgrade().filter(|aside| self.live.get(aside.id()).is_some());
-        let aside = aside
-            .map_or_else(|| live::start(self.clone(), &self.root), Ok)
-            .map_err(|error| error.to_string())?;
+        let folder = folder.unwrap_or(current.workspace().root().to_owned());
+        let is_usable =
+            |aside: &Arc<Session>| self.live.get(aside.id()).is_some() && aside.workspace().root() == folder;
+        let aside = self.conversation.aside.lock().upgrade().filter(is_usable);
+        let aside = aside.map_or_else(|| self.start_session(&folder, false), Ok)?;
         *self.conversation.aside.lock() = Arc::downgrade(&aside);
         aside.set_mode(current.mode());
         current.model().map_or(Ok(()), |model| aside.set_model(&model)).map(|()| aside)

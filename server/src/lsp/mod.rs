@@ -42,6 +42,8 @@ struct LspDoor {
     client: Arc<Client>,
     buffers: Arc<Buffers>,
     root: PathBuf,
+    /// A plugin's further folders. A session works in one.
+    folders: parking_lot::Mutex<Vec<PathBuf>>,
     /// For a client that announced itself as a plugin.
     relay: Option<Relay>,
     conversation: conversation::Conversation,
@@ -80,6 +82,7 @@ impl LspDoor {
             progress: progress::Progress::new(client.clone()),
             hunks_changed: Notify::new(),
             typed_in_turn: AtomicBool::new(false),
+            folders: Default::default(),
             meter: Default::default(),
             client,
             root,
@@ -114,6 +117,14 @@ impl Door for LspDoor {
 
     fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
         self.current_or_new()
+    }
+
+    fn inline_session(self: Arc<Self>, path: Option<&Path>) -> Result<Arc<Session>, String> {
+        self.session_for_edit(path)
+    }
+
+    fn folder(&self) -> Result<PathBuf, String> {
+        Ok(self.root.clone())
     }
 
     fn relay(&self) -> Option<&Relay> {

@@ -3,9 +3,31 @@
 use std::path::{Path, PathBuf};
 
 use pillion_workspace::resolve;
-use tower_lsp_server::ls_types::InitializeParams;
+use tower_lsp_server::ls_types::{InitializeParams, WorkspaceFolder};
 
-use super::uris;
+use super::{LspDoor, uris};
+
+impl LspDoor {
+    /// A stock editor's further folders are only those of other languages.
+    pub(super) fn change_folders(&self, added: &[WorkspaceFolder], removed: &[WorkspaceFolder]) {
+        let path = |folder: &WorkspaceFolder| uris::to_path(&folder.uri).map(|path| resolve(&path));
+        let (mut folders, removed) = (self.folders.lock(), Vec::from_iter(removed.iter().filter_map(path)));
+        folders.retain(|folder| !removed.contains(folder));
+        folders.extend(
+            added.iter().filter_map(path).filter(|added| self.client.is_plugin && *added != self.root),
+        );
+    }
+
+    pub(super) fn all_folders(&self) -> Vec<PathBuf> {
+        [self.root.clone()].into_iter().chain(self.folders.lock().clone()).collect()
+    }
+
+    /// The innermost one that holds the file.
+    pub(super) fn folder_of(&self, path: &Path) -> Option<PathBuf> {
+        let holding = self.all_folders().into_iter().filter(|folder| path.starts_with(folder));
+        holding.max_by_key(|folder| folder.as_os_str().len())
+    }
+}
 
 /// The folder that the client names. A stock editor may name one language's subfolder, so there it
 /// widens to the repository, but never past the folder that the editor started in.

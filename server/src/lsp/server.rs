@@ -143,8 +143,10 @@ impl LanguageServer for Server {
         let root = root::find(&params, client.is_plugin);
         tracing::debug!(root = %root.display(), client = ?params.client_info, "initialized");
         let capabilities = capabilities(&client);
-        self.door
+        let door = self
+            .door
             .get_or_init(|| LspDoor::start(self.engine.clone(), client, root, self.pages_folder.clone()));
+        door.change_folders(&params.workspace_folders.unwrap_or_default(), &[]);
         let server_info = lsp::ServerInfo {
             name: "pillion".to_owned(),
             version: Some(env!("CARGO_PKG_VERSION").to_owned()),
@@ -232,8 +234,11 @@ impl LanguageServer for Server {
         Ok(self.door().complete(&params.text_document_position).await.map(lsp::CompletionResponse::List))
     }
 
-    // The defaults of these two write a warning to the log.
-    async fn did_change_workspace_folders(&self, _: lsp::DidChangeWorkspaceFoldersParams) {}
+    async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
+        self.door().change_folders(&params.event.added, &params.event.removed);
+    }
+
+    // The default writes a warning to the log.
     async fn did_change_configuration(&self, _: lsp::DidChangeConfigurationParams) {}
 
     async fn code_action(

@@ -174,12 +174,14 @@ fn spelling_hint(message: &str) -> String {
 impl Source for SettingsFile {
     fn load(&self, workspace: &Path) -> Result<Arc<Settings>, String> {
         let (text, project, mut parsed) = (self.read()?, self.project(workspace)?, self.parsed.lock());
-        if let Some((_, settings)) =
-            parsed.iter().find(|(known, settings)| *known == text && settings.project == project)
-        {
+        if let Some((_, settings)) = parsed.iter().find(|(known, settings)| {
+            *known == text && settings.workspace == workspace && settings.project == project
+        }) {
             return Ok(settings.clone());
         }
-        let settings = Arc::new(self.combine(&text, project)?);
+        let mut settings = self.combine(&text, project)?;
+        settings.workspace = workspace.to_owned();
+        let settings = Arc::new(settings);
         parsed.truncate(WORKSPACES_KEPT);
         parsed.insert(0, (text, settings.clone()));
         Ok(settings)

@@ -49,6 +49,16 @@ pub async fn refusal(engine: &Engine, provider: &Provider, client: &Client) -> O
     None
 }
 
+/// What is wrong with a key that has just been typed.
+pub async fn key_fault(engine: &Engine, provider: &Provider, key: &str) -> Result<Option<String>, String> {
+    if key.is_empty() || !key.chars().all(|character| character.is_ascii_graphic()) {
+        return Ok(Some(
+            "That is no key: it is empty, or has a space or a stray character in it.".to_owned(),
+        ));
+    }
+    Ok(refusal(engine, provider, &engine.models.client_with(provider, Some(key.to_owned()))?).await)
+}
+
 /// A key that the provider refuses is not kept.
 pub async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), String> {
     let (models, name) = (&engine.models, &provider.name);
@@ -57,13 +67,7 @@ pub async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), Strin
     }
     let key = loop {
         let key = ask::secret(&format!("The key for {name} (it is not shown): ")).await?;
-        let fault = match key.is_empty() || !key.chars().all(|character| character.is_ascii_graphic()) {
-            true => {
-                Some("That is no key: it is empty, or has a space or a stray character in it.".to_owned())
-            }
-            false => refusal(engine, provider, &models.client_with(provider, Some(key.clone()))?).await,
-        };
-        match fault {
+        match key_fault(engine, provider, &key).await? {
             None => break key,
             Some(fault) if ask::is_interactive() => err(&format!("{fault} Try again, or press Ctrl-C.\n")),
             Some(fault) => return Err(format!("{fault} Nothing was saved.")),

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use pillion_agent::Engine;
 
+pub use self::login::key_fault;
 use crate::cli::Setup;
 use crate::folders;
 use crate::settings::SettingsFile;

@@ -12,7 +12,8 @@ use pillion_agent::{Answer, Mode, Place, Prompt, Session, suggestion};
 use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
 
-pub use self::models::compaction;
+use self::models::compaction;
+use crate::transcript::fenced;
 use crate::wording::counted;
 use crate::{review, rewind, usage};
 
@@ -33,10 +34,11 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 21] = [
+pub const COMMANDS: [Command; 24] = [
     command("new", "", "Start a new session", true),
-    command("sessions", "", "List this workspace's sessions", true),
+    command("sessions", "[TEXT]", "List this workspace's sessions, or those that have this text", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
+    command("fork", "", "Go on in a copy of this conversation", true),
     command("mode", "[MODE]", "Show or change the mode", false),
     command("model", "[PROVIDER/NAME]", "Show or change the model", false),
     command("effort", "[EFFORT|default]", "Show or change how hard the model reasons", false),
@@ -61,6 +63,8 @@ pub const COMMANDS: [Command; 21] = [
         false,
     ),
     command("deny", "[REASON]", "Deny what waits for approval, and tell the model why", true),
+    command("queue", "TEXT", "Send this after the running turn, and not at its next step", false),
+    command("withdraw", "", "Take back the messages that have not reached the model", true),
     command("cancel", "", "Stop the turn", true),
     command("tasks", "", "Show the tasks and their latest output", false),
     command("stop", "[ID]", "Stop a task; all of them by default", false),
@@ -88,6 +92,35 @@ pub fn parse(text: &str) -> Option<(&str, &str)> {
 pub fn own_command(text: &str) -> Option<&str> {
     let command = text.trim().strip_prefix('!').filter(|rest| !rest.starts_with(['[', '!', '=']))?.trim();
     Some(command).filter(|command| !command.is_empty())
+}
+
+pub enum Typed {
+    Turn(Box<Prompt>),
+    /// One that starts no turn.
+    Command {
+        typed: String,
+        name: String,
+        argument: String,
+    },
+}
+
+/// What a prompt stands for, if it is a slash command.
+pub async fn expand(session: &Session, prompt: Prompt) -> Result<Typed, String> {
+    let turn = match parse(&prompt.text) {
+        None => prompt,
+        Some(("queue", "")) => return Err("Say what to send, as in /queue Now add a test.".to_owned()),
+        Some(("queue", text)) => Prompt { text: text.to_owned(), is_for_later: true, ..prompt },
+        Some((name, _)) if !prompt.images.is_empty() && COMMANDS.iter().any(|known| known.name == name) => {
+            return Err(format!("/{name} takes no image."));
+        }
+        Some(("edit", argument)) => inline_edit(session, argument).await?,
+        Some(("compact", focus)) => compaction(focus),
+        Some((name, argument)) => {
+            let (name, argument) = (name.to_owned(), argument.to_owned());
+            return Ok(Typed::Command { typed: prompt.text, name, argument });
+        }
+    };
+    Ok(Typed::Turn(Box::new(turn)))
 }
 
 fn parse_place(argument: &str) -> (Place, &str) {
@@ -158,6 +191,17 @@ pub async fn run(
             session.answer(approval.id, Answer::Deny { reason: reason.map(str::to_owned) });
             Ok(format!("Denied: {}", approval.card.title))
         }
+        "cancel" if session.is_busy() || session.runs_own_command() => {
+            session.cancel();
+            Ok("Stopping.".to_owned())
+        }
+        "cancel" => Ok("No turn is running.".to_owned()),
+        "withdraw" => match &session.withdraw(None)[..] {
+            [] => Err("No message waits.".to_owned()),
+            withdrawn => Ok(withdrawn.iter().fold("Withdrawn:".to_owned(), |said, queued| {
+                format!("{said}\n{}", fenced("", &queued.text))
+            })),
+        },
         "tasks" => Ok(tasks::list(session)),
         "stop" => tasks::stop(session, argument).await,
         "type" => tasks::type_into(session, argument).await,
@@ -175,6 +219,9 @@ pub async fn run(
             };
             let own = "- `!COMMAND`: Run a command yourself, and show the model its output".to_owned();
             Ok(offered().map(line).chain([own]).collect::<Vec<_>>().join("\n"))
+        }
+        "new" | "sessions" | "resume" | "fork" if in_chat => {
+            Err(format!("/{name} is for the editor to carry out."))
         }
         _ => {
             let hint = suggestion(name, offered().map(|command| command.name));

@@ -108,7 +108,11 @@ impl Reply {
     }
 
     pub fn think(text: &str) -> Self {
-        Self::default().piece(Piece::Part(Part::Thought(text.to_owned())))
+        Self::default().thought(text)
+    }
+
+    pub fn thought(self, text: &str) -> Self {
+        self.piece(Piece::Part(Part::Thought(text.to_owned())))
     }
 
     pub fn search(query: &str) -> Self {

@@ -1,6 +1,6 @@
 //! What all the sessions of one process share, and the way to start or resume one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -15,6 +15,8 @@ use crate::{Frontend, Mode, Models, Session, random_id};
 pub enum Error {
     #[error("{0}")]
     Settings(String),
+    #[error("{0}")]
+    Refused(String),
     #[error(transparent)]
     Store(#[from] pillion_store::Error),
     #[error("There is no session `{0}`. `pillion sessions list --all` shows them all.")]
@@ -46,6 +48,11 @@ impl Engine {
     /// Lets a door know a session's id before it builds the workspace for it.
     pub fn new_session_id() -> String {
         random_id(12)
+    }
+
+    /// Where a session's oversized results are.
+    pub(crate) fn results_folder(&self, session_id: &str) -> PathBuf {
+        self.settings.data_folder().join("results").join(session_id)
     }
 
     /// Nothing is stored until the first prompt.

@@ -4,19 +4,32 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_process::Task;
+use pillion_store::record::Image;
 use serde_json::Value;
 
-use crate::{Approval, CallStatus, Diff, Meter, Mode, Origin, Session, Totals, TurnStatus};
+use crate::{Approval, CallStatus, Diff, Meter, Mode, Origin, PlanStep, Session, Totals, TurnStatus};
 
 pub trait Frontend: Send + Sync {
     /// Called in order, with no lock held. It must not wait, and may call back into the session.
     fn event(&self, session: &Arc<Session>, event: &Event);
+    /// Whether anybody can answer a question.
+    fn has_user(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone)]
 pub enum Event {
-    /// A turn starts.
-    Prompt(String),
+    /// A turn starts. In a replay it has no id.
+    Prompt {
+        id: Option<String>,
+        text: String,
+        images: Vec<Image>,
+    },
+    /// Other prompts now wait for the running turn.
+    QueueChanged,
+    /// The whole of it, in place of the last.
+    Plan(Vec<PlanStep>),
     Text(String),
     Reasoning(String),
     CallStarted(Card),
@@ -44,6 +57,8 @@ pub enum Event {
     /// The conversation is now an earlier one, and must be shown anew.
     Rewound,
     TaskStarted(Arc<Task>),
+    /// Its call has returned, and left it running.
+    TaskGoesOn(Arc<Task>),
     /// A task that had outlived its call.
     TaskEnded(Arc<Task>, Origin),
     TurnEnded(Ending),
@@ -85,6 +100,8 @@ pub struct Outcome {
 
 #[derive(Clone, Debug)]
 pub struct Ending {
+    /// Its number, unless it left no prompt in the history.
+    pub turn: Option<u32>,
     pub status: TurnStatus,
     /// Why the turn ended early, and what to do.
     pub message: Option<String>,
@@ -96,6 +113,6 @@ pub struct Ending {
 impl Ending {
     /// For a turn of which nothing is known but why it ended.
     pub fn early(status: TurnStatus, message: String) -> Self {
-        Self { status, message: Some(message), answer: String::new(), totals: Totals::default() }
+        Self { turn: None, status, message: Some(message), answer: String::new(), totals: Totals::default() }
     }
 }

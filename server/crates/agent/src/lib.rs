@@ -7,6 +7,7 @@ mod hooks;
 pub mod images;
 mod mode;
 mod models;
+mod past;
 mod policy;
 mod prompt;
 mod session;
@@ -22,9 +23,10 @@ pub use pillion_store::record::{CallStatus, TurnStatus};
 pub use pillion_workspace::Diff;
 pub use policy::Rule;
 pub use session::{
-    Answer, Approval, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question,
+    Answer, Approval, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question, Queued,
     RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, mention_of, replay,
 };
+pub use tools::{PlanStatus, PlanStep};
 pub use usage::{Meter, Totals, dollars, tokens};
 
 /// `digits` random hexadecimal digits, at most 16.

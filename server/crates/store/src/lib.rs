@@ -9,6 +9,7 @@ mod lease;
 mod open;
 mod queries;
 pub mod record;
+mod search;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -21,6 +22,7 @@ pub use files::StoredStep;
 pub use lease::Lease;
 pub use open::create_private;
 pub use queries::{Log, Mark, Page, Summary};
+pub use search::Match;
 
 type Job = Box<dyn FnOnce(Result<&mut Connection, Error>) + Send>;
 

@@ -108,6 +108,14 @@ impl Store {
         })
     }
 
+    /// With all that belongs to it.
+    pub fn delete(&self, session: &str) -> queued!(()) {
+        let session = session.to_owned();
+        self.run(move |connection| {
+            connection.execute("DELETE FROM sessions WHERE id = ?", [session]).map(drop)
+        })
+    }
+
     pub fn extend_draft(&self, session: &str, text: String) -> queued!(()) {
         let session = session.to_owned();
         self.run(move |connection| {

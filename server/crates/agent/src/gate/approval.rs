@@ -22,7 +22,7 @@ impl Gate<'_> {
         let Ask { why, always, is_open_to_reviewer } = match verdict {
             Verdict::Ask(ask) => ask,
             // Looking is what the agent does all day, and needs nobody's leave.
-            Verdict::Run(Decider::Mode, _) if matches!(access, Access::Read(_) | Access::Tasks) => {
+            Verdict::Run(Decider::Mode, _) if matches!(access, Access::Read(_) | Access::Session) => {
                 return Ok(());
             }
             Verdict::Run(by, rule) => return self.record(Ruling::Allowed, *by, rule.clone(), None).await,
@@ -97,6 +97,20 @@ impl Gate<'_> {
         facts.extend(keys.map(|key| format!("It gets the variable {}.", crate::exactly(key, 100))));
         facts.push(NO_REWIND.to_owned());
         facts
+    }
+
+    /// Puts the model's own question. A message that the user sends meanwhile is their answer.
+    pub(super) async fn choice(&self, options: Vec<String>) -> Result<String, Stopped> {
+        let answer = tokio::select! {
+            biased;
+            () = self.session.steered() => return Ok("The user answers in their next message.".to_owned()),
+            answer = self.session.ask(self.card, Question::Choice { options }) => answer,
+        };
+        Ok(match answer {
+            Answer::Chosen(option) => format!("The user chose: {option}"),
+            Answer::Deny { reason: Some(words) } => format!("The user answered: {words}"),
+            _ => "The user skipped the question. Decide yourself, and say what you assumed.".to_owned(),
+        })
     }
 
     /// Records an answer to a question, and stops the call if it is no.

@@ -195,6 +195,9 @@ impl Gate<'_> {
             Output::Task(report) => {
                 self.passed(report.status(), serde_json::to_string(&report).expect("plain data"))
             }
+            Output::Question(options) => {
+                self.passed(CallStatus::Done, self.or_cancel(self.choice(options)).await?)
+            }
             Output::Change(changes) => self.write(changes, verdict, access).await?,
         })
     }

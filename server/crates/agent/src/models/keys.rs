@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -31,6 +31,7 @@ fn seen(key: String) -> String {
 pub enum KeySource {
     Command(String),
     Variable(String),
+    Editor,
     Login,
     None,
 }
@@ -40,6 +41,7 @@ impl std::fmt::Display for KeySource {
         match self {
             Self::Command(_) => write!(out, "the key that `api_key_command` prints"),
             Self::Variable(name) => write!(out, "the key in {name}"),
+            Self::Editor => write!(out, "the key that the editor keeps"),
             Self::Login => write!(out, "the key from `pillion login`"),
             Self::None => write!(out, "no key"),
         }
@@ -97,7 +99,7 @@ fn unset(name: &str, setting: &str, provider: &str) -> String {
 }
 
 impl Models {
-    /// What the settings say comes first, then a login, then the usual variable. It runs nothing.
+    /// What the settings say comes first, then the editor's, then a login, then the usual variable. It runs nothing.
     pub fn key_source(&self, provider: &Provider) -> Result<KeySource, Unusable> {
         let (name, own) = (&provider.name, &provider.own);
         let set = |name: &str| variable(name).map(|_| KeySource::Variable(name.trim().to_owned()));
@@ -106,6 +108,7 @@ impl Models {
             || provider.key_variables.iter().filter(|_| own.api_key_env.is_none()).find_map(|name| set(name));
         let found = (own.api_key_command.clone().map(KeySource::Command))
             .or_else(|| set(own.api_key_env.as_ref()?))
+            .or(self.lent_keys.lock().contains_key(name).then_some(KeySource::Editor))
             .or(has_login.then_some(KeySource::Login))
             .or_else(usual);
         let wanted = own.api_key_env.as_deref().or(provider
@@ -132,13 +135,14 @@ impl Models {
     ) -> Result<Option<String>, String> {
         Ok(match source {
             KeySource::Variable(name) => variable(name),
+            KeySource::Editor => self.lent_keys.lock().get(&provider.name).cloned(),
             KeySource::Login => self.keys.all()?.remove(&provider.name),
             KeySource::None => None,
             KeySource::Command(command) => {
                 let known = self.printed_keys.lock().get(command).cloned();
                 let key = match known {
                     Some(key) => key,
-                    None => run(command).await.map(seen).map_err(|how| {
+                    None => run(command, &provider.workspace).await.map(seen).map_err(|how| {
                         format!(
                             "`api_key_command` of [providers.{}] {how}. Try it in a terminal.",
                             provider.name
@@ -149,6 +153,13 @@ impl Models {
                 Some(key)
             }
         })
+    }
+
+    /// For this process only. Without a key, it takes the provider's back.
+    pub fn lend_key(&self, provider: String, key: Option<String>) {
+        let mut lent = self.lent_keys.lock();
+        lent.remove(&provider);
+        lent.extend(key.map(|key| (provider, seen(key))));
     }
 
     /// A command may print a token that expires. Returns whether there was one to forget.
@@ -168,9 +179,11 @@ pub(super) fn secret_headers(provider: &Provider) -> Result<Vec<(String, String)
     provider.own.headers_env.iter().map(header).collect()
 }
 
-/// Returns the first line that it prints. It starts outside the workspace, whose files may be anybody's.
-async fn run(command: &str) -> Result<String, String> {
+/// Returns the first line that it prints. It neither starts in the workspace nor finds programs there, since
+/// those files may be anybody's.
+async fn run(command: &str, workspace: &Path) -> Result<String, String> {
     let mut shell = tokio::process::Command::new("sh");
+    shell.env("PATH", pillion_workspace::path_outside(workspace));
     shell.args(["-c", command]).current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
     let output = tokio::time::timeout(COMMAND_LIMIT, shell.output())
         .await

@@ -46,6 +46,8 @@ pub struct Models {
     clients: Mutex<Vec<Client>>,
     /// By the command that printed them.
     printed_keys: Mutex<HashMap<String, String>>,
+    /// By provider, from an editor.
+    lent_keys: Mutex<HashMap<String, String>>,
     listings: Mutex<Vec<listing::Listing>>,
     /// By model, the size that an overflow error has named.
     learned_windows: Mutex<HashMap<String, u64>>,
@@ -62,6 +64,7 @@ impl Models {
             cache: data_folder.join("cache"),
             clients: Mutex::default(),
             printed_keys: Mutex::default(),
+            lent_keys: Mutex::default(),
             listings: Mutex::default(),
             learned_windows: Mutex::default(),
         }

@@ -66,8 +66,8 @@ pub(crate) enum Access {
         /// The task has more than the settings give a command.
         reaches_further: bool,
     },
-    /// Looking at or stopping the session's own tasks.
-    Tasks,
+    /// Nothing outside the session: its own tasks, its plan, or a question to its user.
+    Session,
 }
 
 impl Access {
@@ -155,7 +155,7 @@ impl Policy<'_> {
                     Verdict::Ask(Ask { is_open_to_reviewer: true, ..Ask::default() })
                 }
             },
-            Access::Tasks => BY_MODE,
+            Access::Session => BY_MODE,
         }
     }
 

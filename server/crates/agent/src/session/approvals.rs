@@ -31,6 +31,8 @@ pub enum Question {
     Undecided { files: Vec<String> },
     /// A command waits until the agent's edits in these files are saved.
     Unsaved { files: Vec<String> },
+    /// The model's own question, which is the card's title.
+    Choice { options: Vec<String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +42,7 @@ pub enum Answer {
     SaveAndRun,
     RunAsIs,
     Trust,
+    Chosen(String),
     Deny {
         reason: Option<String>,
     },
@@ -58,6 +61,7 @@ impl Question {
             Self::Spending { .. } => vec![Answer::Once],
             Self::Trust(_) => vec![Answer::Trust],
             Self::Undecided { .. } => vec![],
+            Self::Choice { options } => options.iter().cloned().map(Answer::Chosen).collect(),
             Self::Unsaved { .. } => vec![Answer::SaveAndRun, Answer::RunAsIs],
         };
         answers.push(Answer::Deny { reason: None });

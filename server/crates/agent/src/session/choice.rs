@@ -165,9 +165,10 @@ impl Turn<'_> {
                 format!("Going on with {} in place of {}.{}", model.id, epoch.model, why.unwrap_or_default());
             self.session.emit(Event::Notice(notice));
         }
+        // Whether `ask` is among them is not worth the provider's cache.
         let is_same = epoch.model == model.id
             && epoch.wire == model.wire()
-            && epoch.tools == specs(tools::offered(model));
+            && [true, false].iter().any(|has_user| epoch.tools == specs(tools::offered(model, *has_user)));
         (!is_same).then(|| self.epoch(model, None))
     }
 
@@ -184,7 +185,7 @@ impl Turn<'_> {
                 mode,
                 self.instructions().as_deref(),
             ),
-            tools: tools::offered(model),
+            tools: tools::offered(model, session.has_user()),
             wire: model.wire(),
             images,
         }

@@ -11,6 +11,7 @@ mod known;
 mod mentions;
 mod outside;
 mod own_command;
+mod queue;
 mod repeats;
 mod replay;
 mod request;
@@ -26,7 +27,7 @@ mod timeline;
 mod trust;
 mod turn;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -39,17 +40,21 @@ use tokio_util::sync::CancellationToken;
 pub use approvals::{Answer, Approval, Question};
 pub use inline::InlineEdit;
 pub use mentions::{Mention, Place, SPECIAL_MENTIONS, mention_of};
+pub use queue::Queued;
 pub use replay::replay;
 pub use rewind::{PastTurn, RewindPreview, RewindScope, RewindTo};
 pub use sandbox::Protection;
 pub use tasks::Origin;
+pub(crate) use timeline::starts_turn;
 
 use crate::policy::{Access, Policy, Verdict};
 use crate::settings::Settings;
-use crate::{Ending, Engine, Error, Event, Frontend, Meter, Mode, Rule, Totals};
+use crate::{Engine, Error, Event, Frontend, Meter, Mode, Rule, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
+    /// By which it can be withdrawn. One is made up if need be.
+    pub id: Option<String>,
     pub text: String,
     /// What the editor adds for the model. The user is not shown it.
     pub context: String,
@@ -60,6 +65,8 @@ pub struct Prompt {
     pub inline: Option<InlineEdit>,
     /// In place of any turn: a compaction, with what its summary should dwell on.
     pub compaction: Option<String>,
+    /// It waits for the running turn to end, and does not steer it.
+    pub is_for_later: bool,
 }
 
 pub struct Session {
@@ -74,11 +81,10 @@ pub struct Session {
     tasks: Mutex<Vec<tasks::Kept>>,
     sandboxing: sandbox::Sandboxing,
     review_changes: watch::Sender<()>,
-    /// How many messages for the model wait for the running turn to end.
-    messages_waiting: watch::Sender<usize>,
+    queue: watch::Sender<queue::Queue>,
     chains: Mutex<stored::Chains>,
     feedback: Mutex<feedback::Feedback>,
-    /// Held by the running turn. It is fair, so prompts run in the order that they came.
+    /// Held by the running turn, or by a rewind.
     floor: tokio::sync::Mutex<()>,
 }
 
@@ -86,14 +92,10 @@ struct State {
     settings: Arc<Settings>,
     mode: Mode,
     choice: choice::Choice,
-    /// The running turn, then those that wait.
-    turns: VecDeque<CancellationToken>,
     /// For the model, at the running turn's next step.
     notes: Vec<Entry>,
     /// From the hooks at the running turn's start.
     turn_variables: Vec<(String, String)>,
-    /// A wait of the running turn has been ended by the user's next message.
-    gives_way: bool,
     /// Only its window and its turn are kept up. The rest follows from the history.
     meter: Meter,
     /// What the session had cost when it was opened, or its cap last extended.
@@ -117,7 +119,7 @@ impl Session {
         let settings = engine.settings.load(workspace.root()).map_err(Error::Settings)?;
         let mode = settings.mode.unwrap_or(engine.default_mode);
         let session = Arc::new(Self {
-            spill_folder: engine.settings.data_folder().join("results").join(&id),
+            spill_folder: engine.results_folder(&id),
             id,
             engine,
             workspace,
@@ -126,10 +128,8 @@ impl Session {
                 settings,
                 mode,
                 choice: Default::default(),
-                turns: VecDeque::new(),
                 notes: Vec::new(),
                 turn_variables: Vec::new(),
-                gives_way: false,
                 meter: Meter::default(),
                 cost_at_allowance: 0.0,
                 own_commands: CancellationToken::new(),
@@ -143,7 +143,7 @@ impl Session {
             tasks: Mutex::default(),
             sandboxing: Default::default(),
             review_changes: watch::Sender::default(),
-            messages_waiting: watch::Sender::default(),
+            queue: watch::Sender::default(),
             chains: Mutex::default(),
             feedback: Mutex::default(),
             floor: tokio::sync::Mutex::default(),
@@ -196,39 +196,9 @@ impl Session {
         self.state.lock().meter.turn
     }
 
-    pub fn is_busy(&self) -> bool {
-        !self.state.lock().turns.is_empty()
-    }
-
-    /// Starts a turn, after those that are running or waiting. It goes on if the future is dropped.
-    pub fn prompt(self: &Arc<Self>, prompt: Prompt) -> impl Future<Output = Ending> + Send + use<> {
-        let (session, cancel) = (self.clone(), CancellationToken::new());
-        self.state.lock().turns.push_back(cancel.clone());
-        let messages = usize::from(prompt.inline.is_none() && prompt.compaction.is_none());
-        self.messages_waiting.send_modify(|waiting| *waiting += messages);
-        let turn = tokio::spawn(async move {
-            let _floor = session.floor.lock().await;
-            session.messages_waiting.send_modify(|waiting| *waiting -= messages);
-            let ending = turn::run(&session, prompt, &cancel).await;
-            session.state.lock().turns.pop_front();
-            session.store_notes_if_idle();
-            session.emit(Event::TurnEnded(ending.clone()));
-            ending
-        });
-        async move { turn.await.unwrap_or_else(|_| turn::crashed()) }
-    }
-
-    /// Stops the running turn, and the user's own commands that are not yet tasks. A waiting turn then
-    /// starts. Hunks and background tasks stay.
-    pub fn cancel(&self) {
-        std::mem::take(&mut self.state.lock().own_commands).cancel();
-        self.state.lock().turns.iter().take(1).for_each(CancellationToken::cancel);
-    }
-
-    /// Stops the waiting turns too.
-    pub fn cancel_all(&self) {
-        self.cancel();
-        self.state.lock().turns.iter().for_each(CancellationToken::cancel);
+    /// Whether anybody can answer a question.
+    pub(crate) fn has_user(&self) -> bool {
+        self.frontend.has_user()
     }
 
     /// Ends every turn and task.
@@ -236,6 +206,7 @@ impl Session {
         self.state.lock().is_closing = true;
         self.cancel_all();
         self.tasks().iter().for_each(|task| task.stop());
+        self.idle().await;
         drop(self.floor.lock().await);
         self.store_review();
         for task in self.tasks() {
@@ -243,12 +214,6 @@ impl Session {
         }
         self.store_notes_if_idle();
         self.end_sandbox();
-    }
-
-    /// Resolves once the user has sent another message. The turn then ends after its current calls.
-    pub(crate) async fn give_way_to_next_message(&self) {
-        let _ = self.messages_waiting.subscribe().wait_for(|waiting| *waiting > 0).await;
-        self.state.lock().gives_way = true;
     }
 
     pub(crate) fn turn_variables(&self) -> Vec<(String, String)> {

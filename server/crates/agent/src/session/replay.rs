@@ -16,7 +16,7 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
     let mut events = Vec::new();
     let mut open: VecDeque<Card> = VecDeque::new();
     let (mut answer, mut totals) = (String::new(), Totals::default());
-    for (_, entry) in timeline::standing(log.entries) {
+    for (turn, entry) in timeline::standing(log.entries) {
         add_usage(&mut totals, &entry);
         match entry {
             Entry::Epoch { .. } | Entry::Note { .. } | Entry::Decision(_) | Entry::Spent { .. } => {}
@@ -28,9 +28,9 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 let outcome = tools::outcome(&card, &result, Default::default());
                 events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
             }
-            Entry::Prompt { text, .. } => {
+            Entry::Prompt { text, images, .. } => {
                 totals = Totals::default();
-                events.push(Event::Prompt(text));
+                events.push(Event::Prompt { id: None, text, images });
             }
             Entry::Reply(reply) => {
                 answer.clone_from(&reply.text);
@@ -47,7 +47,9 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 };
                 let diffs = if result.status.went_well() { tools::stored_diffs(&card) } else { Vec::new() };
                 let outcome = tools::outcome(&card, &result, diffs.into());
+                let plan = tools::plan_of(&card, outcome.status);
                 events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
+                events.extend(plan);
             }
             Entry::Rewind { files, conversation, .. } => {
                 let what = match (files, conversation) {
@@ -59,7 +61,7 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
             }
             Entry::End { status, message } => {
                 let (answer, totals) = (std::mem::take(&mut answer), std::mem::take(&mut totals));
-                events.push(Event::TurnEnded(Ending { status, message, answer, totals }));
+                events.push(Event::TurnEnded(Ending { turn: Some(turn), status, message, answer, totals }));
             }
         }
     }

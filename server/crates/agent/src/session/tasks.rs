@@ -18,8 +18,6 @@ const FIRST_RANDOM_PORT: u16 = 32768;
 pub(super) struct Kept {
     task: Arc<Task>,
     origin: Origin,
-    /// The call that started it has returned, and left it running.
-    outlived_call: bool,
     /// How it stood when the model last heard of it.
     told: Status,
     /// Its time is up, but the model has had no turn in which to read it.
@@ -32,6 +30,8 @@ pub(super) struct Kept {
 pub struct Origin {
     pub call_id: String,
     pub is_users: bool,
+    /// The call that started it has returned, and left it running.
+    pub outlived_call: bool,
     pub(crate) is_in_sandbox: bool,
     /// It has more than the settings give a command.
     pub(crate) reaches_further: bool,
@@ -59,7 +59,7 @@ impl Session {
         let tasks = self.tasks.lock();
         tasks
             .iter()
-            .filter(|kept| kept.outlived_call && !kept.task.status().is_alive())
+            .filter(|kept| kept.origin.outlived_call && !kept.task.status().is_alive())
             .map(|kept| kept.task.clone())
             .collect()
     }
@@ -68,7 +68,7 @@ impl Session {
         self.tasks
             .lock()
             .iter()
-            .any(|kept| kept.origin.is_users && !kept.outlived_call && kept.task.status().is_alive())
+            .any(|kept| kept.origin.is_users && !kept.origin.outlived_call && kept.task.status().is_alive())
     }
 
     pub fn task(&self, id: &str) -> Option<Arc<Task>> {
@@ -96,6 +96,7 @@ impl Session {
         let origin = Origin {
             call_id: execution.call_id.clone(),
             is_users: execution.is_users,
+            outlived_call: false,
             is_in_sandbox: matches!(spec.confinement, Confinement::Sandbox(..)),
             reaches_further: execution.network || execution.unsandboxed || execution.is_users,
         };
@@ -104,7 +105,6 @@ impl Session {
         tasks.push(Kept {
             task: task.clone(),
             origin,
-            outlived_call: false,
             told: Status::default(),
             is_overdue: false,
             was_read_to_end: false,
@@ -129,11 +129,13 @@ impl Session {
             (kept.told, kept.was_read_to_end) = (task.status(), !task.status().is_alive())
         });
         let goes_on = |kept: &mut Kept| {
-            task.status().is_alive()
-                && !std::mem::replace(&mut kept.outlived_call, true)
-                && kept.origin.is_in_sandbox
+            task.status().is_alive() && !std::mem::replace(&mut kept.origin.outlived_call, true)
         };
-        if self.with_task(&task.id, goes_on) == Some(true) {
+        if self.with_task(&task.id, goes_on) != Some(true) {
+            return;
+        }
+        self.emit(Event::TaskGoesOn(task.clone()));
+        if self.origin(&task.id).is_in_sandbox {
             tokio::spawn(publish_ports(Arc::downgrade(self), task.clone()));
         }
     }
@@ -144,7 +146,7 @@ impl Session {
         let settings = self.settings();
         let news = |kept: &mut Kept| {
             let (task, status) = (&kept.task, kept.task.status());
-            if !kept.outlived_call || status.state == State::Running || status == kept.told {
+            if !kept.origin.outlived_call || status.state == State::Running || status == kept.told {
                 return None;
             }
             let name = format!("{} (`{}`)", task.id, one_line(&task.command, 80));
@@ -174,9 +176,9 @@ impl Session {
     /// Stops the commands of calls that were cut short, and returns them.
     pub(crate) fn stop_foreground_tasks(&self, is_cut: impl Fn(&Origin) -> bool) -> Vec<Arc<Task>> {
         let tasks = self.tasks.lock();
-        let cut_short = tasks
-            .iter()
-            .filter(|kept| is_cut(&kept.origin) && !kept.outlived_call && kept.task.status().is_alive());
+        let cut_short = tasks.iter().filter(|kept| {
+            is_cut(&kept.origin) && !kept.origin.outlived_call && kept.task.status().is_alive()
+        });
         cut_short.map(|kept| kept.task.clone()).inspect(|task| task.stop()).collect()
     }
 
@@ -191,7 +193,7 @@ async fn see_out(session: Weak<Session>, task: Arc<Task>) {
     task.gone().await;
     let Some(alive) = session.upgrade() else { return };
     alive.store_notes_if_idle();
-    if alive.with_task(&task.id, |kept| kept.outlived_call) == Some(true) {
+    if alive.with_task(&task.id, |kept| kept.origin.outlived_call) == Some(true) {
         alive.emit(Event::TaskEnded(task.clone(), alive.origin(&task.id)));
     }
     let (id, kept_for) = (task.id.clone(), Duration::from_millis(alive.settings().tasks.keep_ms));
@@ -200,7 +202,10 @@ async fn see_out(session: Weak<Session>, task: Arc<Task>) {
     if let Some(session) = session.upgrade() {
         // One that ended while the user was away stays for a turn, so that the model can still read its output.
         session.with_task(&id, |kept| kept.is_overdue = true);
-        session.tasks.lock().retain(|kept| kept.task.id != id || kept.outlived_call && !kept.was_read_to_end);
+        session
+            .tasks
+            .lock()
+            .retain(|kept| kept.task.id != id || kept.origin.outlived_call && !kept.was_read_to_end);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use pillion_store::record::Entry;
 
-pub(super) fn starts_turn(entry: &Entry) -> bool {
+pub(crate) fn starts_turn(entry: &Entry) -> bool {
     matches!(entry, Entry::Prompt { .. } | Entry::Rewind { .. })
 }
 

@@ -37,6 +37,7 @@ pub(super) struct Turn<'a> {
     pub has_edited: bool,
     /// The prompt is in the log, so the turn needs an end there too.
     begun: bool,
+    steers: bool,
     repeats: Repeats,
 }
 
@@ -71,9 +72,19 @@ pub(super) fn crashed() -> Ending {
     )
 }
 
-pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &CancellationToken) -> Ending {
+/// `steers` says that the prompt has cut the turn before it short.
+pub(super) async fn run(
+    session: &Arc<Session>,
+    prompt: Prompt,
+    steers: bool,
+    cancel: &CancellationToken,
+) -> Ending {
     session.state.lock().meter.turn = Totals::default();
-    session.emit(Event::Prompt(prompt.text.clone()));
+    session.emit(Event::Prompt {
+        id: prompt.id.clone(),
+        text: prompt.text.clone(),
+        images: prompt.images.clone(),
+    });
     let mut turn = Turn {
         session,
         cancel,
@@ -81,6 +92,7 @@ pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &Cancell
         continues_answer: false,
         has_edited: false,
         begun: false,
+        steers,
         repeats: Repeats::default(),
     };
     let lease = session.engine.store.lease(&session.id);
@@ -113,7 +125,8 @@ pub(super) async fn run(session: &Arc<Session>, prompt: Prompt, cancel: &Cancell
         cancel.run_until_cancelled(hooks).await;
     }
     tracing::info!(session = session.id, ?status, message, requests = totals.requests, "turn ended");
-    Ending { status, message, answer: turn.answer, totals }
+    let number = turn.begun.then(|| session.history.lock().turns);
+    Ending { turn: number, status, message, answer: turn.answer, totals }
 }
 
 impl Turn<'_> {
@@ -179,8 +192,7 @@ impl Turn<'_> {
         if let Some(reason) = said.denial {
             return Err(Halt::because(TurnStatus::Refused, format!("A hook refused the prompt: {reason}")));
         }
-        let mut state = self.session.state.lock();
-        (state.turn_variables, state.gives_way) = (said.variables, false);
+        self.session.state.lock().turn_variables = said.variables;
         prompt.text =
             said.rewritten.as_ref().and_then(|text| text.as_str()).unwrap_or(&prompt.text).to_owned();
         Ok(())
@@ -208,6 +220,10 @@ impl Turn<'_> {
         let session = self.session;
         let limit = session.settings().max_steps.map_or(USUAL_STEP_LIMIT, u32::from);
         let (mut cut_off, mut empty, mut is_paused, mut urging) = (0, 0, false, None);
+        // Messages that were sent during one step reach the model together.
+        if self.steers && session.is_steered() {
+            return Ok(());
+        }
         for _ in 0..limit {
             // A paused reply must be the last message.
             if !is_paused {
@@ -250,7 +266,7 @@ impl Turn<'_> {
             }
             if self.cancel.is_cancelled() {
                 return Err(Halt(TurnStatus::Cancelled, None));
-            } else if session.state.lock().gives_way {
+            } else if session.is_steered() && !is_paused {
                 return Ok(());
             }
         }
@@ -340,7 +356,10 @@ impl Turn<'_> {
             let outcome = tools::outcome(&call.card, &passed.result, passed.diffs);
             session.fit(&call.card, &mut passed.result, budget);
             let stored = session.record(vec![Entry::Result(passed.result)]).await;
-            session.emit(Event::CallEnded(passed.rewritten.unwrap_or(call.card.clone()), outcome.clone()));
+            let card = passed.rewritten.unwrap_or(call.card.clone());
+            let plan = tools::plan_of(&card, outcome.status);
+            session.emit(Event::CallEnded(card, outcome.clone()));
+            plan.into_iter().for_each(|plan| session.emit(plan));
             stored?;
             outcomes.push(outcome);
         }

@@ -79,6 +79,9 @@ pub struct Settings {
     pub(crate) tasks: commands::Tasks,
     pub(crate) hooks: commands::Hooks,
     pub(crate) reviewer: commands::Reviewer,
+    /// The folder that they were loaded for.
+    #[serde(skip)]
+    pub workspace: PathBuf,
     #[serde(skip)]
     pub project: Option<Project>,
     mcp: BTreeMap<String, IgnoredAny>,

@@ -189,6 +189,8 @@ pub struct Provider {
     pub key_variables: &'static [&'static str],
     pub needs_key: bool,
     pub(crate) own: ProviderSettings,
+    /// Whose programs its key command must not run.
+    pub(crate) workspace: std::path::PathBuf,
 }
 
 impl Provider {
@@ -243,6 +245,7 @@ impl Settings {
             key_variables: by_host.or(by_name).map_or(&[], |preset| preset.key_variables),
             needs_key: by_host.is_some() && own.headers.is_empty() && own.headers_env.is_empty(),
             own,
+            workspace: self.workspace.clone(),
         })
     }
 

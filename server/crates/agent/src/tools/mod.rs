@@ -1,6 +1,7 @@
 //! The tools that the model sees. Each is its own arguments, says what it would touch, and knows
 //! nothing of modes or approvals.
 
+mod ask;
 mod edit;
 mod grep;
 mod list;
@@ -10,6 +11,7 @@ mod read;
 mod report;
 mod shell;
 mod task;
+mod todo;
 mod write;
 
 use std::path::PathBuf;
@@ -23,6 +25,8 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::todo::plan_of;
+pub use self::todo::{PlanStatus, PlanStep};
 use crate::policy::Access;
 use crate::{CallKind, CallStatus, Card, Diff, Model, Outcome, Session, one_line, suggestion};
 
@@ -52,6 +56,8 @@ pub(crate) enum Output {
     Image(record::Image),
     Task(report::Report),
     Change(Changes),
+    /// The options that the user chooses from.
+    Question(Vec<String>),
 }
 
 /// Made in all of their files, or in none.
@@ -88,7 +94,7 @@ const fn entry<T: Tool + JsonSchema + DeserializeOwned + 'static>(
     }
 }
 
-const TOOLS: [Entry; 8] = [
+const TOOLS: [Entry; 10] = [
     entry::<read::Read>("read", CallKind::Read),
     entry::<list::List>("list", CallKind::Search),
     entry::<grep::Grep>("grep", CallKind::Search),
@@ -97,15 +103,18 @@ const TOOLS: [Entry; 8] = [
     entry::<patch::ApplyPatch>("apply_patch", CallKind::Edit),
     entry::<shell::Shell>("shell", CallKind::Execute),
     entry::<task::TaskCall>("task", CallKind::Execute),
+    entry::<todo::Todo>("todo", CallKind::Other),
+    entry::<ask::Ask>("ask", CallKind::Other),
 ];
 
 /// The tools' descriptions and schemas, made from their types and doc comments.
 static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(spec).collect());
 
 /// Of the two edit tools a model is offered the one that it knows, though it may call either.
-pub(crate) fn offered(model: &Model) -> Vec<record::Tool> {
+pub(crate) fn offered(model: &Model, has_user: bool) -> Vec<record::Tool> {
     let is_offered = |tool: &&record::Tool| {
         model.facts.tools != Some(false)
+            && (has_user || tool.name != "ask")
             && (tool.name == model.edit_tool.name() || !["edit", "apply_patch"].contains(&&*tool.name))
     };
     SPECS.iter().filter(is_offered).cloned().collect()
@@ -182,6 +191,10 @@ pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> O
         .then(|| serde_json::from_str::<report::Report>(&result.content).ok());
     let (text, gist) = match (report.flatten(), result.status) {
         (Some(report), _) => report.for_people(),
+        (None, CallStatus::Done) if card.tool == "ask" => {
+            let answer = result.content.split_once(": ").map_or("", |(_, answer)| answer);
+            (result.content.clone(), one_line(answer, 160))
+        }
         (None, CallStatus::Done) => (result.content.clone(), String::new()),
         (None, CallStatus::Proposed) => (result.content.clone(), "proposed".to_owned()),
         (None, _) => {

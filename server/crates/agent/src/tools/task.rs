@@ -88,7 +88,7 @@ impl Tool for TaskCall {
         if self.action == Action::Write {
             Access::Input { task_id, reaches_further: false }
         } else {
-            Access::Tasks
+            Access::Session
         }
     }
 
@@ -154,7 +154,7 @@ impl Tool for TaskCall {
                 tokio::select! {
                     biased;
                     () = after(wait) => {}
-                    () = session.give_way_to_next_message(), if wait > ANSWER_MS => {
+                    () = session.steered(), if wait > ANSWER_MS => {
                         hint = Some("The wait ended because the user sent a message.".to_owned());
                     }
                 }

@@ -1,0 +1,50 @@
+//! The `ask` tool. The gate puts the question, as it does an approval.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::policy::Access;
+use crate::{Session, one_line};
+
+const MOST_OPTIONS: usize = 8;
+const LONGEST_OPTION: usize = 200;
+
+/// Ask the user to choose, when the choice is theirs and you cannot go on without it. They may answer in their own words.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    question: String,
+    /// Short answers, the best first.
+    options: Vec<String>,
+}
+
+impl Tool for Ask {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        self.question.clone()
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        Access::Session
+    }
+
+    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
+        if !session.has_user() {
+            return Err("Nobody is there to answer. Decide yourself, and say what you assumed.".to_owned());
+        }
+        let is_blank = self.options.iter().chain([&self.question]).any(|text| text.trim().is_empty());
+        if is_blank || !(2..=MOST_OPTIONS).contains(&self.options.len()) {
+            return Err(format!("Give a question and 2 to {MOST_OPTIONS} options, none of them empty."));
+        }
+        Ok(())
+    }
+
+    fn run<'a>(&'a self, _: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        let options = self.options.iter().map(|option| one_line(option, LONGEST_OPTION)).collect();
+        Box::pin(async { Ok(Output::Question(options)) })
+    }
+}

@@ -1,0 +1,63 @@
+//! The `todo` tool. The list lives in the log alone: the newest call is the plan.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::policy::Access;
+use crate::{CallStatus, Card, Event, Session, one_line};
+
+const MOST_STEPS: usize = 100;
+const LONGEST_STEP: usize = 300;
+
+/// Show the user your plan for work of several steps, and keep it current. Send the whole list each time.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Todo {
+    todos: Vec<PlanStep>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct PlanStep {
+    pub content: String,
+    pub status: PlanStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+/// The new plan, if this call has set one.
+pub(crate) fn plan_of(card: &Card, status: CallStatus) -> Option<Event> {
+    let todo = (card.tool == "todo" && status.went_well()).then(|| Todo::deserialize(&card.input))?.ok()?;
+    let shown = |step: PlanStep| PlanStep { content: one_line(&step.content, LONGEST_STEP), ..step };
+    Some(Event::Plan(todo.todos.into_iter().map(shown).collect()))
+}
+
+impl Tool for Todo {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        let done = self.todos.iter().filter(|step| step.status == PlanStatus::Completed).count();
+        format!("Plan: {done} of {} done", self.todos.len())
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        Access::Session
+    }
+
+    fn run<'a>(&'a self, _: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            if self.todos.len() > MOST_STEPS {
+                return Err(format!("A plan has at most {MOST_STEPS} steps."));
+            }
+            Ok(Output::Text("The user sees the plan.".to_owned()))
+        })
+    }
+}
