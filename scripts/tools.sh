@@ -6,18 +6,24 @@ tools="${PILLION_TOOLS:-${root:?}/.tools}"
 mkdir -p "$tools/bin"
 PATH="$PATH:$tools/bin"
 
-# Succeeds if PROGRAM is on PATH, or once the conda-forge package SPEC has put it there.
-need_conda() {
-  local program=$1 spec=$2 installer
-  command -v "$program" >/dev/null && return
+# Installs the conda-forge package SPEC under .tools/NAME, unless FILE is there already.
+conda_prefix() {
+  local prefix="$tools/$1" spec=$2 file=$3 installer
+  [ -e "$prefix/$file" ] && return
   if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
-    echo "$program is not on PATH. Install it, or install micromamba so that it can be fetched." >&2
+    echo "$spec is missing. Install micromamba, so that it can be fetched." >&2
     return 1
   fi
   echo "Installing $spec into $tools" >&2
-  local prefix="$tools/$program"
   rm -rf "$prefix"
-  "$installer" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$spec" >&2 || return
+  "$installer" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$spec" >&2
+}
+
+# Succeeds if PROGRAM is on PATH, or once the conda-forge package SPEC has put it there.
+need_conda() {
+  local program=$1 prefix="$tools/$1"
+  command -v "$program" >/dev/null && return
+  conda_prefix "$program" "$2" "bin/$program" || return
   # Helix finds its runtime through a variable that conda would set on activation.
   local runtime
   runtime=$(find "$prefix" -maxdepth 4 -type d -path '*helix/runtime' | head -n 1)
@@ -54,10 +60,43 @@ need_python_tools() {
 }
 
 need_neovim() { need_conda nvim 'nvim>=0.11'; }
+need_neovim_versions() { conda_prefix nvim-0.11 nvim=0.11 bin/nvim && conda_prefix nvim-0.12 nvim=0.12 bin/nvim; }
 need_helix() { need_conda hx 'helix>=25.07'; }
 need_tmux() { need_conda tmux tmux; }
 need_bubblewrap() { need_conda bwrap bubblewrap; }
 need_interpreters() { command -v python3 && command -v npm && command -v pkill; } >/dev/null
+
+# Succeeds if each PROGRAM is on PATH, and otherwise names the Debian PACKAGES that have them.
+need_system() {
+  local packages=$1 program
+  shift
+  for program; do
+    command -v "$program" >/dev/null && continue
+    echo "$program is not on PATH. On Debian: apt-get install $packages" >&2
+    return 1
+  done
+}
+
+# Exports PILLION_ZED, the editor's own binary.
+need_zed() {
+  export PILLION_ZED="$tools/zed/lib/zed/zed-editor"
+  need_system "xvfb xdotool openbox imagemagick tesseract-ocr libegl1 libegl-mesa0 libgl1-mesa-dri" \
+    Xvfb xdotool openbox import tesseract && conda_prefix zed zed=0.226 lib/zed/zed-editor
+}
+
+# Exports PILLION_CODE_SERVER, the folder that it is installed in.
+need_code_server() {
+  export PILLION_CODE_SERVER="$tools/code-server"
+  need_system chromium chromium && conda_prefix code-server code-server=4.114 bin/code-server
+}
+
+# Installs the extension's own dependencies, as its lock file has them.
+need_extension_packages() {
+  local folder="$root/vscode-extension"
+  need_system npm npm || return
+  cmp --quiet "$folder/package-lock.json" "$folder/node_modules/.installed" && return
+  (cd "$folder" && npm ci --silent --ignore-scripts >&2 && cp package-lock.json node_modules/.installed)
+}
 
 need_acpx() {
   command -v acpx >/dev/null && return

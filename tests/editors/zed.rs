@@ -1,0 +1,1 @@
+//! Zed, under Xvfb.
