@@ -1,0 +1,55 @@
+-- The user's options, from `vim.g.pillion`. They are read at each use, so that they can be set at any time.
+
+---@class pillion.Config
+---@field cmd? string[] What starts the server.
+---@field root? fun(): string? The folder that a new session works in.
+---@field attach? fun(buffer: integer): boolean Whether the agent sees this file's buffer, and not the disk.
+---@field position? "auto"|"right"|"left"|"bottom" Where the chat opens.
+---@field size? number The chat's share of the screen, or from 1 up its columns or lines.
+---@field keys? boolean Whether the chat's own buffers get keys.
+
+local M = {}
+
+---@type pillion.Config
+local DEFAULTS = {
+  cmd = { "pillion", "lsp" },
+  root = function() return nil end,
+  attach = function() return true end,
+  position = "auto",
+  size = 0.4,
+  keys = true,
+}
+
+---@param name string
+---@param value any
+---@return string?
+local function fault(name, value)
+  local wanted = type(DEFAULTS[name])
+  if wanted == "nil" then return ("There is no option `%s`."):format(name) end
+  if type(value) ~= wanted then return ("`%s` must be a %s."):format(name, wanted) end
+  if name == "cmd" and type(value[1]) ~= "string" then return "`cmd` must list a program and its arguments." end
+  if name == "size" and value <= 0 then return "`size` must be above 0." end
+  if name == "position" and not vim.list_contains({ "auto", "right", "left", "bottom" }, value) then
+    return "`position` must be auto, right, left or bottom."
+  end
+end
+
+---@return table<string, any>
+local function given() return type(vim.g.pillion) == "table" and vim.g.pillion or {} end
+
+--- A value that is wrong gives way to the default.
+---@param name "cmd"|"root"|"attach"|"position"|"size"|"keys"
+---@return any
+function M.get(name)
+  local value = given()[name]
+  if value == nil or fault(name, value) then return DEFAULTS[name] end
+  return value
+end
+
+---@return string[]
+function M.faults() return vim.iter(given()):map(fault):totable() end
+
+---@return string
+function M.root() return vim.fs.abspath(M.get("root")() or vim.fn.getcwd()) end
+
+return M

@@ -1,0 +1,175 @@
+-- Attaches to every ordinary file buffer, and keeps the server's copy of it current.
+--
+-- The built-in client's own sync is turned off, since an edit's version could not be trusted with it: that
+-- stays the same across a reload, and stops for good in a buffer that is typed in while no server runs.
+
+local config = require("pillion.config")
+local events = require("pillion.events")
+local server = require("pillion.server")
+
+local api = vim.api
+local M = {}
+
+---@class pillion.Document
+---@field uri string
+---@field version integer Of the text that the server has.
+---@field sent_count integer The lines in that text.
+---@field count integer The lines now, going by the changes.
+---@field head? integer How many lines at the start are as they were sent. Nil if all are.
+---@field tail? integer The same at the end.
+---@field is_whole? boolean The changes do not describe the text.
+
+---@type table<integer, pillion.Document>
+local documents = {}
+--- One count for all, so that no version comes twice.
+local last_version = 1
+
+---@param buffer integer
+---@param lines string[]
+---@return string
+local function joined(buffer, lines)
+  local ending = vim.bo[buffer].fileformat == "dos" and "\r\n" or "\n"
+  return #lines == 0 and "" or table.concat(lines, ending) .. ending
+end
+
+---@param buffer integer
+---@return string
+local function whole_text(buffer)
+  local text = joined(buffer, api.nvim_buf_get_lines(buffer, 0, -1, true))
+  return vim.bo[buffer].endofline and text or (text:gsub("\r?\n$", ""))
+end
+
+---@param buffer integer
+---@param document pillion.Document
+local function mark_sent(buffer, document)
+  last_version = last_version + 1
+  document.version, document.count = last_version, api.nvim_buf_line_count(buffer)
+  document.sent_count, document.head, document.tail, document.is_whole = document.count, nil, nil, nil
+end
+
+--- Sends what has changed, and gives the version of the text as it is now.
+---@param buffer integer
+---@return integer?
+function M.version(buffer)
+  local document = documents[buffer]
+  if not document or not document.head then return document and document.version end
+  local change
+  if document.is_whole or document.count ~= api.nvim_buf_line_count(buffer) then
+    change = { text = whole_text(buffer) }
+  else
+    local stop = { line = document.sent_count - document.tail, character = 0 }
+    change = {
+      range = { start = { line = document.head, character = 0 }, ["end"] = stop },
+      text = joined(buffer, api.nvim_buf_get_lines(buffer, document.head, document.count - document.tail, true)),
+    }
+  end
+  mark_sent(buffer, document)
+  local identifier = { uri = document.uri, version = document.version }
+  server.notify("textDocument/didChange", { textDocument = identifier, contentChanges = { change } })
+  return document.version
+end
+
+---@param uri string
+---@return integer?
+function M.buffer_of(uri)
+  local path = vim.uri_to_fname(uri)
+  for buffer, document in pairs(documents) do
+    if document.uri == uri or vim.uri_to_fname(document.uri) == path then return buffer end
+  end
+end
+
+---@param buffer integer
+---@return string?
+function M.uri(buffer) return documents[buffer] and documents[buffer].uri end
+
+---@return integer[]
+function M.buffers() return vim.tbl_keys(documents) end
+
+---@param buffer integer
+local function close(buffer)
+  local document = documents[buffer]
+  if not document then return end
+  -- The hunks follow the last keystrokes, if they can still be read.
+  if api.nvim_buf_is_loaded(buffer) then M.version(buffer) end
+  documents[buffer] = nil
+  server.notify("textDocument/didClose", { textDocument = { uri = document.uri } })
+end
+
+---@param buffer integer
+---@return boolean
+local function is_ordinary(buffer)
+  if not api.nvim_buf_is_loaded(buffer) or vim.bo[buffer].buftype ~= "" then return false end
+  local name = api.nvim_buf_get_name(buffer)
+  if name == "" or name:find("^%a[%w+.-]*://") or vim.fn.isdirectory(name) == 1 then return false end
+  return not vim.bo[buffer].binary and config.get("attach")(buffer)
+end
+
+--- The built-in client still carries the code actions, the lenses and completion in `ai:` comments.
+---@param buffer integer
+---@param client vim.lsp.Client
+local function attach_client(buffer, client)
+  local offered = assert(client.server_capabilities)
+  local completion = offered.completionProvider
+  -- Or Neovim would put that completion in the place of the file type's own.
+  if vim.bo[buffer].omnifunc ~= "" then offered.completionProvider = nil end
+  pcall(vim.lsp.buf_attach_client, buffer, client.id)
+  offered.completionProvider = completion
+end
+
+---@param buffer integer
+local function open(buffer)
+  if not server.client or documents[buffer] or not is_ordinary(buffer) then return end
+  local document = { uri = vim.uri_from_bufnr(buffer), version = 0, sent_count = 0, count = 0 }
+  documents[buffer] = document
+  mark_sent(buffer, document)
+  local language, text = vim.bo[buffer].filetype, whole_text(buffer)
+  server.notify("textDocument/didOpen", {
+    textDocument = { uri = document.uri, version = document.version, languageId = language, text = text },
+  })
+  api.nvim_buf_attach(buffer, false, {
+    on_lines = function(_, _, _, first, last, new_last)
+      if documents[buffer] ~= document then return true end
+      if not document.head then vim.schedule(function() M.version(buffer) end) end
+      document.head = math.min(document.head or first, first)
+      document.tail = math.min(document.tail or document.count, document.count - last)
+      document.count = document.count + new_last - last
+      -- A buffer whose lines were all deleted still has one.
+      document.is_whole = document.is_whole or document.count == 0 or document.tail < 0
+    end,
+    on_reload = function()
+      if documents[buffer] ~= document then return end
+      document.head = nil
+      close(buffer)
+      open(buffer)
+    end,
+    on_detach = function()
+      if documents[buffer] ~= document then return end
+      document.head = nil
+      close(buffer)
+    end,
+  })
+  attach_client(buffer, server.client)
+  events.emit("opened", buffer)
+end
+
+--- For a command that must not wait for the scheduled opening.
+function M.open_all() vim.tbl_map(open, api.nvim_list_bufs()) end
+
+events.on("started", M.open_all)
+events.on("stopped", function() documents = {} end)
+events.on("requesting", function() vim.tbl_map(M.version, M.buffers()) end)
+
+-- Not at once, since other plugins may yet make something else of the buffer.
+events.autocmd({ "BufReadPost", "BufNewFile", "BufFilePost", "BufEnter" }, function(event)
+  vim.schedule(function() open(event.buf) end)
+end)
+events.autocmd({ "BufUnload", "BufFilePre" }, function(event) close(event.buf) end)
+events.autocmd("BufWritePost", function(event)
+  local buffer = event.buf
+  open(buffer)
+  -- `:write other` saves a copy.
+  if not M.version(buffer) or vim.bo[buffer].modified then return end
+  server.notify("textDocument/didSave", { textDocument = { uri = M.uri(buffer) }, text = whole_text(buffer) })
+end)
+
+return M

@@ -1,0 +1,133 @@
+-- The approvals and questions that wait for the user, of every session, and the answers to them.
+
+local async = require("pillion.async")
+local events = require("pillion.events")
+local notice = require("pillion.notice")
+local server = require("pillion.server")
+local sessions = require("pillion.sessions")
+local text = require("pillion.text")
+local transcript = require("pillion.transcript")
+
+local M = {}
+
+--- A key that is pressed sooner than this after a question came was meant for the one before.
+local READING_MS = 500
+
+---@class pillion.Answer
+---@field optionId string
+---@field name string
+---@field kind "allow_once"|"allow_always"|"reject_once"
+
+---@class pillion.Question
+---@field session_id string
+---@field call_id string
+---@field kind "permission"|"trust"|"spending"|"unsaved"|"undecided"|"choice"
+---@field line string
+---@field details string Markdown.
+---@field patches pillion.Patch[]
+---@field answers pillion.Answer[]
+---@field asked_at integer
+---@field reply fun(outcome: table)
+
+--- Oldest first.
+---@type pillion.Question[]
+M.waiting = {}
+
+---@param question pillion.Question
+---@param outcome? table
+---@return boolean was_waiting
+local function close(question, outcome)
+  if not vim.list_contains(M.waiting, question) then return false end
+  M.waiting = vim.tbl_filter(function(other) return other ~= question end, M.waiting)
+  question.reply(outcome or { outcome = "cancelled" })
+  events.emit("changed")
+  return true
+end
+
+---@async
+server.answers["session/request_permission"] = function(params)
+  local ours = params._meta.pillion
+  local outcome = async.await(function(done)
+    table.insert(M.waiting, {
+      session_id = params.sessionId,
+      call_id = params.toolCall.toolCallId,
+      kind = ours.kind,
+      line = ours.line,
+      details = ours.kind == "undecided" and "" or transcript.markdown_of(params.toolCall.content or {}),
+      patches = ours.patches,
+      answers = params.options,
+      asked_at = vim.uv.now(),
+      reply = done,
+    })
+    events.emit("changed")
+    vim.api.nvim_exec_autocmds("User", { pattern = "PillionQuestion", modeline = false, data = { line = ours.line } })
+  end)
+  return { outcome = outcome }
+end
+
+events.on("_pillion/permission_withdrawn", function(params)
+  for _, question in ipairs(M.waiting) do
+    if question.session_id == params.sessionId and question.call_id == params.toolCallId then close(question) end
+  end
+end)
+events.on("stopped", function() vim.tbl_map(close, M.waiting) end)
+
+---@param question pillion.Question
+---@param answer pillion.Answer
+---@param reason? string
+function M.answer(question, answer, reason)
+  local outcome = { outcome = "selected", optionId = answer.optionId, _meta = reason and { reason = reason } }
+  if not close(question, outcome) then notice.say("That question no longer waits, so nothing was done.") end
+end
+
+--- The only one that waits, or the one that the user picks. Another session's is never taken unasked.
+---@async
+---@return pillion.Question?
+local function meant()
+  if #M.waiting == 0 then async.fail("Nothing waits for an answer.") end
+  if #M.waiting == 1 then return M.waiting[1] end
+  return async.select("Answer which?", M.waiting, function(question)
+    local is_elsewhere = sessions.get(question.session_id) ~= sessions.current
+    return text.line(question.line) .. (is_elsewhere and " (another session)" or "")
+  end)
+end
+
+---@async
+---@param which string Nothing, `always`, or an answer's number.
+function M.allow(which)
+  local question = meant()
+  if not question then return end
+  if question.kind == "undecided" then async.fail("It waits for your review. :Pillion review lists the hunks.") end
+  local function of_kind(kind)
+    return vim.tbl_filter(function(answer) return answer.kind == kind end, question.answers)
+  end
+  local fitting = { question.answers[tonumber(which)] }
+  if which == "always" or which == "" and question.kind == "trust" then
+    fitting = of_kind("allow_always")
+  elseif which == "" then
+    fitting = of_kind("allow_once")
+  end
+  if #fitting == 0 then async.fail(("`%s` is no answer to this question."):format(which)) end
+  local answer = #fitting == 1 and fitting[1]
+    or async.select(text.line(question.line), fitting, function(answer) return text.line(answer.name) end)
+  if answer then M.answer(question, answer) end
+end
+
+---@async
+function M.allow_by_key()
+  local newest = M.waiting[#M.waiting]
+  if newest and vim.uv.now() - newest.asked_at < READING_MS then
+    async.fail("That question has only just come. Read it, and press again.")
+  end
+  M.allow("")
+end
+
+---@async
+---@param reason string
+function M.deny(reason)
+  local question = meant()
+  -- The server puts the refusal last.
+  if question then M.answer(question, question.answers[#question.answers], reason ~= "" and reason or nil) end
+end
+
+return M

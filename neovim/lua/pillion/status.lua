@@ -1,0 +1,121 @@
+-- Sums Pillion up for a status line, and tells of what happens while the chat is out of sight.
+
+local corner = require("pillion.corner")
+local events = require("pillion.events")
+local hunks = require("pillion.review.hunks")
+local notice = require("pillion.notice")
+local questions = require("pillion.questions")
+local server = require("pillion.server")
+local sessions = require("pillion.sessions")
+local tasks = require("pillion.tasks")
+local text = require("pillion.text")
+local view = require("pillion.chat.view")
+
+local M = {}
+
+---@class pillion.Status
+---@field state "stopped"|"idle"|"working"|"waiting"
+---@field mode? string
+---@field model? string
+---@field tokens? integer In the context now.
+---@field window? integer The model's, if it is known.
+---@field cost? number In dollars, if all of it is known.
+---@field hunks integer
+---@field tasks integer
+---@field queued integer
+
+---@return pillion.Status
+function M.get()
+  local session = sessions.current
+  local usage = session and session.usage
+  local function chosen(id) return session and (sessions.option(session, id) or {}).currentValue end
+  local is_working = vim.iter(sessions.all):any(function(_, open) return open.is_busy end)
+  local is_assumed = usage and vim.tbl_get(usage, "_meta", "pillion", "size_is_assumed")
+  return {
+    state = not server.client and "stopped" or questions.waiting[1] and "waiting" or is_working and "working" or "idle",
+    mode = chosen("mode"),
+    model = chosen("model"),
+    tokens = usage and usage.used,
+    window = usage and not is_assumed and usage.size > 0 and usage.size or nil,
+    cost = usage and usage.cost and usage.cost.amount,
+    hunks = hunks.count(),
+    tasks = vim.tbl_count(tasks.running),
+    queued = session and #session.queue or 0,
+  }
+end
+
+---@param count integer
+---@return string
+local function tokens(count)
+  if count >= 1e6 then return ("%.3gM"):format(count / 1e6) end
+  return count >= 1000 and ("%.0fk"):format(count / 1000) or tostring(count)
+end
+
+--- What is most pressing comes first, since a narrow window cuts the end.
+---@return string
+function M.line()
+  local status, parts = M.get(), {}
+  local function add(part) parts[#parts + 1] = part or nil end
+  add(status.state == "waiting" and "waits for you" or status.state ~= "idle" and status.state)
+  add(status.hunks > 0 and text.counted(status.hunks, "hunk"))
+  add(status.tasks > 0 and text.counted(status.tasks, "task"))
+  add(status.mode)
+  add((status.tokens or 0) > 0 and tokens(status.tokens) .. (status.window and "/" .. tokens(status.window) or " tokens"))
+  add((status.cost or 0) > 0 and (status.cost < 0.01 and "<$0.01" or ("$%.2f"):format(status.cost)))
+  return table.concat(parts, " · ")
+end
+
+local HINTS = {
+  undecided = ":Pillion review, or :Pillion deny",
+  choice = ":Pillion chat shows the answers",
+}
+
+local function show_question()
+  local question = not view.shows_end() and questions.waiting[1]
+  if not question then return corner.show("question", nil) end
+  local hint = HINTS[question.kind] or ":Pillion allow, deny, or chat for all of it"
+  corner.show("question", { text.line(question.line, 240), hint })
+end
+
+---@type pillion.Status?
+local last
+local update = events.throttled(30, function()
+  show_question()
+  local status = M.get()
+  if vim.deep_equal(status, last) then return end
+  last = status
+  vim.api.nvim__redraw({ statusline = true, winbar = true, flush = false })
+  vim.api.nvim_exec_autocmds("User", { pattern = "PillionStatus", modeline = false, data = status })
+end)
+
+for _, name in ipairs({ "changed", "review", "started" }) do
+  events.on(name, update)
+end
+events.autocmd({ "WinClosed", "WinScrolled", "TabEnter", "BufWinEnter" }, update)
+
+events.on("turn_ended", function(ending)
+  local session = sessions.get(ending.sessionId)
+  local data = { session = session.id, status = ending.status }
+  vim.api.nvim_exec_autocmds("User", { pattern = "PillionTurnEnded", modeline = false, data = data })
+  if session == sessions.current and view.shows_end() or #session.queue > 0 then return end
+  if ending.message then return (ending.status == "cancelled" and notice.say or notice.warn)(ending.message) end
+  local last_words = vim.iter(session.transcript.entries):rfind(
+    function(entry) return entry.kind == "text" or entry.kind == "user" end
+  )
+  local answer = last_words and last_words.kind == "text" and last_words.text or ""
+  hunks.after_listing(function()
+    local count = hunks.count()
+    local to_review = count > 0 and (" %s to review."):format(text.counted(count, "hunk")) or ""
+    notice.say(("Done.%s %s"):format(to_review, text.line(answer, 200)))
+  end)
+end)
+
+-- A slash command's answer, and Pillion's own words, would otherwise go unseen.
+events.on("session/update", function(params)
+  local ours, session = vim.tbl_get(params.update, "_meta", "pillion") or {}, sessions.get(params.sessionId)
+  if session.is_replaying or session == sessions.current and view.shows_end() then return end
+  if ours.notice then notice.say(ours.notice) end
+  if ours.answer then notice.say(params.update.content.text) end
+end)
+
+return M

@@ -1,0 +1,49 @@
+-- Makes text from the model and from tools safe to show, and short enough.
+
+local M = {}
+
+--- Drops escape sequences, and replaces what would hide or reorder text.
+---@param text string
+---@return string
+function M.plain(text)
+  text = text:gsub("\27%[[0-?]*[ -/]*[@-~]", ""):gsub("\27%][^\7\27\n]*[\7\27]\\?", ""):gsub("\r\n", "\n")
+  text = text:gsub("[%z\1-\8\11-\31\127]", "�"):gsub("\194[\128-\159]", "�")
+  return (text:gsub("\226\128[\170-\174]", "�"):gsub("\226\129[\166-\169]", "�"))
+end
+
+--- Without a line for the final newline.
+---@param text string
+---@return string[]
+function M.split(text)
+  if text == "" then return {} end
+  return vim.split((text:gsub("\r\n", "\n"):gsub("\n$", "")), "\n", { plain = true })
+end
+
+---@param text string
+---@return string[]
+function M.lines(text) return M.split(M.plain(text)) end
+
+--- On one line, and cut to `width` cells if that is given.
+---@param text string
+---@param width? integer
+---@return string
+function M.line(text, width)
+  text = vim.trim((M.plain(text):gsub("%s*\n%s*", " "):gsub("\t", " ")))
+  if not width or vim.api.nvim_strwidth(text) <= width then return text end
+  text = vim.fn.strcharpart(text, 0, math.max(width - 1, 0))
+  while text ~= "" and vim.api.nvim_strwidth(text) >= width do
+    text = vim.fn.strcharpart(text, 0, vim.fn.strchars(text) - 1)
+  end
+  return text .. "…"
+end
+
+---@param count integer
+---@param noun string
+---@return string
+function M.counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
+---@param path string
+---@return string
+function M.short_path(path) return vim.fn.fnamemodify(path, ":~:.") end
+
+return M

@@ -1,0 +1,64 @@
+-- Defines the command and the <Plug> maps. No module is loaded until one of them is used.
+
+if vim.g.loaded_pillion then return end
+vim.g.loaded_pillion = true
+
+if vim.fn.has("nvim-0.11") == 0 then
+  vim.api.nvim_create_user_command("Pillion", "echoerr 'Pillion needs Neovim 0.11 or later.'", { nargs = "*" })
+  return
+end
+
+vim.api.nvim_create_user_command("Pillion", function(input) require("pillion.command").run(input) end, {
+  nargs = "*",
+  range = true,
+  bang = true,
+  complete = function(...) return require("pillion.command").complete(...) end,
+  desc = "Chat with Pillion, and review its work",
+})
+
+---@param mode string
+---@param name string
+---@param action string|function
+---@param description string
+---@param is_expression? boolean
+local function plug(mode, name, action, description, is_expression)
+  local options = { desc = "Pillion: " .. description, silent = true, expr = is_expression }
+  vim.keymap.set(mode, ("<Plug>(Pillion%s)"):format(name), action, options)
+end
+
+for name, command in pairs({
+  Chat = "chat",
+  Toggle = "toggle",
+  Ask = "ask",
+  Refine = "refine",
+  Accept = "accept",
+  AcceptFile = "accept file",
+  AcceptAll = "accept all",
+  Reject = "reject",
+  RejectFile = "reject file",
+  RejectAll = "reject all",
+  Review = "review",
+  Diff = "diff",
+  Deny = "deny",
+  Tasks = "tasks",
+  New = "new",
+  Sessions = "sessions",
+  Rewind = "rewind",
+  Model = "model",
+  Mode = "mode",
+  Stop = "stop",
+}) do
+  plug("n", name, ("<Cmd>Pillion %s<CR>"):format(command), command)
+end
+
+for name, command in pairs({ Chat = "chat", Ask = "ask", Edit = "edit", Accept = "accept", Reject = "reject" }) do
+  plug("x", name, (":Pillion %s<CR>"):format(command), command .. " with the selected lines")
+end
+
+plug("n", "NextHunk", "<Cmd>execute 'Pillion next' v:count1<CR>", "next hunk")
+plug("n", "PreviousHunk", "<Cmd>execute 'Pillion previous' v:count1<CR>", "previous hunk")
+plug("n", "Allow", function() require("pillion.command").allow_by_key() end, "allow")
+plug("n", "Edit", function()
+  vim.o.operatorfunc = "v:lua.require'pillion.command'.operator"
+  return "g@"
+end, "edit the lines of a motion", true)
