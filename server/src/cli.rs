@@ -49,9 +49,12 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum Setup {
-    /// Choose a model: enter a key, or pull an open model through Ollama
+    /// Choose a model: enter a key, or pull an open model through Ollama. Or print an editor's config
     #[command(name = "setup", long_flag_alias = "setup")]
-    Wizard,
+    Start {
+        #[command(subcommand)]
+        editor: Option<Editor>,
+    },
     /// Keep a provider's key, read from the terminal or from stdin
     Login {
         /// Such as anthropic, openai or gemini
@@ -76,6 +79,18 @@ pub enum Setup {
         #[arg(long)]
         json: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Editor {
+    /// Print the lines to append (with >>) to Helix's languages.toml
+    Helix {
+        /// Print the suggested keys and options for config.toml instead
+        #[arg(long)]
+        keys: bool,
+    },
+    /// Print the lines for Zed's settings.json
+    Zed,
 }
 
 impl Setup {

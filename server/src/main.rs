@@ -66,7 +66,7 @@ async fn run(command: Command, folders: &Folders) -> Exit {
     };
     match command {
         Command::Setup(command) => set_up(command).await,
-        Command::Acp { setup: true, .. } => set_up(Setup::Wizard).await,
+        Command::Acp { setup: true, .. } => set_up(Setup::Start { editor: None }).await,
         Command::Lsp { choices, .. } => {
             lsp::serve(engine(choices.into(), Mode::Suggest), folders.pages()).await
         }

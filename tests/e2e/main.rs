@@ -7,6 +7,7 @@ mod bytes;
 mod chat;
 mod context;
 mod cost;
+mod editor_setup;
 mod exec;
 mod faults;
 mod feedback;

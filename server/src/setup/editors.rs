@@ -1,44 +1,61 @@
-//! Finds the editors on this machine, and whether their settings mention Pillion. It runs none of them.
+//! Finds the editors on this machine, and whether they know of Pillion. It runs none of them.
 
 use std::path::{Path, PathBuf};
 
 use super::doctor::Status;
 
-/// Each with its programs, its folder of settings, and what to add there.
-const EDITORS: [(&str, &[&str], &str, &str); 3] = [
-    ("Neovim", &["nvim"], "nvim", "the lines of examples/neovim.lua to init.lua"),
-    ("Helix", &["hx", "helix"], "helix", "the lines of examples/helix-languages.toml to languages.toml"),
-    (
-        "Zed",
-        &["zed", "zeditor"],
-        "zed",
-        r#""agent_servers": { "Pillion": { "type": "custom", "command": "pillion", "args": ["acp"] } } to settings.json"#,
-    ),
-];
 const DEPTH: usize = 4;
 
+struct Editor {
+    name: &'static str,
+    programs: &'static [&'static str],
+    /// The file or folder that shows that it has Pillion.
+    evidence: fn() -> Option<PathBuf>,
+    cure: &'static str,
+}
+
+const EDITORS: [Editor; 4] = [
+    Editor {
+        name: "VS Code",
+        programs: &["code", "codium", "code-server"],
+        evidence: vscode_extension,
+        cure: "Install the extension, as docs/vscode.md shows.",
+    },
+    Editor {
+        name: "Neovim",
+        programs: &["nvim"],
+        evidence: || mention_in(&settings_folder("nvim"), DEPTH),
+        cure: "Install the plugin, as docs/neovim.md shows.",
+    },
+    Editor {
+        name: "Helix",
+        programs: &["hx", "helix"],
+        evidence: || mentioning(settings_folder("helix").join("languages.toml")),
+        cure: "`pillion setup helix` prints what to add.",
+    },
+    Editor {
+        name: "Zed",
+        programs: &["zed", "zeditor"],
+        evidence: || mentioning(settings_folder("zed").join("settings.json")),
+        cure: "`pillion setup zed` prints what to add.",
+    },
+];
+
 pub fn check() -> Vec<(Status, String)> {
-    let settings = std::env::var_os("XDG_CONFIG_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::home_dir()?.join(".config")));
     let mut found = Vec::new();
-    for (name, programs, folder, lines) in EDITORS {
-        let folder = settings.clone().unwrap_or_default().join(folder);
-        if let Some(file) = mention_in(&folder, DEPTH) {
+    for Editor { name, programs, evidence, cure } in EDITORS {
+        if let Some(file) = evidence() {
             found.push((Status::Ok, format!("{name} has Pillion in {}.", file.display())));
-        } else if programs.iter().any(|program| is_on_path(program)) {
-            found.push((
-                Status::Warning,
-                format!("{name} does not know of Pillion. Add {lines} in {}.", folder.display()),
-            ));
+        } else if programs.iter().copied().any(|program| find_program(program).is_some()) {
+            found.push((Status::Warning, format!("{name} does not know of Pillion. {cure}")));
         }
     }
     if found.is_empty() {
-        let any =
-            "None of Neovim, Helix and Zed was found. Any editor can run `pillion lsp` or `pillion acp`.";
+        let any = "No editor was found. See docs/vscode.md or docs/neovim.md, or run `pillion setup helix` or \
+                   `pillion setup zed`. Any other can run `pillion lsp` or `pillion acp`.";
         found.push((Status::Warning, any.to_owned()));
     }
-    if !is_on_path("pillion") {
+    if find_program("pillion").is_none() {
         found.push((
             Status::Warning,
             "`pillion` is not on PATH. Put it there, or give your editor its whole path.".to_owned(),
@@ -47,9 +64,32 @@ pub fn check() -> Vec<(Status, String)> {
     found
 }
 
-fn is_on_path(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .any(|folder| folder.join(program).is_file())
+/// These editors use `~/.config` on macOS too.
+pub fn settings_folder(editor: &str) -> PathBuf {
+    let named = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    named.unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".config")).join(editor)
+}
+
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .filter_map(|folder| std::path::absolute(folder.join(name)).ok())
+        .find(|program| program.is_file())
+}
+
+/// The one on PATH with its links unresolved, since that outlives an upgrade, or else the one that runs.
+pub fn own_path() -> String {
+    let program = find_program("pillion").or_else(|| std::env::current_exe().ok());
+    program.unwrap_or("pillion".into()).to_string_lossy().into_owned()
+}
+
+fn vscode_extension() -> Option<PathBuf> {
+    let home = dirs::home_dir()?;
+    let folders = [".vscode", ".vscode-oss", ".vscode-server", ".local/share/code-server"];
+    folders.iter().find_map(|folder| mentioning(home.join(folder).join("extensions/extensions.json")))
+}
+
+fn mentioning(file: PathBuf) -> Option<PathBuf> {
+    pillion_workspace::read_text(&file).ok()??.contains("pillion").then_some(file)
 }
 
 fn mention_in(folder: &Path, depth: usize) -> Option<PathBuf> {
@@ -58,6 +98,6 @@ fn mention_in(folder: &Path, depth: usize) -> Option<PathBuf> {
             return mention_in(&path, depth.checked_sub(1)?);
         }
         path.extension().filter(|kind| ["lua", "vim", "toml", "json"].iter().any(|known| kind == known))?;
-        pillion_workspace::read_text(&path).ok()??.contains("pillion").then_some(path)
+        mentioning(path)
     })
 }

@@ -3,17 +3,19 @@
 mod ask;
 mod doctor;
 mod editors;
+mod helix;
 mod login;
 mod models;
 mod pull;
 mod wizard;
+mod zed;
 
 use std::sync::Arc;
 
 use pillion_agent::Engine;
 
 pub use self::login::key_fault;
-use crate::cli::Setup;
+use crate::cli::{Editor, Setup};
 use crate::folders;
 use crate::settings::SettingsFile;
 use crate::terminal::{Exit, err, fail, interruption};
@@ -34,10 +36,20 @@ async fn carry_out(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) ->
     let settings = || engine.settings.load(&folder);
     let outcome = match command {
         Setup::Doctor { json, .. } => return Ok(doctor::run(engine, &folder, json).await),
-        Setup::Wizard => wizard::run(engine, &*settings()?, file).await,
+        Setup::Start { editor: None } => wizard::run(engine, &*settings()?, file).await,
+        Setup::Start { editor: Some(editor) } => print_config(editor),
         Setup::Login { provider } => login::login(engine, &*settings()?, provider).await,
         Setup::Logout { provider, all } => login::logout(engine, &*settings()?, provider, all),
         Setup::Models(arguments) => models::run(engine, &*settings()?, arguments).await,
     };
     Ok(outcome.map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done))
+}
+
+fn print_config(editor: Editor) -> Result<(), String> {
+    match editor {
+        Editor::Helix { keys: false } => helix::print_languages()?,
+        Editor::Helix { keys: true } => helix::print_keys(),
+        Editor::Zed => zed::print_settings(),
+    }
+    Ok(())
 }
