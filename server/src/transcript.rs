@@ -142,6 +142,7 @@ pub fn call_line(card: &Card, outcome: &Outcome) -> String {
     let mark = if outcome.status.went_well() { '✓' } else { '✗' };
     match outcome.gist.as_str() {
         "" => format!("{mark} {}", card.title),
+        gist if card.tool == "ask" && card.title.ends_with('?') => format!("{mark} {} {gist}", card.title),
         gist => format!("{mark} {}: {gist}", card.title),
     }
 }

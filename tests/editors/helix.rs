@@ -1,25 +1,63 @@
-//! Helix with `examples/helix-languages.toml`.
+//! Helix, with what `pillion setup helix` prints.
 
-use pillion_scripted_model::Reply;
-use pillion_testkit::{Scratch, assert_has, eventually};
+use std::io::Write;
+use std::path::PathBuf;
 
-use crate::REPOSITORY;
+use pillion_scripted_model::{Gate, Reply};
+use pillion_testkit::{Run, Scratch, assert_has, assert_lacks, eventually};
+use serde_json::json;
+
 use crate::story::{self, StockEditor};
 use crate::terminal::{Cleanup, Terminal};
 
 struct Helix<'a>(Terminal<'a>);
 
+fn config_file(scratch: &Scratch, name: &str) -> PathBuf {
+    let folder = scratch.top.join(".config/helix");
+    std::fs::create_dir_all(&folder).unwrap();
+    folder.join(name)
+}
+
+/// As docs/helix.md says. Returns what was appended to the languages.
+fn set_up(scratch: &Scratch) -> String {
+    let keys = scratch.run(&["setup", "helix", "--keys"]).exits(0).stdout;
+    std::fs::write(config_file(scratch, "config.toml"), keys).unwrap();
+    let added = scratch.run(&["setup", "helix"]).exits(0).stdout;
+    let languages =
+        std::fs::File::options().create(true).append(true).open(config_file(scratch, "languages.toml"));
+    languages.unwrap().write_all(added.as_bytes()).unwrap();
+    added
+}
+
+impl Helix<'_> {
+    /// In the chat, and in insert mode.
+    fn send(&self, text: &str) {
+        self.0.keys(text);
+        self.0.wait_for(text);
+        self.0.press("M-Enter");
+        // The draft is all that stands under the heading.
+        self.0.wait_until(|| {
+            self.0
+                .screen()
+                .split_once("action Send)")
+                .is_some_and(|(_, draft)| !draft.contains(&format!("  {text}")))
+        });
+    }
+
+    /// Waits for a line that has both.
+    #[track_caller]
+    fn wait_for_line(&self, start: &str, end: &str) {
+        self.0.wait_until(|| self.0.screen().lines().any(|line| line.contains(start) && line.contains(end)));
+    }
+
+    fn message(&self) -> String {
+        self.0.screen().lines().last().unwrap_or_default().to_owned()
+    }
+}
+
 impl<'a> StockEditor<'a> for Helix<'a> {
     fn start(scratch: &'a Scratch, file: &str) -> Self {
-        let config = scratch.top.join(".config/helix");
-        std::fs::create_dir_all(&config).unwrap();
-        for name in ["languages", "config"] {
-            std::fs::copy(
-                format!("{REPOSITORY}/examples/helix-{name}.toml"),
-                config.join(format!("{name}.toml")),
-            )
-            .unwrap();
-        }
+        set_up(scratch);
         // Helix gives no sign that a server is ready, but Pillion's log does.
         let log = scratch.home.join("pillion.log");
         let opened =
@@ -165,4 +203,204 @@ fn a_lone_carriage_return_ends_no_line() {
 #[test]
 fn trust_and_a_task_that_takes_input() {
     story::trust_and_a_task_that_takes_input::<Helix>(&Scratch::sample());
+}
+
+#[test]
+fn setup_keeps_the_users_servers_filters_and_file_types() {
+    let scratch = Scratch::with(&[("a.h", "int a;\n"), ("notes.txt", "text\n")]);
+    let _cleanup = Cleanup(&scratch);
+    // By default `h` is C++. The file has no final newline.
+    let own = r#"language-server.mine.command = "true"
+[[language]]
+name = "python"
+language-servers = [
+    { name = "ruff", only-features = ["format"] }, # fast
+    "mine", # no comma needed
+]
+[[language]]
+name = "go"
+[[language.language-servers]]
+name = "gopls"
+except-features = ["hover"]
+[[language]]
+name = "c"
+file-types = ["c", "h"]
+language-servers = ["pillion"]
+[[language]]
+name = "rust"
+auto-format = false"#;
+    std::fs::write(config_file(&scratch, "languages.toml"), own).unwrap();
+    let added = set_up(&scratch);
+    assert_has!(added, r#"[{ name = "ruff", only-features = ["format"] }, "mine", "pillion"]"#);
+    assert_has!(added, r#"[{ name = "gopls", except-features = ["hover"] }, "pillion"]"#);
+    // Helix's own filter, which `--health` does not show.
+    assert_has!(
+        added.split("name = \"pkgbuild\"").nth(1).unwrap().split("[[").next().unwrap(),
+        "except-features"
+    );
+    for (language, servers) in [
+        ("python", &["ruff", "mine", "pillion"][..]),
+        ("rust", &["rust-analyzer", "pillion"]),
+        ("c", &["pillion"]),
+        ("git-commit", &[]),
+    ] {
+        let health = Run::of(scratch.command("hx").args(["--health", language]).spawn().unwrap()).stdout;
+        let listed = health.lines().skip(1).take_while(|line| line.starts_with(' '));
+        let names: Vec<_> =
+            listed.map(|line| line.split_whitespace().nth(1).unwrap().trim_end_matches(':')).collect();
+        assert_eq!(names, servers, "{health}");
+    }
+    assert_eq!(set_up(&scratch), "");
+    assert_has!(scratch.run(&["setup", "helix"]).stderr, "has Pillion for every language");
+
+    scratch.model.script([Reply::say("Finished.")]);
+    let editor = Helix::start(&scratch, "notes.txt");
+    editor.prompt("go");
+    editor.0.wait_for("Done. Finished.");
+    editor.command("open a.h");
+    editor.0.wait_for("int a;");
+    editor.command(r#"echo "is-%{language}-here""#);
+    editor.0.wait_for("is-c-here");
+}
+
+#[test]
+fn setup_adds_nothing_to_a_file_that_cannot_take_it() {
+    let scratch = Scratch::with(&[]);
+    for (own, said) in [
+        ("[[language]\n", "line 1"),
+        ("[[language]]\nname = \"rust\"\nservers = []\n", "unknown field `servers`"),
+        ("language = [{ name = \"rust\" }]\n", "Write them as [[language]]"),
+    ] {
+        std::fs::write(config_file(&scratch, "languages.toml"), own).unwrap();
+        let run = scratch.run(&["setup", "helix"]).exits(1);
+        assert_eq!(run.stdout, "");
+        assert_has!(run.stderr, "helix/languages.toml");
+        assert_has!(run.stderr, said);
+    }
+}
+
+#[test]
+fn a_waiting_approval_stays_in_view() {
+    let scratch = Scratch::with(&[("a.sh", &"x=1\n".repeat(200)), ("b.sh", "y=1\n")]);
+    let _cleanup = Cleanup(&scratch);
+    let gate = Gate::default();
+    scratch.model.script([
+        Reply::tool("shell", json!({ "command": "sh b.sh" })).held_by(&gate),
+        Reply::say("Finished."),
+    ]);
+    let (editor, asked) = (Helix::start(&scratch, "a.sh"), "Allow? Run `sh b.sh`");
+    editor.prompt("go");
+    editor.insert_at_end();
+    editor.0.keys("first=1");
+    editor.0.wait_for("first=1");
+    gate.open();
+    editor.wait_for_line("first=1", asked);
+    editor.0.press("Enter");
+    editor.0.keys("second=2");
+    editor.wait_for_line("second=2", asked);
+    editor.leave_insert();
+
+    // Only reading, far from the note.
+    editor.0.keys("gg");
+    editor.0.wait_until_gone("second=2");
+    editor.wait_for_line(" NOR ", "● 1");
+    editor.0.wait_until(|| editor.message().contains(asked));
+
+    editor.command("open b.sh");
+    editor.0.wait_for(&format!("─{asked}"));
+    editor.0.keys(" a");
+    assert_lacks!(editor.0.wait_for("Deny: "), "Fix:");
+    editor.0.press("Escape");
+    editor.0.wait_until_gone("Deny: ");
+    editor.pick("Allow once");
+    assert_lacks!(editor.0.wait_for("Done. Finished."), "●");
+    editor.command("open a.sh");
+    assert_lacks!(editor.0.wait_for("x=1"), "●");
+}
+
+#[test]
+fn a_plan_and_questions() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    let gate = Gate::default();
+    let step = |content, status| json!({ "content": content, "status": status });
+    let plan = json!({ "todos": [step("Look", "completed"), step("Decide", "in_progress")] });
+    let ask = |question| Reply::tool("ask", json!({ "question": question, "options": ["Euro", "Dollar"] }));
+    scratch.model.script([
+        Reply::tool("todo", plan),
+        ask("Which?").held_by(&gate),
+        ask("Sure?"),
+        Reply::say("Yen, then."),
+    ]);
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.prompt("go");
+    editor.0.wait_for("2/2 Decide: Thinking");
+    gate.open();
+    editor.0.wait_for("─Question: Which? [Euro | Dollar]");
+    editor.pick("Answer: Dollar");
+    editor.0.wait_for("─Question: Sure?");
+    editor.open_chat();
+    let screen = editor.0.wait_for("… Question: Sure? [Euro | Dollar]");
+    ["- [x] Look", "- [>] Decide", "✓ Which? Dollar"].iter().for_each(|line| assert_has!(screen, line));
+    editor.insert_at_end();
+    editor.send("No, yen");
+    editor.0.wait_for("Done. Yen, then.");
+    assert_has!(scratch.model.last().told(), "No, yen");
+}
+
+#[test]
+fn messages_that_wait_are_shown_and_outlive_the_editor() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    let gate = Gate::default();
+    scratch.model.script([
+        Reply::say("Reading").hold(&gate).call("read", json!({ "path": "price.sh" })),
+        Reply::say("Steered").stall(),
+    ]);
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.open_chat();
+    editor.insert_at_end();
+    editor.send("begin");
+    editor.0.wait_for("Reading");
+    editor.send("oops");
+    editor.0.wait_for("At the next step: oops");
+    editor.send("/withdraw");
+    editor.0.wait_until_gone("At the next step");
+    editor.send("/queue afterwards");
+    editor.send("turn left");
+    editor.0.wait_for("At the next step: turn left | After the turn: afterwards");
+    gate.open();
+    editor.0.wait_for("Steered");
+    assert_eq!(scratch.model.last().told(), "begin\nturn left");
+    editor.0.keys("unsent");
+    editor.leave_insert();
+    editor.command("wqa");
+    editor.0.wait_for_exit();
+    scratch.wait_for_processes(1);
+
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.open_chat();
+    let screen = editor.0.wait_for("unsent");
+    assert_eq!(screen.split_once("action Send)").unwrap().1.matches("afterwards").count(), 1, "{screen}");
+}
+
+#[test]
+fn a_conversation_is_forked_found_and_stopped() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([Reply::say("Use a walrus."), Reply::say("Going on").stall()]);
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.prompt("go");
+    editor.0.wait_for("Done. Use a walrus.");
+    let first = scratch.session_id();
+    editor.prompt("/fork");
+    assert_has!(editor.0.wait_for("This is a copy."), "total() {");
+    // A list does not fit on Helix's one line.
+    editor.prompt("/sessions WALRUS");
+    editor.0.wait_for(&format!("> - {first}"));
+    editor.prompt("more");
+    editor.0.wait_for("Going on");
+    editor.0.keys(" Q");
+    editor.0.wait_for("> Cancelled.");
+    assert_lacks!(scratch.run(&["sessions", "show", &first]).exits(0).stdout, "more");
 }

@@ -10,8 +10,7 @@ use pillion_workspace::ReviewedFile;
 use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types as lsp;
 
-use super::diagnostics::SOURCE;
-use super::{LspDoor, commands, comments, uris};
+use super::{LspDoor, commands, comments, diagnostics, notes, uris};
 use crate::ranges::{self, lines};
 use crate::review::{Verb, on_lines};
 use crate::wording::{answer_label, counted};
@@ -106,6 +105,7 @@ impl LspDoor {
         let is_chat = self.is_chat(&path);
 
         let selected = lines(params.range);
+        self.notes.cursor_at(&path, params.range.start.line);
         let here: Vec<_> = files
             .iter()
             .filter(|file| file.path == path)
@@ -171,9 +171,11 @@ impl LspDoor {
             };
             offers.push((format!("Do this: {title}"), action));
         }
-        for diagnostic in
-            params.context.diagnostics.iter().filter(|found| found.source.as_deref() != Some(SOURCE)).take(5)
-        {
+        let is_ours = |found: &lsp::Diagnostic| match found.source.as_deref() {
+            Some(notes::SOURCE) => self.is_helix,
+            source => source == Some(diagnostics::SOURCE),
+        };
+        for diagnostic in params.context.diagnostics.iter().filter(|found| !is_ours(found)).take(5) {
             let title = format!("Fix: {}", one_line(&diagnostic.message, 60));
             offers.push((title, ask(Topic::Diagnostic(diagnostic.message.clone()), diagnostic.range)));
         }

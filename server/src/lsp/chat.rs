@@ -15,8 +15,8 @@ use pillion_workspace::read_text;
 use tokio::sync::Notify;
 
 use super::LspDoor;
+use super::notes::waiting_line;
 use crate::transcript::Transcript;
-use crate::wording::approval_line;
 
 pub const FILE_NAME: &str = "chat.md";
 /// Starts with the transcript's user heading, which no other text can.
@@ -46,6 +46,10 @@ struct State {
     opening: bool,
     /// The call that was last shown as waiting, and for what kind of thing.
     waiting: Option<(String, Discriminant<Question>)>,
+    /// Counts the remarks that have several lines.
+    long_answers: u64,
+    /// Messages that had not reached the model as the editor quit, each with a blank line after it.
+    unread: String,
 }
 
 impl Chat {
@@ -62,6 +66,8 @@ impl Chat {
             disk_is_due: false,
             opening: false,
             waiting: None,
+            long_answers: 0,
+            unread: String::new(),
         };
         Self { title, state: Mutex::new(state), changed: Notify::new(), sending: Default::default() }
     }
@@ -72,7 +78,7 @@ impl Chat {
                 // A command asks anew whenever its list of files shrinks.
                 let waiting = Some((approval.card.id.clone(), discriminant(&approval.question)));
                 if std::mem::replace(&mut state.waiting, waiting.clone()) != waiting {
-                    state.transcript.item(&format!("… {}", approval_line(approval)));
+                    state.transcript.item(&format!("… {}", waiting_line(approval)));
                 }
             }
             event => {
@@ -86,7 +92,12 @@ impl Chat {
         self.change(|state| {
             state.transcript.remark(text);
             state.disk_is_due = true;
+            state.long_answers += u64::from(text.contains('\n'));
         });
+    }
+
+    pub fn long_answers(&self) -> u64 {
+        self.state.lock().long_answers
     }
 
     /// Shows another session.
@@ -127,6 +138,11 @@ fn layout(text: &Rope) -> Option<(usize, usize)> {
     let heading = text.line_to_byte(text.len_lines() - 1 - from_end);
     let gap = text.bytes_at(heading).reversed().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
     Some((heading - gap, heading + DRAFT_HEADING.len()))
+}
+
+/// The line of the heading that the user types under.
+pub fn heading_line(text: &Rope) -> Option<usize> {
+    layout(text).map(|(_, start)| text.byte_to_line(start))
 }
 
 fn draft(text: &Rope) -> String {
@@ -201,6 +217,23 @@ impl LspDoor {
         self.open_chat().await
     }
 
+    /// As the editor quits, a message that still waits for the model becomes a draft again. It is in no history.
+    pub(super) fn take_back_unread(&self) {
+        let sessions = if self.relay.is_some() { Vec::new() } else { self.live.all() };
+        let unread = sessions.iter().flat_map(|session| session.withdraw(None));
+        let unread: String = unread.map(|queued| queued.text + "\n\n").collect();
+        if unread.is_empty() {
+            return;
+        }
+        self.chat.state.lock().unread = unread;
+        let unsent = self.chat_buffer().map(|text| draft(&text));
+        if let Err(message) =
+            self.pages.claim().and_then(|pages| self.write_chat(&pages.join(FILE_NAME), unsent))
+        {
+            tracing::warn!(message);
+        }
+    }
+
     /// Writes the file with the user's unsent draft, as the editor quits.
     pub(super) fn put_chat_away(&self) {
         let unsent = self.chat_buffer().map(|text| draft(&text));
@@ -214,7 +247,11 @@ impl LspDoor {
     fn write_chat(&self, path: &Path, unsent: Option<String>) -> Result<String, String> {
         let mut state = self.chat.state.lock();
         let on_disk = || read_text(path).ok().flatten().map(|text| draft(&Rope::from_str(&text)));
-        let unsent = unsent.or(state.closed_draft.take()).or_else(on_disk).unwrap_or_default();
+        let mut unsent = unsent.or(state.closed_draft.take()).or_else(on_disk).unwrap_or_default();
+        // What comes from the disk has them already.
+        if !(unsent.clone() + "\n\n").starts_with(state.unread.trim_start()) {
+            unsent = format!("{}{unsent}", state.unread).trim().to_owned();
+        }
         let text = format!("{}\n\n{DRAFT_HEADING}\n{unsent}\n", state.transcript.text());
         state.disk_is_due = false;
         self.pages.write(path, &text).map(|()| text)

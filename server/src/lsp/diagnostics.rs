@@ -10,8 +10,7 @@ use pillion_text::{Hunk, HunkId, HunkKind, Span, shortened};
 use pillion_workspace::{Fate, ReviewedFile};
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tower_lsp_server::ls_types::notification::PublishDiagnostics;
-use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Range, Uri};
+use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, Range, Uri};
 
 use super::LspDoor;
 use crate::review::{kind_name, visible_span};
@@ -95,11 +94,10 @@ impl LspDoor {
             if are_others {
                 self.announce_hunks();
             }
+            if self.is_helix {
+                self.publish_notes();
+            }
         }
-    }
-
-    fn publish(&self, uri: Uri, diagnostics: Vec<Diagnostic>) {
-        self.client.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri, diagnostics, None));
     }
 
     /// Hunks have come or gone, or come into conflict or out of it.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pillion_agent::{Ending, Event, Frontend, Session, TurnStatus, one_line};
+use pillion_agent::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus, one_line};
 use pillion_text::HunkKind;
 
 use super::LspDoor;
+use super::notes::waiting_line;
 use crate::transcript::{call_line, ending_line};
 use crate::usage;
 use crate::wording::{approval_line, counted};
@@ -30,6 +31,14 @@ impl Frontend for LspDoor {
             return relay.event(session, event);
         }
         match event {
+            Event::ApprovalAsked(approval) if self.is_helix => {
+                self.client.tell(&waiting_line(approval));
+                self.remind(session, approval);
+                self.hunks_changed.notify_one();
+            }
+            Event::ApprovalClosed(_) | Event::QueueChanged if self.is_helix => {
+                self.hunks_changed.notify_one()
+            }
             Event::ApprovalAsked(approval) => self.client.tell(&approval_line(approval)),
             Event::Prompt { .. } => self.typed_in_turn.store(false, Ordering::Relaxed),
             Event::Notice(text) | Event::Aside(text) => self.client.tell(text),
@@ -38,6 +47,9 @@ impl Frontend for LspDoor {
             }
             Event::CallEnded(card, outcome) if card.is_users && self.chat_buffer().is_some() => {
                 self.client.tell(&call_line(card, outcome))
+            }
+            Event::CallEnded(card, outcome) if card.is_users && self.is_helix => {
+                self.client.tell(&format!("{}. {}", call_line(card, outcome), outcome.text))
             }
             Event::CallEnded(card, outcome) if card.is_users => self
                 .client
@@ -52,6 +64,13 @@ impl LspDoor {
     fn show_progress(&self, event: &Event) {
         let doing = match event {
             Event::Usage(meter) => return *self.meter.lock() = Some(*meter),
+            // A plugin draws the whole plan.
+            Event::Plan(steps) if self.relay.is_none() => {
+                let current = steps.iter().zip(1..).find(|(step, _)| step.status == PlanStatus::InProgress);
+                *self.step.lock() = current
+                    .map(|(step, at)| format!("{at}/{} {}: ", steps.len(), one_line(&step.content, 40)));
+                "Thinking".to_owned()
+            }
             // It is no turn, so no turn's end would clear this.
             Event::CallRunning(card) | Event::CallEnded(card, _) if card.is_users => return,
             Event::Prompt { .. } | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
@@ -61,14 +80,15 @@ impl LspDoor {
             Event::CallRunning(card) => card.title.clone(),
             Event::ApprovalAsked(approval) => approval_line(approval),
             Event::TurnEnded(_) if !self.live.all().iter().any(|session| session.is_busy()) => {
-                *self.meter.lock() = None;
+                (*self.meter.lock(), *self.step.lock()) = (None, None);
                 return self.progress.set(None);
             }
             _ => return,
         };
         let meter = *self.meter.lock();
         let used = meter.map(|meter| format!(" ({})", usage::live(&meter)));
-        self.progress.set(Some(one_line(&doing, 80) + &used.unwrap_or_default()));
+        let step = self.step.lock().clone().unwrap_or_default();
+        self.progress.set(Some(step + &one_line(&doing, 80) + &used.unwrap_or_default()));
     }
 
     fn tell_ending(&self, session: &Session, ending: &Ending) {

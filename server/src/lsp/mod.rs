@@ -10,9 +10,11 @@ mod completion;
 mod conversation;
 mod diagnostics;
 mod events;
+mod helix;
 mod inline;
 mod lenses;
 mod neovim;
+mod notes;
 mod pages;
 mod pending;
 mod progress;
@@ -46,6 +48,8 @@ struct LspDoor {
     folders: parking_lot::Mutex<Vec<PathBuf>>,
     /// For a client that announced itself as a plugin.
     relay: Option<Relay>,
+    is_helix: bool,
+    notes: notes::Notes,
     conversation: conversation::Conversation,
     chat: chat::Chat,
     pages: pages::Pages,
@@ -55,12 +59,15 @@ struct LspDoor {
     typed_in_turn: AtomicBool,
     /// For the progress line, while a turn runs.
     meter: parking_lot::Mutex<Option<pillion_agent::Meter>>,
+    /// For the same line: the plan's current step.
+    step: parking_lot::Mutex<Option<String>>,
 }
 
 pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
     let peer = Peer::on_stdout(Framing::Headers);
     let mut router = server::Router::new(engine.clone(), peer.clone(), pages_folder);
     let exit = rpc::serve(&peer, &mut router).await;
+    router.door().inspect(|door| door.take_back_unread());
     engine.shut_down().await;
     if let Some(door) = router.door() {
         door.put_chat_away();
@@ -70,7 +77,13 @@ pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
 }
 
 impl LspDoor {
-    fn start(engine: Arc<Engine>, client: Client, root: PathBuf, pages_folder: PathBuf) -> Arc<Self> {
+    fn start(
+        engine: Arc<Engine>,
+        client: Client,
+        is_helix: bool,
+        root: PathBuf,
+        pages_folder: PathBuf,
+    ) -> Arc<Self> {
         let client = Arc::new(client);
         let door = Arc::new(Self {
             buffers: Arc::new(Buffers::with_editor(client.clone())),
@@ -84,6 +97,9 @@ impl LspDoor {
             typed_in_turn: AtomicBool::new(false),
             folders: Default::default(),
             meter: Default::default(),
+            step: Default::default(),
+            notes: Default::default(),
+            is_helix,
             client,
             root,
         });

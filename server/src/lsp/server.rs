@@ -14,7 +14,7 @@ use tower_lsp_server::{LanguageServer, LspService, ls_types as lsp};
 use tower_service::Service;
 
 use super::client::Client;
-use super::{LspDoor, commands, root, uris};
+use super::{LspDoor, commands, helix, root, uris};
 use crate::acp::methods;
 use crate::ranges::position;
 use crate::rpc::{Error, Handler, Outcome, Peer};
@@ -142,10 +142,11 @@ impl LanguageServer for Server {
         let client = Client::new(self.peer.clone(), &params);
         let root = root::find(&params, client.is_plugin);
         tracing::debug!(root = %root.display(), client = ?params.client_info, "initialized");
-        let capabilities = capabilities(&client);
-        let door = self
-            .door
-            .get_or_init(|| LspDoor::start(self.engine.clone(), client, root, self.pages_folder.clone()));
+        let is_helix = !client.is_plugin && params.client_info.as_ref().is_some_and(|it| it.name == "helix");
+        let capabilities = capabilities(&client, is_helix);
+        let door = self.door.get_or_init(|| {
+            LspDoor::start(self.engine.clone(), client, is_helix, root, self.pages_folder.clone())
+        });
         door.change_folders(&params.workspace_folders.unwrap_or_default(), &[]);
         let server_info = lsp::ServerInfo {
             name: "pillion".to_owned(),
@@ -160,6 +161,7 @@ impl LanguageServer for Server {
 
     async fn shutdown(&self) -> jsonrpc::Result<()> {
         // Neovim may end the process straight after this, with no `exit`.
+        self.door().take_back_unread();
         self.door().put_chat_away();
         self.engine.shut_down().await;
         Ok(())
@@ -182,6 +184,7 @@ impl LanguageServer for Server {
             text: change.text,
         };
         door.typed_in_turn.store(true, Ordering::Relaxed);
+        params.content_changes.iter().for_each(|change| door.notes.changed(&path, change));
         let changes = params.content_changes.into_iter().map(change).collect();
         if !door.buffers.change(&path, params.text_document.version, changes, door.client.columns) {
             door.warn_untrusted(&path);
@@ -203,6 +206,7 @@ impl LanguageServer for Server {
         let door = self.door();
         let Some(path) = door.client.closed(&params.text_document.uri) else { return };
         door.page_closing(&path);
+        door.notes.closed(&path);
         // The hunks follow the last keystrokes while there is a buffer to tell of them.
         door.live.all().iter().for_each(|session| drop(session.workspace().review()));
         door.buffers.close(&path);
@@ -249,12 +253,14 @@ impl LanguageServer for Server {
     }
 
     async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {
-        self.door().execute(&params.command, params.arguments).map_err(jsonrpc::Error::invalid_params)?;
+        if !self.door().execute_for_helix(&params.command, &params.arguments) {
+            self.door().execute(&params.command, params.arguments).map_err(jsonrpc::Error::invalid_params)?;
+        }
         Ok(None)
     }
 }
 
-fn capabilities(client: &Client) -> lsp::ServerCapabilities {
+fn capabilities(client: &Client, is_helix: bool) -> lsp::ServerCapabilities {
     let sync = lsp::TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),
@@ -278,7 +284,11 @@ fn capabilities(client: &Client) -> lsp::ServerCapabilities {
             ..Default::default()
         }),
         execute_command_provider: Some(lsp::ExecuteCommandOptions {
-            commands: commands::NAMES.map(str::to_owned).to_vec(),
+            commands: commands::NAMES
+                .into_iter()
+                .chain(is_helix.then_some(helix::SEND))
+                .map(str::to_owned)
+                .collect(),
             ..Default::default()
         }),
         workspace: Some(lsp::WorkspaceServerCapabilities {
