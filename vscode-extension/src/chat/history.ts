@@ -1,0 +1,102 @@
+// The list of earlier chats, which searches their whole text as the user types.
+
+import { basename } from "node:path";
+import type * as acp from "@agentclientprotocol/sdk";
+import * as vscode from "vscode";
+
+import { folders, type Server } from "../server";
+import { label, oneLine, showError } from "../words";
+import type { Sessions } from "./sessions";
+
+type Row = acp.SessionInfo & { excerpt?: string };
+
+const FORK = { iconPath: new vscode.ThemeIcon("repo-forked"), tooltip: "Fork" };
+const DELETE = { iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete" };
+
+/** The latest hundred of each folder, or of those that have the text. */
+export async function findSessions(server: Server, query: string): Promise<Row[]> {
+  const pages = folders().map(({ uri: { fsPath: cwd } }) =>
+    query.trim() === ""
+      ? server.request("session/list", { cwd })
+      : server.request("_pillion/session/search", { query, cwd }),
+  );
+  const rows: Row[] = (await Promise.all(pages)).flatMap((page) => page.sessions);
+  return rows.sort((a, b) => Date.parse(b.updatedAt ?? "") - Date.parse(a.updatedAt ?? ""));
+}
+
+/** Resolves to whether a chat was opened. */
+export function pickSession(server: Server, sessions: Sessions, query = ""): Promise<boolean> {
+  const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { row?: Row }>();
+  Object.assign(picker, { title: "Pillion: History", placeholder: "Search every chat", value: query });
+
+  const itemOf = (row: Row) => {
+    const isBusy = sessions.busy.some(({ id }) => id === row.sessionId);
+    const facts = [
+      ago(row.updatedAt ?? ""),
+      folders().length > 1 && basename(row.cwd),
+      row.sessionId === sessions.shown?.id && "shown",
+      isBusy && "working",
+    ];
+    const detail = row.excerpt === undefined || row.excerpt === row.title ? {} : { detail: label(row.excerpt) };
+    const description = label(facts.filter(Boolean).join(" · "));
+    return { row, label: label(row.title ?? ""), description, ...detail, alwaysShow: true, buttons: [FORK, DELETE] };
+  };
+
+  // One search at a time, and then one for whatever has been typed since.
+  const search = async () => {
+    if (picker.busy) return;
+    picker.busy = true;
+    try {
+      for (let searched: string | undefined; searched !== picker.value;) {
+        searched = picker.value;
+        const rows = await findSessions(server, searched);
+        const none = searched === "" ? "This workspace has no chats yet" : "No chat has that text";
+        picker.items = rows.length > 0 ? rows.map(itemOf) : [{ label: none, alwaysShow: true }];
+      }
+    } catch (error) {
+      showError(error);
+    }
+    picker.busy = false;
+  };
+
+  const remove = async ({ sessionId, title }: Row) => {
+    const question = `Delete "${oneLine(title ?? "", 60)}" for good?`;
+    const detail = "Its turn and tasks are stopped, and its pending review is dropped.";
+    if (await vscode.window.showWarningMessage(question, { modal: true, detail }, "Delete")) {
+      await sessions.delete(sessionId);
+    }
+    return pickSession(server, sessions, query);
+  };
+
+  return new Promise((resolve) => {
+    picker.onDidChangeValue((value) => {
+      query = value;
+      void search();
+    });
+    picker.onDidAccept(() => {
+      const row = picker.selectedItems[0]?.row;
+      if (!row) return;
+      resolve(sessions.resume(row.sessionId, row.cwd).then(() => true));
+      picker.hide();
+    });
+    picker.onDidTriggerItemButton(({ item: { row }, button }) => {
+      if (row) resolve(button === FORK ? sessions.fork(row.sessionId, row.cwd).then(() => true) : remove(row));
+      picker.hide();
+    });
+    picker.onDidHide(() => {
+      resolve(false);
+      picker.dispose();
+    });
+    picker.show();
+    void search();
+  });
+}
+
+function ago(time: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  const words = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return words.format(-minutes, "minute");
+  if (minutes < 24 * 60) return words.format(-Math.floor(minutes / 60), "hour");
+  return new Date(time).toLocaleDateString(vscode.env.language, { dateStyle: "medium" });
+}

@@ -1,0 +1,167 @@
+// What the chat's page is shown, and what it can ask for. Both sides are built from this file.
+
+export type CallStatus =
+  "pending" | "running" | "done" | "proposed" | "failed" | "denied" | "forbidden" | "cancelled" | "interrupted";
+
+export interface Patch {
+  path: string;
+  name: string;
+  diff: string;
+}
+
+export interface Call {
+  kind: "call";
+  id: string;
+  tool: string;
+  title: string;
+  status: CallStatus;
+  gist: string;
+  output: string;
+  patches: Patch[];
+  path: string | undefined;
+  byUser: boolean;
+  /** While it has a command running. */
+  taskId: string | undefined;
+}
+
+export interface End {
+  kind: "end";
+  turn: number | null;
+  status: string;
+  message: string | null;
+  usage: string | null;
+}
+
+export type Item =
+  | { kind: "user"; text: string; images: string[]; isCommand: boolean }
+  | { kind: "text" | "thought" | "notice" | "answer"; text: string }
+  | Call
+  | End;
+
+export interface Approval {
+  key: string;
+  callId: string;
+  kind: string;
+  title: string;
+  /** Markdown. */
+  details: string;
+  patches: Patch[];
+  options: { id: string; name: string; denies: boolean }[];
+  /** It belongs to another chat than the one that is shown. */
+  isElsewhere: boolean;
+}
+
+export interface Queued {
+  id: string;
+  text: string;
+  steers: boolean;
+}
+
+export interface PlanStep {
+  content: string;
+  status: string;
+}
+
+export interface Usage {
+  used: number;
+  size: number;
+  sizeIsAssumed: boolean;
+  cost: number | undefined;
+  costIsEstimated: boolean;
+}
+
+export interface SlashCommand {
+  name: string;
+  hint: string;
+  description: string;
+}
+
+export interface Draft {
+  text: string;
+  /** As data URLs. */
+  images: string[];
+}
+
+/** The item at the top of the view, and how far it is scrolled past. With none, the chat follows its end. */
+export interface Anchor {
+  sessionId: string;
+  index: number;
+  offset: number;
+}
+
+/** Commands of the extension that the page may run, without their prefix. */
+export const BUTTONS = [
+  "stop",
+  "history",
+  "pickMode",
+  "pickModel",
+  "pickEffort",
+  "pickFolder",
+  "setKey",
+  "setUp",
+  "restart",
+  "trustWorkspace",
+  "openFolder",
+  "reviewAll",
+  "nextHunk",
+  "acceptAll",
+  "rejectAll",
+  "pickTask",
+] as const;
+export type Button = (typeof BUTTONS)[number];
+
+export interface Obstacle {
+  message: string;
+  cure: { title: string; button: Button };
+}
+
+export interface ChatState {
+  /** Why there can be no chat now. */
+  obstacle: Obstacle | undefined;
+  sessionId: string | undefined;
+  /** Only where the workspace has several. */
+  folder: string | undefined;
+  isBusy: boolean;
+  needsKey: boolean;
+  options: Partial<Record<string, string>>;
+  usage: Usage | undefined;
+  plan: PlanStep[];
+  queue: Queued[];
+  approvals: Approval[];
+  commands: SlashCommand[];
+  review: { files: number; proposed: number; applied: number };
+  runningTasks: number;
+  activeFile: string | undefined;
+}
+
+export type ToPage =
+  | { type: "start"; draft: Draft; anchor: Anchor | undefined }
+  | { type: "update"; state: ChatState | undefined; reset: boolean; items: [number, Item][] }
+  /** Goes in front of what has been typed since. */
+  | { type: "restore"; draft: Draft; error: string | undefined }
+  | { type: "insert"; text: string }
+  | { type: "mentions"; query: string; items: { text: string; detail: string }[] }
+  | { type: "focus" | "showEnd" };
+
+export type FromPage =
+  | { type: "ready" }
+  | { type: "draft"; draft: Partial<Draft> }
+  | { type: "anchor"; anchor: Anchor | undefined }
+  | { type: "send"; draft: Draft; later: boolean; withActiveFile: boolean }
+  | { type: "withdraw"; id: string }
+  | { type: "answer"; key: string; optionId: string; reason: string | undefined }
+  | { type: "mentions"; query: string }
+  | { type: "open"; path: string; line: number | undefined }
+  | { type: "task"; taskId: string }
+  | { type: "rewind" | "fork"; turn: number }
+  | { type: "copy"; text: string }
+  | { type: "button"; button: Button };
+
+export function joined(first: Draft, second: Draft): Draft {
+  const text = [first.text, second.text].filter((text) => text.trim() !== "").join("\n\n");
+  return { text, images: [...first.images, ...second.images] };
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

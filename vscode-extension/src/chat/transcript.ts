@@ -1,0 +1,166 @@
+// One session as the server has told of it. An item is replaced and never changed, so the page can tell
+// what is new.
+
+import type * as acp from "@agentclientprotocol/sdk";
+
+import { metaOf, type TurnEnded } from "../protocol";
+import type { Call, Item, Patch, PlanStep, Queued, Usage } from "./state";
+
+/** Of a call's output or diff. The history and the review have all of it. */
+const MOST_SHOWN = 24_000;
+
+export class Transcript {
+  items: Item[] = [];
+  /** The indices that the page has not seen as they are now. */
+  readonly unseen = new Set<number>();
+  isBusy = false;
+  needsKey = false;
+  plan: PlanStep[] = [];
+  queue: Queued[] = [];
+  usage: Usage | undefined;
+  options: acp.SessionConfigOption[] = [];
+
+  /** The text or reasoning that the next chunk of its kind extends. */
+  private streaming: number | undefined;
+  private readonly calls = new Map<string, number>();
+
+  constructor(
+    readonly id: string,
+    readonly cwd: string,
+  ) {}
+
+  take(update: acp.SessionUpdate): void {
+    const meta = metaOf(update);
+    switch (update.sessionUpdate) {
+      case "user_message_chunk":
+        this.takePrompt(update.content, meta.command ?? false);
+        break;
+      case "agent_message_chunk":
+        if (meta.notice !== undefined) this.add({ kind: "notice", text: meta.notice });
+        else if (meta.answer) this.add({ kind: "answer", text: textOf(update.content) });
+        else this.stream("text", textOf(update.content));
+        break;
+      case "agent_thought_chunk":
+        this.stream("thought", textOf(update.content));
+        break;
+      case "tool_call":
+        this.takeCall(update);
+        break;
+      case "tool_call_update":
+        this.updateCall(update);
+        break;
+      case "plan":
+        this.plan = update.entries.map(({ content, status }) => ({ content, status }));
+        break;
+      case "config_option_update":
+        this.options = update.configOptions;
+        break;
+      case "usage_update":
+        this.usage = {
+          used: update.used,
+          size: update.size,
+          sizeIsAssumed: meta.size_is_assumed ?? false,
+          cost: update.cost?.amount,
+          costIsEstimated: meta.session?.cost_is_estimated ?? false,
+        };
+        break;
+      default:
+    }
+  }
+
+  end({ turn, status, message, usage }: TurnEnded): void {
+    this.isBusy = false;
+    this.streaming = undefined;
+    this.add({ kind: "end", turn, status, message, usage });
+  }
+
+  changeCall(id: string, change: Partial<Call>): void {
+    const index = this.calls.get(id) ?? -1;
+    const call = this.items[index];
+    if (call?.kind === "call") this.set(index, { ...call, ...change });
+  }
+
+  private takePrompt(content: acp.ContentBlock, isCommand: boolean): void {
+    const last = this.items.at(-1);
+    if (content.type === "image" && last?.kind === "user") {
+      const images = [...last.images, `data:${content.mimeType};base64,${content.data}`];
+      this.set(this.items.length - 1, { ...last, images });
+      return;
+    }
+    if (!isCommand) this.streaming = undefined;
+    // A plan that was carried out has nothing to say about the next request.
+    if (!isCommand && this.plan.every((step) => step.status === "completed")) this.plan = [];
+    this.add({ kind: "user", text: textOf(content), images: [], isCommand });
+  }
+
+  private takeCall(call: acp.ToolCall): void {
+    const { tool = "", byUser = false } = metaOf(call);
+    if (!byUser) this.streaming = undefined;
+    this.calls.set(call.toolCallId, this.items.length);
+    this.add({
+      kind: "call",
+      id: call.toolCallId,
+      tool,
+      title: call.title,
+      status: "pending",
+      gist: "",
+      output: "",
+      patches: [],
+      path: call.locations?.[0]?.path,
+      byUser,
+      taskId: undefined,
+    });
+  }
+
+  private updateCall(update: acp.ToolCallUpdate): void {
+    const { status, gist, patches } = metaOf(update);
+    const change: Partial<Call> = {};
+    if (update.title) change.title = update.title;
+    if (update.status === "in_progress") change.status = "running";
+    if (update.content) change.output = shortened(textsOf(update.content).map(unfenced).join("\n"));
+    if (status) Object.assign(change, { status, gist, patches: shownPatches(patches) });
+    this.changeCall(update.toolCallId, change);
+  }
+
+  private stream(kind: "text" | "thought", text: string): void {
+    const open = this.items[this.streaming ?? -1];
+    if (this.streaming !== undefined && open?.kind === kind) {
+      this.set(this.streaming, { kind, text: open.text + text });
+    } else if (text.trim() !== "") {
+      this.streaming = this.items.length;
+      this.add({ kind, text });
+    }
+  }
+
+  private add(item: Item): void {
+    this.set(this.items.length, item);
+  }
+
+  private set(index: number, item: Item): void {
+    this.items[index] = item;
+    this.unseen.add(index);
+  }
+}
+
+function textOf(content: acp.ContentBlock): string {
+  return content.type === "text" ? content.text : "";
+}
+
+export function textsOf(content: acp.ToolCallContent[]): string[] {
+  return content.flatMap((part) => (part.type === "content" ? [textOf(part.content)] : []));
+}
+
+/** The server puts output in a fence, for the clients that draw it as Markdown. */
+function unfenced(text: string): string {
+  return /^(`{3,})\w*\n([^]*)\n\1$/.exec(text)?.[2] ?? text;
+}
+
+export function shownPatches(patches: Patch[] = []): Patch[] {
+  return patches.map((patch) => ({ ...patch, diff: shortened(patch.diff) }));
+}
+
+function shortened(text: string): string {
+  if (text.length <= MOST_SHOWN) return text;
+  const half = MOST_SHOWN / 2;
+  return `${text.slice(0, half)}\n[${text.length - MOST_SHOWN} characters are not shown]\n${text.slice(-half)}`;
+}

@@ -1,0 +1,79 @@
+// What the server hears of the editor besides text: problems and the selection. It also saves for the server.
+
+import * as vscode from "vscode";
+import type * as lsp from "vscode-languageclient/node";
+
+import type { Place } from "./protocol";
+import type { Server } from "./server";
+
+export function toRange({ start, end }: lsp.Range): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
+}
+
+export function fromRange({ start, end }: vscode.Range): lsp.Range {
+  return {
+    start: { line: start.line, character: start.character },
+    end: { line: end.line, character: end.character },
+  };
+}
+
+export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
+  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
+}
+
+/** The lines of a range as people count them, such as `3` or `3-5`. */
+export function linesOf({ start, end }: vscode.Range): string {
+  const last = end.character === 0 && end.line > start.line ? end.line : end.line + 1;
+  return last === start.line + 1 ? `${last}` : `${start.line + 1}-${last}`;
+}
+
+export function activeEditor(): vscode.TextEditor | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor?.document.uri.scheme === "file" ? editor : undefined;
+}
+
+export function activePlace(): Place | undefined {
+  const editor = activeEditor();
+  return editor && { uri: editor.document.uri.toString(), range: fromRange(editor.selection) };
+}
+
+export function shareDocuments(server: Server): vscode.Disposable {
+  const report = (uri: vscode.Uri) => {
+    if (uri.scheme !== "file") return;
+    const matter = vscode.languages
+      .getDiagnostics(uri)
+      .filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning);
+    const diagnostics = matter.map(({ range, severity, message, source }) => ({
+      range: fromRange(range),
+      severity: severity + 1,
+      message,
+      source,
+    }));
+    server.notify("_pillion/diagnostics", { uri: uri.toString(), diagnostics });
+  };
+
+  let hadSelection = false;
+  const select = () => {
+    // Most moves of the cursor select nothing, as before.
+    const hasSelection = activeEditor()?.selection.isEmpty === false;
+    if (hasSelection || hadSelection) server.notify("_pillion/selection", activePlace() ?? {});
+    hadSelection = hasSelection;
+  };
+
+  server.answer("_pillion/save", async ({ uri, version }) => {
+    const document = openDocument(vscode.Uri.parse(uri));
+    return { saved: document?.version === version && (!document.isDirty || (await document.save())) };
+  });
+
+  return vscode.Disposable.from(
+    server.onDidChange(() => {
+      for (const [uri] of vscode.languages.getDiagnostics()) report(uri);
+      select();
+    }),
+    vscode.languages.onDidChangeDiagnostics(({ uris }) => {
+      uris.forEach(report);
+    }),
+    vscode.window.onDidChangeTextEditorSelection(select),
+    vscode.window.onDidChangeActiveTextEditor(select),
+  );
+}

@@ -1,0 +1,146 @@
+// Builds the parts, and names the commands that reach them.
+
+import * as vscode from "vscode";
+
+import { Approvals } from "./approvals";
+import { Chat } from "./chat/chat";
+import { pickFolder, pickOption } from "./chat/pickers";
+import { shareDocuments, toRange } from "./documents";
+import { InlineEdit } from "./inlineEdit";
+import { Keys, openSettingsFile } from "./keys";
+import { Memory } from "./memory";
+import { Decisions } from "./review/decisions";
+import { Diffs } from "./review/diffs";
+import { drawHunks } from "./review/marks";
+import { Review } from "./review/review";
+import { type Node, showTree } from "./review/tree";
+import { folders, Server } from "./server";
+import { showStatus } from "./status";
+import { provideTasks, Tasks } from "./tasks/tasks";
+import { Unsaved } from "./tasks/unsaved";
+import { showError, tell } from "./words";
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const server = (running = new Server(context));
+  const memory = new Memory(context);
+  const keys = new Keys(server, context.secrets);
+  const approvals = new Approvals(server);
+  const review = new Review(server);
+  const diffs = new Diffs(server, review);
+  const decisions = new Decisions(server, review, diffs);
+  const inlineEdit = new InlineEdit(server, review);
+  const tasks = new Tasks(server, new Unsaved(context.globalState));
+  const chat = new Chat(context.extensionUri, { server, memory, approvals, review, decisions, tasks });
+  const { sessions, view } = chat;
+
+  const builtIn = (name: string) => () => vscode.commands.executeCommand(name);
+  const inTerminal = (command: string) => () => {
+    const [name, cwd] = [`pillion ${command}`, folders()[0]?.uri.fsPath];
+    // The terminal would close with the program, and take its last words along.
+    const shellArgs = ["-c", '"$0" "$1"; printf "\\nPress Enter to close. "; read -r _', server.program, command];
+    vscode.window.createTerminal({ name, shellPath: "/bin/sh", shellArgs, ...(cwd && { cwd }) }).show();
+  };
+  const edit = async (range?: vscode.Range) => {
+    // The edit joins the chat that the user knows, though they have not looked at it yet.
+    sessions.current().catch(() => undefined);
+    await inlineEdit.run(range);
+  };
+
+  // `pillion.chat`, `pillion.prompt`, `pillion.cancel` and `pillion.action` are the server's.
+  const commands: Record<string, (argument: never) => unknown> = {
+    openChat: () => view.focus(),
+    newChat: () => sessions.start().then(() => view.focus()),
+    history: () => chat.history(),
+    fork: () => chat.fork(),
+    rewind: () => chat.rewind(),
+    mention: (uri: unknown) => chat.mention(uri instanceof vscode.Uri ? uri : undefined),
+    stop: () => chat.outbox.stop(),
+    answer: () => approvals.pick(() => view.focus("showEnd")),
+    pickMode: () => pickOption(server, sessions, "mode"),
+    pickModel: () => pickOption(server, sessions, "model"),
+    pickEffort: () => pickOption(server, sessions, "effort"),
+    pickFolder: () => pickFolder(sessions),
+    pickTask: () => tasks.pick(),
+    inlineEdit: () => edit(),
+    acceptHunk: (target: Node) => decisions.hunk("accept", target),
+    rejectHunk: (target: Node) => decisions.hunk("reject", target),
+    rejectWithReason: (target: Node) => decisions.rejectWithReason(target),
+    acceptFile: (target: Node) => decisions.wholeFile("accept", target),
+    rejectFile: (target: Node) => decisions.wholeFile("reject", target),
+    acceptAll: () => decisions.all("accept"),
+    rejectAll: () => decisions.all("reject"),
+    nextHunk: () => decisions.step(1),
+    previousHunk: () => decisions.step(-1),
+    goToHunk: (node: Node) => decisions.goTo(node),
+    openDiff: (target: Node) => decisions.openDiff(target),
+    reviewAll: () => diffs.openAll(),
+    setKey: async () => {
+      if (!(await keys.enter())) return;
+      tell("The key is kept in VS Code's secret storage.");
+      await sessions.renew();
+    },
+    forgetKey: () => keys.forget(),
+    setUp: inTerminal("setup"),
+    doctor: inTerminal("doctor"),
+    openSettingsFile: () => openSettingsFile(server),
+    restart: () => server.restart(),
+    showLog: () => {
+      server.log.show();
+    },
+    trustWorkspace: builtIn("workbench.trust.manage"),
+    openFolder: builtIn("workbench.action.files.openFolder"),
+  };
+
+  server.on("_pillion/show", (shown) => {
+    const show = async () => {
+      if (shown.view === "task") await tasks.show(shown.taskId);
+      else if (shown.view === "edit") await edit(toRange(shown.range));
+      else if (shown.view === "pending" && approvals.waiting.length === 0 && review.files.length > 0)
+        await diffs.openAll();
+      else await view.reveal();
+    };
+    show().catch(showError);
+  });
+
+  const restart = () => void server.restart();
+  context.subscriptions.push(
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(`pillion.${name}`, async (argument: unknown) => {
+        try {
+          await run(argument as never);
+        } catch (error) {
+          showError(error);
+        }
+      }),
+    ),
+    memory,
+    inlineEdit,
+    keys.follow(),
+    chat.register(),
+    diffs.register(),
+    decisions.follow(),
+    drawHunks(review),
+    showTree(review),
+    showStatus(server, approvals, review),
+    shareDocuments(server),
+    provideTasks(),
+    vscode.workspace.onDidGrantWorkspaceTrust(restart),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => {
+      if (!server.isRunning) restart();
+    }),
+    vscode.workspace.onDidChangeConfiguration((event) => {
+      if (event.affectsConfiguration("pillion.path")) restart();
+    }),
+    vscode.window.onDidCloseTerminal(({ name }) => {
+      if (name === "pillion setup") sessions.renew().catch(showError);
+    }),
+    server,
+  );
+  restart();
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return running?.stop();
+}

@@ -1,0 +1,117 @@
+// Draws hunks in their editors. What goes is red and what comes is green, whichever of them is in the file.
+// A change of a few words is drawn within its line; any other shows its other text in a pane below.
+
+import * as vscode from "vscode";
+
+import { toRange } from "../documents";
+import type { Hunk } from "../protocol";
+import { Panes } from "./panes";
+import { isEmpty, type Review, shownLines } from "./review";
+
+const MOST_SWAPS_IN_LINE = 4;
+const MOST_CHARACTERS_IN_LINE = 60;
+
+const color = (name: string) => new vscode.ThemeColor(name);
+const COMES = { backgroundColor: color("diffEditor.insertedTextBackground") };
+const GOES = { backgroundColor: color("diffEditor.removedTextBackground"), textDecoration: "line-through" };
+
+function lines(background: string, ruler: string): vscode.DecorationRenderOptions {
+  return {
+    isWholeLine: true,
+    backgroundColor: color(background),
+    overviewRulerColor: color(ruler),
+    overviewRulerLane: vscode.OverviewRulerLane.Left,
+  };
+}
+
+const STYLES = {
+  goingLines: lines("diffEditor.removedLineBackground", "editorOverviewRuler.deletedForeground"),
+  comingLines: lines("diffEditor.insertedLineBackground", "editorOverviewRuler.addedForeground"),
+  changingLines: lines("pillion.changedLineBackground", "editorOverviewRuler.modifiedForeground"),
+  conflictedLines: lines("pillion.conflictedLineBackground", "editorOverviewRuler.warningForeground"),
+  goingWords: { backgroundColor: GOES.backgroundColor },
+  comingWords: COMES,
+  struckWords: GOES,
+  otherWords: {},
+  places: { overviewRulerColor: color("editorOverviewRuler.modifiedForeground") },
+} satisfies Record<string, vscode.DecorationRenderOptions>;
+
+type Style = keyof typeof STYLES;
+
+function fitsInLine({ swaps, conflicted, file }: Hunk): boolean {
+  const isOneLine = swaps.every(({ range, newText }) => {
+    return range.start.line === range.end.line && !/[\p{Cc}\p{Cf}]/u.test(newText);
+  });
+  const isShort = swaps.every(({ range }) => {
+    const inLine = swaps.filter((swap) => swap.range.start.line === range.start.line);
+    const added = inLine.reduce((sum, { newText }) => sum + newText.length, 0);
+    return inLine.length <= MOST_SWAPS_IN_LINE && added <= MOST_CHARACTERS_IN_LINE;
+  });
+  return swaps.length > 0 && isOneLine && isShort && !conflicted && !file;
+}
+
+function marksOf(hunk: Hunk, document: vscode.TextDocument): [Style, vscode.DecorationOptions][] {
+  const [first, last] = shownLines(hunk, document);
+  const whole = { range: new vscode.Range(first, 0, last, 0) };
+  const isProposed = hunk.kind === "proposed";
+  if (isEmpty(hunk)) return [["places", whole]];
+  if (hunk.conflicted) return [["conflictedLines", whole]];
+  if (!fitsInLine(hunk)) {
+    const words = hunk.words.map((range): [Style, vscode.DecorationOptions] => {
+      return [isProposed ? "goingWords" : "comingWords", { range: toRange(range) }];
+    });
+    return [[isProposed ? "goingLines" : "comingLines", whole], ...words];
+  }
+  const marks: [Style, vscode.DecorationOptions][] = [["changingLines", whole]];
+  for (const swap of hunk.swaps) {
+    const range = toRange(swap.range);
+    // Ordinary spaces would collapse.
+    const contentText = swap.newText.replaceAll(" ", "\u00a0");
+    const renderOptions = isProposed ? { after: { contentText, ...COMES } } : { before: { contentText, ...GOES } };
+    if (!range.isEmpty) marks.push([isProposed ? "struckWords" : "comingWords", { range }]);
+    const at = isProposed ? range.end : range.start;
+    if (contentText !== "") marks.push(["otherWords", { range: new vscode.Range(at, at), renderOptions }]);
+  }
+  return marks;
+}
+
+export function drawHunks(review: Review): vscode.Disposable {
+  const rangeBehavior = vscode.DecorationRangeBehavior.ClosedClosed;
+  const types = Object.entries(STYLES).map(([style, options]) => {
+    return [style, vscode.window.createTextEditorDecorationType({ ...options, rangeBehavior })] as const;
+  });
+  const panes = new Panes();
+  const drawn = new WeakSet<vscode.TextEditor>();
+
+  const draw = () => {
+    const inPanes: [vscode.TextDocument, Hunk[] | undefined][] = [];
+    // A side of the diff editor has no column, and shows the change by itself.
+    for (const editor of vscode.window.visibleTextEditors.filter((editor) => editor.viewColumn)) {
+      const { document } = editor;
+      const file = review.fileOf(document.uri);
+      // What is drawn moves with the typing, until a list that fits the text has come.
+      const isBehind = file && file.version !== document.version;
+      const hunks = file?.hunks ?? [];
+      inPanes.push([document, isBehind ? undefined : hunks.filter((hunk) => !fitsInLine(hunk))]);
+      if (isBehind || (!file && !drawn.delete(editor))) continue;
+      if (file) drawn.add(editor);
+      const marks = hunks.flatMap((hunk) => marksOf(hunk, document));
+      for (const [style, type] of types) {
+        editor.setDecorations(
+          type,
+          marks.filter(([its]) => its === style).map(([, mark]) => mark),
+        );
+      }
+    }
+    panes.show(inPanes);
+  };
+
+  return vscode.Disposable.from(
+    panes,
+    ...types.map(([, type]) => type),
+    review.onDidChange(draw),
+    vscode.window.onDidChangeVisibleTextEditors(() => {
+      if (review.files.length > 0) void review.refresh();
+    }),
+  );
+}

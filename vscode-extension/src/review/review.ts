@@ -1,0 +1,86 @@
+// The hunks, as the server last listed them.
+
+import * as vscode from "vscode";
+
+import { openDocument, toRange } from "../documents";
+import type { Hunk, ReviewedFile } from "../protocol";
+import type { Server } from "../server";
+
+export interface File {
+  uri: vscode.Uri;
+  /** In the order of their lines, from every session. */
+  hunks: Hunk[];
+  version: number | null;
+  sessions: string[];
+}
+
+/** The lines that a hunk shows on, from zero. One with no lines shows on the line after it. */
+export function shownLines({ range: { start, end } }: Hunk, document?: vscode.TextDocument): [number, number] {
+  const last = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+  const limit = (document?.lineCount ?? Infinity) - 1;
+  return [Math.min(start.line, limit), Math.min(last, limit)];
+}
+
+/** It has no lines in the file. */
+export function isEmpty(hunk: Hunk): boolean {
+  return toRange(hunk.range).isEmpty;
+}
+
+export class Review {
+  files: File[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private listing: Promise<void> = Promise.resolve();
+  private next: Promise<void> | undefined;
+
+  constructor(private readonly server: Server) {
+    server.on("_pillion/review/changed", () => void this.refresh());
+    // Hunks come as diagnostics too, which here only say that they have moved.
+    server.middleware.handleDiagnostics = () => void this.refresh();
+    server.onDidStop(() => {
+      this.take([]);
+    });
+  }
+
+  hunksOf(uri: vscode.Uri): Hunk[] {
+    return this.fileOf(uri)?.hunks ?? [];
+  }
+
+  fileOf(uri: vscode.Uri): File | undefined {
+    return this.files.find((file) => file.uri.toString() === uri.toString());
+  }
+
+  /** Those on any line of the range. */
+  at(document: vscode.TextDocument, { start, end }: vscode.Range): Hunk[] {
+    const to = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+    return this.hunksOf(document.uri).filter((hunk) => {
+      const [first, last] = shownLines(hunk, document);
+      return first <= to && start.line <= last;
+    });
+  }
+
+  /** Resolves with a list that was made after this call. Calls that come together share one. */
+  refresh(): Promise<void> {
+    this.next ??= this.listing.then(async () => {
+      this.next = undefined;
+      const listed = await this.server.request("_pillion/review/list", {}).catch(() => ({ files: [] }));
+      this.take(listed.files);
+    });
+    return (this.listing = this.next);
+  }
+
+  private take(listed: ReviewedFile[]): void {
+    const files = new Map<string, File>();
+    for (const { uri, hunks, version, sessionId } of listed) {
+      const file = files.get(uri) ?? { uri: vscode.Uri.parse(uri), hunks: [], version, sessions: [] };
+      file.hunks = [...file.hunks, ...hunks].sort((a, b) => a.range.start.line - b.range.start.line);
+      file.sessions.push(sessionId);
+      if (file.hunks.length > 0) files.set(uri, file);
+    }
+    this.files = [...files.values()].sort((a, b) => a.uri.path.localeCompare(b.uri.path));
+    this.changed.fire();
+    // The user typed while the list was on its way.
+    const isBehind = ({ uri, version }: File) => version !== null && version < (openDocument(uri)?.version ?? 0);
+    if (this.files.some(isBehind)) setTimeout(() => void this.refresh(), 50);
+  }
+}

@@ -1,0 +1,80 @@
+// The tree of changed files, each with its hunks.
+
+import { basename, dirname } from "node:path";
+import * as vscode from "vscode";
+
+import { counted } from "../chat/state";
+import type { Hunk } from "../protocol";
+import { oneLine } from "../words";
+import { type File, isEmpty, type Review, shownLines } from "./review";
+
+export interface Node {
+  file: File;
+  hunk?: Hunk;
+}
+
+export function showTree(review: Review): vscode.Disposable {
+  const changed = new vscode.EventEmitter<undefined>();
+  const tree = vscode.window.createTreeView<Node>("pillion.changes", {
+    treeDataProvider: {
+      onDidChangeTreeData: changed.event,
+      getChildren: (node) =>
+        node?.file.hunks.map((hunk) => ({ ...node, hunk })) ?? review.files.map((file) => ({ file })),
+      getTreeItem: (node) => {
+        const item = node.hunk ? hunkItem(node.hunk) : fileItem(node.file);
+        item.id = `${node.file.uri.toString()} ${node.hunk?.id ?? ""}`;
+        item.command = { title: "Go to the Change", command: "pillion.goToHunk", arguments: [node] };
+        return item;
+      },
+    },
+  });
+  return vscode.Disposable.from(
+    tree,
+    review.onDidChange(() => {
+      changed.fire(undefined);
+      tree.description = counted(review.files.length, "file");
+    }),
+  );
+}
+
+/** Lines added and removed. */
+function size(hunks: Hunk[]): string {
+  const total = { added: 0, removed: 0 };
+  for (const hunk of hunks) {
+    const [first, last] = shownLines(hunk);
+    total[hunk.kind === "proposed" ? "removed" : "added"] += isEmpty(hunk) ? 0 : last - first + 1;
+    total[hunk.kind === "proposed" ? "added" : "removed"] += hunk.other.match(/[^\n]*\n|[^\n]+$/g)?.length ?? 0;
+  }
+  return `+${total.added} −${total.removed}`;
+}
+
+function fate(hunks: Hunk[]): string | undefined {
+  const file = hunks.find((hunk) => hunk.file)?.file;
+  const name = (uri: string) => vscode.workspace.asRelativePath(vscode.Uri.parse(uri));
+  if (file?.change === "created") return file.movedFrom ? `moved from ${name(file.movedFrom)}` : "new";
+  if (file?.change === "deleted") return file.movedTo ? `moved to ${name(file.movedTo)}` : "deleted";
+  return undefined;
+}
+
+function fileItem({ uri, hunks }: File): vscode.TreeItem {
+  const item = new vscode.TreeItem(uri, vscode.TreeItemCollapsibleState.Collapsed);
+  const folder = dirname(vscode.workspace.asRelativePath(uri));
+  const conflict = hunks.some(({ conflicted }) => conflicted) && "conflict";
+  item.iconPath = vscode.ThemeIcon.File;
+  item.contextValue = "file";
+  item.description = [size(hunks), fate(hunks), conflict, folder !== "." && folder].filter(Boolean).join(" · ");
+  item.accessibilityInformation = {
+    label: `${basename(uri.path)}, ${counted(hunks.length, "change")}, ${item.description}`,
+  };
+  return item;
+}
+
+function hunkItem(hunk: Hunk): vscode.TreeItem {
+  const item = new vscode.TreeItem(`Line ${hunk.range.start.line + 1}`);
+  const state = hunk.conflicted ? "conflicts with your typing" : hunk.kind;
+  item.iconPath = new vscode.ThemeIcon(hunk.conflicted ? "warning" : "diff-modified");
+  item.contextValue = "hunk";
+  item.description = `${size([hunk])} · ${state}`;
+  item.tooltip = oneLine(hunk.other, 200) || state;
+  return item;
+}

@@ -1,0 +1,53 @@
+// The status bar: what the agent is doing, what waits for an answer, and what waits for review.
+
+import * as vscode from "vscode";
+
+import type { Approvals } from "./approvals";
+import { counted } from "./chat/state";
+import { setContext } from "./contextKeys";
+import type { Review } from "./review/review";
+import type { Server } from "./server";
+import { label } from "./words";
+
+export function showStatus(server: Server, approvals: Approvals, review: Review): vscode.Disposable {
+  const item = (id: string, name: string, priority: number, command: string) => {
+    const created = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, priority);
+    return Object.assign(created, { name, command });
+  };
+  const agent = item("agent", "Pillion", -10, "pillion.openChat");
+  const question = item("approval", "Pillion Approval", -11, "pillion.answer");
+  const hunks = item("review", "Pillion Review", -12, "pillion.nextHunk");
+  question.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
+  hunks.tooltip = "Go to the next change";
+  let doing: string | undefined;
+
+  const draw = () => {
+    const [first, ...more] = approvals.waiting;
+    setContext("isAsking", first !== undefined);
+    const isWorking = doing !== undefined && !first;
+    const icon = server.obstacle ? "warning" : isWorking ? "loading~spin" : "comment-discussion";
+    agent.text = `$(${icon}) Pillion${isWorking ? `: ${label(doing ?? "", 60)}` : ""}`;
+    agent.tooltip = server.obstacle?.message ?? "Open the chat";
+    if (server.isRunning || server.obstacle) agent.show();
+
+    question.text = `$(bell-dot) ${label(first?.line ?? "", 60)}${more.length > 0 ? ` (+${more.length})` : ""}`;
+    question.tooltip = first?.line;
+    question[first ? "show" : "hide"]();
+
+    const count = review.files.reduce((sum, file) => sum + file.hunks.length, 0);
+    hunks.text = `$(diff) ${counted(count, "change")} to review`;
+    hunks[count > 0 ? "show" : "hide"]();
+  };
+
+  server.middleware.handleWorkDoneProgress = (_token, progress) => {
+    doing = progress.kind === "end" ? undefined : (progress.message ?? "");
+    draw();
+  };
+  return vscode.Disposable.from(
+    agent,
+    question,
+    hunks,
+    server.onDidStop(() => (doing = undefined)),
+    ...[server, approvals, review].map((source) => source.onDidChange(draw)),
+  );
+}

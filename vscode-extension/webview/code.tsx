@@ -1,0 +1,108 @@
+// Code, diffs and output.
+
+import type { ElementContent, RootContent } from "hast";
+import { common, createLowlight } from "lowlight";
+import type { ComponentChild } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+
+import type { Patch } from "../src/chat/state";
+import { CopyButton, visible } from "./controls";
+import { post } from "./host";
+
+/** Some grammars take seconds over more. */
+const MOST_HIGHLIGHTED = 30_000;
+
+const lowlight = createLowlight(common);
+
+export function isLanguage(name: string): boolean {
+  return /^[\w+#-]+$/.test(name) && !(name in Object.prototype) && lowlight.registered(name);
+}
+
+function highlighted(code: string, language: string): ComponentChild {
+  const draw = (node: RootContent | ElementContent): ComponentChild => {
+    if (node.type !== "element") return node.type === "text" ? node.value : null;
+    return <span class={(node.properties["className"] as string[]).join(" ")}>{node.children.map(draw)}</span>;
+  };
+  if (code.length > MOST_HIGHLIGHTED || !isLanguage(language)) return code;
+  return lowlight.highlight(language, code).children.map(draw);
+}
+
+export function CodeBlock({ code, language }: { code: string; language: string }) {
+  const drawn = useMemo(() => highlighted(visible(code), language), [code, language]);
+  return (
+    <div class="code">
+      <pre>
+        <code>{drawn}</code>
+      </pre>
+      <CopyButton text={code} title="Copy the code" />
+    </div>
+  );
+}
+
+const LINE_KINDS: Partial<Record<string, string>> = { "+": "added", "-": "removed", " ": "same" };
+
+/** The lines after the names of the files. */
+function linesOf({ diff }: Patch): string[] {
+  const lines = diff.replace(/\n$/, "").split("\n");
+  const first = lines.findIndex((line) => line.startsWith("@@"));
+  return lines.slice(Math.max(first, 0));
+}
+
+export function Size({ patches }: { patches: Patch[] }) {
+  const lines = patches.flatMap(linesOf);
+  const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
+  return (
+    <span class="size">
+      <span class="plus">+{count("+")}</span> <span class="minus">−{count("-")}</span>
+    </span>
+  );
+}
+
+export function Diff({ patch, isNamed }: { patch: Patch; isNamed: boolean }) {
+  const language = patch.name.split(".").at(-1) ?? "";
+  const rows = useMemo(
+    () =>
+      linesOf(patch).map((line, index) => {
+        const kind = LINE_KINDS[line[0] ?? " "];
+        const text = visible(line.replace(/\r$/, ""));
+        if (!kind) return index > 0 && <div class="gap">{line.startsWith("@@") ? "⋯" : text}</div>;
+        return (
+          <div class={kind}>
+            <span class="sign">{text[0]}</span>
+            {highlighted(text.slice(1), language)}
+          </div>
+        );
+      }),
+    [patch, language],
+  );
+  const open = () => {
+    post({ type: "open", path: patch.path, line: undefined });
+  };
+  return (
+    <div class="diff">
+      {isNamed && (
+        <button type="button" class="link" onClick={open}>
+          {patch.name}
+        </button>
+      )}
+      <pre tabIndex={0} aria-label={`Changes to ${patch.name}`}>
+        <code>{rows}</code>
+      </pre>
+    </div>
+  );
+}
+
+/** While it is live it follows its end, unless the user has scrolled away from there. */
+export function Output({ text, isLive }: { text: string; isLive: boolean }) {
+  const box = useRef<HTMLPreElement>(null);
+  const last = box.current;
+  const follows = isLive && (!last || last.scrollHeight - last.scrollTop - last.clientHeight < 4);
+  useLayoutEffect(() => {
+    if (follows) box.current?.scrollTo({ top: box.current.scrollHeight });
+  });
+  return (
+    <pre class="output" ref={box} tabIndex={0} aria-label="Output">
+      {visible(text)}
+    </pre>
+  );
+}

@@ -1,0 +1,86 @@
+// The message that is being written. The extension keeps a copy, and can add to it.
+
+import type { RefObject } from "preact";
+import { useLayoutEffect, useReducer, useState } from "preact/hooks";
+
+import { type Draft, joined } from "../src/chat/state";
+import { listen, post } from "./host";
+import { readImage } from "./images";
+
+/** The text itself lives in the box, so that no redraw can take back a key. */
+export class Drafting {
+  images: string[];
+  error: string | undefined;
+
+  constructor(
+    private readonly box: RefObject<HTMLTextAreaElement | null>,
+    images: string[],
+    readonly redraw: () => void,
+  ) {
+    this.images = images;
+  }
+
+  get draft(): Draft {
+    return { text: this.box.current?.value ?? "", images: this.images };
+  }
+
+  get beforeCaret(): string {
+    return this.draft.text.slice(0, this.box.current?.selectionStart);
+  }
+
+  change({ text, images }: Partial<Draft>): void {
+    if (text !== undefined && this.box.current) this.box.current.value = text;
+    this.images = images ?? this.images;
+    this.error = undefined;
+    post({ type: "draft", draft: { text: this.draft.text, ...(images && { images }) } });
+    this.redraw();
+  }
+
+  /** In the place of this many characters before the caret. */
+  replace(length: number, text: string): void {
+    const box = this.box.current;
+    box?.setRangeText(text, box.selectionStart - length, box.selectionEnd, "end");
+    this.change({});
+  }
+
+  restore(returned: Draft, error: string | undefined): void {
+    const box = this.box.current;
+    const fromEnd = this.draft.text.length - (box?.selectionEnd ?? 0);
+    this.change(joined(returned, this.draft));
+    box?.setSelectionRange(box.value.length - fromEnd, box.value.length - fromEnd);
+    this.error = error;
+  }
+
+  async attach(files: File[]): Promise<void> {
+    for (const file of files) {
+      try {
+        const image = await readImage(file);
+        this.change({ images: [...this.images, image] });
+      } catch (error) {
+        this.error = (error as Error).message;
+        this.redraw();
+      }
+    }
+  }
+}
+
+export function useDrafting(box: RefObject<HTMLTextAreaElement | null>, kept: Draft): Drafting {
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  const [drafting] = useState(() => new Drafting(box, kept.images, redraw as () => void));
+  useLayoutEffect(() => {
+    if (box.current) box.current.value = kept.text;
+    drafting.redraw();
+    // VS Code gives the focus to the page, and not to anything in it.
+    const focus = () => {
+      if (document.activeElement === document.body && getSelection()?.isCollapsed) box.current?.focus();
+    };
+    if (document.hasFocus()) focus();
+    addEventListener("focus", focus);
+    return listen((message) => {
+      if (message.type === "restore") drafting.restore(message.draft, message.error);
+      if (message.type === "insert") drafting.replace(0, (/\S$/.test(drafting.beforeCaret) ? " " : "") + message.text);
+      if (message.type === "focus") box.current?.focus();
+    });
+  }, []);
+  return drafting;
+}

@@ -1,0 +1,59 @@
+// The page's line to the extension, and what it has been told so far.
+
+import { useEffect, useState } from "preact/hooks";
+
+import type { Anchor, Button, ChatState, Draft, FromPage, Item, ToPage } from "../src/chat/state";
+
+declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
+
+const api = acquireVsCodeApi();
+
+export function post(message: FromPage): void {
+  api.postMessage(message);
+}
+
+export function press(button: Button): () => void {
+  return () => {
+    post({ type: "button", button });
+  };
+}
+
+/** Returns what ends the listening. */
+export function listen(listener: (message: ToPage) => void): () => void {
+  const receive = (event: MessageEvent<ToPage>) => {
+    listener(event.data);
+  };
+  addEventListener("message", receive);
+  return () => {
+    removeEventListener("message", receive);
+  };
+}
+
+export interface Told {
+  state: ChatState;
+  items: readonly Item[];
+  /** Counts the times that all the items were replaced. */
+  edition: number;
+  /** As it was when the page was last closed. */
+  kept: { draft: Draft; anchor: Anchor | undefined };
+}
+
+export function useTold(): Told | undefined {
+  const [told, setTold] = useState<Partial<Told>>({});
+  useEffect(() => {
+    const stop = listen((message) => {
+      if (message.type === "start") setTold((old) => ({ ...old, kept: message }));
+      if (message.type !== "update") return;
+      setTold((old) => {
+        const items = message.reset ? [] : [...(old.items ?? [])];
+        for (const [index, item] of message.items) items[index] = item;
+        const edition = (old.edition ?? 0) + Number(message.reset);
+        return { ...old, items, edition, ...(message.state && { state: message.state }) };
+      });
+    });
+    post({ type: "ready" });
+    return stop;
+  }, []);
+  const { state, items = [], edition = 0, kept } = told;
+  return state && kept && { state, items, edition, kept };
+}

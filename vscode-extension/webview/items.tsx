@@ -1,0 +1,101 @@
+// One item of the transcript.
+
+import { useMemo } from "preact/hooks";
+
+import type { End, Item } from "../src/chat/state";
+import { CallCard } from "./call";
+import { CopyButton, Fold, Icon, IconButton } from "./controls";
+import { post } from "./host";
+import { Markdown } from "./markdown";
+
+interface Props {
+  item: Item;
+  index: number;
+  /** The model is still writing it. */
+  isGrowing: boolean;
+  /** An approval for it waits. */
+  isAsking: boolean;
+  /** For the end of a turn, the model's last words. */
+  answer: string | undefined;
+}
+
+export function ItemView(props: Props) {
+  const { item, index, isGrowing, isAsking, answer } = props;
+  // The same element again is not compared, which is what keeps a long chat cheap.
+  return useMemo(
+    () => (
+      <div class={`item ${item.kind}-item`} data-index={index}>
+        <Body {...props} />
+      </div>
+    ),
+    [item, index, isGrowing, isAsking, answer],
+  );
+}
+
+function Body({ item, isGrowing, isAsking, answer }: Props) {
+  switch (item.kind) {
+    case "user":
+      return (
+        <div class={item.isCommand ? "user command" : "user"}>
+          <h2 class="unseen">You</h2>
+          <div class="words">{item.text}</div>
+          {item.images.map((image, index) => (
+            <img key={index} src={image} alt={`Image ${index + 1}`} />
+          ))}
+        </div>
+      );
+    case "text":
+    case "answer":
+      return <Markdown text={item.text} />;
+    case "thought": {
+      const head = (
+        <>
+          <Icon name={isGrowing ? "loading" : "lightbulb"} spins={isGrowing} />
+          <span class="title">{isGrowing ? "Thinking" : "Reasoning"}</span>
+        </>
+      );
+      return (
+        <div class="thought">
+          <Fold head={head} body={() => <Markdown text={item.text} />} />
+        </div>
+      );
+    }
+    case "notice":
+      return <Note icon="info" text={item.text} />;
+    case "call":
+      // The plan has a place of its own.
+      return item.tool === "todo" && item.status !== "failed" ? null : <CallCard call={item} isAsking={isAsking} />;
+    case "end":
+      return <Ending end={item} answer={answer} />;
+  }
+}
+
+function Note({ icon, text }: { icon: string; text: string }) {
+  return (
+    <div class={`note ${icon}`}>
+      <Icon name={icon} />
+      <span class="words">{text}</span>
+    </div>
+  );
+}
+
+function Ending({ end: { turn, status, message, usage }, answer }: { end: End; answer: string | undefined }) {
+  const back = (type: "rewind" | "fork") => () => {
+    if (turn !== null) post({ type, turn });
+  };
+  return (
+    <>
+      {message && <Note icon={status === "cancelled" ? "debug-stop" : "error"} text={message} />}
+      {turn !== null && (
+        <div class="row ending">
+          {answer !== undefined && <CopyButton text={answer} title="Copy the answer" />}
+          <IconButton icon="discard" title="Rewind to before this turn" onClick={back("rewind")} />
+          <IconButton icon="repo-forked" title="Fork the chat from here" onClick={back("fork")} />
+          <span class="title" title={usage ?? ""}>
+            {usage}
+          </span>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,89 @@
+// What stays in view above the composer: the plan, the review, the tasks and the messages that wait.
+
+import { type ChatState, counted, type PlanStep, type Queued } from "../src/chat/state";
+import { Fold, Icon, IconButton } from "./controls";
+import { post, press } from "./host";
+
+const STEP_ICONS: Partial<Record<string, string>> = { completed: "pass-filled", in_progress: "record" };
+
+export function Trays({ state: { plan, review, runningTasks, queue } }: { state: ChatState }) {
+  return (
+    <div class="trays">
+      {plan.length > 0 && <Plan steps={plan} />}
+      {review.files > 0 && <ReviewBar {...review} />}
+      {runningTasks > 0 && (
+        <div class="row">
+          <button type="button" class="head" onClick={press("pickTask")}>
+            <Icon name="terminal" />
+            <span class="title">{counted(runningTasks, "task")} running</span>
+          </button>
+        </div>
+      )}
+      {queue.map((message) => (
+        <Waiting key={message.id} {...message} />
+      ))}
+    </div>
+  );
+}
+
+function Plan({ steps }: { steps: PlanStep[] }) {
+  const done = steps.filter(({ status }) => status === "completed").length;
+  const head = (
+    <>
+      <Icon name="checklist" />
+      <span class="title">{steps.find(({ status }) => status === "in_progress")?.content ?? "Plan"}</span>
+      <span class="outcome">
+        {done} of {steps.length}
+      </span>
+    </>
+  );
+  const body = () => (
+    <ol class="plan">
+      {steps.map(({ content, status }, index) => (
+        <li key={index} class={status}>
+          <Icon name={STEP_ICONS[status] ?? "circle-large-outline"} />
+          <span class="words">{content}</span>
+          <span class="unseen">, {status.replace("_", " ")}</span>
+        </li>
+      ))}
+    </ol>
+  );
+  return (
+    <section aria-label="Plan">
+      <Fold head={head} body={body} opens={done < steps.length} />
+    </section>
+  );
+}
+
+function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
+  const [accept, reject] = proposed > 0 ? ["Accept all", "Reject all"] : ["Keep all", "Revert all"];
+  return (
+    <section class="row" aria-label="Review">
+      <button type="button" class="head" title="Go to the next change" onClick={press("nextHunk")}>
+        <Icon name="diff" />
+        <span class="title">
+          {counted(proposed + applied, "change")} in {counted(files, "file")}
+        </span>
+      </button>
+      <IconButton icon="diff-multiple" title="Open all as a diff" onClick={press("reviewAll")} />
+      <IconButton icon="discard" title={reject} onClick={press("rejectAll")} />
+      <IconButton icon="check-all" title={accept} onClick={press("acceptAll")} />
+    </section>
+  );
+}
+
+function Waiting({ id, text, steers }: Queued) {
+  const withdraw = () => {
+    post({ type: "withdraw", id });
+  };
+  return (
+    <div class="row queued">
+      <div class="head" title={text}>
+        <Icon name={steers ? "debug-step-into" : "watch"} />
+        <span class="title">{text}</span>
+        <span class="outcome">{steers ? "next step" : "after this turn"}</span>
+      </div>
+      <IconButton icon="close" title="Take it back" onClick={withdraw} />
+    </div>
+  );
+}
