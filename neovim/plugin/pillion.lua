@@ -4,7 +4,11 @@ if vim.g.loaded_pillion then return end
 vim.g.loaded_pillion = true
 
 if vim.fn.has("nvim-0.11") == 0 then
-  vim.api.nvim_create_user_command("Pillion", "echoerr 'Pillion needs Neovim 0.11 or later.'", { nargs = "*" })
+  vim.api.nvim_create_user_command(
+    "Pillion",
+    "echoerr 'Pillion needs Neovim 0.11 or later.'",
+    { nargs = "*" }
+  )
   return
 end
 

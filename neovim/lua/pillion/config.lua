@@ -7,6 +7,8 @@
 ---@field position? "auto"|"right"|"left"|"bottom" Where the chat opens.
 ---@field size? number The chat's share of the screen, or from 1 up its columns or lines.
 ---@field keys? boolean Whether the chat's own buffers get keys.
+---@field popup? boolean Whether `@` and `/` open the menu as they are typed.
+---@field reveal? boolean Whether `ask` opens the chat.
 
 local M = {}
 
@@ -18,6 +20,8 @@ local DEFAULTS = {
   position = "auto",
   size = 0.4,
   keys = true,
+  popup = true,
+  reveal = true,
 }
 
 ---@param name string
@@ -27,7 +31,9 @@ local function fault(name, value)
   local wanted = type(DEFAULTS[name])
   if wanted == "nil" then return ("There is no option `%s`."):format(name) end
   if type(value) ~= wanted then return ("`%s` must be a %s."):format(name, wanted) end
-  if name == "cmd" and type(value[1]) ~= "string" then return "`cmd` must list a program and its arguments." end
+  if name == "cmd" and type(value[1]) ~= "string" then
+    return "`cmd` must list a program and its arguments."
+  end
   if name == "size" and value <= 0 then return "`size` must be above 0." end
   if name == "position" and not vim.list_contains({ "auto", "right", "left", "bottom" }, value) then
     return "`position` must be auto, right, left or bottom."
@@ -38,7 +44,7 @@ end
 local function given() return type(vim.g.pillion) == "table" and vim.g.pillion or {} end
 
 --- A value that is wrong gives way to the default.
----@param name "cmd"|"root"|"attach"|"position"|"size"|"keys"
+---@param name "cmd"|"root"|"attach"|"position"|"size"|"keys"|"popup"|"reveal"
 ---@return any
 function M.get(name)
   local value = given()[name]
@@ -47,7 +53,15 @@ function M.get(name)
 end
 
 ---@return string[]
-function M.faults() return vim.iter(given()):map(fault):totable() end
+function M.faults()
+  if vim.g.pillion ~= nil and type(vim.g.pillion) ~= "table" then return { "It must be a table." } end
+  return vim.iter(vim.spairs(given())):map(fault):totable()
+end
+
+---@return string
+function M.missing_program()
+  return ("`%s` is not on PATH. Install it, or see :help pillion-config."):format(M.get("cmd")[1])
+end
 
 ---@return string
 function M.root() return vim.fs.abspath(M.get("root")() or vim.fn.getcwd()) end

@@ -3,13 +3,17 @@
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local server = require("pillion.server")
+local windows = require("pillion.windows")
 
 local api = vim.api
 local M = {}
 
 --- The hunks are diagnostics too, for `]d` and for pickers. The review draws them, so these stay unseen.
 local namespace = api.nvim_create_namespace("pillion.hunks")
-vim.diagnostic.config({ signs = false, underline = false, virtual_text = false, virtual_lines = false }, namespace)
+vim.diagnostic.config(
+  { signs = false, underline = false, virtual_text = false, virtual_lines = false },
+  namespace
+)
 
 local is_setting_own = false
 ---@type integer?
@@ -22,7 +26,8 @@ local function others(buffer)
   local function convert(found)
     if found.namespace == namespace then return end
     local start = { line = math.max(found.lnum, 0), character = math.max(found.col, 0) }
-    local stop = { line = math.max(found.end_lnum or 0, start.line), character = math.max(found.end_col or 0, 0) }
+    local stop =
+      { line = math.max(found.end_lnum or 0, start.line), character = math.max(found.end_col or 0, 0) }
     local range = { start = start, ["end"] = stop }
     return { range = range, severity = found.severity, message = found.message, source = found.source }
   end
@@ -35,6 +40,17 @@ local function forward(buffer)
   server.notify("_pillion/diagnostics", { uri = documents.uri(buffer), diagnostics = others(buffer) })
 end
 
+--- Where the user is, or was before they went to the chat.
+---@return { uri: string, range: lsp.Range }?
+function M.cursor()
+  local window = windows.for_files()
+  local uri = window and documents.uri(api.nvim_win_get_buf(window))
+  if not window or not uri then return end
+  local line, column = unpack(api.nvim_win_get_cursor(window))
+  local place = { line = line - 1, character = column }
+  return { uri = uri, range = { start = place, ["end"] = place } }
+end
+
 --- Says what `@selection` means: the last one in a file, since it has ended by the time a prompt is typed.
 function M.send_selection()
   local buffers = { selected_in or 0, api.nvim_get_current_buf(), vim.fn.winbufnr(vim.fn.winnr("#")) }
@@ -44,7 +60,8 @@ function M.send_selection()
       local last = api.nvim_buf_get_mark(buffer, ">")
       local line = api.nvim_buf_get_lines(buffer, last[1] - 1, last[1], false)[1] or ""
       local column = last[2] < #line and last[2] + 1 + vim.str_utf_end(line, last[2] + 1) or #line
-      local start, stop = { line = first[1] - 1, character = first[2] }, { line = last[1] - 1, character = column }
+      local start, stop =
+        { line = first[1] - 1, character = first[2] }, { line = last[1] - 1, character = column }
       local range = { start = start, ["end"] = stop }
       return server.notify("_pillion/selection", { uri = documents.uri(buffer), range = range })
     end
@@ -70,11 +87,17 @@ end)
 ---@param params lsp.PublishDiagnosticsParams
 events.on("textDocument/publishDiagnostics", function(params)
   local buffer = documents.buffer_of(params.uri)
-  if not buffer and #params.diagnostics == 0 and vim.fn.bufexists(vim.uri_to_fname(params.uri)) == 0 then return end
+  if not buffer and #params.diagnostics == 0 and vim.fn.bufexists(vim.uri_to_fname(params.uri)) == 0 then
+    return
+  end
   local hunks = vim.tbl_map(function(hunk)
     local start, stop = hunk.range.start, hunk.range["end"]
     local place = { lnum = start.line, col = start.character, end_lnum = stop.line, end_col = stop.character }
-    return vim.tbl_extend("error", place, { message = hunk.message, severity = hunk.severity, source = hunk.source })
+    return vim.tbl_extend(
+      "error",
+      place,
+      { message = hunk.message, severity = hunk.severity, source = hunk.source }
+    )
   end, params.diagnostics)
   is_setting_own = true
   pcall(vim.diagnostic.set, namespace, buffer or vim.uri_to_bufnr(params.uri), hunks)
@@ -90,7 +113,8 @@ events.on("requesting", function(request)
   if not buffer then return end
   local first, last = params.range.start.line, params.range["end"].line
   local function is_here(found) return found.range.start.line <= last and first <= found.range["end"].line end
-  params.context = vim.tbl_extend("force", params.context, { diagnostics = vim.tbl_filter(is_here, others(buffer)) })
+  params.context =
+    vim.tbl_extend("force", params.context, { diagnostics = vim.tbl_filter(is_here, others(buffer)) })
 end)
 
 return M

@@ -38,7 +38,11 @@ server.answers["_pillion/save"] = function(params)
   local known = stamps[buffer]
   if known and known ~= stamp(buffer) then return { saved = false } end
   local command = ("silent lockmarks update%s ++p"):format(known and "!" or "")
+  local fixes_end = vim.bo[buffer].fixendofline
+  -- A final newline that the file lacked is a byte that nobody reviewed.
+  vim.bo[buffer].fixendofline, vim.b[buffer].pillion_saving = false, true
   api.nvim_buf_call(buffer, function() pcall(api.nvim_command, command) end)
+  vim.bo[buffer].fixendofline, vim.b[buffer].pillion_saving = fixes_end, nil
   return { saved = not vim.bo[buffer].modified }
 end
 

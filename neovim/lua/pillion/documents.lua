@@ -60,12 +60,16 @@ function M.version(buffer)
     local stop = { line = document.sent_count - document.tail, character = 0 }
     change = {
       range = { start = { line = document.head, character = 0 }, ["end"] = stop },
-      text = joined(buffer, api.nvim_buf_get_lines(buffer, document.head, document.count - document.tail, true)),
+      text = joined(
+        buffer,
+        api.nvim_buf_get_lines(buffer, document.head, document.count - document.tail, true)
+      ),
     }
   end
   mark_sent(buffer, document)
   local identifier = { uri = document.uri, version = document.version }
   server.notify("textDocument/didChange", { textDocument = identifier, contentChanges = { change } })
+  events.emit("typed", buffer)
   return document.version
 end
 
@@ -97,7 +101,7 @@ end
 
 ---@param buffer integer
 ---@return boolean
-local function is_ordinary(buffer)
+function M.is_ordinary(buffer)
   if not api.nvim_buf_is_loaded(buffer) or vim.bo[buffer].buftype ~= "" then return false end
   local name = api.nvim_buf_get_name(buffer)
   if name == "" or name:find("^%a[%w+.-]*://") or vim.fn.isdirectory(name) == 1 then return false end
@@ -118,7 +122,7 @@ end
 
 ---@param buffer integer
 local function open(buffer)
-  if not server.client or documents[buffer] or not is_ordinary(buffer) then return end
+  if not server.client or documents[buffer] or not M.is_ordinary(buffer) then return end
   local document = { uri = vim.uri_from_bufnr(buffer), version = 0, sent_count = 0, count = 0 }
   documents[buffer] = document
   mark_sent(buffer, document)

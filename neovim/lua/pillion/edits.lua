@@ -5,6 +5,7 @@ local async = require("pillion.async")
 local disk = require("pillion.disk")
 local documents = require("pillion.documents")
 local server = require("pillion.server")
+local windows = require("pillion.windows")
 
 local api = vim.api
 
@@ -45,7 +46,8 @@ local function apply(change)
   local buffer = documents.buffer_of(change.textDocument.uri)
   -- Completion remembers its place by line and column.
   for _ = 1, MENU_WAITS do
-    if buffer ~= api.nvim_get_current_buf() or vim.fn.pumvisible() == 0 then break end
+    local is_completing = buffer == api.nvim_get_current_buf() and vim.fn.pumvisible() == 1
+    if not is_completing and not windows.is_text_locked() then break end
     async.sleep(MENU_WAIT_MS)
   end
   if not buffer or documents.version(buffer) ~= change.textDocument.version then

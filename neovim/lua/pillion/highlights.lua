@@ -6,6 +6,8 @@ local LINKS = {
   PillionYou = "Title",
   PillionAgent = "Title",
   PillionMessage = "CursorLine",
+  PillionBar = "WinBar",
+  PillionBarHint = "WinBarNC",
   PillionMuted = "Comment",
   PillionRunning = "DiagnosticInfo",
   PillionDone = "DiagnosticOk",
@@ -44,8 +46,12 @@ local function define()
   for name, link in pairs(LINKS) do
     vim.api.nvim_set_hl(0, name, { link = link, default = true })
   end
+  -- Empty, so that the window's own colours show.
+  vim.api.nvim_set_hl(0, "PillionFold", { default = true })
+  vim.api.nvim_set_hl(0, "PillionCall", { default = true, nocombine = true })
   local is_dark = vim.o.background == "dark"
-  local background = vim.api.nvim_get_hl(0, { name = "Normal", link = false }).bg or (is_dark and 0x14161b or 0xffffff)
+  local background = vim.api.nvim_get_hl(0, { name = "Normal", link = false }).bg
+    or (is_dark and 0x14161b or 0xffffff)
   for name, tint in pairs(TINTS) do
     -- Through a link, so that ours follow the background and the user's are never replaced.
     local colours = { bg = mixed(tint[1], background, tint[2]), ctermbg = tint[is_dark and 3 or 4] }

@@ -63,7 +63,9 @@ end
 ---@return pillion.Row?
 local function choose(prompt, query)
   local rows = find(query)
-  if #rows == 0 then async.fail(query == "" and "This folder has no sessions yet." or "No session has that text.") end
+  if #rows == 0 then
+    async.fail(query == "" and "This folder has no sessions yet." or "No session has that text.")
+  end
   return #rows == 1 and rows[1] or async.select(prompt, rows, describe)
 end
 
@@ -95,7 +97,9 @@ function M.resume(id)
     function(row) return vim.startswith(row.sessionId, id) and (id ~= "" or row.sessionId ~= current) end,
     find("")
   )
-  if #rows == 0 then async.fail(id == "" and "This folder has no earlier session." or "No session has that id.") end
+  if #rows == 0 then
+    async.fail(id == "" and "This folder has no earlier session." or "No session has that id.")
+  end
   local row = (id == "" or #rows == 1) and rows[1] or async.select("Resume which session?", rows, describe)
   if row then turn_to(row) end
 end
@@ -117,7 +121,9 @@ function M.delete(query, is_sure)
   local row = choose("Delete which session?", query)
   if not row then return end
   local question = ("Delete “%s” for good?"):format(text.line(row.title or "Untitled", 50))
-  if not is_sure and async.select(question, { "Keep it", "Delete it" }, tostring) ~= "Delete it" then return end
+  if not is_sure and async.select(question, { "Keep it", "Delete it" }, tostring) ~= "Delete it" then
+    return
+  end
   server.request("session/delete", { sessionId = row.sessionId })
   if sessions.current == sessions.all[row.sessionId] then sessions.current = nil end
   sessions.all[row.sessionId] = nil

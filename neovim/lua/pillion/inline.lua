@@ -36,9 +36,14 @@ local function edit_marked(buffer, mark, instruction)
   -- The lines may have moved while the user typed the instruction, or the server started.
   local row, _, details = unpack(api.nvim_buf_get_extmark_by_id(buffer, namespace, mark, { details = true }))
   local last = assert(details).end_row
-  local stop = { line = last, character = math.max(#api.nvim_buf_get_lines(buffer, last, last + 1, false)[1], 1) }
+  local stop =
+    { line = last, character = math.max(#api.nvim_buf_get_lines(buffer, last, last + 1, false)[1], 1) }
   notice.say("Editing…")
-  request({ uri = uri, range = { start = { line = row, character = 0 }, ["end"] = stop }, instruction = instruction })
+  request({
+    uri = uri,
+    range = { start = { line = row, character = 0 }, ["end"] = stop },
+    instruction = instruction,
+  })
 end
 
 ---@async

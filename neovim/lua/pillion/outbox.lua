@@ -20,7 +20,8 @@ M.last_text = nil
 
 --- The server leaves these slash commands to the editor.
 ---@type table<string, async fun(argument: string)>
-local OWN_COMMANDS = { new = history.new, sessions = history.pick, resume = history.resume, fork = history.fork }
+local OWN_COMMANDS =
+  { new = history.new, sessions = history.pick, resume = history.resume, fork = history.fork }
 
 --- The prompts whose turns have started, by id.
 ---@type table<string, boolean>
@@ -44,7 +45,10 @@ local function blocks_of(message)
   for _, path in ipairs(message.images) do
     local kind, file = M.check_image(path), io.open(path, "rb")
     if not file then async.fail(("Cannot read %s."):format(path)) end
-    table.insert(blocks, { type = "image", mimeType = kind, data = vim.base64.encode(assert(file):read("*a")) })
+    table.insert(
+      blocks,
+      { type = "image", mimeType = kind, data = vim.base64.encode(assert(file):read("*a")) }
+    )
     assert(file):close()
   end
   return blocks
@@ -65,8 +69,9 @@ local function deliver(message, is_for_later)
   last_id = last_id + 1
   local id = "neovim-" .. last_id
   message.id, started[id], session.prompts_open = id, false, session.prompts_open + 1
-  local ours = { pillion = { id = id, queue = is_for_later } }
-  local result, fault = server.try("session/prompt", { sessionId = session.id, prompt = blocks, _meta = ours })
+  local ours = { pillion = { id = id, queue = is_for_later, active = context.cursor() } }
+  local result, fault =
+    server.try("session/prompt", { sessionId = session.id, prompt = blocks, _meta = ours })
   local has_started = started[id]
   started[id], session.prompts_open = nil, session.prompts_open - 1
   sessions.catch_up()
@@ -97,6 +102,13 @@ function M.send(message, is_for_later)
   end)
 end
 
+---@param is_for_later? boolean
+function M.send_draft(is_for_later)
+  local message = draft.take()
+  if message then return M.send(message, is_for_later) end
+  notice.say(draft.images[1] and "Write something to go with the image." or "The message is empty.")
+end
+
 events.on("_pillion/turn/started", function(turn)
   if started[turn.id] == nil then return end
   started[turn.id] = true
@@ -115,10 +127,14 @@ function M.withdraw(id)
   end
 end
 
+---@param session pillion.Session
+local function is_at_work(session) return session.is_busy or session.prompts_open > 0 end
+
+---@return boolean
+function M.is_at_work() return sessions.current ~= nil and is_at_work(sessions.current) end
+
 --- Stops the current session's turn and what waits for it, or if it has none, those of the others.
 function M.stop()
-  ---@param session pillion.Session
-  local function is_at_work(session) return session.is_busy or session.prompts_open > 0 end
   local current = sessions.current
   local working = current and is_at_work(current) and { current }
     or vim.tbl_filter(is_at_work, vim.tbl_values(sessions.all))

@@ -60,14 +60,19 @@ server.answers["session/request_permission"] = function(params)
       reply = done,
     })
     events.emit("changed")
-    vim.api.nvim_exec_autocmds("User", { pattern = "PillionQuestion", modeline = false, data = { line = ours.line } })
+    vim.api.nvim_exec_autocmds(
+      "User",
+      { pattern = "PillionQuestion", modeline = false, data = { line = ours.line } }
+    )
   end)
   return { outcome = outcome }
 end
 
 events.on("_pillion/permission_withdrawn", function(params)
   for _, question in ipairs(M.waiting) do
-    if question.session_id == params.sessionId and question.call_id == params.toolCallId then close(question) end
+    if question.session_id == params.sessionId and question.call_id == params.toolCallId then
+      close(question)
+    end
   end
 end)
 events.on("stopped", function() vim.tbl_map(close, M.waiting) end)
@@ -97,7 +102,9 @@ end
 function M.allow(which)
   local question = meant()
   if not question then return end
-  if question.kind == "undecided" then async.fail("It waits for your review. :Pillion review lists the hunks.") end
+  if question.kind == "undecided" then
+    async.fail("It waits for your review. :Pillion review lists the hunks.")
+  end
   local function of_kind(kind)
     return vim.tbl_filter(function(answer) return answer.kind == kind end, question.answers)
   end
@@ -113,13 +120,18 @@ function M.allow(which)
   if answer then M.answer(question, answer) end
 end
 
----@async
-function M.allow_by_key()
+--- For answers by a key.
+function M.check_was_read()
   local newest = M.waiting[#M.waiting]
   if newest and vim.uv.now() - newest.asked_at < READING_MS then
     async.fail("That question has only just come. Read it, and press again.")
   end
-  M.allow("")
+end
+
+---@async
+function M.allow_by_key()
+  M.check_was_read()
+  M.allow(vim.v.count > 0 and tostring(vim.v.count) or "")
 end
 
 ---@async

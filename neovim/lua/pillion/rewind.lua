@@ -55,7 +55,10 @@ local function confirm(session, preview)
     { "Only the conversation", files = false, conversation = true },
   }
   if #preview.commands > 0 then
-    table.insert(scopes, { "Both, and what commands changed", files = true, conversation = true, commands = true })
+    table.insert(
+      scopes,
+      { "Both, and what commands changed", files = true, conversation = true, commands = true }
+    )
   end
   local scope = async.select("Rewind what?", scopes, function(scope) return scope[1] end)
   if not scope or scope.files == nil then return false end
@@ -99,12 +102,19 @@ function M.start(argument)
   local session = sessions.ready()
   local params = { sessionId = session.id, undo = argument == "undo" }
   if not params.undo then
-    local turns = vim.iter(server.request("_pillion/rewind/turns", { sessionId = session.id }).turns):rev():totable()
+    local turns =
+      vim.iter(server.request("_pillion/rewind/turns", { sessionId = session.id }).turns):rev():totable()
     if #turns == 0 then async.fail("There is no turn to rewind.") end
     local chosen = turns[tonumber(argument) or #turns == 1 and argument == "" and 1]
-    if not chosen and argument ~= "" then async.fail(("Give `undo`, or a number from 1 to %d."):format(#turns)) end
+    if not chosen and argument ~= "" then
+      async.fail(("Give `undo`, or a number from 1 to %d."):format(#turns))
+    end
     chosen = chosen
-      or async.select("Go back to before which prompt?", turns, function(turn) return text.line(turn.prompt, 70) end)
+      or async.select(
+        "Go back to before which prompt?",
+        turns,
+        function(turn) return text.line(turn.prompt, 70) end
+      )
     if not chosen then return end
     params.turn = chosen.turn
   end

@@ -13,6 +13,10 @@ local MOST_CRASHES, CRASHES_COUNT_FOR_MS = 3, 60000
 ---@type vim.lsp.Client?
 M.client = nil
 
+--- How the last process ended, unless it was asked to.
+---@type string?
+M.last_exit = nil
+
 --- What answers each of the server's requests. It runs in a coroutine, so it may wait.
 ---@type table<string, async fun(params: any): any>
 M.answers = {}
@@ -61,6 +65,7 @@ end
 local function exited(code, signal, was_asked_to)
   if vim.v.exiting ~= vim.NIL then return end
   local how = signal ~= 0 and ("signal %d"):format(signal) or ("exit code %d"):format(code)
+  M.last_exit = not was_asked_to and how or nil
   if starting then return end_start(("Pillion ended at once (%s). See :checkhealth pillion."):format(how)) end
   local restarts = is_restarting or not was_asked_to and may_restart()
   M.client, is_restarting = nil, false
@@ -123,9 +128,7 @@ end
 ---@return string? fault
 local function launch()
   local program = config.get("cmd")[1]
-  if vim.fn.executable(program) == 0 then
-    return ("`%s` is not on PATH. Install it, or see :help pillion-config."):format(program)
-  end
+  if vim.fn.executable(program) == 0 then return config.missing_program() end
   stop_stock_client()
   local id = vim.lsp.start({
     name = "pillion",
@@ -138,9 +141,7 @@ local function launch()
     end,
     on_init = function(client)
       local offered = assert(client.server_capabilities)
-      if not vim.tbl_get(offered, "experimental", "pillion") then
-        return client:stop(true)
-      end
+      if not vim.tbl_get(offered, "experimental", "pillion") then return client:stop(true) end
       -- `documents.lua` does this.
       offered.textDocumentSync = { openClose = false, change = vim.lsp.protocol.TextDocumentSyncKind.None }
       M.client = client
@@ -193,10 +194,14 @@ function M.try(method, params)
   local fault, result = async.await(function(done)
     unanswered[done] = true
     -- If the process is on its way out, this fails, and `exited` answers.
-    assert(M.client):request(method --[[@as any]], next(params or {}) and params or vim.empty_dict(), function(...)
-      unanswered[done] = nil
-      done(...)
-    end)
+    assert(M.client):request(
+      method --[[@as any]],
+      next(params or {}) and params or vim.empty_dict(),
+      function(...)
+        unanswered[done] = nil
+        done(...)
+      end
+    )
   end)
   return without_nulls(result), fault
 end
@@ -216,7 +221,9 @@ end
 ---@param method string
 ---@param params table
 function M.notify(method, params)
-  if M.client then M.client.rpc.notify(method --[[@as any]], params) end
+  if M.client then
+    M.client.rpc.notify(method --[[@as any]], params)
+  end
 end
 
 ---@param message lsp.ShowMessageParams

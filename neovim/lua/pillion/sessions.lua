@@ -113,7 +113,8 @@ local function open(session)
     session.transcript = before
     return fault
   end
-  session.options, session.is_closed, session.is_stale = opened.configOptions, false, session.is_stale and not replays
+  session.options, session.is_closed, session.is_stale =
+    opened.configOptions, false, session.is_stale and not replays
   M.current = session
 end
 

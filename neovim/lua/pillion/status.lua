@@ -1,5 +1,6 @@
 -- Sums Pillion up for a status line, and tells of what happens while the chat is out of sight.
 
+local async = require("pillion.async")
 local corner = require("pillion.corner")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
@@ -32,7 +33,10 @@ function M.get()
   local is_working = vim.iter(sessions.all):any(function(_, open) return open.is_busy end)
   local is_assumed = usage and vim.tbl_get(usage, "_meta", "pillion", "size_is_assumed")
   return {
-    state = not server.client and "stopped" or questions.waiting[1] and "waiting" or is_working and "working" or "idle",
+    state = not server.client and "stopped"
+      or questions.waiting[1] and "waiting"
+      or is_working and "working"
+      or "idle",
     mode = chosen("mode"),
     model = chosen("model"),
     tokens = usage and usage.used,
@@ -60,7 +64,10 @@ function M.line()
   add(status.hunks > 0 and text.counted(status.hunks, "hunk"))
   add(status.tasks > 0 and text.counted(status.tasks, "task"))
   add(status.mode)
-  add((status.tokens or 0) > 0 and tokens(status.tokens) .. (status.window and "/" .. tokens(status.window) or " tokens"))
+  add(
+    (status.tokens or 0) > 0
+      and tokens(status.tokens) .. (status.window and "/" .. tokens(status.window) or " tokens")
+  )
   add((status.cost or 0) > 0 and (status.cost < 0.01 and "<$0.01" or ("$%.2f"):format(status.cost)))
   return table.concat(parts, " · ")
 end
@@ -98,12 +105,15 @@ events.on("turn_ended", function(ending)
   local data = { session = session.id, status = ending.status }
   vim.api.nvim_exec_autocmds("User", { pattern = "PillionTurnEnded", modeline = false, data = data })
   if session == sessions.current and view.shows_end() or #session.queue > 0 then return end
-  if ending.message then return (ending.status == "cancelled" and notice.say or notice.warn)(ending.message) end
-  local last_words = vim.iter(session.transcript.entries):rfind(
-    function(entry) return entry.kind == "text" or entry.kind == "user" end
-  )
+  if ending.message then
+    return (ending.status == "cancelled" and notice.say or notice.warn)(ending.message)
+  end
+  local last_words = vim
+    .iter(session.transcript.entries)
+    :rfind(function(entry) return entry.kind == "text" or entry.kind == "user" end)
   local answer = last_words and last_words.kind == "text" and last_words.text or ""
-  hunks.after_listing(function()
+  async.run(function()
+    hunks.list()
     local count = hunks.count()
     local to_review = count > 0 and (" %s to review."):format(text.counted(count, "hunk")) or ""
     notice.say(("Done.%s %s"):format(to_review, text.line(answer, 200)))

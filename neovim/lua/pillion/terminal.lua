@@ -117,7 +117,8 @@ local function start(task, buffer)
     if task.tty then return async.run(write, terminal, data) end
     type_into_pipe(terminal, data)
   end
-  terminal.channel = api.nvim_open_term(buffer, { on_input = vim.schedule_wrap(on_input), force_crlf = not task.tty })
+  terminal.channel =
+    api.nvim_open_term(buffer, { on_input = vim.schedule_wrap(on_input), force_crlf = not task.tty })
   local name = text.line(task.command, 40):gsub("/", "∕")
   pcall(api.nvim_buf_set_name, buffer, ("pillion://task/%s/%s"):format(task.taskId, name))
   vim.b[buffer].pillion_task, vim.bo[buffer].modeline = task.taskId, false
@@ -134,7 +135,11 @@ function M.show(task)
   local known = terminals[task.taskId]
   local buffer = known and known.buffer or api.nvim_create_buf(true, true)
   if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 1 then return end
-  api.nvim_open_win(buffer, true, { split = "below", win = -1, height = math.max(math.floor(vim.o.lines / 3), 3) })
+  api.nvim_open_win(
+    buffer,
+    true,
+    { split = "below", win = -1, height = math.max(math.floor(vim.o.lines / 3), 3) }
+  )
   local options = vim.wo[0][0]
   options.number, options.relativenumber, options.signcolumn, options.foldcolumn = false, false, "no", "0"
   if not known then start(task, buffer) end

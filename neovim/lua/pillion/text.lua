@@ -2,13 +2,31 @@
 
 local M = {}
 
---- Drops escape sequences, and replaces what would hide or reorder text.
+--- Replaces what would hide or reorder text.
+---@param text string
+---@return string
+function M.visible(text)
+  text = text:gsub("[%z\1-\8\11-\31\127]", "�"):gsub("\194[\128-\159]", "�")
+  return (text:gsub("\226\128[\170-\174]", "�"):gsub("\226\129[\166-\169]", "�"))
+end
+
+--- The same, without escape sequences.
 ---@param text string
 ---@return string
 function M.plain(text)
   text = text:gsub("\27%[[0-?]*[ -/]*[@-~]", ""):gsub("\27%][^\7\27\n]*[\7\27]\\?", ""):gsub("\r\n", "\n")
-  text = text:gsub("[%z\1-\8\11-\31\127]", "�"):gsub("\194[\128-\159]", "�")
-  return (text:gsub("\226\128[\170-\174]", "�"):gsub("\226\129[\166-\169]", "�"))
+  return M.visible(text)
+end
+
+--- A code fence that nothing in the text can close.
+---@param text string
+---@return string
+function M.fence(text)
+  local longest = 2
+  for ticks in text:gmatch("`+") do
+    longest = math.max(longest, #ticks)
+  end
+  return ("`"):rep(longest + 1)
 end
 
 --- Without a line for the final newline.

@@ -103,7 +103,9 @@ function TAKERS.agent_message_chunk(transcript, update, ours)
   end
 end
 
-function TAKERS.agent_thought_chunk(transcript, update) stream(transcript, "thought", update.content.text or "") end
+function TAKERS.agent_thought_chunk(transcript, update)
+  stream(transcript, "thought", update.content.text or "")
+end
 
 function TAKERS.tool_call(transcript, update, ours)
   if not ours.byUser then begin_reply(transcript) end

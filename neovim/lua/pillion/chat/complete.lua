@@ -1,0 +1,82 @@
+-- Completes `@` mentions and `/` commands in the draft, as they are typed and for CTRL-X CTRL-O.
+
+local async = require("pillion.async")
+local config = require("pillion.config")
+local events = require("pillion.events")
+local server = require("pillion.server")
+local sessions = require("pillion.sessions")
+local text = require("pillion.text")
+
+local api = vim.api
+local M = {}
+
+--- The text on which the menu was closed, so that it does not come straight back.
+---@type string?
+local settled
+
+---@return string
+local function before_cursor() return api.nvim_get_current_line():sub(1, api.nvim_win_get_cursor(0)[2]) end
+
+---@async
+---@param word string
+---@return table[]
+local function items_for(word)
+  local session = sessions.current
+  if not session or session.is_closed then return {} end
+  if word:sub(1, 1) == "@" then
+    local found = server.try("_pillion/mentions", { sessionId = session.id, query = word:sub(2) })
+    -- `equal`, since the server has done the matching, and that is fuzzy.
+    local function convert(item) return { word = "@" .. item.text, menu = text.line(item.detail), equal = 1 } end
+    return vim.tbl_map(convert, found and found.items or {})
+  end
+  local commands = vim.iter(session.commands):map(function(command)
+    if not vim.startswith(command.name, word:sub(2)) then return end
+    return { word = "/" .. command.name, menu = text.line(command.description, 40) }
+  end)
+  return commands:totable()
+end
+
+---@async
+local function offer()
+  local buffer, typed = api.nvim_get_current_buf(), before_cursor()
+  local word = (" " .. typed):match("[%s(%[{](@[^%s`]*)$")
+    or vim.fn.line(".") == 1 and typed:match("^/[%w_:-]*$")
+  if not word then return end
+  local items = items_for(word)
+  local is_still_wanted = api.nvim_get_current_buf() == buffer and api.nvim_get_mode().mode:find("^i")
+  if
+    not is_still_wanted
+    or before_cursor() ~= typed
+    or vim.fn.complete_info({ "selected" }).selected >= 0
+  then
+    return
+  end
+  settled = typed
+  if #items > 0 or vim.fn.pumvisible() == 1 then pcall(vim.fn.complete, #typed - #word + 1, items) end
+end
+
+local offer_soon = vim.schedule_wrap(function() async.run(offer) end)
+
+--- The menu comes when the server has answered, so that typing never waits for it.
+---@return integer
+function M.omnifunc()
+  offer_soon()
+  return -3
+end
+
+---@param buffer integer
+events.on("draft_made", function(buffer)
+  vim.bo[buffer].omnifunc = "v:lua.require'pillion.chat.complete'.omnifunc"
+  vim.bo[buffer].completeopt = "menuone,noselect"
+  events.autocmd({ "TextChangedI", "TextChangedP" }, function()
+    if config.get("popup") and before_cursor() ~= settled then offer_soon() end
+  end, buffer)
+  events.autocmd("CompleteDone", function()
+    local reason = vim.v.event.reason
+    if reason == "accept" or reason == "cancel" then settled = before_cursor() end
+  end, buffer)
+  events.autocmd("InsertLeave", function() settled = nil end, buffer)
+end)
+events.on("sent", function() settled = nil end)
+
+return M

@@ -1,0 +1,58 @@
+-- `:checkhealth pillion`. It starts no server.
+
+local config = require("pillion.config")
+local text = require("pillion.text")
+
+local health = vim.health
+local M = {}
+
+local DOCTOR_MS = 20000
+
+local function check_plugin()
+  health.start("Plugin")
+  local version = vim.version()
+  health.ok(("Neovim %d.%d.%d"):format(version.major, version.minor, version.patch))
+  local faults = config.faults()
+  for _, fault in ipairs(faults) do
+    health.error("vim.g.pillion: " .. fault, ":help pillion-config")
+  end
+  if #faults == 0 then health.ok("The options are valid.") end
+  local server = package.loaded["pillion.server"]
+  if server and server.client then
+    health.ok(
+      ("The server runs, with %s."):format(text.counted(#require("pillion.documents").buffers(), "buffer"))
+    )
+  elseif server and server.last_exit then
+    health.warn(("The server has ended (%s)."):format(server.last_exit), {
+      ":Pillion start",
+      "What it printed is in " .. vim.lsp.log.get_filename(),
+    })
+  else
+    health.info("The server starts with the first :Pillion.")
+  end
+  if vim.lsp.is_enabled and vim.lsp.is_enabled("pillion") then
+    health.warn(
+      "Your config enables Pillion as a plain language server too.",
+      'Remove `vim.lsp.enable("pillion")`.'
+    )
+  end
+end
+
+local function check_program()
+  health.start("Program")
+  local program = config.get("cmd")[1]
+  if vim.fn.executable(program) == 0 then return health.error(config.missing_program()) end
+  health.ok(vim.fn.exepath(program))
+  local doctor = vim.system({ program, "doctor" }, { cwd = config.root(), text = true }):wait(DOCTOR_MS)
+  local report = table.concat(text.lines((doctor.stdout or "") .. (doctor.stderr or "")), "\n")
+  if doctor.code == 0 then return health.ok("`pillion doctor` found no fault:\n" .. report) end
+  health.error(("`pillion doctor` ended with code %d:\n%s"):format(doctor.code, report), ":Pillion setup")
+end
+
+function M.check()
+  if vim.fn.has("nvim-0.11") == 0 then return health.error("Pillion needs Neovim 0.11 or later.") end
+  check_plugin()
+  check_program()
+end
+
+return M

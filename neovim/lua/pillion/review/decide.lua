@@ -1,0 +1,109 @@
+-- Accepts and rejects hunks. To accept an applied hunk is to keep it, and to reject one is to revert it.
+
+local async = require("pillion.async")
+local diff = require("pillion.review.diff")
+local hunks = require("pillion.review.hunks")
+local marks = require("pillion.review.marks")
+local notice = require("pillion.notice")
+local server = require("pillion.server")
+local text = require("pillion.text")
+local travel = require("pillion.review.travel")
+local windows = require("pillion.windows")
+
+local api = vim.api
+local M = {}
+
+--- The server's decision for each kind of hunk, its past tense, and whether it changes the text.
+local DECISIONS = {
+  accept = { proposed = { "accept", "Accepted", swaps = true }, applied = { "keep", "Kept" } },
+  reject = { proposed = { "reject", "Rejected" }, applied = { "revert", "Reverted", swaps = true } },
+}
+
+---@return pillion.Hunk[]
+local function every_hunk()
+  return vim.iter(hunks.files):map(function(file) return file.hunks end):flatten():totable()
+end
+
+---@param range? pillion.Range
+---@return pillion.Hunk[]
+local function on_lines(range)
+  local window = diff.file_window()
+  local line = api.nvim_win_get_cursor(window or 0)[1]
+  if range and window then async.fail("Select the lines in the file itself.") end
+  local lines = range or { first = line, last = line }
+  if vim.bo.buftype == "quickfix" then
+    local ids = vim.fn.win_gettype() == "quickfix" and travel.listed_on(lines) or {}
+    return vim.tbl_filter(function(hunk) return vim.list_contains(ids, hunk.id) end, every_hunk())
+  end
+  local touched, just_below = {}, {}
+  for _, placed in ipairs(marks.placed(api.nvim_win_get_buf(window or 0))) do
+    if placed.first <= lines.last and lines.first <= placed.last then table.insert(touched, placed.hunk) end
+    if placed.is_empty and placed.first == lines.last + 1 then table.insert(just_below, placed.hunk) end
+  end
+  return touched[1] and touched or just_below
+end
+
+---@async
+---@param scope string
+---@param range? pillion.Range
+---@return pillion.Hunk[]
+local function chosen(scope, range)
+  travel.need_hunks()
+  if scope == "all" then return every_hunk() end
+  if scope == "file" then
+    local file = hunks.of_buffer(api.nvim_win_get_buf(diff.file_window() or windows.for_files() or 0))
+    return file and file.hunks or async.fail("This file has no hunks.")
+  end
+  local found = on_lines(range)
+  return found[1] and found or async.fail("There is no hunk here. :Pillion next goes to one.")
+end
+
+---@async
+---@param verb "accept"|"reject"
+---@param call pillion.Invocation
+function M.decide(verb, call)
+  local scope, reason = call.text:match("^(%S*)%s*(.*)$")
+  if not vim.list_contains({ "", "hunk", "file", "all" }, scope) or verb == "accept" and reason ~= "" then
+    async.fail(
+      ("Give hunk, file or all%s."):format(verb == "reject" and ", and then the reason" or ", or nothing")
+    )
+  end
+  local is_wide = scope == "file" or scope == "all"
+  if is_wide and (call.bang or call.range) then
+    async.fail(("`%s` takes no range and no `!`."):format(scope))
+  end
+
+  local ids, tenses, conflicts = vim.defaulttable(function() return {} end), {}, 0
+  for _, hunk in ipairs(chosen(scope, call.range)) do
+    local decision = DECISIONS[verb][hunk.kind]
+    local is_over_typing = decision.swaps and hunk.conflicted
+    if is_over_typing and not call.bang then
+      conflicts = conflicts + 1
+    else
+      local name = decision[1] .. (is_over_typing and "_over_typing" or "")
+      table.insert(ids[name], hunk.id)
+      tenses[name] = decision[2]
+    end
+  end
+
+  local said = {}
+  for name, named in vim.spairs(ids) do
+    local params = { decision = name, hunks = named, reason = reason ~= "" and reason or nil }
+    local decided = server.request("_pillion/review/decide", params).decided
+    if decided > 0 then table.insert(said, ("%s %s."):format(tenses[name], text.counted(decided, "hunk"))) end
+    if decided < #named then table.insert(said, ("%d changed meanwhile."):format(#named - decided)) end
+  end
+  hunks.list()
+  diff.close_if_decided()
+  if conflicts > 0 then
+    table.insert(
+      said,
+      ("You typed in %s: :Pillion! %s there replaces that."):format(text.counted(conflicts, "hunk"), verb)
+    )
+    return notice.warn(table.concat(said, " "))
+  end
+  if hunks.count() > 0 then table.insert(said, ("%d left."):format(hunks.count())) end
+  notice.say(table.concat(said, " "))
+end
+
+return M

@@ -1,0 +1,128 @@
+-- The review as the server last listed it.
+
+local async = require("pillion.async")
+local documents = require("pillion.documents")
+local events = require("pillion.events")
+local server = require("pillion.server")
+
+local M = {}
+
+---@class pillion.Hunk
+---@field id integer
+---@field kind "proposed"|"applied"
+---@field conflicted boolean
+---@field range lsp.Range
+---@field other string
+---@field words lsp.Range[]
+---@field otherWords lsp.Range[]
+---@field file? { change: "created"|"deleted", movedFrom: string?, movedTo: string? }
+
+---@class pillion.ReviewedFile
+---@field uri string
+---@field path string
+---@field version? integer Of the text that the ranges are in.
+---@field hunks pillion.Hunk[] Of all sessions, from the top.
+
+--- In the order of their paths.
+---@type pillion.ReviewedFile[]
+M.files = {}
+
+---@param listed table[] A file comes once for each session that has hunks in it.
+---@param only? string The URI that was asked for.
+local function take(listed, only)
+  local by_path = {}
+  for _, file in ipairs(only and M.files or {}) do
+    if
+      file.path ~= vim.uri_to_fname(only --[[@as string]])
+    then
+      by_path[file.path] = file
+    end
+  end
+  for _, file in ipairs(listed) do
+    local path = vim.uri_to_fname(file.uri)
+    by_path[path] = by_path[path] or { uri = file.uri, path = path, version = file.version, hunks = {} }
+    vim.list_extend(by_path[path].hunks, file.hunks)
+  end
+  M.files = {}
+  for _, file in vim.spairs(by_path) do
+    table.sort(file.hunks, function(one, other)
+      local gap = one.range.start.line - other.range.start.line
+      return gap < 0 or gap == 0 and one.id < other.id
+    end)
+    if file.hunks[1] then table.insert(M.files, file) end
+  end
+  events.emit("review")
+end
+
+local last_asked, last_taken = 0, 0
+
+---@async
+---@param only? string A URI.
+function M.list(only)
+  if not server.client then return end
+  last_asked = last_asked + 1
+  local number, listed = last_asked, server.try("_pillion/review/list", { uri = only })
+  if not listed then return end
+  -- Answers can overtake each other.
+  if number < last_taken then return M.list(only) end
+  last_taken = number
+  take(listed.files, only)
+end
+
+---@return integer
+function M.count()
+  return vim.iter(M.files):fold(0, function(count, file) return count + #file.hunks end)
+end
+
+---@param buffer integer
+---@return pillion.ReviewedFile?
+function M.of_buffer(buffer)
+  local uri = documents.uri(buffer)
+  local path = uri and vim.uri_to_fname(uri)
+  return path and vim.iter(M.files):find(function(file) return file.path == path end)
+end
+
+--- What a hunk is, in a few words.
+---@param hunk pillion.Hunk
+---@return string
+function M.label(hunk)
+  local file, label = hunk.file, hunk.kind
+  local other_end = file and (file.movedFrom or file.movedTo)
+  if file and other_end then
+    local name = vim.fn.fnamemodify(vim.uri_to_fname(other_end), ":~:.")
+    label = ("%s move %s %s"):format(label, file.movedFrom and "from" or "to", name)
+  elseif file then
+    label = label .. (file.change == "created" and " new file" or " deletion of the file")
+  end
+  return hunk.conflicted and label .. ", conflicts with your typing" or label
+end
+
+--- Buffers whose hunks may have moved in a way that marks cannot follow, as under a formatter.
+---@type table<integer, true>
+local typed_in = {}
+
+local list_typed_in = events.throttled(100, function()
+  local buffers = typed_in
+  typed_in = {}
+  for buffer in pairs(buffers) do
+    if documents.uri(buffer) then async.run(M.list, documents.uri(buffer)) end
+  end
+end)
+
+---@param buffer integer
+function M.list_soon(buffer)
+  typed_in[buffer] = true
+  list_typed_in()
+end
+
+local list_all = events.throttled(10, function() async.run(M.list) end)
+events.on("_pillion/review/changed", list_all)
+events.on("opened", function()
+  if M.files[1] then list_all() end
+end)
+events.on("typed", function(buffer)
+  if M.of_buffer(buffer) then M.list_soon(buffer) end
+end)
+events.on("stopped", function() take({}) end)
+
+return M
