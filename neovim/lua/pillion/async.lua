@@ -6,7 +6,20 @@ local M = {}
 
 --- Ends the job, and tells the user why.
 ---@param message string
+---@return any never
 function M.fail(message) error({ refusal = message }) end
+
+--- Runs a part of a job, and gives the reason if that part has failed.
+---@async
+---@param part async fun(...): any
+---@return any result
+---@return string? refusal
+function M.attempt(part, ...)
+  local went_well, outcome = pcall(part, ...)
+  if went_well then return outcome end
+  if type(outcome) ~= "table" then error(outcome, 0) end
+  return nil, outcome.refusal
+end
 
 --- Runs `job` up to its first wait.
 ---@param job async fun(...)

@@ -35,7 +35,7 @@ local function edit_marked(buffer, mark, instruction)
   if not uri then async.fail("An inline edit needs the buffer of a file.") end
   -- The lines may have moved while the user typed the instruction, or the server started.
   local row, _, details = unpack(api.nvim_buf_get_extmark_by_id(buffer, namespace, mark, { details = true }))
-  local last = assert(details).end_row
+  local last = assert(details).end_row or row
   local stop =
     { line = last, character = math.max(#api.nvim_buf_get_lines(buffer, last, last + 1, false)[1], 1) }
   notice.say("Editing…")

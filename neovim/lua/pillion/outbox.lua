@@ -93,12 +93,10 @@ function M.send(message, is_for_later)
   draft.hold(message)
   events.emit("sent")
   async.run(function()
-    local went_well, outcome = pcall(deliver, message, is_for_later == true)
-    if went_well and outcome then return draft.release(message) end
+    local has_arrived, refusal = async.attempt(deliver, message, is_for_later == true)
+    if has_arrived then return draft.release(message) end
     draft.give_back(message)
-    if went_well then return end
-    if type(outcome) ~= "table" then error(outcome, 0) end
-    notice.problem(outcome.refusal)
+    if refusal then notice.problem(refusal) end
   end)
 end
 

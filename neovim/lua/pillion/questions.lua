@@ -23,7 +23,7 @@ local READING_MS = 500
 ---@field call_id string
 ---@field kind "permission"|"trust"|"spending"|"unsaved"|"undecided"|"choice"
 ---@field line string
----@field details string Markdown.
+---@field details string[] Markdown.
 ---@field patches pillion.Patch[]
 ---@field answers pillion.Answer[]
 ---@field asked_at integer
@@ -53,7 +53,7 @@ server.answers["session/request_permission"] = function(params)
       call_id = params.toolCall.toolCallId,
       kind = ours.kind,
       line = ours.line,
-      details = ours.kind == "undecided" and "" or transcript.markdown_of(params.toolCall.content or {}),
+      details = ours.kind == "undecided" and {} or transcript.texts_of(params.toolCall.content or {}),
       patches = ours.patches,
       answers = params.options,
       asked_at = vim.uv.now(),

@@ -75,10 +75,9 @@ end
 
 --- The text blocks of a call's content.
 ---@param content table[]
----@return string
-function M.markdown_of(content)
-  local texts = vim.iter(content):map(function(block) return vim.tbl_get(block, "content", "text") end)
-  return texts:join("\n")
+---@return string[]
+function M.texts_of(content)
+  return vim.iter(content):map(function(block) return vim.tbl_get(block, "content", "text") end):totable()
 end
 
 ---@type table<string, fun(transcript: pillion.Transcript, update: table, ours: table)>
@@ -123,7 +122,7 @@ function TAKERS.tool_call_update(transcript, update, ours)
   call.status, call.gist = ours.status or update.status or call.status, ours.gist or call.gist
   call.patches = ours.patches or call.patches
   call.path = vim.tbl_get(update, "locations", 1, "path") or call.path
-  call.output = update.content and M.markdown_of(update.content) or call.output
+  call.output = update.content and table.concat(M.texts_of(update.content), "\n") or call.output
   touch(entry)
 end
 

@@ -39,10 +39,8 @@ function M.open(range)
   local quote = range and quoted(range)
   view.focus()
   if quote then draft.append(quote:find("\n") and quote or quote .. " ") end
-  local went_well, fault = pcall(sessions.ready)
-  if went_well then return end
-  if type(fault) ~= "table" then error(fault, 0) end
-  notice.problem(fault.refusal)
+  local _, refusal = async.attempt(sessions.ready)
+  if refusal then notice.problem(refusal) end
 end
 
 ---@async

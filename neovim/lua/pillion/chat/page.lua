@@ -155,7 +155,14 @@ function M.follows(window)
 end
 
 ---@param window integer
-function M.to_end(window) api.nvim_win_set_cursor(window, { api.nvim_buf_line_count(M.buffer()), 0 }) end
+function M.to_end(window)
+  local top = math.min(vim.fn.line("w0", window), api.nvim_buf_line_count(M.buffer()))
+  -- Neovim fills the window only when it scrolls down, so after lines have gone it must come from above.
+  if top > 1 and api.nvim_win_text_height(window, { start_row = top - 1 }).all < vim.fn.winheight(window) - 1 then
+    api.nvim_win_set_cursor(window, { 1, 0 })
+  end
+  api.nvim_win_set_cursor(window, { api.nvim_buf_line_count(M.buffer()), 0 })
+end
 
 --- Does nothing while no window shows the chat.
 function M.draw()
@@ -201,6 +208,7 @@ function M.message_lines()
 end
 
 events.on("changed", M.draw_soon)
+events.autocmd("WinResized", M.draw_soon)
 events.autocmd("BufWinEnter", function(event)
   if event.buf ~= loaded then return end
   folded[api.nvim_get_current_win()] = nil

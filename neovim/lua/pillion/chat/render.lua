@@ -62,7 +62,7 @@ local function closed(markdown)
     end
     if fence and not open then
       open = fence
-    elseif fence and vim.startswith(fence, open) and not rest:find("%S") then
+    elseif fence and open and vim.startswith(fence, open) and not rest:find("%S") then
       open = nil
     end
   end
@@ -161,16 +161,15 @@ end
 local function add_question(block, question, is_elsewhere)
   local line = text.line(question.line)
   add(block, { "" })
-  add(
-    block,
-    { (is_elsewhere and "In another session: " or "") .. line },
-    "PillionQuestion",
-    { question = question }
-  )
-  local details = closed(question.details)
-  -- A short command is all in the line.
-  if #details ~= 3 or not line:find("`" .. details[2] .. "`", 1, true) then add(block, details) end
+  for _, detail in ipairs(question.details) do
+    local lines, facts = closed(detail), detail:match("^```\n(.*)\n```%s*$")
+    -- A short command is all in the line.
+    local is_repeated = #lines == 3 and line:find("`" .. lines[2] .. "`", 1, true)
+    if not is_repeated then add(block, facts and text.lines(facts) or lines, facts and "PillionMuted") end
+  end
   add_patches(block, question.patches)
+  -- Last, so that a small window shows it with its answers.
+  add(block, { (is_elsewhere and "In another session: " or "") .. line }, "PillionQuestion")
   for index, answer in ipairs(question.answers) do
     local label = ("  [%d] %s"):format(index, text.line(answer.name))
     add(block, { label }, "PillionOption", { question = question, answer = answer })

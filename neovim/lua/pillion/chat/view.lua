@@ -54,6 +54,7 @@ local function dress(window)
   for name, value in pairs(OPTIONS) do
     vim.wo[window][0][name] = value
   end
+  vim.wo[window][0].fillchars = vim.go.fillchars .. (vim.go.fillchars == "" and "" or ",") .. "fold: ,eob: "
 end
 
 --- Whether the user can see what comes next.

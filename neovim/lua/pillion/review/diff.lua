@@ -28,9 +28,7 @@ local SIDES = {
 local open
 
 ---@return pillion.Diff?
-local function current()
-  return open and api.nvim_win_is_valid(open.window) and open or nil
-end
+local function current() return open and api.nvim_win_is_valid(open.window) and open or nil end
 
 --- From either side, the window of the file.
 ---@return integer?
