@@ -28,12 +28,15 @@ export class Approvals {
   constructor(server: Server) {
     server.answer("session/request_permission", (request) => {
       const { kind = "permission", line = "", patches } = metaOf(request);
+      const details = textsOf(request.toolCall.content ?? []).join("\n\n");
+      const showsCommand = kind === "permission" && /^`{3,}sh\n/.test(details);
       const shown = {
         key: String(++this.serial),
         callId: request.toolCall.toolCallId,
         kind,
-        title: request.toolCall.title ?? "",
-        details: textsOf(request.toolCall.content ?? []).join("\n\n"),
+        title: kind === "choice" ? (request.toolCall.title ?? "") : line,
+        showsCommand,
+        details,
         patches: shownPatches(patches),
         options: request.options.map(({ optionId, name, kind }) => {
           return { id: optionId, name, denies: kind === "reject_once" };

@@ -14,7 +14,8 @@ export function showStatus(server: Server, approvals: Approvals, review: Review)
     const created = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, priority);
     return Object.assign(created, { name, command });
   };
-  const agent = item("agent", "Pillion", -10, "pillion.openChat");
+  // Its width keeps changing, which would move whatever came after it.
+  const agent = item("agent", "Pillion", -13, "pillion.openChat");
   const question = item("approval", "Pillion Approval", -11, "pillion.answer");
   const hunks = item("review", "Pillion Review", -12, "pillion.nextHunk");
   question.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");

@@ -9,7 +9,7 @@ import { post } from "./host";
 import { Markdown } from "./markdown";
 
 export function ApprovalCard({ approval }: { approval: Approval }) {
-  const { key, kind, title, details, patches, options, isElsewhere } = approval;
+  const { key, kind, title, showsCommand, details, patches, options, isElsewhere } = approval;
   const [reason, setReason] = useState("");
   const isChoice = kind === "choice";
   const denial = options.find(({ denies }) => denies)?.id;
@@ -18,10 +18,10 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   };
   const words = isChoice ? "Or answer in your own words" : "Or deny, and say what to do instead";
   return (
-    <section class={isChoice ? "approval choice" : "approval"} aria-label={isChoice ? "Question" : "Approval"}>
+    <section class={`approval ${kind}`} aria-label={isChoice ? "Question" : "Approval"}>
       <header>
         <Icon name={isChoice ? "question" : "shield"} />
-        <span class="words">{visible(title)}</span>
+        <span class="words">{showsCommand ? "Allow this command?" : visible(title)}</span>
       </header>
       {isElsewhere && <p class="aside">This is from another chat.</p>}
       {details && <Markdown text={details} />}

@@ -30,7 +30,7 @@ function highlighted(code: string, language: string): ComponentChild {
 export function CodeBlock({ code, language }: { code: string; language: string }) {
   const drawn = useMemo(() => highlighted(visible(code), language), [code, language]);
   return (
-    <div class="code">
+    <div class={language === "" ? "code plain" : "code"}>
       <pre>
         <code>{drawn}</code>
       </pre>
@@ -41,11 +41,12 @@ export function CodeBlock({ code, language }: { code: string; language: string }
 
 const LINE_KINDS: Partial<Record<string, string>> = { "+": "added", "-": "removed", " ": "same" };
 
-/** The lines after the names of the files. */
+/** The lines after the names of the files, without blank ones at either end. */
 function linesOf({ diff }: Patch): string[] {
-  const lines = diff.replace(/\n$/, "").split("\n");
-  const first = lines.findIndex((line) => line.startsWith("@@"));
-  return lines.slice(Math.max(first, 0));
+  const lines = diff.split("\n");
+  const header = lines.findIndex((line) => line.startsWith("@@"));
+  const matters = (line: string, index: number) => index > header && line.trim() !== "";
+  return lines.slice(lines.findIndex(matters), lines.findLastIndex(matters) + 1);
 }
 
 export function Size({ patches }: { patches: Patch[] }) {
@@ -62,10 +63,10 @@ export function Diff({ patch, isNamed }: { patch: Patch; isNamed: boolean }) {
   const language = patch.name.split(".").at(-1) ?? "";
   const rows = useMemo(
     () =>
-      linesOf(patch).map((line, index) => {
+      linesOf(patch).map((line) => {
         const kind = LINE_KINDS[line[0] ?? " "];
         const text = visible(line.replace(/\r$/, ""));
-        if (!kind) return index > 0 && <div class="gap">{line.startsWith("@@") ? "⋯" : text}</div>;
+        if (!kind) return <div class="gap">{line.startsWith("@@") ? "⋯" : text}</div>;
         return (
           <div class={kind}>
             <span class="sign">{text[0]}</span>

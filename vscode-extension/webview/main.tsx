@@ -8,7 +8,7 @@ import { useTold } from "./host";
 import { Log } from "./log";
 import { Trays } from "./trays";
 import { ObstacleNote, Welcome } from "./welcome";
-import "./styles/page.css";
+import "./styles/index.css";
 
 function Page() {
   const told = useTold();

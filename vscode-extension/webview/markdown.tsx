@@ -36,7 +36,11 @@ function parent(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.tag === "a") return link(String(token.attrGet("href")), children);
   if (token.hidden || !TAGS.has(token.tag)) return children;
   const aligned = /right|center/.exec(String(token.attrGet("style")))?.[0];
-  const element = h(token.tag, { class: aligned, start: token.attrGet("start") }, children);
+  const element = h(
+    token.tag,
+    { class: aligned, ...(token.tag === "ol" && { start: token.attrGet("start") ?? 1 }) },
+    children,
+  );
   return token.tag === "table" ? <div class="table">{element}</div> : element;
 }
 

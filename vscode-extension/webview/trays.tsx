@@ -4,13 +4,14 @@ import { type ChatState, counted, type PlanStep, type Queued } from "../src/chat
 import { Fold, Icon, IconButton } from "./controls";
 import { post, press } from "./host";
 
+const MOST_FILES_UNFOLDED = 4;
 const STEP_ICONS: Partial<Record<string, string>> = { completed: "pass-filled", in_progress: "record" };
 
 export function Trays({ state: { plan, review, runningTasks, queue } }: { state: ChatState }) {
   return (
     <div class="trays">
       {plan.length > 0 && <Plan steps={plan} />}
-      {review.files > 0 && <ReviewBar {...review} />}
+      {review.files.length > 0 && <ReviewBar {...review} />}
       {runningTasks > 0 && (
         <div class="row">
           <button type="button" class="head" onClick={press("pickTask")}>
@@ -57,17 +58,39 @@ function Plan({ steps }: { steps: PlanStep[] }) {
 
 function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
   const [accept, reject] = proposed > 0 ? ["Accept all", "Reject all"] : ["Keep all", "Revert all"];
-  return (
-    <section class="row" aria-label="Review">
-      <button type="button" class="head" title="Go to the next change" onClick={press("nextHunk")}>
-        <Icon name="diff" />
-        <span class="title">
-          {counted(proposed + applied, "change")} in {counted(files, "file")}
-        </span>
-      </button>
+  const head = (
+    <>
+      <Icon name="diff" />
+      <span class="title">
+        {counted(proposed + applied, "change")} in {counted(files.length, "file")}
+      </span>
+    </>
+  );
+  const actions = (
+    <>
       <IconButton icon="diff-multiple" title="Open all as a diff" onClick={press("reviewAll")} />
       <IconButton icon="discard" title={reject} onClick={press("rejectAll")} />
       <IconButton icon="check-all" title={accept} onClick={press("acceptAll")} />
+    </>
+  );
+  const body = () =>
+    files.map(({ path, name, size }) => {
+      const open = () => {
+        post({ type: "open", path, line: undefined });
+      };
+      return (
+        <div key={path} class="row">
+          <button type="button" class="head" title={`Go to the first change in ${name}`} onClick={open}>
+            <Icon name="file" />
+            <span class="title">{name}</span>
+            <span class="size">{size}</span>
+          </button>
+        </div>
+      );
+    });
+  return (
+    <section aria-label="Review">
+      <Fold head={head} actions={actions} body={body} opens={files.length <= MOST_FILES_UNFOLDED} />
     </section>
   );
 }

@@ -7,7 +7,7 @@ import type { Approvals } from "../approvals";
 import { activeEditor, linesOf } from "../documents";
 import type { Memory } from "../memory";
 import type { Decisions } from "../review/decisions";
-import type { Review } from "../review/review";
+import { type Review, size } from "../review/review";
 import { folders, type Server } from "../server";
 import { isAlive, type Tasks } from "../tasks/tasks";
 import { messageOf } from "../words";
@@ -106,6 +106,9 @@ export class Chat {
     const { shown, problem, commands } = this.sessions;
     const hunks = review.files.flatMap((file) => file.hunks);
     const proposed = hunks.filter(({ kind }) => kind === "proposed").length;
+    const files = review.files.map(({ uri, hunks }) => {
+      return { path: uri.fsPath, name: vscode.workspace.asRelativePath(uri), size: size(hunks) };
+    });
     const editor = activeEditor();
     const isInFolder = shown && editor?.document.uri.fsPath.startsWith(`${shown.cwd}/`);
     const lines = editor?.selection.isEmpty === false ? `:${linesOf(editor.selection)}` : "";
@@ -122,7 +125,7 @@ export class Chat {
       queue: shown?.queue ?? [],
       approvals: approvals.waiting.map((one) => ({ ...one.shown, isElsewhere: one.sessionId !== shown?.id })),
       commands,
-      review: { files: review.files.length, proposed, applied: hunks.length - proposed },
+      review: { files, proposed, applied: hunks.length - proposed },
       runningTasks: tasks.running.filter(({ background }) => background).length,
       activeFile: editor && isInFolder ? basename(editor.document.fileName) + lines : undefined,
     };

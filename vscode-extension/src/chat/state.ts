@@ -43,6 +43,8 @@ export interface Approval {
   callId: string;
   kind: string;
   title: string;
+  /** The details start with all of it, which the title would only repeat. */
+  showsCommand: boolean;
   /** Markdown. */
   details: string;
   patches: Patch[];
@@ -103,7 +105,6 @@ export const BUTTONS = [
   "trustWorkspace",
   "openFolder",
   "reviewAll",
-  "nextHunk",
   "acceptAll",
   "rejectAll",
   "pickTask",
@@ -129,7 +130,7 @@ export interface ChatState {
   queue: Queued[];
   approvals: Approval[];
   commands: SlashCommand[];
-  review: { files: number; proposed: number; applied: number };
+  review: { files: { path: string; name: string; size: string }[]; proposed: number; applied: number };
   runningTasks: number;
   activeFile: string | undefined;
 }

@@ -118,6 +118,8 @@ export class Transcript {
     if (update.title) change.title = update.title;
     if (update.status === "in_progress") change.status = "running";
     if (update.content) change.output = shortened(textsOf(update.content).map(unfenced).join("\n"));
+    // The card's head says so.
+    if (change.output && status) change.output = change.output.replace(/\n?\[exit code \d+\]$/, "");
     if (status) Object.assign(change, { status, gist, patches: shownPatches(patches) });
     this.changeCall(update.toolCallId, change);
   }

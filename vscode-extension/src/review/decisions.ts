@@ -38,7 +38,8 @@ export class Decisions {
     server.middleware.provideCodeLenses = async (document, token, next) => {
       const lenses = await next(document, token);
       for (const { command } of lenses ?? []) {
-        if (command) command.title = `$(${LENS_ICONS[command.title.split(" ")[0] ?? ""] ?? "diff"}) ${command.title}`;
+        if (command)
+          command.title = `$(${LENS_ICONS[command.title.split(" ")[0] ?? ""] ?? "diff"})\u00a0${command.title}`;
       }
       return lenses;
     };

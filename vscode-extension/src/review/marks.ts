@@ -67,7 +67,8 @@ function marksOf(hunk: Hunk, document: vscode.TextDocument): [Style, vscode.Deco
     const range = toRange(swap.range);
     // Ordinary spaces would collapse.
     const contentText = swap.newText.replaceAll(" ", "\u00a0");
-    const renderOptions = isProposed ? { after: { contentText, ...COMES } } : { before: { contentText, ...GOES } };
+    const words = { contentText, color: color("editor.foreground") };
+    const renderOptions = isProposed ? { after: { ...words, ...COMES } } : { before: { ...words, ...GOES } };
     if (!range.isEmpty) marks.push([isProposed ? "struckWords" : "comingWords", { range }]);
     const at = isProposed ? range.end : range.start;
     if (contentText !== "") marks.push(["otherWords", { range: new vscode.Range(at, at), renderOptions }]);

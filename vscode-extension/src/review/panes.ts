@@ -42,7 +42,7 @@ export class Panes implements vscode.Disposable {
       if (!known.range?.isEqual(range)) known.range = range;
       return known;
     }
-    const side = hunk.kind === "proposed" ? "Proposed" : "Before the agent's edit";
+    const side = hunk.kind === "proposed" ? "Proposed" : "Before the edit";
     const name = line < 0 && document.getText() !== "" ? `${side}, above the first line` : side;
     const comment = { body: body(hunk), mode: vscode.CommentMode.Preview, author: { name } };
     const thread = this.controller.createCommentThread(document.uri, range, [comment]);

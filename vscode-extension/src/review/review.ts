@@ -26,6 +26,17 @@ export function isEmpty(hunk: Hunk): boolean {
   return toRange(hunk.range).isEmpty;
 }
 
+/** Lines added and removed. */
+export function size(hunks: Hunk[]): string {
+  const total = { added: 0, removed: 0 };
+  for (const hunk of hunks) {
+    const [first, last] = shownLines(hunk);
+    total[hunk.kind === "proposed" ? "removed" : "added"] += isEmpty(hunk) ? 0 : last - first + 1;
+    total[hunk.kind === "proposed" ? "added" : "removed"] += hunk.other.match(/[^\n]*\n|[^\n]+$/g)?.length ?? 0;
+  }
+  return `+${total.added} −${total.removed}`;
+}
+
 export class Review {
   files: File[] = [];
   private readonly changed = new vscode.EventEmitter<void>();

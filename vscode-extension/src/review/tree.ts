@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import { counted } from "../chat/state";
 import type { Hunk } from "../protocol";
 import { oneLine } from "../words";
-import { type File, isEmpty, type Review, shownLines } from "./review";
+import { type File, type Review, size } from "./review";
 
 export interface Node {
   file: File;
@@ -35,17 +35,6 @@ export function showTree(review: Review): vscode.Disposable {
       tree.description = counted(review.files.length, "file");
     }),
   );
-}
-
-/** Lines added and removed. */
-function size(hunks: Hunk[]): string {
-  const total = { added: 0, removed: 0 };
-  for (const hunk of hunks) {
-    const [first, last] = shownLines(hunk);
-    total[hunk.kind === "proposed" ? "removed" : "added"] += isEmpty(hunk) ? 0 : last - first + 1;
-    total[hunk.kind === "proposed" ? "added" : "removed"] += hunk.other.match(/[^\n]*\n|[^\n]+$/g)?.length ?? 0;
-  }
-  return `+${total.added} −${total.removed}`;
 }
 
 function fate(hunks: Hunk[]): string | undefined {

@@ -1,0 +1,83 @@
+// Each test gets a scratch project, a scripted model and a VS Code of its own.
+
+import { test as base, expect } from "@playwright/test";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+import { startCodeServer } from "./codeServer";
+import { type Model, startModel } from "./model";
+import { Workbench } from "./workbench";
+
+export { expect };
+
+interface Setup {
+  files?: Record<string, string>;
+  /** Pillion's own, besides the scripted model. */
+  config?: string;
+  settings?: object;
+  asksForTrust?: boolean;
+  /** Subfolders of the project, as a multi-root workspace. */
+  folders?: string[];
+}
+
+class Scratch {
+  readonly top = realpathSync(mkdtempSync(join(tmpdir(), "pillion-")));
+  /** A space and an accent, so that every test covers them. */
+  readonly project = join(this.top, "my projét");
+  readonly home = join(this.top, "home");
+  codeServer: Awaited<ReturnType<typeof startCodeServer>> | undefined;
+
+  write(name: string, text: string) {
+    mkdirSync(dirname(join(this.project, name)), { recursive: true });
+    writeFileSync(join(this.project, name), text);
+  }
+
+  read(name: string) {
+    return readFileSync(join(this.project, name), "utf8");
+  }
+
+  configure(text: string) {
+    writeFileSync(join(this.home, "config.toml"), text);
+  }
+
+  /** The `pillion lsp` processes under this test's code-server. */
+  servers() {
+    const rows = execFileSync("ps", ["-eo", "pid=,pgid=,args="], { encoding: "utf8" }).split("\n");
+    const ours = rows.map((row) => /^\s*(\d+)\s+(\d+) .*pillion lsp$/.exec(row));
+    return ours.filter((row) => Number(row?.[2]) === this.codeServer?.pid).map((row) => Number(row![1]));
+  }
+}
+
+export const test = base.extend<{ model: Model; scratch: Scratch; start: (setup?: Setup) => Promise<Workbench> }>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  model: async ({}, use, info) => {
+    const model = await startModel();
+    await use(model);
+    const wasUsedUp = await model.stop();
+    if (info.status === "passed")
+      expect(wasUsedUp, "the model was asked for all of its script, and no more").toBe(true);
+  },
+  scratch: async ({ model }, use) => {
+    const scratch = new Scratch();
+    for (const folder of [scratch.project, scratch.home]) mkdirSync(folder);
+    scratch.configure(`model = "script/one"\nproviders.script.base_url = "${model.url}"\n`);
+    await use(scratch);
+    await scratch.codeServer?.stop();
+    rmSync(scratch.top, { recursive: true, maxRetries: 5 });
+  },
+  start: async ({ page, scratch }, use) => {
+    await use(async ({ files = {}, config = "", settings = {}, asksForTrust = false, folders } = {}) => {
+      for (const [name, text] of Object.entries(files)) scratch.write(name, text);
+      writeFileSync(join(scratch.home, "config.toml"), config, { flag: "a" });
+      scratch.codeServer = await startCodeServer(scratch.top, settings, asksForTrust);
+      if (folders) scratch.write("all.code-workspace", JSON.stringify({ folders: folders.map((path) => ({ path })) }));
+      const opened = folders ? { workspace: join(scratch.project, "all.code-workspace") } : { folder: scratch.project };
+      await page.goto(`${scratch.codeServer.url}?${new URLSearchParams(opened)}`);
+      const workbench = new Workbench(page);
+      if (!asksForTrust) await workbench.ready();
+      return workbench;
+    });
+  },
+});

@@ -1,0 +1,128 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+
+import { expect, test } from "./fixture";
+import { edit, read, target } from "./model";
+
+test("chats are searched, resumed, forked and rewound", async ({ start, model, scratch }) => {
+  const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "auto-edit"' });
+  await code.openChat();
+  await model.script("Of walruses.", read("a.txt"), edit("a.txt", "one", "two"), "Changed.", "Of cabbages.");
+  const said = code.log.locator(".user .words");
+  const turn = async (prompt: string, answer: string) => {
+    await code.send(prompt);
+    await expect(code.chat.getByRole("status")).toHaveText(answer);
+  };
+  await turn("tell a tale", "Of walruses.");
+  await turn("change it", "Changed.");
+  expect(scratch.read("a.txt")).toBe("two\n");
+  await code.send("/new");
+  await expect(code.button("Earlier chats")).toBeVisible();
+  await turn("another tale", "Of cabbages.");
+
+  await code.command("Pillion: History");
+  await expect(code.picker.locator(".monaco-list-row")).toHaveCount(2);
+  await code.picker.locator("input").fill("WALRUS");
+  await expect(code.picker.locator(".monaco-list-row")).toHaveText([/tell a tale.*walruses/]);
+  await code.screenshot("history");
+  await code.keys("Enter");
+  await expect(said).toHaveText(["tell a tale", "change it"]);
+
+  await code.button("Rewind to before this turn").last().click();
+  await expect(code.editor).toContainText("a.txt");
+  await code.screenshot("rewind");
+  await code.pick("Rewind the files and the conversation");
+  await expect(said).toHaveText(["tell a tale"]);
+  await expect(code.message).toHaveValue("change it");
+  expect(scratch.read("a.txt")).toBe("one\n");
+
+  await model.script("A second.", "In the fork.");
+  await turn("go on", "A second.");
+  await code.button("Fork the chat from here").first().click();
+  await expect(said).toHaveText(["tell a tale"]);
+  await turn("otherwise", "In the fork.");
+  expect((await model.last()).told.join()).not.toContain("go on");
+});
+
+test("a reload and a crash keep the conversation, the review and the draft", async ({
+  start,
+  model,
+  page,
+  scratch,
+}) => {
+  const code = await start({ files: { "a.txt": "one\n" } });
+  await code.open("a.txt");
+  await code.openChat();
+  await model.script(read("a.txt"), edit("a.txt", "one", "two"), "Proposed.");
+  await code.send("change it");
+  await expect(code.log).toContainText("Proposed.");
+  await code.message.fill("half a thought");
+
+  await code.reload();
+  await expect(code.log).toContainText("Proposed.");
+  await expect(code.message).toHaveValue("half a thought");
+  await expect(code.lens("Accept hunk")).toBeVisible();
+
+  await model.script([{ text: "So far" }, { hold: "never" }], "Back again.");
+  await code.message.press("Enter");
+  await expect(code.log).toContainText("So far");
+  await code.send("behind it", "Alt+Enter");
+  await expect(code.chat.locator(".queued")).toBeVisible();
+  // The server of the window before the reload may still be ending.
+  await expect.poll(() => scratch.servers()).toHaveLength(1);
+  process.kill(scratch.servers()[0], "SIGKILL");
+  await expect(code.message).toHaveValue("behind it");
+  await code.message.press("Enter");
+  await expect(code.log).toContainText("Back again.");
+  await code.screenshot("crash");
+  await expect(code.log.locator(".user .words")).toHaveText(["change it", "half a thought", "behind it"]);
+  await code.lens("Accept hunk").click();
+  await expect.poll(() => scratch.read("a.txt")).toBe("two\n");
+  await expect(page.locator(".notification-toast")).toHaveCount(0);
+});
+
+test("a chat of over 2,000 items draws few, and holds its place", async ({ start, model, scratch, page }) => {
+  const code = await start({ files: { "a.txt": "one\n" }, config: 'models."script/one".context_window = 10000000' });
+  const steps = Array.from({ length: 100 }, (_, step) => [{ text: `Step ${step}.` }, ...Array(20).fill(read("a.txt"))]);
+  await model.script(...steps, "The last.");
+  const env = { PILLION_HOME: scratch.home, PILLION_OFFLINE: "1" };
+  execFileSync(join(target, "debug/pillion"), ["exec", "the first"], { cwd: scratch.project, env, stdio: "ignore" });
+  await code.openChat();
+  await code.send("/resume");
+  await expect(code.log.getByText("The last.")).toBeInViewport();
+  expect(await code.log.locator(".item").count()).toBeLessThan(250);
+
+  await code.log.press("Home");
+  await expect(code.log.getByText("the first")).toBeInViewport();
+  await code.log.hover();
+  const step = code.log.getByText("Step 20.");
+  await expect(async () => {
+    await page.mouse.wheel(0, 500);
+    expect(await step.count()).toBe(1);
+  }).toPass({ intervals: [0] });
+  await step.evaluate((step) => step.scrollIntoView({ block: "center" }));
+  const top = async () => Math.round((await step.boundingBox())!.y);
+  await expect(step).toBeInViewport();
+  const held = await top();
+  expect(await code.log.locator(".item").count()).toBeLessThan(250);
+
+  await code.reload();
+  await expect.poll(top).toBe(held);
+
+  await model.script([
+    { text: "More" },
+    { hold: "away" },
+    { text: "\n\nand more".repeat(40) },
+    { text: "\n\nFinished." },
+  ]);
+  await code.send("go on");
+  await expect(code.log.getByText("More", { exact: true })).toBeInViewport();
+  await code.log.hover();
+  await page.mouse.wheel(0, -300);
+  await expect(code.button("Go to the end")).toBeVisible();
+  await model.open("away");
+  await expect(code.log.getByText("Finished.")).toBeAttached();
+  await expect(code.log.getByText("Step 99.")).toBeInViewport();
+  await code.button("Go to the end").click();
+  await expect(code.log.getByText("Finished.")).toBeInViewport();
+});

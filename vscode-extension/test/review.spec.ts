@@ -1,0 +1,184 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+import { expect, test } from "./fixture";
+import { edit, read } from "./model";
+
+const lines = (...lines: string[]) => lines.join("\n\n\n") + "\n";
+
+test("hunks come and are decided one by one while the user types", async ({ start, model, page, scratch }) => {
+  const code = await start({ files: { "a.txt": lines("", "alpha", "beta", "gamma") } });
+  await code.open("a.txt");
+  await code.openChat();
+  const edits = [
+    edit("a.txt", "alpha", "alpha one"),
+    edit("a.txt", "beta", "BETA\nand more"),
+    edit("a.txt", "gamma", "GAMMA"),
+  ];
+  await model.script(read("a.txt"), [{ hold: "typing" }, ...edits], "Proposed.");
+  await code.send("go");
+  await code.open("a.txt");
+
+  // The keys go on until the last hunk is there, and none may land anywhere else.
+  await page.keyboard.type("mine\n");
+  await model.open("typing");
+  let typed = "mine\n";
+  while ((await code.lens("Accept hunk").count()) < 3 && typed.length < 40) {
+    await page.keyboard.type("x", { delay: 30 });
+    typed += "x";
+  }
+  await expect(code.lens("Accept hunk")).toHaveCount(3);
+  await expect(code.panes).toHaveText(/BETA\s+and more/);
+  await page.keyboard.type("!");
+  typed += "!";
+  await code.shows(lines(typed, "alpha", "beta", "gamma"));
+  await expect(page.locator(".part.panel")).toBeHidden();
+
+  await code.lens("Accept hunk").nth(1).click();
+  await code.shows(lines(typed, "alpha", "BETA\nand more", "gamma"));
+  await expect(code.panes).toHaveCount(0);
+  await page.keyboard.type("?");
+  await code.shows(lines(`${typed}?`, "alpha", "BETA\nand more", "gamma"));
+  await code.keys("Control+z");
+  await code.shows(lines(typed, "alpha", "BETA\nand more", "gamma"));
+  await code.keys("Control+z");
+  await code.shows(lines(typed, "alpha", "beta", "gamma"));
+
+  await code.keys("Control+Home", "Control+Alt+]");
+  await expect(code.statusBar).toContainText("Ln 5, Col 1");
+  await code.keys("Control+Alt+n");
+  await expect(code.lens("Accept hunk")).toHaveCount(1);
+  await code.keys("Control+Alt+]");
+  await expect(code.statusBar).toContainText("Ln 11, Col 1");
+  await page.keyboard.type("my ");
+  await expect(code.lens("Replace my text")).toBeVisible();
+  await code.screenshot("conflict");
+  await code.command("Pillion: Accept All Changes");
+  await expect(code.statusBar).toContainText("Left 1 change in conflict with your typing");
+  await code.keys("Backspace", "Backspace", "Backspace");
+  await expect(code.lens("Accept hunk")).toBeVisible();
+  await code.keys("Control+Alt+y");
+  await code.shows(lines(typed, "alpha", "beta", "GAMMA"));
+  expect(scratch.read("a.txt")).toBe(lines("", "alpha", "beta", "gamma"));
+});
+
+test("a review of several files is walked, diffed and decided from the tree", async ({
+  start,
+  model,
+  page,
+  scratch,
+}) => {
+  const code = await start({ files: { "a.txt": "one\n", "b.txt": "first\nsecond\n" } });
+  await code.openChat();
+  const write = { call: "write", input: { path: "new/c.txt", content: "brand new\n" } };
+  await model.script(
+    [read("a.txt"), read("b.txt")],
+    [edit("a.txt", "one", "uno"), edit("b.txt", "second", "2nd"), write],
+    "Proposed.",
+  );
+  await code.send("go");
+  await expect(code.chat.getByRole("region", { name: "Review" })).toContainText("3 changes in 3 files");
+  await expect(page.locator(".tab")).toHaveCount(0);
+  await expect(code.message).toBeFocused();
+
+  for (const [key, tab] of [
+    ["]", "a.txt"],
+    ["]", "b.txt"],
+    ["]", "c.txt (Pillion)"],
+    ["]", "a.txt"],
+    ["[", "c.txt (Pillion)"],
+  ]) {
+    await code.keys(`Control+Alt+${key}`);
+    await expect(code.activeTab).toContainText(tab);
+  }
+  await expect(page.locator(".monaco-diff-editor .modified .view-lines").first()).toContainText("brand new");
+  expect(existsSync(join(scratch.project, "new"))).toBe(false);
+  await page.locator(".editor-actions").getByRole("button", { name: "Accept Changes in File" }).click();
+  await expect.poll(() => existsSync(join(scratch.project, "new/c.txt"))).toBe(true);
+
+  await code.button("Open all as a diff").click();
+  await expect(page.locator(".multiDiffEditor")).toContainText(/one.*uno.*second.*2nd/s);
+  await code.keys("Control+Shift+e");
+  await page.getByRole("button", { name: "Pillion Changes" }).click();
+  const row = (name: string) => page.getByRole("treeitem", { name: `${name}, 1 change` });
+  await row("a.txt").hover();
+  await code.screenshot("tree");
+  await row("a.txt").getByRole("button", { name: "Reject Changes in File" }).click();
+  await expect(row("a.txt")).toHaveCount(0);
+  await row("b.txt").hover();
+  await row("b.txt").getByRole("button", { name: "Accept Changes in File" }).click();
+  await expect.poll(() => scratch.read("b.txt")).toBe("first\n2nd\n");
+  expect([scratch.read("a.txt"), scratch.read("new/c.txt")]).toEqual(["one\n", "brand new\n"]);
+});
+
+test("an applied edit is saved, unless the file holds the user's typing", async ({ start, model, page, scratch }) => {
+  const code = await start({
+    files: { "clean.txt": "one\n", "typed.txt": lines("", "two") },
+    config: 'mode = "auto-edit"',
+  });
+  await code.open("clean.txt");
+  await code.openChat();
+  await model.script(
+    [read("clean.txt"), read("typed.txt")],
+    [{ hold: "typed" }, edit("clean.txt", "one", "uno"), edit("typed.txt", "two", "dos\nlines")],
+    "Applied.",
+  );
+  await code.send("go");
+  await code.open("typed.txt");
+  await page.keyboard.type("mine");
+  await code.shows(lines("mine", "two"));
+  await model.open("typed");
+  await expect(code.log).toContainText("Applied.");
+  await page.keyboard.type("!");
+  await code.shows(lines("mine!", "dos\nlines"));
+  expect([scratch.read("clean.txt"), scratch.read("typed.txt")]).toEqual(["uno\n", lines("", "two")]);
+  await expect(code.tab("clean.txt")).not.toHaveClass(/dirty/);
+  await expect(code.panes).toHaveText("two");
+  await code.screenshot("applied");
+  await code.lens("Revert hunk").click();
+  await code.shows(lines("mine!", "two"));
+});
+
+test("an edit right after a command has changed the open file is saved over it", async ({
+  start,
+  model,
+  page,
+  scratch,
+}) => {
+  const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "full-auto"' });
+  await code.open("a.txt");
+  await code.openChat();
+  await model.script(
+    [{ call: "shell", input: { command: "echo two >> a.txt" } }, read("a.txt"), edit("a.txt", "two", "dos")],
+    "Done.",
+  );
+  await code.send("go");
+  await expect(code.log).toContainText("Done.");
+  await code.shows("one\ndos\n");
+  expect(scratch.read("a.txt")).toBe("one\ndos\n");
+  await expect(code.activeTab).not.toHaveClass(/dirty/);
+  await expect(page.locator(".notification-toast")).toHaveCount(0);
+});
+
+test("an inline edit is proposed in place, refined and accepted", async ({ start, model, page, scratch }) => {
+  const code = await start({ files: { "a.txt": "keep\nold one\nold two\nkeep too\n" } });
+  await code.open("a.txt");
+  await model.script("new one\nnew two\nnew three\n", "better one\nbetter two\nbetter three\n");
+  await code.keys("ArrowDown", "Shift+ArrowDown", "Shift+ArrowDown", "Control+Alt+k");
+  await expect(code.picker).toContainText("Edit a.txt:2-3");
+  await page.keyboard.type("renew these");
+  await code.screenshot("inline");
+  await code.keys("Enter");
+  await expect(code.panes).toHaveText(/new one\s+new two\s+new three/);
+  expect((await model.last()).told.join()).toContain("renew these");
+  await expect(code.editor).toHaveClass(/focused/);
+
+  await code.keys("ArrowLeft", "Control+Alt+k");
+  await expect(code.picker).toContainText("Refine the proposal");
+  await page.keyboard.type("better\n");
+  await expect(code.panes).toContainText("better three");
+  await code.keys("Control+Alt+y");
+  await expect.poll(() => scratch.read("a.txt")).toBe("keep\nbetter one\nbetter two\nbetter three\nkeep too\n");
+  await code.openChat();
+  await expect(code.log.locator(".user")).toHaveText([/renew these/, /better/]);
+});

@@ -1,0 +1,120 @@
+// What a user does in VS Code, and where they look.
+
+import { expect, type Page } from "@playwright/test";
+import { join } from "node:path";
+
+export class Workbench {
+  constructor(readonly page: Page) {}
+
+  get chat() {
+    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  }
+  get message() {
+    return this.chat.getByRole("textbox", { name: "Message" });
+  }
+  get log() {
+    return this.chat.getByRole("log");
+  }
+  get statusBar() {
+    return this.page.locator(".statusbar");
+  }
+  get editor() {
+    return this.page.locator(".editor-group-container.active .editor-instance .monaco-editor").first();
+  }
+  get activeTab() {
+    return this.page.locator(".editor-group-container.active .tab.active");
+  }
+  get picker() {
+    return this.page.locator(".quick-input-widget");
+  }
+  get terminal() {
+    return this.page.locator(".terminal-wrapper.active .xterm-rows");
+  }
+  get panes() {
+    return this.editor.locator(".review-widget .comment-body");
+  }
+
+  button(name: string | RegExp) {
+    return this.chat.getByRole("button", { name });
+  }
+  lens(title: string) {
+    return this.editor.locator(".codelens-decoration a", { hasText: title });
+  }
+  tab(name: string) {
+    return this.page.locator(".tab", { hasText: name });
+  }
+
+  async ready() {
+    await expect(this.page.locator('[id="pillion.pillion.agent"]')).toBeVisible({ timeout: 90_000 });
+  }
+
+  async reload() {
+    const loaded = this.page.waitForEvent("load");
+    await this.command("Developer: Reload Window");
+    await loaded;
+    await this.ready();
+  }
+
+  async pick(text: string | RegExp) {
+    await this.picker.locator(".monaco-list-row", { hasText: text }).first().click();
+  }
+
+  /** Types into the command palette's box. */
+  async quickOpen(text: string) {
+    await this.page.keyboard.press("F1");
+    await this.picker.locator("input").fill(text);
+  }
+
+  async command(title: string) {
+    await this.quickOpen(`>${title}`);
+    await this.pick(title);
+  }
+
+  async open(name: string) {
+    await this.quickOpen(name);
+    await this.pick(name.split("/").at(-1)!);
+    await expect(this.activeTab).toContainText(name.split("/").at(-1)!);
+    await expect(this.editor).toHaveClass(/focused/);
+  }
+
+  async keys(...keys: string[]) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  async openChat() {
+    await this.page.locator('[id="pillion.pillion.agent"]').click();
+    await expect(this.message).toBeFocused();
+  }
+
+  async send(text: string, key = "Enter") {
+    await this.message.fill(text);
+    await this.message.press(key);
+  }
+
+  async quickFix(title: string) {
+    await this.keys("Control+.");
+    const row = this.page.locator(".action-widget .monaco-list-row", { hasText: title }).first();
+    // The menu ignores the pointer until it has moved.
+    await row.hover({ force: true });
+    await row.click();
+  }
+
+  /** The editor's lines that are in view, without the words that are only drawn into them. */
+  text() {
+    return this.editor.evaluate((editor) => {
+      const lines = [...editor.querySelector(".view-lines")!.children] as HTMLElement[];
+      lines.sort((a, b) => a.offsetTop - b.offsetTop);
+      return lines.map((line) => line.textContent!.replaceAll("\u00a0", " ")).join("\n");
+    });
+  }
+
+  async shows(text: string) {
+    await expect.poll(() => this.text()).toBe(text);
+  }
+
+  /** Only if PILLION_SCREENSHOTS names a folder. */
+  async screenshot(name: string) {
+    const folder = process.env.PILLION_SCREENSHOTS;
+    if (folder) await this.page.screenshot({ path: join(folder, `${name}.png`) });
+  }
+}
