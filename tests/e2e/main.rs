@@ -38,6 +38,7 @@ mod tasks;
 mod terminal;
 mod trust;
 mod turns;
+mod zed;
 
 use pillion_scripted_model::{Reply, Request};
 use pillion_testkit::{Editor, Scratch};

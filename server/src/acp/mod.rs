@@ -10,9 +10,10 @@ pub mod plugin;
 pub mod relay;
 mod terminals;
 mod updates;
+mod zed;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1 as acp;
@@ -33,6 +34,8 @@ struct AcpDoor {
     files: Mutex<acp::FileSystemCapabilities>,
     /// No document is ever open here, but a client may tell of its diagnostics and its selection.
     buffers: Arc<Buffers>,
+    /// If that is the client.
+    zed: OnceLock<zed::Zed>,
 }
 
 pub async fn serve(engine: Arc<Engine>) -> Exit {
@@ -43,6 +46,7 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
         relay,
         files: Mutex::default(),
         buffers: Arc::default(),
+        zed: OnceLock::new(),
     });
     let exit = rpc::serve(&peer, &mut door).await;
     engine.shut_down().await;
@@ -51,8 +55,14 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
 }
 
 impl Handler for Arc<AcpDoor> {
-    fn handle(&mut self, method: String, _: Option<&Value>, params: Value) -> BoxFuture<'static, Outcome> {
+    fn handle(
+        &mut self,
+        method: String,
+        _: Option<&Value>,
+        mut params: Value,
+    ) -> BoxFuture<'static, Outcome> {
         let door = self.clone();
+        door.zed.get().inspect(|zed| zed.keep_to_project(&method, &mut params));
         Box::pin(async move {
             match method.as_str() {
                 "initialize" => door.initialize(params),
@@ -71,6 +81,9 @@ impl AcpDoor {
         if offered["_meta"]["terminal_output"] == true {
             self.relay.use_terminals();
         }
+        if params["clientInfo"]["name"] == "zed" {
+            self.zed.get_or_init(Default::default);
+        }
         let auth_methods = auth::methods(&offered);
         *self.files.lock() = rpc::params::<acp::ClientCapabilities>(offered).unwrap_or_default().fs;
         let info = acp::Implementation::new("pillion", env!("CARGO_PKG_VERSION")).title("Pillion");
@@ -88,7 +101,12 @@ impl AcpDoor {
 
 impl Frontend for AcpDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {
-        self.relay.event(session, event);
+        match event {
+            Event::ApprovalAsked(approval) if self.zed.get().is_some() => {
+                self.relay.event(session, &Event::ApprovalAsked(zed::fitted(approval)))
+            }
+            _ => self.relay.event(session, event),
+        }
     }
 }
 
@@ -118,5 +136,12 @@ impl Door for AcpDoor {
 
     fn buffers(&self) -> &Buffers {
         &self.buffers
+    }
+
+    fn select(self: Arc<Self>, session: Arc<Session>) -> BoxFuture<'static, ()> {
+        if self.zed.get().is_some() {
+            zed::repeat_commands(self.live.peer.clone(), &session);
+        }
+        Box::pin(async {})
     }
 }

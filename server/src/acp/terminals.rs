@@ -1,5 +1,5 @@
-//! Shows each command as a terminal that the client only draws. Zed offers that as `_meta.terminal_output`,
-//! and shows no other output of a command at all.
+//! Shows the results that Zed would hide. Each command becomes a terminal that the client only draws, which
+//! Zed offers as `_meta.terminal_output`, and a question's answer goes into its title.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -69,6 +69,11 @@ impl Terminals {
                         terminal.end(Some(i32::from(!outcome.status.went_well())));
                     }
                 }
+            }
+            (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update)))
+                if card.tool == "ask" && outcome.status.went_well() && !outcome.gist.is_empty() =>
+            {
+                update.fields.title = Some(format!("{} → {}", card.title, outcome.gist));
             }
             (Event::TaskEnded(task, _), _) => {
                 updates::send(peer, session, updates::remark(&crate::transcript::task_line(task)))
