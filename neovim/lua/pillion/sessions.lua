@@ -194,7 +194,8 @@ on("session/update", function(session, params)
   session.options = update.configOptions or session.options
   session.commands = update.availableCommands or session.commands
   -- The server names a session when its first turn has ended.
-  local is_prompt = update.sessionUpdate == "user_message_chunk" and not vim.tbl_get(update, "_meta", "pillion", "command")
+  local is_prompt = update.sessionUpdate == "user_message_chunk"
+    and not vim.tbl_get(update, "_meta", "pillion", "command")
   if is_prompt then session.title = session.title or update.content.text end
   if update.sessionUpdate == "usage_update" then session.usage = update end
   if update.sessionUpdate == "session_info_update" then session.title = update.title end

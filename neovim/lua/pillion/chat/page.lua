@@ -158,7 +158,9 @@ end
 function M.to_end(window)
   local top = math.min(vim.fn.line("w0", window), api.nvim_buf_line_count(M.buffer()))
   -- Neovim fills the window only when it scrolls down, so after lines have gone it must come from above.
-  if top > 1 and api.nvim_win_text_height(window, { start_row = top - 1 }).all < vim.fn.winheight(window) - 1 then
+  if
+    top > 1 and api.nvim_win_text_height(window, { start_row = top - 1 }).all < vim.fn.winheight(window) - 1
+  then
     api.nvim_win_set_cursor(window, { 1, 0 })
   end
   api.nvim_win_set_cursor(window, { api.nvim_buf_line_count(M.buffer()), 0 })

@@ -1,0 +1,265 @@
+//! The transcript, the draft, and the questions between them.
+
+use std::time::Duration;
+
+use pillion_scripted_model::{Gate, Reply, story};
+use pillion_testkit::{Scratch, assert_has, assert_lacks};
+use serde_json::json;
+
+use super::{Plugin, read, shell};
+
+#[test]
+fn the_main_job() {
+    let scratch = Scratch::sample();
+    let receipt = scratch.read("receipt.sh");
+    scratch.model.script(story::replies(Duration::ZERO));
+    let editor = Plugin::start(&scratch, "price.sh");
+    editor.open_chat();
+    editor.send(story::PROMPT);
+    editor.chat_shows(&[
+        "## You",
+        "Fix the total",
+        "",
+        "## Pillion",
+        "I will look at how the total is worked out.",
+        "",
+        "✓ Read price.sh",
+        "✓ Read receipt.sh",
+        "✓ Search for `total`",
+    ]);
+    editor.chat_shows(&["± Edit price.sh · proposed", "± Edit receipt.sh · proposed", "○ $ sh test.sh"]);
+    editor.file_shows(&["  total() {", "-   echo $(($1 + $2))  proposed", "    echo $(($1 * $2))", "  }"]);
+    editor.wait_for("waits for you · 2 hunks · suggest");
+    editor.leave_insert();
+
+    editor.keys(":Pillion next\r:Pillion accept\r");
+    editor.wait_for("Accepted 1 hunk. 1 left.");
+    editor.wait_for_file("price.sh", |text| text.contains("$1 * $2"));
+    editor.command("Pillion next");
+    editor.wait_for("You owe");
+    editor.command("Pillion reject hunk Customers know that word");
+
+    editor.chat_shows(&[
+        "Allow? Run `sh test.sh`",
+        "  [1] Allow once",
+        "  [2] Always allow shell(sh test.sh)",
+        "  [3] Deny",
+    ]);
+    editor.command("Pillion allow");
+    editor.command("Pillion chat");
+    editor.answer("Allow? Start `sh watch.sh`", "ga");
+    editor.wait_for("That is all from me.");
+    editor.wait_for("1 task · suggest");
+    let request = &scratch.model.requests()[2];
+    assert_has!(request.result(), "1 test passed");
+    assert_has!(request.told(), "Customers know that word");
+    assert_eq!(scratch.read("receipt.sh"), receipt);
+
+    editor.command("Pillion tasks");
+    editor.wait_for("round 1: 1 test passed");
+    editor.command("Pillion stop task");
+    editor.wait_for("[stopped]");
+    editor.quit();
+    scratch.wait_for_processes(0);
+}
+
+#[test]
+fn a_stream_leaves_the_typing_and_the_folds_alone() {
+    let (scratch, thinking, speaking) =
+        (Scratch::with(&[("a", "inside\n")]), Gate::default(), Gate::default());
+    let steps =
+        json!([{ "content": "Look", "status": "completed" }, { "content": "Mend", "status": "pending" }]);
+    scratch.model.script([
+        Reply::think("First idea.\n")
+            .hold(&thinking)
+            .thought("Second idea.")
+            .call("todo", json!({ "todos": steps })),
+        read("a"),
+        Reply::say("Half")
+            .hold(&speaking)
+            .text(&format!(" and whole.{}", "\nmore".repeat(80)))
+            .text("\nEnd."),
+    ]);
+    let editor = Plugin::start(&scratch, "a");
+    editor.open_chat();
+    editor.send("go");
+    editor.keys("my next");
+    editor.chat_shows(&["## Pillion", "∴ Reasoning", ""]);
+    editor.leave_insert();
+    editor.keys("\x17k/Reasoning\r0");
+    editor.keys("zvA");
+    editor.chat_shows(&["∴ Reasoning", "First idea."]);
+    thinking.open();
+    editor.chat_shows(&[
+        "∴ Reasoning",
+        "First idea.",
+        "Second idea.",
+        "✓ Plan: 1 of 2 done",
+        "✓ Read a",
+        "",
+        "Half",
+        "",
+        "Plan",
+        "  ✓ Look",
+        "  ○ Mend",
+    ]);
+    editor.keys(" message");
+    editor.chat_shows(&["my next message"]);
+    editor.leave_insert();
+
+    editor.keys("\x17kgg/Read a\r\r");
+    editor.chat_shows(&["✓ Read a", "```", "1       inside", "```"]);
+    speaking.open();
+    editor.wait_for("^S sends");
+    editor.wait_for("Half and whole.");
+    assert_eq!(editor.value("vim.fn.getline('.') .. vim.fn.line('w0')"), "✓ Read a1");
+    editor.keys("G");
+    editor.wait_for("End.");
+    editor.keys("\x17ju");
+    editor.chat_shows(&["my next"]);
+    editor.quit();
+}
+
+#[test]
+fn messages_steer_wait_and_come_back() {
+    let (scratch, gate) = (Scratch::with(&[("a", "x\n")]), Gate::default());
+    scratch.model.script([read("a").hold(&gate), Reply::say("Steered.").stall()]);
+    let editor = Plugin::start(&scratch, "a");
+    editor.open_chat();
+    editor.send("go");
+    editor.wait_until(|| scratch.model.requests().len() == 1);
+    editor.send("turn left");
+    editor.leave_insert();
+    editor.keys("ilater");
+    editor.leave_insert();
+    editor.keys("g\r");
+    editor.command("Pillion queue never mind");
+    editor.chat_shows(&["Steers: turn left", "Queued: later", "Queued: never mind"]);
+    editor.keys("\x17k/never\r\r");
+    editor.wait_until_gone("Queued: never mind");
+    editor.chat_shows(&["never mind"]);
+
+    gate.open();
+    editor.wait_for("Steered.");
+    assert_has!(scratch.model.last().contents("user").last().unwrap(), "turn left");
+    editor.command("Pillion stop");
+    editor.chat_shows(&["later", "", "never mind"]);
+    editor.quit();
+}
+
+#[test]
+fn mentions_and_commands_complete_and_images_go_along() {
+    let scratch = Scratch::with(&[("a", "x\n"), ("src/deep/pricing.rs", "one\nsecond line\n")]);
+    let picture = scratch.top.join("my shot.png");
+    image::RgbImage::new(4, 4).save(&picture).unwrap();
+    scratch.model.script([Reply::say("Seen."), Reply::say("Read.")]);
+    let editor = Plugin::start(&scratch, "a");
+    editor.command("Pillion image a");
+    editor.wait_for("An image must be PNG");
+    editor.command(&format!("Pillion image {}", picture.display()));
+    editor.wait_for("1 image · suggest");
+    editor.keys("isee @dprc");
+    editor.wait_for("@src/deep/pricing.rs file");
+    editor.send("\t");
+    editor.wait_for("Seen.");
+    assert_has!(scratch.model.last().told(), "second line");
+    assert_eq!(scratch.model.last().images().len(), 1);
+
+    editor.keys("/usa");
+    editor.wait_for("/usage ");
+    editor.send("\t");
+    editor.chat_shows(&["## You", "/usage"]);
+    editor.leave_insert();
+    editor.command("edit src/deep/pricing.rs");
+    editor.file_shows(&["one", "second line"]);
+    editor.keys("jV:Pillion ask Why?\r");
+    editor.chat_shows(&["Why? @src/deep/pricing.rs:2", "", "## Pillion", "Read."]);
+    editor.quit();
+}
+
+#[test]
+fn questions_are_answered_in_line_or_from_the_corner() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    let ask = Reply::tool("ask", json!({ "question": "Which?", "options": ["Red", "Blue"] }));
+    scratch.model.script([shell("touch made"), ask, Reply::say("Finished.")]);
+    let editor = Plugin::without_chat(&scratch, "a");
+    editor.keys(":Pillion ask go\rA");
+    editor.wait_for("│Allow? Run `touch made`");
+    editor.keys("yes\r1");
+    editor.file_shows(&["xyes", "1"]);
+    editor.leave_insert();
+    editor.command("Pillion deny Not today");
+    editor.wait_for("│Question: Which?");
+    assert_has!(scratch.model.last().result(), "Not today");
+    assert!(!scratch.path("made").exists());
+
+    editor.command("Pillion chat");
+    editor.chat_shows(&["Question: Which?", "  [1] Red", "  [2] Blue", "  [3] Skip"]);
+    editor.answer("[2] Blue", "\x17k?Blue\r\r");
+    editor.wait_for("Finished.");
+    assert_has!(scratch.model.last().result(), "Blue");
+    editor.quit();
+}
+
+#[test]
+fn a_key_that_comes_with_the_question_allows_nothing() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    scratch.model.script([shell("touch made")]);
+    let press = "vim.cmd([[autocmd User PillionQuestion call feedkeys(\"\\<Plug>(PillionAllow)\")]])";
+    let editor = Plugin::configured(&scratch, press, "a");
+    editor.command("Pillion ask go");
+    editor.wait_for("That question has only just come.");
+    editor.wait_for("waits for you");
+    editor.quit();
+    assert!(!scratch.path("made").exists());
+}
+
+#[test]
+fn what_others_write_stays_text() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    scratch.model.script([Reply::say("\x1b[31mred\x1b]0;title\x07 a\u{202e}b\n```\nvim: set tabstop=3:")]);
+    let editor = Plugin::start(&scratch, "a");
+    editor.command("Pillion ask %{writefile([],'made')} | quit");
+    editor.chat_shows(&["red a�b", "```", "vim: set tabstop=3:", "```"]);
+    assert_eq!(editor.screen().matches("%{writefile([],'made')} | quit").count(), 3);
+    editor.keys(":Pillion chat\r\x17k:doautocmd BufRead\r:edit\r");
+    editor.chat_shows(&["red a�b"]);
+    assert_eq!(editor.value("vim.bo.tabstop"), "8");
+    assert!(!scratch.path("made").exists());
+    editor.quit();
+}
+
+#[test]
+fn the_status_line_has_the_mode_the_context_and_the_cost() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    scratch.configure(
+        "models.\"script/one\" = { context_window = 100000, price = { input = 10.0, output = 0.0 } }",
+    );
+    scratch.model.script([Reply::say("Finished.").using(25_000, 0, 0, 0)]);
+    let line = "vim.o.statusline = \"%t <%{v:lua.require'pillion'.statusline()}>\"\nvim.g.pillion = { reveal = false }";
+    let editor = Plugin::configured(&scratch, line, "a");
+    editor.wait_for("a <>");
+    editor.command("Pillion mode");
+    editor.wait_for("2: suggest (current)");
+    editor.keys("1\r");
+    editor.wait_for("a <plan>");
+    editor.command("Pillion ask go");
+    editor.wait_for("a <plan · 25k/100k · $0.25>");
+    editor.quit();
+}
+
+#[test]
+fn other_servers_diagnostics_and_the_cursor_reach_the_model() {
+    let scratch = Scratch::with(&[("a.txt", "x\ny\n")]);
+    scratch.model.script([Reply::say("Finished.")]);
+    let editor = Plugin::without_chat(&scratch, "a.txt");
+    let found = "{ { lnum = 1, col = 0, message = 'y is unknown', severity = 1 } }";
+    editor.command(&format!("lua vim.diagnostic.set(vim.api.nvim_create_namespace('l'), 0, {found})"));
+    editor.command("Pillion ask Mend @diagnostics");
+    editor.wait_for("Done. Finished.");
+    assert_has!(scratch.model.last().told(), "y is unknown");
+    editor.keys("jgra");
+    assert_lacks!(editor.wait_for("1: Fix"), "Accept");
+    editor.keys("q");
+    editor.quit();
+}

@@ -1,0 +1,202 @@
+//! No keystroke and no byte is lost, whatever the agent or the server does meanwhile.
+
+use pillion_scripted_model::{Gate, Reply};
+use pillion_testkit::{Scratch, assert_has};
+use serde_json::json;
+
+use super::{Plugin, read, rewrite, shell};
+
+fn auto_editing(text: impl AsRef<[u8]>) -> Scratch {
+    let scratch = Scratch::with(&[]);
+    scratch.write("a.txt", text);
+    scratch.configure("mode = \"auto-edit\"");
+    scratch
+}
+
+fn edit(old: &str, new: &str) -> Reply {
+    Reply::tool("edit", json!({ "path": "a.txt", "old_string": old, "new_string": new }))
+}
+
+#[test]
+fn an_edit_in_the_middle_of_an_insert_is_an_undo_step_of_its_own() {
+    let (scratch, gate) = (auto_editing("top\nb\nc\n"), Gate::default());
+    scratch.model.script([read("a.txt"), edit("top", "one\ntwo").hold(&gate), Reply::say("Finished.")]);
+    let editor = Plugin::without_chat(&scratch, "a.txt");
+    editor.keys(":Pillion ask go\rGobefore");
+    editor.wait_for("before");
+    gate.open();
+    editor.wait_for("one  applied");
+    editor.keys(" after");
+    editor.file_shows(&["  top", "+ one  applied", "+ two", "  b", "  c", "  before after"]);
+    editor.leave_insert();
+    editor.keys("u");
+    editor.file_shows(&["+ two", "  b", "  c", "  before"]);
+    editor.keys("u");
+    editor.file_shows(&["top", "b", "c", "before"]);
+    assert_eq!(scratch.read("a.txt"), "top\nb\nc\n");
+    editor.quit();
+}
+
+#[test]
+fn an_edit_that_typing_overtakes_is_refused_and_comes_again() {
+    let scratch = auto_editing("a😀\nb\nc😀 x\n");
+    scratch.model.script([read("a.txt"), edit("x", "y"), Reply::say("Finished.")]);
+    let race = "vim.g.pillion = { reveal = false }
+        require('pillion.command')
+        local answers, keys = require('pillion.server').answers, { 'ggO𝄞', '3Gdd' }
+        local apply = answers['workspace/applyEdit']
+        Verdicts = ''
+        answers['workspace/applyEdit'] = function(params)
+          if keys[1] then vim.cmd.normal(table.remove(keys, 1)) end
+          local answer = apply(params)
+          Verdicts = Verdicts .. tostring(answer.applied) .. ','
+          return answer
+        end";
+    let editor = Plugin::configured(&scratch, race, "a.txt");
+    editor.command("Pillion ask go");
+    editor.wait_for("Finished.");
+    assert_eq!(editor.value("Verdicts"), "false,false,true,");
+    editor.command("write");
+    editor.wait_for_file("a.txt", |text| text == "𝄞\na😀\nc😀 y\n");
+    editor.quit();
+}
+
+#[test]
+fn typing_through_a_run_of_edits_loses_nothing() {
+    const EDITS: usize = 25;
+    let lines = |word: &str| String::from_iter((0..EDITS).map(|number| format!("{word} {number}.\n")));
+    let scratch = auto_editing(lines("old") + "\n\n");
+    let edits = (0..EDITS).map(|number| edit(&format!("old {number}."), &format!("new {number}.")));
+    scratch.model.script([read("a.txt")].into_iter().chain(edits).chain([Reply::say("Finished.")]));
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.keys(":Pillion ask go\rGi");
+    let mut typed = String::new();
+    editor.wait_for("-- INSERT --");
+    pillion_testkit::eventually(|| {
+        let word = format!("é{}", typed.len()) + if typed.len().is_multiple_of(3) { "\n" } else { " " };
+        editor.keys(&word.replace('\n', "\r"));
+        typed += &word;
+        let screen = editor.screen();
+        screen.contains("Finished.").then_some(()).ok_or(screen)
+    });
+    editor.leave_insert();
+    editor.command("write");
+    editor.wait_for_file("a.txt", |text| text == format!("{}\n{typed}\n", lines("new")));
+    editor.quit();
+}
+
+#[test]
+fn a_save_for_the_agent_keeps_every_other_byte() {
+    for (before, after) in [
+        (&b"a\r\nx\r\n"[..], &b"a\r\ny\r\nz\r\n"[..]),
+        (b"a\nx", b"a\ny\nz"),
+        (b"\xef\xbb\xbfx\n\n\n", b"\xef\xbb\xbfy\nz\n\n\n"),
+        (b"# gr\xfcn\nx\n", b"# gr\xfcn\ny\nz\n"),
+        (b"a\r\nb\nx\n", b"a\r\nb\ny\nz\n"),
+    ] {
+        let scratch = auto_editing(before);
+        scratch.model.script([read("a.txt"), edit("x", "y\nz"), Reply::say("Finished.")]);
+        let editor = Plugin::without_chat(&scratch, "a.txt");
+        editor.command("Pillion ask go");
+        editor.wait_for("1 hunk to review. Finished.");
+        let saved = || std::fs::read(scratch.path("a.txt")).unwrap().escape_ascii().to_string();
+        assert_eq!(saved(), after.escape_ascii().to_string());
+        editor.command("Pillion reject all");
+        editor.wait_until(|| saved() == before.escape_ascii().to_string());
+        editor.quit();
+    }
+}
+
+#[test]
+fn a_command_waits_for_a_save_and_its_changes_reach_the_buffer() {
+    let scratch = auto_editing("x\n\n\n");
+    scratch.model.script([
+        read("a.txt"),
+        edit("x", "y"),
+        shell("sed -i s/mine/ours/ a.txt"),
+        Reply::say("Finished."),
+    ]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.keys("Gimine");
+    editor.leave_insert();
+    editor.command("Pillion ask go");
+    editor.chat_shows(&["  [1] Save and run", "  [2] Run as is"]);
+    assert_eq!(scratch.read("a.txt"), "x\n\n\n");
+    editor.command("Pillion allow 1");
+    editor.wait_for("Finished.");
+    editor.file_shows(&["+ y  applied", "", "  ours"]);
+    editor.quit();
+}
+
+#[test]
+fn a_crash_of_the_server_loses_neither_the_chat_nor_the_review_nor_the_mode() {
+    let scratch = Scratch::with(&[("a.txt", "x\nb\nc\n")]);
+    scratch.model.script(
+        rewrite("a.txt", "y\nb\nc\n").into_iter().chain([Reply::say("Cut").stall(), Reply::say("Back.")]),
+    );
+    let noted = "vim.g.pillion = { cmd = { 'sh', '-c', 'echo $$ > ../pid; exec pillion lsp' } }";
+    let editor = Plugin::configured(&scratch, noted, "a.txt");
+    editor.command("Pillion ask first");
+    editor.wait_for("Finished.");
+    editor.command("Pillion mode plan");
+    editor.command("Pillion ask second");
+    editor.wait_for("Cut");
+    editor.keys("GA");
+    let killed = scratch.command("kill").args(["-9", &scratch.pid("../pid").to_string()]).status();
+    assert!(killed.unwrap().success());
+    editor.keys(" typed");
+    editor.wait_for("It was started");
+    editor.keys(" on");
+    editor.file_shows(&["- x  proposed", "  y", "  b", "  c typed on"]);
+    editor.leave_insert();
+    editor.command("Pillion ask third");
+    editor.wait_for("Back.");
+    editor.chat_shows(&["## You", "first"]);
+    editor.wait_for("1 hunk · plan");
+    assert_has!(scratch.model.last().told(), "second");
+    editor.command("Pillion accept all");
+    editor.file_shows(&["y", "b", "c typed on"]);
+    editor.quit();
+}
+
+#[test]
+fn a_message_outlives_a_missing_program_a_deleted_buffer_and_neovim() {
+    let scratch = Scratch::with(&[("a.txt", "x\n")]);
+    let editor = Plugin::configured(&scratch, "vim.g.pillion = { cmd = { 'absent' } }", "a.txt");
+    editor.command("Pillion ask Dear to me");
+    editor.wait_for("`absent` is not on PATH.");
+    editor.chat_shows(&["Dear to me"]);
+    editor.keys(":Pillion chat\ro");
+    editor.keys("and more");
+    editor.leave_insert();
+    editor.command("bwipeout");
+    editor.wait_until_gone("New session");
+    editor.command("Pillion");
+    editor.chat_shows(&["Dear to me", "and more"]);
+    editor.quit();
+
+    scratch.model.script([Reply::say("Got it.")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.open_chat();
+    editor.send("");
+    editor.wait_for("Got it.");
+    assert_has!(scratch.model.last().told(), "Dear to me\nand more");
+    editor.leave_insert();
+    editor.quit();
+    assert_eq!(scratch.top.join(".local/state/nvim/pillion-drafts").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_failed_turn_stops_no_typing() {
+    let (scratch, gate) = (Scratch::with(&[("a.txt", "x\n")]), Gate::default());
+    scratch.model.script([read("a.txt").hold(&gate), Reply::error(400, &"long ".repeat(60))]);
+    let editor = Plugin::without_chat(&scratch, "a.txt");
+    editor.keys(":Pillion ask go\rA one");
+    editor.wait_for("x one");
+    gate.open();
+    editor.wait_for("long long");
+    editor.keys("\rtwo");
+    editor.file_shows(&["x one", "two"]);
+    editor.leave_insert();
+    editor.quit();
+}
