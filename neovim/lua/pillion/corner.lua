@@ -1,6 +1,7 @@
 -- A few lines in the corner of the screen, for what must not be missed. They take neither focus nor keys.
 
 local events = require("pillion.events")
+local windows = require("pillion.windows")
 
 local api = vim.api
 local M = {}
@@ -15,6 +16,10 @@ local window
 local function draw()
   -- No other window can be opened or closed from that one.
   if vim.fn.getcmdwintype() ~= "" then return end
+  if windows.is_text_locked() then
+    vim.defer_fn(draw, 50)
+    return
+  end
   if window and api.nvim_win_is_valid(window) then pcall(api.nvim_win_close, window, true) end
   window = nil
   local lines = vim.list_extend(vim.list_slice(shown.problem or {}), shown.question or {})
@@ -48,7 +53,8 @@ end
 ---@param place "problem"|"question"
 ---@param lines? string[] Nil takes them away.
 function M.show(place, lines)
-  if vim.deep_equal(shown[place], lines) then return end
+  local was_closed = window and not api.nvim_win_is_valid(window)
+  if vim.deep_equal(shown[place], lines) and not was_closed then return end
   shown[place] = lines
   draw()
 end

@@ -32,9 +32,21 @@ local function joined(buffer, lines)
   return #lines == 0 and "" or table.concat(lines, ending) .. ending
 end
 
+--- A buffer always has a line, but this one would be written as no bytes, and not as a newline.
+---@param buffer integer
+---@return boolean
+function M.is_empty(buffer)
+  if api.nvim_buf_line_count(buffer) > 1 then return false end
+  return api.nvim_buf_call(
+    buffer,
+    function() return vim.fn.getline(1) == "" and vim.fn.wordcount().bytes == 0 end
+  )
+end
+
 ---@param buffer integer
 ---@return string
 local function whole_text(buffer)
+  if M.is_empty(buffer) then return "" end
   local text = joined(buffer, api.nvim_buf_get_lines(buffer, 0, -1, true))
   return vim.bo[buffer].endofline and text or (text:gsub("\r?\n$", ""))
 end
@@ -44,7 +56,8 @@ end
 local function mark_sent(buffer, document)
   last_version = last_version + 1
   document.version, document.count = last_version, api.nvim_buf_line_count(buffer)
-  document.sent_count, document.head, document.tail, document.is_whole = document.count, nil, nil, nil
+  document.sent_count, document.head, document.tail, document.is_whole =
+    document.count, nil, nil, M.is_empty(buffer)
 end
 
 --- Sends what has changed, and gives the version of the text as it is now.
@@ -54,7 +67,8 @@ function M.version(buffer)
   local document = documents[buffer]
   if not document or not document.head then return document and document.version end
   local change
-  if document.is_whole or document.count ~= api.nvim_buf_line_count(buffer) then
+  local lacks_last_ending = M.is_empty(buffer) or document.tail == 0 and not vim.bo[buffer].endofline
+  if document.is_whole or lacks_last_ending or document.count ~= api.nvim_buf_line_count(buffer) then
     change = { text = whole_text(buffer) }
   else
     local stop = { line = document.sent_count - document.tail, character = 0 }
@@ -121,15 +135,21 @@ local function attach_client(buffer, client)
 end
 
 ---@param buffer integer
-local function open(buffer)
-  if not server.client or documents[buffer] or not M.is_ordinary(buffer) then return end
-  local document = { uri = vim.uri_from_bufnr(buffer), version = 0, sent_count = 0, count = 0 }
+---@param document pillion.Document
+local function announce(buffer, document)
   documents[buffer] = document
   mark_sent(buffer, document)
   local language, text = vim.bo[buffer].filetype, whole_text(buffer)
   server.notify("textDocument/didOpen", {
     textDocument = { uri = document.uri, version = document.version, languageId = language, text = text },
   })
+end
+
+---@param buffer integer
+local function open(buffer)
+  if not server.client or documents[buffer] or not M.is_ordinary(buffer) then return end
+  local document = { uri = vim.uri_from_bufnr(buffer), version = 0, sent_count = 0, count = 0 }
+  announce(buffer, document)
   api.nvim_buf_attach(buffer, false, {
     on_lines = function(_, _, _, first, last, new_last)
       if documents[buffer] ~= document then return true end
@@ -144,7 +164,9 @@ local function open(buffer)
       if documents[buffer] ~= document then return end
       document.head = nil
       close(buffer)
-      open(buffer)
+      -- Not `open`: Neovim would call the new listener for this same reload, without end.
+      announce(buffer, document)
+      events.emit("opened", buffer)
     end,
     on_detach = function()
       if documents[buffer] ~= document then return end
@@ -173,6 +195,12 @@ events.autocmd("BufWritePost", function(event)
   open(buffer)
   -- `:write other` saves a copy.
   if not M.version(buffer) or vim.bo[buffer].modified then return end
+  -- The write has added the final newline, and Neovim would go on saying that there is none.
+  if vim.bo[buffer].fixendofline and not vim.bo[buffer].endofline then
+    vim.bo[buffer].endofline = true
+    documents[buffer].head, documents[buffer].is_whole = 0, true
+    M.version(buffer)
+  end
   server.notify("textDocument/didSave", { textDocument = { uri = M.uri(buffer) }, text = whole_text(buffer) })
 end)
 

@@ -9,7 +9,7 @@ local windows = require("pillion.windows")
 
 local api = vim.api
 
-local MENU_WAITS, MENU_WAIT_MS = 100, 30
+local WAIT_MS, WAITS_FOR_COMPLETION, MOST_WAITS = 30, 50, 100
 
 local namespace = api.nvim_create_namespace("pillion.edits")
 
@@ -39,17 +39,42 @@ local function hold_selection(buffer)
   end
 end
 
+--- The edits leave the final newline out, so they do not tell an empty file from one that is only a newline.
+--- A blank buffer counts as empty unless it was the other before.
+---@param buffer integer
+---@param edits lsp.TextEdit[]
+local function write(buffer, edits)
+  local function is_blank() return vim.deep_equal(api.nvim_buf_get_lines(buffer, 0, 2, false), { "" }) end
+  if is_blank() then vim.b[buffer].pillion_was_newline = not documents.is_empty(buffer) end
+  vim.lsp.util.apply_text_edits(edits, buffer, "utf-8")
+  if is_blank() and not vim.b[buffer].pillion_was_newline then
+    api.nvim_buf_set_lines(buffer, 0, -1, true, {})
+  end
+end
+
+--- Completion remembers its place by line and column, and would delete lines if an edit moved that. One that
+--- the user does not finish soon is ended, with the text as it stands.
+---@async
+---@param buffer integer?
+---@return boolean
+local function wait_until_free(buffer)
+  for round = 1, MOST_WAITS do
+    local is_completing = buffer == api.nvim_get_current_buf() and api.nvim_get_mode().mode:find("^[iR]v?c")
+    if not is_completing and not windows.is_text_locked() then return true end
+    if is_completing and round >= WAITS_FOR_COMPLETION then
+      api.nvim_feedkeys(vim.keycode("<C-x><C-z>"), "in", false)
+    end
+    async.sleep(WAIT_MS)
+  end
+  return false
+end
+
 ---@async
 ---@param change lsp.TextDocumentEdit
 ---@return string? refusal
 local function apply(change)
   local buffer = documents.buffer_of(change.textDocument.uri)
-  -- Completion remembers its place by line and column.
-  for _ = 1, MENU_WAITS do
-    local is_completing = buffer == api.nvim_get_current_buf() and vim.fn.pumvisible() == 1
-    if not is_completing and not windows.is_text_locked() then break end
-    async.sleep(MENU_WAIT_MS)
-  end
+  if not wait_until_free(buffer) then return "the editor is busy" end
   if not buffer or documents.version(buffer) ~= change.textDocument.version then
     return "the buffer has changed"
   end
@@ -61,7 +86,7 @@ local function apply(change)
   end_undo_step(buffer)
   -- The warning about it would hold the editor up for a second.
   if is_readonly then options.readonly = false end
-  local went_well, fault = pcall(vim.lsp.util.apply_text_edits, change.edits, buffer, "utf-8")
+  local went_well, fault = pcall(write, buffer, change.edits)
   if is_readonly then options.readonly = true end
   end_undo_step(buffer)
   restore_selection()

@@ -44,7 +44,9 @@ local function check_program()
   if vim.fn.executable(program) == 0 then return health.error(config.missing_program()) end
   health.ok(vim.fn.exepath(program))
   local doctor = vim.system({ program, "doctor" }, { cwd = config.root(), text = true }):wait(DOCTOR_MS)
-  local report = table.concat(text.lines((doctor.stdout or "") .. (doctor.stderr or "")), "\n")
+  local lines = vim.iter(text.lines((doctor.stdout or "") .. (doctor.stderr or "")))
+  -- Its search for editors' configs says nothing about the one that is asking.
+  local report = lines:filter(function(line) return not line:find("^%S+ editors: ") end):join("\n")
   if doctor.code == 0 then return health.ok("`pillion doctor` found no fault:\n" .. report) end
   health.error(("`pillion doctor` ended with code %d:\n%s"):format(doctor.code, report), ":Pillion setup")
 end

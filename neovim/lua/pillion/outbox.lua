@@ -76,7 +76,9 @@ local function deliver(message, is_for_later)
   started[id], session.prompts_open = nil, session.prompts_open - 1
   sessions.catch_up()
   if fault and fault.code == NEEDS_KEY then
-    notice.problem(fault.message .. " :Pillion setup asks for a key.")
+    notice.problem(
+      (has_started and "" or fault.message .. "\n") .. ":Pillion setup asks for a model and a key."
+    )
   elseif fault and not has_started and not (fault.is_lost and session.is_closed) then
     notice.problem(fault.message)
   end
@@ -131,13 +133,15 @@ local function is_at_work(session) return session.is_busy or session.prompts_ope
 ---@return boolean
 function M.is_at_work() return sessions.current ~= nil and is_at_work(sessions.current) end
 
---- Stops the current session's turn and what waits for it, or if it has none, those of the others.
+--- Stops the current session's turn, or if it has none, those of the others. What waits goes back to the draft.
+---@async
 function M.stop()
   local current = sessions.current
   local working = current and is_at_work(current) and { current }
     or vim.tbl_filter(is_at_work, vim.tbl_values(sessions.all))
   if #working == 0 then return notice.say("No turn is running.") end
   for _, session in ipairs(working) do
+    if session.queue[1] then server.try("_pillion/queue/withdraw", { sessionId = session.id }) end
     server.notify("session/cancel", { sessionId = session.id })
   end
 end

@@ -107,8 +107,8 @@ fn a_stream_leaves_the_typing_and_the_folds_alone() {
     editor.chat_shows(&["my next message"]);
     editor.leave_insert();
 
-    editor.keys("\x17kgg/Read a\r\r");
-    editor.chat_shows(&["✓ Read a", "```", "1       inside", "```"]);
+    editor.keys("\x17k9Gj\r");
+    editor.chat_shows(&["✓ Read a", "```", "1   inside", "```"]);
     speaking.open();
     editor.wait_for("^S sends");
     editor.wait_for("Half and whole.");
@@ -118,6 +118,26 @@ fn a_stream_leaves_the_typing_and_the_folds_alone() {
     editor.keys("\x17ju");
     editor.chat_shows(&["my next"]);
     editor.quit();
+}
+
+#[test]
+fn the_two_windows_come_and_go_together() {
+    let scratch = Scratch::with(&[("a.txt", "in the file\n")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    let layout = "vim.iter(vim.fn.tabpagebuflist()):map(function(b) return vim.fn.bufname(b) end):join(' ')";
+    for (command, wanted) in [
+        ("Pillion", "a.txt pillion://chat pillion://message"),
+        ("quit", "a.txt"),
+        ("Pillion toggle", "a.txt pillion://chat pillion://message"),
+        ("only", "pillion://chat pillion://message"),
+        ("edit a.txt", "a.txt pillion://chat pillion://message"),
+        ("quit", "pillion://chat pillion://message"),
+    ] {
+        editor.command(command);
+        editor.wait_until(|| editor.value(layout) == wanted);
+    }
+    editor.command("quit");
+    editor.wait_for_exit();
 }
 
 #[test]
@@ -224,7 +244,7 @@ fn what_others_write_stays_text() {
     assert_eq!(editor.screen().matches("%{writefile([],'made')} | quit").count(), 3);
     editor.keys(":Pillion chat\r\x17k:doautocmd BufRead\r:edit\r");
     editor.chat_shows(&["red a�b"]);
-    assert_eq!(editor.value("vim.bo.tabstop"), "8");
+    assert_ne!(editor.value("vim.bo.tabstop"), "3");
     assert!(!scratch.path("made").exists());
     editor.quit();
 }

@@ -68,10 +68,10 @@ fn the_health_check_names_faults() {
     scratch.model.script([Reply::say("ok")]);
     let editor = Plugin::configured(&scratch, "vim.g.pillion = { position = 'up' }", "a.txt");
     editor.command("checkhealth pillion");
-    assert_has!(editor.wait_for("model: script/one answered"), "`position` must be auto");
+    assert_has!(editor.wait_for("model: script/one answered"), "must be auto, right");
     editor.command("lua vim.g.pillion = { cmd = { 'absent' } }");
     editor.command("checkhealth pillion");
-    editor.wait_for("`absent` is not on PATH.");
+    editor.wait_for("absent is not on PATH.");
     editor.quit();
 }
 

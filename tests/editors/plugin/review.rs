@@ -149,9 +149,9 @@ fn the_diff_has_both_sides_and_closes_with_the_last_decision() {
     let editor = reviewing(&scratch, "suggest");
     editor.command("Pillion diff");
     editor.wait_for_rows(0..12, &["  é one", "  b", "  ----------", "  c", "  d", "  gone", "  f", "  g"]);
-    editor.wait_for_rows(56..68, &["  é ONE", "  b", "  added", "  c", "  d", "  ----------", "  f", "  g"]);
+    editor.wait_for_rows(55..67, &["  é ONE", "  b", "  added", "  c", "  d", "  ----------", "  f", "  g"]);
     editor.keys("\x17lgg:Pillion reject\r");
-    editor.wait_for_rows(56..68, &["  é one", "  b", "  added"]);
+    editor.wait_for_rows(55..67, &["  é one", "  b", "  added"]);
     editor.command("Pillion accept file");
     editor.file_shows(&["é one", "b", "added", "c", "d", "f", "g", "last", "~"]);
     assert_eq!(editor.value("vim.fn.tabpagenr('$') .. tostring(vim.wo.diff)"), "1false");

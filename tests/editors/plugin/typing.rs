@@ -37,6 +37,30 @@ fn an_edit_in_the_middle_of_an_insert_is_an_undo_step_of_its_own() {
     editor.quit();
 }
 
+/// Each of these keeps state that a change of the text would upset.
+#[test]
+fn an_edit_lands_during_a_completion_a_selection_and_the_command_line_window() {
+    for (keys, shown, more, wanted) in [
+        ("Gocar\x0e", "match 1 of 2", "\x7fx\x1b", "carts\ncarry\ncartx\n"),
+        ("2GVj", "-- VISUAL LINE --", "U", "CARTS\nCARRY\n"),
+        ("q:", "[Command Line]", "i$d\r", "carts\n"),
+    ] {
+        let (scratch, gate) = (auto_editing("top\ncarts\ncarry\n"), Gate::default());
+        scratch.model.script([read("a.txt"), edit("top", "one\ntwo").hold(&gate), Reply::say("Finished.")]);
+        let editor = Plugin::start(&scratch, "a.txt");
+        editor.command("Pillion ask go");
+        editor.wait_for("Read a.txt");
+        editor.keys(keys);
+        editor.wait_for(shown);
+        gate.open();
+        editor.wait_for("Finished.");
+        editor.keys(more);
+        editor.command("write");
+        editor.wait_for_file("a.txt", |text| text == format!("one\ntwo\n{wanted}"));
+        editor.quit();
+    }
+}
+
 #[test]
 fn an_edit_that_typing_overtakes_is_refused_and_comes_again() {
     let scratch = auto_editing("a😀\nb\nc😀 x\n");
@@ -105,6 +129,37 @@ fn a_save_for_the_agent_keeps_every_other_byte() {
         editor.wait_until(|| saved() == before.escape_ascii().to_string());
         editor.quit();
     }
+}
+
+#[test]
+fn an_empty_file_and_a_lone_newline_come_back_as_they_were() {
+    for before in ["", "\n"] {
+        let scratch = auto_editing(before);
+        scratch.model.script(rewrite("a.txt", "one\n"));
+        let editor = Plugin::without_chat(&scratch, "a.txt");
+        editor.command("Pillion ask go");
+        editor.wait_for("1 hunk to review. Finished.");
+        assert_eq!(scratch.read("a.txt"), "one\n");
+        editor.command("Pillion reject all");
+        editor.wait_for("Reverted 1 hunk.");
+        assert_eq!(scratch.read("a.txt"), before);
+        editor.wait_until_gone("----");
+        editor.quit();
+    }
+}
+
+#[test]
+fn the_final_newline_that_the_users_save_added_stays() {
+    let scratch = auto_editing("a\nx");
+    scratch.model.script([read("a.txt"), edit("x", "y"), Reply::say("Finished.")]);
+    let editor = Plugin::without_chat(&scratch, "a.txt");
+    editor.command("Pillion mode auto-edit");
+    editor.wait_for("Mode: auto-edit");
+    editor.command("write");
+    editor.command("Pillion ask go");
+    editor.wait_for("Finished.");
+    assert_eq!(scratch.read("a.txt"), "a\ny\n");
+    editor.quit();
 }
 
 #[test]

@@ -80,6 +80,9 @@ local function adopt()
 end
 
 M.buffer = windows.own_buffer(M.NAME, function(buffer)
+  -- A restored session brings the buffer back before the plugin is loaded.
+  local typed = table.concat(api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
+  if typed ~= "" then aside = joined({ aside, typed }) end
   api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(aside, "\n", { plain = true }))
   loaded = buffer
   vim.bo[buffer].filetype = "markdown"

@@ -39,11 +39,13 @@ local OPTIONS = {
   winhighlight = "Folded:PillionFold",
 }
 
+---@alias pillion.Pair { page: integer, draft: integer }
+
 --- By tab page.
----@type table<integer, { page: integer, draft: integer }>
+---@type table<integer, pillion.Pair>
 local pairs_open = {}
 
----@return { page: integer, draft: integer }?
+---@return pillion.Pair?
 function M.here()
   local pair = pairs_open[api.nvim_get_current_tabpage()]
   return pair and api.nvim_win_is_valid(pair.page) and api.nvim_win_is_valid(pair.draft) and pair or nil
@@ -67,14 +69,10 @@ end
 local function fit_draft()
   local pair = M.here()
   if not pair then return end
+  local room = api.nvim_win_get_height(pair.draft) + api.nvim_win_get_height(pair.page)
+  local least, most = room < 20 and 1 or LEAST_DRAFT_LINES, math.min(MOST_DRAFT_LINES, math.floor(room / 2))
   -- One more for its bar.
-  local wanted = math.min(
-    math.max(api.nvim_win_text_height(pair.draft, {}).all, LEAST_DRAFT_LINES),
-    MOST_DRAFT_LINES
-  ) + 1
-  local height = api.nvim_win_get_height(pair.draft)
-  local room = height + api.nvim_win_get_height(pair.page)
-  wanted = math.min(wanted, math.max(math.floor(room / 2), 2))
+  local wanted = math.max(math.min(api.nvim_win_text_height(pair.draft, {}).all, most), least) + 1
   if wanted == vim.w[pair.draft].pillion_height then return end
   vim.w[pair.draft].pillion_height = wanted
   local follows = page.follows(pair.page)
@@ -97,31 +95,47 @@ function M.close()
   if was_inside and files then vim.fn.win_gotoid(files) end
 end
 
+--- Opens the window that is missing.
+---@param half { page: integer?, draft: integer? }
+---@return pillion.Pair
+local function complete(half)
+  local pair = {
+    page = half.page or api.nvim_open_win(page.buffer(), false, { win = half.draft, split = "above" }),
+    draft = half.draft or api.nvim_open_win(draft.buffer(), false, { win = half.page, split = "below" }),
+  }
+  pairs_open[api.nvim_get_current_tabpage()] = pair
+  vim.tbl_map(dress, pair)
+  vim.wo[pair.draft].winfixheight, vim.w[pair.draft].pillion_height = true, nil
+  events.emit("chat_opened")
+  fit_draft()
+  page.draw()
+  if not half.draft then
+    api.nvim_win_set_cursor(pair.draft, { api.nvim_buf_line_count(draft.buffer()), vim.v.maxcol })
+  end
+  page.to_end(pair.page)
+  return pair
+end
+
 --- Leaves the cursor where it is.
----@return { page: integer, draft: integer }
+---@return pillion.Pair
 function M.open()
   local pair = M.here()
   if pair then return pair end
   M.close()
+  -- Those of a restored session.
+  for _, window in ipairs(api.nvim_tabpage_list_wins(0)) do
+    local name = vim.fn.bufname(api.nvim_win_get_buf(window))
+    if name == page.NAME or name == draft.NAME then pcall(api.nvim_win_hide, window) end
+  end
   local position, size = config.get("position"), config.get("size")
   if position == "auto" then position = vim.o.columns >= LEAST_COLUMNS_FOR_SIDE and "right" or "bottom" end
   local is_low = position == "bottom"
   local cells = math.floor(size >= 1 and size or size * (is_low and vim.o.lines or vim.o.columns))
   local place = { win = -1, split = is_low and "below" or position }
-  place[is_low and "height" or "width"] = math.max(cells, is_low and 12 or 20)
-  local above = api.nvim_open_win(page.buffer(), false, place)
-  pair = { page = above, draft = api.nvim_open_win(draft.buffer(), false, { win = above, split = "below" }) }
-  pairs_open[api.nvim_get_current_tabpage()] = pair
-  for _, window in pairs(pair) do
-    dress(window)
-    vim.wo[window].winfixwidth = not is_low
-  end
-  vim.wo[pair.page].winfixheight, vim.wo[pair.draft].winfixheight = is_low, true
-  events.emit("chat_opened")
-  fit_draft()
-  page.draw()
-  page.to_end(pair.page)
-  api.nvim_win_set_cursor(pair.draft, { api.nvim_buf_line_count(draft.buffer()), vim.v.maxcol })
+  place[is_low and "height" or "width"] = math.max(cells, is_low and 13 or 20)
+  pair = complete({ page = api.nvim_open_win(page.buffer(), false, place) })
+  vim.wo[pair.page].winfixwidth, vim.wo[pair.draft].winfixwidth = not is_low, not is_low
+  vim.wo[pair.page].winfixheight = is_low
   return pair
 end
 
@@ -146,9 +160,16 @@ local function pass_on_guests()
 end
 
 local function tidy()
-  if vim.fn.getcmdwintype() ~= "" then return end
-  if not M.here() then return M.close() end
-  pass_on_guests()
+  if vim.fn.getcmdwintype() ~= "" or windows.is_text_locked() then return end
+  if M.here() then return pass_on_guests() end
+  local layout = vim.fn.winlayout()
+  for name, window in pairs(pairs_open[api.nvim_get_current_tabpage()] or {}) do
+    -- `:only` gives the chat the whole screen.
+    local is_own = layout[2] == window
+      and vim.startswith(vim.fn.bufname(vim.fn.winbufnr(window)), "pillion://")
+    if is_own then return complete({ [name] = window }) end
+  end
+  M.close()
 end
 
 events.autocmd({ "WinClosed", "BufWinEnter", "TabEnter" }, vim.schedule_wrap(tidy))
@@ -159,6 +180,7 @@ events.autocmd("QuitPre", function()
   if other then pcall(api.nvim_win_close, other, true) end
 end)
 events.on("drafted", fit_draft)
+events.autocmd("VimResized", vim.schedule_wrap(fit_draft))
 events.on("wants_chat", M.open)
 events.on("sent", function()
   local pair = M.here()

@@ -123,7 +123,12 @@ local function draw_hunk(buffer, hunk, width)
     mark(word.start.line, word.start.character, options)
   end
   local is_above = hunk.range.start.line < total and (count == 0 or not is_proposed)
-  local rows = virtual_lines(hunk, width, vim.bo[buffer].tabstop)
+  -- The buffer of a file that the agent has deleted still shows the text.
+  local is_shown = not is_proposed
+    and hunk.file
+    and hunk.file.change == "deleted"
+    and not documents.is_empty(buffer)
+  local rows = is_shown and {} or virtual_lines(hunk, width, vim.bo[buffer].tabstop)
   mark(is_above and first or last, 0, { virt_lines = rows, virt_lines_above = is_above })
   place.sign_text = hunk.conflicted and "!"
     or count == 0 and (is_above and "↑" or "↓")
@@ -134,13 +139,15 @@ local function draw_hunk(buffer, hunk, width)
   return mark(first, 0, place)
 end
 
---- Neovim does not scroll to virtual lines above a buffer's first line by itself.
+--- Neovim does not scroll to virtual lines above a buffer's first line by itself, nor back once they are gone.
 ---@param window integer
 function M.reveal_top(window)
   api.nvim_win_call(window, function()
     local filled = api.nvim_win_text_height(window, { start_row = 0, end_row = 0 }).fill
     local room = vim.fn.winheight(0) - vim.fn.winline() + vim.fn.winsaveview().topfill
-    if filled > 0 and vim.fn.line("w0") == 1 then vim.fn.winrestview({ topfill = math.min(filled, room) }) end
+    if vim.fn.line("w0") == 1 and not vim.wo.diff then
+      vim.fn.winrestview({ topfill = math.min(filled, room) })
+    end
   end)
 end
 
@@ -175,10 +182,11 @@ local function draw(buffer)
   if before and before.file == file and before.width == width then return end
   api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   drawn[buffer], drawn_from[buffer] = nil, nil
-  if not file then return end
-  local function place(hunk) return { hunk = hunk, mark = draw_hunk(buffer, hunk, width) } end
-  drawn[buffer], drawn_from[buffer] = vim.tbl_map(place, file.hunks), { file = file, width = width }
-  if width and file.hunks[1].range.start.line == 0 then vim.tbl_map(M.reveal_top, showing) end
+  if file then
+    local function place(hunk) return { hunk = hunk, mark = draw_hunk(buffer, hunk, width) } end
+    drawn[buffer], drawn_from[buffer] = vim.tbl_map(place, file.hunks), { file = file, width = width }
+  end
+  vim.tbl_map(M.reveal_top, vim.fn.win_findbuf(buffer))
 end
 
 local function draw_all()
