@@ -196,6 +196,8 @@ local VIEWS = {
   edit = function(shown)
     local buffer, start, stop = documents.buffer_of(shown.uri), shown.range.start, shown.range["end"]
     local last = math.max(stop.line + (stop.character > 0 and 1 or 0), start.line + 1)
+    -- Neovim leaves the selection standing after a code action.
+    if vim.fn.mode():find("^[vV\22]") then vim.cmd("normal! \27") end
     if buffer then inline.edit(buffer, start.line + 1, last) end
   end,
 }

@@ -9,7 +9,7 @@ local windows = require("pillion.windows")
 
 local api = vim.api
 
-local WAIT_MS, WAITS_FOR_COMPLETION, MOST_WAITS = 30, 50, 100
+local WAIT_MS, WAITS_FOR_COMPLETION, MOST_WAITS = 30, 50, 2000
 
 local namespace = api.nvim_create_namespace("pillion.edits")
 
@@ -52,14 +52,13 @@ local function write(buffer, edits)
   end
 end
 
---- Completion remembers its place by line and column, and would delete lines if an edit moved that. One that
---- the user does not finish soon is ended, with the text as it stands.
+--- A completion that the user does not finish soon is ended, with the text as it stands.
 ---@async
 ---@param buffer integer?
 ---@return boolean
 local function wait_until_free(buffer)
   for round = 1, MOST_WAITS do
-    local is_completing = buffer == api.nvim_get_current_buf() and api.nvim_get_mode().mode:find("^[iR]v?c")
+    local is_completing = windows.is_completing(buffer)
     if not is_completing and not windows.is_text_locked() then return true end
     if is_completing and round >= WAITS_FOR_COMPLETION then
       api.nvim_feedkeys(vim.keycode("<C-x><C-z>"), "in", false)

@@ -60,7 +60,7 @@ end
 function M.line()
   local status, parts = M.get(), {}
   local function add(part) parts[#parts + 1] = part or nil end
-  add(status.state == "waiting" and "waits for you" or status.state ~= "idle" and status.state)
+  add(status.state ~= "idle" and status.state)
   add(status.hunks > 0 and text.counted(status.hunks, "hunk"))
   add(status.tasks > 0 and text.counted(status.tasks, "task"))
   add(status.mode)

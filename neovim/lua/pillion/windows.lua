@@ -63,6 +63,13 @@ function M.is_text_locked()
   return not pcall(api.nvim_buf_set_lines, probe, 0, -1, true, {})
 end
 
+--- Completion remembers its place by line and column, and deletes lines if a change has moved that.
+---@param buffer integer?
+---@return boolean
+function M.is_completing(buffer)
+  return buffer == api.nvim_get_current_buf() and api.nvim_get_mode().mode:find("^[iR]v?c") ~= nil
+end
+
 ---@param window integer
 ---@return boolean
 local function is_for_files(window)

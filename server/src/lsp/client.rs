@@ -53,6 +53,11 @@ impl Client {
         }
     }
 
+    /// The plugin refuses a stale edit, and fits a message to the screen itself.
+    fn is_stock_neovim(&self) -> bool {
+        self.is_neovim && !self.is_plugin
+    }
+
     pub fn encoding(&self) -> Option<PositionEncodingKind> {
         ENCODINGS.into_iter().find(|(_, columns)| *columns == self.columns).map(|(name, _)| name)
     }
@@ -104,7 +109,7 @@ impl Client {
     pub fn tell(&self, text: &str) {
         self.show(
             MessageType::INFO,
-            one_line(text, if self.is_neovim { neovim::MESSAGE_WIDTH } else { MESSAGE_WIDTH }),
+            one_line(text, if self.is_stock_neovim() { neovim::MESSAGE_WIDTH } else { MESSAGE_WIDTH }),
         );
     }
 
@@ -172,7 +177,8 @@ impl Editor for Client {
         };
         // No label, which Neovim would print over the user's command line.
         let answer = self.request::<ApplyWorkspaceEdit>(lsp::ApplyWorkspaceEditParams { label: None, edit });
-        let applied = if self.is_neovim { EditorReply::AppliedUnlessStale } else { EditorReply::Applied };
+        let applied =
+            if self.is_stock_neovim() { EditorReply::AppliedUnlessStale } else { EditorReply::Applied };
         Box::pin(async move {
             match answer.await {
                 Ok(response) if response.applied => applied,

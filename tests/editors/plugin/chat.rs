@@ -29,7 +29,7 @@ fn the_main_job() {
     ]);
     editor.chat_shows(&["± Edit price.sh · proposed", "± Edit receipt.sh · proposed", "○ $ sh test.sh"]);
     editor.file_shows(&["  total() {", "-   echo $(($1 + $2))  proposed", "    echo $(($1 * $2))", "  }"]);
-    editor.wait_for("waits for you · 2 hunks · suggest");
+    editor.wait_for("waiting · 2 hunks · suggest");
     editor.leave_insert();
 
     editor.keys(":Pillion next\r:Pillion accept\r");
@@ -229,7 +229,7 @@ fn a_key_that_comes_with_the_question_allows_nothing() {
     let editor = Plugin::configured(&scratch, press, "a");
     editor.command("Pillion ask go");
     editor.wait_for("That question has only just come.");
-    editor.wait_for("waits for you");
+    editor.wait_for("waiting · suggest");
     editor.quit();
     assert!(!scratch.path("made").exists());
 }

@@ -1,9 +1,9 @@
 //! Sessions, rewinds and the model's picker.
 
-use pillion_scripted_model::Reply;
+use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{Scratch, assert_lacks};
 
-use super::{Plugin, rewrite};
+use super::{Plugin, rewrite, shell};
 
 #[test]
 fn sessions_and_their_reviews_come_back_after_a_restart() {
@@ -44,6 +44,24 @@ fn sessions_and_their_reviews_come_back_after_a_restart() {
     editor.command("Pillion! delete apples");
     editor.wait_for("Deleted the session.");
     assert_lacks!(scratch.run(&["sessions", "list"]).stdout, "apples");
+    editor.quit();
+}
+
+#[test]
+fn a_session_that_was_left_goes_on_and_its_question_is_shown() {
+    let (scratch, gate) = (Scratch::with(&[("a.txt", "x\n")]), Gate::default());
+    scratch.model.script([shell("touch made").text("Before.").hold(&gate), Reply::say("After.")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.command("Pillion ask first");
+    editor.wait_for("Before.");
+    editor.command("Pillion new");
+    editor.wait_until_gone("Before.");
+    gate.open();
+    editor.wait_for("In another session: Allow? Run `touch made`");
+    editor.command("Pillion allow");
+    editor.wait_for("Done. After.");
+    editor.command("Pillion resume");
+    editor.chat_shows(&["## Pillion", "Before.", "", "✓ $ touch made · exit code 0"]);
     editor.quit();
 }
 

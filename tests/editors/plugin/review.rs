@@ -169,6 +169,30 @@ fn a_long_proposed_line_is_shown_whole() {
 }
 
 #[test]
+fn code_actions_open_the_plugins_own_views() {
+    let scratch = Scratch::with(&[("a.txt", "one\ntwo\n\nthree\n")]);
+    scratch.model.script([Reply::say("1\n2\n")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.command("Pillion mode suggest");
+    editor.wait_for("Mode: suggest");
+    let pick = |keys, title: &str| {
+        editor.keys(keys);
+        let menu = editor.wait_for("Type number and <Enter>");
+        let row = menu.lines().find(|row| row.contains(title)).unwrap_or_else(|| panic!("{menu}"));
+        editor.keys(&format!("{}\r", &row[..1]));
+    };
+    pick("Vjgra", "Edit the selection");
+    editor.wait_for("Edit these lines:");
+    editor.keys("As digits\r");
+    editor.file_shows(&["- one  proposed", "- two", "  1", "  2"]);
+    editor.wait_until_gone("-- VISUAL");
+    editor.wait_for("Done.");
+    pick("Ggra", "Show pending");
+    editor.file_shows(&["a.txt|1| proposed: + 1"]);
+    editor.quit();
+}
+
+#[test]
 fn an_inline_edit_takes_an_operator_or_a_range_and_is_refined() {
     let scratch = Scratch::with(&[("a.txt", "one\ntwo\n\nthree\n")]);
     scratch.model.script(["ONE\nTWO\n", "One\nTwo\n", "3\n"].map(Reply::say));

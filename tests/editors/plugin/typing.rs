@@ -62,6 +62,34 @@ fn an_edit_lands_during_a_completion_a_selection_and_the_command_line_window() {
 }
 
 #[test]
+fn an_edit_waits_while_a_mapping_locks_the_text() {
+    let (scratch, gate) = (auto_editing("x\n"), Gate::default());
+    scratch.model.script([
+        read("a.txt"),
+        edit("x", "y").text("Editing.").hold(&gate),
+        Reply::say("Finished."),
+    ]);
+    let motion = "vim.keymap.set('n', 's', function()
+          vim.fn.writefile({ 'locked' }, 'state')
+          require('pillion.events').on('session/update', function(params)
+            if params.update.status == 'in_progress' then vim.fn.writefile({ 'editing' }, 'state') end
+          end)
+          return vim.fn.getcharstr()
+        end, { expr = true })";
+    let editor = Plugin::configured(&scratch, motion, "a.txt");
+    editor.command("Pillion ask go");
+    editor.wait_for("Editing.");
+    editor.keys("s");
+    editor.wait_for_file("state", |state| state == "locked\n");
+    gate.open();
+    editor.wait_for_file("state", |state| state == "editing\n");
+    editor.keys("0");
+    editor.wait_for("Finished.");
+    assert_eq!(scratch.read("a.txt"), "y\n");
+    editor.quit();
+}
+
+#[test]
 fn an_edit_that_typing_overtakes_is_refused_and_comes_again() {
     let scratch = auto_editing("a😀\nb\nc😀 x\n");
     scratch.model.script([read("a.txt"), edit("x", "y"), Reply::say("Finished.")]);
@@ -211,6 +239,34 @@ fn a_crash_of_the_server_loses_neither_the_chat_nor_the_review_nor_the_mode() {
     assert_has!(scratch.model.last().told(), "second");
     editor.command("Pillion accept all");
     editor.file_shows(&["y", "b", "c typed on"]);
+    editor.quit();
+}
+
+#[test]
+fn a_server_that_keeps_dying_is_given_up_on() {
+    let scratch = Scratch::with(&[("a.txt", "x\n")]);
+    let dying = "vim.api.nvim_create_autocmd('LspAttach', { callback = function()
+          vim.uv.kill(tonumber(vim.fn.readfile('pid')[1]), 'sigkill')
+        end })
+        vim.g.pillion = { cmd = { 'sh', '-c', 'echo $$ > pid; echo >> starts; exec pillion lsp' } }";
+    let editor = Plugin::configured(&scratch, dying, "a.txt");
+    editor.command("Pillion start");
+    editor.wait_for("Pillion stopped (signal 9). It keeps doing that");
+    assert_eq!(scratch.read("starts").len(), 4);
+    editor.quit();
+}
+
+#[test]
+fn a_formatter_can_tell_the_agents_save_from_the_users() {
+    let scratch = auto_editing("x\n");
+    scratch.model.script(rewrite("a.txt", "y\n"));
+    let formatter = "vim.cmd([[autocmd BufWritePre * if !exists('b:pillion_saving') | %s/y/Y/ | endif]])";
+    let editor = Plugin::configured(&scratch, formatter, "a.txt");
+    editor.command("Pillion ask go");
+    editor.wait_for("Finished.");
+    assert_eq!(scratch.read("a.txt"), "y\n");
+    editor.command("write");
+    editor.wait_for_file("a.txt", |text| text == "Y\n");
     editor.quit();
 }
 

@@ -141,7 +141,7 @@ end
 --- It goes above whatever has been typed since.
 ---@param message pillion.Message
 function M.give_back(message)
-  if windows.is_text_locked() then
+  if windows.is_text_locked() or windows.is_completing(loaded) then
     vim.defer_fn(function() M.give_back(message) end, 50)
     return
   end
