@@ -9,6 +9,7 @@ import { shareDocuments, toRange } from "./documents";
 import { InlineEdit } from "./inlineEdit";
 import { Keys, openSettingsFile } from "./keys";
 import { Memory } from "./memory";
+import { reloadBeforeEdits } from "./reload";
 import { Decisions } from "./review/decisions";
 import { Diffs } from "./review/diffs";
 import { drawHunks } from "./review/marks";
@@ -104,6 +105,7 @@ export function activate(context: vscode.ExtensionContext): void {
     show().catch(showError);
   });
 
+  reloadBeforeEdits(server);
   const restart = () => void server.restart();
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) =>

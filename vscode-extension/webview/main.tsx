@@ -21,7 +21,7 @@ function Page() {
       <ObstacleNote state={state} />
       <Trays state={state} />
       <Composer state={state} items={items} kept={kept.draft} />
-      <Announcer state={state} items={items} />
+      <Announcer state={state} items={items} edition={edition} />
     </>
   );
 }

@@ -1,0 +1,40 @@
+// An edit may come right after a command has changed the file. If it reached the buffer before VS Code had
+// reloaded that, VS Code would refuse to save it.
+
+import { readFile } from "node:fs/promises";
+import * as vscode from "vscode";
+
+import { openDocument } from "./documents";
+import type { Server } from "./server";
+
+/** A file that VS Code does not watch is never reloaded. */
+const PATIENCE_MS = 2000;
+
+export function reloadBeforeEdits(server: Server): void {
+  server.middleware.workspace = {
+    handleApplyEdit: async (params, next) => {
+      const changes = params.edit.documentChanges ?? [];
+      const uris = changes.flatMap((change) => ("textDocument" in change ? [change.textDocument.uri] : []));
+      await Promise.all(uris.flatMap((uri) => openDocument(vscode.Uri.parse(uri)) ?? []).map(reloaded));
+      // After a reload its version is stale, and the server sends it anew.
+      return next(params, new vscode.CancellationTokenSource().token);
+    },
+  };
+}
+
+async function reloaded(document: vscode.TextDocument): Promise<void> {
+  const { version } = document;
+  const onDisk = document.isDirty ? undefined : await readFile(document.fileName, "utf8").catch(() => undefined);
+  // Of another encoding, there is no telling.
+  if (onDisk === undefined || /[\ufffd\0]/.test(onDisk)) return;
+  const plain = (text: string) => text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  if (document.version !== version || plain(onDisk) === plain(document.getText())) return;
+  let watching: vscode.Disposable | undefined;
+  await new Promise<void>((resolve) => {
+    setTimeout(resolve, PATIENCE_MS);
+    watching = vscode.workspace.onDidChangeTextDocument((change) => {
+      if (change.document === document) resolve();
+    });
+  });
+  watching?.dispose();
+}
