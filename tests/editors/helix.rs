@@ -156,7 +156,8 @@ fn a_mention_is_completed_in_the_chat() {
     editor.0.wait_for("See @receipt.sh");
     editor.0.keys(" now");
     editor.leave_insert();
-    editor.pick("Send");
+    editor.0.keys(" ");
+    editor.0.press("Enter");
     editor.0.wait_for("Done. Finished.");
     assert_has!(scratch.model.last().told(), "<file path=\"receipt.sh\">");
 }
@@ -288,7 +289,7 @@ fn a_waiting_approval_stays_in_view() {
         Reply::tool("shell", json!({ "command": "sh b.sh" })).held_by(&gate),
         Reply::say("Finished."),
     ]);
-    let (editor, asked) = (Helix::start(&scratch, "a.sh"), "Allow? Run `sh b.sh`");
+    let (editor, asked) = (Helix::start(&scratch, "a.sh"), "Allow? Run `sh b.sh` (Space a)");
     editor.prompt("go");
     editor.insert_at_end();
     editor.0.keys("first=1");

@@ -7,7 +7,7 @@ use pillion_agent::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus, on
 use pillion_text::HunkKind;
 
 use super::LspDoor;
-use super::notes::waiting_line;
+use super::notes::asking_line;
 use crate::transcript::{call_line, ending_line};
 use crate::usage;
 use crate::wording::{approval_line, counted};
@@ -32,7 +32,7 @@ impl Frontend for LspDoor {
         }
         match event {
             Event::ApprovalAsked(approval) if self.is_helix => {
-                self.client.tell(&waiting_line(approval));
+                self.client.tell(&asking_line(approval));
                 self.remind(session, approval);
                 self.hunks_changed.notify_one();
             }

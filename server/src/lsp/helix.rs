@@ -7,7 +7,7 @@ use pillion_agent::{Approval, Prompt, Session};
 use serde_json::Value;
 
 use super::LspDoor;
-use super::notes::waiting_line;
+use super::notes::asking_line;
 use crate::slash;
 
 /// Sends the chat's draft. A key cannot pick a code action, and another server's may stand first.
@@ -49,7 +49,7 @@ impl LspDoor {
     /// For a user who is only reading. They may have scrolled away from the note, and nothing tells of that.
     pub(super) fn remind(&self, session: &Arc<Session>, approval: &Approval) {
         let (client, session) = (self.client.clone(), Arc::downgrade(session));
-        let (id, line, mut pause) = (approval.id, waiting_line(approval), FIRST_REMINDER);
+        let (id, line, mut pause) = (approval.id, asking_line(approval), FIRST_REMINDER);
         let waits = move |session: Arc<Session>| session.approvals().iter().any(|waiting| waiting.id == id);
         tokio::spawn(async move {
             loop {

@@ -59,6 +59,11 @@ pub fn waiting_line(approval: &Approval) -> String {
     }
 }
 
+/// The same, with Helix's keys for the code actions that answer it.
+pub fn asking_line(approval: &Approval) -> String {
+    format!("{} (Space a)", waiting_line(approval))
+}
+
 impl LspDoor {
     /// Sends a document's hunks, and its notes with them.
     pub(super) fn publish(&self, uri: Uri, hunks: Vec<Diagnostic>) {
@@ -111,8 +116,7 @@ impl LspDoor {
             let line =
                 heading.map_or_else(worked_on, |line| line + 1).min(text.len_lines().saturating_sub(2));
             // Helix counts only warnings and errors in its status line.
-            let asking =
-                approvals.iter().map(|it| note(line, DiagnosticSeverity::WARNING, &waiting_line(it)));
+            let asking = approvals.iter().map(|it| note(line, DiagnosticSeverity::WARNING, &asking_line(it)));
             let unread = (heading.filter(|_| !unread.is_empty()))
                 .map(|line| note(line.saturating_sub(1), DiagnosticSeverity::INFORMATION, &unread));
             Some((uri, asking.chain(unread).collect::<Vec<_>>())).filter(|(_, notes)| !notes.is_empty())
