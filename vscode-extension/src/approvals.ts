@@ -80,7 +80,10 @@ export class Approvals {
       const title = oneLine(first.line, 300);
       const choice = await vscode.window.showQuickPick(choices, { title }, gone.token);
       if (!choice) return;
-      if (choice.id === undefined) return await showInChat();
+      if (choice.id === undefined) {
+        await showInChat();
+        return;
+      }
       const reason = choice === choices.at(-1) ? await vscode.window.showInputBox({ title }, gone.token) : "";
       if (reason !== undefined) this.answer(key, choice.id, reason);
     } finally {

@@ -46,11 +46,10 @@ export interface Task {
 export interface Preview {
   id: number;
   prompts: string[];
-  files: { path: string }[];
-  commands: { path: string }[];
+  files: { path: string; diff: string }[];
+  commands: { path: string; diff: string }[];
   withdrawn: number;
   kept: { path: string; why: string }[];
-  markdown: string;
 }
 
 export interface Provider {

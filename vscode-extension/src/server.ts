@@ -126,7 +126,8 @@ export class Server implements vscode.Disposable {
       return undefined;
     } catch (error) {
       await this.stop();
-      const cause = messageOf(error).replace(/\.$/, "");
+      const told = messageOf(error).replace(/\.$/, "");
+      const cause = told.endsWith("ENOENT") ? `There is no program ${this.program}` : told;
       const message = `Cannot start Pillion. ${cause}. The setting pillion.path can name another program.`;
       return { message, cure: { title: "Try Again", button: "restart" } };
     }

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
 import { startCodeServer } from "./codeServer";
-import { type Model, startModel } from "./model";
+import { type Model, startModel, target } from "./model";
 import { Workbench } from "./workbench";
 
 export { expect };
@@ -40,6 +40,12 @@ class Scratch {
 
   configure(text: string) {
     writeFileSync(join(this.home, "config.toml"), text);
+  }
+
+  /** Runs a turn outside the editor. */
+  exec(...args: string[]) {
+    const env = { PILLION_HOME: this.home, PILLION_OFFLINE: "1" };
+    execFileSync(join(target, "debug/pillion"), ["exec", ...args], { cwd: this.project, env, stdio: "ignore" });
   }
 
   /** The `pillion lsp` processes under this test's code-server. */

@@ -1,8 +1,5 @@
-import { execFileSync } from "node:child_process";
-import { join } from "node:path";
-
 import { expect, test } from "./fixture";
-import { edit, read, target } from "./model";
+import { edit, read } from "./model";
 
 test("chats are searched, resumed, forked and rewound", async ({ start, model, scratch }) => {
   const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "auto-edit"' });
@@ -29,9 +26,10 @@ test("chats are searched, resumed, forked and rewound", async ({ start, model, s
   await expect(said).toHaveText(["tell a tale", "change it"]);
 
   await code.button("Rewind to before this turn").last().click();
-  await expect(code.editor).toContainText("a.txt");
+  await expect(code.chat.getByRole("region", { name: "Rewind" }).locator(".added")).toHaveText("+one");
+  expect(scratch.read("a.txt")).toBe("two\n");
   await code.screenshot("rewind");
-  await code.pick("Rewind the files and the conversation");
+  await code.button(/^Rewind$/).click();
   await expect(said).toHaveText(["tell a tale"]);
   await expect(code.message).toHaveValue("change it");
   expect(scratch.read("a.txt")).toBe("one\n");
@@ -60,6 +58,7 @@ test("a reload and a crash keep the conversation, the review and the draft", asy
 
   await code.reload();
   await expect(code.log).toContainText("Proposed.");
+  await expect(code.log.locator(".diff code > *")).toHaveText(["-one", "+two"]);
   await expect(code.message).toHaveValue("half a thought");
   await expect(code.lens("Accept hunk")).toBeVisible();
 
@@ -85,8 +84,7 @@ test("a chat of over 2,000 items draws few, and holds its place", async ({ start
   const code = await start({ files: { "a.txt": "one\n" }, config: 'models."script/one".context_window = 10000000' });
   const steps = Array.from({ length: 100 }, (_, step) => [{ text: `Step ${step}.` }, ...Array(20).fill(read("a.txt"))]);
   await model.script(...steps, "The last.");
-  const env = { PILLION_HOME: scratch.home, PILLION_OFFLINE: "1" };
-  execFileSync(join(target, "debug/pillion"), ["exec", "the first"], { cwd: scratch.project, env, stdio: "ignore" });
+  scratch.exec("the first");
   await code.openChat();
   await code.send("/resume");
   await expect(code.log.getByText("The last.")).toBeInViewport();

@@ -7,6 +7,7 @@ const quiet = "gpu quic background-networking component-update sync".split(" ").
 export default defineConfig({
   globalSetup: "./install.ts",
   outputDir: "../test-results",
+  testMatch: process.env.PILLION_BENCH ? "*.bench.ts" : "*.spec.ts",
   reporter: "list",
   workers: 1,
   forbidOnly: true,

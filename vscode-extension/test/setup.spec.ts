@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 
 import { expect, test } from "./fixture";
-import { read } from "./model";
+import { read, target } from "./model";
 
 test("nothing starts in a workspace until it is trusted", async ({ start, model, page, scratch }) => {
   const code = await start({ asksForTrust: true, settings: { "security.workspace.trust.startupPrompt": "never" } });
@@ -38,10 +39,10 @@ test("the walkthrough takes a key, which is checked, used, and in no file", asyn
     await code.picker.locator("input[type=password]").fill(key);
     await code.keys("Enter");
   };
-  await model.order({ page: "/models", status: 401, body: { error: { message: "Wrong key" } } });
+  await model.order({ page: "/v1/models", status: 401, body: { error: { message: "Wrong key" } } });
   await enter("sk-wrong");
   await expect(code.picker).toContainText("Nothing was saved.");
-  await model.order({ page: "/models", status: 200, body: { data: [{ id: "one" }] } });
+  await model.order({ page: "/v1/models", status: 200, body: { data: [{ id: "one" }] } });
   await enter("sk-the-right-one");
   await expect(code.button("Set API Key")).toHaveCount(0);
 
@@ -74,16 +75,17 @@ test("each folder of a multi-root workspace has its own chats", async ({ start, 
 });
 
 test("a wrong program and broken settings are named, and the message is kept", async ({ start, model, scratch }) => {
-  const code = await start({ config: "mode = 7", settings: { "pillion.path": "/no/such/pillion" } });
+  const program = join(scratch.top, "my pillion");
+  const code = await start({ config: "mode = 7", settings: { "pillion.path": program } });
   await code.openChat();
   const obstacle = code.chat.locator(".obstacle");
-  await expect(obstacle).toContainText("/no/such/pillion");
+  await expect(obstacle).toContainText(`There is no program ${program}`);
   await code.send("do not lose me");
   await expect(code.message).toHaveValue("do not lose me");
   await code.screenshot("no-program");
 
-  const { settingsFile } = scratch.codeServer!;
-  writeFileSync(settingsFile, readFileSync(settingsFile, "utf8").replace("/no/such/pillion", ""));
+  symlinkSync(join(target, "debug/pillion"), program);
+  await code.button("Try Again").click();
   await expect(obstacle).toContainText("config.toml");
   await code.screenshot("bad-settings");
   scratch.configure(readFileSync(`${scratch.home}/config.toml`, "utf8").replace("mode = 7", ""));

@@ -25,7 +25,10 @@ test("a background command is a task that takes input, stops, and saves no file"
   await code.keys("Backspace", "d", "Enter");
   await expect(code.terminal).toContainText("hello world");
   await code.screenshot("task");
+  await expect(code.log.locator(".output")).toContainText("hello world");
+  await expect(code.log.locator(".outcome")).toHaveText("in the background");
   await code.keys("Control+d");
+  await expect(code.log.locator(".outcome")).toHaveText("exit code 0");
   await expect(code.button("1 task running")).toHaveCount(0);
 
   await model.script(
@@ -36,8 +39,6 @@ test("a background command is a task that takes input, stops, and saves no file"
   await code.open("a.txt");
   await page.keyboard.type("unsaved ");
   await model.open("running");
-  await code.button("Run as is").click();
-  await code.open("a.txt");
   await expect(code.terminal).toContainText(/\d+ \d+/);
   await expect(code.editor).toHaveClass(/focused/);
   await expect.poll(settings).toBe(before);

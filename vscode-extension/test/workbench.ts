@@ -7,7 +7,7 @@ export class Workbench {
   constructor(readonly page: Page) {}
 
   get chat() {
-    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+    return this.page.frameLocator('iframe.webview.ready[src*="purpose=webviewView"]').frameLocator("#active-frame");
   }
   get message() {
     return this.chat.getByRole("textbox", { name: "Message" });

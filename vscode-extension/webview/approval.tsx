@@ -8,25 +8,32 @@ import { Icon, visible } from "./controls";
 import { post } from "./host";
 import { Markdown } from "./markdown";
 
+const NAMES: Partial<Record<string, [icon: string, name: string]>> = {
+  choice: ["question", "Question"],
+  rewind: ["discard", "Rewind"],
+};
+
 export function ApprovalCard({ approval }: { approval: Approval }) {
-  const { key, kind, title, showsCommand, details, patches, options, isElsewhere } = approval;
+  const { key, kind, title, showsCommand, details, notes, patches, options, isElsewhere } = approval;
   const [reason, setReason] = useState("");
   const isChoice = kind === "choice";
+  const [icon, name] = NAMES[kind] ?? ["shield", "Approval"];
   const denial = options.find(({ denies }) => denies)?.id;
   const answer = (optionId: string) => {
     post({ type: "answer", key, optionId, reason: (optionId === denial && reason.trim()) || undefined });
   };
   const words = isChoice ? "Or answer in your own words" : "Or deny, and say what to do instead";
   return (
-    <section class={`approval ${kind}`} aria-label={isChoice ? "Question" : "Approval"}>
+    <section class={`approval ${kind}`} aria-label={name}>
       <header>
-        <Icon name={isChoice ? "question" : "shield"} />
+        <Icon name={icon} />
         <span class="words">{showsCommand ? "Allow this command?" : visible(title)}</span>
       </header>
       {isElsewhere && <p class="aside">This is from another chat.</p>}
+      {notes && <p class="aside words">{notes}</p>}
       {details && <Markdown text={details} />}
       {patches.map((patch) => (
-        <Diff key={patch.path} patch={patch} isNamed />
+        <Diff key={patch.path + (patch.note ?? "")} patch={patch} isNamed />
       ))}
       <div class="buttons">
         {options.map(({ id, name }, index) => (

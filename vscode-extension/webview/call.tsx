@@ -27,13 +27,13 @@ const TROUBLE_ICONS: Partial<Record<CallStatus, string>> = {
   interrupted: "debug-stop",
 };
 
-export function CallCard({ call, isAsking }: { call: Call; isAsking: boolean }) {
+export function CallCard({ call }: { call: Call }) {
   const { tool, title, status, gist, output, patches, path, taskId } = call;
   const isLive = status === "running" || taskId !== undefined;
-  const spins = !isAsking && (status === "pending" || status === "running");
+  const spins = status === "pending" || status === "running";
   const icon = spins ? "loading" : (TROUBLE_ICONS[status] ?? TOOL_ICONS[tool] ?? "tools");
   const isPlain = status === "done" || status === "pending" || status === "running";
-  const outcome = isAsking ? "waits for you" : isPlain ? gist : status;
+  const outcome = isPlain || (tool === "shell" && status === "failed" && gist.startsWith("exit")) ? gist : status;
 
   const head = (
     <>
@@ -58,7 +58,7 @@ export function CallCard({ call, isAsking }: { call: Call; isAsking: boolean }) 
       <IconButton icon="terminal" title="Show its terminal" onClick={showTask} />
     );
   const diffs = () => patches.map((patch) => <Diff key={patch.path} patch={patch} isNamed={patches.length > 1} />);
-  const text = output === "" || isAsking ? undefined : () => <Output text={output} isLive={isLive} />;
+  const text = output === "" ? undefined : () => <Output text={output} isLive={isLive} />;
   const opens = patches.length > 0 || tool === "shell" || tool === "ask" || status === "failed";
   return (
     <div class={`call ${status}`} role="group" aria-label={`${title}, ${status}`}>

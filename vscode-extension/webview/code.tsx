@@ -21,7 +21,7 @@ export function isLanguage(name: string): boolean {
 function highlighted(code: string, language: string): ComponentChild {
   const draw = (node: RootContent | ElementContent): ComponentChild => {
     if (node.type !== "element") return node.type === "text" ? node.value : null;
-    return <span class={(node.properties["className"] as string[]).join(" ")}>{node.children.map(draw)}</span>;
+    return <span class={node.properties.className?.join(" ")}>{node.children.map(draw)}</span>;
   };
   if (code.length > MOST_HIGHLIGHTED || !isLanguage(language)) return code;
   return lowlight.highlight(language, code).children.map(draw);
@@ -84,6 +84,7 @@ export function Diff({ patch, isNamed }: { patch: Patch; isNamed: boolean }) {
       {isNamed && (
         <button type="button" class="link" onClick={open}>
           {patch.name}
+          {patch.note && `, ${patch.note}`}
         </button>
       )}
       <pre tabIndex={0} aria-label={`Changes to ${patch.name}`}>

@@ -59,7 +59,7 @@ export function Composer({ state, items, kept }: { state: ChatState; items: read
   const isCompleting = completion.offers.length > 0;
   return (
     <footer>
-      {drafting.error && (
+      {drafting.error && drafting.error !== state.obstacle?.message && (
         <div class="note error" role="alert">
           <Icon name="error" />
           <span class="words">{drafting.error}</span>

@@ -63,8 +63,8 @@ function Body({ item, isGrowing, isAsking, answer }: Props) {
     case "notice":
       return <Note icon="info" text={item.text} />;
     case "call":
-      // The plan has a place of its own.
-      return item.tool === "todo" && item.status !== "failed" ? null : <CallCard call={item} isAsking={isAsking} />;
+      // The plan has a place of its own, and a question stands for its call.
+      return isAsking || (item.tool === "todo" && item.status !== "failed") ? null : <CallCard call={item} />;
     case "end":
       return <Ending end={item} answer={answer} />;
   }

@@ -54,15 +54,16 @@ export class Chat {
     };
     return vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW, this.view, { webviewOptions: { retainContextWhenHidden: true } }),
-      this.rewinding.register(),
       ...[server, this.sessions, approvals, review].map((source) => source.onDidChange(update)),
       server.onDidChange(() => {
         if (server.isRunning) this.view.connect();
       }),
       tasks.onDidChange((task) => {
         const taskId = task && isAlive(task) ? task.taskId : undefined;
+        const ending = task?.background &&
+          !isAlive(task) && { gist: task.exitCode === null ? "stopped" : `exit code ${task.exitCode}` };
         this.sessions.change(task?.sessionId ?? "", (session) => {
-          session.changeCall(task?.toolCallId ?? "", { taskId });
+          session.changeCall(task?.toolCallId ?? "", { taskId, ...ending });
         });
       }),
       this.outbox.onDidReturn(({ draft, error }) => {
@@ -84,8 +85,9 @@ export class Chat {
   }
 
   async rewind(turn?: number | "undo"): Promise<void> {
-    const text = await this.rewinding.to(turn);
-    if (text !== undefined) this.view.restore({ text, images: [] });
+    if (!(await this.rewinding.ask(turn))) return;
+    this.view.update();
+    await this.view.focus("showEnd");
   }
 
   /** Puts a file, or the selected lines, into the draft. */
@@ -123,7 +125,10 @@ export class Chat {
       usage: shown?.usage,
       plan: shown?.plan ?? [],
       queue: shown?.queue ?? [],
-      approvals: approvals.waiting.map((one) => ({ ...one.shown, isElsewhere: one.sessionId !== shown?.id })),
+      approvals: [
+        ...approvals.waiting.map((one) => ({ ...one.shown, isElsewhere: one.sessionId !== shown?.id })),
+        ...(this.rewinding.question ? [this.rewinding.question] : []),
+      ],
       commands,
       review: { files, proposed, applied: hunks.length - proposed },
       runningTasks: tasks.running.filter(({ background }) => background).length,
@@ -139,6 +144,7 @@ export class Chat {
       case "withdraw":
         return this.outbox.withdraw(request.id);
       case "answer":
+        if (request.key === this.rewinding.question?.key) return this.answerRewind(request.optionId);
         approvals.answer(request.key, request.optionId, request.reason);
         return;
       case "mentions": {
@@ -163,6 +169,13 @@ export class Chat {
     }
   }
 
+  private async answerRewind(optionId: string): Promise<void> {
+    const answering = this.rewinding.answer(optionId);
+    this.view.update();
+    const text = await answering;
+    if (text !== undefined) this.view.restore({ text, images: [] });
+  }
+
   /** The slash commands that are about which chat is shown. */
   private ownCommand(draft: Draft): Promise<unknown> | undefined {
     const [, name = "", argument = ""] = /^\/([a-z]+)(?:\s+([^]*))?$/.exec(draft.text.trim()) ?? [];
@@ -172,6 +185,7 @@ export class Chat {
       if (name === "resume") return this.resume(argument);
       if (name === "fork") return this.fork();
       if (name === "rewind" && argument === "") return this.rewind();
+      if (name === "rewind" && argument === "undo") return this.rewind("undo");
       return undefined;
     };
     if (draft.images.length > 0) return undefined;

@@ -1,72 +1,58 @@
-// Going back to before a turn. Nothing changes until the user has seen the preview and picked what goes back.
+// Going back to before a turn. Nothing changes until the user has seen the preview in the chat, and has picked
+// what goes back.
 
 import * as vscode from "vscode";
 
+import type { Preview } from "../protocol";
 import type { Server } from "../server";
-import { label } from "../words";
+import { label, oneLine } from "../words";
 import type { Sessions } from "./sessions";
-import { counted } from "./state";
+import { type Approval, counted } from "./state";
+import { shownPatches, type Transcript } from "./transcript";
 
-const PREVIEW = vscode.Uri.from({ scheme: "pillion-rewind", path: "/Rewind preview.md" });
+const SCOPES = {
+  both: {},
+  files: { conversation: false },
+  conversation: { files: false },
+  commands: { commands: true },
+};
 
-export class Rewind implements vscode.TextDocumentContentProvider {
-  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
-  readonly onDidChange = this.changed.event;
-  private preview = "";
+export class Rewind {
+  private offer: { session: Transcript; preview: Preview; isUndo: boolean; shown: Approval } | undefined;
 
   constructor(
     private readonly server: Server,
     private readonly sessions: Sessions,
-  ) {}
-
-  register(): vscode.Disposable {
-    return vscode.workspace.registerTextDocumentContentProvider(PREVIEW.scheme, this);
+  ) {
+    server.on("_pillion/turn/started", ({ sessionId }) => {
+      if (sessionId === this.offer?.session.id) this.offer = undefined;
+    });
   }
 
-  provideTextDocumentContent(): string {
-    return this.preview;
+  get question(): Approval | undefined {
+    return this.offer?.session === this.sessions.shown ? this.offer?.shown : undefined;
+  }
+
+  /** Resolves to whether there is a preview to look at. */
+  async ask(turn?: number | "undo"): Promise<boolean> {
+    const session = await this.sessions.current();
+    turn ??= await this.pickTurn(session.id);
+    if (turn === undefined) return false;
+    const [isUndo, target] = turn === "undo" ? [true, { undo: true }] : [false, { turn }];
+    const preview = await this.server.request("_pillion/rewind/preview", { sessionId: session.id, ...target });
+    this.offer = { session, preview, isUndo, shown: card(preview, isUndo) };
+    return true;
   }
 
   /** Resolves to the prompt that has left the conversation, for the user to reword. */
-  async to(turn?: number | "undo"): Promise<string | undefined> {
-    const { id: sessionId } = await this.sessions.current();
-    turn ??= await this.pickTurn(sessionId);
-    if (turn === undefined) return undefined;
-    const isUndo = turn === "undo";
-    const target = turn === "undo" ? { undo: true } : { turn };
-    const preview = await this.server.request("_pillion/rewind/preview", { sessionId, ...target });
-    this.preview = preview.markdown;
-    this.changed.fire(PREVIEW);
-    await vscode.window.showTextDocument(PREVIEW, { preview: true, preserveFocus: true });
-
-    const files = [
-      counted(preview.files.length, "file"),
-      preview.withdrawn > 0 && `${counted(preview.withdrawn, "proposal")} dropped`,
-      preview.kept.length > 0 && `${counted(preview.kept.length, "file")} left as is`,
-    ]
-      .filter(Boolean)
-      .join(", ");
-    const prompts = counted(preview.prompts.length, "prompt");
-    const commands = `${counted(preview.commands.length, "more change")}, made by commands`;
-    const choices: (vscode.QuickPickItem & { scope: Record<string, boolean> })[] = isUndo
-      ? [{ label: "Undo the rewind", description: files, scope: {} }]
-      : [
-          { label: "Rewind the files and the conversation", description: `${files}; ${prompts}`, scope: {} },
-          { label: "Rewind only the files", description: files, scope: { conversation: false } },
-          { label: "Rewind only the conversation", description: prompts, scope: { files: false } },
-        ];
-    if (preview.commands.length > 0) {
-      choices.push({ label: "Also restore what commands changed", description: commands, scope: { commands: true } });
-    }
-    const options = { title: "Pillion: Rewind", placeHolder: "The editor shows what changes", ignoreFocusOut: true };
-    const choice = await vscode.window.showQuickPick(choices, options);
-    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    const isPreview = ({ input }: vscode.Tab) =>
-      input instanceof vscode.TabInputText && input.uri.scheme === PREVIEW.scheme;
-    await vscode.window.tabGroups.close(tabs.filter(isPreview), true);
-    if (!choice) return undefined;
-    await this.server.request("_pillion/rewind/confirm", { sessionId, id: preview.id, ...choice.scope });
-    return isUndo || choice.scope["conversation"] === false ? undefined : preview.prompts[0];
+  async answer(optionId: string): Promise<string | undefined> {
+    const { offer } = this;
+    this.offer = undefined;
+    const scope = Object.entries(SCOPES).find(([id]) => id === optionId)?.[1];
+    if (!offer || !scope) return undefined;
+    const { session, preview, isUndo } = offer;
+    await this.server.request("_pillion/rewind/confirm", { sessionId: session.id, id: preview.id, ...scope });
+    return isUndo || scope === SCOPES.files ? undefined : preview.prompts[0];
   }
 
   private async pickTurn(sessionId: string): Promise<number | "undo" | undefined> {
@@ -78,4 +64,38 @@ export class Rewind implements vscode.TextDocumentContentProvider {
     const options = { title: "Pillion: Rewind", placeHolder: "Go back to before which prompt?" };
     return (await vscode.window.showQuickPick(choices, options))?.turn;
   }
+}
+
+function card({ id, prompts, files, commands, withdrawn, kept }: Preview, isUndo: boolean): Approval {
+  const name = (path: string) => vscode.workspace.asRelativePath(path);
+  const patches = [
+    ...files.map((file) => ({ ...file, name: name(file.path) })),
+    ...commands.map((file) => ({ ...file, name: name(file.path), note: "changed by a command" })),
+  ];
+  const touchesFiles = files.length + withdrawn > 0;
+  const options = [
+    { id: "both", name: isUndo ? "Undo it" : "Rewind" },
+    commands.length > 0 && { id: "commands", name: "With what commands changed" },
+    !isUndo && touchesFiles && { id: "files", name: "Only the files" },
+    !isUndo && touchesFiles && { id: "conversation", name: "Only the conversation" },
+    { id: "cancel", name: "Cancel" },
+  ];
+  const notes = [
+    !isUndo && `It takes back ${counted(prompts.length, "prompt")} and changes ${counted(files.length, "file")}.`,
+    withdrawn > 0 && `It drops ${counted(withdrawn, "proposal")}.`,
+    ...kept.map(({ path, why }) => `${name(path)} stays: ${why}`),
+    "Your own work stays.",
+  ];
+  return {
+    key: `rewind-${id}`,
+    callId: "",
+    kind: "rewind",
+    title: isUndo ? "Undo the last rewind?" : `Rewind to before “${oneLine(prompts[0] ?? "", 80)}”?`,
+    showsCommand: false,
+    details: "",
+    notes: notes.filter((note) => note !== false).join("\n"),
+    patches: shownPatches(patches),
+    options: options.filter((option) => option !== false).map((option) => ({ ...option, denies: false })),
+    isElsewhere: false,
+  };
 }

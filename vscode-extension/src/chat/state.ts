@@ -7,6 +7,7 @@ export interface Patch {
   path: string;
   name: string;
   diff: string;
+  note?: string;
 }
 
 export interface Call {
@@ -47,6 +48,8 @@ export interface Approval {
   showsCommand: boolean;
   /** Markdown. */
   details: string;
+  /** Plain text. */
+  notes?: string;
   patches: Patch[];
   options: { id: string; name: string; denies: boolean }[];
   /** It belongs to another chat than the one that is shown. */

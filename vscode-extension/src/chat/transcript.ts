@@ -9,6 +9,9 @@ import type { Call, Item, Patch, PlanStep, Queued, Usage } from "./state";
 /** Of a call's output or diff. The history and the review have all of it. */
 const MOST_SHOWN = 24_000;
 
+/** The card's head says it. */
+const COMMAND_STATE = /(^|\n)\[(exit code \d+|task \w+ (is running|was stopped|exited with code \d+))\]$/;
+
 export class Transcript {
   items: Item[] = [];
   /** The indices that the page has not seen as they are now. */
@@ -117,10 +120,12 @@ export class Transcript {
     const change: Partial<Call> = {};
     if (update.title) change.title = update.title;
     if (update.status === "in_progress") change.status = "running";
-    if (update.content) change.output = shortened(textsOf(update.content).map(unfenced).join("\n"));
-    // The card's head says so.
-    if (change.output && status) change.output = change.output.replace(/\n?\[exit code \d+\]$/, "");
-    if (status) Object.assign(change, { status, gist, patches: shownPatches(patches) });
+    const output = update.content && textsOf(update.content).map(unfenced).join("\n");
+    if (typeof output === "string") change.output = shortened(output.replace(COMMAND_STATE, ""));
+    if (status) {
+      const shownGist = gist?.replace(/^task \w+ running$/, "in the background");
+      Object.assign(change, { status, gist: shownGist, patches: shownPatches(patches) });
+    }
     this.changeCall(update.toolCallId, change);
   }
 

@@ -86,7 +86,7 @@ export class Tasks {
     const name = isTaken ? `${command} (${task.taskId.slice(0, 4)})` : command;
     const terminal = new TaskTerminal(this.server, task);
     this.shown.set(task.taskId, { name, terminal });
-    const reveals = focus || vscode.workspace.getConfiguration("pillion").get("tasks.reveal", true);
+    const reveals = focus || vscode.workspace.getConfiguration("pillion").get<boolean>("tasks.reveal", true);
 
     const isTask = await this.unsaved.during(async () => {
       let begin = (): void => undefined;

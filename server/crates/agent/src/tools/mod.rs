@@ -210,8 +210,13 @@ pub(crate) fn stored_diffs(card: &Card) -> Vec<Diff> {
     match (card.tool.as_str(), card.paths.first()) {
         ("apply_patch", _) => patch::stored_diffs(&argument("input").unwrap_or_default(), &card.paths),
         ("edit" | "write", Some(path)) => {
-            let new = argument("new_string").or_else(|| argument("content"));
-            vec![Diff { path: path.clone(), from: None, old: argument("old_string"), new }]
+            // Where a part ends says nothing of where the file does.
+            let part = |name| {
+                argument(name)
+                    .map(|part| if part.is_empty() || part.ends_with('\n') { part } else { part + "\n" })
+            };
+            let new = part("new_string").or_else(|| argument("content"));
+            vec![Diff { path: path.clone(), from: None, old: part("old_string"), new }]
         }
         _ => Vec::new(),
     }
