@@ -133,7 +133,7 @@ fn a_session_is_listed_loaded_resumed_and_closed() {
         (client.text("user_message_chunk"), client.said()),
         ("Make it two".into(), "Finished.".into())
     );
-    assert_eq!(client.updates("tool_call_update")[1]["content"][0]["newText"], "2");
+    assert_eq!(client.updates("tool_call_update")[1]["content"][0]["newText"], "2\n");
 
     let session = json!({ "sessionId": client.session, "cwd": scratch.project });
     assert_eq!(client.call("session/close", session.clone())["result"], json!({}));

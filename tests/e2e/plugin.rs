@@ -127,7 +127,28 @@ fn a_plugin_edits_a_range_tells_its_selection_and_rewinds() {
 }
 
 #[test]
-fn the_docs_name_exactly_the_methods_that_the_server_has() {
+fn the_active_file_goes_with_a_prompt_unless_it_is_secret() {
+    let scratch = Scratch::with(&[("a", "one\ntwo\n"), (".env", "KEY=1\n")]);
+    scratch.model.encore("Seen.");
+    let (mut editor, session) = start(&scratch, "suggest", &["a", ".env"]);
+    for (name, range, told) in [
+        ("a", range(1, 1, 1, 1), "go\n\n<pillion>\nThe user's cursor is at a:2.\n</pillion>"),
+        (
+            "a",
+            range(0, 1, 1, 0),
+            "go\n\n<pillion>\nThe user has selected this, at a:1-1.\n<file path=\"a\">\nne\n</file>\n</pillion>",
+        ),
+        (".env", range(0, 0, 1, 0), "go"),
+    ] {
+        let ours = json!({ "pillion": { "active": { "uri": editor.uri(name), "range": range } } });
+        let prompt = json!([{ "type": "text", "text": "go" }]);
+        editor.ask("session/prompt", json!({ "sessionId": session, "prompt": prompt, "_meta": ours }));
+        assert_eq!(scratch.model.last().contents("user").pop(), Some(told));
+    }
+}
+
+#[test]
+fn the_docs_name_exactly_the_methods_that_the_server_has_and_the_plugins_no_others() {
     let names = |folder: &str| {
         let mut grep = std::process::Command::new("grep");
         let found = grep
@@ -139,4 +160,9 @@ fn the_docs_name_exactly_the_methods_that_the_server_has() {
     };
     assert!(names("server").contains("_pillion/save"));
     assert_eq!(names("server"), names("docs/plugins.md"));
+    for plugin in ["vscode-extension/src", "neovim"] {
+        let used = names(plugin);
+        assert!(used.contains("_pillion/save"), "{plugin}");
+        assert_eq!(Vec::from_iter(used.difference(&names("server"))), [""; 0], "{plugin}");
+    }
 }

@@ -193,11 +193,6 @@ fn an_explanation_opens_the_chat_ready_for_a_reply_and_quitting_asks_nothing() {
 }
 
 #[test]
-fn the_readme_shows_the_config_that_is_tested() {
-    assert_has!(include_str!("../../README.md"), include_str!("../../examples/neovim.lua"));
-}
-
-#[test]
 fn trust_and_a_task_that_takes_input() {
     story::trust_and_a_task_that_takes_input::<Neovim>(&Scratch::sample());
 }

@@ -53,6 +53,7 @@ for (const [name, theme, width] of [
     await page.mouse.down();
     await page.mouse.move(sidebar.x + width, 400, { steps: 4 });
     await page.mouse.up();
+    await page.mouse.move(900, 720);
     await code.screenshot(`${name}-empty`);
 
     const checked = `    if not 0 <= percent <= 100:\n        raise ValueError(f"no such discount: {percent}%")\n    return cents - cents * percent // 100\n`;

@@ -60,6 +60,7 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         "session/resume" => {
             let request: acp::ResumeSessionRequest = params(given)?;
             let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
+            let _ = session.find_model().await;
             let response = acp::ResumeSessionResponse::new()
                 .modes(modes(&session))
                 .config_options(config_options(&session));
@@ -199,6 +200,7 @@ async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
     let mut prompt = content::prompt(request.prompt, session.workspace()).await.map_err(invalid)?;
     let ours = request.meta.and_then(|mut meta| meta.remove("pillion")).unwrap_or_default();
     prompt.is_for_later = ours["queue"] == true;
+    extension::add_active_file(&*door, &session, ours["active"].clone(), &mut prompt)?;
     if let Some(command) = slash::own_command(&prompt.text) {
         let outcome = session.run_own_command(command).await;
         let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);

@@ -8,9 +8,9 @@ mod tasks;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_agent::{RewindScope, RewindTo, Session};
+use pillion_agent::{Mention, Prompt, RewindScope, RewindTo, Session};
 use pillion_text::Rope;
-use pillion_workspace::{Problem, resolve};
+use pillion_workspace::{Problem, Selection, resolve};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp_server::ls_types as lsp;
@@ -89,12 +89,47 @@ struct Selected {
     range: Option<lsp::Range>,
 }
 
+impl Selected {
+    fn selection(&self, door: &dyn Door) -> Option<Selection> {
+        let (File(path), range) =
+            self.uri.as_ref().zip(self.range.filter(|range| range.start != range.end))?;
+        let on_disk = || pillion_workspace::read_text(path).ok().flatten().map(Rope::from);
+        Some(ranges::selection(path, &door.buffers().text(path).or_else(on_disk)?, range, door.columns()))
+    }
+}
+
+/// Tells the model which file the user is in, and shows it what they have selected. The user did not ask for
+/// this, so it stays within what the model may read unasked.
+pub fn add_active_file(
+    door: &dyn Door,
+    session: &Session,
+    active: Value,
+    prompt: &mut Prompt,
+) -> Result<(), Error> {
+    let Some(active) = params::<Option<Selected>>(active)? else { return Ok(()) };
+    let (Some(File(path)), Some(range)) = (&active.uri, active.range) else { return Ok(()) };
+    let workspace = session.workspace();
+    if !path.starts_with(workspace.root()) || session.settings().hides(workspace.root(), path) {
+        return Ok(());
+    }
+    let (name, lines) = (workspace.name(path), ranges::lines(range));
+    let (first, last) = (lines.start() + 1, lines.end() + 1);
+    match active.selection(door) {
+        Some(selection) => {
+            prompt.context += &format!("\nThe user has selected this, at {name}:{first}-{last}.");
+            prompt.mentions.push(Mention { path: selection.path, excerpt: Some(selection.text) });
+        }
+        None => prompt.context += &format!("\nThe user's cursor is at {name}:{first}."),
+    }
+    Ok(())
+}
+
 pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome {
     let (engine, settings) = (&door.live().engine, || door.live().engine.settings.load(&door.folder()?));
     match method {
         "_pillion/session/search" => return history::search(engine, params(given)?).await,
         "_pillion/session/fork" => return history::fork(engine, params(given)?).await,
-        "_pillion/providers" => return keys::providers(engine, &*settings().map_err(invalid)?),
+        "_pillion/providers" => return keys::providers(engine, &settings().unwrap_or_default()),
         "_pillion/key" => return keys::lend(engine, settings, params(given)?).await,
         _ => {}
     }
@@ -184,18 +219,7 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             Ok(Value::Null)
         }
         "_pillion/selection" => {
-            let Selected { uri, range } = params(given)?;
-            let selection =
-                uri.zip(range.filter(|range| range.start != range.end)).and_then(|(File(path), range)| {
-                    let on_disk = || pillion_workspace::read_text(&path).ok().flatten().map(Rope::from);
-                    Some(ranges::selection(
-                        &path,
-                        &door.buffers().text(&path).or_else(on_disk)?,
-                        range,
-                        door.columns(),
-                    ))
-                });
-            door.buffers().select(selection);
+            door.buffers().select(params::<Selected>(given)?.selection(&*door));
             Ok(Value::Null)
         }
         _ => Err(Error::unknown_method(method)),
