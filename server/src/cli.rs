@@ -41,7 +41,12 @@ pub enum Command {
     /// Look through past conversations
     #[command(subcommand)]
     Sessions(Sessions),
-    /// Let a project's own settings and hooks take effect, until they change
+    /// List, install and remove skills
+    #[command(subcommand)]
+    Skills(Skills),
+    /// Show or edit the notes that the agent keeps across sessions
+    Memory(Memory),
+    /// Let a project's own settings, hooks, MCP servers and skills take effect
     Trust(Trust),
     #[command(flatten)]
     Setup(Setup),
@@ -109,9 +114,39 @@ pub struct Models {
     pub json: bool,
 }
 
+#[derive(Subcommand)]
+pub enum Skills {
+    /// List those that a session in this folder has
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Install every skill in a folder or a git repository, for all of your projects
+    Install {
+        /// A folder, or a git URL, which #FOLDER may follow
+        source: String,
+        /// Replace a skill of the same name
+        #[arg(long)]
+        force: bool,
+    },
+    /// Remove one that was installed
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct Memory {
+    /// Those for every project, and not this one's
+    #[arg(long)]
+    pub user: bool,
+    /// Open them in $VISUAL or $EDITOR
+    #[arg(long)]
+    pub edit: bool,
+}
+
 #[derive(Args)]
 pub struct Trust {
-    /// The folder that holds .pillion [default: the current one]
+    /// The project's folder [default: the current one]
     pub folder: Option<PathBuf>,
     /// Take the trust back
     #[arg(long)]
@@ -146,6 +181,9 @@ pub struct Exec {
     pub and_stdin: Option<String>,
     #[command(flatten)]
     choices: Choices,
+    /// Another folder that the agent may work in. May be repeated
+    #[arg(long, value_name = "FOLDER")]
+    pub add_dir: Vec<PathBuf>,
     /// Show the model a picture. May be repeated
     #[arg(long, value_name = "FILE")]
     pub image: Vec<PathBuf>,

@@ -7,6 +7,7 @@ mod extension;
 mod file_uri;
 mod folders;
 mod history;
+mod library;
 mod live;
 mod logging;
 mod lsp;
@@ -73,6 +74,12 @@ async fn run(command: Command, folders: &Folders) -> Exit {
         Command::Acp { choices, .. } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
         Command::Exec(arguments) => exec::run(engine(arguments.overrides(), Mode::AutoEdit), arguments).await,
         Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
+        Command::Skills(command) => {
+            library::skills(&engine(Overrides::default(), Mode::Suggest), command).await
+        }
+        Command::Memory(arguments) => {
+            library::memory(&engine(Overrides::default(), Mode::Suggest), arguments)
+        }
         Command::Sessions(command) => {
             history::run(&engine(Overrides::default(), Mode::Suggest), command).await
         }

@@ -21,8 +21,9 @@ fn trust(settings: &SettingsFile, Trust { folder, revoke }: Trust) -> Result<(),
         out(&format!("{name} {state} trusted.\n"));
         return Ok(());
     }
-    let project =
-        settings.project(&workspace)?.ok_or(format!("{name} has no .pillion/config.toml to trust."))?;
+    let project = settings
+        .project(&workspace)?
+        .ok_or(format!("{name} has no settings, MCP servers or skills to trust."))?;
     settings.trust(&workspace, &project)?;
     out(&format!("{}\n\nTrusted, until any of this changes.\n", project_settings(&project)));
     Ok(())

@@ -38,7 +38,7 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
         (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
         (Answer::Once, Question::Spending { more }) => format!("Spend {} more", dollars(*more)),
         (Answer::Deny { .. }, Question::Spending { .. }) => "Stop here".to_owned(),
-        (Answer::Deny { .. }, Question::Choice { .. }) => "Skip".to_owned(),
+        (Answer::Deny { .. }, Question::Choice { refusal, .. }) => (*refusal).to_owned(),
         (Answer::Chosen(option), _) => option.clone(),
         (Answer::Once | Answer::Always, _) => "Allow once".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
@@ -50,12 +50,17 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
 
 /// Markdown for all that a title has no room for: the whole command or input, and where it would run.
 pub fn details(approval: &Approval) -> Vec<String> {
-    let command = ["command", "input"].iter().filter(|_| approval.card.kind == CallKind::Execute);
-    let command = command.filter_map(|name| approval.card.input[name].as_str());
+    let fields = [("command", "sh"), ("input", "sh"), ("code", "python")].into_iter();
+    let shown = |(name, language)| {
+        Some(fenced(language, &exactly(approval.card.input[name].as_str()?, MOST_SHOWN_CHARACTERS)))
+    };
     let mut details: Vec<_> =
-        command.map(|text| fenced("sh", &exactly(text, MOST_SHOWN_CHARACTERS))).collect();
+        fields.filter(|_| approval.card.kind == CallKind::Execute).filter_map(shown).collect();
     match &approval.question {
         Question::Permission { facts, .. } if !facts.is_empty() => details.push(fenced("", &facts.join("\n"))),
+        Question::Trust(project) if project.text.is_empty() && project.others.is_empty() => {
+            details.push(format!("The model will follow them.\n\n{}", project_settings(project)));
+        }
         Question::Trust(project) => details.push(format!(
             "They can run commands outside the sandbox, allow others, and choose where your code and keys go.\n\n{}",
             project_settings(project)
@@ -73,9 +78,17 @@ pub fn details(approval: &Approval) -> Vec<String> {
 /// Markdown for all that trusting a project covers.
 pub fn project_settings(project: &Project) -> String {
     let text = project.problem.clone().unwrap_or(pillion_text::to_lf(&project.text).to_string());
+    let skills = project.skills.iter().map(|folder| format!("the skills in {folder}"));
     let others =
-        project.others.iter().map(|name| format!("\n# and {}", name.escape_debug())).collect::<String>();
-    fenced("toml", &exactly(&format!("# .pillion/config.toml{others}\n{text}"), usize::MAX))
+        project.others.iter().filter(|name| *name != ".mcp.json").map(|name| name.escape_debug().to_string());
+    let own = (!text.is_empty()).then(|| ".pillion/config.toml".to_owned());
+    let names = own.into_iter().chain(others).chain(skills).collect::<Vec<_>>().join("\n# and ");
+    let settings =
+        (!names.is_empty()).then(|| fenced("toml", &exactly(&format!("# {names}\n{text}"), usize::MAX)));
+    let mcp = project.mcp.as_ref().map(|text| {
+        fenced("json", &exactly(&format!("// .mcp.json\n{}", pillion_text::to_lf(text)), usize::MAX))
+    });
+    settings.into_iter().chain(mcp).collect::<Vec<_>>().join("\n")
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

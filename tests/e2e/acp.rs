@@ -150,7 +150,7 @@ fn a_long_list_comes_in_pages() {
     let scratch = Scratch::with(&[]);
     scratch.run(&["sessions", "list"]).exits(0);
     let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 150)
-               INSERT INTO sessions SELECT i, '/a', 'title', 0, i / 40 FROM n";
+               INSERT INTO sessions (id, workspace, title, created_at, updated_at) SELECT i, '/a', 'title', 0, i / 40 FROM n";
     rusqlite::Connection::open(scratch.home.join("history.db")).unwrap().execute_batch(sql).unwrap();
     let mut client = AcpClient::connect(&scratch, &[], json!({}));
     let first = client.call("session/list", json!({}))["result"].clone();

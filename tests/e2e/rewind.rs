@@ -278,7 +278,7 @@ fn a_preview_that_no_longer_holds_does_nothing() {
     editor.run(&confirm);
     editor.hear("out of date");
     editor.prompt("/rewind 3");
-    editor.hear("can go back by 1 to 2");
+    editor.hear("can go back by at most 2");
     assert_eq!(editor.text("a"), "2 mine\n");
 }
 

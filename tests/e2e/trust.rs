@@ -56,7 +56,7 @@ fn broken_ones_stop_nothing_and_cannot_be_trusted() {
         results(&scratch, []);
         assert_has!(scratch.run(&["trust"]).exits(2).stderr, said);
     }
-    assert_has!(Scratch::with(&[]).run(&["trust"]).exits(2).stderr, "has no .pillion/config.toml");
+    assert_has!(Scratch::with(&[]).run(&["trust"]).exits(2).stderr, "has no settings");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
-use pillion_agent::{CallStatus, Event, Prompt, Session, TurnStatus, Unusable, replay};
+use pillion_agent::{CallStatus, Engine, Event, Prompt, Session, TurnStatus, Unusable, replay};
 use pillion_store::{Page, Summary};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
@@ -26,6 +26,7 @@ pub fn capabilities() -> acp::AgentCapabilities {
     let sessions = acp::SessionCapabilities::new()
         .list(acp::SessionListCapabilities::new())
         .resume(acp::SessionResumeCapabilities::new())
+        .additional_directories(acp::SessionAdditionalDirectoriesCapabilities::new())
         .delete(acp::SessionDeleteCapabilities::new())
         .close(acp::SessionCloseCapabilities::new());
     let prompts = acp::PromptCapabilities::new().embedded_context(true).image(true);
@@ -39,7 +40,9 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
     match method {
         "session/new" => {
             let request: acp::NewSessionRequest = params(given)?;
+            let others = other_folders(&request.additional_directories)?;
             let session = live::start(door.clone(), folder(&request.cwd)?)?;
+            session.set_other_folders(others);
             // For the picker. A client hears at its first prompt that there is none.
             let _ = session.find_model().await;
             let response = acp::NewSessionResponse::new(session.id().to_owned());
@@ -49,7 +52,9 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         }
         "session/load" => {
             let request: acp::LoadSessionRequest = params(given)?;
+            let others = other_folders(&request.additional_directories)?;
             let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
+            session.set_other_folders(others);
             replay_to_client(&*door, &session).await?;
             let response = acp::LoadSessionResponse::new()
                 .modes(modes(&session))
@@ -59,7 +64,9 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         }
         "session/resume" => {
             let request: acp::ResumeSessionRequest = params(given)?;
+            let others = other_folders(&request.additional_directories)?;
             let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
+            session.set_other_folders(others);
             let _ = session.find_model().await;
             let response = acp::ResumeSessionResponse::new()
                 .modes(modes(&session))
@@ -68,7 +75,11 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             result(response)
         }
         "session/list" => list(&*door, params(given)?).await,
-        "session/prompt" => prompt(door, params(given)?).await,
+        "session/prompt" => {
+            let request = params(given)?;
+            let id = prompt_id(&request);
+            prompt(door, request, id).await
+        }
         "session/cancel" => {
             find(&*door, &params::<acp::CancelNotification>(given)?.session_id)?.cancel_all();
             Ok(Value::Null)
@@ -124,6 +135,16 @@ fn folder(cwd: &Path) -> Result<&Path, Error> {
     })
 }
 
+fn other_folders(given: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let refusal = |path: &Path| {
+        invalid(format!(
+            "`additionalDirectories` takes the absolute paths of folders, and {} is none.",
+            path.display()
+        ))
+    };
+    given.iter().map(|path| folder(path).map(resolve).map_err(|_| refusal(path))).collect()
+}
+
 pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
     let missing =
         || Error::new(NOT_FOUND, format!("The session `{id}` is not open. Start or load it first."));
@@ -137,7 +158,7 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, with_mcp_servers: bo
     if with_mcp_servers {
         tracing::warn!("this version starts none of the client's MCP servers");
     }
-    tokio::spawn(async move { send(&*door, &session, updates::commands(is_plugin(&*door))) });
+    tokio::spawn(async move { send(&*door, &session, updates::commands(&session, is_plugin(&*door))) });
 }
 
 fn is_plugin(door: &dyn Door) -> bool {
@@ -195,7 +216,13 @@ pub fn session_info(summary: Summary, cwd: Option<PathBuf>) -> acp::SessionInfo 
     info.title(summary.title).updated_at(timestamp(summary.updated_at).to_string())
 }
 
-async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
+/// The client's name for it, or else one of ours.
+pub fn prompt_id(request: &acp::PromptRequest) -> String {
+    let given = request.meta.as_ref().and_then(|meta| meta.get("pillion")?["id"].as_str());
+    given.map_or_else(Engine::new_session_id, str::to_owned)
+}
+
+pub async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest, id: String) -> Outcome {
     let session = find(&*door, &request.session_id)?;
     let mut prompt = content::prompt(request.prompt, session.workspace()).await.map_err(invalid)?;
     let ours = request.meta.and_then(|mut meta| meta.remove("pillion")).unwrap_or_default();
@@ -219,7 +246,7 @@ async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest) -> Outcome {
             return result(acp::PromptResponse::new(StopReason::EndTurn));
         }
     };
-    prompt.id = ours["id"].as_str().map(str::to_owned);
+    prompt.id = Some(id);
     turn(door, session, prompt).await
 }
 
@@ -228,16 +255,9 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
     let is_first = session.title().is_empty() || session.title().starts_with('!');
     if is_first && !is_plugin(&*door) {
         // Zed can miss an update that comes straight after `session/new`.
-        send(&*door, &session, updates::commands(false));
+        send(&*door, &session, updates::commands(&session, false));
     }
     let ending = session.prompt(prompt).await;
-    if is_first && !session.title().is_empty() {
-        send(
-            &*door,
-            &session,
-            SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title())),
-        );
-    }
     // A plugin has had the reason with the turn's end.
     let remark = |text: &str| {
         if !is_plugin(&*door) {

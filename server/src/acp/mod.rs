@@ -2,6 +2,7 @@
 
 mod auth;
 mod content;
+mod elicitation;
 mod files;
 mod live_output;
 pub mod methods;
@@ -12,6 +13,7 @@ mod terminals;
 mod updates;
 mod zed;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -34,6 +36,8 @@ struct AcpDoor {
     files: Mutex<acp::FileSystemCapabilities>,
     /// No document is ever open here, but a client may tell of its diagnostics and its selection.
     buffers: Arc<Buffers>,
+    /// For each `session/prompt` that has no response yet, its session and its prompt's id.
+    prompts: Mutex<HashMap<String, (String, String)>>,
     /// If that is the client.
     zed: OnceLock<zed::Zed>,
 }
@@ -46,6 +50,7 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
         relay,
         files: Mutex::default(),
         buffers: Arc::default(),
+        prompts: Mutex::default(),
         zed: OnceLock::new(),
     });
     let exit = rpc::serve(&peer, &mut door).await;
@@ -58,13 +63,16 @@ impl Handler for Arc<AcpDoor> {
     fn handle(
         &mut self,
         method: String,
-        _: Option<&Value>,
+        id: Option<&Value>,
         mut params: Value,
     ) -> BoxFuture<'static, Outcome> {
         let door = self.clone();
         door.zed.get().inspect(|zed| zed.keep_to_project(&method, &mut params));
+        let id = id.map(Value::to_string).unwrap_or_default();
         Box::pin(async move {
             match method.as_str() {
+                "session/prompt" => door.prompt(id, params).await,
+                "$/cancel_request" => door.cancel_request(&params["requestId"]),
                 "initialize" => door.initialize(params),
                 "authenticate" => auth::authenticate(&door.live.engine, rpc::params(params)?).await,
                 "logout" => auth::logout(&door.live.engine).await,
@@ -75,11 +83,36 @@ impl Handler for Arc<AcpDoor> {
 }
 
 impl AcpDoor {
+    async fn prompt(self: Arc<Self>, request_id: String, params: Value) -> Outcome {
+        let request: acp::PromptRequest = rpc::params(params)?;
+        let (session, id) = (request.session_id.to_string(), methods::prompt_id(&request));
+        self.prompts.lock().insert(request_id.clone(), (session, id.clone()));
+        let outcome = methods::prompt(self.clone(), request, id).await;
+        self.prompts.lock().remove(&request_id);
+        outcome
+    }
+
+    /// Every other request is answered too soon to be worth stopping.
+    fn cancel_request(&self, request_id: &Value) -> Outcome {
+        let prompt = self.prompts.lock().get(&request_id.to_string()).cloned();
+        if let Some((session, id)) = prompt.and_then(|(session, id)| Some((self.live.get(&session)?, id)))
+            && !session.cancel_prompt(&id)
+            && !session.is_busy()
+        {
+            // It is a `!command`.
+            session.cancel();
+        }
+        Ok(Value::Null)
+    }
+
     /// Version 1 is the answer to any version, and a newer client's params need not parse.
     fn initialize(&self, mut params: Value) -> Outcome {
         let offered = params.get_mut("clientCapabilities").map(Value::take).unwrap_or_default();
         if offered["_meta"]["terminal_output"] == true {
             self.relay.use_terminals();
+        }
+        if offered["elicitation"]["form"].is_object() {
+            self.relay.use_forms();
         }
         if params["clientInfo"]["name"] == "zed" {
             self.zed.get_or_init(Default::default);

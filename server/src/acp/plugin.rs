@@ -38,7 +38,8 @@ pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut 
         (Event::Aside(text), Some(update)) => *update = updates::remark(text),
         (Event::Compacting, Some(update)) => *update = updates::remark("Compacting the conversation."),
         (Event::CallStarted(card), Some(SessionUpdate::ToolCall(call))) => {
-            call.meta = updates::meta(json!({ "tool": card.tool, "byUser": card.is_users }));
+            call.meta =
+                updates::meta(json!({ "tool": card.tool, "byUser": card.is_users, "agent": card.agent }));
         }
         (Event::CallEnded(_, outcome), Some(SessionUpdate::ToolCallUpdate(update))) => {
             let patches = patches(session, &outcome.diffs);
@@ -62,7 +63,7 @@ pub fn announce(peer: &Peer, session: &Session, is_current: bool) {
     let started =
         json!({ "sessionId": session.id(), "cwd": cwd, "current": is_current, "configOptions": options });
     peer.notify("_pillion/session/started", started);
-    updates::send(peer, session, updates::commands(true));
+    updates::send(peer, session, updates::commands(session, true));
 }
 
 /// What a permission request is about, beyond its call.

@@ -1,17 +1,18 @@
 //! Passes a session's events to an ACP client, and its answers to approvals back.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, RequestPermissionOutcome};
 use parking_lot::Mutex;
 use pillion_agent::{Answer, Approval, Event, Question, Session};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
 use super::live_output::LiveOutput;
 use super::terminals::Terminals;
-use super::{plugin, updates};
+use super::{elicitation, plugin, updates};
 use crate::extension::Following;
 use crate::rpc::Peer;
 use crate::wording;
@@ -29,6 +30,8 @@ pub struct Relay {
     live_output: LiveOutput,
     /// In its place, for a client that draws them.
     terminals: OnceLock<Terminals>,
+    /// The client draws forms.
+    has_forms: AtomicBool,
     pub tasks: Following,
     /// For each approval, its request's id and the task that waits for the answer.
     asked: Mutex<HashMap<u64, (u64, JoinHandle<()>)>>,
@@ -37,11 +40,23 @@ pub struct Relay {
 impl Relay {
     pub fn new(peer: Peer, client: Client) -> Self {
         let (live_output, tasks) = (LiveOutput::default(), Following::new(client == Client::Plugin));
-        Self { peer, client, live_output, terminals: OnceLock::new(), tasks, asked: Mutex::default() }
+        Self {
+            peer,
+            client,
+            live_output,
+            terminals: OnceLock::new(),
+            has_forms: AtomicBool::new(false),
+            tasks,
+            asked: Mutex::default(),
+        }
     }
 
     pub fn use_terminals(&self) {
         self.terminals.get_or_init(Terminals::default);
+    }
+
+    pub fn use_forms(&self) {
+        self.has_forms.store(true, Ordering::Relaxed);
     }
 
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
@@ -50,6 +65,9 @@ impl Relay {
             Event::TaskGoesOn(task) => self.tasks.changed(&self.peer, session, task),
             Event::ApprovalAsked(approval) => self.ask(session, approval),
             Event::ApprovalClosed(approval) => self.withdraw(session, approval),
+            Event::CommandsChanged => {
+                updates::send(&self.peer, session, updates::commands(session, self.is_plugin()))
+            }
             Event::Rewound => self.peer.notify("_pillion/rewind/done", json!({ "sessionId": session.id() })),
             _ => {}
         }
@@ -79,6 +97,17 @@ impl Relay {
 
     fn ask(&self, session: &Arc<Session>, approval: &Approval) {
         let answers = approval.question.answers();
+        if let Some(form) =
+            elicitation::form(session, approval).filter(|_| self.has_forms.load(Ordering::Relaxed))
+        {
+            let (request_id, response) = self.peer.request::<_, Value>("elicitation/create", form);
+            let (session, id) = (session.clone(), approval.id);
+            let waiting = tokio::spawn(async move {
+                session.answer(id, elicitation::answer(&response.await.unwrap_or_default(), &answers));
+            });
+            self.asked.lock().insert(id, (request_id, waiting));
+            return;
+        }
         let option = |(index, answer)| {
             let (id, kind) = option_of(index, answer);
             acp::PermissionOption::new(id, wording::answer_label(answer, &approval.question), kind)

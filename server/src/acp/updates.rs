@@ -44,15 +44,14 @@ pub fn prompt(event: &Event) -> impl Iterator<Item = SessionUpdate> {
 }
 
 /// A plugin has those of the chat too.
-pub fn commands(in_chat: bool) -> SessionUpdate {
-    let command = |command: &slash::Command| {
-        let input =
-            acp::AvailableCommandInput::Unstructured(acp::UnstructuredCommandInput::new(command.hint));
-        acp::AvailableCommand::new(command.name, command.description)
-            .input((!command.hint.is_empty()).then_some(input))
+pub fn commands(session: &Session, in_chat: bool) -> SessionUpdate {
+    let command = |slash::Listed { name, hint, description }| {
+        let hint = Some(hint).filter(|hint| !hint.is_empty()).map(acp::UnstructuredCommandInput::new);
+        acp::AvailableCommand::new(name, description)
+            .input(hint.map(acp::AvailableCommandInput::Unstructured))
     };
-    let offered = slash::COMMANDS.iter().filter(|command| in_chat || !command.chat_only);
-    SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.map(command).collect()))
+    let offered = slash::listed(session.listed_commands(), in_chat).into_iter().map(command);
+    SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.collect()))
 }
 
 /// A prompt and a turn's end are left out, since the client has the request and its response.
@@ -98,6 +97,9 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
         }
         Event::Plan(steps) => SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect())),
         Event::ModelChanged => options(),
+        Event::Titled => {
+            SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title()))
+        }
         _ => return Vec::new(),
     }]
 }
@@ -149,7 +151,7 @@ fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
 }
 
 pub fn result_text(card: &Card, outcome: &Outcome) -> String {
-    match card.kind == CallKind::Execute && !outcome.text.starts_with(&outcome.gist) {
+    match card.kind == CallKind::Execute && card.tool != "repl" && !outcome.text.starts_with(&outcome.gist) {
         true => {
             format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n').to_owned()
         }
@@ -161,13 +163,19 @@ pub fn result_text(card: &Card, outcome: &Outcome) -> String {
 fn title(card: &Card) -> String {
     let command =
         card.input["command"].as_str().filter(|_| card.tool == "shell" && card.input["cwd"].is_null());
-    command.map_or_else(|| card.title.clone(), |command| exactly(command.trim(), 200).replace('\n', " ⏎ "))
+    let agent = card.agent.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
+    command.map_or_else(
+        || card.title.clone(),
+        |command| agent + &exactly(command.trim(), 200).replace('\n', " ⏎ "),
+    )
 }
 
 fn kind(card: &Card) -> acp::ToolKind {
     match card.kind {
         CallKind::Read => acp::ToolKind::Read,
         CallKind::Search => acp::ToolKind::Search,
+        CallKind::Fetch => acp::ToolKind::Fetch,
+        CallKind::Other if card.tool == "plan" => acp::ToolKind::SwitchMode,
         CallKind::Edit => acp::ToolKind::Edit,
         // Zed draws this kind as a command, and only a terminal as its result.
         CallKind::Execute if card.tool == "shell" => acp::ToolKind::Execute,

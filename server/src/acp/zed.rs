@@ -40,7 +40,7 @@ pub fn repeat_commands(peer: Peer, session: &Arc<Session>) {
         for pause in PAUSES {
             tokio::time::sleep(pause).await;
             let Some(session) = session.upgrade() else { return };
-            updates::send(&peer, &session, updates::commands(false));
+            updates::send(&peer, &session, updates::commands(&session, false));
         }
     });
 }

@@ -98,6 +98,11 @@ async fn prepare(
         None => engine.start(Engine::new_session_id(), workspace, progress),
     };
     let session = session.map_err(failed)?;
+    let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
+    if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
+        return Err(usage(format!("--add-dir: there is no folder {}.", missing.display())));
+    }
+    session.set_other_folders(others);
     // Before the prompt is read, so that nobody types one for nothing.
     session.find_model().await.map_err(|unusable| usage(unusable.message))?;
     let mut pictures = Vec::new();
@@ -112,9 +117,9 @@ async fn prepare(
         slash::Typed::Command { name, .. } if name == "rewind" => {
             Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned()))
         }
-        slash::Typed::Command { name, .. } if slash::COMMANDS.iter().any(|command| command.name == name) => {
-            Err(usage(format!("/{name} is for an editor. `exec` takes /edit and /compact.")))
-        }
+        slash::Typed::Command { name, .. } if slash::is_built_in(&name) => Err(usage(format!(
+            "/{name} is for an editor. `exec` takes /edit, /compact, /goal and those that stand for a prompt."
+        ))),
         slash::Typed::Command { .. } => Ok((session, prompt)),
     }
 }

@@ -52,7 +52,7 @@ impl Frontend for Progress {
                     out(text);
                 }
             }
-            Event::CallStarted(_) => self.end_words(false),
+            Event::CallStarted(card) if card.agent.is_none() => self.end_words(false),
             Event::CallEnded(card, outcome) => {
                 err(&format!("{}\n", call_line(card, outcome)));
                 let mut seen = self.seen.lock();
@@ -85,6 +85,10 @@ impl Frontend for Progress {
             }
             Event::Plan(steps) => steps.iter().for_each(|step| err(&format!("  {}\n", step_line(step)))),
             Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),
+            Event::AwaitingAgents => {
+                self.end_words(false);
+                err("Waiting for the subagents\n");
+            }
             Event::Compacting => err("Compacting the conversation\n"),
             Event::Notice(text) | Event::Remark(text) | Event::Aside(text) => {
                 let is_in_line = self.streams_answer && self.seen.lock().said.ends_with(|last| last != '\n');

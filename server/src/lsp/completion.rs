@@ -20,7 +20,7 @@ impl LspDoor {
             before.take_while(|c| !c.is_whitespace() && !"([{".contains(*c)).map(char::len_utf8).sum();
         let (span, line) = (Span::new(end - length, end), text.byte_to_line(end));
         let word = text.byte_slice(span.range()).to_string();
-        let items: Vec<(String, &str, CompletionItemKind)> = match word.split_at_checked(1)? {
+        let items: Vec<(String, String, CompletionItemKind)> = match word.split_at_checked(1)? {
             ("@", query) if is_chat || comments::find(&text, line).is_some() => {
                 let found = self.live.complete_mention(&self.root, query, MOST_ITEMS).await.items.into_iter();
                 let kind = |detail| match detail {
@@ -28,10 +28,16 @@ impl LspDoor {
                     "folder" => CompletionItemKind::FOLDER,
                     _ => CompletionItemKind::KEYWORD,
                 };
-                found.map(|(name, detail)| (format!("@{name}"), detail, kind(detail))).collect()
+                found.map(|(name, detail)| (format!("@{name}"), detail.to_owned(), kind(detail))).collect()
             }
             ("/", start) if is_chat && span.start == text.line_to_byte(line) => {
-                let commands = slash::COMMANDS.iter().filter(|command| command.name.starts_with(start));
+                let (engine, settings) =
+                    (&self.live.engine, self.live.engine.settings.load(&self.root).unwrap_or_default());
+                let custom = self
+                    .current()
+                    .map_or_else(|| engine.library(&settings).commands().items, |session| session.commands());
+                let commands =
+                    slash::listed(custom, true).into_iter().filter(|command| command.name.starts_with(start));
                 commands
                     .map(|command| {
                         (format!("/{}", command.name), command.description, CompletionItemKind::KEYWORD)
@@ -41,9 +47,9 @@ impl LspDoor {
             _ => return None,
         };
         let range = self.client.range(&text, span);
-        let item = |(rank, (label, detail, kind)): (usize, (String, &str, _))| lsp::CompletionItem {
+        let item = |(rank, (label, detail, kind)): (usize, (String, String, _))| lsp::CompletionItem {
             kind: Some(kind),
-            detail: Some(detail.to_owned()),
+            detail: Some(detail),
             sort_text: Some(format!("{rank:03}")),
             // The ranking is done, and the editor's own filter must not undo it.
             filter_text: Some(word.clone()),

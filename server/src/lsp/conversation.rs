@@ -85,10 +85,15 @@ impl LspDoor {
             drop(session.run_own_command(command));
             return Ok(());
         }
-        let Some((name, argument)) = slash::parse(&prompt.text) else {
-            self.start_turn(&self.current_or_new()?, prompt);
-            return Ok(());
-        };
+        let text = prompt.text.clone();
+        let (name, argument) = slash::parse(&text).unwrap_or_default();
+        if !slash::is_built_in(name) || ["compact", "queue", "goal"].contains(&name) {
+            let session = self.current_or_new()?;
+            if let Typed::Turn(prompt) = slash::expand(&session, prompt).await? {
+                self.start_turn(&session, *prompt);
+                return Ok(());
+            }
+        }
         let said = match name {
             "new" => {
                 self.switch_to(None);
@@ -96,13 +101,6 @@ impl LspDoor {
                 "New session.".to_owned()
             }
             "edit" => return self.edit_inline(argument).await,
-            "compact" | "queue" => {
-                let session = self.current_or_new()?;
-                if let Typed::Turn(prompt) = slash::expand(&session, prompt).await? {
-                    self.start_turn(&session, *prompt);
-                }
-                return Ok(());
-            }
             "fork" => self.fork().await?,
             "rewind" => return self.rewind(argument).await,
             "sessions" => self.list_sessions(argument).await?,

@@ -73,8 +73,10 @@ impl LspDoor {
             }
             // It is no turn, so no turn's end would clear this.
             Event::CallRunning(card) | Event::CallEnded(card, _) if card.is_users => return,
+            Event::CallEnded(card, _) if card.agent.is_some() => return,
             Event::Prompt { .. } | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
             Event::Text(_) => "Answering".to_owned(),
+            Event::AwaitingAgents => "Waiting for the subagents".to_owned(),
             Event::Compacting => "Compacting".to_owned(),
             Event::Checking(command) => format!("Checking with `{command}`"),
             Event::CallRunning(card) => card.title.clone(),

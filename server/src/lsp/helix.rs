@@ -24,7 +24,8 @@ impl LspDoor {
             _ => String::new(),
         };
         // A rewind opens a page of its own.
-        let may_answer = slash::parse(&text).is_some_and(|(name, _)| name != "rewind");
+        let may_answer = slash::parse(&text)
+            .is_some_and(|(name, _)| slash::is_built_in(name) && !["rewind", "goal"].contains(&name));
         if !self.is_helix || command != SEND && !may_answer {
             return false;
         }

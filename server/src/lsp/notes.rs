@@ -54,7 +54,7 @@ impl Notes {
 /// What waits, with a question's options.
 pub fn waiting_line(approval: &Approval) -> String {
     match &approval.question {
-        Question::Choice { options } => format!("{} [{}]", approval_line(approval), options.join(" | ")),
+        Question::Choice { options, .. } => format!("{} [{}]", approval_line(approval), options.join(" | ")),
         _ => approval_line(approval),
     }
 }

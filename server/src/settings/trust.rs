@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use pillion_agent::library::PROJECT_FOLDERS;
 use pillion_agent::settings::Project;
-use pillion_workspace::{read_text, write_text};
+use pillion_workspace::{read_text, resolve, write_text};
 use sha2::{Digest, Sha256};
 
 const SETTINGS: &str = ".pillion/config.toml";
+const MCP: &str = ".mcp.json";
 /// A change to any of these needs the user's trust anew.
-const COVERED: [&str; 2] = [".pillion/hooks", ".mcp.json"];
+const COVERED: [&str; 2] = [".pillion/hooks", MCP];
 const MOST_FILES: usize = 500;
 const MOST_BYTES: u64 = 8 << 20;
 
@@ -40,10 +42,14 @@ impl TrustList {
     pub fn project(&self, workspace: &Path) -> Result<Option<Project>, String> {
         let file = workspace.join(SETTINGS);
         let (mut hasher, mut others) = (Sha256::new(), Vec::new());
-        let read = match read_text(&file) {
-            Ok(None) => return Ok(None),
-            Err(_) if !file.exists() => return Ok(None),
-            read => read.map(Option::unwrap_or_default).map_err(|error| error.to_string()),
+        // In the home folder they are the user's own.
+        let is_home = || std::env::home_dir().is_some_and(|home| resolve(&home) == workspace);
+        let skills = PROJECT_FOLDERS.map(|folder| format!("{folder}/skills")).into_iter();
+        let skills: Vec<_> = skills.filter(|name| workspace.join(name).is_dir() && !is_home()).collect();
+        let read = match (file.exists(), workspace.join(MCP).exists()) {
+            (true, _) => read_text(&file).map(Option::unwrap_or_default).map_err(|error| error.to_string()),
+            (false, false) if skills.is_empty() => return Ok(None),
+            (false, _) => Ok(String::new()),
         };
         let text = read.and_then(|text| {
             add(&mut hasher, text.as_bytes());
@@ -53,11 +59,29 @@ impl TrustList {
             })?;
             Ok(text)
         });
+        let mcp = others
+            .iter()
+            .any(|name| name == MCP)
+            .then(|| read_text(&workspace.join(MCP)).ok().flatten().unwrap_or_default());
+        if let Some(mcp) = &mcp {
+            // What is started is this very text, though the file may have changed since it was taken in.
+            add(&mut hasher, mcp.as_bytes());
+        }
         let digest: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         let trusted = self.read()?.remove(&*workspace.to_string_lossy());
         let is_trusted = text.is_ok() && trusted.as_ref() == Some(&digest);
         let (text, problem) = text.map_or_else(|problem| (String::new(), Some(problem)), |text| (text, None));
-        Ok(Some(Project { file, text, others, problem, digest, is_trusted, was_trusted: trusted.is_some() }))
+        Ok(Some(Project {
+            file,
+            text,
+            others,
+            mcp,
+            skills,
+            problem,
+            digest,
+            is_trusted,
+            was_trusted: trusted.is_some(),
+        }))
     }
 }
 

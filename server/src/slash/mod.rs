@@ -1,6 +1,8 @@
 //! Slash commands: what a user can type in place of a prompt.
 
+mod agents;
 mod guards;
+mod library;
 mod models;
 mod tasks;
 
@@ -8,6 +10,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pillion_agent::library::commands::Command as Custom;
 use pillion_agent::{Answer, Mode, Place, Prompt, Session, suggestion};
 use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
@@ -34,7 +37,7 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 24] = [
+pub const COMMANDS: [Command; 28] = [
     command("new", "", "Start a new session", true),
     command("sessions", "[TEXT]", "List this workspace's sessions, or those that have this text", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
@@ -64,17 +67,48 @@ pub const COMMANDS: [Command; 24] = [
     ),
     command("deny", "[REASON]", "Deny what waits for approval, and tell the model why", true),
     command("queue", "TEXT", "Send this after the running turn, and not at its next step", false),
+    command("goal", "[--steps N] [--cost USD] TEXT until `CHECK`", "Go on until a command passes", false),
     command("withdraw", "", "Take back the messages that have not reached the model", true),
     command("cancel", "", "Stop the turn", true),
     command("tasks", "", "Show the tasks and their latest output", false),
     command("stop", "[ID]", "Stop a task; all of them by default", false),
     command("type", "[ID] TEXT", "Type a line into a task; ^C and ^D are those keys", false),
+    command("agents", "[stop NAME|NAME TEXT]", "List the subagents, stop one, or send one a message", false),
+    command("skills", "", "List the skills", false),
+    command(
+        "memory",
+        "[--user] [--forget] [TEXT]",
+        "Show the notes that last across sessions, or change them",
+        false,
+    ),
     command("sandbox", "", "Say which protection commands run under", false),
     command("rules", "", "List the permission rules", false),
     command("revoke", "RULE", "Take an allow rule out of your settings", false),
     command("trust", "", "Let this project's own settings take effect", false),
     command("help", "", "List these commands", false),
 ];
+
+/// A command as a list shows it.
+pub struct Listed {
+    pub name: String,
+    pub hint: String,
+    pub description: String,
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    COMMANDS.iter().any(|command| command.name == name)
+}
+
+/// Pillion's own, and then those that stand for a prompt.
+pub fn listed(custom: Vec<Custom>, in_chat: bool) -> Vec<Listed> {
+    let own = COMMANDS.iter().filter(|command| in_chat || !command.chat_only).map(|command| {
+        let [name, hint, description] = [command.name, command.hint, command.description].map(str::to_owned);
+        Listed { name, hint, description }
+    });
+    let custom = custom.into_iter().filter(|command| !is_built_in(&command.name));
+    own.chain(custom.map(|Custom { name, hint, description, .. }| Listed { name, hint, description }))
+        .collect()
+}
 
 /// The command's name and argument, or `None` for an ordinary prompt. That may start with a path, as in
 /// "/health returns 500", unless the path looks like a command that was mistyped.
@@ -105,12 +139,27 @@ pub enum Typed {
 }
 
 /// What a prompt stands for, if it is a slash command.
-pub async fn expand(session: &Session, prompt: Prompt) -> Result<Typed, String> {
+pub async fn expand(session: &Arc<Session>, prompt: Prompt) -> Result<Typed, String> {
+    let typed = prompt.text.trim().strip_prefix('/').unwrap_or_default().to_owned();
+    let (name, argument) = typed.split_once(char::is_whitespace).unwrap_or((&typed, ""));
+    if !name.is_empty()
+        && !is_built_in(name)
+        && let Some(command) = session.find_command(name).await
+    {
+        return Ok(Typed::Turn(Box::new(session.expand_command(&command, argument.trim(), prompt).await?)));
+    }
     let turn = match parse(&prompt.text) {
         None => prompt,
         Some(("queue", "")) => return Err("Say what to send, as in /queue Now add a test.".to_owned()),
-        Some(("queue", text)) => Prompt { text: text.to_owned(), is_for_later: true, ..prompt },
-        Some((name, _)) if !prompt.images.is_empty() && COMMANDS.iter().any(|known| known.name == name) => {
+        Some(("queue", text)) => {
+            let later = Prompt { text: text.to_owned(), is_for_later: true, ..prompt };
+            match Box::pin(expand(session, later.clone())).await? {
+                Typed::Turn(turn) => *turn,
+                Typed::Command { .. } => later,
+            }
+        }
+        Some(("goal", argument)) => agents::goal(argument, prompt.clone())?,
+        Some((name, _)) if !prompt.images.is_empty() && is_built_in(name) => {
             return Err(format!("/{name} takes no image."));
         }
         Some(("edit", argument)) => inline_edit(session, argument).await?,
@@ -172,7 +221,7 @@ pub async fn run(
     argument: &str,
     in_chat: bool,
 ) -> Result<String, String> {
-    let offered = || COMMANDS.iter().filter(|command| in_chat || !command.chat_only);
+    let offered = || listed(session.commands(), in_chat);
     let reason = Some(argument).filter(|reason| !reason.is_empty());
     match name {
         "mode" => {
@@ -205,26 +254,32 @@ pub async fn run(
         "tasks" => Ok(tasks::list(session)),
         "stop" => tasks::stop(session, argument).await,
         "type" => tasks::type_into(session, argument).await,
+        "agents" => agents::agents(session, argument),
+        "skills" => library::skills(session),
+        "memory" => library::memory(session, argument),
         "sandbox" => guards::sandbox(session).await,
         "rules" => guards::rules(session),
         "revoke" => guards::revoke(session, argument),
         "trust" => guards::trust(session),
         "help" => {
-            let line = |command: &Command| {
-                format!(
-                    "- `{}`: {}",
-                    format!("/{} {}", command.name, command.hint).trim_end(),
-                    command.description
-                )
+            let line = |Listed { name, hint, description }| {
+                format!("- `{}`: {description}", format!("/{name} {hint}").trim_end().replace('`', "'"))
             };
             let own = "- `!COMMAND`: Run a command yourself, and show the model its output".to_owned();
-            Ok(offered().map(line).chain([own]).collect::<Vec<_>>().join("\n"))
+            let hidden = session.commands().into_iter().filter(|command| is_built_in(&command.name));
+            let hidden = hidden.filter_map(|command| command.file).map(|file| {
+                format!(
+                    "\n{} is not used: one of Pillion's own commands has its name.",
+                    session.workspace().name(&file)
+                )
+            });
+            Ok(offered().into_iter().map(line).chain([own]).chain(hidden).collect::<Vec<_>>().join("\n"))
         }
         "new" | "sessions" | "resume" | "fork" if in_chat => {
             Err(format!("/{name} is for the editor to carry out."))
         }
         _ => {
-            let hint = suggestion(name, offered().map(|command| command.name));
+            let hint = suggestion(name, offered().iter().map(|command| &*command.name));
             Err(format!("There is no command /{name} here.{hint} /help lists them."))
         }
     }

@@ -19,6 +19,7 @@ pub fn list(session: &Session) -> String {
         ports.map(|port| format!("Port {} in the sandbox is at 127.0.0.1:{}.", port.inside, port.outside));
     shown
         .chain(ports)
+        .chain(session.has_repl().then(|| "Python is running for `repl`. `/stop repl` ends it.".to_owned()))
         .reduce(|all, one| format!("{all}\n\n{one}"))
         .unwrap_or("No task is running.".to_owned())
 }
@@ -26,12 +27,13 @@ pub fn list(session: &Session) -> String {
 pub async fn stop(session: &Session, id: &str) -> Result<String, String> {
     let mut tasks = session.running_tasks();
     tasks.retain(|task| task.id.starts_with(id));
-    if tasks.is_empty() {
+    let had_repl = ["", "repl"].contains(&id) && session.stop_repl();
+    if tasks.is_empty() && !had_repl {
         return Err("No such task is running. /tasks lists them.".to_owned());
     }
     tasks.iter().for_each(|task| task.stop());
     futures_util::future::join_all(tasks.iter().map(|task| task.gone())).await;
-    Ok(format!("Stopped {}.", counted(tasks.len(), "task")))
+    Ok(format!("Stopped {}.", counted(tasks.len() + usize::from(had_repl), "task")))
 }
 
 /// The text is neither stored nor told to the model, since it may be a password.

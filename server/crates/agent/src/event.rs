@@ -46,8 +46,13 @@ pub enum Event {
     /// For the user at once, and no part of the record: it may come in the middle of an answer.
     Aside(String),
     Compacting,
+    /// The model has answered, and the turn waits for its subagents.
+    AwaitingAgents,
     Usage(Meter),
     ModeChanged(Mode),
+    CommandsChanged,
+    /// The first prompt has given the session its title.
+    Titled,
     /// Or its effort.
     ModelChanged,
     /// The hunks are no longer the same ones, or a rewind's preview has come or gone.
@@ -76,6 +81,8 @@ pub struct Card {
     pub input: Value,
     /// It is the user's own `!command`.
     pub is_users: bool,
+    /// The subagent that made it, which the title names too.
+    pub agent: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +91,7 @@ pub enum CallKind {
     Search,
     Edit,
     Execute,
+    Fetch,
     Other,
 }
 

@@ -9,6 +9,10 @@ pub async fn from_base64(data: String) -> Result<record::Image, String> {
     prepare(move || Image::from_base64(&data)).await
 }
 
+pub(crate) async fn from_bytes(bytes: Vec<u8>) -> Result<record::Image, String> {
+    prepare(move || Image::from_bytes(&bytes)).await
+}
+
 pub async fn from_file(path: PathBuf) -> Result<record::Image, String> {
     prepare(move || {
         let file = path.metadata().map_err(|error| error.to_string())?;

@@ -5,6 +5,7 @@ mod event;
 mod gate;
 mod hooks;
 pub mod images;
+pub mod library;
 mod mode;
 mod models;
 mod past;
@@ -14,6 +15,7 @@ mod session;
 pub mod settings;
 mod tools;
 mod usage;
+mod web;
 
 pub use engine::{Engine, Error};
 pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome};
@@ -23,8 +25,8 @@ pub use pillion_store::record::{CallStatus, TurnStatus};
 pub use pillion_workspace::Diff;
 pub use policy::Rule;
 pub use session::{
-    Answer, Approval, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question, Queued,
-    RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, mention_of, replay,
+    Answer, Approval, Goal, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question,
+    Queued, RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, Subagent, mention_of, replay,
 };
 pub use tools::{PlanStatus, PlanStep};
 pub use usage::{Meter, Totals, dollars, tokens};

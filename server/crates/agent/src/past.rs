@@ -1,5 +1,7 @@
 //! What can be done with a stored session without opening it.
 
+use std::collections::BTreeSet;
+
 use pillion_store::record::Entry;
 use pillion_store::{Mark, Summary};
 
@@ -26,6 +28,19 @@ impl Engine {
         let id = Self::new_session_id();
         let title = format!("{} (fork)", source.title.trim_end_matches(" (fork)"));
         self.store.append(&id, &source.workspace, &title, &entries).await?;
+        // Its subagents go along, as they are now.
+        let mut copied = vec![(source.id.clone(), id.clone(), entries)];
+        while let Some((from, to, entries)) = copied.pop() {
+            let key = |entry| if let Entry::Agent(agent) = entry { Some(agent.key) } else { None };
+            for key in BTreeSet::from_iter(entries.into_iter().filter_map(key)) {
+                let (old, new) = (format!("{from}.{key}"), format!("{to}.{key}"));
+                let (Summary { workspace, title, .. }, log) =
+                    (self.find(&old).await?, self.store.log(&old, Mark::default()).await?);
+                self.store.adopt(&to, &new, &workspace, &title).await?;
+                self.store.append(&new, &workspace, &title, &log.entries).await?;
+                copied.push((old, new, log.entries));
+            }
+        }
         self.find(&id).await
     }
 

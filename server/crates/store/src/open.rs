@@ -14,6 +14,7 @@ use crate::Error;
 const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/1-sessions.sql")),
     M::up(include_str!("migrations/2-review-and-steps.sql")),
+    M::up(include_str!("migrations/3-subagents.sql")),
 ];
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Error> {

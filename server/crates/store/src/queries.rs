@@ -91,7 +91,7 @@ impl Store {
             transaction
                 .prepare_cached(
                     // The user's own command names a session only until its first prompt.
-                    "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO UPDATE SET updated_at = ?4,
+                    "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4, NULL) ON CONFLICT DO UPDATE SET updated_at = ?4,
                      title = iif(substr(title, 1, 1) IN ('', '!') AND ?3 != '', ?3, title)",
                 )?
                 .execute(params![session, workspace, title, now])?;
@@ -105,6 +105,15 @@ impl Store {
                 transaction.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([&session])?;
             }
             transaction.commit().map(|()| end)
+        })
+    }
+
+    /// Creates a subagent's session, unless it is there.
+    pub fn adopt(&self, parent: &str, session: &str, workspace: &str, title: &str) -> queued!(()) {
+        let [parent, session, workspace, title] = [parent, session, workspace, title].map(str::to_owned);
+        self.run(move |connection| {
+            let sql = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO NOTHING";
+            connection.execute(sql, params![session, workspace, title, now(), parent]).map(drop)
         })
     }
 
@@ -148,11 +157,13 @@ impl Store {
         })
     }
 
-    /// Up to two sessions whose id starts with `prefix`.
+    /// Up to two sessions whose id starts with `prefix`. A subagent's needs its whole id.
     pub fn find(&self, prefix: &str) -> queued!(Vec<Summary>) {
         let prefix = prefix.to_owned();
         self.run(move |connection| {
-            let sql = format!("{SUMMARY} WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 2");
+            let sql = format!(
+                "{SUMMARY} WHERE id >= ?1 AND id < ?1 || char(1114111) AND (parent IS NULL OR id = ?1) ORDER BY id LIMIT 2"
+            );
             connection.prepare_cached(&sql)?.query_map([prefix], summary)?.collect()
         })
     }
@@ -161,7 +172,7 @@ impl Store {
         self.run(move |connection| {
             let filter = if page.workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
             let sql = format!(
-                "{SUMMARY} WHERE {filter} AND (updated_at, id) < (?2, ?3) ORDER BY updated_at DESC, id DESC LIMIT ?4"
+                "{SUMMARY} WHERE {filter} AND +parent IS NULL AND (updated_at, id) < (?2, ?3) ORDER BY updated_at DESC, id DESC LIMIT ?4"
             );
             let (time, id) = page.after.unwrap_or((i64::MAX, String::new()));
             let limit = page.limit.map_or(-1, i64::from);

@@ -48,8 +48,13 @@ pub enum Entry {
         text: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         mode: Option<String>,
+        /// What it is the whole of, such as one file of instructions, in place of any earlier note on that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        topic: Option<String>,
     },
-    /// A command that the user ran themselves.
+    /// A subagent has started or ended. The model is not sent this.
+    Agent(Agent),
+    /// A command that the user ran themselves, or gave as a goal's check.
     Command {
         command: String,
         result: CallResult,
@@ -70,6 +75,24 @@ pub enum Entry {
         files: bool,
         conversation: bool,
     },
+}
+
+impl Entry {
+    pub fn note(text: impl Into<String>) -> Self {
+        Self::Note { text: text.into(), mode: None, topic: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    /// Its session's id is its parent's, a dot, and this.
+    pub key: String,
+    pub model: String,
+    /// The most that it may have. Its parent's may be less.
+    pub mode: String,
+    pub scope: Option<Vec<String>>,
+    pub is_running: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -22,7 +22,7 @@ impl Store {
         let wanted = text.trim().to_lowercase();
         self.run(move |connection| {
             let sql =
-                format!("{SUMMARY} WHERE ?1 IS NULL OR workspace = ?1 ORDER BY updated_at DESC, id DESC");
+                format!("{SUMMARY} WHERE (?1 IS NULL OR workspace = ?1) AND parent IS NULL ORDER BY updated_at DESC, id DESC");
             let mut sessions = connection.prepare_cached(&sql)?;
             // The tag comes first in every entry, so the others need no parsing.
             let mut said = connection.prepare_cached(

@@ -51,6 +51,11 @@ impl Workspace {
         self.snapshots.lock().0 = snapshots;
     }
 
+    /// One subagent has edited these, perhaps while another's command runs.
+    pub fn leave_out_of_command(&self, paths: &[PathBuf]) {
+        self.snapshots.lock().0.retain(|path, _| !paths.contains(path));
+    }
+
     /// Records a step for each file that has changed since `before_command`, and returns those files.
     pub async fn after_command(&self) -> Vec<PathBuf> {
         let Snapshots(snapshots) = std::mem::take(&mut *self.snapshots.lock());

@@ -7,8 +7,9 @@ use pillion_store::record::{Decider, Decision, Entry, Ruling, Usage};
 use super::reviewer::Advice;
 use super::{Gate, Stopped};
 use crate::policy::{Access, Ask, Verdict};
-use crate::{Answer, CallStatus, Diff, Event, Question};
+use crate::{Answer, CallStatus, Diff, Event, Mode, Question};
 
+const ANSWERED_IN_WORDS: &str = "The user answers in their next message.";
 const NO_REWIND: &str =
     "A rewind cannot undo a command, but for its changes to files that the agent has read.";
 
@@ -79,6 +80,10 @@ impl Gate<'_> {
                 });
                 return facts.chain([NO_REWIND.to_owned()]).collect();
             }
+            // A title has room for only so much.
+            Access::Service(service) if !self.card.title.contains(&service.subject) => {
+                return vec![crate::exactly(&service.subject, 32 << 10)];
+            }
             _ => return Vec::new(),
         };
         let protection = self.session.protection().await;
@@ -101,16 +106,45 @@ impl Gate<'_> {
 
     /// Puts the model's own question. A message that the user sends meanwhile is their answer.
     pub(super) async fn choice(&self, options: Vec<String>) -> Result<String, Stopped> {
-        let answer = tokio::select! {
-            biased;
-            () = self.session.steered() => return Ok("The user answers in their next message.".to_owned()),
-            answer = self.session.ask(self.card, Question::Choice { options }) => answer,
-        };
-        Ok(match answer {
-            Answer::Chosen(option) => format!("The user chose: {option}"),
-            Answer::Deny { reason: Some(words) } => format!("The user answered: {words}"),
+        Ok(match self.choose(options, "Skip").await {
+            None => ANSWERED_IN_WORDS.to_owned(),
+            Some(Answer::Chosen(option)) => format!("The user chose: {option}"),
+            Some(Answer::Deny { reason: Some(words) }) => format!("The user answered: {words}"),
             _ => "The user skipped the question. Decide yourself, and say what you assumed.".to_owned(),
         })
+    }
+
+    /// Only the user ends plan mode.
+    pub(super) async fn leave_to_begin(&self) -> Result<String, Stopped> {
+        if self.session.mode() != Mode::Plan {
+            return Ok("This is not plan mode, so go ahead.".to_owned());
+        } else if !self.session.has_user() {
+            return Err("Nobody is there to approve it. Give the plan as your answer.".to_owned().into());
+        }
+        let label = |mode: &Mode| format!("Begin in {}", mode.name());
+        let modes = &Mode::ALL[1..];
+        Ok(match self.choose(modes.iter().map(label).collect(), "Keep planning").await {
+            None => ANSWERED_IN_WORDS.to_owned(),
+            Some(Answer::Chosen(option))
+                if let Some(mode) = modes.iter().find(|mode| label(mode) == option) =>
+            {
+                self.record(Ruling::Allowed, Decider::User, Some(option), None).await?;
+                self.session.set_mode(*mode);
+                format!("Carry out the plan now. The user chose: {}", label(mode))
+            }
+            Some(Answer::Deny { reason: Some(words) }) => {
+                format!("Keep planning. The user answered: {words}")
+            }
+            _ => "Stop here, and wait for the user's next message. They chose: Keep planning".to_owned(),
+        })
+    }
+
+    async fn choose(&self, options: Vec<String>, refusal: &'static str) -> Option<Answer> {
+        tokio::select! {
+            biased;
+            () = self.session.steered() => None,
+            answer = self.session.ask(self.card, Question::Choice { options, refusal }) => Some(answer),
+        }
     }
 
     /// Records an answer to a question, and stops the call if it is no.

@@ -44,9 +44,7 @@ struct Gate<'a> {
 pub(crate) async fn pass(session: &Arc<Session>, call: &Parsed, cancel: &CancellationToken) -> Passed {
     let gate = Gate { session, card: &call.card, cancel };
     let outcome = match &call.tool {
-        _ if cancel.is_cancelled() => {
-            Err(Stopped(CallStatus::Cancelled, "Cancelled by the user before it ran.".into()))
-        }
+        _ if cancel.is_cancelled() => Err(never_ran()),
         Err(message) => Err(message.clone().into()),
         Ok((tool, access)) => AssertUnwindSafe(gate.admit(&**tool, access))
             .catch_unwind()
@@ -167,7 +165,9 @@ impl Gate<'_> {
         }
         let output = self.cancel.run_until_cancelled(tool.run(self.session, access)).await;
         let cut_short = match output {
-            None => self.session.stop_foreground_tasks(|origin| origin.call_id == self.card.id),
+            None => self
+                .session
+                .stop_foreground_tasks(|origin| origin.call_id == self.session.shown_id(&self.card.id)),
             Some(_) => Vec::new(),
         };
         if may_change_files {
@@ -198,8 +198,18 @@ impl Gate<'_> {
             Output::Question(options) => {
                 self.passed(CallStatus::Done, self.or_cancel(self.choice(options)).await?)
             }
+            Output::Plan => self.passed(CallStatus::Done, self.or_cancel(self.leave_to_begin()).await?),
+            Output::Further(access) => Box::pin(self.go_further(tool, &access)).await?,
             Output::Change(changes) => self.write(changes, verdict, access).await?,
         })
+    }
+
+    async fn go_further(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
+        let title = crate::one_line(&tool.title(self.session.workspace(), access), 400);
+        let gate = Gate { card: &Card { title, ..self.card.clone() }, ..*self };
+        let (access, verdict) = gate.or_cancel(gate.judge(access)).await?;
+        gate.or_cancel(gate.approve(&verdict, &access, Arc::default())).await?;
+        gate.carry_out(tool, &access, verdict).await
     }
 
     /// What is done stays done. A hook can only keep the result from the model, or change it.
@@ -234,7 +244,7 @@ impl Gate<'_> {
     }
 
     async fn or_cancel<T>(&self, work: impl Future<Output = Result<T, Stopped>>) -> Result<T, Stopped> {
-        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(cancelled()))
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(never_ran()))
     }
 
     fn stopped(&self, Stopped(status, content): Stopped) -> Passed {
@@ -251,6 +261,10 @@ fn withheld(mut passed: Passed, reason: &str) -> Passed {
     passed.result.images.clear();
     passed.result.content = format!("The call ran, but the user's hook withheld its result: {reason}");
     passed
+}
+
+fn never_ran() -> Stopped {
+    Stopped(CallStatus::Cancelled, "Cancelled by the user before it ran.".to_owned())
 }
 
 fn cancelled() -> Stopped {

@@ -63,7 +63,7 @@ impl Gate<'_> {
         }
         // Nothing that a file or a command has said, which is where a false instruction would come from.
         let question = json!({
-            "user_requests": session.last_prompts().iter().map(|prompt| cut(prompt)).collect::<Vec<_>>(),
+            "user_requests": session.top().last_prompts().iter().map(|prompt| cut(prompt)).collect::<Vec<_>>(),
             "workspace": session.workspace().root().to_string_lossy(),
             "action": { "tool": self.card.tool, "input": self.card.input },
             "facts": facts,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use pillion_store::record::Decider;
 use pillion_text::HunkKind;
 use pillion_workspace::{FileChange, Way, Workspace};
 
@@ -46,6 +47,12 @@ impl Gate<'_> {
         };
         self.or_cancel(self.approve(&verdict, access, diffs.into())).await?;
         self.start(access).await?;
+        // Another subagent may have taken a file while this one waited.
+        let paths: Vec<_> = files.iter().flat_map(FileChange::paths).cloned().collect();
+        if let Some(why) = paths.iter().find_map(|path| session.policy(&session.settings()).trespass(path)) {
+            self.unless_forbidden(Verdict::Forbidden(Decider::BuiltIn, why)).await?;
+        }
+        session.claim(&paths);
 
         let given_up = async {
             self.cancel.cancelled().await;
@@ -56,8 +63,10 @@ impl Gate<'_> {
             landed = workspace.change(files, way) => landed.map_err(failed),
             () = given_up => Err(cancelled()),
         };
-        session.review_changed(files.iter().flat_map(FileChange::paths));
+        session.review_changed(&paths);
         let diffs = landed?;
+        session.credit_edits(&paths);
+        workspace.leave_out_of_command(&paths);
         if way == Way::Apply {
             session.await_feedback(problems_before, diffs.iter().map(|diff| &diff.path));
         }

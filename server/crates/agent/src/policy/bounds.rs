@@ -35,7 +35,9 @@ impl Policy<'_> {
         let network = !execution.only_reads && (execution.network || sandbox.network);
         let named =
             |paths: &[PathBuf]| paths.iter().map(|path| root.join(expand_home(path))).collect::<Vec<_>>();
-        let may_write = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
+        let is_writing = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
+        let (places, may_write) = (&self.places, is_writing && self.places.scope.is_none());
+        let roots = [&[root.to_owned()][..], &places.folders].concat();
         let mut writable = if execution.only_reads { Vec::new() } else { named(&sandbox.writable) };
         writable.extend(if network { caches() } else { Vec::new() });
         // A command could have put a link there, to anywhere.
@@ -43,7 +45,8 @@ impl Policy<'_> {
         // A command could not make them.
         writable.iter().for_each(|folder| drop(std::fs::create_dir_all(folder)));
         let mut writable: Vec<_> = writable.iter().map(|path| resolve(path)).collect();
-        writable.extend(may_write.then(|| root.to_owned()));
+        let own = places.scope.as_ref().unwrap_or(&roots).iter();
+        writable.extend(own.filter(|path| is_writing && path.exists() && resolve(path) == **path).cloned());
 
         let (repository, mut kept, mut hidden) = (Repository::around(root), found.read_only, found.hidden);
         let tracked =
@@ -55,10 +58,11 @@ impl Policy<'_> {
             writable.extend(repository.iter().filter(is_whole).map(|own| own.folder.clone()));
         }
         if !needs.writes_authority {
-            kept.extend([root.join(".pillion"), self.settings_file.to_owned()]);
-            kept.extend(Some(root.join(".git")).filter(|own| !writable.contains(own)));
+            kept.extend([root.join(".pillion"), root.join(".mcp.json"), self.settings_file.to_owned()]);
+            kept.extend(roots.iter().map(|root| root.join(".git")).filter(|own| !writable.contains(own)));
             kept.extend(repository.iter().flat_map(Repository::authority));
         }
+        kept.extend(places.held.iter().map(|(_, place)| place.clone()));
         // One that stays hidden gets an entry of its own, on which git fails and does not take it for gone.
         let mut for_git = Vec::new();
         for (path, is_same) in
@@ -81,7 +85,7 @@ impl Policy<'_> {
         hidden.retain(|path| path.exists() && !root.starts_with(path));
 
         // So that they are there under a folder that the sandbox replaces.
-        shown.extend(repository.into_iter().flat_map(|own| [own.top, own.folder]).chain([root.to_owned()]));
+        shown.extend(repository.into_iter().flat_map(|own| [own.top, own.folder]).chain(roots));
         shown
             .extend(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|path| resolve(path) == *path));
         shown.retain(|path| !writable.iter().any(|writable| path.starts_with(writable)));
@@ -89,7 +93,9 @@ impl Policy<'_> {
         let kept = kept.iter().map(|path| resolve(path));
         shown.extend(kept.filter(|path| writable.iter().any(|writable| path.starts_with(writable))));
         shown.retain(|path| path.exists() && !hidden.iter().any(|hidden| path.starts_with(hidden)));
-        Bounds { writable, read_only: [shown, for_git].concat(), hidden, network }
+        // A skill's scripts must run, though its folder may be within Pillion's own.
+        let skills = places.skills.iter().filter(|skill| !writable.iter().any(|own| skill.starts_with(own)));
+        Bounds { read_only: [shown, for_git, skills.cloned().collect()].concat(), writable, hidden, network }
     }
 }
 

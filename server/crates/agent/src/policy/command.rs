@@ -25,6 +25,8 @@ pub(crate) struct Execution {
     pub only_reads: bool,
     /// The user typed it, so nothing holds it back.
     pub is_users: bool,
+    /// It is the check of the user's goal, which needs no approval and is waited for to its end.
+    pub is_goal: bool,
     /// From hooks.
     pub variables: Vec<(String, String)>,
 }
@@ -85,8 +87,8 @@ impl Policy<'_> {
         let is_unclear = guards.any(|rule| candidates.obscure || rule.might_catch(&candidates));
         let insisted = [
             (
-                !execution.folder.starts_with(self.root)
-                    || !folder.starts_with(self.root) && self.mode != Mode::FullAuto,
+                self.root_of(&execution.folder).is_none()
+                    || self.root_of(&folder).is_none() && self.mode != Mode::FullAuto,
                 "outside the workspace",
             ),
             (
@@ -116,6 +118,7 @@ impl Policy<'_> {
             Some(rule) => return Verdict::Run(Decider::Rule, Some(rule.to_string())),
             None if reach != CommandUse::Shell => {}
             None if self.lacks_sandbox => why.push("no sandbox is available"),
+            None if execution.is_goal => return Verdict::Run(Decider::User, None),
             None if self.mode == Mode::FullAuto => return Verdict::Run(Decider::Mode, None),
             None => {}
         }

@@ -9,6 +9,7 @@ mod reading;
 mod repository;
 mod rule;
 mod secrets;
+mod service;
 mod survey;
 
 use std::path::{Component, Path, PathBuf};
@@ -21,7 +22,8 @@ pub(crate) use reading::VARIABLES as READ_ONLY_VARIABLES;
 pub(crate) use rule::CommandUse;
 pub use rule::Rule;
 pub(crate) use secrets::Secrets;
-pub(crate) use survey::Survey;
+pub(crate) use service::{Effect, Service, ServiceKind};
+pub(crate) use survey::{Found, Survey};
 
 use self::rule::FileUse;
 use crate::Mode;
@@ -66,6 +68,7 @@ pub(crate) enum Access {
         /// The task has more than the settings give a command.
         reaches_further: bool,
     },
+    Service(Service),
     /// Nothing outside the session: its own tasks, its plan, or a question to its user.
     Session,
 }
@@ -130,6 +133,20 @@ pub(crate) struct Policy<'a> {
     pub spill_folder: &'a Path,
     /// One is wanted, and none works.
     pub lacks_sandbox: bool,
+    pub places: Places,
+}
+
+/// What a session has or lacks besides its workspace.
+#[derive(Default)]
+pub(crate) struct Places {
+    /// The client's further folders, which count as the workspace.
+    pub folders: Vec<PathBuf>,
+    /// Those of the user's skills, which may be read.
+    pub skills: Vec<PathBuf>,
+    /// All that a subagent may write, if that is limited.
+    pub scope: Option<Vec<PathBuf>>,
+    /// What other subagents hold, with their names.
+    pub held: Vec<(String, PathBuf)>,
 }
 
 fn ask(why: &'static str) -> Verdict {
@@ -155,31 +172,56 @@ impl Policy<'_> {
                     Verdict::Ask(Ask { is_open_to_reviewer: true, ..Ask::default() })
                 }
             },
+            Access::Service(service) => self.service(service),
             Access::Session => BY_MODE,
         }
+    }
+
+    /// The workspace, or the further folder that holds the path.
+    fn root_of(&self, path: &Path) -> Option<&Path> {
+        [self.root]
+            .into_iter()
+            .chain(self.places.folders.iter().map(|folder| &**folder))
+            .find(|root| path.starts_with(root))
+    }
+
+    /// Why a subagent may not write there.
+    pub fn trespass(&self, path: &Path) -> Option<String> {
+        let Places { scope, held, .. } = &self.places;
+        let holder = held.iter().find(|(_, place)| path.starts_with(place));
+        let is_outside =
+            scope.as_ref().is_some_and(|scope| !scope.iter().any(|place| path.starts_with(place)));
+        let held = holder.map(|(name, _)| format!("the subagent {name} is working on that file"));
+        is_outside.then(|| "that file is outside of your scope".to_owned()).or(held)
     }
 
     fn file(&self, using: FileUse, target: &Target) -> Verdict {
         let (path, names) = (&target.resolved, [&target.resolved, &target.named]);
         let Permissions { allow, ask: asked, deny, secrets, read_roots, .. } = self.permissions;
+        let root = self.root_of(path);
         let first = |rules: &[Rule]| {
             rules
                 .iter()
-                .find(|rule| names.iter().any(|name| rule.covers_file(using, name, self.root)))
+                .find(|rule| {
+                    names.iter().any(|name| rule.covers_file(using, name, root.unwrap_or(self.root)))
+                })
                 .cloned()
         };
         let writes = using == FileUse::Write;
         let readable_root = || {
             path.starts_with(self.spill_folder)
+                || self.places.skills.iter().any(|folder| path.starts_with(folder))
                 || read_roots.iter().any(|root| path.starts_with(resolve(&self.root.join(expand_home(root)))))
         };
         if let Some(rule) = first(deny) {
             forbidden_by(&rule)
-        } else if names.iter().any(|name| secrets.cover(name, self.root)) {
+        } else if names.iter().any(|name| secrets.cover(name, root.unwrap_or(self.root))) {
             forbidden_secret()
         } else if writes && self.mode == Mode::Plan {
             forbidden_in_plan()
-        } else if !path.starts_with(self.root) && (writes || !readable_root()) {
+        } else if let Some(why) = self.trespass(path).filter(|_| writes) {
+            Verdict::Forbidden(Decider::BuiltIn, why)
+        } else if root.is_none() && (writes || !readable_root()) {
             let is_open_to_reviewer =
                 !writes && first(asked).is_none() && !path.starts_with(self.data_folder);
             Verdict::Ask(Ask { why: vec!["outside the workspace"], always: Vec::new(), is_open_to_reviewer })
@@ -198,7 +240,9 @@ impl Policy<'_> {
     /// Git runs its hooks and config, and Pillion obeys its settings and its list of trusted projects.
     fn grants_authority(&self, path: &Path) -> bool {
         let inside = path.strip_prefix(self.root).unwrap_or(path);
-        inside.iter().any(|part| part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case(".pillion"))
+        inside
+            .iter()
+            .any(|part| [".git", ".pillion", ".mcp.json"].iter().any(|name| part.eq_ignore_ascii_case(name)))
             || path == resolve(self.settings_file)
             || path.parent() == Some(self.data_folder)
     }

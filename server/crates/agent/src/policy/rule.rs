@@ -1,4 +1,5 @@
-//! One line of `[permissions]`: for commands, as in `shell(WORDS)`, or for files, as in `read(GLOB)`.
+//! One line of `[permissions]`: for commands, as in `shell(WORDS)`, for files, as in `read(GLOB)`, or
+//! for a service, as in `fetch(HOST)`.
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -8,7 +9,7 @@ use pillion_workspace::{compile_glob, expand_home, resolve};
 use serde::Deserialize;
 
 use super::candidates::{Candidates, expands};
-use super::plain;
+use super::{Service, ServiceKind, plain};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -21,6 +22,7 @@ pub struct Rule {
 enum Subject {
     Shell(CommandUse, Vec<String>),
     File(FileUse, GlobMatcher),
+    Service(ServiceKind, Vec<String>),
 }
 
 /// Each is more than the one before it.
@@ -61,6 +63,32 @@ impl Rule {
         let rule: Rule = format!("{}({})", using.name(), words.join(" ")).parse().ok()?;
         let is_exact = matches!(&rule.subject, Subject::Shell(_, pattern) if pattern == words);
         (is_exact && words.iter().all(literal)).then_some(rule)
+    }
+
+    /// The narrowest that covers it, if one can be written.
+    pub(super) fn for_service(service: &Service) -> Option<Rule> {
+        let pattern = match (service.kind, &service.words[..]) {
+            (ServiceKind::Install, _) => return None,
+            (ServiceKind::Search, _) => return service.kind.name().parse().ok(),
+            (ServiceKind::Fetch, [host, _]) if service.insists.is_none() => host.clone(),
+            (ServiceKind::Fetch, words) => words.join(":"),
+            (_, words) => words.join(" "),
+        };
+        let rule: Rule = format!("{}({pattern})", service.kind.name()).parse().ok()?;
+        (rule.is_literal() && rule.covers_service(service) && crate::exactly(&pattern, 200) == pattern)
+            .then_some(rule)
+    }
+
+    /// Words that it leaves out may be any.
+    pub(super) fn covers_service(&self, service: &Service) -> bool {
+        let Subject::Service(kind, pattern) = &self.subject else { return false };
+        let word = |at: usize| service.words.get(at).map_or("", String::as_str);
+        *kind == service.kind && pattern.iter().enumerate().all(|(at, pattern)| fits(pattern, word(at)))
+    }
+
+    /// It names its host, or whatever else comes first, with no `*`.
+    pub(super) fn is_literal(&self) -> bool {
+        matches!(&self.subject, Subject::Service(_, words) if !words.iter().take(1).any(|word| word.contains('*')))
     }
 
     pub(super) fn command_use(&self) -> Option<CommandUse> {
@@ -125,6 +153,18 @@ fn words(pattern: &str) -> Result<Vec<String>, &'static str> {
     }
 }
 
+/// A host and perhaps its port, spelt as a URL has them.
+fn host_words(pattern: &str) -> Option<Vec<String>> {
+    let place = pattern.split_once("://").map_or(pattern, |(_, rest)| rest).trim_end_matches('/');
+    let place = place.strip_prefix("domain:").unwrap_or(place);
+    let (host, port) = match place.rsplit_once(':').filter(|_| !place.ends_with(']')) {
+        Some((host, port)) => (host, Some(port).filter(|port| *port == "*" || port.parse::<u16>().is_ok())?),
+        None => (place, "*"),
+    };
+    let host = url::Host::parse(host.trim_end_matches('.')).ok()?;
+    Some(vec![host.to_string(), port.to_owned()])
+}
+
 /// Files are judged by their real paths, so the fixed start of a glob must be one too.
 fn with_links_resolved(glob: &Path) -> PathBuf {
     let fixed = glob.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).count();
@@ -152,7 +192,7 @@ impl FromStr for Rule {
         let source = source.trim();
         let wrong = || {
             format!(
-                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB) or write(GLOB)."
+                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), write(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
             )
         };
         let (tool, pattern) = match source.split_once('(') {
@@ -169,6 +209,19 @@ impl FromStr for Rule {
             _ if pattern.is_empty() => return Err(wrong()),
             "read" => file(FileUse::Read)?,
             "write" | "edit" => file(FileUse::Write)?,
+            "fetch" => Subject::Service(
+                ServiceKind::Fetch,
+                host_words(pattern).ok_or(format!(
+                    "`{source}` would match nothing: give only a host, and perhaps its port."
+                ))?,
+            ),
+            _ if let Some(kind) = ServiceKind::ALL.into_iter().find(|kind| kind.name() == tool) => {
+                Subject::Service(kind, pattern.split_whitespace().map(str::to_owned).collect())
+            }
+            // As the model names it, and other agents' rules do.
+            _ if let Some(name) = tool.strip_prefix("mcp__").filter(|_| pattern == "*") => {
+                Subject::Service(ServiceKind::Mcp, name.splitn(2, "__").map(str::to_owned).collect())
+            }
             _ => Subject::Shell(
                 CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,
                 words(pattern).map_err(|why| format!("`{source}` would match nothing: {why}."))?,

@@ -41,6 +41,17 @@ pub(crate) struct Found {
     pub is_partial: bool,
 }
 
+impl Found {
+    pub fn and(mut self, more: Self) -> Self {
+        self.hidden.extend(more.hidden);
+        self.read_only.extend(more.read_only);
+        self.is_partial |= more.is_partial || self.hidden.len().max(self.read_only.len()) > MOST_FOUND;
+        self.hidden.truncate(MOST_FOUND);
+        self.read_only.truncate(MOST_FOUND);
+        self
+    }
+}
+
 impl Survey {
     /// The top levels come first.
     pub fn take(&mut self, root: &Path, settings: Arc<Settings>) -> Found {
@@ -62,10 +73,7 @@ impl Survey {
             found.read_only.extend(folder.found.read_only.iter().cloned());
             self.folders.insert(path, folder);
         }
-        found.is_partial = !waiting.is_empty() || found.hidden.len().max(found.read_only.len()) > MOST_FOUND;
-        found.hidden.truncate(MOST_FOUND);
-        found.read_only.truncate(MOST_FOUND);
-        found
+        Found { is_partial: !waiting.is_empty(), ..Found::default() }.and(found)
     }
 }
 

@@ -19,6 +19,7 @@ fn verdict(mode: Mode, access: Access) -> Verdict {
         data_folder: Path::new("/project/data"),
         spill_folder: Path::new("/project/data/results/1"),
         lacks_sandbox: false,
+        places: Default::default(),
     }
     .judge(&access)
 }

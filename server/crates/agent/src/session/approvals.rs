@@ -31,8 +31,8 @@ pub enum Question {
     Undecided { files: Vec<String> },
     /// A command waits until the agent's edits in these files are saved.
     Unsaved { files: Vec<String> },
-    /// The model's own question, which is the card's title.
-    Choice { options: Vec<String> },
+    /// The model's own question, which is the card's title. `refusal` is what choosing none is called.
+    Choice { options: Vec<String>, refusal: &'static str },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl Question {
             Self::Spending { .. } => vec![Answer::Once],
             Self::Trust(_) => vec![Answer::Trust],
             Self::Undecided { .. } => vec![],
-            Self::Choice { options } => options.iter().cloned().map(Answer::Chosen).collect(),
+            Self::Choice { options, .. } => options.iter().cloned().map(Answer::Chosen).collect(),
             Self::Unsaved { .. } => vec![Answer::SaveAndRun, Answer::RunAsIs],
         };
         answers.push(Answer::Deny { reason: None });
@@ -119,8 +119,16 @@ impl Session {
         input: Value,
     ) -> Shown<'_> {
         let id = format!("{topic}_{}", random_id(12));
-        let card =
-            Card { id, tool: topic.to_owned(), title, kind: CallKind::Other, paths, input, is_users: false };
+        let card = Card {
+            id,
+            tool: topic.to_owned(),
+            title,
+            kind: CallKind::Other,
+            paths,
+            input,
+            is_users: false,
+            agent: None,
+        };
         self.emit(Event::CallStarted(card.clone()));
         Shown { session: self, card, status: CallStatus::Cancelled, gist: "Cancelled".to_owned() }
     }
@@ -141,6 +149,9 @@ impl Session {
     }
 
     pub(crate) async fn ask(self: &Arc<Self>, card: &Card, question: Question) -> Answer {
+        if let Some(parent) = self.parent() {
+            return Box::pin(parent.ask(&self.lifted(card.clone()), question)).await;
+        }
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let approval = Approval { id: NEXT.fetch_add(1, Ordering::Relaxed), card: card.clone(), question };
         let (sender, answer) = oneshot::channel();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pillion_model::Effort;
+use pillion_model::{Effort, ToolSpec};
 use pillion_store::record::Entry;
 
 use super::history::specs;
@@ -118,8 +118,9 @@ impl Session {
     }
 
     pub(super) fn warn_once(self: &Arc<Self>, warning: String) {
-        if self.state.lock().warned.insert(warning.clone()) {
-            self.emit(Event::Notice(warning));
+        let top = self.top();
+        if top.state.lock().warned.insert(warning.clone()) {
+            top.emit(Event::Notice(warning));
         }
     }
 
@@ -165,27 +166,25 @@ impl Turn<'_> {
                 format!("Going on with {} in place of {}.{}", model.id, epoch.model, why.unwrap_or_default());
             self.session.emit(Event::Notice(notice));
         }
-        // Whether `ask` is among them is not worth the provider's cache.
+        let essential = |tools: &[ToolSpec]| {
+            Vec::from_iter(tools.iter().filter(|tool| tools::is_essential(&tool.name)).cloned())
+        };
         let is_same = epoch.model == model.id
             && epoch.wire == model.wire()
-            && [true, false].iter().any(|has_user| epoch.tools == specs(tools::offered(model, *has_user)));
+            && essential(&epoch.tools) == essential(&specs(tools::offered(model, self.session)));
         (!is_same).then(|| self.epoch(model, None))
     }
 
     /// `images` is how many of those so far stay, if not all do.
     pub(super) fn epoch(&self, model: &Model, images: Option<usize>) -> Entry {
         let (session, mode) = (self.session, self.session.mode());
+        let git = session.state.lock().git.clone().map(|text| prompt::Section::new("git", text));
+        let sections: Vec<_> = session.briefing().into_iter().chain(git).collect();
         Entry::Epoch {
             model: model.id.clone(),
             mode: mode.name().to_owned(),
-            system: prompt::system(
-                &session.workspace,
-                &session.settings(),
-                model,
-                mode,
-                self.instructions().as_deref(),
-            ),
-            tools: tools::offered(model, session.has_user()),
+            system: prompt::system(&session.workspace, &session.settings(), model, mode, &sections),
+            tools: tools::offered(model, session),
             wire: model.wire(),
             images,
         }

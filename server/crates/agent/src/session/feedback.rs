@@ -172,8 +172,8 @@ impl Session {
         format!("{name}:{line}: {severity}: {}{source}", one_line(message, LONGEST_LINE))
     }
 
-    /// Everything that is wrong now, for `@diagnostics`.
-    pub(super) async fn all_problems(self: &Arc<Self>) -> Result<String, &'static str> {
+    /// Everything that is wrong now in a file or a folder.
+    pub(crate) async fn problems_under(self: &Arc<Self>, place: &Path) -> Result<String, &'static str> {
         let (settings, root, reports) = (self.settings(), self.workspace.root(), self.problems_now());
         if reports.count == 0 {
             let command = settings.check.command.as_deref().filter(|_| self.mode() != crate::Mode::Plan);
@@ -181,13 +181,13 @@ impl Session {
                 command.ok_or("there are none: the editor forwards none, and no check command may run")?;
             self.feedback.lock().outputs.clear();
             let mut known = self.known_paths();
-            known.retain(|path| path.starts_with(root) && path.is_file());
+            known.retain(|path| path.starts_with(place) && path.is_file());
             return Ok(self
-                .check(command, &if known.is_empty() { vec![root.to_owned()] } else { known })
+                .check(command, &if known.is_empty() { vec![place.to_owned()] } else { known })
                 .await);
         }
         let shown =
-            reports.files.iter().filter(|(path, _)| path.starts_with(root) && !settings.hides(root, path));
+            reports.files.iter().filter(|(path, _)| path.starts_with(place) && !settings.hides(root, path));
         let is_stale = |(path, report): &(&PathBuf, &Report)| {
             self.feedback.lock().awaited.get(*path).is_some_and(|awaited| !awaited.is_answered_by(report))
         };

@@ -3,10 +3,11 @@
 //! `History::take` is the only way in, for new entries and stored ones alike, so a resumed session
 //! sends the same requests as one that never stopped.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
-use pillion_store::record::{CallResult, Decision, Entry, Reply, Tool};
+use pillion_store::record::{Agent, Call, CallResult, Decision, Entry, Reply, Tool, Usage};
 use pillion_store::{Error, Mark};
 
 use super::context::{Context, Epoch, as_sent};
@@ -37,9 +38,17 @@ pub(super) struct History {
     pub call_ids: HashSet<String>,
     in_turn: bool,
     /// Calls that have no result yet, and the notes that must wait for those results.
-    open_calls: Vec<String>,
+    open_calls: Vec<Call>,
     held_notes: Vec<Message>,
     pub known: KnownFiles,
+    /// For each topic, the hash of the last note on it that is still in the conversation.
+    pub told: HashMap<String, String>,
+    /// The folders that were searched for instructions since the last prompt or compaction.
+    pub looked_at: HashSet<PathBuf>,
+    pub agents: BTreeMap<String, Agent>,
+    /// What a compaction must not lose: the skills that were loaded, and the last `todo` call's arguments.
+    pub skills: Vec<String>,
+    pub todos: Option<String>,
 }
 
 impl History {
@@ -83,15 +92,20 @@ impl History {
             Entry::Compaction { preface, summary, kept } => {
                 self.context.compact(&preface, summary, kept);
                 self.known.fade();
+                (self.told, self.looked_at) = Default::default();
             }
             Entry::Prompt { text, context, images, .. } => {
                 self.in_turn = true;
+                self.looked_at.clear();
+                self.keep_skills(&context);
                 self.answer.clear();
                 self.prompts.push(text.clone());
                 let text = if context.is_empty() { text } else { format!("{text}\n\n{}", tagged(&context)) };
                 self.context.start(Message::User { text, images: as_sent(images) }, None);
             }
-            Entry::Note { text, mode } => {
+            Entry::Agent(agent) => drop(self.agents.insert(agent.name.clone(), agent)),
+            Entry::Note { text, mode, topic } => {
+                self.told.extend(topic.map(|topic| (topic, crate::stable_hash(text.as_bytes()))));
                 self.held_notes.push(Message::user(tagged(&text)));
                 self.told_mode = mode.unwrap_or(std::mem::take(&mut self.told_mode));
             }
@@ -103,9 +117,12 @@ impl History {
                 self.held_notes.push(Message::user(tagged(&said)));
             }
             Entry::Reply(Reply { text, calls, replay, context, .. }) => {
+                if calls.iter().any(|call| call.name == "plan") {
+                    self.keep_plan(text.clone());
+                }
                 self.answer =
                     if calls.is_empty() { std::mem::take(&mut self.answer) + &text } else { String::new() };
-                self.open_calls = calls.iter().map(|call| call.id.clone()).collect();
+                self.open_calls.clone_from(&calls);
                 let calls = calls.into_iter().map(|call| ToolCall {
                     id: call.id,
                     name: call.name,
@@ -115,7 +132,12 @@ impl History {
                 self.context.start(Message::Assistant(reply), context);
             }
             Entry::Result(CallResult { call_id, content, status, images, .. }) => {
-                self.open_calls.retain(|id| *id != call_id);
+                let call = self.open_calls.extract_if(.., |call| call.id == call_id).last();
+                match call.filter(|_| status.went_well()) {
+                    Some(call) if call.name == "skill" => self.keep_skills(&content),
+                    Some(call) if call.name == "todo" => self.todos = Some(call.arguments),
+                    _ => {}
+                }
                 let (is_error, images) = (!status.went_well(), as_sent(images));
                 self.context.push(Message::ToolResult { call_id, content, is_error, images });
             }
@@ -125,10 +147,7 @@ impl History {
                 if self.told_mode != Mode::Plan.name() {
                     self.is_planning = false;
                 } else if status == TurnStatus::Done {
-                    if !std::mem::replace(&mut self.is_planning, true) {
-                        self.plan.clear();
-                    }
-                    self.plan.push(answer);
+                    self.keep_plan(answer);
                 }
             }
             Entry::Rewind { .. } | Entry::Decision(_) | Entry::Spent { .. } => {}
@@ -138,11 +157,26 @@ impl History {
         }
     }
 
+    fn keep_plan(&mut self, text: String) {
+        if !std::mem::replace(&mut self.is_planning, true) {
+            self.plan.clear();
+        }
+        self.plan.push(text);
+    }
+
+    fn keep_skills(&mut self, text: &str) {
+        for skill in crate::library::skills::loaded_in(text) {
+            self.skills.retain(|earlier| earlier.lines().next() != skill.lines().next());
+            self.skills.push(skill.to_owned());
+        }
+    }
+
     /// A result for each call that has none. Such a call is never run again.
     pub fn close_calls(&self) -> Vec<Entry> {
         let content =
             "Interrupted: Pillion stopped before the result was known. The call may or may not have run.";
-        let close = |id: &String| CallResult::new(id.clone(), CallStatus::Interrupted, content.to_owned());
+        let close =
+            |call: &Call| CallResult::new(call.id.clone(), CallStatus::Interrupted, content.to_owned());
         self.open_calls.iter().map(close).map(Entry::Result).collect()
     }
 }
@@ -159,6 +193,14 @@ pub(super) fn add_usage(totals: &mut Totals, entry: &Entry) {
         Entry::Decision(Decision { usage: Some(usage), .. }) | Entry::Spent { usage } => totals.add(*usage),
         Entry::Reply(reply) => totals.add_step(reply.usage),
         _ => {}
+    }
+}
+
+fn usage_of(entry: &Entry) -> Option<Usage> {
+    match entry {
+        Entry::Decision(Decision { usage, .. }) | Entry::Reply(Reply { usage, .. }) => *usage,
+        Entry::Spent { usage } => Some(*usage),
+        _ => None,
     }
 }
 
@@ -181,8 +223,10 @@ impl Session {
     pub(crate) async fn record_aside(&self, entry: Entry) -> Result<(), Error> {
         let stored = self.append(std::slice::from_ref(&entry));
         add_usage(&mut self.state.lock().meter.turn, &entry);
+        let usage = usage_of(&entry);
         self.history.lock().take(entry);
-        stored.await.map(drop)
+        stored.await?;
+        self.bill_parent(Vec::from_iter(usage)).await
     }
 
     /// Stores entries, and only then takes them into the conversation.
@@ -190,12 +234,30 @@ impl Session {
         if entries.is_empty() {
             return Ok(());
         }
+        let (pen, used) = (self.pen.lock().await, entries.iter().filter_map(usage_of).collect());
         let end = self.append(&entries).await?;
         entries.iter().for_each(|entry| add_usage(&mut self.state.lock().meter.turn, entry));
-        let mut history = self.history.lock();
-        history.end = end;
-        entries.into_iter().for_each(|entry| history.take(entry));
-        self.workspace.set_turn(history.turns);
+        {
+            let mut history = self.history.lock();
+            history.end = end;
+            entries.into_iter().for_each(|entry| history.take(entry));
+            self.count_turns(history.turns);
+        }
+        drop(pen);
+        self.bill_parent(used).await
+    }
+
+    /// A subagent's edits are the work of its top session's turn.
+    fn count_turns(&self, turns: u32) {
+        if self.parent.is_none() {
+            self.workspace.set_turn(turns);
+        }
+    }
+
+    async fn bill_parent(&self, used: Vec<Usage>) -> Result<(), Error> {
+        for (parent, usage) in used.into_iter().filter_map(|usage| Some((self.parent()?, usage))) {
+            Box::pin(parent.spend(usage)).await?;
+        }
         Ok(())
     }
 
@@ -211,6 +273,7 @@ impl Session {
 
     /// Takes what was stored since the last look, by any process. Returns the streaming draft.
     pub(super) async fn catch_up(&self) -> Result<String, Error> {
+        let _pen = self.pen.lock().await;
         let after = self.history.lock().end;
         let mut log = self.engine.store.log(&self.id, after).await?;
         let goes_back =
@@ -224,7 +287,7 @@ impl Session {
             false => log.entries.into_iter().for_each(|entry| history.take(entry)),
         }
         history.end = log.end;
-        self.workspace.set_turn(history.turns);
+        self.count_turns(history.turns);
         Ok(log.draft)
     }
 
@@ -232,7 +295,7 @@ impl Session {
     pub(super) async fn recover(&self) -> Result<(), Error> {
         let draft = self.catch_up().await?;
         if !self.history.lock().in_turn {
-            return Ok(());
+            return self.record(self.lost_agents()).await;
         }
         let mut entries = self.history.lock().close_calls();
         entries.extend((!draft.is_empty()).then(|| Entry::Reply(Reply { text: draft, ..Reply::default() })));
@@ -240,12 +303,13 @@ impl Session {
             status: TurnStatus::Interrupted,
             message: Some("Pillion stopped during this turn.".into()),
         });
+        entries.extend(self.lost_agents());
         self.record(entries).await
     }
 
     /// Tells the model something, at its next request.
     pub(crate) fn note(&self, text: String) {
-        self.tell_model(Entry::Note { text, mode: None });
+        self.tell_model(Entry::note(text));
     }
 
     pub(super) fn tell_model(&self, entry: Entry) {
@@ -280,7 +344,8 @@ impl Session {
     pub(super) fn take_notes(&self) -> Vec<Entry> {
         let is_closing = self.state.lock().is_closing;
         let mut notes = std::mem::take(&mut self.state.lock().notes);
-        notes.extend(self.task_news(is_closing).map(|text| Entry::Note { text, mode: None }));
+        notes.extend(self.agent_news());
+        notes.extend(self.task_news(is_closing).map(Entry::note));
         notes
     }
 }

@@ -38,7 +38,8 @@ struct Known {
     told: Told,
     /// Of the file when it was last compared.
     stamp: Option<Stamp>,
-    changed_by_command: bool,
+    /// Who has changed it since, unless that is the user.
+    changed_by: Option<String>,
     last_use: u64,
 }
 
@@ -98,6 +99,12 @@ impl KnownFiles {
             _ if !step.exists => known.told = Told::Gone,
             Some(Ok(text)) => known.told = Told::Text(text.into(), was_shown),
             _ => {}
+        }
+    }
+
+    pub fn changed_by(&mut self, paths: &[PathBuf], who: &str) {
+        for path in paths {
+            self.files.entry(path.clone()).and_modify(|known| known.changed_by = Some(who.to_owned()));
         }
     }
 
@@ -188,9 +195,8 @@ impl Session {
     }
 
     pub(crate) async fn after_command(self: &Arc<Self>) {
-        for path in self.workspace.after_command().await {
-            self.history.lock().known.files.entry(path).and_modify(|known| known.changed_by_command = true);
-        }
+        let changed = self.workspace.after_command().await;
+        self.history.lock().known.changed_by(&changed, "A command");
         self.store_steps();
         self.refresh_review(None).await;
     }
@@ -211,7 +217,7 @@ impl Session {
         let (settings, root) = (self.settings(), self.workspace.root());
         let mut paths = self.known_paths();
         // An approval to read a file outside, or under an ask rule, was for that one time.
-        paths.retain(|path| path.starts_with(root));
+        paths.retain(|path| self.is_inside(path));
         if paths.is_empty() {
             return None;
         }
@@ -244,7 +250,7 @@ impl Session {
     }
 
     fn tell_of(&self, known: &mut Known, path: &Path, text: Option<String>, room: usize) -> Option<String> {
-        let (name, by_command) = (self.workspace.name(path), std::mem::take(&mut known.changed_by_command));
+        let (name, who) = (self.workspace.name(path), known.changed_by.take());
         let Some(text) = text else {
             let was_told = matches!(std::mem::replace(&mut known.told, Told::Gone), Told::Gone);
             return (!was_told).then(|| format!("{name} no longer exists.\n"));
@@ -273,7 +279,7 @@ impl Session {
         });
         let diff = diff.filter(|diff| diff.len() <= room);
         known.told = Told::Text(text.into(), was_shown && diff.is_some());
-        let who = if by_command { "A command" } else { "The user, or a tool of theirs such as a formatter," };
+        let who = who.as_deref().unwrap_or("The user, or a tool of theirs such as a formatter,");
         Some(match diff {
             Some(diff) => format!("{who} changed {name}:\n{diff}"),
             None => format!("{name} has changed since you saw it. Read it again before you rely on it.\n"),

@@ -160,9 +160,7 @@ impl Session {
                     // A link's own name counts too.
                     Some(_) if self.is_hidden_name(&place.name) => Err(HIDDEN.to_owned()),
                     // The text may be pasted or piped in, so it reaches no further than the tools do unasked.
-                    Some(path) if !path.starts_with(self.workspace.root()) => {
-                        Err("it is outside the workspace".to_owned())
-                    }
+                    Some(path) if !self.is_inside(&path) => Err("it is outside the workspace".to_owned()),
                     Some(path) => self.attach(expanded, path, place.lines.clone(), None).await,
                     None if place.name.trim_end_matches(is_punctuation).contains('.') => {
                         Err("there is no such file".to_owned())
@@ -276,7 +274,10 @@ impl Session {
     }
 
     async fn attach_problems(self: &Arc<Self>, expanded: &mut Expanded) -> Result<(), String> {
-        expanded.add("diagnostics", "", &self.all_problems().await?).then_some(()).ok_or(NO_ROOM.to_owned())
+        expanded
+            .add("diagnostics", "", &self.problems_under(self.workspace.root()).await?)
+            .then_some(())
+            .ok_or(NO_ROOM.to_owned())
     }
 
     /// From HEAD to the files as the editor has them. The diff is ours, so that secrets stay out of it.

@@ -1,10 +1,14 @@
 //! One conversation: its state, and the commands that a door can give it.
 
+mod agents;
 mod approvals;
+mod briefing;
 mod choice;
+mod commands;
 mod compaction;
 mod context;
 mod feedback;
+mod goal;
 mod history;
 mod inline;
 mod known;
@@ -13,6 +17,7 @@ mod outside;
 mod own_command;
 mod queue;
 mod repeats;
+mod repl;
 mod replay;
 mod request;
 mod review;
@@ -28,7 +33,7 @@ mod trust;
 mod turn;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -37,7 +42,10 @@ use pillion_workspace::Workspace;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use agents::Assignment;
+pub use agents::Subagent;
 pub use approvals::{Answer, Approval, Question};
+pub use goal::Goal;
 pub use inline::InlineEdit;
 pub use mentions::{Mention, Place, SPECIAL_MENTIONS, mention_of};
 pub use queue::Queued;
@@ -47,7 +55,7 @@ pub use sandbox::Protection;
 pub use tasks::Origin;
 pub(crate) use timeline::starts_turn;
 
-use crate::policy::{Access, Policy, Verdict};
+use crate::policy::{Access, Places, Policy, Verdict};
 use crate::settings::Settings;
 use crate::{Engine, Error, Event, Frontend, Meter, Mode, Rule, Totals};
 
@@ -58,6 +66,9 @@ pub struct Prompt {
     pub text: String,
     /// What the editor adds for the model. The user is not shown it.
     pub context: String,
+    /// What a slash command stands for. The model gets it as it does `context`, with its mentions.
+    pub expansion: String,
+    pub goal: Option<Goal>,
     /// Besides those that the text names after an `@`.
     pub mentions: Vec<Mention>,
     pub images: Vec<Image>,
@@ -72,20 +83,29 @@ pub struct Prompt {
 pub struct Session {
     id: String,
     pub(crate) engine: Arc<Engine>,
-    workspace: Workspace,
+    /// Only a subagent has one.
+    parent: Option<agents::Parent>,
+    /// Those that run, or whose reports the model has yet to get.
+    children: Mutex<Vec<Arc<Session>>>,
+    workspace: Arc<Workspace>,
     spill_folder: PathBuf,
     frontend: Arc<dyn Frontend>,
     state: Mutex<State>,
     history: Mutex<history::History>,
     approvals: Mutex<Vec<approvals::Waiting>>,
-    tasks: Mutex<Vec<tasks::Kept>>,
-    sandboxing: sandbox::Sandboxing,
+    tasks: Arc<Mutex<Vec<tasks::Kept>>>,
+    sandboxing: Arc<sandbox::Sandboxing>,
+    repl: Mutex<repl::Repl>,
     review_changes: watch::Sender<()>,
     queue: watch::Sender<queue::Queue>,
     chains: Mutex<stored::Chains>,
     feedback: Mutex<feedback::Feedback>,
     /// Held by the running turn, or by a rewind.
     floor: tokio::sync::Mutex<()>,
+    /// Held while the log is written or read, since subagents add what they spend at any time.
+    pen: tokio::sync::Mutex<()>,
+    /// Held while the user is asked to spend more, which several subagents may want at once.
+    purse: tokio::sync::Mutex<()>,
 }
 
 struct State {
@@ -107,6 +127,12 @@ struct State {
     /// As it left its file, for a further instruction.
     last_inline: Option<InlineEdit>,
     rewind: Option<Arc<RewindPreview>>,
+    goal: Option<goal::Pursuit>,
+    other_folders: Vec<PathBuf>,
+    skill_folders: Vec<PathBuf>,
+    /// As the door last listed them.
+    commands: Vec<crate::library::commands::Command>,
+    git: Option<String>,
 }
 
 impl Session {
@@ -117,8 +143,24 @@ impl Session {
         frontend: Arc<dyn Frontend>,
     ) -> Result<Arc<Self>, Error> {
         let settings = engine.settings.load(workspace.root()).map_err(Error::Settings)?;
+        let session = Arc::new(Self::blank(engine, id, workspace.into(), frontend, settings));
+        if session.workspace.is_reviewed() {
+            tokio::spawn(outside::follow_disk(Arc::downgrade(&session)));
+        }
+        Ok(session)
+    }
+
+    fn blank(
+        engine: Arc<Engine>,
+        id: String,
+        workspace: Arc<Workspace>,
+        frontend: Arc<dyn Frontend>,
+        settings: Arc<Settings>,
+    ) -> Self {
         let mode = settings.mode.unwrap_or(engine.default_mode);
-        let session = Arc::new(Self {
+        Self {
+            parent: None,
+            children: Mutex::default(),
             spill_folder: engine.results_folder(&id),
             id,
             engine,
@@ -137,21 +179,25 @@ impl Session {
                 warned: HashSet::new(),
                 last_inline: None,
                 rewind: None,
+                goal: None,
+                other_folders: Vec::new(),
+                skill_folders: Vec::new(),
+                commands: Vec::new(),
+                git: None,
             }),
             history: Mutex::default(),
             approvals: Mutex::default(),
-            tasks: Mutex::default(),
+            tasks: Arc::default(),
+            repl: Mutex::default(),
             sandboxing: Default::default(),
             review_changes: watch::Sender::default(),
             queue: watch::Sender::default(),
             chains: Mutex::default(),
             feedback: Mutex::default(),
             floor: tokio::sync::Mutex::default(),
-        });
-        if session.workspace.is_reviewed() {
-            tokio::spawn(outside::follow_disk(Arc::downgrade(&session)));
+            pen: tokio::sync::Mutex::default(),
+            purse: tokio::sync::Mutex::default(),
         }
-        Ok(session)
     }
 
     pub(crate) async fn restore(self: &Arc<Self>) -> Result<(), Error> {
@@ -169,6 +215,10 @@ impl Session {
         &self.id
     }
 
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }
@@ -182,8 +232,24 @@ impl Session {
         self.state.lock().settings.clone()
     }
 
+    /// A subagent's is never above its parent's.
     pub fn mode(&self) -> Mode {
-        self.state.lock().mode
+        let own = self.state.lock().mode;
+        self.parent().map_or(own, |parent| parent.mode().min(own))
+    }
+
+    /// Resolved folders that count as the workspace too.
+    pub fn other_folders(&self) -> Vec<PathBuf> {
+        self.parent().map_or_else(|| self.state.lock().other_folders.clone(), |parent| parent.other_folders())
+    }
+
+    pub(crate) fn is_inside(&self, path: &Path) -> bool {
+        path.starts_with(self.workspace.root())
+            || self.other_folders().iter().any(|folder| path.starts_with(folder))
+    }
+
+    pub fn set_other_folders(&self, folders: Vec<PathBuf>) {
+        self.state.lock().other_folders = folders;
     }
 
     /// Takes effect from the next tool call.
@@ -198,7 +264,7 @@ impl Session {
 
     /// Whether anybody can answer a question.
     pub(crate) fn has_user(&self) -> bool {
-        self.frontend.has_user()
+        self.parent.is_none() && self.frontend.has_user()
     }
 
     /// Ends every turn and task.
@@ -213,6 +279,7 @@ impl Session {
             task.gone().await;
         }
         self.store_notes_if_idle();
+        self.stop_repl();
         self.end_sandbox();
     }
 
@@ -221,7 +288,14 @@ impl Session {
     }
 
     pub(crate) fn policy<'a>(&'a self, settings: &'a Settings) -> Policy<'a> {
+        let skills = self.state.lock().skill_folders.clone();
         Policy {
+            places: Places {
+                folders: self.other_folders(),
+                skills,
+                scope: self.scope(),
+                held: self.held_by_others(),
+            },
             permissions: &settings.permissions,
             mode: self.mode(),
             root: self.workspace.root(),
@@ -237,7 +311,10 @@ impl Session {
     }
 
     pub(crate) fn emit(self: &Arc<Self>, event: Event) {
-        self.frontend.event(self, &event);
+        match &self.parent {
+            Some(own) => self.pass_up(own, event),
+            None => self.frontend.event(self, &event),
+        }
     }
 
     pub fn reload_settings(&self) -> Result<Arc<Settings>, String> {

@@ -87,6 +87,11 @@ impl Session {
                 queue.running = None;
                 queue.advance();
             });
+            // The message that was to take them over has been withdrawn at the last moment.
+            if !session.is_busy() {
+                session.stop_children();
+                session.state.lock().goal = None;
+            }
             session.store_notes_if_idle();
             session.emit(Event::TurnEnded(ending.clone()));
             ending
@@ -111,6 +116,12 @@ impl Session {
     pub fn cancel(&self) {
         std::mem::take(&mut self.state.lock().own_commands).cancel();
         self.queue.borrow().running.iter().for_each(|running| running.cancel.cancel());
+    }
+
+    /// Stops one prompt, whether it runs or waits. Returns whether it did either.
+    pub fn cancel_prompt(self: &Arc<Self>, id: &str) -> bool {
+        let running = self.queue.borrow().running.clone().filter(|running| running.id == id);
+        running.inspect(|running| running.cancel.cancel()).is_some() || !self.withdraw(Some(id)).is_empty()
     }
 
     /// Stops the waiting turns too.

@@ -19,7 +19,11 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
     for (turn, entry) in timeline::standing(log.entries) {
         add_usage(&mut totals, &entry);
         match entry {
-            Entry::Epoch { .. } | Entry::Note { .. } | Entry::Decision(_) | Entry::Spent { .. } => {}
+            Entry::Epoch { .. }
+            | Entry::Note { .. }
+            | Entry::Decision(_)
+            | Entry::Spent { .. }
+            | Entry::Agent(_) => {}
             Entry::Compaction { .. } => {
                 events.push(Event::Notice("The conversation was compacted here.".to_owned()))
             }

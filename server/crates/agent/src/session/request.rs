@@ -173,10 +173,11 @@ pub(super) fn search_events(query: &str) -> [Event; 2] {
         id: format!("search_{}", random_id(12)),
         tool: "web_search".to_owned(),
         title: one_line(&format!("Search the web for {query}"), 400),
-        kind: CallKind::Search,
+        kind: CallKind::Fetch,
         paths: Vec::new(),
         input: serde_json::json!({ "query": query }),
         is_users: false,
+        agent: None,
     };
     let text = "The provider ran this search.".to_owned();
     let outcome = Outcome { status: CallStatus::Done, text, gist: String::new(), diffs: Arc::default() };

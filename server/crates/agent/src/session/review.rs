@@ -68,6 +68,9 @@ impl Session {
 
     /// Stores what has happened to these files, and tells the door.
     pub(crate) fn review_changed<'a>(self: &Arc<Self>, paths: impl IntoIterator<Item = &'a PathBuf>) {
+        if let Some(parent) = self.parent() {
+            return parent.review_changed(paths);
+        }
         self.store_steps();
         if !self.workspace.is_reviewed() {
             return;
@@ -89,6 +92,9 @@ impl Session {
     }
 
     pub(super) fn store_steps(&self) {
+        if let Some(parent) = self.parent() {
+            return parent.store_steps();
+        }
         let most_bytes = i64::from(self.settings().rewind.max_mb.get()) << 20;
         for step in self.workspace.take_steps() {
             if matches!(step.cause, Cause::Rejection | Cause::Reversion) && step.edits.len() <= MOST_TOLD {

@@ -110,7 +110,7 @@ impl Session {
             _ if turns.is_empty() => return Err("This session has no turn to rewind.".to_owned()),
             RewindTo::Back(count) => {
                 let turn = count.checked_sub(1).and_then(|skipped| turns.iter().rev().nth(skipped));
-                (turn.ok_or(format!("The session can go back by 1 to {}.", turns.len()))?.number, scope)
+                (turn.ok_or(format!("The session can go back by at most {}.", turns.len()))?.number, scope)
             }
             RewindTo::Turn(number) if turns.iter().any(|turn| turn.number == number) => (number, scope),
             RewindTo::Turn(number) => return Err(format!("The conversation has no turn {number}.")),
@@ -171,7 +171,7 @@ impl Session {
                 ),
                 None => "The user undid their last rewind of the files.".to_owned(),
             };
-            entries.push(Entry::Note { text, mode: None });
+            entries.push(Entry::note(text));
         }
         self.append(&entries).await.map_err(|error| error.to_string())?;
         self.catch_up().await.map_err(|error| error.to_string())?;

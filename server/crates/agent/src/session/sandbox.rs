@@ -1,5 +1,6 @@
 //! Which protection a session's commands really have, and starting one under it.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use pillion_process::{Bounds, Confinement, Published, Sandbox, Spec, Task};
 use pillion_workspace::path_outside;
 
-use crate::policy::{Execution, READ_ONLY_VARIABLES, Survey};
+use crate::policy::{Execution, Found, READ_ONLY_VARIABLES, Survey};
 use crate::settings::{Backend, Level};
 use crate::{Event, Session, one_line};
 
@@ -43,7 +44,8 @@ pub(super) struct Sandboxing {
     /// Held while the sandbox starts.
     starting: tokio::sync::Mutex<()>,
     state: parking_lot::Mutex<State>,
-    survey: Arc<parking_lot::Mutex<Survey>>,
+    /// One for each of the workspace's folders.
+    surveys: Arc<parking_lot::Mutex<HashMap<PathBuf, Survey>>>,
 }
 
 #[derive(Default)]
@@ -175,7 +177,7 @@ impl Session {
         let said = self.describe(&protection);
         if std::mem::replace(&mut self.sandboxing.state.lock().told, said.clone()) != said {
             let is_less = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));
-            self.emit(if is_less { Event::Notice(said) } else { Event::Remark(said) });
+            self.top().emit(if is_less { Event::Notice(said) } else { Event::Remark(said) });
         }
         protection
     }
@@ -211,10 +213,14 @@ impl Session {
         }
         let Some(sandbox) = sandbox else { return Ok(spec) };
 
-        let (survey, surveyed) = (self.sandboxing.survey.clone(), (root.to_owned(), settings.clone()));
+        let (surveys, surveyed) = (self.sandboxing.surveys.clone(), settings.clone());
+        let folders = [root.to_owned()].into_iter().chain(self.other_folders());
+        let survey = move |folder: PathBuf| {
+            surveys.lock().entry(folder.clone()).or_default().take(&folder, surveyed.clone())
+        };
         let found = match protection {
             Protection::Bubblewrap => {
-                tokio::task::spawn_blocking(move || survey.lock().take(&surveyed.0, surveyed.1))
+                tokio::task::spawn_blocking(move || folders.map(survey).fold(Found::default(), Found::and))
                     .await
                     .map_err(|error| format!("Cannot look for secret files: {error}."))?
             }

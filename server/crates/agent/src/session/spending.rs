@@ -40,7 +40,13 @@ impl Session {
 impl Turn<'_> {
     /// Comes before each request. One that is under way is never cut off, so the cap can be passed by it.
     pub(super) async fn heed_cap(&self, model: &Model) -> Result<(), Halt> {
-        let (session, settings) = (self.session, self.session.settings());
+        let (session, settings) = (&self.session.top(), self.session.settings());
+        let _purse = self
+            .cancel
+            .run_until_cancelled(session.purse.lock())
+            .await
+            .ok_or(Halt(TurnStatus::Cancelled, None))?;
+        session.heed_goals_cost()?;
         let Some((Dollars(cap), left)) = settings.max_cost.zip(session.allowance()) else { return Ok(()) };
         // Some providers say only afterwards what a request cost.
         if session.totals_of_turn().unpriced > 0 {

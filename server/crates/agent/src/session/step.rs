@@ -33,7 +33,7 @@ impl Turn<'_> {
                 self.compact(model, Reason::NearlyFull).await?;
             }
             if self.session.history.lock().context.ends_in_a_plain_reply() {
-                self.session.record(vec![Entry::Note { text: "Go on.".to_owned(), mode: None }]).await?;
+                self.session.record(vec![Entry::note("Go on.")]).await?;
             }
             let streamed = Mutex::new(String::new());
             let failure = match self.stream(model, &streamed).await {

@@ -18,6 +18,8 @@ const FIRST_RANDOM_PORT: u16 = 32768;
 pub(super) struct Kept {
     task: Arc<Task>,
     origin: Origin,
+    /// The id of the session whose model hears of it.
+    owner: String,
     /// How it stood when the model last heard of it.
     told: Status,
     /// Its time is up, but the model has had no turn in which to read it.
@@ -47,6 +49,24 @@ impl Session {
     /// Running tasks, and those that ended lately, oldest first.
     pub fn tasks(&self) -> Vec<Arc<Task>> {
         self.tasks.lock().iter().map(|kept| kept.task.clone()).collect()
+    }
+
+    /// Those that its model may reach. A subagent could otherwise type into a shell that has more rights.
+    pub(crate) fn own_tasks(&self) -> Vec<Arc<Task>> {
+        let tasks = self.tasks.lock();
+        tasks
+            .iter()
+            .filter(|kept| self.parent.is_none() || kept.owner == self.id)
+            .map(|kept| kept.task.clone())
+            .collect()
+    }
+
+    pub(super) fn inherit_tasks(&self, child: &Session) {
+        self.tasks
+            .lock()
+            .iter_mut()
+            .filter(|kept| kept.owner == child.id)
+            .for_each(|kept| kept.owner.clone_from(&self.id));
     }
 
     /// The tasks that have something left to stop.
@@ -94,7 +114,7 @@ impl Session {
             );
         }
         let origin = Origin {
-            call_id: execution.call_id.clone(),
+            call_id: self.shown_id(&execution.call_id),
             is_users: execution.is_users,
             outlived_call: false,
             is_in_sandbox: matches!(spec.confinement, Confinement::Sandbox(..)),
@@ -105,12 +125,13 @@ impl Session {
         tasks.push(Kept {
             task: task.clone(),
             origin,
+            owner: self.id.clone(),
             told: Status::default(),
             is_overdue: false,
             was_read_to_end: false,
         });
         drop(tasks);
-        tokio::spawn(see_out(Arc::downgrade(self), task.clone()));
+        tokio::spawn(see_out(Arc::downgrade(&self.top()), task.clone()));
         self.emit(Event::TaskStarted(task.clone()));
         Ok(task)
     }
@@ -136,7 +157,7 @@ impl Session {
         }
         self.emit(Event::TaskGoesOn(task.clone()));
         if self.origin(&task.id).is_in_sandbox {
-            tokio::spawn(publish_ports(Arc::downgrade(self), task.clone()));
+            tokio::spawn(publish_ports(Arc::downgrade(&self.top()), task.clone()));
         }
     }
 
@@ -146,7 +167,11 @@ impl Session {
         let settings = self.settings();
         let news = |kept: &mut Kept| {
             let (task, status) = (&kept.task, kept.task.status());
-            if !kept.origin.outlived_call || status.state == State::Running || status == kept.told {
+            if kept.owner != self.id
+                || !kept.origin.outlived_call
+                || status.state == State::Running
+                || status == kept.told
+            {
                 return None;
             }
             let name = format!("{} (`{}`)", task.id, one_line(&task.command, 80));
@@ -177,7 +202,10 @@ impl Session {
     pub(crate) fn stop_foreground_tasks(&self, is_cut: impl Fn(&Origin) -> bool) -> Vec<Arc<Task>> {
         let tasks = self.tasks.lock();
         let cut_short = tasks.iter().filter(|kept| {
-            is_cut(&kept.origin) && !kept.origin.outlived_call && kept.task.status().is_alive()
+            kept.owner == self.id
+                && is_cut(&kept.origin)
+                && !kept.origin.outlived_call
+                && kept.task.status().is_alive()
         });
         cut_short.map(|kept| kept.task.clone()).inspect(|task| task.stop()).collect()
     }

@@ -8,8 +8,11 @@ use crate::{Answer, CallStatus, Question, Session};
 impl Session {
     /// Trusts the project's settings as they are now, and returns what they hold.
     pub fn trust_project(&self) -> Result<Project, String> {
-        let project =
-            self.reload_settings()?.project.clone().ok_or("This project has no .pillion/config.toml.")?;
+        let project = self
+            .reload_settings()?
+            .project
+            .clone()
+            .ok_or("This project has no settings, MCP servers or skills to trust.")?;
         self.engine.settings.trust(self.workspace.root(), &project)?;
         self.reload_settings().map(|_| project)
     }
@@ -22,10 +25,13 @@ impl Session {
         if self.engine.distrusted.lock().contains(&project.digest) {
             return false;
         }
+        let files = [project.file.clone(), self.workspace.root().join(".mcp.json")];
+        let files: Vec<_> = files.into_iter().filter(|file| file.exists()).collect();
+        let what = if files.is_empty() { "skills" } else { "settings" };
         let title =
-            format!("Use this project's {}settings", if project.was_trusted { "changed " } else { "own " });
-        let input = serde_json::json!({ "path": project.file });
-        let mut shown = self.show_question("trust", title, vec![project.file.clone()], input);
+            format!("Use this project's {} {what}", if project.was_trusted { "changed" } else { "own" });
+        let input = serde_json::json!({ "path": files.first() });
+        let mut shown = self.show_question("trust", title, files, input);
         let trusted = match self.ask(&shown.card, Question::Trust(project.clone())).await {
             Answer::Trust => self.engine.settings.trust(self.workspace.root(), &project),
             _ => {

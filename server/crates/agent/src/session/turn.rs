@@ -1,6 +1,7 @@
 //! The turn loop: ask the model, run its calls, and go round until it has answered.
 
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt, stream};
@@ -39,6 +40,8 @@ pub(super) struct Turn<'a> {
     begun: bool,
     steers: bool,
     repeats: Repeats,
+    /// By the calls since the last step.
+    touched: Vec<PathBuf>,
 }
 
 /// Ends a turn early.
@@ -94,6 +97,7 @@ pub(super) async fn run(
         begun: false,
         steers,
         repeats: Repeats::default(),
+        touched: Vec::new(),
     };
     let lease = session.engine.store.lease(&session.id);
     let outcome = match &lease {
@@ -109,6 +113,12 @@ pub(super) async fn run(
         Ok(Err(halt)) => halt,
         Err(_) => Halt(TurnStatus::Failed, crashed().message),
     };
+    // A message that has cut the turn short takes over its subagents and its goal.
+    if status != TurnStatus::Done || !session.is_steered() {
+        session.stop_children();
+        session.children_settled().await;
+        session.state.lock().goal = None;
+    }
     session.stop_foreground_tasks(|origin| !origin.is_users);
     session.forget_overdue_tasks();
     let totals = session.totals_of_turn();
@@ -121,8 +131,10 @@ pub(super) async fn run(
         let (hooked, ended) =
             (session.clone(), json!({ "status": status, "error": message, "answer": turn.answer }));
         // A cancel does not wait for these, nor stop them.
-        let hooks = tokio::spawn(async move { hooked.run_hooks(Moment::TurnEnd, None, || ended).await });
-        cancel.run_until_cancelled(hooks).await;
+        if session.parent.is_none() {
+            let hooks = tokio::spawn(async move { hooked.run_hooks(Moment::TurnEnd, None, || ended).await });
+            cancel.run_until_cancelled(hooks).await;
+        }
     }
     tracing::info!(session = session.id, ?status, message, requests = totals.requests, "turn ended");
     let number = turn.begun.then(|| session.history.lock().turns);
@@ -133,27 +145,45 @@ impl Turn<'_> {
     async fn converse(&mut self, mut prompt: Prompt) -> Result<(), Halt> {
         let session = self.session;
         session.recover().await?;
-        if session.reload_settings().is_ok() {
+        if session.reload_settings().is_ok() && session.parent.is_none() {
             self.cancel.run_until_cancelled(session.settle_trust()).await;
         }
+        session.look_for_commands();
         if let Some(focus) = &prompt.compaction {
             return self.compact_by_hand(focus).await;
         }
         // With broken settings too, since the prompt is stored and a later turn sends it.
-        self.show_to_hooks(&mut prompt).await?;
+        if session.parent.is_none() {
+            self.show_to_hooks(&mut prompt).await?;
+        }
+        if let Some(goal) = prompt.goal.take() {
+            prompt.context += &session.take_goal(goal)?;
+        }
         // The prompt is stored even when there is no model to send it to.
-        let model = self.model().await;
+        let (model, _) = tokio::join!(self.model(), self.cancel.run_until_cancelled(session.sample_git()));
         let mut entries: Vec<Entry> =
             model.as_ref().ok().and_then(|model| self.new_epoch(model)).into_iter().collect();
-        entries.extend(if entries.is_empty() { self.notes() } else { session.take_notes() });
+        entries.extend(match entries.is_empty() {
+            true => [session.news_among(session.briefing()), self.notes()].concat(),
+            false => session.take_notes(),
+        });
+        if !prompt.expansion.is_empty() {
+            prompt.context +=
+                &format!("\nThat command stands for this request of the user's:\n{}", prompt.expansion);
+        }
+        let words = format!("{}\n{}", prompt.text, prompt.expansion);
         let mut expanded = Expanded { context: prompt.context, seen: Vec::new(), images: prompt.images };
-        self.cancel.run_until_cancelled(session.expand(&prompt.text, prompt.mentions, &mut expanded)).await;
+        self.cancel.run_until_cancelled(session.expand(&words, prompt.mentions, &mut expanded)).await;
         entries.extend(self.news(false).await);
         let context = expanded.context.trim().to_owned();
         let Expanded { seen, images, .. } = expanded;
         entries.push(Entry::Prompt { text: prompt.text, context: context.clone(), seen, images });
+        let title = session.title();
         session.record(entries).await?;
         self.begun = true;
+        if session.title() != title {
+            session.emit(Event::Titled);
+        }
         match prompt.inline {
             Some(edit) => self.edit_inline(&mut model?, edit, &context).await,
             None => self.work(&mut model?).await,
@@ -218,7 +248,8 @@ impl Turn<'_> {
     /// Goes round until the model has answered.
     pub(super) async fn work(&mut self, model: &mut Model) -> Result<(), Halt> {
         let session = self.session;
-        let limit = session.settings().max_steps.map_or(USUAL_STEP_LIMIT, u32::from);
+        let goals = session.state.lock().goal.as_ref().and_then(|goal| goal.max_steps);
+        let limit = goals.or(session.settings().max_steps).map_or(USUAL_STEP_LIMIT, u32::from);
         let (mut cut_off, mut empty, mut is_paused, mut urging) = (0, 0, false, None);
         // Messages that were sent during one step reach the model together.
         if self.steers && session.is_steered() {
@@ -228,9 +259,12 @@ impl Turn<'_> {
             // A paused reply must be the last message.
             if !is_paused {
                 let news = if session.totals_of_turn().requests > 0 { self.news(true).await } else { None };
-                let urging =
-                    urging.take().map(|text: &str| Entry::Note { text: text.to_owned(), mode: None });
-                session.record(self.notes().into_iter().chain(news).chain(urging).collect()).await?;
+                let urging = urging.take().map(Entry::note);
+                let nested =
+                    session.news_among(session.nested_instructions(std::mem::take(&mut self.touched)));
+                session
+                    .record(self.notes().into_iter().chain(nested).chain(news).chain(urging).collect())
+                    .await?;
             }
             let Step { stop, calls, is_empty } = self.step(model).await?;
             // Only work resets these, or the two faults could take turns for ever.
@@ -261,7 +295,19 @@ impl Turn<'_> {
                     session.emit(Event::Aside("The model gave no answer, so it is asked again.".to_owned()));
                     urging = (empty > 1).then_some(SAY_SOMETHING);
                 }
-                Stop::Finished if calls.is_empty() => return Ok(()),
+                Stop::Finished if calls.is_empty() && session.has_children() => {
+                    session.emit(Event::AwaitingAgents);
+                    tokio::select! {
+                        () = session.children_settled() => {}
+                        () = session.steered() => {}
+                        () = self.cancel.cancelled() => {}
+                    }
+                }
+                Stop::Finished if calls.is_empty() => {
+                    if session.is_steered() || !self.misses_goal().await? {
+                        return Ok(());
+                    }
+                }
                 _ => self.run_calls(&calls).await?,
             }
             if self.cancel.is_cancelled() {
@@ -281,7 +327,11 @@ impl Turn<'_> {
         let (mut notes, mode) = (self.session.take_notes(), self.session.mode());
         let history = self.session.history.lock();
         if history.context.epoch.is_some() && history.told_mode != mode.name() {
-            notes.push(Entry::Note { text: prompt::mode_note(mode), mode: Some(mode.name().to_owned()) });
+            notes.push(Entry::Note {
+                text: prompt::mode_note(mode),
+                mode: Some(mode.name().to_owned()),
+                topic: None,
+            });
         }
         notes
     }
@@ -296,30 +346,23 @@ impl Turn<'_> {
             .into_iter()
             .chain(feedback)
             .reduce(|changes, feedback| format!("{changes}\n{feedback}"))?;
-        Some(Entry::Note { text, mode: None })
+        Some(Entry::note(text))
     }
 
-    /// The project's `AGENTS.md`.
-    pub(super) fn instructions(&self) -> Option<String> {
-        let instructions =
-            prompt::instructions(&self.session.workspace, &self.session.settings().permissions);
-        instructions.unwrap_or_else(|problem| {
-            self.session.emit(Event::Notice(problem));
-            None
-        })
-    }
-
-    /// Neighbouring reads run together; every other call runs alone, in order.
+    /// Neighbouring reads run together, and so do subagents; every other call runs alone, in order.
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
         self.renew_settings().await?;
-        let (reads, mut stuck) = (|call: &Call| tools::only_reads(&call.name), None);
-        let mut budget = self.budget(calls.len());
-        for group in calls.chunk_by(|a, b| reads(a) && reads(b)) {
+        let (mut budget, mut stuck) = (self.budget(calls.len()), None);
+        self.session.state.lock().goal.iter_mut().for_each(|goal| goal.idle_checks = 0);
+        for group in calls.chunk_by(tools::run_together) {
             // Paths are resolved only now, since an earlier command may have changed a link.
             let group: Vec<Parsed> =
                 group.iter().map(|call| tools::parse(call, &self.session.workspace)).collect();
-            for (Parsed { card, .. }, outcome) in group.iter().zip(self.run_group(&group, &mut budget).await?)
+            for (Parsed { card, tool }, outcome) in
+                group.iter().zip(self.run_group(&group, &mut budget).await?)
             {
+                let access = tool.as_ref().ok().filter(|_| outcome.status.went_well());
+                self.touched.extend(access.map(|(_, access)| access.path().to_owned()));
                 self.has_edited |= !outcome.diffs.is_empty();
                 if self.repeats.take(card, outcome.status) {
                     stuck = Some(format!(

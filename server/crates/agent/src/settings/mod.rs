@@ -43,6 +43,10 @@ pub struct Project {
     pub text: String,
     /// The other files that the digest covers.
     pub others: Vec<String>,
+    /// The text of `.mcp.json`.
+    pub mcp: Option<String>,
+    /// Its folders of skills, which may change without a new question.
+    pub skills: Vec<String>,
     /// Why they cannot be read, and so cannot be trusted.
     pub problem: Option<String>,
     pub digest: String,
@@ -79,6 +83,8 @@ pub struct Settings {
     pub(crate) tasks: commands::Tasks,
     pub(crate) hooks: commands::Hooks,
     pub(crate) reviewer: commands::Reviewer,
+    pub(crate) agents: Agents,
+    pub(crate) web: Web,
     /// The folder that they were loaded for.
     #[serde(skip)]
     pub workspace: PathBuf,
@@ -125,6 +131,26 @@ impl Default for Rewind {
     fn default() -> Self {
         Self { max_mb: NonZeroU32::new(256).expect("not zero") }
     }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Agents {
+    pub max_depth: usize,
+    /// Under one session, at all depths.
+    pub max_running: usize,
+}
+
+impl Default for Agents {
+    fn default() -> Self {
+        Self { max_depth: 2, max_running: 8 }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Web {
+    pub searxng: Option<String>,
 }
 
 impl Settings {

@@ -1,15 +1,22 @@
 //! The tools that the model sees. Each is its own arguments, says what it would touch, and knows
 //! nothing of modes or approvals.
 
+mod agent;
 mod ask;
+mod diagnostics;
 mod edit;
+mod fetch;
 mod grep;
 mod list;
 mod matching;
+mod memory;
 mod patch;
+mod plan;
 mod read;
+mod repl;
 mod report;
 mod shell;
+mod skill;
 mod task;
 mod todo;
 mod write;
@@ -58,6 +65,10 @@ pub(crate) enum Output {
     Change(Changes),
     /// The options that the user chooses from.
     Question(Vec<String>),
+    /// The user decides whether plan mode ends.
+    Plan,
+    /// It can go on only with this too, and is then run again with it.
+    Further(Access),
 }
 
 /// Made in all of their files, or in none.
@@ -94,7 +105,7 @@ const fn entry<T: Tool + JsonSchema + DeserializeOwned + 'static>(
     }
 }
 
-const TOOLS: [Entry; 10] = [
+const TOOLS: [Entry; 18] = [
     entry::<read::Read>("read", CallKind::Read),
     entry::<list::List>("list", CallKind::Search),
     entry::<grep::Grep>("grep", CallKind::Search),
@@ -104,20 +115,37 @@ const TOOLS: [Entry; 10] = [
     entry::<shell::Shell>("shell", CallKind::Execute),
     entry::<task::TaskCall>("task", CallKind::Execute),
     entry::<todo::Todo>("todo", CallKind::Other),
+    entry::<repl::Repl>("repl", CallKind::Execute),
+    entry::<diagnostics::Diagnostics>("diagnostics", CallKind::Other),
+    entry::<fetch::Fetch>("fetch", CallKind::Fetch),
+    entry::<fetch::WebSearch>("web_search", CallKind::Fetch),
+    entry::<skill::SkillCall>("skill", CallKind::Other),
+    entry::<memory::Memory>("memory", CallKind::Other),
+    entry::<agent::AgentCall>("agent", CallKind::Other),
     entry::<ask::Ask>("ask", CallKind::Other),
+    entry::<plan::Plan>("plan", CallKind::Other),
 ];
 
 /// The tools' descriptions and schemas, made from their types and doc comments.
 static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(spec).collect());
 
 /// Of the two edit tools a model is offered the one that it knows, though it may call either.
-pub(crate) fn offered(model: &Model, has_user: bool) -> Vec<record::Tool> {
-    let is_offered = |tool: &&record::Tool| {
-        model.facts.tools != Some(false)
-            && (has_user || tool.name != "ask")
-            && (tool.name == model.edit_tool.name() || !["edit", "apply_patch"].contains(&&*tool.name))
+pub(crate) fn offered(model: &Model, session: &Session) -> Vec<record::Tool> {
+    let is_offered = |tool: &&record::Tool| match &*tool.name {
+        _ if model.facts.tools == Some(false) => false,
+        name @ ("edit" | "apply_patch") => name == model.edit_tool.name(),
+        "ask" | "plan" => session.has_user(),
+        "web_search" => !model.web_search && session.settings().web.searxng.is_some(),
+        "memory" => session.depth() == 0,
+        "agent" => session.may_delegate(),
+        _ => true,
     };
     SPECS.iter().filter(is_offered).cloned().collect()
+}
+
+/// Whether having it or not is worth the provider's cache.
+pub(crate) fn is_essential(name: &str) -> bool {
+    !["ask", "plan"].contains(&name)
 }
 
 fn spec(entry: &Entry) -> record::Tool {
@@ -130,6 +158,11 @@ fn spec(entry: &Entry) -> record::Tool {
         for keyword in ["enum", "items"].into_iter().filter(|keyword| property.get(keyword).is_some()) {
             plain[keyword] = property[keyword].clone();
         }
+        plain
+            .get_mut("enum")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .for_each(|all| all.retain(Value::is_string));
         if let Some(description) = property.get("description") {
             plain["description"] = unwrapped(description).into();
         }
@@ -181,6 +214,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
         },
         input: input.unwrap_or_default(),
         is_users: false,
+        agent: None,
     };
     Parsed { card, tool }
 }
@@ -191,9 +225,13 @@ pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> O
         .then(|| serde_json::from_str::<report::Report>(&result.content).ok());
     let (text, gist) = match (report.flatten(), result.status) {
         (Some(report), _) => report.for_people(),
-        (None, CallStatus::Done) if card.tool == "ask" => {
+        (None, CallStatus::Done) if ["ask", "plan"].contains(&&*card.tool) => {
             let answer = result.content.split_once(": ").map_or("", |(_, answer)| answer);
             (result.content.clone(), one_line(answer, 160))
+        }
+        // A traceback's point is its last line.
+        (None, CallStatus::Failed) if card.tool == "repl" => {
+            (result.content.clone(), one_line(result.content.lines().last().unwrap_or_default(), 160))
         }
         (None, CallStatus::Done) => (result.content.clone(), String::new()),
         (None, CallStatus::Proposed) => (result.content.clone(), "proposed".to_owned()),
@@ -243,7 +281,13 @@ pub(crate) fn not_changed(workspace: &Workspace, failure: &Failure, files: usize
 }
 
 pub(crate) fn only_reads(name: &str) -> bool {
-    TOOLS.iter().any(|entry| entry.name == name && matches!(entry.kind, CallKind::Read | CallKind::Search))
+    let reads = |entry: &Entry| matches!(entry.kind, CallKind::Read | CallKind::Search | CallKind::Fetch);
+    TOOLS.iter().any(|entry| entry.name == name && reads(entry))
+}
+
+/// Whether two neighbouring calls run at the same time.
+pub(crate) fn run_together(a: &Call, b: &Call) -> bool {
+    only_reads(&a.name) && only_reads(&b.name) || a.name == "agent" && b.name == "agent"
 }
 
 pub(crate) fn check_name(name: &str) -> Result<(), String> {

@@ -108,8 +108,12 @@ impl Tool for Shell {
             let unsaved_files = names(workspace.unsaved().await.into_iter().map(|file| file.path).collect());
             let proposed_files = names(session.files_with_proposals());
             let task = session.start_task(spec, execution)?;
+            let wait = self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms);
             session
-                .attend(&task, super::task::after(self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms)))
+                .attend(
+                    &task,
+                    super::task::after(if execution.is_goal { longest_life.saturating_mul(2) } else { wait }),
+                )
                 .await;
             let output = task.take_unread(self.max_output_bytes.unwrap_or(usize::MAX));
             Ok(Output::Task(Report { unsaved_files, proposed_files, ..Report::new(session, &task, output) }))

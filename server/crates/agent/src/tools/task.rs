@@ -62,7 +62,7 @@ impl TaskCall {
         let gone = || {
             format!("There is no task `{id}`. Tasks end with Pillion, and are forgotten soon after they end.")
         };
-        session.task(id).ok_or_else(gone)
+        session.own_tasks().into_iter().find(|task| task.id == id).ok_or_else(gone)
     }
 }
 
@@ -116,7 +116,8 @@ impl Tool for TaskCall {
                         json!({ "task_id": task.id, "command": task.command, "state": status.state.name(), "exit_code": status.exit_code, "left_processes_running": status.leftovers })
                     };
                     return Ok(Output::Text(
-                        json!({ "tasks": session.tasks().iter().map(row).collect::<Vec<_>>() }).to_string(),
+                        json!({ "tasks": session.own_tasks().iter().map(row).collect::<Vec<_>>() })
+                            .to_string(),
                     ));
                 }
                 Action::ReadLog => {

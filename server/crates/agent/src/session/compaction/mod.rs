@@ -236,6 +236,14 @@ impl Turn<'_> {
         preface.extend(plan_text.map(|text| {
             format!("\nWhat you said in plan mode:\n<plan>\n{}\n</plan>", session.spill(&text, plan.room / 8))
         }));
+        let (skills, todos) = {
+            let history = session.history.lock();
+            (history.skills.join("\n"), history.todos.clone())
+        };
+        preface.extend((!skills.is_empty()).then(|| format!("\n{}", session.spill(&skills, plan.room / 8))));
+        preface
+            .extend(todos.map(|todos| format!("\nYour last `todo` call: {}", cut(&todos, plan.room / 16))));
+        preface.extend(session.agents().iter().map(|agent| format!("\nSubagent {}", agent.line())));
         let tasks = session.running_tasks();
         preface.extend(
             tasks

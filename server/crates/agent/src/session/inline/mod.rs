@@ -211,7 +211,7 @@ impl Turn<'_> {
         context: &str,
     ) -> Result<(), Halt> {
         let (session, name) = (self.session, self.session.workspace.name(&edit.path));
-        let system = prompt::inline_system(self.instructions().as_deref());
+        let system = prompt::inline_system(&session.instructions_for(&edit.path));
         let question = [Message::user(edit.question(&name, context))];
         let completion = self.complete(model, &model.request(&system, &question), Some(&drop)).await;
         let completion = completion.map_err(|failure| failure.into_halt(model))?;
@@ -272,7 +272,7 @@ impl Turn<'_> {
             completion.reply.text = "That needs more than these lines.".to_owned();
         }
         let calls = self.take_reply(completion, false).await?;
-        session.record(vec![Entry::Note { text, mode: None }]).await?;
+        session.record(vec![Entry::note(text)]).await?;
         self.run_calls(&calls).await?;
         self.work(model).await?;
 

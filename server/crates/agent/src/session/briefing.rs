@@ -1,0 +1,132 @@
+//! What the model is told besides the conversation. It is in the system prompt as it stood when the epoch began,
+//! and a change comes as a note, which leaves the provider's cache whole.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use pillion_store::record::Entry;
+use pillion_workspace::git_output;
+
+use crate::library::{Found, skills};
+use crate::prompt::Section;
+use crate::{Session, one_line, stable_hash, suggestion};
+
+/// A huge repository must not hold up the first prompt.
+const GIT_LIMIT: Duration = Duration::from_secs(1);
+const MOST_CHANGED_FILES: usize = 20;
+
+impl Session {
+    pub(super) fn briefing(self: &Arc<Self>) -> Vec<Section> {
+        let settings = self.settings();
+        let library = self.engine.library(&settings);
+        let date = Section::new("date", format!("Date: {}", jiff::ZonedDateTime::now().date()));
+        let folders =
+            self.other_folders().iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>();
+        let folders = (!folders.is_empty())
+            .then(|| Section::new("folders", format!("You may also work in: {}", folders.join(", "))));
+        let mut sections: Vec<_> = [date].into_iter().chain(folders).collect();
+        sections.extend(self.heeded(library.instructions()));
+        sections.extend(self.heeded(library.memories()));
+        sections.extend(skills::listing(&self.skills()));
+        sections.extend(self.role());
+        sections
+    }
+
+    /// For an inline edit, which has no conversation.
+    pub(super) fn instructions_for(self: &Arc<Self>, file: &Path) -> Vec<Section> {
+        let (settings, mut folders) = (self.settings(), Vec::from_iter(file.ancestors().map(Path::to_owned)));
+        folders.reverse();
+        let library = self.engine.library(&settings);
+        [library.instructions(), library.nested_instructions(&folders)]
+            .into_iter()
+            .flat_map(|found| self.heeded(found))
+            .collect()
+    }
+
+    /// The instructions of the folders above these paths and above the files that the model knows.
+    pub(super) fn nested_instructions(self: &Arc<Self>, touched: Vec<PathBuf>) -> Vec<Section> {
+        let (paths, root) = ([touched, self.known_paths()].concat(), self.workspace.root());
+        let mut folders: Vec<_> = {
+            let looked_at = &mut self.history.lock().looked_at;
+            let above =
+                paths.iter().flat_map(|path| path.ancestors().take_while(|folder| folder.starts_with(root)));
+            above
+                .filter(|folder| !looked_at.contains(*folder) && looked_at.insert(folder.to_path_buf()))
+                .map(Path::to_owned)
+                .collect()
+        };
+        folders.sort();
+        self.heeded(self.engine.library(&self.settings()).nested_instructions(&folders))
+    }
+
+    /// A note for each of these that the model does not have as it is.
+    pub(super) fn news_among(&self, sections: Vec<Section>) -> Vec<Entry> {
+        let history = self.history.lock();
+        let Some(epoch) = &history.context.epoch else { return Vec::new() };
+        let is_news = |section: &Section| match history.told.get(&section.topic) {
+            Some(told) => *told != stable_hash(section.text.as_bytes()),
+            None => !epoch.system.contains(&section.in_prompt()),
+        };
+        let note = |Section { topic, text }| Entry::Note { text, mode: None, topic: Some(topic) };
+        sections.into_iter().filter(is_news).map(note).collect()
+    }
+
+    pub(super) fn heeded<T>(self: &Arc<Self>, found: Found<T>) -> Vec<T> {
+        found.warnings.into_iter().for_each(|warning| self.warn_once(warning));
+        found.items
+    }
+
+    pub fn skills(self: &Arc<Self>) -> Vec<skills::Skill> {
+        let skills = self.heeded(self.engine.library(&self.settings()).skills());
+        let users = skills.iter().filter(|skill| !skill.is_projects).map(|skill| skill.folder.clone());
+        self.state.lock().skill_folders = users.collect();
+        skills
+    }
+
+    pub(crate) fn skill(self: &Arc<Self>, name: &str, is_for_user: bool) -> Result<String, String> {
+        let mut skills = self.skills();
+        skills.retain(|skill| is_for_user || !skill.is_for_users);
+        let skill = skills.iter().find(|skill| skill.name == name.trim().to_lowercase());
+        skill.map(skills::Skill::loaded).ok_or_else(|| {
+            format!(
+                "There is no skill `{name}`.{}",
+                suggestion(name, skills.iter().map(|skill| &*skill.name))
+            )
+        })
+    }
+
+    /// Once: a fresh one in every request would spoil the provider's cache.
+    pub(super) async fn sample_git(&self) {
+        let root = self.workspace.root();
+        if self.state.lock().git.is_some() || !root.ancestors().any(|folder| folder.join(".git").exists()) {
+            return;
+        }
+        let git = async |line: &str| {
+            let output = git_output(root, &line.split(' ').collect::<Vec<_>>()).await.unwrap_or_default();
+            String::from_utf8_lossy(&output).lines().map(|line| one_line(line, 100)).collect::<Vec<_>>()
+        };
+        let (branch, commits, changed) = tokio::join!(
+            git("symbolic-ref --quiet --short HEAD"),
+            git("rev-list -5 --oneline HEAD --"),
+            tokio::time::timeout(GIT_LIMIT, self.workspace.uncommitted_files()),
+        );
+        let mut text =
+            format!("# Git, as the session began\nBranch: {}", branch.first().map_or("none", String::as_str));
+        if let Ok(Some(changed)) = changed {
+            let settings = self.settings();
+            let shown = changed.iter().filter(|path| !settings.hides(root, path));
+            let mut names: Vec<_> = shown.map(|path| one_line(&self.workspace.name(path), 100)).collect();
+            if names.len() > MOST_CHANGED_FILES {
+                let more = names.split_off(MOST_CHANGED_FILES).len();
+                names.push(format!("{more} more"));
+            }
+            text += &format!(
+                "\nUncommitted: {}",
+                if names.is_empty() { "nothing".to_owned() } else { names.join(", ") }
+            );
+        }
+        text.extend(commits.iter().map(|commit| format!("\n{commit}")));
+        self.state.lock().git = Some(text);
+    }
+}

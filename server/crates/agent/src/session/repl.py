@@ -1,0 +1,54 @@
+"""Runs each line of JSON on stdin as code, and then prints its mark with whether that went well."""
+
+import ast
+import json
+import linecache
+import os
+import signal
+import sys
+import traceback
+
+
+class OutOfTime(BaseException):
+    """No `except Exception` swallows it."""
+
+
+def on_alarm(*_: object) -> None:
+    raise OutOfTime("the variables are kept")
+
+
+def run(code: str, name: str, names: dict) -> None:
+    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
+    module = compile(code, name, "exec", ast.PyCF_ONLY_AST)
+    last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
+    exec(compile(module, name, "exec"), names)
+    if last and (value := eval(compile(ast.Expression(last.value), name, "eval"), names)) is not None:
+        names["_"] = value
+        print(repr(value))
+
+
+def serve() -> None:
+    # The code may read stdin and replace stdout, and must reach neither the orders nor the marks.
+    orders, marks = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sys.path.insert(0, "")
+    signal.signal(signal.SIGALRM, on_alarm)
+    names = {"__name__": "__main__"}
+    for number, line in enumerate(orders, 1):
+        order, outcome = json.loads(line), "+"
+        try:
+            try:
+                signal.setitimer(signal.ITIMER_REAL, order["seconds"])
+                run(order["code"], f"<call {number}>", names)
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        except BaseException as error:
+            frames = error.__traceback__
+            while frames and frames.tb_frame.f_globals is globals():
+                frames = frames.tb_next
+            traceback.print_exception(type(error), error, frames, file=sys.__stderr__)
+            outcome = "-"
+        os.write(marks, f"{order['mark']}{outcome}".encode())
+
+
+serve()

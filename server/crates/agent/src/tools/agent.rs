@@ -1,0 +1,107 @@
+//! The `agent` tool.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::Session;
+use crate::policy::Access;
+use crate::session::Assignment;
+
+/// Hand a large, separate piece of work to a subagent, which sees only `task`, and get its report. Several calls in
+/// one reply run together. With the name of an earlier one, `task` steers or continues it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentCall {
+    task: Option<String>,
+    name: Option<String>,
+    /// PROVIDER/NAME; yours by default.
+    model: Option<String>,
+    /// `plan` if it only reads; yours by default.
+    mode: Option<String>,
+    /// The files and folders that it alone may write.
+    #[schemars(with = "Option<Vec<String>>")]
+    scope: Option<OneOrMore>,
+    skills: Option<Vec<String>>,
+    /// Return at once. Its report comes when it ends.
+    background: Option<bool>,
+    action: Option<Action>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "`scope` is a list of paths")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Wait,
+    Stop,
+    List,
+}
+
+impl Tool for AgentCall {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        let name = self.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+        match self.action {
+            Some(Action::List) => "List the subagents".to_owned(),
+            Some(Action::Stop) => format!("Stop the subagent{name}"),
+            Some(Action::Wait) if self.task.is_none() => format!("Wait for the subagent{name}"),
+            _ => {
+                format!("Subagent{name}: {}", crate::one_line(self.task.as_deref().unwrap_or_default(), 120))
+            }
+        }
+    }
+
+    /// Each of its own calls passes the gate.
+    fn access(&self, _: &Workspace) -> Access {
+        Access::Session
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let named = || self.name.as_deref().map(str::trim).ok_or("This action needs a `name`.");
+            let task = self.task.as_deref().filter(|task| !task.trim().is_empty());
+            let said = match (self.action, task) {
+                (Some(Action::List), _) => session.agents().iter().map(|agent| agent.line() + "\n").collect(),
+                (Some(Action::Stop), _) => {
+                    session.stop_agent(named()?)?;
+                    session.await_report(named()?).await.unwrap_or_else(|stopped| stopped)
+                }
+                (Some(Action::Wait), None) => session.await_report(named()?).await?,
+                (None, None) => return Err("Give a `task`, or an `action`.".to_owned()),
+                (_, Some(task)) => {
+                    let name = session.assign(self.assignment(task)?).await?;
+                    match self.background {
+                        Some(true) => format!("The subagent {name} is at work. You will get its report."),
+                        _ => session.await_report(&name).await?,
+                    }
+                }
+            };
+            Ok(Output::Text(if said.is_empty() { "There are none.".to_owned() } else { said }))
+        })
+    }
+}
+
+impl AgentCall {
+    fn assignment(&self, task: &str) -> Result<Assignment, String> {
+        Ok(Assignment {
+            task: task.to_owned(),
+            name: self.name.clone(),
+            model: self.model.clone(),
+            mode: self.mode.as_deref().map(str::parse).transpose()?,
+            scope: self.scope.clone().map(|scope| match scope {
+                OneOrMore::One(path) => vec![path],
+                OneOrMore::More(paths) => paths,
+            }),
+            skills: self.skills.clone().unwrap_or_default(),
+        })
+    }
+}

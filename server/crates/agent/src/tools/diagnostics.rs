@@ -1,0 +1,40 @@
+//! The `diagnostics` tool.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::Session;
+use crate::policy::{Access, Target};
+
+/// List the errors and warnings that the editor or the project's check finds. You are told of new ones unasked.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Diagnostics {
+    path: Option<String>,
+}
+
+impl Tool for Diagnostics {
+    fn title(&self, workspace: &Workspace, access: &Access) -> String {
+        format!("List the problems in {}", workspace.name(access.path()))
+    }
+
+    fn access(&self, workspace: &Workspace) -> Access {
+        Access::Read(Target::new(workspace, self.path.as_deref().unwrap_or(".")))
+    }
+
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let problems = session.problems_under(access.path()).await;
+            problems.map(Output::Text).map_err(|why| format!("No diagnostics, since {why}."))
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! The `memory` tool.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::Session;
+use crate::library::memory::Scope;
+use crate::policy::{Access, Effect, Service, ServiceKind};
+
+/// Keep a short note for later sessions: a preference of the user's, or a fact that was hard to find. No secrets.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Memory {
+    add: Option<String>,
+    /// Words of a note that no longer holds.
+    remove: Option<String>,
+    scope: Option<Scope>,
+}
+
+impl Memory {
+    fn change(&self) -> String {
+        let parts = [("Forget", &self.remove), ("Remember", &self.add)];
+        let parts = parts.iter().filter_map(|(verb, text)| Some(format!("{verb}: {}", text.as_ref()?)));
+        parts.collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl Tool for Memory {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        self.change()
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        let scope = self.scope.unwrap_or_default();
+        let service = Service::new(ServiceKind::Memory, Effect::Write, &[scope.name()], self.change());
+        Access::Service(Service {
+            insists: (scope == Scope::User).then_some("for all of your projects"),
+            ..service
+        })
+    }
+
+    fn check(&self, _: &Session, _: &Access) -> Result<(), String> {
+        self.add.as_ref().or(self.remove.as_ref()).map(drop).ok_or("Give `add`, `remove` or both.".to_owned())
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let (settings, scope) = (session.settings(), self.scope.unwrap_or_default());
+            let new = self.add.clone().map(|note| settings.redacted(note));
+            session.engine.library(&settings).change_memory(scope, self.remove.as_deref(), new.as_deref())?;
+            Ok(Output::Text(format!("The notes on {} are changed.", scope.meaning())))
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! The `plan` tool, with which plan mode ends.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::Session;
+use crate::policy::Access;
+
+/// In plan mode, ask the user's leave to begin the work. Write the plan in the same reply, before this call.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    /// The plan in one line.
+    summary: String,
+}
+
+impl Tool for Plan {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        format!("Begin the work? {}", self.summary)
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        Access::Session
+    }
+
+    fn run<'a>(&'a self, _: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async { Ok(Output::Plan) })
+    }
+}

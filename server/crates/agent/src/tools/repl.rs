@@ -1,0 +1,60 @@
+//! The `repl` tool.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::policy::{Access, Execution};
+use crate::{Session, exactly};
+
+const USUAL_TIMEOUT_MS: u64 = 60_000;
+const MOST_CODE_BYTES: usize = 120 << 10;
+
+/// Run Python in a process that keeps its variables. You get what it prints, and the last expression's value.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repl {
+    code: String,
+    timeout_ms: Option<u64>,
+    /// Start afresh first.
+    reset: Option<bool>,
+}
+
+impl Tool for Repl {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        format!("Run in Python `{}`", exactly(self.code.trim(), 200).replace('\n', " ⏎ "))
+    }
+
+    /// To the rules it is what it would be as a command.
+    fn access(&self, workspace: &Workspace) -> Access {
+        let (command, folder) = ("python3 -".to_owned(), workspace.root().to_owned());
+        Access::Execute(Execution { command, folder, ..Execution::default() })
+    }
+
+    fn check(&self, _: &Session, _: &Access) -> Result<(), String> {
+        (self.code.len() <= MOST_CODE_BYTES)
+            .then_some(())
+            .ok_or("The code can be at most 120 KiB.".to_owned())
+    }
+
+    fn run<'a>(
+        &'a self,
+        session: &'a Arc<Session>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let Access::Execute(execution) = access else { unreachable!("`access` made it") };
+            if self.reset == Some(true) {
+                session.stop_repl();
+            }
+            let asked = self.timeout_ms.filter(|ms| *ms > 0).unwrap_or(USUAL_TIMEOUT_MS);
+            let limit = Duration::from_millis(asked.min(session.settings().tasks.timeout_ms.get()));
+            session.evaluate(execution, &self.code, limit).await.map(Output::Text)
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! The `skill` tool.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Output, Tool};
+use crate::Session;
+use crate::policy::{Access, Effect, Service, ServiceKind};
+
+/// Load a skill's instructions, or install skills if the user asks for that.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SkillCall {
+    name: Option<String>,
+    /// A folder or a git URL.
+    install: Option<String>,
+}
+
+impl Tool for SkillCall {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        match &self.install {
+            Some(source) => format!("Install the skills of {source}"),
+            None => format!("Load the skill {}", self.name.as_deref().unwrap_or_default()),
+        }
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        let Some(source) = &self.install else { return Access::Session };
+        let service = Service::new(ServiceKind::Install, Effect::Write, &[source.trim()], source.clone());
+        Access::Service(Service { insists: Some("for all of your projects"), ..service })
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let Some(source) = &self.install else {
+                let name = self.name.as_deref().ok_or("Give a `name`, or something to `install`.")?;
+                return session.skill(name, false).map(Output::Text);
+            };
+            let installed = session.engine.library(&session.settings()).install(source, false).await?;
+            session.look_for_commands();
+            let said = [format!("Installed {}.", installed.items.join(", "))];
+            Ok(Output::Text([&said[..], &installed.warnings].concat().join("\n")))
+        })
+    }
+}

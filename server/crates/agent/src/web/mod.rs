@@ -1,0 +1,125 @@
+//! Requests to the web, one hop at a time, so that the gate can judge each new host.
+
+pub(crate) mod address;
+mod page;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use url::Url;
+
+use crate::one_line;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MOST_BYTES: usize = 5 << 20;
+const PROXY_VARIABLES: [&str; 6] =
+    ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
+
+pub(crate) enum Got {
+    Text(String),
+    Image(Vec<u8>),
+    Redirect(Url),
+    /// The name leads to a private address, and nothing was sent there.
+    Private,
+}
+
+pub(crate) fn parse(url: &str) -> Result<Url, String> {
+    let whole = if url.contains("://") { url.trim().to_owned() } else { format!("https://{}", url.trim()) };
+    let mut url = Url::parse(&whole).map_err(|error| format!("it is no URL: {error}"))?;
+    if !["http", "https"].contains(&url.scheme()) || url.host().is_none() {
+        return Err("only http and https are fetched".to_owned());
+    } else if !url.username().is_empty() || url.password().is_some() {
+        return Err("a URL with a name or password in it is not fetched".to_owned());
+    }
+    url.set_fragment(None);
+    Ok(url)
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        _ => url.host_str() == Some("localhost"),
+    }
+}
+
+/// An error completes "Cannot fetch it: …".
+pub(crate) async fn get(url: &Url, may_be_private: bool) -> Result<Got, String> {
+    let late = |_| format!("it took over {} s", TIME_LIMIT.as_secs());
+    tokio::time::timeout(TIME_LIMIT, request(url, may_be_private)).await.map_err(late)?
+}
+
+async fn request(url: &Url, may_be_private: bool) -> Result<Got, String> {
+    let mut client = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .user_agent(concat!("pillion/", env!("CARGO_PKG_VERSION")));
+    if let Some(name) = url.domain() {
+        // The request goes to the very addresses that were judged, whatever the name means by then.
+        match tokio::net::lookup_host((name, 0)).await.map(Vec::<SocketAddr>::from_iter) {
+            Ok(found) if !may_be_private && found.iter().any(|one| address::is_private(one.ip())) => {
+                return Ok(Got::Private);
+            }
+            Ok(found) => client = client.resolve_to_addrs(name, &found),
+            // Behind some proxies only they can look a name up.
+            Err(_) if PROXY_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) => {
+                client = client.resolve_to_addrs(name, &[]);
+            }
+            Err(error) => return Err(error.to_string()),
+        }
+    }
+    if is_loopback(url) {
+        client = client.no_proxy();
+    }
+    let accepted = "text/markdown, text/html;q=0.9, */*;q=0.8";
+    let sent = client.build().map_err(cause)?.get(url.clone()).header(ACCEPT, accepted).send();
+    let mut response = sent.await.map_err(cause)?;
+    let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+    let (status, kind) = (response.status(), header(CONTENT_TYPE).unwrap_or_default().to_lowercase());
+    if let Some(location) = header(LOCATION).filter(|_| status.is_redirection()) {
+        let next =
+            url.join(&location).map_err(|error| error.to_string()).and_then(|next| parse(next.as_str()));
+        return next
+            .map(Got::Redirect)
+            .map_err(|why| format!("it redirects to {}, and {why}", one_line(&location, 200)));
+    }
+    let mut bytes = Vec::new();
+    while bytes.len() <= MOST_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(cause)?
+    {
+        bytes.extend(chunk);
+    }
+    let is_cut = bytes.len() > MOST_BYTES;
+    if kind.starts_with("image/") && !kind.contains("svg") && status.is_success() && !is_cut {
+        return Ok(Got::Image(bytes));
+    }
+    let text = text(bytes, &kind).await;
+    match text {
+        _ if !status.is_success() => {
+            Err(format!("it answered {status}. {}", one_line(&text.unwrap_or_default(), 300))
+                .trim()
+                .to_owned())
+        }
+        Ok(text) if is_cut => {
+            Ok(Got::Text(format!("{text}\n[Only the first {} MiB were read.]", MOST_BYTES >> 20)))
+        }
+        text => text.map(Got::Text),
+    }
+}
+
+async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, String> {
+    if bytes.len() > MOST_BYTES {
+        // Half a character would make it pass for another encoding.
+        bytes.truncate(bytes[..MOST_BYTES].iter().rposition(u8::is_ascii).unwrap_or(0));
+    }
+    let decoded = pillion_workspace::decode(&bytes).ok().filter(|_| !kind.contains("pdf"));
+    let text =
+        decoded.ok_or(format!("it is no text, but {}", if kind.is_empty() { "binary" } else { kind }))?;
+    let is_html = kind.contains("html") || kind.is_empty() && text.trim_start().starts_with('<');
+    if is_html { page::markdown(text).await } else { Ok(text) }
+}
+
+fn cause(error: reqwest::Error) -> String {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

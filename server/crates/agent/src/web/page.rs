@@ -1,0 +1,46 @@
+//! A page's HTML as Markdown.
+
+use htmd::HtmlToMarkdown;
+use htmd::node::Node;
+
+const LEFT_OUT: [&str; 9] =
+    ["script", "style", "noscript", "template", "svg", "iframe", "nav", "meta", "link"];
+/// The parser's time can grow with the square of this.
+const MOST_TAGS: usize = 60_000;
+/// The converter calls itself for each level.
+const DEEPEST: usize = 256;
+const STACK_BYTES: usize = 32 << 20;
+
+pub(super) async fn markdown(html: String) -> Result<String, String> {
+    let (sender, converted) = tokio::sync::oneshot::channel();
+    let thread =
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(convert(&html)));
+    thread.map_err(|error| error.to_string())?;
+    converted.await.unwrap_or_else(|_| Err("its HTML cannot be converted".to_owned()))
+}
+
+fn convert(html: &str) -> Result<String, String> {
+    let end = html.match_indices('<').nth(MOST_TAGS).map(|(at, _)| at);
+    let converter = HtmlToMarkdown::builder().skip_tags(LEFT_OUT.into()).build();
+    let tree =
+        converter.html_to_tree(&html[..end.unwrap_or(html.len())]).map_err(|error| error.to_string())?;
+    let mut level = vec![tree.root()];
+    for _ in 0..DEEPEST {
+        level = level
+            .iter()
+            .flat_map(|node| std::iter::successors(node.first_child(), Node::next_sibling))
+            .collect();
+    }
+    if !level.is_empty() {
+        return Err(format!("its HTML nests deeper than {DEEPEST} levels"));
+    }
+    let text = without_data(&converter.convert(&tree).map_err(|error| error.to_string())?);
+    Ok(text + if end.is_some() { "\n[The rest of the page is left out.]" } else { "" })
+}
+
+/// An image that is written into the page is thousands of tokens of nothing.
+fn without_data(markdown: &str) -> String {
+    let mut parts = markdown.split("](data:");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| text + "]" + part.split_once(')').map_or(part, |(_, rest)| rest))
+}

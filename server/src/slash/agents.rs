@@ -1,0 +1,54 @@
+//! The slash commands for subagents and goals.
+
+use pillion_agent::{Goal, Prompt, Session};
+
+use crate::transcript::fenced;
+
+const EXAMPLE: &str = "as in /goal --steps 50 --cost 2 Fix the parser until `cargo test` passes";
+
+pub fn agents(session: &Session, argument: &str) -> Result<String, String> {
+    let (first, rest) =
+        argument.split_once(char::is_whitespace).map_or((argument, ""), |(first, rest)| (first, rest.trim()));
+    match (first, rest) {
+        ("", _) if session.agents().is_empty() => Ok("This session has had no subagents.".to_owned()),
+        ("", _) => {
+            let lines = session
+                .agents()
+                .into_iter()
+                .map(|agent| format!("{} ({})\n", agent.line(), agent.session_id));
+            Ok(format!(
+                "{}\n`pillion sessions show ID` prints one's conversation.",
+                fenced("", &lines.collect::<String>())
+            ))
+        }
+        (_, "") => Err("Write /agents stop NAME, or /agents NAME TEXT.".to_owned()),
+        ("stop", name) => session.stop_agent(name).map(|()| "Stopping it.".to_owned()),
+        (name, text) => {
+            session.message_agent(name, text).map(|()| "It gets that at its next step.".to_owned())
+        }
+    }
+}
+
+/// The check is what stands in backticks after the last "until".
+pub fn goal(mut argument: &str, prompt: Prompt) -> Result<Prompt, String> {
+    let mut goal = Goal { check: None, max_steps: None, max_cost: None };
+    while let Some(flagged) = argument.strip_prefix("--") {
+        let mut words = flagged.splitn(3, char::is_whitespace);
+        let (flag, value) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        match flag {
+            "steps" => {
+                goal.max_steps =
+                    Some(value.parse().map_err(|_| format!("`--steps` takes a count, {EXAMPLE}."))?)
+            }
+            "cost" => goal.max_cost = Some(value.parse()?),
+            _ => return Err(format!("/goal takes `--steps` and `--cost`, {EXAMPLE}.")),
+        }
+        argument = words.next().unwrap_or_default().trim();
+    }
+    if argument.is_empty() {
+        return Err(format!("State the goal and its check, {EXAMPLE}."));
+    }
+    let check = argument.rsplit_once("until `").and_then(|(_, rest)| Some(rest.split_once('`')?.0.trim()));
+    goal.check = check.filter(|check| !check.is_empty()).map(str::to_owned);
+    Ok(Prompt { goal: Some(goal), ..prompt })
+}
