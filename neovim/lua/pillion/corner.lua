@@ -1,7 +1,7 @@
 -- A few lines in the corner of the screen, for what must not be missed. They take neither focus nor keys.
 
+local busy = require("pillion.busy")
 local events = require("pillion.events")
-local windows = require("pillion.windows")
 
 local api = vim.api
 local M = {}
@@ -16,7 +16,7 @@ local window
 local function draw()
   -- No other window can be opened or closed from that one.
   if vim.fn.getcmdwintype() ~= "" then return end
-  if windows.is_text_locked() then
+  if busy.is_text_locked() then
     vim.defer_fn(draw, 50)
     return
   end

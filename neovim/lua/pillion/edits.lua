@@ -2,10 +2,10 @@
 -- some, and joins an edit to whatever the user is typing, so that one undo would take both.
 
 local async = require("pillion.async")
+local busy = require("pillion.busy")
 local disk = require("pillion.disk")
 local documents = require("pillion.documents")
 local server = require("pillion.server")
-local windows = require("pillion.windows")
 
 local api = vim.api
 
@@ -58,8 +58,8 @@ end
 ---@return boolean
 local function wait_until_free(buffer)
   for round = 1, MOST_WAITS do
-    local is_completing = windows.is_completing(buffer)
-    if not is_completing and not windows.is_text_locked() then return true end
+    local is_completing = busy.is_completing(buffer)
+    if not is_completing and not busy.is_in_command(buffer) and not busy.is_text_locked() then return true end
     if is_completing and round >= WAITS_FOR_COMPLETION then
       api.nvim_feedkeys(vim.keycode("<C-x><C-z>"), "in", false)
     end

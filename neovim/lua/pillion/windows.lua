@@ -48,28 +48,6 @@ function M.set_lines(buffer, first, last, lines)
   vim.bo[buffer].modifiable = false
 end
 
----@type integer?
-local probe
-
---- No buffer can change while a mapping's expression waits for a key, as those of motion plugins do.
----@return boolean
-function M.is_text_locked()
-  if not probe or not api.nvim_buf_is_loaded(probe) then
-    local went_well, buffer = pcall(api.nvim_create_buf, false, true)
-    if not went_well then return true end
-    probe = buffer
-    vim.bo[buffer].undolevels = -1
-  end
-  return not pcall(api.nvim_buf_set_lines, probe, 0, -1, true, {})
-end
-
---- Completion remembers its place by line and column, and deletes lines if a change has moved that.
----@param buffer integer?
----@return boolean
-function M.is_completing(buffer)
-  return buffer == api.nvim_get_current_buf() and api.nvim_get_mode().mode:find("^[iR]v?c") ~= nil
-end
-
 ---@param window integer
 ---@return boolean
 local function is_for_files(window)

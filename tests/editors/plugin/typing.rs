@@ -61,6 +61,48 @@ fn an_edit_lands_during_a_completion_a_selection_and_the_command_line_window() {
     }
 }
 
+/// Each of these remembers the number of its line, and would finish on another.
+#[test]
+fn an_edit_waits_for_a_command_that_is_half_typed() {
+    for (begun, mode, rest, wanted) in [
+        ("d", "no", "w", "1\nb 2\n"),
+        ("d/1", "c", "\r", "1\nb 2\n"),
+        (":", "c", "s/ /_/\r", "a_1\nb 2\n"),
+        (":.,$s/ /_/c\r", "[cr]", "yy", "a_1\nb_2\n"),
+        ("gh", "s", "Z\x1b", "Z 1\nb 2\n"),
+        ("\x16jIX", "i", "Y\x1b", "XYa 1\nXYb 2\n"),
+        ("\x16jcX", "i", "Y\x1b", "XY 1\nXY 2\n"),
+    ] {
+        let (scratch, gate) = (auto_editing("top\nkeep\nkeep\na 1\nb 2\n"), Gate::default());
+        scratch.model.script([read("a.txt"), edit("top", "one\ntwo").hold(&gate), Reply::say("Finished.")]);
+        let spy = format!(
+            "require('pillion.command')
+            local answers = require('pillion.server').answers
+            local apply = answers['workspace/applyEdit']
+            answers['workspace/applyEdit'] = function(params)
+              vim.fn.writefile({{}}, '../asked')
+              return apply(params)
+            end
+            vim.fn.timer_start(10, function()
+              if Begun and vim.api.nvim_get_mode().mode:find('^{mode}') then vim.fn.writefile({{}}, '../begun') end
+            end, {{ ['repeat'] = -1 }})
+            vim.keymap.set('n', 'Q', function() Begun = true end)"
+        );
+        let editor = Plugin::configured(&scratch, &spy, "a.txt");
+        editor.command("Pillion ask go");
+        editor.wait_for("Read a.txt");
+        editor.keys(&format!("4GQ{begun}"));
+        editor.wait_for_file("../begun", |_| true);
+        gate.open();
+        editor.wait_for_file("../asked", |_| true);
+        editor.keys(rest);
+        editor.wait_for("Finished.");
+        editor.command("write");
+        editor.wait_for_file("a.txt", |text| text == format!("one\ntwo\nkeep\nkeep\n{wanted}"));
+        editor.quit();
+    }
+}
+
 #[test]
 fn an_edit_waits_while_a_mapping_locks_the_text() {
     let (scratch, gate) = (auto_editing("x\n"), Gate::default());

@@ -1,6 +1,7 @@
 -- The message that is being written. It has a buffer of its own, so that no stream touches its text or its
 -- undo history, and a copy on disk, so that it outlives Neovim.
 
+local busy = require("pillion.busy")
 local config = require("pillion.config")
 local events = require("pillion.events")
 local notice = require("pillion.notice")
@@ -141,7 +142,8 @@ end
 --- It goes above whatever has been typed since.
 ---@param message pillion.Message
 function M.give_back(message)
-  if windows.is_text_locked() or windows.is_completing(loaded) then
+  local is_selecting = loaded == api.nvim_get_current_buf() and api.nvim_get_mode().mode:find("^[vV\22]")
+  if is_selecting or busy.is_text_locked() or busy.is_completing(loaded) or busy.is_in_command(loaded) then
     vim.defer_fn(function() M.give_back(message) end, 50)
     return
   end

@@ -1,6 +1,7 @@
 -- The transcript's buffer. Only the entries that have changed are written again, so that cursors, selections
 -- and open folds stay as they are. The folds are manual, since Neovim computes none during Insert mode.
 
+local busy = require("pillion.busy")
 local events = require("pillion.events")
 local render = require("pillion.chat.render")
 local sessions = require("pillion.sessions")
@@ -171,7 +172,7 @@ function M.draw()
   local showing, session = M.windows(), sessions.current
   if #showing == 0 or session and session.is_replaying then return end
   local is_selecting = api.nvim_get_current_buf() == loaded and api.nvim_get_mode().mode:find("^[vV\22]")
-  if is_selecting or windows.is_text_locked() then return M.draw_soon() end
+  if is_selecting or busy.is_text_locked() then return M.draw_soon() end
   local is_another = (session and session.transcript) ~= shown
   local following = vim.tbl_filter(function(window) return is_another or M.follows(window) end, showing)
   for window in pairs(folded) do

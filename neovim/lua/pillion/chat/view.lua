@@ -1,5 +1,6 @@
 -- The chat's two windows, the transcript above the draft, which open and close together.
 
+local busy = require("pillion.busy")
 local config = require("pillion.config")
 local draft = require("pillion.chat.draft")
 local events = require("pillion.events")
@@ -160,7 +161,7 @@ local function pass_on_guests()
 end
 
 local function tidy()
-  if vim.fn.getcmdwintype() ~= "" or windows.is_text_locked() then return end
+  if vim.fn.getcmdwintype() ~= "" or busy.is_text_locked() then return end
   if M.here() then return pass_on_guests() end
   local layout = vim.fn.winlayout()
   for name, window in pairs(pairs_open[api.nvim_get_current_tabpage()] or {}) do

@@ -2,6 +2,7 @@
 -- typed in. The text before the applied hunks is on its left, and the text with the proposals on its right.
 
 local async = require("pillion.async")
+local busy = require("pillion.busy")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
@@ -64,7 +65,7 @@ end
 local function fill(diff)
   local uri = documents.uri(diff.buffer)
   local texts = uri and server.try("_pillion/review/text", { uri = uri })
-  if current() ~= diff or windows.is_text_locked() then return end
+  if current() ~= diff or busy.is_text_locked() then return end
   for name, buffer in pairs(diff.sides) do
     local lines = texts and text.split(texts[name]) or api.nvim_buf_get_lines(diff.buffer, 0, -1, false)
     if

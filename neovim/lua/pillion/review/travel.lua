@@ -1,6 +1,7 @@
 -- Getting from hunk to hunk: motions that cross files, and a quickfix list that stays current.
 
 local async = require("pillion.async")
+local busy = require("pillion.busy")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
@@ -88,7 +89,7 @@ local function update_list()
   local list = own_list()
   local now = list and items()
   if not list or not now or vim.deep_equal(now, listed) then return end
-  if windows.is_text_locked() then return vim.defer_fn(update_list, 50) end
+  if busy.is_text_locked() then return vim.defer_fn(update_list, 50) end
   listed = now
   local window = vim.fn.getqflist({ winid = 0 }).winid
   local cursor = window ~= 0 and api.nvim_win_get_cursor(window)
