@@ -30,6 +30,9 @@ local unanswered = {}
 ---@type integer[]
 local crashes = {}
 local is_restarting = false
+--- The connection's own `notify`, which drops nothing.
+---@type fun(method: string, params: table)
+local send
 
 --- Neovim 0.11 drops JSON's nulls, and 0.12 keeps them as `vim.NIL`, which counts as true.
 ---@param value any
@@ -103,7 +106,12 @@ local function connect(stock)
       vim.defer_fn(function() exited(code, signal, was_asked_to_end) end, 1)
     end,
   })
-  local request, terminate = rpc.request, rpc.terminate
+  local request, notify, terminate = rpc.request, rpc.notify, rpc.terminate
+  send = notify
+  -- After `:saveas` the built-in client opens the document anew, with a version of its own, though its sync is off.
+  rpc.notify = function(method, params)
+    return method:find("^textDocument/did") ~= nil or notify(method, params)
+  end
   rpc.request = function(method, params, ...)
     was_asked_to_end = was_asked_to_end or method == "shutdown"
     events.emit("requesting", { method = method, params = params })
@@ -221,9 +229,7 @@ end
 ---@param method string
 ---@param params table
 function M.notify(method, params)
-  if M.client then
-    M.client.rpc.notify(method --[[@as any]], params)
-  end
+  if M.client then send(method, params) end
 end
 
 ---@param message lsp.ShowMessageParams

@@ -353,3 +353,18 @@ fn a_failed_turn_stops_no_typing() {
     editor.leave_insert();
     editor.quit();
 }
+
+#[test]
+fn a_buffer_takes_edits_under_its_new_name() {
+    let scratch = auto_editing("x\n");
+    scratch.model.script(rewrite("b.txt", "y\n"));
+    let editor = Plugin::without_chat(&scratch, "a.txt");
+    editor.command("Pillion mode auto-edit");
+    editor.wait_for("Mode: auto-edit");
+    editor.command("saveas b.txt");
+    editor.command("Pillion ask go");
+    editor.file_shows(&["  x", "+ y  applied"]);
+    editor.wait_for("Finished.");
+    assert_eq!([scratch.read("a.txt"), scratch.read("b.txt")], ["x\n", "y\n"]);
+    editor.quit();
+}
