@@ -5,7 +5,9 @@
 
 local config = require("pillion.config")
 local events = require("pillion.events")
+local notice = require("pillion.notice")
 local server = require("pillion.server")
+local text = require("pillion.text")
 
 local api = vim.api
 local M = {}
@@ -47,8 +49,29 @@ end
 ---@return string
 local function whole_text(buffer)
   if M.is_empty(buffer) then return "" end
-  local text = joined(buffer, api.nvim_buf_get_lines(buffer, 0, -1, true))
-  return vim.bo[buffer].endofline and text or (text:gsub("\r?\n$", ""))
+  local whole = joined(buffer, api.nvim_buf_get_lines(buffer, 0, -1, true))
+  return vim.bo[buffer].endofline and whole or (whole:gsub("\r?\n$", ""))
+end
+
+---@param buffer integer
+local function forget(buffer)
+  local document = documents[buffer]
+  documents[buffer] = nil
+  if document then server.notify("textDocument/didClose", { textDocument = { uri = document.uri } }) end
+end
+
+--- The server could only be sent stand-ins for stray bytes, which a revert would then write into the buffer.
+---@param buffer integer
+---@param content string
+---@return boolean
+local function can_send(buffer, content)
+  if not text.stray_byte(content) then return true end
+  if not vim.b[buffer].pillion_has_stray_bytes then
+    vim.b[buffer].pillion_has_stray_bytes = true
+    local name = vim.fs.basename(api.nvim_buf_get_name(buffer))
+    notice.warn(("%s is not all UTF-8, so Pillion sees only its saved file."):format(name))
+  end
+  return false
 end
 
 ---@param buffer integer
@@ -80,6 +103,7 @@ function M.version(buffer)
       ),
     }
   end
+  if not can_send(buffer, change.text) then return forget(buffer) end
   mark_sent(buffer, document)
   local identifier = { uri = document.uri, version = document.version }
   server.notify("textDocument/didChange", { textDocument = identifier, contentChanges = { change } })
@@ -105,12 +129,9 @@ function M.buffers() return vim.tbl_keys(documents) end
 
 ---@param buffer integer
 local function close(buffer)
-  local document = documents[buffer]
-  if not document then return end
   -- The hunks follow the last keystrokes, if they can still be read.
   if api.nvim_buf_is_loaded(buffer) then M.version(buffer) end
-  documents[buffer] = nil
-  server.notify("textDocument/didClose", { textDocument = { uri = document.uri } })
+  forget(buffer)
 end
 
 ---@param buffer integer
@@ -136,20 +157,23 @@ end
 
 ---@param buffer integer
 ---@param document pillion.Document
+---@return boolean is_open
 local function announce(buffer, document)
+  local language, content = vim.bo[buffer].filetype, whole_text(buffer)
+  if not can_send(buffer, content) then return false end
   documents[buffer] = document
   mark_sent(buffer, document)
-  local language, text = vim.bo[buffer].filetype, whole_text(buffer)
   server.notify("textDocument/didOpen", {
-    textDocument = { uri = document.uri, version = document.version, languageId = language, text = text },
+    textDocument = { uri = document.uri, version = document.version, languageId = language, text = content },
   })
+  return true
 end
 
 ---@param buffer integer
 local function open(buffer)
   if not server.client or documents[buffer] or not M.is_ordinary(buffer) then return end
   local document = { uri = vim.uri_from_bufnr(buffer), version = 0, sent_count = 0, count = 0 }
-  announce(buffer, document)
+  if not announce(buffer, document) then return end
   api.nvim_buf_attach(buffer, false, {
     on_lines = function(_, _, _, first, last, new_last)
       if documents[buffer] ~= document then return true end
@@ -165,8 +189,7 @@ local function open(buffer)
       document.head = nil
       close(buffer)
       -- Not `open`: Neovim would call the new listener for this same reload, without end.
-      announce(buffer, document)
-      events.emit("opened", buffer)
+      if announce(buffer, document) then events.emit("opened", buffer) end
     end,
     on_detach = function()
       if documents[buffer] ~= document then return end

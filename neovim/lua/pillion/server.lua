@@ -4,6 +4,7 @@ local async = require("pillion.async")
 local config = require("pillion.config")
 local events = require("pillion.events")
 local notice = require("pillion.notice")
+local text = require("pillion.text")
 
 local M = {}
 
@@ -43,6 +44,15 @@ local function without_nulls(value)
     value[key] = without_nulls(inner)
   end
   return value
+end
+
+--- One stray byte would make the whole message unreadable, and its request would never be answered.
+---@param value any
+---@return any
+local function in_utf8(value)
+  if type(value) == "string" then return text.utf8(value) end
+  if type(value) ~= "table" or not next(value) then return value end
+  return vim.tbl_map(in_utf8, value)
 end
 
 ---@param fault? string
@@ -115,7 +125,7 @@ local function connect(stock)
   rpc.request = function(method, params, ...)
     was_asked_to_end = was_asked_to_end or method == "shutdown"
     events.emit("requesting", { method = method, params = params })
-    return request(method, params, ...)
+    return request(method, in_utf8(params), ...)
   end
   rpc.terminate = function()
     was_asked_to_end = true
@@ -229,7 +239,7 @@ end
 ---@param method string
 ---@param params table
 function M.notify(method, params)
-  if M.client then send(method, params) end
+  if M.client then send(method, in_utf8(params)) end
 end
 
 ---@param message lsp.ShowMessageParams

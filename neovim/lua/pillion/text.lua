@@ -18,6 +18,43 @@ function M.plain(text)
   return M.visible(text)
 end
 
+--- The place of the first byte that is no part of a UTF-8 character, which no JSON can carry.
+---@param text string
+---@param from? integer
+---@return integer?
+function M.stray_byte(text, from)
+  local at = from or 1
+  while at <= #text do
+    local lead = text:byte(at)
+    if lead >= 0x80 then
+      if lead < 0xc2 or lead > 0xf4 then return at end
+      local length = lead < 0xe0 and 2 or lead < 0xf0 and 3 or 4
+      -- These leave out overlong forms, surrogates, and what lies beyond Unicode.
+      local least = lead == 0xe0 and 0xa0 or lead == 0xf0 and 0x90 or 0x80
+      local most = lead == 0xed and 0x9f or lead == 0xf4 and 0x8f or 0xbf
+      for offset = 1, length - 1 do
+        local byte = text:byte(at + offset) or 0
+        if byte < least or byte > most then return at end
+        least, most = 0x80, 0xbf
+      end
+      at = at + length - 1
+    end
+    at = at + 1
+  end
+end
+
+--- With a replacement character for each stray byte.
+---@param text string
+---@return string
+function M.utf8(text)
+  local pieces, from, stray = {}, 1, M.stray_byte(text)
+  while stray do
+    table.insert(pieces, text:sub(from, stray - 1) .. "�")
+    from, stray = stray + 1, M.stray_byte(text, stray + 1)
+  end
+  return table.concat(pieces) .. text:sub(from)
+end
+
 --- A code fence that nothing in the text can close.
 ---@param text string
 ---@return string

@@ -368,3 +368,19 @@ fn a_buffer_takes_edits_under_its_new_name() {
     assert_eq!([scratch.read("a.txt"), scratch.read("b.txt")], ["x\n", "y\n"]);
     editor.quit();
 }
+
+#[test]
+fn bytes_that_are_no_utf8_stay_in_the_file_and_stop_no_message() {
+    let scratch = auto_editing(b"x\n\xff\n");
+    scratch.model.script([read("a.txt"), edit("x", "y"), Reply::say("Finished.")]);
+    let editor = Plugin::configured(&scratch, "vim.o.fileencodings = 'utf-8'", "a.txt");
+    editor.command("edit ++bad=keep");
+    editor.command("Pillion");
+    editor.wait_for("a.txt is not all UTF-8");
+    editor.command(r#"call setline(1, "é😀 \xed\xa0\x80 \xe2\x82")"#);
+    editor.keys("\r");
+    editor.wait_for("Finished.");
+    assert_has!(scratch.model.last().told(), "é😀 ��� ��");
+    assert_eq!(std::fs::read(scratch.path("a.txt")).unwrap(), b"y\n\xff\n");
+    editor.quit();
+}
