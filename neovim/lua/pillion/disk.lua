@@ -19,14 +19,26 @@ local function stamp(buffer)
   return stat and ("%d.%d %d"):format(stat.mtime.sec, stat.mtime.nsec, stat.size) or "missing"
 end
 
+--- The text of a buffer's file as it is now, decoded as the buffer's was.
+---@param buffer integer
+---@return string?
+local function saved_text(buffer)
+  local file, encoding = io.open(api.nvim_buf_get_name(buffer), "rb"), vim.bo[buffer].fileencoding
+  if not file then return "" end
+  local bytes = file:read("*a")
+  file:close()
+  if bytes and encoding ~= "" and encoding ~= "utf-8" then bytes = vim.iconv(bytes, encoding, "utf-8") end
+  return bytes and (bytes:gsub("^\239\187\191", ""):gsub("\r\n", "\n"))
+end
+
 --- The server brings a clean buffer up to a newer file by an edit, of which Neovim knows no more than that.
 ---@param buffer integer
 function M.compare(buffer)
   local now = stamp(buffer)
   if stamps[buffer] == now then return end
-  local is_read, lines = pcall(vim.fn.readfile, api.nvim_buf_get_name(buffer))
-  local held = api.nvim_buf_get_lines(buffer, 0, -1, true)
-  if table.concat(is_read and lines or {}, "\n") == table.concat(held, "\n") then stamps[buffer] = now end
+  local lines = table.concat(api.nvim_buf_get_lines(buffer, 0, -1, true), "\n") .. "\n"
+  local held, saved = lines:gsub("\r\n", "\n"), saved_text(buffer)
+  if saved and (saved == held or saved .. "\n" == held) then stamps[buffer] = now end
 end
 
 ---@param params { uri: string, version: integer }
@@ -46,12 +58,16 @@ server.answers["_pillion/save"] = function(params)
   return { saved = not vim.bo[buffer].modified }
 end
 
+local is_reload_put_off = false
+
 --- Only what 'autoread' would reload without a word.
 local function reload_changed()
+  is_reload_put_off = false
   for _, buffer in ipairs(documents.buffers()) do
     local known, now = stamps[buffer], stamp(buffer)
     local is_newer = known and known ~= now and known ~= "missing" and now ~= "missing"
     local is_typed_in = buffer == api.nvim_get_current_buf() and api.nvim_get_mode().mode ~= "n"
+    is_reload_put_off = is_reload_put_off or is_newer and is_typed_in or false
     if is_newer and not is_typed_in and not vim.bo[buffer].modified then
       api.nvim_buf_call(buffer, function()
         if vim.o.autoread then vim.cmd("silent! checktime " .. buffer) end
@@ -64,6 +80,9 @@ events.on("_pillion/task/changed", function(task)
   if task.state ~= "running" then reload_changed() end
 end)
 events.on("_pillion/turn/ended", reload_changed)
+events.autocmd("ModeChanged", function(event)
+  if is_reload_put_off and event.match:find(":n$") then vim.schedule(reload_changed) end
+end)
 events.on("opened", M.compare)
 events.autocmd({ "BufReadPost", "BufWritePost" }, function(event)
   local is_same = event.event == "BufReadPost" or not vim.bo[event.buf].modified

@@ -384,3 +384,34 @@ fn bytes_that_are_no_utf8_stay_in_the_file_and_stop_no_message() {
     assert_eq!(std::fs::read(scratch.path("a.txt")).unwrap(), b"y\n\xff\n");
     editor.quit();
 }
+
+/// Neovim would ask whether to write over a file that is newer than its buffer.
+#[test]
+fn an_edit_after_a_command_is_saved_without_a_question_in_any_encoding() {
+    for rest in [&b"gr\xfcn\n"[..], b"a\r\nb\n", b"last"] {
+        let scratch = auto_editing([b"top\nx\n", rest].concat());
+        scratch.configure("mode = \"full-auto\"");
+        let command = shell("sed -i s/top/TOP/ a.txt");
+        scratch.model.script([command, read("a.txt"), edit("x", "y"), Reply::say("Finished.")]);
+        let editor = Plugin::start(&scratch, "a.txt");
+        editor.command("Pillion ask go");
+        editor.wait_for("Finished.");
+        assert_eq!(std::fs::read(scratch.path("a.txt")).unwrap(), [b"TOP\ny\n", rest].concat());
+        editor.quit();
+    }
+}
+
+#[test]
+fn what_a_command_changed_during_an_insert_is_loaded_after_it() {
+    let (scratch, gate) = (auto_editing("old\n"), Gate::default());
+    scratch.configure("mode = \"full-auto\"");
+    scratch.model.script([shell("echo newer > a.txt").hold(&gate), Reply::say("Finished.")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.keys(":Pillion ask go\rA");
+    editor.wait_for("-- INSERT --");
+    gate.open();
+    editor.wait_for("cost unknown");
+    editor.leave_insert();
+    editor.file_shows(&["newer"]);
+    editor.quit();
+}
