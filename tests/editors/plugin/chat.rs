@@ -283,3 +283,16 @@ fn other_servers_diagnostics_and_the_cursor_reach_the_model() {
     editor.keys("q");
     editor.quit();
 }
+
+#[test]
+fn a_path_in_the_chat_starts_at_the_sessions_folder() {
+    let scratch = Scratch::with(&[("a.txt", "x\n"), ("b.txt", "one\nmeant\n"), ("sub/b.txt", "other\n")]);
+    scratch.model.script([Reply::say("See b.txt:2.")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.command("Pillion ask go");
+    editor.wait_for("cost unknown");
+    editor.keys(":cd sub\r:Pillion\r\x17k?b.txt\rgf");
+    editor.wait_for("meant");
+    assert_eq!(editor.value("vim.fn.getline('.')"), "meant");
+    editor.quit();
+}

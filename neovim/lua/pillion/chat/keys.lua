@@ -7,6 +7,7 @@ local events = require("pillion.events")
 local outbox = require("pillion.outbox")
 local page = require("pillion.chat.page")
 local questions = require("pillion.questions")
+local sessions = require("pillion.sessions")
 local tasks = require("pillion.tasks")
 local view = require("pillion.chat.view")
 local windows = require("pillion.windows")
@@ -30,10 +31,13 @@ end
 local function visit()
   local entry = page.at(vim.fn.line("."))
   local call, name = entry and entry.call, vim.fn.expand("<cfile>")
+  -- The model's paths start at the session's folder, wherever `:cd` has gone since.
+  local is_relative = sessions.current and not name:find("^[/~]")
+  local path = is_relative and vim.fs.joinpath(sessions.current.folder, name) or vim.fs.normalize(name)
   if
-    vim.fn.filereadable(name) == 1 and not (call and call.tool == "shell" and vim.fn.foldclosed(".") > 0)
+    vim.fn.filereadable(path) == 1 and not (call and call.tool == "shell" and vim.fn.foldclosed(".") > 0)
   then
-    return windows.visit(name, tonumber(api.nvim_get_current_line():match(vim.pesc(name) .. ":(%d+)")))
+    return windows.visit(path, tonumber(api.nvim_get_current_line():match(vim.pesc(name) .. ":(%d+)")))
   end
   if call and tasks.show(call.id) then return end
   if not call or not call.path then async.fail("There is no file or task here.") end
