@@ -60,6 +60,7 @@ end
 ---@return boolean has_arrived
 local function deliver(message, is_for_later)
   local name, argument = vim.trim(message.text):match("^/(%l+)%f[%s%z]%s*(.*)$")
+  if name == "new" and argument ~= "" then async.fail("`/new` takes no text. Send it alone first.") end
   if OWN_COMMANDS[name] and #message.images == 0 then
     OWN_COMMANDS[name](argument)
     return true

@@ -296,3 +296,15 @@ fn a_path_in_the_chat_starts_at_the_sessions_folder() {
     assert_eq!(editor.value("vim.fn.getline('.')"), "meant");
     editor.quit();
 }
+
+#[test]
+fn text_after_a_command_that_takes_none_comes_back() {
+    let scratch = Scratch::with(&[("a.txt", "x\n")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.open_chat();
+    editor.send("/new and my long prompt");
+    editor.wait_for("takes no text");
+    editor.chat_shows(&["/new and my long prompt"]);
+    editor.leave_insert();
+    editor.quit();
+}
