@@ -1,5 +1,6 @@
 -- Pillion's own buffers, and the window in which files are shown.
 
+local async = require("pillion.async")
 local events = require("pillion.events")
 
 local api = vim.api
@@ -81,7 +82,11 @@ function M.visit(target, line)
   vim.cmd("normal! m'")
   if api.nvim_get_current_buf() ~= buffer then
     vim.bo[buffer].buflisted = vim.bo[buffer].buftype == ""
-    vim.cmd("hide keepjumps buffer " .. buffer)
+    -- A swap file is an error here, whatever the user has answered about it.
+    local _, fault = pcall(api.nvim_command, "hide keepjumps buffer " .. buffer)
+    if api.nvim_get_current_buf() ~= buffer then
+      async.fail(("The file was not opened. %s"):format(fault and fault:match("E%d+:.*") or ""))
+    end
   end
   if not line then return end
   api.nvim_win_set_cursor(0, { math.max(math.min(line, api.nvim_buf_line_count(0)), 1), 0 })

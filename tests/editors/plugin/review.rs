@@ -211,3 +211,21 @@ fn an_inline_edit_takes_an_operator_or_a_range_and_is_refined() {
     editor.wait_for_file("a.txt", |text| text == "One\nTwo\n\n3\n");
     editor.quit();
 }
+
+#[test]
+fn a_motion_into_a_file_with_a_swap_file_follows_the_users_answer() {
+    let scratch = Scratch::with(&[("a.txt", "x\n"), ("b.txt", "top\nold\n"), (".b.txt.swp", "left over")]);
+    scratch.model.script(rewrite("b.txt", "top\nnew\n"));
+    let editor = Plugin::without_chat(&scratch, "a.txt");
+    editor.command("set updatecount=200 directory=. nomore");
+    editor.command("Pillion ask go");
+    editor.wait_for("1 hunk to review");
+    for (answer, outcome) in [("q", "The file was not opened."), ("e", "Hunk 1 of 1")] {
+        editor.command("Pillion next");
+        editor.wait_for("(Q)uit");
+        editor.keys(answer);
+        editor.wait_for(outcome);
+    }
+    assert_eq!(editor.value("vim.fn.getline('.')"), "old");
+    editor.quit();
+}
