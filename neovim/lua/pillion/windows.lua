@@ -51,8 +51,12 @@ end
 
 ---@param window integer
 ---@return boolean
+function M.is_split(window) return api.nvim_win_get_config(window).relative == "" end
+
+---@param window integer
+---@return boolean
 local function is_for_files(window)
-  if window == 0 or api.nvim_win_get_config(window).relative ~= "" then return false end
+  if window == 0 or not M.is_split(window) then return false end
   return vim.bo[api.nvim_win_get_buf(window)].buftype == "" and not vim.wo[window].winfixbuf
 end
 
@@ -78,7 +82,10 @@ function M.visit(target, line)
   local buffer = type(target) == "string" and vim.fn.bufadd(target) or target --[[@as integer]]
   local window = api.nvim_get_current_buf() == buffer and api.nvim_get_current_win()
     or vim.fn.bufwinid(buffer)
-  if vim.fn.win_gotoid(window ~= -1 and window or M.for_files() or -1) == 0 then vim.cmd("topleft vnew") end
+  if vim.fn.win_gotoid(window ~= -1 and window or M.for_files() or -1) == 0 then
+    vim.cmd("topleft vnew")
+    vim.bo.bufhidden = "wipe"
+  end
   vim.cmd("normal! m'")
   if api.nvim_get_current_buf() ~= buffer then
     vim.bo[buffer].buflisted = vim.bo[buffer].buftype == ""

@@ -308,3 +308,16 @@ fn text_after_a_command_that_takes_none_comes_back() {
     editor.leave_insert();
     editor.quit();
 }
+
+#[test]
+fn deleting_a_buffer_beside_the_chat_shows_the_next() {
+    let scratch = Scratch::with(&[("a.txt", "first\n"), ("b.txt", "second\n")]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.keys(":edit b.txt\r:Pillion\r\x17h");
+    editor.wait_for("second");
+    editor.command("bdelete");
+    editor.file_shows(&["first"]);
+    editor.chat_shows(&["and ! runs a command of your own."]);
+    assert_eq!(editor.value("vim.fn.bufname() .. #vim.fn.getbufinfo({ buflisted = 1 })"), "a.txt1");
+    editor.quit();
+}

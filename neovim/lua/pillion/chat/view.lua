@@ -1,5 +1,6 @@
 -- The chat's two windows, the transcript above the draft, which open and close together.
 
+local async = require("pillion.async")
 local busy = require("pillion.busy")
 local config = require("pillion.config")
 local draft = require("pillion.chat.draft")
@@ -173,6 +174,28 @@ local function tidy()
   M.close()
 end
 
+--- `:bdelete` closes a file's window if there is any other, and without the chat would show the next file there.
+local function show_next_file()
+  if not M.here() or #vim.tbl_filter(windows.is_split, api.nvim_tabpage_list_wins(0)) > 2 then return end
+  local listed = vim.fn.getbufinfo({ buflisted = 1 })
+  table.sort(listed, function(one, other) return one.lastused > other.lastused end)
+  if not listed[1] then return end
+  windows.visit(listed[1].bufnr)
+  -- So that it has its own size again.
+  M.close()
+  M.open()
+end
+
+--- The buffer whose window the running command has closed.
+---@type integer?
+local just_closed
+events.autocmd("WinClosed", function(event)
+  just_closed = event.buf
+  vim.schedule(function() just_closed = nil end)
+end)
+events.autocmd("BufDelete", function(event)
+  if event.buf == just_closed then vim.schedule(function() async.run(show_next_file) end) end
+end)
 events.autocmd({ "WinClosed", "BufWinEnter", "TabEnter" }, vim.schedule_wrap(tidy))
 -- So that `:quit` in the chat ends Neovim when nothing else is open.
 events.autocmd("QuitPre", function()
