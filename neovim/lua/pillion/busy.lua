@@ -41,8 +41,8 @@ end)
 function M.is_in_command(buffer)
   if buffer ~= api.nvim_get_current_buf() then return false end
   local mode = api.nvim_get_mode().mode
-  -- `:Pillion` remembers no line, and a prompt can take long to write.
-  if vim.fn.getcmdtype() == ":" and vim.fn.getcmdline():find("^Pillion") then return false end
+  -- These remember no line. A prompt can take long to write, and `:wq` must not overtake an accepted hunk.
+  if vim.fn.getcmdtype() == ":" and vim.fn.getcmdline():find("^[Pwqx]") then return false end
   return is_inserting_in_block or mode:find("^no") ~= nil or mode:find("^[crsS\19]") ~= nil
 end
 

@@ -85,7 +85,7 @@ function M.answer(question, answer, reason)
   if not close(question, outcome) then notice.say("That question no longer waits, so nothing was done.") end
 end
 
---- The only one that waits, or the one that the user picks. Another session's is never taken unasked.
+--- The only one that waits, or the one that the user picks.
 ---@async
 ---@return pillion.Question?
 local function meant()
