@@ -34,11 +34,11 @@ local function describe(preview)
   end
   if #preview.files == 0 then table.insert(lines, "# No file changes.") end
   for _, file in ipairs(preview.files) do
-    vim.list_extend(lines, text.lines("\n" .. file.diff))
+    vim.list_extend(lines, text.exact_lines("\n" .. file.diff))
   end
   for index, file in ipairs(preview.commands) do
     if index == 1 then vim.list_extend(lines, { "", "# Only with what commands changed:" }) end
-    vim.list_extend(lines, text.lines("\n" .. file.diff))
+    vim.list_extend(lines, text.exact_lines("\n" .. file.diff))
   end
   return lines
 end

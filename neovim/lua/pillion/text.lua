@@ -78,6 +78,11 @@ end
 ---@return string[]
 function M.lines(text) return M.split(M.plain(text)) end
 
+--- For what is approved: an escape sequence that was left out could have any text in it.
+---@param text string
+---@return string[]
+function M.exact_lines(text) return vim.tbl_map(M.visible, M.split(text)) end
+
 --- On one line, and cut to `width` cells if that is given.
 ---@param text string
 ---@param width? integer

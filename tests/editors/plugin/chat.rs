@@ -321,3 +321,14 @@ fn deleting_a_buffer_beside_the_chat_shows_the_next() {
     assert_eq!(editor.value("vim.fn.bufname() .. #vim.fn.getbufinfo({ buflisted = 1 })"), "a.txt1");
     editor.quit();
 }
+
+#[test]
+fn a_change_that_is_asked_about_is_shown_whole() {
+    let scratch = Scratch::with(&[("a.txt", "x\n")]);
+    let content = "echo \x1b]; touch made #\x07\n";
+    scratch.model.script([Reply::tool("write", json!({ "path": "../out.sh", "content": content }))]);
+    let editor = Plugin::start(&scratch, "a.txt");
+    editor.command("Pillion ask go");
+    editor.chat_shows(&["+echo �]; touch made #�"]);
+    editor.quit();
+}

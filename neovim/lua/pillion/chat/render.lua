@@ -75,7 +75,7 @@ local function add_patches(block, patches)
   for _, patch in ipairs(patches) do
     local fence, is_in_body = text.fence(patch.diff), false
     add(block, { fence .. "diff" })
-    for _, line in ipairs(text.lines(patch.diff)) do
+    for _, line in ipairs(text.exact_lines(patch.diff)) do
       is_in_body = is_in_body or vim.startswith(line, "@@")
       add(block, { line }, is_in_body and DIFF_GROUPS[line:sub(1, 1)] or nil)
     end
@@ -161,7 +161,8 @@ end
 local function add_question(block, question, is_elsewhere)
   local line = text.line(question.line)
   add(block, { "" })
-  for _, detail in ipairs(question.details) do
+  for _, raw in ipairs(question.details) do
+    local detail = table.concat(text.exact_lines(raw), "\n")
     local lines, facts = closed(detail), detail:match("^```\n(.*)\n```%s*$")
     -- A short command is all in the line.
     local is_repeated = #lines == 3 and line:find("`" .. lines[2] .. "`", 1, true)
