@@ -12,6 +12,9 @@ local text = require("pillion.text")
 local api = vim.api
 local M = {}
 
+--- The server reads no larger file, and a message of twice this size would not reach it.
+local MOST_BYTES = 32 * 1024 * 1024
+
 ---@class pillion.Document
 ---@field uri string
 ---@field version integer Of the text that the server has.
@@ -54,6 +57,12 @@ local function whole_text(buffer)
 end
 
 ---@param buffer integer
+---@return boolean
+local function is_too_large(buffer)
+  return api.nvim_buf_get_offset(buffer, api.nvim_buf_line_count(buffer)) > MOST_BYTES
+end
+
+---@param buffer integer
 local function forget(buffer)
   local document = documents[buffer]
   documents[buffer] = nil
@@ -89,6 +98,7 @@ end
 function M.version(buffer)
   local document = documents[buffer]
   if not document or not document.head then return document and document.version end
+  if is_too_large(buffer) then return forget(buffer) end
   local change
   local lacks_last_ending = M.is_empty(buffer) or document.tail == 0 and not vim.bo[buffer].endofline
   if document.is_whole or lacks_last_ending or document.count ~= api.nvim_buf_line_count(buffer) then
@@ -159,6 +169,7 @@ end
 ---@param document pillion.Document
 ---@return boolean is_open
 local function announce(buffer, document)
+  if is_too_large(buffer) then return false end
   local language, content = vim.bo[buffer].filetype, whole_text(buffer)
   if not can_send(buffer, content) then return false end
   documents[buffer] = document

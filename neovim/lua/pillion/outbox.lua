@@ -13,6 +13,8 @@ local M = {}
 
 local NEEDS_KEY = -32000
 local MOST_IMAGE_BYTES = 20 * 1024 * 1024
+--- As base64, for all of a message's images. The server takes no message over 64 MiB.
+local MOST_ENCODED_BYTES = 60 * 1024 * 1024
 local IMAGE_TYPES = { png = "png", jpg = "jpeg", jpeg = "jpeg", gif = "gif", webp = "webp" }
 
 ---@type string?
@@ -42,14 +44,17 @@ end
 ---@return table[]
 local function blocks_of(message)
   local blocks = { { type = "text", text = message.text } }
+  local encoded = 0
   for _, path in ipairs(message.images) do
     local kind, file = M.check_image(path), io.open(path, "rb")
     if not file then async.fail(("Cannot read %s."):format(path)) end
-    table.insert(
-      blocks,
-      { type = "image", mimeType = kind, data = vim.base64.encode(assert(file):read("*a")) }
-    )
+    local data = vim.base64.encode(assert(file):read("*a"))
     assert(file):close()
+    encoded = encoded + #data
+    if encoded > MOST_ENCODED_BYTES then
+      async.fail("A message takes up to 45 MiB of images. :Pillion image drops them.")
+    end
+    table.insert(blocks, { type = "image", mimeType = kind, data = data })
   end
   return blocks
 end

@@ -415,3 +415,21 @@ fn what_a_command_changed_during_an_insert_is_loaded_after_it() {
     editor.file_shows(&["newer"]);
     editor.quit();
 }
+
+#[test]
+fn what_is_too_large_for_the_server_is_not_sent() {
+    let scratch = Scratch::with(&[("a.txt", "x\n")]);
+    scratch.write("a.png", vec![0; 19 << 20]);
+    scratch.model.script([Reply::say("Finished.")]);
+    let huge = "vim.fn.bufload(vim.fn.bufadd('huge'))
+        vim.fn.setbufline('huge', 1, vim.fn['repeat']({ ('x'):rep(2 ^ 20) }, 65))";
+    let editor = Plugin::configured(&scratch, huge, "a.txt");
+    (0..3).for_each(|_| editor.command("Pillion image a.png"));
+    editor.wait_for("3 images · suggest");
+    editor.send("ilook");
+    editor.wait_for("up to 45 MiB");
+    editor.leave_insert();
+    editor.keys(":Pillion image\r\r");
+    editor.wait_for("Finished.");
+    editor.quit();
+}
