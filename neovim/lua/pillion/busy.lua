@@ -31,7 +31,7 @@ end
 local is_inserting_in_block = false
 events.autocmd("ModeChanged", function(event)
   local old, new = event.match:match("(.*):(.*)")
-  is_inserting_in_block = new:find("^[icR]") ~= nil and (is_inserting_in_block or old:find("\22") ~= nil)
+  is_inserting_in_block = new:find("^[icR]") ~= nil and (is_inserting_in_block or old:find("[\19\22]") ~= nil)
 end)
 
 --- A command that is half typed remembers the number of its line, and would finish on whatever a change has
