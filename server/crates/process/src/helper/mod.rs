@@ -16,17 +16,20 @@ pub(crate) use self::supervisor::Report;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Supervise,
+    SuperviseProgram,
     Join,
     Hold,
     TakeTerminal,
 }
 
 impl Role {
-    const ALL: [Self; 4] = [Self::Supervise, Self::Join, Self::Hold, Self::TakeTerminal];
+    const ALL: [Self; 5] =
+        [Self::Supervise, Self::SuperviseProgram, Self::Join, Self::Hold, Self::TakeTerminal];
 
     pub fn argument(self) -> &'static str {
         match self {
             Self::Supervise => "__supervise",
+            Self::SuperviseProgram => "__program",
             Self::Join => "__join",
             Self::Hold => "__hold",
             Self::TakeTerminal => "__terminal",
@@ -49,6 +52,7 @@ pub fn run() -> Option<ExitCode> {
     let role = Role::ALL.into_iter().find(|role| first == role.argument())?;
     let played = match role {
         Role::Supervise => supervisor::supervise(),
+        Role::SuperviseProgram => supervisor::supervise_program(),
         Role::TakeTerminal => shell::take_terminal(),
         #[cfg(target_os = "linux")]
         Role::Join => join::join(),

@@ -7,7 +7,8 @@
 //! Its stdin and stdout are the command's. Its stderr is the control socket, on which it reads one
 //! `Order` and writes one `Report`. It exits when the last descendant has.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -21,6 +22,7 @@ use signal_hook::iterator::Signals;
 
 use super::{let_go_of_input, shell};
 use crate::launch::{Guard, Order};
+use crate::{Program, descriptors};
 
 /// How long a command gets between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
@@ -36,11 +38,34 @@ pub(crate) struct Report {
 }
 
 pub(super) fn supervise() -> std::io::Result<()> {
+    let (control, line) = take_order()?;
+    let order: Order = serde_json::from_str(&line)?;
+    let shell = Pid::from_child(&shell::start(&order)?);
+    attend(control, shell, order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }))
+}
+
+/// The order is a `Program`, and the pipe for its stderr comes first.
+pub(super) fn supervise_program() -> std::io::Result<()> {
+    let socket = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
+    let mut errors = File::from(descriptors::receive(&socket)?.pop().ok_or(ErrorKind::InvalidInput)?);
+    let (control, line) = take_order()?;
+    match serde_json::from_str::<Program>(&line)?.spawn(errors.try_clone()?) {
+        Ok(child) => {
+            // So that Pillion sees the end of the output when the program closes it.
+            rustix::stdio::dup2_stdout(File::create("/dev/null")?)?;
+            attend(control, Pid::from_child(&child), false)
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => writeln!(errors, "the command was not found"),
+        Err(error) => writeln!(errors, "{error}"),
+    }
+}
+
+fn take_order() -> std::io::Result<(UnixStream, String)> {
     // Without a terminal nothing can wait on /dev/tty, and the user's Ctrl-C reaches only Pillion.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    let mut control = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
+    let control = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
 
     // A signal to the supervisor counts as the socket closing, so that nothing is left without one.
     let (mut signals, closing) = (Signals::new([SIGTERM, SIGINT, SIGHUP])?, control.try_clone()?);
@@ -48,8 +73,11 @@ pub(super) fn supervise() -> std::io::Result<()> {
 
     let mut line = String::new();
     BufReader::new(&control).read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
-    let shell = Pid::from_child(&shell::start(&order)?);
+    Ok((control, line))
+}
+
+/// With `is_passed_on`, the child tells of a signal through its exit code.
+fn attend(mut control: UnixStream, shell: Pid, is_passed_on: bool) -> std::io::Result<()> {
     let_go_of_input()?;
 
     let mut watched = control.try_clone()?;
@@ -66,10 +94,7 @@ pub(super) fn supervise() -> std::io::Result<()> {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == shell => {
-                let (exit_code, is_passed_on) = (
-                    status.exit_status(),
-                    order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }),
-                );
+                let exit_code = status.exit_status();
                 let passed_on =
                     exit_code.map(|code| code - SIGNAL_BASE).filter(|n| is_passed_on && (1..32).contains(n));
                 let report = Report {
