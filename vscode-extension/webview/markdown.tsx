@@ -1,7 +1,8 @@
 // Markdown as elements. No HTML is ever parsed: only the tags below are made, and all else is text.
 
-import markdownIt, { type Token } from "markdown-it";
+import markdownIt, { type Env, type Token } from "markdown-it";
 import { type ComponentChild, h } from "preact";
+import { useRef } from "preact/hooks";
 
 import { CodeBlock, isLanguage } from "./code";
 import { Icon } from "./controls";
@@ -14,7 +15,23 @@ const parser = markdownIt({ html: false, linkify: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
 export function Markdown({ text }: { text: string }) {
-  return <div class="markdown">{elements(parser.parse(text, {}))}</div>;
+  // As an answer streams, only its last block changes. The same element again is not compared.
+  const drawn = useRef<{ source: string; element: ComponentChild }[]>([]);
+  const found: Env = {};
+  const [tokens, lines] = [parser.parse(text, found), text.split(/\r\n?|\n/)];
+  // A link may be defined after its use.
+  const references = Object.keys(found.references ?? {}).length > 0 ? JSON.stringify(found.references) : "";
+  drawn.current = blocks(tokens).map((block, index) => {
+    const source = references + lines.slice(...(block[0]?.map ?? [])).join("\n");
+    const known = drawn.current[index];
+    return known?.source === source ? known : { source, element: <>{elements(block)}</> };
+  });
+  return <div class="markdown">{drawn.current.map(({ element }) => element)}</div>;
+}
+
+function blocks(tokens: Token[]): Token[][] {
+  const starts = [...tokens.keys()].filter((index) => tokens[index]?.level === 0 && tokens[index].nesting !== -1);
+  return starts.map((start, index) => tokens.slice(start, starts[index + 1]));
 }
 
 function elements(tokens: Token[]): ComponentChild[] {
