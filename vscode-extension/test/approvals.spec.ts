@@ -1,12 +1,7 @@
 import { expect, test } from "./fixture";
 import { shell } from "./model";
 
-test("one answer clears a question from the chat, the status bar and the quick fixes", async ({
-  start,
-  model,
-  page,
-  scratch,
-}) => {
+test("one answer clears a question everywhere", async ({ start, model, page, scratch }) => {
   const code = await start({ files: { "a.txt": "one\n" } });
   await code.openChat();
   const ask = { call: "ask", input: { question: "Which colour?", options: ["Red", "Green"] } };
@@ -39,11 +34,13 @@ test("one answer clears a question from the chat, the status bar and the quick f
   await waits("echo 3 > third");
   expect(scratch.read("second")).toBe("2\n");
 
+  await code.button("Allow once").dispatchEvent("click", { detail: 2 });
   await card.getByRole("textbox").fill("not that file");
   await code.keys("Enter");
   await expect(bell).toContainText("Which colour?");
   await code.screenshot("question");
-  await code.button("Green").click();
+  await code.button("Green").press("Enter");
+  await expect(code.message).toBeFocused();
   await expect(code.log).toContainText("Done.");
   const [denied, chosen] = (await model.last()).results.slice(-2);
   expect(denied).toContain("not that file");

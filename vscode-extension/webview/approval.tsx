@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import type { Approval } from "../src/chat/state";
 import { Diff } from "./code";
 import { Icon, visible } from "./controls";
-import { post } from "./host";
+import { post, press } from "./host";
 import { Markdown } from "./markdown";
 
 const NAMES: Partial<Record<string, [icon: string, name: string]>> = {
@@ -13,10 +13,18 @@ const NAMES: Partial<Record<string, [icon: string, name: string]>> = {
   rewind: ["discard", "Rewind"],
 };
 
+/** For the questions whose details say all that their title does. */
+const HEADINGS: Partial<Record<string, string>> = {
+  undecided: "Waiting for your review",
+  unsaved: "Save before this runs?",
+};
+
 export function ApprovalCard({ approval }: { approval: Approval }) {
   const { key, kind, title, showsCommand, details, notes, patches, options, isElsewhere } = approval;
   const [reason, setReason] = useState("");
   const isChoice = kind === "choice";
+  const awaitsReview = kind === "undecided";
+  const heading = showsCommand ? "Allow this command?" : (HEADINGS[kind] ?? title);
   const [icon, name] = NAMES[kind] ?? ["shield", "Approval"];
   const denial = options.find(({ denies }) => denies)?.id;
   const answer = (optionId: string) => {
@@ -27,7 +35,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
     <section class={`approval ${kind}`} aria-label={name}>
       <header>
         <Icon name={icon} />
-        <span class="words">{showsCommand ? "Allow this command?" : visible(title)}</span>
+        <span class="words">{visible(heading)}</span>
       </header>
       {isElsewhere && <p class="aside">This is from another chat.</p>}
       {notes && <p class="aside words">{notes}</p>}
@@ -36,13 +44,19 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         <Diff key={patch.path + (patch.note ?? "")} patch={patch} isNamed />
       ))}
       <div class="buttons">
+        {awaitsReview && (
+          <button type="button" class="primary" onClick={press("reviewAll")}>
+            Open the changes
+          </button>
+        )}
         {options.map(({ id, name }, index) => (
           <button
             key={id}
             type="button"
-            class={index === 0 && !isChoice ? "primary" : "secondary"}
-            onClick={() => {
-              answer(id);
+            class={index === 0 && !isChoice && !awaitsReview ? "primary" : "secondary"}
+            onClick={({ detail: clicks }) => {
+              // The second click of a double one would land on the next question.
+              if (clicks <= 1) answer(id);
             }}
           >
             {visible(name)}

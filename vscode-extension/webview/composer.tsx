@@ -43,6 +43,8 @@ export function Composer({ state, items, kept }: { state: ChatState; items: read
     if (completion.onKey(event)) return true;
     if (event.shiftKey) return false;
     if (event.key === "ArrowUp" || event.key === "ArrowDown") return recall(event.key === "ArrowUp" ? 1 : -1);
+    // A key that is still down from a button must not send the draft.
+    if (event.key === "Enter" && event.repeat) return true;
     if (event.key === "Enter") send(event.altKey)();
     else if (event.key === "Escape" && isBusy) press("stop")();
     else return false;

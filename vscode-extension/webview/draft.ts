@@ -76,6 +76,12 @@ export function useDrafting(box: RefObject<HTMLTextAreaElement | null>, kept: Dr
     };
     if (document.hasFocus()) focus();
     addEventListener("focus", focus);
+    // Nor does anything get it when a button goes that had it, such as an answered question's.
+    let focused: Element | null = null;
+    addEventListener("focusin", () => (focused = document.activeElement));
+    new MutationObserver(() => {
+      if (focused?.isConnected === false && document.hasFocus()) focus();
+    }).observe(document.body, { childList: true, subtree: true });
     return listen((message) => {
       if (message.type === "restore") drafting.restore(message.draft, message.error);
       if (message.type === "insert") drafting.replace(0, (/\S$/.test(drafting.beforeCaret) ? " " : "") + message.text);
