@@ -20,14 +20,16 @@ export function showStatus(server: Server, approvals: Approvals, review: Review)
   const hunks = item("review", "Pillion Review", -12, "pillion.nextHunk");
   question.backgroundColor = new vscode.ThemeColor("statusBarItem.warningBackground");
   hunks.tooltip = "Go to the next change";
-  let doing: string | undefined;
+  /** By progress token, since turns can run side by side. */
+  const work = new Map<number | string, string>();
 
   const draw = () => {
     const [first, ...more] = approvals.waiting;
     setContext("isAsking", first !== undefined);
+    const doing = [...work.values()].at(-1);
     const isWorking = doing !== undefined && !first;
     const icon = server.obstacle ? "warning" : isWorking ? "loading~spin" : "comment-discussion";
-    agent.text = `$(${icon}) Pillion${isWorking ? `: ${label(doing ?? "", 60)}` : ""}`;
+    agent.text = `$(${icon}) Pillion${isWorking ? `: ${label(doing, 60)}` : ""}`;
     agent.tooltip = server.obstacle?.message ?? "Open the chat";
     if (server.isRunning || server.obstacle) agent.show();
 
@@ -40,15 +42,18 @@ export function showStatus(server: Server, approvals: Approvals, review: Review)
     hunks[count > 0 ? "show" : "hide"]();
   };
 
-  server.middleware.handleWorkDoneProgress = (_token, progress) => {
-    doing = progress.kind === "end" ? undefined : (progress.message ?? "");
+  server.middleware.handleWorkDoneProgress = (token, progress) => {
+    if (progress.kind === "end") work.delete(token);
+    else work.set(token, progress.message ?? "");
     draw();
   };
   return vscode.Disposable.from(
     agent,
     question,
     hunks,
-    server.onDidStop(() => (doing = undefined)),
+    server.onDidStop(() => {
+      work.clear();
+    }),
     ...[server, approvals, review].map((source) => source.onDidChange(draw)),
   );
 }
