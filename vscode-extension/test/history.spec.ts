@@ -42,12 +42,7 @@ test("chats are searched, resumed, forked and rewound", async ({ start, model, s
   expect((await model.last()).told.join()).not.toContain("go on");
 });
 
-test("a reload and a crash keep the conversation, the review and the draft", async ({
-  start,
-  model,
-  page,
-  scratch,
-}) => {
+test("a reload and a crash keep the chat, the review and the draft", async ({ start, model, page, scratch }) => {
   const code = await start({ files: { "a.txt": "one\n" } });
   await code.open("a.txt");
   await code.openChat();

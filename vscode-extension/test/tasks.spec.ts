@@ -3,12 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "./fixture";
 import { shell } from "./model";
 
-test("a background command is a task that takes input, stops, and saves no file", async ({
-  start,
-  model,
-  page,
-  scratch,
-}) => {
+test("a background task takes input, stops, and saves no file", async ({ start, model, page, scratch }) => {
   const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "full-auto"' });
   const settings = () => readFileSync(scratch.codeServer!.settingsFile, "utf8");
   const before = settings();
@@ -49,6 +44,10 @@ test("a background command is a task that takes input, stops, and saves no file"
   await code.command("Tasks: Terminate Task");
   await code.pick("stty size");
   await expect(code.button("1 task running")).toHaveCount(0);
+
+  await code.command("Pillion: Restart Server");
+  await expect(code.log.locator(".outcome")).toHaveText(["started", "started"]);
+  await expect(code.log).not.toContainText("running");
 });
 
 test("a command's output is live in its card", async ({ start, model, scratch }) => {

@@ -1,6 +1,6 @@
 // The card of a tool call.
 
-import type { Call, CallStatus } from "../src/chat/state";
+import { type Call, type CallStatus, IN_BACKGROUND } from "../src/chat/state";
 import { Diff, Output, Size } from "./code";
 import { Fold, Icon, IconButton, visible } from "./controls";
 import { post } from "./host";
@@ -28,7 +28,9 @@ const TROUBLE_ICONS: Partial<Record<CallStatus, string>> = {
 };
 
 export function CallCard({ call }: { call: Call }) {
-  const { tool, title, status, gist, output, patches, path, taskId } = call;
+  const { tool, title, status, output, patches, path, taskId } = call;
+  // A replay does not say how a task ended.
+  const gist = call.gist === IN_BACKGROUND && taskId === undefined ? "started" : call.gist;
   const isLive = status === "running" || taskId !== undefined;
   const spins = status === "pending" || status === "running";
   const icon = spins ? "loading" : (TROUBLE_ICONS[status] ?? TOOL_ICONS[tool] ?? "tools");

@@ -74,7 +74,7 @@ function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
     </>
   );
   const body = () =>
-    files.map(({ path, name, size }) => {
+    files.map(({ path, name, size, fate }) => {
       const open = () => {
         post({ type: "open", path, line: undefined });
       };
@@ -84,6 +84,7 @@ function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
             <Icon name="file" />
             <span class="title">{name}</span>
             <span class="size">{size}</span>
+            {fate && <span class="outcome">{fate}</span>}
           </button>
         </div>
       );

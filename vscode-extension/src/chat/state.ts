@@ -25,6 +25,9 @@ export interface Call {
   taskId: string | undefined;
 }
 
+/** The gist of a call whose command outlived it. */
+export const IN_BACKGROUND = "in the background";
+
 export interface End {
   kind: "end";
   turn: number | null;
@@ -133,7 +136,11 @@ export interface ChatState {
   queue: Queued[];
   approvals: Approval[];
   commands: SlashCommand[];
-  review: { files: { path: string; name: string; size: string }[]; proposed: number; applied: number };
+  review: {
+    files: { path: string; name: string; size: string; fate: string | undefined }[];
+    proposed: number;
+    applied: number;
+  };
   runningTasks: number;
   activeFile: string | undefined;
 }

@@ -4,13 +4,13 @@
 import type * as acp from "@agentclientprotocol/sdk";
 
 import { metaOf, type TurnEnded } from "../protocol";
-import type { Call, Item, Patch, PlanStep, Queued, Usage } from "./state";
+import { type Call, IN_BACKGROUND, type Item, type Patch, type PlanStep, type Queued, type Usage } from "./state";
 
 /** Of a call's output or diff. The history and the review have all of it. */
 const MOST_SHOWN = 24_000;
 
 /** The card's head says it. */
-const COMMAND_STATE = /(^|\n)\[(exit code \d+|task \w+ (is running|was stopped|exited with code \d+))\]$/;
+const COMMAND_STATE = /(^|\n)\[(exit code \d+|task \w+ ((is )?running|was stopped|exited with code \d+))\]$/;
 
 export class Transcript {
   items: Item[] = [];
@@ -123,7 +123,7 @@ export class Transcript {
     const output = update.content && textsOf(update.content).map(unfenced).join("\n");
     if (typeof output === "string") change.output = shortened(output.replace(COMMAND_STATE, ""));
     if (status) {
-      const shownGist = gist?.replace(/^task \w+ running$/, "in the background");
+      const shownGist = gist?.replace(/^task \w+ running$/, IN_BACKGROUND);
       Object.assign(change, { status, gist: shownGist, patches: shownPatches(patches) });
     }
     this.changeCall(update.toolCallId, change);
