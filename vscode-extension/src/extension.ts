@@ -6,16 +6,18 @@ import { Approvals } from "./approvals";
 import { Chat } from "./chat/chat";
 import { pickFolder, pickOption } from "./chat/pickers";
 import { shareDocuments, toRange } from "./documents";
+import { prepareForEdits } from "./edits";
 import { InlineEdit } from "./inlineEdit";
 import { Keys, openSettingsFile } from "./keys";
 import { Memory } from "./memory";
-import { reloadBeforeEdits } from "./reload";
 import { Decisions } from "./review/decisions";
 import { Diffs } from "./review/diffs";
 import { drawHunks } from "./review/marks";
+import { Panes } from "./review/panes";
 import { Review } from "./review/review";
 import { type Node, showTree } from "./review/tree";
 import { folders, Server } from "./server";
+import { Sight } from "./sight";
 import { showStatus } from "./status";
 import { provideTasks, Tasks } from "./tasks/tasks";
 import { Unsaved } from "./tasks/unsaved";
@@ -30,7 +32,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const approvals = new Approvals(server);
   const review = new Review(server);
   const diffs = new Diffs(server, review);
-  const decisions = new Decisions(server, review, diffs);
+  const sight = new Sight();
+  const panes = new Panes(sight);
+  const decisions = new Decisions(server, review, diffs, panes);
   const inlineEdit = new InlineEdit(server, review);
   const tasks = new Tasks(server, new Unsaved(context.globalState));
   const chat = new Chat(context.extensionUri, { server, memory, approvals, review, decisions, tasks });
@@ -95,17 +99,22 @@ export function activate(context: vscode.ExtensionContext): void {
   };
 
   server.on("_pillion/show", (shown) => {
+    const isReviewNext = approvals.waiting.every((question) => question.shown.kind === "undecided");
     const show = async () => {
       if (shown.view === "task") await tasks.show(shown.taskId);
       else if (shown.view === "edit") await edit(toRange(shown.range));
-      else if (shown.view === "pending" && approvals.waiting.length === 0 && review.files.length > 0)
-        await diffs.openAll();
+      else if (shown.view === "pending" && isReviewNext && review.files.length > 0) await diffs.openAll();
       else await view.reveal();
     };
     show().catch(showError);
   });
 
-  reloadBeforeEdits(server);
+  // A code action joins the chat that the user left, where the server would start a new one.
+  server.middleware.executeCommand = async (command, args, next): Promise<unknown> => {
+    if (memory.kept.session) await sessions.current().catch(() => undefined);
+    return next(command, args);
+  };
+  prepareForEdits(server, sight);
   const restart = () => void server.restart();
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) =>
@@ -123,7 +132,8 @@ export function activate(context: vscode.ExtensionContext): void {
     chat.register(),
     diffs.register(),
     decisions.follow(),
-    drawHunks(review),
+    sight.follow(),
+    drawHunks(review, panes, sight),
     showTree(review),
     showStatus(server, approvals, review),
     shareDocuments(server),

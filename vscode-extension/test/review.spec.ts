@@ -1,8 +1,9 @@
+import type { Locator } from "@playwright/test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
 import { expect, test } from "./fixture";
-import { edit, read } from "./model";
+import { edit, read, shell } from "./model";
 
 const lines = (...lines: string[]) => lines.join("\n\n\n") + "\n";
 
@@ -135,16 +136,26 @@ test("an applied edit is saved, unless the file holds the user's typing", async 
   await expect(code.tab("clean.txt")).not.toHaveClass(/dirty/);
   await expect(code.panes).toHaveText("two");
   await code.screenshot("applied");
+  await code.keys("Control+s");
+  await expect(code.activeTab).not.toHaveClass(/dirty/);
+
+  // A reload replaces the lines around the hunk, and those of its marks with them.
+  scratch.write("typed.txt", lines("MINE", "dos\nlines", "end"));
+  await code.shows(lines("MINE", "dos\nlines", "end"));
+  const top = async (part: Locator) => (await part.first().boundingBox())?.y;
+  await expect(async () => {
+    expect(await top(code.editor.locator('.view-overlays [class*="TextEditorDecorationType"]'))).toBe(
+      await top(code.editor.locator(".view-line", { hasText: "dos" })),
+    );
+    expect(await top(code.editor.locator(".comment-range-glyph.comment-thread"))).toBe(
+      await top(code.editor.locator(".view-line", { hasText: "lines" })),
+    );
+  }).toPass({ timeout: 45_000 });
   await code.lens("Revert hunk").click();
-  await code.shows(lines("mine!", "two"));
+  await code.shows(lines("MINE", "two", "end"));
 });
 
-test("an edit right after a command has changed the open file is saved over it", async ({
-  start,
-  model,
-  page,
-  scratch,
-}) => {
+test("an edit is saved right after a command changed its file", async ({ start, model, page, scratch }) => {
   const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "full-auto"' });
   await code.open("a.txt");
   await code.openChat();
@@ -181,4 +192,74 @@ test("an inline edit is proposed in place, refined and accepted", async ({ start
   await expect.poll(() => scratch.read("a.txt")).toBe("keep\nbetter one\nbetter two\nbetter three\nkeep too\n");
   await code.openChat();
   await expect(code.log.locator(".user")).toHaveText([/renew these/, /better/]);
+});
+
+test("200 hunks leave the cursor in sight, and the file's bytes as they were", async ({
+  start,
+  model,
+  page,
+  scratch,
+}) => {
+  const text = (changed: (index: number) => string) =>
+    "\ufeff" +
+    Array.from({ length: 200 }, (_, index) => `keep\r\n😀 ${index}\r\n${changed(index)}\r\nstay ${index}`).join("\r\n");
+  const proposed = (index: number) => `\t😀 new ${index}${"\r\nmore".repeat(5)}`;
+  const code = await start({ files: { "a.txt": text((index) => `\t😀 old ${index}`) } });
+  await code.openChat();
+  const write = { call: "write", input: { path: "a.txt", content: text(proposed).slice(1) } };
+  await model.script(read("a.txt"), [{ hold: "typing" }, write], "Proposed.");
+  await code.send("go");
+  await code.open("a.txt");
+  await code.quickOpen(":401:5");
+  await code.keys("Enter");
+  await page.keyboard.type(" mine");
+  const mine = code.editor.getByText("keep mine");
+  await expect(mine).toBeInViewport();
+  await model.open("typing");
+  const pane = code.editor.locator(".review-widget", { hasText: "new 100" });
+  await expect(pane).toBeInViewport();
+  await expect(mine).toBeInViewport();
+  expect(await code.panes.count()).toBeLessThan(50);
+  expect(await pane.locator("code").textContent()).toMatch(/^ {4}😀 new 100\n/);
+
+  await page.keyboard.type("!");
+  await code.keys("Control+Home");
+  await expect(code.panes.filter({ hasText: /new 0\b/ })).toBeInViewport();
+  await code.quickOpen(":401");
+  await code.keys("Enter");
+  await pane.getByRole("button", { name: "Reject Change" }).click();
+  await expect(code.statusBar).toContainText("199 changes");
+  await code.command("Pillion: Accept Changes in File");
+  await expect(code.panes).toHaveCount(0);
+  await expect(mine).toBeInViewport();
+  await code.command("File: Save All Files");
+  const wanted = text((index) => (index === 100 ? "\t😀 old 100" : proposed(index)));
+  await expect.poll(() => scratch.read("a.txt")).toBe(wanted.replace("keep\r\n😀 100", "keep mine!\r\n😀 100"));
+});
+
+test("a quick fix joins the last chat though that is closed", async ({ start, model, page }) => {
+  const code = await start({ files: { "a.py": "# ai: add y\nz = 3\n", "old.txt": "gone\n" } });
+  await code.openChat();
+  await model.script("Hello.", { error: 400, message: "Not today" });
+  await code.send("hi");
+  await expect(code.log).toContainText("Hello.");
+  await page.getByRole("tab", { name: "Explorer" }).click();
+  await code.open("a.py");
+  await code.reload();
+  await code.open("a.py");
+  await code.quickFix("Do this");
+  await expect(page.locator(".notification-toast")).toContainText("Not today");
+  await code.openChat();
+  await expect(code.log.locator(".user .words")).toHaveText(["hi", /add y/]);
+
+  const remove = { call: "apply_patch", input: { input: "*** Begin Patch\n*** Delete File: old.txt\n*** End Patch" } };
+  await model.script(read("old.txt"), remove, shell("touch x"));
+  await code.send("remove it");
+  await expect(code.button(/old.txt.*deleted/)).toBeVisible();
+  await expect(code.button("Open the changes")).toBeVisible();
+  await code.open("old.txt");
+  await expect(code.lens("Accept hunk")).toBeVisible();
+  await code.screenshot("undecided");
+  await code.quickFix("Show pending");
+  await expect(page.locator(".multiDiffEditor")).toContainText("gone");
 });

@@ -7,10 +7,10 @@ import type { Approvals } from "../approvals";
 import { activeEditor, linesOf } from "../documents";
 import type { Memory } from "../memory";
 import type { Decisions } from "../review/decisions";
-import { type Review, size } from "../review/review";
+import { fate, type Review, size } from "../review/review";
 import { folders, type Server } from "../server";
 import { isAlive, type Tasks } from "../tasks/tasks";
-import { messageOf } from "../words";
+import { messageOf, showError } from "../words";
 import { findSessions, pickSession } from "./history";
 import { Outbox } from "./outbox";
 import { Rewind } from "./rewind";
@@ -45,6 +45,10 @@ export class Chat {
     this.outbox = new Outbox(server, this.sessions, memory);
     this.rewinding = new Rewind(server, this.sessions);
     this.view = new ChatView(extension, this.sessions, memory, this.state.bind(this), this.carryOut.bind(this));
+    server.on("_pillion/turn/ended", ({ sessionId, status, message }) => {
+      const isInSight = this.view.isVisible && sessionId === this.sessions.shown?.id;
+      if (message && status !== "cancelled" && !isInSight) showError(message);
+    });
   }
 
   register(): vscode.Disposable {
@@ -109,7 +113,7 @@ export class Chat {
     const hunks = review.files.flatMap((file) => file.hunks);
     const proposed = hunks.filter(({ kind }) => kind === "proposed").length;
     const files = review.files.map(({ uri, hunks }) => {
-      return { path: uri.fsPath, name: vscode.workspace.asRelativePath(uri), size: size(hunks) };
+      return { path: uri.fsPath, name: vscode.workspace.asRelativePath(uri), size: size(hunks), fate: fate(hunks) };
     });
     const editor = activeEditor();
     const isInFolder = shown && editor?.document.uri.fsPath.startsWith(`${shown.cwd}/`);

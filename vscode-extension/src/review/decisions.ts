@@ -9,6 +9,7 @@ import type { Decision, Hunk } from "../protocol";
 import type { Server } from "../server";
 import { tell } from "../words";
 import { type Diffs, fileOf } from "./diffs";
+import type { Panes } from "./panes";
 import { type File, type Review, shownLines } from "./review";
 import type { Node } from "./tree";
 
@@ -26,14 +27,15 @@ const LENS_ICONS: Partial<Record<string, string>> = {
   Replace: "warning",
 };
 
-/** What a menu passes: a row of the tree, or the resource of an editor. */
-type Target = Node | vscode.Uri | undefined;
+/** What a menu passes: a row of the tree, a pane, or the resource of an editor. */
+type Target = Node | vscode.CommentThread | vscode.Uri | undefined;
 
 export class Decisions {
   constructor(
     private readonly server: Server,
     private readonly review: Review,
     private readonly diffs: Diffs,
+    private readonly panes: Panes,
   ) {
     server.middleware.provideCodeLenses = async (document, token, next) => {
       const lenses = await next(document, token);
@@ -117,9 +119,10 @@ export class Decisions {
     return uri && this.review.fileOf(fileOf(uri));
   }
 
-  /** The row's hunk, or those under the cursor now, of the ones that had been drawn. */
+  /** The row's or the pane's hunk, or those under the cursor now, of the ones that had been drawn. */
   private async meant(target: Target): Promise<Hunk[]> {
     if (target && "file" in target) return target.hunk ? [target.hunk] : target.file.hunks;
+    if (target && "comments" in target) return [this.panes.hunkOf(target) ?? []].flat();
     const editor = vscode.window.activeTextEditor;
     if (!editor) return [];
     const drawn = this.file(undefined)?.hunks ?? [];

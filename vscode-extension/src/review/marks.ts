@@ -5,11 +5,13 @@ import * as vscode from "vscode";
 
 import { toRange } from "../documents";
 import type { Hunk } from "../protocol";
-import { Panes } from "./panes";
-import { isEmpty, type Review, shownLines } from "./review";
+import type { Sight } from "../sight";
+import type { Panes } from "./panes";
+import { fate, isEmpty, type Review, shownLines } from "./review";
 
 const MOST_SWAPS_IN_LINE = 4;
 const MOST_CHARACTERS_IN_LINE = 60;
+const TYPING_PAUSE_MS = 150;
 
 const color = (name: string) => new vscode.ThemeColor(name);
 const COMES = { backgroundColor: color("diffEditor.insertedTextBackground") };
@@ -76,27 +78,43 @@ function marksOf(hunk: Hunk, document: vscode.TextDocument): [Style, vscode.Deco
   return marks;
 }
 
-export function drawHunks(review: Review): vscode.Disposable {
+/** A file that is to go would otherwise look like one that is to be emptied. */
+function fateMark(hunks: Hunk[], document: vscode.TextDocument): [Style, vscode.DecorationOptions][] {
+  if (!hunks.some(({ kind, file }) => kind === "proposed" && file?.change === "deleted")) return [];
+  const contentText = `The file will be ${fate(hunks) ?? ""}`;
+  const after = { contentText, color: color("editorCodeLens.foreground"), margin: "0 0 0 3em" };
+  const { end } = document.lineAt(0).range;
+  return [["otherWords", { range: new vscode.Range(end, end), renderOptions: { after } }]];
+}
+
+export function drawHunks(review: Review, panes: Panes, sight: Sight): vscode.Disposable {
   const rangeBehavior = vscode.DecorationRangeBehavior.ClosedClosed;
   const types = Object.entries(STYLES).map(([style, options]) => {
     return [style, vscode.window.createTextEditorDecorationType({ ...options, rangeBehavior })] as const;
   });
-  const panes = new Panes();
   const drawn = new WeakSet<vscode.TextEditor>();
+  let typing: NodeJS.Timeout | undefined;
+
+  // A side of the diff editor has no column, and shows the change by itself.
+  const editors = () => vscode.window.visibleTextEditors.filter((editor) => editor.viewColumn);
+  /** What is drawn moves with the typing, until a list that fits the text has come. */
+  const hunksOf = ({ document }: vscode.TextEditor) => {
+    const file = review.fileOf(document.uri);
+    return file && file.version !== document.version ? undefined : (file?.hunks ?? []);
+  };
+  const showPanes = (followsCursor: boolean) => {
+    panes.show(
+      editors().map((editor) => [editor, hunksOf(editor)?.filter((hunk) => !fitsInLine(hunk))]),
+      followsCursor,
+    );
+  };
 
   const draw = () => {
-    const inPanes: [vscode.TextDocument, Hunk[] | undefined][] = [];
-    // A side of the diff editor has no column, and shows the change by itself.
-    for (const editor of vscode.window.visibleTextEditors.filter((editor) => editor.viewColumn)) {
-      const { document } = editor;
-      const file = review.fileOf(document.uri);
-      // What is drawn moves with the typing, until a list that fits the text has come.
-      const isBehind = file && file.version !== document.version;
-      const hunks = file?.hunks ?? [];
-      inPanes.push([document, isBehind ? undefined : hunks.filter((hunk) => !fitsInLine(hunk))]);
-      if (isBehind || (!file && !drawn.delete(editor))) continue;
-      if (file) drawn.add(editor);
-      const marks = hunks.flatMap((hunk) => marksOf(hunk, document));
+    for (const editor of editors()) {
+      const hunks = hunksOf(editor);
+      if (!hunks || (hunks.length === 0 && !drawn.delete(editor))) continue;
+      if (hunks.length > 0) drawn.add(editor);
+      const marks = [...hunks.flatMap((hunk) => marksOf(hunk, editor.document)), ...fateMark(hunks, editor.document)];
       for (const [style, type] of types) {
         editor.setDecorations(
           type,
@@ -104,7 +122,7 @@ export function drawHunks(review: Review): vscode.Disposable {
         );
       }
     }
-    panes.show(inPanes);
+    showPanes(true);
   };
 
   return vscode.Disposable.from(
@@ -113,6 +131,16 @@ export function drawHunks(review: Review): vscode.Disposable {
     review.onDidChange(draw),
     vscode.window.onDidChangeVisibleTextEditors(() => {
       if (review.files.length > 0) void review.refresh();
+    }),
+    // The server is silent about a change that moves no hunk, though a reload sweeps away what was drawn.
+    vscode.workspace.onDidChangeTextDocument((change) => {
+      if (!review.fileOf(change.document.uri)) return;
+      panes.noteChange(change);
+      clearTimeout(typing);
+      typing = setTimeout(() => void review.refresh(), TYPING_PAUSE_MS);
+    }),
+    sight.onDidSettle(({ followsCursor }) => {
+      if (review.files.length > 0) showPanes(followsCursor);
     }),
   );
 }

@@ -4,56 +4,103 @@
 import * as vscode from "vscode";
 
 import type { Hunk } from "../protocol";
+import { type Sight, topLine } from "../sight";
 import { isEmpty, shownLines } from "./review";
 
 const MOST_LINES = 200;
 const LONGEST_LINE = 500;
+/** A pane opens this many lines before it would be scrolled into view from below. */
+const LINES_AHEAD = 40;
+
+interface Pane {
+  thread: vscode.CommentThread;
+  hunk: Hunk;
+  /** Lines were replaced, so VS Code may have it somewhere else than its range says. */
+  isAdrift?: boolean;
+}
 
 export class Panes implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("pillion", "Pillion");
-  private readonly threads = new Map<string, vscode.CommentThread>();
+  private readonly panes = new Map<string, Pane>();
 
-  /** The documents in view. One without a list keeps its panes as they are. */
-  show(documents: [vscode.TextDocument, Hunk[] | undefined][]): void {
-    const wanted = new Set<vscode.CommentThread>();
-    for (const [document, hunks] of documents) {
-      for (const thread of hunks ? [] : this.threads.values()) {
-        if (thread.uri.toString() === document.uri.toString()) wanted.add(thread);
+  constructor(private readonly sight: Sight) {}
+
+  hunkOf(thread: vscode.CommentThread): Hunk | undefined {
+    return [...this.panes.values()].find((pane) => pane.thread === thread)?.hunk;
+  }
+
+  /**
+   * The editors in view. One without a list keeps its panes as they are. A pane opens only once the view has
+   * reached it, since one above the view would shift all that is in it, and hundreds take seconds.
+   */
+  show(editors: [vscode.TextEditor, Hunk[] | undefined][], followsCursor: boolean): void {
+    const before = new Map(this.panes);
+    const unwanted = new Map(this.panes);
+    for (const [editor, hunks] of editors) {
+      const { document, visibleRanges } = editor;
+      for (const [key, { thread }] of hunks ? [] : this.panes) {
+        if (isIn(document, thread)) unwanted.delete(key);
       }
-      for (const hunk of hunks?.filter(({ other }) => other !== "") ?? []) wanted.add(this.place(document, hunk));
+      const [top, bottom] = [topLine(editor), (visibleRanges.at(-1)?.end.line ?? 0) + LINES_AHEAD];
+      for (const hunk of hunks?.filter(({ other }) => other !== "") ?? []) {
+        const key = `${document.uri.toString()} ${hunk.id} ${hunk.conflicted}`;
+        const line = Math.max(lineAbove(hunk, document), 0);
+        const known = this.panes.get(key);
+        if (known) move(known, line);
+        if (!known && top <= line && line <= bottom) this.panes.set(key, this.open(editor, hunk, line));
+        unwanted.delete(key);
+      }
     }
-    for (const [key, thread] of this.threads) {
-      if (wanted.has(thread)) continue;
+    const changed = [...this.panes].filter(([key]) => unwanted.has(key) || !before.has(key));
+    for (const [editor] of followsCursor ? editors : []) {
+      const threads = changed.map(([, { thread }]) => thread).filter((thread) => isIn(editor.document, thread));
+      const lines = threads.map(({ range }) => range?.start.line ?? 0);
+      this.sight.keep(editor, lines);
+    }
+    for (const [key, { thread }] of unwanted) {
       thread.dispose();
-      this.threads.delete(key);
+      this.panes.delete(key);
     }
+  }
+
+  noteChange({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
+    if (contentChanges.every(({ range }) => range.isSingleLine)) return;
+    for (const pane of this.panes.values()) pane.isAdrift ||= isIn(document, pane.thread);
   }
 
   dispose(): void {
     this.controller.dispose();
   }
 
-  private place(document: vscode.TextDocument, hunk: Hunk): vscode.CommentThread {
-    const line = isEmpty(hunk) ? hunk.range.start.line - 1 : shownLines(hunk, document)[1];
-    const range = new vscode.Range(Math.max(line, 0), 0, Math.max(line, 0), 0);
-    const key = `${hunk.id} ${hunk.conflicted}`;
-    const known = this.threads.get(key);
-    if (known) {
-      if (!known.range?.isEqual(range)) known.range = range;
-      return known;
-    }
+  private open({ document, options }: vscode.TextEditor, hunk: Hunk, line: number): Pane {
     const side = hunk.kind === "proposed" ? "Proposed" : "Before the edit";
-    const name = line < 0 && document.getText() !== "" ? `${side}, above the first line` : side;
-    const comment = { body: body(hunk), mode: vscode.CommentMode.Preview, author: { name } };
-    const thread = this.controller.createCommentThread(document.uri, range, [comment]);
+    const name = lineAbove(hunk, document) < 0 && document.getText() !== "" ? `${side}, above the first line` : side;
+    const comment = { body: body(hunk, Number(options.tabSize)), mode: vscode.CommentMode.Preview, author: { name } };
+    const thread = this.controller.createCommentThread(document.uri, new vscode.Range(line, 0, line, 0), [comment]);
     thread.label = hunk.conflicted ? "Pillion: this conflicts with your typing" : "Pillion";
     thread.canReply = false;
     // An unresolved one would open the Comments panel.
     thread.state = vscode.CommentThreadState.Resolved;
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    this.threads.set(key, thread);
-    return thread;
+    return { thread, hunk };
   }
+}
+
+function move(pane: Pane, line: number): void {
+  const start = pane.thread.range?.start;
+  // VS Code passes over a range that is the same as before.
+  const column = start?.character === 0 ? 1 : 0;
+  if (pane.isAdrift || start?.line !== line) pane.thread.range = new vscode.Range(line, column, line, column);
+  pane.isAdrift = false;
+}
+
+function isIn(document: vscode.TextDocument, thread: vscode.CommentThread): boolean {
+  return thread.uri.toString() === document.uri.toString();
+}
+
+/** The line that a hunk's pane belongs under, which is -1 before the first. */
+function lineAbove(hunk: Hunk, document: vscode.TextDocument): number {
+  return isEmpty(hunk) ? hunk.range.start.line - 1 : shownLines(hunk, document)[1];
 }
 
 /** Every character but letters and digits is written as a number, so that nothing in it is markup. */
@@ -62,20 +109,22 @@ function escaped(text: string): string {
   return visible.replace(/[^\p{L}\p{N} ]/gu, (character) => `&#${character.codePointAt(0) ?? 0};`);
 }
 
-function body({ kind, other, otherWords }: Hunk): vscode.MarkdownString {
+function body({ kind, other, otherWords }: Hunk, tabSize: number): vscode.MarkdownString {
   const change = kind === "proposed" ? "inserted" : "removed";
   const tinted = (part: "Line" | "Text", html: string) =>
     `<span style="background-color:var(--vscode-diffEditor-${change}${part}Background);">${html}</span>`;
+  // A pane's own tabs are eight wide, which would look like a change of indentation.
+  const text = (part: string) => escaped(part.replaceAll("\t", " ".repeat(tabSize)));
   const lines = other.replace(/\r?\n$/, "").split(/\r?\n/);
   const shown = lines.slice(0, MOST_LINES).map((whole, number) => {
     const line = whole.length > LONGEST_LINE ? `${whole.slice(0, LONGEST_LINE)}…` : whole;
     let [html, at] = ["", 0];
     for (const { start, end } of otherWords.filter(({ start, end }) => start.line <= number && number <= end.line)) {
       const [from, to] = [start.line < number ? 0 : start.character, end.line > number ? line.length : end.character];
-      html += escaped(line.slice(at, from)) + tinted("Text", escaped(line.slice(from, to)));
+      html += text(line.slice(at, from)) + tinted("Text", text(line.slice(from, to)));
       at = to;
     }
-    return tinted("Line", html + escaped(line.slice(at)));
+    return tinted("Line", html + text(line.slice(at)));
   });
   if (lines.length > MOST_LINES) shown.push(`… and ${lines.length - MOST_LINES} more lines, which the diff shows`);
   const markdown = new vscode.MarkdownString(`<pre><code>${shown.join("\n")}</code></pre>`);

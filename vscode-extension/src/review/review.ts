@@ -37,6 +37,15 @@ export function size(hunks: Hunk[]): string {
   return `+${total.added} −${total.removed}`;
 }
 
+/** What becomes of the file as a whole. */
+export function fate(hunks: Hunk[]): string | undefined {
+  const file = hunks.find((hunk) => hunk.file)?.file;
+  const name = (uri: string) => vscode.workspace.asRelativePath(vscode.Uri.parse(uri));
+  if (file?.change === "created") return file.movedFrom ? `moved from ${name(file.movedFrom)}` : "new";
+  if (file?.change === "deleted") return file.movedTo ? `moved to ${name(file.movedTo)}` : "deleted";
+  return undefined;
+}
+
 export class Review {
   files: File[] = [];
   private readonly changed = new vscode.EventEmitter<void>();

@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import { counted } from "../chat/state";
 import type { Hunk } from "../protocol";
 import { oneLine } from "../words";
-import { type File, type Review, size } from "./review";
+import { fate, type File, type Review, size } from "./review";
 
 export interface Node {
   file: File;
@@ -35,14 +35,6 @@ export function showTree(review: Review): vscode.Disposable {
       tree.description = counted(review.files.length, "file");
     }),
   );
-}
-
-function fate(hunks: Hunk[]): string | undefined {
-  const file = hunks.find((hunk) => hunk.file)?.file;
-  const name = (uri: string) => vscode.workspace.asRelativePath(vscode.Uri.parse(uri));
-  if (file?.change === "created") return file.movedFrom ? `moved from ${name(file.movedFrom)}` : "new";
-  if (file?.change === "deleted") return file.movedTo ? `moved to ${name(file.movedTo)}` : "deleted";
-  return undefined;
 }
 
 function fileItem({ uri, hunks }: File): vscode.TreeItem {

@@ -1,27 +1,33 @@
-// An edit may come right after a command has changed the file. If it reached the buffer before VS Code had
-// reloaded that, VS Code would refuse to save it.
+// Makes the editor ready for an edit of the server's.
 
 import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 
 import { openDocument } from "./documents";
 import type { Server } from "./server";
+import type { Sight } from "./sight";
 
 /** A file that VS Code does not watch is never reloaded. */
 const PATIENCE_MS = 2000;
 
-export function reloadBeforeEdits(server: Server): void {
+export function prepareForEdits(server: Server, sight: Sight): void {
   server.middleware.workspace = {
     handleApplyEdit: async (params, next) => {
       const changes = params.edit.documentChanges ?? [];
       const uris = changes.flatMap((change) => ("textDocument" in change ? [change.textDocument.uri] : []));
-      await Promise.all(uris.flatMap((uri) => openDocument(vscode.Uri.parse(uri)) ?? []).map(reloaded));
+      const documents = uris.flatMap((uri) => openDocument(vscode.Uri.parse(uri)) ?? []);
+      await Promise.all(documents.map(reloaded));
+      const editors = vscode.window.visibleTextEditors.filter(({ document }) => documents.includes(document));
       // After a reload its version is stale, and the server sends it anew.
-      return next(params, new vscode.CancellationTokenSource().token);
+      return sight.during(editors, async () => next(params, new vscode.CancellationTokenSource().token));
     },
   };
 }
 
+/**
+ * An edit may come right after a command has changed the file. If it reached the buffer before VS Code had
+ * reloaded that, VS Code would refuse to save it.
+ */
 async function reloaded(document: vscode.TextDocument): Promise<void> {
   const { version } = document;
   const onDisk = document.isDirty ? undefined : await readFile(document.fileName, "utf8").catch(() => undefined);
