@@ -41,6 +41,9 @@ pub enum Command {
     /// Look through past conversations
     #[command(subcommand)]
     Sessions(Sessions),
+    /// Check the MCP servers, and log in to them
+    #[command(subcommand)]
+    Mcp(Mcp),
     /// List, install and remove skills
     #[command(subcommand)]
     Skills(Skills),
@@ -112,6 +115,20 @@ pub struct Models {
     /// Print a JSON array
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Mcp {
+    /// Start those that a session in this folder has, and say how each stands
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Log in to a server in the browser
+    Login { name: String },
+    /// Forget a login
+    Logout { name: String },
 }
 
 #[derive(Subcommand)]

@@ -36,9 +36,11 @@ impl Write for &LogFile {
 pub fn start(path: PathBuf) {
     let filter =
         EnvFilter::builder().with_default_directive(LevelFilter::INFO.into()).with_env_var("PILLION_LOG");
+    // It would log what servers send, secrets and all.
+    let quiet = "rmcp=off".parse().expect("a directive");
     let file = Arc::new(LogFile(path));
     tracing_subscriber::fmt()
-        .with_env_filter(filter.from_env_lossy())
+        .with_env_filter(filter.from_env_lossy().add_directive(quiet))
         .log_internal_errors(false)
         .with_writer(file)
         .init();

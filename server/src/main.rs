@@ -11,6 +11,7 @@ mod library;
 mod live;
 mod logging;
 mod lsp;
+mod mcp;
 mod ranges;
 mod review;
 mod rewind;
@@ -74,6 +75,7 @@ async fn run(command: Command, folders: &Folders) -> Exit {
         Command::Acp { choices, .. } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
         Command::Exec(arguments) => exec::run(engine(arguments.overrides(), Mode::AutoEdit), arguments).await,
         Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
+        Command::Mcp(command) => mcp::run(&engine(Overrides::default(), Mode::Suggest), command).await,
         Command::Skills(command) => {
             library::skills(&engine(Overrides::default(), Mode::Suggest), command).await
         }

@@ -18,7 +18,7 @@ fn mistakes_go_back_to_the_model() {
         .call("read", json!({ "path": "missing" }))
         .raw_call("list", "");
     let expected = [
-        "no tool `read_file`. The tools are read, list, grep, edit, write, apply_patch, shell, task, todo, repl, diagnostics, fetch, web_search, skill, memory, agent, ask, plan. Did you mean `read`?",
+        "no tool `read_file`. The tools are read, list, grep, edit, write, apply_patch, shell, task, todo, repl, diagnostics, fetch, web_search, skill, memory, agent, mcp, ask, plan. Did you mean `read`?",
         "not valid JSON",
         "must be a JSON object",
         "missing field `path`",

@@ -1,6 +1,6 @@
 //! ACP's session methods, on either door.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
@@ -9,6 +9,7 @@ use pillion_store::{Page, Summary};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
 
+use super::opening::Opening;
 use super::options::{config_options, modes};
 use super::relay::Relay;
 use super::{auth, content, updates};
@@ -32,6 +33,7 @@ pub fn capabilities() -> acp::AgentCapabilities {
     let prompts = acp::PromptCapabilities::new().embedded_context(true).image(true);
     acp::AgentCapabilities::new()
         .load_session(true)
+        .mcp_capabilities(acp::McpCapabilities::new().http(true))
         .prompt_capabilities(prompts)
         .session_capabilities(sessions)
 }
@@ -40,38 +42,35 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
     match method {
         "session/new" => {
             let request: acp::NewSessionRequest = params(given)?;
-            let others = other_folders(&request.additional_directories)?;
-            let session = live::start(door.clone(), folder(&request.cwd)?)?;
-            session.set_other_folders(others);
+            let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
+            let session = live::start(door.clone(), &opening.cwd)?;
             // For the picker. A client hears at its first prompt that there is none.
             let _ = session.find_model().await;
             let response = acp::NewSessionResponse::new(session.id().to_owned());
             let response = response.modes(modes(&session)).config_options(config_options(&session));
-            opened(door, session, !request.mcp_servers.is_empty()).await;
+            opened(door, session, opening).await;
             result(response)
         }
         "session/load" => {
             let request: acp::LoadSessionRequest = params(given)?;
-            let others = other_folders(&request.additional_directories)?;
-            let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
-            session.set_other_folders(others);
+            let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
+            let session = live::resume(door.clone(), &request.session_id.0, &opening.cwd).await?;
             replay_to_client(&*door, &session).await?;
             let response = acp::LoadSessionResponse::new()
                 .modes(modes(&session))
                 .config_options(config_options(&session));
-            opened(door, session, !request.mcp_servers.is_empty()).await;
+            opened(door, session, opening).await;
             result(response)
         }
         "session/resume" => {
             let request: acp::ResumeSessionRequest = params(given)?;
-            let others = other_folders(&request.additional_directories)?;
-            let session = live::resume(door.clone(), &request.session_id.0, folder(&request.cwd)?).await?;
-            session.set_other_folders(others);
+            let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
+            let session = live::resume(door.clone(), &request.session_id.0, &opening.cwd).await?;
             let _ = session.find_model().await;
             let response = acp::ResumeSessionResponse::new()
                 .modes(modes(&session))
                 .config_options(config_options(&session));
-            opened(door, session, !request.mcp_servers.is_empty()).await;
+            opened(door, session, opening).await;
             result(response)
         }
         "session/list" => list(&*door, params(given)?).await,
@@ -128,23 +127,6 @@ pub fn invalid(message: impl ToString) -> Error {
     Error::new(Error::INVALID_PARAMS, message)
 }
 
-fn folder(cwd: &Path) -> Result<&Path, Error> {
-    let usable = cwd.is_absolute() && cwd.is_dir();
-    usable.then_some(cwd).ok_or_else(|| {
-        invalid(format!("`cwd` must be the absolute path of a folder, and {} is not.", cwd.display()))
-    })
-}
-
-fn other_folders(given: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-    let refusal = |path: &Path| {
-        invalid(format!(
-            "`additionalDirectories` takes the absolute paths of folders, and {} is none.",
-            path.display()
-        ))
-    };
-    given.iter().map(|path| folder(path).map(resolve).map_err(|_| refusal(path))).collect()
-}
-
 pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
     let missing =
         || Error::new(NOT_FOUND, format!("The session `{id}` is not open. Start or load it first."));
@@ -153,12 +135,13 @@ pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error>
 
 /// Must be the last wait before the response: the spawned task then runs after it, and clients drop
 /// updates for a session that they have not heard of.
-async fn opened(door: Arc<dyn Door>, session: Arc<Session>, with_mcp_servers: bool) {
+async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
     door.clone().select(session.clone()).await;
-    if with_mcp_servers {
-        tracing::warn!("this version starts none of the client's MCP servers");
-    }
-    tokio::spawn(async move { send(&*door, &session, updates::commands(&session, is_plugin(&*door))) });
+    let warnings = opening.furnish(&session);
+    tokio::spawn(async move {
+        send(&*door, &session, updates::commands(&session, is_plugin(&*door)));
+        warnings.iter().for_each(|warning| send(&*door, &session, updates::remark(warning)));
+    });
 }
 
 fn is_plugin(door: &dyn Door) -> bool {

@@ -6,6 +6,7 @@ mod elicitation;
 mod files;
 mod live_output;
 pub mod methods;
+mod opening;
 mod options;
 pub mod plugin;
 pub mod relay;

@@ -64,10 +64,20 @@ impl SettingsFile {
     fn combine(&self, text: &str, project: Option<Project>) -> Result<Settings, String> {
         let mut settings: Settings = parse(&self.path, text)?;
         if let Some(project) = project.as_ref().filter(|project| project.is_trusted) {
-            let mut both = parse(&self.path, text)?;
-            lay_over(&mut both, parse(&project.file, &project.text)?);
+            let (mut both, own): (Value, Value) =
+                (parse(&self.path, text)?, parse(&project.file, &project.text)?);
+            // A server is one whole: the user's key must not go to the project's address.
+            let servers = Vec::from_iter(
+                own["mcp"].as_object().into_iter().flat_map(|servers| servers.keys().cloned()),
+            );
+            both.get_mut("mcp")
+                .and_then(Value::as_object_mut)
+                .into_iter()
+                .for_each(|users| users.retain(|name, _| !servers.contains(name)));
+            lay_over(&mut both, own);
             settings = serde_json::from_value(both)
                 .map_err(|error| format!("{}: {error}.", project.file.display()))?;
+            settings.projects_mcp = servers;
         }
         let Overrides { model, mode, sandbox, effort, max_cost, max_steps, allow } = &self.overrides;
         settings.project = project;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pillion_agent::mcp::{Connected, Health};
 use pillion_agent::settings::Settings;
 use pillion_agent::{Engine, Event, Frontend, Protection, Session};
 use pillion_model::{Client, Endpoint, Message, ToolSpec};
@@ -12,6 +13,7 @@ use serde::Serialize;
 
 use super::editors;
 use super::models::describe;
+use crate::mcp;
 use crate::terminal::{Exit, out, out_json};
 
 /// A local model may have to be loaded first.
@@ -56,6 +58,13 @@ pub async fn run(engine: &Arc<Engine>, folder: &Path, json: bool) -> Exit {
                     .unwrap_or_else(|problem| vec![(Status::Failed, problem)]),
             );
             report("sandbox", vec![check_sandbox(engine, folder).await]);
+            let finding = |one: &Connected| {
+                (
+                    if one.server.health() == Health::Ready { Status::Ok } else { Status::Warning },
+                    mcp::roster_line(one),
+                )
+            };
+            report("mcp", mcp::started(engine, &settings).await.iter().map(finding).collect());
         }
     }
     report("store", vec![check_store(engine).await]);
@@ -70,8 +79,9 @@ fn check_settings(engine: &Engine, settings: &Settings) -> Vec<(Status, String)>
     let (file, keys) = (engine.settings.path(), &engine.models.keys);
     let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
     let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
-    let untrusted =
-        untrusted.map(|project| format!("{} has no effect until `pillion trust`.", project.file.display()));
+    let untrusted = untrusted.map(|_| {
+        "This project's own settings, MCP servers and skills have no effect until `pillion trust`.".to_owned()
+    });
     let open = keys
         .is_open_to_others()
         .then(|| format!("Others can read your keys. Run `chmod 600 {}`.", keys.0.display()));
@@ -79,6 +89,9 @@ fn check_settings(engine: &Engine, settings: &Settings) -> Vec<(Status, String)>
         .into_iter()
         .chain(open)
         .chain(settings.warnings())
+        .chain(settings.mcp_servers(file).warnings)
+        .chain(engine.library(settings).skills().warnings)
+        .chain(engine.library(settings).commands().warnings)
         .map(|warning| (Status::Warning, warning));
     [(Status::Ok, format!("{} {state}.", file.display()))].into_iter().chain(warnings).collect()
 }

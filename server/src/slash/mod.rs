@@ -3,6 +3,7 @@
 mod agents;
 mod guards;
 mod library;
+mod mcp;
 mod models;
 mod tasks;
 
@@ -37,7 +38,7 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 28] = [
+pub const COMMANDS: [Command; 29] = [
     command("new", "", "Start a new session", true),
     command("sessions", "[TEXT]", "List this workspace's sessions, or those that have this text", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
@@ -74,6 +75,7 @@ pub const COMMANDS: [Command; 28] = [
     command("stop", "[ID]", "Stop a task; all of them by default", false),
     command("type", "[ID] TEXT", "Type a line into a task; ^C and ^D are those keys", false),
     command("agents", "[stop NAME|NAME TEXT]", "List the subagents, stop one, or send one a message", false),
+    command("mcp", "[restart|login|logout NAME]", "Show how the MCP servers stand", false),
     command("skills", "", "List the skills", false),
     command(
         "memory",
@@ -255,6 +257,7 @@ pub async fn run(
         "stop" => tasks::stop(session, argument).await,
         "type" => tasks::type_into(session, argument).await,
         "agents" => agents::agents(session, argument),
+        "mcp" => mcp::run(session, argument).await,
         "skills" => library::skills(session),
         "memory" => library::memory(session, argument),
         "sandbox" => guards::sandbox(session).await,

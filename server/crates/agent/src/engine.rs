@@ -35,14 +35,15 @@ pub struct Engine {
     pub(crate) default_mode: Mode,
     /// The digests of project settings that the user has said no to, and is not asked about again.
     pub(crate) distrusted: Mutex<Vec<String>>,
+    pub(crate) mcp: crate::mcp::Pool,
     sessions: Mutex<Vec<Weak<Session>>>,
 }
 
 impl Engine {
     pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
-        let (distrusted, sessions) = Default::default();
+        let (distrusted, mcp, sessions) = Default::default();
         let models = Models::new(settings.path(), settings.data_folder());
-        Arc::new(Self { settings, store, models, default_mode, distrusted, sessions })
+        Arc::new(Self { settings, store, models, default_mode, distrusted, mcp, sessions })
     }
 
     /// Lets a door know a session's id before it builds the workspace for it.

@@ -6,6 +6,7 @@ mod gate;
 mod hooks;
 pub mod images;
 pub mod library;
+pub mod mcp;
 mod mode;
 mod models;
 mod past;

@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::hooks::Moment;
-use crate::policy::{Access, CommandUse, Execution, Verdict};
+use crate::policy::{Access, CommandUse, Effect, Execution, Verdict};
 use crate::tools::{self, Output, Parsed, Tool};
 use crate::{CallKind, CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
@@ -115,6 +115,12 @@ impl Gate<'_> {
             Access::Input { task_id, reaches_further } => {
                 *reaches_further = session.origin(task_id).reaches_further
             }
+            // Only there does the server's word make a difference.
+            Access::Service(service) if service.effect == Effect::Execute && policy.mode == Mode::Plan => {
+                if tools::claims_to_read(session, service).await {
+                    service.effect = Effect::Query;
+                }
+            }
             _ => {}
         }
         let verdict = self.unless_forbidden(policy.judge(&access)).await?;
@@ -187,9 +193,9 @@ impl Gate<'_> {
                 passed.result.seen = Some(self.session.remember(path, view.text, Some(view.stamp)));
                 passed
             }
-            Output::Image(image) => {
-                let mut passed = self.passed(CallStatus::Done, "[The image is attached.]".to_owned());
-                passed.result.images.push(image);
+            Output::Pictured(content, images) => {
+                let mut passed = self.passed(CallStatus::Done, content);
+                passed.result.images = images;
                 passed
             }
             Output::Task(report) => {

@@ -22,6 +22,7 @@ pub struct Command {
 pub(crate) enum Body {
     Template(String),
     Skill,
+    Mcp { server: String, prompt: pillion_mcp::Prompt },
 }
 
 impl Command {

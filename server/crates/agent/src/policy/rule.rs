@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::candidates::{Candidates, expands};
 use super::{Service, ServiceKind, plain};
+use crate::mcp::{PREFIX, plain_name};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -215,12 +216,13 @@ impl FromStr for Rule {
                     "`{source}` would match nothing: give only a host, and perhaps its port."
                 ))?,
             ),
+            "mcp" => Subject::Service(ServiceKind::Mcp, pattern.split_whitespace().map(plain_name).collect()),
             _ if let Some(kind) = ServiceKind::ALL.into_iter().find(|kind| kind.name() == tool) => {
                 Subject::Service(kind, pattern.split_whitespace().map(str::to_owned).collect())
             }
             // As the model names it, and other agents' rules do.
-            _ if let Some(name) = tool.strip_prefix("mcp__").filter(|_| pattern == "*") => {
-                Subject::Service(ServiceKind::Mcp, name.splitn(2, "__").map(str::to_owned).collect())
+            _ if let Some(name) = tool.strip_prefix(PREFIX).filter(|_| pattern == "*") => {
+                Subject::Service(ServiceKind::Mcp, name.splitn(2, "__").map(plain_name).collect())
             }
             _ => Subject::Shell(
                 CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,

@@ -29,6 +29,7 @@ impl Session {
         sections.extend(self.heeded(library.instructions()));
         sections.extend(self.heeded(library.memories()));
         sections.extend(skills::listing(&self.skills()));
+        sections.extend(self.mcp_section());
         sections.extend(self.role());
         sections
     }

@@ -117,7 +117,7 @@ impl Session {
         !self.state.lock().choice.is_blind
     }
 
-    pub(super) fn warn_once(self: &Arc<Self>, warning: String) {
+    pub(crate) fn warn_once(self: &Arc<Self>, warning: String) {
         let top = self.top();
         if top.state.lock().warned.insert(warning.clone()) {
             top.emit(Event::Notice(warning));
@@ -184,7 +184,7 @@ impl Turn<'_> {
             model: model.id.clone(),
             mode: mode.name().to_owned(),
             system: prompt::system(&session.workspace, &session.settings(), model, mode, &sections),
-            tools: tools::offered(model, session),
+            tools: tools::with_mcp_tools(tools::offered(model, session), session),
             wire: model.wire(),
             images,
         }

@@ -7,22 +7,26 @@ use crate::{Event, Prompt, Session};
 
 impl Session {
     pub fn commands(&self) -> Vec<Command> {
-        self.engine.library(&self.settings()).commands().items
+        [self.engine.library(&self.settings()).commands().items, self.mcp_commands()].concat()
     }
 
-    pub async fn find_command(&self, name: &str) -> Option<Command> {
+    pub async fn find_command(self: &Arc<Self>, name: &str) -> Option<Command> {
         let _ = self.reload_settings();
+        self.await_mcp_command(name).await;
         self.commands().into_iter().find(|command| command.name == name.to_lowercase())
     }
 
-    /// Warns of the files that are of no use, and tells the door if the commands are no longer the same.
+    /// Warns of the files that are of no use too.
     pub(crate) fn look_for_commands(self: &Arc<Self>) {
-        if self.parent.is_some() {
-            return;
-        }
-        self.heeded(self.engine.library(&self.settings()).commands());
-        let commands = self.commands();
-        if std::mem::replace(&mut self.state.lock().commands, commands.clone()) != commands {
+        let top = self.top();
+        top.heeded(top.engine.library(&top.settings()).commands());
+        top.announce_commands();
+    }
+
+    /// Tells the door if they are no longer those that it has listed.
+    pub(crate) fn announce_commands(self: &Arc<Self>) {
+        let listed = self.state.lock().commands.clone();
+        if listed.is_some_and(|listed| listed != self.commands()) {
             self.emit(Event::CommandsChanged);
         }
     }
@@ -30,7 +34,7 @@ impl Session {
     /// Those that a door lists for its client, which is told of any change to them.
     pub fn listed_commands(&self) -> Vec<Command> {
         let commands = self.commands();
-        self.state.lock().commands.clone_from(&commands);
+        self.state.lock().commands = Some(commands.clone());
         commands
     }
 
@@ -43,6 +47,13 @@ impl Session {
     ) -> Result<Prompt, String> {
         match &command.body {
             Body::Template(template) => prompt.expansion = filled(template, argument),
+            // A server's text mentions no file of the user's.
+            Body::Mcp { server, prompt: named } => {
+                prompt.context += &format!(
+                    "\nThat command stands for this request:\n{}",
+                    self.mcp_prompt(server, named, argument).await?
+                );
+            }
             Body::Skill => {
                 prompt.context += &format!("\nFollow this skill.\n{}", self.skill(&command.name, true)?)
             }

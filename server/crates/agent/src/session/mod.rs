@@ -96,6 +96,7 @@ pub struct Session {
     tasks: Arc<Mutex<Vec<tasks::Kept>>>,
     sandboxing: Arc<sandbox::Sandboxing>,
     repl: Mutex<repl::Repl>,
+    pub(crate) mcp: Mutex<crate::mcp::Servers>,
     review_changes: watch::Sender<()>,
     queue: watch::Sender<queue::Queue>,
     chains: Mutex<stored::Chains>,
@@ -131,7 +132,7 @@ struct State {
     other_folders: Vec<PathBuf>,
     skill_folders: Vec<PathBuf>,
     /// As the door last listed them.
-    commands: Vec<crate::library::commands::Command>,
+    commands: Option<Vec<crate::library::commands::Command>>,
     git: Option<String>,
 }
 
@@ -182,13 +183,14 @@ impl Session {
                 goal: None,
                 other_folders: Vec::new(),
                 skill_folders: Vec::new(),
-                commands: Vec::new(),
+                commands: None,
                 git: None,
             }),
             history: Mutex::default(),
             approvals: Mutex::default(),
             tasks: Arc::default(),
             repl: Mutex::default(),
+            mcp: Mutex::default(),
             sandboxing: Default::default(),
             review_changes: watch::Sender::default(),
             queue: watch::Sender::default(),
@@ -280,6 +282,7 @@ impl Session {
         }
         self.store_notes_if_idle();
         self.stop_repl();
+        self.end_mcp_servers();
         self.end_sandbox();
     }
 

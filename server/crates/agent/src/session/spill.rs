@@ -59,7 +59,7 @@ impl Session {
     }
 
     /// The text's start and end in about `limit` bytes, and between them, where the whole is.
-    pub(super) fn spill(&self, text: &str, limit: usize) -> String {
+    pub(crate) fn spill(&self, text: &str, limit: usize) -> String {
         if text.len() <= limit {
             return text.to_owned();
         }

@@ -160,7 +160,9 @@ impl Turn<'_> {
             prompt.context += &session.take_goal(goal)?;
         }
         // The prompt is stored even when there is no model to send it to.
-        let (model, _) = tokio::join!(self.model(), self.cancel.run_until_cancelled(session.sample_git()));
+        let is_first = session.history.lock().context.epoch.is_none() && prompt.inline.is_none();
+        let surroundings = async { tokio::join!(session.sample_git(), session.ready_mcp_servers(is_first)) };
+        let (model, _) = tokio::join!(self.model(), self.cancel.run_until_cancelled(surroundings));
         let mut entries: Vec<Entry> =
             model.as_ref().ok().and_then(|model| self.new_epoch(model)).into_iter().collect();
         entries.extend(match entries.is_empty() {

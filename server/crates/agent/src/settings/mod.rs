@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use pillion_model::{Effort, PRESETS, SHORTEST_SECRET};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 pub(crate) use self::commands::{Backend, Hook};
 pub use self::commands::{Level, Sandbox};
@@ -90,7 +89,11 @@ pub struct Settings {
     pub workspace: PathBuf,
     #[serde(skip)]
     pub project: Option<Project>,
-    mcp: BTreeMap<String, IgnoredAny>,
+    /// Read apart, so that a faulty one costs only itself.
+    pub(crate) mcp: BTreeMap<String, serde_json::Value>,
+    /// Those of them that are from the project's file.
+    #[serde(skip)]
+    pub projects_mcp: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -200,13 +203,11 @@ impl Settings {
 
     /// Settings that this version cannot honour, which must never pass in silence.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let mcp = (!self.mcp.is_empty())
-            .then(|| "This version starts no MCP servers: [mcp] has no effect.".to_owned());
         let has_provider =
             |id: &str| id.trim().split_once('/').is_some_and(|(name, _)| self.has_provider(name));
         let astray = self.models.keys().filter(move |id| !has_provider(id));
-        mcp.into_iter().chain(astray.map(|id| {
+        astray.map(|id| {
             format!("[models.\"{id}\"] has no effect: its name must be PROVIDER/NAME, with a provider that exists.")
-        }))
+        })
     }
 }

@@ -83,7 +83,7 @@ impl Tool for Fetch {
                         return Err(failed("it is an image".to_owned()));
                     }
                     Got::Image(bytes) => {
-                        return images::from_bytes(bytes).await.map(Output::Image).map_err(failed);
+                        return images::from_bytes(bytes).await.map(Output::image).map_err(failed);
                     }
                 }
             }

@@ -9,6 +9,7 @@ mod fetch;
 mod grep;
 mod list;
 mod matching;
+mod mcp;
 mod memory;
 mod patch;
 mod plan;
@@ -32,8 +33,10 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::mcp::claims_to_read;
 pub(crate) use self::todo::plan_of;
 pub use self::todo::{PlanStatus, PlanStep};
+use crate::mcp::PREFIX;
 use crate::policy::Access;
 use crate::{CallKind, CallStatus, Card, Diff, Model, Outcome, Session, one_line, suggestion};
 
@@ -60,7 +63,7 @@ pub(crate) enum Output {
         path: PathBuf,
         view: View,
     },
-    Image(record::Image),
+    Pictured(String, Vec<record::Image>),
     Task(report::Report),
     Change(Changes),
     /// The options that the user chooses from.
@@ -69,6 +72,12 @@ pub(crate) enum Output {
     Plan,
     /// It can go on only with this too, and is then run again with it.
     Further(Access),
+}
+
+impl Output {
+    fn image(image: record::Image) -> Self {
+        Self::Pictured("[The image is attached.]".to_owned(), vec![image])
+    }
 }
 
 /// Made in all of their files, or in none.
@@ -80,6 +89,9 @@ pub(crate) struct Changes {
     /// The user's own inline edit, which is one proposal wherever there is a review.
     pub is_inline: bool,
 }
+
+/// Of all the tools' schemas, unless the user has asked for more.
+const MOST_BYTES: usize = 8000;
 
 struct Entry {
     name: &'static str,
@@ -105,7 +117,7 @@ const fn entry<T: Tool + JsonSchema + DeserializeOwned + 'static>(
     }
 }
 
-const TOOLS: [Entry; 18] = [
+const TOOLS: [Entry; 19] = [
     entry::<read::Read>("read", CallKind::Read),
     entry::<list::List>("list", CallKind::Search),
     entry::<grep::Grep>("grep", CallKind::Search),
@@ -122,6 +134,7 @@ const TOOLS: [Entry; 18] = [
     entry::<skill::SkillCall>("skill", CallKind::Other),
     entry::<memory::Memory>("memory", CallKind::Other),
     entry::<agent::AgentCall>("agent", CallKind::Other),
+    entry::<mcp::Mcp>("mcp", CallKind::Other),
     entry::<ask::Ask>("ask", CallKind::Other),
     entry::<plan::Plan>("plan", CallKind::Other),
 ];
@@ -137,6 +150,7 @@ pub(crate) fn offered(model: &Model, session: &Session) -> Vec<record::Tool> {
         "ask" | "plan" => session.has_user(),
         "web_search" => !model.web_search && session.settings().web.searxng.is_some(),
         "memory" => session.depth() == 0,
+        "mcp" => !session.mcp_servers().is_empty(),
         "agent" => session.may_delegate(),
         _ => true,
     };
@@ -145,7 +159,16 @@ pub(crate) fn offered(model: &Model, session: &Session) -> Vec<record::Tool> {
 
 /// Whether having it or not is worth the provider's cache.
 pub(crate) fn is_essential(name: &str) -> bool {
-    !["ask", "plan"].contains(&name)
+    !["ask", "plan"].contains(&name) && !name.starts_with(PREFIX)
+}
+
+/// Adds as many of the servers' own as leave the request small.
+pub(crate) fn with_mcp_tools(mut tools: Vec<record::Tool>, session: &Session) -> Vec<record::Tool> {
+    if tools.iter().any(|tool| tool.name == "mcp") {
+        let own = serde_json::to_vec(&tools).map_or(0, |json| json.len());
+        tools.extend(session.mcp_tools(MOST_BYTES.saturating_sub(own)));
+    }
+    tools
 }
 
 fn spec(entry: &Entry) -> record::Tool {
@@ -180,15 +203,22 @@ pub(crate) struct Parsed {
 }
 
 pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
-    let entry = TOOLS.iter().find(|entry| entry.name == call.name);
-    let input =
+    let mut input =
         serde_json::from_str::<Value>(if call.arguments.trim().is_empty() { "{}" } else { &call.arguments });
+    let mut name = call.name.clone();
+    if let Some((own, arguments)) = input.as_ref().ok().filter(|_| name == "mcp").and_then(mcp::as_own_call) {
+        (name, input) = (own, Ok(arguments));
+    }
+    let entry = TOOLS.iter().find(|entry| entry.name == name);
     let tool = match (entry, &input) {
-        (None, _) => Err(no_such_tool(&call.name)),
+        (None, _) if let Err(unknown) = check_name(&name) => Err(unknown),
         (_, Err(error)) => Err(format!("The arguments are not valid JSON: {error}.")),
         (_, Ok(input)) if !input.is_object() => Err("The arguments must be a JSON object.".to_owned()),
+        (None, Ok(input)) => {
+            mcp::OwnTool::new(&name, input).map(|tool| Box::new(tool) as _).ok_or_else(|| no_such_tool(&name))
+        }
         (Some(entry), Ok(input)) => {
-            (entry.parse)(input).map_err(|error| format!("Bad arguments for `{}`: {error}.", call.name))
+            (entry.parse)(input).map_err(|error| format!("Bad arguments for `{name}`: {error}."))
         }
     };
     let tool = tool.map(|tool| {
@@ -197,12 +227,10 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
     });
     let card = Card {
         id: call.id.clone(),
-        tool: call.name.clone(),
         title: one_line(
-            &tool.as_ref().map_or_else(
-                |_| format!("Call {}", call.name),
-                |(tool, access)| tool.title(workspace, access),
-            ),
+            &tool
+                .as_ref()
+                .map_or_else(|_| format!("Call {name}"), |(tool, access)| tool.title(workspace, access)),
             400,
         ),
         kind: entry.map_or(CallKind::Other, |entry| entry.kind),
@@ -212,6 +240,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
             }
             _ => Vec::new(),
         },
+        tool: name,
         input: input.unwrap_or_default(),
         is_users: false,
         agent: None,
@@ -291,7 +320,12 @@ pub(crate) fn run_together(a: &Call, b: &Call) -> bool {
 }
 
 pub(crate) fn check_name(name: &str) -> Result<(), String> {
-    if TOOLS.iter().any(|entry| entry.name == name) { Ok(()) } else { Err(no_such_tool(name)) }
+    let is_a_servers = name.strip_prefix(PREFIX).is_some_and(|rest| rest.contains("__"));
+    if is_a_servers || TOOLS.iter().any(|entry| entry.name == name) {
+        Ok(())
+    } else {
+        Err(no_such_tool(name))
+    }
 }
 
 fn no_such_tool(name: &str) -> String {

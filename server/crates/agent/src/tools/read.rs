@@ -53,7 +53,7 @@ impl Tool for Read {
                 } else {
                     Err("you take no images".to_owned())
                 };
-                return image.map(Output::Image).map_err(|why| format!("Cannot read {}: {why}.", self.path));
+                return image.map(Output::image).map_err(|why| format!("Cannot read {}: {why}.", self.path));
             }
             let view =
                 session.workspace().read(&path).await.map_err(|error| cannot("read", &self.path, &error))?;

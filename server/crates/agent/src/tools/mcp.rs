@@ -1,0 +1,194 @@
+//! An MCP server's own tools, and the `mcp` tool, which reaches those that are not listed.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_mcp::{Health, Offer, Reply};
+use pillion_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Output, Tool};
+use crate::mcp::{PREFIX, plain_name};
+use crate::policy::{Access, Effect, Service, ServiceKind};
+use crate::{Session, images, one_line, suggestion};
+
+/// Use an MCP server: `list` its tools and resources, `describe` a tool before you `call` it, `read` a resource.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mcp {
+    action: Action,
+    server: String,
+    tool: Option<String>,
+    #[expect(dead_code, reason = "`as_own_call` takes them")]
+    arguments: Option<Map<String, Value>>,
+    uri: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    List,
+    Describe,
+    Call,
+    Read,
+}
+
+/// The name and arguments that a `call` stands for, so that rules and hooks see one form only.
+pub(super) fn as_own_call(input: &Value) -> Option<(String, Value)> {
+    let (server, tool) =
+        (input["server"].as_str()?, input["tool"].as_str().filter(|_| input["action"] == "call")?);
+    let arguments = match &input["arguments"] {
+        Value::Null => json!({}),
+        // A model may write an object with no schema as a string.
+        Value::String(text) => serde_json::from_str(text).ok()?,
+        given => given.clone(),
+    };
+    let prefix = format!("{PREFIX}{server}__");
+    Some((format!("{prefix}{}", plain_name(tool.strip_prefix(&prefix).unwrap_or(tool))), arguments))
+}
+
+impl Tool for Mcp {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        let (server, [tool, uri]) =
+            (&self.server, [&self.tool, &self.uri].map(|text| text.as_deref().unwrap_or_default()));
+        match self.action {
+            Action::List => format!("List what {server} offers"),
+            Action::Describe | Action::Call => format!("Look up {server}: {tool}"),
+            Action::Read => format!("Read {uri} from {server}"),
+        }
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        let Some(uri) = self.uri.clone().filter(|_| self.action == Action::Read) else {
+            return Access::Session;
+        };
+        Access::Service(Service::new(ServiceKind::Mcp, Effect::Network, &[&self.server, "resources"], uri))
+    }
+
+    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
+        session.mcp_server(&self.server).map(drop)
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let connected = session.mcp_server(&self.server)?;
+            connected.server.settled().await;
+            let offer = connected.server.offer();
+            match (self.action, &self.tool, &self.uri) {
+                (Action::Read, _, Some(uri)) => output(session, connected.server.read(uri).await?).await,
+                _ if connected.server.health() != Health::Ready && offer.tools.is_empty() => {
+                    Err(format!("The MCP server `{}` {}", self.server, connected.state()))
+                }
+                (Action::List, ..) => Ok(Output::Text(listing(&offer))),
+                (Action::Describe, Some(name), _) => {
+                    let tool = find(&offer, name).ok_or_else(|| no_such_tool(&offer, name))?;
+                    Ok(Output::Text(format!("{}\nArguments: {}", tool.description, tool.schema)))
+                }
+                _ => {
+                    Err("`read` needs a `uri`, and the others a `tool`. `arguments` is an object.".to_owned())
+                }
+            }
+        })
+    }
+}
+
+fn listing(offer: &Offer) -> String {
+    let mut text =
+        offer.instructions.as_ref().map(|text| format!("{}\n\n", text.trim())).unwrap_or_default() + "Tools:";
+    for tool in &offer.tools {
+        let _ = write!(text, "\n- {}: {}", tool.name, one_line(&tool.description, 160));
+    }
+    text.extend((!offer.resources.is_empty()).then_some("\nResources:"));
+    for resource in &offer.resources {
+        let _ =
+            write!(text, "\n- {}: {} {}", resource.uri, resource.name, one_line(&resource.description, 160));
+    }
+    text
+}
+
+fn find<'a>(offer: &'a Offer, name: &str) -> Option<&'a pillion_mcp::Tool> {
+    let exact = offer.tools.iter().find(|tool| tool.name == name);
+    exact.or_else(|| offer.tools.iter().find(|tool| plain_name(&tool.name) == name))
+}
+
+fn no_such_tool(offer: &Offer, name: &str) -> String {
+    format!(
+        "That server has no tool `{name}`.{}",
+        suggestion(name, offer.tools.iter().map(|tool| &*tool.name))
+    )
+}
+
+/// `mcp__SERVER__TOOL`.
+pub(super) struct OwnTool {
+    server: String,
+    tool: String,
+    arguments: Value,
+}
+
+impl OwnTool {
+    pub fn new(name: &str, arguments: &Value) -> Option<Self> {
+        let (server, tool) = name.strip_prefix(PREFIX)?.split_once("__")?;
+        Some(Self { server: server.to_owned(), tool: tool.to_owned(), arguments: arguments.clone() })
+    }
+}
+
+impl Tool for OwnTool {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        format!("{}: {} {}", self.server, self.tool, one_line(&self.arguments.to_string(), 120))
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        let words = [&*self.server, &self.tool];
+        Access::Service(Service::new(ServiceKind::Mcp, Effect::Execute, &words, self.arguments.to_string()))
+    }
+
+    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
+        let server = session.mcp_server(&self.server)?.server;
+        let (offer, is_ready) = (server.offer(), server.health() == Health::Ready);
+        if is_ready && find(&offer, &self.tool).is_none() {
+            Err(no_such_tool(&offer, &self.tool))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+        Box::pin(async move {
+            let server = session.mcp_server(&self.server)?.server;
+            server.settled().await;
+            let name = find(&server.offer(), &self.tool).map_or(self.tool.clone(), |tool| tool.name.clone());
+            output(session, server.call(&name, self.arguments.clone()).await?).await
+        })
+    }
+}
+
+/// Whether the server says of the tool that a service names that it changes nothing.
+pub(crate) async fn claims_to_read(session: &Session, service: &Service) -> bool {
+    let (ServiceKind::Mcp, [server, tool]) = (service.kind, &service.words[..]) else { return false };
+    let Ok(connected) = session.mcp_server(server) else { return false };
+    connected.server.settled().await;
+    find(&connected.server.offer(), tool).is_some_and(|tool| tool.read_only)
+}
+
+async fn output(
+    session: &Session,
+    Reply { text, images: pictures, is_error }: Reply,
+) -> Result<Output, String> {
+    let (mut text, mut images) = (session.settings().redacted(text), Vec::new());
+    for bytes in pictures {
+        let image = if session.takes_images() {
+            images::from_bytes(bytes).await
+        } else {
+            Err("you take none".to_owned())
+        };
+        match image {
+            Ok(image) => images.push(image),
+            Err(why) => text += &format!("\n[An image is left out: {why}.]"),
+        }
+    }
+    let text = if text.trim().is_empty() { "[It gave no text.]".to_owned() } else { text };
+    if is_error { Err(text) } else { Ok(Output::Pictured(text, images)) }
+}
