@@ -168,6 +168,25 @@ fn a_file_of_format_2_opens_whole() {
 }
 
 #[test]
+fn a_file_of_format_3_opens_whole() {
+    let scratch =
+        from_dump(include_str!("formats/3.sql"), &[("sub/a", "two\n"), ("sub/AGENTS.md", "Use tabs.")]);
+    assert_has!(
+        scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout,
+        "✓ Subagent helper: Make it two"
+    );
+    let go_on = Reply::tool("agent", serde_json::json!({ "name": "helper", "task": "And now?" }));
+    scratch.model.script([go_on, done(), done()]);
+    scratch.run(&["exec", "--continue", "go on"]).exits(0);
+    let helpers = &scratch.model.requests()[1];
+    assert_eq!(helpers.contents("tool"), ["1\tone\n", "Changed sub/a."]);
+    assert_has!(helpers.contents("system")[0], "may write only to: sub.");
+    assert_eq!(helpers.told().matches("Use tabs.").count(), 1);
+    scratch.run(&["sessions", "rewind", &scratch.session_id(), "2", "--yes"]).exits(0);
+    assert_eq!(scratch.read("sub/a"), "one\n");
+}
+
+#[test]
 fn a_compacted_session_of_format_2_opens_whole() {
     let scratch = from_dump(include_str!("formats/2-compacted.sql"), &[]);
     let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout;

@@ -14,7 +14,7 @@ pub(crate) const PREFIX: &str = "mcp__";
 /// What every API takes.
 const LONGEST_NAME: usize = 64;
 /// Of one server's tools' names, in the system prompt.
-const NAMED_CHARACTERS: usize = 400;
+const NAMED_CHARACTERS: usize = 500;
 const PROMPT_LIMIT: Duration = Duration::from_secs(20);
 
 /// A tool's name as a model calls it, and as a rule names it.
@@ -63,7 +63,15 @@ impl Session {
     pub(crate) fn mcp_section(&self) -> Option<Section> {
         let line = |one: &Connected| {
             let offer = one.server.offer();
-            let names = offer.tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ");
+            let signature = |tool: &pillion_mcp::Tool| {
+                let arguments = tool.schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
+                format!("{}({})", tool.name, arguments.cloned().collect::<Vec<_>>().join(", "))
+            };
+            // With their arguments, most can be called with no `describe` first.
+            let mut names = offer.tools.iter().map(signature).collect::<Vec<_>>().join(", ");
+            if names.len() > NAMED_CHARACTERS {
+                names = offer.tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ");
+            }
             let resources = if offer.resources.is_empty() { "" } else { "; resources" };
             let names =
                 if names.is_empty() { "no tools yet".to_owned() } else { one_line(&names, NAMED_CHARACTERS) };

@@ -30,6 +30,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// Its window has room only for the tools that all work needs.
+    pub(crate) fn is_cramped(&self) -> bool {
+        self.window() < SMALLEST_USEFUL_WINDOW
+    }
+
     pub(crate) fn window(&self) -> u64 {
         self.facts.window.unwrap_or(ASSUMED_WINDOW)
     }

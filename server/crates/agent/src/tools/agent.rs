@@ -19,9 +19,8 @@ use crate::session::Assignment;
 pub struct AgentCall {
     task: Option<String>,
     name: Option<String>,
-    /// PROVIDER/NAME; yours by default.
     model: Option<String>,
-    /// `plan` if it only reads; yours by default.
+    /// `plan` if it only reads.
     mode: Option<String>,
     /// The files and folders that it alone may write.
     #[schemars(with = "Option<Vec<String>>")]

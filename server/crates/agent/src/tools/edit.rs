@@ -21,7 +21,6 @@ pub struct Edit {
     /// The text as it stands, with its indentation and enough around it to be unique.
     old_string: String,
     new_string: String,
-    /// Replace every match.
     replace_all: Option<bool>,
 }
 

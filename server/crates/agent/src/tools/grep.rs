@@ -19,7 +19,6 @@ const MOST_MATCHES: usize = 200;
 pub struct Grep {
     /// A regular expression in ripgrep's syntax; `(?i)` ignores case.
     pattern: String,
-    /// A folder or file; the workspace by default.
     path: Option<String>,
     /// Only files that match, such as `*.{ts,tsx}`.
     glob: Option<String>,

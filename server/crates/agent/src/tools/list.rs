@@ -17,7 +17,6 @@ const MOST_ENTRIES: usize = 500;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {
-    /// The folder; the workspace by default.
     path: Option<String>,
     /// A glob such as `*.rs` or `src/**/test_*`.
     pattern: Option<String>,

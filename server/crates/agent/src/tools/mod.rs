@@ -91,7 +91,7 @@ pub(crate) struct Changes {
 }
 
 /// Of all the tools' schemas, unless the user has asked for more.
-const MOST_BYTES: usize = 8000;
+const MOST_BYTES: usize = 8100;
 
 struct Entry {
     name: &'static str,
@@ -148,6 +148,7 @@ pub(crate) fn offered(model: &Model, session: &Session) -> Vec<record::Tool> {
         _ if model.facts.tools == Some(false) => false,
         name @ ("edit" | "apply_patch") => name == model.edit_tool.name(),
         "ask" | "plan" => session.has_user(),
+        "repl" | "diagnostics" | "memory" | "agent" if model.is_cramped() => false,
         "web_search" => !model.web_search && session.settings().web.searxng.is_some(),
         "memory" => session.depth() == 0,
         "mcp" => !session.mcp_servers().is_empty(),

@@ -26,7 +26,6 @@ pub struct Read {
     path: String,
     /// First line, from 1.
     offset: Option<usize>,
-    /// Number of lines; 2000 at most.
     limit: Option<usize>,
 }
 

@@ -21,7 +21,6 @@ const MOST_CODE_BYTES: usize = 120 << 10;
 pub struct Repl {
     code: String,
     timeout_ms: Option<u64>,
-    /// Start afresh first.
     reset: Option<bool>,
 }
 

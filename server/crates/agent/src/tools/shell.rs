@@ -24,24 +24,23 @@ const MOST_COMMAND_BYTES: usize = 120 << 10;
 #[serde(deny_unknown_fields)]
 pub struct Shell {
     command: String,
-    /// The workspace by default.
     cwd: Option<String>,
-    /// Usually 10000 by default, and 30000 at most.
+    /// Usually 10000; at most 30000.
     wait_ms: Option<u64>,
-    /// Stop it after this long. Usually at most 10 minutes, or 8 hours in the background.
+    /// Stop it after this long.
     timeout_ms: Option<u64>,
     max_output_bytes: Option<usize>,
     /// Return at once, for a server or watcher.
     background: Option<bool>,
     /// Keep its input open for `task` to write to.
     stdin: Option<bool>,
-    /// The same with a terminal, for a program that needs one.
+    /// The same with a terminal.
     tty: Option<bool>,
     /// Ask for the network and the package caches, as for an install.
     network: Option<bool>,
     /// Ask to run outside the sandbox, only after it has failed inside.
     unsandboxed: Option<bool>,
-    /// Secret variables to pass on, of those that the user has listed.
+    /// Secret variables that the user has listed.
     env_keys: Option<Vec<String>>,
 }
 
