@@ -33,12 +33,16 @@ export class Sight {
   private readonly watches = new Map<vscode.TextEditor, Watch>();
   private timer: NodeJS.Timeout | undefined;
   private cursorMovedAt = 0;
+  private revealedAt = 0;
 
   follow(): vscode.Disposable {
     return vscode.Disposable.from(
       vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
         if (!textEditor.selection.isEmpty) this.watches.delete(textEditor);
         this.cursorMovedAt = Date.now();
+        // A scroll to where the cursor was may still be on its way.
+        const watch = this.watches.get(textEditor);
+        if (watch && Date.now() - this.revealedAt < SHIFT_MS) watch.shiftsUntil = Date.now() + SHIFT_MS;
       }),
       vscode.window.onDidChangeTextEditorVisibleRanges(this.settleSoon.bind(this)),
     );
@@ -87,6 +91,7 @@ export class Sight {
       if (watch.top !== undefined) continue;
       const { start } = editor.selection;
       editor.revealRange(new vscode.Range(start, start), vscode.TextEditorRevealType.InCenter);
+      this.revealedAt = Date.now();
     }
     this.settled.fire({ followsCursor: this.watches.size > 0 || Date.now() - this.cursorMovedAt < CURSOR_SCROLL_MS });
   }

@@ -223,6 +223,8 @@ test("200 hunks leave the cursor in sight, and the file's bytes as they were", a
   expect(await pane.locator("code").textContent()).toMatch(/^ {4}😀 new 100\n/);
 
   await page.keyboard.type("!");
+  await expect(code.editor.getByText("keep mine!")).toBeInViewport();
+  await expect(code.lens("Accept hunk").filter({ visible: true }).first()).toBeVisible();
   await code.keys("Control+Home");
   await expect(code.panes.filter({ hasText: /new 0\b/ })).toBeInViewport();
   await code.quickOpen(":401");
