@@ -27,9 +27,9 @@ export class Approvals {
 
   constructor(server: Server) {
     server.answer("session/request_permission", (request) => {
-      const { kind = "permission", line = "", patches } = metaOf(request);
+      const { kind = "permission", line = "", patches, agent } = metaOf(request);
       const details = textsOf(request.toolCall.content ?? []).join("\n\n");
-      const showsCommand = kind === "permission" && /^`{3,}sh\n/.test(details);
+      const showsCommand = kind === "permission" && /^`{3,}(sh|python)\n/.test(details);
       const shown = {
         key: String(++this.serial),
         callId: request.toolCall.toolCallId,
@@ -37,6 +37,7 @@ export class Approvals {
         title: kind === "choice" ? (request.toolCall.title ?? "") : line,
         showsCommand,
         details,
+        ...(agent && { notes: `From the subagent ${agent}` }),
         patches: shownPatches(patches),
         options: request.options.map(({ optionId, name, kind }) => {
           return { id: optionId, name, denies: kind === "reject_once" };

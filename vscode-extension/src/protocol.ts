@@ -75,6 +75,7 @@ export interface Meta {
   answer?: boolean;
   tool?: string;
   byUser?: boolean;
+  agent?: string | null;
   status?: CallStatus;
   gist?: string;
   patches?: Patch[];

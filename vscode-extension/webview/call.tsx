@@ -17,6 +17,12 @@ const TOOL_ICONS: Partial<Record<string, string>> = {
   diagnostics: "warning",
   ask: "question",
   fetch: "globe",
+  web_search: "globe",
+  repl: "python",
+  agent: "organization",
+  skill: "book",
+  memory: "note",
+  plan: "checklist",
 };
 
 const TROUBLE_ICONS: Partial<Record<CallStatus, string>> = {
@@ -33,7 +39,9 @@ export function CallCard({ call }: { call: Call }) {
   const gist = call.gist === IN_BACKGROUND && taskId === undefined ? "started" : call.gist;
   const isLive = status === "running" || taskId !== undefined;
   const spins = status === "pending" || status === "running";
-  const icon = spins ? "loading" : (TROUBLE_ICONS[status] ?? TOOL_ICONS[tool] ?? "tools");
+  const icon = spins
+    ? "loading"
+    : (TROUBLE_ICONS[status] ?? TOOL_ICONS[tool] ?? (tool.startsWith("mcp") ? "plug" : "tools"));
   const isPlain = status === "done" || status === "pending" || status === "running";
   const outcome = isPlain || (tool === "shell" && status === "failed" && gist.startsWith("exit")) ? gist : status;
 
@@ -61,7 +69,7 @@ export function CallCard({ call }: { call: Call }) {
     );
   const diffs = () => patches.map((patch) => <Diff key={patch.path} patch={patch} isNamed={patches.length > 1} />);
   const text = output === "" ? undefined : () => <Output text={output} isLive={isLive} />;
-  const opens = patches.length > 0 || tool === "shell" || tool === "ask" || status === "failed";
+  const opens = patches.length > 0 || ["shell", "repl", "ask"].includes(tool) || status === "failed";
   return (
     <div class={`call ${status}`} role="group" aria-label={`${title}, ${status}`}>
       <Fold head={head} actions={actions} opens={opens} body={patches.length > 0 ? diffs : text} />

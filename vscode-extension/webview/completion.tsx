@@ -26,7 +26,8 @@ export function useCompletion(
   commands: SlashCommand[],
   replace: (length: number, text: string) => void,
 ): Completion {
-  const word = (/^\/[a-z]*$/.exec(before) ?? /(?<=^|[\s(])@(?:"[^"\n]*|[^\s"]*)$/.exec(before.slice(-500)))?.[0];
+  const word = (/^\/[\p{L}\p{N}_:-]*$/u.exec(before) ??
+    /(?<=^|[\s(])@(?:"[^"\n]*|[^\s"]*)$/.exec(before.slice(-500)))?.[0];
   const query = word?.startsWith("@") ? word.replace(/^@"?/, "") : undefined;
   const [found, setFound] = useState<{ query: string; offers: Offer[] }>();
   const [place, setPlace] = useState({ word, chosen: 0, isClosed: false });

@@ -78,5 +78,7 @@ pub fn question_meta(session: &Session, approval: &pillion_agent::Approval) -> O
         Question::Choice { .. } => ("choice", &[]),
     };
     let line = crate::wording::approval_line(approval);
-    updates::meta(json!({ "kind": kind, "line": line, "patches": patches(session, diffs) }))
+    updates::meta(
+        json!({ "kind": kind, "line": line, "agent": approval.card.agent, "patches": patches(session, diffs) }),
+    )
 }

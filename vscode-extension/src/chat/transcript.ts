@@ -97,8 +97,8 @@ export class Transcript {
   }
 
   private takeCall(call: acp.ToolCall): void {
-    const { tool = "", byUser = false } = metaOf(call);
-    if (!byUser) this.streaming = undefined;
+    const { tool = "", byUser = false, agent } = metaOf(call);
+    if (!byUser && !agent) this.streaming = undefined;
     this.calls.set(call.toolCallId, this.items.length);
     this.add({
       kind: "call",
