@@ -2,13 +2,18 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use pillion_agent::settings::{Dollars, Level};
+use pillion_agent::settings::{Dollars, Level, Run, ToolPattern};
 use pillion_agent::{Mode, Rule};
 use pillion_model::Effort;
 
+use crate::export::Format;
 use crate::settings::Overrides;
+
+/// A model may go on calling tools that it does not have.
+const STEPS_WITHOUT_TOOLS: u32 = 8;
 
 /// A coding agent that lives inside the editor.
 #[derive(Parser)]
@@ -204,7 +209,7 @@ pub struct Exec {
     /// Show the model a picture. May be repeated
     #[arg(long, value_name = "FILE")]
     pub image: Vec<PathBuf>,
-    /// What stdout carries: the answer, or a receipt that holds it
+    /// What stdout carries: the answer, a receipt that holds it, or every event and then the receipt
     #[arg(long, value_enum, default_value_t = Output::Text)]
     pub output: Output,
     /// Go on with this session
@@ -219,12 +224,39 @@ pub struct Exec {
     /// Approve what a rule covers, such as 'shell(cargo test *)'. May be repeated
     #[arg(long, value_name = "RULE")]
     allow: Vec<Rule>,
+    /// Stop at the call after this many, those of subagents included
+    #[arg(long, value_name = "N")]
+    max_tool_calls: Option<NonZeroU32>,
+    /// Stop after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// Give the model only these tools, such as read,grep. It approves nothing
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    allow_tools: Option<Vec<ToolPattern>>,
+    /// Take these tools away
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    deny_tools: Vec<ToolPattern>,
+    /// Give the model no tools
+    #[arg(long, conflicts_with = "allow_tools")]
+    no_tools: bool,
+    /// Add this to the system prompt
+    #[arg(long, value_name = "TEXT")]
+    append_system_prompt: Option<String>,
+    /// Run this project's hooks, outside the sandbox, though it is not trusted
+    #[arg(long)]
+    hooks: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|seconds| (1e-3..1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("it must be a positive number of seconds")
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Output {
     Text,
     Json,
+    Jsonl,
 }
 
 #[derive(Subcommand)]
@@ -234,6 +266,12 @@ pub enum Sessions {
         /// Those of every workspace
         #[arg(long)]
         all: bool,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        /// Those after this one, which is the last of the page before
+        #[arg(long, value_name = "ID")]
+        after: Option<String>,
         /// Print a JSON array
         #[arg(long)]
         json: bool,
@@ -266,6 +304,42 @@ pub enum Sessions {
         /// The last turn to copy [default: the last that has ended]
         #[arg(long, value_name = "N")]
         turn: Option<u32>,
+    },
+    /// Write a conversation as Markdown, or its whole log as JSON
+    Export {
+        /// Its id, or the start of it
+        id: String,
+        /// [default: markdown, or json for a file of that ending]
+        #[arg(long, value_enum)]
+        format: Option<Format>,
+        /// A new file, in place of stdout
+        #[arg(long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Give a session another title
+    Rename {
+        /// Its id, or the start of it
+        id: String,
+        title: String,
+    },
+    /// Make a session belong to another folder, with its pending review
+    Move {
+        /// Its id, or the start of it
+        id: String,
+        /// [default: the current one]
+        folder: Option<PathBuf>,
+    },
+    /// Delete this workspace's old sessions, but for those with a review pending. Without --yes it only lists them
+    Prune {
+        /// Those last used more than this many days ago
+        #[arg(long, value_name = "DAYS", default_value_t = 90)]
+        older_than: u32,
+        /// Those of every workspace
+        #[arg(long)]
+        all: bool,
+        /// Do it
+        #[arg(long)]
+        yes: bool,
     },
     /// Delete a session for good, with its pending review
     Delete {
@@ -312,6 +386,19 @@ impl From<Choices> for Overrides {
 
 impl Exec {
     pub fn overrides(&self) -> Overrides {
-        Overrides { max_steps: self.max_steps, allow: self.allow.clone(), ..self.choices.clone().into() }
+        let run = Run {
+            allowed_tools: if self.no_tools { Some(Vec::new()) } else { self.allow_tools.clone() },
+            denied_tools: self.deny_tools.clone(),
+            max_tool_calls: self.max_tool_calls,
+            appended_prompt: self.append_system_prompt.clone(),
+        };
+        let max_steps = self.max_steps.or(NonZeroU32::new(STEPS_WITHOUT_TOOLS).filter(|_| self.no_tools));
+        Overrides {
+            max_steps,
+            allow: self.allow.clone(),
+            run,
+            runs_projects_hooks: self.hooks,
+            ..self.choices.clone().into()
+        }
     }
 }

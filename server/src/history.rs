@@ -5,40 +5,60 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use pillion_agent::{Engine, Error, one_line, replay};
-use pillion_store::{Mark, Match, Page, Summary};
-use pillion_workspace::Workspace;
+use pillion_agent::{Engine, Error, one_line};
+use pillion_store::{Match, Page, Summary};
+use pillion_workspace::resolve;
 use serde_json::{Value, json};
 
 use crate::cli::Sessions;
+use crate::export::{self, Format};
 use crate::folders;
-use crate::terminal::{Exit, err, fail, out, out_json};
-use crate::transcript::Transcript;
+use crate::terminal::{Exit, err, fail, out, out_as_is, out_json};
+use crate::wording::counted;
 
 pub const MOST_MATCHES: usize = 100;
 
 pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
-    let outcome = match command {
-        Sessions::List { all: true, json } => list(engine, None, json).await,
-        Sessions::List { all: false, json } => match folders::current() {
-            Ok(folder) => list(engine, Some(&folder), json).await,
-            Err(message) => return fail(Exit::Usage, message),
-        },
-        Sessions::Search { text, all, json } => match folders::current() {
-            Ok(folder) => search(engine, (!all).then_some(&folder), &text, json).await,
-            Err(message) => return fail(Exit::Usage, message),
-        },
-        Sessions::Fork { id, turn } => fork(engine, &id, turn).await,
-        Sessions::Delete { id } => delete(engine, &id).await,
-        Sessions::Rewind(arguments) => return crate::rewind::command_line(engine, arguments).await,
-        Sessions::Show { id, json, .. } => show(engine, &id, json).await,
+    let here = |all: bool| (!all).then(folders::current).transpose().map_err(Error::Settings);
+    let outcome = async {
+        match command {
+            Sessions::List { all, limit, after, json } => {
+                list(engine, here(all)?.as_deref(), limit, after, json).await?
+            }
+            Sessions::Search { text, all, json } => search(engine, here(all)?.as_ref(), &text, json).await?,
+            Sessions::Show { id, json, .. } => {
+                export(engine, &id, Some(if json { Format::Json } else { Format::Markdown }), None).await?
+            }
+            Sessions::Export { id, format, output } => export(engine, &id, format, output).await?,
+            Sessions::Fork { id, turn } => fork(engine, &id, turn).await?,
+            Sessions::Rename { id, title } => engine.rename(&engine.find(&id).await?, &title).await?,
+            Sessions::Move { id, folder } => relocate(engine, &id, folder).await?,
+            Sessions::Delete { id } => delete(engine, &id).await?,
+            Sessions::Prune { older_than, all, yes } => {
+                prune(engine, here(all)?.as_deref(), older_than, yes).await?
+            }
+            Sessions::Rewind(arguments) => return Ok(crate::rewind::command_line(engine, arguments).await),
+        }
+        Ok(Exit::Done)
     };
-    outcome.map_or_else(|error| fail(Exit::Failed, error), |()| Exit::Done)
+    outcome.await.unwrap_or_else(|error| {
+        fail(if let Error::Settings(_) = error { Exit::Usage } else { Exit::Failed }, error)
+    })
 }
 
-async fn list(engine: &Engine, folder: Option<&Path>, json: bool) -> Result<(), Error> {
+async fn list(
+    engine: &Engine,
+    folder: Option<&Path>,
+    limit: Option<u32>,
+    after: Option<String>,
+    json: bool,
+) -> Result<(), Error> {
     let workspace = folder.map(|folder| folder.to_string_lossy().into_owned());
-    let sessions = engine.store.list(Page { workspace, ..Page::default() }).await?;
+    let after = match after {
+        Some(id) => engine.find(&id).await.map(|last| Some((last.updated_at, last.id)))?,
+        None => None,
+    };
+    let sessions = engine.store.list(Page { workspace, after, limit }).await?;
     if json {
         out_json(&sessions.iter().map(to_json).collect());
     } else if sessions.is_empty() {
@@ -89,23 +109,45 @@ async fn delete(engine: &Engine, id: &str) -> Result<(), Error> {
     Ok(())
 }
 
-async fn show(engine: &Engine, id: &str, json: bool) -> Result<(), Error> {
-    let summary = engine.find(id).await?;
-    if json {
-        let (log, mut session) = (engine.store.log(&summary.id, Mark::default()).await?, to_json(&summary));
-        (session["entries"], session["draft"]) = (json!(log.entries), json!(log.draft));
-        out_json(&session);
-        return Ok(());
+async fn export(
+    engine: &Engine,
+    id: &str,
+    format: Option<Format>,
+    file: Option<PathBuf>,
+) -> Result<(), Error> {
+    let (session, format) =
+        (engine.find(id).await?, format.or(file.as_deref().map(Format::of)).unwrap_or_default());
+    match file {
+        Some(file) => export::write(engine, &session, format, &file).await,
+        None => export::text(engine, &session, format).await.map(|text| out_as_is(&text)),
     }
-    let workspace = Workspace::new(PathBuf::from(&summary.workspace), Arc::default(), None);
-    let mut transcript =
-        Transcript::new(&format!("# {}\n\nSession {} in {}", summary.title, summary.id, summary.workspace));
-    replay(&engine.store, &summary.id, &workspace).await?.iter().for_each(|event| transcript.push(event));
-    out(&format!("{}\n", transcript.text()));
+}
+
+async fn relocate(engine: &Engine, id: &str, folder: Option<PathBuf>) -> Result<(), Error> {
+    let folder = resolve(&folders::current().map_err(Error::Settings)?.join(folder.unwrap_or_default()));
+    if !folder.is_dir() {
+        return Err(Error::Settings(format!("There is no folder {}.", folder.display())));
+    }
+    engine.relocate(&engine.find(id).await?, &folder).await?;
+    out(&format!("It now belongs to {}\n", folder.display()));
     Ok(())
 }
 
-fn to_json(session: &Summary) -> Value {
+async fn prune(engine: &Engine, folder: Option<&Path>, days: u32, is_meant: bool) -> Result<(), Error> {
+    let old = engine.prunable(folder, days).await?;
+    old.iter().for_each(|session| out(&format!("{}\n", summary_line(session))));
+    err(&match old.len() {
+        0 => format!(
+            "No session is over {} old, but for any with a review pending.\n",
+            counted(days as usize, "day")
+        ),
+        _ if is_meant => format!("Deleted {}.\n", counted(engine.prune(&old).await?, "session")),
+        count => format!("Nothing was deleted. --yes deletes {} for good.\n", counted(count, "session")),
+    });
+    Ok(())
+}
+
+pub fn to_json(session: &Summary) -> Value {
     json!({
         "id": session.id,
         "title": session.title,

@@ -3,6 +3,7 @@
 mod acp;
 mod cli;
 mod exec;
+mod export;
 mod extension;
 mod file_uri;
 mod folders;

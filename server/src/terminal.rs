@@ -27,7 +27,26 @@ pub fn out(text: &str) {
 }
 
 pub fn out_json(value: &serde_json::Value) {
-    write(std::io::stdout(), &format!("{value}\n"));
+    out_as_is(&json_line(value));
+}
+
+/// For text that has been made harmless already.
+pub fn out_as_is(text: &str) {
+    write(std::io::stdout(), text);
+}
+
+/// JSON may hold these as they are, but a terminal acts on some, and some readers end a line at others.
+pub fn json_line(value: &serde_json::Value) -> String {
+    let mut line = String::new();
+    for character in value.to_string().chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' => {
+                line += &format!("\\u{:04x}", u32::from(character))
+            }
+            _ => line.push(character),
+        }
+    }
+    line + "\n"
 }
 
 pub fn err(text: &str) {

@@ -1,16 +1,18 @@
 //! `pillion exec`: one turn with nobody to ask.
 
 mod progress;
+mod receipt;
+mod stream;
 
 use std::io::{IsTerminal, Read};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pillion_agent::{Ending, Engine, Error, Prompt, Session, TurnStatus, images};
 use pillion_workspace::Workspace;
-use serde_json::{Value, json};
 
 use self::progress::Progress;
+use self::receipt::{receipt, resume_command};
 use crate::cli::{Exec, Output};
 use crate::terminal::{Exit, err, fail, interruption, out, out_json};
 use crate::transcript::ending_line;
@@ -22,20 +24,11 @@ const MOST_PROMPT_BYTES: u64 = 16 << 20;
 
 pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
     let streams_answer = arguments.output == Output::Text && std::io::stdout().is_terminal();
-    let progress = Arc::new(Progress::new(streams_answer));
+    let (progress, began) =
+        (Arc::new(Progress::new(streams_answer, arguments.output == Output::Jsonl)), Instant::now());
     let (session, ending) = match prepare(&engine, &arguments, progress.clone()).await {
         Ok((session, prompt)) => {
-            let interrupted = interruption();
-            let mut turn = std::pin::pin!(session.prompt(prompt));
-            let ending = tokio::select! {
-                ending = &mut turn => ending,
-                () = interrupted => {
-                    session.cancel();
-                    let locked = "Cancelled, but the history file is locked.".to_owned();
-                    let ending = tokio::time::timeout(CANCEL_LIMIT, turn).await;
-                    ending.unwrap_or_else(|_| Ending::early(TurnStatus::Cancelled, locked))
-                }
-            };
+            let ending = attend(&session, prompt, arguments.timeout).await;
             engine.shut_down().await;
             (Some(session), ending)
         }
@@ -50,7 +43,8 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         err("The input on stdin was not read. To send it too, put `-` after the prompt.\n");
     }
     match arguments.output {
-        Output::Json => out_json(&receipt(session.as_deref(), &ending, &progress)),
+        Output::Json => out_json(&receipt(session.as_deref(), &ending, &progress, began)),
+        Output::Jsonl => stream::line("receipt", receipt(session.as_deref(), &ending, &progress, began)),
         Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
         Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
     }
@@ -66,11 +60,31 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         TurnStatus::Unavailable => Exit::Unavailable,
         _ => Exit::Failed,
     };
-    let can_go_on = matches!(ending.status, TurnStatus::Unavailable | TurnStatus::CostLimit);
-    let resume = session
-        .filter(|_| can_go_on)
-        .map(|session| format!("\nTo resume: pillion exec --resume {} \"Go on\"", session.id()));
-    fail(exit, ending_line(&ending).unwrap_or_default() + &resume.unwrap_or_default())
+    if let Some(command) = resume_command(session.as_deref()).filter(|_| exit != Exit::Usage) {
+        err(&format!("To resume: {command}\n"));
+    }
+    // A script may keep only the last line.
+    fail(exit, ending_line(&ending).unwrap_or_default().lines().map(str::trim).collect::<Vec<_>>().join(" "))
+}
+
+/// Runs the turn until it ends, a signal comes, or its time is up.
+async fn attend(session: &Arc<Session>, prompt: Prompt, limit: Option<Duration>) -> Ending {
+    let interrupted = interruption();
+    let mut turn = std::pin::pin!(session.prompt(prompt));
+    let is_late = tokio::select! {
+        ending = &mut turn => return ending,
+        () = interrupted => false,
+        () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => true,
+    };
+    session.cancel();
+    let locked =
+        |_| Ending::early(TurnStatus::Cancelled, "Cancelled, but the history file is locked.".to_owned());
+    let ending = tokio::time::timeout(CANCEL_LIMIT, turn).await.unwrap_or_else(locked);
+    let message = Some(format!("Stopped at the limit of {} s.", limit.unwrap_or_default().as_secs_f64()));
+    match is_late && ending.status == TurnStatus::Cancelled {
+        true => Ending { status: TurnStatus::TimedOut, message, ..ending },
+        false => ending,
+    }
 }
 
 async fn prepare(
@@ -145,31 +159,4 @@ fn read_prompt(arguments: &Exec) -> Result<String, String> {
         return Err("There is no prompt. Give one as an argument or on stdin.".to_owned());
     }
     Ok(text.trim_end().to_owned())
-}
-
-fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress) -> Value {
-    let (totals, seen, meter) = (ending.totals, progress.seen.lock(), session.map(Session::meter));
-    json!({
-        "session_id": session.map(Session::id),
-        "status": ending.status,
-        "error": ending.message,
-        "answer": ending.answer,
-        "model": session.and_then(Session::model),
-        "mode": session.map(|session| session.mode().name()),
-        "sandbox": session.map(|session| json!({
-            "level": session.settings().sandbox.level.name(),
-            "protection": session.last_protection().map(|protection| protection.name()),
-        })),
-        "steps": totals.requests,
-        "usage": usage::tokens_json(&totals),
-        "cost_usd": totals.cost_usd(),
-        "cost_is_estimated": totals.is_estimated,
-        "context": meter.map(|meter| json!({
-            "used_tokens": meter.used,
-            "window_tokens": Some(meter.window).filter(|window| *window > 0 && !meter.window_is_assumed),
-        })),
-        "session": meter.map(|meter| usage::totals_json(&meter.session)),
-        "files_changed": seen.changed,
-        "denials": seen.denials,
-    })
 }

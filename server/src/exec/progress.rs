@@ -7,12 +7,14 @@ use parking_lot::Mutex;
 use pillion_agent::{Answer, CallStatus, Diff, Event, Frontend, Question, Session, one_line};
 use serde_json::{Value, json};
 
+use super::stream::Stream;
 use crate::terminal::{err, out};
 use crate::transcript::{call_line, step_line};
 
 pub struct Progress {
     /// On a terminal the model's words stream to stdout. In a pipe it gets only the last reply.
     streams_answer: bool,
+    stream: Option<Stream>,
     pub seen: Mutex<Seen>,
 }
 
@@ -22,11 +24,14 @@ pub struct Seen {
     said: String,
     pub changed: BTreeSet<String>,
     pub denials: Vec<Value>,
+    pub prompt: Option<String>,
+    pub calls: u32,
+    pub retries: u32,
 }
 
 impl Progress {
-    pub fn new(streams_answer: bool) -> Self {
-        Self { streams_answer, seen: Mutex::default() }
+    pub fn new(streams_answer: bool, streams_events: bool) -> Self {
+        Self { streams_answer, stream: streams_events.then(Stream::default), seen: Mutex::default() }
     }
 
     fn end_words(&self, were_the_answer: bool) {
@@ -45,7 +50,10 @@ impl Frontend for Progress {
     }
 
     fn event(&self, session: &Arc<Session>, event: &Event) {
+        self.stream.iter().for_each(|stream| stream.event(session, event));
         match event {
+            Event::Prompt { text, .. } => self.seen.lock().prompt = Some(text.clone()),
+            Event::Retrying { .. } => self.seen.lock().retries += 1,
             Event::Text(text) => {
                 self.seen.lock().said += text;
                 if self.streams_answer {
@@ -59,9 +67,9 @@ impl Frontend for Progress {
                 seen.changed.extend(
                     outcome.diffs.iter().flat_map(Diff::paths).map(|path| session.workspace().name(path)),
                 );
-                if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden)
-                    && !["trust", "spending"].contains(&&*card.tool)
-                {
+                let is_call = !["trust", "spending"].contains(&&*card.tool);
+                seen.calls += u32::from(is_call);
+                if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden) && is_call {
                     seen.denials.push(json!({ "tool": card.tool, "input": card.input, "status": outcome.status, "message": outcome.text }));
                 }
             }

@@ -1,4 +1,4 @@
-//! Searching and forking stored sessions, which need not be open.
+//! Searching, forking, renaming and exporting stored sessions, which need not be open.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::acp::methods::session_info;
+use crate::export::{self, Format};
 use crate::history::MOST_MATCHES;
 use crate::rpc::Outcome;
 
@@ -23,6 +24,31 @@ pub(super) struct Search {
 pub(super) struct Fork {
     session_id: String,
     turn: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Rename {
+    session_id: String,
+    title: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Export {
+    session_id: String,
+    format: Option<Format>,
+}
+
+pub(super) async fn rename(engine: &Engine, Rename { session_id, title }: Rename) -> Outcome {
+    engine.rename(&engine.find(&session_id).await?, &title).await?;
+    Ok(json!({}))
+}
+
+pub(super) async fn export(engine: &Engine, Export { session_id, format }: Export) -> Outcome {
+    Ok(
+        json!({ "text": export::text(engine, &engine.find(&session_id).await?, format.unwrap_or_default()).await? }),
+    )
 }
 
 pub(super) async fn search(engine: &Engine, Search { query, cwd }: Search) -> Outcome {

@@ -129,6 +129,8 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
     match method {
         "_pillion/session/search" => return history::search(engine, params(given)?).await,
         "_pillion/session/fork" => return history::fork(engine, params(given)?).await,
+        "_pillion/session/rename" => return history::rename(engine, params(given)?).await,
+        "_pillion/session/export" => return history::export(engine, params(given)?).await,
         "_pillion/providers" => return keys::providers(engine, &settings().unwrap_or_default()),
         "_pillion/key" => return keys::lend(engine, settings, params(given)?).await,
         _ => {}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_agent::settings::{Dollars, Level, Project, Settings, Source};
+use pillion_agent::settings::{Dollars, Level, Project, Run, Settings, Source};
 use pillion_agent::{Mode, Rule, suggestion};
 use pillion_model::Effort;
 use pillion_text::{to_lf, with_endings_of};
@@ -30,6 +30,9 @@ pub struct Overrides {
     pub max_cost: Option<Dollars>,
     pub max_steps: Option<NonZeroU32>,
     pub allow: Vec<Rule>,
+    pub run: Run,
+    /// The project's hooks run though it is not trusted.
+    pub runs_projects_hooks: bool,
 }
 
 pub struct SettingsFile {
@@ -63,9 +66,14 @@ impl SettingsFile {
 
     fn combine(&self, text: &str, project: Option<Project>) -> Result<Settings, String> {
         let mut settings: Settings = parse(&self.path, text)?;
-        if let Some(project) = project.as_ref().filter(|project| project.is_trusted) {
-            let (mut both, own): (Value, Value) =
+        if let Some(project) =
+            project.as_ref().filter(|project| project.is_trusted || self.overrides.runs_projects_hooks)
+        {
+            let (mut both, mut own): (Value, Value) =
                 (parse(&self.path, text)?, parse(&project.file, &project.text)?);
+            own.as_object_mut()
+                .into_iter()
+                .for_each(|all| all.retain(|name, _| project.is_trusted || name == "hooks"));
             // A server is one whole: the user's key must not go to the project's address.
             let servers = Vec::from_iter(
                 own["mcp"].as_object().into_iter().flat_map(|servers| servers.keys().cloned()),
@@ -79,8 +87,8 @@ impl SettingsFile {
                 .map_err(|error| format!("{}: {error}.", project.file.display()))?;
             settings.projects_mcp = servers;
         }
-        let Overrides { model, mode, sandbox, effort, max_cost, max_steps, allow } = &self.overrides;
-        settings.project = project;
+        let Overrides { model, mode, sandbox, effort, max_cost, max_steps, allow, run, .. } = &self.overrides;
+        (settings.project, settings.run) = (project, run.clone());
         settings.model_is_forced = model.is_some();
         settings.model = model.clone().or(settings.model);
         settings.mode = mode.or(settings.mode);

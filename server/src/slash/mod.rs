@@ -2,6 +2,7 @@
 
 mod agents;
 mod guards;
+mod history;
 mod library;
 mod mcp;
 mod models;
@@ -38,11 +39,14 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 29] = [
+pub const COMMANDS: [Command; 32] = [
     command("new", "", "Start a new session", true),
     command("sessions", "[TEXT]", "List this workspace's sessions, or those that have this text", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
     command("fork", "", "Go on in a copy of this conversation", true),
+    command("rename", "TITLE", "Give this session another title", false),
+    command("export", "[FILE]", "Write this conversation to a Markdown or .json file", false),
+    command("prune", "DAYS [confirm]", "Delete this workspace's sessions that are older than that", false),
     command("mode", "[MODE]", "Show or change the mode", false),
     command("model", "[PROVIDER/NAME]", "Show or change the model", false),
     command("effort", "[EFFORT|default]", "Show or change how hard the model reasons", false),
@@ -234,6 +238,9 @@ pub async fn run(
         }
         "model" => models::model(session, argument).await,
         "effort" => models::effort(session, argument),
+        "rename" => history::rename(session, argument).await.map_err(|error| error.to_string()),
+        "export" => history::export(session, argument).await.map_err(|error| error.to_string()),
+        "prune" => history::prune(session, argument).await.map_err(|error| error.to_string()),
         "usage" => Ok(usage::report(session)),
         "reject" => reject(session, argument).await,
         "rewind" => rewind::slash(session, argument).await,

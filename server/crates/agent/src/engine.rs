@@ -23,7 +23,9 @@ pub enum Error {
     NoSuchSession(String),
     #[error("More than one session starts with `{0}`. Give more of its id.")]
     AmbiguousSession(String),
-    #[error("The session {id} belongs to {workspace}. Resume it from there.")]
+    #[error(
+        "The session {id} belongs to {workspace}. Resume it from there, or bring it here with `pillion sessions move {id}`."
+    )]
     OtherWorkspace { id: String, workspace: String },
 }
 
@@ -36,14 +38,15 @@ pub struct Engine {
     /// The digests of project settings that the user has said no to, and is not asked about again.
     pub(crate) distrusted: Mutex<Vec<String>>,
     pub(crate) mcp: crate::mcp::Pool,
+    pub(crate) deliveries: crate::announcer::Deliveries,
     sessions: Mutex<Vec<Weak<Session>>>,
 }
 
 impl Engine {
     pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
-        let (distrusted, mcp, sessions) = Default::default();
+        let (distrusted, mcp, deliveries, sessions) = Default::default();
         let models = Models::new(settings.path(), settings.data_folder());
-        Arc::new(Self { settings, store, models, default_mode, distrusted, mcp, sessions })
+        Arc::new(Self { settings, store, models, default_mode, distrusted, mcp, deliveries, sessions })
     }
 
     /// Lets a door know a session's id before it builds the workspace for it.
@@ -84,6 +87,7 @@ impl Engine {
         }
         let session = self.start(summary.id.clone(), workspace, frontend)?;
         session.restore().await?;
+        session.take_title(&summary.title);
         Ok(session)
     }
 
@@ -103,15 +107,19 @@ impl Engine {
         Ok(self.store.list(Page { workspace, after: None, limit: Some(limit) }).await?)
     }
 
+    pub(crate) fn open_sessions(&self) -> Vec<Arc<Session>> {
+        self.sessions.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
     /// Ends every turn and task, and waits briefly for the history to say so.
     pub async fn shut_down(&self) {
-        let sessions: Vec<_> = self.sessions.lock().iter().filter_map(Weak::upgrade).collect();
+        let sessions = self.open_sessions();
         if sessions.is_empty() {
             return;
         }
         let closing = async {
             futures_util::future::join_all(sessions.iter().map(|session| session.close())).await;
-            self.store.ready().await
+            tokio::join!(self.store.ready(), self.deliveries.done())
         };
         let _ = tokio::time::timeout(Duration::from_secs(3), closing).await;
     }

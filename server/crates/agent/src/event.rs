@@ -46,12 +46,25 @@ pub enum Event {
     /// For the user at once, and no part of the record: it may come in the middle of an answer.
     Aside(String),
     Compacting,
+    /// A notice says so too. `next` counts tries from one.
+    Retrying {
+        cause: String,
+        wait: std::time::Duration,
+        next: u32,
+        tries: u32,
+    },
+    /// It has started, or with a status, ended.
+    Subagent {
+        name: String,
+        session_id: String,
+        ended: Option<TurnStatus>,
+    },
     /// The model has answered, and the turn waits for its subagents.
     AwaitingAgents,
     Usage(Meter),
     ModeChanged(Mode),
     CommandsChanged,
-    /// The first prompt has given the session its title.
+    /// The first prompt has given the session its title, or it has been renamed.
     Titled,
     /// Or its effort.
     ModelChanged,
@@ -104,6 +117,29 @@ pub struct Outcome {
     pub gist: String,
     /// One for each file that the call changed.
     pub diffs: Arc<[Diff]>,
+    /// The model got only a part of the result.
+    pub is_cut: bool,
+    /// A command's output suggests that the sandbox refused it something.
+    pub sandbox_hint: Option<String>,
+    /// What kind of failure it is, if it is one and more is known.
+    pub(crate) fault: Option<&'static str>,
+}
+
+impl Outcome {
+    pub(crate) fn plain(status: CallStatus, text: String, gist: String) -> Self {
+        Self { status, text, gist, diffs: Arc::default(), is_cut: false, sandbox_hint: None, fault: None }
+    }
+
+    pub fn error_kind(&self) -> Option<&'static str> {
+        Some(match self.status {
+            CallStatus::Done | CallStatus::Proposed => return None,
+            CallStatus::Failed => self.fault.unwrap_or("tool_error"),
+            CallStatus::Denied => "denied",
+            CallStatus::Forbidden => "forbidden",
+            CallStatus::Cancelled => "cancelled",
+            CallStatus::Interrupted => "interrupted",
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! The engine. A door gives a `Session` commands and gets `Event`s; nothing here knows LSP or ACP.
 
+mod announcer;
 mod engine;
 mod event;
 mod gate;
@@ -22,6 +23,7 @@ pub use engine::{Engine, Error};
 pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome};
 pub use mode::Mode;
 pub use models::{KeyFile, KeySource, Model, Models, Unusable, catalog_name};
+pub use past::subagents_in;
 pub use pillion_store::record::{CallStatus, TurnStatus};
 pub use pillion_workspace::Diff;
 pub use policy::Rule;

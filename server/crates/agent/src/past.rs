@@ -1,14 +1,82 @@
 //! What can be done with a stored session without opening it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use pillion_store::record::Entry;
-use pillion_store::{Mark, Summary};
+use pillion_store::{Lease, Mark, Summary};
 
 use crate::session::starts_turn;
-use crate::{Engine, Error};
+use crate::{Engine, Error, Event, one_line};
+
+const LONGEST_TITLE: usize = 200;
+
+/// The keys of the subagents that a log names.
+pub fn subagents_in(entries: &[Entry]) -> BTreeSet<String> {
+    entries
+        .iter()
+        .filter_map(|entry| if let Entry::Agent(agent) = entry { Some(agent.key.clone()) } else { None })
+        .collect()
+}
 
 impl Engine {
+    pub async fn rename(&self, session: &Summary, title: &str) -> Result<(), Error> {
+        // A title with that start is a `!command`'s, which the next prompt would replace.
+        let title = one_line(title.trim().trim_start_matches('!'), LONGEST_TITLE);
+        if title.is_empty() {
+            return Err(Error::Refused("Give the new title.".to_owned()));
+        }
+        self.store.rename(&session.id, &title).await?;
+        for open in self.open_sessions().iter().filter(|open| open.id() == session.id) {
+            open.take_title(&title);
+            open.emit(Event::Titled);
+        }
+        Ok(())
+    }
+
+    /// For a project that has moved, or to go on in another checkout of it.
+    pub async fn relocate(&self, session: &Summary, folder: &Path) -> Result<(), Error> {
+        let (_lease, to) = (self.idle(session)?, folder.to_string_lossy());
+        self.store.relocate(session, &to).await?;
+        let note = Entry::note(format!(
+            "The workspace is now {to}, in place of {}. Read files anew.",
+            session.workspace
+        ));
+        Ok(self.store.append(&session.id, &to, "", &[note]).await.map(drop)?)
+    }
+
+    /// Those that have not been used for this long, are not open here, and have no review pending.
+    pub async fn prunable(&self, folder: Option<&Path>, days: u32) -> Result<Vec<Summary>, Error> {
+        let time = jiff::Timestamp::now().as_millisecond() - i64::from(days) * 86_400_000;
+        let mut old =
+            self.store.unused_since(folder.map(|folder| folder.to_string_lossy().into_owned()), time).await?;
+        let open = self.open_sessions();
+        old.retain(|session| open.iter().all(|open| open.id() != session.id));
+        Ok(old)
+    }
+
+    /// Passes over any whose turn is running, and returns how many it deleted.
+    pub async fn prune(&self, sessions: &[Summary]) -> Result<usize, Error> {
+        let mut count = 0;
+        for session in sessions {
+            match self.delete(session).await {
+                Err(Error::Refused(_)) => {}
+                outcome => count += outcome.map(|()| 1)?,
+            }
+        }
+        // It needs room for a copy, and the deleted pages are used again either way.
+        if let Err(error) = self.store.shrink().await {
+            tracing::warn!(%error, "the history file keeps its size");
+        }
+        Ok(count)
+    }
+
+    fn idle(&self, session: &Summary) -> Result<Lease, Error> {
+        self.store
+            .lease(&session.id)?
+            .ok_or(Error::Refused("A turn of that session is running. Stop it first.".to_owned()))
+    }
+
     /// A new session with the conversation up to the end of `turn`, or of the last turn that has ended. The
     /// review, the tasks and what a rewind would restore stay with the old one.
     pub async fn fork(&self, source: &Summary, turn: Option<u32>) -> Result<Summary, Error> {
@@ -31,8 +99,7 @@ impl Engine {
         // Its subagents go along, as they are now.
         let mut copied = vec![(source.id.clone(), id.clone(), entries)];
         while let Some((from, to, entries)) = copied.pop() {
-            let key = |entry| if let Entry::Agent(agent) = entry { Some(agent.key) } else { None };
-            for key in BTreeSet::from_iter(entries.into_iter().filter_map(key)) {
+            for key in subagents_in(&entries) {
                 let (old, new) = (format!("{from}.{key}"), format!("{to}.{key}"));
                 let (Summary { workspace, title, .. }, log) =
                     (self.find(&old).await?, self.store.log(&old, Mark::default()).await?);
@@ -46,8 +113,7 @@ impl Engine {
 
     /// With its review and its oversized results.
     pub async fn delete(&self, session: &Summary) -> Result<(), Error> {
-        let busy = || Error::Refused("A turn of that session is running. Stop it first.".to_owned());
-        let _lease = self.store.lease(&session.id)?.ok_or_else(busy)?;
+        let _lease = self.idle(session)?;
         self.store.delete(&session.id).await?;
         let results = self.results_folder(&session.id);
         let _ = tokio::task::spawn_blocking(|| std::fs::remove_dir_all(results)).await;

@@ -25,6 +25,22 @@ impl Totals {
         (self.priced > 0 && self.unpriced == 0).then_some(self.known_cost)
     }
 
+    /// What has been added to `earlier`.
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            requests: self.requests.saturating_sub(earlier.requests),
+            input: self.input.saturating_sub(earlier.input),
+            cached: self.cached.saturating_sub(earlier.cached),
+            cache_written: self.cache_written.saturating_sub(earlier.cache_written),
+            output: self.output.saturating_sub(earlier.output),
+            reasoning: self.reasoning.saturating_sub(earlier.reasoning),
+            known_cost: self.known_cost - earlier.known_cost,
+            priced: self.priced.saturating_sub(earlier.priced),
+            unpriced: self.unpriced.saturating_sub(earlier.unpriced),
+            is_estimated: self.is_estimated,
+        }
+    }
+
     pub(crate) fn add_step(&mut self, usage: Option<Usage>) {
         usage.into_iter().for_each(|usage| self.add(usage));
         self.requests += 1;

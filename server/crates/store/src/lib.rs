@@ -10,6 +10,7 @@ mod open;
 mod queries;
 pub mod record;
 mod search;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;

@@ -14,7 +14,7 @@ use crate::Error;
 const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/1-sessions.sql")),
     M::up(include_str!("migrations/2-review-and-steps.sql")),
-    M::up(include_str!("migrations/3-subagents.sql")),
+    M::up(include_str!("migrations/3-subagents-and-search.sql")),
 ];
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
@@ -43,6 +43,9 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     if version == 0 && tables > 0 {
         return Err(Error::Damaged(path.to_owned()));
     }
+    if (1..MIGRATIONS.len()).contains(&(version as usize)) {
+        back_up(&connection, path, version)?;
+    }
     // NORMAL survives any crash of Pillion. A power cut may lose the last moments, but damages nothing.
     connection
         .execute_batch(
@@ -55,6 +58,22 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
         other => Error::other(path, other),
     })?;
     Ok(connection)
+}
+
+/// An older Pillion can use the copy. It has its name only once it is whole.
+fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<(), Error> {
+    let (partial, whole) =
+        (path.with_extension("db.partial"), path.with_extension(format!("format-{version}.db")));
+    let io = |error| Error::other(path, format!("cannot back it up before its upgrade: {error}"));
+    private_file(&partial).and_then(|file| file.set_len(0)).map_err(io)?;
+    if let Err(error) = connection.execute("VACUUM INTO ?", [partial.to_string_lossy()]) {
+        let _ = std::fs::remove_file(&partial);
+        return Err(Error::sqlite(path, error));
+    }
+    File::open(&partial)
+        .and_then(|file| file.sync_all())
+        .and_then(|()| std::fs::rename(&partial, whole))
+        .map_err(io)
 }
 
 /// Conversations hold source code, so only their owner may look in.

@@ -247,6 +247,9 @@ pub enum TurnStatus {
     StepLimit,
     OutputLimit,
     CostLimit,
+    CallLimit,
+    /// Only a headless run has a limit on time.
+    TimedOut,
     /// The model kept making a call that kept failing.
     Paused,
     Refused,

@@ -8,6 +8,7 @@ use crate::{Error, Store, Summary};
 /// Characters of an excerpt before the match, and in all.
 const LEAD: usize = 30;
 const EXCERPT: usize = 120;
+const MOST_RUNS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub struct Match {
@@ -19,18 +20,23 @@ pub struct Match {
 impl Store {
     /// The newest sessions with `text` in a prompt or a reply, whatever its case.
     pub fn search(&self, workspace: Option<String>, text: &str, limit: usize) -> queued!(Vec<Match>) {
-        let wanted = text.trim().to_lowercase();
+        let (wanted, runs) = (text.trim().to_lowercase(), runs_of(text.trim()));
         self.run(move |connection| {
-            let sql =
-                format!("{SUMMARY} WHERE (?1 IS NULL OR workspace = ?1) AND parent IS NULL ORDER BY updated_at DESC, id DESC");
+            // The index only narrows it down, and has nothing on fewer than three characters.
+            let from = match runs {
+                Some(_) => "AND id IN (SELECT session FROM said JOIN entries ON id = said.rowid WHERE said MATCH ?2)",
+                None => "AND ?2 IS NULL",
+            };
+            let sql = format!(
+                "{SUMMARY} WHERE (?1 IS NULL OR +workspace = ?1) AND +parent IS NULL {from} ORDER BY +updated_at DESC, id DESC"
+            );
             let mut sessions = connection.prepare_cached(&sql)?;
-            // The tag comes first in every entry, so the others need no parsing.
             let mut said = connection.prepare_cached(
                 r#"SELECT body ->> 'text' FROM entries WHERE session = ?
                    AND substr(body, 1, 15) IN ('{"type":"prompt', '{"type":"reply"') ORDER BY id"#,
             )?;
             let mut matches = Vec::new();
-            for session in sessions.query_map(params![workspace], summary)? {
+            for session in sessions.query_map(params![workspace, runs], summary)? {
                 let session = session?;
                 let look = |row: &rusqlite::Row<'_>| Ok(excerpt(row.get_ref(0)?.as_str()?, &wanted));
                 let found = said.query_map([&session.id], look)?.find_map(Result::transpose).transpose()?;
@@ -42,6 +48,22 @@ impl Store {
             Ok(matches)
         })
     }
+}
+
+/// A query for the entries that have some of this text's runs of three characters.
+fn runs_of(text: &str) -> Option<String> {
+    let characters: Vec<char> = text.chars().take(MOST_RUNS + 2).collect();
+    // SQLite's table of cases is older than Rust's, so only what both are sure of is used.
+    let is_sure = |c: &char| {
+        *c != '\0'
+            && (c.is_ascii()
+                || c.to_lowercase().eq(c.to_uppercase())
+                || ('À'..='þ').contains(c)
+                || ('А'..='я').contains(c))
+    };
+    let runs = characters.windows(3).filter(|run| run.iter().all(is_sure));
+    runs.map(|run| format!("\"{}\"", String::from_iter(run).replace('"', "\"\"")))
+        .reduce(|all, run| format!("{all} AND {run}"))
 }
 
 fn excerpt(text: &str, wanted: &str) -> Option<String> {

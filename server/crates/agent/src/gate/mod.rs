@@ -65,6 +65,15 @@ impl Gate<'_> {
                 .carry_out(tool, &Access::Execute(execution), Verdict::Run(Decider::User, None))
                 .await;
         }
+        if !matches!(access, Access::Execute(execution) if execution.is_goal) {
+            let limits = [
+                (session.count_call(), "the run is at its limit of tool calls"),
+                (session.settings().run.has_tool(&card.tool), "this run does not have that tool"),
+            ];
+            if let Some((_, why)) = limits.into_iter().find(|(is_within, _)| !is_within) {
+                self.unless_forbidden(Verdict::Forbidden(Decider::User, why.to_owned())).await?;
+            }
+        }
         let (access, verdict) = self.or_cancel(self.judge(access)).await?;
         let message = || json!({ "tool": card.tool, "call_id": card.id, "input": card.input });
         let hooks = session.run_hooks(Moment::BeforeTool, Some(&card.tool), message);

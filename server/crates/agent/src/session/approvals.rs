@@ -100,12 +100,7 @@ impl Shown<'_> {
 
 impl Drop for Shown<'_> {
     fn drop(&mut self) {
-        let outcome = Outcome {
-            status: self.status,
-            text: self.gist.clone(),
-            gist: self.gist.clone(),
-            diffs: Arc::default(),
-        };
+        let outcome = Outcome::plain(self.status, self.gist.clone(), self.gist.clone());
         self.session.emit(Event::CallEnded(self.card.clone(), outcome));
     }
 }
@@ -158,6 +153,9 @@ impl Session {
         self.approvals.lock().push(Waiting { approval: approval.clone(), answer: sender });
         let _asked = Asked(self, approval.clone());
         self.emit(Event::ApprovalAsked(approval));
+        if self.has_user() {
+            self.tell_desktop("Pillion waits for you", &card.title);
+        }
         answer.await.unwrap_or(Answer::Deny { reason: None })
     }
 }

@@ -30,6 +30,7 @@ impl Session {
         sections.extend(self.heeded(library.memories()));
         sections.extend(skills::listing(&self.skills()));
         sections.extend(self.mcp_section());
+        sections.extend(settings.run.appended_prompt.clone().map(|text| Section::new("appended", text)));
         sections.extend(self.role());
         sections
     }

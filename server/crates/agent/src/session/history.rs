@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
 use pillion_store::record::{Agent, Call, CallResult, Decision, Entry, Reply, Tool, Usage};
@@ -213,6 +214,10 @@ fn title(entry: &Entry) -> Option<String> {
 }
 
 impl Session {
+    pub(super) fn turns(&self) -> u32 {
+        self.history.lock().turns
+    }
+
     /// The last few, oldest first.
     pub(crate) fn last_prompts(&self) -> Vec<String> {
         let prompts = &self.history.lock().prompts;
@@ -292,7 +297,7 @@ impl Session {
     }
 
     /// Catches up, and ends a turn whose process died. The caller holds the lease.
-    pub(super) async fn recover(&self) -> Result<(), Error> {
+    pub(super) async fn recover(self: &Arc<Self>) -> Result<(), Error> {
         let draft = self.catch_up().await?;
         if !self.history.lock().in_turn {
             return self.record(self.lost_agents()).await;
@@ -304,7 +309,9 @@ impl Session {
             message: Some("Pillion stopped during this turn.".into()),
         });
         entries.extend(self.lost_agents());
-        self.record(entries).await
+        self.record(entries).await?;
+        self.announce_end(self.turns(), TurnStatus::Interrupted);
+        Ok(())
     }
 
     /// Tells the model something, at its next request.

@@ -134,6 +134,9 @@ struct State {
     /// As the door last listed them.
     commands: Option<Vec<crate::library::commands::Command>>,
     git: Option<String>,
+    title: Option<String>,
+    /// Since the session was opened, with those of its subagents.
+    calls: u32,
 }
 
 impl Session {
@@ -185,6 +188,8 @@ impl Session {
                 skill_folders: Vec::new(),
                 commands: None,
                 git: None,
+                title: None,
+                calls: 0,
             }),
             history: Mutex::default(),
             approvals: Mutex::default(),
@@ -225,9 +230,35 @@ impl Session {
         &self.workspace
     }
 
-    /// The start of the first prompt.
+    /// The start of the first prompt, unless it has been renamed.
     pub fn title(&self) -> String {
-        self.history.lock().title.clone()
+        let given = self.state.lock().title.clone();
+        given.unwrap_or_else(|| self.history.lock().title.clone())
+    }
+
+    pub(crate) fn take_title(&self, title: &str) {
+        self.state.lock().title =
+            Some(title.to_owned()).filter(|title| !title.is_empty() && !title.starts_with('!'));
+    }
+
+    /// What every request now starts with: the system prompt, and the tools as JSON.
+    pub fn system_and_tools(&self) -> Option<(String, String)> {
+        let epoch = self.history.lock().context.epoch.clone()?;
+        let tools =
+            epoch.tools.iter().map(|tool| serde_json::json!([tool.name, tool.description, tool.parameters]));
+        Some((epoch.system.clone(), serde_json::Value::from_iter(tools).to_string()))
+    }
+
+    /// Counts a call of the model's. Returns false once that is more than the run may make.
+    pub(crate) fn count_call(self: &Arc<Self>) -> bool {
+        let top = self.top();
+        top.state.lock().calls += 1;
+        !top.is_over_call_limit()
+    }
+
+    fn is_over_call_limit(&self) -> bool {
+        let state = self.state.lock();
+        state.settings.run.max_tool_calls.is_some_and(|most| state.calls > most.get())
     }
 
     pub fn settings(&self) -> Arc<Settings> {

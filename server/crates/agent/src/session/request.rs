@@ -1,7 +1,5 @@
 //! One request of a turn: within the cap, stopped by a cancel, shown as it goes, and always accounted for.
 
-use std::sync::Arc;
-
 use pillion_model::{Client, Error, Progress, Reply, Request, Stop};
 use pillion_store::record::Usage;
 
@@ -136,6 +134,7 @@ impl Turn<'_> {
                     let said = format!(
                         "{id} did not answer ({cause}). Trying again in {seconds:.1} s, try {next} of {tries}."
                     );
+                    session.emit(Event::Retrying { cause, wait, next, tries });
                     // The answer goes on where it stands, so nothing may come between.
                     session.emit(if is_in_text { Event::Aside(said) } else { Event::Notice(said) });
                 }
@@ -180,6 +179,6 @@ pub(super) fn search_events(query: &str) -> [Event; 2] {
         agent: None,
     };
     let text = "The provider ran this search.".to_owned();
-    let outcome = Outcome { status: CallStatus::Done, text, gist: String::new(), diffs: Arc::default() };
+    let outcome = Outcome::plain(CallStatus::Done, text, String::new());
     [Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]
 }

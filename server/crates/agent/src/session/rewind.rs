@@ -184,7 +184,7 @@ impl Session {
     }
 
     /// Keeps turns out, here and in other processes, for as long as it is held.
-    async fn quiet(&self) -> Result<(tokio::sync::MutexGuard<'_, ()>, Lease), String> {
+    async fn quiet(self: &Arc<Self>) -> Result<(tokio::sync::MutexGuard<'_, ()>, Lease), String> {
         if self.is_busy() {
             return Err("A turn is running. Cancel it, or let it end, and then rewind.".to_owned());
         }

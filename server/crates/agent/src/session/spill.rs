@@ -36,9 +36,11 @@ impl Budget {
 }
 
 impl Session {
-    pub(super) fn fit(&self, card: &Card, result: &mut CallResult, budget: &mut Budget) {
+    /// Returns whether it had to be cut.
+    pub(super) fn fit(&self, card: &Card, result: &mut CallResult, budget: &mut Budget) -> bool {
         let (limit, content) = (budget.next(), &mut result.content);
-        if content.len() > limit {
+        let is_long = content.len() > limit;
+        if is_long {
             let report =
                 (card.kind == CallKind::Execute).then(|| serde_json::from_str::<Value>(content).ok());
             *content = match report.flatten() {
@@ -56,6 +58,7 @@ impl Session {
             };
         }
         budget.left = budget.left.saturating_sub(content.len());
+        is_long
     }
 
     /// The text's start and end in about `limit` bytes, and between them, where the whole is.

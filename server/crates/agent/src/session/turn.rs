@@ -137,7 +137,8 @@ pub(super) async fn run(
         }
     }
     tracing::info!(session = session.id, ?status, message, requests = totals.requests, "turn ended");
-    let number = turn.begun.then(|| session.history.lock().turns);
+    let number = turn.begun.then(|| session.turns());
+    number.inspect(|turn| session.announce_end(*turn, status));
     Ending { turn: number, status, message, answer: turn.answer, totals }
 }
 
@@ -183,6 +184,7 @@ impl Turn<'_> {
         let title = session.title();
         session.record(entries).await?;
         self.begun = true;
+        session.announce_start(session.turns());
         if session.title() != title {
             session.emit(Event::Titled);
         }
@@ -314,6 +316,11 @@ impl Turn<'_> {
             }
             if self.cancel.is_cancelled() {
                 return Err(Halt(TurnStatus::Cancelled, None));
+            } else if session.top().is_over_call_limit() {
+                return Err(Halt::because(
+                    TurnStatus::CallLimit,
+                    "Stopped at the limit of `--max-tool-calls`.",
+                ));
             } else if session.is_steered() && !is_paused {
                 return Ok(());
             }
@@ -398,8 +405,9 @@ impl Turn<'_> {
         let mut results = stream::iter(passing).buffered(PARALLEL_READS).zip(stream::iter(group));
         while let Some((mut passed, call)) = results.next().await {
             tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
-            let outcome = tools::outcome(&call.card, &passed.result, passed.diffs);
-            session.fit(&call.card, &mut passed.result, budget);
+            let mut outcome = tools::outcome(&call.card, &passed.result, passed.diffs);
+            outcome.fault = outcome.fault.or(call.tool.is_err().then_some("bad_arguments"));
+            outcome.is_cut |= session.fit(&call.card, &mut passed.result, budget);
             let stored = session.record(vec![Entry::Result(passed.result)]).await;
             let card = passed.rewritten.unwrap_or(call.card.clone());
             let plan = tools::plan_of(&card, outcome.status);

@@ -2,6 +2,7 @@
 
 mod commands;
 mod models;
+mod run;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -15,6 +16,7 @@ pub(crate) use self::commands::{Backend, Hook};
 pub use self::commands::{Level, Sandbox};
 pub(crate) use self::models::EditTool;
 pub use self::models::{Dollars, Provider};
+pub use self::run::{Run, ToolPattern};
 use crate::policy::Secrets;
 use crate::{Mode, Rule};
 
@@ -84,6 +86,9 @@ pub struct Settings {
     pub(crate) reviewer: commands::Reviewer,
     pub(crate) agents: Agents,
     pub(crate) web: Web,
+    pub(crate) notify: crate::announcer::Notify,
+    #[serde(skip)]
+    pub run: Run,
     /// The folder that they were loaded for.
     #[serde(skip)]
     pub workspace: PathBuf,

@@ -145,7 +145,7 @@ static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(sp
 /// Of the two edit tools a model is offered the one that it knows, though it may call either.
 pub(crate) fn offered(model: &Model, session: &Session) -> Vec<record::Tool> {
     let is_offered = |tool: &&record::Tool| match &*tool.name {
-        _ if model.facts.tools == Some(false) => false,
+        name if model.facts.tools == Some(false) || !session.settings().run.has_tool(name) => false,
         name @ ("edit" | "apply_patch") => name == model.edit_tool.name(),
         "ask" | "plan" => session.has_user(),
         "repl" | "diagnostics" | "memory" | "agent" if model.is_cramped() => false,
@@ -168,6 +168,7 @@ pub(crate) fn with_mcp_tools(mut tools: Vec<record::Tool>, session: &Session) ->
     if tools.iter().any(|tool| tool.name == "mcp") {
         let own = serde_json::to_vec(&tools).map_or(0, |json| json.len());
         tools.extend(session.mcp_tools(MOST_BYTES.saturating_sub(own)));
+        tools.retain(|tool| session.settings().run.has_tool(&tool.name));
     }
     tools
 }
@@ -253,7 +254,15 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
 pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> Outcome {
     let report = (card.kind == CallKind::Execute)
         .then(|| serde_json::from_str::<report::Report>(&result.content).ok());
-    let (text, gist) = match (report.flatten(), result.status) {
+    let report = report.flatten();
+    let is_cut = report.as_ref().is_some_and(|report| report.omitted_bytes > 0);
+    let sandbox_hint = report
+        .as_ref()
+        .filter(|_| result.status == CallStatus::Failed)
+        .and_then(|report| report.hint.clone());
+    let fault =
+        report.as_ref().map(|report| if report.state == "timed_out" { "timed_out" } else { "exit_code" });
+    let (text, gist) = match (report, result.status) {
         (Some(report), _) => report.for_people(),
         (None, CallStatus::Done) if ["ask", "plan"].contains(&&*card.tool) => {
             let answer = result.content.split_once(": ").map_or("", |(_, answer)| answer);
@@ -269,7 +278,7 @@ pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> O
             (result.content.clone(), one_line(result.content.split(". ").next().unwrap_or_default(), 160))
         }
     };
-    Outcome { status: result.status, text, gist, diffs }
+    Outcome { status: result.status, text, gist, diffs, is_cut, sandbox_hint, fault }
 }
 
 /// The diffs that a stored call's own arguments show.

@@ -107,6 +107,17 @@ async fn request(url: &Url, may_be_private: bool) -> Result<Got, String> {
     }
 }
 
+/// To an address of the user's own. An error does not name it, since a webhook's is its secret.
+pub(crate) async fn post(url: &str, json: String) -> Result<(), String> {
+    let url = Url::parse(url.trim()).map_err(|error| format!("it is no URL: {error}"))?;
+    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let client = if is_loopback(&url) { client.no_proxy() } else { client };
+    let request =
+        client.build().map_err(cause)?.post(url).header(CONTENT_TYPE, "application/json").body(json);
+    let status = request.send().await.map_err(|error| cause(error.without_url()))?.status();
+    status.is_success().then_some(()).ok_or(format!("it answered {status}"))
+}
+
 async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, String> {
     if bytes.len() > MOST_BYTES {
         // Half a character would make it pass for another encoding.

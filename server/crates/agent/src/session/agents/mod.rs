@@ -14,7 +14,7 @@ use pillion_store::record;
 pub use self::roster::Subagent;
 pub(crate) use self::start::Assignment;
 use crate::prompt::Section;
-use crate::{Card, Ending, Event, Session};
+use crate::{Card, Ending, Event, Session, TurnStatus};
 
 /// What makes a session a subagent.
 pub(super) struct Parent {
@@ -68,11 +68,26 @@ impl Session {
             Event::CallRunning(card) => Event::CallRunning(self.lifted(card)),
             Event::CallEnded(card, outcome) => Event::CallEnded(self.lifted(card), outcome),
             Event::Notice(text) | Event::Aside(text) => Event::Aside(said(text)),
-            Event::TurnEnded(ending) => return *own.ending.lock() = Some(ending),
-            event @ (Event::Checking(_) | Event::TaskStarted(_) | Event::TaskGoesOn(_)) => event,
+            Event::Prompt { .. } => self.news(None),
+            Event::TurnEnded(ending) => self.news(Some(own.ending.lock().insert(ending).status)),
+            Event::Subagent { name, session_id, ended } => {
+                Event::Subagent { name: format!("{}/{name}", own.agent.name), session_id, ended }
+            }
+            event @ (Event::Checking(_)
+            | Event::Retrying { .. }
+            | Event::TaskStarted(_)
+            | Event::TaskGoesOn(_)) => event,
             _ => return,
         };
         own.session.upgrade().inspect(|parent| parent.emit(event));
+    }
+
+    fn news(&self, ended: Option<TurnStatus>) -> Event {
+        Event::Subagent {
+            name: self.agent_name().unwrap_or_default().to_owned(),
+            session_id: self.id.clone(),
+            ended,
+        }
     }
 
     /// As its parent shows it. Two models may give their calls the same id.
