@@ -1,25 +1,11 @@
-//! The ACP door.
+//! The ACP door. The protocol's own rules are in `acp_rules`.
 
+use pillion_mcp_server::{McpServer, Options, browse};
 use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{AcpClient, Scratch, assert_has, assert_lacks, schema};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{done, edit, read, shell, write};
-
-#[test]
-fn any_version_is_answered_with_1() {
-    let scratch = Scratch::with(&[]);
-    let mut client = AcpClient::connect(&scratch, &[], json!({}));
-    for params in
-        [json!({ "protocolVersion": 65535 }), json!({ "protocolVersion": 2, "info": {}, "capabilities": {} })]
-    {
-        let result = &client.call("initialize", params)["result"];
-        assert_eq!(
-            (&result["protocolVersion"], &result["agentCapabilities"]["loadSession"]),
-            (&json!(1), &json!(true))
-        );
-    }
-}
+use crate::{done, edit, read, write};
 
 #[test]
 fn text_streams_as_it_comes_and_before_the_response() {
@@ -27,7 +13,6 @@ fn text_streams_as_it_comes_and_before_the_response() {
     scratch.configure("models.\"script/one\".context_window = 100_000");
     scratch.model.script([Reply::say("one").hold(&gate).text(" two").using(5000, 0, 10, 0)]);
     let mut client = AcpClient::start(&scratch, "suggest");
-    assert!(client.wire.params("session/update").is_empty(), "an update came before the session's id");
     let turn = client.begin("go");
     client.until(|client| client.said() == "one");
     gate.open();
@@ -93,59 +78,6 @@ fn the_clients_files_are_used_once_and_only_as_offered() {
 }
 
 #[test]
-fn a_cancel_ends_a_stream_or_a_question_and_a_late_answer_runs_nothing() {
-    let scratch = Scratch::with(&[]);
-    scratch.model.script([Reply::say("So far").stall(), shell("touch mark"), done()]);
-    let mut client = AcpClient::start(&scratch, "suggest");
-    let turn = client.begin("one");
-    client.until(|client| client.said() == "So far");
-    client.cancel();
-    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
-
-    let turn = client.begin("two");
-    let question = client.question();
-    client.cancel();
-    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
-    assert_eq!(client.updates("tool_call_update").pop().unwrap()["status"], "failed");
-    assert_eq!(client.wire.params("$/cancel_request")[0]["requestId"], question["id"]);
-    client.choose(&question, "allow_once");
-    client.prompt("three");
-    assert!(!scratch.path("mark").exists());
-    assert_eq!(scratch.model.last().contents("assistant")[0], "So far");
-}
-
-#[test]
-fn a_session_is_listed_loaded_resumed_and_closed() {
-    let scratch = Scratch::with(&[("a", "1\n")]);
-    scratch.model.script([read("a"), edit("a", "1", "2"), done(), done()]);
-    AcpClient::start(&scratch, "auto-edit").prompt("Make it two");
-
-    let mut client = AcpClient::connect(&scratch, &[], json!({}));
-    assert_eq!(client.call("session/list", json!({ "cwd": scratch.top }))["result"]["sessions"], json!([]));
-    let listed =
-        client.call("session/list", json!({ "cwd": scratch.project }))["result"]["sessions"][0].clone();
-    assert_eq!(listed["title"], "Make it two");
-    assert_eq!(
-        client.load(listed["sessionId"].as_str().unwrap())["result"]["modes"]["currentModeId"],
-        "suggest"
-    );
-    assert_eq!(
-        (client.text("user_message_chunk"), client.said()),
-        ("Make it two".into(), "Finished.".into())
-    );
-    assert_eq!(client.updates("tool_call_update")[1]["content"][0]["newText"], "2\n");
-
-    let session = json!({ "sessionId": client.session, "cwd": scratch.project });
-    assert_eq!(client.call("session/close", session.clone())["result"], json!({}));
-    let turn = client.begin("closed");
-    assert_eq!(client.finish(turn)["error"]["code"], -32002);
-    assert!(client.call("session/resume", session)["result"].is_object());
-    assert_eq!(client.updates("user_message_chunk").len(), 1);
-    client.prompt("again");
-    assert_eq!(scratch.model.last().contents("user")[0], "Make it two");
-}
-
-#[test]
 fn a_long_list_comes_in_pages() {
     let scratch = Scratch::with(&[]);
     scratch.run(&["sessions", "list"]).exits(0);
@@ -161,27 +93,6 @@ fn a_long_list_comes_in_pages() {
         150
     );
     assert!(second["nextCursor"].is_null());
-}
-
-#[test]
-fn modes_and_config_options_stay_in_step() {
-    let scratch = Scratch::with(&[]);
-    let mut client = AcpClient::start(&scratch, "suggest");
-    client.call("session/set_mode", json!({ "sessionId": client.session, "modeId": "plan" }));
-    assert_eq!(client.updates("config_option_update")[0]["configOptions"][0]["currentValue"], "plan");
-    let mut set = |id, value| {
-        client.call(
-            "session/set_config_option",
-            json!({ "sessionId": client.session, "configId": id, "value": value }),
-        )
-    };
-    assert_has!(set("mode", "wild")["error"]["message"], "is not a mode");
-    set("mode", "full-auto");
-    assert_eq!(set("model", "script/two")["result"]["configOptions"][1]["currentValue"], "script/two");
-    assert_eq!(client.updates("current_mode_update").pop().unwrap()["currentModeId"], "full-auto");
-    scratch.model.script([shell("true"), done()]);
-    client.prompt("go");
-    assert_eq!(scratch.model.last().body["model"], "two");
 }
 
 #[test]
@@ -219,8 +130,6 @@ fn bad_messages_get_errors_and_the_server_lives_on() {
         client.wire.send_body(line);
         client.until(|client| client.wire.received.iter().any(|message| message["error"]["code"] == code));
     }
-    client.wire.notify("no/such/notification", json!({}));
-    assert_eq!(client.call("no/such/method", json!({}))["error"]["code"], -32601);
     assert_has!(client.call("session/prompt", json!({}))["error"]["message"], "missing field `sessionId`");
     assert_has!(
         client.call("session/new", json!({ "cwd": "relative", "mcpServers": [] }))["error"]["message"],
@@ -278,4 +187,59 @@ fn a_write_that_the_client_never_answers_does_not_block_the_next_turn() {
     assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
     client.prompt("two");
     assert_eq!(client.buffers[&scratch.path("b")], "2");
+}
+
+#[test]
+fn the_clients_http_server_gets_its_headers() {
+    let header = Some(("x-team".to_owned(), "blue".to_owned()));
+    let (scratch, server) = (Scratch::with(&[]), McpServer::start(Options { header, ..Options::default() }));
+    scratch.model.script([Reply::tool("mcp__web__echo", json!({ "text": "over HTTP" })), done()]);
+    let mut client = AcpClient::connect(&scratch, &["--mode", "full-auto"], json!({}));
+    let headers = json!([{ "name": "X-Team", "value": "blue" }]);
+    client.open(
+        json!({ "mcpServers": [{ "type": "http", "name": "web", "url": server.url(), "headers": headers }] }),
+    );
+    client.prompt("go");
+    assert_eq!(scratch.model.last().result(), "over HTTP");
+}
+
+#[test]
+fn a_client_that_opens_pages_is_given_an_mcp_servers_login() {
+    let (scratch, server) =
+        (Scratch::with(&[]), McpServer::start(Options { oauth: true, ..Options::default() }));
+    let mut client = AcpClient::connect(&scratch, &["--mode", "full-auto"], json!({}));
+    client.call(
+        "initialize",
+        json!({ "protocolVersion": 1, "clientCapabilities": { "elicitation": { "url": {} } } }),
+    );
+    client.open(
+        json!({ "mcpServers": [{ "type": "http", "name": "web", "url": server.url(), "headers": [] }] }),
+    );
+    let log_in = |client: &mut AcpClient| (client.begin("/mcp login web"), client.question());
+    let page = |asked: &Value| asked["params"]["url"].as_str().unwrap().to_owned();
+
+    let (turn, asked) = log_in(&mut client);
+    client.wire.respond(&asked, json!({ "action": "decline" }));
+    client.finish(turn);
+    assert_has!(client.said(), "was declined");
+
+    let (turn, asked) = log_in(&mut client);
+    client.cancel();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
+    assert_eq!(client.wire.params("$/cancel_request")[0]["requestId"], asked["id"]);
+
+    let (_, asked) = log_in(&mut client);
+    client.wire.refuse(&asked, "no browser");
+    client.until(|client| client.said().contains(&page(&asked)));
+
+    let (turn, asked) = log_in(&mut client);
+    client.wire.respond(&asked, json!({ "action": "accept" }));
+    assert_eq!(browse(&page(&asked)), 200);
+    client.finish(turn);
+    assert_has!(client.said(), "You are logged in");
+    let completed = client.wire.params("elicitation/complete").pop().unwrap();
+    assert_eq!(completed["elicitationId"], asked["params"]["elicitationId"]);
+    scratch.model.script([Reply::tool("mcp__web__echo", json!({ "text": "let in" })), done()]);
+    client.prompt("go");
+    assert_eq!(scratch.model.last().result(), "let in");
 }

@@ -1,6 +1,7 @@
 //! The real binary, real SQLite and real processes, against the scripted model.
 
 mod acp;
+mod acp_rules;
 mod adapters;
 mod agents;
 mod approvals;

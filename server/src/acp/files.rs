@@ -7,29 +7,34 @@ use futures_util::future::BoxFuture;
 use pillion_workspace::ClientFiles;
 use serde::de::IgnoredAny;
 
+use super::folders::{Folder, OtherFolders};
 use crate::rpc::Peer;
 
 pub struct Files {
     pub peer: Peer,
     pub session_id: String,
     pub offered: acp::FileSystemCapabilities,
-    pub root: PathBuf,
-    /// The root as the client names it, which may be through a link.
-    pub folder: PathBuf,
+    pub folder: Folder,
+    pub others: OtherFolders,
 }
 
 impl Files {
-    fn as_named(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.root).map_or_else(|_| path.to_owned(), |inside| self.folder.join(inside))
+    fn as_named(&self, path: &Path) -> Option<PathBuf> {
+        let in_others = || self.others.of(&self.session_id).iter().find_map(|folder| folder.name_of(path));
+        self.folder.name_of(path).or_else(in_others)
     }
 }
 
 impl ClientFiles for Files {
+    fn serves(&self, path: &Path) -> bool {
+        self.as_named(path).is_some()
+    }
+
     fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, String>>> {
         if !self.offered.read_text_file {
             return None;
         }
-        let request = acp::ReadTextFileRequest::new(self.session_id.clone(), self.as_named(path));
+        let request = acp::ReadTextFileRequest::new(self.session_id.clone(), self.as_named(path)?);
         let (_, answer) = self.peer.request::<_, acp::ReadTextFileResponse>("fs/read_text_file", request);
         Some(Box::pin(async { answer.await.map(|response| response.content).map_err(|error| error.message) }))
     }
@@ -38,7 +43,7 @@ impl ClientFiles for Files {
         if !self.offered.write_text_file {
             return None;
         }
-        let request = acp::WriteTextFileRequest::new(self.session_id.clone(), self.as_named(path), text);
+        let request = acp::WriteTextFileRequest::new(self.session_id.clone(), self.as_named(path)?, text);
         let (_, answer) = self.peer.request::<_, IgnoredAny>("fs/write_text_file", request);
         Some(Box::pin(async { answer.await.map(drop).map_err(|error| error.message) }))
     }

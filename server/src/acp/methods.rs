@@ -4,15 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
-use pillion_agent::{CallStatus, Engine, Event, Prompt, Session, TurnStatus, Unusable, replay};
+use pillion_agent::{CallStatus, Event, Prompt, Session, TurnStatus, Unusable, replay};
 use pillion_store::{Page, Summary};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
+use super::cancellation::OpenPrompts;
 use super::opening::Opening;
 use super::options::{config_options, modes};
 use super::relay::Relay;
-use super::{auth, content, updates};
+use super::{auth, content, mcp_login, updates};
 use crate::extension;
 use crate::history::timestamp;
 use crate::live::{self, Door};
@@ -55,6 +57,7 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             let request: acp::LoadSessionRequest = params(given)?;
             let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
             let session = live::resume(door.clone(), &request.session_id.0, &opening.cwd).await?;
+            let _ = session.find_model().await;
             replay_to_client(&*door, &session).await?;
             let response = acp::LoadSessionResponse::new()
                 .modes(modes(&session))
@@ -75,23 +78,25 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         }
         "session/list" => list(&*door, params(given)?).await,
         "session/prompt" => {
-            let request = params(given)?;
-            let id = prompt_id(&request);
-            prompt(door, request, id).await
+            let unshared = OpenPrompts::default();
+            let prompts = door.relay().map_or(&unshared, |relay| &relay.prompts);
+            prompts.run(door.clone(), None, params(given)?).await
         }
         "session/cancel" => {
-            find(&*door, &params::<acp::CancelNotification>(given)?.session_id)?.cancel_all();
+            let session = find(&*door, &params::<acp::CancelNotification>(given)?.session_id)?;
+            door.relay().inspect(|relay| relay.prompts.cancel(session.id()));
+            session.cancel_all();
             Ok(Value::Null)
         }
         "session/close" => {
             let session = find(&*door, &params::<acp::CloseSessionRequest>(given)?.session_id)?;
-            live::close(&*door, &session).await;
+            close(&*door, &session).await;
             Ok(json!({}))
         }
         "session/delete" => {
             let (id, live) = (params::<acp::DeleteSessionRequest>(given)?.session_id, door.live());
             if let Some(session) = live.get(&id.0) {
-                live::close(&*door, &session).await;
+                close(&*door, &session).await;
             }
             // Only the whole id will do here, and one that is unknown is as good as deleted.
             match live.engine.find(&id.0).await {
@@ -137,11 +142,24 @@ pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error>
 /// updates for a session that they have not heard of.
 async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
     door.clone().select(session.clone()).await;
-    let warnings = opening.furnish(&session);
+    let warnings = opening.furnish(&session, door.relay());
     tokio::spawn(async move {
         send(&*door, &session, updates::commands(&session, is_plugin(&*door)));
+        if !is_plugin(&*door) && !session.title().is_empty() {
+            // A client that knew only the id has no other way to it.
+            door.relay().inspect(|relay| relay.event(&session, &Event::Titled));
+        }
         warnings.iter().for_each(|warning| send(&*door, &session, updates::remark(warning)));
     });
+}
+
+/// Its prompts are answered first, since a client may stop listening once it hears of the close.
+async fn close(door: &dyn Door, session: &Arc<Session>) {
+    let Some(relay) = door.relay() else { return live::close(door, session).await };
+    relay.prompts.cancel(session.id());
+    relay.other_folders.forget(session.id());
+    live::close(door, session).await;
+    relay.prompts.answered(session.id()).await;
 }
 
 fn is_plugin(door: &dyn Door) -> bool {
@@ -168,7 +186,7 @@ async fn replay_to_client(door: &dyn Door, session: &Arc<Session>) -> Result<(),
             }
             _ => updates::prompt(&event).for_each(|update| send(door, session, update)),
         }
-        door.relay().inspect(|relay| relay.event(session, &event));
+        door.relay().inspect(|relay| relay.replayed(session, &event));
     }
     if let Some(relay) = door.relay().filter(|relay| relay.is_plugin()) {
         relay.event(session, &Event::Usage(session.meter()));
@@ -189,7 +207,11 @@ async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
     let page = page.map_err(pillion_agent::Error::from)?;
     let last = page.last().filter(|_| page.len() == PAGE_LENGTH as usize);
     let next_cursor = last.map(|last| format!("{}:{}", last.updated_at, last.id));
-    let sessions = page.into_iter().map(|summary| session_info(summary, request.cwd.clone()));
+    let sessions = page.into_iter().map(|summary| {
+        let others = door.relay().into_iter().flat_map(|relay| relay.other_folders.of(&summary.id));
+        let others = others.map(|folder| folder.named).collect();
+        session_info(summary, request.cwd.clone()).additional_directories(others)
+    });
     result(acp::ListSessionsResponse::new(sessions.collect()).next_cursor(next_cursor))
 }
 
@@ -199,15 +221,19 @@ pub fn session_info(summary: Summary, cwd: Option<PathBuf>) -> acp::SessionInfo 
     info.title(summary.title).updated_at(timestamp(summary.updated_at).to_string())
 }
 
-/// The client's name for it, or else one of ours.
-pub fn prompt_id(request: &acp::PromptRequest) -> String {
-    let given = request.meta.as_ref().and_then(|meta| meta.get("pillion")?["id"].as_str());
-    given.map_or_else(Engine::new_session_id, str::to_owned)
-}
-
-pub async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest, id: String) -> Outcome {
+/// `cancel` stops it until it is a turn or a `!command`, which the session stops.
+pub async fn prompt(
+    door: Arc<dyn Door>,
+    request: acp::PromptRequest,
+    id: String,
+    cancel: &CancellationToken,
+) -> Outcome {
     let session = find(&*door, &request.session_id)?;
-    let mut prompt = content::prompt(request.prompt, session.workspace()).await.map_err(invalid)?;
+    let cancelled = || result(acp::PromptResponse::new(StopReason::Cancelled));
+    let Some(prompt) = unless(cancel, content::prompt(request.prompt, session.workspace())).await else {
+        return cancelled();
+    };
+    let mut prompt = prompt.map_err(invalid)?;
     let ours = request.meta.and_then(|mut meta| meta.remove("pillion")).unwrap_or_default();
     prompt.is_for_later = ours["queue"] == true;
     extension::add_active_file(&*door, &session, ours["active"].clone(), &mut prompt)?;
@@ -220,10 +246,17 @@ pub async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest, id: String
             StopReason::EndTurn
         }));
     }
-    let mut prompt = match slash::expand(&session, prompt).await.map_err(invalid)? {
+    let Some(typed) = unless(cancel, slash::expand(&session, prompt)).await else { return cancelled() };
+    let mut prompt = match typed.map_err(invalid)? {
         Typed::Turn(prompt) => *prompt,
         Typed::Command { typed, name, argument } => {
-            let said = slash::run(&session, &name, &argument, is_plugin(&*door)).await.map_err(invalid)?;
+            let said = match mcp_login::server_of(&name, &argument) {
+                Some(server) if door.relay().is_some_and(Relay::opens_pages) => {
+                    mcp_login::run(&door.live().peer, &session, server, cancel).await
+                }
+                _ => slash::run(&session, &name, &argument, is_plugin(&*door)).await.map(Some),
+            };
+            let Some(said) = said.map_err(invalid)? else { return cancelled() };
             door.relay().inspect(|relay| relay.echo(&session, &typed));
             send(&*door, &session, updates::answer(said));
             return result(acp::PromptResponse::new(StopReason::EndTurn));
@@ -231,6 +264,11 @@ pub async fn prompt(door: Arc<dyn Door>, request: acp::PromptRequest, id: String
     };
     prompt.id = Some(id);
     turn(door, session, prompt).await
+}
+
+/// The cancel wins if both are ready.
+async fn unless<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Option<T> {
+    cancel.run_until_cancelled(work).await.filter(|_| !cancel.is_cancelled())
 }
 
 /// Runs a turn, and answers as `session/prompt` does.

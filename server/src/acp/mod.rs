@@ -1,10 +1,13 @@
 //! The ACP door. Its session methods and updates also serve plugins on the LSP door.
 
 mod auth;
+mod cancellation;
 mod content;
 mod elicitation;
 mod files;
+mod folders;
 mod live_output;
+mod mcp_login;
 pub mod methods;
 mod opening;
 mod options;
@@ -14,7 +17,6 @@ mod terminals;
 mod updates;
 mod zed;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -23,9 +25,10 @@ use agent_client_protocol_schema::v1 as acp;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_agent::{Engine, Event, Frontend, Session};
-use pillion_workspace::{Buffers, ClientFiles, Workspace, resolve};
+use pillion_workspace::{Buffers, ClientFiles, Workspace};
 use serde_json::Value;
 
+use self::folders::Folder;
 use self::relay::{Client, Relay};
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Handler, Outcome, Peer};
@@ -37,8 +40,6 @@ struct AcpDoor {
     files: Mutex<acp::FileSystemCapabilities>,
     /// No document is ever open here, but a client may tell of its diagnostics and its selection.
     buffers: Arc<Buffers>,
-    /// For each `session/prompt` that has no response yet, its session and its prompt's id.
-    prompts: Mutex<HashMap<String, (String, String)>>,
     /// If that is the client.
     zed: OnceLock<zed::Zed>,
 }
@@ -51,7 +52,6 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
         relay,
         files: Mutex::default(),
         buffers: Arc::default(),
-        prompts: Mutex::default(),
         zed: OnceLock::new(),
     });
     let exit = rpc::serve(&peer, &mut door).await;
@@ -69,11 +69,14 @@ impl Handler for Arc<AcpDoor> {
     ) -> BoxFuture<'static, Outcome> {
         let door = self.clone();
         door.zed.get().inspect(|zed| zed.keep_to_project(&method, &mut params));
-        let id = id.map(Value::to_string).unwrap_or_default();
+        let id = id.cloned();
         Box::pin(async move {
             match method.as_str() {
-                "session/prompt" => door.prompt(id, params).await,
-                "$/cancel_request" => door.cancel_request(&params["requestId"]),
+                "session/prompt" => door.relay.prompts.run(door.clone(), id, rpc::params(params)?).await,
+                "$/cancel_request" => {
+                    door.relay.prompts.cancel_request(&door.live, &params["requestId"]);
+                    Ok(Value::Null)
+                }
                 "initialize" => door.initialize(params),
                 "authenticate" => auth::authenticate(&door.live.engine, rpc::params(params)?).await,
                 "logout" => auth::logout(&door.live.engine).await,
@@ -84,37 +87,10 @@ impl Handler for Arc<AcpDoor> {
 }
 
 impl AcpDoor {
-    async fn prompt(self: Arc<Self>, request_id: String, params: Value) -> Outcome {
-        let request: acp::PromptRequest = rpc::params(params)?;
-        let (session, id) = (request.session_id.to_string(), methods::prompt_id(&request));
-        self.prompts.lock().insert(request_id.clone(), (session, id.clone()));
-        let outcome = methods::prompt(self.clone(), request, id).await;
-        self.prompts.lock().remove(&request_id);
-        outcome
-    }
-
-    /// Every other request is answered too soon to be worth stopping.
-    fn cancel_request(&self, request_id: &Value) -> Outcome {
-        let prompt = self.prompts.lock().get(&request_id.to_string()).cloned();
-        if let Some((session, id)) = prompt.and_then(|(session, id)| Some((self.live.get(&session)?, id)))
-            && !session.cancel_prompt(&id)
-            && !session.is_busy()
-        {
-            // It is a `!command`.
-            session.cancel();
-        }
-        Ok(Value::Null)
-    }
-
     /// Version 1 is the answer to any version, and a newer client's params need not parse.
     fn initialize(&self, mut params: Value) -> Outcome {
         let offered = params.get_mut("clientCapabilities").map(Value::take).unwrap_or_default();
-        if offered["_meta"]["terminal_output"] == true {
-            self.relay.use_terminals();
-        }
-        if offered["elicitation"]["form"].is_object() {
-            self.relay.use_forms();
-        }
+        self.relay.meet(&offered);
         if params["clientInfo"]["name"] == "zed" {
             self.zed.get_or_init(Default::default);
         }
@@ -150,16 +126,12 @@ impl Door for AcpDoor {
     }
 
     fn workspace(&self, session_id: &str, folder: &Path) -> Workspace {
-        let (root, offered) = (resolve(folder), self.files.lock().clone());
+        let (folder, offered) = (Folder::new(folder.to_owned()), self.files.lock().clone());
+        let root = folder.resolved.clone();
         let files = (offered.read_text_file || offered.write_text_file).then(|| {
             let (peer, session_id) = (self.live.peer.clone(), session_id.to_owned());
-            Arc::new(files::Files {
-                peer,
-                session_id,
-                offered,
-                root: root.clone(),
-                folder: folder.to_owned(),
-            }) as Arc<dyn ClientFiles>
+            let others = self.relay.other_folders.clone();
+            Arc::new(files::Files { peer, session_id, offered, folder, others }) as Arc<dyn ClientFiles>
         });
         Workspace::new(root, self.buffers.clone(), files)
     }

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_agent::Session;
 use pillion_agent::mcp::{Transport, Wanted};
-use pillion_workspace::resolve;
+use pillion_agent::{Session, one_line};
+use serde_json::json;
 
+use super::folders::Folder;
 use super::methods::invalid;
+use super::relay::Relay;
 use crate::rpc::Error;
 
 pub struct Opening {
@@ -25,8 +27,10 @@ impl Opening {
     }
 
     /// Returns what to tell the user of the servers that cannot be used.
-    pub fn furnish(self, session: &Arc<Session>) -> Vec<String> {
-        session.set_other_folders(self.others.iter().map(|folder| resolve(folder)).collect());
+    pub fn furnish(self, session: &Arc<Session>, relay: Option<&Relay>) -> Vec<String> {
+        let others: Vec<_> = self.others.into_iter().map(Folder::new).collect();
+        session.set_other_folders(others.iter().map(|folder| folder.resolved.clone()).collect());
+        relay.inspect(|relay| relay.other_folders.set(session.id(), others));
         let (mut wanted, mut warnings) = (Vec::new(), Vec::new());
         for server in self.servers {
             match server {
@@ -45,10 +49,10 @@ impl Opening {
                         server.headers.into_iter().map(|header| (header.name, header.value)).collect();
                     wanted.push(Wanted::new(&server.name, Transport::Http { url: server.url, headers }));
                 }
-                _ => warnings.push(
-                    "One of the editor's MCP servers is not used: only stdio and streamable HTTP are spoken."
-                        .to_owned(),
-                ),
+                other => warnings.push(format!(
+                    "The editor's MCP server `{}` is not used: only stdio and streamable HTTP are spoken.",
+                    one_line(json!(other)["name"].as_str().unwrap_or_default(), 100)
+                )),
             }
         }
         session.set_mcp_servers(wanted);

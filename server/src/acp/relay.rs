@@ -1,7 +1,6 @@
 //! Passes a session's events to an ACP client, and its answers to approvals back.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, RequestPermissionOutcome};
@@ -10,6 +9,8 @@ use pillion_agent::{Answer, Approval, Event, Question, Session};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
+use super::cancellation::OpenPrompts;
+use super::folders::OtherFolders;
 use super::live_output::LiveOutput;
 use super::terminals::Terminals;
 use super::{elicitation, plugin, updates};
@@ -24,14 +25,23 @@ pub enum Client {
     Plugin,
 }
 
+/// What a client can show, beyond what all must.
+#[derive(Clone, Copy, Default)]
+struct Shows {
+    forms: bool,
+    pages: bool,
+    notices: bool,
+}
+
 pub struct Relay {
     peer: Peer,
     client: Client,
     live_output: LiveOutput,
     /// In its place, for a client that draws them.
     terminals: OnceLock<Terminals>,
-    /// The client draws forms.
-    has_forms: AtomicBool,
+    shows: Mutex<Shows>,
+    pub other_folders: OtherFolders,
+    pub prompts: OpenPrompts,
     pub tasks: Following,
     /// For each approval, its request's id and the task that waits for the answer.
     asked: Mutex<HashMap<u64, (u64, JoinHandle<()>)>>,
@@ -45,21 +55,47 @@ impl Relay {
             client,
             live_output,
             terminals: OnceLock::new(),
-            has_forms: AtomicBool::new(false),
+            shows: Mutex::default(),
+            other_folders: OtherFolders::default(),
+            prompts: OpenPrompts::default(),
             tasks,
             asked: Mutex::default(),
         }
     }
 
-    pub fn use_terminals(&self) {
-        self.terminals.get_or_init(Terminals::default);
+    /// Takes note of the client's capabilities.
+    pub fn meet(&self, offered: &Value) {
+        if offered["_meta"]["terminal_output"] == true {
+            self.terminals.get_or_init(Terminals::default);
+        }
+        *self.shows.lock() = Shows {
+            forms: offered["elicitation"]["form"].is_object(),
+            pages: offered["elicitation"]["url"].is_object(),
+            notices: offered["session"]["notices"].is_object(),
+        };
     }
 
-    pub fn use_forms(&self) {
-        self.has_forms.store(true, Ordering::Relaxed);
+    pub fn opens_pages(&self) -> bool {
+        self.shows.lock().pages
     }
 
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
+        let notice = updates::notice(event).filter(|_| self.shows.lock().notices);
+        let mut updates = notice.map_or_else(|| updates::translate(session, event), |notice| vec![notice]);
+        if let (Client::Acp, Event::CallEnded(_, outcome), [acp::SessionUpdate::ToolCallUpdate(update)]) =
+            (self.client, event, &mut updates[..])
+        {
+            update.fields.locations = updates::changed_lines(&outcome.diffs);
+        }
+        self.pass_on(session, event, updates);
+    }
+
+    /// A stored diff is an excerpt, so it tells no line.
+    pub fn replayed(&self, session: &Arc<Session>, event: &Event) {
+        self.pass_on(session, event, updates::translate(session, event));
+    }
+
+    fn pass_on(&self, session: &Arc<Session>, event: &Event, mut updates: Vec<acp::SessionUpdate>) {
         match event {
             Event::TaskStarted(task) => self.tasks.started(&self.peer, session, task),
             Event::TaskGoesOn(task) => self.tasks.changed(&self.peer, session, task),
@@ -71,7 +107,6 @@ impl Relay {
             Event::Rewound => self.peer.notify("_pillion/rewind/done", json!({ "sessionId": session.id() })),
             _ => {}
         }
-        let mut updates = updates::translate(session, event);
         let terminals = self.terminals.get();
         terminals.inspect(|terminals| terminals.adapt(&self.peer, session, event, updates.first_mut()));
         if self.is_plugin() {
@@ -97,9 +132,7 @@ impl Relay {
 
     fn ask(&self, session: &Arc<Session>, approval: &Approval) {
         let answers = approval.question.answers();
-        if let Some(form) =
-            elicitation::form(session, approval).filter(|_| self.has_forms.load(Ordering::Relaxed))
-        {
+        if let Some(form) = elicitation::form(session, approval).filter(|_| self.shows.lock().forms) {
             let (request_id, response) = self.peer.request::<_, Value>("elicitation/create", form);
             let (session, id) = (session.clone(), approval.id);
             let waiting = tokio::spawn(async move {

@@ -27,6 +27,17 @@ pub fn remark(text: &str) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {text}\n\n")).meta(meta(json!({ "notice": text }))))
 }
 
+/// For what would break into an answer, or is not worth a place in it. A client may drop a notice, so a warning
+/// is a `remark`.
+pub fn notice(event: &Event) -> Option<SessionUpdate> {
+    let text = match event {
+        Event::Aside(text) | Event::Remark(text) => text,
+        Event::Compacting => "Compacting the conversation.",
+        _ => return None,
+    };
+    Some(SessionUpdate::Notice(acp::Notice::new(acp::NoticeSeverity::Info, text)))
+}
+
 /// What a slash command has to say.
 pub fn answer(markdown: String) -> SessionUpdate {
     SessionUpdate::AgentMessageChunk(chunk(markdown).meta(meta(json!({ "answer": true }))))
@@ -184,5 +195,20 @@ fn kind(card: &Card) -> acp::ToolKind {
 }
 
 fn locations(card: &Card) -> Vec<acp::ToolCallLocation> {
-    card.paths.iter().map(acp::ToolCallLocation::new).collect()
+    let offset = card.input["offset"].as_u64().filter(|offset| card.tool == "read" && *offset > 0);
+    let line = offset.and_then(|offset| u32::try_from(offset).ok());
+    card.paths.iter().map(|path| acp::ToolCallLocation::new(path).line(line)).collect()
+}
+
+/// Where each file first differs, for a client that follows the agent. `None` leaves the call's locations be.
+pub fn changed_lines(diffs: &[Diff]) -> Option<Vec<acp::ToolCallLocation>> {
+    let location = |Diff { path, old, new, .. }: &Diff| {
+        let line = new.as_deref().and_then(|new| {
+            let pairs = old.as_deref().unwrap_or_default().lines().zip(new.lines());
+            let same = pairs.take_while(|(old, new)| old == new).count();
+            u32::try_from((same + 1).min(new.lines().count()).max(1)).ok()
+        });
+        acp::ToolCallLocation::new(path).line(line)
+    };
+    (!diffs.is_empty()).then(|| diffs.iter().map(location).collect())
 }

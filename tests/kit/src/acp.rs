@@ -36,7 +36,15 @@ impl AcpClient {
     }
 
     pub fn new_session(&mut self) -> Value {
-        let response = self.call("session/new", json!({ "cwd": self.cwd, "mcpServers": [] }));
+        self.open(json!({}))
+    }
+
+    /// A new session, with these params in place of the usual ones.
+    pub fn open(&mut self, mut params: Value) -> Value {
+        let given = params.as_object_mut().unwrap();
+        given.entry("cwd").or_insert(json!(self.cwd));
+        given.entry("mcpServers").or_insert(json!([]));
+        let response = self.call("session/new", params);
         self.session = response["result"]["sessionId"].clone();
         response
     }
@@ -78,7 +86,7 @@ impl AcpClient {
         self.wire.notify("session/cancel", json!({ "sessionId": self.session }));
     }
 
-    /// Waits for the next permission request.
+    /// Waits for the next permission request or elicitation.
     #[track_caller]
     pub fn question(&mut self) -> Value {
         self.until(|client| !client.questions.is_empty());
@@ -114,7 +122,9 @@ impl AcpClient {
             let Some(message) = self.wire.receive() else { continue };
             let path = PathBuf::from(message["params"]["path"].as_str().unwrap_or_default());
             match message["method"].as_str() {
-                Some("session/request_permission") => self.questions.push_back(message),
+                Some("session/request_permission" | "elicitation/create") => {
+                    self.questions.push_back(message)
+                }
                 Some("fs/read_text_file") => {
                     match self.buffers.get(&path).cloned().or(std::fs::read_to_string(&path).ok()) {
                         Some(content) => self.wire.respond(&message, json!({ "content": content })),

@@ -13,8 +13,10 @@ use crate::{Cursor, Error, Workspace, blocking};
 
 pub(crate) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// An ACP client's file access. Each method gives `None` if the client does not offer it.
+/// An ACP client's file access. `read` and `write` give `None` if the client does not offer them.
 pub trait ClientFiles: Send + Sync {
+    /// Whether the file is in one of the folders that the client has opened.
+    fn serves(&self, path: &Path) -> bool;
     fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, String>>>;
     fn write(&self, path: &Path, text: &str) -> Option<BoxFuture<'static, Result<(), String>>>;
 }
@@ -156,9 +158,9 @@ impl Workspace {
         Ok(Draft::new(path, review, source))
     }
 
-    /// Clients serve only their own folder, and only as UTF-8, so any other file goes to disk.
+    /// Clients serve only their own folders, and only as UTF-8, so any other file goes to disk.
     pub(crate) fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<&dyn ClientFiles> {
-        let served = path.starts_with(&self.root) && disk.is_none_or(|disk| disk.format.is_utf8());
-        self.client.as_deref().filter(|_| served)
+        let is_utf8 = disk.is_none_or(|disk| disk.format.is_utf8());
+        self.client.as_deref().filter(|client| is_utf8 && client.serves(path))
     }
 }
