@@ -90,13 +90,16 @@ need_code_server() {
   need_system chromium chromium && conda_prefix code-server code-server=4.114 bin/code-server
 }
 
-# Installs the extension's own dependencies, as its lock file has them.
-need_extension_packages() {
-  local folder="$root/vscode-extension"
+# Installs the dependencies of the npm project in FOLDER, as its lock file has them.
+need_packages() {
+  local folder="$root/$1"
   need_system npm npm || return
   cmp --quiet "$folder/package-lock.json" "$folder/node_modules/.installed" && return
   (cd "$folder" && npm ci --silent --ignore-scripts >&2 && cp package-lock.json node_modules/.installed)
 }
+
+need_extension_packages() { need_packages vscode-extension; }
+need_acp_sdk_packages() { need_packages tests/acp_sdk; }
 
 need_acpx() {
   command -v acpx >/dev/null && return

@@ -3,7 +3,7 @@
 //!
 //! | Line | Does |
 //! |---|---|
-//! | `{"script": [REPLY]}` | Adds replies. Each is a list of `{"text"}`, `{"think"}`, `{"call", "input"}`, `{"hold": GATE}` and `{"error": STATUS, "message"}`. |
+//! | `{"script": [REPLY]}` | Adds replies. Each is a list of `{"text"}`, `{"think"}`, `{"call", "input"}`, `{"hold": GATE}`, `{"tokens": INPUT}` and `{"error": STATUS, "message"}`. |
 //! | `{"open": GATE}` | Lets the replies that it holds go on. |
 //! | `{"encore": TEXT}` | Says this when the script has run out. |
 //! | `{"page": PATH, "status", "body"}` | Serves what is no request for a reply. |
@@ -49,6 +49,7 @@ fn reply(pieces: &Value, gates: &mut HashMap<String, Gate>) -> Reply {
             None if kind == "text" => reply.text(text),
             None if kind == "think" => reply.thought(text),
             None if kind == "hold" => reply.hold(gates.entry(text.to_owned()).or_default()),
+            None if kind == "tokens" => reply.using(value.as_u64().expect("a count"), 0, 0, 0),
             None => Reply::error(status(&piece["error"]), piece["message"].as_str().unwrap_or_default()),
         }
     })
