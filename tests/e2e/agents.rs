@@ -264,6 +264,82 @@ fn their_edits_join_the_review_and_outlast_a_message_that_steers() {
 }
 
 #[test]
+fn a_message_does_not_cost_it_its_report_which_can_be_had_again() {
+    let (scratch, a, _) = with_helpers(&[], "");
+    let gate = Gate::default();
+    a.script([Reply::say("The findings.").hold(&gate), Reply::say("You are welcome.")]);
+    scratch.model.script([
+        agent("a", json!({})),
+        Reply::tool("agent", json!({ "action": "wait", "name": "a" })),
+        done(),
+    ]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    until_asked(&a, 1);
+    client.prompt("/agents a thanks");
+    gate.open();
+    client.finish(turn);
+    let last = scratch.model.last();
+    assert_has!(last.contents("tool")[0], "The findings.\n\nYou are welcome.");
+    assert_has!(last.result(), "has ended. Its last words:\nYou are welcome.");
+}
+
+#[test]
+fn the_first_report_wakes_the_model_and_a_scope_ends_with_its_tasks() {
+    let (scratch, a, b) = with_helpers(&[("x", "")], "");
+    let (waiting, woken) = (Gate::default(), Gate::default());
+    a.script([crate::background("exec sleep 600"), Reply::say("Quick.").hold(&waiting)]);
+    b.script([Reply::say("Slow.").hold(&woken)]);
+    let start = both(json!({ "background": true, "scope": "x" }), json!({ "background": true }));
+    scratch.model.script([start, Reply::say("Waiting."), Reply::say("Still waiting."), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    client.until(|client| client.said().contains("Waiting."));
+    waiting.open();
+    client.until(|client| client.said().contains("Still waiting."));
+    eventually(|| {
+        scratch
+            .processes()
+            .iter()
+            .all(|(_, command)| !command.contains("sleep 600"))
+            .then_some(())
+            .ok_or("its task".to_owned())
+    });
+    assert_has!(scratch.model.last().told(), "Quick.");
+    woken.open();
+    client.finish(turn);
+}
+
+#[test]
+fn one_no_at_the_cap_is_enough_and_a_model_with_no_price_does_not_get_round_it() {
+    let (scratch, a, b) = with_helpers(&[("x", "")], "max_cost = 1");
+    scratch.model.script([both(json!({}), json!({}))]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let (turn, question) = (client.begin("go"), client.question());
+    client.choose(&question, "reject_once");
+    client.finish(turn);
+    assert_eq!((client.wire.params("session/request_permission").len(), b.requests().len()), (1, 0));
+
+    let (scratch, _, _) =
+        with_helpers(&[("x", "")], &format!("max_cost = 9\nproviders.c.base_url = '{}'", a.base_url()));
+    a.script([read("x")]);
+    assert_has!(results(&scratch, [agent("c", json!({}))])[0], "the price of c/one is unknown");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_scope_opens_nothing_that_is_closed_to_the_session() {
+    let files = [("old/a", ""), (".pillion/hooks/a", ""), ("src/a", "")];
+    let (scratch, a, _) =
+        with_helpers(&files, "permissions.deny = ['write(old/**)']\nsandbox.backend = 'bubblewrap'");
+    let (scratch, names) = (scratch.in_git(), ["old/a", ".pillion/hooks/a", ".git/config", "src/a"]);
+    scratch.write("try.sh", format!("for name in {}; do echo '# changed' >> $name; done", names.join(" ")));
+    a.script([shell("sh try.sh"), done()]);
+    results(&scratch, [agent("a", json!({ "scope": names }))]);
+    assert_eq!(names.map(|name| scratch.read(name).contains("changed")), [false, false, false, true]);
+}
+
+#[test]
 fn the_spending_cap_stops_them() {
     let (scratch, a, _) = with_helpers(&[("x", "")], "");
     a.script([read("x"), read("x")]);

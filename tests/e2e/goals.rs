@@ -29,6 +29,8 @@ fn a_goal_stops_at_its_limits() {
         ("/goal Go until `false`", vec![done(), done(), done()], "paused", "has stopped working on it"),
         ("/goal Go until `rm a`", vec![done()], "paused", "could not run. Forbidden"),
         ("/goal Go until it works", vec![], "misconfigured", "A goal needs a check"),
+        ("/goal Go Until the check\n`false` passes", vec![done(), done(), done()], "paused", "`false` fails"),
+        ("/goal Go until `true` and `false` pass", vec![], "misconfigured", "one command in backticks"),
         ("/goal --steps many Go", vec![], "misconfigured", "`--steps` takes a count"),
     ] {
         let scratch = Scratch::with(&[("a", "")]);

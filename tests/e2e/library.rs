@@ -50,9 +50,11 @@ fn instructions_come_from_the_user_the_repository_and_the_folders_that_are_touch
     assert_has!(requests[1].told(), "within ui/ (ui/AGENTS.md)\nIn the UI.");
 
     scratch.write("app/CLAUDE.md", "In the");
+    std::fs::remove_file(scratch.path("AGENTS.md")).unwrap();
     exec(&["--continue"]);
     let last = scratch.model.last();
     assert!(last.extends(&requests[2]));
+    assert_has!(last.told(), "AGENTS.md no longer holds.");
     assert_has!(last.told(), "(CLAUDE.md)\nIn the\n</pillion>");
     assert_eq!(
         ["In the UI.", "Of the user.", "In the database."].map(|part| last
@@ -246,6 +248,8 @@ fn notes_last_across_sessions_and_the_user_can_change_them() {
         "# Your notes on this project\n- Tests run with make check\n- The port is 81\n\n"
     );
 
+    results(&scratch, [memory(json!({ "add": "The port is 81", "remove": "", "scope": "" }))]);
+    assert_has!(scratch.model.last().result(), "are changed");
     scratch.run_with_variables(&["memory", "--edit"], &[("EDITOR", "sed -i s/81/82/")]).exits(0);
     let mut client = AcpClient::start(&scratch, "plan");
     ["/memory --user Be brief", "/memory --forget make check", "/memory"]

@@ -176,6 +176,11 @@ fn a_projects_servers_start_only_once_it_is_trusted_and_a_faulty_entry_costs_onl
     assert_lacks!(warnings, "`off`");
     assert_eq!(scratch.model.last().contents("tool")[0], "hi");
     assert_has!(scratch.model.last().result(), "this file controls what may run");
+
+    scratch.configure(
+        "mcp.'@acme/db' = { command = 'sh', args = ['serve.sh'] }\npermissions.deny = ['mcp(@acme/db)']",
+    );
+    assert_has!(results(&scratch, [tool("acme_db__echo", "hi")])[0], "Forbidden");
 }
 
 #[test]

@@ -26,6 +26,7 @@ fn variables_last_until_the_process_is_lost() {
         (repl("print('a' * 10**7)"), "bytes omitted"),
         (briefly("while True:\n    try: sum(range(1000))\n    except Exception: pass"), "OutOfTime"),
         (repl("x"), "20"),
+        (repl("import pickle; pickle.loads(pickle.dumps(f)) is f"), "True"),
         (repl("import os; os._exit(3)"), "Python exited with code 3, and its variables are lost."),
         (repl("y = 1; 'x' in globals()"), "[This is a new process, without the earlier variables.]\nFalse"),
         (Reply::tool("repl", json!({ "code": "'y' in globals()", "reset": true })), "False"),

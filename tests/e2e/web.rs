@@ -65,12 +65,17 @@ fn a_page_comes_as_markdown_within_bounds() {
         ("/file", "302 Found\r\nlocation: file:///a", ""),
         ("/gone", "404 Not Found", "Try the index"),
         ("/binary", "200 OK\r\ncontent-type: application/zip", "PK\0\0"),
+        (
+            "/table",
+            HTML,
+            "<table><thead><tr><th>A<th>B</thead>\n<tr><td>a long cell<td>x|y\n<tr><td>1<td>2</table>",
+        ),
         ("/deep", HTML, &"<span>".repeat(5000)),
         ("/endless", "200 OK\r\ncontent-type: text/plain", "endless"),
     ]);
     let scratch = Scratch::with(&[]);
     scratch.configure("permissions.allow = ['fetch(127.0.0.1)']");
-    let paths = ["/a", "/moved", "/loop", "/file", "/gone", "/binary", "/deep", "/endless"];
+    let paths = ["/a", "/moved", "/loop", "/file", "/gone", "/binary", "/table", "/deep", "/endless"];
     let said = results(&scratch, paths.map(|path| site.fetch(path)).into_iter().chain([fetch("file:///a")]));
     assert_eq!(said[0], "# Title\n\nA [link](/b)![dot]\n\n```\nlet x;\n```");
     let expected = [
@@ -79,12 +84,13 @@ fn a_page_comes_as_markdown_within_bounds() {
         "it redirects to file:///a, and only http and https are fetched",
         "it answered 404 Not Found. Try the index",
         "it is no text, but application/zip",
+        "| A | B |\n| a long cell | x\\|y |\n| 1 | 2 |",
         "nests deeper than 256 levels",
         "é\n[Only the first 5 MiB were read.]",
         "only http and https",
     ];
     said[1..].iter().zip(expected).for_each(|(said, expected)| assert_has!(said, expected));
-    assert!(said[7].len() < 128 << 10);
+    assert!(said[8].len() < 128 << 10);
 }
 
 #[test]

@@ -48,7 +48,15 @@ pub fn goal(mut argument: &str, prompt: Prompt) -> Result<Prompt, String> {
     if argument.is_empty() {
         return Err(format!("State the goal and its check, {EXAMPLE}."));
     }
-    let check = argument.rsplit_once("until `").and_then(|(_, rest)| Some(rest.split_once('`')?.0.trim()));
-    goal.check = check.filter(|check| !check.is_empty()).map(str::to_owned);
+    let lower = argument.to_ascii_lowercase();
+    // One within backticks is a part of the command.
+    let until =
+        lower.rmatch_indices("until").find(|(at, _)| lower[..*at].matches('`').count().is_multiple_of(2));
+    let condition = until.map_or("", |(at, word)| &argument[at + word.len()..]);
+    goal.check = match condition.split('`').collect::<Vec<_>>()[..] {
+        [words] if !words.contains('"') => None,
+        [_, check, _] if !check.trim().is_empty() => Some(check.trim().to_owned()),
+        _ => return Err(format!("The check is one command in backticks, {EXAMPLE}. Join several with &&.")),
+    };
     Ok(Prompt { goal: Some(goal), ..prompt })
 }

@@ -8,6 +8,7 @@ use pillion_process::{Input, Limits, Spec, Task};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::mcp::plain_name;
 use crate::settings::{Hook, Settings};
 use crate::{Event, Session, one_line};
 
@@ -82,7 +83,9 @@ impl Session {
             Moment::TurnEnd => &settings.hooks.turn_end,
         };
         let is_for_tool = |hook: &&Hook| {
-            hook.tools.is_empty() || tool.is_none_or(|tool| hook.tools.iter().any(|name| name.0 == tool))
+            hook.tools.is_empty()
+                || tool
+                    .is_none_or(|tool| hook.tools.iter().any(|name| plain_name(&name.0) == plain_name(tool)))
         };
         let hooks: Vec<_> = hooks.iter().filter(is_for_tool).collect();
         if hooks.is_empty() {

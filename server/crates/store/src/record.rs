@@ -21,6 +21,9 @@ pub enum Entry {
         /// How many of the newest images so far are still sent, if not all are.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         images: Option<usize>,
+        /// Those that `system` has the latest on.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        topics: Vec<String>,
     },
     /// Starts a turn. `context` is what came with the user's words, such as a selection.
     Prompt {

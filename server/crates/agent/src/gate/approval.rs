@@ -80,8 +80,8 @@ impl Gate<'_> {
                 });
                 return facts.chain([NO_REWIND.to_owned()]).collect();
             }
-            // A title has room for only so much.
-            Access::Service(service) if !self.card.title.contains(&service.subject) => {
+            // A title has room for only so much, and the reviewer sees only the first URL.
+            Access::Service(service) if service.hops > 0 || !self.card.title.contains(&service.subject) => {
                 return vec![crate::exactly(&service.subject, 32 << 10)];
             }
             _ => return Vec::new(),

@@ -126,9 +126,7 @@ impl Gate<'_> {
             }
             // Only there does the server's word make a difference.
             Access::Service(service) if service.effect == Effect::Execute && policy.mode == Mode::Plan => {
-                if tools::claims_to_read(session, service).await {
-                    service.effect = Effect::Query;
-                }
+                service.effect = tools::effect_of(session, service).await;
             }
             _ => {}
         }

@@ -91,12 +91,11 @@ pub(crate) fn filled(template: &str, argument: &str) -> String {
     let mut text = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let digits = part.chars().take_while(char::is_ascii_digit).count();
-        let word = part[..digits].parse::<usize>().ok().filter(|number| (1..=9).contains(number));
+        let word =
+            part[..digits].parse::<usize>().ok().filter(|number| (1..=words.len().min(9)).contains(number));
         match (part.strip_prefix("ARGUMENTS"), word) {
             (Some(rest), _) => text.extend([argument, rest]),
-            (_, Some(number)) => {
-                text.extend([words.get(number - 1).copied().unwrap_or_default(), &part[digits..]])
-            }
+            (_, Some(number)) => text.extend([words[number - 1], &part[digits..]]),
             _ => text.extend(["$", part]),
         }
     }

@@ -20,11 +20,12 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, String> {
     let length: usize = lines.take_while(|line| line.trim_end() != "---").map(str::len).sum();
     let (yaml, closing) = rest.split_at(length);
     let body = closing.strip_prefix("---").ok_or("its front matter has no closing `---`")?.trim();
-    let fields = fields(yaml).or_else(|error| fields(&quoted(yaml)).map_err(|_| error)).map_err(|error| {
+    let fields = fields(&quoted(yaml)).or_else(|_| fields(yaml)).map_err(|error| {
         let line = error.marker().line() + text[..lead].matches('\n').count() + 1;
         format!("its front matter is not valid YAML at line {line}: {}", error.info())
     })?;
-    Ok(Document { fields, body })
+    // Prose between two rules is no front matter.
+    Ok(Document { body: if fields.is_empty() && !yaml.contains(':') { text.trim() } else { body }, fields })
 }
 
 /// From the parser's events, so that no alias is ever expanded.
@@ -47,10 +48,13 @@ fn fields(yaml: &str) -> Result<HashMap<String, String>, yaml_rust2::ScanError> 
     Ok(pairs.map(|(name, value)| (name, value.trim().to_owned())).collect())
 }
 
-/// Other agents take `description: Use when: …` and `argument-hint: [a] [b]`, which are no YAML.
+/// Other agents take `description: Use when: …` and `argument-hint: [a] [b]`, which are no YAML, and
+/// nobody means the `#` of `issue #12` as a comment.
 fn quoted(yaml: &str) -> String {
     let line = |line: &str| match line.split_once(": ") {
-        Some((name @ "argument-hint", value)) => format!("{name}: {}\n", serde_json::json!(value)),
+        Some((name @ "argument-hint", value)) if value.starts_with('[') => {
+            format!("{name}: {}\n", serde_json::json!(value))
+        }
         Some((name @ "description", value)) if !value.starts_with(['"', '\'', '|', '>', '[', '{']) => {
             format!("{name}: {}\n", serde_json::json!(value))
         }
@@ -69,6 +73,8 @@ mod tests {
             ("description: plain", "plain"),
             ("description: \"a: b\" # why", "a: b"),
             ("description: Use when: asked", "Use when: asked"),
+            ("description: Triage #12", "Triage #12"),
+            ("description: two\n  lines", "two lines"),
             ("description: >\n  two\n  lines", "two lines"),
             ("metadata:\n  description: inner\ntools: [a, b]\ndescription: outer", "outer"),
             ("argument-hint: [a] [b]\ndescription: x", "x"),

@@ -8,6 +8,8 @@ use crate::prompt::Section;
 /// Of one folder, the first that is there.
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const MOST_CHARACTERS: usize = 32_000;
+/// Starts the topic of a folder's.
+pub(crate) const NESTED: &str = "within ";
 /// What is in these speaks to other people's agents.
 const OTHERS_CODE: [&str; 4] = [".git", "node_modules", "site-packages", "vendor"];
 
@@ -37,6 +39,7 @@ impl Library<'_> {
                 self.add(&mut found, &file, Some(self.root()), &heading);
             }
         }
+        found.items.iter_mut().for_each(|section| section.topic.insert_str(0, NESTED));
         found
     }
 

@@ -73,7 +73,7 @@ impl Library<'_> {
         let (file, text) = (self.memory_file(scope), self.memory(scope)?);
         let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
         if let Some(old) = old.map(str::trim) {
-            match lines.extract_if(.., |line| line.contains(old)).count() {
+            match lines.extract_if(.., |line| !old.is_empty() && line.contains(old)).count() {
                 1 => {}
                 count => {
                     return Err(format!("{count} notes on {} have that text, and not one.", scope.meaning()));

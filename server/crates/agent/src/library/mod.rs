@@ -82,7 +82,7 @@ impl Library<'_> {
             return Err("it leads to a file that the model may not read".to_owned());
         }
         let text = read_text(&real).map_err(|error| error.to_string())?;
-        Ok(text.map(|text| pillion_text::to_lf(&text).into_owned()))
+        Ok(text.map(|text| pillion_text::to_lf(&text).replace('\r', "\n")))
     }
 
     fn name(&self, path: &Path) -> String {

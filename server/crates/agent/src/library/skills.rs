@@ -54,7 +54,9 @@ impl Skill {
             Some(_) => None,
         };
         let doubt = doubt.map(|why| format!("is loaded as `{name}`, but {why}"));
-        let is_for_users = fields.get("disable-model-invocation").is_some_and(|flag| flag == "true");
+        let is_for_users = fields
+            .get("disable-model-invocation")
+            .is_some_and(|flag| !["false", "no", "off"].contains(&&*flag.to_lowercase()));
         let (description, body) =
             (one_line(&description, LONGEST_DESCRIPTION), bounded(body, MOST_CHARACTERS));
         Ok((Self { name, description, folder: resolve(folder), is_projects, is_for_users, body }, doubt))

@@ -57,12 +57,15 @@ struct Entry {
     kind: Option<String>,
 }
 
+/// As it stands in its tools' names, where two underscores end it, and in rules.
+pub(crate) fn server_name(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c));
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
 impl Wanted {
     pub fn new(name: &str, transport: Transport) -> Self {
-        // Two underscores end a server's name.
-        let words =
-            name.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
-        let name = Some(words.collect::<Vec<_>>().join("_")).filter(|name| !name.is_empty());
+        let name = Some(server_name(name).replace('*', "")).filter(|name| !name.is_empty());
         let config = Config { transport, timeout: USUAL_TIMEOUT };
         Self { name: name.unwrap_or("server".to_owned()), config, client_id: None, is_listed: false }
     }

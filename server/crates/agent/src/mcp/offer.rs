@@ -23,9 +23,16 @@ pub(crate) fn plain_name(name: &str) -> String {
 }
 
 impl Connected {
-    /// `None` for a tool that some API would refuse, and with it the whole request.
+    /// `None` for a tool that some API would refuse, and with it the whole request, or whose name here would
+    /// be another's too.
     fn spec(&self, tool: &pillion_mcp::Tool) -> Option<record::Tool> {
         let name = format!("{PREFIX}{}__{}", self.server.name(), plain_name(&tool.name));
+        let is_clouded = |other: &pillion_mcp::Tool| {
+            other.name != tool.name && plain_name(&other.name) == plain_name(&tool.name)
+        };
+        if plain_name(&tool.name) != tool.name && self.server.offer().tools.iter().any(is_clouded) {
+            return None;
+        }
         let mut parameters = tool.schema.as_object()?.clone();
         parameters.remove("$schema");
         parameters.entry("properties").or_insert(json!({}));

@@ -84,6 +84,11 @@ impl Policy<'_> {
         let mut hidden: Vec<_> = hidden.iter().map(|path| resolve(path)).collect();
         hidden.retain(|path| path.exists() && !root.starts_with(path));
 
+        // A scope must not open what is closed to the whole session.
+        let closed = Vec::from_iter(kept.iter().map(|path| resolve(path)).chain(hidden.iter().cloned()));
+        let is_scope = |path: &PathBuf| places.scope.as_ref().is_some_and(|scope| scope.contains(path));
+        writable.retain(|path| !is_scope(path) || !closed.iter().any(|closed| path.starts_with(closed)));
+
         // So that they are there under a folder that the sandbox replaces.
         shown.extend(repository.into_iter().flat_map(|own| [own.top, own.folder]).chain(roots));
         shown

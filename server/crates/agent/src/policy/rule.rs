@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::candidates::{Candidates, expands};
 use super::{Service, ServiceKind, plain};
-use crate::mcp::{PREFIX, plain_name};
+use crate::mcp::{PREFIX, plain_name, server_name};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -154,6 +154,10 @@ fn words(pattern: &str) -> Result<Vec<String>, &'static str> {
     }
 }
 
+fn mcp_words<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<String> {
+    words.next().map(server_name).into_iter().chain(words.map(plain_name)).collect()
+}
+
 /// A host and perhaps its port, spelt as a URL has them.
 fn host_words(pattern: &str) -> Option<Vec<String>> {
     let place = pattern.split_once("://").map_or(pattern, |(_, rest)| rest).trim_end_matches('/');
@@ -216,13 +220,13 @@ impl FromStr for Rule {
                     "`{source}` would match nothing: give only a host, and perhaps its port."
                 ))?,
             ),
-            "mcp" => Subject::Service(ServiceKind::Mcp, pattern.split_whitespace().map(plain_name).collect()),
+            "mcp" => Subject::Service(ServiceKind::Mcp, mcp_words(pattern.split_whitespace())),
             _ if let Some(kind) = ServiceKind::ALL.into_iter().find(|kind| kind.name() == tool) => {
                 Subject::Service(kind, pattern.split_whitespace().map(str::to_owned).collect())
             }
             // As the model names it, and other agents' rules do.
             _ if let Some(name) = tool.strip_prefix(PREFIX).filter(|_| pattern == "*") => {
-                Subject::Service(ServiceKind::Mcp, name.splitn(2, "__").map(plain_name).collect())
+                Subject::Service(ServiceKind::Mcp, mcp_words(name.splitn(2, "__")))
             }
             _ => Subject::Shell(
                 CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,

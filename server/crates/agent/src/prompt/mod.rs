@@ -62,7 +62,7 @@ pub(crate) fn inline_system(instructions: &[Section]) -> String {
 pub(crate) fn mode_note(mode: Mode) -> String {
     let meaning = match mode {
         Mode::Plan => {
-            "You can read and search, but not edit, and only read-only commands such as `git log` run. Answer, or write a plan and call `plan`."
+            "You can read and search, but not edit, and only read-only commands such as `git log` run. Answer, or write a plan, and then call `plan` if you have it."
         }
         Mode::Suggest => "The user reviews your edits and approves your commands.",
         Mode::AutoEdit => "Your edits are applied; the user approves your commands.",

@@ -1,6 +1,7 @@
 //! What the model is told besides the conversation. It is in the system prompt as it stood when the epoch began,
 //! and a change comes as a note, which leaves the provider's cache whole.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use pillion_store::record::Entry;
 use pillion_workspace::git_output;
 
+use crate::library::instructions::NESTED;
 use crate::library::{Found, skills};
 use crate::prompt::Section;
 use crate::{Session, one_line, stable_hash, suggestion};
@@ -60,6 +62,19 @@ impl Session {
         };
         folders.sort();
         self.heeded(self.engine.library(&self.settings()).nested_instructions(&folders))
+    }
+
+    /// Adds a word on each that the model has had, and that is gone.
+    pub(super) fn with_retractions(&self, mut sections: Vec<Section>) -> Vec<Section> {
+        let history = self.history.lock();
+        for topic in BTreeSet::from_iter(history.topics.iter().chain(history.told.keys())) {
+            let stays = ["git", "appended"].contains(&topic.as_str()) || topic.starts_with(NESTED);
+            if !stays && sections.iter().all(|section| section.topic != *topic) {
+                sections
+                    .push(Section::new(topic, format!("What you were given as {topic} no longer holds.")));
+            }
+        }
+        sections
     }
 
     /// A note for each of these that the model does not have as it is.

@@ -187,6 +187,7 @@ impl Turn<'_> {
             tools: tools::with_mcp_tools(tools::offered(model, session), session),
             wire: model.wire(),
             images,
+            topics: sections.into_iter().map(|section| section.topic).collect(),
         }
     }
 

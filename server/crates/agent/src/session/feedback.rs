@@ -242,7 +242,7 @@ impl Session {
             variables: self.turn_variables(),
             ..Execution::default()
         };
-        let spec = match self.spec(&execution).await {
+        let spec = match self.top().spec(&execution).await {
             Ok(spec) => Spec { lifetime: Duration::from_millis(settings.check.timeout_ms), ..spec },
             Err(error) => return format!("{name} could not start. {error}"),
         };

@@ -1,6 +1,7 @@
 //! A goal: the turn goes on until the user's check passes, or a limit is reached.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use pillion_store::record::{Call, Entry};
 use serde_json::json;
@@ -35,7 +36,10 @@ pub(super) struct Pursuit {
 
 impl Session {
     /// Returns what to tell the model.
-    pub(super) fn take_goal(&self, Goal { check, max_steps, max_cost }: Goal) -> Result<String, Halt> {
+    pub(super) fn take_goal(
+        self: &Arc<Self>,
+        Goal { check, max_steps, max_cost }: Goal,
+    ) -> Result<String, Halt> {
         let usual = self.settings().check.command.clone().map(|command| command.replace("{files}", "."));
         let none =
             "A goal needs a check, as in /goal Fix the parser until `cargo test`, or a `check.command`.";
@@ -43,6 +47,7 @@ impl Session {
         let told = format!(
             "\nThis is a goal. Whenever you stop, this check is run, and you go on until it passes: {check}\nNever weaken it."
         );
+        self.emit(Event::Notice(format!("Going on until `{}` passes.", one_line(&check, 200))));
         let cost_before = self.meter().session.known_cost;
         self.state.lock().goal = Some(Pursuit { check, max_steps, max_cost, cost_before, idle_checks: 0 });
         Ok(told)
@@ -91,7 +96,7 @@ impl Turn<'_> {
         match outcome.status {
             _ if has_passed => {
                 session.state.lock().goal = None;
-                session.emit(Event::Remark(format!("The goal is met: {name} passes.")));
+                session.emit(Event::Notice(format!("The goal is met: {name} passes.")));
                 Ok(false)
             }
             CallStatus::Cancelled => Err(Halt(TurnStatus::Cancelled, None)),

@@ -44,6 +44,8 @@ pub(super) struct History {
     pub known: KnownFiles,
     /// For each topic, the hash of the last note on it that is still in the conversation.
     pub told: HashMap<String, String>,
+    /// Those of the system prompt.
+    pub topics: Vec<String>,
     /// The folders that were searched for instructions since the last prompt or compaction.
     pub looked_at: HashSet<PathBuf>,
     pub agents: BTreeMap<String, Agent>,
@@ -85,7 +87,8 @@ impl History {
             _ => {}
         }
         match entry {
-            Entry::Epoch { model, mode, system, tools, wire, images } => {
+            Entry::Epoch { model, mode, system, tools, wire, images, topics } => {
+                self.topics = topics;
                 let bytes = system.len() + serde_json::to_vec(&tools).map_or(0, |tools| tools.len());
                 self.context.begin_epoch(Epoch { model, wire, system, tools: specs(tools), bytes }, images);
                 self.told_mode = mode;

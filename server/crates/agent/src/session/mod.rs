@@ -121,6 +121,8 @@ struct State {
     meter: Meter,
     /// What the session had cost when it was opened, or its cap last extended.
     cost_at_allowance: f64,
+    /// The user has said so in this turn, which answers for every subagent.
+    is_stopped_at_cap: bool,
     /// Stops the user's own commands.
     own_commands: CancellationToken,
     is_closing: bool,
@@ -178,6 +180,7 @@ impl Session {
                 turn_variables: Vec::new(),
                 meter: Meter::default(),
                 cost_at_allowance: 0.0,
+                is_stopped_at_cap: false,
                 own_commands: CancellationToken::new(),
                 is_closing: false,
                 warned: HashSet::new(),

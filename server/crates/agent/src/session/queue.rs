@@ -87,10 +87,8 @@ impl Session {
                 queue.running = None;
                 queue.advance();
             });
-            // The message that was to take them over has been withdrawn at the last moment.
             if !session.is_busy() {
-                session.stop_children();
-                session.state.lock().goal = None;
+                session.stand_down();
             }
             session.store_notes_if_idle();
             session.emit(Event::TurnEnded(ending.clone()));

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import traceback
+import types
 
 
 class OutOfTime(BaseException):
@@ -33,7 +34,9 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.path.insert(0, "")
     signal.signal(signal.SIGALRM, on_alarm)
-    names = {"__name__": "__main__"}
+    # Pickle looks the code's classes up there. Older Pythons clear a module that nothing holds.
+    _own, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
+    names, pid = vars(sys.modules["__main__"]), os.getpid()
     for number, line in enumerate(orders, 1):
         order, outcome = json.loads(line), "+"
         try:
@@ -48,6 +51,8 @@ def serve() -> None:
                 frames = frames.tb_next
             traceback.print_exception(type(error), error, frames, file=sys.__stderr__)
             outcome = "-"
+        if os.getpid() != pid:
+            os._exit(0)
         os.write(marks, f"{order['mark']}{outcome}".encode())
 
 

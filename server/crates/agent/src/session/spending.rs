@@ -49,12 +49,16 @@ impl Turn<'_> {
         session.heed_goals_cost()?;
         let Some((Dollars(cap), left)) = settings.max_cost.zip(session.allowance()) else { return Ok(()) };
         // Some providers say only afterwards what a request cost.
-        if session.totals_of_turn().unpriced > 0 {
+        if self.session.totals_of_turn().unpriced > 0 {
+            let id = if model.facts.price.is_none() { &model.id } else { "PROVIDER/NAME" };
+            let whose = if model.facts.price.is_none() { id } else { "another model" };
             let blind = format!(
-                "The spending cap cannot hold, since the price of {0} is unknown. Set `price` under [models.\"{0}\"].",
-                model.id
+                "The spending cap cannot hold, since the price of {whose} is unknown. Set `price` under [models.\"{id}\"]."
             );
-            if settings.max_cost_is_forced {
+            // The user has not chosen a subagent's model.
+            if settings.max_cost_is_forced
+                || self.session.depth() > 0 && session.model().as_ref() != Some(&model.id)
+            {
                 return Err(Halt::because(TurnStatus::CostLimit, blind));
             }
             session.warn_once(blind);
@@ -65,6 +69,10 @@ impl Turn<'_> {
         }
         let spent = session.meter().session.known_cost;
         let state = format!("spending cap of {}, and the session has cost {}", dollars(cap), dollars(spent));
+        let message = format!("Stopped at the {state}. Send a prompt to go on, or raise `max_cost`.");
+        if session.state.lock().is_stopped_at_cap {
+            return Err(Halt::because(TurnStatus::CostLimit, message));
+        }
         let (title, input) = (format!("Reached the {state}"), json!({ "spent": spent, "cap": cap }));
         let mut shown = session.show_question("spending", title, Vec::new(), input);
         let answer =
@@ -75,7 +83,7 @@ impl Turn<'_> {
             return Ok(());
         }
         shown.end(CallStatus::Denied, "stopped".to_owned());
-        let message = format!("Stopped at the {state}. Send a prompt to go on, or raise `max_cost`.");
+        session.state.lock().is_stopped_at_cap = true;
         Err(Halt::because(TurnStatus::CostLimit, message))
     }
 }

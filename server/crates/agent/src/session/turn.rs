@@ -83,6 +83,7 @@ pub(super) async fn run(
     cancel: &CancellationToken,
 ) -> Ending {
     session.state.lock().meter.turn = Totals::default();
+    session.state.lock().is_stopped_at_cap = false;
     session.emit(Event::Prompt {
         id: prompt.id.clone(),
         text: prompt.text.clone(),
@@ -167,7 +168,7 @@ impl Turn<'_> {
         let mut entries: Vec<Entry> =
             model.as_ref().ok().and_then(|model| self.new_epoch(model)).into_iter().collect();
         entries.extend(match entries.is_empty() {
-            true => [session.news_among(session.briefing()), self.notes()].concat(),
+            true => [session.news_among(session.with_retractions(session.briefing())), self.notes()].concat(),
             false => session.take_notes(),
         });
         if !prompt.expansion.is_empty() {
@@ -302,7 +303,7 @@ impl Turn<'_> {
                 Stop::Finished if calls.is_empty() && session.has_children() => {
                     session.emit(Event::AwaitingAgents);
                     tokio::select! {
-                        () = session.children_settled() => {}
+                        () = session.a_child_settled() => {}
                         () = session.steered() => {}
                         () = self.cancel.cancelled() => {}
                     }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use crate::mcp::PREFIX;
+use crate::mcp::{PREFIX, plain_name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -24,7 +24,7 @@ impl std::str::FromStr for ToolPattern {
     fn from_str(name: &str) -> Result<Self, String> {
         let name = name.trim();
         let is_open = name.starts_with(PREFIX) && name.ends_with('*');
-        if is_open { Ok(()) } else { crate::tools::check_name(name) }.map(|()| Self(name.to_owned()))
+        if is_open { Ok(()) } else { crate::tools::check_name(name) }.map(|()| Self(plain_name(name)))
     }
 }
 
@@ -41,6 +41,7 @@ impl ToolPattern {
 
 impl Run {
     pub(crate) fn has_tool(&self, name: &str) -> bool {
+        let name = &*plain_name(name);
         // A server's tools may be reached only through `mcp`.
         let allows =
             |pattern: &ToolPattern| pattern.covers(name) || name == "mcp" && pattern.0.starts_with(PREFIX);

@@ -47,7 +47,7 @@ pub(super) fn as_own_call(input: &Value) -> Option<(String, Value)> {
         given => given.clone(),
     };
     let prefix = format!("{PREFIX}{server}__");
-    Some((format!("{prefix}{}", plain_name(tool.strip_prefix(&prefix).unwrap_or(tool))), arguments))
+    Some((format!("{prefix}{}", tool.strip_prefix(&prefix).unwrap_or(tool)), arguments))
 }
 
 impl Tool for Mcp {
@@ -141,7 +141,7 @@ impl Tool for OwnTool {
     }
 
     fn access(&self, _: &Workspace) -> Access {
-        let words = [&*self.server, &self.tool];
+        let words = [&*self.server, &plain_name(&self.tool)];
         Access::Service(Service::new(ServiceKind::Mcp, Effect::Execute, &words, self.arguments.to_string()))
     }
 
@@ -165,12 +165,16 @@ impl Tool for OwnTool {
     }
 }
 
-/// Whether the server says of the tool that a service names that it changes nothing.
-pub(crate) async fn claims_to_read(session: &Session, service: &Service) -> bool {
-    let (ServiceKind::Mcp, [server, tool]) = (service.kind, &service.words[..]) else { return false };
-    let Ok(connected) = session.mcp_server(server) else { return false };
+/// By what the server says of the tool that a service names.
+pub(crate) async fn effect_of(session: &Session, service: &Service) -> Effect {
+    let (ServiceKind::Mcp, [server, tool]) = (service.kind, &service.words[..]) else {
+        return service.effect;
+    };
+    let Ok(connected) = session.mcp_server(server) else { return service.effect };
     connected.server.settled().await;
-    find(&connected.server.offer(), tool).is_some_and(|tool| tool.read_only)
+    let offer = connected.server.offer();
+    let mut named = offer.tools.iter().filter(|offered| plain_name(&offered.name) == *tool).peekable();
+    if named.peek().is_some() && named.all(|tool| tool.read_only) { Effect::Query } else { service.effect }
 }
 
 async fn output(

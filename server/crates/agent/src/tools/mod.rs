@@ -33,7 +33,7 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub(crate) use self::mcp::claims_to_read;
+pub(crate) use self::mcp::effect_of;
 pub(crate) use self::todo::plan_of;
 pub use self::todo::{PlanStatus, PlanStep};
 use crate::mcp::PREFIX;
@@ -210,6 +210,12 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
     let mut name = call.name.clone();
     if let Some((own, arguments)) = input.as_ref().ok().filter(|_| name == "mcp").and_then(mcp::as_own_call) {
         (name, input) = (own, Ok(arguments));
+    }
+    // Some models fill in every argument, and with these tools an empty one never means anything.
+    if let (true, Ok(Value::Object(fields))) = (["agent", "skill", "memory"].contains(&&*name), &mut input) {
+        fields.retain(|_, value| {
+            value.as_str().is_none_or(|text| !text.trim().is_empty()) && *value != Value::Array(Vec::new())
+        });
     }
     let entry = TOOLS.iter().find(|entry| entry.name == name);
     let tool = match (entry, &input) {

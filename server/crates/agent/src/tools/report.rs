@@ -34,7 +34,7 @@ const HINTS: [(&[&str], &str); 3] = [
             "EACCES",
             "Device or resource busy",
         ],
-        "The sandbox may have refused a write outside the workspace or to .git, or the reading of a secret file. Do not \
+        "The sandbox may have refused a write outside the workspace or your scope, or to .git, or the reading of a secret file. Do not \
          work around that. If the task needs it, ask with `network` (for package caches) or `unsandboxed`.",
     ),
 ];

@@ -123,7 +123,9 @@ async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, String> {
         // Half a character would make it pass for another encoding.
         bytes.truncate(bytes[..MOST_BYTES].iter().rposition(u8::is_ascii).unwrap_or(0));
     }
-    let decoded = pillion_workspace::decode(&bytes).ok().filter(|_| !kind.contains("pdf"));
+    let stated =
+        (kind.contains("utf-8") && !bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned());
+    let decoded = stated.or_else(|| pillion_workspace::decode(&bytes).ok()).filter(|_| !kind.contains("pdf"));
     let text =
         decoded.ok_or(format!("it is no text, but {}", if kind.is_empty() { "binary" } else { kind }))?;
     let is_html = kind.contains("html") || kind.is_empty() && text.trim_start().starts_with('<');

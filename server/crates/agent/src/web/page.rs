@@ -1,10 +1,12 @@
 //! A page's HTML as Markdown.
 
 use htmd::HtmlToMarkdown;
+use htmd::element_handler::{Element, HandlerResult, Handlers};
 use htmd::node::Node;
 
 const LEFT_OUT: [&str; 9] =
     ["script", "style", "noscript", "template", "svg", "iframe", "nav", "meta", "link"];
+const TABLE: [&str; 7] = ["table", "thead", "tbody", "tfoot", "tr", "td", "th"];
 /// The parser's time can grow with the square of this.
 const MOST_TAGS: usize = 60_000;
 /// The converter calls itself for each level.
@@ -21,7 +23,13 @@ pub(super) async fn markdown(html: String) -> Result<String, String> {
 
 fn convert(html: &str) -> Result<String, String> {
     let end = html.match_indices('<').nth(MOST_TAGS).map(|(at, _)| at);
-    let converter = HtmlToMarkdown::builder().skip_tags(LEFT_OUT.into()).build();
+    let too_deep = || format!("its HTML nests deeper than {DEEPEST} levels");
+    // The usual way to nest that deep is found before it costs the parser's time.
+    if html.matches("<div").count() > html.matches("</div").count() + 8 * DEEPEST {
+        return Err(too_deep());
+    }
+    let converter =
+        HtmlToMarkdown::builder().skip_tags(LEFT_OUT.into()).add_handler(TABLE.into(), table).build();
     let tree =
         converter.html_to_tree(&html[..end.unwrap_or(html.len())]).map_err(|error| error.to_string())?;
     let mut level = vec![tree.root()];
@@ -32,10 +40,24 @@ fn convert(html: &str) -> Result<String, String> {
             .collect();
     }
     if !level.is_empty() {
-        return Err(format!("its HTML nests deeper than {DEEPEST} levels"));
+        return Err(too_deep());
     }
     let text = without_data(&converter.convert(&tree).map_err(|error| error.to_string())?);
     Ok(text + if end.is_some() { "\n[The rest of the page is left out.]" } else { "" })
+}
+
+/// The converter's own pads every row to the widest, which one long cell makes huge.
+fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let content = handlers.walk_children(&element.node, element.context).content;
+    let text = match element.tag {
+        "td" | "th" => {
+            format!(" {} |", content.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|"))
+        }
+        "tr" => format!("\n|{}", content.trim_end_matches('\n')),
+        "table" => format!("\n\n{}\n\n", content.trim()),
+        _ => content,
+    };
+    Some(text.into())
 }
 
 /// An image that is written into the page is thousands of tokens of nothing.

@@ -22,8 +22,8 @@ pub(super) struct Parent {
     agent: record::Agent,
     /// The files that it has written, if it has no scope.
     claimed: Mutex<Vec<PathBuf>>,
-    /// Of its last turn.
-    ending: Mutex<Option<Ending>>,
+    /// A message to it starts a further turn.
+    endings: Mutex<Vec<Ending>>,
 }
 
 impl Session {
@@ -69,7 +69,7 @@ impl Session {
             Event::CallEnded(card, outcome) => Event::CallEnded(self.lifted(card), outcome),
             Event::Notice(text) | Event::Aside(text) => Event::Aside(said(text)),
             Event::Prompt { .. } => self.news(None),
-            Event::TurnEnded(ending) => self.news(Some(own.ending.lock().insert(ending).status)),
+            Event::TurnEnded(ending) => self.news(Some(own.endings.lock().push_mut(ending).status)),
             Event::Subagent { name, session_id, ended } => {
                 Event::Subagent { name: format!("{}/{name}", own.agent.name), session_id, ended }
             }

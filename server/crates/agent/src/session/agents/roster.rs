@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, select_all};
+use pillion_store::Mark;
 use pillion_store::record::{Agent, Entry};
 
 use crate::{Ending, Mode, Prompt, Session, TurnStatus, suggestion};
 
-/// For a report that comes as a note. One that is a call's result has that's limit.
+/// For a report that comes as a note. A call's result has its own limit.
 const MOST_REPORT_BYTES: usize = 16 << 10;
 
 pub struct Subagent {
@@ -58,7 +59,7 @@ impl Session {
 
     /// Ends early if the user sends a message. An error is a report too, of one that did not finish.
     pub(crate) async fn await_report(&self, name: &str) -> Result<String, String> {
-        let child = self.child(name).ok_or_else(|| self.not_running(name))?;
+        let Some(child) = self.child(name) else { return self.stored_report(name).await };
         tokio::select! {
             biased;
             () = child.idle() => {}
@@ -66,9 +67,19 @@ impl Session {
                 return Ok(format!("A message has come for you. The subagent {name} goes on, and you will get its report."));
             }
         }
-        let (ended, report) = self.dismiss(&child).ok_or_else(|| self.not_running(name))?;
-        self.record_aside(ended).await.map_err(|error| error.to_string())?;
+        let Some((ended, report)) = self.dismiss(&child) else { return self.stored_report(name).await };
+        // After the call's result, so that a crash in between leaves the model a word of it.
+        self.tell_model(ended);
         report
+    }
+
+    async fn stored_report(&self, name: &str) -> Result<String, String> {
+        let key = self.history.lock().agents.get(name).map(|agent| agent.key.clone());
+        let id = format!("{}.{}", self.id, key.ok_or_else(|| self.not_running(name))?);
+        let log = self.engine.store.log(&id, Mark::default()).await.map_err(|error| error.to_string())?;
+        let words = |entry| if let Entry::Reply(reply) = entry { Some(reply.text) } else { None };
+        let last = log.entries.into_iter().rev().find_map(words).unwrap_or_default();
+        Ok(format!("The subagent {name} has ended. Its last words:\n{last}"))
     }
 
     /// The reports of those that have ended with nobody waiting for them.
@@ -100,8 +111,10 @@ impl Session {
             .into_iter()
             .filter(|agent| agent.is_running && self.child(&agent.name).is_none() && !is_told(agent));
         let told = |agent: Agent| {
-            let text =
-                format!("The subagent {} was interrupted. `agent` with its name continues it.", agent.name);
+            let text = format!(
+                "The subagent {} was interrupted. `agent` with its name continues it, and `wait` gives its last words.",
+                agent.name
+            );
             [Entry::Agent(Agent { is_running: false, ..agent }), Entry::note(text)]
         };
         lost.flat_map(told).collect()
@@ -114,6 +127,22 @@ impl Session {
     pub(in crate::session) async fn children_settled(&self) {
         let children = self.children.lock().clone();
         join_all(children.iter().map(|child| child.idle())).await;
+    }
+
+    /// There must be one.
+    pub(in crate::session) async fn a_child_settled(&self) {
+        let children = self.children.lock().clone();
+        select_all(children.iter().map(|child| Box::pin(child.idle()))).await;
+    }
+
+    /// Once it has nothing left to do. Its scope is free from then on, so nothing of its own may write there.
+    pub(in crate::session) fn stand_down(&self) {
+        self.stop_children();
+        self.state.lock().goal = None;
+        if self.scope().is_some() {
+            self.stop_repl();
+            self.own_tasks().iter().for_each(|task| task.stop());
+        }
     }
 
     pub(in crate::session) fn stop_children(&self) {
@@ -149,8 +178,10 @@ impl Session {
         self.children.lock().extract_if(.., |other| Arc::ptr_eq(other, child)).next()?;
         self.inherit_tasks(child);
         let own = child.parent.as_ref()?;
-        let (name, ending) = (&own.agent.name, own.ending.lock().take());
-        let Ending { status, message, answer, .. } = ending.unwrap_or_else(crate::session::turn::crashed);
+        let (name, mut endings) = (&own.agent.name, std::mem::take(&mut *own.endings.lock()));
+        let answers = endings.iter().map(|ending| ending.answer.trim()).filter(|answer| !answer.is_empty());
+        let answer = answers.collect::<Vec<_>>().join("\n\n");
+        let Ending { status, message, .. } = endings.pop().unwrap_or_else(crate::session::turn::crashed);
         let report = match (status, message) {
             (TurnStatus::Done, _) => Ok(format!("The subagent {name} reports:\n{answer}")),
             (_, message) => {

@@ -51,6 +51,7 @@ impl Session {
         }
         // Its last report must not be lost to its next.
         self.news_of(self.child(&name)).into_iter().for_each(|entry| self.tell_model(entry));
+        self.state.lock().notes.retain(|note| !matches!(note, Entry::Agent(ended) if ended.name == name));
         let agent = self.terms(name.clone(), assignment)?;
         let child = self.new_child(agent.clone())?;
         let (workspace, title) = (self.workspace.root().to_string_lossy(), one_line(&prompt.text, 60));
@@ -107,9 +108,9 @@ impl Session {
     fn new_child(self: &Arc<Self>, agent: Agent) -> Result<Arc<Session>, String> {
         let (id, model, mode) =
             (format!("{}.{}", self.id, agent.key), agent.model.clone(), agent.mode.parse()?);
-        let (claimed, ending) = Default::default();
+        let (claimed, endings) = Default::default();
         let child = Arc::new(Session {
-            parent: Some(Parent { session: Arc::downgrade(self), agent, claimed, ending }),
+            parent: Some(Parent { session: Arc::downgrade(self), agent, claimed, endings }),
             spill_folder: self.spill_folder.clone(),
             tasks: self.tasks.clone(),
             sandboxing: self.sandboxing.clone(),
