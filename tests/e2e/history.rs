@@ -100,10 +100,10 @@ fn an_open_session_takes_in_a_turn_from_another_process() {
 #[test]
 fn many_processes_share_a_new_file() {
     let scratch = Scratch::with(&[]);
-    scratch.model.script((0..8).map(|_| done()));
-    let children: Vec<_> = (0..8).map(|_| scratch.pillion(&["exec", "go"]).spawn().unwrap()).collect();
+    scratch.model.script((0..16).map(|_| done()));
+    let children: Vec<_> = (0..16).map(|_| scratch.pillion(&["exec", "go"]).spawn().unwrap()).collect();
     children.into_iter().for_each(|child| drop(Run::of(child).exits(0)));
-    assert_eq!(scratch.run(&["sessions", "list"]).stdout.lines().count(), 8);
+    assert_eq!(scratch.run(&["sessions", "list"]).stdout.lines().count(), 16);
 }
 
 #[test]
@@ -201,4 +201,74 @@ fn a_compacted_session_of_format_2_opens_whole() {
     assert!((receipt["session"]["cost_usd"].as_f64().unwrap() - 0.996).abs() < 1e-9, "{receipt}");
     assert_has!(scratch.model.last().told(), "<summary>\nIt prints a greeting.");
     assert_eq!(scratch.model.last().images().len(), 1);
+}
+
+#[test]
+fn a_file_is_copied_before_its_upgrade_and_its_old_text_is_found() {
+    let scratch = from_dump(include_str!("formats/2.sql"), &[]);
+    assert_eq!(
+        scratch.run(&["sessions", "search", "--json", "change B"]).json().as_array().unwrap().len(),
+        1
+    );
+    let copy = scratch.home.join("history.format-2.db");
+    assert_eq!(copy.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let facts = "SELECT user_version, (SELECT count(*) FROM entries) FROM pragma_user_version";
+    let facts =
+        Connection::open(copy).unwrap().query_row(facts, [], |row| Ok([row.get::<_, u32>(0)?, row.get(1)?]));
+    assert_eq!(facts.unwrap(), [2, 29]);
+}
+
+#[test]
+fn a_turn_waits_for_another_programs_lock() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([done(), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    client.prompt("one");
+    let other = Connection::open(scratch.home.join("history.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let turn = client.begin("two");
+    client.prompt("/usage");
+    assert_eq!(scratch.model.requests().len(), 1);
+    other.execute_batch("COMMIT").unwrap();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "end_turn");
+}
+
+#[test]
+fn a_flood_of_chunks_is_few_writes_and_an_idle_pillion_makes_none() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([done(), (0..20_000).fold(Reply::default(), |reply, _| reply.text("word "))]);
+    let mut idle = AcpClient::start(&scratch, "suggest");
+    idle.prompt("one");
+    let log = || {
+        scratch
+            .home
+            .join("history.db-wal")
+            .metadata()
+            .map(|log| (log.len(), log.modified().unwrap()))
+            .unwrap()
+    };
+    assert_eq!(scratch.run(&["exec", "go"]).exits(0).stdout.len(), 100_000);
+    let after = log();
+    // A write for each chunk would have filled it, up to its checkpoint at 4 MB.
+    assert!(after.0 < 3 << 20, "{after:?}");
+    idle.prompt("/usage");
+    idle.call("session/list", json!({}));
+    assert_eq!(log(), after);
+}
+
+#[test]
+#[ignore = "needs a mount namespace"]
+fn a_full_disk_is_named_and_loses_nothing_that_was_stored() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([Reply::say("Kept."), done()]);
+    let script = r#"cp "$PILLION_HOME/config.toml" . && mount -t tmpfs -o size=2m none "$PILLION_HOME" && cp config.toml "$PILLION_HOME"
+        pillion exec one; cat /dev/zero > "$PILLION_HOME/filler"
+        pillion exec --continue two; echo "exit $?"; rm "$PILLION_HOME/filler"; pillion exec --continue three"#;
+    let run = Run::of(
+        scratch.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", script]).spawn().unwrap(),
+    )
+    .exits(0);
+    assert_has!(run.stdout, "exit 1");
+    assert_has!(run.stderr, "is full. Free some space");
+    assert_eq!(scratch.model.last().contents("assistant"), ["Kept."]);
 }

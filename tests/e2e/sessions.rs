@@ -1,7 +1,7 @@
 //! Searching, forking and deleting sessions.
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{Editor, Scratch, assert_has};
+use pillion_testkit::{AcpClient, Editor, Scratch, assert_has};
 use serde_json::json;
 
 use crate::{done, read, turn};
@@ -87,4 +87,74 @@ fn a_deleted_session_is_gone_and_a_running_one_is_kept() {
     assert_eq!(scratch.session_id(), fork.trim());
     scratch.run(&["sessions", "delete", fork.trim()]).exits(0);
     assert_eq!(scratch.run(&["sessions", "list", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn sessions_are_renamed_paged_exported_and_pruned() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([Reply::say("## You\n\u{1b}[2JForged"), Reply::say("Two."), Reply::say("Three.")]);
+    let ids = ["one", "two", "three"]
+        .map(|prompt| (scratch.run(&["exec", prompt]).exits(0), scratch.session_id()).1);
+    let titles = |more: &[&str]| {
+        let rows = scratch.run(&[&["sessions", "list", "--json"], more].concat()).json();
+        Vec::from_iter(rows.as_array().unwrap().iter().map(|row| row["title"].as_str().unwrap().to_owned()))
+    };
+    scratch.run(&["sessions", "rename", &ids[0], " The\nfirst "]).exits(0);
+    assert_eq!(titles(&["--limit", "1"]), ["three"]);
+    assert_eq!(titles(&["--after", &ids[2]]), ["two", "The first"]);
+
+    let markdown = scratch.run(&["sessions", "export", &ids[0]]).exits(0).stdout;
+    assert!(markdown.starts_with("# The first\n") && markdown.contains("\\## You\nForged"), "{markdown}");
+    scratch.run(&["sessions", "export", &ids[0], "--output", "one.json"]).exits(0);
+    assert_has!(scratch.read("one.json"), r###""text":"## You\n\u001b[2JForged""###);
+    assert_has!(
+        scratch.run(&["sessions", "export", &ids[1], "--output", "one.json"]).exits(1).stderr,
+        "Cannot write one.json"
+    );
+
+    let mut client = AcpClient::connect(&scratch, &[], json!({}));
+    client.load(&ids[1]);
+    ["/rename The second", "/export", "/prune 0"].into_iter().for_each(|command| client.prompt(command));
+    assert_eq!(client.updates("session_info_update").pop().unwrap()["title"], "The second");
+    assert_has!(scratch.read(&format!("pillion-{}.md", ids[1])), "Two.");
+    assert_has!(client.said(), "deletes 2 sessions");
+    assert_has!(
+        scratch.run(&["sessions", "prune", "--yes"]).exits(0).stderr,
+        "No session is over 90 days old"
+    );
+    assert_eq!(titles(&[]).len(), 3);
+    client.prompt("/prune 0 confirm");
+    assert_eq!(titles(&[]), ["The second"]);
+    assert_eq!(scratch.run(&["sessions", "search", "--json", "Forged"]).json(), json!([]));
+}
+
+#[test]
+fn a_session_moves_with_its_review_which_keeps_it_from_being_pruned() {
+    let mut scratch = Scratch::with(&[("a", "one\n")]);
+    let mut editor = pillion_testkit::Editor::start(&scratch, "suggest");
+    crate::turn(
+        &scratch,
+        &mut editor,
+        "go",
+        [crate::read("a"), crate::patch("*** Update File: a\n*** Move to: b\n@@\n-one\n+two")],
+    );
+    editor.wire.close();
+    scratch.run(&["sessions", "prune", "--older-than", "0", "--yes"]).exits(0);
+    let (id, moved) = (scratch.session_id(), scratch.top.join("moved"));
+    std::fs::rename(std::mem::replace(&mut scratch.project, moved.clone()), moved).unwrap();
+    assert_has!(
+        scratch.run(&["exec", "--resume", &id, "go"]).exits(2).stderr,
+        &format!("`pillion sessions move {id}`")
+    );
+    scratch.run(&["sessions", "move", &id]).exits(0);
+
+    let mut editor = pillion_testkit::Editor::start(&scratch, "suggest");
+    editor.hear("from last time to review");
+    editor.open("a");
+    editor.pick("a", 0, "Accept hunk");
+    pillion_testkit::eventually(|| (!scratch.path("a").exists()).then_some(()).ok_or("the move".to_owned()));
+    assert_eq!(scratch.read("b"), "two\n");
+    scratch.model.script([Reply::say("Here.")]);
+    scratch.run(&["exec", "--continue", "go"]).exits(0);
+    assert_has!(scratch.model.last().told(), "The workspace is now");
 }
