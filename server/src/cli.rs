@@ -42,7 +42,7 @@ pub enum Command {
         setup: bool,
     },
     /// Run one turn in the current folder, with nobody to ask
-    Exec(Exec),
+    Exec(Box<Exec>),
     /// Look through past conversations
     #[command(subcommand)]
     Sessions(Sessions),

@@ -48,7 +48,7 @@ call() {
             sleep 0.2
             send "\"method\":\"notifications/progress\",\"params\":{\"progressToken\":$value,\"progress\":$step}"
         done
-        say done
+        say 'done'
         ;;
     *'"name":"roots"'*)
         if [ -z "$MODERN" ]; then

@@ -22,7 +22,7 @@ def run(code: str, name: str, names: dict) -> None:
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     module = compile(code, name, "exec", ast.PyCF_ONLY_AST)
     last = module.body.pop() if module.body and isinstance(module.body[-1], ast.Expr) else None
-    exec(compile(module, name, "exec"), names)
+    exec(compile(module, name, "exec"), names)  # noqa: S102 (running code is its job)
     if last and (value := eval(compile(ast.Expression(last.value), name, "eval"), names)) is not None:
         names["_"] = value
         print(repr(value))
@@ -45,7 +45,7 @@ def serve() -> None:
                 run(order["code"], f"<call {number}>", names)
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 (no exit or interrupt may end the process)
             frames = error.__traceback__
             while frames and frames.tb_frame.f_globals is globals():
                 frames = frames.tb_next

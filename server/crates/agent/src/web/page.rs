@@ -48,7 +48,7 @@ fn convert(html: &str) -> Result<String, String> {
 
 /// The converter's own pads every row to the widest, which one long cell makes huge.
 fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
-    let content = handlers.walk_children(&element.node, element.context).content;
+    let content = handlers.walk_children(element.node, element.context).content;
     let text = match element.tag {
         "td" | "th" => {
             format!(" {} |", content.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|"))
