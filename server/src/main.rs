@@ -74,7 +74,9 @@ async fn run(command: Command, folders: &Folders) -> Exit {
             lsp::serve(engine(choices.into(), Mode::Suggest), folders.pages()).await
         }
         Command::Acp { choices, .. } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
-        Command::Exec(arguments) => exec::run(engine(arguments.overrides(), Mode::AutoEdit), *arguments).await,
+        Command::Exec(arguments) => {
+            exec::run(engine(arguments.overrides(), Mode::AutoEdit), *arguments).await
+        }
         Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
         Command::Mcp(command) => mcp::run(&engine(Overrides::default(), Mode::Suggest), command).await,
         Command::Skills(command) => {

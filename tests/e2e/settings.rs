@@ -97,3 +97,27 @@ fn instructions_that_cannot_be_read_are_not_dropped_in_silence() {
     scratch.model.script([done()]);
     assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "AGENTS.md is not used: it is a binary file.");
 }
+
+#[test]
+fn the_schema_takes_the_docs_examples_and_refuses_mistakes() {
+    let docs = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
+    let read = |name: &str| std::fs::read_to_string(format!("{docs}/{name}")).unwrap();
+    let schema = serde_json::from_str(&read("schemas/settings.schema.json")).unwrap();
+    let schema = jsonschema::validator_for(&schema).unwrap();
+    let faults = |text: &str| {
+        let settings = toml_edit::de::from_str(text).unwrap();
+        Vec::from_iter(schema.iter_errors(&settings).map(|error| error.to_string()))
+    };
+    for page in ["agents", "context", "hooks", "mcp", "models", "security", "settings", "tasks"] {
+        let text = read(&format!("{page}.md"));
+        assert_has!(text, "```toml\n");
+        for example in text.split("```toml\n").skip(1) {
+            assert_eq!(faults(example.split("```").next().unwrap()), [""; 0], "{page}");
+        }
+    }
+    for mistake in
+        ["modle = 'a/b'", "mode = 'auto'", "max_steps = 0", "mcp.a.comand = 'x'", "hooks.turn_end = [{}]"]
+    {
+        assert_eq!(faults(mistake).len(), 1, "{mistake}");
+    }
+}

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_workspace::{expand_home, path_outside};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
@@ -17,11 +18,14 @@ use crate::{Session, TurnStatus, one_line, web};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Notify {
+    /// Gets a line of JSON at each turn's start and end.
     file: Option<PathBuf>,
+    /// Is posted the same.
     webhook: Option<String>,
+    /// Shows a notice when a turn ends or waits for you.
     desktop: bool,
 }
 

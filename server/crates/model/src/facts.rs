@@ -1,5 +1,6 @@
 //! What is known of a model: its limits, what it can do, and its price. Anything may be unknown.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
@@ -42,7 +43,7 @@ impl Facts {
 }
 
 /// How a model is told to reason.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Thinking {
     No,
@@ -50,7 +51,7 @@ pub enum Thinking {
     Effort,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     None,
@@ -92,7 +93,7 @@ impl std::str::FromStr for Effort {
 }
 
 /// US dollars for a million tokens.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a price such as { input = 2.0, output = 10.0 }")]
 pub struct Price {
     pub input: f64,

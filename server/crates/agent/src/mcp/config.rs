@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use pillion_mcp::{Config, Transport};
 use pillion_workspace::expand_home;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -38,21 +39,33 @@ pub struct Wanted {
     pub is_listed: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-struct Entry {
+#[schemars(rename = "McpServer", deny_unknown_fields)]
+pub(crate) struct Entry {
+    /// Starts a server that speaks on stdio.
     command: Option<String>,
+    /// For that command.
     args: Vec<String>,
+    /// For that command. `${NAME}` stands for a variable.
     env: BTreeMap<String, String>,
+    /// Where it runs.
     cwd: Option<String>,
+    /// The address of a server that speaks HTTP.
     url: Option<String>,
+    /// For that address. `${NAME}` stands for a variable.
     headers: BTreeMap<String, String>,
+    /// For a login, if the server registers no clients.
     client_id: Option<String>,
+    /// For one call; 60000 by default.
     timeout_ms: Option<std::num::NonZeroU32>,
+    /// `false` turns it off, and a project's of that name too.
     enabled: Option<bool>,
     /// As other agents write it.
     disabled: bool,
+    /// Puts its tools in every request, whatever their size.
     listed: bool,
+    /// As other agents write it.
     #[serde(rename = "type")]
     kind: Option<String>,
 }

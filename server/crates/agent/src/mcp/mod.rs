@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 pub use pillion_mcp::{Health, Login, Logins, Server, Transport};
 
 pub use self::config::Wanted;
-pub(crate) use self::config::server_name;
+pub(crate) use self::config::{Entry, server_name};
 pub(crate) use self::offer::{PREFIX, plain_name};
 use crate::{Engine, Event, Session, one_line, suggestion};
 

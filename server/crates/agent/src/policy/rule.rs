@@ -6,14 +6,16 @@ use std::str::FromStr;
 
 use globset::GlobMatcher;
 use pillion_workspace::{compile_glob, expand_home, resolve};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::candidates::{Candidates, expands};
 use super::{Service, ServiceKind, plain};
 use crate::mcp::{PREFIX, plain_name, server_name};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Rule {
     source: String,
     subject: Subject,

@@ -4,14 +4,16 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const DEFAULTS: &str = ".env .env.* !.env.example !.env.sample !.env.template .netrc \
                         *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519";
 
 /// The user's gitignore patterns, which follow the defaults and so can undo them with `!`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>")]
+#[schemars(with = "Vec<String>")]
 pub(crate) struct Secrets(OnceLock<Gitignore>);
 
 impl Secrets {

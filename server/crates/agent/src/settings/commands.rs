@@ -4,23 +4,30 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use pillion_process::Limits;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A result stays in the conversation for good, and JSON's escapes must fit into it too.
 const MOST_OUTPUT_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
+    /// What commands may write.
     pub level: Level,
+    /// Gives every command the network.
     pub(crate) network: bool,
+    /// More folders that commands may write.
     pub(crate) writable: Vec<PathBuf>,
+    /// Your own loopback ports that commands may reach.
     pub(crate) host_ports: Vec<u16>,
+    /// Allows only this kind of sandbox.
     pub(crate) backend: Backend,
+    /// A command to run every command through, in place of the built-in sandbox.
     pub(crate) wrapper: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     ReadOnly,
@@ -50,7 +57,7 @@ impl std::str::FromStr for Level {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Backend {
     #[default]
@@ -60,16 +67,24 @@ pub(crate) enum Backend {
 }
 
 /// These cap whatever the model asks for.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Tasks {
+    /// Tasks in one session.
     pub max: NonZeroUsize,
+    /// Before a command becomes a task.
     pub wait_ms: u64,
+    /// The longest that the model can set that to.
     pub max_wait_ms: u64,
+    /// A task's life, and the longest `wait`.
     pub timeout_ms: NonZeroU64,
+    /// A background task's life.
     pub background_timeout_ms: NonZeroU64,
+    /// For the model in one call; 1 MiB at most.
     output_bytes: NonZeroU32,
+    /// Of a task's log, from its start.
     log_bytes: u64,
+    /// How long a task is kept after its end.
     pub keep_ms: u64,
 }
 
@@ -97,27 +112,33 @@ impl Tasks {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Hooks {
+    /// May refuse or change a prompt.
     pub turn_start: Vec<Hook>,
+    /// May deny or change a call.
     pub before_tool: Vec<Hook>,
+    /// May withhold or change a result.
     pub after_tool: Vec<Hook>,
+    /// Told how a turn ended.
     pub turn_end: Vec<Hook>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hook {
+    /// Gets a line of JSON on stdin, and runs outside the sandbox.
     pub command: String,
     /// All of them, if it is empty.
     #[serde(default)]
     pub tools: Vec<ToolName>,
+    /// 30000 by default.
     pub timeout_ms: Option<NonZeroU64>,
 }
 
-/// With a mistyped one, a guard would never run.
-#[derive(Debug, Deserialize)]
+/// A tool's name. It is checked, since with a mistyped one a guard would never run.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct ToolName(pub String);
 
@@ -129,12 +150,13 @@ impl TryFrom<String> for ToolName {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Reviewer {
-    /// Without one, there is no reviewer.
+    /// Judges the commands that would ask. Without one, there is no reviewer.
     pub model: Option<String>,
-    /// The user's own words on what to allow.
+    /// Your own words on what to allow.
     pub instructions: String,
+    /// For its answer.
     pub timeout_ms: Option<NonZeroU64>,
 }

@@ -3,6 +3,8 @@
 mod commands;
 mod models;
 mod run;
+#[cfg(test)]
+mod schema;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_model::{Effort, PRESETS, SHORTEST_SECRET};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::commands::{Backend, Hook};
@@ -56,24 +59,31 @@ pub struct Project {
     pub was_trusted: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// As PROVIDER/NAME.
     pub model: Option<String>,
     /// A flag or a variable named the model, which then outranks a resumed session's own.
     #[serde(skip)]
     pub model_is_forced: bool,
+    /// For new and resumed sessions.
     pub mode: Option<Mode>,
+    /// Requests to the model in one turn; 200 by default.
     pub max_steps: Option<NonZeroU32>,
+    /// How hard the model reasons.
     pub effort: Option<Effort>,
     /// A flag named it, which then outranks a model's own setting.
     #[serde(skip)]
     pub effort_is_forced: bool,
+    /// The spending cap.
     pub max_cost: Option<Dollars>,
     /// A flag set it, so a run that cannot be held to it stops.
     #[serde(skip)]
     pub max_cost_is_forced: bool,
+    /// Where models are served, by a name of your choice.
     providers: BTreeMap<String, models::ProviderSettings>,
+    /// Facts and choices for one model, by PROVIDER/NAME.
     pub(crate) models: BTreeMap<String, models::ModelSettings>,
     pub(crate) context: models::Context,
     pub(crate) catalog: models::CatalogSettings,
@@ -94,32 +104,40 @@ pub struct Settings {
     pub workspace: PathBuf,
     #[serde(skip)]
     pub project: Option<Project>,
-    /// Read apart, so that a faulty one costs only itself.
+    /// MCP servers, by name. A faulty one costs only itself.
+    #[schemars(with = "BTreeMap<String, crate::mcp::Entry>")]
     pub(crate) mcp: BTreeMap<String, serde_json::Value>,
     /// Those of them that are from the project's file.
     #[serde(skip)]
     pub projects_mcp: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Permissions {
+    /// Calls that need no approval, such as `shell(cargo test *)`.
     pub allow: Vec<Rule>,
+    /// Calls that ask in every mode.
     pub ask: Vec<Rule>,
+    /// Calls that are forbidden.
     pub deny: Vec<Rule>,
+    /// Files to keep from the model, besides the usual ones.
     pub(crate) secrets: Secrets,
+    /// Folders outside the workspace that can be read without asking.
     pub(crate) read_roots: Vec<PathBuf>,
     /// Variables that a command gets only if it asks for them.
     pub(crate) env_keys: Vec<String>,
 }
 
 /// How the model learns what its edits broke.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Check {
+    /// Runs after edits; its output is read as diagnostics.
     pub command: Option<String>,
+    /// For that command.
     pub timeout_ms: u64,
-    /// For the editor's diagnostics.
+    /// For the diagnostics that a plugin forwards.
     pub wait_ms: u64,
 }
 
@@ -129,9 +147,10 @@ impl Default for Check {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rewind {
+    /// Of the records that rewinds need, over all sessions.
     pub max_mb: NonZeroU32,
 }
 
@@ -141,9 +160,10 @@ impl Default for Rewind {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Agents {
+    /// Levels of subagents below the session; 0 turns them off.
     pub max_depth: usize,
     /// Under one session, at all depths.
     pub max_running: usize,
@@ -155,9 +175,10 @@ impl Default for Agents {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Web {
+    /// The address of a SearXNG server, for `web_search`.
     pub searxng: Option<String>,
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use pillion_model::{Api, Effort, Endpoint, Facts, PRESETS, Preset, Price, Thinking};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Settings;
@@ -13,24 +14,34 @@ use crate::suggestion;
 
 const USUAL_RETRIES: u32 = 4;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ProviderSettings {
+    /// Speak as to this built-in provider. Its key is not sent.
     preset: Option<PresetName>,
+    /// The protocol that it speaks.
     api: Option<Api>,
+    /// Its address.
     base_url: Option<HttpUrl>,
+    /// The variable that holds its key.
     pub api_key_env: Option<String>,
+    /// A command that prints its key.
     pub api_key_command: Option<String>,
+    /// Sent with every request.
     headers: BTreeMap<String, String>,
     /// For each header, the variable that holds its value.
     pub headers_env: BTreeMap<String, String>,
+    /// 4 by default.
     retries: Option<u32>,
+    /// How long a stream may be silent.
     idle_timeout_ms: Option<NonZeroU64>,
+    /// Use the provider's own search.
     pub web_search: bool,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 struct PresetName(&'static Preset);
 
 impl TryFrom<String> for PresetName {
@@ -44,7 +55,7 @@ impl TryFrom<String> for PresetName {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct HttpUrl(pub String);
 
@@ -59,17 +70,26 @@ impl TryFrom<String> for HttpUrl {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ModelSettings {
+    /// In tokens.
     context_window: Option<NonZeroU64>,
+    /// Tokens in one reply.
     pub max_output: Option<NonZeroU64>,
+    /// US dollars for a million tokens.
     price: Option<ValidPrice>,
+    /// Whether it calls tools.
     tools: Option<bool>,
+    /// Whether it sees images.
     images: Option<bool>,
+    /// How it is told to reason.
     reasoning: Option<Thinking>,
+    /// How hard it reasons.
     pub effort: Option<Effort>,
+    /// The tool that it edits files with.
     pub edit_tool: Option<EditTool>,
+    /// Use the provider's own search.
     pub web_search: Option<bool>,
 }
 
@@ -87,7 +107,7 @@ impl ModelSettings {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Price")]
 struct ValidPrice(Price);
 
@@ -99,7 +119,7 @@ impl TryFrom<Price> for ValidPrice {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum EditTool {
     Edit,
@@ -120,7 +140,7 @@ impl EditTool {
 }
 
 /// An amount of US dollars above zero.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Dollars(pub f64);
 
@@ -142,10 +162,12 @@ impl std::str::FromStr for Dollars {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Context {
+    /// The share of the window at which the conversation is summarised.
     pub compact_at: Share,
+    /// How many of the latest images the model is sent.
     pub max_images: usize,
 }
 
@@ -155,7 +177,7 @@ impl Default for Context {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub(crate) struct Share(pub f64);
 
@@ -170,9 +192,10 @@ impl TryFrom<f64> for Share {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CatalogSettings {
+    /// Where windows and prices are fetched from.
     pub url: Option<HttpUrl>,
 }
 
