@@ -116,6 +116,8 @@ export interface Requests {
   "session/set_config_option": [acp.SetSessionConfigOptionRequest, acp.SetSessionConfigOptionResponse];
   "_pillion/session/search": [{ query: string; cwd: string }, { sessions: (acp.SessionInfo & { excerpt: string })[] }];
   "_pillion/session/fork": [InSession & { turn?: number | undefined }, acp.SessionInfo];
+  "_pillion/session/rename": [InSession & { title: string }, unknown];
+  "_pillion/session/export": [InSession, { text: string }];
   "_pillion/queue/withdraw": [InSession & { id?: string | undefined }, { withdrawn: number }];
   "_pillion/mentions": [InSession & { query: string }, { items: { text: string; detail: string }[] }];
   "_pillion/edit": [{ instruction: string } & Partial<Place>, acp.PromptResponse];

@@ -1,7 +1,7 @@
 import { expect, test } from "./fixture";
 import { edit, read } from "./model";
 
-test("chats are searched, resumed, forked and rewound", async ({ start, model, scratch }) => {
+test("chats are searched, resumed, forked, rewound, renamed and exported", async ({ start, model, scratch, page }) => {
   const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "auto-edit"' });
   await code.openChat();
   await model.script("Of walruses.", read("a.txt"), edit("a.txt", "one", "two"), "Changed.", "Of cabbages.");
@@ -40,6 +40,20 @@ test("chats are searched, resumed, forked and rewound", async ({ start, model, s
   await expect(said).toHaveText(["tell a tale"]);
   await turn("otherwise", "In the fork.");
   expect((await model.last()).told.join()).not.toContain("go on");
+
+  const press = async (name: string) => {
+    const newest = code.picker.locator(".monaco-list-row").first();
+    await newest.hover();
+    await newest.getByRole("button", { name }).click();
+  };
+  await code.command("Pillion: History");
+  await press("Rename");
+  await expect(code.picker).toContainText("Rename the Chat");
+  await code.picker.locator("input").fill("The other way");
+  await code.keys("Enter");
+  await expect(code.picker.locator(".monaco-list-row").first()).toContainText("The other way");
+  await press("Export as Markdown");
+  await expect(page.locator(".editor-instance .view-lines")).toContainText(/The.other.way.*In.the.fork/);
 });
 
 test("a reload and a crash keep the chat, the review and the draft", async ({ start, model, page, scratch }) => {

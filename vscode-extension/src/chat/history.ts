@@ -11,6 +11,8 @@ import type { Sessions } from "./sessions";
 type Row = acp.SessionInfo & { excerpt?: string };
 
 const FORK = { iconPath: new vscode.ThemeIcon("repo-forked"), tooltip: "Fork" };
+const RENAME = { iconPath: new vscode.ThemeIcon("edit"), tooltip: "Rename" };
+const EXPORT = { iconPath: new vscode.ThemeIcon("markdown"), tooltip: "Export as Markdown" };
 const DELETE = { iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete" };
 
 /** The latest hundred of each folder, or of those that have the text. */
@@ -39,7 +41,8 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
     ];
     const detail = row.excerpt === undefined || row.excerpt === row.title ? {} : { detail: label(row.excerpt) };
     const description = label(facts.filter(Boolean).join(" · "));
-    return { row, label: label(row.title ?? ""), description, ...detail, alwaysShow: true, buttons: [FORK, DELETE] };
+    const buttons = [...actions.keys()];
+    return { row, label: label(row.title ?? ""), description, ...detail, alwaysShow: true, buttons };
   };
 
   // One search at a time, and then one for whatever has been typed since.
@@ -68,6 +71,26 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
     return pickSession(server, sessions, query);
   };
 
+  const rename = async ({ sessionId, title: old }: Row) => {
+    const title = await vscode.window.showInputBox({ title: "Pillion: Rename the Chat", value: old ?? "" });
+    if (title?.trim()) await server.request("_pillion/session/rename", { sessionId, title });
+    return pickSession(server, sessions, query);
+  };
+
+  const show = async ({ sessionId }: Row) => {
+    const { text } = await server.request("_pillion/session/export", { sessionId });
+    const document = await vscode.workspace.openTextDocument({ language: "markdown", content: text });
+    await vscode.window.showTextDocument(document);
+    return false;
+  };
+
+  const actions = new Map<vscode.QuickInputButton, (row: Row) => Promise<boolean>>([
+    [FORK, (row) => sessions.fork(row.sessionId, row.cwd).then(() => true)],
+    [RENAME, rename],
+    [EXPORT, show],
+    [DELETE, remove],
+  ]);
+
   return new Promise((resolve) => {
     picker.onDidChangeValue((value) => {
       query = value;
@@ -80,7 +103,7 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
       picker.hide();
     });
     picker.onDidTriggerItemButton(({ item: { row }, button }) => {
-      if (row) resolve(button === FORK ? sessions.fork(row.sessionId, row.cwd).then(() => true) : remove(row));
+      if (row) resolve(actions.get(button)?.(row) ?? false);
       picker.hide();
     });
     picker.onDidHide(() => {
