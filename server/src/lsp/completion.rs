@@ -36,13 +36,14 @@ impl LspDoor {
                 let custom = self
                     .current()
                     .map_or_else(|| engine.library(&settings).commands().items, |session| session.commands());
-                let commands =
-                    slash::listed(custom, true).into_iter().filter(|command| command.name.starts_with(start));
-                commands
-                    .map(|command| {
-                        (format!("/{}", command.name), command.description, CompletionItemKind::KEYWORD)
-                    })
-                    .collect()
+                let (first, others): (Vec<_>, Vec<_>) =
+                    slash::listed(custom, true).into_iter().partition(|it| it.name.starts_with(start));
+                let in_groups = others.into_iter().filter(|it| it.name.contains(&format!(":{start}")));
+                let item = |slash::Listed { name, hint, description }| {
+                    let detail = if hint.is_empty() { description } else { format!("{hint}: {description}") };
+                    (format!("/{name}"), detail, CompletionItemKind::KEYWORD)
+                };
+                first.into_iter().chain(in_groups).map(item).collect()
             }
             _ => return None,
         };
@@ -51,8 +52,9 @@ impl LspDoor {
             kind: Some(kind),
             detail: Some(detail),
             sort_text: Some(format!("{rank:03}")),
-            // The ranking is done, and the editor's own filter must not undo it.
-            filter_text: Some(word.clone()),
+            // The ranking is done, and the editor's own filter must not undo it. But Helix closes a menu
+            // in which nothing matches the next letter, and does not open one for a single letter.
+            filter_text: Some(if word.starts_with('/') { format!("{word}{label}") } else { word.clone() }),
             text_edit: Some(lsp::TextEdit::new(range, label.clone()).into()),
             label,
             ..Default::default()
