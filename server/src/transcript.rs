@@ -19,6 +19,11 @@ enum Block {
     Calls,
 }
 
+enum Postponed {
+    Item(String),
+    Remark(String),
+}
+
 #[derive(Default)]
 pub struct Transcript {
     /// Never ends in a newline.
@@ -27,6 +32,8 @@ pub struct Transcript {
     needs_agent_heading: bool,
     /// Streamed text that is held back: trailing newlines, and a line that may become a user heading.
     held: String,
+    /// What came from elsewhere during the model's text. It follows that, so as to split no sentence.
+    postponed: Vec<Postponed>,
     /// As it last stood in this turn.
     meter: Option<Meter>,
 }
@@ -43,6 +50,7 @@ impl Transcript {
     pub fn push(&mut self, event: &Event) {
         match event {
             Event::Prompt { text, .. } => {
+                self.end_text();
                 self.needs_agent_heading = false;
                 self.start(Block::Other);
                 self.text += USER_HEADING;
@@ -60,9 +68,13 @@ impl Transcript {
             Event::CallEnded(card, outcome) if card.is_users => {
                 self.remark(&own_command_output(card, outcome))
             }
-            Event::CallEnded(card, outcome) => self.item(&call_line(card, outcome)),
+            Event::CallStarted(card) if card.agent.is_none() && !card.is_users => self.end_text(),
+            Event::CallEnded(card, outcome) => self.item_about(card, &call_line(card, outcome)),
             Event::Plan(steps) => {
                 self.text.extend(steps.iter().map(|step| format!("\n  - {}", step_line(step))))
+            }
+            Event::Remark(text) if self.block == Block::Text => {
+                self.postponed.push(Postponed::Remark(text.clone()))
             }
             Event::Notice(text) | Event::Remark(text) => self.remark(text),
             Event::TaskEnded(task, origin) => match final_output(task, origin) {
@@ -71,6 +83,7 @@ impl Transcript {
             },
             Event::Usage(meter) => self.meter = Some(*meter),
             Event::TurnEnded(ending) => {
+                self.end_text();
                 let used = usage::turn_line(&ending.totals, self.meter.take().as_ref());
                 ending_line(ending).into_iter().chain(used).for_each(|line| self.remark(&line));
                 self.end_block();
@@ -79,8 +92,16 @@ impl Transcript {
         }
     }
 
+    pub fn item_about(&mut self, card: &Card, line: &str) {
+        match card.agent.is_some() && self.block == Block::Text {
+            true => self.postponed.push(Postponed::Item(line.to_owned())),
+            false => self.item(line),
+        }
+    }
+
     /// One line of the list of calls.
     pub fn item(&mut self, line: &str) {
+        self.end_text();
         if self.block == Block::Calls {
             self.text.push('\n');
         } else {
@@ -96,7 +117,20 @@ impl Transcript {
         self.paragraph(&quoted.join("\n"));
     }
 
+    fn end_text(&mut self) {
+        if self.block == Block::Text {
+            self.end_block();
+        }
+        for postponed in std::mem::take(&mut self.postponed) {
+            match postponed {
+                Postponed::Item(line) => self.item(&line),
+                Postponed::Remark(text) => self.remark(&text),
+            }
+        }
+    }
+
     fn paragraph(&mut self, text: &str) {
+        self.end_text();
         self.start(Block::Text);
         self.stream(text.trim());
         self.end_block();

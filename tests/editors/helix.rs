@@ -8,6 +8,7 @@ use pillion_testkit::{Run, Scratch, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
 use crate::story::{self, StockEditor};
+use crate::subagents::Subagents;
 use crate::terminal::{Cleanup, Terminal};
 
 struct Helix<'a>(Terminal<'a>);
@@ -347,6 +348,49 @@ fn a_plan_and_questions() {
     editor.send("No, yen");
     editor.0.wait_for("Done. Yen, then.");
     assert_has!(scratch.model.last().told(), "No, yen");
+}
+
+#[test]
+fn subagents_ask_together_and_split_no_sentence() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    let subagents = Subagents::script(&scratch);
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.open_chat();
+    editor.prompt("go");
+    subagents.interrupt(&editor.0, ["Allow? [a] Run", "1 of 2: Allow? [a] Run"]);
+    editor.0.wait_for("- … Waiting for the subagents a, b");
+    editor.pick("Allow once: [b]");
+    editor.0.wait_for("✓ [b] Run `touch from-b`");
+    editor.pick("Deny: [a]");
+    editor.0.wait_for("Done. All reported.");
+    assert_eq!(["from-a", "from-b"].map(|name| scratch.path(name).exists()), [false, true]);
+}
+
+#[test]
+fn a_command_from_a_file_is_completed_and_its_plan_approved() {
+    let scratch = Scratch::with(&[("a.sh", "x=1\n"), (".pillion/commands/git/fix-up.md", "Mend number $1")]);
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([Reply::tool("plan", json!({ "summary": "Mend it" })), Reply::say("Finished.")]);
+    let editor = Helix::start(&scratch, "a.sh");
+    editor.open_chat();
+    editor.prompt("/mode plan");
+    editor.0.wait_for("> Mode: plan.");
+    editor.insert_at_end();
+    editor.0.keys("/");
+    editor.0.wait_for("/sessions");
+    editor.0.keys("f");
+    editor.0.wait_for("/git:fix-up");
+    editor.0.keys("ix");
+    editor.0.wait_until_gone("/fork");
+    editor.0.press("Tab");
+    editor.send(" 12");
+    editor.0.wait_for("Begin the work? Mend it (Space a)");
+    assert_has!(scratch.model.last().told(), "Mend number 12");
+    editor.leave_insert();
+    editor.pick("Answer: Begin in auto-edit");
+    editor.0.wait_for("Done. Finished.");
+    assert_has!(scratch.model.last().result(), "auto-edit");
 }
 
 #[test]

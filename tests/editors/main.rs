@@ -7,6 +7,7 @@ mod neovim;
 mod plugin;
 mod races;
 mod story;
+mod subagents;
 mod terminal;
 mod tour;
 mod zed;

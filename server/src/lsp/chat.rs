@@ -3,6 +3,7 @@
 //! While the file is open it is changed only through the editor, and only by inserting above that
 //! heading, so the user can type in it at any time.
 
+use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,8 +45,8 @@ struct State {
     disk_is_due: bool,
     /// The editor is about to read the file, and to put the cursor on a line of it.
     opening: bool,
-    /// The call that was last shown as waiting, and for what kind of thing.
-    waiting: Option<(String, Discriminant<Question>)>,
+    /// By call, the kind of thing that it was last shown as waiting for.
+    waiting: HashMap<String, Discriminant<Question>>,
     /// Counts the remarks that have several lines.
     long_answers: u64,
     /// Messages that had not reached the model as the editor quit, each with a blank line after it.
@@ -65,7 +66,7 @@ impl Chat {
             closed_draft: None,
             disk_is_due: false,
             opening: false,
-            waiting: None,
+            waiting: HashMap::new(),
             long_answers: 0,
             unread: String::new(),
         };
@@ -76,16 +77,23 @@ impl Chat {
         self.change(|state| match event {
             Event::ApprovalAsked(approval) => {
                 // A command asks anew whenever its list of files shrinks.
-                let waiting = Some((approval.card.id.clone(), discriminant(&approval.question)));
-                if std::mem::replace(&mut state.waiting, waiting.clone()) != waiting {
-                    state.transcript.item(&format!("… {}", waiting_line(approval)));
+                let kind = discriminant(&approval.question);
+                if state.waiting.insert(approval.card.id.clone(), kind) != Some(kind) {
+                    state.transcript.item_about(&approval.card, &format!("… {}", waiting_line(approval)));
                 }
             }
             event => {
+                if let Event::CallEnded(card, _) = event {
+                    state.waiting.remove(&card.id);
+                }
                 state.disk_is_due |= matches!(event, Event::TurnEnded(_));
                 state.transcript.push(event);
             }
         });
+    }
+
+    pub fn waits(&self, line: &str) {
+        self.change(|state| state.transcript.item(&format!("… {line}")));
     }
 
     pub fn remark(&self, text: &str) {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use pillion_agent::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus, one_line};
 use pillion_text::HunkKind;
+use serde_json::json;
 
 use super::LspDoor;
 use super::notes::asking_line;
@@ -17,8 +18,9 @@ impl Frontend for LspDoor {
         if self.is_current(session) && self.relay.is_none() {
             self.chat.push(event);
         }
-        self.show_progress(event);
+        self.show_progress(session, event);
         match event {
+            Event::AwaitingAgents => self.show_waiting(session),
             Event::Text(_) | Event::Reasoning(_) => {}
             Event::ReviewChanged => {
                 self.hunks_changed.notify_one();
@@ -61,7 +63,22 @@ impl Frontend for LspDoor {
 }
 
 impl LspDoor {
-    fn show_progress(&self, event: &Event) {
+    /// It also parts the model's reply from its next, between which there may be no call.
+    fn show_waiting(&self, session: &Arc<Session>) {
+        let line = waiting_for_agents(session);
+        if self.relay.is_some() {
+            let update = json!({
+                "sessionUpdate": "agent_message_chunk",
+                "content": { "type": "text", "text": format!("\n\n> {line}\n\n") },
+                "_meta": { "pillion": { "notice": line, "endsReply": true } },
+            });
+            self.client.peer.notify("session/update", json!({ "sessionId": session.id(), "update": update }));
+        } else if self.is_current(session) {
+            self.chat.waits(&line);
+        }
+    }
+
+    fn show_progress(&self, session: &Session, event: &Event) {
         let doing = match event {
             Event::Usage(meter) => return *self.meter.lock() = Some(*meter),
             // A plugin draws the whole plan.
@@ -73,10 +90,10 @@ impl LspDoor {
             }
             // It is no turn, so no turn's end would clear this.
             Event::CallRunning(card) | Event::CallEnded(card, _) if card.is_users => return,
-            Event::CallEnded(card, _) if card.agent.is_some() => return,
+            Event::CallEnded(card, _) if card.agent.is_some() => self.own_work.lock().clone(),
             Event::Prompt { .. } | Event::CallEnded(..) | Event::Reasoning(_) => "Thinking".to_owned(),
             Event::Text(_) => "Answering".to_owned(),
-            Event::AwaitingAgents => "Waiting for the subagents".to_owned(),
+            Event::AwaitingAgents => waiting_for_agents(session),
             Event::Compacting => "Compacting".to_owned(),
             Event::Checking(command) => format!("Checking with `{command}`"),
             Event::CallRunning(card) => card.title.clone(),
@@ -87,6 +104,14 @@ impl LspDoor {
             }
             _ => return,
         };
+        let is_a_subagents = match event {
+            Event::CallRunning(card) => card.agent.is_some(),
+            Event::ApprovalAsked(approval) => approval.card.agent.is_some(),
+            _ => false,
+        };
+        if !is_a_subagents {
+            self.own_work.lock().clone_from(&doing);
+        }
         let meter = *self.meter.lock();
         let used = meter.map(|meter| format!(" ({})", usage::live(&meter)));
         let step = self.step.lock().clone().unwrap_or_default();
@@ -112,5 +137,14 @@ impl LspDoor {
             (_, None) if session.is_busy() => {}
             (_, None) => self.client.tell(&format!("Done.{to_review} {}", ending.answer)),
         }
+    }
+}
+
+fn waiting_for_agents(session: &Session) -> String {
+    let running = session.agents().into_iter().filter(|agent| agent.is_running);
+    match &Vec::from_iter(running.map(|agent| agent.name))[..] {
+        [] => "Waiting for the subagents".to_owned(),
+        [name] => format!("Waiting for the subagent {name}"),
+        names => format!("Waiting for the subagents {}", names.join(", ")),
     }
 }

@@ -61,6 +61,8 @@ struct LspDoor {
     meter: parking_lot::Mutex<Option<pillion_agent::Meter>>,
     /// For the same line: the plan's current step.
     step: parking_lot::Mutex<Option<String>>,
+    /// What that line goes back to after a subagent's call.
+    own_work: parking_lot::Mutex<String>,
 }
 
 pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
@@ -92,12 +94,13 @@ impl LspDoor {
             chat: chat::Chat::new(&root),
             pages: pages::Pages::new(engine.store.clone(), pages_folder, &root),
             live: Live::new(engine, client.peer.clone()),
-            progress: progress::Progress::new(client.clone()),
+            progress: progress::Progress::new(client.clone(), is_helix),
             hunks_changed: Notify::new(),
             typed_in_turn: AtomicBool::new(false),
             folders: Default::default(),
             meter: Default::default(),
             step: Default::default(),
+            own_work: Default::default(),
             notes: Default::default(),
             is_helix,
             client,

@@ -51,10 +51,12 @@ impl Notes {
     }
 }
 
-/// What waits, with a question's options.
+/// What waits, with a question's options. Those of a plan are always the same, and would fill the line.
 pub fn waiting_line(approval: &Approval) -> String {
     match &approval.question {
-        Question::Choice { options, .. } => format!("{} [{}]", approval_line(approval), options.join(" | ")),
+        Question::Choice { options, .. } if approval.card.tool != "plan" => {
+            format!("{} [{}]", approval_line(approval), options.join(" | "))
+        }
         _ => approval_line(approval),
     }
 }
@@ -115,8 +117,13 @@ impl LspDoor {
             // The empty line after the last newline cannot be shown.
             let line =
                 heading.map_or_else(worked_on, |line| line + 1).min(text.len_lines().saturating_sub(2));
-            // Helix counts only warnings and errors in its status line.
-            let asking = approvals.iter().map(|it| note(line, DiagnosticSeverity::WARNING, &asking_line(it)));
+            // Helix counts only warnings and errors in its status line. At a line's end it shows the last one,
+            // which must be the one that leads the code actions.
+            let asking = approvals.iter().enumerate().rev().map(|(index, approval)| {
+                let count = approvals.len();
+                let place = if count > 1 { format!("{} of {count}: ", index + 1) } else { String::new() };
+                note(line, DiagnosticSeverity::WARNING, &(place + &asking_line(approval)))
+            });
             let unread = (heading.filter(|_| !unread.is_empty()))
                 .map(|line| note(line.saturating_sub(1), DiagnosticSeverity::INFORMATION, &unread));
             Some((uri, asking.chain(unread).collect::<Vec<_>>())).filter(|(_, notes)| !notes.is_empty())

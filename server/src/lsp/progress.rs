@@ -13,6 +13,9 @@ use super::client::Client;
 
 pub struct Progress {
     client: Arc<Client>,
+    /// Helix starts its spinner as it makes a token, and stops it only at that token's end. So even work that is
+    /// over before its answer comes needs a beginning and an end.
+    begins_at_once: bool,
     state: Mutex<State>,
 }
 
@@ -21,13 +24,13 @@ struct State {
     doing: Option<String>,
     /// Counts the stretches of work. Each has a token of its own.
     serial: u64,
-    /// The editor has accepted the token, and has been sent its beginning.
+    /// The editor has been sent its beginning.
     begun: bool,
 }
 
 impl Progress {
-    pub fn new(client: Arc<Client>) -> Arc<Self> {
-        Arc::new(Self { client, state: Mutex::default() })
+    pub fn new(client: Arc<Client>, begins_at_once: bool) -> Arc<Self> {
+        Arc::new(Self { client, begins_at_once, state: Mutex::default() })
     }
 
     /// `None` when the agent is idle.
@@ -40,7 +43,17 @@ impl Progress {
         match doing {
             Some(_) if was_idle => {
                 state.serial += 1;
-                tokio::spawn(self.clone().begin(state.serial));
+                let (progress, serial) = (self.clone(), state.serial);
+                let params = lsp::WorkDoneProgressCreateParams { token: token(serial) };
+                let created = self.client.request::<WorkDoneProgressCreate>(params);
+                if self.begins_at_once {
+                    self.begin(&mut state, serial);
+                }
+                tokio::spawn(async move {
+                    if created.await.is_ok() {
+                        progress.begin(&mut progress.state.lock(), serial);
+                    }
+                });
             }
             _ if !state.begun => {}
             None => {
@@ -55,11 +68,8 @@ impl Progress {
         }
     }
 
-    async fn begin(self: Arc<Self>, serial: u64) {
-        let params = lsp::WorkDoneProgressCreateParams { token: token(serial) };
-        let accepted = self.client.request::<WorkDoneProgressCreate>(params).await.is_ok();
-        let mut state = self.state.lock();
-        if accepted && state.serial == serial && state.doing.is_some() {
+    fn begin(&self, state: &mut State, serial: u64) {
+        if !state.begun && state.serial == serial && state.doing.is_some() {
             state.begun = true;
             let (title, message) = ("Pillion".to_owned(), state.doing.clone());
             let begin =
