@@ -26,19 +26,40 @@ local READING_MS = 500
 ---@field details string[] Markdown.
 ---@field patches pillion.Patch[]
 ---@field answers pillion.Answer[]
----@field asked_at integer
+---@field asked_at integer When it came to the front.
 ---@field reply fun(outcome: table)
 
---- Oldest first.
+--- The first is in front: it is shown whole, and the keys answer it.
 ---@type pillion.Question[]
 M.waiting = {}
+
+---@param question pillion.Question
+---@return pillion.Question[]
+local function all_but(question)
+  return vim.tbl_filter(function(other) return other ~= question end, M.waiting)
+end
+
+---@param question pillion.Question
+function M.bring_forward(question)
+  if not vim.list_contains(M.waiting, question) then return end
+  M.waiting, question.asked_at = { question, unpack(all_but(question)) }, vim.uv.now()
+  events.emit("changed")
+end
+
+--- One that only waits for the review must not hide one that can be answered.
+local function choose_front()
+  local front = vim.iter(M.waiting):find(function(question) return question.kind ~= "undecided" end)
+  if M.waiting[1] then M.bring_forward(front or M.waiting[1]) end
+end
 
 ---@param question pillion.Question
 ---@param outcome? table
 ---@return boolean was_waiting
 local function close(question, outcome)
   if not vim.list_contains(M.waiting, question) then return false end
-  M.waiting = vim.tbl_filter(function(other) return other ~= question end, M.waiting)
+  local was_in_front = question == M.waiting[1]
+  M.waiting = all_but(question)
+  if was_in_front then choose_front() end
   question.reply(outcome or { outcome = "cancelled" })
   events.emit("changed")
   return true
@@ -59,6 +80,7 @@ server.answers["session/request_permission"] = function(params)
       asked_at = vim.uv.now(),
       reply = done,
     })
+    if M.waiting[1].kind == "undecided" then choose_front() end
     events.emit("changed")
     vim.api.nvim_exec_autocmds(
       "User",
@@ -98,9 +120,9 @@ local function meant()
 end
 
 ---@async
----@param which string Nothing, `always`, or an answer's number.
-function M.allow(which)
-  local question = meant()
+---@param question? pillion.Question
+---@param which string
+local function allow(question, which)
   if not question then return end
   if question.kind == "undecided" then
     async.fail("It waits for your review. :Pillion review lists the hunks.")
@@ -120,10 +142,14 @@ function M.allow(which)
   if answer then M.answer(question, answer) end
 end
 
+---@async
+---@param which string Nothing, `always`, or an answer's number.
+function M.allow(which) allow(meant(), which) end
+
 --- For answers by a key.
 function M.check_was_read()
-  local newest = M.waiting[#M.waiting]
-  if newest and vim.uv.now() - newest.asked_at < READING_MS then
+  local front = M.waiting[1]
+  if front and vim.uv.now() - front.asked_at < READING_MS then
     async.fail("That question has only just come. Read it, and press again.")
   end
 end
@@ -131,15 +157,24 @@ end
 ---@async
 function M.allow_by_key()
   M.check_was_read()
-  M.allow(vim.v.count > 0 and tostring(vim.v.count) or "")
+  allow(M.waiting[1] or meant(), vim.v.count > 0 and tostring(vim.v.count) or "")
+end
+
+---@param question? pillion.Question
+---@param reason string
+local function deny(question, reason)
+  -- The server puts the refusal last.
+  if question then M.answer(question, question.answers[#question.answers], reason ~= "" and reason or nil) end
 end
 
 ---@async
 ---@param reason string
-function M.deny(reason)
-  local question = meant()
-  -- The server puts the refusal last.
-  if question then M.answer(question, question.answers[#question.answers], reason ~= "" and reason or nil) end
+function M.deny(reason) deny(meant(), reason) end
+
+---@async
+function M.deny_by_key()
+  M.check_was_read()
+  deny(M.waiting[1] or meant(), "")
 end
 
 return M

@@ -81,7 +81,8 @@ local function show_question()
   local question = not view.shows_end() and questions.waiting[1]
   if not question then return corner.show("question", nil) end
   local hint = HINTS[question.kind] or ":Pillion allow, deny, or chat for all of it"
-  corner.show("question", { text.line(question.line, 240), hint })
+  local place = questions.waiting[2] and ("1 of %d: "):format(#questions.waiting) or ""
+  corner.show("question", { place .. text.line(question.line, 240), hint })
 end
 
 ---@type pillion.Status?

@@ -24,6 +24,7 @@ local M = {}
 ---@field status string "pending", "in_progress", or how it ended.
 ---@field tool? string
 ---@field by_user? boolean
+---@field agent? string The subagent that made it.
 ---@field gist? string
 ---@field output? string Markdown.
 ---@field patches? pillion.Patch[]
@@ -87,12 +88,12 @@ function TAKERS.user_message_chunk(transcript, update, ours)
   -- The text says where an image stood.
   if update.content.type ~= "text" then return end
   add(transcript, "user", update.content.text)
-  if not ours.command then
-    transcript.needs_heading, transcript.streaming = true, nil
-  end
+  transcript.needs_heading = true
+  if not ours.command then transcript.streaming = nil end
 end
 
 function TAKERS.agent_message_chunk(transcript, update, ours)
+  if ours.endsReply then transcript.streaming = nil end
   if ours.notice then
     add(transcript, "notice", ours.notice)
   elseif ours.answer then
@@ -107,9 +108,16 @@ function TAKERS.agent_thought_chunk(transcript, update)
 end
 
 function TAKERS.tool_call(transcript, update, ours)
-  if not ours.byUser then begin_reply(transcript) end
+  -- The user's and the subagents' calls can come in the middle of a sentence.
+  if not ours.byUser and not (ours.agent and transcript.streaming) then begin_reply(transcript) end
   local entry = add(transcript, "call", update.title)
-  entry.call = { id = update.toolCallId, status = "pending", tool = ours.tool, by_user = ours.byUser }
+  entry.call = {
+    id = update.toolCallId,
+    status = "pending",
+    tool = ours.tool,
+    by_user = ours.byUser,
+    agent = ours.agent,
+  }
   transcript.calls[update.toolCallId] = entry
   TAKERS.tool_call_update(transcript, update, {})
 end

@@ -7,6 +7,7 @@ use pillion_testkit::{Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
 use super::{Plugin, read, shell};
+use crate::subagents::{SENTENCE, Subagents};
 
 #[test]
 fn the_main_job() {
@@ -218,6 +219,48 @@ fn questions_are_answered_in_line_or_from_the_corner() {
     editor.answer("[2] Blue", "\x17k?Blue\r\r");
     editor.wait_for("Finished.");
     assert_has!(scratch.model.last().result(), "Blue");
+    editor.quit();
+}
+
+#[test]
+fn subagents_ask_together_and_split_no_sentence() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    let subagents = Subagents::script(&scratch);
+    let editor = Plugin::start(&scratch, "a");
+    editor.command("Pillion ask go");
+    subagents.interrupt(&editor, ["Allow? [a] Run", "Later: Allow? [b] Run"]);
+    editor.chat_shows(&[SENTENCE, "", "○ [a] $ touch from-a"]);
+    editor.chat_shows(&["Waiting for the subagents a, b"]);
+    editor.keys(":Pillion chat\r\x17k?Later\r\r");
+    editor.answer("Later: Allow? [a] Run", "ga");
+    editor.wait_for("✓ [b] $ touch from-b");
+    editor.answer("[2] Always allow shell(touch from-a)", "gd");
+    editor.chat_shows(&["Waiting for the subagents a, b", "", "All reported."]);
+    assert_eq!(["from-a", "from-b"].map(|name| scratch.path(name).exists()), [false, true]);
+    editor.quit();
+}
+
+#[test]
+fn a_command_from_a_file_is_completed_and_its_plan_approved() {
+    let command = "---\nargument-hint: NUMBER\n---\nMend number $1";
+    let scratch = Scratch::with(&[("a", "x\n"), (".pillion/commands/git/fix-up.md", command)]);
+    scratch.model.script([Reply::tool("plan", json!({ "summary": "Mend it" })), Reply::say("Finished.")]);
+    let editor = Plugin::start(&scratch, "a");
+    editor.command("Pillion mode plan");
+    editor.open_chat();
+    editor.keys("/skills");
+    editor.wait_for("/skills List the skills");
+    editor.send("");
+    editor.wait_for("There are no skills.");
+    editor.wait_until_gone("List the skills");
+    editor.keys("/fix");
+    editor.wait_for("/git:fix-up NUMBER");
+    editor.send("\t 12");
+    editor.leave_insert();
+    editor.answer("[2] Begin in auto-edit", "2ga");
+    editor.wait_for("Finished.");
+    editor.wait_for(" auto-edit · ");
+    assert_has!(scratch.model.last().told(), "Mend number 12");
     editor.quit();
 }
 

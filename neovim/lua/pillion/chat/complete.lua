@@ -2,6 +2,7 @@
 
 local async = require("pillion.async")
 local config = require("pillion.config")
+local draft = require("pillion.chat.draft")
 local events = require("pillion.events")
 local server = require("pillion.server")
 local sessions = require("pillion.sessions")
@@ -29,11 +30,18 @@ local function items_for(word)
     local function convert(item) return { word = "@" .. item.text, menu = text.line(item.detail), equal = 1 } end
     return vim.tbl_map(convert, found and found.items or {})
   end
-  local commands = vim.iter(session.commands):map(function(command)
-    if not vim.startswith(command.name, word:sub(2)) then return end
-    return { word = "/" .. command.name, menu = text.line(command.description, 40) }
-  end)
-  return commands:totable()
+  local first, in_groups = {}, {}
+  for _, command in ipairs(session.commands) do
+    local at = (":" .. command.name):find(":" .. word:sub(2), 1, true)
+    if at then table.insert(at == 1 and first or in_groups, command) end
+  end
+  local commands = vim.list_extend(first, in_groups)
+  local function convert(command)
+    -- Once it is clear which is meant, what it takes matters more than what it does.
+    local about = #commands == 1 and command.input and command.input.hint or command.description
+    return { word = "/" .. command.name, menu = text.line(about, 40), equal = 1 }
+  end
+  return vim.tbl_map(convert, commands)
 end
 
 ---@async
@@ -77,6 +85,12 @@ events.on("draft_made", function(buffer)
   end, buffer)
   events.autocmd("InsertLeave", function() settled = nil end, buffer)
 end)
-events.on("sent", function() settled = nil end)
+events.on("sent", function()
+  -- The menu would stay over the emptied draft.
+  if api.nvim_buf_get_name(0) == draft.NAME and vim.fn.pumvisible() == 1 then
+    pcall(vim.fn.complete, 1, {})
+  end
+  settled = nil
+end)
 
 return M

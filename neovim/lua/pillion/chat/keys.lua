@@ -14,13 +14,17 @@ local windows = require("pillion.windows")
 
 local api = vim.api
 
---- Picks the answer, takes back the waiting message, or opens or closes the fold.
+--- Picks the answer or the question, takes back the waiting message, or opens or closes the fold.
 ---@async
 local function act()
   local _, target = page.at(vim.fn.line("."))
   if target and target.answer then
     questions.check_was_read()
     return questions.answer(target.question, target.answer)
+  end
+  if target and target.question then
+    questions.bring_forward(target.question)
+    return page.to_end(api.nvim_get_current_win())
   end
   if target and target.queued then return outbox.withdraw(target.queued) end
   if vim.fn.foldlevel(".") > 0 then vim.cmd("normal! za") end
@@ -72,10 +76,7 @@ local function mapper(buffer)
     vim.keymap.set(modes, key, function() async.run(action) end, options)
   end
   map("n", "ga", "allow, or pick the answer of the count", questions.allow_by_key)
-  map("n", "gd", "deny", function()
-    questions.check_was_read()
-    questions.deny("")
-  end)
+  map("n", "gd", "deny", questions.deny_by_key)
   map("n", "<C-c>", "stop the turn", outbox.stop)
   map("n", "g?", "help", function() vim.cmd.help("pillion-chat-keys") end)
   return map

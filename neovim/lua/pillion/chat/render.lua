@@ -10,7 +10,7 @@ local M = {}
 --- What `<CR>` acts on.
 ---@class pillion.Target
 ---@field question? pillion.Question
----@field answer? pillion.Answer
+---@field answer? pillion.Answer With none, the question is only named, and waits behind another.
 ---@field queued? string A waiting message's id.
 
 ---@class pillion.Block
@@ -119,11 +119,12 @@ end
 function RENDERERS.call(block, entry)
   local call = assert(entry.call)
   local gist = call.gist and call.gist ~= "" and " · " .. call.gist or ""
-  add_with_icon(
-    block,
-    ICONS[call.status] or FAILED,
-    (call.tool == "shell" and "$ " or "") .. entry.text .. gist
-  )
+  local title = entry.text
+  if call.tool == "shell" then
+    local agent = call.agent and ("[%s] "):format(call.agent) or ""
+    title = agent .. "$ " .. title:sub(#agent + 1)
+  end
+  add_with_icon(block, ICONS[call.status] or FAILED, title .. gist)
   local heading_count = #block.lines
   if call.plan then
     add_steps(block, call.plan)
@@ -155,10 +156,17 @@ function M.entry(entry, previous)
   return block
 end
 
+---@param question pillion.Question
+---@param session? pillion.Session
+---@return string
+local function whose(question, session)
+  return session and question.session_id == session.id and "" or "In another session: "
+end
+
 ---@param block pillion.Block
 ---@param question pillion.Question
----@param is_elsewhere boolean
-local function add_question(block, question, is_elsewhere)
+---@param session? pillion.Session
+local function add_question(block, question, session)
   local line = text.line(question.line)
   add(block, { "" })
   for _, raw in ipairs(question.details) do
@@ -170,7 +178,7 @@ local function add_question(block, question, is_elsewhere)
   end
   add_patches(block, question.patches)
   -- Last, so that a small window shows it with its answers.
-  add(block, { (is_elsewhere and "In another session: " or "") .. line }, "PillionQuestion")
+  add(block, { whose(question, session) .. line }, "PillionQuestion")
   for index, answer in ipairs(question.answers) do
     local label = ("  [%d] %s"):format(index, text.line(answer.name))
     add(block, { label }, "PillionOption", { question = question, answer = answer })
@@ -209,9 +217,13 @@ function M.tail(session)
     local line = (message.steers and "Steers: " or "Queued: ") .. text.line(message.text, 200)
     add(block, { line }, "PillionRunning", { queued = message.id })
   end
-  for _, question in ipairs(questions.waiting) do
-    add_question(block, question, not session or question.session_id ~= session.id)
+  -- The one that the keys answer comes last, so that a small window shows it.
+  for index, question in vim.iter(ipairs(questions.waiting)):skip(1) do
+    if index == 2 then add(block, { "" }) end
+    local line = "Later: " .. whose(question, session) .. text.line(question.line, 200)
+    add(block, { line }, "PillionRunning", { question = question })
   end
+  if questions.waiting[1] then add_question(block, questions.waiting[1], session) end
   if notice.last_problem then add(block, { "", unpack(closed(notice.last_problem)) }, "PillionFailed") end
   add(block, { "" })
   return block
