@@ -3,6 +3,7 @@
 mod display;
 mod editor;
 
+use pillion_mcp_server::STDIO_SCRIPT;
 use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{Run, Scratch, assert_has, assert_lacks};
 use serde_json::json;
@@ -90,6 +91,32 @@ fn a_plan_a_question_and_a_command_that_is_watched_and_stopped() {
     display.click("to include context");
     zed.sends("session/cancel", || display.press("Escape"));
     scratch.wait_for_exit(command);
+}
+
+#[test]
+fn a_command_from_a_file_a_plan_and_one_of_zeds_mcp_servers() {
+    let command = (".pillion/commands/git/fix-up.md", "Mend number $1");
+    let scratch = Scratch::with(&[("notes.txt", NOTES), ("serve.sh", STDIO_SCRIPT), command]);
+    scratch.model.script([
+        Reply::tool("plan", json!({ "summary": "Mend it" })),
+        Reply::tool("mcp__own__variable", json!({ "text": "WORD" })),
+        Reply::say("That is all from me."),
+    ]);
+    let server =
+        json!({ "command": "sh", "args": [scratch.path("serve.sh")], "env": { "WORD": "from Zed" } });
+    let zed =
+        Zed::configured(&scratch, json!({ "context_servers": { "own": server } }), "notes.txt", "weekend");
+    let display = &zed.display;
+    zed.pick("suggest", "plan");
+    display.wait_for("for commands");
+    zed.prompt("/git:fix-up 12");
+    display.click("Begin in auto-edit");
+    display.click("Allow once");
+    display.wait_for("That is all from me");
+    display.wait_for("auto-edit");
+    let request = scratch.model.last();
+    assert_has!(request.told(), "Mend number 12");
+    assert_eq!(request.result(), "from Zed");
 }
 
 #[test]

@@ -15,7 +15,11 @@ pub struct Zed<'a> {
 impl<'a> Zed<'a> {
     /// With `file` open, which shows `word`, and a new thread that has the focus.
     pub fn start(scratch: &'a Scratch, file: &str, word: &str) -> Self {
-        configure(scratch);
+        Self::configured(scratch, json!({}), file, word)
+    }
+
+    pub fn configured(scratch: &'a Scratch, settings: Value, file: &str, word: &str) -> Self {
+        configure(scratch, settings);
         let mut display = Display::start(scratch);
         let mut command =
             display.command(&std::env::var("PILLION_ZED").expect("run this through `tests/run zed`"));
@@ -65,7 +69,7 @@ impl<'a> Zed<'a> {
     }
 }
 
-fn configure(scratch: &Scratch) {
+fn configure(scratch: &Scratch, own: Value) {
     // The `pillion` that the command finds on PATH is one that also notes what Zed sends.
     let (wrapper, binary) = (scratch.top.join("pillion"), env!("CARGO_BIN_EXE_pillion"));
     let sent = scratch.top.join("sent");
@@ -85,7 +89,9 @@ fn configure(scratch: &Scratch) {
         "theme": "One Light",
         "cursor_blink": false,
     });
-    settings.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    for added in [more, own] {
+        settings.as_object_mut().unwrap().extend(added.as_object().unwrap().clone());
+    }
     let keys = json!([{ "bindings": {
         "f6": ["agent::NewExternalAgentThread", { "agent": { "custom": { "name": "Pillion" } } }],
     } }]);
