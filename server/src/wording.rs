@@ -1,7 +1,7 @@
-//! The words for approvals, the same in every editor.
+//! The words for approvals and other waits, the same in every editor.
 
 use pillion_agent::settings::Project;
-use pillion_agent::{Answer, Approval, CallKind, Question, Rule, dollars, exactly};
+use pillion_agent::{Answer, Approval, CallKind, Question, Rule, Session, dollars, exactly};
 
 use crate::transcript::fenced;
 
@@ -93,4 +93,13 @@ pub fn project_settings(project: &Project) -> String {
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn waiting_for_agents(session: &Session) -> String {
+    let running = session.agents().into_iter().filter(|agent| agent.is_running);
+    match &Vec::from_iter(running.map(|agent| agent.name))[..] {
+        [] => "Waiting for the subagents".to_owned(),
+        [name] => format!("Waiting for the subagent {name}"),
+        names => format!("Waiting for the subagents {}", names.join(", ")),
+    }
 }

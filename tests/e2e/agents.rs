@@ -80,6 +80,20 @@ fn a_run_waits_for_one_in_the_background() {
 }
 
 #[test]
+fn an_editor_is_told_of_the_wait_between_two_replies() {
+    let (scratch, a, _) = with_helpers(&[], "");
+    let gate = Gate::default();
+    a.script([done().hold(&gate)]);
+    scratch.model.script([agent("a", json!({ "background": true })), Reply::say("Soon."), done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    client.until(|client| client.said().contains("Waiting"));
+    gate.open();
+    client.finish(turn);
+    assert_eq!(client.said(), "Soon.\n\n> Waiting for the subagent a\n\nFinished.");
+}
+
+#[test]
 fn it_is_messaged_stopped_and_continued_after_a_restart() {
     let (scratch, a, _) = with_helpers(&[("x", "1\n")], "");
     let (started, messaged, stalled) = (Gate::default(), Gate::default(), Gate::default());

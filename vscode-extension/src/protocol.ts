@@ -72,6 +72,7 @@ export type QuestionKind = "permission" | "trust" | "spending" | "unsaved" | "un
 export interface Meta {
   command?: boolean;
   notice?: string;
+  endsReply?: boolean;
   answer?: boolean;
   tool?: string;
   byUser?: boolean;

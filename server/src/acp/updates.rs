@@ -8,7 +8,7 @@ use serde_json::json;
 use super::options::config_options;
 use crate::rpc::Peer;
 use crate::transcript::fenced;
-use crate::{slash, usage};
+use crate::{slash, usage, wording};
 
 pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
     peer.notify("session/update", acp::SessionNotification::new(session.id().to_owned(), update));
@@ -24,7 +24,11 @@ pub fn meta(ours: serde_json::Value) -> Option<acp::Meta> {
 
 /// Pillion's own words, set apart from the model's.
 pub fn remark(text: &str) -> SessionUpdate {
-    SessionUpdate::AgentMessageChunk(chunk(format!("\n\n> {text}\n\n")).meta(meta(json!({ "notice": text }))))
+    SessionUpdate::AgentMessageChunk(quoted(text).meta(meta(json!({ "notice": text }))))
+}
+
+fn quoted(text: &str) -> acp::ContentChunk {
+    chunk(format!("\n\n> {text}\n\n"))
 }
 
 /// For what would break into an answer, or is not worth a place in it. A client may drop a notice, so a warning
@@ -72,6 +76,13 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
         Event::Text(text) => SessionUpdate::AgentMessageChunk(chunk(text)),
         Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
         Event::Notice(text) => remark(text),
+        // It also parts the model's reply from its next, between which there may be no call.
+        Event::AwaitingAgents => {
+            let line = wording::waiting_for_agents(session);
+            SessionUpdate::AgentMessageChunk(
+                quoted(&line).meta(meta(json!({ "notice": line, "endsReply": true }))),
+            )
+        }
         Event::CallStarted(card) => SessionUpdate::ToolCall(
             acp::ToolCall::new(card.id.clone(), title(card))
                 .kind(kind(card))

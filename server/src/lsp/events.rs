@@ -5,13 +5,12 @@ use std::sync::atomic::Ordering;
 
 use pillion_agent::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus, one_line};
 use pillion_text::HunkKind;
-use serde_json::json;
 
 use super::LspDoor;
 use super::notes::asking_line;
 use crate::transcript::{call_line, ending_line};
 use crate::usage;
-use crate::wording::{approval_line, counted};
+use crate::wording::{approval_line, counted, waiting_for_agents};
 
 impl Frontend for LspDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {
@@ -20,7 +19,9 @@ impl Frontend for LspDoor {
         }
         self.show_progress(session, event);
         match event {
-            Event::AwaitingAgents => self.show_waiting(session),
+            Event::AwaitingAgents if self.is_current(session) && self.relay.is_none() => {
+                self.chat.waits(&waiting_for_agents(session))
+            }
             Event::Text(_) | Event::Reasoning(_) => {}
             Event::ReviewChanged => {
                 self.hunks_changed.notify_one();
@@ -63,21 +64,6 @@ impl Frontend for LspDoor {
 }
 
 impl LspDoor {
-    /// It also parts the model's reply from its next, between which there may be no call.
-    fn show_waiting(&self, session: &Arc<Session>) {
-        let line = waiting_for_agents(session);
-        if self.relay.is_some() {
-            let update = json!({
-                "sessionUpdate": "agent_message_chunk",
-                "content": { "type": "text", "text": format!("\n\n> {line}\n\n") },
-                "_meta": { "pillion": { "notice": line, "endsReply": true } },
-            });
-            self.client.peer.notify("session/update", json!({ "sessionId": session.id(), "update": update }));
-        } else if self.is_current(session) {
-            self.chat.waits(&line);
-        }
-    }
-
     fn show_progress(&self, session: &Session, event: &Event) {
         let doing = match event {
             Event::Usage(meter) => return *self.meter.lock() = Some(*meter),
@@ -137,14 +123,5 @@ impl LspDoor {
             (_, None) if session.is_busy() => {}
             (_, None) => self.client.tell(&format!("Done.{to_review} {}", ending.answer)),
         }
-    }
-}
-
-fn waiting_for_agents(session: &Session) -> String {
-    let running = session.agents().into_iter().filter(|agent| agent.is_running);
-    match &Vec::from_iter(running.map(|agent| agent.name))[..] {
-        [] => "Waiting for the subagents".to_owned(),
-        [name] => format!("Waiting for the subagent {name}"),
-        names => format!("Waiting for the subagents {}", names.join(", ")),
     }
 }

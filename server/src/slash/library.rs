@@ -39,7 +39,7 @@ pub fn memory(session: &Session, argument: &str) -> Result<String, String> {
     let shown = |scope: Scope| {
         let (text, file) = (library.memory(scope)?, library.memory_file(scope));
         Ok(match text.trim().is_empty() {
-            true => format!("There are no notes on {}.", scope.meaning()),
+            true => format!("No notes are kept for {}.", scope.meaning()),
             false => {
                 format!("The notes on {}, in `{}`:\n{}", scope.meaning(), file.display(), fenced("", &text))
             }

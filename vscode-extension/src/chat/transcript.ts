@@ -39,6 +39,7 @@ export class Transcript {
         this.takePrompt(update.content, meta.command ?? false);
         break;
       case "agent_message_chunk":
+        if (meta.endsReply) this.streaming = undefined;
         if (meta.notice !== undefined) this.add({ kind: "notice", text: meta.notice });
         else if (meta.answer) this.add({ kind: "answer", text: textOf(update.content) });
         else this.stream("text", textOf(update.content));
