@@ -152,8 +152,10 @@ fn a_session_moves_with_its_review_which_keeps_it_from_being_pruned() {
     editor.hear("from last time to review");
     editor.open("a");
     editor.pick("a", 0, "Accept hunk");
-    pillion_testkit::eventually(|| (!scratch.path("a").exists()).then_some(()).ok_or("the move".to_owned()));
-    assert_eq!(scratch.read("b"), "two\n");
+    pillion_testkit::eventually(|| {
+        let moved = std::fs::read_to_string(scratch.path("b")).unwrap_or_default();
+        (moved == "two\n" && !scratch.path("a").exists()).then_some(()).ok_or(moved)
+    });
     scratch.model.script([Reply::say("Here.")]);
     scratch.run(&["exec", "--continue", "go"]).exits(0);
     assert_has!(scratch.model.last().told(), "The workspace is now");

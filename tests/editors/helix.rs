@@ -362,6 +362,7 @@ fn subagents_ask_together_and_split_no_sentence() {
     editor.0.wait_for("- … Waiting for the subagents a, b");
     editor.pick("Allow once: [b]");
     editor.0.wait_for("✓ [b] Run `touch from-b`");
+    editor.0.wait_for("One reported.");
     editor.pick("Deny: [a]");
     editor.0.wait_for("Done. All reported.");
     assert_eq!(["from-a", "from-b"].map(|name| scratch.path(name).exists()), [false, true]);

@@ -15,7 +15,7 @@ pub struct Subagents {
 }
 
 impl Subagents {
-    /// They are `a` and `b`, and make the files `from-a` and `from-b`. The turn ends with "All reported."
+    /// They are `a` and `b`, and make the files `from-a` and `from-b`. Their reports are answered with "One reported." and "All reported."
     pub fn script(scratch: &Scratch) -> Self {
         let (gates, models) = (<[Gate; 3]>::default(), [Model::start(), Model::start()]);
         let (mut settings, mut start) = (String::new(), Reply::default());
@@ -32,6 +32,7 @@ impl Subagents {
         scratch.model.script([
             start,
             Reply::say(first).hold(&gates[2]).text(rest),
+            Reply::say("One reported."),
             Reply::say("All reported."),
         ]);
         Self { gates, _models: models }

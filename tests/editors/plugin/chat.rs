@@ -234,8 +234,9 @@ fn subagents_ask_together_and_split_no_sentence() {
     editor.keys(":Pillion chat\r\x17k?Later\r\r");
     editor.answer("Later: Allow? [a] Run", "ga");
     editor.wait_for("✓ [b] $ touch from-b");
+    editor.chat_shows(&["Waiting for the subagents a, b", "", "One reported."]);
     editor.answer("[2] Always allow shell(touch from-a)", "gd");
-    editor.chat_shows(&["Waiting for the subagents a, b", "", "All reported."]);
+    editor.chat_shows(&["Waiting for the subagent a", "", "All reported."]);
     assert_eq!(["from-a", "from-b"].map(|name| scratch.path(name).exists()), [false, true]);
     editor.quit();
 }
