@@ -58,6 +58,11 @@ pub enum Command {
     Trust(Trust),
     #[command(flatten)]
     Setup(Setup),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 #[derive(Subcommand)]

@@ -88,9 +88,9 @@ fn open_editor(file: &Path) -> Result<(), String> {
     let named = |name| std::env::var(name).ok().filter(|editor: &String| !editor.trim().is_empty());
     let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or("vi".to_owned());
     let failed = |error: std::io::Error| format!("Cannot edit {}: {error}.", file.display());
-    file.parent().map(pillion_store::create_private).transpose().map_err(failed)?;
+    file.parent().map(pillion_process::system::private::create_folder).transpose().map_err(failed)?;
     // The variable may hold arguments too.
-    let mut shell = std::process::Command::new("sh");
-    let status = shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file).status().map_err(failed)?;
+    let status =
+        pillion_process::system::shell(&format!("{editor} \"$1\"")).arg(file).status().map_err(failed)?;
     status.success().then_some(()).ok_or(format!("`{editor}` ended with {status}."))
 }

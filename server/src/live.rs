@@ -126,6 +126,7 @@ pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<
         if root != resolve(folder) {
             return Err(Error::OtherWorkspace { id: id.to_owned(), workspace: root.display().to_string() });
         }
+        session.follow_other_editors().await;
         return Ok(session);
     }
     let summary = live.engine.find(id).await?;

@@ -1,12 +1,10 @@
 //! Sends `tracing` to a file, since stdout carries the protocol.
 
-use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_store::create_private;
+use pillion_process::system::private;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 
@@ -18,14 +16,10 @@ struct LogFile(PathBuf);
 
 impl Write for &LogFile {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        match self.0.metadata() {
-            Ok(found) if found.len() > MOST_BYTES => {
-                std::fs::rename(&self.0, self.0.with_extension("log.old"))?
-            }
-            Ok(_) => {}
-            Err(_) => self.0.parent().map_or(Ok(()), create_private)?,
+        if self.0.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
+            std::fs::rename(&self.0, self.0.with_extension("log.old"))?;
         }
-        OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)?.write(line)
+        private::append_to(&self.0)?.write(line)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -12,6 +12,7 @@ mod library;
 mod live;
 mod logging;
 mod lsp;
+mod manual;
 mod mcp;
 mod ranges;
 mod review;
@@ -77,6 +78,8 @@ async fn run(command: Command, folders: &Folders) -> Exit {
         Command::Exec(arguments) => {
             exec::run(engine(arguments.overrides(), Mode::AutoEdit), *arguments).await
         }
+        Command::Completions { shell } => manual::completions(shell),
+        Command::ManPages { folder } => manual::man_pages(&folder),
         Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
         Command::Mcp(command) => mcp::run(&engine(Overrides::default(), Mode::Suggest), command).await,
         Command::Skills(command) => {

@@ -1,12 +1,12 @@
 //! `pillion mcp`.
 
 use std::io::IsTerminal;
-use std::process::Stdio;
 
 use futures_util::future::join_all;
 use pillion_agent::mcp::{Connected, Health, Wanted};
 use pillion_agent::settings::Settings;
 use pillion_agent::{Engine, suggestion};
+use pillion_process::system::desktop::open_page;
 use serde_json::json;
 
 use crate::cli::Mcp;
@@ -34,7 +34,7 @@ pub async fn run(engine: &Engine, command: Mcp) -> Exit {
     };
     let said = match command {
         Mcp::List { json } => return list(&started(engine, &settings).await, json),
-        Mcp::Login { name } => async { log_in(engine, named(&name)?).await }.await,
+        Mcp::Login { name } => async { log_in(engine, &settings, named(&name)?).await }.await,
         Mcp::Logout { name } => named(&name).and_then(|wanted| log_out(engine, wanted)),
     };
     said.map(|said| out(&format!("{said}\n")))
@@ -72,15 +72,11 @@ fn list(all: &[Connected], as_json: bool) -> Exit {
     Exit::Done
 }
 
-async fn log_in(engine: &Engine, wanted: &Wanted) -> Result<String, String> {
+async fn log_in(engine: &Engine, settings: &Settings, wanted: &Wanted) -> Result<String, String> {
     let login = wanted.begin_login(engine).await?;
     out(&format!("Log in at this page, within five minutes:\n{}\n", login.url()));
-    // With no desktop, the opener would start a browser in this very terminal.
-    let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
-    if has_desktop && std::io::stdout().is_terminal() {
-        let mut opener = std::process::Command::new("xdg-open");
-        let _ =
-            opener.arg(login.url()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    if std::io::stdout().is_terminal() {
+        open_page(login.url(), &settings.key_variables());
     }
     login.finish().await.map(|()| format!("You are logged in to `{}`.", wanted.name))
 }

@@ -1,11 +1,11 @@
-//! The review as people meet it, the same in every editor: the verbs, a hunk's lines, and the diffs.
+//! The review as people meet it, the same in every editor: the verbs, and a hunk's lines.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use pillion_agent::{Diff, Session};
+use pillion_agent::Session;
 use pillion_text::{Hunk, HunkKind, Rope, Span};
-use pillion_workspace::{Decision, Fate, ReviewedFile};
+use pillion_workspace::{Decision, ReviewedFile};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,25 +84,4 @@ pub fn on_lines<'a>(
         let last = text.byte_to_line(if hunk.span.is_empty() { hunk.span.end } else { span.end });
         text.byte_to_line(span.start) <= *lines.end() && *lines.start() <= last
     })
-}
-
-/// What the hunks of one kind do to each file, conflicted ones too. The two ends of a move are one diff.
-pub fn diffs(files: &[ReviewedFile], kind: HunkKind) -> Vec<Diff> {
-    let sides = |file: &ReviewedFile| {
-        let (text, swapped) = (file.hunks.text().to_string(), file.hunks.swapped(file.hunks.of_kind(kind)));
-        if kind == HunkKind::Proposed { (text, swapped) } else { (swapped, text) }
-    };
-    let diff = |file: &ReviewedFile| {
-        let (old, new) = sides(file);
-        let (from, old, new) = match (file.fate(kind), file.other_end(kind, files)) {
-            (Some(Fate::Deleted { .. }), Some(_)) => return None,
-            (Some(Fate::Deleted { .. }), None) => (None, Some(old), None),
-            (_, Some(old_end)) => (Some(old_end.path.clone()), Some(sides(old_end).0), Some(new)),
-            (fate, None) => {
-                (None, Some(old).filter(|old| fate.is_none() || !old.trim().is_empty()), Some(new))
-            }
-        };
-        Some(Diff { path: file.path.clone(), from, old, new })
-    };
-    files.iter().filter(|file| file.has(kind)).filter_map(diff).collect()
 }

@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pillion_agent::{Diff, Engine, Event, Frontend, RewindPreview, RewindScope, RewindTo, Session, one_line};
+use pillion_agent::{Diff, Engine, RewindPreview, RewindScope, RewindTo, Session, Unwatched, one_line};
 use pillion_workspace::{Kept, Workspace};
 use serde_json::{Value, json};
 
 use crate::cli;
 use crate::terminal::{Exit, err, fail, out, out_json};
-use crate::transcript::fenced;
-use crate::wording::counted;
+use crate::wording::{counted, fenced};
 
 const TURNS_LISTED: usize = 12;
 /// Of the diffs in a preview. The files past this are only named.
@@ -178,12 +177,6 @@ pub fn to_json(session: &Session, preview: &RewindPreview) -> Value {
         "kept": preview.kept.iter().map(|(path, kept)| json!({ "path": path, "why": why_kept(kept) })).collect::<Vec<_>>(),
         "markdown": markdown(session, preview),
     })
-}
-
-struct Unwatched;
-
-impl Frontend for Unwatched {
-    fn event(&self, _: &Arc<Session>, _: &Event) {}
 }
 
 pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Rewind) -> Exit {

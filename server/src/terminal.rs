@@ -4,7 +4,6 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use pillion_process::plain_text;
-use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -60,16 +59,4 @@ fn write(mut stream: impl Write, text: &str) {
 pub fn fail(exit: Exit, message: impl std::fmt::Display) -> Exit {
     err(&format!("pillion: {message}\n"));
     exit
-}
-
-/// Resolves on Ctrl-C, `kill`, or a closed terminal. They are caught from this call on.
-pub fn interruption() -> impl Future<Output = ()> {
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-    let mut signals: Vec<_> = kinds.into_iter().flat_map(signal).collect();
-    std::future::poll_fn(move |context| {
-        match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
-            true => std::task::Poll::Ready(()),
-            false => std::task::Poll::Pending,
-        }
-    })
 }

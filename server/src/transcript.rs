@@ -1,11 +1,12 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
-use pillion_agent::{
-    Card, Ending, Event, Meter, Origin, Outcome, PlanStatus, PlanStep, TurnStatus, one_line,
-};
-use pillion_process::{State, Task, plain_text};
+use pillion_agent::{Card, Event, Meter};
+use pillion_process::plain_text;
 
 use crate::usage;
+use crate::wording::{
+    call_line, ending_line, fenced, final_output, own_command_output, step_line, task_line,
+};
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
 pub const USER_HEADING: &str = "## You";
@@ -70,9 +71,9 @@ impl Transcript {
             }
             Event::CallStarted(card) if card.agent.is_none() && !card.is_users => self.end_text(),
             Event::CallEnded(card, outcome) => self.item_about(card, &call_line(card, outcome)),
-            Event::Plan(steps) => {
-                self.text.extend(steps.iter().map(|step| format!("\n  - {}", step_line(step))))
-            }
+            Event::Plan(steps) => self.text.extend(
+                steps.iter().map(|step| format!("\n  - {}", plain_text(&step_line(step)).replace('\n', " "))),
+            ),
             Event::Remark(text) if self.block == Block::Text => {
                 self.postponed.push(Postponed::Remark(text.clone()))
             }
@@ -170,70 +171,6 @@ impl Transcript {
             }
         }
     }
-}
-
-pub fn call_line(card: &Card, outcome: &Outcome) -> String {
-    let mark = if outcome.status.went_well() { '✓' } else { '✗' };
-    match outcome.gist.as_str() {
-        "" => format!("{mark} {}", card.title),
-        gist if card.tool == "ask" && card.title.ends_with('?') => format!("{mark} {} {gist}", card.title),
-        gist => format!("{mark} {}: {gist}", card.title),
-    }
-}
-
-pub fn step_line(step: &PlanStep) -> String {
-    let mark = match step.status {
-        PlanStatus::Pending => ' ',
-        PlanStatus::InProgress => '>',
-        PlanStatus::Completed => 'x',
-    };
-    format!("[{mark}] {}", step.content)
-}
-
-/// The user ran it to see this.
-pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
-    let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
-    call_line(card, outcome) + &output.map(|text| format!("\n{}", fenced("", text))).unwrap_or_default()
-}
-
-/// What is worth showing as a task ends: the user's own in full, and why another has failed.
-pub fn final_output(task: &Task, origin: &Origin) -> String {
-    let has_failed = task.status().state == State::Exited && task.status().exit_code != Some(0);
-    last_lines(
-        task,
-        if origin.is_users {
-            usize::MAX
-        } else if has_failed {
-            10
-        } else {
-            0
-        },
-    )
-}
-
-pub fn last_lines(task: &Task, count: usize) -> String {
-    let output = task.recent(count.saturating_mul(400)).text;
-    let lines: Vec<_> = output.lines().collect();
-    lines[lines.len().saturating_sub(count)..].join("\n")
-}
-
-pub fn task_line(task: &Task) -> String {
-    format!("Task {} (`{}`) {}.", task.id, one_line(&task.command, 60), task.status())
-}
-
-/// Why a turn ended, unless it simply finished.
-pub fn ending_line(ending: &Ending) -> Option<String> {
-    ending
-        .message
-        .clone()
-        .or_else(|| (ending.status == TurnStatus::Cancelled).then(|| "Cancelled.".to_owned()))
-}
-
-/// A code block that nothing in `text` can close.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
 #[cfg(test)]

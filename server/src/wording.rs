@@ -1,9 +1,11 @@
-//! The words for approvals and other waits, the same in every editor.
+//! The words for calls, tasks, approvals and other waits, the same in every editor.
 
 use pillion_agent::settings::Project;
-use pillion_agent::{Answer, Approval, CallKind, Question, Rule, Session, dollars, exactly};
-
-use crate::transcript::fenced;
+use pillion_agent::{
+    Answer, Approval, CallKind, Card, Ending, Origin, Outcome, PlanStatus, PlanStep, Question, Rule, Session,
+    TurnStatus, dollars, exactly, one_line,
+};
+use pillion_process::{State, Task};
 
 const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
 
@@ -102,4 +104,68 @@ pub fn waiting_for_agents(session: &Session) -> String {
         [name] => format!("Waiting for the subagent {name}"),
         names => format!("Waiting for the subagents {}", names.join(", ")),
     }
+}
+
+pub fn call_line(card: &Card, outcome: &Outcome) -> String {
+    let mark = if outcome.status.went_well() { '✓' } else { '✗' };
+    match outcome.gist.as_str() {
+        "" => format!("{mark} {}", card.title),
+        gist if card.tool == "ask" && card.title.ends_with('?') => format!("{mark} {} {gist}", card.title),
+        gist => format!("{mark} {}: {gist}", card.title),
+    }
+}
+
+pub fn step_line(step: &PlanStep) -> String {
+    let mark = match step.status {
+        PlanStatus::Pending => ' ',
+        PlanStatus::InProgress => '>',
+        PlanStatus::Completed => 'x',
+    };
+    format!("[{mark}] {}", step.content)
+}
+
+/// The user ran it to see this.
+pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
+    let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
+    call_line(card, outcome) + &output.map(|text| format!("\n{}", fenced("", text))).unwrap_or_default()
+}
+
+/// What is worth showing as a task ends: the user's own in full, and why another has failed.
+pub fn final_output(task: &Task, origin: &Origin) -> String {
+    let has_failed = task.status().state == State::Exited && task.status().exit_code != Some(0);
+    last_lines(
+        task,
+        if origin.is_users {
+            usize::MAX
+        } else if has_failed {
+            10
+        } else {
+            0
+        },
+    )
+}
+
+pub fn last_lines(task: &Task, count: usize) -> String {
+    let output = task.recent(count.saturating_mul(400)).text;
+    let lines: Vec<_> = output.lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+pub fn task_line(task: &Task) -> String {
+    format!("Task {} (`{}`) {}.", task.id, one_line(&task.command, 60), task.status())
+}
+
+/// Why a turn ended, unless it simply finished.
+pub fn ending_line(ending: &Ending) -> Option<String> {
+    ending
+        .message
+        .clone()
+        .or_else(|| (ending.status == TurnStatus::Cancelled).then(|| "Cancelled.".to_owned()))
+}
+
+/// A code block that nothing in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }

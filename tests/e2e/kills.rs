@@ -10,7 +10,7 @@ use crate::{done, edit, read, shell};
 
 const FILES: [&str; 3] = ["a", "b", "c"];
 /// About what the whole turn sends.
-const MOST_MESSAGES: usize = 110;
+const MOST_MESSAGES: usize = 90;
 const WORDS: [&str; 6] = ["one ", "two ", "three ", "four ", "five ", "six "];
 
 fn step(request: &Request) -> Reply {
@@ -42,14 +42,15 @@ fn kill_and_reopen(seed: u64) {
             editor.wire.params("session/update").into_iter().map(|params| params["update"].clone()),
         )
     };
-    let chunks = |updates: &[Value]| {
+    let words = |updates: &[Value]| {
         updates
             .iter()
             .filter(|update| update["sessionUpdate"] == "agent_message_chunk" && update["_meta"].is_null())
-            .count()
+            .map(|chunk| chunk["content"]["text"].as_str().unwrap().matches(' ').count())
+            .sum::<usize>()
     };
     for _ in 0..random.usize(..MOST_MESSAGES) {
-        while chunks(&updates(&editor)) < WORDS.len() * 4 && editor.wire.receive().is_none() {}
+        while words(&updates(&editor)) < WORDS.len() * 4 && editor.wire.receive().is_none() {}
     }
     // Not a wait for anything: it moves the kill off the message's edge.
     std::thread::sleep(Duration::from_micros(random.u64(..3000)));

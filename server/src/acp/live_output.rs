@@ -11,7 +11,7 @@ use tokio::task::JoinHandle;
 
 use super::updates;
 use crate::rpc::Peer;
-use crate::transcript::{fenced, task_line};
+use crate::wording::{fenced, task_line};
 
 /// Each update replaces the last whole, so it must stay small.
 const SHOWN_BYTES: usize = 8 << 10;

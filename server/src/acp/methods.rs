@@ -20,7 +20,7 @@ use crate::history::timestamp;
 use crate::live::{self, Door};
 use crate::rpc::{Error, Outcome, params, result};
 use crate::slash::{self, Typed};
-use crate::transcript::ending_line;
+use crate::wording::ending_line;
 
 const NOT_FOUND: i64 = -32002;
 const PAGE_LENGTH: u32 = 100;
@@ -150,6 +150,7 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
             door.relay().inspect(|relay| relay.event(&session, &Event::Titled));
         }
         warnings.iter().for_each(|warning| send(&*door, &session, updates::remark(warning)));
+        session.sample_git_ahead();
     });
 }
 

@@ -41,7 +41,7 @@ impl Opening {
                         args: server.args,
                         env: server.env.into_iter().map(|variable| (variable.name, variable.value)).collect(),
                         folder: session.workspace().root().to_owned(),
-                        withheld: session.settings().withheld_from_servers(),
+                        withheld: session.settings().key_variables(),
                     },
                 )),
                 acp::McpServer::Http(server) => {

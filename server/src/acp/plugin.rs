@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::options::config_options;
 use super::updates;
 use crate::rpc::Peer;
-use crate::transcript::ending_line;
 use crate::usage;
+use crate::wording::ending_line;
 
 /// Sends what the event calls for, and adds to the update that tells of it.
 pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut SessionUpdate>) {

@@ -76,7 +76,7 @@ impl Terminals {
                 update.fields.title = Some(format!("{} → {}", card.title, outcome.gist));
             }
             (Event::TaskEnded(task, _), _) => {
-                updates::send(peer, session, updates::remark(&crate::transcript::task_line(task)))
+                updates::send(peer, session, updates::remark(&crate::wording::task_line(task)))
             }
             _ => {}
         }

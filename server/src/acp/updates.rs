@@ -1,13 +1,13 @@
 //! The engine's events as `session/update`s.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_agent::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session, exactly};
+use pillion_agent::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session, exact_line};
 
 use serde_json::json;
 
 use super::options::config_options;
 use crate::rpc::Peer;
-use crate::transcript::fenced;
+use crate::wording::fenced;
 use crate::{slash, usage, wording};
 
 pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
@@ -186,10 +186,7 @@ fn title(card: &Card) -> String {
     let command =
         card.input["command"].as_str().filter(|_| card.tool == "shell" && card.input["cwd"].is_null());
     let agent = card.agent.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
-    command.map_or_else(
-        || card.title.clone(),
-        |command| agent + &exactly(command.trim(), 200).replace('\n', " ⏎ "),
-    )
+    command.map_or_else(|| card.title.clone(), |command| agent + &exact_line(command.trim()))
 }
 
 fn kind(card: &Card) -> acp::ToolKind {

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pillion_agent::{Ending, Engine, Error, Prompt, Session, TurnStatus, images};
+use pillion_process::system::terminal::{has_unread_input, interruption};
 use pillion_workspace::Workspace;
 
 use self::progress::Progress;
 use self::receipt::{receipt, resume_command};
 use crate::cli::{Exec, Output};
-use crate::terminal::{Exit, err, fail, interruption, out, out_json};
-use crate::transcript::ending_line;
+use crate::terminal::{Exit, err, fail, out, out_json};
+use crate::wording::ending_line;
 use crate::{folders, slash, usage};
 
 /// A cancelled turn only has its end to store.
@@ -35,11 +36,7 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         Err((status, message)) => (None, Ending::early(status, message)),
     };
     // Stdin is not read unasked, since a pipe that nobody closes would hang the run.
-    let input = std::io::stdin();
-    if session.is_some()
-        && !input.is_terminal()
-        && rustix::io::ioctl_fionread(&input).is_ok_and(|unread| unread > 0)
-    {
+    if session.is_some() && has_unread_input() {
         err("The input on stdin was not read. To send it too, put `-` after the prompt.\n");
     }
     match arguments.output {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::stream::Stream;
 use crate::terminal::{err, out};
-use crate::transcript::{call_line, step_line};
+use crate::wording::{call_line, step_line};
 
 pub struct Progress {
     /// On a terminal the model's words stream to stdout. In a pipe it gets only the last reply.
@@ -76,7 +76,10 @@ impl Frontend for Progress {
             Event::ApprovalAsked(approval) => {
                 let cure = match &approval.question {
                     Question::Permission { why, always, .. } if !always.is_empty() => {
-                        let flags: Vec<_> = always.iter().map(|rule| format!("--allow '{rule}'")).collect();
+                        let flags: Vec<_> = always
+                            .iter()
+                            .map(|rule| format!("--allow '{}'", rule.to_string().replace('\'', r"'\''")))
+                            .collect();
                         format!(
                             "{}{} would allow it",
                             why.iter().map(|why| format!("{why}; ")).collect::<String>(),

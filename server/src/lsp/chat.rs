@@ -11,17 +11,16 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_agent::{Event, Prompt, Question};
-use pillion_text::{Edit, Rope, Span, line_edits, line_ending, to_lf};
+use pillion_text::{Edit, Rope, Span, line_ending, to_lf};
 use pillion_workspace::read_text;
 use tokio::sync::Notify;
 
 use super::LspDoor;
+use super::chat_text::{DRAFT_HEADING, draft, layout, update};
 use super::notes::waiting_line;
 use crate::transcript::Transcript;
 
 pub const FILE_NAME: &str = "chat.md";
-/// Starts with the transcript's user heading, which no other text can.
-const DRAFT_HEADING: &str = "## You (type below, then pick the code action Send)";
 /// Each insert is an undo step and a redraw, so a stream is gathered for this long.
 const PACE: Duration = Duration::from_millis(50);
 
@@ -136,44 +135,6 @@ impl Chat {
     }
 }
 
-/// Where the transcript ends and where the draft starts, unless the user removed the heading.
-fn layout(text: &Rope) -> Option<(usize, usize)> {
-    let is_heading = |line: pillion_text::RopeSlice<'_>| {
-        line.get_byte_slice(..DRAFT_HEADING.len()).is_some_and(|start| start == DRAFT_HEADING)
-    };
-    // From the end, since the draft is short and the transcript is not.
-    let from_end = text.lines_at(text.len_lines()).reversed().position(is_heading)?;
-    let heading = text.line_to_byte(text.len_lines() - 1 - from_end);
-    let gap = text.bytes_at(heading).reversed().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-    Some((heading - gap, heading + DRAFT_HEADING.len()))
-}
-
-/// The line of the heading that the user types under.
-pub fn heading_line(text: &Rope) -> Option<usize> {
-    layout(text).map(|(_, start)| text.byte_to_line(start))
-}
-
-fn draft(text: &Rope) -> String {
-    layout(text).map(|(_, start)| text.byte_slice(start..).to_string().trim().to_owned()).unwrap_or_default()
-}
-
-/// The batch that brings the buffer up to date with the transcript.
-fn update(text: &Rope, transcript: &str, shown: Option<usize>) -> Vec<Edit> {
-    let native = |piece: &str| piece.replace('\n', line_ending(text));
-    match (layout(text), shown) {
-        (Some((end, _)), Some(shown)) => vec![Edit::new(Span::at(end), native(&transcript[shown..]))],
-        (Some((end, _)), None) => line_edits(&text.byte_slice(..end).to_string(), &native(transcript)),
-        // Whatever is in the file stays, and the heading comes back under it.
-        (None, shown) => {
-            let missing = transcript[shown.unwrap_or(0)..].trim_start();
-            vec![Edit::new(
-                Span::at(text.len_bytes()),
-                native(&format!("\n{missing}\n\n{DRAFT_HEADING}\n\n")),
-            )]
-        }
-    }
-}
-
 impl LspDoor {
     fn chat_path(&self) -> Option<PathBuf> {
         self.pages.claimed().map(|folder| folder.join(FILE_NAME))
@@ -255,14 +216,16 @@ impl LspDoor {
     fn write_chat(&self, path: &Path, unsent: Option<String>) -> Result<String, String> {
         let mut state = self.chat.state.lock();
         let on_disk = || read_text(path).ok().flatten().map(|text| draft(&Rope::from_str(&text)));
-        let mut unsent = unsent.or(state.closed_draft.take()).or_else(on_disk).unwrap_or_default();
+        let mut unsent = unsent.or(state.closed_draft.clone()).or_else(on_disk).unwrap_or_default();
         // What comes from the disk has them already.
         if !(unsent.clone() + "\n\n").starts_with(state.unread.trim_start()) {
             unsent = format!("{}{unsent}", state.unread).trim().to_owned();
         }
         let text = format!("{}\n\n{DRAFT_HEADING}\n{unsent}\n", state.transcript.text());
         state.disk_is_due = false;
-        self.pages.write(path, &text).map(|()| text)
+        super::pages::write(path, &text)?;
+        state.closed_draft = None;
+        Ok(text)
     }
 
     pub(super) async fn send_draft(self: &Arc<Self>) -> Result<(), String> {

@@ -8,9 +8,8 @@ use pillion_text::HunkKind;
 
 use super::LspDoor;
 use super::notes::asking_line;
-use crate::transcript::{call_line, ending_line};
 use crate::usage;
-use crate::wording::{approval_line, counted, waiting_for_agents};
+use crate::wording::{approval_line, call_line, counted, ending_line, waiting_for_agents};
 
 impl Frontend for LspDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {

@@ -3,6 +3,7 @@
 
 mod actions;
 mod chat;
+mod chat_text;
 mod client;
 mod commands;
 mod comments;

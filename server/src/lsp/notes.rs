@@ -9,7 +9,7 @@ use pillion_agent::{Approval, Question, one_line};
 use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Uri};
 
-use super::{LspDoor, chat};
+use super::{LspDoor, chat_text};
 use crate::wording::approval_line;
 
 /// Not the hunks' source, since scripts count those.
@@ -112,7 +112,7 @@ impl LspDoor {
         let unread = unread.collect::<Vec<_>>().join(" | ");
         let of_document = |(path, uri): (PathBuf, Uri)| {
             let text = self.buffers.text(&path)?;
-            let heading = self.is_chat(&path).then(|| chat::heading_line(&text)).flatten();
+            let heading = self.is_chat(&path).then(|| chat_text::heading_line(&text)).flatten();
             let worked_on = || self.notes.lines.lock().get(&path).map_or(0, |line| *line as usize);
             // The empty line after the last newline cannot be shown.
             let line =

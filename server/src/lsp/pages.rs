@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_agent::stable_hash;
-use pillion_store::{Lease, Store, create_private};
+use pillion_process::system::private;
+use pillion_store::{Lease, Store};
 use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 
@@ -26,6 +27,10 @@ pub struct Pages {
     claim: OnceLock<(PathBuf, Lease)>,
     shown: Mutex<HashMap<PathBuf, Render>>,
     pub changed: Arc<Notify>,
+}
+
+fn is_of_a_task(page: &Path) -> bool {
+    page.file_name().is_some_and(|name| name.to_string_lossy().starts_with("task-"))
 }
 
 impl Pages {
@@ -56,10 +61,10 @@ impl Pages {
                 continue;
             };
             let folder = self.parent.join(name);
-            create_private(&folder)
+            private::create_folder(&folder)
                 .map_err(|error| format!("Cannot create {}: {error}.", folder.display()))?;
             let left_over = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-            for page in left_over.filter(|page| page.file_name().to_string_lossy().starts_with("task-")) {
+            for page in left_over.filter(|page| is_of_a_task(&page.path())) {
                 let _ = std::fs::remove_file(page.path());
             }
             let _ = self.claim.set((folder, lease));
@@ -74,10 +79,12 @@ impl Pages {
     pub fn holds(&self, path: &Path) -> bool {
         path.starts_with(&self.parent)
     }
+}
 
-    pub fn write(&self, path: &Path, text: &str) -> Result<(), String> {
-        std::fs::write(path, text).map_err(|error| format!("Cannot write {}: {error}.", path.display()))
-    }
+/// All of it or none, since the chat's file may hold the only copy of a draft.
+pub fn write(path: &Path, text: &str) -> Result<(), String> {
+    private::replace(path, text.as_bytes())
+        .map_err(|error| format!("Cannot write {}: {error}.", path.display()))
 }
 
 impl LspDoor {
@@ -86,7 +93,7 @@ impl LspDoor {
         let (path, text) = (self.pages.claim()?.join(name), render(self));
         self.pages.shown.lock().insert(path.clone(), render);
         if !self.update_page(&path, &text).await {
-            self.pages.write(&path, &text)?;
+            write(&path, &text)?;
         }
         self.client
             .show_document(&path, if at_end { text.lines().count().saturating_sub(1) } else { 0 })
@@ -109,6 +116,10 @@ impl LspDoor {
     pub(super) fn page_closing(&self, path: &Path) {
         if let Some(text) = self.buffers.text(path).filter(|_| self.is_chat(path)) {
             self.chat.closing(&text);
+        }
+        // It would keep the task's output for good.
+        if is_of_a_task(path) {
+            self.pages.shown.lock().remove(path);
         }
     }
 

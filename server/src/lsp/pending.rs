@@ -9,9 +9,8 @@ use pillion_text::HunkKind;
 use pillion_workspace::ReviewedFile;
 
 use super::LspDoor;
-use crate::transcript::{fenced, task_line};
-use crate::wording::{approval_line, counted, details};
-use crate::{review, rewind};
+use crate::rewind;
+use crate::wording::{approval_line, counted, details, fenced, task_line};
 
 const PAGE: &str = "pending.md";
 /// No line of a diff starts so.
@@ -80,7 +79,7 @@ fn pending(sessions: &[Arc<Session>]) -> String {
             }
         }
         for (kind, section) in [(HunkKind::Proposed, &mut proposed), (HunkKind::Applied, &mut applied)] {
-            for diff in review::diffs(&files, kind) {
+            for diff in pillion_workspace::Diff::of_review(&files, kind) {
                 let in_conflict = |file: &&ReviewedFile| diff.paths().any(|path| *path == file.path);
                 let conflicts = files.iter().filter(in_conflict).flat_map(|file| file.hunks.of_kind(kind));
                 let remark = match conflicts.filter(|hunk| hunk.conflicted).count() {

@@ -48,7 +48,7 @@ pub fn find(params: &InitializeParams, is_plugin: bool) -> PathBuf {
     let started_in = std::env::var_os("PWD").filter(|_| is_helix).map(|folder| resolve(Path::new(&folder)));
     let started_in =
         started_in.filter(|folder| folder.is_absolute() && named.starts_with(folder)).unwrap_or(current);
-    match named.ancestors().find(|folder| folder.join(".git").exists()) {
+    match pillion_workspace::work_tree(&named) {
         Some(repository) if named.starts_with(&started_in) => {
             if repository.starts_with(&started_in) {
                 repository.to_owned()

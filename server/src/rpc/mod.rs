@@ -9,6 +9,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use pillion_process::system::terminal::interruption;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,7 +17,7 @@ use tokio::sync::mpsc;
 
 pub use self::framing::Framing;
 pub use self::peer::Peer;
-use crate::terminal::{Exit, interruption};
+use crate::terminal::Exit;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -172,4 +173,42 @@ fn take(peer: &Peer, handler: &mut impl Handler, body: &[u8]) {
 fn refuse(peer: &Peer, id: &Value, error: Error) {
     tracing::warn!(error.message, "refused a message");
     peer.respond(id, Err(error));
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader};
+
+    use super::*;
+
+    struct Faulty;
+
+    impl Handler for Faulty {
+        fn handle(&mut self, method: String, _: Option<&Value>, _: Value) -> BoxFuture<'static, Outcome> {
+            assert_ne!(method, "at once");
+            Box::pin(async move {
+                tokio::task::yield_now().await;
+                assert_ne!(method, "later");
+                Ok(method.into())
+            })
+        }
+    }
+
+    #[tokio::test(flavor = "current_thread")]
+    async fn a_panic_fails_only_its_request() {
+        let (answers, output) = std::io::pipe().unwrap();
+        let (peer, answers) = (Peer::writing_to(output, Framing::Lines), BufReader::new(answers));
+        for (id, method) in ["at once", "later", "sound"].into_iter().enumerate() {
+            take(
+                &peer,
+                &mut Faulty,
+                serde_json::json!({ "id": id, "method": method }).to_string().as_bytes(),
+            );
+        }
+        let read = || Vec::from_iter(answers.lines().take(3).map(Result::unwrap));
+        let mut answers = tokio::task::spawn_blocking(read).await.unwrap();
+        answers.sort();
+        assert!(answers[..2].iter().all(|answer| answer.contains("The request crashed")), "{answers:?}");
+        assert!(answers[2].contains(r#""result":"sound""#));
+    }
 }

@@ -56,10 +56,14 @@ struct Call<'a, Params> {
 
 impl Peer {
     pub fn on_stdout(framing: Framing) -> Self {
+        Self::writing_to(std::io::stdout(), framing)
+    }
+
+    pub(super) fn writing_to(output: impl Write + Send + 'static, framing: Framing) -> Self {
         let (outbox, outbox_changed, outbox_taken, asked, gone) = Default::default();
         let shared = Arc::new(Shared { framing, outbox, outbox_changed, outbox_taken, asked, gone });
         let writer = shared.clone();
-        std::thread::spawn(move || writer.write_all());
+        std::thread::spawn(move || writer.write_all(output));
         Self(shared)
     }
 
@@ -146,8 +150,7 @@ impl Peer {
 }
 
 impl Shared {
-    fn write_all(&self) {
-        let mut stdout = std::io::stdout().lock();
+    fn write_all(&self, mut output: impl Write) {
         loop {
             let bytes = {
                 let mut outbox = self.outbox.lock();
@@ -158,7 +161,7 @@ impl Shared {
                 std::mem::take(&mut outbox.bytes)
             };
             self.outbox_taken.notify_waiters();
-            if stdout.write_all(&bytes).and_then(|()| stdout.flush()).is_err() {
+            if output.write_all(&bytes).and_then(|()| output.flush()).is_err() {
                 self.gone.cancel();
             }
         }

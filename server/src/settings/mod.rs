@@ -20,6 +20,7 @@ use self::trust::TrustList;
 use crate::folders::Folders;
 
 const WORKSPACES_KEPT: usize = 8;
+const WHOLE: &str = "a whole number";
 
 #[derive(Default)]
 pub struct Overrides {
@@ -151,6 +152,12 @@ fn parse<T: DeserializeOwned>(file: &Path, text: &str) -> Result<T, String> {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let (line, message) =
             (before.matches('\n').count() + 1, error.message().trim().trim_end_matches('.'));
+        let types =
+            [("f64", "a number"), ("u16", "a port"), ("u32", WHOLE), ("u64", WHOLE), ("usize", WHOLE)];
+        let in_words = |(name, words)| {
+            Some(format!("{}expected {words}", message.strip_suffix(name)?.rsplit_once("expected ")?.0))
+        };
+        let message = &*types.into_iter().find_map(in_words).unwrap_or(message.to_owned());
         let end = if message.ends_with('?') { "" } else { "." };
         format!("{}:{line}: {}{end}{}", file.display(), message.replace('\n', ", "), spelling_hint(message))
     })

@@ -33,7 +33,11 @@ impl TrustList {
             None => list.remove(&name),
         };
         let failed = |error: &dyn std::fmt::Display| format!("Cannot change {}: {error}.", self.0.display());
-        self.0.parent().map(pillion_store::create_private).transpose().map_err(|error| failed(&error))?;
+        self.0
+            .parent()
+            .map(pillion_process::system::private::create_folder)
+            .transpose()
+            .map_err(|error| failed(&error))?;
         write_text(&self.0, &format!("{:#}\n", serde_json::json!(list))).map_err(|error| failed(&error))?;
         Ok(old.is_some())
     }

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, IsTerminal, Read};
 
-use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+use pillion_process::system::terminal::Unechoed;
 
 use crate::terminal::err;
 
@@ -31,22 +31,8 @@ pub async fn line(question: &str) -> Result<String, String> {
     }
 }
 
-/// Puts the terminal back however the wait ends.
-struct Unechoed(Termios);
-
-impl Drop for Unechoed {
-    fn drop(&mut self) {
-        let _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &self.0);
-    }
-}
-
 pub async fn secret(question: &str) -> Result<String, String> {
-    let _unechoed = tcgetattr(std::io::stdin()).ok().map(|usual| {
-        let mut quiet = usual.clone();
-        quiet.local_modes = (quiet.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-        let _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &quiet);
-        Unechoed(usual)
-    });
+    let _unechoed = Unechoed::begin();
     line(question).await
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use pillion_agent::mcp::{Connected, Health};
 use pillion_agent::settings::Settings;
-use pillion_agent::{Engine, Event, Frontend, Protection, Session};
+use pillion_agent::{Engine, Protection, Unwatched};
 use pillion_model::{Client, Endpoint, Message, ToolSpec};
 use pillion_workspace::Workspace;
 use serde::Serialize;
@@ -116,15 +116,9 @@ async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status
     Ok(found)
 }
 
-struct Nobody;
-
-impl Frontend for Nobody {
-    fn event(&self, _: &Arc<Session>, _: &Event) {}
-}
-
 async fn check_sandbox(engine: &Arc<Engine>, folder: &Path) -> (Status, String) {
     let workspace = Workspace::new(folder.to_owned(), Arc::default(), None);
-    let session = match engine.start(Engine::new_session_id(), workspace, Arc::new(Nobody)) {
+    let session = match engine.start(Engine::new_session_id(), workspace, Arc::new(Unwatched)) {
         Ok(session) => session,
         Err(error) => return (Status::Failed, error.to_string()),
     };

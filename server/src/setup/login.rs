@@ -5,7 +5,6 @@ use std::time::Duration;
 use pillion_agent::settings::{Provider, Settings};
 use pillion_agent::{Engine, KeySource};
 use pillion_model::{Client, Error};
-use pillion_store::create_private;
 
 use super::ask;
 use crate::terminal::{err, out};
@@ -73,8 +72,6 @@ pub async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), Strin
             Some(fault) => return Err(format!("{fault} Nothing was saved.")),
         }
     };
-    let folder = engine.settings.data_folder();
-    create_private(folder).map_err(|error| format!("Cannot make {}: {error}.", folder.display()))?;
     models.keys.set(name, Some(&key))?;
     out(&format!("Saved the key for {name} in {}, which only you can read.\n", models.keys.0.display()));
     if let Some(source) = models.key_source(provider).ok().filter(|source| *source != KeySource::Login) {

@@ -13,12 +13,13 @@ mod zed;
 use std::sync::Arc;
 
 use pillion_agent::Engine;
+use pillion_process::system::terminal::interruption;
 
 pub use self::login::key_fault;
 use crate::cli::{Editor, Setup};
 use crate::folders;
 use crate::settings::SettingsFile;
-use crate::terminal::{Exit, err, fail, interruption};
+use crate::terminal::{Exit, err, fail};
 
 pub async fn run(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) -> Exit {
     tokio::select! {

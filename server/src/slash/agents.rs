@@ -2,7 +2,7 @@
 
 use pillion_agent::{Goal, Prompt, Session};
 
-use crate::transcript::fenced;
+use crate::wording::fenced;
 
 const EXAMPLE: &str = "as in /goal --steps 50 --cost 2 Fix the parser until `cargo test` passes";
 

@@ -2,8 +2,7 @@
 
 use pillion_agent::{Rule, Session};
 
-use crate::transcript::fenced;
-use crate::wording::project_settings;
+use crate::wording::{fenced, project_settings};
 
 pub async fn sandbox(session: &Session) -> Result<String, String> {
     session.reload_settings()?;

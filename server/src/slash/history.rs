@@ -5,8 +5,7 @@ use pillion_store::Summary;
 
 use crate::export::{self, Format};
 use crate::history::summary_line;
-use crate::transcript::fenced;
-use crate::wording::counted;
+use crate::wording::{counted, fenced};
 
 const MOST_SHOWN: usize = 20;
 

@@ -7,7 +7,7 @@ use pillion_agent::library::memory::Scope;
 use pillion_agent::library::skills::Skill;
 use pillion_agent::one_line;
 
-use crate::transcript::fenced;
+use crate::wording::fenced;
 
 pub fn skills(session: &Arc<Session>) -> Result<String, String> {
     let (settings, skills) = (session.reload_settings()?, session.skills());

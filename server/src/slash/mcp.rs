@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pillion_agent::Session;
 
 use crate::mcp::{NONE, roster_line};
-use crate::transcript::fenced;
+use crate::wording::fenced;
 
 pub async fn run(session: &Arc<Session>, argument: &str) -> Result<String, String> {
     let settings = session.reload_settings()?;

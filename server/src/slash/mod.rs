@@ -18,8 +18,7 @@ use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
 
 use self::models::compaction;
-use crate::transcript::fenced;
-use crate::wording::counted;
+use crate::wording::{counted, fenced};
 use crate::{review, rewind, usage};
 
 pub struct Command {
@@ -157,6 +156,9 @@ pub async fn expand(session: &Arc<Session>, prompt: Prompt) -> Result<Typed, Str
     let turn = match parse(&prompt.text) {
         None => prompt,
         Some(("queue", "")) => return Err("Say what to send, as in /queue Now add a test.".to_owned()),
+        Some(("queue", text)) if matches!(parse(text), Some(("queue", _))) => {
+            return Err("One /queue is enough.".to_owned());
+        }
         Some(("queue", text)) => {
             let later = Prompt { text: text.to_owned(), is_for_later: true, ..prompt };
             match Box::pin(expand(session, later.clone())).await? {

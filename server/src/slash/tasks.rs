@@ -2,8 +2,7 @@
 
 use pillion_agent::Session;
 
-use crate::transcript::{fenced, last_lines, task_line};
-use crate::wording::counted;
+use crate::wording::{counted, fenced, last_lines, task_line};
 
 const SHOWN_LINES: usize = 10;
 /// A shorter word is taken for text, though an id may start so.

@@ -1,13 +1,12 @@
 //! Tells a file, a webhook and the desktop of turns, as `[notify]` asks. None of them holds a turn up.
 
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use pillion_process::system::{desktop, private};
 use pillion_workspace::{expand_home, path_outside};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -70,20 +69,9 @@ impl Session {
         if !self.settings().notify.desktop || self.depth() > 0 {
             return;
         }
-        // Most desktops read a notice as markup, and `notify-send` reads backslashes.
-        let text = one_line(text, 200)
-            .replace('\\', "\\\\")
-            .replace('&', "&amp;")
-            .replace('<', "&lt;")
-            .replace('>', "&gt;");
-        let mut notice = tokio::process::Command::new("notify-send");
-        notice
-            .args(["--app-name=Pillion", "--", heading, &text])
-            .env("PATH", path_outside(self.workspace().root()));
-        for name in self.settings().key_variables() {
-            notice.env_remove(name);
-        }
-        notice.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+        let notice = desktop::notice(heading, &one_line(text, 200), &self.settings().key_variables());
+        let mut notice = tokio::process::Command::from(notice);
+        notice.env("PATH", path_outside(self.workspace().root())).kill_on_drop(true);
         self.deliver("notify.desktop", async move {
             let status = notice.status().await.map_err(|error| format!("cannot run notify-send: {error}"))?;
             status.success().then_some(()).ok_or(format!("notify-send ended with {status}"))
@@ -103,14 +91,7 @@ impl Session {
         if let Some(file) = file.as_ref().map(|file| self.workspace().root().join(expand_home(file))) {
             let line = format!("{event}\n");
             // One write, so that the lines of several processes stay whole.
-            let append = move || {
-                std::fs::OpenOptions::new()
-                    .append(true)
-                    .create(true)
-                    .mode(0o600)
-                    .open(file)?
-                    .write_all(line.as_bytes())
-            };
+            let append = move || private::append_to(&file)?.write_all(line.as_bytes());
             self.deliver("notify.file", async move {
                 tokio::task::spawn_blocking(append)
                     .await

@@ -113,10 +113,11 @@ impl Engine {
 
     /// Ends every turn and task, and waits briefly for the history to say so.
     pub async fn shut_down(&self) {
-        let sessions = self.open_sessions();
-        if sessions.is_empty() {
+        // One that has been closed may still have writes queued.
+        if self.sessions.lock().is_empty() {
             return;
         }
+        let sessions = self.open_sessions();
         let closing = async {
             futures_util::future::join_all(sessions.iter().map(|session| session.close())).await;
             tokio::join!(self.store.ready(), self.deliveries.done())

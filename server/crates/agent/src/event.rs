@@ -18,6 +18,13 @@ pub trait Frontend: Send + Sync {
     }
 }
 
+/// For a session that runs no turn.
+pub struct Unwatched;
+
+impl Frontend for Unwatched {
+    fn event(&self, _: &Arc<Session>, _: &Event) {}
+}
+
 #[derive(Clone)]
 pub enum Event {
     /// A turn starts. In a replay it has no id.

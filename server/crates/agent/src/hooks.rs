@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_process::{Input, Limits, Spec, Task};
+use pillion_process::{Input, Limits, Owned, Spec, Task};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -58,15 +58,6 @@ pub(crate) struct Said {
     pub variables: Vec<(String, String)>,
 }
 
-/// Ends a command however the wait for it ends.
-pub(crate) struct Running(pub Arc<Task>);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.stop();
-    }
-}
-
 impl Session {
     /// Runs them in order, each on what the last has left. `message` is only called if there are any.
     pub(crate) async fn run_hooks(
@@ -118,7 +109,7 @@ impl Session {
                 }
             };
             if let Some(context) = answer.context.filter(|context| !context.trim().is_empty()) {
-                let context: String = context.trim().chars().take(MOST_CONTEXT_CHARACTERS).collect();
+                let context = pillion_text::shortened(context.trim(), MOST_CONTEXT_CHARACTERS);
                 self.note(settings.redacted(format!("From the user's {event} hook:\n{context}")));
             }
             if let Some(reason) = answer.deny {
@@ -150,7 +141,7 @@ impl Session {
             errors: Some(errors.path().to_owned()),
             ..Spec::default()
         };
-        let Running(task) = &Running(Task::start(String::new(), spec).map_err(not_started)?);
+        let Owned(task) = &Owned(Task::start(String::new(), spec).map_err(not_started)?);
         let feed = async {
             // It need not read any of it.
             let _ = task.write(format!("{message}\n").as_bytes()).await;

@@ -1,5 +1,6 @@
 //! Pictures on their way to the log, shrunk away from the thread that serves the editor.
 
+use std::io::Read;
 use std::path::PathBuf;
 
 use pillion_model::Image;
@@ -21,7 +22,11 @@ pub async fn from_file(path: PathBuf) -> Result<record::Image, String> {
         } else if file.len() > Image::MOST_FILE_BYTES {
             return Err(format!("it is larger than {} MiB", Image::MOST_FILE_BYTES >> 20));
         }
-        Image::from_bytes(&std::fs::read(&path).map_err(|error| error.to_string())?)
+        // Some files hold more than their length says.
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(&path).and_then(|open| open.take(file.len()).read_to_end(&mut bytes));
+        read.map_err(|error| error.to_string())?;
+        Image::from_bytes(&bytes)
     })
     .await
 }

@@ -19,6 +19,7 @@ pub use login::{Login, Logins};
 pub use offer::{Argument, Offer, Prompt, Resource, Tool};
 pub use reply::Reply;
 pub use server::{Health, Server};
+pub use web::{cause, is_loopback};
 
 /// The most that one message from a server may hold.
 const MESSAGE_BYTES: usize = 16 << 20;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_process::{Program, Running, State};
+use pillion_process::{Program, ProgramOutput, Running, State};
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::unix::pipe::Receiver;
 use tokio::sync::mpsc;
 
 use crate::MESSAGE_BYTES;
@@ -40,7 +39,7 @@ struct Noticed {
 
 pub(crate) struct Pipes {
     unsent: mpsc::Sender<Vec<u8>>,
-    output: BufReader<Receiver>,
+    output: BufReader<ProgramOutput>,
     /// Kept here because `receive` may be dropped in mid-line.
     line: Vec<u8>,
     junk_lines: usize,

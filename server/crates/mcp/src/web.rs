@@ -15,7 +15,7 @@ pub(crate) fn parse(url: &str) -> Result<Url, String> {
     url.ok_or_else(|| "Its URL is not valid. Give one that starts with https:// or http://.".into())
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -48,7 +48,7 @@ pub(crate) fn client(url: &Url) -> Result<Client, String> {
     builder.build().map_err(|error| format!("Cannot set up HTTP: {}.", cause(error)))
 }
 
-pub(crate) fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
     causes.last().map(ToString::to_string).unwrap_or_default()

@@ -1,5 +1,6 @@
 //! Sends a request over HTTP, streams the answer, and retries what is worth retrying.
 
+use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,6 +20,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// The user hears of a silence this long, and again each time that it has doubled.
 const NOTABLE_SILENCE: Duration = Duration::from_secs(30);
 const MOST_STREAM_BYTES: usize = 128 << 20;
+const MOST_MERGED_BYTES: usize = 64 << 10;
 const MOST_ERROR_BYTES: usize = 64 << 10;
 /// A connection that fails sooner was closed before the request was read.
 const AT_ONCE: Duration = Duration::from_secs(1);
@@ -39,13 +41,16 @@ impl Client {
         let mut root =
             Url::parse(endpoint.base_url.trim()).map_err(|error| Error::Setup(error.to_string()))?;
         root.set_path(&endpoint.root(root.path()));
+        let host = root.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let is_loopback =
+            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         let mut builder = reqwest::Client::builder()
             .connect_timeout(CONNECT_LIMIT)
             // A redirect could carry the conversation to a host that the user never named.
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("pillion/", env!("CARGO_PKG_VERSION")))
             .default_headers(header_map(&endpoint)?);
-        if root.scheme() == "http" && matches!(root.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if root.scheme() == "http" && is_loopback {
             // A local server needs no proxy, and no time spent on loading the system's roots.
             builder = builder.no_proxy().tls_certs_only([]);
         }
@@ -123,16 +128,21 @@ impl Client {
         let sent = self.unless_silent(self.send(post, has_images), &mut on_progress).await;
         let mut response = sent??;
         on_progress(Progress::Begun);
-        let (mut stream, mut received) = (Stream::new(self.endpoint.api), 0);
+        let (mut stream, mut received, mut end) = (Stream::new(self.endpoint.api), 0, None);
         loop {
-            let bytes = match self.unless_silent(response.chunk(), &mut on_progress).await {
-                Ok(Ok(Some(bytes))) => bytes,
+            let next = match end.take() {
+                Some(end) => Ok(Result::map(end, |()| None)),
+                None => self.unless_silent(response.chunk(), &mut on_progress).await,
+            };
+            let mut bytes = match next {
+                Ok(Ok(Some(bytes))) => bytes.to_vec(),
                 Ok(Ok(None)) => return stream.finish(&mut on_progress),
                 // Some servers drop the connection, or keep it, rather than end the body.
                 _ if stream.has_ended() => return stream.finish(&mut on_progress),
                 Ok(Err(error)) => return Err(Error::Cut(root_cause(&error))),
                 Err(silence) => return Err(silence),
             };
+            end = add_what_waits(&mut response, &mut bytes).await;
             received += bytes.len();
             if received > MOST_STREAM_BYTES {
                 return Err(Error::Malformed(format!("it ran past {} MiB", MOST_STREAM_BYTES >> 20)));
@@ -243,6 +253,22 @@ impl Client {
             self.endpoint.api_key.iter().chain(self.endpoint.headers.iter().map(|(_, value)| value));
         error.without(secrets)
     }
+}
+
+/// Adds the chunks that have arrived already, and waits for none. Returns how the body ended, if it did.
+async fn add_what_waits(response: &mut Response, bytes: &mut Vec<u8>) -> Option<reqwest::Result<()>> {
+    while bytes.len() < MOST_MERGED_BYTES {
+        // The connection's own task hands them over one at a time, so it must get a turn.
+        tokio::select! {
+            biased;
+            chunk = response.chunk() => match chunk {
+                Ok(Some(more)) => bytes.extend_from_slice(&more),
+                end => return Some(end.map(drop)),
+            },
+            () = tokio::task::yield_now() => break,
+        }
+    }
+    None
 }
 
 fn header_map(endpoint: &Endpoint) -> Result<HeaderMap, Error> {

@@ -96,10 +96,13 @@ impl std::str::FromStr for Effort {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a price such as { input = 2.0, output = 10.0 }")]
 pub struct Price {
+    /// For what the model is sent.
     pub input: f64,
+    /// For what it writes, its reasoning too.
     pub output: f64,
-    /// Without these, such tokens cost what any input does.
+    /// For input from the provider's cache. Without it, that costs what any input does.
     pub cache_read: Option<f64>,
+    /// For input that goes into that cache, likewise.
     pub cache_write: Option<f64>,
     /// US dollars for one web search.
     pub search: Option<f64>,

@@ -47,6 +47,11 @@ impl Events {
         Ok(())
     }
 
+    /// The bytes of a line that has not ended.
+    pub fn unfinished(&self) -> usize {
+        self.line.len()
+    }
+
     /// What came in place of events, if that says why the stream has no end.
     pub fn complaint(&self) -> Option<Error> {
         let stray = String::from_utf8_lossy(&self.stray);

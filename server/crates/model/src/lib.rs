@@ -29,3 +29,4 @@ pub use image::Image;
 pub use message::{Completion, Message, Progress, Reply, Request, Stop, ToolCall, ToolSpec, Usage};
 pub use ollama::Pulled;
 pub use preset::{PRESETS, Preset, Vendor};
+pub use stream::Stream;

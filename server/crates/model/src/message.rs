@@ -66,7 +66,7 @@ impl ToolCall {
     /// The same as text, byte for byte where the model wrote it well.
     pub(crate) fn valid_arguments(&self) -> &str {
         let is_valid = self.arguments.trim_start().starts_with('{')
-            && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok();
+            && serde_json::from_str::<Value>(&self.arguments).is_ok();
         if is_valid { &self.arguments } else { "{}" }
     }
 }

@@ -101,7 +101,8 @@ pub(crate) fn charged(usage: &Value) -> Option<f64> {
     Some(usage["cost"].as_f64()? + apart)
 }
 
-pub(crate) struct Stream {
+/// Reads one answer from the bytes of its body.
+pub struct Stream {
     api: Api,
     events: Events,
     decoder: Box<dyn Decode>,

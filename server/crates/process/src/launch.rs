@@ -1,18 +1,17 @@
 //! What to run and how, and the order that a supervisor gets for it.
 
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::process::{Child, Command};
+use tokio::net::UnixStream;
+use tokio::process::Child;
 
 use crate::helper::Role;
-use crate::{Bounds, Input, Limits, Sandbox, descriptors};
+use crate::{Bounds, Input, Limits, Sandbox};
 
 /// Nobody is there to answer a pager, an editor or a password prompt.
 const UNATTENDED: [(&str, &str); 13] = [
@@ -33,6 +32,7 @@ const UNATTENDED: [(&str, &str); 13] = [
 
 #[derive(Default)]
 pub struct Spec {
+    /// For bash, or for sh if there is none.
     pub command: String,
     pub folder: PathBuf,
     pub input: Input,
@@ -77,7 +77,7 @@ pub(crate) enum Guard {
 
 impl Spec {
     /// Starts the supervisor, and returns it with Pillion's end of its control socket and its order.
-    pub(crate) fn spawn(&self, [stdin, stdout]: [Stdio; 2]) -> io::Result<(Child, UnixStream, String)> {
+    pub(crate) fn spawn(&self, streams: [Stdio; 2]) -> io::Result<(Child, UnixStream, String)> {
         let in_terminal = self.input == Input::Terminal;
         let kind = ("TERM", if in_terminal { "xterm-256color" } else { "dumb" });
         let mut variables: Vec<_> =
@@ -94,17 +94,8 @@ impl Spec {
         let (command, folder, errors) = (self.command.clone(), self.folder.clone(), self.errors.clone());
         let order = serde_json::to_string(&Order { command, folder, in_terminal, variables, errors, guard })?;
 
-        let (control, their_control) = UnixStream::pair()?;
         let role = if namespaces.is_empty() { Role::Supervise } else { Role::Join };
-        if role == Role::Join {
-            descriptors::send(&control, namespaces)?;
-        }
-        let mut command = Command::from(role.command()?);
-        for name in &self.withheld {
-            command.env_remove(name);
-        }
-        let child = command.stdin(stdin).stdout(stdout).stderr(OwnedFd::from(their_control)).spawn()?;
-        control.set_nonblocking(true)?;
+        let (child, control) = role.start(namespaces, &self.withheld, streams)?;
         Ok((child, control, order + "\n"))
     }
 }

@@ -1,4 +1,5 @@
-//! Shell commands as tasks: supervised, confined, bounded in time and output, and never outliving Pillion.
+//! Other processes: shell commands as tasks, and programs that Pillion talks to. Each is supervised, bounded in
+//! time and output, and never outlives Pillion. This crate is where the code for one operating system belongs.
 
 mod descriptors;
 pub mod helper;
@@ -9,13 +10,14 @@ mod program;
 mod sandbox;
 mod status;
 mod streams;
+pub mod system;
 mod task;
 
 pub use launch::{Confinement, Spec};
 pub use output::{Excerpt, Limits, Raw};
 pub use plain::plain_text;
-pub use program::{Program, Running};
+pub use program::{Program, ProgramOutput, Running};
 pub use sandbox::{Bounds, Published, Sandbox};
 pub use status::{State, Status};
 pub use streams::Input;
-pub use task::Task;
+pub use task::{Owned, Task};

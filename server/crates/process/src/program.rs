@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 use tokio::sync::{Notify, watch};
 
 use crate::helper::{Report, Role};
-use crate::{Input, State, Status, descriptors, streams};
+use crate::{Input, State, Status, streams};
 
 /// How much of the end of stderr is kept.
 const TAIL_BYTES: usize = 8 << 10;
@@ -30,6 +29,8 @@ pub struct Program {
     /// Variables that it must not inherit.
     pub withheld: Vec<String>,
 }
+
+pub type ProgramOutput = Receiver;
 
 /// Dropping it ends the program and all of its descendants, and so does the program's own end.
 pub struct Running(Arc<Shared>);
@@ -50,22 +51,13 @@ struct Tail {
 
 impl Program {
     /// Also returns its stdin and stdout. The running binary must call `helper::run` first thing.
-    pub fn start(&self) -> io::Result<(Running, Sender, Receiver)> {
+    pub fn start(&self) -> io::Result<(Running, Sender, ProgramOutput)> {
         let order = serde_json::to_string(self)? + "\n";
-        let (streams, [stdin, stdout]) = streams::open(Input::Pipe)?;
+        let (streams, theirs) = streams::open(Input::Pipe)?;
         let input = streams.input.ok_or(io::ErrorKind::BrokenPipe)?;
         let (errors, their_errors) = io::pipe()?;
         let errors = Receiver::from_owned_fd(errors.into())?;
-        let (control, their_control) = std::os::unix::net::UnixStream::pair()?;
-        descriptors::send(&control, &[their_errors])?;
-        control.set_nonblocking(true)?;
-        let mut control = UnixStream::from_std(control)?;
-
-        let mut command = Command::from(Role::SuperviseProgram.command()?);
-        for name in &self.withheld {
-            command.env_remove(name);
-        }
-        let child = command.stdin(stdin).stdout(stdout).stderr(OwnedFd::from(their_control)).spawn()?;
+        let (child, mut control) = Role::SuperviseProgram.start(&[their_errors], &self.withheld, theirs)?;
         let shared = Arc::new(Shared::default());
         let running = Running(shared.clone());
         tokio::spawn(async move {
@@ -110,10 +102,7 @@ impl Shared {
                 }
             }
         }
-        for _ in 0..32 {
-            let Ok(count @ 1..) = rustix::io::read(&errors, &mut bytes[..]) else { break };
-            self.errors.lock().push(&bytes[..count]);
-        }
+        streams::drain(&errors, &mut bytes, |read| self.errors.lock().push(read));
         drop(order);
         let _ = child.wait().await;
         self.status.send_replace(status);

@@ -72,3 +72,11 @@ pub(crate) fn reads_lines(terminal: impl AsFd) -> bool {
 pub(crate) fn resize(terminal: impl AsFd, columns: u16, rows: u16) -> io::Result<()> {
     Ok(tcsetwinsize(terminal, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 })?)
 }
+
+/// A leftover process may hold the pipe for good, so this takes what is there and waits for no more.
+pub(crate) fn drain(pipe: &Receiver, bytes: &mut [u8], mut take: impl FnMut(&[u8])) {
+    for _ in 0..32 {
+        let Ok(count @ 1..) = rustix::io::read(pipe, &mut *bytes) else { break };
+        take(&bytes[..count]);
+    }
+}

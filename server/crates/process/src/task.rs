@@ -35,11 +35,20 @@ pub struct Task {
     stop: Notify,
 }
 
+/// Ends its task however the wait for it ends.
+pub struct Owned(pub Arc<Task>);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
 impl Task {
     /// The running binary must call `helper::run` first thing.
     pub fn start(id: String, spec: Spec) -> io::Result<Arc<Self>> {
         let (streams, theirs) = streams::open(spec.input)?;
-        let (child, control, order) = spec.spawn(theirs)?;
+        let (child, mut control, order) = spec.spawn(theirs)?;
         let is_terminal = spec.input == Input::Terminal;
         let task = Arc::new(Self {
             id,
@@ -52,7 +61,7 @@ impl Task {
             writing: Default::default(),
             stop: Notify::new(),
         });
-        let (mut control, attended) = (UnixStream::from_std(control)?, task.clone());
+        let attended = task.clone();
         tokio::spawn(async move {
             // The sandbox ends with its last holder, and all that runs in it.
             let _confinement = spec.confinement;
@@ -85,11 +94,7 @@ impl Task {
                 }
                 () = &mut deadline, if order.is_some() => (order, ending) = (None, Some(State::TimedOut)),
                 line = reports.next_line() => {
-                    // A leftover may hold the pipe for good, so take what is there and wait for no more.
-                    for _ in 0..32 {
-                        let Ok(count @ 1..) = rustix::io::read(&output, &mut bytes[..]) else { break };
-                        self.output.lock().push(&bytes[..count]);
-                    }
+                    streams::drain(&output, &mut bytes, |read| self.output.lock().push(read));
                     let Ok(Some(line)) = line else { break };
                     if let Ok(Report { exit_code, signal, leftovers }) = serde_json::from_str(&line) {
                         let state = ending.unwrap_or(State::Exited);

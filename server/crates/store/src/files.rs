@@ -1,5 +1,8 @@
 //! What is kept of a session's files: its pending review, and the steps that a rewind takes back.
 
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use rusqlite::{OptionalExtension, params};
 
 use crate::queries::{SUMMARY, from_json, queued, summary};
@@ -13,31 +16,74 @@ pub struct StoredStep {
     pub step: Option<Step>,
 }
 
+/// A session's review as this process last read or wrote it.
+#[derive(Default)]
+pub(crate) struct SeenReview {
+    /// Changes when any other process writes.
+    data_version: Option<i64>,
+    hashes: HashMap<String, u64>,
+}
+
+fn hash(body: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    body.hash(&mut hasher);
+    hasher.finish()
+}
+
 impl Store {
     /// `None` clears the file's review.
     pub fn save_review(&self, session: &str, path: String, review: Option<Review>) -> queued!(()) {
-        let session = session.to_owned();
+        let (session, seen) = (session.to_owned(), self.seen_reviews.clone());
         self.run(move |connection| {
-            match review.map(|review| serde_json::to_string(&review).expect("plain data")) {
+            let body = review.map(|review| serde_json::to_string(&review).expect("plain data"));
+            match &body {
                 Some(body) => connection
                     .prepare_cached("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)")?
-                    .execute([session, path, body]),
+                    .execute([&session, &path, body])?,
                 None => connection
                     .prepare_cached("DELETE FROM reviews WHERE session = ? AND path = ?")?
-                    .execute([session, path]),
-            }
-            .map(drop)
+                    .execute([&session, &path])?,
+            };
+            let mut seen = seen.lock();
+            let hashes = &mut seen.entry(session).or_default().hashes;
+            hashes.remove(&path);
+            hashes.extend(body.map(|body| (path, hash(&body))));
+            Ok(())
         })
     }
 
     /// Each with its file's path.
-    pub fn reviews(&self, session: &str) -> queued!(Vec<(String, Review)>) {
-        let session = session.to_owned();
+    pub fn reviews(&self, session: &str) -> queued!(Vec<(String, Option<Review>)>) {
+        let (id, seen) = (session.to_owned(), self.seen_reviews.clone());
+        drop(self.run(move |_| Ok(seen.lock().remove(&id))));
+        self.changed_reviews(session)
+    }
+
+    /// Those that another process has written or cleared since this one last looked.
+    pub fn changed_reviews(&self, session: &str) -> queued!(Vec<(String, Option<Review>)>) {
+        let (session, seen) = (session.to_owned(), self.seen_reviews.clone());
         self.run(move |connection| {
-            connection
-                .prepare_cached("SELECT path, body FROM reviews WHERE session = ? ORDER BY path")?
-                .query_map([session], |row| Ok((row.get(0)?, from_json(row.get_ref(1)?.as_str()?)?)))?
-                .collect()
+            let data_version = Some(connection.query_row("PRAGMA data_version", [], |row| row.get(0))?);
+            let mut seen = seen.lock();
+            let seen = seen.entry(session.clone()).or_default();
+            let (mut hashes, mut changed) = (HashMap::new(), Vec::new());
+            if seen.data_version == data_version {
+                return Ok(changed);
+            }
+            let mut statement =
+                connection.prepare_cached("SELECT path, body FROM reviews WHERE session = ?")?;
+            let mut rows = statement.query([session])?;
+            while let Some(row) = rows.next()? {
+                let (path, body): (String, _) = (row.get(0)?, row.get_ref(1)?.as_str()?);
+                if seen.hashes.get(&path) != Some(&hash(body)) {
+                    changed.push((path.clone(), Some(from_json(body)?)));
+                }
+                hashes.insert(path, hash(body));
+            }
+            let cleared = seen.hashes.keys().filter(|path| !hashes.contains_key(*path));
+            changed.extend(cleared.map(|path| (path.clone(), None)));
+            *seen = SeenReview { data_version, hashes };
+            Ok(changed)
         })
     }
 

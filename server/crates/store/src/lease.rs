@@ -2,10 +2,10 @@
 //! file lock, so the lease of a dead process is free at once.
 
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::open::private_file;
+use pillion_process::system::private;
+
 use crate::{Error, Store};
 
 pub struct Lease {
@@ -19,14 +19,14 @@ impl Store {
         let path = self.path.with_file_name("leases").join(name);
         let failed = |error| Error::other(&self.path, error);
         loop {
-            let file = private_file(&path).map_err(failed)?;
+            let file = private::append_to(&path).map_err(failed)?;
             match file.try_lock() {
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
             }
             // The last holder may have removed the file between our opening and locking it.
-            if file.metadata().map_err(failed)?.nlink() > 0 {
+            if !private::is_removed(&file).map_err(failed)? {
                 return Ok(Some(Lease { path, _file: file }));
             }
         }

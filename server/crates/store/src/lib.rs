@@ -12,16 +12,17 @@ pub mod record;
 mod search;
 mod upkeep;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 pub use error::Error;
 pub use files::StoredStep;
 pub use lease::Lease;
-pub use open::create_private;
 pub use queries::{Log, Mark, Page, Summary};
 pub use search::Match;
 
@@ -30,13 +31,15 @@ type Job = Box<dyn FnOnce(Result<&mut Connection, Error>) + Send>;
 #[derive(Clone)]
 pub struct Store {
     path: PathBuf,
-    jobs: mpsc::SyncSender<Job>,
+    jobs: mpsc::Sender<Job>,
+    /// By session. Only jobs touch it.
+    seen_reviews: Arc<Mutex<HashMap<String, files::SeenReview>>>,
 }
 
 impl Store {
     /// The file is opened by the first job, and again by the next one if that failed.
     pub fn new(path: PathBuf) -> Self {
-        let (jobs, queue) = mpsc::sync_channel::<Job>(1024);
+        let (jobs, queue) = mpsc::channel::<Job>();
         let file = path.clone();
         std::thread::spawn(move || {
             let mut connection = None;
@@ -47,7 +50,7 @@ impl Store {
                 }
             }
         });
-        Self { path, jobs }
+        Self { path, jobs, seen_reviews: Arc::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -61,14 +64,18 @@ impl Store {
     {
         let (sender, receiver) = oneshot::channel();
         let path = self.path.clone();
-        // A job that cannot be queued is dropped with its sender, which the receiver reports.
-        let _ = self.jobs.try_send(Box::new(move |connection| {
+        // The queue has no bound, since no write may be lost. A turn waits for its own, so few pile up.
+        let _ = self.jobs.send(Box::new(move |connection| {
             let outcome = connection.and_then(|open| job(open).map_err(|error| Error::sqlite(&path, error)));
             if let Err(Err(error)) = sender.send(outcome) {
                 tracing::error!(%error, "a background write failed");
             }
         }));
         let path = self.path.clone();
-        async move { receiver.await.unwrap_or(Err(Error::Busy(path))) }
+        async move {
+            receiver
+                .await
+                .unwrap_or_else(|_| Err(Error::other(&path, "its thread crashed, which is a bug in Pillion")))
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! Opens the file and brings it to the current format.
 
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
+use pillion_process::system::private;
 use rusqlite::{Connection, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
@@ -21,10 +21,10 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     let io = |error| Error::other(path, error);
     let sqlite = |error| Error::sqlite(path, error);
     // SQLite does not wait when two processes switch one new file to WAL, nor may both migrate it.
-    let gate = private_file(&path.with_extension("db.lock")).map_err(io)?;
+    let gate = private::append_to(&path.with_extension("db.lock")).map_err(io)?;
     gate.lock().map_err(io)?;
     if !path.exists() {
-        private_file(path).map_err(io)?;
+        private::append_to(path).map_err(io)?;
     }
 
     let mut connection = Connection::open(path).map_err(sqlite)?;
@@ -65,7 +65,7 @@ fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<(), Err
     let (partial, whole) =
         (path.with_extension("db.partial"), path.with_extension(format!("format-{version}.db")));
     let io = |error| Error::other(path, format!("cannot back it up before its upgrade: {error}"));
-    private_file(&partial).and_then(|file| file.set_len(0)).map_err(io)?;
+    private::append_to(&partial).and_then(|file| file.set_len(0)).map_err(io)?;
     if let Err(error) = connection.execute("VACUUM INTO ?", [partial.to_string_lossy()]) {
         let _ = std::fs::remove_file(&partial);
         return Err(Error::sqlite(path, error));
@@ -74,15 +74,4 @@ fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<(), Err
         .and_then(|file| file.sync_all())
         .and_then(|()| std::fs::rename(&partial, whole))
         .map_err(io)
-}
-
-/// Conversations hold source code, so only their owner may look in.
-pub fn create_private(folder: &Path) -> std::io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
-
-/// Opens a file, creating it and its folder for the owner alone.
-pub(crate) fn private_file(path: &Path) -> std::io::Result<File> {
-    path.parent().map_or(Ok(()), create_private)?;
-    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }

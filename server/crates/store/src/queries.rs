@@ -84,17 +84,22 @@ impl Store {
     pub fn append(&self, session: &str, workspace: &str, title: &str, entries: &[Entry]) -> queued!(Mark) {
         let (session, workspace, title) = (session.to_owned(), workspace.to_owned(), title.to_owned());
         let ends_draft = entries.iter().any(|entry| matches!(entry, Entry::Reply(_) | Entry::End { .. }));
+        let is_within_turn = entries
+            .iter()
+            .all(|entry| matches!(entry, Entry::Reply(_) | Entry::Result(_) | Entry::Decision { .. }));
         let bodies: Vec<_> =
             entries.iter().map(|entry| serde_json::to_string(entry).expect("plain data")).collect();
         self.run(move |connection| {
             let (transaction, now) = (connection.transaction()?, now());
             transaction
                 .prepare_cached(
-                    // The user's own command names a session only until its first prompt.
+                    // The user's own command names a session only until its first prompt. Within a turn, the
+                    // time is kept to a second, which halves the pages that a step writes.
                     "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?4, NULL) ON CONFLICT DO UPDATE SET updated_at = ?4,
-                     title = iif(substr(title, 1, 1) IN ('', '!') AND ?3 != '', ?3, title)",
+                     title = iif(substr(title, 1, 1) IN ('', '!') AND ?3 != '', ?3, title)
+                     WHERE ?5 OR ?4 - updated_at NOT BETWEEN 0 AND 1000",
                 )?
-                .execute(params![session, workspace, title, now])?;
+                .execute(params![session, workspace, title, now, !is_within_turn])?;
             for body in bodies {
                 transaction
                     .prepare_cached("INSERT INTO entries (session, created_at, body) VALUES (?, ?, ?)")?

@@ -6,7 +6,7 @@ use pillion_text::{HunkKind, merge, unified_diff};
 
 use crate::commit::units;
 use crate::draft::Draft;
-use crate::{Cause, Error, Failure, Fate, Form, Workspace};
+use crate::{Cause, Error, Failure, Fate, Form, ReviewedFile, Workspace};
 
 /// What a file is to be. It is merged over whatever has changed since `base`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,6 +54,28 @@ pub struct Diff {
 }
 
 impl Diff {
+    /// What the hunks of one kind do to each file, conflicted ones too. The two ends of a move are one diff.
+    pub fn of_review(files: &[ReviewedFile], kind: HunkKind) -> Vec<Self> {
+        let sides = |file: &ReviewedFile| {
+            let (text, swapped) =
+                (file.hunks.text().to_string(), file.hunks.swapped(file.hunks.of_kind(kind)));
+            if kind == HunkKind::Proposed { (text, swapped) } else { (swapped, text) }
+        };
+        let diff = |file: &ReviewedFile| {
+            let (old, new) = sides(file);
+            let (from, old, new) = match (file.fate(kind), file.other_end(kind, files)) {
+                (Some(Fate::Deleted { .. }), Some(_)) => return None,
+                (Some(Fate::Deleted { .. }), None) => (None, Some(old), None),
+                (_, Some(old_end)) => (Some(old_end.path.clone()), Some(sides(old_end).0), Some(new)),
+                (fate, None) => {
+                    (None, Some(old).filter(|old| fate.is_none() || !old.trim().is_empty()), Some(new))
+                }
+            };
+            Some(Self { path: file.path.clone(), from, old, new })
+        };
+        files.iter().filter(|file| file.has(kind)).filter_map(diff).collect()
+    }
+
     pub(crate) fn of(draft: &Draft, old_end: Option<&Draft>) -> Self {
         let (from, old) = (old_end.map(|old| old.path.clone()), old_end.unwrap_or(draft).old_view.clone());
         Self { path: draft.path.clone(), from, old, new: draft.view() }

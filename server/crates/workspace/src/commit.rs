@@ -8,8 +8,9 @@ use tokio::time::Instant;
 use crate::baseline::{Baseline, Standing};
 use crate::draft::Draft;
 use crate::files::BYTE_ORDER_MARK;
+use crate::landing::Landed;
 use crate::landing::RETRY_LIMIT;
-use crate::{Cause, Error, Failure, Landed, Workspace, blocking, disk};
+use crate::{Cause, Error, Failure, Workspace, blocking, disk};
 
 impl Draft {
     fn is_removed(&self) -> bool {

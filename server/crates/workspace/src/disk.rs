@@ -1,15 +1,12 @@
 //! Reads and writes text files, keeping their encoding, mode, owner, attributes and links.
 
-use std::fs::{self, File, Metadata, OpenOptions, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::fs::{self, File, OpenOptions};
+use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{Access, CWD, RenameFlags, XattrFlags};
-
-use crate::Error;
 use crate::encoding::Format;
+use crate::{Error, platform};
 
 pub(crate) const MOST_BYTES: u64 = 32 << 20;
 
@@ -46,9 +43,12 @@ impl DiskStamp {
     pub fn of(path: &Path) -> Self {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i128;
         let Ok(found) = fs::metadata(path) else { return Self { identity: None, is_recent: false } };
-        let changed = i128::from(found.ctime()) * 1_000_000_000 + i128::from(found.ctime_nsec());
-        let tick = if found.ctime_nsec() == 0 { 2_000_000_000 } else { 20_000_000 };
-        Self { identity: Some((found.ino(), found.len(), changed)), is_recent: now - changed < tick }
+        let changed = platform::changed_at(&found);
+        let tick = if changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
+        Self {
+            identity: Some((platform::identity(&found), found.len(), changed)),
+            is_recent: now - changed < tick,
+        }
     }
 
     pub fn still_holds(self, now: Self) -> bool {
@@ -59,19 +59,24 @@ impl DiskStamp {
 /// `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<DiskFile>, Error> {
     // Look before opening: opening a FIFO would wait for a writer.
-    let mode = match fs::metadata(path) {
+    let found = match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(error.into()),
         Ok(found) if found.is_dir() => return Err(Error::Folder),
         Ok(found) if !found.is_file() => return Err(Error::Special),
         Ok(found) if found.len() > MOST_BYTES => return Err(Error::TooLarge),
-        Ok(found) => found.mode() & 0o7777,
+        Ok(found) => found,
     };
-    let (text, format) = match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        bytes => Format::decode(&bytes?)?,
-    };
-    Ok(Some(DiskFile { text, format, mode }))
+    // Some files hold more than their length says.
+    let mut bytes = Vec::with_capacity(found.len() as usize + 1);
+    let (text, format) =
+        match File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(error.into()),
+            Ok(length) if length as u64 > MOST_BYTES => return Err(Error::TooLarge),
+            Ok(_) => Format::decode(&bytes)?,
+        };
+    Ok(Some(DiskFile { text, format, mode: platform::mode(&found) }))
 }
 
 /// A file's text in whatever encoding it has, or `None` if there is no such file.
@@ -90,7 +95,7 @@ pub(crate) fn check_writable(path: &Path, file: &DiskFile) -> Result<(), Error> 
     if file.mode & 0o222 == 0 {
         return Err(Error::ReadOnly);
     }
-    Ok(rustix::fs::access(path, Access::WRITE_OK).map_err(io::Error::from)?)
+    Ok(platform::check_writable(path)?)
 }
 
 /// Writes the file, or with `None` removes it. With `form`, it gets that one. Returns false, and does nothing,
@@ -110,7 +115,7 @@ pub(crate) fn replace(
         (None, Some(text)) => create(path, text, form)?,
         (Some(old), Some(text)) => {
             overwrite(path, old, text, form.map_or(old.format, |form| form.format))?;
-            form.map_or(Ok(()), |form| fs::set_permissions(path, Permissions::from_mode(form.mode)))?;
+            form.map_or(Ok(()), |form| fs::set_permissions(path, platform::permissions(form.mode)))?;
         }
     }
     Ok(true)
@@ -123,7 +128,7 @@ pub(crate) fn rename(from: &Path, expected: &DiskFile, to: &Path, text: &str) ->
         return Ok(false);
     }
     to.parent().map_or(Ok(()), fs::create_dir_all)?;
-    if rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE).is_err() {
+    if platform::rename_unless_taken(from, to).is_err() {
         // Another file system, or one that cannot promise to replace nothing.
         create(to, text, Some(expected.form()))?;
         fs::remove_file(from).inspect_err(|_| drop(fs::remove_file(to)))?;
@@ -137,8 +142,8 @@ fn create(path: &Path, text: &str, form: Option<Form>) -> Result<(), Error> {
     let bytes = form.map_or_else(Format::default, |form| form.format).encode(text)?;
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mode = form.map(|form| form.mode);
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(mode.unwrap_or(0o666)).open(path)?;
-    let unmask = |mode| file.set_permissions(Permissions::from_mode(mode));
+    let mut file = platform::create_new(path, mode)?;
+    let unmask = |mode| file.set_permissions(platform::permissions(mode));
     let written = mode.map_or(Ok(()), unmask).and_then(|()| file.write_all(&bytes));
     Ok(written.inspect_err(|_| drop(fs::remove_file(path)))?)
 }
@@ -146,9 +151,7 @@ fn create(path: &Path, text: &str, form: Option<Form>) -> Result<(), Error> {
 fn overwrite(path: &Path, old: &DiskFile, text: &str, format: Format) -> Result<(), Error> {
     let (bytes, metadata) = (format.encode(text)?, fs::metadata(path)?);
     check_writable(path, old)?;
-    if metadata.nlink() == 1
-        && let Some(mut twin) = twin(path, &metadata)
-    {
+    if let Some(mut twin) = platform::twin(path, &metadata) {
         twin.as_file_mut().write_all(&bytes)?;
         // Last, since a write clears the set-user-id bit.
         twin.as_file().set_permissions(metadata.permissions())?;
@@ -160,33 +163,12 @@ fn overwrite(path: &Path, old: &DiskFile, text: &str, format: Format) -> Result<
     let (file, old) = (OpenOptions::new().write(true).open(path)?, old.format.encode(&old.text)?);
     // What needs new space goes first, so that a full disk stops it before any old byte is touched.
     let (over_old, beyond) = bytes.split_at(old.len().min(bytes.len()));
-    if let Err(error) = file.write_all_at(beyond, old.len() as u64).and_then(|()| file.sync_data()) {
+    if let Err(error) = platform::write_at(&file, beyond, old.len()).and_then(|()| file.sync_data()) {
         file.set_len(old.len() as u64)?;
         return Err(error.into());
     }
-    let put =
-        |start: &[u8], length: usize| file.write_all_at(start, 0).and_then(|()| file.set_len(length as u64));
+    let put = |start: &[u8], length: usize| {
+        platform::write_at(&file, start, 0).and_then(|()| file.set_len(length as u64))
+    };
     Ok(put(over_old, bytes.len()).inspect_err(|_| drop(put(&old, old.len())))?)
-}
-
-/// An empty file beside `path` with its owner and extended attributes, if one can be made.
-fn twin(path: &Path, metadata: &Metadata) -> Option<tempfile::NamedTempFile> {
-    let twin = tempfile::Builder::new().prefix(".pillion-").tempfile_in(path.parent()?).ok()?;
-    std::os::unix::fs::fchown(twin.as_file(), Some(metadata.uid()), Some(metadata.gid())).ok()?;
-    copy_attributes(path, twin.as_file()).ok()?;
-    Some(twin)
-}
-
-/// They hold access lists and security labels.
-fn copy_attributes(from: &Path, to: &File) -> rustix::io::Result<()> {
-    let mut names = vec![0; rustix::fs::listxattr_query(from).unwrap_or(0)];
-    if !names.is_empty() {
-        rustix::fs::listxattr(from, &mut names[..])?;
-    }
-    for name in names.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-        let mut value = vec![0; rustix::fs::getxattr_query(from, name)?];
-        rustix::fs::getxattr(from, name, &mut value[..])?;
-        rustix::fs::fsetxattr(to, name, &value, XattrFlags::empty())?;
-    }
-    Ok(())
 }

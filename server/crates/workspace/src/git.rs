@@ -1,15 +1,15 @@
 //! Asks git about a repository, if there is one. Nothing that is run writes to `.git`.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::{Workspace, blocking, decode};
+use crate::{Workspace, blocking, decode, disk, platform};
 
 /// The work tree that holds a path.
-fn work_tree(path: &Path) -> Option<&Path> {
+pub fn work_tree(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
@@ -23,7 +23,7 @@ pub(crate) fn folder(path: &Path) -> Option<PathBuf> {
     }
 }
 
-/// `None` if git is missing or fails.
+/// `None` if git is missing, fails or prints more than a file may hold.
 fn run<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Option<Vec<u8>> {
     let kept = ["HOME", "XDG_CONFIG_HOME"].map(|name| std::env::var_os(name).map(|value| (name, value)));
     let mut git = Command::new("git");
@@ -34,7 +34,10 @@ fn run<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Opt
         .args(arguments)
         .current_dir(folder)
         .stdin(Stdio::null());
-    git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+    let (mut git, mut output) = (git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?, Vec::new());
+    // Closing the pipe ends a git that has more to print.
+    let length = git.stdout.take()?.take(disk::MOST_BYTES + 1).read_to_end(&mut output);
+    (git.wait().ok()?.success() && length.ok()? as u64 <= disk::MOST_BYTES).then_some(output)
 }
 
 /// What git prints for a command that only reads. `None` if git is missing or fails.
@@ -50,8 +53,8 @@ fn words(line: &str) -> impl Iterator<Item = &OsStr> {
 /// A file's text in HEAD, or `None` if it has none there.
 fn text_in_head(path: &Path) -> Option<String> {
     let top = work_tree(path)?;
-    let name = [b"HEAD:", path.strip_prefix(top).ok()?.as_os_str().as_bytes()].concat();
-    decode(&run(top, words("cat-file blob").chain([OsStr::from_bytes(&name)]))?).ok()
+    let name = OsString::from_iter([OsStr::new("HEAD:"), path.strip_prefix(top).ok()?.as_os_str()]);
+    decode(&run(top, words("cat-file blob").chain([&*name]))?).ok()
 }
 
 /// If a commit has changed the file since `time`, in seconds since 1970: its text in HEAD.
@@ -72,7 +75,7 @@ impl Workspace {
                 .or_else(|| run(&root, words("ls-files -z")))?;
             let names = [changed, untracked].concat();
             let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-            Some(names.map(|name| root.join(OsStr::from_bytes(name))).collect())
+            Some(names.map(|name| root.join(platform::path_of(name))).collect())
         })
         .await?;
         paths.extend(

@@ -39,7 +39,7 @@ pub enum EditorReply {
     Refused(String),
 }
 
-pub enum Landed {
+pub(crate) enum Landed {
     /// The cursor just after the batch.
     Yes(Cursor),
     /// Nothing was changed, because the document had moved on or was closed.

@@ -17,6 +17,7 @@ mod index;
 mod landing;
 mod outside;
 mod paths;
+mod platform;
 mod problems;
 mod review;
 mod rewind;
@@ -28,6 +29,7 @@ mod watch;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -38,9 +40,9 @@ pub use disk::{Form, read_text, write_text};
 pub use encoding::{Format, decode};
 pub use error::{Error, Failure};
 pub use files::{ClientFiles, Stamp, View};
-pub use git::git_output;
+pub use git::{git_output, work_tree};
 pub use index::FileIndex;
-pub use landing::{Editor, EditorReply, Landed};
+pub use landing::{Editor, EditorReply};
 pub use outside::Refreshed;
 pub use paths::{expand_home, path_outside, resolve};
 pub use problems::{Problem, Report, Reports};
@@ -58,7 +60,7 @@ pub struct Workspace {
     root: PathBuf,
     buffers: Arc<Buffers>,
     client: Option<Arc<dyn ClientFiles>>,
-    is_reviewed: bool,
+    is_reviewed: AtomicBool,
     review: Mutex<BTreeMap<PathBuf, review::FileReview>>,
     /// Edits and decisions take turns, since each may wait on the editor.
     turnstile: tokio::sync::Mutex<()>,
@@ -73,7 +75,7 @@ impl Workspace {
     pub fn new(root: PathBuf, buffers: Arc<Buffers>, client: Option<Arc<dyn ClientFiles>>) -> Self {
         Self {
             root,
-            is_reviewed: buffers.editor.is_some(),
+            is_reviewed: buffers.editor.is_some().into(),
             buffers,
             client,
             review: Mutex::default(),
@@ -87,7 +89,7 @@ impl Workspace {
 
     /// The disk alone, with the review that an editor left pending.
     pub fn with_review(root: PathBuf) -> Self {
-        Self { is_reviewed: true, ..Self::new(root, Arc::default(), None) }
+        Self { is_reviewed: true.into(), ..Self::new(root, Arc::default(), None) }
     }
 
     pub fn root(&self) -> &Path {
@@ -100,7 +102,20 @@ impl Workspace {
 
     /// Whether somebody can decide on hunks. Without that, no review is kept.
     pub fn is_reviewed(&self) -> bool {
-        self.is_reviewed
+        self.is_reviewed.load(Ordering::Relaxed)
+    }
+
+    /// Where no review is kept, keeps one until this is dropped.
+    pub fn review_for_now(&self) -> impl Drop {
+        struct Until<'a>(&'a Workspace);
+        impl Drop for Until<'_> {
+            fn drop(&mut self) {
+                self.0.is_reviewed.store(false, Ordering::Relaxed);
+                self.0.review.lock().clear();
+            }
+        }
+        self.is_reviewed.store(true, Ordering::Relaxed);
+        Until(self)
     }
 
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {

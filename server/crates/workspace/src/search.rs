@@ -11,9 +11,11 @@ use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use ignore::{WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
-use crate::{Error, Workspace, blocking};
+use crate::{Error, Workspace, blocking, disk};
 
 const LONGEST_LINE: usize = 300;
+/// Its braces are compiled by recursion.
+const LONGEST_GLOB: usize = 1000;
 
 pub struct Query {
     /// A folder, or one file.
@@ -96,7 +98,10 @@ impl Workspace {
         Ok(blocking(move || {
             let matches = Mutex::new(Vec::new());
             let new_search = || {
-                let mut searcher = SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).build();
+                let mut searcher = SearcherBuilder::new()
+                    .binary_detection(BinaryDetection::quit(0))
+                    .heap_limit(Some(disk::MOST_BYTES as usize))
+                    .build();
                 let (matcher, matches, filter, hidden, limit) =
                     (matcher.clone(), &matches, &filter, &hidden, query.limit);
                 move |path: &Path, text: Option<&str>| {
@@ -179,6 +184,9 @@ impl Workspace {
 
 /// Without a slash, a glob matches a file's name at any depth.
 pub fn compile_glob(glob: &str) -> Result<GlobMatcher, Error> {
+    if glob.len() > LONGEST_GLOB {
+        return Err(Error::BadPattern(format!("the glob is longer than {LONGEST_GLOB} bytes")));
+    }
     let glob =
         if glob.contains('/') { glob.trim_start_matches("./").to_owned() } else { format!("**/{glob}") };
     let built = GlobBuilder::new(&glob).literal_separator(true).build();

@@ -2,7 +2,6 @@
 //! review, nothing is watched and no thread runs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +11,7 @@ use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, Recurs
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{Workspace, git};
+use crate::{Workspace, git, platform};
 
 /// A save or a checkout is several events, and the file is in no sane state between them.
 const QUIET: Duration = Duration::from_millis(60);
@@ -83,8 +82,9 @@ impl Watch {
         let repositories: BTreeSet<_> = parents.iter().filter_map(|folder| git::folder(folder)).collect();
         let references = repositories.iter().flat_map(|folder| [folder.clone(), folder.join("reftable")]);
         let folders = parents.into_iter().map(PathBuf::from).chain(references);
-        let wanted: BTreeMap<_, _> =
-            folders.filter_map(|folder| Some((folder.clone(), folder.metadata().ok()?.ino()))).collect();
+        let wanted: BTreeMap<_, _> = folders
+            .filter_map(|folder| Some((folder.clone(), platform::identity(&folder.metadata().ok()?))))
+            .collect();
         {
             let mut state = self.shared.state.lock();
             (state.files, state.repositories) = (files, repositories);

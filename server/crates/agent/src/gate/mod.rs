@@ -4,6 +4,8 @@ mod approval;
 mod command;
 mod reviewer;
 mod shrink;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::panic::AssertUnwindSafe;

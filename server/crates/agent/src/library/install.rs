@@ -4,12 +4,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pillion_process::{Spec, Task};
+use pillion_process::{Owned, Spec, Task};
 use pillion_workspace::{expand_home, path_outside, read_text, resolve};
 
 use super::skills::{self, Skill};
 use super::{Found, Library};
-use crate::hooks::Running;
 use crate::one_line;
 
 const CLONE_LIMIT: Duration = Duration::from_secs(120);
@@ -61,8 +60,11 @@ impl Library<'_> {
             return Err(format!("There is no skill in {source}. {why}"));
         }
         for (copy, name) in staged.iter().zip(&found.items) {
-            let _ = std::fs::rename(target.join(name), staging.path().join(format!("old-{name}")));
-            std::fs::rename(copy, target.join(name)).map_err(failed)?;
+            let (place, old) = (target.join(name), staging.path().join(format!("old-{name}")));
+            let _ = std::fs::rename(&place, &old);
+            std::fs::rename(copy, &place)
+                .inspect_err(|_| drop(std::fs::rename(old, &place)))
+                .map_err(failed)?;
         }
         Ok(found)
     }
@@ -111,7 +113,7 @@ impl Library<'_> {
             ..Spec::default()
         };
         let task = Task::start(String::new(), spec).map_err(|error| format!("Cannot run git: {error}."))?;
-        let Running(task) = &Running(task);
+        let Owned(task) = &Owned(task);
         task.ended().await;
         if task.status().exit_code != Some(0) {
             return Err(format!("git clone {}: {}", task.status(), one_line(&task.recent(2000).text, 500)));

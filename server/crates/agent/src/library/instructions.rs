@@ -20,7 +20,7 @@ impl Library<'_> {
         if let Some(file) = self.users_folders().iter().find_map(|folder| file_in(folder)) {
             self.add(&mut found, &file, None, "The user's instructions");
         }
-        let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+        let top = pillion_workspace::work_tree(root).unwrap_or(root);
         let folders: Vec<_> = root.ancestors().take_while(|folder| folder.starts_with(top)).collect();
         for file in folders.into_iter().rev().filter_map(file_in) {
             self.add(&mut found, &file, Some(top), "The project's instructions");

@@ -95,7 +95,10 @@ impl Library<'_> {
             ));
         }
         let failed = |error: &dyn std::fmt::Display| format!("Cannot change {}: {error}.", file.display());
-        file.parent().map(pillion_store::create_private).transpose().map_err(|error| failed(&error))?;
+        file.parent()
+            .map(pillion_process::system::private::create_folder)
+            .transpose()
+            .map_err(|error| failed(&error))?;
         let saved = read_text(&file).ok().flatten().unwrap_or_default();
         write_text(&file, &with_endings_of(&saved, &changed)).map_err(|error| failed(&error))
     }

@@ -172,11 +172,6 @@ impl Settings {
             entry.timeout_ms.map_or(USUAL_TIMEOUT, |ms| Duration::from_millis(ms.get().into()));
         Ok(Some(wanted))
     }
-
-    /// For a server that a client names.
-    pub fn withheld_from_servers(&self) -> Vec<String> {
-        self.key_variables()
-    }
 }
 
 fn add(found: &mut Found<Wanted>, file: &str, name: &str, wanted: Result<Option<Wanted>, String>) {

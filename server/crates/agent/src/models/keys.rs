@@ -1,13 +1,13 @@
 //! Where a provider's key comes from, and the file that `pillion login` keeps keys in.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use pillion_process::system::{self, private};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::{Models, Unusable};
 use crate::one_line;
@@ -15,6 +15,7 @@ use crate::settings::Provider;
 
 /// A password manager may ask for a fingerprint first.
 const COMMAND_LIMIT: Duration = Duration::from_secs(60);
+const MOST_PRINTED_BYTES: u64 = 64 << 10;
 
 /// Every key that did not come from a variable, so that it can be taken out of what commands print.
 pub(crate) static SEEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -64,23 +65,17 @@ impl KeyFile {
         Ok(keys.into_iter().map(|(provider, key)| (provider, seen(key))).collect())
     }
 
-    /// Without a key, it removes the provider's. The folder must be there.
+    /// Without a key, it removes the provider's.
     pub fn set(&self, provider: &str, key: Option<&str>) -> Result<(), String> {
         let mut keys = self.all()?;
         keys.remove(provider);
         keys.extend(key.map(|key| (provider.to_owned(), key.to_owned())));
-        let write = || -> std::io::Result<()> {
-            // Only its owner can read a temporary file, from its first byte on.
-            let mut file = tempfile::NamedTempFile::new_in(self.0.parent().unwrap_or(&self.0))?;
-            writeln!(file, "{}", serde_json::to_string_pretty(&keys)?)?;
-            file.as_file().sync_all()?;
-            file.persist(&self.0).map(drop).map_err(|error| error.error)
-        };
-        write().map_err(|error| format!("Cannot write {}: {error}.", self.0.display()))
+        private::replace_for_good(&self.0, format!("{:#}\n", serde_json::json!(keys)).as_bytes())
+            .map_err(|error| format!("Cannot write {}: {error}.", self.0.display()))
     }
 
     pub fn is_open_to_others(&self) -> bool {
-        self.0.metadata().is_ok_and(|file| file.permissions().mode() & 0o077 != 0)
+        private::is_open_to_others(&self.0)
     }
 }
 
@@ -182,25 +177,31 @@ pub(super) fn secret_headers(provider: &Provider) -> Result<Vec<(String, String)
 /// Returns the first line that it prints. It neither starts in the workspace nor finds programs there, since
 /// those files may be anybody's.
 async fn run(command: &str, workspace: &Path) -> Result<String, String> {
-    let mut shell = tokio::process::Command::new("sh");
-    shell.env("PATH", pillion_workspace::path_outside(workspace));
-    shell.args(["-c", command]).current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
-    let output = tokio::time::timeout(COMMAND_LIMIT, shell.output())
-        .await
-        .map_err(|_| format!("did not end within {} s", COMMAND_LIMIT.as_secs()))?
-        .map_err(|error| format!("could not start: {error}"))?;
-    if !output.status.success() {
-        return Err(format!(
-            "failed ({}): {}",
-            output.status,
-            one_line(&String::from_utf8_lossy(&output.stderr), 200)
-        ));
+    let mut shell = tokio::process::Command::from(system::shell(command));
+    shell.env("PATH", pillion_workspace::path_outside(workspace)).current_dir("/").kill_on_drop(true);
+    let child = shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = child.map_err(|error| format!("could not start: {error}"))?;
+    let (output, errors) = (start_of(child.stdout.take()), start_of(child.stderr.take()));
+    let (printed, errors, status) =
+        tokio::time::timeout(COMMAND_LIMIT, async { tokio::join!(output, errors, child.wait()) })
+            .await
+            .map_err(|_| format!("did not end within {} s", COMMAND_LIMIT.as_secs()))?;
+    let status = status.map_err(|error| format!("failed: {error}"))?;
+    if !status.success() {
+        return Err(format!("failed ({status}): {}", one_line(&errors, 200)));
     }
-    let printed = String::from_utf8_lossy(&output.stdout);
     printed
         .lines()
         .map(str::trim)
         .find(|line| !line.is_empty())
         .map(str::to_owned)
         .ok_or("printed nothing".to_owned())
+}
+
+async fn start_of(pipe: Option<impl AsyncRead + Unpin>) -> String {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        let _ = pipe.take(MOST_PRINTED_BYTES).read_to_end(&mut bytes).await;
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,11 +1,11 @@
 //! What providers and catalogs say of models, kept so that a request seldom waits for it.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pillion_model::{Api, Catalog, Client, Facts, Listed};
+use pillion_process::system::private;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -151,14 +151,7 @@ fn read_cache<T: DeserializeOwned>(file: &Path) -> Option<(T, bool)> {
 }
 
 fn write_cache(file: &Path, value: &impl Serialize) {
-    let write = || -> std::io::Result<()> {
-        let folder = file.parent().unwrap_or(file);
-        pillion_store::create_private(folder)?;
-        let mut new = tempfile::NamedTempFile::new_in(folder)?;
-        new.write_all(&serde_json::to_vec(value)?)?;
-        new.persist(file).map(drop).map_err(|error| error.error)
-    };
-    if let Err(error) = write() {
+    if let Err(error) = private::replace(file, serde_json::json!(value).to_string().as_bytes()) {
         tracing::warn!(%error, ?file, "not cached");
     }
 }

@@ -9,7 +9,9 @@ const WRAPPERS: &str =
     "builtin command coproc doas env exec nice nohup setsid stdbuf sudo time timeout watch xargs";
 const SHELLS: &str = "bash dash ksh sh zsh";
 const MOST_NESTING: u8 = 3;
-const MOST_WRAPPED_WORDS: usize = 32;
+/// Each wrapper and each substitution repeats what is inside it, so nesting multiplies the text.
+const MOST_BYTES: usize = 2 << 20;
+const DEEPEST_SYNTAX: usize = 200;
 
 #[derive(Debug, Default)]
 pub(super) struct Candidates {
@@ -20,6 +22,7 @@ pub(super) struct Candidates {
     pub redirects: Vec<String>,
     /// It may run something that is not listed.
     pub obscure: bool,
+    bytes: usize,
 }
 
 fn is_one_of(names: &str, program: &str) -> bool {
@@ -39,11 +42,17 @@ impl Candidates {
     }
 
     fn read(&mut self, line: &str, depth: u8) {
-        if depth > MOST_NESTING {
+        if depth > MOST_NESTING || !self.affords(line.len()) {
             return self.obscure = true;
         }
         let commands = plain::commands(line).unwrap_or_else(|| self.parse(line));
         commands.into_iter().for_each(|words| self.add(words, depth));
+    }
+
+    fn affords(&mut self, bytes: usize) -> bool {
+        self.bytes += bytes;
+        self.obscure |= self.bytes > MOST_BYTES;
+        self.bytes <= MOST_BYTES
     }
 
     fn parse(&mut self, line: &str) -> Vec<Vec<String>> {
@@ -52,12 +61,16 @@ impl Candidates {
             .set_language(&tree_sitter_bash::LANGUAGE.into())
             .ok()
             .and_then(|()| parser.parse(line, None));
-        let mut nodes: Vec<_> = tree.iter().map(|tree| tree.root_node()).collect();
-        self.obscure |= nodes.iter().all(Node::has_error) || splits_otherwise(line);
+        let mut nodes: Vec<_> = tree.iter().map(|tree| (tree.root_node(), 0)).collect();
+        self.obscure |= nodes.iter().all(|(root, _)| root.has_error()) || splits_otherwise(line);
         let mut commands = Vec::new();
-        while let Some(node) = nodes.pop() {
+        while let Some((node, depth)) = nodes.pop() {
             match node.kind() {
-                "command" => commands.push(words(node, line)),
+                _ if depth > DEEPEST_SYNTAX => {
+                    self.obscure = true;
+                    continue;
+                }
+                "command" if self.affords(node.byte_range().len()) => commands.push(words(node, line)),
                 "file_redirect" if line[node.byte_range()].contains('>') => self
                     .redirects
                     .extend(node.child_by_field_name("destination").map(|file| unquoted(file, line))),
@@ -66,7 +79,7 @@ impl Candidates {
                 }
                 _ => {}
             }
-            nodes.extend(children(node));
+            nodes.extend(children(node).into_iter().map(|child| (child, depth + 1)));
         }
         commands
     }
@@ -75,14 +88,19 @@ impl Candidates {
         let Some(first) = words.first() else { return };
         let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
         self.obscure |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
+        let action = words.iter().position(|word| is_one_of("-exec -execdir -ok -okdir", word));
         let may_start = |at: &usize| match (*at, program(first).as_str()) {
             (0, _) => true,
             (_, "command") => !is_one_of("-v -V", &words[1]),
-            (_, "find") => words[1..*at].iter().any(|word| is_one_of("-exec -execdir -ok -okdir", word)),
+            (_, "find") => action.is_some_and(|action| action < *at),
             (_, first) => is_one_of(WRAPPERS, first),
         };
-        let starts: Vec<_> = (0..words.len()).filter(may_start).take(MOST_WRAPPED_WORDS).collect();
+        let starts: Vec<_> = (0..words.len()).filter(may_start).collect();
+        let bytes = words.iter().map(|word| word.len() + 1).sum();
         for start in starts {
+            if start > 0 && !self.affords(bytes) {
+                break;
+            }
             let (program, arguments) = (program(&words[start]), &words[start + 1..]);
             let has_flag =
                 |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);

@@ -22,7 +22,7 @@ impl Repository {
     /// A command can write a `.git` file, so one counts only if it names a worktree that points back, or
     /// a submodule of a repository above.
     pub fn around(root: &Path) -> Option<Self> {
-        let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let top = pillion_workspace::work_tree(root)?;
         let own = top.join(".git");
         if own.symlink_metadata().ok()?.is_dir() {
             return Some(Self { top: top.to_owned(), folder: own });

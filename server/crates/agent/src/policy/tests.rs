@@ -143,6 +143,7 @@ fn a_rule_holds_in_full_auto_however_the_command_is_written() {
         "rm 2>log -rf x",
         "trap 'rm -rf x' EXIT",
         "coproc rm -rf x",
+        &format!("env {}rm -rf x", "A=1 ".repeat(40)),
     ];
     let unclear = [
         "rm $FLAGS x",

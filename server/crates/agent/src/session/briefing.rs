@@ -4,19 +4,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use pillion_store::record::Entry;
-use pillion_workspace::git_output;
 
 use crate::library::instructions::NESTED;
 use crate::library::{Found, skills};
 use crate::prompt::Section;
-use crate::{Session, one_line, stable_hash, suggestion};
-
-/// A huge repository must not hold up the first prompt.
-const GIT_LIMIT: Duration = Duration::from_secs(1);
-const MOST_CHANGED_FILES: usize = 20;
+use crate::{Session, stable_hash, suggestion};
 
 impl Session {
     pub(super) fn briefing(self: &Arc<Self>) -> Vec<Section> {
@@ -111,39 +105,5 @@ impl Session {
                 suggestion(name, skills.iter().map(|skill| &*skill.name))
             )
         })
-    }
-
-    /// Once: a fresh one in every request would spoil the provider's cache.
-    pub(super) async fn sample_git(&self) {
-        let root = self.workspace.root();
-        if self.state.lock().git.is_some() || !root.ancestors().any(|folder| folder.join(".git").exists()) {
-            return;
-        }
-        let git = async |line: &str| {
-            let output = git_output(root, &line.split(' ').collect::<Vec<_>>()).await.unwrap_or_default();
-            String::from_utf8_lossy(&output).lines().map(|line| one_line(line, 100)).collect::<Vec<_>>()
-        };
-        let (branch, commits, changed) = tokio::join!(
-            git("symbolic-ref --quiet --short HEAD"),
-            git("rev-list -5 --oneline HEAD --"),
-            tokio::time::timeout(GIT_LIMIT, self.workspace.uncommitted_files()),
-        );
-        let mut text =
-            format!("# Git, as the session began\nBranch: {}", branch.first().map_or("none", String::as_str));
-        if let Ok(Some(changed)) = changed {
-            let settings = self.settings();
-            let shown = changed.iter().filter(|path| !settings.hides(root, path));
-            let mut names: Vec<_> = shown.map(|path| one_line(&self.workspace.name(path), 100)).collect();
-            if names.len() > MOST_CHANGED_FILES {
-                let more = names.split_off(MOST_CHANGED_FILES).len();
-                names.push(format!("{more} more"));
-            }
-            text += &format!(
-                "\nUncommitted: {}",
-                if names.is_empty() { "nothing".to_owned() } else { names.join(", ") }
-            );
-        }
-        text.extend(commits.iter().map(|commit| format!("\n{commit}")));
-        self.state.lock().git = Some(text);
     }
 }

@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_process::{Spec, State, Task};
+use pillion_process::{Owned, Spec, State, Task};
 use pillion_text::{same_text, shortened};
 use pillion_workspace::{Problem, Report, Reports, read_text};
 
-use crate::hooks::Running;
 use crate::policy::Execution;
 use crate::{Event, Session, one_line, random_id};
 
@@ -249,7 +248,7 @@ impl Session {
         self.emit(Event::Checking(command.to_owned()));
         self.before_command().await;
         let task = match Task::start(random_id(10), spec) {
-            Ok(task) => Running(task),
+            Ok(task) => Owned(task),
             Err(error) => return format!("{name} could not start: {error}."),
         };
         task.0.ended().await;

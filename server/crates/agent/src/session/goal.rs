@@ -85,7 +85,7 @@ impl Turn<'_> {
         session.emit(Event::CallStarted(call.card.clone()));
         let mut result = gate::pass(session, &call, self.cancel).await.result;
         let outcome = tools::outcome(&call.card, &result, Default::default());
-        session.fit(&call.card, &mut result, &mut self.budget(1));
+        session.fit(&call.card, &mut result, &mut self.session.budget(1));
         let has_passed = serde_json::from_str::<serde_json::Value>(&result.content)
             .is_ok_and(|report| report["exit_code"] == 0);
         let name = format!("`{}`", one_line(&check, 80));

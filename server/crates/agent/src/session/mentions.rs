@@ -150,7 +150,11 @@ impl Session {
             // The editor may attach what the model has no way to read, and the prompt goes on without.
             let _ = self.attach(expanded, path, None, excerpt).await;
         }
-        for place in places(text) {
+        let places = places(text);
+        if places.len() == MOST_MENTIONS {
+            self.emit(crate::Event::Notice(format!("Only the first {MOST_MENTIONS} mentions are attached.")));
+        }
+        for place in places {
             let outcome = match (place.name.trim_end_matches(is_punctuation), &place.lines) {
                 ("selection", None) => self.attach_selection(expanded).await,
                 ("diagnostics", None) => self.attach_problems(expanded).await,

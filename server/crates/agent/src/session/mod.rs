@@ -7,8 +7,11 @@ mod choice;
 mod commands;
 mod compaction;
 mod context;
+mod epoch;
 mod feedback;
+mod git;
 mod goal;
+mod handover;
 mod history;
 mod inline;
 mod known;
@@ -107,6 +110,8 @@ pub struct Session {
     pen: tokio::sync::Mutex<()>,
     /// Held while the user is asked to spend more, which several subagents may want at once.
     purse: tokio::sync::Mutex<()>,
+    /// A sample for the first prompt, and when it was taken.
+    git_ahead: tokio::sync::Mutex<Option<(std::time::Instant, String)>>,
 }
 
 struct State {
@@ -207,6 +212,7 @@ impl Session {
             floor: tokio::sync::Mutex::default(),
             pen: tokio::sync::Mutex::default(),
             purse: tokio::sync::Mutex::default(),
+            git_ahead: tokio::sync::Mutex::default(),
         }
     }
 
@@ -310,6 +316,7 @@ impl Session {
         self.tasks().iter().for_each(|task| task.stop());
         self.idle().await;
         drop(self.floor.lock().await);
+        self.follow_other_editors().await;
         self.store_review();
         for task in self.tasks() {
             task.gone().await;
@@ -351,6 +358,13 @@ impl Session {
         match &self.parent {
             Some(own) => self.pass_up(own, event),
             None => self.frontend.event(self, &event),
+        }
+    }
+
+    pub(crate) fn warn_once(self: &Arc<Self>, warning: String) {
+        let top = self.top();
+        if top.state.lock().warned.insert(warning.clone()) {
+            top.emit(Event::Notice(warning));
         }
     }
 

@@ -38,8 +38,11 @@ pub(super) async fn follow_disk(session: Weak<Session>) {
 
 impl Session {
     /// Moves the hunks of these files, or of all, to the files as they are now.
-    pub async fn refresh_review(self: &Arc<Self>, only: Option<&[PathBuf]>) {
+    pub(super) async fn refresh_review(self: &Arc<Self>, only: Option<&[PathBuf]>) {
         let was_pending = !self.workspace.review().is_empty();
+        if was_pending {
+            self.follow_other_editors().await;
+        }
         let refreshed = self.workspace.refresh(only).await;
         for file in refreshed.iter().filter(|file| file.is_set_aside) {
             let name = self.workspace.name(&file.path);

@@ -25,8 +25,12 @@ impl Session {
             let _ = session.reload_settings();
             let call = as_call(&format!("user_{}", random_id(12)), &command, &session.workspace);
             session.emit(Event::CallStarted(call.card.clone()));
-            let result = gate::pass(&session, &call, &cancel).await.result;
+            let mut result = gate::pass(&session, &call, &cancel).await.result;
             let outcome = tools::outcome(&call.card, &result, Arc::default());
+            // Before the first turn the window is unknown.
+            if session.state.lock().meter.window > 0 {
+                session.fit(&call.card, &mut result, &mut session.budget(1));
+            }
             session.tell_model(Entry::Command { command, result });
             session.emit(Event::CallEnded(call.card, outcome.clone()));
             outcome

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_process::{Input, Spec, Task};
+use pillion_process::{Input, Owned, Spec, Task};
 use serde_json::json;
 
-use crate::hooks::Running;
 use crate::policy::Execution;
 use crate::{Session, random_id};
 
@@ -19,7 +18,7 @@ const LOOKED_AT_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct Repl {
-    idle: Option<Running>,
+    idle: Option<Owned>,
     has_started: bool,
 }
 
@@ -30,7 +29,7 @@ impl Session {
     }
 
     pub fn has_repl(&self) -> bool {
-        self.repl.lock().idle.as_ref().is_some_and(|Running(task)| task.status().is_alive())
+        self.repl.lock().idle.as_ref().is_some_and(|Owned(task)| task.status().is_alive())
     }
 
     /// The process is held by this future, so a cancel ends it.
@@ -40,7 +39,7 @@ impl Session {
         code: &str,
         limit: Duration,
     ) -> Result<String, String> {
-        let idle = self.repl.lock().idle.take().filter(|Running(task)| task.takes_input());
+        let idle = self.repl.lock().idle.take().filter(|Owned(task)| task.takes_input());
         let is_anew = idle.is_none() && std::mem::replace(&mut self.repl.lock().has_started, true);
         let running = match idle {
             Some(running) => running,
@@ -83,13 +82,11 @@ impl Session {
         }
     }
 
-    async fn start_repl(self: &Arc<Self>, execution: &Execution) -> Result<Running, String> {
+    async fn start_repl(self: &Arc<Self>, execution: &Execution) -> Result<Owned, String> {
         let lifetime = Duration::from_millis(self.settings().tasks.background_timeout_ms.get());
         let mut spec =
             Spec { command: COMMAND.to_owned(), input: Input::Pipe, lifetime, ..self.spec(execution).await? };
         spec.variables.push(("PILLION_REPL".to_owned(), include_str!("repl.py").to_owned()));
-        Task::start(String::new(), spec)
-            .map(Running)
-            .map_err(|error| format!("Cannot start Python: {error}."))
+        Task::start(String::new(), spec).map(Owned).map_err(|error| format!("Cannot start Python: {error}."))
     }
 }

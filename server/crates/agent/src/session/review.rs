@@ -1,4 +1,4 @@
-//! The user's decisions on hunks: carried out, told to the model, and kept across a restart.
+//! The user's decisions on hunks: carried out, told to the model, and stored.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use pillion_workspace::{Cause, Decided, Decision, Fate, Workspace};
 use tokio::sync::watch;
 
 use super::stored;
-use crate::{Error, Event, Session, one_line};
+use crate::{Event, Session, one_line};
 
 /// More decisions than this in one file are told as a count.
 const MOST_TOLD: usize = 12;
@@ -23,6 +23,7 @@ impl Session {
         reason: Option<&str>,
         chosen: impl Fn(&Hunk) -> bool,
     ) -> Result<usize, String> {
+        self.follow_other_editors().await;
         let (files, mut count, mut failure) = (self.workspace.review(), 0, None);
         for file in files.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen)) {
             let problems_before = self.problems_now();
@@ -114,25 +115,6 @@ impl Session {
     pub(super) fn announce_review(self: &Arc<Self>) {
         self.review_changes.send_replace(());
         self.emit(Event::ReviewChanged);
-    }
-
-    pub(super) async fn restore_review(self: &Arc<Self>) -> Result<(), Error> {
-        if !self.workspace.is_reviewed() {
-            return Ok(());
-        }
-        let mut paths = Vec::new();
-        for (path, review) in self.engine.store.reviews(&self.id).await? {
-            stored::load_review(PathBuf::from(&path), review)
-                .into_iter()
-                .for_each(|file| self.workspace.restore(file));
-            paths.push(PathBuf::from(path));
-        }
-        self.workspace.refresh(None).await;
-        self.workspace.settle_committed().await;
-        // What is still pending stays stored as it was, since that is what it is best found again from.
-        let pending = self.workspace.review();
-        self.review_changed(paths.iter().filter(|path| pending.iter().all(|file| file.path != **path)));
-        Ok(())
     }
 }
 

@@ -158,7 +158,7 @@ impl Session {
             let rewound = self.workspace.rewind(&plan).await;
             self.review_changed(reviewed.iter().chain(plan.diffs.iter().flat_map(Diff::paths)));
             rewound.map_err(|failure| {
-                not_changed(&self.workspace, &failure, 2).replace(" Read it again.", "")
+                not_changed(&self.workspace, &failure, 2).replace(crate::tools::READ_AGAIN, "")
             })?;
         }
         let mut entries = self.take_notes();
@@ -190,9 +190,9 @@ impl Session {
         }
         let floor = self.floor.lock().await;
         let lease = self.engine.store.lease(&self.id).map_err(|error| error.to_string())?;
-        let lease =
-            lease.ok_or("Another Pillion is running a turn of this session. Try again when it ends.")?;
+        let lease = lease.ok_or(super::turn::HELD_ELSEWHERE)?;
         self.recover().await.map_err(|error| error.to_string())?;
+        self.follow_other_editors().await;
         Ok((floor, lease))
     }
 

@@ -154,7 +154,7 @@ impl Session {
         let folders = path_outside(self.workspace.root());
         let program =
             std::env::split_paths(&folders).map(|folder| folder.join("bwrap")).find(|path| path.is_file());
-        let program = program.filter(|_| cfg!(target_os = "linux")).ok_or("bubblewrap is not installed")?;
+        let program = program.ok_or("bubblewrap is not installed")?;
         let failed = |said: &str| format!("bubblewrap does not work here ({})", one_line(said, 160));
         let sandbox =
             Arc::new(Sandbox::bubblewrap(program).await.map_err(|error| failed(&error.to_string()))?);
@@ -172,14 +172,13 @@ impl Session {
     }
 
     /// Says which protection is in force, if that is news.
-    pub(crate) async fn announce_protection(self: &Arc<Self>) -> Protection {
+    pub(crate) async fn announce_protection(self: &Arc<Self>) {
         let protection = self.protection().await;
         let said = self.describe(&protection);
         if std::mem::replace(&mut self.sandboxing.state.lock().told, said.clone()) != said {
             let is_less = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));
             self.top().emit(if is_less { Event::Notice(said) } else { Event::Remark(said) });
         }
-        protection
     }
 
     /// All of a task's spec that comes from what the gate has granted, and from the settings.

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pillion_store::create_private;
+use pillion_process::system::private;
 use pillion_store::record::CallResult;
 use serde_json::Value;
 
@@ -36,6 +36,11 @@ impl Budget {
 }
 
 impl Session {
+    pub(super) fn budget(&self, calls: usize) -> Budget {
+        let window = self.state.lock().meter.window;
+        Budget::new(self.history.lock().context.room(window), calls)
+    }
+
     /// Returns whether it had to be cut.
     pub(super) fn fit(&self, card: &Card, result: &mut CallResult, budget: &mut Budget) -> bool {
         let (limit, content) = (budget.next(), &mut result.content);
@@ -102,7 +107,7 @@ fn first_lines(numbered: &str, limit: usize) -> Option<String> {
 fn write(folder: &Path, text: &str) -> std::io::Result<(PathBuf, usize)> {
     if !folder.exists() {
         prune(folder.parent().unwrap_or(folder));
-        create_private(folder)?;
+        private::create_folder(folder)?;
     }
     let (path, mut count) = (folder.join(format!("{}.txt", random_id(8))), 0);
     let mut file = std::io::BufWriter::new(std::fs::File::create_new(&path)?);

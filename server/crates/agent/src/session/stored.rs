@@ -89,6 +89,7 @@ pub(super) fn load_review(path: PathBuf, review: record::Review) -> Option<Revie
     };
     let mut hunks =
         Hunks::restored(Rope::from_str(&review.text), review.hunks.into_iter().map(hunk).collect())?;
+    // Only a proposal from a file of format 1 has one.
     match &review.outline {
         Some(outline) if review.proposed.is_some() => _ = hunks.cover(HunkKind::Proposed, outline, 1),
         Some(outline) => hunks.propose(&line_edits(&review.text, outline), 1),

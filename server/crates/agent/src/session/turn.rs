@@ -27,6 +27,8 @@ const MOST_CONTINUATIONS: u32 = 3;
 const MOST_EMPTY_REPLIES: u32 = 3;
 const GO_ON: &str = "The output limit cut your reply off. Continue exactly where it stopped, and repeat nothing. A tool \
                      call that was cut off did not run: make it again, in smaller pieces.";
+pub(super) const HELD_ELSEWHERE: &str =
+    "Another Pillion is running a turn of this session. Try again when it ends.";
 const SAY_SOMETHING: &str = "Your reply was empty. Go on with the task, or give your answer.";
 
 pub(super) struct Turn<'a> {
@@ -103,10 +105,7 @@ pub(super) async fn run(
     let lease = session.engine.store.lease(&session.id);
     let outcome = match &lease {
         Ok(Some(_)) => AssertUnwindSafe(turn.converse(prompt)).catch_unwind().await,
-        Ok(None) => Ok(Err(Halt::because(
-            TurnStatus::Failed,
-            "Another Pillion is running a turn of this session. Try again when it ends.",
-        ))),
+        Ok(None) => Ok(Err(Halt::because(TurnStatus::Failed, HELD_ELSEWHERE))),
         Err(error) => Ok(Err(Halt::because(TurnStatus::Failed, error))),
     };
     let Halt(mut status, mut message) = match outcome {
@@ -149,6 +148,10 @@ impl Turn<'_> {
         session.recover().await?;
         if session.reload_settings().is_ok() && session.parent.is_none() {
             self.cancel.run_until_cancelled(session.settle_trust()).await;
+        }
+        if session.parent.is_none() {
+            let settled = self.cancel.run_until_cancelled(session.settle_proposals()).await;
+            settled.transpose().map_err(|error| Halt::because(TurnStatus::Failed, error))?;
         }
         session.look_for_commands();
         if let Some(focus) = &prompt.compaction {
@@ -362,7 +365,7 @@ impl Turn<'_> {
     /// Neighbouring reads run together, and so do subagents; every other call runs alone, in order.
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
         self.renew_settings().await?;
-        let (mut budget, mut stuck) = (self.budget(calls.len()), None);
+        let (mut budget, mut stuck) = (self.session.budget(calls.len()), None);
         self.session.state.lock().goal.iter_mut().for_each(|goal| goal.idle_checks = 0);
         for group in calls.chunk_by(tools::run_together) {
             // Paths are resolved only now, since an earlier command may have changed a link.
@@ -388,11 +391,6 @@ impl Turn<'_> {
         }
         let go_on = |stuck: String| format!("{}. Send a prompt to go on.", stuck.trim_end_matches('.'));
         stuck.map_or(Ok(()), |stuck| Err(Halt::because(TurnStatus::Paused, go_on(stuck))))
-    }
-
-    pub(super) fn budget(&self, calls: usize) -> Budget {
-        let window = self.session.state.lock().meter.window;
-        Budget::new(self.session.history.lock().context.room(window), calls)
     }
 
     pub(super) async fn run_group(

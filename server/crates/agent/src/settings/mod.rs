@@ -207,7 +207,7 @@ impl Settings {
     }
 
     /// Nor does a command these, unless it asks for one that `env_keys` names.
-    pub(crate) fn key_variables(&self) -> Vec<String> {
+    pub fn key_variables(&self) -> Vec<String> {
         [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
     }
 

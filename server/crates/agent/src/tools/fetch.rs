@@ -130,7 +130,7 @@ impl Tool for WebSearch {
             let Results { results } = match web::get(&url, true).await {
                 Ok(Got::Text(text)) => serde_json::from_str(&text).map_err(|_| no_json())?,
                 Ok(Got::Redirect(next)) => return Err(failed(&format!("it redirects to {next}"))),
-                Err(why) if !why.contains("403") => return Err(failed(&why)),
+                Err(why) if !why.starts_with("it answered 403") => return Err(failed(&why)),
                 _ => return Err(no_json()),
             };
             let shown = results.iter().take(MOST_RESULTS).map(|result| {

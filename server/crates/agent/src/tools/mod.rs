@@ -90,6 +90,9 @@ pub(crate) struct Changes {
     pub is_inline: bool,
 }
 
+/// Advice for the model, which a user is not shown.
+pub(crate) const READ_AGAIN: &str = " Read it again.";
+
 /// Of all the tools' schemas, unless the user has asked for more.
 const MOST_BYTES: usize = 8100;
 
@@ -306,11 +309,8 @@ pub(crate) fn stored_diffs(card: &Card) -> Vec<Diff> {
 }
 
 pub(crate) fn cannot(verb: &str, name: &str, error: &Error) -> String {
-    let advice = if matches!(error, Error::Overlap(_) | Error::NoEffect | Error::Changed) {
-        " Read it again."
-    } else {
-        ""
-    };
+    let advice =
+        if matches!(error, Error::Overlap(_) | Error::NoEffect | Error::Changed) { READ_AGAIN } else { "" };
     format!("Cannot {verb} {name}: {error}.{advice}")
 }
 

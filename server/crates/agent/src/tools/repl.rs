@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::{Output, Tool};
 use crate::policy::{Access, Execution};
-use crate::{Session, exactly};
+use crate::{Session, exact_line};
 
 const USUAL_TIMEOUT_MS: u64 = 60_000;
 const MOST_CODE_BYTES: usize = 120 << 10;
@@ -26,7 +26,7 @@ pub struct Repl {
 
 impl Tool for Repl {
     fn title(&self, _: &Workspace, _: &Access) -> String {
-        format!("Run in Python `{}`", exactly(self.code.trim(), 200).replace('\n', " ⏎ "))
+        format!("Run in Python `{}`", exact_line(self.code.trim()))
     }
 
     /// To the rules it is what it would be as a command.

@@ -12,9 +12,8 @@ use serde::Deserialize;
 use super::report::Report;
 use super::{Output, Tool};
 use crate::policy::{Access, Execution};
-use crate::{Session, exactly};
+use crate::{Session, exact_line, exactly};
 
-const TITLE_WIDTH: usize = 200;
 /// Linux takes no longer argument.
 const MOST_COMMAND_BYTES: usize = 120 << 10;
 
@@ -47,10 +46,10 @@ pub struct Shell {
 impl Tool for Shell {
     fn title(&self, workspace: &Workspace, access: &Access) -> String {
         let verb = if self.background == Some(true) { "Start" } else { "Run" };
-        let command = exactly(self.command.trim(), TITLE_WIDTH).replace('\n', " ⏎ ");
+        let command = exact_line(self.command.trim());
         match workspace.name(access.path()).as_str() {
             "." => format!("{verb} `{command}`"),
-            folder => format!("{verb} `{command}` in {}", exactly(folder, TITLE_WIDTH / 2)),
+            folder => format!("{verb} `{command}` in {}", exactly(folder, 100)),
         }
     }
 

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::report::Report;
 use super::{Output, Tool};
 use crate::policy::Access;
-use crate::{Session, exactly};
+use crate::{Session, exact_line};
 
 const MOST_INPUT_BYTES: usize = 64 << 10;
 /// For a program to answer its input.
@@ -74,7 +74,7 @@ impl Tool for TaskCall {
             Action::Wait => format!("Wait for task {id}"),
             Action::Write => format!(
                 "Type `{}` into task {id}",
-                exactly(self.input.as_deref().unwrap_or_default(), 200).replace('\n', " ⏎")
+                exact_line(self.input.as_deref().unwrap_or_default()).trim_end()
             ),
             Action::CloseStdin => format!("Close the input of task {id}"),
             Action::Stop => format!("Stop task {id}"),

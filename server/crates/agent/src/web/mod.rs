@@ -1,4 +1,4 @@
-//! Requests to the web, one hop at a time, so that the gate can judge each new host.
+//! Requests to the web, one hop at a time, so that the gate can judge each new host, and the post to the user's webhook.
 
 pub(crate) mod address;
 mod page;
@@ -6,6 +6,8 @@ mod page;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use pillion_mcp::cause;
+pub(crate) use pillion_mcp::is_loopback;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
 
@@ -34,14 +36,6 @@ pub(crate) fn parse(url: &str) -> Result<Url, String> {
     }
     url.set_fragment(None);
     Ok(url)
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        _ => url.host_str() == Some("localhost"),
-    }
 }
 
 /// An error completes "Cannot fetch it: …".
@@ -130,9 +124,4 @@ async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, String> {
         decoded.ok_or(format!("it is no text, but {}", if kind.is_empty() { "binary" } else { kind }))?;
     let is_html = kind.contains("html") || kind.is_empty() && text.trim_start().starts_with('<');
     if is_html { page::markdown(text).await } else { Ok(text) }
-}
-
-fn cause(error: reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

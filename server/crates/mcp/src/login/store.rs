@@ -1,12 +1,12 @@
 //! The file of logins, which several processes share, and the renewal of its tokens.
 
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use pillion_process::system::private;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use url::Url;
@@ -117,21 +117,11 @@ impl Logins {
     }
 
     fn write(&self, entries: &Entries) -> io::Result<()> {
-        // It is made with mode 0600.
-        let mut draft = tempfile::NamedTempFile::new_in(self.folder())?;
-        draft.write_all(&serde_json::to_vec_pretty(entries)?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(&self.file)?;
-        Ok(())
+        private::replace_for_good(&self.file, &serde_json::to_vec_pretty(entries)?)
     }
 
     fn lock_file(&self, extension: &str) -> io::Result<File> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.folder())?;
-        File::options().append(true).create(true).mode(0o600).open(self.file.with_added_extension(extension))
-    }
-
-    fn folder(&self) -> &Path {
-        self.file.parent().unwrap_or(Path::new("."))
+        private::append_to(&self.file.with_added_extension(extension))
     }
 
     fn unusable(&self, error: io::Error) -> String {

@@ -72,7 +72,7 @@ impl Decoder {
     fn take_call(&mut self, fragment: &Value) {
         let (id, name) = (text(&fragment["id"]), text(&fragment["function"]["name"]));
         let index = fragment["index"].as_u64();
-        // Ollama has sent no index, and index 0 for every call; others repeat the id or leave it out.
+        // Some servers send no index, or 0 for every call; others repeat the id or leave it out.
         let calls = &mut self.calls;
         let continued = (0..calls.len()).rev().find(|&at| index.is_none() || self.call_indexes[at] == index);
         let at = continued.filter(|&at| {

@@ -15,6 +15,8 @@ pub struct Pulled<'a> {
     pub total: u64,
 }
 
+const LONGEST_LINE: usize = 1 << 20;
+
 impl Client {
     /// Drop the future to cancel. Ollama keeps what it has, and a later pull goes on from there.
     pub async fn pull(&self, model: &str, mut on_progress: impl FnMut(Pulled<'_>)) -> Result<(), Error> {
@@ -26,6 +28,9 @@ impl Client {
             .await?
             .map_err(|error| self.unreachable(root_cause(&error)))?
         {
+            if lines.unfinished() > LONGEST_LINE {
+                return Err(Error::Malformed("a line of its progress never ended".to_owned()));
+            }
             lines.feed(&bytes, |line| {
                 let line: Value = serde_json::from_str(line).map_err(|_| Error::Malformed(excerpt(line)))?;
                 if let Some(error) = line["error"].as_str() {

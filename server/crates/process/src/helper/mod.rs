@@ -8,8 +8,12 @@ mod shell;
 mod supervisor;
 
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
+
+use tokio::net::UnixStream;
+use tokio::process::Child;
 
 pub(crate) use self::supervisor::Report;
 
@@ -43,6 +47,26 @@ impl Role {
         let mut command = Command::new(program);
         command.arg0("pillion").arg(self.argument());
         Ok(command)
+    }
+
+    /// Also returns Pillion's end of its control socket, on which it is sent `files` first.
+    pub fn start(
+        self,
+        files: &[impl AsFd],
+        withheld: &[String],
+        [stdin, stdout]: [Stdio; 2],
+    ) -> io::Result<(Child, UnixStream)> {
+        let (control, their_control) = std::os::unix::net::UnixStream::pair()?;
+        if !files.is_empty() {
+            crate::descriptors::send(&control, files)?;
+        }
+        let mut command = tokio::process::Command::from(self.command()?);
+        for name in withheld {
+            command.env_remove(name);
+        }
+        let child = command.stdin(stdin).stdout(stdout).stderr(OwnedFd::from(their_control)).spawn()?;
+        control.set_nonblocking(true)?;
+        Ok((child, UnixStream::from_std(control)?))
     }
 }
 

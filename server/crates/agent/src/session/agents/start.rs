@@ -71,8 +71,8 @@ impl Session {
                 .find(|name| !agents.contains_key(name))
                 .unwrap_or_default());
         };
-        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c));
-        let fault = format!("A name has at most {LONGEST_NAME} letters, digits, `-` and `_`.");
+        let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let fault = format!("A name has at most {LONGEST_NAME} letters, digits, `-`, `_` and `.`.");
         (is_plain && name.chars().count() <= LONGEST_NAME).then(|| name.to_owned()).ok_or(fault)
     }
 

@@ -1,0 +1,15 @@
+//! What the other crates need of the operating system, besides running tasks. Only this crate and
+//! `workspace`'s `platform` know which system that is.
+
+pub mod desktop;
+pub mod private;
+pub mod terminal;
+
+use std::process::Command;
+
+/// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
+pub fn shell(line: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", line, "sh"]);
+    shell
+}

@@ -1,0 +1,74 @@
+//! A session and its review go from one editor to another, while the first still runs.
+
+use pillion_testkit::{AcpClient, Editor, Scratch, assert_has};
+use serde_json::json;
+
+use crate::{done, edit, read, turn};
+
+/// An editor in which `a` and `b` have a proposal each.
+fn proposed(scratch: &Scratch) -> Editor {
+    let mut editor = Editor::start(scratch, "suggest");
+    turn(
+        scratch,
+        &mut editor,
+        "go",
+        [read("a"), edit("a", "one", "ONE"), read("b"), edit("b", "two", "TWO")],
+    );
+    editor
+}
+
+#[test]
+fn what_one_editor_decides_or_proposes_holds_in_the_other() {
+    let scratch = Scratch::with(&[("a", "one\n"), ("b", "two\n"), ("c", "three\n")]);
+    let mut first = proposed(&scratch);
+    let mut second = Editor::start(&scratch, "suggest");
+    second.hear("2 hunks from last time");
+    second.open("a");
+    second.pick("a", 0, "Reject hunk");
+    second.hunks_at("a", &[]);
+    second.prompt(&format!("/resume {}", scratch.session_id()));
+    second.hear("Resumed");
+    turn(&scratch, &mut second, "more", [read("c"), edit("c", "three", "THREE")]);
+
+    turn(&scratch, &mut first, "look", [read("a"), read("c")]);
+    assert_eq!(scratch.model.last().contents("tool").iter().rev().nth(1), Some(&"1\tone\n"));
+    assert_has!(scratch.model.last().result(), "THREE");
+    first.hunks_at("a", &[]);
+    first.hunks_at("c", &[0]);
+
+    // The one that ends last must not bring a rejected hunk back.
+    second.open("b");
+    second.pick("b", 0, "Reject hunk");
+    second.hunks_at("b", &[]);
+    second.wire.close();
+    first.wire.close();
+    Editor::start(&scratch, "suggest").hear("1 hunk from last time");
+}
+
+#[test]
+fn an_acp_editor_is_asked_about_the_proposals_and_exec_leaves_them() {
+    for (kind, text, told) in [("allow_once", "ONE\n", "accepted"), ("reject_once", "one\n", "rejected")] {
+        let scratch = Scratch::with(&[("a", "one\n"), ("b", "two\n")]);
+        let mut editor = proposed(&scratch);
+        scratch.model.script([done(), done(), done()]);
+        assert_has!(
+            scratch.run(&["exec", "--continue", "go"]).exits(0).stderr,
+            "proposals for a, b are not in"
+        );
+        assert_has!(scratch.model.last().told(), "you see the files without them");
+
+        let mut client = AcpClient::connect(&scratch, &[], json!({}));
+        client.load(&scratch.session_id());
+        let prompt = client.begin("go on");
+        let question = client.question();
+        assert_eq!(question["params"]["toolCall"]["content"][1]["newText"], "TWO\n");
+        client.choose(&question, kind);
+        client.finish(prompt);
+        assert_eq!(scratch.read("a"), text);
+        assert_has!(scratch.model.last().told(), &format!("{told} your change at b:1"));
+        client.prompt("there is nothing more to ask");
+
+        turn(&scratch, &mut editor, "back here", []);
+        editor.hunks_at("a", &[]);
+    }
+}

@@ -1,0 +1,34 @@
+//! One check for each parser that Pillion has of its own. A check panics on a fault.
+#![cfg(not(test))]
+#![allow(dead_code, reason = "only a part of each borrowed file is a parser")]
+
+mod checks;
+
+// These are private where they live, so their source is compiled here too.
+#[path = "../../../server/crates/agent/src/policy/candidates.rs"]
+mod candidates;
+#[path = "../../../server/src/lsp/chat_text.rs"]
+mod chat_text;
+#[path = "../../../server/src/rpc/framing.rs"]
+mod framing;
+#[path = "../../../server/crates/agent/src/policy/plain.rs"]
+mod plain;
+#[path = "../../../server/src/rpc/surrogates.rs"]
+mod surrogates;
+#[path = "../../../server/src/transcript.rs"]
+mod transcript;
+#[path = "../../../server/src/usage.rs"]
+mod usage;
+#[path = "../../../server/src/wording.rs"]
+mod wording;
+
+pub type Check = fn(&[u8]);
+
+/// Each by the name of its folder in `inputs`.
+pub const CHECKS: [(&str, Check); 5] = [
+    ("chat", checks::chat),
+    ("framing", checks::framing),
+    ("patches", checks::patches),
+    ("rules", checks::rules),
+    ("streams", checks::streams),
+];
