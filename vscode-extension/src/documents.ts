@@ -1,30 +1,13 @@
 // What the server hears of the editor besides text: problems and the selection. It also saves for the server.
 
 import * as vscode from "vscode";
-import type * as lsp from "vscode-languageclient/node";
 
 import type { Place } from "./protocol";
+import { fromRange } from "./ranges";
 import type { Server } from "./server";
-
-export function toRange({ start, end }: lsp.Range): vscode.Range {
-  return new vscode.Range(start.line, start.character, end.line, end.character);
-}
-
-export function fromRange({ start, end }: vscode.Range): lsp.Range {
-  return {
-    start: { line: start.line, character: start.character },
-    end: { line: end.line, character: end.character },
-  };
-}
 
 export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-}
-
-/** The lines of a range as people count them, such as `3` or `3-5`. */
-export function linesOf({ start, end }: vscode.Range): string {
-  const last = end.character === 0 && end.line > start.line ? end.line : end.line + 1;
-  return last === start.line + 1 ? `${last}` : `${start.line + 1}-${last}`;
 }
 
 export function activeEditor(): vscode.TextEditor | undefined {

@@ -3,7 +3,8 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 
-import { activeEditor, fromRange, linesOf } from "./documents";
+import { activeEditor } from "./documents";
+import { fromRange, lastLine, linesOf } from "./ranges";
 import type { Review } from "./review/review";
 import type { Server } from "./server";
 import { oneLine, tell } from "./words";
@@ -32,8 +33,7 @@ export class InlineEdit implements vscode.Disposable {
     const { document } = editor;
     const range = given ?? editor.selection;
     const refines = range.isEmpty && this.review.at(document, range).some(({ id }) => this.made.has(id));
-    const lastLine = Number(linesOf(range).split("-").at(-1)) - 1;
-    const marked = new vscode.Range(range.start.line, 0, lastLine, 0);
+    const marked = new vscode.Range(range.start.line, 0, lastLine(range), 0);
 
     editor.setDecorations(this.lines, refines ? [] : [marked]);
     try {

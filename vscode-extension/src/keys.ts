@@ -55,7 +55,10 @@ export class Keys {
         prompt = unlinked(`${messageOf(error)} Nothing was saved.`);
         continue;
       }
-      await this.secrets.store(SECRET, JSON.stringify({ ...(await this.stored()), [provider]: key }));
+      await this.secrets.store(
+        SECRET,
+        JSON.stringify({ ...(await this.stored({ mustBeRead: true })), [provider]: key }),
+      );
       return true;
     }
   }
@@ -83,10 +86,12 @@ export class Keys {
     return [...providers].map((provider) => ({ provider, key: stored[provider] }));
   }
 
-  private async stored(): Promise<Record<string, string>> {
+  private async stored({ mustBeRead = false } = {}): Promise<Record<string, string>> {
     try {
       return JSON.parse((await this.secrets.get(SECRET)) ?? "{}") as Record<string, string>;
     } catch (error) {
+      // Or a new key would replace those that could not be read.
+      if (mustBeRead && !(error instanceof SyntaxError)) throw error;
       // A locked keyring must not keep Pillion from starting with its other keys.
       this.server.log.warn(
         `Cannot read the secret storage: ${error instanceof SyntaxError ? "it is damaged" : messageOf(error)}`,

@@ -1,4 +1,4 @@
-// What a workspace's chat keeps across reloads. It is a file of our own, written at once, because VS Code
+// What a workspace's chat keeps across reloads. It is a file of our own, written within 100 ms, because VS Code
 // stores its mementos only now and then.
 
 import { createHash } from "node:crypto";

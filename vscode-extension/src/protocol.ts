@@ -34,7 +34,6 @@ export interface Task {
   toolCallId: string;
   command: string;
   cwd: string;
-  byUser: boolean;
   background: boolean;
   tty: boolean;
   takesInput: boolean;

@@ -68,7 +68,7 @@ export function Fold({ head, actions, opens = false, body }: FoldProps) {
 
 /** Shows the characters that would hide or reorder what stands around them. */
 export function visible(text: string): string {
-  return text.replace(/[^\P{Cc}\t\n\r]|[\u200b\u202a-\u202e\u2066-\u2069]/gu, (hidden) => {
-    return `\\u{${hidden.charCodeAt(0).toString(16)}}`;
+  return text.replace(/[^\P{Cc}\t\n\r]|[\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu, (hidden) => {
+    return `\\u{${(hidden.codePointAt(0) ?? 0).toString(16)}}`;
   });
 }

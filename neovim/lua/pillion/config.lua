@@ -58,6 +58,15 @@ function M.faults()
   return vim.iter(vim.spairs(given())):map(fault):totable()
 end
 
+--- `cmd`, with another of Pillion's commands in place of `lsp` and its flags.
+---@param name string
+---@return string[]
+function M.command(name)
+  local words = M.get("cmd")
+  local at = math.max(vim.fn.index(words, "lsp"), 1)
+  return vim.list_extend(vim.list_slice(words, 1, at), { name })
+end
+
 ---@return string
 function M.missing_program()
   return ("`%s` is not on PATH. Install it, or see :help pillion-config."):format(M.get("cmd")[1])

@@ -43,7 +43,7 @@ local function check_program()
   local program = config.get("cmd")[1]
   if vim.fn.executable(program) == 0 then return health.error(config.missing_program()) end
   health.ok(vim.fn.exepath(program))
-  local doctor = vim.system({ program, "doctor" }, { cwd = config.root(), text = true }):wait(DOCTOR_MS)
+  local doctor = vim.system(config.command("doctor"), { cwd = config.root(), text = true }):wait(DOCTOR_MS)
   local lines = vim.iter(text.lines((doctor.stdout or "") .. (doctor.stderr or "")))
   -- Its search for editors' configs says nothing about the one that is asking.
   local report = lines:filter(function(line) return not line:find("^%S+ editors: ") end):join("\n")

@@ -1,4 +1,4 @@
--- Earlier sessions: listing, searching, resuming, forking and deleting them.
+-- Earlier sessions: listing, searching, resuming, forking, renaming, exporting and deleting them.
 
 local async = require("pillion.async")
 local config = require("pillion.config")
@@ -112,6 +112,31 @@ function M.fork(turn)
   if turn ~= "" and not tonumber(turn) then async.fail("A fork takes the number of a turn, or nothing.") end
   turn_to(server.request("_pillion/session/fork", { sessionId = assert(session).id, turn = tonumber(turn) }))
   notice.say("This is a copy. :Pillion resume goes back to the first.")
+end
+
+---@async
+---@param title string
+function M.rename(title)
+  if title == "" then async.fail("Give the session's new title.") end
+  local session = sessions.current
+  if not session or #session.transcript.entries == 0 then
+    async.fail("There is no conversation to rename.")
+  end
+  server.request("_pillion/session/rename", { sessionId = assert(session).id, title = title })
+  notice.say("Renamed the session.")
+end
+
+---@async
+---@param query string
+function M.export(query)
+  local row = choose("Export which session?", query)
+  if not row then return end
+  local markdown = server.request("_pillion/session/export", { sessionId = row.sessionId }).text
+  vim.cmd.tabnew()
+  -- The model wrote this text, so it may set no option.
+  vim.bo.modeline = false
+  vim.api.nvim_buf_set_lines(0, 0, -1, false, vim.split(vim.trim(markdown), "\n"))
+  vim.bo.filetype, vim.bo.modified = "markdown", false
 end
 
 ---@async

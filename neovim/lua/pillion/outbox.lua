@@ -89,7 +89,8 @@ local function deliver(message, is_for_later)
     notice.problem(fault.message)
   end
   -- A command of the user's own starts no turn, and is `cancelled` if it is stopped.
-  return has_started or not fault and (result.stopReason ~= "cancelled" or message.text:find("^%s*!") ~= nil)
+  return has_started
+    or not fault and (result.stopReason ~= "cancelled" or message.text:find("^%s*![^%[!=]") ~= nil)
 end
 
 --- Returns at once.

@@ -42,7 +42,7 @@ function M.set_up()
   local program = config.get("cmd")[1]
   if vim.fn.executable(program) == 0 then async.fail(config.missing_program()) end
   vim.cmd("botright new")
-  vim.fn.jobstart({ program, "setup" }, { term = true, cwd = config.root() })
+  vim.fn.jobstart(config.command("setup"), { term = true, cwd = config.root() })
   vim.cmd.startinsert()
 end
 

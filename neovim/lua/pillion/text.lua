@@ -7,7 +7,8 @@ local M = {}
 ---@return string
 function M.visible(text)
   text = text:gsub("[%z\1-\8\11-\31\127]", "�"):gsub("\194[\128-\159]", "�")
-  return (text:gsub("\226\128[\170-\174]", "�"):gsub("\226\129[\166-\169]", "�"))
+  text = text:gsub("\243\160[\128\129].", "�")
+  return (text:gsub("\226\128[\139\170-\174]", "�"):gsub("\226\129[\160-\169]", "�"))
 end
 
 --- The same, without escape sequences.

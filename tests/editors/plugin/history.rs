@@ -41,6 +41,14 @@ fn sessions_and_their_reviews_come_back_after_a_restart() {
     editor.wait_for("Forked.");
     editor.command("Pillion resume");
     editor.wait_until_gone("Forked.");
+    editor.command("Pillion rename Orchard");
+    editor.wait_for("Renamed the session.");
+    editor.command("Pillion prune 30");
+    editor.wait_for("No session here is that old");
+    editor.command("Pillion export More");
+    editor.wait_for("Forked.");
+    editor.command("tabclose");
+    pillion_testkit::assert_has!(scratch.run(&["sessions", "list"]).stdout, "Orchard");
     editor.command("Pillion! delete apples");
     editor.wait_for("Deleted the session.");
     assert_lacks!(scratch.run(&["sessions", "list"]).stdout, "apples");

@@ -4,7 +4,8 @@ import { basename, resolve } from "node:path";
 import * as vscode from "vscode";
 
 import type { Approvals } from "../approvals";
-import { activeEditor, linesOf } from "../documents";
+import { activeEditor } from "../documents";
+import { linesOf } from "../ranges";
 import type { Memory } from "../memory";
 import type { Decisions } from "../review/decisions";
 import { fate, type Review, size } from "../review/review";
@@ -184,10 +185,11 @@ export class Chat {
   private ownCommand(draft: Draft): Promise<unknown> | undefined {
     const [, name = "", argument = ""] = /^\/([a-z]+)(?:\s+([^]*))?$/.exec(draft.text.trim()) ?? [];
     const run = () => {
+      if (name === "new" && argument !== "") return Promise.reject(new Error("/new takes no text."));
       if (name === "new") return this.sessions.start();
       if (name === "sessions") return this.history(argument);
       if (name === "resume") return this.resume(argument);
-      if (name === "fork") return this.fork();
+      if (name === "fork") return this.fork(Number(argument) || undefined);
       if (name === "rewind" && argument === "") return this.rewind();
       if (name === "rewind" && argument === "undo") return this.rewind("undo");
       return undefined;
@@ -199,7 +201,7 @@ export class Chat {
   }
 
   private async resume(start: string): Promise<void> {
-    const rows = await findSessions(this.parts.server, "");
+    const { rows } = await findSessions(this.parts.server, "");
     const row = rows.find(({ sessionId }) =>
       start ? sessionId.startsWith(start) : sessionId !== this.sessions.shown?.id,
     );

@@ -14,16 +14,26 @@ const FORK = { iconPath: new vscode.ThemeIcon("repo-forked"), tooltip: "Fork" };
 const RENAME = { iconPath: new vscode.ThemeIcon("edit"), tooltip: "Rename" };
 const EXPORT = { iconPath: new vscode.ThemeIcon("markdown"), tooltip: "Export as Markdown" };
 const DELETE = { iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete" };
+const OLDER = { label: "$(ellipsis) Show older chats", alwaysShow: true };
 
-/** The latest hundred of each folder, or of those that have the text. */
-export async function findSessions(server: Server, query: string): Promise<Row[]> {
-  const pages = folders().map(({ uri: { fsPath: cwd } }) =>
-    query.trim() === ""
-      ? server.request("session/list", { cwd })
-      : server.request("_pillion/session/search", { query, cwd }),
-  );
-  const rows: Row[] = (await Promise.all(pages)).flatMap((page) => page.sessions);
-  return rows.sort((a, b) => Date.parse(b.updatedAt ?? "") - Date.parse(a.updatedAt ?? ""));
+/** The latest pages of each folder, or those that have the text. */
+export async function findSessions(server: Server, query: string, pages = 1): Promise<{ rows: Row[]; more: boolean }> {
+  const rows: Row[] = [];
+  let more = false;
+  for (const cwd of folders().map(({ uri }) => uri.fsPath)) {
+    if (query.trim() !== "") {
+      rows.push(...(await server.request("_pillion/session/search", { query, cwd })).sessions);
+      continue;
+    }
+    let cursor: string | null = null;
+    for (let page = 0; page === 0 || (page < pages && cursor !== null); page++) {
+      const listed: acp.ListSessionsResponse = await server.request("session/list", { cwd, cursor });
+      rows.push(...listed.sessions);
+      cursor = listed.nextCursor ?? null;
+    }
+    more ||= cursor !== null;
+  }
+  return { rows: rows.sort((a, b) => Date.parse(b.updatedAt ?? "") - Date.parse(a.updatedAt ?? "")), more };
 }
 
 /** Resolves to whether a chat was opened. */
@@ -45,6 +55,7 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
     return { row, label: label(row.title ?? ""), description, ...detail, alwaysShow: true, buttons };
   };
 
+  let pages = 1;
   // One search at a time, and then one for whatever has been typed since.
   const search = async () => {
     if (picker.busy) return;
@@ -52,9 +63,10 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
     try {
       for (let searched: string | undefined; searched !== picker.value;) {
         searched = picker.value;
-        const rows = await findSessions(server, searched);
+        const { rows, more } = await findSessions(server, searched, pages);
         const none = searched === "" ? "This workspace has no chats yet" : "No chat has that text";
-        picker.items = rows.length > 0 ? rows.map(itemOf) : [{ label: none, alwaysShow: true }];
+        picker.items =
+          rows.length > 0 ? [...rows.map(itemOf), ...(more ? [OLDER] : [])] : [{ label: none, alwaysShow: true }];
       }
     } catch (error) {
       showError(error);
@@ -97,6 +109,11 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
       void search();
     });
     picker.onDidAccept(() => {
+      if (picker.selectedItems[0] === OLDER) {
+        const shown = picker.items.length - 1;
+        pages++;
+        void search().then(() => (picker.activeItems = picker.items.slice(shown, shown + 1)));
+      }
       const row = picker.selectedItems[0]?.row;
       if (!row) return;
       resolve(sessions.resume(row.sessionId, row.cwd).then(() => true));

@@ -20,7 +20,6 @@ export interface Call {
   output: string;
   patches: Patch[];
   path: string | undefined;
-  byUser: boolean;
   /** While it has a command running. */
   taskId: string | undefined;
 }

@@ -111,7 +111,6 @@ export class Transcript {
       output: "",
       patches: [],
       path: call.locations?.[0]?.path,
-      byUser,
       taskId: undefined,
     });
   }

@@ -7,7 +7,7 @@ import * as vscode from "vscode";
 import type { Server } from "../server";
 import type { File, Review } from "./review";
 
-export const SCHEME = "pillion-review";
+const SCHEME = "pillion-review";
 
 /** The file that a side of a diff stands for. */
 export function fileOf(uri: vscode.Uri): vscode.Uri {

@@ -3,7 +3,7 @@
 
 import * as vscode from "vscode";
 
-import { toRange } from "../documents";
+import { toRange } from "../ranges";
 import type { Hunk } from "../protocol";
 import type { Sight } from "../sight";
 import type { Panes } from "./panes";

@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 
-import { openDocument, toRange } from "../documents";
+import { openDocument } from "../documents";
+import { lastLine, toRange } from "../ranges";
 import type { Hunk, ReviewedFile } from "../protocol";
 import type { Server } from "../server";
 
@@ -15,10 +16,9 @@ export interface File {
 }
 
 /** The lines that a hunk shows on, from zero. One with no lines shows on the line after it. */
-export function shownLines({ range: { start, end } }: Hunk, document?: vscode.TextDocument): [number, number] {
-  const last = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+export function shownLines({ range }: Hunk, document?: vscode.TextDocument): [number, number] {
   const limit = (document?.lineCount ?? Infinity) - 1;
-  return [Math.min(start.line, limit), Math.min(last, limit)];
+  return [Math.min(range.start.line, limit), Math.min(lastLine(range), limit)];
 }
 
 /** It has no lines in the file. */
@@ -72,7 +72,7 @@ export class Review {
 
   /** Those on any line of the range. */
   at(document: vscode.TextDocument, { start, end }: vscode.Range): Hunk[] {
-    const to = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+    const to = lastLine({ start, end });
     return this.hunksOf(document.uri).filter((hunk) => {
       const [first, last] = shownLines(hunk, document);
       return first <= to && start.line <= last;
