@@ -62,6 +62,7 @@ need_python_tools() {
 need_neovim() { need_conda nvim 'nvim>=0.11'; }
 need_neovim_versions() { conda_prefix nvim-0.11 nvim=0.11 bin/nvim && conda_prefix nvim-0.12 nvim=0.12 bin/nvim; }
 need_helix() { need_conda hx 'helix>=25.07'; }
+need_ripgrep() { need_conda rg ripgrep; }
 need_tmux() { need_conda tmux tmux; }
 need_bubblewrap() { need_conda bwrap bubblewrap; }
 need_interpreters() { command -v python3 && command -v npm && command -v pkill; } >/dev/null
@@ -100,6 +101,10 @@ need_packages() {
 
 need_extension_packages() { need_packages vscode-extension; }
 need_acp_sdk_packages() { need_packages tests/acp_sdk; }
+
+need_cargo_fuzz() {
+  command -v cargo-fuzz >/dev/null || cargo install --quiet --locked --debug --root "$tools" cargo-fuzz@0.13.2
+}
 
 need_acpx() {
   command -v acpx >/dev/null && return

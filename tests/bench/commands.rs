@@ -6,15 +6,11 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Scratch};
 use serde_json::json;
 
-use crate::median;
+use crate::{median, milliseconds};
 
 const COMMANDS: usize = 100;
 const FLOOD_BYTES: u64 = 500_000_000;
 const ROUNDS: usize = 5;
-
-fn milliseconds(since: Instant) -> f64 {
-    since.elapsed().as_secs_f64() * 1000.0
-}
 
 /// From a call's start to its result, as a client sees them.
 fn command_cost(settings: &str, folders: usize) -> f64 {
@@ -34,7 +30,7 @@ fn command_cost(settings: &str, folders: usize) -> f64 {
     let mut cost = |_| {
         let started = next("sessionUpdate", "tool_call");
         next("status", "completed");
-        milliseconds(started)
+        milliseconds(started, Instant::now())
     };
     let costs = (0..COMMANDS).map(&mut cost).collect();
     client.finish(turn);
@@ -63,14 +59,14 @@ fn flood() -> [f64; 2] {
     let cancelled = Instant::now();
     client.cancel();
     assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
-    let took = milliseconds(cancelled);
+    let took = milliseconds(cancelled, Instant::now());
     let status = std::fs::read_to_string(format!("/proc/{}/status", client.wire.child.id())).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     [peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1000.0, took]
 }
 
 pub fn run() {
-    println!("\nOne command that does nothing, median of {COMMANDS}\n\n| Sandbox | Time |\n|---|---|");
+    println!("One command that does nothing, median of {COMMANDS}\n\n| Sandbox | Time |\n|---|---|");
     let cases = [
         ("off", "sandbox.level = 'off'", 0),
         ("Landlock", "sandbox.backend = 'landlock'", 0),

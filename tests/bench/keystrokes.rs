@@ -45,13 +45,6 @@ impl Bench {
         Self { editor, lines, version: 1, _scratch: scratch }
     }
 
-    fn cpu_nanoseconds(&self) -> u64 {
-        let threads =
-            std::fs::read_dir(format!("/proc/{}/task", self.editor.wire.child.id())).unwrap().flatten();
-        let stats = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")));
-        stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum()
-    }
-
     fn wait_for(&mut self, is_it: impl Fn(&Value) -> bool) {
         while !self.editor.wire.receive().is_some_and(|message| is_it(&message)) {}
         self.editor.wire.received.clear();
@@ -59,7 +52,7 @@ impl Bench {
 
     /// Microseconds a keystroke. Every other one takes back the one before it.
     fn measure(&mut self, key: Key) -> f64 {
-        let before = self.cpu_nanoseconds();
+        let before = crate::cpu_nanoseconds(self.editor.wire.child.id());
         for stroke in 0..KEYSTROKES {
             // All over the file, but for a newline, which goes above every hunk and so moves them all.
             let line = match key {
@@ -90,7 +83,7 @@ impl Bench {
                 });
             }
         }
-        (self.cpu_nanoseconds() - before) as f64 / 1000.0 / KEYSTROKES as f64
+        (crate::cpu_nanoseconds(self.editor.wire.child.id()) - before) as f64 / 1000.0 / KEYSTROKES as f64
     }
 }
 

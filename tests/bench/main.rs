@@ -1,14 +1,48 @@
-//! The figures in docs/performance.md.
+//! The figures in docs/performance.md. `PILLION_BENCH_PARTS` names the parts to run, if not all.
 
+mod agent;
 mod commands;
 mod keystrokes;
+mod peers;
+mod rows;
+mod scale;
+
+use std::time::Instant;
+
+const PARTS: [(&str, fn()); 6] = [
+    ("peers", rows::run),
+    ("search", scale::search),
+    ("history", scale::history),
+    ("session", scale::long_session),
+    ("keystrokes", keystrokes::run),
+    ("commands", commands::run),
+];
 
 fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
+fn milliseconds(from: Instant, to: Instant) -> f64 {
+    to.duration_since(from).as_secs_f64() * 1000.0
+}
+
+/// Of all the threads of a process, from Linux's scheduler.
+fn cpu_nanoseconds(pid: u32) -> u64 {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let stats = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")));
+    stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+}
+
 fn main() {
-    keystrokes::run();
-    commands::run();
+    let wanted = std::env::var("PILLION_BENCH_PARTS").unwrap_or_default();
+    let wanted = Vec::from_iter(wanted.split_whitespace());
+    let names = PARTS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(name)), "the parts are {names:?}");
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.contains(&name) {
+            println!("\n## {name}\n");
+            run();
+        }
+    }
 }

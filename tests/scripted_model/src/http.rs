@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -27,12 +28,15 @@ fn read(input: &mut BufReader<TcpStream>) -> io::Result<Option<Request>> {
         path: path.to_owned(),
         api: Api::at(path),
         body: Value::Null,
+        bytes: 0,
+        arrived: Instant::now(),
         headers,
         messages: Vec::new(),
     };
     let mut body =
         vec![0; request.header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
     input.read_exact(&mut body)?;
+    (request.bytes, request.arrived) = (body.len(), Instant::now());
     if !body.is_empty() {
         request.body = serde_json::from_slice(&body)?;
     }
@@ -72,14 +76,18 @@ fn write(stream: &mut TcpStream, request: &Request, reply: Reply) -> io::Result<
         let text = events.iter().map(|event| api.frame(event)).collect::<String>() + last;
         if text.is_empty() { text } else { format!("{:x}\r\n{text}\r\n", text.len()) }
     };
+    let mut send = |text: String| {
+        reply.clock.iter().for_each(|clock| _ = clock.send(Instant::now()));
+        stream.write_all(text.as_bytes())
+    };
     for piece in &reply.pieces {
         match piece {
-            Piece::Part(part) => stream.write_all(chunk(writer.part(part), "").as_bytes())?,
+            Piece::Part(part) => send(chunk(writer.part(part), ""))?,
             Piece::Hold(gate) => gate.wait(),
             Piece::Pause(pause) => std::thread::sleep(*pause),
             Piece::Cut => return Err(io::ErrorKind::ConnectionAborted.into()),
         }
     }
     let done = if api == Api::Chat { "data: [DONE]\n\n" } else { "" };
-    stream.write_all((chunk(writer.end(), done) + "0\r\n\r\n").as_bytes())
+    send(chunk(writer.end(), done) + "0\r\n\r\n")
 }

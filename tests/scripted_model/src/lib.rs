@@ -10,6 +10,7 @@ mod wire;
 
 use std::collections::{HashMap, VecDeque};
 use std::net::TcpListener;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use pairing::check_pairing;
@@ -39,12 +40,28 @@ pub struct Model {
 
 impl Model {
     pub fn start() -> Self {
+        Self::answering(answer)
+    }
+
+    /// For the benchmark, in which other agents take part: it neither judges a request nor keeps it.
+    pub fn lenient(reply: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let serial = AtomicUsize::new(0);
+        Self::answering(move |_, request| {
+            request.api = request.api.or(request.path.ends_with("/responses").then_some(Api::Responses));
+            match request.api {
+                Some(_) => reply(request).resolve(request, serial.fetch_add(1, Ordering::Relaxed), false),
+                None => Reply::page(404, String::new()),
+            }
+        })
+    }
+
+    fn answering(answer: impl Fn(&Mutex<State>, &mut Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("loopback is up");
         let (port, state) = (listener.local_addr().unwrap().port(), Arc::<Mutex<State>>::default());
-        let served = state.clone();
+        let (served, answer) = (state.clone(), Arc::new(answer));
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let state = served.clone();
+                let (state, answer) = (served.clone(), answer.clone());
                 std::thread::spawn(move || http::serve(stream, |request| answer(&state, request)));
             }
         });

@@ -1,7 +1,8 @@
 //! One scripted answer.
 
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -72,6 +73,7 @@ pub struct Reply {
     /// As Chat Completions names it, or `pause`.
     pub(crate) finish_reason: Option<&'static str>,
     late: Option<Late>,
+    pub(crate) clock: Option<Sender<Instant>>,
 }
 
 impl Reply {
@@ -155,9 +157,14 @@ impl Reply {
         self.hold(&Gate::default())
     }
 
-    /// For the tour, where a person watches. Tests use `hold`.
+    /// For the tour and the benchmark. Tests use `hold`.
     pub fn pause(self, pause: Duration) -> Self {
         self.piece(Piece::Pause(pause))
+    }
+
+    /// Tells `clock` as each part is sent, and as the end is.
+    pub fn timed(self, clock: Sender<Instant>) -> Self {
+        Self { clock: Some(clock), ..self }
     }
 
     /// With nothing before it, not even the head is sent.

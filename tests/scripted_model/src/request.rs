@@ -1,6 +1,7 @@
 //! A request as it came, and its conversation in one shape for every API.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -15,6 +16,9 @@ pub struct Request {
     pub path: String,
     pub api: Option<Api>,
     pub body: Value,
+    pub bytes: usize,
+    /// When its last byte came.
+    pub arrived: Instant,
     pub(crate) headers: Vec<(String, String)>,
     /// In the shape of Chat Completions, with text for `content`, and with `images`, `reasoning` and
     /// `signature` where there are any.
