@@ -1,9 +1,11 @@
 // Writes the VSIX for this platform, around a release build of the server or the one that PILLION_BINARY names.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import process from "node:process";
+
+import { notices } from "./notices.mjs";
 
 const named = process.env["PILLION_BINARY"];
 const given = named ? resolve(process.env["INIT_CWD"] ?? ".", named) : undefined;
@@ -30,14 +32,7 @@ const bundles = await Promise.all([
 ]);
 
 const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
-const notices = [...packages].sort().map((folder) => {
-  const files = readdirSync(folder).filter((name) => /^licen[cs]e/i.test(name));
-  if (files.length === 0) throw new Error(`${folder} is bundled, and has no licence file.`);
-  const texts = files.map((name) => readFileSync(join(folder, name), "utf8"));
-  return [`# ${folder.replace(/^.*node_modules\//, "")}`, ...texts].join("\n\n");
-});
-writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices.join("\n\n"));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(inputs));
 for (const name of ["LICENSE-MIT", "LICENSE-APACHE"]) copyFileSync(`../${name}`, `dist/${name}`);
 
 const target = `${process.platform}-${process.arch}`;

@@ -44,7 +44,8 @@ impl<'a> Plugin<'a> {
     }
 
     fn configured(scratch: &'a Scratch, lua: &str, file: &str) -> Self {
-        Self::with_init(scratch, &format!("vim.opt.rtp:append([[{REPOSITORY}/neovim]])\n{lua}"), file)
+        let plugin = std::env::var("PILLION_PLUGIN").unwrap_or(format!("{REPOSITORY}/neovim"));
+        Self::with_init(scratch, &format!("vim.opt.rtp:append([[{plugin}]])\n{lua}"), file)
     }
 
     fn with_init(scratch: &'a Scratch, lua: &str, file: &str) -> Self {
