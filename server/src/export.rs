@@ -57,5 +57,10 @@ pub async fn write(engine: &Engine, session: &Summary, format: Format, file: &Pa
     let text = text(engine, session, format).await?;
     let written = std::fs::File::create_new(file)
         .and_then(|mut new| std::io::Write::write_all(&mut new, text.as_bytes()));
-    written.map_err(|error| Error::Refused(format!("Cannot write {}: {error}.", file.display())))
+    written.map_err(|error| match error.kind() {
+        std::io::ErrorKind::AlreadyExists => {
+            Error::Refused(format!("{} exists already. Give another name.", file.display()))
+        }
+        _ => Error::Refused(format!("Cannot write {}: {error}.", file.display())),
+    })
 }

@@ -20,6 +20,8 @@ fn tokens(count: usize, pace: Option<Duration>) -> Reply {
 }
 
 fn round(peer: Peer, scratch: &Scratch) -> Vec<(&'static str, f64)> {
+    // The system may have dropped the program from its cache while the others ran.
+    Agent::start(peer, scratch).turn([Reply::say("Finished.")]);
     let (mut agent, done) = (Agent::start(peer, scratch), || Reply::say("Finished."));
     sleep(Duration::from_secs(2));
     let mut rows = vec![
@@ -69,10 +71,7 @@ pub fn run() {
             String::from_iter((0..30).map(|line| format!("This is line {line} of the file {file}.\n")))
         };
         (0..FILES).for_each(|file| scratch.write(&format!("{file}.txt"), text(file)));
-        let scratch = scratch.in_git();
-        // Its first start fills its home and the system's caches.
-        Agent::start(peer, &scratch).turn([Reply::say("Finished.")]);
-        (peer, scratch)
+        (peer, scratch.in_git())
     };
     let peers = Vec::from_iter(Peer::installed().into_iter().map(project));
     // In turns, so that a noisy moment falls on all.

@@ -150,7 +150,7 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
             door.relay().inspect(|relay| relay.event(&session, &Event::Titled));
         }
         warnings.iter().for_each(|warning| send(&*door, &session, updates::remark(warning)));
-        session.sample_git_ahead();
+        session.look_ahead().await;
     });
 }
 

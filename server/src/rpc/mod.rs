@@ -197,7 +197,7 @@ mod tests {
     #[tokio::test(flavor = "current_thread")]
     async fn a_panic_fails_only_its_request() {
         let (answers, output) = std::io::pipe().unwrap();
-        let (peer, answers) = (Peer::writing_to(output, Framing::Lines), BufReader::new(answers));
+        let (peer, answers) = (Peer::writing_to(output, |_| 0, Framing::Lines), BufReader::new(answers));
         for (id, method) in ["at once", "later", "sound"].into_iter().enumerate() {
             take(
                 &peer,

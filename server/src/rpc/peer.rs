@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
+use pillion_process::system::terminal::write_at_once;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -21,12 +22,16 @@ const MOST_UNREAD_BYTES: usize = 512 << 20;
 /// Output that can wait does so while the client is this far behind.
 const BEHIND_BYTES: usize = 256 << 10;
 
+/// About what a pipe holds.
+const MOST_AT_ONCE: usize = 64 << 10;
+
 #[derive(Clone)]
 pub struct Peer(Arc<Shared>);
 
 struct Shared {
     framing: Framing,
     outbox: Mutex<Outbox>,
+    outbox_filled: Notify,
     outbox_changed: Condvar,
     outbox_taken: Notify,
     asked: Mutex<Asked>,
@@ -56,14 +61,21 @@ struct Call<'a, Params> {
 
 impl Peer {
     pub fn on_stdout(framing: Framing) -> Self {
-        Self::writing_to(std::io::stdout(), framing)
+        Self::writing_to(std::io::stdout(), write_at_once, framing)
     }
 
-    pub(super) fn writing_to(output: impl Write + Send + 'static, framing: Framing) -> Self {
-        let (outbox, outbox_changed, outbox_taken, asked, gone) = Default::default();
-        let shared = Arc::new(Shared { framing, outbox, outbox_changed, outbox_taken, asked, gone });
+    /// `at_once` writes to the same place, as far as that needs no wait.
+    pub(super) fn writing_to(
+        output: impl Write + Send + 'static,
+        at_once: fn(&[u8]) -> usize,
+        framing: Framing,
+    ) -> Self {
+        let (outbox, outbox_filled, outbox_changed, outbox_taken, asked, gone) = Default::default();
+        let shared =
+            Arc::new(Shared { framing, outbox, outbox_filled, outbox_changed, outbox_taken, asked, gone });
         let writer = shared.clone();
         std::thread::spawn(move || writer.write_all(output));
+        tokio::spawn(shared.clone().hand_on(at_once));
         Self(shared)
     }
 
@@ -105,6 +117,7 @@ impl Peer {
 
     /// Waits briefly for the client to take what is queued.
     pub fn flush(&self) {
+        self.0.outbox_changed.notify_all();
         let busy = |outbox: &mut Outbox| outbox.writing || !outbox.bytes.is_empty();
         self.0.outbox_changed.wait_while_for(&mut self.0.outbox.lock(), busy, Duration::from_secs(1));
     }
@@ -145,11 +158,27 @@ impl Peer {
             return self.0.gone.cancel();
         }
         self.0.framing.write(&body, &mut outbox.bytes);
-        self.0.outbox_changed.notify_all();
+        self.0.outbox_filled.notify_one();
     }
 }
 
 impl Shared {
+    /// Runs as soon as the sender waits for anything, so messages that were made together are one write.
+    /// The thread is woken only for what the client is not ready for.
+    async fn hand_on(self: Arc<Self>, at_once: fn(&[u8]) -> usize) {
+        loop {
+            self.outbox_filled.notified().await;
+            let mut outbox = self.outbox.lock();
+            if !outbox.writing && (1..MOST_AT_ONCE).contains(&outbox.bytes.len()) {
+                let written = at_once(&outbox.bytes);
+                outbox.bytes.drain(..written);
+            }
+            if !outbox.bytes.is_empty() {
+                self.outbox_changed.notify_all();
+            }
+        }
+    }
+
     fn write_all(&self, mut output: impl Write) {
         loop {
             let bytes = {

@@ -96,9 +96,9 @@ impl std::str::FromStr for Effort {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a price such as { input = 2.0, output = 10.0 }")]
 pub struct Price {
-    /// For what the model is sent.
+    /// US dollars for a million tokens that the model is sent.
     pub input: f64,
-    /// For what it writes, its reasoning too.
+    /// The same for what it writes, its reasoning too.
     pub output: f64,
     /// For input from the provider's cache. Without it, that costs what any input does.
     pub cache_read: Option<f64>,

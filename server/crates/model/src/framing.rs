@@ -1,5 +1,7 @@
 //! Splits a byte stream into its events: the `data` of server-sent events, or lines of JSON.
 
+use std::borrow::Cow;
+
 use crate::Error;
 use crate::error::excerpt;
 
@@ -11,6 +13,11 @@ pub(crate) struct Events {
     /// The start of whatever was not an event, to show when a server sends no stream at all.
     stray: Vec<u8>,
     seen_any: bool,
+}
+
+/// The strict check is much the faster, and nearly always passes.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 impl Events {
@@ -31,13 +38,13 @@ impl Events {
             let line = self.line.trim_ascii_end();
             if self.are_lines && line.starts_with(b"{") {
                 self.seen_any = true;
-                on_data(&String::from_utf8_lossy(line))?;
+                on_data(&text(line))?;
             } else if let Some(data) = line.strip_prefix(b"data:").filter(|_| !self.are_lines) {
                 self.data.extend_from_slice(data);
                 self.data.push(b'\n');
                 self.seen_any = true;
             } else if line.is_empty() && !self.data.is_empty() {
-                on_data(String::from_utf8_lossy(&self.data).trim())?;
+                on_data(text(&self.data).trim())?;
                 self.data.clear();
             } else if !line.starts_with(b":") && !line.starts_with(b"event:") && self.stray.len() < 1024 {
                 self.stray.extend(self.line.iter().take(1024));

@@ -1,5 +1,7 @@
 //! What reading a streamed answer has in common for every API.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::error::excerpt;
@@ -11,6 +13,10 @@ const MOST_SOURCES: usize = 20;
 /// One API's events. Servers differ in small ways, so every field is optional and every enum open.
 pub(crate) trait Decode: Send {
     fn take(&mut self, event: &Value, answer: &mut Answer) -> Result<(), Error>;
+    /// The event's text, if it holds nothing else. A fast local server sends little but these.
+    fn only_text<'a>(&self, _event: &'a str) -> Option<Cow<'a, str>> {
+        None
+    }
     /// Adds the calls and what must be replayed.
     fn finish(self: Box<Self>, answer: &mut Answer);
 }
@@ -120,8 +126,8 @@ impl Stream {
     }
 
     /// Reports all the text in `bytes` at once, so that a burst costs one message and a lone token
-    /// waits for nothing.
-    pub fn feed(&mut self, bytes: &[u8], on_progress: &mut impl FnMut(Progress)) -> Result<(), Error> {
+    /// waits for nothing. It is not generic, so that it is compiled here, for speed.
+    pub fn feed(&mut self, bytes: &[u8], on_progress: &mut dyn FnMut(Progress)) -> Result<(), Error> {
         let answer = &mut self.answer;
         let outcome = self.events.feed(bytes, |data| {
             if data == "[DONE]" {
@@ -130,6 +136,10 @@ impl Stream {
                 answer.stop = answer.stop.take().or((self.api == Api::Chat).then_some(Stop::Finished));
             }
             if answer.is_done || data.is_empty() {
+                return Ok(());
+            }
+            if let Some(text) = self.decoder.only_text(data) {
+                answer.say(&text);
                 return Ok(());
             }
             let event: Value = serde_json::from_str(data).map_err(|_| Error::Malformed(excerpt(data)))?;

@@ -105,7 +105,12 @@ impl Workspace {
                 let (matcher, matches, filter, hidden, limit) =
                     (matcher.clone(), &matches, &filter, &hidden, query.limit);
                 move |path: &Path, text: Option<&str>| {
+                    // Few files match, so only those are checked.
+                    let mut is_shown = None;
                     let sink = sinks::Lossy(|line, text| {
+                        if !*is_shown.get_or_insert_with(|| !hidden(path)) {
+                            return Ok(false);
+                        }
                         let mut matches = matches.lock();
                         matches.push(Match {
                             path: path.to_owned(),
@@ -116,7 +121,7 @@ impl Workspace {
                     });
                     // A file that cannot be read is passed over, as ripgrep does.
                     let _ = match text {
-                        _ if !filter(path) || hidden(path) => Ok(()),
+                        _ if !filter(path) => Ok(()),
                         Some(text) => searcher.search_slice(&matcher, text.as_bytes(), sink),
                         None => searcher.search_path(&matcher, path, sink),
                     };

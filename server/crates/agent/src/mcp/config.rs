@@ -57,15 +57,15 @@ pub(crate) struct Entry {
     headers: BTreeMap<String, String>,
     /// For a login, if the server registers no clients.
     client_id: Option<String>,
-    /// For one call; 60000 by default.
+    /// For starting, and for a request that makes no progress; 60000 by default.
     timeout_ms: Option<std::num::NonZeroU32>,
     /// `false` turns it off, and a project's of that name too.
     enabled: Option<bool>,
-    /// As other agents write it.
+    /// The opposite of `enabled`, as other agents write it.
     disabled: bool,
     /// Puts its tools in every request, whatever their size.
     listed: bool,
-    /// As other agents write it.
+    /// As other agents write it. `command` or `url` decides the kind, and `sse` is refused.
     #[serde(rename = "type")]
     kind: Option<String>,
 }

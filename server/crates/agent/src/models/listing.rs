@@ -9,7 +9,7 @@ use pillion_process::system::private;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Models;
+use super::{KeySource, Models};
 use crate::settings::{Provider, Settings};
 use crate::stable_hash;
 
@@ -91,6 +91,17 @@ impl Models {
             }
         }
         Listed::find(&models, name).cloned()
+    }
+
+    /// Asks a local server before its answer is needed, unless that would run the user's command for a key.
+    pub(crate) async fn list_ahead(&self, settings: &Settings, id: &str) {
+        if let Ok((provider, key_source, name)) = self.check(settings, id)
+            && provider.is_server()
+            && !matches!(key_source, KeySource::Command(_))
+            && let Ok(client) = self.client(&provider).await
+        {
+            self.listed(&provider, &client, name).await;
+        }
     }
 
     /// The cached copy, fetched anew if `refresh` is set and it is a day old. With why that failed.

@@ -47,13 +47,21 @@ impl Session {
         let (paths, root) = ([touched, self.known_paths()].concat(), self.workspace.root());
         let mut folders: Vec<_> = {
             let looked_at = &mut self.history.lock().looked_at;
-            let above =
-                paths.iter().flat_map(|path| path.ancestors().take_while(|folder| folder.starts_with(root)));
-            above
-                .filter(|folder| !looked_at.contains(*folder) && looked_at.insert(folder.to_path_buf()))
-                .map(Path::to_owned)
-                .collect()
+            let mut new = Vec::new();
+            for path in &paths {
+                // Whatever is above one that was looked at was looked at too.
+                let is_new = |folder: &&Path| {
+                    !looked_at.contains(*folder)
+                        && folder.starts_with(root)
+                        && looked_at.insert(folder.to_path_buf())
+                };
+                new.extend(path.ancestors().take_while(is_new).map(Path::to_owned));
+            }
+            new
         };
+        if folders.is_empty() {
+            return Vec::new();
+        }
         folders.sort();
         self.heeded(self.engine.library(&self.settings()).nested_instructions(&folders))
     }

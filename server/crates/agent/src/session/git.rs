@@ -1,7 +1,6 @@
 //! The branch, the changed files and the last commits, for the system prompt. They are sampled once, since a
 //! fresh sample in every request would spoil the provider's cache.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pillion_workspace::{git_output, work_tree};
@@ -15,15 +14,11 @@ const GIT_LIMIT: Duration = Duration::from_secs(1);
 const MOST_CHANGED_FILES: usize = 20;
 
 impl Session {
-    /// Takes the sample while the user types, since git takes longer than all else before the first request.
-    pub fn sample_git_ahead(self: &Arc<Self>) {
-        let session = self.clone();
-        tokio::spawn(async move {
-            let mut ahead = session.git_ahead.lock().await;
-            if session.wants_git() {
-                *ahead = Some((Instant::now(), session.describe_git().await));
-            }
-        });
+    pub(super) async fn sample_git_ahead(&self) {
+        let mut ahead = self.git_ahead.lock().await;
+        if self.wants_git() {
+            *ahead = Some((Instant::now(), self.describe_git().await));
+        }
     }
 
     pub(super) async fn sample_git(&self) {

@@ -227,6 +227,12 @@ impl Session {
         self.restore_review().await
     }
 
+    /// Asks git and a local model's server what the first request needs, while the user types the prompt.
+    pub async fn look_ahead(&self) {
+        let (settings, model) = (self.settings(), self.model().unwrap_or_default());
+        tokio::join!(self.sample_git_ahead(), self.engine.models.list_ahead(&settings, &model));
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }

@@ -13,7 +13,7 @@ const MOST_OUTPUT_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
-    /// What commands may write.
+    /// What commands may write; `workspace-write` by default.
     pub level: Level,
     /// Gives every command the network.
     pub(crate) network: bool,
@@ -21,7 +21,7 @@ pub struct Sandbox {
     pub(crate) writable: Vec<PathBuf>,
     /// Your own loopback ports that commands may reach.
     pub(crate) host_ports: Vec<u16>,
-    /// Allows only this kind of sandbox.
+    /// Allows only this kind of sandbox; `auto` by default.
     pub(crate) backend: Backend,
     /// A command to run every command through, in place of the built-in sandbox.
     pub(crate) wrapper: Vec<String>,
@@ -130,7 +130,7 @@ pub(crate) struct Hooks {
 pub(crate) struct Hook {
     /// Gets a line of JSON on stdin, and runs outside the sandbox.
     pub command: String,
-    /// All of them, if it is empty.
+    /// The tools that a hook on calls is for; all, if it is empty.
     #[serde(default)]
     pub tools: Vec<ToolName>,
     /// 30000 by default.
@@ -157,6 +157,6 @@ pub(crate) struct Reviewer {
     pub model: Option<String>,
     /// Your own words on what to allow.
     pub instructions: String,
-    /// For its answer.
+    /// For its answer; 30000 by default.
     pub timeout_ms: Option<NonZeroU64>,
 }

@@ -31,9 +31,9 @@ pub(crate) struct ProviderSettings {
     headers: BTreeMap<String, String>,
     /// For each header, the variable that holds its value.
     pub headers_env: BTreeMap<String, String>,
-    /// 4 by default.
+    /// Further tries of a request that fails; 4 by default.
     retries: Option<u32>,
-    /// How long a stream may be silent.
+    /// How long a stream may be silent; 300000 by default.
     idle_timeout_ms: Option<NonZeroU64>,
     /// Use the provider's own search.
     pub web_search: bool,
@@ -165,7 +165,7 @@ impl std::str::FromStr for Dollars {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Context {
-    /// The share of the window at which the conversation is summarised.
+    /// The share of the window at which the conversation is summarised; 0.8 by default.
     pub compact_at: Share,
     /// How many of the latest images the model is sent.
     pub max_images: usize,

@@ -1,5 +1,8 @@
 //! Reads the streamed answer.
 
+use std::borrow::Cow;
+
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::CALL_EXTRAS;
@@ -18,7 +21,38 @@ pub(crate) struct Decoder {
     reasoning_details: Vec<Value>,
 }
 
+/// A chunk with only text. A field of type `()` must be null or missing, or this does not parse.
+#[derive(Deserialize)]
+struct TextChunk<'a> {
+    #[serde(borrow)]
+    choices: [TextChoice<'a>; 1],
+    #[serde(default, rename = "usage", alias = "error", alias = "response", alias = "type")]
+    _more: (),
+}
+
+#[derive(Deserialize)]
+struct TextChoice<'a> {
+    #[serde(borrow)]
+    delta: TextDelta<'a>,
+    #[serde(default, rename = "finish_reason", alias = "usage")]
+    _more: (),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TextDelta<'a> {
+    #[serde(borrow)]
+    content: Cow<'a, str>,
+    #[serde(rename = "role")]
+    _role: Option<&'a str>,
+}
+
 impl Decode for Decoder {
+    fn only_text<'a>(&self, event: &'a str) -> Option<Cow<'a, str>> {
+        let TextChunk { choices: [choice], .. } = serde_json::from_str(event).ok()?;
+        Some(choice.delta.content)
+    }
+
     fn take(&mut self, chunk: &Value, answer: &mut Answer) -> Result<(), Error> {
         let choice = &chunk["choices"][0];
         let delta = &choice["delta"];

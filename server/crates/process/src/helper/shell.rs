@@ -1,5 +1,6 @@
 //! Starts the shell that runs a command, behind whatever guards it.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::AsRawFd;
@@ -35,8 +36,15 @@ pub(super) fn start(order: &Order) -> io::Result<Child> {
                     .env(COMMAND_VARIABLE, &order.command),
             );
         }
-        let start = |shell| spawn(order, program(order, shell)?.args(["-c", &order.command]));
-        start("bash").or_else(|_| start("/bin/sh"))
+        let start =
+            |shell: &Path, name| spawn(order, program(order, shell)?.arg0(name).args(["-c", &order.command]));
+        // A program that is looked up in a changed PATH is started by a fork, which is much slower.
+        let path = order.variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+        let path = path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+        let mut found = std::env::split_paths(&path)
+            .map(|folder| folder.join("bash"))
+            .filter(|bash| bash.is_absolute() && bash.is_file());
+        found.find_map(|bash| start(&bash, "bash").ok()).map_or_else(|| start(Path::new("/bin/sh"), "sh"), Ok)
     };
     match &order.guard {
         Guard::None => plain(),
@@ -71,8 +79,8 @@ fn in_bubblewrap(order: &Order, program: &Path, options: &[u8]) -> io::Result<Ch
 }
 
 /// In a process group of its own, and with a terminal, as the leader of that.
-fn program(order: &Order, name: &str) -> io::Result<Command> {
-    let mut command = if order.in_terminal { Role::TakeTerminal.command()? } else { Command::new(name) };
+fn program(order: &Order, name: impl AsRef<OsStr>) -> io::Result<Command> {
+    let mut command = if order.in_terminal { Role::TakeTerminal.command()? } else { Command::new(&name) };
     match order.in_terminal {
         true => command.arg(name),
         false => command.process_group(0),

@@ -38,48 +38,53 @@ pub(crate) struct Report {
 }
 
 pub(super) fn supervise() -> std::io::Result<()> {
-    let (control, line) = take_order()?;
+    let (control, signals, line) = take_order()?;
     let order: Order = serde_json::from_str(&line)?;
     let shell = Pid::from_child(&shell::start(&order)?);
-    attend(control, shell, order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }))
+    attend(control, signals, shell, order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }))
 }
 
 /// The order is a `Program`, and the pipe for its stderr comes first.
 pub(super) fn supervise_program() -> std::io::Result<()> {
     let socket = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
     let mut errors = File::from(descriptors::receive(&socket)?.pop().ok_or(ErrorKind::InvalidInput)?);
-    let (control, line) = take_order()?;
+    let (control, signals, line) = take_order()?;
     match serde_json::from_str::<Program>(&line)?.spawn(errors.try_clone()?) {
         Ok(child) => {
             // So that Pillion sees the end of the output when the program closes it.
             rustix::stdio::dup2_stdout(File::create("/dev/null")?)?;
-            attend(control, Pid::from_child(&child), false)
+            attend(control, signals, Pid::from_child(&child), false)
         }
         Err(error) if error.kind() == ErrorKind::NotFound => writeln!(errors, "the command was not found"),
         Err(error) => writeln!(errors, "{error}"),
     }
 }
 
-fn take_order() -> std::io::Result<(UnixStream, String)> {
+fn take_order() -> std::io::Result<(UnixStream, Signals, String)> {
     // Without a terminal nothing can wait on /dev/tty, and the user's Ctrl-C reaches only Pillion.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let control = UnixStream::from(std::io::stderr().as_fd().try_clone_to_owned()?);
-
-    // A signal to the supervisor counts as the socket closing, so that nothing is left without one.
-    let (mut signals, closing) = (Signals::new([SIGTERM, SIGINT, SIGHUP])?, control.try_clone()?);
-    std::thread::spawn(move || signals.forever().next().map(|_| closing.shutdown(Shutdown::Read)));
+    let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
 
     let mut line = String::new();
     BufReader::new(&control).read_line(&mut line)?;
-    Ok((control, line))
+    Ok((control, signals, line))
 }
 
 /// With `is_passed_on`, the child tells of a signal through its exit code.
-fn attend(mut control: UnixStream, shell: Pid, is_passed_on: bool) -> std::io::Result<()> {
+fn attend(
+    mut control: UnixStream,
+    mut signals: Signals,
+    shell: Pid,
+    is_passed_on: bool,
+) -> std::io::Result<()> {
     let_go_of_input()?;
 
+    // A signal to the supervisor counts as the socket closing, so that nothing is left without one.
+    let closing = control.try_clone()?;
+    std::thread::spawn(move || signals.forever().next().map(|_| closing.shutdown(Shutdown::Read)));
     let mut watched = control.try_clone()?;
     std::thread::spawn(move || {
         let _ = watched.read(&mut [0]);
