@@ -126,6 +126,13 @@ impl Agent {
         Turn { started, ended, steps, updates: std::mem::take(&mut self.updates) }
     }
 
+    pub fn compact(&mut self) {
+        self.call(
+            "session/prompt",
+            json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": "/compact" }] }),
+        );
+    }
+
     /// From a cancel, sent once the reply has shown `word`, to the prompt's response.
     pub fn cancel_after(&mut self, reply: Reply, word: &str) -> f64 {
         self.begin([reply]);

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use base64::Engine;
+use pillion_process::system::private;
 use pillion_scripted_model::Reply;
 use pillion_testkit::Scratch;
 use serde_json::json;
@@ -64,9 +65,7 @@ impl Peer {
         let (mut command, url) = (scratch.command(self.program()), format!("{origin}/v1"));
         command.envs([("SHELL", "/bin/bash"), ("DO_NOT_TRACK", "1")]);
         let put = |name: &str, text: &dyn ToString| {
-            scratch.write(&format!("../{name}"), text.to_string());
-            let private = std::os::unix::fs::PermissionsExt::from_mode(0o600);
-            std::fs::set_permissions(scratch.top.join(name), private).unwrap();
+            private::replace(&scratch.top.join(name), text.to_string().as_bytes()).unwrap();
         };
         let google_style = |key_kind: &str| {
             json!({

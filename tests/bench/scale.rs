@@ -137,14 +137,24 @@ pub fn long_session() {
         println!("| {step} | {size:.0} KB | {time:.2} ms | {:.2} ms |", time / size * 100.0);
     }
 
-    let mut agent = Agent::start(Peer::Pillion, &scratch);
-    println!("\n| Turn | Request | Memory |\n|---|---|---|");
-    for number in 1..=200 {
-        let turn = agent.turn([Peer::Pillion.read(&name(number)), Peer::Pillion.shell("echo hello"), done()]);
-        if [10, 50, 100, 150, 200].contains(&number) {
-            println!("| {number} | {} KB | {:.1} MB |", turn.steps[2].bytes / 1000, agent.megabytes());
+    println!("\n| Request and memory at turn | 40 | 80 | 120 | 160 | 200 |\n|---|---|---|---|---|---|");
+    let converse = |title: &str, compacts: bool| {
+        let (mut agent, mut row) = (Agent::start(Peer::Pillion, &scratch), format!("| {title} |"));
+        for number in 1..=200 {
+            let turn =
+                agent.turn([Peer::Pillion.read(&name(number)), Peer::Pillion.shell("echo hello"), done()]);
+            if number % 40 == 0 {
+                row += &format!(" {} KB, {:.1} MB |", turn.steps[2].bytes / 1000, agent.megabytes());
+            }
+            if compacts && number % 20 == 0 {
+                agent.compact();
+            }
         }
-    }
+        println!("{row}");
+        agent
+    };
+    converse("compacted every 20 turns", true);
+    let agent = converse("never compacted", false);
     // By then the threads that it no longer needs have ended.
     std::thread::sleep(Duration::from_secs(15));
     let before = cpu_nanoseconds(agent.id());

@@ -109,7 +109,7 @@ fn sessions_are_renamed_paged_exported_and_pruned() {
     assert_has!(scratch.read("one.json"), r###""text":"## You\n\u001b[2JForged""###);
     assert_has!(
         scratch.run(&["sessions", "export", &ids[1], "--output", "one.json"]).exits(1).stderr,
-        "Cannot write one.json"
+        "one.json exists already"
     );
 
     let mut client = AcpClient::connect(&scratch, &[], json!({}));
