@@ -96,7 +96,9 @@ pub fn replace(text: &str, old: &str, new: &str, every_match: bool) -> Result<Re
         };
         let adds_lines =
             old.starts_with([' ', '\t']) && !old.trim_end().contains('\n') && new.trim_end().contains('\n');
-        if adds_lines && tolerance < Tolerance::Indentation && batch.iter().all(is_inside_indentation) {
+        // Of a batch that was cut short, the rest may be anywhere.
+        let are_all_inside = batch.len() < most && batch.iter().all(is_inside_indentation);
+        if adds_lines && tolerance < Tolerance::Indentation && are_all_inside {
             continue;
         }
         if batch.len() > 1 && !every_match {
@@ -159,8 +161,8 @@ fn tolerant_edits(text: &str, old: &str, new: &str, tolerance: Tolerance, most: 
     let (mut batch, mut line_start) = (Vec::new(), 0);
     for (first, window) in have.windows(old.len()).enumerate() {
         let starts: Vec<usize> = match last {
-            0 => occurrences(&window[0], &wanted[0]).take(most).collect(),
-            _ if window[1..last] != wanted[1..last] || !window[last].starts_with(&*wanted[last]) => {
+            0 if !to_line_end => occurrences(&window[0], &wanted[0]).take(most).collect(),
+            1.. if window[1..last] != wanted[1..last] || !window[last].starts_with(&*wanted[last]) => {
                 Vec::new()
             }
             _ => window[0].strip_suffix(&*wanted[0]).map(str::len).into_iter().collect(),
