@@ -191,7 +191,10 @@ impl Agent {
 
     /// Takes one message, and returns it if it is the result of the last request.
     fn receive(&mut self) -> Option<(Instant, Value)> {
-        let (at, line) = self.lines.recv_timeout(PATIENCE).expect("the agent has gone silent");
+        let (at, line) = self
+            .lines
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|_| panic!("the agent has gone silent after {:?}", self.updates.last()));
         let mut message: Value = serde_json::from_str(&line).ok()?;
         match message["method"].as_str() {
             Some("session/update") => self.updates.push((at, message["params"]["update"].take())),

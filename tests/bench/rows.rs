@@ -1,5 +1,6 @@
 //! Pillion beside each other agent that is installed, doing the same work.
 
+use std::panic::AssertUnwindSafe;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -71,17 +72,23 @@ pub fn run() {
             String::from_iter((0..30).map(|line| format!("This is line {line} of the file {file}.\n")))
         };
         (0..FILES).for_each(|file| scratch.write(&format!("{file}.txt"), text(file)));
-        (peer, scratch.in_git())
+        (peer, scratch.in_git(), Vec::new())
     };
-    let peers = Vec::from_iter(Peer::installed().into_iter().map(project));
+    let mut peers = Vec::from_iter(Peer::installed().into_iter().map(project));
     // In turns, so that a noisy moment falls on all.
-    let rounds =
-        [(); ROUNDS].map(|()| Vec::from_iter(peers.iter().map(|(peer, scratch)| round(*peer, scratch))));
-    let names = String::from_iter(peers.iter().map(|(peer, _)| format!(" {peer:?} |")));
+    for _ in 0..ROUNDS {
+        peers.retain_mut(|(peer, scratch, rounds)| {
+            let rows = std::panic::catch_unwind(AssertUnwindSafe(|| rounds.push(round(*peer, scratch))));
+            assert!(rows.is_ok() || *peer != Peer::Pillion);
+            rows.inspect_err(|_| println!("{peer:?} did not get through a round, and is left out.\n")).is_ok()
+        });
+    }
+    let names = String::from_iter(peers.iter().map(|(peer, ..)| format!(" {peer:?} |")));
     println!("| |{names} Pillion to the best other |\n|{}", "---|".repeat(peers.len() + 2));
-    for (row, (name, _)) in rounds[0][0].iter().enumerate() {
-        let of_peer = |peer: usize| median(rounds.iter().map(|round| round[peer][row].1).collect());
-        let figures = Vec::from_iter((0..peers.len()).map(of_peer));
+    for (row, (name, _)) in peers[0].2[0].iter().enumerate() {
+        let figures = Vec::from_iter(
+            peers.iter().map(|(.., rounds)| median(rounds.iter().map(|round| round[row].1).collect())),
+        );
         let best = figures[1..].iter().copied().reduce(f64::min);
         let cell = |figure: &f64| {
             format!(" {figure:.*} |", (2 - figure.log10().floor() as i32).clamp(0, 2) as usize)

@@ -50,6 +50,16 @@ impl Model {
             request.api = request.api.or(request.path.ends_with("/responses").then_some(Api::Responses));
             match request.api {
                 Some(_) => reply(request).resolve(request, serial.fetch_add(1, Ordering::Relaxed), false),
+                // Gemini CLI asks such things aside, and would try again for minutes.
+                None if request.path.ends_with(":generateContent") => {
+                    let content =
+                        serde_json::json!({ "role": "model", "parts": [{ "text": r#"{"aside": true}"# }] });
+                    Reply::page(
+                        200,
+                        serde_json::json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] })
+                            .to_string(),
+                    )
+                }
                 None => Reply::page(404, String::new()),
             }
         })
