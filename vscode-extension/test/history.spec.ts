@@ -56,6 +56,22 @@ test("chats are searched, resumed, forked, rewound, renamed and exported", async
   await expect(page.locator(".editor-instance .view-lines")).toContainText(/The.other.way.*In.the.fork/);
 });
 
+test("the history goes on past its first hundred chats", async ({ start, model, scratch }) => {
+  const code = await start({ files: { "a.txt": "one\n" } });
+  await model.script(...Array<string>(101).fill("Noted."));
+  for (let chat = 0; chat <= 100; chat++) scratch.exec(chat === 0 ? "the oldest" : `chat ${chat}`);
+  await code.openChat();
+  await code.command("Pillion: History");
+  const active = code.picker.locator(".monaco-list-row.focused");
+  await expect(active).toContainText("chat 100");
+  await code.keys("ArrowUp");
+  await expect(active).toContainText("Show older chats");
+  await code.keys("Enter");
+  await expect(active).toContainText("the oldest");
+  await code.keys("Enter");
+  await expect(code.log.locator(".user .words")).toHaveText(["the oldest"]);
+});
+
 test("a reload and a crash keep the chat, the review and the draft", async ({ start, model, page, scratch }) => {
   const code = await start({ files: { "a.txt": "one\n" } });
   await code.open("a.txt");
