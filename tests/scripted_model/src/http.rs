@@ -80,9 +80,16 @@ fn write(stream: &mut TcpStream, request: &Request, reply: Reply) -> io::Result<
         reply.clock.iter().for_each(|clock| _ = clock.send(Instant::now()));
         stream.write_all(text.as_bytes())
     };
-    for piece in &reply.pieces {
+    let mut unsent = String::new();
+    for (at, piece) in reply.pieces.iter().enumerate() {
         match piece {
-            Piece::Part(part) => send(chunk(writer.part(part), ""))?,
+            Piece::Part(part) => {
+                unsent += &chunk(writer.part(part), "");
+                // A timed burst is encoded first, or the time would be this model's own.
+                if reply.clock.is_none() || !matches!(reply.pieces.get(at + 1), Some(Piece::Part(_))) {
+                    send(std::mem::take(&mut unsent))?;
+                }
+            }
             Piece::Hold(gate) => gate.wait(),
             Piece::Pause(pause) => std::thread::sleep(*pause),
             Piece::Cut => return Err(io::ErrorKind::ConnectionAborted.into()),

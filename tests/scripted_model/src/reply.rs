@@ -162,7 +162,7 @@ impl Reply {
         self.piece(Piece::Pause(pause))
     }
 
-    /// Tells `clock` as each part is sent, and as the end is.
+    /// Tells `clock` as each run of parts is sent, and as the end is.
     pub fn timed(self, clock: Sender<Instant>) -> Self {
         Self { clock: Some(clock), ..self }
     }
