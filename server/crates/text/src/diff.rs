@@ -156,17 +156,22 @@ fn words(text: &str) -> Vec<&str> {
 /// The batch of the smallest edits that turns `old` into `new`. A formatter or a reload replaces much
 /// to change little, and must not disturb the hunks, cursors and marks in between.
 pub fn fine_edits(old: &str, new: &str) -> Vec<Edit> {
+    edits_by_line(old, new).iter().map(|edit| edit.trimmed(&old[edit.span.range()])).collect()
+}
+
+/// Like `line_edits`, but a stretch that keeps its number of lines gets an edit for each line.
+pub(crate) fn edits_by_line(old: &str, new: &str) -> Vec<Edit> {
     let mut batch = Vec::new();
     for block in line_edits(old, new) {
         let replaced = &old[block.span.range()];
         if lines(replaced).count() != lines(&block.text).count() {
-            batch.push(block.trimmed(replaced));
+            batch.push(block);
             continue;
         }
         let mut start = block.span.start;
         for (old_line, new_line) in lines(replaced).zip(lines(&block.text)) {
             let span = Span::new(start, start + old_line.len());
-            batch.extend((old_line != new_line).then(|| Edit::new(span, new_line).trimmed(old_line)));
+            batch.extend((old_line != new_line).then(|| Edit::new(span, new_line)));
             start = span.end;
         }
     }

@@ -22,7 +22,7 @@ pub use endings::{
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};
 pub use indent::{indentation, with_tabs, with_tabs_of};
 pub use locate::{LocateError, Replaced, Tolerance, replace};
-pub use merge::{Overlap, merge};
+pub use merge::{Overlap, merge, merge_yielding};
 pub use nearest::nearest;
 pub use position::{Columns, Position, line_ending};
 pub use ropey::{Rope, RopeSlice};

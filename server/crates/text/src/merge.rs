@@ -1,7 +1,8 @@
 //! Three-way merge by lines. Unlike git's, it joins changes on neighbouring lines, because that is
 //! where a user types while the agent works.
 
-use crate::{apply_all, line_edits, lines};
+use crate::diff::edits_by_line;
+use crate::{Edit, apply_all, line_edits, lines};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("both sides changed line {line}")]
@@ -29,6 +30,24 @@ pub fn merge(base: &str, ours: &str, theirs: &str) -> Result<String, Overlap> {
     Ok(apply_all(base, &batch))
 }
 
+/// Like `merge`, but where both sides changed a line, theirs stays and ours is left out.
+pub fn merge_yielding(base: &str, ours: &str, theirs: &str) -> String {
+    if let Ok(merged) = merge(base, ours, theirs) {
+        return merged;
+    }
+    let theirs = edits_by_line(base, theirs);
+    let lacks_ending = |edit: &Edit| !edit.text.is_empty() && !edit.text.ends_with('\n');
+    let is_free = |ours: &Edit| {
+        let below = &theirs[theirs.partition_point(|other| other.span.end < ours.span.start)..];
+        let mut touching = below.iter().take_while(|other| other.span.start <= ours.span.end);
+        touching.all(|other| !other.span.collides(ours.span) && !lacks_ending(other) && !lacks_ending(ours))
+    };
+    let mut batch: Vec<_> = edits_by_line(base, ours).into_iter().filter(is_free).collect();
+    batch.extend(theirs);
+    batch.sort_by_key(|edit| (edit.span.start, edit.span.end));
+    apply_all(base, &batch)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -41,5 +60,11 @@ mod tests {
         assert_eq!(merge("a\nb\n", "a\nours\n", "a\ntheirs\n"), Err(Overlap { line: 2 }));
         assert_eq!(merge("a\n", "a\nours\n", "a\ntheirs\n"), Err(Overlap { line: 2 }));
         assert_eq!(merge("a\n", "a", "a\nb\n"), Err(Overlap { line: 2 }));
+    }
+
+    #[test]
+    fn yielding_leaves_out_only_the_lines_that_both_changed() {
+        assert_eq!(merge_yielding("a\nb\nc\n", "A\nB\nC\n", "a\ntyped\nc\n"), "A\ntyped\nC\n");
+        assert_eq!(merge_yielding("a\nb\n", "A\nb", "a\nb\nc\n"), "A\nb\nc\n");
     }
 }

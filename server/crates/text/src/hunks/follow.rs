@@ -20,7 +20,7 @@ impl Hunks {
     pub fn follow_to(&mut self, text: &Rope) {
         if !self.is_empty() && self.text != *text {
             let batch = tracking_edits(&self.text.to_string(), &text.to_string());
-            batch.iter().rev().for_each(|edit| self.follow(edit));
+            self.sweep(batch.iter().map(|edit| (edit.span, edit)), Self::follow);
         }
         self.text = text.clone();
     }

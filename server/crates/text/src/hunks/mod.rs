@@ -7,7 +7,9 @@
 
 mod follow;
 mod revise;
+mod sweep;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -163,26 +165,40 @@ impl Hunks {
     /// Puts the other text of these hunks in the file and drops them: accept, or revert. Returns the
     /// batch that does the same to the real file.
     pub fn swap(&mut self, kind: HunkKind, ids: &[HunkId]) -> Vec<Edit> {
+        let ids: HashSet<_> = ids.iter().collect();
+        let chosen = self.of_kind(kind).iter().filter(|hunk| ids.contains(&hunk.id));
+        let chosen: Vec<_> = chosen.map(|hunk| (hunk.span, hunk.id)).collect();
         let mut batch = Vec::new();
-        for index in (0..self.of_kind(kind).len()).rev() {
-            if !ids.contains(&self.of_kind(kind)[index].id) {
-                continue;
-            }
-            // By their order and not their places, since two insertions may have come to share one.
-            let hunks = self.of_kind_mut(kind);
-            let edit = hunks.remove(index).swap_edit();
-            hunks[index..].iter_mut().for_each(|below| below.span = below.span.shifted(edit.growth()));
-            if kind == HunkKind::Proposed {
-                // Accepting more of the agent's work on these lines keeps what it is built on.
-                self.applied.retain(|hunk| {
-                    !hunk.span.collides(edit.span) || hunk.span.is_empty() && edit.span.is_empty()
-                });
-            }
-            self.splice(&edit, kind);
-            batch.push(edit);
-        }
+        self.sweep(chosen.into_iter(), |near, id| batch.extend(near.swap_one(kind, id)));
         batch.reverse();
         batch
+    }
+
+    fn swap_one(&mut self, kind: HunkKind, id: HunkId) -> Option<Edit> {
+        // By their order and not their places, since two insertions may have come to share one.
+        let hunks = self.of_kind_mut(kind);
+        let index = hunks.iter().position(|hunk| hunk.id == id)?;
+        let edit = hunks.remove(index).swap_edit();
+        hunks[index..].iter_mut().for_each(|below| below.span = below.span.shifted(edit.growth()));
+        if kind == HunkKind::Proposed {
+            // Accepting more of the agent's work on these lines keeps what it is built on.
+            self.applied
+                .retain(|hunk| !hunk.span.collides(edit.span) || hunk.span.is_empty() && edit.span.is_empty());
+        }
+        self.splice(&edit, kind);
+        Some(edit)
+    }
+
+    /// Puts back a hunk that once stood in this very text. Returns false if another is in its place.
+    pub fn reinstate(&mut self, hunk: Hunk) -> bool {
+        let hunks = self.of_kind_mut(hunk.kind);
+        let place = place_among(hunks, hunk.span);
+        let mut neighbours = hunks[place.saturating_sub(1)..].iter().take(2);
+        let is_free = neighbours.all(|other| !other.is_whole_file && !other.span.collides(hunk.span));
+        if is_free {
+            hunks.insert(place, hunk);
+        }
+        is_free
     }
 
     /// Gives the applied hunks that touch a span to another turn.
@@ -196,4 +212,9 @@ impl Hunks {
         removed.extend(self.applied.extract_if(.., |hunk| chosen(hunk)));
         removed
     }
+}
+
+/// Where a hunk with this span belongs among sorted ones.
+fn place_among(hunks: &[Hunk], span: Span) -> usize {
+    hunks.partition_point(|above| (above.span.start, above.span.end) <= (span.start, span.end))
 }

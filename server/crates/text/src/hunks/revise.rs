@@ -3,7 +3,9 @@
 //!
 //! Every batch here is of whole lines, and unless it says otherwise, in the offsets of `view()`.
 
-use super::{Hunk, HunkKind, Hunks};
+use std::collections::HashSet;
+
+use super::{Hunk, HunkKind, Hunks, place_among};
 use crate::{Edit, Span, apply_all, line_edits};
 
 enum Item<'a> {
@@ -25,6 +27,11 @@ impl Group {
         self.hunks.iter().map(|hunk| hunk.turn).fold(now, u32::min)
     }
 
+    fn take_out_of(&self, hunks: &mut Vec<Hunk>) {
+        let own: HashSet<_> = self.hunks.iter().map(|hunk| hunk.id).collect();
+        hunks.retain(|hunk| !own.contains(&hunk.id));
+    }
+
     /// `text`, which is the span's, with the hunks swapped.
     fn swapped(&self, text: &str) -> String {
         let local = |hunk: &Hunk| Edit::new(hunk.span.shifted(-(self.span.start as isize)), &*hunk.other);
@@ -34,9 +41,10 @@ impl Group {
 
 impl Hunks {
     pub fn propose(&mut self, batch: &[Edit], turn: u32) {
-        for group in self.groups(HunkKind::Proposed, batch) {
-            self.repropose(&group, turn, line_edits);
-        }
+        let groups = self.groups(HunkKind::Proposed, batch);
+        self.sweep(groups.iter().map(|group| (group.span, group)), |near, group| {
+            near.repropose(group, turn, line_edits);
+        });
     }
 
     /// Like `propose`, but as one hunk, which is accepted or rejected as a whole.
@@ -58,11 +66,10 @@ impl Hunks {
     /// Makes the batch in the text itself, as applied hunks, along with any proposal that it builds on.
     /// Returns the batch that does the same to the real file.
     pub fn apply(&mut self, batch: &[Edit], turn: u32) -> Vec<Edit> {
-        let mut landing = Vec::new();
-        for group in self.groups(HunkKind::Proposed, batch) {
-            self.proposed.retain(|hunk| group.hunks.iter().all(|absorbed| absorbed.id != hunk.id));
-            landing.extend(self.edits_for(&group, line_edits));
-        }
+        let groups = self.groups(HunkKind::Proposed, batch);
+        let absorbed: HashSet<_> = groups.iter().flat_map(|group| &group.hunks).map(|hunk| hunk.id).collect();
+        self.proposed.retain(|hunk| !absorbed.contains(&hunk.id));
+        let landing: Vec<_> = groups.iter().flat_map(|group| self.edits_for(group, line_edits)).collect();
         self.land(&landing, turn, true);
         landing
     }
@@ -73,6 +80,18 @@ impl Hunks {
         let hunk = Hunk::new(kind, Span::new(0, self.text.len_bytes()), &self.text.to_string(), other, turn);
         *self.of_kind_mut(kind) = vec![Hunk { is_whole_file: true, ..hunk }];
         &mut self.of_kind_mut(kind)[0]
+    }
+
+    /// Makes one hunk of all the applied ones, unless somebody has typed in any.
+    pub fn join_applied(&mut self) {
+        let [first, .., last] = &self.applied[..] else { return };
+        if self.applied.iter().any(|hunk| hunk.conflicted) {
+            return;
+        }
+        let span = Span::new(first.span.start, last.span.end);
+        let all = Group { span, hunks: std::mem::take(&mut self.applied), wanted: String::new() };
+        let text = self.slice(span);
+        self.applied = vec![Hunk::new(HunkKind::Applied, span, &text, &all.swapped(&text), all.turn(u32::MAX))];
     }
 
     /// Gathers each edit with the intact hunks of one kind that it touches. For proposals the batch is
@@ -126,47 +145,58 @@ impl Hunks {
     }
 
     fn repropose(&mut self, group: &Group, turn: u32, diff: impl Fn(&str, &str) -> Vec<Edit>) {
-        self.proposed.retain(|hunk| group.hunks.iter().all(|revised| revised.id != hunk.id));
+        group.take_out_of(&mut self.proposed);
         self.insert(HunkKind::Proposed, self.edits_for(group, diff), group, turn);
     }
 
     /// Adds a hunk for each of these swaps. One that is as it was keeps its id, and a conflicted one that
     /// lies in the way is superseded.
     fn insert(&mut self, kind: HunkKind, swaps: Vec<Edit>, group: &Group, turn: u32) {
+        let turn = group.turn(turn);
+        if !swaps.is_empty() {
+            self.of_kind_mut(kind).retain(|older| !older.is_whole_file);
+        }
         for Edit { span, text: other } in swaps {
             let original = self.slice(span);
-            let same = |old: &&Hunk| old.span == span && *old.original == original && *old.other == other;
-            let hunk = group.hunks.iter().find(same).filter(|old| !old.is_whole_file).cloned();
-            let hunk = hunk.unwrap_or_else(|| Hunk::new(kind, span, &original, &other, group.turn(turn)));
+            let is_same = |old: &&Hunk| old.span == span && *old.original == original && *old.other == other;
+            let old = group.hunks[..place_among(&group.hunks, span)].last().filter(is_same);
+            let hunk = old.filter(|old| !old.is_whole_file).cloned();
+            let hunk = hunk.unwrap_or_else(|| Hunk::new(kind, span, &original, &other, turn));
             let hunks = self.of_kind_mut(kind);
-            hunks.retain(|older| !older.is_whole_file && !older.span.collides(span));
-            hunks.insert(
-                hunks.partition_point(|above| (above.span.start, above.span.end) <= (span.start, span.end)),
-                hunk,
-            );
+            let touching = hunks.partition_point(|older| older.span.end < span.start)
+                ..hunks.partition_point(|older| older.span.start <= span.end);
+            hunks.extract_if(touching, |older| older.span.collides(span)).for_each(drop);
+            hunks.insert(place_among(hunks, span), hunk);
         }
     }
 
     /// Makes a batch in the text, in the text's offsets, and joins it with the applied hunks. Unless
     /// `for_review`, no hunk is made where there was none. A proposal in its way goes.
     pub fn land(&mut self, batch: &[Edit], turn: u32, for_review: bool) {
-        for group in self.groups(HunkKind::Applied, batch).into_iter().rev() {
-            let before = group.swapped(&self.slice(group.span));
-            self.applied.retain(|hunk| group.hunks.iter().all(|revised| revised.id != hunk.id));
-            for edit in batch.iter().rev().filter(|edit| edit.span.touches(group.span)) {
-                for hunks in [&mut self.applied, &mut self.proposed] {
-                    hunks.retain(|hunk| !hunk.is_whole_file && !hunk.span.collides(edit.span));
-                }
-                for below in self.applied.iter_mut().filter(|hunk| hunk.span.start >= edit.span.end) {
-                    below.span = below.span.shifted(edit.growth());
-                }
-                self.splice(edit, HunkKind::Applied);
+        let groups = self.groups(HunkKind::Applied, batch);
+        self.sweep(groups.into_iter().map(|group| (group.span, group)), |near, group| {
+            let first = batch.partition_point(|edit| edit.span.end < group.span.start);
+            let end = batch.partition_point(|edit| edit.span.start <= group.span.end);
+            near.land_group(group, &batch[first..end], turn, for_review);
+        });
+    }
+
+    fn land_group(&mut self, group: Group, edits: &[Edit], turn: u32, for_review: bool) {
+        let before = group.swapped(&self.slice(group.span));
+        group.take_out_of(&mut self.applied);
+        for edit in edits.iter().rev() {
+            for hunks in [&mut self.applied, &mut self.proposed] {
+                hunks.retain(|hunk| !hunk.is_whole_file && !hunk.span.collides(edit.span));
             }
-            if for_review || !group.hunks.is_empty() {
-                let span = Span::new(group.span.start, group.span.start + group.wanted.len());
-                let undoing = Group { span, hunks: group.hunks, wanted: before };
-                self.insert(HunkKind::Applied, self.edits_for(&undoing, line_edits), &undoing, turn);
+            for below in self.applied.iter_mut().filter(|hunk| hunk.span.start >= edit.span.end) {
+                below.span = below.span.shifted(edit.growth());
             }
+            self.splice(edit, HunkKind::Applied);
+        }
+        if for_review || !group.hunks.is_empty() {
+            let span = Span::new(group.span.start, group.span.start + group.wanted.len());
+            let undoing = Group { span, hunks: group.hunks, wanted: before };
+            self.insert(HunkKind::Applied, self.edits_for(&undoing, line_edits), &undoing, turn);
         }
     }
 }
