@@ -3,7 +3,6 @@
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
@@ -14,25 +13,25 @@ use rustix::net::{
 const SPACE: usize = rustix::cmsg_space!(ScmRights(8));
 
 /// Sends one byte, with up to eight files.
-pub(crate) fn send(socket: &UnixStream, files: &[impl AsFd]) -> io::Result<()> {
+pub(crate) fn send(socket: impl AsFd, files: &[impl AsFd]) -> io::Result<()> {
     let (files, mut space): (Vec<_>, _) =
         (files.iter().map(AsFd::as_fd).collect(), [MaybeUninit::uninit(); SPACE]);
     let mut extra = SendAncillaryBuffer::new(&mut space);
     if !files.is_empty() {
         extra.push(SendAncillaryMessage::ScmRights(&files));
     }
-    retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&[0])], &mut extra, SendFlags::empty()))?;
+    retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(&[0])], &mut extra, SendFlags::empty()))?;
     Ok(())
 }
 
-pub(crate) fn receive(socket: &UnixStream) -> io::Result<Vec<OwnedFd>> {
+pub(crate) fn receive(socket: impl AsFd) -> io::Result<Vec<OwnedFd>> {
     #[cfg(target_os = "linux")]
     let flags = RecvFlags::CMSG_CLOEXEC;
     #[cfg(not(target_os = "linux"))]
     let flags = RecvFlags::empty();
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut extra = RecvAncillaryBuffer::new(&mut space);
-    if retry_on_intr(|| recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut extra, flags))?.bytes == 0 {
+    if retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut extra, flags))?.bytes == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     let mut files = Vec::new();

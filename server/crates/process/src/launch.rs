@@ -11,7 +11,8 @@ use tokio::net::UnixStream;
 use tokio::process::Child;
 
 use crate::helper::Role;
-use crate::{Bounds, Input, Limits, Sandbox};
+use crate::trace::Trace;
+use crate::{Bounds, Input, Limits, Sandbox, WriteObserver, descriptors};
 
 /// Nobody is there to answer a pager, an editor or a password prompt.
 const UNATTENDED: [(&str, &str); 13] = [
@@ -44,6 +45,8 @@ pub struct Spec {
     /// A file for stderr, which is otherwise part of the output.
     pub errors: Option<PathBuf>,
     pub confinement: Confinement,
+    /// Hears which files the command writes. Only a command in a sandbox can be traced.
+    pub observer: Option<Arc<dyn WriteObserver>>,
 }
 
 #[derive(Default)]
@@ -75,9 +78,17 @@ pub(crate) enum Guard {
     Landlock { writable: Vec<PathBuf> },
 }
 
+/// A supervisor that has been started, and waits for its order.
+pub(crate) struct Launched {
+    pub supervisor: Child,
+    /// Pillion's end of the control socket.
+    pub control: UnixStream,
+    pub order: String,
+    pub trace: Trace,
+}
+
 impl Spec {
-    /// Starts the supervisor, and returns it with Pillion's end of its control socket and its order.
-    pub(crate) fn spawn(&self, streams: [Stdio; 2]) -> io::Result<(Child, UnixStream, String)> {
+    pub(crate) fn spawn(&self, streams: [Stdio; 2]) -> io::Result<Launched> {
         let in_terminal = self.input == Input::Terminal;
         let kind = ("TERM", if in_terminal { "xterm-256color" } else { "dumb" });
         let mut variables: Vec<_> =
@@ -95,7 +106,26 @@ impl Spec {
         let order = serde_json::to_string(&Order { command, folder, in_terminal, variables, errors, guard })?;
 
         let role = if namespaces.is_empty() { Role::Supervise } else { Role::Join };
-        let (child, control) = role.start(namespaces, &self.withheld, streams)?;
-        Ok((child, control, order + "\n"))
+        let (supervisor, control) = role.start(namespaces, &self.withheld, streams)?;
+
+        let sockets = self.can_be_traced().then(std::os::unix::net::UnixStream::pair).and_then(Result::ok);
+        let (our_socket, their_socket) = sockets.unzip();
+        if descriptors::send(&control, their_socket.as_slice()).is_err() {
+            // The supervisor expects this message even if it is empty. If it has ended, its output says why.
+            let _ = descriptors::send(&control, &[] as &[UnixStream]);
+        }
+        let trace = match self.observer.clone() {
+            Some(observer) => Trace::start(observer, our_socket, supervisor.id().unwrap_or_default()),
+            None => Trace::Finished,
+        };
+        Ok(Launched { supervisor, control, order: order + "\n", trace })
+    }
+
+    /// The filter needs `no_new_privs`, which a sandbox sets anyway and which would break `sudo` outside one.
+    /// The tracer leaves out `/dev`, so it would miss the writes to a workspace in `/dev/shm`.
+    fn can_be_traced(&self) -> bool {
+        self.observer.is_some()
+            && matches!(self.confinement, Confinement::Sandbox(..))
+            && !self.folder.starts_with("/dev")
     }
 }

@@ -12,6 +12,7 @@ mod status;
 mod streams;
 pub mod system;
 mod task;
+mod trace;
 
 pub use launch::{Confinement, Spec};
 pub use output::{Excerpt, Limits, Raw};
@@ -21,3 +22,4 @@ pub use sandbox::{Bounds, Published, Sandbox};
 pub use status::{State, Status};
 pub use streams::Input;
 pub use task::{Owned, Task};
+pub use trace::WriteObserver;

@@ -13,7 +13,9 @@ use tokio::process::Child;
 use tokio::sync::{Notify, watch};
 
 use crate::helper::Report;
+use crate::launch::Launched;
 use crate::output::Output;
+use crate::trace::{Progress, Trace};
 use crate::{Excerpt, Input, Raw, Spec, State, Status, streams};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(5);
@@ -48,7 +50,7 @@ impl Task {
     /// The running binary must call `helper::run` first thing.
     pub fn start(id: String, spec: Spec) -> io::Result<Arc<Self>> {
         let (streams, theirs) = streams::open(spec.input)?;
-        let (child, mut control, order) = spec.spawn(theirs)?;
+        let Launched { supervisor, mut control, order, trace } = spec.spawn(theirs)?;
         let is_terminal = spec.input == Input::Terminal;
         let task = Arc::new(Self {
             id,
@@ -66,18 +68,26 @@ impl Task {
             // The sandbox ends with its last holder, and all that runs in it.
             let _confinement = spec.confinement;
             let _ = control.write_all(order.as_bytes()).await;
-            attended.attend(child, control, streams.output, spec.lifetime).await;
+            attended.attend(supervisor, control, trace, streams.output, spec.lifetime).await;
         });
         Ok(task)
     }
 
-    async fn attend(&self, mut child: Child, control: UnixStream, mut output: Receiver, life: Duration) {
+    async fn attend(
+        &self,
+        mut child: Child,
+        control: UnixStream,
+        mut trace: Trace,
+        mut output: Receiver,
+        life: Duration,
+    ) {
         let (reports, order) = control.into_split();
         // Dropping this half is the order to end everything.
         let mut order = Some(order);
         let mut reports = BufReader::new(reports).lines();
         let mut deadline = std::pin::pin!(tokio::time::sleep(life));
         let (mut ending, mut is_open, mut bytes) = (None, true, vec![0; 64 << 10]);
+        let mut last_progress = Progress::Abandoned;
         loop {
             tokio::select! {
                 read = output.read(&mut bytes), if is_open => match read {
@@ -97,6 +107,8 @@ impl Task {
                     streams::drain(&output, &mut bytes, |read| self.output.lock().push(read));
                     let Ok(Some(line)) = line else { break };
                     if let Ok(Report { exit_code, signal, leftovers }) = serde_json::from_str(&line) {
+                        trace.catch_up(if leftovers { Progress::ProcessesLeft } else { Progress::Gone }).await;
+                        last_progress = Progress::Gone;
                         let state = ending.unwrap_or(State::Exited);
                         // When stopping, the task has ended only once all of it has.
                         let state = if ending.is_some() && leftovers { State::Running } else { state };
@@ -106,6 +118,7 @@ impl Task {
                 }
             }
         }
+        trace.catch_up(last_progress).await;
         self.output.lock().is_open = false;
         self.input.lock().take();
         self.status.send_modify(|status| {
@@ -129,7 +142,7 @@ impl Task {
         self.status.subscribe()
     }
 
-    /// Resolves when the command itself has ended.
+    /// Resolves when the command itself has ended, and its observer has heard of every write that is over.
     pub async fn ended(&self) {
         let _ = self.watch().wait_for(|status| status.state != State::Running).await;
     }

@@ -4,8 +4,9 @@
 //! supervisor is a subreaper, so every descendant stays below it, and it ends them all when its
 //! control socket closes, which the kernel does however Pillion dies.
 //!
-//! Its stdin and stdout are the command's. Its stderr is the control socket, on which it reads one
-//! `Order` and writes one `Report`. It exits when the last descendant has.
+//! Its stdin and stdout are the command's. Its stderr is the control socket, on which it is sent the
+//! tracer's socket if the command is to be traced. It then reads one `Order` and writes one `Report`. It exits
+//! when the last descendant has.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
@@ -22,7 +23,7 @@ use signal_hook::iterator::Signals;
 
 use super::{let_go_of_input, shell};
 use crate::launch::{Guard, Order};
-use crate::{Program, descriptors};
+use crate::{Program, descriptors, trace};
 
 /// How long a command gets between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
@@ -38,9 +39,14 @@ pub(crate) struct Report {
 }
 
 pub(super) fn supervise() -> std::io::Result<()> {
+    let trace_socket = descriptors::receive(std::io::stderr())?.pop().map(UnixStream::from);
     let (control, signals, line) = take_order()?;
     let order: Order = serde_json::from_str(&line)?;
-    let shell = Pid::from_child(&shell::start(&order)?);
+    let shell = match trace_socket {
+        Some(socket) => trace::with_filter(socket, || shell::start(&order))?,
+        None => shell::start(&order)?,
+    };
+    let shell = Pid::from_child(&shell);
     attend(control, signals, shell, order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }))
 }
 

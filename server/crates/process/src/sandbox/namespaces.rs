@@ -76,7 +76,7 @@ impl Namespaces {
         let made = spawn_blocking(move || {
             let mut holder = namespaces.holder.lock();
             holder.write_all(&[if is_version_6 { 6 } else { 4 }])?;
-            descriptors::receive(&holder)?.pop().ok_or(io::Error::other("the sandbox made no socket"))
+            descriptors::receive(&*holder)?.pop().ok_or(io::Error::other("the sandbox made no socket"))
         });
         let socket = std::net::TcpStream::from(made.await??);
         socket.set_nonblocking(true)?;

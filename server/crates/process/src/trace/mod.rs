@@ -1,0 +1,81 @@
+//! Tells an observer which files a command writes. It is evidence for the review, and not a guard: no fault
+//! in it may fail or hang a command.
+
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "linux/mod.rs"]
+mod system;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "unsupported.rs"]
+mod system;
+
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use self::system::Traced;
+pub(crate) use self::system::with_filter;
+
+/// Hears of a command's writes. Its methods are never called on the thread that runs the engine, and may
+/// block briefly. Paths are absolute, as the command sees them, and have no links in their folders.
+pub trait WriteObserver: Send + Sync {
+    /// Called before the command changes, creates, removes or renames `path` (file, link or folder; both ends
+    /// of a rename). The command's system call waits until this returns. Returns whether `after_write` is
+    /// wanted for this write.
+    fn before_write(&self, path: &Path) -> bool;
+
+    /// Called exactly once for each `before_write` that returned true, when that write is over: the file was
+    /// closed, or the rename, removal, link or mode change has been made (or is known to have failed, or the
+    /// task is gone).
+    fn after_write(&self, path: &Path);
+
+    /// Some of the command's writes may go unreported (no tracing possible here, unreadable process memory, a
+    /// foreign architecture's system calls, and so on).
+    fn lost_track(&self);
+}
+
+/// How far a task has come when its observer is brought up to date.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Progress {
+    /// The command has ended, but processes that it started may still write.
+    ProcessesLeft,
+    /// No process of the task is left.
+    Gone,
+    /// The supervisor has died, so nothing is known of the task's processes.
+    Abandoned,
+}
+
+/// The tracing of one task, as the task sees it.
+pub(crate) enum Trace {
+    /// The task has no observer, or the observer has been told everything.
+    Finished,
+    /// The task cannot be traced, and this job is telling the observer so.
+    Impossible(JoinHandle<()>),
+    Running(Traced, Arc<dyn WriteObserver>),
+}
+
+impl Trace {
+    /// The supervisor answers on the other end of `socket`. Without a socket, the command runs untraced.
+    pub fn start(observer: Arc<dyn WriteObserver>, socket: Option<UnixStream>, supervisor: u32) -> Self {
+        match socket.and_then(|socket| Traced::start(observer.clone(), socket, supervisor).ok()) {
+            Some(traced) => Self::Running(traced, observer),
+            None => Self::Impossible(spawn_blocking(move || observer.lost_track())),
+        }
+    }
+
+    /// Resolves once the observer has heard of every write that is over.
+    pub async fn catch_up(&mut self, progress: Progress) {
+        match std::mem::replace(self, Self::Finished) {
+            Self::Finished => {}
+            Self::Impossible(telling) => drop(telling.await),
+            Self::Running(traced, observer) => {
+                if traced.catch_up(progress).await.is_err() {
+                    let _ = spawn_blocking(move || observer.lost_track()).await;
+                } else if progress == Progress::ProcessesLeft {
+                    *self = Self::Running(traced, observer);
+                }
+            }
+        }
+    }
+}

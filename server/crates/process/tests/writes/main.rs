@@ -1,0 +1,36 @@
+//! What a `WriteObserver` hears of real commands, under bubblewrap and under Landlock.
+//!
+//! These need both sandboxes, git, make, a C compiler and Python, so they run only with `--ignored`, which
+//! `tests/run sandbox` passes. Any other word selects the cases that have it in their names.
+
+mod cases;
+mod project;
+
+use std::process::ExitCode;
+
+use crate::project::{Backend, Project};
+
+fn main() -> ExitCode {
+    if let Some(exit) = pillion_process::helper::run() {
+        return exit;
+    }
+    let (options, words): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    if !options.iter().any(|option| option == "--ignored" || option == "--include-ignored") {
+        println!("{} cases ignored: they need a sandbox", cases::ALL.len());
+        return ExitCode::SUCCESS;
+    }
+    let mut exit = ExitCode::SUCCESS;
+    for (name, case) in cases::ALL {
+        if !words.is_empty() && !words.iter().any(|word| name.contains(word)) {
+            continue;
+        }
+        for backend in [Backend::Bubblewrap, Backend::Landlock] {
+            let passed = std::panic::catch_unwind(|| case(&Project::new(backend))).is_ok();
+            println!("test {name} ({backend:?}) ... {}", if passed { "ok" } else { "FAILED" });
+            if !passed {
+                exit = ExitCode::FAILURE;
+            }
+        }
+    }
+    exit
+}
