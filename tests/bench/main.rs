@@ -2,6 +2,7 @@
 
 mod agent;
 mod commands;
+mod idle;
 mod keystrokes;
 mod peers;
 mod rows;
@@ -9,13 +10,14 @@ mod scale;
 
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("peers", rows::run),
     ("search", scale::search),
     ("history", scale::history),
     ("session", scale::long_session),
     ("keystrokes", keystrokes::run),
     ("commands", commands::run),
+    ("idle", idle::run),
 ];
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -20,6 +20,7 @@ mod handover;
 mod headless;
 mod history;
 mod hooks;
+mod idle;
 mod images;
 mod inline;
 mod interleaving;

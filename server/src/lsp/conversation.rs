@@ -207,18 +207,14 @@ impl LspDoor {
         Ok(session)
     }
 
-    /// The session that is left goes on if it has work, and is let go if it has none.
+    /// The session that is left finishes its work, and then gives up its processes. It is let go at once if it
+    /// has no work and no hunks.
     fn switch_to(&self, next: Option<Arc<Session>>) {
         let left = std::mem::replace(&mut *self.conversation.current.lock(), next);
-        let is_spent = |session: &Arc<Session>| {
-            !session.is_busy()
-                && session.workspace().review().is_empty()
-                && session.running_tasks().is_empty()
-        };
-        // A client that opens sessions itself also closes them.
-        if let Some(left) =
-            left.filter(|left| self.relay.is_none() && !self.is_current(left) && is_spent(left))
-        {
+        // A client that opens sessions itself also closes them, and may be using several.
+        let Some(left) = left.filter(|left| self.relay.is_none() && !self.is_current(left)) else { return };
+        left.leave();
+        if !left.is_busy() && left.workspace().review().is_empty() && left.running_tasks().is_empty() {
             self.live.remove(left.id());
         }
     }

@@ -1,10 +1,12 @@
 //! The slash commands that show and change what guards a session.
 
+use std::sync::Arc;
+
 use pillion_agent::{Rule, Session};
 
 use crate::wording::{fenced, project_settings};
 
-pub async fn sandbox(session: &Session) -> Result<String, String> {
+pub async fn sandbox(session: &Arc<Session>) -> Result<String, String> {
     session.reload_settings()?;
     Ok(session.describe(&session.protection().await))
 }

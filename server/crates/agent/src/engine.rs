@@ -39,6 +39,8 @@ pub struct Engine {
     pub(crate) distrusted: Mutex<Vec<String>>,
     pub(crate) mcp: crate::mcp::Pool,
     pub(crate) deliveries: crate::announcer::Deliveries,
+    pub(crate) ready_sessions: crate::session::ReadySessions,
+    pub(crate) kept_folders: crate::session::KeptFolders,
     sessions: Mutex<Vec<Weak<Session>>>,
 }
 
@@ -46,7 +48,18 @@ impl Engine {
     pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
         let (distrusted, mcp, deliveries, sessions) = Default::default();
         let models = Models::new(settings.path(), settings.data_folder());
-        Arc::new(Self { settings, store, models, default_mode, distrusted, mcp, deliveries, sessions })
+        Arc::new(Self {
+            settings,
+            store,
+            models,
+            default_mode,
+            distrusted,
+            mcp,
+            deliveries,
+            ready_sessions: Default::default(),
+            kept_folders: Default::default(),
+            sessions,
+        })
     }
 
     /// Lets a door know a session's id before it builds the workspace for it.

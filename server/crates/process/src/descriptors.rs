@@ -4,10 +4,10 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::io::{Errno, FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags, recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 
 const SPACE: usize = rustix::cmsg_space!(ScmRights(8));
@@ -31,8 +31,13 @@ pub(crate) fn receive(socket: impl AsFd) -> io::Result<Vec<OwnedFd>> {
     let flags = RecvFlags::empty();
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut extra = RecvAncillaryBuffer::new(&mut space);
-    if retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut extra, flags))?.bytes == 0 {
+    let message = retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut extra, flags))?;
+    if message.bytes == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    // The kernel drops the files for which this process has no descriptor left.
+    if message.flags.contains(ReturnFlags::CTRUNC) {
+        return Err(Errno::MFILE.into());
     }
     let mut files = Vec::new();
     for message in extra.drain() {

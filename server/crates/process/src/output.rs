@@ -85,6 +85,12 @@ impl Output {
         }
     }
 
+    /// Leaves only the two ends that are in memory.
+    pub fn discard_log(&mut self) {
+        self.log = None;
+        self.logged = 0;
+    }
+
     /// What came since the last call: all of it, or its start and end.
     pub fn take_unread(&mut self, limit: usize) -> Excerpt {
         let (mut head, unread) = (std::mem::take(&mut self.head), std::mem::take(&mut self.unread));

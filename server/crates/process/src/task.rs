@@ -225,6 +225,11 @@ impl Task {
         self.output.lock().page(offset)
     }
 
+    /// Frees the log's descriptor and its space on disk. `read_log` then says what is missing.
+    pub fn discard_log(&self) {
+        self.output.lock().discard_log();
+    }
+
     /// Up to `limit` bytes as they were written, for a terminal to draw.
     pub fn read_raw(&self, offset: u64, limit: usize) -> io::Result<Raw> {
         self.output.lock().raw(offset, limit)

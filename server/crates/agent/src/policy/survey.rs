@@ -39,6 +39,8 @@ pub(crate) struct Found {
     pub hidden: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
     pub is_partial: bool,
+    /// Why a folder could not be read just now, if descriptors or memory ran out.
+    pub shortage: Option<String>,
 }
 
 impl Found {
@@ -46,6 +48,7 @@ impl Found {
         self.hidden.extend(more.hidden);
         self.read_only.extend(more.read_only);
         self.is_partial |= more.is_partial || self.hidden.len().max(self.read_only.len()) > MOST_FOUND;
+        self.shortage = self.shortage.or(more.shortage);
         self.hidden.truncate(MOST_FOUND);
         self.read_only.truncate(MOST_FOUND);
         self
@@ -68,6 +71,9 @@ impl Survey {
                 changed: changed.filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED)),
                 ..read(&path, root, &settings)
             });
+            if folder.found.shortage.is_some() {
+                return folder.found;
+            }
             waiting.extend(folder.folders.iter().cloned());
             found.hidden.extend(folder.found.hidden.iter().cloned());
             found.read_only.extend(folder.found.read_only.iter().cloned());
@@ -81,7 +87,10 @@ fn read(path: &Path, root: &Path, settings: &Settings) -> Folder {
     let (permissions, mut folder) = (&settings.permissions, Folder::default());
     let is_denied =
         |using, path: &Path| permissions.deny.iter().any(|rule| rule.covers_file(using, path, root));
-    for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
+    let entries = std::fs::read_dir(path);
+    folder.found.shortage =
+        entries.as_ref().err().map(ToString::to_string).filter(|error| pillion_process::is_shortage(error));
+    for entry in entries.into_iter().flatten().flatten() {
         let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
         // A pattern covers a folder if it covers whatever may be in it.
         let name = if is_folder { path.join("\0") } else { path.clone() };

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use pillion_process::{Bounds, Confinement, Published, Sandbox, Spec, Task};
+use pillion_process::{Confinement, Published, Sandbox, Spec, TemporaryFolder};
 use pillion_workspace::path_outside;
 
+use super::ports::PortWatcher;
+use super::sandbox_start::{self, StartError, Started};
 use crate::policy::{Execution, Found, READ_ONLY_VARIABLES, Survey};
-use crate::settings::{Backend, Level};
+use crate::settings::Level;
 use crate::{Event, Session, one_line};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +22,8 @@ pub enum Protection {
     Off,
     /// With why there is none, though one is wanted.
     Missing(String),
+    /// With why it could not start just now. No command runs until it does.
+    Failed(String),
 }
 
 impl Protection {
@@ -29,7 +32,7 @@ impl Protection {
             Self::Bubblewrap => "bubblewrap",
             Self::Landlock(_) => "landlock",
             Self::Wrapper => "wrapper",
-            Self::Off | Self::Missing(_) => "none",
+            Self::Off | Self::Missing(_) | Self::Failed(_) => "none",
         }
     }
 
@@ -46,12 +49,41 @@ pub(super) struct Sandboxing {
     state: parking_lot::Mutex<State>,
     /// One for each of the workspace's folders.
     surveys: Arc<parking_lot::Mutex<HashMap<PathBuf, Survey>>>,
+    pub ports: Arc<PortWatcher>,
+}
+
+impl Sandboxing {
+    /// For when no call that the gate has judged is still on its way.
+    pub fn forget_failure(&self) {
+        self.state.lock().has_failed = false;
+    }
+}
+
+/// The temporary folders of the sessions whose sandboxes are suspended, by session id. The engine keeps them,
+/// since a door may drop such a session and open it again later.
+#[derive(Default)]
+pub(crate) struct KeptFolders(parking_lot::Mutex<HashMap<String, Arc<TemporaryFolder>>>);
+
+impl KeptFolders {
+    fn keep(&self, session_id: &str, folder: Arc<TemporaryFolder>) {
+        if let Err(error) = folder.remove_after_exit() {
+            tracing::warn!("{} may be left behind: {error}", folder.path().display());
+        }
+        self.0.lock().insert(session_id.to_owned(), folder);
+    }
+
+    fn take(&self, session_id: &str) -> Option<Arc<TemporaryFolder>> {
+        self.0.lock().remove(session_id)
+    }
 }
 
 #[derive(Default)]
 struct State {
-    /// What the settings asked for, and what came of it.
-    started: Option<(Backend, Protection, Option<Arc<Sandbox>>)>,
+    started: Option<Started>,
+    temporary: Option<Arc<TemporaryFolder>>,
+    had_bubblewrap: bool,
+    /// A start has failed in this turn. The gate may then have let a command pass that expects a sandbox.
+    has_failed: bool,
     /// What the user has last been told of it.
     told: String,
     told_of_partial_survey: bool,
@@ -60,8 +92,11 @@ struct State {
 
 impl Session {
     /// Starts the sandbox if need be, since only trying it tells.
-    pub async fn protection(&self) -> Protection {
-        self.sandbox().await.0
+    pub async fn protection(self: &Arc<Self>) -> Protection {
+        match self.sandbox().await {
+            Ok((protection, _)) => protection,
+            Err(StartError(why)) => Protection::Failed(why),
+        }
     }
 
     /// That of the latest command, if there was one.
@@ -99,6 +134,11 @@ impl Session {
                 "No sandbox: {why}. Commands run with all of your rights, so they ask in every mode until you set \
                  `sandbox.level = \"off\"`."
             ),
+            Protection::Failed(why) => {
+                format!(
+                    "The sandbox could not start: {why}. No command runs until it can, and each one tries again."
+                )
+            }
         }
     }
 
@@ -108,67 +148,77 @@ impl Session {
     }
 
     pub(super) fn running_sandbox(&self) -> Option<Arc<Sandbox>> {
-        self.sandboxing.state.lock().started.as_ref()?.2.clone()
+        self.sandboxing.state.lock().started.as_ref()?.sandbox.clone()
     }
 
+    /// Ends the sandbox for good, and removes the temporary folder.
     pub(super) fn end_sandbox(&self) {
-        drop(self.sandboxing.state.lock().started.take());
+        self.engine.ready_sessions.forget(self);
+        self.engine.kept_folders.take(&self.id);
+        let mut state = self.sandboxing.state.lock();
+        state.started = None;
+        state.temporary = None;
     }
 
-    async fn sandbox(&self) -> (Protection, Option<Arc<Sandbox>>) {
+    /// Ends the sandbox, but keeps the temporary folder for the one that the next command starts.
+    pub(super) fn suspend_sandbox(&self) {
+        let mut state = self.sandboxing.state.lock();
+        if let Some(folder) = state.temporary.take() {
+            self.engine.kept_folders.keep(&self.id, folder);
+        }
+        state.started.take_if(|started| started.sandbox.is_some());
+        // A survey holds its lock while it reads the disk, which this thread must not wait for.
+        if let Some(mut surveys) = self.sandboxing.surveys.try_lock() {
+            surveys.clear();
+        }
+    }
+
+    async fn sandbox(self: &Arc<Self>) -> Result<(Protection, Option<Arc<Sandbox>>), StartError> {
         let settings = self.settings();
-        let backend = settings.sandbox.backend;
-        if settings.sandbox.level == Level::Off {
-            return (Protection::Off, None);
+        let outcome = if settings.sandbox.level == Level::Off {
+            Ok((Protection::Off, None))
         } else if !settings.sandbox.wrapper.is_empty() {
-            return (Protection::Wrapper, None);
-        }
-        let _starting = self.sandboxing.starting.lock().await;
-        if let Some((_, protection, sandbox)) =
-            self.sandboxing.state.lock().started.clone().filter(|started| {
-                started.0 == backend && started.2.as_ref().is_none_or(|sandbox| sandbox.is_intact())
-            })
-        {
-            return (protection, sandbox);
-        }
-        let tried = match backend {
-            Backend::Landlock => Err(None),
-            _ => self.try_bubblewrap().await.map_err(Some),
+            Ok((Protection::Wrapper, None))
+        } else {
+            self.ensure_sandbox().await.map(|started| (started.protection, started.sandbox))
         };
-        let (protection, sandbox) = match tried {
-            Ok(sandbox) => (Protection::Bubblewrap, Some(sandbox)),
-            Err(Some(why)) if backend == Backend::Bubblewrap => (Protection::Missing(why), None),
-            Err(why) => match Sandbox::landlock() {
-                Ok(sandbox) => (Protection::Landlock(why), Some(Arc::new(sandbox))),
-                Err(error) => {
-                    let both: Vec<_> = why.into_iter().chain([error.to_string()]).collect();
-                    (Protection::Missing(both.join(", and ")), None)
-                }
-            },
-        };
-        self.sandboxing.state.lock().started = Some((backend, protection.clone(), sandbox.clone()));
-        (protection, sandbox)
+        self.sandboxing.state.lock().has_failed |= outcome.is_err();
+        self.mark_used();
+        outcome
     }
 
-    async fn try_bubblewrap(&self) -> Result<Arc<Sandbox>, String> {
-        let folders = path_outside(self.workspace.root());
-        let program =
-            std::env::split_paths(&folders).map(|folder| folder.join("bwrap")).find(|path| path.is_file());
-        let program = program.ok_or("bubblewrap is not installed")?;
-        let failed = |said: &str| format!("bubblewrap does not work here ({})", one_line(said, 160));
-        let sandbox =
-            Arc::new(Sandbox::bubblewrap(program).await.map_err(|error| failed(&error.to_string()))?);
-        // A command needs namespaces within those, which a system may refuse.
-        let spec = Spec {
-            folder: PathBuf::from("/"),
-            lifetime: Duration::from_secs(10),
-            withheld: self.settings().key_variables(),
-            confinement: Confinement::Sandbox(sandbox.clone(), Bounds::default()),
-            ..Spec::default()
+    /// Starts a sandbox unless one of the kind that the settings ask for is running.
+    async fn ensure_sandbox(self: &Arc<Self>) -> Result<Started, StartError> {
+        let settings = self.settings();
+        let _starting = self.sandboxing.starting.lock().await;
+        let is_usable = |started: &Started| {
+            started.backend == settings.sandbox.backend
+                && started.sandbox.as_ref().is_none_or(|sandbox| sandbox.is_intact())
         };
-        let trial = Task::start(String::new(), spec).map_err(|error| failed(&error.to_string()))?;
-        trial.ended().await;
-        if trial.status().exit_code == Some(0) { Ok(sandbox) } else { Err(failed(&trial.recent(1000).text)) }
+        if let Some(started) = self.sandboxing.state.lock().started.clone().filter(is_usable) {
+            return Ok(started);
+        }
+        let temporary = self.temporary_folder()?;
+        let had_bubblewrap = self.sandboxing.state.lock().had_bubblewrap;
+        let started =
+            sandbox_start::start(&settings, self.workspace.root(), temporary, had_bubblewrap).await?;
+        let mut state = self.sandboxing.state.lock();
+        state.had_bubblewrap |= started.protection == Protection::Bubblewrap;
+        state.started = Some(started.clone());
+        Ok(started)
+    }
+
+    /// The folder that the session has had so far, unless something outside has removed it.
+    fn temporary_folder(self: &Arc<Self>) -> Result<Arc<TemporaryFolder>, StartError> {
+        let kept = self.engine.kept_folders.take(&self.top().id);
+        let mut state = self.sandboxing.state.lock();
+        let folder = match state.temporary.take().or(kept).filter(|folder| folder.path().is_dir()) {
+            Some(folder) => folder,
+            None => Arc::new(TemporaryFolder::new().map_err(|error| {
+                StartError(format!("cannot make its temporary folder: {error}. Check `TMPDIR`"))
+            })?),
+        };
+        Ok(state.temporary.insert(folder).clone())
     }
 
     /// Says which protection is in force, if that is news.
@@ -176,7 +226,10 @@ impl Session {
         let protection = self.protection().await;
         let said = self.describe(&protection);
         if std::mem::replace(&mut self.sandboxing.state.lock().told, said.clone()) != said {
-            let is_less = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));
+            let is_less = matches!(
+                protection,
+                Protection::Landlock(Some(_)) | Protection::Missing(_) | Protection::Failed(_)
+            );
             self.top().emit(if is_less { Event::Notice(said) } else { Event::Remark(said) });
         }
     }
@@ -196,7 +249,13 @@ impl Session {
             return Ok(spec);
         }
         self.announce_protection().await;
-        let (protection, sandbox) = self.sandbox().await;
+        let (protection, sandbox) = self.sandbox().await.map_err(|error| error.to_string())?;
+        if matches!(protection, Protection::Missing(_)) && self.sandboxing.state.lock().has_failed {
+            return Err(format!(
+                "Not run, since it was allowed only in a sandbox. {}",
+                self.describe(&protection)
+            ));
+        }
         self.sandboxing.state.lock().last_used = Some(protection.clone());
         if execution.only_reads {
             spec.variables
@@ -225,6 +284,9 @@ impl Session {
             }
             _ => Default::default(),
         };
+        if let Some(error) = &found.shortage {
+            return Err(format!("Cannot look for secret files: {error}."));
+        }
         if found.is_partial
             && !std::mem::replace(&mut self.sandboxing.state.lock().told_of_partial_survey, true)
         {

@@ -3,17 +3,10 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use pillion_process::{Confinement, Published, Spec, State, Status, Task};
+use pillion_process::{Confinement, Spec, State, Status, Task};
 
 use crate::policy::Execution;
 use crate::{Event, Session, one_line, random_id};
-
-/// How soon a task's ports are looked for after its start or its output, and how rarely in the end.
-const FIRST_LOOK: Duration = Duration::from_millis(100);
-const LOOK_AFTER_OUTPUT: Duration = Duration::from_millis(250);
-const RAREST_LOOK: Duration = Duration::from_secs(2);
-/// From here up, ports are those that the kernel picks, as for a test. They are published without a word.
-const FIRST_RANDOM_PORT: u16 = 32768;
 
 pub(super) struct Kept {
     task: Arc<Task>,
@@ -131,6 +124,7 @@ impl Session {
             was_read_to_end: false,
         });
         drop(tasks);
+        self.mark_used();
         tokio::spawn(see_out(Arc::downgrade(&self.top()), task.clone()));
         self.emit(Event::TaskStarted(task.clone()));
         Ok(task)
@@ -157,7 +151,7 @@ impl Session {
         }
         self.emit(Event::TaskGoesOn(task.clone()));
         if self.origin(&task.id).is_in_sandbox {
-            tokio::spawn(publish_ports(Arc::downgrade(&self.top()), task.clone()));
+            self.sandboxing.ports.watch(&self.top(), task);
         }
     }
 
@@ -234,32 +228,5 @@ async fn see_out(session: Weak<Session>, task: Arc<Task>) {
             .tasks
             .lock()
             .retain(|kept| kept.task.id != id || kept.origin.outlived_call && !kept.was_read_to_end);
-    }
-}
-
-/// Nothing tells of a new listener, so this looks while the task runs, and most often when it speaks.
-async fn publish_ports(session: Weak<Session>, task: Arc<Task>) {
-    let (mut changes, mut pause) = (task.watch(), FIRST_LOOK);
-    while let Some(session) = session.upgrade() {
-        let is_alive = changes.borrow_and_update().is_alive();
-        let Some(sandbox) = session.running_sandbox() else { return };
-        for Published { inside, outside } in sandbox.publish().await {
-            if inside != outside {
-                let said = format!(
-                    "Port {inside} is in use outside the sandbox, so the one inside is at 127.0.0.1:{outside}."
-                );
-                session.note(format!("For the user: {said}"));
-                session.emit(Event::Notice(said));
-            } else if inside < FIRST_RANDOM_PORT {
-                session.emit(Event::Notice(format!("A task listens at 127.0.0.1:{outside}.")));
-            }
-        }
-        drop((session, sandbox));
-        if !is_alive {
-            return;
-        }
-        tokio::time::sleep(pause.min(LOOK_AFTER_OUTPUT)).await;
-        let _ = tokio::time::timeout(pause.saturating_sub(LOOK_AFTER_OUTPUT), changes.changed()).await;
-        pause = (pause * 2).min(RAREST_LOOK);
     }
 }

@@ -1,8 +1,9 @@
 //! The first process in a session's namespaces. Nothing inside can signal or trace it, and when it ends,
 //! the kernel ends all the others.
 //!
-//! Its stdin is a socket to Pillion. It first sends the namespaces and their tables of TCP sockets. Then
-//! it answers each byte with a new socket, which is Pillion's way into the network inside.
+//! Its stdin is a socket to Pillion. It first sends the namespaces and the folder of their network's
+//! tables. Then it answers each byte with a new socket, which is Pillion's way into the network inside. If the
+//! socket closes with no `KEEP_FOLDER` sent, Pillion was killed, and the holder removes the temporary folder.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -18,7 +19,7 @@ use signal_hook::iterator::Signals;
 
 use super::supervisor::GRACE;
 use crate::descriptors;
-use crate::sandbox::{NAMESPACES, remove_folder};
+use crate::sandbox::{KEEP_FOLDER, NAMESPACES, remove_folder};
 
 const LOOKS: u32 = 20;
 
@@ -30,12 +31,13 @@ pub(super) fn hold() -> io::Result<()> {
         endings.forever().for_each(|_| while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {});
     });
     let namespaces = NAMESPACES.iter().map(|name| File::open(format!("/proc/self/ns/{name}")));
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().map(File::open).filter(Result::is_ok);
-    descriptors::send(&pillion, &namespaces.chain(tables).collect::<io::Result<Vec<_>>>()?)?;
+    let files = namespaces.chain([File::open("/proc/self/net")]).collect::<io::Result<Vec<_>>>()?;
+    descriptors::send(&pillion, &files)?;
+    drop(files);
 
-    let mut version = [0];
-    while pillion.read_exact(&mut version).is_ok() {
-        let family = if version == [6] { AddressFamily::INET6 } else { AddressFamily::INET };
+    let mut request = [0];
+    while pillion.read_exact(&mut request).is_ok() && request != [KEEP_FOLDER] {
+        let family = if request == [6] { AddressFamily::INET6 } else { AddressFamily::INET };
         let made: Vec<OwnedFd> = socket(family, SocketType::STREAM, None).into_iter().collect();
         let _ = descriptors::send(&pillion, &made);
     }
@@ -43,7 +45,9 @@ pub(super) fn hold() -> io::Result<()> {
     for _ in (0..LOOKS).take_while(|_| !is_alone()) {
         std::thread::sleep((GRACE + Duration::from_millis(200)) / LOOKS);
     }
-    std::env::args_os().nth(2).inspect(|temporary| remove_folder(Path::new(temporary)));
+    if let Some(temporary) = std::env::args_os().nth(2).filter(|_| request != [KEEP_FOLDER]) {
+        remove_folder(Path::new(&temporary));
+    }
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod holder;
+mod janitor;
 #[cfg(target_os = "linux")]
 mod join;
 mod shell;
@@ -23,12 +24,13 @@ pub(crate) enum Role {
     SuperviseProgram,
     Join,
     Hold,
+    Janitor,
     TakeTerminal,
 }
 
 impl Role {
-    const ALL: [Self; 5] =
-        [Self::Supervise, Self::SuperviseProgram, Self::Join, Self::Hold, Self::TakeTerminal];
+    const ALL: [Self; 6] =
+        [Self::Supervise, Self::SuperviseProgram, Self::Join, Self::Hold, Self::Janitor, Self::TakeTerminal];
 
     pub fn argument(self) -> &'static str {
         match self {
@@ -36,6 +38,7 @@ impl Role {
             Self::SuperviseProgram => "__program",
             Self::Join => "__join",
             Self::Hold => "__hold",
+            Self::Janitor => "__janitor",
             Self::TakeTerminal => "__terminal",
         }
     }
@@ -78,6 +81,7 @@ pub fn run() -> Option<ExitCode> {
         Role::Supervise => supervisor::supervise(),
         Role::SuperviseProgram => supervisor::supervise_program(),
         Role::TakeTerminal => shell::take_terminal(),
+        Role::Janitor => janitor::remove_folders_at_end(),
         #[cfg(target_os = "linux")]
         Role::Join => join::join(),
         #[cfg(target_os = "linux")]

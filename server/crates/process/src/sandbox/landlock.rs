@@ -34,7 +34,10 @@ pub(crate) fn under_landlock<T: Send>(
         RulesetStatus::NotEnforced => Err(io::Error::other("this kernel has no Landlock")),
         _ => work(),
     };
-    std::thread::scope(|scope| scope.spawn(restricted).join()).unwrap_or(Err(io::ErrorKind::Other.into()))
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, restricted)?;
+        thread.join().unwrap_or(Err(io::ErrorKind::Other.into()))
+    })
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -4,18 +4,20 @@ mod bubblewrap;
 mod landlock;
 mod namespaces;
 mod ports;
+mod temporary;
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use self::landlock::under_landlock;
-pub(crate) use self::namespaces::NAMESPACES;
 use self::namespaces::Namespaces;
+pub(crate) use self::namespaces::{KEEP_FOLDER, NAMESPACES};
 use self::ports::Ports;
 pub use self::ports::Published;
+pub use self::temporary::TemporaryFolder;
+pub(crate) use self::temporary::remove_folder;
 use crate::launch::Guard;
 
 /// So that tools fail at once, or use what they have, and do not wait for a network that is not there.
@@ -44,7 +46,7 @@ pub struct Bounds {
 
 /// What a session's commands share: a temporary folder and, under bubblewrap, processes and a network.
 pub struct Sandbox {
-    temporary: Temporary,
+    temporary: Arc<TemporaryFolder>,
     bubblewrap: Option<Bubblewrap>,
 }
 
@@ -54,48 +56,16 @@ struct Bubblewrap {
     ports: Ports,
 }
 
-struct Temporary(PathBuf);
-
-impl Temporary {
-    fn new() -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        let folder = builder.prefix("pillion-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
-        folder.keep().canonicalize().map(Self)
-    }
-}
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        remove_folder(&self.0);
-    }
-}
-
-/// Go and others leave folders that nobody may write to.
-pub(crate) fn remove_folder(folder: &Path) {
-    fn unlock(folder: &Path) {
-        let _ = std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700));
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .for_each(|entry| unlock(&entry.path()));
-    }
-    if std::fs::remove_dir_all(folder).is_err() {
-        unlock(folder);
-        let _ = std::fs::remove_dir_all(folder);
-    }
-}
-
 impl Sandbox {
-    pub async fn bubblewrap(program: PathBuf) -> io::Result<Self> {
-        let temporary = Temporary::new()?;
-        let namespaces = Arc::new(Namespaces::start(&program, &temporary.0).await?);
+    pub async fn bubblewrap(program: PathBuf, temporary: Arc<TemporaryFolder>) -> io::Result<Self> {
+        let namespaces = Arc::new(Namespaces::start(&program, temporary.path()).await?);
         let ports = Ports::new(namespaces.clone());
         Ok(Self { temporary, bubblewrap: Some(Bubblewrap { program, namespaces, ports }) })
     }
 
-    pub fn landlock() -> io::Result<Self> {
+    pub fn landlock(temporary: Arc<TemporaryFolder>) -> io::Result<Self> {
         under_landlock(&[], || Ok(()))?;
-        Ok(Self { temporary: Temporary::new()?, bubblewrap: None })
+        Ok(Self { temporary, bubblewrap: None })
     }
 
     /// False once something outside has ended its first process, after which no command can start in it.
@@ -119,6 +89,11 @@ impl Sandbox {
         }
     }
 
+    /// How many TCP sockets are in use inside. This is much cheaper than `publish`.
+    pub fn socket_count(&self) -> Option<u32> {
+        self.bubblewrap.as_ref()?.namespaces.socket_count().ok()
+    }
+
     pub fn published(&self) -> Vec<Published> {
         self.bubblewrap.iter().flat_map(|bubblewrap| bubblewrap.ports.published()).collect()
     }
@@ -127,10 +102,10 @@ impl Sandbox {
         match &self.bubblewrap {
             Some(Bubblewrap { program, .. }) => Guard::Bubblewrap {
                 program: program.clone(),
-                options: bubblewrap::options(bounds, &self.temporary.0, folder),
+                options: bubblewrap::options(bounds, self.temporary.path(), folder),
             },
             None => Guard::Landlock {
-                writable: [&bounds.writable, std::slice::from_ref(&self.temporary.0)].concat(),
+                writable: bounds.writable.iter().cloned().chain([self.temporary.path().to_owned()]).collect(),
             },
         }
     }
@@ -142,7 +117,7 @@ impl Sandbox {
 
     pub(crate) fn variables(&self, bounds: &Bounds) -> Vec<(String, String)> {
         let temporary =
-            if self.bubblewrap.is_some() { "/tmp".into() } else { self.temporary.0.to_string_lossy() };
+            if self.bubblewrap.is_some() { "/tmp".into() } else { self.temporary.path().to_string_lossy() };
         let mut variables = vec![("TMPDIR", temporary.to_string())];
         // Go builds nothing, and uv runs nothing, without a cache that it can write to.
         variables.push(("GOCACHE", format!("{temporary}/go-build")));

@@ -1,7 +1,7 @@
 //! A session's own users, processes and network, seen from Pillion. `helper::holder` is the other end.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -10,31 +10,45 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rustix::fs::{Mode, OFlags, openat};
+use rustix::io::Errno;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
-use crate::descriptors;
 use crate::helper::Role;
+use crate::{descriptors, is_shortage};
 
 /// In the order to join them. The mounts are only for a `/proc` that fits the process ids.
 pub(crate) const NAMESPACES: [&str; 4] = ["user", "mnt", "pid", "net"];
 const OPTIONS: &str = "--unshare-user --unshare-pid --unshare-net --as-pid-1 --new-session --dev-bind / / --proc /proc --chdir /";
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Tells the holder that Pillion is letting go of it on purpose, and will see to the temporary folder itself.
+pub(crate) const KEEP_FOLDER: u8 = b'k';
 
 pub(super) struct Namespaces {
-    /// The holder ends when this closes.
-    holder: Mutex<UnixStream>,
+    holder: Mutex<Holder>,
     process: Mutex<Child>,
     files: Vec<OwnedFd>,
-    tables: Mutex<Vec<File>>,
+    /// The holder's `/proc/self/net`, which has the tables of the sockets inside.
+    network: OwnedFd,
+}
+
+/// The socket to the holder, which ends when this closes.
+struct Holder(UnixStream);
+
+impl Drop for Holder {
+    fn drop(&mut self) {
+        let _ = self.0.write_all(&[KEEP_FOLDER]);
+    }
 }
 
 impl Namespaces {
     pub async fn start(bubblewrap: &Path, temporary: &Path) -> io::Result<Self> {
         let (holder, theirs) = UnixStream::pair()?;
         holder.set_read_timeout(Some(PATIENCE))?;
+        let holder = Holder(holder);
         // Our own program goes along as its stdout, since an upgrade may have replaced the file.
         let mut process = Command::new(bubblewrap)
             .args(OPTIONS.split(' ').chain(["/proc/self/fd/1", Role::Hold.argument()]))
@@ -46,20 +60,21 @@ impl Namespaces {
             .stderr(Stdio::piped())
             .process_group(0)
             .spawn()?;
-        let (holder, files) =
-            spawn_blocking(move || descriptors::receive(&holder).map(|files| (holder, files)))
-                .await?
-                .map_or((None, Vec::new()), |(holder, files)| (Some(holder), files));
-        let Some(holder) = holder.filter(|_| files.len() >= NAMESPACES.len()) else {
-            let (mut said, _) = (String::new(), process.start_kill());
-            if let Some(mut errors) = process.stderr.take() {
-                let _ = tokio::time::timeout(Duration::from_secs(1), errors.read_to_string(&mut said)).await;
+        let (received, holder) = spawn_blocking(move || (descriptors::receive(&holder.0), holder)).await?;
+        match received {
+            Ok(mut files) if files.len() == NAMESPACES.len() + 1 => {
+                let network = files.remove(NAMESPACES.len());
+                Ok(Self { holder: holder.into(), process: process.into(), files, network })
             }
-            return Err(io::Error::other(said.lines().next().unwrap_or("it did not start").to_owned()));
-        };
-        let mut files = files;
-        let tables = files.split_off(NAMESPACES.len()).into_iter().map(File::from).collect();
-        Ok(Self { holder: holder.into(), process: process.into(), files, tables: Mutex::new(tables) })
+            Err(error) if is_shortage(&error.to_string()) => {
+                let _ = process.start_kill();
+                Err(error)
+            }
+            _ => {
+                drop(holder);
+                Err(reason_for_failure(process).await)
+            }
+        }
     }
 
     pub fn are_held(&self) -> bool {
@@ -75,29 +90,61 @@ impl Namespaces {
         let namespaces = self.clone();
         let made = spawn_blocking(move || {
             let mut holder = namespaces.holder.lock();
-            holder.write_all(&[if is_version_6 { 6 } else { 4 }])?;
-            descriptors::receive(&*holder)?.pop().ok_or(io::Error::other("the sandbox made no socket"))
+            holder.0.write_all(&[if is_version_6 { 6 } else { 4 }])?;
+            descriptors::receive(&holder.0)?.pop().ok_or(io::Error::other("the sandbox made no socket"))
         });
         let socket = std::net::TcpStream::from(made.await??);
         socket.set_nonblocking(true)?;
         Ok(TcpSocket::from_std_stream(socket))
     }
 
+    /// How many TCP sockets listen or are connected inside.
+    pub fn socket_count(&self) -> io::Result<u32> {
+        // The lines are "TCP: inuse 2 orphan 0 ..." and "TCP6: inuse 1".
+        let count = |line: &str| match line.split_whitespace().take(3).collect::<Vec<_>>()[..] {
+            ["TCP:" | "TCP6:", "inuse", count] => count.parse::<u32>().ok(),
+            _ => None,
+        };
+        let counts: Vec<u32> =
+            self.read_tables(["sockstat", "sockstat6"])?.lines().filter_map(count).collect();
+        if counts.is_empty() { Err(io::ErrorKind::InvalidData.into()) } else { Ok(counts.iter().sum()) }
+    }
+
     /// The TCP ports that something inside listens on.
-    pub async fn listening(self: &Arc<Self>) -> Vec<u16> {
+    pub async fn listening(self: &Arc<Self>) -> io::Result<Vec<u16>> {
+        // To make these tables, the kernel walks its table of the whole system's connections.
+        if self.socket_count().is_ok_and(|count| count == 0) {
+            return Ok(Vec::new());
+        }
         let namespaces = self.clone();
-        let text = spawn_blocking(move || {
-            let mut text = String::new();
-            for table in namespaces.tables.lock().iter_mut() {
-                let _ = table.rewind().and_then(|()| table.read_to_string(&mut text));
-            }
-            text
-        });
+        let text = spawn_blocking(move || namespaces.read_tables(["tcp", "tcp6"])).await??;
         // "slot: local-address:port remote-address:port state ...", in hexadecimal.
         let port = |line: &str| match line.split_whitespace().take(4).collect::<Vec<_>>()[..] {
             [_, local, _, "0A"] => u16::from_str_radix(local.rsplit(':').next()?, 16).ok(),
             _ => None,
         };
-        text.await.unwrap_or_default().lines().filter_map(port).collect()
+        Ok(text.lines().filter_map(port).collect())
     }
+
+    /// A kernel without IPv6 lacks the tables for that.
+    fn read_tables(&self, names: [&str; 2]) -> io::Result<String> {
+        let mut text = String::new();
+        for name in names {
+            match openat(&self.network, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()) {
+                Err(Errno::NOENT) => continue,
+                table => File::from(table?).read_to_string(&mut text)?,
+            };
+        }
+        Ok(text)
+    }
+}
+
+/// Ends a bubblewrap whose holder did not answer, and returns the first line of what it said.
+async fn reason_for_failure(mut process: Child) -> io::Error {
+    let _ = process.start_kill();
+    let mut said = String::new();
+    if let Some(mut errors) = process.stderr.take() {
+        let _ = tokio::time::timeout(Duration::from_secs(1), errors.read_to_string(&mut said)).await;
+    }
+    io::Error::other(said.lines().next().unwrap_or("it did not start").to_owned())
 }

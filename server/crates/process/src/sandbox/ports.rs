@@ -61,7 +61,7 @@ impl Ports {
 
     pub async fn publish(&self) -> Vec<Published> {
         let _changing = self.changing.lock().await;
-        let mut listening = self.namespaces.listening().await;
+        let Ok(mut listening) = self.namespaces.listening().await else { return Vec::new() };
         listening.retain(|port| !self.admitted.lock().contains_key(port));
         listening.sort_unstable();
         listening.dedup();

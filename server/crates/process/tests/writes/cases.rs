@@ -1,5 +1,7 @@
 //! The cases. A command that must stand still while a case looks at it waits in `read`.
 
+use std::process::Command;
+
 use pillion_process::{Confinement, Input, Spec};
 
 use crate::project::{Project, outcomes};
@@ -28,7 +30,9 @@ pub const ALL: &[(&str, Case)] = named![
     a_file_that_is_renamed_while_open_is_over_when_it_is_closed,
     a_mapped_file_is_over_when_it_is_unmapped,
     a_stopped_task_can_clean_up_and_is_heard_to_the_end,
+    a_command_can_clean_up_after_its_tracer_is_killed,
     a_command_outside_a_sandbox_runs_untraced,
+    a_command_of_a_nested_pillion_runs_untraced,
     an_observers_panic_does_not_fail_the_command,
     io_uring_is_missing,
     a_32_bit_call_loses_track,
@@ -145,7 +149,7 @@ fn a_call_that_failed_is_over_while_the_command_waits(project: &Project) {
 
     // A program that is running cannot be opened for writing, even by root.
     project.run("printf 'int main() { pause(); }' | cc -include unistd.h -x c - -o program");
-    let mut running = std::process::Command::new(project.root.join("program")).spawn().unwrap();
+    let mut running = Command::new(project.root.join("program")).spawn().unwrap();
     let task = project.start(project.spec("echo >> program; echo refused $?; read"));
     project.wait_for_output(&task, "refused 1");
     running.kill().unwrap();
@@ -254,10 +258,32 @@ fn a_stopped_task_can_clean_up_and_is_heard_to_the_end(project: &Project) {
     assert_eq!(outcomes(&project.take_heard()), ["a: missing -> 1", "lock: held -> missing"]);
 }
 
+fn a_command_can_clean_up_after_its_tracer_is_killed(project: &Project) {
+    // The trap runs no program, since the supervisor might end that too.
+    let command = "trap 'echo done > cleaned; exit' TERM; sleep 60 & : > ready; wait";
+    let mut tracer = Command::new("/proc/self/exe")
+        .args(["--run", &format!("{:?}", project.backend), command])
+        .current_dir(&project.root)
+        .env("TMPDIR", &project.root)
+        .spawn()
+        .unwrap();
+    project.wait_for_file("ready");
+    // The tracer has answered the call that made the file, so none is caught half way.
+    tracer.kill().unwrap();
+    tracer.wait().unwrap();
+    project.wait_for_file("cleaned");
+}
+
 fn a_command_outside_a_sandbox_runs_untraced(project: &Project) {
     let spec = Spec { confinement: Confinement::None, ..project.spec("echo 1 > a") };
     assert_eq!(project.finish(&project.start(spec)), ["lost track"]);
     assert!(project.root.join("a").exists());
+}
+
+fn a_command_of_a_nested_pillion_runs_untraced(project: &Project) {
+    std::fs::copy("/proc/self/exe", project.root.join("nested")).unwrap();
+    let heard = project.run("./nested --run Landlock 'echo 1 > a' > said");
+    assert_eq!(outcomes(&heard), ["a: missing -> 1", r#"said: missing -> ["lost track"]"#]);
 }
 
 fn an_observers_panic_does_not_fail_the_command(project: &Project) {
@@ -276,10 +302,8 @@ fn a_32_bit_call_loses_track(project: &Project) {
         "build/a.c",
         r#"int main() { int n = 10; __asm__ volatile("int $0x80" : "+a"(n) : "b"(0)); }"#,
     );
-    let built = std::process::Command::new("sh")
-        .args(["-c", "cc a.c && ./a.out"])
-        .current_dir(project.root.join("build"))
-        .output();
+    let built =
+        Command::new("sh").args(["-c", "cc a.c && ./a.out"]).current_dir(project.root.join("build")).output();
     if !built.unwrap().status.success() {
         return println!("skipped: this machine does not run i386's system calls");
     }

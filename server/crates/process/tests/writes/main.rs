@@ -15,6 +15,9 @@ fn main() -> ExitCode {
         return exit;
     }
     let (options, words): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    if options == ["--run"] {
+        return run_one_command(&words[0], &words[1]);
+    }
     if !options.iter().any(|option| option == "--ignored" || option == "--include-ignored") {
         println!("{} cases ignored: they need a sandbox", cases::ALL.len());
         return ExitCode::SUCCESS;
@@ -25,7 +28,8 @@ fn main() -> ExitCode {
             continue;
         }
         for backend in [Backend::Bubblewrap, Backend::Landlock] {
-            let passed = std::panic::catch_unwind(|| case(&Project::new(backend))).is_ok();
+            let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+            let passed = std::panic::catch_unwind(|| case(&Project::new(backend, folder.path()))).is_ok();
             println!("test {name} ({backend:?}) ... {}", if passed { "ok" } else { "FAILED" });
             if !passed {
                 exit = ExitCode::FAILURE;
@@ -33,4 +37,11 @@ fn main() -> ExitCode {
         }
     }
     exit
+}
+
+/// Stands in for a second Pillion, which a case can kill or nest. It prints what its observer heard.
+fn run_one_command(backend: &str, command: &str) -> ExitCode {
+    let backend = if backend == "Bubblewrap" { Backend::Bubblewrap } else { Backend::Landlock };
+    println!("{:?}", Project::new(backend, ".".as_ref()).run(command));
+    ExitCode::SUCCESS
 }

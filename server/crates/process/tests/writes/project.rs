@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_process::{Bounds, Confinement, Input, Sandbox, Spec, Task, WriteObserver};
-use tempfile::TempDir;
+use pillion_process::{Bounds, Confinement, Input, Sandbox, Spec, Task, TemporaryFolder, WriteObserver};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
@@ -62,23 +61,23 @@ impl WriteObserver for Recorder {
 
 pub struct Project {
     pub root: PathBuf,
+    pub backend: Backend,
     sandbox: Arc<Sandbox>,
     recorder: Arc<Recorder>,
     runtime: Runtime,
-    _folder: TempDir,
 }
 
 impl Project {
-    pub fn new(backend: Backend) -> Self {
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let root = folder.path().canonicalize().unwrap();
+    pub fn new(backend: Backend, folder: &Path) -> Self {
+        let root = folder.canonicalize().unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let temporary = Arc::new(TemporaryFolder::new().unwrap());
         let sandbox = match backend {
-            Backend::Bubblewrap => runtime.block_on(Sandbox::bubblewrap("bwrap".into())),
-            Backend::Landlock => Sandbox::landlock(),
+            Backend::Bubblewrap => runtime.block_on(Sandbox::bubblewrap("bwrap".into(), temporary)),
+            Backend::Landlock => Sandbox::landlock(temporary),
         };
         let recorder = Arc::new(Recorder { root: root.clone(), heard: watch::Sender::default() });
-        Self { root, sandbox: Arc::new(sandbox.unwrap()), recorder, runtime, _folder: folder }
+        Self { root, backend, sandbox: Arc::new(sandbox.unwrap()), recorder, runtime }
     }
 
     pub fn write(&self, name: &str, text: &str) {
@@ -145,6 +144,16 @@ impl Project {
     pub fn wait_for_output(&self, task: &Task, text: &str) {
         let mut changes = task.watch();
         self.wait(async { changes.wait_for(|_| task.recent(2000).text.contains(text)).await.is_ok() });
+    }
+
+    /// For a file that is written where this observer does not hear of it.
+    #[track_caller]
+    pub fn wait_for_file(&self, name: &str) {
+        self.wait(async {
+            while !self.root.join(name).exists() {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        });
     }
 
     /// Lets a command that waits in `read` go on.

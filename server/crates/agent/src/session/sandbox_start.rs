@@ -1,0 +1,105 @@
+//! Starts the best sandbox that works here. Only a lasting failure leads to a weaker one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use pillion_process::{Bounds, Confinement, Sandbox, Spec, Task, TemporaryFolder, is_shortage};
+use pillion_workspace::path_outside;
+
+use super::Protection;
+use crate::one_line;
+use crate::settings::{Backend, Settings};
+
+/// What the settings asked for, and what came of it.
+#[derive(Clone)]
+pub(super) struct Started {
+    pub backend: Backend,
+    pub protection: Protection,
+    pub sandbox: Option<Arc<Sandbox>>,
+}
+
+/// The sandbox could not start this time, for want of descriptors or memory, say. It may the next time.
+#[derive(Debug, thiserror::Error)]
+#[error("The sandbox could not start: {0}.")]
+pub(super) struct StartError(pub String);
+
+enum Failure {
+    /// That kind of sandbox does not work on this system.
+    Lasting(String),
+    Passing(StartError),
+}
+
+impl Failure {
+    fn of_bubblewrap(said: &str) -> Self {
+        if is_shortage(said) {
+            Self::Passing(StartError(one_line(said, 160)))
+        } else {
+            Self::Lasting(format!("bubblewrap does not work here ({})", one_line(said, 160)))
+        }
+    }
+}
+
+/// `had_bubblewrap` says that bubblewrap has worked for this session, so that no failure of it is lasting.
+pub(super) async fn start(
+    settings: &Settings,
+    root: &Path,
+    temporary: Arc<TemporaryFolder>,
+    had_bubblewrap: bool,
+) -> Result<Started, StartError> {
+    let backend = settings.sandbox.backend;
+    let started = |protection, sandbox| Ok(Started { backend, protection, sandbox });
+    let mut why_not_bubblewrap = None;
+    if backend != Backend::Landlock {
+        match try_bubblewrap(settings, root, temporary.clone()).await {
+            Ok(sandbox) => return started(Protection::Bubblewrap, Some(sandbox)),
+            Err(Failure::Passing(error)) => return Err(error),
+            Err(Failure::Lasting(why)) if had_bubblewrap => return Err(StartError(why)),
+            Err(Failure::Lasting(why)) if backend == Backend::Bubblewrap => {
+                return started(Protection::Missing(why), None);
+            }
+            Err(Failure::Lasting(why)) => why_not_bubblewrap = Some(why),
+        }
+    }
+    match Sandbox::landlock(temporary).map_err(|error| error.to_string()) {
+        Ok(sandbox) => started(Protection::Landlock(why_not_bubblewrap), Some(Arc::new(sandbox))),
+        Err(error) if is_shortage(&error) => Err(StartError(error)),
+        Err(error) => {
+            let both: Vec<_> = why_not_bubblewrap.into_iter().chain([error]).collect();
+            started(Protection::Missing(both.join(", and ")), None)
+        }
+    }
+}
+
+async fn try_bubblewrap(
+    settings: &Settings,
+    root: &Path,
+    temporary: Arc<TemporaryFolder>,
+) -> Result<Arc<Sandbox>, Failure> {
+    let folders = path_outside(root);
+    let program =
+        std::env::split_paths(&folders).map(|folder| folder.join("bwrap")).find(|path| path.is_file());
+    let program = program.ok_or_else(|| Failure::Lasting("bubblewrap is not installed".to_owned()))?;
+    let failed = |error: std::io::Error| Failure::of_bubblewrap(&error.to_string());
+    let sandbox = Arc::new(Sandbox::bubblewrap(program, temporary).await.map_err(failed)?);
+    // A command needs namespaces within those, which a system may refuse.
+    let spec = Spec {
+        folder: PathBuf::from("/"),
+        lifetime: Duration::from_secs(10),
+        withheld: settings.key_variables(),
+        confinement: Confinement::Sandbox(sandbox.clone(), Bounds::default()),
+        ..Spec::default()
+    };
+    let trial = Task::start(String::new(), spec).map_err(failed)?;
+    trial.ended().await;
+    let status = trial.status();
+    let said = trial.recent(1000).text;
+    if status.exit_code == Some(0) {
+        Ok(sandbox)
+    } else if status.exit_code.is_none() && said.trim().is_empty() {
+        // A refusal comes with a message. This one was killed or starved, as happens when memory runs out.
+        Err(Failure::Passing(StartError(format!("its first command {status}"))))
+    } else {
+        Err(Failure::of_bubblewrap(&said))
+    }
+}

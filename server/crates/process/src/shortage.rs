@@ -1,0 +1,18 @@
+//! Tells a passing lack of descriptors, memory or processes from a failure that will last.
+
+/// How glibc, musl, the dynamic loader and Rust word such a lack.
+const WORDINGS: [&str; 8] = [
+    "Too many open files",
+    "No file descriptors available",
+    "Cannot allocate memory",
+    "Out of memory",
+    "Resource temporarily unavailable",
+    "failed to map segment",
+    "Error 24",
+    "memory allocation of",
+];
+
+/// It goes by the error's words, since those are all that bubblewrap and Pillion's helpers can pass on.
+pub fn is_shortage(error: &str) -> bool {
+    WORDINGS.iter().any(|wording| error.contains(wording))
+}

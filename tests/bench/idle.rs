@@ -1,0 +1,62 @@
+//! What sleeping tasks and sessions that nobody uses cost the server.
+
+use std::time::Duration;
+
+use pillion_scripted_model::Reply;
+use pillion_testkit::{AcpClient, Scratch};
+use serde_json::json;
+
+use crate::cpu_nanoseconds;
+
+/// Ports are looked for more often just after a task's start.
+const SETTLING: Duration = Duration::from_secs(5);
+const MEASURED: Duration = Duration::from_secs(10);
+const SLEEPER: &str = "sleep 600";
+const SERVER: &str = "python3 -m http.server --bind 127.0.0.1 0";
+
+/// The share of one core, in percent, that the server uses while these commands run as tasks.
+fn processor_share(commands: &[&str]) -> f64 {
+    let scratch = Scratch::with(&[]);
+    let start = |command| Reply::tool("shell", json!({ "command": command, "background": true }));
+    scratch.model.script(commands.iter().map(start).chain([Reply::say("Finished.")]));
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    client.prompt("go");
+    std::thread::sleep(SETTLING);
+    let before = cpu_nanoseconds(client.wire.child.id());
+    std::thread::sleep(MEASURED);
+    let used = cpu_nanoseconds(client.wire.child.id()).saturating_sub(before);
+    100.0 * used as f64 / MEASURED.as_nanos() as f64
+}
+
+/// The server's descriptors and processes after this many sessions have each run a command.
+fn held_by(sessions: usize) -> (usize, usize) {
+    let scratch = Scratch::with(&[]);
+    let mut client = AcpClient::connect(&scratch, &["--mode", "full-auto"], json!({}));
+    for _ in 0..sessions {
+        scratch
+            .model
+            .script([Reply::tool("shell", json!({ "command": "seq 20000" })), Reply::say("Finished.")]);
+        client.new_session();
+        client.prompt("go");
+    }
+    std::thread::sleep(Duration::from_secs(1));
+    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", client.wire.child.id())).unwrap().count();
+    (descriptors, scratch.processes().len())
+}
+
+pub fn run() {
+    println!("| Tasks | Share of a core |\n|---|---|");
+    let cases = [
+        ("1 that sleeps", vec![SLEEPER]),
+        ("64 that sleep", vec![SLEEPER; 64]),
+        ("63 that sleep, and a server", [vec![SLEEPER; 63], vec![SERVER]].concat()),
+    ];
+    for (name, commands) in cases {
+        println!("| {name} | {:.2}% |", processor_share(&commands));
+    }
+    println!("\n| Idle sessions that have run a command | Descriptors | Processes |\n|---|---|---|");
+    for sessions in [1, 10, 100] {
+        let (descriptors, processes) = held_by(sessions);
+        println!("| {sessions} | {descriptors} | {processes} |");
+    }
+}
