@@ -353,6 +353,8 @@ pub enum Sessions {
     },
     /// Take back a session's last turns. Without --yes it only shows what it would do
     Rewind(Rewind),
+    /// Print what a session's last turns changed in the files
+    Diff(Changes),
 }
 
 #[derive(Args)]
@@ -371,13 +373,24 @@ pub struct Rewind {
     /// Leave the files as they are
     #[arg(long, conflicts_with_all = ["files", "commands"])]
     pub conversation: bool,
-    /// Also restore what commands changed in files that the session had read or edited
+    /// Also take back the changes that came while a command ran and may not be its own
     #[arg(long)]
     pub commands: bool,
     /// Do it
     #[arg(long)]
     pub yes: bool,
     /// Print the preview as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    pub id: String,
+    /// How many of the last turns to show
+    #[arg(value_name = "N", default_value = "1")]
+    pub turns: std::num::NonZeroUsize,
+    /// Print the files and their diffs as JSON
     #[arg(long)]
     pub json: bool,
 }

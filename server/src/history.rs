@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use pillion_agent::{Engine, Error, one_line};
+use pillion_agent::{Engine, Error, Event, Frontend, Session, one_line};
 use pillion_store::{Match, Page, Summary};
-use pillion_workspace::resolve;
+use pillion_workspace::{Workspace, resolve};
 use serde_json::{Value, json};
 
 use crate::cli::Sessions;
@@ -37,6 +37,7 @@ pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
             Sessions::Prune { older_than, all, yes } => {
                 prune(engine, here(all)?.as_deref(), older_than, yes).await?
             }
+            Sessions::Diff(arguments) => return Ok(crate::diffs::command_line(engine, arguments).await),
             Sessions::Rewind(arguments) => return Ok(crate::rewind::command_line(engine, arguments).await),
         }
         Ok(Exit::Done)
@@ -44,6 +45,37 @@ pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
     outcome.await.unwrap_or_else(|error| {
         fail(if let Error::Settings(_) = error { Exit::Usage } else { Exit::Failed }, error)
     })
+}
+
+/// A stored session with its review, for a command that works on its files.
+pub async fn open(engine: &Arc<Engine>, id: &str) -> Result<Arc<Session>, String> {
+    let summary = engine.find(id).await.map_err(|error| error.to_string())?;
+    let workspace = Workspace::with_review(summary.workspace.clone().into());
+    engine.recover_files(&workspace).await.iter().for_each(|said| err(&format!("{said}\n")));
+    engine.resume(&summary, workspace, Arc::new(Notices)).await.map_err(|error| error.to_string())
+}
+
+/// Waits until all that a command has done with a session from `open` is stored. The session is not closed,
+/// since that would store its whole review as the disk has it, and an editor may hold newer texts.
+pub async fn finish(engine: &Engine) -> Result<(), String> {
+    let stored = engine.store.ready().await.map_err(|error| error.to_string());
+    engine.leave_files();
+    stored
+}
+
+/// Prints what a session has to tell the user.
+struct Notices;
+
+impl Frontend for Notices {
+    fn has_user(&self) -> bool {
+        false
+    }
+
+    fn event(&self, _: &Arc<Session>, event: &Event) {
+        if let Event::Notice(text) = event {
+            err(&format!("{text}\n"));
+        }
+    }
 }
 
 async fn list(

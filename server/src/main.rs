@@ -1,7 +1,9 @@
 //! The `pillion` binary: three doors to one engine, and the commands around them.
 
 mod acp;
+mod changed_files;
 mod cli;
+mod diffs;
 mod exec;
 mod export;
 mod extension;

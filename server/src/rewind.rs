@@ -3,18 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pillion_agent::{Diff, Engine, RewindPreview, RewindScope, RewindTo, Session, Unwatched, one_line};
-use pillion_workspace::{Kept, Workspace};
+use pillion_agent::{Diff, Engine, RewindPreview, RewindScope, RewindTo, Session, one_line};
+use pillion_workspace::Kept;
 use serde_json::{Value, json};
 
-use crate::cli;
+use crate::diffs::DiffBlocks;
 use crate::terminal::{Exit, err, fail, out, out_json};
-use crate::wording::{counted, fenced};
+use crate::wording::{code_span, counted, fenced};
+use crate::{cli, history};
 
 const TURNS_LISTED: usize = 12;
-/// Of the diffs in a preview. The files past this are only named.
-const MOST_DIFF_BYTES: usize = 256 << 10;
-const NOT_COVERED: &str = "What commands did to other files, and to anything but files, is not covered.";
+const NOT_COVERED: &str = "What commands did to ignored files, and to anything but files, is not covered.";
 
 /// `/rewind [N|undo|confirm|cancel] [files|conversation|commands]`
 pub async fn slash(session: &Arc<Session>, argument: &str) -> Result<String, String> {
@@ -90,15 +89,10 @@ fn why_kept(kept: &Kept) -> String {
 }
 
 pub fn markdown(session: &Session, preview: &RewindPreview) -> String {
-    let (workspace, scope, mut room) = (session.workspace(), preview.scope, MOST_DIFF_BYTES);
-    let name = |path: &Path| one_line(&workspace.name(path), 200);
-    let mut shown = |diffs: &[Diff]| {
-        let each = diffs.iter().map(|diff| match workspace.unified(diff, 3) {
-            text if text.len() > room => format!("`{}` changes too much to show.", name(&diff.path)),
-            text => (room -= text.len(), fenced("diff", &text)).1,
-        });
-        each.collect::<Vec<_>>()
-    };
+    let (workspace, scope) = (session.workspace(), preview.scope);
+    let name = |path: &Path| code_span(&one_line(&workspace.name(path), 200));
+    let mut blocks = DiffBlocks::new(workspace);
+    let mut shown = |diffs: &[Diff]| Vec::from_iter(diffs.iter().map(|diff| blocks.block(diff)));
     let numbered = || {
         preview
             .turns
@@ -127,7 +121,7 @@ pub fn markdown(session: &Session, preview: &RewindPreview) -> String {
     }];
     if scope.files {
         parts.extend(shown(&preview.diffs));
-        parts.extend(preview.diffs.is_empty().then(|| "No edit of the agent's is taken back.".to_owned()));
+        parts.extend(preview.diffs.is_empty().then(|| "No change of the agent's is taken back.".to_owned()));
         parts.extend(
             (preview.withdrawn > 0).then(|| {
                 format!("That drops {} from the review.", counted(preview.withdrawn, "proposed hunk"))
@@ -137,7 +131,7 @@ pub fn markdown(session: &Session, preview: &RewindPreview) -> String {
             preview
                 .kept
                 .iter()
-                .map(|(path, kept)| format!("Not taken back in `{}`: {}.", name(path), why_kept(kept))),
+                .map(|(path, kept)| format!("Not taken back in {}: {}.", name(path), why_kept(kept))),
         );
         if !preview.command_diffs.is_empty() {
             let fate = if scope.commands {
@@ -146,7 +140,7 @@ pub fn markdown(session: &Session, preview: &RewindPreview) -> String {
                 "stay, unless you choose to restore them too"
             };
             parts.push(format!(
-                "Commands changed files that the session had read or edited. These changes {fate}:"
+                "These changes came while a command ran, and may be yours or another program's. They {fate}:"
             ));
             parts.extend(shown(&preview.command_diffs));
         }
@@ -181,12 +175,7 @@ pub fn to_json(session: &Session, preview: &RewindPreview) -> Value {
 
 pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Rewind) -> Exit {
     let rewound = async {
-        let summary = engine.find(&arguments.id).await.map_err(|error| error.to_string())?;
-        let workspace = Workspace::with_review(summary.workspace.clone().into());
-        let session = engine
-            .resume(&summary, workspace, Arc::new(Unwatched))
-            .await
-            .map_err(|error| error.to_string())?;
+        let session = history::open(engine, &arguments.id).await?;
         let to = if arguments.undo { RewindTo::Undo } else { RewindTo::Back(arguments.turns) };
         let scope = RewindScope {
             files: !arguments.conversation,
@@ -203,10 +192,12 @@ pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Rewind) -> Exit 
             return Ok(());
         }
         session.confirm_rewind(preview.id, preview.scope).await?;
+        session.store_files().await?;
         err(&format!("Rewound {}. --undo undoes it.\n", what(preview.scope)));
         Ok::<_, String>(())
     };
     let outcome = rewound.await;
-    let stored = engine.store.ready().await.map_err(|error| error.to_string());
-    outcome.and(stored).map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done)
+    outcome
+        .and(history::finish(engine).await)
+        .map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done)
 }

@@ -3,10 +3,10 @@
 use pillion_agent::{Card, Event, Meter};
 use pillion_process::plain_text;
 
-use crate::usage;
 use crate::wording::{
     call_line, ending_line, fenced, final_output, own_command_output, step_line, task_line,
 };
+use crate::{changed_files, usage};
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
 pub const USER_HEADING: &str = "## You";
@@ -86,7 +86,8 @@ impl Transcript {
             Event::TurnEnded(ending) => {
                 self.end_text();
                 let used = usage::turn_line(&ending.totals, self.meter.take().as_ref());
-                ending_line(ending).into_iter().chain(used).for_each(|line| self.remark(&line));
+                let lines = [ending_line(ending), changed_files::summary(&ending.changes), used];
+                lines.into_iter().flatten().for_each(|line| self.remark(&line));
                 self.end_block();
             }
             _ => {}

@@ -163,9 +163,20 @@ pub fn ending_line(ending: &Ending) -> Option<String> {
         .or_else(|| (ending.status == TurnStatus::Cancelled).then(|| "Cancelled.".to_owned()))
 }
 
+fn most_backticks(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// Inline code that nothing in `line` can close.
+pub fn code_span(line: &str) -> String {
+    match most_backticks(line) {
+        0 => format!("`{line}`"),
+        longest => format!("{0} {line} {0}", "`".repeat(longest + 1)),
+    }
+}
+
 /// A code block that nothing in `text` can close.
 pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = "`".repeat(most_backticks(text).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }

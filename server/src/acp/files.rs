@@ -39,12 +39,14 @@ impl ClientFiles for Files {
         Some(Box::pin(async { answer.await.map(|response| response.content).map_err(|error| error.message) }))
     }
 
-    fn write(&self, path: &Path, text: &str) -> Option<BoxFuture<'static, Result<(), String>>> {
-        if !self.offered.write_text_file {
-            return None;
-        }
-        let request = acp::WriteTextFileRequest::new(self.session_id.clone(), self.as_named(path)?, text);
+    fn takes_writes(&self) -> bool {
+        self.offered.write_text_file
+    }
+
+    fn write(&self, path: &Path, text: &str) -> BoxFuture<'static, Result<(), String>> {
+        let named = self.as_named(path).unwrap_or_else(|| path.to_owned());
+        let request = acp::WriteTextFileRequest::new(self.session_id.clone(), named, text);
         let (_, answer) = self.peer.request::<_, IgnoredAny>("fs/write_text_file", request);
-        Some(Box::pin(async { answer.await.map(drop).map_err(|error| error.message) }))
+        Box::pin(async { answer.await.map(drop).map_err(|error| error.message) })
     }
 }

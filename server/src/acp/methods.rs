@@ -150,6 +150,7 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
             door.relay().inspect(|relay| relay.event(&session, &Event::Titled));
         }
         warnings.iter().for_each(|warning| send(&*door, &session, updates::remark(warning)));
+        session.tell_of_recovery().await;
         session.look_ahead().await;
     });
 }

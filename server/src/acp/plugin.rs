@@ -1,14 +1,14 @@
 //! What a plugin is told beyond ACP, so that its chat follows from the server's messages alone.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
-use pillion_agent::{Diff, Event, Session};
+use pillion_agent::{CallKind, Diff, Event, Session};
 use serde_json::{Value, json};
 
 use super::options::config_options;
 use super::updates;
 use crate::rpc::Peer;
-use crate::usage;
 use crate::wording::ending_line;
+use crate::{changed_files, usage};
 
 /// Sends what the event calls for, and adds to the update that tells of it.
 pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut SessionUpdate>) {
@@ -23,8 +23,14 @@ pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut 
         }
         (Event::TurnEnded(ending), _) => {
             let (message, used) = (ending_line(ending), usage::turn_line(&ending.totals, None));
-            let ended =
-                json!({ "turn": ending.turn, "status": ending.status, "message": message, "usage": used });
+            let ended = json!({
+                "turn": ending.turn,
+                "status": ending.status,
+                "message": message,
+                "usage": used,
+                "summary": changed_files::summary(&ending.changes),
+                "changes": changed_files::files_json(&ending.changes),
+            });
             tell("_pillion/turn/ended", ended);
         }
         (Event::QueueChanged, _) => {
@@ -41,8 +47,11 @@ pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut 
             call.meta =
                 updates::meta(json!({ "tool": card.tool, "byUser": card.is_users, "agent": card.agent }));
         }
-        (Event::CallEnded(_, outcome), Some(SessionUpdate::ToolCallUpdate(update))) => {
-            let patches = patches(session, &outcome.diffs);
+        (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update))) => {
+            let patches = match card.kind {
+                CallKind::Edit => patches(session, outcome.diffs.iter()),
+                _ => patches(session, updates::shown_of(&outcome.diffs).0),
+            };
             update.meta =
                 updates::meta(json!({ "status": outcome.status, "gist": outcome.gist, "patches": patches }));
         }
@@ -51,10 +60,10 @@ pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut 
 }
 
 /// A plugin computes no diff.
-pub fn patches(session: &Session, diffs: &[Diff]) -> Value {
+fn patches<'a>(session: &Session, diffs: impl IntoIterator<Item = &'a Diff>) -> Value {
     let workspace = session.workspace();
     let patch = |diff: &Diff| json!({ "path": diff.path, "name": workspace.name(&diff.path), "diff": workspace.unified(diff, 2) });
-    diffs.iter().map(patch).collect()
+    diffs.into_iter().map(patch).collect()
 }
 
 /// Tells of a session that the server has started for a code action or an inline edit.

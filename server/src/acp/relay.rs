@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, RequestPermissionOutcome};
 use parking_lot::Mutex;
-use pillion_agent::{Answer, Approval, Event, Question, Session};
+use pillion_agent::{Answer, Approval, CallKind, Event, Question, Session};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
@@ -82,8 +82,9 @@ impl Relay {
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
         let notice = updates::notice(event).filter(|_| self.shows.lock().notices);
         let mut updates = notice.map_or_else(|| updates::translate(session, event), |notice| vec![notice]);
-        if let (Client::Acp, Event::CallEnded(_, outcome), [acp::SessionUpdate::ToolCallUpdate(update)]) =
+        if let (Client::Acp, Event::CallEnded(card, outcome), [acp::SessionUpdate::ToolCallUpdate(update)]) =
             (self.client, event, &mut updates[..])
+            && card.kind == CallKind::Edit
         {
             update.fields.locations = updates::changed_lines(&outcome.diffs);
         }
@@ -111,6 +112,8 @@ impl Relay {
         terminals.inspect(|terminals| terminals.adapt(&self.peer, session, event, updates.first_mut()));
         if self.is_plugin() {
             plugin::adapt(&self.peer, session, event, updates.first_mut());
+            // A plugin has had the turn's changes with its end.
+            updates.retain(|_| !matches!(event, Event::TurnEnded(_)));
         }
         updates.into_iter().for_each(|update| updates::send(&self.peer, session, update));
         if terminals.is_none() {

@@ -57,7 +57,10 @@ impl Terminals {
             (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update)))
                 if is_command(card) =>
             {
-                update.fields.content = None;
+                let drawn = acp::ToolCallContent::Terminal(acp::Terminal::new(card.id.clone()));
+                let with_diffs =
+                    || [drawn].into_iter().chain(updates::command_diffs(&outcome.diffs)).collect();
+                update.fields.content = (!outcome.diffs.is_empty()).then(with_diffs);
                 let running = self.0.lock().remove(&card.id);
                 match running {
                     Some(terminal) => terminal.catch_up(outcome.status == CallStatus::Cancelled),

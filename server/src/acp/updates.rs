@@ -8,7 +8,10 @@ use serde_json::json;
 use super::options::config_options;
 use crate::rpc::Peer;
 use crate::wording::fenced;
-use crate::{slash, usage, wording};
+use crate::{changed_files, slash, usage, wording};
+
+const MOST_DIFFS: usize = 100;
+const MOST_DIFF_BYTES: usize = 4 << 20;
 
 pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
     peer.notify("session/update", acp::SessionNotification::new(session.id().to_owned(), update));
@@ -69,7 +72,7 @@ pub fn commands(session: &Session, in_chat: bool) -> SessionUpdate {
     SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.collect()))
 }
 
-/// A prompt and a turn's end are left out, since the client has the request and its response.
+/// A prompt and the way that a turn ends are left out, since the client has the request and its response.
 pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
     let options = || SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(config_options(session)));
     vec![match event {
@@ -119,6 +122,9 @@ pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
         }
         Event::Plan(steps) => SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect())),
         Event::ModelChanged => options(),
+        Event::TurnEnded(ending) => {
+            return Vec::from_iter(changed_files::summary(&ending.changes).as_deref().map(remark));
+        }
         Event::Titled => {
             SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title()))
         }
@@ -166,10 +172,30 @@ fn update(card: &Card, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
 
 /// Clients draw this as Markdown, so output goes in a fence to stay text.
 fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
-    if !outcome.diffs.is_empty() {
+    if card.kind == CallKind::Edit && !outcome.diffs.is_empty() {
         return diffs(&outcome.diffs);
     }
-    vec![text(fenced("", &result_text(card, outcome)))]
+    [text(fenced("", &result_text(card, outcome)))].into_iter().chain(command_diffs(&outcome.diffs)).collect()
+}
+
+/// What a command has changed. It may be thousands of files, of which a call shows only the first.
+pub fn command_diffs(all: &[Diff]) -> Vec<acp::ToolCallContent> {
+    let (shown, left_out) = shown_of(all);
+    let more =
+        (left_out > 0).then(|| text(format!("`/diff` shows {}.", wording::counted(left_out, "more file"))));
+    shown.into_iter().flat_map(|diff| diffs(std::slice::from_ref(diff))).chain(more).collect()
+}
+
+/// The diffs that one call has room for, and how many others there are.
+pub fn shown_of(diffs: &[Diff]) -> (Vec<&Diff>, usize) {
+    let mut room = MOST_DIFF_BYTES;
+    let fits = |diff: &&Diff| {
+        let size = diff.old.iter().chain(&diff.new).map(String::len).sum();
+        room.checked_sub(size).map(|left| room = left).is_some()
+    };
+    let shown: Vec<_> = diffs.iter().filter(fits).take(MOST_DIFFS).collect();
+    let left_out = diffs.len() - shown.len();
+    (shown, left_out)
 }
 
 pub fn result_text(card: &Card, outcome: &Outcome) -> String {

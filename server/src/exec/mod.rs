@@ -17,7 +17,7 @@ use self::receipt::{receipt, resume_command};
 use crate::cli::{Exec, Output};
 use crate::terminal::{Exit, err, fail, out, out_json};
 use crate::wording::ending_line;
-use crate::{folders, slash, usage};
+use crate::{changed_files, folders, slash, usage};
 
 /// A cancelled turn only has its end to store.
 const CANCEL_LIMIT: Duration = Duration::from_secs(3);
@@ -45,6 +45,7 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
         Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
     }
+    changed_files::summary(&ending.changes).iter().for_each(|line| err(&format!("{line}\n")));
     if let Some(line) =
         usage::turn_line(&ending.totals, session.as_ref().map(|session| session.meter()).as_ref())
     {
@@ -127,6 +128,9 @@ async fn prepare(
         slash::Typed::Turn(prompt) => Ok((session, *prompt)),
         slash::Typed::Command { name, .. } if name == "rewind" => {
             Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned()))
+        }
+        slash::Typed::Command { name, .. } if name == "diff" => {
+            Err(usage("To see what a session has changed, use `pillion sessions diff ID`.".to_owned()))
         }
         slash::Typed::Command { name, .. } if slash::is_built_in(&name) => Err(usage(format!(
             "/{name} is for an editor. `exec` takes /edit, /compact, /goal and those that stand for a prompt."

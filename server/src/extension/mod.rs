@@ -83,6 +83,14 @@ struct Diagnostic {
     source: Option<String>,
 }
 
+/// The versions of a document before and after a formatter's changes.
+#[derive(Deserialize)]
+struct Formatted {
+    uri: File,
+    from: i32,
+    to: i32,
+}
+
 #[derive(Deserialize)]
 struct Selected {
     uri: Option<File>,
@@ -218,6 +226,13 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
                 version,
                 diagnostics.into_iter().filter(matters).map(problem).collect(),
             );
+            Ok(Value::Null)
+        }
+        "_pillion/formatted" => {
+            let Formatted { uri: File(path), from, to } = params(given)?;
+            for session in sessions() {
+                session.formatted(&path, from, to).await;
+            }
             Ok(Value::Null)
         }
         "_pillion/selection" => {

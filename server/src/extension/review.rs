@@ -1,5 +1,6 @@
 //! The review with all that a plugin needs to draw it, so that it computes no diff of its own.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pillion_agent::Session;
@@ -31,7 +32,7 @@ pub(super) struct Text {
 #[derive(Deserialize)]
 pub(super) struct Decide {
     decision: Verb,
-    hunks: Option<Vec<u64>>,
+    hunks: Option<HashSet<u64>>,
     uri: Option<File>,
     reason: Option<String>,
 }
@@ -112,7 +113,7 @@ pub(super) async fn decide(
         return Err(invalid("A decision that replaces the user's text must name its `hunks`."));
     }
     let files = sessions.iter().flat_map(|session| session.workspace().review());
-    let mut chosen: Vec<u64> = files
+    let mut chosen: HashSet<u64> = files
         .filter(|file| is_meant(file, uri.as_ref()))
         .flat_map(|file| decision.pick(file.hunks.iter()))
         .collect();

@@ -272,7 +272,7 @@ fn rewind_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
             (true, "Confirm rewind", asked),
             (
                 asked.files && has_commands && !asked.commands,
-                "Rewind, and restore what commands changed",
+                "Rewind, also what may be yours",
                 scope(true, asked.conversation, true),
             ),
             (both, "Rewind only the files", scope(true, false, asked.commands)),

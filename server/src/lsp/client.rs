@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_agent::one_line;
 use pillion_text::{Columns, Edit, Rope, Span};
-use pillion_workspace::{Editor, EditorReply};
+use pillion_workspace::{Editor, EditorReply, SaveReply};
 use tower_lsp_server::ls_types::notification::{Notification, ShowMessage};
 use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request, ShowDocument};
 use tower_lsp_server::ls_types::{self as lsp, MessageType, PositionEncodingKind, Uri};
@@ -25,8 +25,14 @@ pub struct Client {
     pub shows_progress: bool,
     pub refreshes_lenses: bool,
     pub is_neovim: bool,
-    /// Each open document under the editor's own name for it.
-    documents: Mutex<HashMap<PathBuf, Uri>>,
+    documents: Mutex<Documents>,
+}
+
+/// Each open document with the editor's own name for it.
+#[derive(Default)]
+struct Documents {
+    uris: HashMap<PathBuf, Uri>,
+    paths: HashMap<String, PathBuf>,
 }
 
 impl Client {
@@ -65,24 +71,30 @@ impl Client {
     /// If one file is open under two names, through a link, only the first is followed.
     pub fn opened(&self, uri: Uri) -> Option<PathBuf> {
         let path = pillion_workspace::resolve(&uris::to_path(&uri)?);
-        (*self.documents.lock().entry(path.clone()).or_insert(uri.clone()) == uri).then_some(path)
+        let mut documents = self.documents.lock();
+        if *documents.uris.entry(path.clone()).or_insert(uri.clone()) != uri {
+            return None;
+        }
+        documents.paths.insert(uri.as_str().to_owned(), path.clone());
+        Some(path)
     }
 
     pub fn closed(&self, uri: &Uri) -> Option<PathBuf> {
-        self.path(uri).inspect(|path| drop(self.documents.lock().remove(path)))
+        let mut documents = self.documents.lock();
+        documents.paths.remove(uri.as_str()).inspect(|path| drop(documents.uris.remove(path)))
     }
 
     /// The path of an open document.
     pub fn path(&self, uri: &Uri) -> Option<PathBuf> {
-        self.documents.lock().iter().find(|(_, open)| *open == uri).map(|(path, _)| path.clone())
+        self.documents.lock().paths.get(uri.as_str()).cloned()
     }
 
     pub fn open_documents(&self) -> Vec<(PathBuf, Uri)> {
-        self.documents.lock().clone().into_iter().collect()
+        self.documents.lock().uris.clone().into_iter().collect()
     }
 
     pub fn uri(&self, path: &Path) -> Option<Uri> {
-        self.documents.lock().get(path).cloned().or_else(|| uris::from_path(path))
+        self.documents.lock().uris.get(path).cloned().or_else(|| uris::from_path(path))
     }
 
     pub fn range(&self, text: &Rope, span: Span) -> lsp::Range {
@@ -190,17 +202,33 @@ impl Editor for Client {
         })
     }
 
-    fn save(&self, path: &Path, version: i32) -> Option<BoxFuture<'static, Result<(), String>>> {
+    fn save(&self, path: &Path, version: i32, may_format: bool) -> Option<BoxFuture<'static, SaveReply>> {
         #[derive(serde::Deserialize)]
         struct Answer {
             saved: bool,
+            formatted: Option<Versions>,
         }
-        let params =
-            serde_json::json!({ "uri": self.uri(path).filter(|_| self.is_plugin)?, "version": version });
+        #[derive(serde::Deserialize)]
+        struct Versions {
+            from: i32,
+            to: i32,
+        }
+        let uri = self.uri(path).filter(|_| self.is_plugin)?;
+        let params = serde_json::json!({ "uri": uri, "version": version, "format": may_format });
         let (_, answer) = self.peer.request::<_, Option<Answer>>("_pillion/save", params);
         Some(Box::pin(async {
-            let answer = answer.await.map_err(|error| error.message)?;
-            if answer.is_none_or(|answer| answer.saved) { Ok(()) } else { Err("it was not saved".to_owned()) }
+            match answer.await {
+                Ok(None) => SaveReply::Saved(None),
+                Ok(Some(Answer { saved: true, formatted })) => {
+                    SaveReply::Saved(formatted.map(|Versions { from, to }| (from, to)))
+                }
+                Ok(Some(_)) => SaveReply::Failed("it was not saved".to_owned()),
+                Err(error) => SaveReply::Failed(error.message),
+            }
         }))
+    }
+
+    fn warn(&self, text: &str) {
+        self.show(MessageType::WARNING, one_line(text, 1000));
     }
 }

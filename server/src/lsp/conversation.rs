@@ -7,13 +7,14 @@ use parking_lot::Mutex;
 use pillion_agent::{Engine, Prompt, Session, one_line, replay};
 
 use pillion_store::Match;
+use pillion_workspace::{Editor, Workspace};
 
 use super::LspDoor;
 use crate::acp::plugin;
 use crate::history::summary_line;
 use crate::slash::{self, Typed};
 use crate::wording::counted;
-use crate::{live, rewind};
+use crate::{diffs, live, rewind};
 
 const STEERS: &str = "The model gets it at its next step.";
 const SESSIONS_LISTED: u32 = 15;
@@ -40,7 +41,8 @@ impl LspDoor {
         self.conversation.current.lock().as_ref().is_some_and(|current| Arc::ptr_eq(current, session))
     }
 
-    /// Reports bad settings now rather than at the first prompt, and brings back pending reviews.
+    /// Reports bad settings now rather than at the first prompt, sets right what a kill has left, and brings
+    /// back pending reviews.
     pub(super) async fn greet(self: Arc<Self>) {
         let engine = &self.live.engine;
         if let Err(message) = engine.settings.load(&self.root) {
@@ -52,8 +54,15 @@ impl LspDoor {
         let _order = self.conversation.order.lock().await;
         let (mut waiting, mut hunks) = (Vec::new(), 0);
         for folder in self.all_folders() {
-            let reviewed = engine.store.with_reviews(folder.to_string_lossy().into_owned(), REVIEWS_RESTORED);
-            waiting.extend(reviewed.await.unwrap_or_default());
+            if let Ok(settings) = engine.settings.load(&folder) {
+                settings.declare_encodings(&folder, &self.buffers);
+            }
+            let workspace = Workspace::new(folder.clone(), self.buffers.clone(), None);
+            engine.recover_files(&workspace).await.iter().for_each(|said| self.client.warn(said));
+            match engine.store.with_reviews(folder.to_string_lossy().into_owned(), REVIEWS_RESTORED).await {
+                Ok(reviewed) => waiting.extend(reviewed),
+                Err(error) => return self.client.error(&error.to_string()),
+            }
         }
         for summary in waiting.into_iter().rev() {
             match live::resume(self.clone(), &summary.id, summary.workspace.as_ref()).await {
@@ -103,6 +112,7 @@ impl LspDoor {
             "edit" => return self.edit_inline(argument).await,
             "fork" => self.fork().await?,
             "rewind" => return self.rewind(argument).await,
+            "diff" => return self.show_changes(argument).await,
             "sessions" => self.list_sessions(argument).await?,
             "resume" => self.resume(argument).await?,
             "cancel"
@@ -132,13 +142,23 @@ impl LspDoor {
         }
     }
 
-    /// Shows a preview in the page of what is pending. The code actions there confirm it.
-    async fn rewind(self: &Arc<Self>, argument: &str) -> Result<(), String> {
-        // After a restart, the last session is what the user has in mind.
+    /// After a restart, the last session is what the user has in mind.
+    async fn current_or_last(self: &Arc<Self>) -> Result<Arc<Session>, String> {
         if self.current().is_none() {
             self.resume("").await?;
         }
-        let session = self.current_or_new()?;
+        self.current_or_new()
+    }
+
+    async fn show_changes(self: &Arc<Self>, argument: &str) -> Result<(), String> {
+        let page =
+            format!("# Changes\n\n{}\n", diffs::slash(&self.current_or_last().await?, argument).await?);
+        self.show_page("changes.md", false, Arc::new(move |_| page.clone())).await
+    }
+
+    /// Shows a preview in the page of what is pending. The code actions there confirm it.
+    async fn rewind(self: &Arc<Self>, argument: &str) -> Result<(), String> {
+        let session = self.current_or_last().await?;
         let said = rewind::slash(&session, argument).await?;
         if session.pending_rewind().is_some() {
             return self.show_pending().await;

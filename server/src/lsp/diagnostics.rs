@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use pillion_agent::one_line;
 use pillion_process::plain_text;
@@ -12,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, Range, Uri};
 
-use super::LspDoor;
+use super::{LspDoor, pause_after};
 use crate::review::{kind_name, visible_span};
 use crate::wording::counted;
 
@@ -40,6 +41,7 @@ impl LspDoor {
                 () = self.hunks_changed.notified() => false,
                 _ = buffers.changed() => true,
             };
+            let began = Instant::now();
             let reviews: Vec<_> =
                 self.live.all().iter().map(|session| session.workspace().review()).collect();
             let mut by_path = BTreeMap::<&Path, Vec<(&ReviewedFile, &[ReviewedFile])>>::new();
@@ -97,6 +99,7 @@ impl LspDoor {
             if self.is_helix {
                 self.publish_notes();
             }
+            pause_after(began).await;
         }
     }
 
@@ -156,6 +159,9 @@ fn fate_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> O
 /// Says what the other text is, since the editor shows only the current one.
 fn message(file: &ReviewedFile, hunk: &Hunk) -> String {
     let side = if hunk.span.start == file.hunks.text().len_bytes() { "below" } else { "above" };
+    if hunk.kind == HunkKind::Applied && hunk.other == hunk.original && !hunk.conflicted {
+        return "The agent changed this file's mode or encoding".to_owned();
+    }
     let (heading, sign) = match hunk.kind {
         HunkKind::Proposed if hunk.conflicted => ("Conflicts with your typing. Proposed".to_owned(), '+'),
         HunkKind::Proposed if file.fate(hunk.kind).is_some() => ("Proposed new file".to_owned(), '+'),

@@ -8,8 +8,8 @@ use pillion_text::HunkKind;
 
 use super::LspDoor;
 use super::notes::asking_line;
-use crate::usage;
 use crate::wording::{approval_line, call_line, counted, ending_line, waiting_for_agents};
+use crate::{changed_files, usage};
 
 impl Frontend for LspDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {
@@ -110,17 +110,18 @@ impl LspDoor {
             .flat_map(|file| file.hunks.iter())
             .filter(|hunk| hunk.kind == HunkKind::Proposed)
             .count();
-        let to_review =
-            if proposed == 0 { String::new() } else { format!(" {} to review.", counted(proposed, "hunk")) };
+        let to_review = (proposed > 0).then(|| format!("{} to review.", counted(proposed, "hunk")));
+        let facts = changed_files::count_line(&ending.changes).into_iter().chain(to_review);
+        let facts: String = facts.map(|fact| format!(" {fact}")).collect();
         match (ending.status, ending_line(ending)) {
-            (TurnStatus::Cancelled, Some(line)) => self.client.tell(&format!("{line}{to_review}")),
+            (TurnStatus::Cancelled, Some(line)) => self.client.tell(&format!("{line}{facts}")),
             (_, Some(line)) if self.client.is_neovim && self.typed_in_turn.load(Ordering::Relaxed) => {
                 self.client.tell(&format!("Failed; see the chat. {line}"));
             }
             (_, Some(line)) => self.client.error(&line),
             // The next one has begun, and may have cut this one short.
             (_, None) if session.is_busy() => {}
-            (_, None) => self.client.tell(&format!("Done.{to_review} {}", ending.answer)),
+            (_, None) => self.client.tell(&format!("Done.{facts} {}", ending.answer)),
         }
     }
 }

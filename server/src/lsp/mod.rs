@@ -26,6 +26,7 @@ mod uris;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use pillion_agent::{Engine, Session};
@@ -77,6 +78,16 @@ pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf) -> Exit {
     }
     peer.flush();
     exit
+}
+
+/// For work that draws the whole review again whenever a part of it changes. With this pause it takes a fixed
+/// share of the time, however many files a long change goes through.
+async fn pause_after(began: Instant) {
+    const NOT_WORTH_A_PAUSE: Duration = Duration::from_millis(2);
+    const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+    if began.elapsed() > NOT_WORTH_A_PAUSE {
+        tokio::time::sleep((began.elapsed() * 4).min(LONGEST_PAUSE)).await;
+    }
 }
 
 impl LspDoor {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pillion_agent::stable_hash;
@@ -13,7 +13,7 @@ use pillion_store::{Lease, Store};
 use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 
-use super::{LspDoor, chat};
+use super::{LspDoor, chat, pause_after};
 
 const PACE: Duration = Duration::from_millis(150);
 
@@ -129,7 +129,9 @@ impl LspDoor {
             self.pages.changed.notified().await;
             let pages = self.pages.shown.lock().clone();
             for (path, render) in pages.iter().filter(|(path, _)| self.buffers.text(path).is_some()) {
+                let began = Instant::now();
                 self.update_page(path, &render(&self)).await;
+                pause_after(began).await;
                 tokio::time::sleep(PACE).await;
             }
         }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use pillion_agent::{Diff, Question, Session};
 use pillion_process::Task;
 use pillion_text::HunkKind;
-use pillion_workspace::ReviewedFile;
 
 use super::LspDoor;
 use crate::rewind;
@@ -80,8 +79,8 @@ fn pending(sessions: &[Arc<Session>]) -> String {
         }
         for (kind, section) in [(HunkKind::Proposed, &mut proposed), (HunkKind::Applied, &mut applied)] {
             for diff in pillion_workspace::Diff::of_review(&files, kind) {
-                let in_conflict = |file: &&ReviewedFile| diff.paths().any(|path| *path == file.path);
-                let conflicts = files.iter().filter(in_conflict).flat_map(|file| file.hunks.of_kind(kind));
+                let place = |path| files.binary_search_by(|file| file.path.cmp(path)).ok();
+                let conflicts = diff.paths().filter_map(place).flat_map(|at| files[at].hunks.of_kind(kind));
                 let remark = match conflicts.filter(|hunk| hunk.conflicted).count() {
                     0 => String::new(),
                     count => format!("In conflict with your typing: {}.\n\n", counted(count, "hunk")),

@@ -8,6 +8,7 @@ mod mcp;
 mod models;
 mod tasks;
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use pillion_workspace::Decision;
 
 use self::models::compaction;
 use crate::wording::{counted, fenced};
-use crate::{review, rewind, usage};
+use crate::{diffs, review, rewind, usage};
 
 pub struct Command {
     pub name: &'static str,
@@ -38,7 +39,7 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 32] = [
+pub const COMMANDS: [Command; 33] = [
     command("new", "", "Start a new session", true),
     command("sessions", "[TEXT]", "List this workspace's sessions, or those that have this text", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
@@ -63,6 +64,7 @@ pub const COMMANDS: [Command; 32] = [
         "Reject proposals, all by default, and tell the model why",
         true,
     ),
+    command("diff", "[N]", "Show what the last N turns changed in the files", false),
     command(
         "rewind",
         "[N|undo|confirm|cancel] [files|conversation|commands]",
@@ -212,7 +214,7 @@ async fn reject(session: &Arc<Session>, argument: &str) -> Result<String, String
     }
     let lines =
         lines.map_or(0..=usize::MAX, |lines| lines.start().saturating_sub(1)..=lines.end().saturating_sub(1));
-    let chosen: Option<Vec<_>> =
+    let chosen: Option<HashSet<_>> =
         file.map(|file| review::on_lines(file, &lines).map(|hunk| hunk.id).collect());
     let reason = Some(if file.is_some() { rest } else { argument }).filter(|reason| !reason.is_empty());
     let is_chosen = |hunk: &Hunk| chosen.as_ref().is_none_or(|chosen| chosen.contains(&hunk.id));
@@ -245,6 +247,7 @@ pub async fn run(
         "prune" => history::prune(session, argument).await.map_err(|error| error.to_string()),
         "usage" => Ok(usage::report(session)),
         "reject" => reject(session, argument).await,
+        "diff" => diffs::slash(session, argument).await,
         "rewind" => rewind::slash(session, argument).await,
         "deny" => {
             let approval = session.approvals().into_iter().next().ok_or("Nothing waits for approval.")?;

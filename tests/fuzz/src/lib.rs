@@ -7,6 +7,8 @@ mod checks;
 // These are private where they live, so their source is compiled here too.
 #[path = "../../../server/crates/agent/src/policy/candidates.rs"]
 mod candidates;
+#[path = "../../../server/src/changed_files.rs"]
+mod changed_files;
 #[path = "../../../server/src/lsp/chat_text.rs"]
 mod chat_text;
 #[path = "../../../server/src/rpc/framing.rs"]

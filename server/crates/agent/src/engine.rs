@@ -8,8 +8,13 @@ use parking_lot::Mutex;
 use pillion_store::{Page, Store, Summary};
 use pillion_workspace::Workspace;
 
+use crate::records::{Presence, Recovery};
 use crate::settings::Source;
 use crate::{Frontend, Mode, Models, Session, random_id};
+
+const CLOSING_LIMIT: Duration = Duration::from_secs(3);
+/// For a change to many files to be taken back. What is left after that, the next start does.
+const UNDOING_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -41,6 +46,8 @@ pub struct Engine {
     pub(crate) deliveries: crate::announcer::Deliveries,
     pub(crate) ready_sessions: crate::session::ReadySessions,
     pub(crate) kept_folders: crate::session::KeptFolders,
+    pub(crate) presence: Arc<Presence>,
+    pub(crate) recovery: Recovery,
     sessions: Mutex<Vec<Weak<Session>>>,
 }
 
@@ -58,6 +65,8 @@ impl Engine {
             deliveries,
             ready_sessions: Default::default(),
             kept_folders: Default::default(),
+            presence: Arc::default(),
+            recovery: Recovery::default(),
             sessions,
         })
     }
@@ -124,6 +133,25 @@ impl Engine {
         self.sessions.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
+    /// For a write that nobody waits for. If it fails, the session's user is told.
+    pub(crate) fn store_in_background<T>(
+        self: &Arc<Self>,
+        session_id: &str,
+        write: impl Future<Output = Result<T, pillion_store::Error>> + Send + 'static,
+    ) {
+        // A subagent's id starts with that of the session that the user sees.
+        let (engine, id) = (self.clone(), session_id.split('.').next().unwrap_or_default().to_owned());
+        tokio::spawn(async move {
+            let Some(error) = write.await.err() else { return };
+            tracing::error!(%error, "a background write failed");
+            let sessions = engine.open_sessions();
+            sessions
+                .iter()
+                .filter(|session| session.id() == id)
+                .for_each(|session| session.warn_once(error.to_string()));
+        });
+    }
+
     /// Ends every turn and task, and waits briefly for the history to say so.
     pub async fn shut_down(&self) {
         // One that has been closed may still have writes queued.
@@ -135,6 +163,17 @@ impl Engine {
             futures_util::future::join_all(sessions.iter().map(|session| session.close())).await;
             tokio::join!(self.store.ready(), self.deliveries.done())
         };
-        let _ = tokio::time::timeout(Duration::from_secs(3), closing).await;
+        let mut closing = std::pin::pin!(closing);
+        if tokio::time::timeout(CLOSING_LIMIT, &mut closing).await.is_err()
+            && sessions.iter().any(|session| session.workspace().is_changing())
+        {
+            let _ = tokio::time::timeout(UNDOING_LIMIT, closing).await;
+        }
+        self.leave_files();
+    }
+
+    /// Lets other processes know that this one has no change of files under way any more.
+    pub fn leave_files(&self) {
+        self.presence.give_up();
     }
 }

@@ -7,7 +7,9 @@ use pillion_process::Task;
 use pillion_store::record::Image;
 use serde_json::Value;
 
-use crate::{Approval, CallStatus, Diff, Meter, Mode, Origin, PlanStep, Session, Totals, TurnStatus};
+use crate::{
+    Approval, CallStatus, ChangedFile, Diff, Meter, Mode, Origin, PlanStep, Session, Totals, TurnStatus,
+};
 
 pub trait Frontend: Send + Sync {
     /// Called in order, with no lock held. It must not wait, and may call back into the session.
@@ -159,11 +161,20 @@ pub struct Ending {
     /// The last reply's text.
     pub answer: String,
     pub totals: Totals,
+    /// What it has done to the files, by edits and by commands.
+    pub changes: Vec<ChangedFile>,
 }
 
 impl Ending {
     /// For a turn of which nothing is known but why it ended.
     pub fn early(status: TurnStatus, message: String) -> Self {
-        Self { turn: None, status, message: Some(message), answer: String::new(), totals: Totals::default() }
+        Self {
+            turn: None,
+            status,
+            message: Some(message),
+            answer: String::new(),
+            totals: Totals::default(),
+            changes: Vec::new(),
+        }
     }
 }

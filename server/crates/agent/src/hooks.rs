@@ -58,7 +58,25 @@ pub(crate) struct Said {
     pub variables: Vec<(String, String)>,
 }
 
+fn hooks_for<'a>(settings: &'a Settings, moment: Moment, tool: Option<&str>) -> Vec<&'a Hook> {
+    let hooks = match moment {
+        Moment::TurnStart => &settings.hooks.turn_start,
+        Moment::BeforeTool => &settings.hooks.before_tool,
+        Moment::AfterTool => &settings.hooks.after_tool,
+        Moment::TurnEnd => &settings.hooks.turn_end,
+    };
+    let is_for_tool = |hook: &&Hook| {
+        hook.tools.is_empty()
+            || tool.is_none_or(|tool| hook.tools.iter().any(|name| plain_name(&name.0) == plain_name(tool)))
+    };
+    hooks.iter().filter(is_for_tool).collect()
+}
+
 impl Session {
+    pub(crate) fn has_hooks(&self, moment: Moment, tool: &str) -> bool {
+        !hooks_for(&self.settings(), moment, Some(tool)).is_empty()
+    }
+
     /// Runs them in order, each on what the last has left. `message` is only called if there are any.
     pub(crate) async fn run_hooks(
         self: &Arc<Self>,
@@ -67,18 +85,7 @@ impl Session {
         message: impl FnOnce() -> Value,
     ) -> Said {
         let (settings, mut said) = (self.settings(), Said::default());
-        let hooks = match moment {
-            Moment::TurnStart => &settings.hooks.turn_start,
-            Moment::BeforeTool => &settings.hooks.before_tool,
-            Moment::AfterTool => &settings.hooks.after_tool,
-            Moment::TurnEnd => &settings.hooks.turn_end,
-        };
-        let is_for_tool = |hook: &&Hook| {
-            hook.tools.is_empty()
-                || tool
-                    .is_none_or(|tool| hook.tools.iter().any(|name| plain_name(&name.0) == plain_name(tool)))
-        };
-        let hooks: Vec<_> = hooks.iter().filter(is_for_tool).collect();
+        let hooks = hooks_for(&settings, moment, tool);
         if hooks.is_empty() {
             return said;
         }

@@ -14,6 +14,7 @@ mod models;
 mod past;
 mod policy;
 mod prompt;
+mod records;
 mod session;
 pub mod settings;
 mod tools;
@@ -28,12 +29,13 @@ pub use ids::stable_hash;
 pub use mode::Mode;
 pub use models::{KeyFile, KeySource, Model, Models, Unusable, catalog_name};
 pub use past::subagents_in;
-pub use pillion_store::record::{CallStatus, TurnStatus};
+pub use pillion_store::record::{CallStatus, ChangedFile, FileChange as ChangeKind, Standing, TurnStatus};
 pub use pillion_workspace::Diff;
 pub use policy::Rule;
 pub use session::{
-    Answer, Approval, Goal, InlineEdit, Mention, Origin, PastTurn, Place, Prompt, Protection, Question,
-    Queued, RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, Subagent, mention_of, replay,
+    Answer, Approval, Goal, InlineEdit, Mention, Origin, PastChanges, PastTurn, Place, Prompt, Protection,
+    Question, Queued, RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, Subagent, mention_of,
+    replay,
 };
 pub use tools::{PlanStatus, PlanStep};
 pub use usage::{Meter, Totals, dollars, tokens};

@@ -1,5 +1,11 @@
 //! Text from outside, made fit for a message.
 
+use std::path::PathBuf;
+
+use pillion_workspace::Workspace;
+
+const MOST_FILES_NAMED: usize = 30;
+
 /// The text on one line of at most `width` characters, with nothing that a terminal would act on.
 pub fn one_line(text: &str, width: usize) -> String {
     let start: String = text.trim().chars().take(width * 8).collect();
@@ -47,5 +53,19 @@ pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> 
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((score, name)) if score > 0.8 => format!(" Did you mean `{name}`?"),
         _ => String::new(),
+    }
+}
+
+/// The files' names for a sentence, and of a long list only the first.
+pub(crate) fn listed_files<'a>(
+    workspace: &Workspace,
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+) -> String {
+    let mut paths = paths.into_iter();
+    let names = paths.by_ref().take(MOST_FILES_NAMED).map(|path| one_line(&workspace.name(path), 200));
+    let names = names.collect::<Vec<_>>().join(", ");
+    match paths.count() {
+        0 => names,
+        more => format!("{names} and {more} more"),
     }
 }

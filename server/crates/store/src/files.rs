@@ -3,17 +3,36 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::queries::{SUMMARY, from_json, queued, summary};
-use crate::record::{Review, Step};
-use crate::{Error, Store, Summary};
+use crate::queries::{SUMMARY, add_entries, from_json, queued, summary};
+use crate::record::{Entry, Review, Step};
+use crate::{Error, Intent, Store, StoredContent, Summary, contents, intents};
 
 pub struct StoredStep {
     pub turn: u32,
     pub path: String,
     /// `None` if it has made room for newer ones.
     pub step: Option<Step>,
+}
+
+/// All that one change to a session's files has to store. It is written whole or not at all.
+pub struct FileWrite {
+    /// Its earlier steps are removed, unless `has_come_true`. It stays only while `ahead` has steps.
+    pub intent: Intent,
+    /// The steps that were last written ahead have happened, just as they stand.
+    pub has_come_true: bool,
+    /// Steps that have happened, in order.
+    pub steps: Vec<StoredStep>,
+    /// Steps that are about to happen.
+    pub ahead: Vec<StoredStep>,
+    /// By path. `None` clears the file's review.
+    pub reviews: Vec<(String, Option<Review>)>,
+    /// The bytes of the binary files that the steps replace.
+    pub contents: Vec<StoredContent>,
+    pub entries: Vec<Entry>,
+    /// The oldest steps of any session are emptied until those of all fit in this, but never this turn's.
+    pub most_bytes: i64,
 }
 
 /// A session's review as this process last read or wrote it.
@@ -30,24 +49,84 @@ fn hash(body: &str) -> u64 {
     hasher.finish()
 }
 
+fn add_steps(
+    connection: &Connection,
+    session: &str,
+    steps: &[StoredStep],
+    intent: Option<&str>,
+) -> rusqlite::Result<()> {
+    let mut upto = bytes_so_far(connection)?;
+    let mut insert = connection.prepare_cached(
+        "INSERT INTO steps (session, turn, path, upto, body, intent) VALUES (?, ?, ?, ?, ?, ?)",
+    )?;
+    for StoredStep { turn, path, step } in steps {
+        let body = step.as_ref().map(|step| serde_json::to_string(step).expect("plain data"));
+        upto += body.as_ref().map_or(0, String::len) as i64;
+        insert.execute(params![session, turn, path, upto, body, intent])?;
+    }
+    Ok(())
+}
+
+fn bytes_so_far(connection: &Connection) -> rusqlite::Result<i64> {
+    let mut latest = connection.prepare_cached("SELECT upto FROM steps ORDER BY id DESC LIMIT 1")?;
+    Ok(latest.query_row([], |row| row.get(0)).optional()?.unwrap_or(0))
+}
+
+fn write_steps(connection: &Connection, write: &FileWrite) -> rusqlite::Result<()> {
+    let Intent { id, session, turn, .. } = &write.intent;
+    if write.has_come_true {
+        connection.prepare_cached("UPDATE steps SET intent = NULL WHERE intent = ?")?.execute([id])?;
+    }
+    intents::remove(connection, id)?;
+    add_steps(connection, session, &write.steps, None)?;
+    if !write.ahead.is_empty() {
+        write.intent.write(connection)?;
+        return add_steps(connection, session, &write.ahead, Some(id));
+    }
+    let sql = "UPDATE steps SET body = NULL
+               WHERE body IS NOT NULL AND upto <= ? AND intent IS NULL AND NOT (session = ? AND turn = ?)";
+    let oldest_kept = bytes_so_far(connection)? - write.most_bytes;
+    connection.prepare_cached(sql)?.execute(params![oldest_kept, session, turn]).map(drop)
+}
+
 impl Store {
-    /// `None` clears the file's review.
-    pub fn save_review(&self, session: &str, path: String, review: Option<Review>) -> queued!(()) {
-        let (session, seen) = (session.to_owned(), self.seen_reviews.clone());
+    pub fn write_files(&self, write: FileWrite) -> queued!(()) {
+        let seen = self.seen_reviews.clone();
         self.run(move |connection| {
-            let body = review.map(|review| serde_json::to_string(&review).expect("plain data"));
-            match &body {
-                Some(body) => connection
-                    .prepare_cached("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)")?
-                    .execute([&session, &path, body])?,
-                None => connection
-                    .prepare_cached("DELETE FROM reviews WHERE session = ? AND path = ?")?
-                    .execute([&session, &path])?,
-            };
+            let transaction = connection.transaction()?;
+            let session = &write.intent.session;
+            write_steps(&transaction, &write)?;
+            for content in &write.contents {
+                contents::insert(&transaction, content)?;
+                let sql = "INSERT INTO content_uses VALUES (?, ?) ON CONFLICT DO NOTHING";
+                transaction.prepare_cached(sql)?.execute([&content.hash, session])?;
+            }
+            let mut written = Vec::new();
+            for (path, review) in &write.reviews {
+                let body = review.as_ref().map(|review| serde_json::to_string(review).expect("plain data"));
+                match &body {
+                    Some(body) => transaction
+                        .prepare_cached("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)")?
+                        .execute([session, path, body])?,
+                    None => transaction
+                        .prepare_cached("DELETE FROM reviews WHERE session = ? AND path = ?")?
+                        .execute([session, path])?,
+                };
+                written.push((path, body.as_deref().map(hash)));
+            }
+            if !write.entries.is_empty() {
+                add_entries(&transaction, session, &write.entries)?;
+                let sql = "UPDATE sessions SET updated_at = ? WHERE id = ?";
+                transaction.prepare_cached(sql)?.execute(params![crate::queries::now(), session])?;
+            }
+            transaction.commit()?;
+
             let mut seen = seen.lock();
-            let hashes = &mut seen.entry(session).or_default().hashes;
-            hashes.remove(&path);
-            hashes.extend(body.map(|body| (path, hash(&body))));
+            let hashes = &mut seen.entry(session.clone()).or_default().hashes;
+            for (path, hash) in written {
+                hashes.remove(path);
+                hashes.extend(hash.map(|hash| (path.clone(), hash)));
+            }
             Ok(())
         })
     }
@@ -97,43 +176,24 @@ impl Store {
         })
     }
 
-    /// Adds a step, and empties the oldest of any session until those of all fit in `most_bytes`.
-    pub fn add_step(
-        &self,
-        session: &str,
-        turn: u32,
-        path: String,
-        step: Step,
-        most_bytes: i64,
-    ) -> queued!(()) {
-        let session = session.to_owned();
-        self.run(move |connection| {
-            let (body, transaction) =
-                (serde_json::to_string(&step).expect("plain data"), connection.transaction()?);
-            let so_far: Option<i64> = transaction
-                .prepare_cached("SELECT upto FROM steps ORDER BY id DESC LIMIT 1")?
-                .query_row([], |row| row.get(0))
-                .optional()?;
-            let upto = so_far.unwrap_or(0) + body.len() as i64;
-            transaction
-                .prepare_cached("INSERT INTO steps (session, turn, path, upto, body) VALUES (?, ?, ?, ?, ?)")?
-                .execute(params![session, turn, path, upto, body])?;
-            transaction
-                .prepare_cached("UPDATE steps SET body = NULL WHERE body IS NOT NULL AND upto <= ?")?
-                .execute([upto - most_bytes])?;
-            transaction.commit()
-        })
+    /// The steps that have happened in `turn` and later ones, in order.
+    pub fn steps(&self, session: &str, turn: u32) -> queued!(Vec<StoredStep>) {
+        self.steps_where(session, turn, None)
     }
 
-    /// The steps of `turn` and later ones, in order.
-    pub fn steps(&self, session: &str, turn: u32) -> queued!(Vec<StoredStep>) {
+    /// The steps that were written ahead under an intent, in order.
+    pub fn steps_ahead(&self, intent: &Intent) -> queued!(Vec<StoredStep>) {
+        self.steps_where(&intent.session, intent.turn, Some(intent.id.clone()))
+    }
+
+    fn steps_where(&self, session: &str, turn: u32, intent: Option<String>) -> queued!(Vec<StoredStep>) {
         let session = session.to_owned();
         self.run(move |connection| {
             connection
                 .prepare_cached(
-                    "SELECT turn, path, body FROM steps WHERE session = ? AND turn >= ? ORDER BY id",
+                    "SELECT turn, path, body FROM steps WHERE session = ? AND turn >= ? AND +intent IS ? ORDER BY id",
                 )?
-                .query_map(params![session, turn], |row| {
+                .query_map(params![session, turn, intent], |row| {
                     let step = row.get_ref(2)?.as_str_or_null()?.map(from_json).transpose()?;
                     Ok(StoredStep { turn: row.get(0)?, path: row.get(1)?, step })
                 })?

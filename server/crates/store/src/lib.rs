@@ -3,8 +3,10 @@
 //! One thread owns the connection and runs jobs in the order that they were asked for. A method
 //! queues its job when called, so a write whose future is dropped still happens.
 
+mod contents;
 mod error;
 mod files;
+mod intents;
 mod lease;
 mod open;
 mod queries;
@@ -20,8 +22,10 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
+pub use contents::{StoredContent, WatchUpdate, WatchedFile};
 pub use error::Error;
-pub use files::StoredStep;
+pub use files::{FileWrite, StoredStep};
+pub use intents::Intent;
 pub use lease::Lease;
 pub use queries::{Log, Mark, Page, Summary};
 pub use search::Match;

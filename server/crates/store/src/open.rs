@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use pillion_process::system::private;
+use pillion_process::system::{self, private};
 use rusqlite::{Connection, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
@@ -15,7 +15,14 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/1-sessions.sql")),
     M::up(include_str!("migrations/2-review-and-steps.sql")),
     M::up(include_str!("migrations/3-subagents-and-search.sql")),
+    M::up(include_str!("migrations/4-intents-and-contents.sql")),
 ];
+
+/// NORMAL survives any crash of Pillion. A power cut may lose the last moments, but damages nothing.
+const LOCAL_JOURNAL: &str = "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;";
+/// A write-ahead log needs memory that all of its users share, which two machines cannot. A rollback
+/// journal needs only file locks.
+const NETWORK_JOURNAL: &str = "PRAGMA synchronous = FULL; PRAGMA journal_mode = TRUNCATE;";
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     let io = |error| Error::other(path, error);
@@ -46,12 +53,10 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     if (1..MIGRATIONS.len()).contains(&(version as usize)) {
         back_up(&connection, path, version)?;
     }
-    // NORMAL survives any crash of Pillion. A power cut may lose the last moments, but damages nothing.
+    let journal = if system::is_on_network(path).map_err(io)? { NETWORK_JOURNAL } else { LOCAL_JOURNAL };
+    connection.execute_batch(journal).map_err(sqlite)?;
     connection
-        .execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;
-             PRAGMA journal_size_limit = 8388608;",
-        )
+        .execute_batch("PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608;")
         .map_err(sqlite)?;
     Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
         rusqlite_migration::Error::RusqliteError { err, .. } => sqlite(err),

@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::types::Type;
-use rusqlite::{Row, params};
+use rusqlite::{Connection, Row, params};
 use serde::de::DeserializeOwned;
 
 use crate::record::Entry;
@@ -53,8 +53,17 @@ pub(crate) fn from_json<T: DeserializeOwned>(body: &str) -> rusqlite::Result<T> 
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
 }
 
-fn now() -> i64 {
+pub(crate) fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+pub(crate) fn add_entries(connection: &Connection, session: &str, entries: &[Entry]) -> rusqlite::Result<()> {
+    let mut insert =
+        connection.prepare_cached("INSERT INTO entries (session, created_at, body) VALUES (?, ?, ?)")?;
+    for entry in entries {
+        insert.execute(params![session, now(), serde_json::to_string(entry).expect("plain data")])?;
+    }
+    Ok(())
 }
 
 /// A queued job's outcome. It borrows nothing, and dropping it cancels nothing.
@@ -87,8 +96,7 @@ impl Store {
         let is_within_turn = entries
             .iter()
             .all(|entry| matches!(entry, Entry::Reply(_) | Entry::Result(_) | Entry::Decision { .. }));
-        let bodies: Vec<_> =
-            entries.iter().map(|entry| serde_json::to_string(entry).expect("plain data")).collect();
+        let entries = entries.to_vec();
         self.run(move |connection| {
             let (transaction, now) = (connection.transaction()?, now());
             transaction
@@ -100,11 +108,7 @@ impl Store {
                      WHERE ?5 OR ?4 - updated_at NOT BETWEEN 0 AND 1000",
                 )?
                 .execute(params![session, workspace, title, now, !is_within_turn])?;
-            for body in bodies {
-                transaction
-                    .prepare_cached("INSERT INTO entries (session, created_at, body) VALUES (?, ?, ?)")?
-                    .execute(params![session, now, body])?;
-            }
+            add_entries(&transaction, &session, &entries)?;
             let end = Mark(transaction.last_insert_rowid());
             if ends_draft {
                 transaction.prepare_cached("DELETE FROM drafts WHERE session = ?")?.execute([&session])?;
@@ -126,7 +130,8 @@ impl Store {
     pub fn delete(&self, session: &str) -> queued!(()) {
         let session = session.to_owned();
         self.run(move |connection| {
-            connection.execute("DELETE FROM sessions WHERE id = ?", [session]).map(drop)
+            connection.execute("DELETE FROM sessions WHERE id = ?", [session])?;
+            crate::contents::remove_spare(connection)
         })
     }
 

@@ -70,6 +70,8 @@ pub enum Entry {
         status: TurnStatus,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         message: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        changes: Vec<ChangedFile>,
     },
     /// Goes back to before a turn. Turns count from one, over every prompt and every rewind in the log,
     /// so undoing a rewind is a rewind to before it.
@@ -264,6 +266,49 @@ pub enum TurnStatus {
     Interrupted,
 }
 
+/// What a turn did to one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangedFile {
+    /// Relative to the workspace, if it is inside.
+    pub name: String,
+    /// The name that a moved file had.
+    pub from: Option<String>,
+    pub change: FileChange,
+    pub standing: Standing,
+    /// The lines that were added and removed. `None` for a binary file or a link.
+    pub lines: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileChange {
+    Created,
+    Changed,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Applied,
+    Proposed,
+    /// It came while a command ran, and somebody else may have made it.
+    Unsure,
+}
+
+/// What a process had begun to do with a session's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IntentKind {
+    Edit,
+    Decisions,
+    Rewind,
+    /// A command runs, and may change the watched files.
+    Command,
+    /// The files are watched, and no command runs.
+    Watch,
+}
+
 /// What waits for a decision in one file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -333,6 +378,9 @@ pub struct Step {
     pub form: Option<Form>,
     /// The file had applied hunks.
     pub was_in_review: bool,
+    /// How many of the folders above a new file were made with it.
+    #[serde(default)]
+    pub made_folders: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -344,7 +392,10 @@ pub enum Cause {
     Withdrawal,
     Edit,
     Reversion,
+    /// A change that came while a command ran. Somebody else may have made it.
     Command,
+    /// A change that a command is known to have made.
+    KnownCommand,
     Rewind,
     Rename,
 }

@@ -83,6 +83,13 @@ impl Baseline {
         }
     }
 
+    /// The disk now holds `disk`, and the buffer has gone from `before` to `after` to take in that change.
+    pub fn merged(&mut self, disk: &str, before: &Rope, after: &Rope) {
+        let agent_only = (self.holds_agent_edit && self.is_free_of_typing(before)).then(|| after.clone());
+        let holds_agent_edit = self.holds_agent_edit && !same(after, disk);
+        *self = Self { agent_only, holds_agent_edit, ..Self::of(Rope::from_str(disk)) };
+    }
+
     /// A quick look that needs no disk.
     pub fn has_changed(&self, text: &Rope) -> bool {
         self.as_shown.as_ref().unwrap_or(&self.disk) != text

@@ -10,16 +10,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use pillion_text::{Columns, Edit, Position, Rope, Span, line_ending};
+use pillion_text::{Columns, Edit, Position, Rope, Span, line_ending, same_text};
 use tokio::sync::watch;
 
 use crate::baseline::{Baseline, Standing};
-use crate::disk;
+use crate::commands::KnownWrites;
+use crate::disk::{self, Encodings, Raw};
 use crate::landing::{Editor, Landing};
 use crate::problems::Reports;
+use crate::watch::SharedWatcher;
 
 /// A review that falls further behind than this catches up by a diff.
 const JOURNAL_LENGTH: usize = 256;
+/// A plugin tells of a formatter's changes just after they were made, so few versions need keeping.
+const VERSIONS_KEPT: usize = 32;
+const MOVES_KEPT: usize = 1000;
 
 /// A change as editors describe it. Without a range it replaces the whole text.
 pub struct Change {
@@ -40,6 +45,9 @@ pub struct Buffers {
     pub(crate) open: Mutex<HashMap<PathBuf, Buffer>>,
     pub(crate) changed: watch::Sender<()>,
     pub(crate) reports: watch::Sender<Reports>,
+    pub(crate) known_writes: KnownWrites,
+    pub(crate) watcher: Arc<SharedWatcher>,
+    pub encodings: Encodings,
     selection: Mutex<Option<Selection>>,
     /// The latest moves that any session made, which must not pass for the user's renames.
     moves: Mutex<VecDeque<(PathBuf, PathBuf)>>,
@@ -64,6 +72,12 @@ pub(crate) struct Buffer {
     pub cursor: Cursor,
     /// How often the editor has saved it.
     pub saves: u64,
+    /// The text that it last said that it had saved.
+    pub last_saved: Rope,
+    /// When the editor last changed it, in nanoseconds since 1970.
+    pub changed_at: i64,
+    /// Its latest texts, each with its version.
+    versions: VecDeque<(i32, Rope)>,
     journal: VecDeque<Edit>,
 }
 
@@ -76,11 +90,13 @@ impl Buffers {
         static OPENINGS: AtomicU64 = AtomicU64::new(0);
         let rope = Rope::from_str(text);
         // Read now, or a buffer that opens with unsaved text could later pass for a clean one.
-        let baseline = match disk::read(&path) {
+        let baseline = match self.encodings.read_text_file(&path) {
             Ok(disk) => Baseline::at_opening(disk, &rope),
             Err(_) => Baseline::of(rope.clone()),
         };
         let buffer = Buffer {
+            versions: VecDeque::from([(version, rope.clone())]),
+            changed_at: disk::nanoseconds_now(),
             text: rope,
             version,
             trusted: true,
@@ -88,6 +104,7 @@ impl Buffers {
             landing: None,
             cursor: Cursor { opening: OPENINGS.fetch_add(1, Ordering::Relaxed), edits: 0 },
             saves: 0,
+            last_saved: Rope::new(),
             journal: VecDeque::new(),
         };
         self.open.lock().insert(path, buffer);
@@ -100,6 +117,9 @@ impl Buffers {
             let was_trusted = buffer.trusted;
             buffer.version = version;
             changes.into_iter().for_each(|change| buffer.take(change, columns));
+            buffer.changed_at = disk::nanoseconds_now();
+            buffer.versions.push_front((version, buffer.text.clone()));
+            buffer.versions.truncate(VERSIONS_KEPT);
             buffer.trusted || !was_trusted
         });
         still_trusted.unwrap_or(true)
@@ -107,10 +127,16 @@ impl Buffers {
 
     /// `text` is what was saved, which may be older than the buffer: some editors save in the background.
     pub fn save(&self, path: &Path, text: Option<&str>) {
-        let Ok(Some(disk)) = disk::read(path) else { return };
+        let Ok(Some(disk)) = self.encodings.read_text_file(path) else { return };
+        let Some(text) = text.map(Rope::from_str).or_else(|| self.text(path)) else { return };
+        // A command may have written the file again already.
+        let is_as_saved = !disk.format.is_utf8() || same_text(&disk.text, &text.to_string());
+        let saved = Raw { bytes: text.to_string().into_bytes().into(), mode: disk.raw.mode };
+        self.known_writes.add(path, Some(if is_as_saved { disk.raw.clone() } else { saved }));
         self.update(path, |buffer| {
             buffer.saves += 1;
-            buffer.baseline.saved(disk, &text.map_or_else(|| buffer.text.clone(), Rope::from_str));
+            buffer.last_saved = text.clone();
+            buffer.baseline.saved(disk, &text);
         });
     }
 
@@ -143,10 +169,14 @@ impl Buffers {
         self.open.lock().get(path).map(|buffer| buffer.version)
     }
 
+    pub(crate) fn is_open(&self, path: &Path) -> bool {
+        self.open.lock().contains_key(path)
+    }
+
     pub(crate) fn note_move(&self, from: &Path, to: &Path) {
         let mut moves = self.moves.lock();
         moves.push_front((from.to_owned(), to.to_owned()));
-        moves.truncate(JOURNAL_LENGTH);
+        moves.truncate(MOVES_KEPT);
     }
 
     pub fn is_own_move(&self, from: &Path, to: &Path) -> bool {
@@ -162,9 +192,9 @@ impl Buffers {
     }
 
     pub(crate) fn update<T>(&self, path: &Path, update: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
-        let outcome = self.open.lock().get_mut(path).map(update);
+        let outcome = self.open.lock().get_mut(path).map(update)?;
         self.changed.send_replace(());
-        outcome
+        Some(outcome)
     }
 
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
@@ -184,6 +214,14 @@ impl Buffer {
         };
         let Some(span) = span else { return self.trusted = false };
         Edit::new(span, change.text).refined(&self.text).into_iter().rev().for_each(|edit| self.apply(edit));
+        if let Some(landing) = &mut self.landing {
+            landing.saw_change(&self.text, columns);
+        }
+    }
+
+    /// `None` if that version is no longer kept.
+    pub fn text_at(&self, version: i32) -> Option<Rope> {
+        self.versions.iter().find(|(kept, _)| *kept == version).map(|(_, text)| text.clone())
     }
 
     fn span(&mut self, start: Position, end: Position, columns: Columns) -> Option<Span> {

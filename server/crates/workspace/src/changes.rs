@@ -1,12 +1,14 @@
 //! The agent's changes: merged over what happened since it read, and made in all of their files or none.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use pillion_text::{HunkKind, merge, unified_diff};
 
-use crate::commit::units;
+use crate::disk::stand_in;
 use crate::draft::Draft;
-use crate::{Cause, Error, Failure, Fate, Form, ReviewedFile, Workspace};
+use crate::transaction::{Transaction, Unit, units};
+use crate::{Cause, Error, Failure, Fate, Form, Operation, ReviewedFile, Workspace};
 
 /// What a file is to be. It is merged over whatever has changed since `base`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,13 +33,21 @@ pub enum Way<'a> {
     /// Into the buffer, through the client or to disk, whichever holds the file.
     Apply,
     /// The same for a rewind, but of the real files, whatever is proposed for them. Only the files that
-    /// are named get new hunks.
+    /// are named, in sorted order, get new hunks.
     TakeBack(&'a [PathBuf]),
 }
 
 impl Way<'_> {
     pub fn proposes(self) -> bool {
         matches!(self, Self::Propose | Self::ProposeTogether)
+    }
+
+    fn cause(self) -> Cause {
+        match self {
+            Self::TakeBack(_) => Cause::Rewind,
+            Self::Apply => Cause::Edit,
+            Self::Propose | Self::ProposeTogether => Cause::Proposal,
+        }
     }
 }
 
@@ -97,11 +107,16 @@ impl Diff {
         self.from.iter().chain([&self.path])
     }
 
+    /// Whether a side is a binary file or a link, whose text only stands in for it.
+    pub fn is_binary(&self) -> bool {
+        self.old.iter().chain(&self.new).any(|text| stand_in::parse(text).is_some())
+    }
+
     pub(crate) fn into_change(self) -> FileChange {
         FileChange { path: self.path, from: self.from, base: self.old, text: self.new, form: None }
     }
 
-    fn inverse(self) -> FileChange {
+    pub(crate) fn inverse(self) -> FileChange {
         let Self { path, from, old, new } = self;
         let (path, from) = match from {
             Some(from) => (from, Some(path)),
@@ -133,15 +148,20 @@ impl FileChange {
     }
 }
 
-fn find<'a>(drafts: &'a mut [Draft], path: &Path) -> Option<&'a mut Draft> {
-    drafts.iter_mut().find(|draft| draft.path == path)
-}
-
-fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -> Result<(), Failure> {
+pub(crate) fn plan(
+    drafts: &mut [Draft],
+    changes: &[FileChange],
+    way: Way<'_>,
+    turn: u32,
+) -> Result<(), Failure> {
+    let places: HashMap<_, _> =
+        drafts.iter().enumerate().map(|(at, draft)| (draft.path.clone(), at)).collect();
     let put = |draft: &mut Draft, wanted: Option<&str>, change: &FileChange, turn| match way {
         Way::Propose | Way::ProposeTogether => draft.propose(wanted, turn, way == Way::ProposeTogether),
         Way::Apply => draft.apply(wanted, turn),
-        Way::TakeBack(for_review) => draft.take_back(wanted, turn, for_review.contains(&change.path)),
+        Way::TakeBack(for_review) => {
+            draft.take_back(wanted, turn, for_review.binary_search(&change.path).is_ok())
+        }
     };
     let current = |draft: &Draft| {
         if matches!(way, Way::TakeBack(_)) { draft.old_real() } else { draft.old_view.clone() }
@@ -150,7 +170,7 @@ fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -
     for change in changes {
         let source = change.from.as_ref().unwrap_or(&change.path);
         // Not there if it was carried out in an earlier attempt.
-        let Some(old) = find(drafts, source) else { continue };
+        let Some(old) = places.get(source).map(|at| &mut drafts[*at]) else { continue };
         let wanted = change.merged(current(old).as_deref()).map_err(|error| error.at(source))?;
         let form = old.form().filter(|_| change.from.is_some()).or(change.form);
         // A file that moves again still comes from where it first was.
@@ -165,13 +185,15 @@ fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -
             put(old, None, change, turn);
             old.link(kind, change.path.clone());
         }
-        let Some(draft) = find(drafts, &change.path) else { continue };
+        let Some(draft) = places.get(&change.path).map(|at| &mut drafts[*at]) else { continue };
         if change.from.is_some() && current(draft).is_some() {
             return Err(Error::Exists.at(&change.path));
         }
         put(draft, wanted.as_deref(), change, first_turn);
         (draft.comes_from, draft.takes_form) = (change.from.clone(), change.form);
-        draft.review.file.form = form.or(draft.review.form);
+        // For a file that stays, the review's form is the one that reverting it would bring back.
+        let old_form = draft.changes_form().then(|| draft.form()).flatten();
+        draft.review.file.form = old_form.or(form).or(draft.review.form);
         if let Some(first_place) = first_place.filter(|_| change.from.is_some()) {
             draft.link(kind, first_place);
         }
@@ -179,7 +201,7 @@ fn plan(drafts: &mut [Draft], changes: &[FileChange], way: Way<'_>, turn: u32) -
     Ok(())
 }
 
-fn paths(changes: &[FileChange]) -> Vec<PathBuf> {
+pub(crate) fn paths(changes: &[FileChange]) -> Vec<PathBuf> {
     changes.iter().flat_map(FileChange::paths).cloned().collect()
 }
 
@@ -188,40 +210,33 @@ impl Workspace {
     pub async fn preview(&self, changes: &[FileChange], way: Way<'_>) -> Result<Vec<Diff>, Failure> {
         let mut drafts = Vec::new();
         for path in paths(changes) {
-            drafts.push(self.load(&path).await.map_err(|error| error.at(&path))?.into_readable());
+            let draft = self.load(&path).await.and_then(|draft| draft.into_readable().fit_for(way.cause()));
+            drafts.push(draft.map_err(|error| error.at(&path))?);
         }
         plan(&mut drafts, changes, way, self.turn())?;
-        self.check(&drafts)?;
-        Ok(diffs(changes, &units(drafts)))
+        drafts.iter().try_for_each(|draft| self.check(draft, way.cause()))?;
+        Ok(changed(changes, &units(drafts)).diffs)
     }
 
-    /// Makes all of the changes, or none. No two may name the same file.
-    pub async fn change(&self, changes: &[FileChange], way: Way<'_>) -> Result<Vec<Diff>, Failure> {
-        let _turn = self.turnstile.lock().await;
-        let cause = match way {
-            Way::TakeBack(_) => Cause::Rewind,
-            Way::Apply => Cause::Edit,
-            Way::Propose | Way::ProposeTogether => Cause::Proposal,
-        };
-        let (mut done, turn) = (Vec::new(), self.turn());
-        let outcome =
-            self.commit(paths(changes), cause, &mut done, |drafts| plan(drafts, changes, way, turn)).await;
-        let Err(mut failure) = outcome else { return Ok(diffs(changes, &done)) };
-        for (draft, old_end) in done.iter().rev() {
-            let back = [FileChange {
-                form: draft.form().filter(|_| !draft.review.exists),
-                ..Diff::real(draft, old_end.as_ref().filter(|old| old.existed)).inverse()
-            }];
-            let way = Way::TakeBack(&[]);
-            if self
-                .commit(paths(&back), cause, &mut Vec::new(), |drafts| plan(drafts, &back, way, turn))
-                .await
-                .is_err()
-            {
-                failure.left_changed.push(draft.path.clone());
-            }
+    /// Makes all of the changes, or none. No two may name the same file. `edited_again` are the files for
+    /// which the same reply has further edits.
+    pub async fn change(
+        &self,
+        changes: &[FileChange],
+        way: Way<'_>,
+        edited_again: &[PathBuf],
+        operation: Operation<'_>,
+    ) -> Result<Changed, Failure> {
+        let mut transaction = Transaction::begin(self, operation).await;
+        transaction.edited_again = edited_again;
+        let turn = self.turn();
+        let planned = |drafts: &mut [Draft]| plan(drafts, changes, way, turn);
+        let outcome = transaction.carry_out(paths(changes), way.cause(), planned).await;
+        // An edit of one file is whole as soon as that shows it, however late.
+        if changes.len() == 1 && matches!(outcome, Err(Failure { error: Error::Unreported, .. })) {
+            transaction.keep_late_edit();
         }
-        Err(failure)
+        Ok(changed(changes, &transaction.finish(outcome).await?))
     }
 
     /// A diff with the names that people and models know.
@@ -229,12 +244,36 @@ impl Workspace {
         let [old_name, new_name] =
             [diff.from.as_ref().unwrap_or(&diff.path), &diff.path].map(|path| self.name(path));
         let (old, new) = (diff.old.as_deref(), diff.new.as_deref());
+        if old == new && diff.from.is_none() {
+            return format!("--- a/{old_name}\n+++ b/{new_name}\n\\ Only its mode or its encoding changes\n");
+        }
         unified_diff(old.map(|text| (&*old_name, text)), new.map(|text| (&*new_name, text)), context)
     }
 }
 
-/// In the order of the changes.
-fn diffs(changes: &[FileChange], units: &[(Draft, Option<Draft>)]) -> Vec<Diff> {
-    let of = |change: &FileChange| units.iter().find(|(draft, _)| draft.path == change.path);
-    changes.iter().filter_map(of).map(|(draft, old_end)| Diff::of(draft, old_end.as_ref())).collect()
+/// What a change has done.
+pub struct Changed {
+    /// In the order of the changes, and with what a formatter has done.
+    pub diffs: Vec<Diff>,
+    /// What an ACP client's formatter has made of the new texts.
+    pub formatted: Vec<Diff>,
+}
+
+fn changed(changes: &[FileChange], units: &[Unit]) -> Changed {
+    let by_path: HashMap<_, _> = units.iter().map(|unit| (&unit.draft.path, unit)).collect();
+    let mut changed = Changed { diffs: Vec::new(), formatted: Vec::new() };
+    for Unit { draft, old_end, .. } in changes.iter().filter_map(|change| by_path.get(&change.path)) {
+        let mut diff = Diff::of(draft, old_end.as_ref());
+        if let Some(formatted) = &draft.formatted {
+            let written = diff.new.replace(formatted.clone());
+            changed.formatted.push(Diff {
+                path: draft.path.clone(),
+                from: None,
+                old: written,
+                new: diff.new.clone(),
+            });
+        }
+        changed.diffs.push(diff);
+    }
+    changed
 }

@@ -1,13 +1,14 @@
 //! The user's decisions on hunks.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use pillion_text::{Hunk, HunkId, HunkKind};
 
-use crate::commit::units;
 use crate::draft::Draft;
 use crate::files::Source;
-use crate::{Cause, Error, Failure, Fate, ReviewedFile, Workspace};
+use crate::transaction::{Transaction, Unit, units};
+use crate::{Cause, Failure, Fate, Operation, ReviewedFile, Step, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -28,15 +29,23 @@ pub struct Decided {
     pub line: usize,
 }
 
+/// What came of a batch of decisions.
+#[derive(Default)]
+pub struct Decisions {
+    /// For each file or move, the hunks that were still there.
+    pub decided: Vec<Vec<Decided>>,
+    /// The files that could not be changed, and keep their hunks.
+    pub passed_over: Vec<Failure>,
+    pub steps: Vec<Step>,
+}
+
 /// Decides the chosen hunks of these drafts. The two ends of a move go together, or not at all.
-pub(crate) fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, chosen: impl Fn(&Hunk) -> bool) {
-    let files: Vec<ReviewedFile> = drafts
-        .iter()
-        .filter(|draft| draft.review.is_pending())
-        .map(|draft| draft.review.file.clone())
-        .collect();
+fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, chosen: impl Fn(&Hunk) -> bool) {
+    let pending = drafts.iter_mut().filter(|draft| draft.review.is_pending());
+    let drafts: BTreeMap<PathBuf, &mut Draft> = pending.map(|draft| (draft.path.clone(), draft)).collect();
+    let files: Vec<ReviewedFile> = drafts.values().map(|draft| draft.review.file.clone()).collect();
     let is_eligible = |hunk: &Hunk| !(hunk.conflicted && decision == Decision::Swap);
-    for file in &files {
+    for (file, draft) in files.iter().zip(drafts.into_values()) {
         let other = file.other_end(kind, &files);
         let both = || [file].into_iter().chain(other).flat_map(|file| file.hunks.of_kind(kind));
         let move_is_decided = other.map(|_| both().any(&chosen) && both().all(is_eligible));
@@ -48,12 +57,14 @@ pub(crate) fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, cho
             fate: file.fate(kind).map(|fate| fate.with(other.map(|other| other.path.clone()))),
             line: file.hunks.text().byte_to_line(hunk.span.start) + 1,
         };
-        let draft = drafts.iter_mut().find(|draft| draft.path == file.path).expect("it came from there");
         draft.decided = hunks.map(decided).collect();
         let ids: Vec<HunkId> = draft.decided.iter().map(|one| one.hunk.id).collect();
         match decision {
             _ if ids.is_empty() => continue,
-            Decision::Drop => drop(draft.file().hunks.remove(|hunk| ids.contains(&hunk.id))),
+            Decision::Drop => {
+                let ids: HashSet<HunkId> = ids.into_iter().collect();
+                draft.file().hunks.remove(|hunk| ids.contains(&hunk.id));
+            }
             _ => draft.swap(kind, &ids),
         }
         // Accepting leads the file to its new end, and rejecting or reverting back to its old one.
@@ -65,36 +76,59 @@ pub(crate) fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, cho
 }
 
 impl Workspace {
-    /// Decides the chosen hunks of one kind in one file, and returns those that were still there.
+    /// Decides the chosen hunks of one kind, in all of their files or in none. Only a file that is found
+    /// unfit before any is touched, such as a read-only one, is passed over.
     pub async fn decide(
         &self,
-        path: &Path,
         kind: HunkKind,
         decision: Decision,
         chosen: impl Fn(&Hunk) -> bool,
-    ) -> Result<Vec<Decided>, Failure> {
-        let _turn = self.turnstile.lock().await;
-        let files = self.review();
-        let Some(file) = files.iter().find(|file| file.path == path) else { return Ok(Vec::new()) };
-        let paths =
-            [file].into_iter().chain(file.other_end(kind, &files)).map(|file| file.path.clone()).collect();
-        let mut done = Vec::new();
-        if decision == Decision::Drop {
-            done = self.dropping(paths, kind, chosen);
-            done.iter().for_each(|(draft, old_end)| self.keep(draft, old_end.as_ref(), Cause::Rejection));
-        } else {
-            let swap = |drafts: &mut [Draft]| match drafts.iter().find(|draft| draft.review.is_set_aside()) {
-                Some(gone) => Err(Error::Gone.at(&gone.path)),
-                None => {
-                    plan(drafts, kind, decision, &chosen);
-                    Ok(())
-                }
-            };
-            let cause = if kind == HunkKind::Proposed { Cause::Acceptance } else { Cause::Reversion };
-            self.commit(paths, cause, &mut done, swap).await?;
+        operation: Operation<'_>,
+    ) -> Result<Decisions, Failure> {
+        let mut transaction = Transaction::begin(self, operation).await;
+        let cause = match (decision, kind) {
+            (Decision::Drop, _) => Cause::Rejection,
+            (_, HunkKind::Proposed) => Cause::Acceptance,
+            (_, HunkKind::Applied) => Cause::Reversion,
+        };
+        let (files, mut paths, mut passed_over) = (self.review(), BTreeSet::new(), Vec::new());
+        for file in files.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen)) {
+            let ends: Vec<_> = [file].into_iter().chain(file.other_end(kind, &files)).collect();
+            match self.unfit_end(&ends, cause).await {
+                Some(failure) => passed_over.push(failure),
+                None => paths.extend(ends.iter().map(|end| end.path.clone())),
+            }
         }
-        let drafts = done.into_iter().flat_map(|(draft, old_end)| old_end.into_iter().chain([draft]));
-        Ok(drafts.flat_map(|draft| draft.decided).collect())
+        let paths = Vec::from_iter(paths);
+        transaction.passed_over = Some(passed_over);
+        let outcome = if decision == Decision::Drop {
+            transaction.keep(self.dropping(paths, kind, chosen), cause);
+            Ok(())
+        } else {
+            let swap = |drafts: &mut [Draft]| {
+                plan(drafts, kind, decision, &chosen);
+                Ok(())
+            };
+            transaction.carry_out(paths, cause, swap).await
+        };
+        let passed_over = transaction.passed_over.take().unwrap_or_default();
+        let units = transaction.finish(outcome).await?;
+        let of_unit = |unit: &Unit| unit.drafts().flat_map(|draft| draft.decided.clone()).collect();
+        let decided = units.iter().map(of_unit).collect();
+        Ok(Decisions { decided, passed_over, steps: units.into_iter().flat_map(|unit| unit.steps).collect() })
+    }
+
+    /// Why a move cannot be made or taken back. Neither of its ends may then be decided alone.
+    async fn unfit_end(&self, ends: &[&ReviewedFile], cause: Cause) -> Option<Failure> {
+        if ends.len() == 1 || cause == Cause::Rejection {
+            return None;
+        }
+        for end in ends {
+            if let Err(error) = self.load(&end.path).await.and_then(|draft| draft.fit_for(cause)) {
+                return Some(error.at(&end.path));
+            }
+        }
+        None
     }
 
     /// Drafts without the chosen hunks. They need nothing of the files, which may no longer be readable.
@@ -103,7 +137,7 @@ impl Workspace {
         paths: Vec<PathBuf>,
         kind: HunkKind,
         chosen: impl Fn(&Hunk) -> bool,
-    ) -> Vec<(Draft, Option<Draft>)> {
+    ) -> Vec<Unit> {
         let draft = |path: &PathBuf| Draft::new(path, self.review_of(path), Source::default());
         let mut drafts: Vec<Draft> = paths.iter().map(draft).collect();
         plan(&mut drafts, kind, Decision::Drop, chosen);

@@ -6,10 +6,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use pillion_text::{Edit, Hunk, HunkId, HunkKind, Hunks, Rope, Span, line_edits, same_text, without_ending};
 
 use crate::baseline::Standing;
-use crate::disk::DiskFile;
+use crate::disk::{DiskFile, stand_in};
 use crate::files::Source;
 use crate::review::FileReview;
-use crate::{Decided, Fate, Form, ReviewedFile};
+use crate::{Cause, Decided, Error, Fate, Form, Format, ReviewedFile};
 
 pub(crate) struct Draft {
     pub path: PathBuf,
@@ -26,9 +26,13 @@ pub(crate) struct Draft {
     pub batch: Vec<Edit>,
     /// The file whose place this one takes, in a move.
     pub comes_from: Option<PathBuf>,
-    /// Another file's text comes to this name, and brings its encoding and mode along.
+    /// The encoding and mode that come back with an earlier text, or come along with another file's.
     pub takes_form: Option<Form>,
     pub decided: Vec<Decided>,
+    /// What an ACP client's formatter has made of the new text.
+    pub formatted: Option<String>,
+    /// The hunks that the draft began with.
+    old_hunks: Hunks,
 }
 
 fn is_blank(text: &Rope) -> bool {
@@ -48,6 +52,8 @@ impl Draft {
                 .map(|(span, hunk)| (span, hunk.clone()))
                 .collect(),
             had_applied: review.has(HunkKind::Applied),
+            old_hunks: review.hunks.clone(),
+            formatted: None,
             review,
             source,
             batch: Vec::new(),
@@ -88,14 +94,79 @@ impl Draft {
         self.source.disk.as_ref().map(DiskFile::form).or(self.review.form)
     }
 
+    pub fn is_removed(&self) -> bool {
+        self.existed && !self.review.exists
+    }
+
+    pub fn is_made(&self) -> bool {
+        !self.existed && self.review.exists
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.is_made() || self.review.exists && (!self.batch.is_empty() || self.changes_form())
+    }
+
+    pub fn is_renamed_to(&self, new_end: &Self) -> bool {
+        self.is_removed() && self.source.disk.is_some() && new_end.is_made()
+    }
+
+    pub fn changes_form(&self) -> bool {
+        self.takes_form.zip(self.source.disk.as_ref()).is_some_and(|(form, disk)| form != disk.form())
+    }
+
+    /// Whether the file's present form could not be told from the file afterwards. A guessed encoding
+    /// leaves no trace in a text that is all ASCII.
+    pub fn loses_form(&self) -> bool {
+        let is_guessed = self.source.disk.as_ref().is_some_and(|disk| disk.is_guessed);
+        self.changes_form() || is_guessed && self.review.hunks.text().chunks().all(str::is_ascii)
+    }
+
+    /// The encoding that the new text is written in.
+    pub fn new_format(&self) -> Format {
+        let form = self.takes_form.or(self.form());
+        form.map(|form| form.format).or(self.source.declared).unwrap_or_default()
+    }
+
+    /// A file that comes back must have its encoding and mode, which an editor would not give it. Nor can
+    /// a buffer hold a binary file.
+    pub fn goes_to_buffer(&self) -> bool {
+        let comes_back = self.is_made() && self.review.form.is_some();
+        self.source.buffer.is_some() && !comes_back && !stand_in::is_rope(self.review.hunks.text())
+    }
+
+    /// The draft, if its file is one that such a change can be made to.
+    pub fn fit_for(self, cause: Cause) -> Result<Self, Error> {
+        if !cause.takes_back() {
+            self.source.require_text()?;
+        }
+        let is_decided = matches!(cause, Cause::Acceptance | Cause::Reversion);
+        if is_decided && self.review.is_set_aside() { Err(Error::Gone) } else { Ok(self) }
+    }
+
+    /// The review as it is once the draft has been carried out.
+    pub fn review_to_keep(&self, cause: Cause) -> FileReview {
+        let mut review = self.review.clone();
+        if self.goes_to_buffer() && !self.batch.is_empty() {
+            review.departed.forget_text(review.file.hunks.text());
+            let can_be_undone = matches!(cause, Cause::Acceptance | Cause::Reversion | Cause::Rewind);
+            if can_be_undone && self.existed && review.exists {
+                review.departed.note(&self.old_hunks, &review.file.hunks);
+            }
+        }
+        review
+    }
+
     /// The review, about to be changed on purpose. What only an outside change could bring back is gone.
     pub fn file(&mut self) -> &mut ReviewedFile {
         if self.review.is_set_aside() {
             self.old_text = self.source.buffer_text.clone().unwrap_or_default();
             self.review.file.hunks = Hunks::new(self.old_text.clone());
         }
-        self.review.pristine = None;
+        (self.review.pristine, self.review.last_intact) = (None, None);
         let file = &mut self.review.file;
+        if self.review.exists && !file.has(HunkKind::Proposed) && !file.has(HunkKind::Applied) {
+            file.form = None;
+        }
         (file.proposed, file.applied) =
             (file.fate(HunkKind::Proposed).cloned(), file.fate(HunkKind::Applied).cloned());
         if !file.has(HunkKind::Applied) {
@@ -178,6 +249,9 @@ impl Draft {
         }
         (self.batch, self.review.exists) = (batch, wanted.is_some());
         self.cover_move(was_typed_in, first_turn);
+        if self.loses_form() {
+            self.review.file.form = self.review.form.or(form);
+        }
     }
 
     fn is_typed_in(&self) -> bool {
@@ -226,6 +300,7 @@ impl Draft {
     /// Accepts or reverts.
     pub fn swap(&mut self, kind: HunkKind, ids: &[HunkId]) {
         let (makes_file, existed) = (self.file().swap_makes_file(kind), self.existed);
+        let old_form = self.review.form;
         let file = self.file();
         let batch = file.hunks.swap(kind, ids);
         let exists = match makes_file {
@@ -236,6 +311,9 @@ impl Draft {
         };
         if exists != existed {
             file.hunks.remove(|hunk| hunk.kind != kind);
+        }
+        if kind == HunkKind::Applied && existed && exists && !file.has(kind) {
+            self.takes_form = old_form;
         }
         (self.batch, self.review.exists) = (batch, exists);
     }

@@ -18,6 +18,30 @@ pub enum Error {
     ReadOnly,
     #[error("the new text has characters that its encoding, {0}, cannot hold")]
     Unencodable(&'static str),
+    #[error(
+        "its encoding is only a guess ({0}), so new text that is not ASCII could be garbled. The user can declare it, \
+         with `charset` in .editorconfig or `files.encodings = {{ \"GLOB\" = \"ENCODING\" }}` in Pillion's settings"
+    )]
+    GuessedEncoding(&'static str),
+    #[error(
+        "it is declared to be {0} but has bytes that are not, so new text that is not ASCII could be garbled. The \
+         user must mend those bytes, or declare its real encoding in .editorconfig or `files.encodings`"
+    )]
+    NotAsDeclared(&'static str),
+    #[error("there is no encoding `{0}`; use a name such as gbk, shift_jis or windows-1251")]
+    UnknownEncoding(String),
+    #[error("the workspace {} is gone; it was renamed, moved or deleted", .0.display())]
+    WorkspaceGone(PathBuf),
+    #[error("the change could not be recorded. {}", .0.trim_end_matches('.'))]
+    Unrecorded(String),
+    #[error("its old bytes have made room for newer ones (`rewind.max_mb`)")]
+    Expired,
+    #[error("the change was cancelled")]
+    Cancelled,
+    #[error("the editor has not reported it in time")]
+    Unreported,
+    #[error("the editor has yet to report the last edit, so try again later")]
+    EditorBehind,
     #[error("line {0} was changed meanwhile by somebody else, whose text was kept")]
     Overlap(usize),
     #[error("it has changed since you saw it, and this would make no difference to it now")]
@@ -38,7 +62,7 @@ pub enum Error {
     Refused(String),
     #[error("it kept changing while the edit was on its way")]
     KeptChanging,
-    #[error("it also changed on disk")]
+    #[error("it has unsaved changes in the editor, and also changed on disk")]
     Diverged,
     #[error("the editor answered: {0}")]
     Client(String),

@@ -3,23 +3,14 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use futures_util::future::BoxFuture;
 use pillion_text::{HunkId, HunkKind, Rope, Span};
 
 use crate::baseline::Standing;
-use crate::disk::{self, DiskFile, DiskStamp};
+use crate::client::Served;
+use crate::disk::writing::Content;
+use crate::disk::{self, DiskFile, DiskStamp, Encodings};
 use crate::draft::Draft;
-use crate::{Cursor, Error, Workspace, blocking};
-
-pub(crate) const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-/// An ACP client's file access. `read` and `write` give `None` if the client does not offer them.
-pub trait ClientFiles: Send + Sync {
-    /// Whether the file is in one of the folders that the client has opened.
-    fn serves(&self, path: &Path) -> bool;
-    fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, String>>>;
-    fn write(&self, path: &Path, text: &str) -> Option<BoxFuture<'static, Result<(), String>>>;
-}
+use crate::{Cursor, Error, Format, Workspace, blocking};
 
 /// A file as the agent sees it.
 pub struct View {
@@ -54,17 +45,61 @@ pub(crate) struct Source {
     pub buffer: Option<(Cursor, Standing)>,
     pub buffer_text: Option<Rope>,
     pub is_untrusted: bool,
-    /// The client's text began with a byte order mark, which it must get back.
-    pub client_mark: bool,
+    pub client: Option<Served>,
+    /// The encoding that the project declares for the file.
+    pub declared: Option<Format>,
+    /// A folder has the file's name, so there is no such file.
+    is_folder: bool,
     stamp: Option<DiskStamp>,
+}
+
+impl Source {
+    pub fn on_disk(disk: Option<DiskFile>) -> Self {
+        Self { disk, ..Self::default() }
+    }
+
+    /// Whether the disk has a binary file or a link.
+    pub fn is_binary(&self) -> bool {
+        self.disk.as_ref().is_some_and(|disk| disk.lack_of_text().is_some())
+    }
+
+    /// Only taking a change back can deal with what is no text file.
+    pub fn require_text(&self) -> Result<(), Error> {
+        if self.is_folder {
+            return Err(Error::Folder);
+        }
+        self.disk.as_ref().and_then(DiskFile::lack_of_text).map_or(Ok(()), Err)
+    }
+}
+
+/// Also returns the file, or why it cannot be read.
+fn look_at_disk(
+    root: &Path,
+    encodings: &Encodings,
+    path: &Path,
+) -> (Source, Result<Option<DiskFile>, Error>) {
+    let mut source =
+        Source { stamp: Some(DiskStamp::of(path)), declared: encodings.of(path), ..Source::default() };
+    let raw = if crate::is_behind_link(path) { Ok(None) } else { disk::read_raw(path) };
+    let file = match raw {
+        Err(Error::Folder) => {
+            source.is_folder = true;
+            Ok(None)
+        }
+        Ok(None) if path.starts_with(root) && !root.is_dir() => Err(Error::WorkspaceGone(root.to_owned())),
+        raw => raw.map(|raw| raw.map(|raw| DiskFile::of(raw, source.declared))),
+    };
+    (source, file)
 }
 
 impl Workspace {
     /// `None` if the file does not exist, or will not once its proposals are accepted.
     pub async fn read(&self, path: &Path) -> Result<Option<View>, Error> {
         let draft = self.load(path).await?.into_readable();
-        let Source { buffer, is_untrusted, stamp, .. } = draft.source;
-        let is_diverged = matches!(buffer, Some((_, Standing::Diverged)));
+        draft.source.require_text()?;
+        let Source { buffer, is_untrusted, stamp, client, .. } = draft.source;
+        let is_diverged = matches!(buffer, Some((_, Standing::Diverged)))
+            || client.is_some_and(|client| client.is_diverged);
         let remark = match () {
             () if is_untrusted => Some("This is the saved file; the editor's buffer may differ."),
             () if is_diverged => {
@@ -84,6 +119,7 @@ impl Workspace {
         lines: RangeInclusive<usize>,
     ) -> Result<Option<(String, Span)>, Error> {
         let draft = self.load(path).await?;
+        draft.source.require_text()?;
         let (hunks, text) = (&draft.review.hunks, &draft.old_text);
         let [start, end] = [lines.start().saturating_sub(1), *lines.end()]
             .map(|line| text.line_to_byte(line.min(text.len_lines())));
@@ -116,51 +152,64 @@ impl Workspace {
 
     /// The file as it is now, with a copy of its review anchored in that text.
     pub(crate) async fn load(&self, path: &Path) -> Result<Draft, Error> {
-        let owned = path.to_owned();
-        let (stamp, disk) = blocking(move || (DiskStamp::of(&owned), disk::read(&owned))).await;
-        let mut source = Source { stamp: Some(stamp), ..Source::default() };
-        let standing = self.buffers.open.lock().get_mut(path).map(|buffer| {
+        let (root, encodings, owned) = (self.root.clone(), self.buffers.encodings.clone(), path.to_owned());
+        let (mut source, disk) = blocking(move || look_at_disk(&root, &encodings, &owned)).await;
+        if let Err(gone @ Error::WorkspaceGone(_)) = disk {
+            return Err(gone);
+        }
+        let is_missing = matches!(disk, Ok(None));
+        let is_text = disk.as_ref().is_ok_and(|disk| disk.iter().all(|disk| disk.lack_of_text().is_none()));
+        let standing = self.buffers.open.lock().get_mut(path).and_then(|buffer| {
             source.is_untrusted = !buffer.trusted;
             match &disk {
-                Ok(disk) => buffer.standing(disk.as_ref().map(|disk| disk.text.as_str())),
-                Err(_) => Standing::Same,
+                Ok(disk) if is_text => Some(buffer.standing(disk.as_ref().map(|disk| disk.text.as_str()))),
+                Ok(_) if !buffer.baseline.has_changed(&buffer.text) => None,
+                _ => Some(Standing::Same),
             }
         });
-        let is_missing = matches!(disk, Ok(None));
         if let Some(standing) = standing.filter(|&standing| !(is_missing && standing == Standing::Behind)) {
             let mut review = self.review_of(path);
             review.exists = !is_missing || standing == Standing::Unsaved;
-            review.catch_up(&self.buffers, path);
+            review.follow_buffer(&self.buffers, path);
             let open = self.buffers.open.lock();
             (source.buffer, source.buffer_text) =
                 open.get(path).map(|buffer| ((buffer.cursor, standing), buffer.settled().clone())).unzip();
-            source.disk = disk.unwrap_or_default();
+            source.disk = disk.unwrap_or_default().filter(|_| is_text);
             return Ok(Draft::new(path, review, source));
         }
         source.disk = disk?;
-        let from_client =
-            match self.client_for(path, source.disk.as_ref()).and_then(|client| client.read(path)) {
-                Some(answer) => match answer.await {
-                    Ok(text) if text.is_empty() && is_missing => None,
-                    Ok(text) => Some(text),
-                    Err(_) if is_missing => None,
-                    Err(message) => return Err(Error::Client(message)),
-                },
-                None => None,
-            };
-        let unmarked = from_client.as_deref().and_then(|text| text.strip_prefix(BYTE_ORDER_MARK));
-        let text =
-            unmarked.or(from_client.as_deref()).or(source.disk.as_ref().map(|disk| disk.text.as_str()));
+        let mut text = source.disk.as_ref().map(|disk| disk.text.clone());
+        if let Some(client) = self.client_for(path, source.disk.as_ref()) {
+            let (served_text, served) = client.read(path, text.as_deref()).await?;
+            (text, source.client) = (served_text, Some(served));
+        }
         let mut review = self.review_of(path);
         review.exists = text.is_some();
-        review.anchor(&Rope::from_str(text.unwrap_or_default()));
-        source.client_mark = unmarked.is_some();
+        review.anchor(&Rope::from_str(&text.unwrap_or_default()));
+        review.departed.clear();
         Ok(Draft::new(path, review, source))
     }
 
-    /// Clients serve only their own folders, and only as UTF-8, so any other file goes to disk.
-    pub(crate) fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<&dyn ClientFiles> {
-        let is_utf8 = disk.is_none_or(|disk| disk.format.is_utf8());
-        self.client.as_deref().filter(|client| is_utf8 && client.serves(path))
+    pub(crate) async fn read_disk_text(&self, path: &Path) -> Result<Option<DiskFile>, Error> {
+        let (encodings, owned) = (self.buffers.encodings.clone(), path.to_owned());
+        blocking(move || encodings.read_text_file(&owned)).await
+    }
+
+    /// Returns false, and does nothing, if the file is no longer as expected.
+    pub(crate) async fn replace_on_disk(
+        &self,
+        path: &Path,
+        expected: Option<disk::Raw>,
+        content: Option<Content>,
+    ) -> Result<bool, Error> {
+        let (owned, known_writes) = (path.to_owned(), self.buffers.known_writes.clone());
+        blocking(move || {
+            let is_replaced = disk::writing::replace(&owned, expected.as_ref(), content.as_ref())?;
+            if is_replaced && known_writes.are_wanted() {
+                known_writes.add(&owned, disk::read_raw(&owned).ok().flatten());
+            }
+            Ok(is_replaced)
+        })
+        .await
     }
 }

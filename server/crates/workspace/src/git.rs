@@ -1,12 +1,14 @@
 //! Asks git about a repository, if there is one. Nothing that is run writes to `.git`.
 
-use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
-use std::io::Read;
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::{Workspace, blocking, decode, disk, platform};
+
+const MOST_BATCH_BYTES: u64 = 512 << 20;
 
 /// The work tree that holds a path.
 pub fn work_tree(path: &Path) -> Option<&Path> {
@@ -23,21 +25,59 @@ pub(crate) fn folder(path: &Path) -> Option<PathBuf> {
     }
 }
 
+/// Of a worktree's own folder in `.git`, the one that it shares with the others.
+pub(crate) fn common_folder(folder: &Path) -> PathBuf {
+    let pointer = std::fs::read_to_string(folder.join("commondir"));
+    pointer.map_or_else(|_| folder.to_owned(), |pointer| folder.join(pointer.trim()))
+}
+
 /// `None` if git is missing, fails or prints more than a file may hold.
 fn run<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Option<Vec<u8>> {
+    run_within(folder, arguments, Vec::new(), disk::MOST_BYTES)
+}
+
+/// For a command that prints something for each of a work tree's files.
+pub(crate) fn run_with_input<'a>(
+    folder: &Path,
+    arguments: impl IntoIterator<Item = &'a OsStr>,
+    input: Vec<u8>,
+) -> Option<Vec<u8>> {
+    run_within(folder, arguments, input, MOST_BATCH_BYTES)
+}
+
+/// The one line that a command prints.
+pub(crate) fn line(folder: &Path, command: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(&run(folder, words(command))?).trim_end().to_owned())
+}
+
+fn run_within<'a>(
+    folder: &Path,
+    arguments: impl IntoIterator<Item = &'a OsStr>,
+    input: Vec<u8>,
+    most_bytes: u64,
+) -> Option<Vec<u8>> {
     let kept = ["HOME", "XDG_CONFIG_HOME"].map(|name| std::env::var_os(name).map(|value| (name, value)));
     let mut git = Command::new("git");
     git.env_clear().envs(kept.into_iter().flatten());
     git.env("PATH", crate::path_outside(work_tree(folder).unwrap_or(folder)));
     git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_ALLOW_PROTOCOL", "none"), ("GIT_LITERAL_PATHSPECS", "1")]);
+    git.env("GIT_NO_LAZY_FETCH", "1");
     git.args(["-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"])
         .args(arguments)
         .current_dir(folder)
-        .stdin(Stdio::null());
-    let (mut git, mut output) = (git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?, Vec::new());
-    // Closing the pipe ends a git that has more to print.
-    let length = git.stdout.take()?.take(disk::MOST_BYTES + 1).read_to_end(&mut output);
-    (git.wait().ok()?.success() && length.ok()? as u64 <= disk::MOST_BYTES).then_some(output)
+        .stdin(Stdio::piped());
+    let mut git = git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let (mut stdin, stdout, mut output) = (git.stdin.take()?, git.stdout.take()?, Vec::new());
+    let length = std::thread::scope(|scope| {
+        if input.is_empty() {
+            drop(stdin);
+        } else {
+            scope.spawn(move || stdin.write_all(&input));
+        }
+        // Closing the pipe ends a git that has more to print.
+        stdout.take(most_bytes + 1).read_to_end(&mut output)
+    });
+    (git.wait().ok()?.success() && length.ok()? as u64 <= most_bytes).then_some(output)
 }
 
 /// What git prints for a command that only reads. `None` if git is missing or fails.
@@ -50,18 +90,89 @@ fn words(line: &str) -> impl Iterator<Item = &OsStr> {
     line.split(' ').map(OsStr::new)
 }
 
+pub(crate) struct Object {
+    pub id: String,
+    pub length: u64,
+}
+
+/// Git's name for a file in a commit.
+pub(crate) fn name_in(commit: &str, top: &Path, path: &Path) -> Vec<u8> {
+    [commit.as_bytes(), b":", path.strip_prefix(top).unwrap_or(path).as_os_str().as_encoded_bytes()].concat()
+}
+
+/// Asks one `cat-file` about many blobs. It answers each with `ID blob LENGTH`, and with `--batch` the bytes.
+fn ask_for_blobs<'a, T>(
+    top: &Path,
+    option: &str,
+    names: impl Iterator<Item = &'a [u8]>,
+    mut answer: impl FnMut(Object, &mut &[u8]) -> Option<T>,
+) -> Vec<Option<T>> {
+    // A name with a line break cannot be asked for, and an empty one is missing.
+    let names: Vec<&[u8]> = names.map(|name| if name.contains(&b'\n') { &[] } else { name }).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let input = names.iter().flat_map(|name| name.iter().copied().chain([b'\n'])).collect();
+    let output = run_with_input(top, words("cat-file --buffer").chain([OsStr::new(option)]), input)
+        .unwrap_or_default();
+    let mut rest = &output[..];
+    let mut next = || {
+        let (header, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')?);
+        rest = &after[1..];
+        let [id, kind, length] = str::from_utf8(header).ok()?.split(' ').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        answer(Object { id: id.to_owned(), length: length.parse().ok()? }, &mut rest)
+            .filter(|_| kind == "blob")
+    };
+    names.iter().map(|_| next()).collect()
+}
+
+/// For each name, its blob, if git has one.
+pub(crate) fn objects<'a>(top: &Path, names: impl Iterator<Item = &'a [u8]>) -> Vec<Option<Object>> {
+    ask_for_blobs(top, "--batch-check", names, |object, _| Some(object))
+}
+
+/// For each name, the bytes of its blob, which pass through no filter.
+pub(crate) fn contents<'a>(top: &Path, names: impl Iterator<Item = &'a [u8]>) -> Vec<Option<Vec<u8>>> {
+    ask_for_blobs(top, "--batch", names, |object, rest| {
+        let (bytes, after) = rest.split_at_checked(object.length as usize)?;
+        *rest = after.get(1..)?;
+        Some(bytes.to_vec())
+    })
+}
+
 /// A file's text in HEAD, or `None` if it has none there.
 fn text_in_head(path: &Path) -> Option<String> {
     let top = work_tree(path)?;
-    let name = OsString::from_iter([OsStr::new("HEAD:"), path.strip_prefix(top).ok()?.as_os_str()]);
-    decode(&run(top, words("cat-file blob").chain([&*name]))?).ok()
+    let name = name_in("HEAD", top, path);
+    decode(&run(top, words("cat-file blob").chain([platform::path_of(&name).as_os_str()]))?).ok()
 }
 
-/// If a commit has changed the file since `time`, in seconds since 1970: its text in HEAD.
-pub(crate) fn committed_since(path: &Path, time: u64) -> Option<Option<String>> {
-    let (top, command) = (work_tree(path)?, format!("rev-list -1 --max-age={time} HEAD --"));
-    let commit = run(top, words(&command).chain([path.strip_prefix(top).ok()?.as_os_str()]))?;
-    (!commit.is_empty()).then(|| text_in_head(path))
+/// The files that a commit has changed since their time, in seconds since 1970, each with its bytes in
+/// HEAD if it has any there. All are in the work tree at `top`.
+pub(crate) fn committed_since(top: &Path, files: Vec<(PathBuf, u64)>) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+    let Some(earliest) = files.iter().map(|(_, time)| *time).min() else { return Vec::new() };
+    let command = format!(
+        "log --max-age={earliest} --format=/%ct --name-only --no-renames --no-show-signature --root -c -z HEAD --"
+    );
+    let log = run_with_input(top, words(&command), Vec::new()).unwrap_or_default();
+    // No file's name starts with a slash, so that marks a commit's time.
+    let (mut latest, mut time) = (HashMap::<PathBuf, u64>::new(), 0);
+    for word in log.split(|byte| *byte == 0).map(|word| word.strip_prefix(b"\n").unwrap_or(word)) {
+        match word.strip_prefix(b"/") {
+            Some(seconds) => time = String::from_utf8_lossy(seconds).trim().parse().unwrap_or(0),
+            None => {
+                let known = latest.entry(top.join(platform::path_of(word))).or_default();
+                *known = time.max(*known);
+            }
+        }
+    }
+    let committed =
+        files.into_iter().filter(|(path, since)| latest.get(path).is_some_and(|time| time >= since));
+    let paths: Vec<PathBuf> = committed.map(|(path, _)| path).collect();
+    let names: Vec<_> = paths.iter().map(|path| name_in("HEAD", top, path)).collect();
+    paths.into_iter().zip(contents(top, names.iter().map(Vec::as_slice))).collect()
 }
 
 impl Workspace {

@@ -4,29 +4,36 @@
 mod baseline;
 mod buffers;
 mod changes;
+mod client;
 mod commands;
-mod commit;
+mod credit;
 mod decisions;
+mod departed;
 mod disk;
 mod draft;
-mod encoding;
 mod error;
 mod files;
+mod folders;
+mod formatter;
 mod git;
 mod index;
 mod landing;
+mod late;
+mod ledger;
 mod outside;
 mod paths;
 mod platform;
 mod problems;
+mod recovery;
 mod review;
 mod rewind;
 mod saving;
 mod search;
 mod steps;
+mod transaction;
 mod watch;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -34,23 +41,29 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 pub use buffers::{Buffers, Change, Cursor, Selection};
-pub use changes::{Diff, FileChange, Way};
-pub use decisions::{Decided, Decision};
-pub use disk::{Form, read_text, write_text};
-pub use encoding::{Format, decode};
+pub use changes::{Changed, Diff, FileChange, Way};
+pub use client::ClientFiles;
+pub use commands::{CommandChanges, Keeper, KeptFile, KeptFiles, Scope, Witness};
+pub use decisions::{Decided, Decision, Decisions};
+pub use disk::{EncodingRule, Encodings, Form, Format, Raw, decode, read_text, write_text};
 pub use error::{Error, Failure};
-pub use files::{ClientFiles, Stamp, View};
+pub use files::{Stamp, View};
 pub use git::{git_output, work_tree};
 pub use index::FileIndex;
-pub use landing::{Editor, EditorReply};
+pub use landing::{Editor, EditorReply, SaveReply};
+pub use late::LateEdit;
+pub use ledger::{Ledger, Records};
 pub use outside::Refreshed;
+use paths::is_behind_link;
 pub use paths::{expand_home, path_outside, resolve};
 pub use problems::{Problem, Report, Reports};
+pub use recovery::Undone;
 pub use review::{Fate, ReviewedFile};
-pub use rewind::{FileRewind, Kept};
-pub use saving::{SavedBy, Unsaved};
+pub use rewind::{FileRewind, Kept, TurnChanges};
+pub use saving::{Saved, SavedBy, Unsaved};
 pub use search::{Found, Match, Query, compile_glob};
 pub use steps::{Cause, Step};
+pub use transaction::Operation;
 pub use watch::Noticed;
 
 /// One session's view of a folder. Sessions share the editor's buffers, and each has its own review.
@@ -59,15 +72,16 @@ pub use watch::Noticed;
 pub struct Workspace {
     root: PathBuf,
     buffers: Arc<Buffers>,
-    client: Option<Arc<dyn ClientFiles>>,
+    client: Option<client::Client>,
     is_reviewed: AtomicBool,
     review: Mutex<BTreeMap<PathBuf, review::FileReview>>,
     /// Edits and decisions take turns, since each may wait on the editor.
     turnstile: tokio::sync::Mutex<()>,
-    journal: Mutex<steps::Journal>,
-    snapshots: Mutex<commands::Snapshots>,
-    /// Made for new files, and so removed with them.
-    made_folders: Mutex<HashSet<PathBuf>>,
+    journal: Mutex<ledger::Journal>,
+    commands: commands::Commands,
+    made_folders: folders::MadeFolders,
+    due_saves: saving::DueSaves,
+    late_edits: Mutex<Vec<LateEdit>>,
     watch: watch::Watch,
 }
 
@@ -76,14 +90,16 @@ impl Workspace {
         Self {
             root,
             is_reviewed: buffers.editor.is_some().into(),
+            watch: watch::Watch::new(buffers.watcher.clone()),
             buffers,
-            client,
+            client: client.map(client::Client::new),
             review: Mutex::default(),
             turnstile: tokio::sync::Mutex::default(),
             journal: Mutex::default(),
-            snapshots: Mutex::default(),
-            made_folders: Mutex::default(),
-            watch: watch::Watch::default(),
+            commands: commands::Commands::default(),
+            made_folders: folders::MadeFolders::default(),
+            due_saves: saving::DueSaves::default(),
+            late_edits: Mutex::default(),
         }
     }
 
@@ -92,8 +108,22 @@ impl Workspace {
         Self { is_reviewed: true.into(), ..Self::new(root, Arc::default(), None) }
     }
 
+    /// The same buffers and disk, with no review and no ACP client.
+    fn without_review(&self) -> Self {
+        Self { is_reviewed: false.into(), ..Self::new(self.root.clone(), self.buffers.clone(), None) }
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    pub fn require_root(&self) -> Result<(), Error> {
+        if self.root.is_dir() { Ok(()) } else { Err(Error::WorkspaceGone(self.root.clone())) }
+    }
+
+    /// Whether a change to the files is under way.
+    pub fn is_changing(&self) -> bool {
+        self.turnstile.try_lock().is_err()
     }
 
     pub fn buffers(&self) -> &Buffers {

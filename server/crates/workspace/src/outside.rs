@@ -1,9 +1,11 @@
 //! Brings the review up to what happened outside of it: a checkout, a commit, a rename.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pillion_text::{HunkKind, line_edits, same_text, with_endings_of};
 
+use crate::disk::Raw;
 use crate::review::FileReview;
 use crate::{Cause, Diff, ReviewedFile, Step, Workspace, blocking, git};
 
@@ -19,9 +21,11 @@ impl Workspace {
     /// Moves the hunks of these files, or of all, to the files as they are now.
     pub async fn refresh(&self, only: Option<&[PathBuf]>) -> Vec<Refreshed> {
         let mut refreshed = Vec::new();
-        for path in
-            self.reviewed_paths().into_iter().filter(|path| only.is_none_or(|only| only.contains(path)))
-        {
+        let paths = match only {
+            Some(only) => only.iter().filter(|path| self.is_in_review(path)).cloned().collect(),
+            None => self.reviewed_paths(),
+        };
+        for path in paths {
             let _turn = self.turnstile.lock().await;
             let shown = |review: &FileReview| {
                 review
@@ -41,20 +45,37 @@ impl Workspace {
                 }
             }
         }
+        if !refreshed.is_empty() || only.is_none() {
+            self.watch_reviewed_files();
+        }
         refreshed
     }
 
     /// Drops the applied hunks that have been committed to git, and returns their files.
     pub async fn settle_committed(&self) -> Vec<PathBuf> {
-        let mut settled = Vec::new();
-        for ReviewedFile { path, applied_at, .. } in
-            self.review().into_iter().filter(|file| file.has(HunkKind::Applied))
-        {
-            let owned = path.clone();
-            let Some(committed) = blocking(move || git::committed_since(&owned, applied_at)).await else {
-                continue;
+        let applied = self.review().into_iter().filter(|file| file.has(HunkKind::Applied));
+        let applied: Vec<_> = applied.map(|file| (file.path, file.applied_at)).collect();
+        let encodings = self.buffers.encodings.clone();
+        let committed = blocking(move || {
+            let mut by_work_tree = BTreeMap::<PathBuf, Vec<_>>::new();
+            for (path, time) in applied {
+                let Some(top) = git::work_tree(&path) else { continue };
+                by_work_tree.entry(top.to_owned()).or_default().push((path, time));
+            }
+            let files = by_work_tree.into_iter().flat_map(|(top, files)| git::committed_since(&top, files));
+            let with_text = |(path, bytes): (PathBuf, Option<Vec<u8>>)| {
+                let mode = crate::platform::look_at(&path).map_or(0, |found| found.mode);
+                let text = bytes.map(|bytes| encodings.decode(&path, Raw { bytes: bytes.into(), mode }).text);
+                (path, text)
             };
-            let _turn = self.turnstile.lock().await;
+            files.map(with_text).collect::<Vec<_>>()
+        });
+        let (committed, mut settled) = (committed.await, Vec::new());
+        if committed.is_empty() {
+            return settled;
+        }
+        let _turn = self.turnstile.lock().await;
+        for (path, committed) in committed {
             let mut review = self.review_of(&path);
             review.catch_up(&self.buffers, &path);
             if committed.is_some() != review.exists {
@@ -65,13 +86,17 @@ impl Workspace {
             let dropped = review.file.hunks.remove(|hunk| {
                 let differs =
                     |span| hunk.span.collides(span) || hunk.span.is_empty() && hunk.span.touches(span);
-                hunk.kind == HunkKind::Applied && !uncommitted.iter().any(|edit| differs(edit.span))
+                let below =
+                    &uncommitted[uncommitted.partition_point(|edit| edit.span.end < hunk.span.start)..];
+                let mut touching = below.iter().take_while(|edit| edit.span.start <= hunk.span.end);
+                hunk.kind == HunkKind::Applied && !touching.any(|edit| differs(edit.span))
             });
             if !dropped.is_empty() {
-                self.keep_review(FileReview { pristine: None, ..review });
+                self.keep_review(FileReview { pristine: None, last_intact: None, ..review });
                 settled.push(path);
             }
         }
+        self.watch_reviewed_files();
         settled
     }
 
@@ -83,11 +108,8 @@ impl Workspace {
             return;
         }
         review.catch_up(&self.buffers, from);
-        self.keep_review(FileReview {
-            file: ReviewedFile { path: from.to_owned(), ..other.file },
-            pristine: None,
-            ..other
-        });
+        let file = ReviewedFile { path: from.to_owned(), ..ReviewedFile::default() };
+        self.keep_review(FileReview { file, ..FileReview::default() });
         (review.file.path, review.cursor, review.exists) = (to.to_owned(), None, true);
         self.keep_review(review);
         let Ok(draft) = self.load(to).await else { return };
@@ -114,6 +136,16 @@ impl Workspace {
         };
         let mut others = files.values().filter(|review| review.path != path && text.len_bytes() > 2);
         others.find(is_it).map(|review| review.path.clone())
+    }
+
+    /// Whether `reviewed_paths` has any.
+    pub fn has_review(&self) -> bool {
+        !self.review.lock().is_empty()
+    }
+
+    /// Whether a file is among `reviewed_paths`.
+    pub fn is_in_review(&self, path: &Path) -> bool {
+        self.review.lock().contains_key(path)
     }
 
     /// Those with hunks that are set aside, or may come back, too.

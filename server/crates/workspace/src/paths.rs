@@ -34,6 +34,11 @@ fn walk(resolved: &mut PathBuf, path: &Path, links: &mut u32) {
     }
 }
 
+/// Whether a folder above a path that was once resolved has become a link since.
+pub(crate) fn is_behind_link(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| resolve(folder) != folder)
+}
+
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

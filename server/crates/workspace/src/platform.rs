@@ -2,11 +2,63 @@
 
 use std::fs::{File, Metadata, Permissions};
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use rustix::fs::{Access, CWD, RenameFlags, XattrFlags};
+use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
+
+use crate::disk::{Identity, LINK_MODE};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A regular file or a symbolic link.
+    File,
+    Folder,
+    Special,
+}
+
+/// What the system says of a name, without following it if it is a link.
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    pub kind: Kind,
+    pub identity: Identity,
+    pub mode: u32,
+}
+
+pub fn look_at(path: &Path) -> Option<Found> {
+    look_in(CWD, path)
+}
+
+/// A folder in which names are looked up, which is quicker than by their whole paths.
+pub struct OpenFolder(OwnedFd);
+
+impl OpenFolder {
+    pub fn open(path: &Path) -> Option<Self> {
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        rustix::fs::open(path, flags, Mode::empty()).ok().map(Self)
+    }
+
+    pub fn look_at(&self, name: impl AsRef<Path>) -> Option<Found> {
+        look_in(self.0.as_fd(), name.as_ref())
+    }
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+fn look_in(folder: BorrowedFd<'_>, name: &Path) -> Option<Found> {
+    let found = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+    let permissions = found.st_mode as u32 & 0o7777;
+    let (kind, mode) = match FileType::from_raw_mode(found.st_mode) {
+        FileType::RegularFile => (Kind::File, permissions),
+        FileType::Symlink => (Kind::File, LINK_MODE),
+        FileType::Directory => (Kind::Folder, permissions),
+        _ => (Kind::Special, permissions),
+    };
+    let changed_at = found.st_ctime as i64 * 1_000_000_000 + found.st_ctime_nsec as i64;
+    let identity = Identity { inode: found.st_ino as u64, length: found.st_size as u64, changed_at };
+    Some(Found { kind, identity, mode })
+}
 
 pub fn mode(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
@@ -14,16 +66,6 @@ pub fn mode(metadata: &Metadata) -> u32 {
 
 pub fn permissions(mode: u32) -> Permissions {
     Permissions::from_mode(mode)
-}
-
-/// Differs for a file that was made anew under the same name.
-pub fn identity(metadata: &Metadata) -> u64 {
-    metadata.ino()
-}
-
-/// When its content or attributes last changed, in nanoseconds since 1970. No program can set it back.
-pub fn changed_at(metadata: &Metadata) -> i128 {
-    i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
 }
 
 pub fn path_of(bytes: &[u8]) -> &Path {
@@ -36,26 +78,33 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
 
 /// It is never more open than `mode`.
 pub fn create_new(path: &Path, mode: Option<u32>) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(mode.unwrap_or(0o666)).open(path)
+    File::options().write(true).create_new(true).mode(mode.map_or(0o666, |mode| mode & 0o777)).open(path)
 }
 
 pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
     Ok(rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)?)
 }
 
+/// Gives each of two files the other's name, in one step.
+pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+}
+
+pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 pub fn write_at(file: &File, bytes: &[u8], offset: usize) -> io::Result<()> {
     file.write_all_at(bytes, offset as u64)
 }
 
-/// An empty file beside `path` with its owner and extended attributes, if one can be made and
+/// An empty file at `beside` with the owner and extended attributes of `path`, if one can be made and
 /// can take its place.
-pub fn twin(path: &Path, metadata: &Metadata) -> Option<tempfile::NamedTempFile> {
-    if metadata.nlink() != 1 {
-        return None;
-    }
-    let twin = tempfile::Builder::new().prefix(".pillion-").tempfile_in(path.parent()?).ok()?;
-    std::os::unix::fs::fchown(twin.as_file(), Some(metadata.uid()), Some(metadata.gid())).ok()?;
-    copy_attributes(path, twin.as_file()).ok()?;
+pub fn twin(path: &Path, beside: &Path) -> Option<File> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.nlink() == 1)?;
+    let twin = create_new(beside, Some(0o600)).ok()?;
+    std::os::unix::fs::fchown(&twin, Some(metadata.uid()), Some(metadata.gid())).ok()?;
+    copy_attributes(path, &twin).ok()?;
     Some(twin)
 }
 

@@ -1,16 +1,45 @@
 //! Commands see only the disk, so this tells which buffers differ from it, and saves them.
+//!
+//! A save may run the user's formatter. So that it never sees half of a reply's edits, saves are made only
+//! once those have all landed.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pillion_text::with_endings_of;
+use parking_lot::Mutex;
+use pillion_text::{Rope, line_edits, with_endings_of};
 
 use crate::baseline::{Baseline, Standing};
-use crate::buffers::Buffer;
-use crate::{Error, Workspace, blocking, disk, read_text};
+use crate::client::{Client, Written};
+use crate::disk::DiskFile;
+use crate::disk::writing::{self, Content};
+use crate::landing::Landed;
+use crate::{Diff, Error, Failure, Ledger, Workspace};
 
-/// Long enough for a formatter that runs on save.
-const SAVE_LIMIT: Duration = Duration::from_secs(5);
+/// Long enough for a formatter that starts cold.
+pub(crate) const SAVE_LIMIT: Duration = Duration::from_secs(20);
+
+/// The buffers that Pillion has changed and not yet had saved, each with whether a formatter may run.
+#[derive(Default)]
+pub(crate) struct DueSaves(Mutex<BTreeMap<PathBuf, bool>>);
+
+impl DueSaves {
+    pub fn add(&self, path: PathBuf, may_format: bool) {
+        self.0.lock().insert(path, may_format);
+    }
+}
+
+/// What came of saving.
+#[derive(Default)]
+pub struct Saved {
+    /// What formatters have done.
+    pub formatted: Vec<Diff>,
+    /// Files whose held edits an ACP client has not taken.
+    pub failures: Vec<Failure>,
+    /// Why the formatters' changes could not be stored yet.
+    pub unrecorded: Option<String>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SavedBy {
@@ -38,8 +67,8 @@ impl Workspace {
             if !relevant {
                 continue;
             }
-            let owned = path.clone();
-            let Ok(disk) = blocking(move || read_text(&owned)).await else { continue };
+            let Ok(disk) = self.read_disk_text(&path).await else { continue };
+            let disk = disk.map(|disk| disk.text);
             if let Some(buffer) = self.buffers.open.lock().get_mut(&path)
                 && matches!(buffer.standing(disk.as_deref()), Standing::Unsaved | Standing::Diverged)
             {
@@ -55,44 +84,70 @@ impl Workspace {
         unsaved
     }
 
-    pub async fn save(&self, path: &Path) -> Result<SavedBy, Error> {
+    /// Saves a buffer whatever it holds. Also returns what a formatter has done, which is yet to be stored.
+    pub async fn save(&self, path: &Path) -> Result<(SavedBy, Vec<Diff>), Error> {
         let _turn = self.turnstile.lock().await;
-        match self.buffers.version(path).and_then(|version| self.ask_to_save(path, version)) {
-            Some(answer) => answer.await.map(|()| SavedBy::Editor),
-            None => self.write_buffer(path).await.map(|()| SavedBy::Pillion),
+        match self.have_editor_save(path, true).await {
+            Some(formatted) => Ok((SavedBy::Editor, formatted?)),
+            None => self.write_buffer(path).await.map(|()| (SavedBy::Pillion, Vec::new())),
         }
     }
 
-    /// Has the editor save an agent's edit, if it can, and if the user has typed nothing that is unsaved.
-    pub(crate) async fn save_if_untyped(&self, path: &Path) {
-        let untyped = |buffer: &&Buffer| {
-            buffer.baseline.holds_agent_edit && buffer.baseline.is_free_of_typing(&buffer.text)
+    pub fn has_due_saves(&self) -> bool {
+        !self.due_saves.0.lock().is_empty() || !self.held_paths().is_empty()
+    }
+
+    pub(crate) fn held_paths(&self) -> Vec<PathBuf> {
+        self.client.as_ref().map(Client::held_paths).unwrap_or_default()
+    }
+
+    /// Sends an ACP client the edits that were held back. A plugin is asked to save each buffer that Pillion
+    /// has changed, unless the user has typed something there that is unsaved.
+    pub async fn save_edits(&self, ledger: &dyn Ledger) -> Saved {
+        let _turn = self.turnstile.lock().await;
+        let mut saved = Saved::default();
+        for path in self.held_paths() {
+            match self.send_held(&path).await {
+                Ok(formatted) => saved.formatted.extend(formatted),
+                Err(error) => saved.failures.push(error.at(&path)),
+            }
+        }
+        let due = std::mem::take(&mut *self.due_saves.0.lock());
+        for (path, may_format) in due {
+            let is_untyped = self.buffers.open.lock().get(&path).is_some_and(|buffer| {
+                buffer.baseline.holds_agent_edit && buffer.baseline.is_free_of_typing(&buffer.text)
+            });
+            let outcome = if is_untyped { self.have_editor_save(&path, may_format).await } else { None };
+            match outcome {
+                Some(Ok(formatted)) => saved.formatted.extend(formatted),
+                Some(Err(error)) => tracing::debug!(path = %path.display(), %error, "an edit stays unsaved"),
+                None => {}
+            }
+        }
+        if !saved.formatted.is_empty() {
+            saved.unrecorded = self.store_journal(ledger).await.err();
+        }
+        saved
+    }
+
+    async fn send_held(&self, path: &Path) -> Result<Option<Diff>, Error> {
+        let Some(client) = &self.client else { return Ok(None) };
+        let loaded = self.load(path).await;
+        client.forget_held(path);
+        let draft = loaded?;
+        let text = draft.old_real().ok_or(Error::Gone)?;
+        let written =
+            tokio::time::timeout(SAVE_LIMIT, self.write_to_client(client, &draft, &text, true)).await;
+        let Written::Formatted(formatted) = written.map_err(|_| Error::Client("nothing".to_owned()))?? else {
+            return Ok(None);
         };
-        let version = self.buffers.open.lock().get(path).filter(untyped).map(|buffer| buffer.version);
-        if let Some(answer) = version.and_then(|version| self.ask_to_save(path, version))
-            && let Err(error) = answer.await
-        {
-            tracing::debug!(path = %path.display(), %error, "an edit stays unsaved");
-        }
-    }
-
-    fn ask_to_save(
-        &self,
-        path: &Path,
-        version: i32,
-    ) -> Option<impl Future<Output = Result<(), Error>> + use<>> {
-        let answer = self.buffers.editor.as_ref()?.save(path, version)?;
-        Some(async {
-            let answer = tokio::time::timeout(SAVE_LIMIT, answer).await;
-            answer.unwrap_or(Err("nothing".to_owned())).map_err(Error::Client)
-        })
+        Ok(Some(self.credit_formatter(path, text, formatted).await))
     }
 
     /// Writes a buffer's text to disk, since plain LSP has no way to ask the editor to. It never replaces
     /// a disk that has changes of its own.
     async fn write_buffer(&self, path: &Path) -> Result<(), Error> {
-        let owned = path.to_owned();
-        let old = blocking(move || disk::read(&owned)).await?;
+        let old = self.read_disk_text(path).await?;
         let old_text = old.as_ref().map(|old| old.text.as_str());
         let text = match self.buffers.open.lock().get_mut(path) {
             None => return Ok(()),
@@ -105,11 +160,31 @@ impl Workspace {
             },
         };
         let new = with_endings_of(old_text.unwrap_or_default(), &text.to_string());
-        let owned = path.to_owned();
-        if !blocking(move || disk::replace(&owned, old.as_ref(), Some(&new), None)).await? {
+        let format = old.as_ref().map(|old| old.format).or_else(|| self.buffers.encodings.of(path));
+        let content = Content { bytes: format.unwrap_or_default().encode(&new)?, mode: None };
+        old.as_ref().map_or(Ok(()), |old| writing::check_writable(path, &old.raw))?;
+        if !self.replace_on_disk(path, old.map(|old| old.raw), Some(content)).await? {
             return Err(Error::Diverged);
         }
         self.buffers.update(path, |buffer| buffer.baseline = Baseline::of(text));
+        Ok(())
+    }
+
+    /// Brings a clean buffer up to a newer disk.
+    pub(crate) async fn reload(&self, path: &Path) -> Result<(), Error> {
+        if !self.buffers.is_open(path) {
+            return Ok(());
+        }
+        let Some(DiskFile { text: disk, .. }) = self.read_disk_text(path).await? else { return Ok(()) };
+        let behind = self.buffers.open.lock().get_mut(path).and_then(|buffer| {
+            (buffer.standing(Some(&disk)) == Standing::Behind)
+                .then(|| (buffer.cursor, buffer.settled().to_string()))
+        });
+        let Some((cursor, text)) = behind else { return Ok(()) };
+        let batch = line_edits(&text, &with_endings_of(&text, &disk));
+        if let Landed::Yes(_) = self.buffers.land(path, cursor, batch).await? {
+            self.buffers.update(path, |buffer| buffer.baseline = Baseline::of(Rope::from_str(&disk)));
+        }
         Ok(())
     }
 }

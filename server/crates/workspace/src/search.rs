@@ -157,7 +157,8 @@ impl Workspace {
         wanted: fn(&Path) -> bool,
     ) -> Result<BTreeMap<PathBuf, String>, Error> {
         let mut paths = self.buffers.paths();
-        paths.extend(self.review.lock().keys().cloned());
+        paths.extend(self.reviewed_paths());
+        paths.extend(self.held_paths());
         // A client's unsaved files cannot be listed, but a single one can be asked for.
         paths.extend((self.client.is_some() && path.is_file()).then(|| path.to_owned()));
         let mut overlay = BTreeMap::new();

@@ -1,11 +1,14 @@
 //! The record that a rewind runs backwards: each change to a file or to its proposals, and whose it was.
 
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use pillion_text::{Edit, Hunk, Rope, line_edits};
+use pillion_text::{Edit, Hunk, HunkId, Rope, line_edits};
 
+use crate::disk::{DiskFile, stand_in};
 use crate::draft::Draft;
-use crate::{Diff, Form, Workspace};
+use crate::{Diff, Form, folders};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -16,9 +19,12 @@ pub enum Cause {
     Rejection,
     /// A rewind dropped proposals.
     Withdrawal,
+    /// An edit of the agent's, or what a formatter made of one.
     Edit,
     Reversion,
     Command,
+    /// A change that came while a command ran, and that somebody else may have made.
+    Unsure,
     Rewind,
     /// The user renamed the file.
     Rename,
@@ -29,9 +35,14 @@ impl Cause {
     pub(crate) fn is_of_view(self) -> bool {
         matches!(self, Self::Proposal | Self::Acceptance | Self::Rejection | Self::Withdrawal)
     }
+
+    /// Whether it gives files a text that they had before.
+    pub(crate) fn takes_back(self) -> bool {
+        matches!(self, Self::Reversion | Self::Rewind)
+    }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     /// The latest turn to have begun. Turns count from one, and a rewind is a turn of its own.
     pub turn: u32,
@@ -46,10 +57,14 @@ pub struct Step {
     pub edits: Vec<(Edit, u32)>,
     /// The same for making, moving or deleting the file.
     pub owner: u32,
-    /// Of a file that is deleted or moved.
+    /// The form from before, if the file is deleted or moved, or has another form afterwards.
     pub form: Option<Form>,
     /// The file had applied hunks.
     pub was_in_review: bool,
+    /// How many of the folders above a new file were made with it.
+    pub made_folders: usize,
+    /// The hash and the bytes of a binary file that it replaces. A step that is read back lacks them.
+    pub replaced_binary: Option<(String, Arc<[u8]>)>,
 }
 
 impl Step {
@@ -63,10 +78,33 @@ impl Step {
         let form = form.filter(|_| new.is_none() || from.is_some());
         let (before, exists) = (old.as_deref().map(Rope::from_str), new.is_some());
         let edits = edits.into_iter().map(|edit| (edit, turn)).collect();
-        Self { turn, cause, path, from, before, exists, edits, owner: turn, form, was_in_review: false }
+        Self {
+            turn,
+            cause,
+            path,
+            from,
+            before,
+            exists,
+            edits,
+            owner: turn,
+            form,
+            was_in_review: false,
+            made_folders: 0,
+            replaced_binary: None,
+        }
     }
 
-    fn all_of(turn: u32, cause: Cause, draft: &Draft, old_end: Option<&Draft>) -> Vec<Self> {
+    /// Takes along what only the old file has, and what its text does not.
+    pub(crate) fn replacing(mut self, old: Option<&DiskFile>, loses_form: bool) -> Self {
+        let Some(old) = old else { return self };
+        if let Some(stand_in::StandIn::Binary { hash }) = stand_in::parse(&old.text) {
+            self.replaced_binary = Some((hash.to_owned(), old.raw.bytes.clone()));
+        }
+        self.form = self.form.or(loses_form.then(|| old.form()));
+        self
+    }
+
+    pub(crate) fn all_of(turn: u32, cause: Cause, draft: &Draft, old_end: Option<&Draft>) -> Vec<Self> {
         let ends = || old_end.into_iter().chain([draft]);
         if cause == Cause::Acceptance {
             return ends()
@@ -88,45 +126,49 @@ impl Step {
 
     /// `source` is the old end of a move, and otherwise the same draft.
     fn of(turn: u32, cause: Cause, mut diff: Diff, draft: &Draft, source: &Draft) -> Option<Self> {
-        if diff.old == diff.new && diff.from.is_none() {
+        if diff.old == diff.new && diff.from.is_none() && !draft.changes_form() {
             return None;
         }
         let stays = diff.from.is_none() && diff.old.is_some() && diff.new.is_some();
         diff.old = diff.old.map(|text| if stays { text } else { source.as_on_disk(text) });
         let mut step =
             Self { was_in_review: source.had_applied, ..Self::new(turn, cause, diff, draft.form()) };
+        if !cause.is_of_view() {
+            step = step.replacing(source.source.disk.as_ref(), draft.loses_form());
+            step.made_folders = if draft.is_made() { folders::count_missing(&draft.path) } else { 0 };
+        }
         // Typing that was replaced by the original is not the agent's work to bring back.
         let owner = |hunk: &Hunk| if hunk.conflicted && cause == Cause::Reversion { 0 } else { hunk.turn };
         let decided = || source.decided.iter().chain(&draft.decided).map(|one| &one.hunk);
-        let is_concerned = |hunk: &Hunk| {
-            cause == Cause::Proposal || cause.is_of_view() && decided().any(|one| one.id == hunk.id)
-        };
-        let in_view = || source.old_proposals.iter().filter(|(_, hunk)| is_concerned(hunk));
-        step.owner = decided().chain(in_view().map(|(_, hunk)| hunk)).map(owner).min().unwrap_or(turn);
+        let decided_ids: HashSet<HunkId> = decided().map(|hunk| hunk.id).collect();
+        let is_concerned =
+            |hunk: &Hunk| cause == Cause::Proposal || cause.is_of_view() && decided_ids.contains(&hunk.id);
+        let in_view: Vec<_> = source.old_proposals.iter().filter(|(_, hunk)| is_concerned(hunk)).collect();
+        step.owner = decided().chain(in_view.iter().map(|(_, hunk)| hunk)).map(owner).min().unwrap_or(turn);
         if stays && !cause.is_of_view() {
             // The very batch, since among repeated lines a diff could put it elsewhere.
-            let owned = |edit: &Edit| {
-                (edit.clone(), decided().find(|hunk| hunk.span == edit.span).map_or(turn, owner))
-            };
+            let owners: HashMap<_, _> =
+                decided().rev().map(|hunk| (hunk.span.range(), owner(hunk))).collect();
+            let owned = |edit: &Edit| (edit.clone(), owners.get(&edit.span.range()).copied().unwrap_or(turn));
             step.edits = draft.batch.iter().map(owned).collect();
             return Some(step);
         }
         for (edit, turn) in &mut step.edits {
-            let touched =
-                in_view().filter(|(span, _)| span.touches(edit.span)).map(|(_, hunk)| hunk.turn).min();
-            *turn = touched.filter(|_| stays).unwrap_or(if stays && cause == Cause::Proposal {
-                *turn
-            } else {
-                step.owner
-            });
+            let below = &in_view[in_view.partition_point(|(span, _)| span.end < edit.span.start)..];
+            let touched = below.iter().take_while(|(span, _)| span.touches(edit.span));
+            *turn = match touched.map(|(_, hunk)| hunk.turn).min() {
+                Some(oldest) if stays => oldest,
+                None if stays && cause == Cause::Proposal => *turn,
+                _ => step.owner,
+            };
         }
         Some(step)
     }
 
     /// Needed only where a later turn may have revised what is accepted.
     fn marking(turn: u32, draft: &Draft) -> Option<Self> {
-        let is_accepted =
-            |hunk: &Hunk| hunk.turn < turn && draft.decided.iter().any(|one| one.hunk.id == hunk.id);
+        let decided: HashSet<HunkId> = draft.decided.iter().map(|one| one.hunk.id).collect();
+        let is_accepted = |hunk: &Hunk| hunk.turn < turn && decided.contains(&hunk.id);
         let accepted = draft.old_proposals.iter().filter(|(_, hunk)| is_accepted(hunk));
         let edits: Vec<_> =
             accepted.map(|(span, hunk)| (Edit::new(*span, &*hunk.other), hunk.turn)).collect();
@@ -144,35 +186,5 @@ impl Step {
         let mut text = self.before.clone().unwrap_or_default();
         self.edits.iter().rev().for_each(|(edit, _)| edit.apply(&mut text));
         text
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Journal {
-    turn: u32,
-    steps: Vec<Step>,
-}
-
-impl Workspace {
-    /// From here on, hunks and steps belong to this turn.
-    pub fn set_turn(&self, turn: u32) {
-        self.journal.lock().turn = turn;
-    }
-
-    pub(crate) fn turn(&self) -> u32 {
-        self.journal.lock().turn
-    }
-
-    /// The steps since the last call.
-    pub fn take_steps(&self) -> Vec<Step> {
-        std::mem::take(&mut self.journal.lock().steps)
-    }
-
-    pub(crate) fn record(&self, draft: &Draft, old_end: Option<&Draft>, cause: Cause) {
-        self.add_steps(Step::all_of(self.turn(), cause, draft, old_end));
-    }
-
-    pub(crate) fn add_steps(&self, steps: impl IntoIterator<Item = Step>) {
-        self.journal.lock().steps.extend(steps);
     }
 }

@@ -1,9 +1,9 @@
-//! Hears from the system when a reviewed file changes on disk, or its repository does. With nothing in
-//! review, nothing is watched and no thread runs.
+//! Hears from the system when a reviewed file changes on disk, or its repository does. All sessions share
+//! one watcher. With nothing in review, nothing is watched and no thread runs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use notify::event::{ModifyKind, RenameMode};
@@ -18,6 +18,9 @@ const QUIET: Duration = Duration::from_millis(60);
 /// Of renames that are remembered until the next look.
 const MOST_RENAMES: usize = 1000;
 
+/// Each with its inode, since a folder that is made anew must be watched anew.
+type Folders = BTreeMap<PathBuf, u64>;
+
 #[derive(Debug, Default)]
 pub struct Noticed {
     pub changed: BTreeSet<PathBuf>,
@@ -27,32 +30,42 @@ pub struct Noticed {
 }
 
 #[derive(Default)]
+pub(crate) struct SharedWatcher {
+    watcher: Mutex<Option<(RecommendedWatcher, Folders)>>,
+    listeners: Arc<Mutex<Vec<Weak<Listener>>>>,
+}
+
+/// One workspace's part in the watcher.
 pub(crate) struct Watch {
-    /// With the inode of each folder, since a folder that is made anew must be watched anew.
-    watcher: Mutex<Option<(RecommendedWatcher, BTreeMap<PathBuf, u64>)>>,
-    shared: Arc<Shared>,
+    watcher: Arc<SharedWatcher>,
+    listener: Arc<Listener>,
 }
 
 #[derive(Default)]
-struct Shared {
+struct Listener {
     state: Mutex<State>,
     woken: Notify,
 }
 
 #[derive(Default)]
 struct State {
-    files: Vec<PathBuf>,
+    files: BTreeSet<PathBuf>,
     repositories: BTreeSet<PathBuf>,
+    folders: Folders,
     noticed: Noticed,
     is_closed: bool,
 }
 
-impl Shared {
+impl Listener {
     fn take(&self, event: &Event) {
         let State { files, repositories, noticed, .. } = &mut *self.state.lock();
-        let is_hit =
-            |file: &&PathBuf| event.need_rescan() || event.paths.iter().any(|path| file.starts_with(path));
-        let hit: Vec<PathBuf> = files.iter().filter(is_hit).cloned().collect();
+        let at_or_below = |path: &PathBuf| {
+            Vec::from_iter(files.range(path.clone()..).take_while(|file| file.starts_with(path)).cloned())
+        };
+        let hit: Vec<PathBuf> = match event.need_rescan() {
+            true => files.iter().cloned().collect(),
+            false => event.paths.iter().flat_map(at_or_below).collect(),
+        };
         // Every `git status` touches the index.
         let in_repository = event.paths.iter().any(|path| {
             path.file_stem().is_some_and(|name| name != "index")
@@ -62,6 +75,7 @@ impl Shared {
             (event.kind, &event.paths[..])
             && !hit.is_empty()
             && noticed.renames.len() < MOST_RENAMES
+            && !event.paths.iter().any(|path| is_own_temporary(path))
         {
             noticed.renames.push((from.clone(), to.clone()));
         }
@@ -73,33 +87,35 @@ impl Shared {
     }
 }
 
-impl Watch {
-    /// Watches these files from now on, by way of their folders, so that replacing one is seen too.
-    pub fn follow(&self, files: Vec<PathBuf>) {
+fn is_own_temporary(path: &Path) -> bool {
+    path.file_name().is_some_and(crate::disk::writing::is_temporary)
+}
+
+impl SharedWatcher {
+    /// Watches the folders that any workspace wants, and no others.
+    fn update(&self) {
+        let mut wanted = Folders::new();
+        self.listeners.lock().retain(|listener| {
+            listener
+                .upgrade()
+                .inspect(|listener| wanted.extend(listener.state.lock().folders.clone()))
+                .is_some()
+        });
         let mut watcher = self.watcher.lock();
-        let parents: BTreeSet<_> =
-            files.iter().filter_map(|file| file.ancestors().skip(1).find(|up| up.is_dir())).collect();
-        let repositories: BTreeSet<_> = parents.iter().filter_map(|folder| git::folder(folder)).collect();
-        let references = repositories.iter().flat_map(|folder| [folder.clone(), folder.join("reftable")]);
-        let folders = parents.into_iter().map(PathBuf::from).chain(references);
-        let wanted: BTreeMap<_, _> = folders
-            .filter_map(|folder| Some((folder.clone(), platform::identity(&folder.metadata().ok()?))))
-            .collect();
-        {
-            let mut state = self.shared.state.lock();
-            (state.files, state.repositories) = (files, repositories);
-        }
         if wanted.is_empty() {
             return *watcher = None;
         }
         if watcher.is_none() {
-            let shared = self.shared.clone();
-            let take = move |event: notify::Result<Event>| event.iter().for_each(|event| shared.take(event));
+            let listeners = self.listeners.clone();
+            let take = move |event: notify::Result<Event>| {
+                let Ok(event) = event else { return };
+                listeners.lock().iter().filter_map(Weak::upgrade).for_each(|listener| listener.take(&event));
+            };
             let made = RecommendedWatcher::new(take, Config::default().with_event_kinds(EventKindMask::CORE));
             *watcher = made
                 .inspect_err(|error| tracing::warn!(%error, "cannot watch files"))
                 .ok()
-                .zip(Some(BTreeMap::new()));
+                .zip(Some(Folders::new()));
         }
         let Some((watcher, watched)) = &mut *watcher else { return };
         for (folder, _) in watched.iter().filter(|(folder, inode)| wanted.get(*folder) != Some(inode)) {
@@ -114,30 +130,67 @@ impl Watch {
     }
 }
 
+impl Watch {
+    pub fn new(watcher: Arc<SharedWatcher>) -> Self {
+        let listener = Arc::default();
+        watcher.listeners.lock().push(Arc::downgrade(&listener));
+        Self { watcher, listener }
+    }
+
+    /// Watches these files from now on, by way of their folders, so that replacing one is seen too.
+    fn follow(&self, files: BTreeSet<PathBuf>) {
+        let parents: BTreeSet<_> = files.iter().filter_map(|file| file.parent()).collect();
+        let parents: BTreeSet<_> = parents
+            .into_iter()
+            .filter_map(|parent| parent.ancestors().find(|above| above.is_dir()))
+            .collect();
+        let repositories: BTreeSet<_> = parents.iter().filter_map(|folder| git::folder(folder)).collect();
+        let references = repositories.iter().flat_map(|folder| [folder.clone(), folder.join("reftable")]);
+        let with_inode =
+            |folder: PathBuf| platform::look_at(&folder).map(|found| (folder, found.identity.inode));
+        let folders: Folders =
+            parents.into_iter().map(PathBuf::from).chain(references).filter_map(with_inode).collect();
+        let mut state = self.listener.state.lock();
+        let has_other_folders = state.folders != folders;
+        (state.files, state.repositories, state.folders) = (files, repositories, folders);
+        drop(state);
+        if has_other_folders {
+            self.watcher.update();
+        }
+    }
+}
+
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.shared.state.lock().is_closed = true;
-        self.shared.woken.notify_one();
+        self.follow(BTreeSet::new());
+        self.listener.state.lock().is_closed = true;
+        self.listener.woken.notify_one();
     }
 }
 
 impl Workspace {
+    /// Files have come into the review or left it.
+    pub(crate) fn watch_reviewed_files(&self) {
+        if self.buffers.editor.is_some() {
+            let files = self.review.lock().keys().cloned().collect();
+            self.watch.follow(files);
+        }
+    }
+
     /// Waits for something to happen to a reviewed file. `None` once the workspace is gone.
     pub fn next_noticed(&self) -> impl Future<Output = Option<Noticed>> + Send + use<> {
-        if self.buffers.editor.is_some() {
-            // Folders may have come or gone.
-            self.watch.follow(self.reviewed_paths());
-        }
-        let shared = self.watch.shared.clone();
+        // Folders may have come or gone.
+        self.watch_reviewed_files();
+        let listener = self.watch.listener.clone();
         async move {
-            shared.woken.notified().await;
+            listener.woken.notified().await;
             // A file that never rests is still looked at.
             for _ in 0..20 {
-                if tokio::time::timeout(QUIET, shared.woken.notified()).await.is_err() {
+                if tokio::time::timeout(QUIET, listener.woken.notified()).await.is_err() {
                     break;
                 }
             }
-            let mut state = shared.state.lock();
+            let mut state = listener.state.lock();
             (!state.is_closed).then(|| std::mem::take(&mut state.noticed))
         }
     }

@@ -11,7 +11,7 @@ use crate::{Answer, CallStatus, Diff, Event, Mode, Question};
 
 const ANSWERED_IN_WORDS: &str = "The user answers in their next message.";
 const NO_REWIND: &str =
-    "A rewind cannot undo a command, but for its changes to files that the agent has read.";
+    "A rewind takes back what it changes in files that are not ignored, and nothing else.";
 
 impl Gate<'_> {
     pub(super) async fn approve(

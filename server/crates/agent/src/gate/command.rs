@@ -85,7 +85,8 @@ impl Gate<'_> {
         let workspace = self.session.workspace();
         for path in paths {
             let name = workspace.name(&path);
-            let saved_by = workspace
+            let saved_by = self
+                .session
                 .save(&path)
                 .await
                 .map_err(|error| format!("Not run, since {name} cannot be saved: {error}."))?;

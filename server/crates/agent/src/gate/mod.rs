@@ -6,9 +6,11 @@ mod reviewer;
 mod shrink;
 #[cfg(test)]
 mod tests;
+mod watching;
 mod write;
 
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -19,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use crate::hooks::Moment;
 use crate::policy::{Access, CommandUse, Effect, Execution, Verdict};
 use crate::tools::{self, Output, Parsed, Tool};
-use crate::{CallKind, CallStatus, Card, Diff, Event, Mode, Protection, Session};
+use crate::{CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
 pub(crate) struct Passed {
     pub result: CallResult,
@@ -40,11 +42,18 @@ impl From<String> for Stopped {
 struct Gate<'a> {
     session: &'a Arc<Session>,
     card: &'a Card,
+    /// The files for which the same reply has further edits.
+    edited_again: &'a [PathBuf],
     cancel: &'a CancellationToken,
 }
 
-pub(crate) async fn pass(session: &Arc<Session>, call: &Parsed, cancel: &CancellationToken) -> Passed {
-    let gate = Gate { session, card: &call.card, cancel };
+pub(crate) async fn pass(
+    session: &Arc<Session>,
+    call: &Parsed,
+    edited_again: &[PathBuf],
+    cancel: &CancellationToken,
+) -> Passed {
+    let gate = Gate { session, card: &call.card, edited_again, cancel };
     let outcome = match &call.tool {
         _ if cancel.is_cancelled() => Err(never_ran()),
         Err(message) => Err(message.clone().into()),
@@ -60,6 +69,9 @@ impl Gate<'_> {
     /// Scope, mode and rules come first, and then the hooks. What a hook has rewritten is judged anew.
     async fn admit(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
         let (session, card) = (self.session, self.card);
+        if matches!(access, Access::Read(_) | Access::Write(_) | Access::Execute(_)) {
+            session.workspace().require_root().map_err(|error| format!("Not done, since {error}."))?;
+        }
         if let (true, Access::Execute(execution)) = (card.is_users, access) {
             tool.check(session, access)?;
             let execution = Execution { is_users: true, call_id: card.id.clone(), ..execution.clone() };
@@ -164,6 +176,7 @@ impl Gate<'_> {
         }
         let passed = match self.carry_out(tool, &access, verdict).await {
             Err(stopped @ Stopped(CallStatus::Failed, _)) => self.stopped(stopped),
+            Ok(passed) if passed.result.status == CallStatus::Cancelled => return Ok(passed),
             outcome => outcome?,
         };
         self.show_to_hooks(passed).await
@@ -173,11 +186,18 @@ impl Gate<'_> {
         if !matches!(access, Access::Write(_)) {
             self.start(access).await?;
         }
-        // What the user's own command changes is the user's work.
-        let may_change_files = self.card.kind == CallKind::Execute && !self.card.is_users;
-        if may_change_files {
-            self.session.before_command().await;
-        }
+        let watch = self.or_cancel(self.watch_files(access)).await?;
+        let outcome = self.run_tool(tool, access, verdict).await;
+        let Some(watch) = watch else { return outcome };
+        let diffs = watch.end(self.session).await;
+        let passed = match outcome {
+            Err(stopped) if diffs.is_empty() => return Err(stopped),
+            outcome => outcome.unwrap_or_else(|stopped| self.stopped(stopped)),
+        };
+        Ok(Passed { diffs: diffs.into(), ..passed })
+    }
+
+    async fn run_tool(&self, tool: &dyn Tool, access: &Access, verdict: Verdict) -> Result<Passed, Stopped> {
         let output = self.cancel.run_until_cancelled(tool.run(self.session, access)).await;
         let cut_short = match output {
             None => self
@@ -185,9 +205,6 @@ impl Gate<'_> {
                 .stop_foreground_tasks(|origin| origin.call_id == self.session.shown_id(&self.card.id)),
             Some(_) => Vec::new(),
         };
-        if may_change_files {
-            self.session.after_command().await;
-        }
         let Some(output) = output else {
             let Stopped(status, mut content) = cancelled();
             for task in cut_short {
@@ -231,7 +248,8 @@ impl Gate<'_> {
     async fn show_to_hooks(&self, mut passed: Passed) -> Result<Passed, Stopped> {
         let (card, CallResult { status, content, .. }) = (self.card, &passed.result);
         let message = || json!({ "tool": card.tool, "call_id": card.id, "input": card.input, "status": status, "result": content });
-        let hooks = self.session.run_hooks(Moment::AfterTool, Some(&card.tool), message);
+        let hooks =
+            self.with_hooks_watched(self.session.run_hooks(Moment::AfterTool, Some(&card.tool), message));
         // Polled before the cancel is looked at, so that with no hooks a finished call keeps its result.
         let said = tokio::select! {
             biased;

@@ -60,10 +60,10 @@ async fn a_panic_fails_only_its_call() {
     let faulty =
         Parsed { card: sound.card.clone(), tool: Ok((Box::new(Faulty), Faulty.access(session.workspace()))) };
 
-    let result = pass(&session, &faulty, &cancel).await.result;
+    let result = pass(&session, &faulty, &[], &cancel).await.result;
     assert_eq!(
         (result.status, &*result.content),
         (CallStatus::Failed, "The tool crashed, which is a bug in Pillion.")
     );
-    assert_eq!(pass(&session, &sound, &cancel).await.result.status, CallStatus::Done);
+    assert_eq!(pass(&session, &sound, &[], &cancel).await.result.status, CallStatus::Done);
 }

@@ -1,18 +1,15 @@
 //! Takes a tool's changes to the user for review or approval, or straight to the files.
 
-use std::time::Duration;
+use std::collections::HashSet;
 
-use pillion_store::record::Decider;
+use pillion_store::record::{Decider, IntentKind};
 use pillion_text::HunkKind;
-use pillion_workspace::{FileChange, Way, Workspace};
+use pillion_workspace::{Changed, Error, Failure, FileChange, Operation, Way, Workspace};
 
-use super::{Gate, Passed, Stopped, cancelled, shrink};
+use super::{Gate, Passed, Stopped, shrink};
 use crate::CallStatus;
 use crate::policy::{Access, Ask, Verdict};
 use crate::tools::{Changes, not_changed};
-
-/// How long a cancel waits for an edit that is already on its way to the editor.
-const LANDING_GRACE: Duration = Duration::from_secs(1);
 
 impl Gate<'_> {
     pub(super) async fn write(
@@ -22,7 +19,17 @@ impl Gate<'_> {
         access: &Access,
     ) -> Result<Passed, Stopped> {
         let (session, workspace, files) = (self.session, self.session.workspace(), &changes.files);
-        let failed = |failure| Stopped::from(not_changed(workspace, &failure, files.len()));
+        let failed = |failure: Failure| match failure {
+            Failure { error: Error::Cancelled, ref left_changed, .. } if left_changed.is_empty() => {
+                Stopped(CallStatus::Cancelled, "Cancelled by the user. No file was changed.".to_owned())
+            }
+            Failure { error: Error::Unreported, .. } if files.len() == 1 => {
+                let name = workspace.name(&failure.path);
+                let said = "The editor has taken the edit, and has yet to report it. Do not make it again";
+                Stopped(CallStatus::Done, format!("{said}: you will be told when {name} shows it."))
+            }
+            _ => Stopped::from(not_changed(workspace, &failure, files.len())),
+        };
         let way = match verdict {
             _ if !workspace.is_reviewed() => Way::Apply,
             _ if changes.is_inline => Way::ProposeTogether,
@@ -49,24 +56,24 @@ impl Gate<'_> {
         self.start(access).await?;
         // Another subagent may have taken a file while this one waited.
         let paths: Vec<_> = files.iter().flat_map(FileChange::paths).cloned().collect();
-        if let Some(why) = paths.iter().find_map(|path| session.policy(&session.settings()).trespass(path)) {
+        let trespass = {
+            let settings = session.settings();
+            let policy = session.policy(&settings);
+            paths.iter().find_map(|path| policy.trespass(path))
+        };
+        if let Some(why) = trespass {
             self.unless_forbidden(Verdict::Forbidden(Decider::BuiltIn, why)).await?;
         }
         session.claim(&paths);
 
-        let given_up = async {
-            self.cancel.cancelled().await;
-            tokio::time::sleep(LANDING_GRACE).await;
-        };
         let problems_before = session.problems_now();
-        let landed = tokio::select! {
-            landed = workspace.change(files, way) => landed.map_err(failed),
-            () = given_up => Err(cancelled()),
-        };
-        session.review_changed(&paths);
-        let diffs = landed?;
+        let ledger = session.ledger(IntentKind::Edit);
+        let operation = Operation { ledger: &ledger, cancel: self.cancel };
+        let landed = workspace.change(files, way, self.edited_again, operation).await;
+        session.follow_late_edits();
+        session.announce_review();
+        let Changed { diffs, formatted } = landed.map_err(failed)?;
         session.credit_edits(&paths);
-        workspace.leave_out_of_command(&paths);
         if way == Way::Apply {
             session.await_feedback(problems_before, diffs.iter().map(|diff| &diff.path));
         }
@@ -77,6 +84,7 @@ impl Gate<'_> {
         let mut seen = changes.files.into_iter().filter_map(|change| session.remember_change(change));
         (passed.result.seen, passed.result.also_seen, passed.diffs) =
             (seen.next(), seen.collect(), diffs.into());
+        session.take_formatted(&formatted);
         Ok(passed)
     }
 }
@@ -84,8 +92,10 @@ impl Gate<'_> {
 /// Applying that would carry out half of the move.
 fn builds_on_proposed_move(workspace: &Workspace, changes: &[FileChange]) -> bool {
     let files = workspace.review();
-    let mut moved = files.iter().filter(|file| file.other_end(HunkKind::Proposed, &files).is_some());
-    moved.any(|file| changes.iter().flat_map(FileChange::paths).any(|path| *path == file.path))
+    let changed: HashSet<_> = changes.iter().flat_map(FileChange::paths).collect();
+    files
+        .iter()
+        .any(|file| changed.contains(&file.path) && file.other_end(HunkKind::Proposed, &files).is_some())
 }
 
 fn outcome(workspace: &Workspace, change: &FileChange, way: Way<'_>) -> String {

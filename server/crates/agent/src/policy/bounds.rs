@@ -76,9 +76,7 @@ impl Policy<'_> {
         }
         let mut shown: Vec<_> =
             named(&self.permissions.read_roots).iter().map(|path| resolve(path)).collect();
-        let home = std::env::home_dir().unwrap_or_default();
-        let credentials = CREDENTIALS.split_whitespace().map(|name| resolve(&home.join(name)));
-        hidden.extend(credentials.filter(|path| !shown.contains(path) && !writable.contains(path)));
+        hidden.extend(credential_paths().filter(|path| !shown.contains(path) && !writable.contains(path)));
         hidden.extend(self.permissions.deny.iter().filter_map(|rule| rule.unreadable_place()));
         hidden.push(self.data_folder.to_owned());
         let mut hidden: Vec<_> = hidden.iter().map(|path| resolve(path)).collect();
@@ -102,6 +100,12 @@ impl Policy<'_> {
         let skills = places.skills.iter().filter(|skill| !writable.iter().any(|own| skill.starts_with(own)));
         Bounds { read_only: [shown, for_git, skills.cloned().collect()].concat(), writable, hidden, network }
     }
+}
+
+/// The files and folders in the user's home that hold keys.
+pub(crate) fn credential_paths() -> impl Iterator<Item = PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    CREDENTIALS.split_whitespace().map(move |name| resolve(&home.join(name)))
 }
 
 /// A cache that is missing is made, since a command could not.

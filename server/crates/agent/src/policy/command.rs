@@ -44,6 +44,11 @@ pub(crate) struct Needs {
 }
 
 impl Execution {
+    /// Whether it may change files as the agent's work. What the user's own command changes is the user's.
+    pub fn may_write(&self) -> bool {
+        !self.only_reads && !self.is_users
+    }
+
     pub fn reach(&self) -> CommandUse {
         match self {
             Self { unsandboxed: true, .. } => CommandUse::Unsandboxed,

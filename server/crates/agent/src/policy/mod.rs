@@ -17,6 +17,7 @@ use std::path::{Component, Path, PathBuf};
 use pillion_store::record::Decider;
 use pillion_workspace::{Workspace, expand_home, resolve};
 
+pub(crate) use bounds::credential_paths;
 pub(crate) use command::Execution;
 pub(crate) use reading::VARIABLES as READ_ONLY_VARIABLES;
 pub(crate) use rule::CommandUse;

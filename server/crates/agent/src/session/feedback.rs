@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use pillion_process::{Owned, Spec, State, Task};
 use pillion_text::{same_text, shortened};
-use pillion_workspace::{Problem, Report, Reports, read_text};
+use pillion_workspace::{Problem, Report, Reports};
 
 use crate::policy::Execution;
 use crate::{Event, Session, one_line, random_id};
@@ -216,7 +216,10 @@ impl Session {
         for path in paths {
             let view =
                 self.workspace.read(path).await.ok().flatten().map(|view| view.text).unwrap_or_default();
-            if !same_text(&view, &read_text(path).ok().flatten().unwrap_or_default()) {
+            if !same_text(
+                &view,
+                &self.workspace.buffers().encodings.read_text(path).ok().flatten().unwrap_or_default(),
+            ) {
                 return false;
             }
         }
@@ -246,13 +249,17 @@ impl Session {
             Err(error) => return format!("{name} could not start. {error}"),
         };
         self.emit(Event::Checking(command.to_owned()));
-        self.before_command().await;
-        let task = match Task::start(random_id(10), spec) {
+        let call = match self.before_command().await {
+            Ok(call) => call,
+            Err(error) => return format!("{name} could not start. {error}"),
+        };
+        let task = match Task::start(random_id(10), Spec { observer: Some(self.observer()), ..spec }) {
             Ok(task) => Owned(task),
             Err(error) => return format!("{name} could not start: {error}."),
         };
         task.0.ended().await;
-        self.after_command().await;
+        self.after_command(true).await;
+        drop(call);
         let (status, output) =
             (task.0.status(), settings.redacted(task.0.take_unread(MOST_OUTPUT_BYTES).text));
         if status.state != State::Exited || matches!(status.exit_code, Some(126 | 127)) {

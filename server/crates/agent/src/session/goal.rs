@@ -83,8 +83,8 @@ impl Turn<'_> {
             execution.is_goal = true;
         }
         session.emit(Event::CallStarted(call.card.clone()));
-        let mut result = gate::pass(session, &call, self.cancel).await.result;
-        let outcome = tools::outcome(&call.card, &result, Default::default());
+        let gate::Passed { mut result, diffs, .. } = gate::pass(session, &call, &[], self.cancel).await;
+        let outcome = tools::outcome(&call.card, &result, diffs);
         session.fit(&call.card, &mut result, &mut self.session.budget(1));
         let has_passed = serde_json::from_str::<serde_json::Value>(&result.content)
             .is_ok_and(|report| report["exit_code"] == 0);

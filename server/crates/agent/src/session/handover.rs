@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use pillion_text::HunkKind;
 use pillion_workspace::{Decision, Diff, ReviewedFile};
+use tokio_util::sync::CancellationToken;
 
-use super::stored;
-use crate::{Answer, CallStatus, Error, Question, Session};
+use crate::records::stored;
+use crate::{Answer, CallStatus, Error, Event, Question, Session};
 
 impl Session {
     pub(super) async fn restore_review(self: &Arc<Self>) -> Result<(), Error> {
@@ -17,9 +18,23 @@ impl Session {
         let paths = self.load_review().await?;
         self.workspace.settle_committed().await;
         // What is still pending stays stored as it was, since that is what it is best found again from.
-        let pending = self.workspace.review();
-        self.review_changed(paths.iter().filter(|path| pending.iter().all(|file| file.path != **path)));
+        self.review_changed(paths.iter().filter(|path| self.workspace.reviewed_file(path).is_none()));
         Ok(())
+    }
+
+    /// Before a turn or a rewind: sets right what a killed Pillion has left, and takes in what background
+    /// tasks have changed.
+    pub(super) async fn catch_up_with_files(self: &Arc<Self>) {
+        self.records.take_failure();
+        self.tell_of_recovery().await;
+        self.after_command(false).await;
+    }
+
+    /// Sets right what a killed Pillion has left in the workspace, and tells the user.
+    pub async fn tell_of_recovery(self: &Arc<Self>) {
+        for said in self.engine.recover_files(&self.workspace).await {
+            self.emit(Event::Notice(said));
+        }
     }
 
     async fn load_review(&self) -> Result<Vec<PathBuf>, Error> {
@@ -38,11 +53,14 @@ impl Session {
         if !self.workspace.is_reviewed() || self.parent.is_some() {
             return;
         }
-        let changed = self.engine.store.changed_reviews(&self.id).await.unwrap_or_default();
+        let changed = self.engine.store.changed_reviews(&self.id).await.unwrap_or_else(|error| {
+            self.warn_once(error.to_string());
+            Vec::new()
+        });
         if changed.is_empty() {
             return;
         }
-        let (unsaved, own, mut paths) = (self.workspace.unsaved().await, self.workspace.review(), Vec::new());
+        let (unsaved, mut paths) = (self.workspace.unsaved().await, Vec::new());
         // Hunks that have only moved keep their ids, which the editor holds.
         let gist = |file: &ReviewedFile| {
             Vec::from_iter(file.hunks.iter().map(|hunk| (hunk.kind, hunk.other.clone())))
@@ -53,7 +71,7 @@ impl Session {
             // No other editor can see an edit that is only in this one's buffer.
             let is_only_here = unsaved.iter().any(|file| file.path == path && file.holds_agent_edit);
             if !is_only_here
-                && own.iter().find(|file| file.path == path).map(gist) != theirs.as_ref().map(gist)
+                && self.workspace.reviewed_file(&path).as_ref().map(gist) != theirs.as_ref().map(gist)
             {
                 self.workspace
                     .restore(theirs.unwrap_or(ReviewedFile { path: path.clone(), ..Default::default() }));
@@ -65,7 +83,7 @@ impl Session {
     }
 
     /// An ACP client cannot show hunks, so it gets the proposals from an LSP editor as one question.
-    pub(super) async fn settle_proposals(self: &Arc<Self>) -> Result<(), Error> {
+    pub(super) async fn settle_proposals(self: &Arc<Self>, cancel: &CancellationToken) -> Result<(), Error> {
         if self.workspace.is_reviewed() {
             self.follow_other_editors().await;
             return Ok(());
@@ -85,7 +103,10 @@ impl Session {
                 format!("Accept the edits that are still proposed for {}", crate::one_line(&names, 200));
             let mut shown = self.show_question("proposals", title, paths, serde_json::json!({}));
             let question = Question::Permission { why: None, always: Vec::new(), diffs, facts: Vec::new() };
-            let decided = match self.ask(&shown.card, question).await {
+            let Some(answer) = cancel.run_until_cancelled(self.ask(&shown.card, question)).await else {
+                return Ok(());
+            };
+            let decided = match answer {
                 Answer::Once => Some((Decision::Swap, CallStatus::Done, "accepted")),
                 Answer::Deny { .. } => Some((Decision::Drop, CallStatus::Denied, "rejected")),
                 _ => None,

@@ -310,6 +310,7 @@ impl Session {
         entries.push(Entry::End {
             status: TurnStatus::Interrupted,
             message: Some("Pillion stopped during this turn.".into()),
+            changes: Vec::new(),
         });
         entries.extend(self.lost_agents());
         self.record(entries).await?;
@@ -347,7 +348,7 @@ impl Session {
             self.state.lock().notes.splice(..0, notes);
         } else {
             // The next turn reads them back as it catches up.
-            drop(self.append(&notes));
+            self.engine.store_in_background(&self.id, self.append(&notes));
         }
     }
 

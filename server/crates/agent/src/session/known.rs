@@ -102,6 +102,11 @@ impl KnownFiles {
         }
     }
 
+    /// A formatter has changed a file as it was saved.
+    pub fn formatted(&mut self, diff: &Diff) {
+        self.changed_by(std::slice::from_ref(&diff.path), "The user's formatter");
+    }
+
     pub fn changed_by(&mut self, paths: &[PathBuf], who: &str) {
         for path in paths {
             self.files.entry(path.clone()).and_modify(|known| known.changed_by = Some(who.to_owned()));
@@ -187,18 +192,6 @@ impl Session {
             )));
         }
         view.remark.map(|remark| format!("[{remark}]"))
-    }
-
-    pub(crate) async fn before_command(&self) {
-        let paths = self.history.lock().known.paths();
-        self.workspace.before_command(paths).await;
-    }
-
-    pub(crate) async fn after_command(self: &Arc<Self>) {
-        let changed = self.workspace.after_command().await;
-        self.history.lock().known.changed_by(&changed, "A command");
-        self.store_steps();
-        self.refresh_review(None).await;
     }
 
     /// The model goes on knowing a file under its new name. Returns whether it knew it.

@@ -3,7 +3,9 @@
 mod agents;
 mod approvals;
 mod briefing;
+mod changes;
 mod choice;
+mod command_watch;
 mod commands;
 mod compaction;
 mod context;
@@ -29,10 +31,10 @@ mod review;
 mod rewind;
 mod sandbox;
 mod sandbox_start;
+mod saving;
 mod spending;
 mod spill;
 mod step;
-mod stored;
 mod tasks;
 mod timeline;
 mod trust;
@@ -51,6 +53,9 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use agents::Assignment;
 pub use agents::Subagent;
 pub use approvals::{Answer, Approval, Question};
+pub use changes::PastChanges;
+use command_watch::Observer;
+pub(crate) use command_watch::WatchedCall;
 pub use goal::Goal;
 pub(crate) use idle::ReadySessions;
 pub use inline::InlineEdit;
@@ -64,6 +69,7 @@ pub use tasks::Origin;
 pub(crate) use timeline::starts_turn;
 
 use crate::policy::{Access, Places, Policy, Verdict};
+use crate::records::FileRecords;
 use crate::settings::Settings;
 use crate::{Engine, Error, Event, Frontend, Meter, Mode, Rule, Totals};
 
@@ -107,7 +113,8 @@ pub struct Session {
     pub(crate) mcp: Mutex<crate::mcp::Servers>,
     review_changes: watch::Sender<()>,
     queue: watch::Sender<queue::Queue>,
-    chains: Mutex<stored::Chains>,
+    pub(crate) records: Arc<FileRecords>,
+    command_watch: Arc<command_watch::CommandWatch>,
     feedback: Mutex<feedback::Feedback>,
     /// Held by the running turn, or by a rewind.
     floor: tokio::sync::Mutex<()>,
@@ -159,6 +166,7 @@ impl Session {
         frontend: Arc<dyn Frontend>,
     ) -> Result<Arc<Self>, Error> {
         let settings = engine.settings.load(workspace.root()).map_err(Error::Settings)?;
+        settings.declare_encodings(workspace.root(), workspace.buffers());
         let session = Arc::new(Self::blank(engine, id, workspace.into(), frontend, settings));
         if session.workspace.is_reviewed() {
             tokio::spawn(outside::follow_disk(Arc::downgrade(&session)));
@@ -178,6 +186,7 @@ impl Session {
             parent: None,
             children: Mutex::default(),
             spill_folder: engine.results_folder(&id),
+            records: FileRecords::new(engine.store.clone(), engine.presence.clone(), id.clone()).into(),
             id,
             engine,
             workspace,
@@ -212,7 +221,7 @@ impl Session {
             sandboxing: Default::default(),
             review_changes: watch::Sender::default(),
             queue: watch::Sender::default(),
-            chains: Mutex::default(),
+            command_watch: Arc::default(),
             feedback: Mutex::default(),
             floor: tokio::sync::Mutex::default(),
             pen: tokio::sync::Mutex::default(),
@@ -222,6 +231,7 @@ impl Session {
     }
 
     pub(crate) async fn restore(self: &Arc<Self>) -> Result<(), Error> {
+        self.engine.recover_files_quietly(&self.workspace).await;
         // Without the lease, a turn that has no end is running in another process.
         match self.engine.store.lease(&self.id)? {
             Some(_lease) => self.recover().await?,
@@ -324,16 +334,20 @@ impl Session {
     pub async fn close(self: &Arc<Self>) {
         self.state.lock().is_closing = true;
         self.cancel_all();
+        self.records.closing.cancel();
         self.tasks().iter().for_each(|task| task.stop());
         self.idle().await;
         drop(self.floor.lock().await);
         self.follow_other_editors().await;
-        self.store_review();
+        // Typing settles hunks and moves them, which is otherwise found out again only by a diff.
+        self.workspace.mark_for_storing(self.workspace.reviewed_paths());
+        self.store_files().await.unwrap_or_else(|why| self.warn_once(why));
         for task in self.tasks() {
             task.gone().await;
         }
-        self.store_notes_if_idle();
         self.stop_repl();
+        self.stop_watching_commands().await;
+        self.store_notes_if_idle();
         self.end_mcp_servers();
         self.end_sandbox();
     }
@@ -381,6 +395,7 @@ impl Session {
 
     pub fn reload_settings(&self) -> Result<Arc<Settings>, String> {
         let settings = self.engine.settings.load(self.workspace.root())?;
+        settings.declare_encodings(self.workspace.root(), self.workspace.buffers());
         self.state.lock().settings = settings.clone();
         Ok(settings)
     }

@@ -15,9 +15,10 @@ pub(super) async fn follow_disk(session: Weak<Session>) {
         else {
             return;
         };
-        for (from, to) in renames.iter().filter(|(from, to)| {
-            !from.exists() && to.exists() && !session.workspace.buffers().is_own_move(from, to)
-        }) {
+        for (from, to) in renames
+            .iter()
+            .filter(|(from, to)| !from.exists() && to.exists() && session.is_users_rename(from, to))
+        {
             // With unsaved changes, the buffer under the old name is still the file.
             let is_set_aside = session
                 .workspace
@@ -37,14 +38,21 @@ pub(super) async fn follow_disk(session: Weak<Session>) {
 }
 
 impl Session {
+    fn is_users_rename(&self, from: &Path, to: &Path) -> bool {
+        !self.workspace.buffers().is_own_move(from, to) && !self.workspace.may_be_commands(from)
+    }
+
     /// Moves the hunks of these files, or of all, to the files as they are now.
     pub(super) async fn refresh_review(self: &Arc<Self>, only: Option<&[PathBuf]>) {
-        let was_pending = !self.workspace.review().is_empty();
+        let was_pending = self.workspace.has_review();
         if was_pending {
             self.follow_other_editors().await;
         }
         let refreshed = self.workspace.refresh(only).await;
-        for file in refreshed.iter().filter(|file| file.is_set_aside) {
+        // A file that a command has deleted gets a hunk for that.
+        for file in
+            refreshed.iter().filter(|file| file.is_set_aside && !self.workspace.may_be_commands(&file.path))
+        {
             let name = self.workspace.name(&file.path);
             self.emit(Event::Notice(format!("{name} no longer exists; its hunks wait for it.")));
         }
@@ -55,12 +63,10 @@ impl Session {
 
     /// The editor has opened, saved or closed a file.
     pub async fn look_at(self: &Arc<Self>, path: &Path) {
-        if let Some(from) =
-            self.workspace.former_name(path).filter(|from| !self.workspace.buffers().is_own_move(from, path))
-        {
+        if let Some(from) = self.workspace.former_name(path).filter(|from| self.is_users_rename(from, path)) {
             self.renamed(&from, path).await;
         }
-        if self.workspace.reviewed_paths().iter().any(|reviewed| reviewed == path) {
+        if self.workspace.is_in_review(path) {
             self.refresh_review(Some(&[path.to_owned()])).await;
             self.review_changed([&path.to_owned()]);
         }

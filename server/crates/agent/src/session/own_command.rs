@@ -25,7 +25,7 @@ impl Session {
             let _ = session.reload_settings();
             let call = as_call(&format!("user_{}", random_id(12)), &command, &session.workspace);
             session.emit(Event::CallStarted(call.card.clone()));
-            let mut result = gate::pass(&session, &call, &cancel).await.result;
+            let mut result = gate::pass(&session, &call, &[], &cancel).await.result;
             let outcome = tools::outcome(&call.card, &result, Arc::default());
             // Before the first turn the window is unknown.
             if session.state.lock().meter.window > 0 {

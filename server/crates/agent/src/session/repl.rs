@@ -1,11 +1,12 @@
 //! The session's one Python process, which starts with its first use.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use pillion_process::{Input, Owned, Spec, Task};
 use serde_json::json;
 
+use super::Observer;
 use crate::policy::Execution;
 use crate::{Session, random_id};
 
@@ -20,6 +21,8 @@ const LOOKED_AT_BYTES: usize = 16 << 10;
 pub(super) struct Repl {
     idle: Option<Owned>,
     has_started: bool,
+    /// That of the latest process, which counts as running only while it evaluates code.
+    observer: Weak<Observer>,
 }
 
 impl Session {
@@ -45,6 +48,8 @@ impl Session {
             Some(running) => running,
             None => self.start_repl(execution).await?,
         };
+        let observer = self.repl.lock().observer.upgrade();
+        observer.iter().for_each(|observer| observer.0.set_running(true));
         let (task, mark) = (running.0.clone(), format!("<{}>", random_id(16)));
         let order = json!({ "code": code, "mark": mark, "seconds": limit.as_secs_f64() });
         let marked = async {
@@ -74,6 +79,7 @@ impl Session {
                 .trim_start()
                 .to_owned());
         };
+        observer.iter().for_each(|observer| observer.0.set_running(false));
         self.repl.lock().idle = Some(running);
         match outcome {
             '+' if output.is_empty() => Ok("[It printed nothing.]".to_owned()),
@@ -86,6 +92,9 @@ impl Session {
         let lifetime = Duration::from_millis(self.settings().tasks.background_timeout_ms.get());
         let mut spec =
             Spec { command: COMMAND.to_owned(), input: Input::Pipe, lifetime, ..self.spec(execution).await? };
+        let observer = self.observer();
+        self.repl.lock().observer = Arc::downgrade(&observer);
+        spec.observer = Some(observer);
         spec.variables.push(("PILLION_REPL".to_owned(), include_str!("repl.py").to_owned()));
         Task::start(String::new(), spec).map(Owned).map_err(|error| format!("Cannot start Python: {error}."))
     }

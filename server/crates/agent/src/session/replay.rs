@@ -63,9 +63,16 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 };
                 events.push(Event::Notice(format!("The {what} rewound here.")));
             }
-            Entry::End { status, message } => {
+            Entry::End { status, message, changes } => {
                 let (answer, totals) = (std::mem::take(&mut answer), std::mem::take(&mut totals));
-                events.push(Event::TurnEnded(Ending { turn: Some(turn), status, message, answer, totals }));
+                events.push(Event::TurnEnded(Ending {
+                    turn: Some(turn),
+                    status,
+                    message,
+                    answer,
+                    totals,
+                    changes,
+                }));
             }
         }
     }

@@ -3,19 +3,21 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pillion_store::record::IntentKind;
 use pillion_text::{Hunk, HunkKind};
-use pillion_workspace::{Cause, Decided, Decision, Fate, Workspace};
+use pillion_workspace::{Cause, Decided, Decision, Decisions, Fate, Operation, Workspace};
 use tokio::sync::watch;
 
-use super::stored;
+use crate::records::OpenLedger;
+use crate::tools::{READ_AGAIN, not_changed};
 use crate::{Event, Session, one_line};
 
 /// More decisions than this in one file are told as a count.
 const MOST_TOLD: usize = 12;
 
 impl Session {
-    /// Decides the chosen hunks of one kind, in every file. Returns how many there were. A file that
-    /// fails keeps its hunks and does not stop the others.
+    /// Decides the chosen hunks of one kind, in every file. Returns how many there were. A file that is
+    /// unfit, such as a read-only one, keeps its hunks and does not stop the others.
     pub async fn decide(
         self: &Arc<Self>,
         kind: HunkKind,
@@ -24,34 +26,44 @@ impl Session {
         chosen: impl Fn(&Hunk) -> bool,
     ) -> Result<usize, String> {
         self.follow_other_editors().await;
-        let (files, mut count, mut failure) = (self.workspace.review(), 0, None);
-        for file in files.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen)) {
-            let problems_before = self.problems_now();
-            match self.workspace.decide(&file.path, kind, decision, &chosen).await {
-                Ok(decided) => {
-                    count += decided.iter().filter(|one| chosen(&one.hunk)).count();
-                    if kind == HunkKind::Proposed && decision != Decision::Drop {
-                        let stays =
-                            decided.iter().filter(|one| !matches!(one.fate, Some(Fate::Deleted { .. })));
-                        self.await_feedback(problems_before, stays.map(|one| &one.path));
-                    }
-                    told(&self.workspace, &decided, decision, reason)
-                        .into_iter()
-                        .for_each(|note| self.note(note));
-                }
-                Err(failed) => {
-                    failure = Some(format!(
-                        "Cannot change {}: {}.",
-                        self.workspace.name(&failed.path),
-                        failed.error
-                    ));
-                }
-            }
-            self.review_changed(
-                file.other_end(kind, &files).into_iter().chain([file]).map(|file| &file.path),
-            );
+        let files = self.workspace.review();
+        let file_count = files.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen)).count();
+        if file_count == 0 {
+            return Ok(0);
         }
-        failure.map_or(Ok(count), Err)
+        let (problems_before, ledger) = (self.problems_now(), self.ledger(IntentKind::Decisions));
+        let operation = Operation { ledger: &ledger, cancel: &self.records.closing };
+        let outcome = self.workspace.decide(kind, decision, &chosen, operation).await;
+        self.follow_late_edits();
+        self.announce_review();
+        let for_user = |failure, files| not_changed(&self.workspace, failure, files).replace(READ_AGAIN, "");
+        let Decisions { decided, passed_over, steps } =
+            outcome.as_ref().map_err(|failure| for_user(failure, file_count))?;
+        for step in steps {
+            if matches!(step.cause, Cause::Rejection | Cause::Reversion) && step.edits.len() <= MOST_TOLD {
+                self.history.lock().known.told_of(step);
+            }
+        }
+        let notes: Vec<_> =
+            decided.iter().filter_map(|of_file| told(&self.workspace, of_file, decision, reason)).collect();
+        if !notes.is_empty() {
+            self.note(notes.join("\n"));
+        }
+        if kind == HunkKind::Proposed && decision != Decision::Drop {
+            let ends = decided.iter().flat_map(|of_file| of_file.first().into_iter().chain(of_file.last()));
+            let staying = ends.filter(|one| !matches!(one.fate, Some(Fate::Deleted { .. })));
+            self.await_feedback(problems_before, staying.map(|one| &one.path));
+        }
+        self.save_edits().await;
+        match passed_over.last() {
+            Some(failure) => Err(for_user(failure, 1)),
+            None => Ok(decided.iter().flatten().filter(|one| chosen(&one.hunk)).count()),
+        }
+    }
+
+    pub(crate) fn ledger(&self, kind: IntentKind) -> OpenLedger<'_> {
+        let most_bytes = i64::from(self.settings().rewind.max_mb.get()) << 20;
+        self.records.ledger(kind, self.workspace.turn(), most_bytes)
     }
 
     pub fn files_with_proposals(&self) -> Vec<PathBuf> {
@@ -67,54 +79,22 @@ impl Session {
         self.review_changes.subscribe()
     }
 
-    /// Stores what has happened to these files, and tells the door.
+    /// Tells the door that these files' hunks have changed, and stores them soon.
     pub(crate) fn review_changed<'a>(self: &Arc<Self>, paths: impl IntoIterator<Item = &'a PathBuf>) {
-        if let Some(parent) = self.parent() {
-            return parent.review_changed(paths);
-        }
-        self.store_steps();
-        if !self.workspace.is_reviewed() {
-            return;
-        }
-        let files = self.workspace.review();
-        for path in paths {
-            let review = files.iter().find(|file| file.path == *path).map(stored::store_review);
-            drop(self.engine.store.save_review(&self.id, stored::name(path), review));
-        }
+        self.workspace.mark_for_storing(paths.into_iter().cloned());
+        let session = self.top();
+        tokio::spawn(async move { session.store_files().await.unwrap_or_else(|why| session.warn_once(why)) });
         self.announce_review();
     }
 
-    /// Typing settles hunks and moves them, which is otherwise found out again only by a diff.
-    pub(super) fn store_review(self: &Arc<Self>) {
-        let paths = self.workspace.reviewed_paths();
-        if !paths.is_empty() {
-            self.review_changed(&paths);
-        }
+    /// Stores the steps and the hunks that are not stored yet.
+    pub async fn store_files(&self) -> Result<(), String> {
+        self.workspace.store(&self.ledger(IntentKind::Edit)).await
     }
 
-    pub(super) fn store_steps(&self) {
-        if let Some(parent) = self.parent() {
-            return parent.store_steps();
-        }
-        let most_bytes = i64::from(self.settings().rewind.max_mb.get()) << 20;
-        for step in self.workspace.take_steps() {
-            if matches!(step.cause, Cause::Rejection | Cause::Reversion) && step.edits.len() <= MOST_TOLD {
-                self.history.lock().known.told_of(&step);
-            }
-            let (turn, path) = (step.turn, stored::name(&step.path));
-            drop(self.engine.store.add_step(
-                &self.id,
-                turn,
-                path,
-                self.chains.lock().store(step),
-                most_bytes,
-            ));
-        }
-    }
-
-    pub(super) fn announce_review(self: &Arc<Self>) {
+    pub(crate) fn announce_review(self: &Arc<Self>) {
         self.review_changes.send_replace(());
-        self.emit(Event::ReviewChanged);
+        self.top().emit(Event::ReviewChanged);
     }
 }
 

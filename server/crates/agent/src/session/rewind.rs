@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use pillion_store::record::Entry;
+use pillion_store::record::{Entry, IntentKind};
 use pillion_store::{Lease, Mark};
 use pillion_text::line_edits;
-use pillion_workspace::{Cause, FileRewind, Kept};
+use pillion_workspace::{Cause, FileRewind, Kept, Operation};
 
-use super::{stored, timeline};
+use super::timeline;
+use crate::records::stored;
 use crate::tools::not_changed;
 use crate::{Diff, Event, Session, one_line};
 
@@ -28,7 +29,7 @@ pub enum RewindTo {
 pub struct RewindScope {
     pub files: bool,
     pub conversation: bool,
-    /// Also what commands did to the files that the session had read or edited.
+    /// Also the changes that came while a command ran, and that somebody else may have made.
     pub commands: bool,
 }
 
@@ -51,7 +52,7 @@ pub struct RewindPreview {
     /// Every prompt. Those from `turn` on are taken back.
     pub turns: Vec<PastTurn>,
     pub diffs: Vec<Diff>,
-    /// What restoring the changes of commands would do on top of that.
+    /// What taking back the changes whose author is unsure would do on top of that.
     pub command_diffs: Vec<Diff>,
     /// How many waiting proposals are dropped.
     pub withdrawn: usize,
@@ -142,27 +143,8 @@ impl Session {
         let _quiet = self.quiet().await?;
         let shown = self.pending_rewind().filter(|preview| preview.id == id);
         let shown = shown.ok_or("That preview is out of date, so nothing was rewound.")?;
-        if scope.files {
-            let (now, plain, with_commands) =
-                self.work_out(shown.turn, shown.is_undo, shown.scope, shown.turns.clone()).await?;
-            if now.effects() != shown.effects() {
-                self.show(now);
-                return Err(
-                    "The files have changed since the preview, so nothing was rewound. Look at it again."
-                        .to_owned(),
-                );
-            }
-            let plan = with_commands.filter(|_| scope.commands).unwrap_or(plain);
-            let reviewed = self.workspace.reviewed_paths();
-            self.workspace.set_turn(shown.made_at + 1);
-            let rewound = self.workspace.rewind(&plan).await;
-            self.review_changed(reviewed.iter().chain(plan.diffs.iter().flat_map(Diff::paths)));
-            rewound.map_err(|failure| {
-                not_changed(&self.workspace, &failure, 2).replace(crate::tools::READ_AGAIN, "")
-            })?;
-        }
-        let mut entries = self.take_notes();
-        entries.push(Entry::Rewind { to: shown.turn, files: scope.files, conversation: scope.conversation });
+        let mut entries =
+            vec![Entry::Rewind { to: shown.turn, files: scope.files, conversation: scope.conversation }];
         if scope.files && !scope.conversation {
             let text = match shown.turns.iter().find(|turn| turn.number == shown.turn) {
                 Some(turn) => format!(
@@ -173,14 +155,48 @@ impl Session {
             };
             entries.push(Entry::note(text));
         }
-        self.append(&entries).await.map_err(|error| error.to_string())?;
+        self.record(self.take_notes()).await.map_err(|error| error.to_string())?;
+        if scope.files {
+            self.rewind_files(&shown, scope.commands, entries).await?;
+        } else {
+            self.append(&entries).await.map_err(|error| error.to_string())?;
+        }
         self.catch_up().await.map_err(|error| error.to_string())?;
         (self.state.lock().last_inline, *self.feedback.lock()) = Default::default();
         self.cancel_rewind();
         if scope.conversation {
             self.emit(Event::Rewound);
         }
+        self.save_edits().await;
         Ok(shown)
+    }
+
+    /// The entries go into the log together with the files' changes, or neither does.
+    async fn rewind_files(
+        self: &Arc<Self>,
+        shown: &RewindPreview,
+        with_unsure: bool,
+        entries: Vec<Entry>,
+    ) -> Result<(), String> {
+        let (now, plain, further) =
+            self.work_out(shown.turn, shown.is_undo, shown.scope, shown.turns.clone()).await?;
+        if now.effects() != shown.effects() {
+            self.show(now);
+            return Err(
+                "The files have changed since the preview, so nothing was rewound. Look at it again."
+                    .to_owned(),
+            );
+        }
+        let plan = further.filter(|_| with_unsure).unwrap_or(plain);
+        self.workspace.set_turn(shown.made_at + 1);
+        let mut ledger = self.ledger(IntentKind::Rewind);
+        ledger.entries = entries;
+        let operation = Operation { ledger: &ledger, cancel: &self.records.closing };
+        let Err(failure) = self.workspace.rewind(&plan, operation).await else { return Ok(()) };
+        self.workspace.set_turn(shown.made_at);
+        self.follow_late_edits();
+        self.announce_review();
+        Err(not_changed(&self.workspace, &failure, 2).replace(crate::tools::READ_AGAIN, ""))
     }
 
     /// Keeps turns out, here and in other processes, for as long as it is held.
@@ -191,8 +207,10 @@ impl Session {
         let floor = self.floor.lock().await;
         let lease = self.engine.store.lease(&self.id).map_err(|error| error.to_string())?;
         let lease = lease.ok_or(super::turn::HELD_ELSEWHERE)?;
+        self.catch_up_with_files().await;
         self.recover().await.map_err(|error| error.to_string())?;
         self.follow_other_editors().await;
+        self.store_files().await?;
         Ok((floor, lease))
     }
 
@@ -202,7 +220,7 @@ impl Session {
         preview
     }
 
-    /// The preview, its plan, and the plan with the changes of commands if there are any.
+    /// The preview, its plan, and the plan with the unsure changes too if there are any.
     async fn work_out(
         &self,
         turn: u32,
@@ -214,7 +232,7 @@ impl Session {
         let (steps, lost) = stored::load_steps(
             self.engine.store.steps(&self.id, turn).await.map_err(|error| error.to_string())?,
         );
-        let with_commands = match steps.iter().any(|step| step.cause == Cause::Command) {
+        let with_commands = match steps.iter().any(|step| step.cause == Cause::Unsure) {
             true => Some(self.workspace.plan_rewind(turn, steps.clone(), true).await),
             false => None,
         };

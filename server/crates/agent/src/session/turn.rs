@@ -17,7 +17,7 @@ use super::spill::Budget;
 use super::step::Step;
 use crate::hooks::Moment;
 use crate::models::Model;
-use crate::tools::{self, Parsed};
+use crate::tools::{self, EditedFiles, Parsed};
 use crate::{Ending, Event, Outcome, Prompt, Session, Totals, TurnStatus, gate, prompt};
 
 const USUAL_STEP_LIMIT: u32 = 200;
@@ -122,9 +122,16 @@ pub(super) async fn run(
     session.stop_foreground_tasks(|origin| !origin.is_users);
     session.forget_overdue_tasks();
     let totals = session.totals_of_turn();
+    let mut changes = Vec::new();
+    if turn.begun && session.parent.is_none() {
+        match session.changes_of_turn().await {
+            Ok(found) => changes = found,
+            Err(why) => (status, message) = (TurnStatus::Failed, Some(why)),
+        }
+    }
     if turn.begun {
         let mut entries = session.history.lock().close_calls();
-        entries.push(Entry::End { status, message: message.clone() });
+        entries.push(Entry::End { status, message: message.clone(), changes: changes.clone() });
         if let Err(error) = session.record(entries).await {
             (status, message) = (TurnStatus::Failed, Some(error.to_string()));
         }
@@ -139,19 +146,22 @@ pub(super) async fn run(
     tracing::info!(session = session.id, ?status, message, requests = totals.requests, "turn ended");
     let number = turn.begun.then(|| session.turns());
     number.inspect(|turn| session.announce_end(*turn, status));
-    Ending { turn: number, status, message, answer: turn.answer, totals }
+    Ending { turn: number, status, message, answer: turn.answer, totals, changes }
 }
 
 impl Turn<'_> {
     async fn converse(&mut self, mut prompt: Prompt) -> Result<(), Halt> {
         let session = self.session;
+        if session.parent.is_none() {
+            session.catch_up_with_files().await;
+        }
         session.recover().await?;
         if session.reload_settings().is_ok() && session.parent.is_none() {
             self.cancel.run_until_cancelled(session.settle_trust()).await;
         }
         if session.parent.is_none() {
-            let settled = self.cancel.run_until_cancelled(session.settle_proposals()).await;
-            settled.transpose().map_err(|error| Halt::because(TurnStatus::Failed, error))?;
+            let settled = session.settle_proposals(self.cancel).await;
+            settled.map_err(|error| Halt::because(TurnStatus::Failed, error))?;
         }
         session.look_for_commands();
         if let Some(focus) = &prompt.compaction {
@@ -364,15 +374,36 @@ impl Turn<'_> {
 
     /// Neighbouring reads run together, and so do subagents; every other call runs alone, in order.
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Halt> {
+        let outcome = self.run_in_order(calls).await;
+        self.save_edits().await;
+        outcome
+    }
+
+    /// A cancel does not wait for the editor, but the saves are made all the same.
+    async fn save_edits(&self) {
+        tokio::select! {
+            biased;
+            () = self.session.save_edits() => {}
+            () = self.cancel.cancelled() => {}
+        }
+    }
+
+    async fn run_in_order(&mut self, calls: &[Call]) -> Result<(), Halt> {
         self.renew_settings().await?;
+        let (edited_files, mut calls_done) = (EditedFiles::of(calls, &self.session.workspace), 0);
         let (mut budget, mut stuck) = (self.session.budget(calls.len()), None);
         self.session.state.lock().goal.iter_mut().for_each(|goal| goal.idle_checks = 0);
         for group in calls.chunk_by(tools::run_together) {
+            if group.iter().any(|call| tools::may_use_disk(&call.name)) {
+                self.save_edits().await;
+            }
+            calls_done += group.len();
+            let edited_again = edited_files.after(calls_done);
             // Paths are resolved only now, since an earlier command may have changed a link.
             let group: Vec<Parsed> =
                 group.iter().map(|call| tools::parse(call, &self.session.workspace)).collect();
             for (Parsed { card, tool }, outcome) in
-                group.iter().zip(self.run_group(&group, &mut budget).await?)
+                group.iter().zip(self.run_group(&group, &edited_again, &mut budget).await?)
             {
                 let access = tool.as_ref().ok().filter(|_| outcome.status.went_well());
                 self.touched.extend(access.map(|(_, access)| access.path().to_owned()));
@@ -396,11 +427,13 @@ impl Turn<'_> {
     pub(super) async fn run_group(
         &self,
         group: &[Parsed],
+        edited_again: &[PathBuf],
         budget: &mut Budget,
     ) -> Result<Vec<Outcome>, Halt> {
         let (session, mut outcomes) = (self.session, Vec::new());
         group.iter().for_each(|call| session.emit(Event::CallStarted(call.card.clone())));
-        let passing: Vec<_> = group.iter().map(|call| gate::pass(session, call, self.cancel)).collect();
+        let passing: Vec<_> =
+            group.iter().map(|call| gate::pass(session, call, edited_again, self.cancel)).collect();
         let mut results = stream::iter(passing).buffered(PARALLEL_READS).zip(stream::iter(group));
         while let Some((mut passed, call)) = results.next().await {
             tracing::debug!(tool = call.card.tool, status = ?passed.result.status, "call ended");
@@ -415,6 +448,7 @@ impl Turn<'_> {
             stored?;
             outcomes.push(outcome);
         }
-        Ok(outcomes)
+        // With a full disk, whatever the model tried next could not be taken back either.
+        session.records.take_failure().map_or(Ok(outcomes), |why| Err(Halt::because(TurnStatus::Failed, why)))
     }
 }

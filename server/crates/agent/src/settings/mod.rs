@@ -1,6 +1,7 @@
 //! The settings as the engine uses them. Finding and reading the file is the binary's job.
 
 mod commands;
+mod files;
 mod models;
 mod run;
 #[cfg(test)]
@@ -90,6 +91,7 @@ pub struct Settings {
     pub permissions: Permissions,
     pub(crate) check: Check,
     pub(crate) rewind: Rewind,
+    pub(crate) files: files::Files,
     pub sandbox: Sandbox,
     pub(crate) tasks: commands::Tasks,
     pub(crate) hooks: commands::Hooks,
@@ -150,7 +152,7 @@ impl Default for Check {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rewind {
-    /// Of the records that rewinds need, over all sessions.
+    /// Of the records that rewinds need, over all sessions, and again of the bytes of files that git lacks.
     pub max_mb: NonZeroU32,
 }
 
@@ -195,6 +197,11 @@ impl Settings {
     /// Whether a file must be kept from the model where nobody is asked about it.
     pub fn hides(&self, root: &Path, path: &Path) -> bool {
         crate::policy::hides(&self.permissions, root, path, None)
+    }
+
+    /// Whether a file may hold secrets, and so must not be copied into the history.
+    pub(crate) fn is_secret(&self, root: &Path, path: &Path) -> bool {
+        self.permissions.secrets.cover(path, root)
     }
 
     /// No child inherits these.

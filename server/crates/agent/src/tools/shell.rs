@@ -92,6 +92,9 @@ impl Tool for Shell {
                 false => (limits.wait_ms, limits.timeout_ms.get()),
             };
             let mut spec = session.spec(execution).await?;
+            if execution.may_write() {
+                spec.observer = Some(session.observer());
+            }
             spec.withheld.retain(|name| !keys.contains(name));
             spec.lifetime = Duration::from_millis(
                 self.timeout_ms.filter(|ms| *ms > 0).unwrap_or(u64::MAX).min(longest_life),

@@ -2,10 +2,13 @@
 //! `workspace`'s `platform` know which system that is.
 
 pub mod desktop;
+mod network_disk;
 pub mod private;
 pub mod terminal;
 
 use std::process::Command;
+
+pub use self::network_disk::is_on_network;
 
 /// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
 pub fn shell(line: &str) -> Command {

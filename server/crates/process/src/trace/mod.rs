@@ -18,7 +18,8 @@ use self::system::Traced;
 pub(crate) use self::system::with_filter;
 
 /// Hears of a command's writes. Its methods are never called on the thread that runs the engine, and may
-/// block briefly. Paths are absolute, as the command sees them, and have no links in their folders.
+/// block briefly. Paths are absolute, as the command sees them, and have no links in their folders. It is
+/// dropped when no process of the task is left.
 pub trait WriteObserver: Send + Sync {
     /// Called before the command changes, creates, removes or renames `path` (file, link or folder; both ends
     /// of a rename). The command's system call waits until this returns. Returns whether `after_write` is
@@ -50,8 +51,8 @@ pub(crate) enum Progress {
 pub(crate) enum Trace {
     /// The task has no observer, or the observer has been told everything.
     Finished,
-    /// The task cannot be traced, and this job is telling the observer so.
-    Impossible(JoinHandle<()>),
+    /// The task cannot be traced, and the job is telling the observer so.
+    Impossible(Option<JoinHandle<()>>, Arc<dyn WriteObserver>),
     Running(Traced, Arc<dyn WriteObserver>),
 }
 
@@ -60,22 +61,29 @@ impl Trace {
     pub fn start(observer: Arc<dyn WriteObserver>, socket: Option<UnixStream>, supervisor: u32) -> Self {
         match socket.and_then(|socket| Traced::start(observer.clone(), socket, supervisor).ok()) {
             Some(traced) => Self::Running(traced, observer),
-            None => Self::Impossible(spawn_blocking(move || observer.lost_track())),
+            None => Self::impossible(observer),
         }
+    }
+
+    fn impossible(observer: Arc<dyn WriteObserver>) -> Self {
+        let told = observer.clone();
+        Self::Impossible(Some(spawn_blocking(move || told.lost_track())), observer)
     }
 
     /// Resolves once the observer has heard of every write that is over.
     pub async fn catch_up(&mut self, progress: Progress) {
-        match std::mem::replace(self, Self::Finished) {
-            Self::Finished => {}
-            Self::Impossible(telling) => drop(telling.await),
-            Self::Running(traced, observer) => {
-                if traced.catch_up(progress).await.is_err() {
-                    let _ = spawn_blocking(move || observer.lost_track()).await;
-                } else if progress == Progress::ProcessesLeft {
-                    *self = Self::Running(traced, observer);
-                }
-            }
+        if let Self::Running(traced, observer) = self
+            && traced.catch_up(progress).await.is_err()
+        {
+            *self = Self::impossible(observer.clone());
+        }
+        if let Self::Impossible(telling, _) = self
+            && let Some(telling) = telling.take()
+        {
+            let _ = telling.await;
+        }
+        if progress != Progress::ProcessesLeft {
+            *self = Self::Finished;
         }
     }
 }

@@ -182,8 +182,9 @@ impl Hunks {
         hunks[index..].iter_mut().for_each(|below| below.span = below.span.shifted(edit.growth()));
         if kind == HunkKind::Proposed {
             // Accepting more of the agent's work on these lines keeps what it is built on.
-            self.applied
-                .retain(|hunk| !hunk.span.collides(edit.span) || hunk.span.is_empty() && edit.span.is_empty());
+            self.applied.retain(|hunk| {
+                !hunk.span.collides(edit.span) || hunk.span.is_empty() && edit.span.is_empty()
+            });
         }
         self.splice(&edit, kind);
         Some(edit)

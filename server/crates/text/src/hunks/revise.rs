@@ -91,7 +91,8 @@ impl Hunks {
         let span = Span::new(first.span.start, last.span.end);
         let all = Group { span, hunks: std::mem::take(&mut self.applied), wanted: String::new() };
         let text = self.slice(span);
-        self.applied = vec![Hunk::new(HunkKind::Applied, span, &text, &all.swapped(&text), all.turn(u32::MAX))];
+        self.applied =
+            vec![Hunk::new(HunkKind::Applied, span, &text, &all.swapped(&text), all.turn(u32::MAX))];
     }
 
     /// Gathers each edit with the intact hunks of one kind that it touches. For proposals the batch is

@@ -1,15 +1,19 @@
 //! Takes the agent's work since a turn out of the files, and leaves the user's in them.
 
+mod changed;
 mod trail;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use pillion_text::{HunkKind, merge};
 
+pub use self::changed::TurnChanges;
 use self::trail::{Outcome, Trails, Views};
+use crate::disk::stand_in;
 use crate::draft::Draft;
-use crate::{Cause, Diff, Failure, FileChange, Step, Way, Workspace, blocking};
+use crate::transaction::{Transaction, Unit};
+use crate::{Cause, Diff, Failure, FileChange, Form, Operation, Step, Way, Workspace, blocking, changes};
 
 /// Why some of the agent's work in a file stays.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,17 +56,21 @@ impl FileRewind {
 
 impl Workspace {
     /// Works out the rewind to before `turn`. `steps` are all those since it began, in order.
-    pub async fn plan_rewind(&self, turn: u32, steps: Vec<Step>, with_commands: bool) -> FileRewind {
+    pub async fn plan_rewind(&self, turn: u32, steps: Vec<Step>, with_unsure: bool) -> FileRewind {
         self.refresh(None).await;
         let withdrawal = self.withdrawal(turn);
-        let drafts = || withdrawal.iter().flat_map(|(draft, old_end)| old_end.iter().chain([draft]));
+        let drafts = || withdrawal.iter().flat_map(Unit::drafts);
         let named = steps.iter().flat_map(|step| step.from.iter().chain([&step.path]));
         let paths: BTreeSet<PathBuf> = named.chain(drafts().map(|draft| &draft.path)).cloned().collect();
         let (mut real, mut now, mut kept) = (Views::new(), Views::new(), Vec::new());
+        let mut forms = BTreeMap::new();
+        steps.iter().for_each(|step| self.made_folders.note(&step.path, step.made_folders));
         for path in paths {
             match self.load(&path).await.map(Draft::into_readable) {
                 Ok(draft) => {
-                    drop((real.insert(path.clone(), draft.old_real()), now.insert(path, draft.old_view)))
+                    forms.extend(draft.source.disk.as_ref().map(|disk| (path.clone(), disk.form())));
+                    real.insert(path.clone(), draft.old_real());
+                    now.insert(path, draft.old_view);
                 }
                 Err(error) => kept.push((path, Kept::Unreadable(error.to_string()))),
             }
@@ -74,8 +82,10 @@ impl Workspace {
 
         blocking(move || {
             let (mut of_files, mut of_proposals, mut dropped) = <(Trails, Trails, Trails)>::default();
-            // What a command changed is otherwise found as the user's own work is.
-            for step in steps.iter().filter(|step| with_commands || step.cause != Cause::Command) {
+            // A change whose author is unsure is otherwise found as the user's own work is.
+            let steps: Vec<_> =
+                steps.iter().filter(|step| with_unsure || step.cause != Cause::Unsure).collect();
+            for step in &steps {
                 if !step.cause.is_of_view() {
                     of_files.take_real(step, turn);
                 }
@@ -84,21 +94,29 @@ impl Workspace {
                 }
                 // Undoing a rewind proposes again what it withdrew.
                 if step.cause == Cause::Withdrawal {
-                    dropped.take_proposed(&Step { cause: Cause::Proposal, ..step.clone() }, turn);
+                    dropped.take_proposed(&Step { cause: Cause::Proposal, ..(*step).clone() }, turn);
                 }
             }
             let ([accepted, proposed], mut texts) = (of_proposals.split(), real.clone());
             let mut taken_back = of_files.resolve(&mut texts);
             taken_back.take_in(accepted.resolve(&mut texts));
-            let change = |diff: Diff| {
-                let form = taken_back
-                    .changes
-                    .iter()
-                    .find(|change| change.path == diff.path)
-                    .and_then(|change| change.form);
-                FileChange { form, ..diff.into_change() }
-            };
+            // A binary file cannot come back with the lines that the user has added to its successor.
+            let is_mixed = |text: &String| stand_in::is_in(text) && stand_in::parse(text).is_none();
+            for (path, text) in texts.iter_mut().filter(|(_, text)| text.as_ref().is_some_and(is_mixed)) {
+                text.clone_from(&real[path]);
+                kept.push((path.clone(), Kept::Mixed { lines: Vec::new() }));
+            }
+            let old_forms: BTreeMap<_, _> = taken_back
+                .changes
+                .iter()
+                .filter_map(|change| Some((change.path.clone(), change.form?)))
+                .collect();
+            let change =
+                |diff: Diff| FileChange { form: old_forms.get(&diff.path).copied(), ..diff.into_change() };
             taken_back.changes = diffs(&real, &texts, &taken_back.changes).into_iter().map(change).collect();
+            taken_back.for_review.sort();
+            let unchanged = |path: &PathBuf| real.get(path)?.as_ref().filter(|_| texts[path] == real[path]);
+            let of_forms = form_changes(&steps, turn, &forms, unchanged);
             diffs(&real, &texts, &[]).iter().for_each(|diff| carry_over(&mut views, diff));
 
             let (landed, mut moves) = (views.clone(), taken_back.changes.clone());
@@ -107,48 +125,69 @@ impl Workspace {
             );
             let proposed_again = diffs(&landed, &views, &moves).into_iter().map(Diff::into_change).collect();
             kept.append(&mut taken_back.kept);
-            let diffs = diffs(&now, &views, &moves);
+            let mut diffs = diffs(&now, &views, &moves);
+            let as_diff = |change: &FileChange| Diff {
+                path: change.path.clone(),
+                from: None,
+                old: change.base.clone(),
+                new: change.text.clone(),
+            };
+            diffs.extend(of_forms.iter().map(as_diff));
+            taken_back.changes.extend(of_forms);
             FileRewind { turn, taken_back, proposed_again, views, diffs, withdrawn, kept }
         })
         .await
     }
 
-    /// Typing since the plan was made is merged, like any other.
-    pub async fn rewind(&self, plan: &FileRewind) -> Result<(), Failure> {
-        let held = {
-            let _turn = self.turnstile.lock().await;
-            let held: Vec<_> = self.review.lock().values().cloned().collect();
-            let withdrawal = self.withdrawal(plan.turn);
-            withdrawal
-                .iter()
-                .for_each(|(draft, old_end)| self.keep(draft, old_end.as_ref(), Cause::Withdrawal));
-            held
-        };
-        let withdrawals = self.take_steps();
-        let changed = self.change(&plan.taken_back.changes, Way::TakeBack(&plan.taken_back.for_review)).await;
-        let steps = self.take_steps();
-        if let Err(failure) = changed {
-            // The files are as they were, so the proposals fit again, by way of a diff.
-            held.into_iter()
-                .for_each(|review| self.keep_review(crate::review::FileReview { cursor: None, ..review }));
-            self.add_steps(steps);
-            self.refresh(None).await;
-            return Err(failure);
+    /// Makes all of a rewind, or none. Typing since the plan was made is merged, like any other.
+    pub async fn rewind(&self, plan: &FileRewind, operation: Operation<'_>) -> Result<(), Failure> {
+        let mut transaction = Transaction::begin(self, operation).await;
+        transaction.keep(self.withdrawal(plan.turn), Cause::Withdrawal);
+        let proposed_again = if self.is_reviewed() { &plan.proposed_again[..] } else { &[] };
+        let parts = [
+            (&plan.taken_back.changes[..], Way::TakeBack(&plan.taken_back.for_review), Cause::Rewind),
+            (proposed_again, Way::Propose, Cause::Proposal),
+        ];
+        let (turn, mut outcome) = (self.turn(), Ok(()));
+        for (files, way, cause) in parts {
+            if outcome.is_ok() {
+                let planned = |drafts: &mut [Draft]| changes::plan(drafts, files, way, turn);
+                outcome = transaction.carry_out(changes::paths(files), cause, planned).await;
+            }
         }
-        self.add_steps(withdrawals.into_iter().chain(steps));
-        if self.is_reviewed() {
-            self.change(&plan.proposed_again, Way::Propose).await?;
-        }
-        Ok(())
+        transaction.finish(outcome).await.map(drop)
     }
 
     /// Drafts without the proposals of `turn` and later.
-    fn withdrawal(&self, turn: u32) -> Vec<(Draft, Option<Draft>)> {
+    fn withdrawal(&self, turn: u32) -> Vec<Unit> {
         let paths = self.review().into_iter().map(|file| file.path).collect();
         let mut units = self.dropping(paths, HunkKind::Proposed, |hunk| hunk.turn >= turn);
-        units.retain(|(draft, _)| !draft.decided.is_empty());
+        units.retain(|unit| !unit.draft.decided.is_empty());
         units
     }
+}
+
+/// The changes that give files their old mode or encoding again, where their text stays as it is.
+fn form_changes<'a>(
+    steps: &[&Step],
+    turn: u32,
+    forms_now: &BTreeMap<PathBuf, Form>,
+    unchanged_text: impl Fn(&PathBuf) -> Option<&'a String>,
+) -> Vec<FileChange> {
+    let stays = |step: &Step| step.exists && step.before.is_some() && step.from.is_none();
+    let undone =
+        steps.iter().rev().filter(|step| stays(step) && step.owner >= turn && !step.cause.is_of_view());
+    // The earliest step of a file comes last, and so counts.
+    let old_forms: BTreeMap<_, _> = undone.filter_map(|step| Some((&step.path, step.form?))).collect();
+    let change = |(path, form): (&PathBuf, Form)| {
+        let (text, now) = (unchanged_text(path)?, forms_now.get(path)?);
+        // Text that is all ASCII reads as UTF-8, whatever it was written as.
+        let differs =
+            now.mode != form.mode || now.format.encode(text).ok()? != form.format.encode(text).ok()?;
+        let (base, text) = (Some(text.clone()), Some(text.clone()));
+        differs.then(|| FileChange { path: path.clone(), from: None, base, text, form: Some(form) })
+    };
+    old_forms.into_iter().filter_map(change).collect()
 }
 
 /// Makes a change to one text of a file in another text of it.
@@ -165,15 +204,13 @@ fn diffs(now: &Views, then: &Views, changes: &[FileChange]) -> Vec<Diff> {
     let is_to_come = |(from, to): &(&PathBuf, &PathBuf)| {
         now[*from].is_some() && then[*from].is_none() && now[*to].is_none() && then[*to].is_some()
     };
-    let moves: Vec<(&PathBuf, &PathBuf)> = changes
-        .iter()
-        .filter_map(|change| change.from.as_ref().zip(Some(&change.path)))
-        .filter(is_to_come)
-        .collect();
-    let changed =
-        then.iter().filter(|(path, text)| now[*path] != **text && moves.iter().all(|(from, _)| from != path));
+    let moves =
+        changes.iter().filter_map(|change| change.from.as_ref().zip(Some(&change.path))).filter(is_to_come);
+    let old_names: BTreeMap<&PathBuf, &PathBuf> = moves.rev().map(|(from, to)| (to, from)).collect();
+    let left: BTreeSet<&PathBuf> = old_names.values().copied().collect();
+    let changed = then.iter().filter(|(path, text)| now[*path] != **text && !left.contains(path));
     let diff = |(path, text): (&PathBuf, &Option<String>)| {
-        let from = moves.iter().find(|(_, to)| *to == path).map(|(from, _)| (*from).clone());
+        let from = old_names.get(path).map(|from| (*from).clone());
         Diff { path: path.clone(), old: now[from.as_ref().unwrap_or(path)].clone(), from, new: text.clone() }
     };
     changed.map(diff).collect()

@@ -56,7 +56,8 @@ impl Session {
         let child = self.new_child(agent.clone())?;
         let (workspace, title) = (self.workspace.root().to_string_lossy(), one_line(&prompt.text, 60));
         // The store takes its jobs in order, so this comes before the child's first entry.
-        drop(self.engine.store.adopt(&self.id, &child.id, &workspace, &format!("[{name}] {title}")));
+        let adopted = self.engine.store.adopt(&self.id, &child.id, &workspace, &format!("[{name}] {title}"));
+        self.engine.store_in_background(&self.id, adopted);
         drop(child.prompt(prompt));
         self.children.lock().push(child);
         self.record_aside(Entry::Agent(agent)).await.map_err(|error| error.to_string())?;
@@ -114,6 +115,8 @@ impl Session {
             spill_folder: self.spill_folder.clone(),
             tasks: self.tasks.clone(),
             sandboxing: self.sandboxing.clone(),
+            records: self.records.clone(),
+            command_watch: self.command_watch.clone(),
             review_changes: self.review_changes.clone(),
             ..Session::blank(
                 self.engine.clone(),

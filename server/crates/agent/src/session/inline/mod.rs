@@ -325,7 +325,7 @@ impl Turn<'_> {
         let tool = Located { name, change, is_inline };
         let access = tool.access(workspace);
         parsed.tool = Ok((Box::new(tool), access));
-        let outcome = self.run_group(&[parsed], &mut self.session.budget(1)).await?.remove(0);
+        let outcome = self.run_group(&[parsed], &[], &mut self.session.budget(1)).await?.remove(0);
         match outcome.status {
             status if status.went_well() => {
                 // By lines, since with mixed endings their lengths may have changed.

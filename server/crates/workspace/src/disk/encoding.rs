@@ -41,6 +41,35 @@ impl Format {
         }
     }
 
+    /// `None` for a label that the WHATWG Encoding Standard lacks.
+    pub(crate) fn for_label(label: &str) -> Option<Self> {
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes())?;
+        Some(Self { encoding, byte_order_mark: [UTF_16LE, UTF_16BE].contains(&encoding) })
+    }
+
+    /// The text of bytes that are declared to be in this encoding, if writing it gives them back. A byte
+    /// order mark outranks the declaration, and so does the lack of any zero byte in UTF-16.
+    pub(crate) fn decode_exactly(self, bytes: &[u8]) -> Option<(String, Self)> {
+        if bytes.is_empty() {
+            return Some((String::new(), Self { byte_order_mark: self.is_utf16(), ..self }));
+        }
+        if Encoding::for_bom(bytes).is_some() || bytes.contains(&0) != self.is_utf16() {
+            return None;
+        }
+        let text = self.encoding.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned();
+        let format = Self { byte_order_mark: false, ..self };
+        (!text.contains('\0') && format.encode(&text).ok()? == bytes).then_some((text, format))
+    }
+
+    fn is_utf16(self) -> bool {
+        [UTF_16LE, UTF_16BE].contains(&self.encoding)
+    }
+
+    /// Whether it is none of Unicode's own encodings, so that the bytes alone cannot tell it.
+    pub(crate) fn is_legacy(self) -> bool {
+        !self.is_utf8() && !self.is_utf16()
+    }
+
     pub fn name(self) -> &'static str {
         self.encoding.name()
     }

@@ -1,0 +1,232 @@
+//! Turns what a look has found into changes with their texts, and decides how each shows in the review.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pillion_text::{line_edits, lines};
+
+use super::look::{FileChanges, Look};
+use super::repository::has_just_committed;
+use super::version::{Content, Version};
+use crate::credit::{Rewrite, Shown};
+use crate::disk::{self, Encodings, Raw, stand_in};
+use crate::{Cause, git};
+
+/// Of the bytes that one look takes from git and the disk. The changes past this are named, and not kept.
+const MOST_BYTES: u64 = 256 << 20;
+const LOCK_FILES: [&str; 5] =
+    ["package-lock.json", "npm-shrinkwrap.json", "packages.lock.json", "pnpm-lock.yaml", "go.sum"];
+const LOCK_EXTENSIONS: [&str; 2] = ["lock", "lockfile"];
+/// A shorter file is quickly reviewed, however much of it changes.
+const FEWEST_LINES_REWRITTEN: usize = 10;
+
+/// Bytes by the id of their blob or by their hash.
+pub(super) type Contents = HashMap<Box<str>, Arc<[u8]>>;
+
+/// For each file, the hash of the uncommitted text that git last replaced, as `git stash` does.
+#[derive(Default)]
+pub(super) struct Displaced(HashMap<PathBuf, String>);
+
+#[derive(Default)]
+pub(super) struct Rewrites {
+    pub files: Vec<(PathBuf, Vec<Rewrite>)>,
+    /// Files that have changed, and whose old or new bytes are not at hand.
+    pub not_kept: Vec<PathBuf>,
+    /// Files that have only gone from one commit's text to another's.
+    pub switched: Vec<PathBuf>,
+}
+
+/// The hashes of the stored contents that the changes need.
+pub(super) fn stored_hashes(look: &Look) -> impl Iterator<Item = &str> {
+    look.changes.iter().flat_map(versions).filter_map(|version| match &version.content {
+        Content::Stored(hash) => Some(&**hash),
+        _ => None,
+    })
+}
+
+fn versions(changes: &FileChanges) -> impl Iterator<Item = &Version> {
+    changes.transitions.iter().flat_map(|(old, new)| old.iter().chain(new))
+}
+
+/// How a file stands to its repository.
+#[derive(Default)]
+struct InGit {
+    /// Its blob in the commit of the last look, and in today's.
+    blobs: [Option<String>; 2],
+    has_head_moved: bool,
+    /// The command has made the commit, so what is in that is the command's work.
+    is_own_commit: bool,
+}
+
+impl InGit {
+    fn was_committed(&self, old: Option<&Version>, bytes: Option<&[u8]>) -> bool {
+        match (old, &self.blobs[0]) {
+            (Some(old), Some(blob)) => old.is_blob(blob, bytes),
+            (old, blob) => old.is_none() && blob.is_none(),
+        }
+    }
+
+    fn is_committed(&self, new: Option<&Version>, bytes: Option<&[u8]>) -> bool {
+        match (new, &self.blobs) {
+            (Some(new), [_, Some(blob)]) => new.is_blob(blob, bytes),
+            (None, [Some(_), None]) => self.has_head_moved,
+            _ => false,
+        }
+    }
+}
+
+pub(super) struct Rewriter<'a> {
+    pub contents: Contents,
+    pub encodings: Encodings,
+    pub displaced: &'a mut Displaced,
+    /// For a change that no command was seen to make.
+    pub unseen_cause: Cause,
+}
+
+impl Rewriter<'_> {
+    pub fn rewrites(mut self, look: &Look) -> Rewrites {
+        let mut by_repository = BTreeMap::<Option<&Arc<Path>>, Vec<&FileChanges>>::new();
+        for changes in &look.changes {
+            by_repository.entry(changes.repository.as_ref()).or_default().push(changes);
+        }
+        let (mut rewrites, mut room) = (Rewrites::default(), MOST_BYTES);
+        for (top, files) in by_repository {
+            let standings = in_git(top, &files, &look.commits);
+            let mut wanted = Vec::new();
+            for (changes, standing) in files.into_iter().zip(standings) {
+                if self.only_switches(changes, &standing) {
+                    rewrites.switched.push(changes.path.clone());
+                } else {
+                    wanted.push((changes, standing));
+                }
+            }
+            if let Some(top) = top {
+                self.take_blobs(top, wanted.iter().flat_map(|(changes, _)| versions(changes)), &mut room);
+            }
+            for (changes, standing) in wanted {
+                match self.of_file(changes, &standing) {
+                    Some(of_file) if of_file.is_empty() => {}
+                    Some(of_file) => rewrites.files.push((changes.path.clone(), of_file)),
+                    None => rewrites.not_kept.push(changes.path.clone()),
+                }
+            }
+        }
+        rewrites
+    }
+
+    fn bytes<'v>(&'v self, version: Option<&'v Version>) -> Option<&'v Arc<[u8]>> {
+        match &version?.content {
+            Content::InGit(name) | Content::Stored(name) => self.contents.get(name),
+            Content::InMemory(bytes) => Some(bytes),
+            Content::NotKept => None,
+        }
+    }
+
+    /// Git has both texts, and a rewind that put the old one back would only leave the work tree dirty.
+    fn only_switches(&self, changes: &FileChanges, in_git: &InGit) -> bool {
+        let [(old, new)] = &changes.transitions[..] else { return false };
+        let [old_bytes, new_bytes] =
+            [old, new].map(|version| self.bytes(version.as_ref()).map(|bytes| &**bytes));
+        in_git.has_head_moved
+            && !in_git.is_own_commit
+            && in_git.was_committed(old.as_ref(), old_bytes)
+            && in_git.is_committed(new.as_ref(), new_bytes)
+    }
+
+    fn take_blobs<'v>(&mut self, top: &Path, versions: impl Iterator<Item = &'v Version>, room: &mut u64) {
+        let mut blobs = Vec::new();
+        for version in versions.filter(|version| version.length() <= disk::MOST_BYTES) {
+            if let (Content::InGit(id), Some(left)) = (&version.content, room.checked_sub(version.length())) {
+                blobs.push(id.clone());
+                *room = left;
+            }
+        }
+        let found = git::contents(top, blobs.iter().map(|id| id.as_bytes()));
+        self.contents
+            .extend(blobs.into_iter().zip(found).filter_map(|(id, bytes)| Some((id, bytes?.into()))));
+    }
+
+    /// `None` if the bytes of a version are not at hand.
+    fn of_file(&mut self, changes: &FileChanges, in_git: &InGit) -> Option<Vec<Rewrite>> {
+        let (path, mut rewrites) = (&changes.path, Vec::new());
+        let cause = if changes.were_seen { Cause::Command } else { self.unseen_cause };
+        for (old, new) in &changes.transitions {
+            let raw = |version: &Option<Version>| match version {
+                Some(version) => {
+                    Some(Some(Raw { bytes: self.bytes(Some(version))?.clone(), mode: version.mode }))
+                }
+                None => Some(None),
+            };
+            let (old_raw, new_raw) = (raw(old)?, raw(new)?);
+            if old_raw == new_raw {
+                continue;
+            }
+            let [old_bytes, new_bytes] = [&old_raw, &new_raw].map(|raw| raw.as_ref().map(|raw| &*raw.bytes));
+            let is_committed = old_bytes != new_bytes && in_git.is_committed(new.as_ref(), new_bytes);
+            let displaced = self.displaced.0.remove(path);
+            let is_users_again = displaced.is_some() && displaced == new_bytes.map(stand_in::hash);
+            if let Some(old_bytes) = old_bytes.filter(|_| is_committed) {
+                self.displaced.0.insert(path.clone(), stand_in::hash(old_bytes));
+            }
+            let [old_file, new_file] =
+                [old_raw, new_raw].map(|raw| raw.map(|raw| self.encodings.decode(path, raw)));
+            let [old_text, new_text] =
+                [&old_file, &new_file].map(|file| file.as_ref().map(|file| file.text.clone()));
+            let shown = match old_text.as_deref().zip(new_text.as_deref()) {
+                _ if is_committed || is_users_again || cause == Cause::Unsure => Shown::Not,
+                Some((old, new)) if is_lock_file(path) || is_mostly_rewritten(old, new) => Shown::AsOneHunk,
+                _ => Shown::ByLines,
+            };
+            let changes_form =
+                old_file.as_ref().zip(new_file.as_ref()).is_some_and(|(old, new)| old.form() != new.form());
+            let made_folders = if old_file.is_none() { changes.made_folders } else { 0 };
+            rewrites.push(Rewrite {
+                old: old_text,
+                new: new_text,
+                cause,
+                shown,
+                old_file,
+                changes_form,
+                made_folders,
+            });
+        }
+        Some(rewrites)
+    }
+}
+
+fn in_git(
+    top: Option<&Arc<Path>>,
+    files: &[&FileChanges],
+    commits: &[HashMap<Arc<Path>, String>; 2],
+) -> Vec<InGit> {
+    let Some(top) = top else { return files.iter().map(|_| InGit::default()).collect() };
+    let [old_commit, new_commit] = commits.each_ref().map(|commits| commits.get(top));
+    let has_head_moved = old_commit != new_commit;
+    let blobs_in = |commit: Option<&String>| match commit {
+        Some(commit) => {
+            let names: Vec<_> = files.iter().map(|file| git::name_in(commit, top, &file.path)).collect();
+            git::objects(top, names.iter().map(Vec::as_slice))
+                .into_iter()
+                .map(|found| Some(found?.id))
+                .collect()
+        }
+        None => vec![None; files.len()],
+    };
+    let new_blobs: Vec<Option<String>> = blobs_in(new_commit);
+    let old_blobs = if has_head_moved { blobs_in(old_commit) } else { new_blobs.clone() };
+    let is_own_commit = has_head_moved && has_just_committed(top);
+    let standing = |(old, new)| InGit { blobs: [old, new], has_head_moved, is_own_commit };
+    old_blobs.into_iter().zip(new_blobs).map(standing).collect()
+}
+
+fn is_lock_file(path: &Path) -> bool {
+    LOCK_FILES.iter().any(|name| path.ends_with(name))
+        || path.extension().is_some_and(|extension| LOCK_EXTENSIONS.iter().any(|lock| extension == *lock))
+}
+
+fn is_mostly_rewritten(old: &str, new: &str) -> bool {
+    let replaced: usize =
+        line_edits(old, new).iter().map(|edit| lines(&old[edit.span.range()]).count()).sum();
+    replaced >= FEWEST_LINES_REWRITTEN && replaced * 2 > lines(old).count()
+}

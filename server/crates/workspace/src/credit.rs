@@ -1,0 +1,176 @@
+//! Gives the agent a change that Pillion did not make itself: a command's, or a formatter's.
+//!
+//! By the time that this is known, the review may have followed the change as if it were typing. So the
+//! hunks are first taken back to the text from before it, and the change is then made in them as an edit
+//! of the agent's would be.
+
+use std::path::Path;
+use std::time::Duration;
+
+use pillion_text::{HunkKind, Rope, distance, line_edits, merge, merge_yielding, same_text, with_endings_of};
+
+use crate::baseline::Standing;
+use crate::disk::{DiskFile, stand_in};
+use crate::draft::Draft;
+use crate::files::Source;
+use crate::landing::Landed;
+use crate::review::FileReview;
+use crate::{Cause, Diff, Error, Step, Workspace};
+
+/// How long an editor may take over a change that is on disk already.
+const EDITOR_LIMIT: Duration = Duration::from_secs(5);
+
+/// How a change shows in the review.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shown {
+    Not,
+    ByLines,
+    AsOneHunk,
+}
+
+/// One change of one file.
+pub(crate) struct Rewrite {
+    pub old: Option<String>,
+    pub new: Option<String>,
+    pub cause: Cause,
+    pub shown: Shown,
+    /// The file from before, for its form and its bytes.
+    pub old_file: Option<DiskFile>,
+    pub changes_form: bool,
+    pub made_folders: usize,
+}
+
+impl Rewrite {
+    /// A change to an open document, which counts as an edit of the agent's.
+    pub fn in_editor(old: String, new: String) -> Self {
+        Self {
+            old: Some(old),
+            new: Some(new),
+            cause: Cause::Edit,
+            shown: Shown::ByLines,
+            old_file: None,
+            changes_form: false,
+            made_folders: 0,
+        }
+    }
+
+    pub fn diff(&self, path: &Path) -> Diff {
+        Diff { path: path.to_owned(), from: None, old: self.old.clone(), new: self.new.clone() }
+    }
+
+    fn is_binary(&self) -> bool {
+        self.old.iter().chain(&self.new).any(|text| stand_in::parse(text).is_some())
+    }
+
+    /// Both texts, if a text file stays one.
+    fn texts(&self) -> Option<(&str, &str)> {
+        self.old.as_deref().zip(self.new.as_deref()).filter(|_| !self.is_binary())
+    }
+}
+
+impl Workspace {
+    /// Records one file's changes, which are in their order, and shows them in the review. The last is
+    /// brought into the file's buffer first. The caller holds the turnstile.
+    pub(crate) async fn credit(&self, path: &Path, mut rewrites: Vec<Rewrite>) {
+        if let Some(last) = rewrites.last_mut().filter(|last| last.shown != Shown::Not) {
+            match tokio::time::timeout(EDITOR_LIMIT, self.bring_into_buffer(path, last)).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => tracing::warn!(path = %path.display(), %error, "a buffer lacks a change"),
+                Err(_) => tracing::warn!(path = %path.display(), "the editor has not taken a change"),
+            }
+        }
+        for rewrite in &rewrites {
+            let step = Step::new(
+                self.turn(),
+                rewrite.cause,
+                rewrite.diff(path),
+                rewrite.old_file.as_ref().map(DiskFile::form),
+            );
+            let step = step.replacing(rewrite.old_file.as_ref(), rewrite.changes_form);
+            self.made_folders.note(path, rewrite.made_folders);
+            self.add_steps([Step { made_folders: rewrite.made_folders, ..step }]);
+        }
+        if let Some((client, old)) = self.client.as_ref().zip(rewrites.first().and_then(Rewrite::texts)) {
+            client.disk_changed_from(path, old.0);
+        }
+        rewrites.retain(|rewrite| rewrite.shown != Shown::Not);
+        if rewrites.is_empty() || !self.is_reviewed() {
+            return;
+        }
+        let mut review = self.review_of(path);
+        review.catch_up(&self.buffers, path);
+        for rewrite in rewrites {
+            review = self.with_hunks_for(review, rewrite);
+        }
+        self.keep_review(review);
+        if let Ok(draft) = self.load(path).await {
+            self.keep_review(draft.review);
+        }
+        self.mark_for_storing([path.to_owned()]);
+    }
+
+    fn with_hunks_for(&self, mut review: FileReview, rewrite: Rewrite) -> FileReview {
+        review.exists = rewrite.old.is_some();
+        review.rewind_to(&Rope::from_str(rewrite.old.as_deref().unwrap_or_default()));
+        let (is_binary, stays) = (rewrite.is_binary(), rewrite.old.is_some() && rewrite.new.is_some());
+        let old_form = rewrite.old_file.as_ref().map(DiskFile::form).filter(|_| rewrite.changes_form);
+        let mut draft = Draft::new(&review.path.clone(), review, Source::on_disk(rewrite.old_file));
+        draft.take_back(rewrite.new.as_deref(), self.turn(), true);
+        let file = draft.file();
+        let has_only_new_form = old_form.is_some() && !file.has(HunkKind::Applied);
+        if stays && (is_binary && file.has(HunkKind::Applied) || has_only_new_form) {
+            let before = file.hunks.before();
+            file.hunks.cover(HunkKind::Applied, &before, self.turn());
+        } else if rewrite.shown == Shown::AsOneHunk {
+            file.hunks.join_applied();
+        }
+        file.form = file.form.or(old_form);
+        FileReview { cursor: None, ..draft.review }
+    }
+
+    /// Makes the change in the file's buffer too, unless the editor has. Where the user has typed in the
+    /// same lines, their text stays. Afterwards the rewrite is one of the buffer's text, with that typing.
+    async fn bring_into_buffer(&self, path: &Path, rewrite: &mut Rewrite) -> Result<(), Error> {
+        let Some((old, new)) = rewrite.texts().filter(|_| self.buffers.is_open(path)) else { return Ok(()) };
+        let disk = self.read_disk_text(path).await?.map(|disk| disk.text);
+        loop {
+            let found =
+                self.buffers.open.lock().get_mut(path).map(|buffer| {
+                    (buffer.standing(disk.as_deref()), buffer.cursor, buffer.settled().clone())
+                });
+            let Some((standing, cursor, rope)) = found else { return Ok(()) };
+            let text = rope.to_string();
+            let [old, new] = [old, new]
+                .map(|side| if same_text(side, &text) { text.clone() } else { with_endings_of(&text, side) });
+            let lacks_change = distance(&old, &text) < distance(&new, &text);
+            if standing == Standing::Behind {
+                return self.reload(path).await;
+            } else if !lacks_change {
+                // Edits that have come since must keep their hunks.
+                if let Some(without) = merge(&new, &old, &text).ok().filter(|_| text != new) {
+                    (rewrite.old, rewrite.new) = (Some(without), Some(text));
+                }
+                return Ok(());
+            } else if disk.as_deref().is_none_or(|disk| !same_text(disk, &new)) {
+                // The user has saved their own text over the change.
+                return Ok(());
+            }
+            let merged = merge_yielding(&old, &new, &text);
+            if merged == text {
+                rewrite.shown = Shown::Not;
+                return Ok(());
+            }
+            let Landed::Yes(_) = self.buffers.land(path, cursor, line_edits(&text, &merged)).await? else {
+                continue;
+            };
+            let is_whole = merge(&old, &new, &text).is_ok();
+            self.buffers.update(path, |buffer| {
+                if is_whole && same_text(&buffer.baseline.disk().to_string(), &old) {
+                    buffer.baseline.merged(&new, &rope, &Rope::from_str(&merged));
+                }
+            });
+            (rewrite.old, rewrite.new) = (Some(text), Some(merged));
+            return Ok(());
+        }
+    }
+}

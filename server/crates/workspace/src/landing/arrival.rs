@@ -1,0 +1,192 @@
+//! Looks for an edit of ours among the changes that the editor reports.
+
+use pillion_text::{Columns, Edit, Rope, RopeSlice, Span, distance, fine_edits, merge, same_text};
+
+use super::misplaced::{Placement, Repair, Reported};
+use super::{EditorReply, Landed};
+use crate::Error;
+use crate::buffers::Buffer;
+
+/// An edit on its way. Meanwhile the editor's changes are held back from the journal, so that ours
+/// can be entered as the exact batch that we sent, however the editor describes it.
+pub(crate) struct Landing {
+    pub before: Rope,
+    version: i32,
+    batch: Vec<Edit>,
+    expected: Rope,
+    /// A line at which the text last differed from `expected`. Comparing begins there, which keeps a
+    /// batch of many edits from costing a whole comparison for each.
+    differing_line: usize,
+    arrived: bool,
+    /// Changes since `before`, or once the batch has arrived, since `expected`.
+    held: Vec<Edit>,
+    reported: Reported,
+}
+
+pub(super) enum Outcome {
+    Ended(Result<Landed, Error>),
+    Misplaced(Repair),
+}
+
+fn without_ending(line: RopeSlice<'_>) -> RopeSlice<'_> {
+    let mut last = line.bytes_at(line.len_bytes()).reversed();
+    let ending = match (last.next(), last.next()) {
+        (Some(b'\n'), Some(b'\r')) => 2,
+        (Some(b'\n'), _) => 1,
+        _ => 0,
+    };
+    line.byte_slice(..line.len_bytes() - ending)
+}
+
+impl Landing {
+    /// `sent` is the same change as `batch`, in the edits that the editor got.
+    pub(super) fn new(buffer: &Buffer, batch: Vec<Edit>, sent: Vec<Edit>) -> Self {
+        let mut expected = buffer.text.clone();
+        batch.iter().rev().for_each(|edit| edit.apply(&mut expected));
+        Self {
+            before: buffer.text.clone(),
+            version: buffer.version,
+            batch,
+            expected,
+            differing_line: 0,
+            arrived: false,
+            held: Vec::new(),
+            reported: Reported::new(buffer.text.clone(), sent),
+        }
+    }
+
+    /// Takes an edit of the editor's, and the text that it leaves.
+    pub fn saw(&mut self, edit: Edit, text: &Rope) {
+        self.held.push(edit);
+        if !self.arrived && self.is_expected(text) {
+            self.arrive(text);
+        }
+    }
+
+    /// The edits since the last call were one change, as the editor described it.
+    pub fn saw_change(&mut self, text: &Rope, columns: Columns) {
+        if !self.arrived {
+            self.reported.add(text, self.held.len(), columns);
+        }
+    }
+
+    /// An editor may have its own way with line endings and the final newline.
+    fn is_expected(&mut self, text: &Rope) -> bool {
+        if text.len_lines().abs_diff(self.expected.len_lines()) > 1 {
+            return false;
+        }
+        let count = text.len_lines().min(self.expected.len_lines());
+        let first = self.differing_line.min(count);
+        let differs =
+            |line: &usize| without_ending(text.line(*line)) != without_ending(self.expected.line(*line));
+        match (first..count).chain(0..first).find(differs) {
+            Some(line) => {
+                self.differing_line = line;
+                false
+            }
+            None => same_text(&text.to_string(), &self.expected.to_string()),
+        }
+    }
+
+    fn arrive(&mut self, text: &Rope) {
+        self.arrived = true;
+        self.held = fine_edits(&self.expected.to_string(), &text.to_string()).into_iter().rev().collect();
+    }
+
+    /// Whether a change that cannot be part of ours came first.
+    fn was_overtaken(&self) -> bool {
+        let near =
+            |ours: &Edit| Span::new(ours.span.start.saturating_sub(1), ours.span.end).to_lines(&self.before);
+        let Some(first) = self.held.first() else { return false };
+        let beside: Vec<&Edit> = self.batch.iter().filter(|ours| near(ours).touches(first.span)).collect();
+        // However the editor cuts our edit up, it inserts nothing but what those lines will hold.
+        let could_be_ours = |typed: char| {
+            let holds = |ours: &&Edit| {
+                ours.text.contains(typed)
+                    || self.before.byte_slice(near(ours).range()).chars().any(|old| old == typed)
+            };
+            matches!(typed, '\r' | '\n') || beside.iter().any(holds)
+        };
+        beside.is_empty() || first.text.chars().next().is_some_and(|typed| !could_be_ours(typed))
+    }
+
+    /// For an editor that has said "applied", and has reported other text than was expected. Returns how to
+    /// take the edit out again, if it went to the wrong place.
+    fn find_among_typing(&mut self, text: &Rope, has_expired: bool) -> Option<Repair> {
+        let [before, expected, current] = [&self.before, &self.expected, text].map(Rope::to_string);
+        match self.reported.placement(&self.held, text) {
+            Some(Placement::Wrong(repair)) => return Some(repair),
+            Some(Placement::Right) => self.arrive(text),
+            None if merge(&before, &expected, &current).is_ok_and(|merged| merged == current) => {
+                self.arrive(text)
+            }
+            None if has_expired => return self.reported.guess_repair(&self.expected, text),
+            None => {}
+        }
+        None
+    }
+
+    /// For editors that adjust an edit or merge it with typing: did most of it arrive?
+    fn judge_by_content(&mut self, text: &Rope) {
+        let current = text.to_string();
+        if distance(&self.expected.to_string(), &current) < distance(&self.before.to_string(), &current) {
+            self.arrive(text);
+        }
+    }
+}
+
+impl Buffer {
+    /// Whether the editor has reported any change since the edit was sent.
+    pub(super) fn has_reported(&self) -> bool {
+        self.landing
+            .as_ref()
+            .is_some_and(|landing| self.version != landing.version || !landing.held.is_empty())
+    }
+
+    /// `None` while it is too early to tell. `has_expired` is whether the editor's time to report is up.
+    pub(super) fn landing_outcome(
+        &mut self,
+        answer: Option<&EditorReply>,
+        has_expired: bool,
+    ) -> Option<Outcome> {
+        let has_reported = self.has_reported();
+        let landing = self.landing.as_mut()?;
+        let refused = |reason: &str| Some(Outcome::Ended(Err(Error::Refused(reason.to_owned()))));
+        let is_vouched_for = matches!(answer, Some(EditorReply::Applied));
+        if is_vouched_for
+            && has_reported
+            && !landing.arrived
+            && let Some(repair) = landing.find_among_typing(&self.text, has_expired)
+        {
+            self.end_landing();
+            return Some(Outcome::Misplaced(repair));
+        }
+        let is_over = match answer {
+            _ if landing.arrived => true,
+            Some(EditorReply::Refused(_)) if has_reported => true,
+            Some(EditorReply::Refused(reason)) if has_expired => return refused(reason),
+            _ if has_expired && !has_reported => return refused("the buffer did not change"),
+            _ if has_expired => {
+                landing.judge_by_content(&self.text);
+                // It may be somewhere after all, so it must not be sent again.
+                if is_vouched_for && !landing.arrived {
+                    return refused("it said that it had, but the buffer does not show it");
+                }
+                true
+            }
+            Some(EditorReply::AppliedUnlessStale) => landing.was_overtaken(),
+            _ => false,
+        };
+        is_over.then(|| Outcome::Ended(Ok(self.end_landing())))
+    }
+
+    pub(super) fn end_landing(&mut self) -> Landed {
+        let Some(Landing { batch, arrived, held, .. }) = self.landing.take() else { return Landed::Stale };
+        if arrived {
+            batch.into_iter().rev().for_each(|edit| self.record(edit));
+        }
+        let cursor = self.cursor;
+        held.into_iter().for_each(|edit| self.record(edit));
+        if arrived { Landed::Yes(cursor) } else { Landed::Stale }
+    }
+}

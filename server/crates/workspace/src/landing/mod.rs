@@ -1,0 +1,255 @@
+//! Sends an edit to the editor and waits to learn what became of it.
+//!
+//! The editor's answer is not proof: Neovim skips a stale edit and says that it applied it, and Emacs
+//! applies one to text that it has yet to report. An edit has landed when the editor's own changes have
+//! produced the expected text.
+
+mod arrival;
+mod misplaced;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use pillion_text::{Edit, Rope};
+use tokio::time::{Instant, sleep_until};
+
+pub(crate) use self::arrival::Landing;
+use self::arrival::Outcome;
+use self::misplaced::Repair;
+use crate::buffers::Buffer;
+use crate::{Buffers, Cursor, Error};
+
+/// How long an editor may take to report an edit, once it has answered and has begun to report.
+const REPORT_LIMIT: Duration = Duration::from_secs(3);
+/// How long an editor that has said "applied" may report nothing at all. Emacs is silent while its user types.
+const SILENCE_LIMIT: Duration = Duration::from_secs(120);
+/// How long anybody waits for such an editor. Its report is still taken up after that.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How long an edit is merged and sent again while the user types.
+pub(crate) const RETRY_LIMIT: Duration = Duration::from_secs(60);
+
+pub trait Editor: Send + Sync {
+    /// Asks for a batch to be applied to `text`, which is the document at `version`.
+    fn apply(
+        &self,
+        path: &Path,
+        version: i32,
+        text: &Rope,
+        batch: &[Edit],
+    ) -> BoxFuture<'static, EditorReply>;
+
+    /// Asks the editor to save a document, unless it has moved past `version`. `None` if it has no way to.
+    fn save(&self, path: &Path, version: i32, may_format: bool) -> Option<BoxFuture<'static, SaveReply>>;
+
+    /// Tells the user of something in a document that they should look at.
+    fn warn(&self, message: &str);
+}
+
+pub enum EditorReply {
+    Applied,
+    /// From an editor that says "applied" of a stale edit too.
+    AppliedUnlessStale,
+    Refused(String),
+}
+
+pub enum SaveReply {
+    /// With the versions before and after the formatter's changes, if the editor says. Otherwise all that
+    /// changed during the save is the formatter's.
+    Saved(Option<(i32, i32)>),
+    Failed(String),
+}
+
+pub(crate) enum Landed {
+    /// The cursor just after the batch.
+    Yes(Cursor),
+    /// The batch is not in the document, because that had moved on or was closed.
+    Stale,
+}
+
+/// An edit that has been sent. Dropping it stops looking for the edit in the editor's changes.
+pub(crate) struct Flight {
+    buffers: Arc<Buffers>,
+    path: PathBuf,
+    cursor: Cursor,
+    reply: BoxFuture<'static, EditorReply>,
+    /// The editor's answer, and when it came.
+    answer: Option<(EditorReply, Instant)>,
+    /// When the editor first reported any change.
+    first_report: Option<Instant>,
+    /// The edit went to the wrong place, and this takes it out again.
+    repair: Option<Repair>,
+}
+
+pub(crate) enum Sent {
+    Flying(Box<Flight>),
+    /// There was nothing to send, or the document is not the one that the batch was made for.
+    Settled(Landed),
+}
+
+impl Flight {
+    /// `None` once the document was closed or the landing has ended.
+    fn with<T>(&self, look: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
+        let mut open = self.buffers.open.lock();
+        open.get_mut(&self.path).filter(|buffer| buffer.cursor == self.cursor).map(look)
+    }
+
+    /// When the editor's time to report is up. It has no limit for its answer, since it may be asking its user.
+    fn deadline(&self) -> Option<Instant> {
+        let (answer, answered_at) = self.answer.as_ref()?;
+        Some(match (answer, self.first_report) {
+            (EditorReply::Applied, None) => *answered_at + SILENCE_LIMIT,
+            (_, first_report) => first_report.unwrap_or(*answered_at).max(*answered_at) + REPORT_LIMIT,
+        })
+    }
+
+    /// Waits for the outcome. The future may be dropped, and this called again.
+    pub async fn outcome(&mut self) -> Result<Landed, Error> {
+        let mut changed = self.buffers.watch();
+        while self.repair.is_none() {
+            if self.first_report.is_none() && self.with(|buffer| buffer.has_reported()) == Some(true) {
+                self.first_report = Some(Instant::now());
+            }
+            let deadline = self.deadline();
+            let has_expired = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            let answer = self.answer.as_ref().map(|(answer, _)| answer);
+            match self.with(|buffer| buffer.landing_outcome(answer, has_expired)) {
+                None => return Ok(Landed::Stale),
+                Some(Some(Outcome::Ended(outcome))) => return outcome,
+                Some(Some(Outcome::Misplaced(repair))) => self.repair = Some(repair),
+                Some(None) => tokio::select! {
+                    answer = &mut self.reply, if self.answer.is_none() => {
+                        self.answer = Some((answer, Instant::now()));
+                    }
+                    _ = changed.changed() => {}
+                    () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {}
+                },
+            }
+        }
+        self.take_out_misplaced().await.map(|()| Landed::Stale)
+    }
+
+    /// The outcome, or `None` if the editor has said "applied" and then nothing for a long time.
+    pub async fn outcome_unless_silent(&mut self) -> Option<Result<Landed, Error>> {
+        loop {
+            let look_again =
+                self.answer.as_ref().map_or_else(Instant::now, |(_, answered_at)| *answered_at) + PATIENCE;
+            let is_silent = self.answer.is_some() && self.first_report.is_none();
+            if is_silent && Instant::now() >= look_again {
+                return None;
+            } else if self.first_report.is_some() {
+                return Some(self.outcome().await);
+            }
+            if let Ok(outcome) = tokio::time::timeout_at(look_again, self.outcome()).await {
+                return Some(outcome);
+            }
+        }
+    }
+
+    async fn take_out_misplaced(&mut self) -> Result<(), Error> {
+        let Some(repair) = &self.repair else { return Ok(()) };
+        Box::pin(self.buffers.edit(&self.path, |text| repair.batch_for(text))).await?;
+        if let Some((editor, line)) = self.buffers.editor.as_ref().zip(repair.doubtful_line) {
+            let name = self.path.file_name().unwrap_or_default().display();
+            editor.warn(&format!("Check {name}:{line}: an edit replaced some of your typing there."));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        self.with(Buffer::end_landing);
+        self.buffers.changed.send_replace(());
+    }
+}
+
+impl Buffers {
+    /// Changes an open document. `plan` gives the batch for its current text, and is asked again
+    /// whenever typing gets there first. Returns false if the document is not open.
+    pub async fn edit(
+        self: &Arc<Self>,
+        path: &Path,
+        mut plan: impl FnMut(&Rope) -> Vec<Edit>,
+    ) -> Result<bool, Error> {
+        let started = Instant::now();
+        while started.elapsed() < RETRY_LIMIT {
+            let Some((text, cursor)) =
+                self.open.lock().get(path).map(|open| (open.settled().clone(), open.cursor))
+            else {
+                return Ok(false);
+            };
+            if let Landed::Yes(_) = self.land(path, cursor, plan(&text)).await? {
+                return Ok(true);
+            }
+        }
+        Err(Error::KeptChanging)
+    }
+
+    /// One attempt to apply a batch that was made for the text at `cursor`.
+    pub(crate) async fn land(
+        self: &Arc<Self>,
+        path: &Path,
+        cursor: Cursor,
+        batch: Vec<Edit>,
+    ) -> Result<Landed, Error> {
+        match self.send(path, cursor, batch).await? {
+            Sent::Flying(mut flight) => flight.outcome().await,
+            Sent::Settled(landed) => Ok(landed),
+        }
+    }
+
+    /// Sends a batch that was made for the text at `cursor`, once no other is on its way to that document.
+    pub(crate) async fn send(
+        self: &Arc<Self>,
+        path: &Path,
+        cursor: Cursor,
+        batch: Vec<Edit>,
+    ) -> Result<Sent, Error> {
+        let mut changed = self.watch();
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            if let Some(sent) = self.send_if_free(path, cursor, &batch)? {
+                return Ok(sent);
+            }
+            let _ = tokio::time::timeout_at(deadline, changed.changed())
+                .await
+                .map_err(|_| Error::EditorBehind)?;
+        }
+    }
+
+    fn send_if_free(
+        self: &Arc<Self>,
+        path: &Path,
+        cursor: Cursor,
+        batch: &[Edit],
+    ) -> Result<Option<Sent>, Error> {
+        let mut open = self.open.lock();
+        let current = open.get_mut(path).filter(|buffer| buffer.cursor == cursor);
+        let (Some(editor), Some(buffer)) = (&self.editor, current) else {
+            return Ok(Some(Sent::Settled(Landed::Stale)));
+        };
+        if !buffer.trusted {
+            return Err(Error::Untrusted);
+        } else if buffer.landing.is_some() {
+            return Ok(None);
+        }
+        // The smallest edits disturb the user's cursor and marks the least.
+        let smallest: Vec<_> = batch.iter().flat_map(|edit| edit.refined(&buffer.text)).collect();
+        if smallest.is_empty() {
+            return Ok(Some(Sent::Settled(Landed::Yes(cursor))));
+        }
+        let reply = editor.apply(path, buffer.version, &buffer.text, &smallest);
+        buffer.landing = Some(Landing::new(buffer, batch.to_vec(), smallest));
+        Ok(Some(Sent::Flying(Box::new(Flight {
+            buffers: self.clone(),
+            path: path.to_owned(),
+            cursor,
+            reply,
+            answer: None,
+            first_report: None,
+            repair: None,
+        }))))
+    }
+}
