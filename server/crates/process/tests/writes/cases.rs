@@ -22,6 +22,7 @@ pub const ALL: &[(&str, Case)] = named![
     reading_and_calls_that_must_fail_are_not_heard,
     a_call_that_failed_is_over_while_the_command_waits,
     a_parallel_build_is_heard_in_full,
+    the_last_of_many_appends_at_once_is_heard,
     a_command_in_a_terminal_is_traced,
     a_daemon_is_heard_after_the_command_has_ended,
     another_programs_write_is_not_heard,
@@ -168,6 +169,12 @@ fn a_parallel_build_is_heard_in_full(project: &Project) {
         (100..300).map(|number| format!("{number}.out: missing -> {number}")).collect();
     expected.push(format!("log: missing -> {}", ".".repeat(200)));
     assert_eq!(outcomes(&project.run("make -j16 -f build/Makefile")), expected);
+}
+
+fn the_last_of_many_appends_at_once_is_heard(project: &Project) {
+    let command = "for log in $(seq 100 249); do for n in 1 2 3 4; do printf . >> $log & done; wait; done";
+    let expected: Vec<_> = (100..250).map(|log| format!("{log}: missing -> ....")).collect();
+    assert_eq!(outcomes(&project.run(command)), expected);
 }
 
 fn a_command_in_a_terminal_is_traced(project: &Project) {

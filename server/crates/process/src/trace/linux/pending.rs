@@ -1,7 +1,8 @@
 //! The writes of all tasks that have had their `before_write`, and are owed an `after_write`.
 
+use std::collections::HashSet;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,8 @@ const WATCH_LINGERS: Duration = Duration::from_millis(200);
 pub(super) struct PendingWrites {
     /// Oldest first.
     writes: Vec<Write>,
+    /// Files that `/proc` showed as closed before inotify did. That event must not end their next write.
+    late_closes: HashSet<PathBuf>,
     watches: Watches,
     remove_watches_at: Option<Instant>,
 }
@@ -40,6 +43,7 @@ impl PendingWrites {
         let now = Instant::now();
         self.check(|write| write.check_at.is_some_and(|time| time <= now));
         if self.remove_watches_at.take_if(|time| *time <= now).is_some() {
+            self.late_closes.clear();
             self.watches.keep_only(&self.writes.iter().filter_map(|write| write.watch).collect());
         }
     }
@@ -54,7 +58,7 @@ impl PendingWrites {
             self.read_events();
             self.check(|write| {
                 let shares_path = changes.iter().any(|change| write.path.starts_with(&change.path));
-                write.check_at.is_some() && (write.thread == call.thread || shares_path)
+                shares_path || (write.thread == call.thread && write.check_at.is_some())
             });
         }
         changes.retain(|change| observer.before_write(&change.path));
@@ -79,12 +83,15 @@ impl PendingWrites {
         }
         let mut new = Write::begin(observer.clone(), change, call, is_held_open, &mut self.watches);
         if new.waits_for_close() {
-            // Two opens of one file that are on their way together cannot tell their events apart.
-            for other in &mut self.writes {
-                if other.path == new.path && other.is_opening() {
+            // Two opens of one file cannot tell their events apart.
+            for other in self.writes.iter_mut().filter(|other| other.waits_for_close()) {
+                if other.path == new.path {
                     other.mark_ambiguous();
                     new.mark_ambiguous();
                 }
+            }
+            if self.late_closes.remove(&new.path) {
+                new.mark_ambiguous();
             }
         }
         self.writes.push(new);
@@ -146,6 +153,9 @@ impl PendingWrites {
     fn report(&mut self) {
         for write in self.writes.extract_if(.., |write| write.is_over) {
             write.observer.after_write(&write.path);
+            if write.lacks_close_event() {
+                self.late_closes.insert(write.path);
+            }
             self.remove_watches_at.get_or_insert_with(|| Instant::now() + WATCH_LINGERS);
         }
     }

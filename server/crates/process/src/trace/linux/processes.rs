@@ -1,6 +1,5 @@
 //! What `/proc` tells of a traced task. It is asked only where inotify's events leave a doubt.
 
-use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -26,14 +25,11 @@ pub(super) fn has_left_call(thread: u32, number: i32) -> bool {
 
 /// Whether any process below `supervisor` can still write to the file without opening it again.
 pub(super) fn holds_for_writing(supervisor: u32, path: &Path) -> io::Result<bool> {
-    let mut searched = HashSet::new();
-    // A process whose parent ends during the walk moves up the tree, where only a second walk finds it.
-    for _ in 0..2 {
+    // One walk can miss a process that moves up the tree as its parent ends, or a descriptor that is renumbered.
+    for is_last_walk in [false, true] {
         let mut waiting = children(supervisor)?;
         while let Some(process) = waiting.pop() {
-            if searched.insert(process)
-                && (has_descriptor(process, path) || has_shared_mapping(process, path))
-            {
+            if has_descriptor(process, path) || (is_last_walk && has_shared_mapping(process, path)) {
                 return Ok(true);
             }
             // Children are listed last, since a process may hand the file to a new one and then close it.

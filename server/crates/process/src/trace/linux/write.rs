@@ -100,9 +100,9 @@ impl Write {
         matches!(self.end, End::Close(_))
     }
 
-    /// Whether the call that opens the file may still be on its way.
-    pub fn is_opening(&self) -> bool {
-        matches!(&self.end, End::Close(file) if !self.has_left_call && (!file.was_opened || file.is_ambiguous))
+    /// Whether inotify has reported more opens of the file than closes.
+    pub fn lacks_close_event(&self) -> bool {
+        matches!(&self.end, End::Close(file) if file.open_count > 0)
     }
 
     pub fn mark_ambiguous(&mut self) {
