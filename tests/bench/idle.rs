@@ -6,13 +6,20 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Scratch};
 use serde_json::json;
 
-use crate::cpu_nanoseconds;
-
 /// Ports are looked for more often just after a task's start.
 const SETTLING: Duration = Duration::from_secs(5);
-const MEASURED: Duration = Duration::from_secs(10);
+const MEASURED: Duration = Duration::from_secs(30);
 const SLEEPER: &str = "sleep 600";
 const SERVER: &str = "python3 -m http.server --bind 127.0.0.1 0";
+
+/// Includes the time of threads that have ended, which the scheduler's figures for each thread do not.
+fn processor_time(pid: u32) -> Duration {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    // The 12th and 13th fields after the name are the time in user and kernel mode, in ticks of 10 ms.
+    let fields = stat.rsplit(')').next().unwrap().split_whitespace();
+    let ticks: u64 = fields.skip(11).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
+    Duration::from_millis(10 * ticks)
+}
 
 /// The share of one core, in percent, that the server uses while these commands run as tasks.
 fn processor_share(commands: &[&str]) -> f64 {
@@ -22,10 +29,10 @@ fn processor_share(commands: &[&str]) -> f64 {
     let mut client = AcpClient::start(&scratch, "full-auto");
     client.prompt("go");
     std::thread::sleep(SETTLING);
-    let before = cpu_nanoseconds(client.wire.child.id());
+    let before = processor_time(client.wire.child.id());
     std::thread::sleep(MEASURED);
-    let used = cpu_nanoseconds(client.wire.child.id()).saturating_sub(before);
-    100.0 * used as f64 / MEASURED.as_nanos() as f64
+    let used = processor_time(client.wire.child.id()) - before;
+    100.0 * used.as_secs_f64() / MEASURED.as_secs_f64()
 }
 
 /// The server's descriptors and processes after this many sessions have each run a command.
