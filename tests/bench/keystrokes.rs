@@ -28,15 +28,15 @@ struct Bench {
 
 impl Bench {
     fn start(lines: usize) -> Self {
-        let text = |changed: &str| -> String {
-            let word = |line| if line % (lines / HUNKS) == 5 { changed } else { "value" };
-            (0..lines)
-                .map(|line| format!("    let {}_{line} = compute(\"é\", {line});\n", word(line)))
-                .collect()
-        };
-        let scratch = Scratch::with(&[("a", &text("old"))]);
-        let change = Reply::tool("read", json!({ "path": "a", "limit": 1 }))
-            .call("write", json!({ "path": "a", "content": text("new") }));
+        let word = |line| if line % (lines / HUNKS) == 5 { "old" } else { "value" };
+        let text: String = (0..lines)
+            .map(|line| format!("    let {}_{line} = compute(\"é\", {line});\n", word(line)))
+            .collect();
+        let scratch = Scratch::with(&[("a", &text)]);
+        let change = Reply::tool("read", json!({ "path": "a", "limit": 1 })).call(
+            "edit",
+            json!({ "path": "a", "old_string": "let old_", "new_string": "let new_", "replace_all": true }),
+        );
         scratch.model.script([change, Reply::say("Finished.")]);
         let mut editor = Editor::start(&scratch, "suggest");
         editor.open("a");

@@ -5,6 +5,7 @@ mod acp_rules;
 mod adapters;
 mod agents;
 mod approvals;
+mod blind;
 mod bytes;
 mod chat;
 mod context;

@@ -218,6 +218,9 @@ pub struct Seen {
     pub path: String,
     /// The 64-bit FNV-1a hash of the text as UTF-8, in hexadecimal.
     pub hash: String,
+    /// The lines of that text which the model has been shown, as ranges from zero that exclude their end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -101,7 +101,7 @@ fn rejoined(blocks: Vec<Block>, old: &[&str], new: &[&str]) -> Vec<Block> {
 }
 
 /// Whether most of the shorter line is what both start and end with.
-fn are_alike(a: &str, b: &str) -> bool {
+pub(crate) fn are_alike(a: &str, b: &str) -> bool {
     let (a, b) = (a.trim().as_bytes(), b.trim().as_bytes());
     let head = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let tail = a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(|(a, b)| a == b).count();

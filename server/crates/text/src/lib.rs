@@ -5,9 +5,11 @@
 
 mod diff;
 mod edit;
+mod elision;
 mod endings;
 mod hunks;
 mod indent;
+mod line_set;
 mod locate;
 mod merge;
 mod nearest;
@@ -16,11 +18,13 @@ mod position;
 
 pub use diff::{distance, fine_edits, line_edits, unified_diff, word_edits};
 pub use edit::{Edit, Span, apply_all};
+pub use elision::{Writing, elision};
 pub use endings::{
     lines, same_text, shortened, to_lf, with_endings_of, with_final_newline_of, without_ending,
 };
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};
 pub use indent::{indentation, with_tabs, with_tabs_of};
+pub use line_set::{ChangedLines, LineSet, changed_lines};
 pub use locate::{LocateError, Replaced, Tolerance, replace};
 pub use merge::{Overlap, merge};
 pub use nearest::nearest;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_store::record::Seen;
-use pillion_text::{merge, same_text, shortened};
+use pillion_text::{LineSet, merge, same_text, shortened};
 use pillion_workspace::{FileChange, Stamp, Step, View};
 
-use crate::{Diff, Event, Session, stable_hash};
+use crate::{Diff, Event, Session, stable_hash, tools};
 
 /// Past this, the text of files that the model read is let go, and only their hashes are kept.
 const MOST_KNOWN_BYTES: usize = 32 << 20;
@@ -34,7 +34,9 @@ struct Known {
     /// typing never entitles it to drop that.
     text: Option<Arc<str>>,
     /// `text` holds changes of others that the model never read in place.
-    is_partial: bool,
+    holds_unread_changes: bool,
+    /// The lines of `text` that the model has been shown whole, or has written itself.
+    shown: LineSet,
     told: Told,
     /// Of the file when it was last compared.
     stamp: Option<Stamp>,
@@ -57,18 +59,34 @@ enum Told {
 pub(crate) struct Knowledge {
     /// The text that it read or left, if that is still at hand.
     pub read: Option<Arc<str>>,
-    /// It may write the whole file on the strength of that.
-    pub is_whole: bool,
+    /// That text holds changes of others that the model never read in place, so it may not rewrite it.
+    pub holds_unread_changes: bool,
+    /// The lines of that text which it has seen.
+    pub shown: LineSet,
     /// It has been shown every change up to now.
     pub is_current: bool,
 }
 
 impl KnownFiles {
     /// Takes what the log says that the model saw.
-    pub fn take(&mut self, Seen { path, hash }: &Seen) {
-        if self.files.get(Path::new(path)).is_none_or(|known| known.hash != *hash) {
-            self.insert(path.into(), Known { hash: hash.clone(), ..Known::default() });
+    pub fn take(&mut self, Seen { path, hash, shown }: &Seen) {
+        let shown: LineSet = shown.iter().map(|(start, end)| *start..*end).collect();
+        match self.files.get_mut(Path::new(path)) {
+            Some(known) if known.hash == *hash => known.shown = known.shown.union(&shown),
+            _ => drop(self.insert(path.into(), Known { hash: hash.clone(), shown, ..Known::default() })),
         }
+    }
+
+    /// Takes a new look at a file. The lines that the model saw before stay seen where they are unchanged.
+    fn look_at(&mut self, path: PathBuf, text: String, stamp: Option<Stamp>, shown: &LineSet) -> Seen {
+        let hash = stable_hash(text.as_bytes());
+        let earlier = match self.files.get(&path) {
+            Some(old) if old.hash == hash => old.shown.clone(),
+            Some(Known { text: Some(old), shown, .. }) => shown.unchanged_in(old, &text),
+            _ => LineSet::default(),
+        };
+        let shown = earlier.union(shown);
+        self.insert(path, Known { hash, text: Some(text.into()), shown, stamp, ..Known::default() })
     }
 
     fn insert(&mut self, path: PathBuf, known: Known) -> Seen {
@@ -80,14 +98,18 @@ impl KnownFiles {
             self.files.values_mut().for_each(|file| (file.text, file.told) = (None, Told::Nothing));
         }
         self.uses += 1;
-        let seen = Seen { path: path.to_string_lossy().into_owned(), hash: known.hash.clone() };
+        let seen = Seen {
+            path: path.to_string_lossy().into_owned(),
+            hash: known.hash.clone(),
+            shown: stored(&known.shown),
+        };
         self.files.insert(path, Known { last_use: self.uses, ..known });
         seen
     }
 
     /// After a compaction the model no longer has these texts, so it must read a file before it rewrites it.
     pub fn fade(&mut self) {
-        self.files.values_mut().for_each(|known| known.is_partial = true);
+        self.files.values_mut().for_each(|known| known.shown = LineSet::default());
     }
 
     /// The model has been told of this step in words, so it needs no diff of it.
@@ -116,6 +138,10 @@ impl KnownFiles {
     }
 }
 
+fn stored(lines: &LineSet) -> Vec<(usize, usize)> {
+    lines.ranges().iter().map(|range| (range.start, range.end)).collect()
+}
+
 impl Known {
     /// The text that the model last heard of, if that is at hand, and whether it was shown all of that.
     fn last_told(&self) -> (Option<Arc<str>>, bool) {
@@ -132,9 +158,35 @@ impl Known {
 }
 
 impl Session {
-    /// Notes that the model has been shown a file.
+    /// Notes that the model has read a file. Its result may yet be cut or withheld, so no line counts as
+    /// shown until `count_lines_shown`.
     pub(crate) fn remember(&self, path: PathBuf, text: String, stamp: Option<Stamp>) -> Seen {
-        self.history.lock().known.insert(path, Known { stamp, ..Known::of(text) })
+        self.remember_lines(path, text, stamp, &LineSet::default())
+    }
+
+    /// Notes that the model is shown these lines of a file.
+    pub(super) fn remember_lines(
+        &self,
+        path: PathBuf,
+        text: String,
+        stamp: Option<Stamp>,
+        shown: &LineSet,
+    ) -> Seen {
+        self.history.lock().known.look_at(path, text, stamp, shown)
+    }
+
+    /// Adds to the record of a `read` the lines that its result still holds as it goes to the model.
+    pub(super) fn count_lines_shown(&self, seen: &mut Seen, result: &str) {
+        let history = self.history.lock();
+        let known = history.known.files.get(Path::new(&seen.path)).filter(|known| known.hash == seen.hash);
+        if let Some(Known { text: Some(text), shown, .. }) = known {
+            seen.shown = stored(&shown.union(&tools::lines_shown(result, text)));
+        }
+    }
+
+    /// The texts of the files that the model knows, as far as they are at hand.
+    pub(crate) fn known_texts(&self) -> Vec<Arc<str>> {
+        self.history.lock().known.files.values().filter_map(|known| known.text.clone()).collect()
     }
 
     /// Notes what the model takes a file to be after its own change.
@@ -142,7 +194,7 @@ impl Session {
         let known = &mut self.history.lock().known;
         let old = known.files.remove(change.from.as_ref().unwrap_or(&change.path));
         let (base, text) = (change.base, change.text?);
-        let mut new = Known::of(text.clone());
+        let mut new = Known { shown: LineSet::all_of(&text), ..Known::of(text.clone()) };
         if let Some(base) = base {
             // Moving a file is not reading it.
             let old = old?;
@@ -150,7 +202,8 @@ impl Session {
                 .text
                 .as_deref()
                 .map_or_else(|| old.hash == stable_hash(base.as_bytes()), |read| read == base);
-            new.is_partial = old.is_partial || !is_as_read;
+            new.holds_unread_changes = old.holds_unread_changes || !is_as_read;
+            new.shown = if is_as_read { old.shown.rewritten_in(&base, &text) } else { LineSet::default() };
             if let Told::Text(told, was_shown) = old.told
                 && is_as_read
                 && let Ok(told) = merge(&base, &text, &told)
@@ -170,7 +223,12 @@ impl Session {
             .clone()
             .or_else(|| (known.hash == stable_hash(current.as_bytes())).then(|| current.into()));
         let is_current = matches!(&known.told, Told::Text(told, true) if **told == *current);
-        Some(Knowledge { read, is_whole: !known.is_partial, is_current })
+        Some(Knowledge {
+            read,
+            holds_unread_changes: known.holds_unread_changes,
+            shown: known.shown.clone(),
+            is_current,
+        })
     }
 
     /// A view's remark, for the model. Of a conflict with the disk, the user hears too, once.
@@ -271,6 +329,11 @@ impl Session {
         let diff = diff
             .map(|diff| self.workspace.unified(&diff, 1))
             .filter(|diff| diff.lines().count() <= MOST_DIFF_LINES);
+        let is_cut = |line: &str| line.chars().nth(LONGEST_LINE).is_some();
+        let cuts_a_change = diff
+            .iter()
+            .flat_map(|diff| diff.lines().skip(2))
+            .any(|line| line.starts_with('+') && is_cut(line));
         let diff = diff.map(|diff| {
             diff.lines()
                 .skip(2)
@@ -278,7 +341,7 @@ impl Session {
                 .collect::<String>()
         });
         let diff = diff.filter(|diff| diff.len() <= room);
-        known.told = Told::Text(text.into(), was_shown && diff.is_some());
+        known.told = Told::Text(text.into(), was_shown && diff.is_some() && !cuts_a_change);
         let who = who.as_deref().unwrap_or("The user, or a tool of theirs such as a formatter,");
         Some(match diff {
             Some(diff) => format!("{who} changed {name}:\n{diff}"),

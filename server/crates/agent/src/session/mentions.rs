@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_store::record::{Image, Seen};
-use pillion_text::same_text;
+use pillion_text::{LineSet, Span, same_text, to_lf};
 use pillion_workspace::{Query, Selection};
 
 use crate::policy::Target;
@@ -221,6 +221,7 @@ impl Session {
         let mut attributes = format!(" path={name:?}");
         attributes
             .extend(lines.as_ref().map(|lines| format!(" lines=\"{}-{}\"", lines.start(), lines.end())));
+        let mut shown = None;
         let excerpt = match lines.filter(|_| excerpt.is_none() && matches!(view, Ok(Some(_)))) {
             Some(lines) => {
                 let part = self
@@ -230,10 +231,10 @@ impl Session {
                     .ok()
                     .flatten()
                     .filter(|(_, span)| !span.is_empty());
-                Some(
-                    part.map(|(text, span)| text[span.range()].to_owned())
-                        .ok_or("the file has no such lines")?,
-                )
+                let (text, span) = part.ok_or("the file has no such lines")?;
+                let is_same_text = matches!(&view, Ok(Some(view)) if view.text == text);
+                shown = is_same_text.then(|| LineSet::inside(&text, span));
+                Some(text[span.range()].to_owned())
             }
             None => excerpt,
         };
@@ -242,10 +243,11 @@ impl Session {
             expanded.say(format!("The user pointed at {name}. Look at it with your tools."));
             return view.map(drop).map_err(|error| error.to_string());
         }
-        // A mention counts as reading it.
-        expanded
-            .seen
-            .extend(view.ok().flatten().map(|view| self.remember(path, view.text, Some(view.stamp))));
+        // A mention counts as reading the lines that it shows.
+        if let Ok(Some(view)) = view {
+            let shown = shown.unwrap_or_else(|| lines_in_excerpt(&view.text, excerpt.as_deref()));
+            expanded.seen.push(self.remember_lines(path, view.text, Some(view.stamp), &shown));
+        }
         Ok(())
     }
 
@@ -316,6 +318,17 @@ impl Session {
         let diff = if diff.is_empty() { "Nothing differs from the last commit." } else { &diff };
         expanded.add("diff", "", diff).then_some(()).ok_or(NO_ROOM.to_owned())
     }
+}
+
+/// The lines of a file that an editor's excerpt shows. With no excerpt, the whole file is shown.
+fn lines_in_excerpt(text: &str, excerpt: Option<&str>) -> LineSet {
+    let Some(excerpt) = excerpt.filter(|excerpt| !same_text(excerpt, text)) else {
+        return LineSet::all_of(text);
+    };
+    let text = to_lf(text);
+    let excerpt = to_lf(excerpt);
+    let span = text.find(&*excerpt).map(|start| Span::new(start, start + excerpt.len()));
+    span.map(|span| LineSet::inside(&text, span)).unwrap_or_default()
 }
 
 const HIDDEN: &str = "the settings hide it";

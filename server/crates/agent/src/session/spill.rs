@@ -41,7 +41,7 @@ impl Session {
         Budget::new(self.history.lock().context.room(window), calls)
     }
 
-    /// Returns whether it had to be cut.
+    /// The last change to a result before the model gets it. Returns whether it had to be cut.
     pub(super) fn fit(&self, card: &Card, result: &mut CallResult, budget: &mut Budget) -> bool {
         let (limit, content) = (budget.next(), &mut result.content);
         let is_long = content.len() > limit;
@@ -63,6 +63,9 @@ impl Session {
             };
         }
         budget.left = budget.left.saturating_sub(content.len());
+        if let Some(seen) = result.seen.as_mut().filter(|_| card.tool == "read") {
+            self.count_lines_shown(seen, content);
+        }
         is_long
     }
 

@@ -62,7 +62,7 @@ impl Tool for Edit {
             };
             let mut changes = Changes::default();
             changes.locate(session, access.path(), view, old_string, make)?;
-            Ok(Output::Change(changes))
+            changes.checked(session).await
         })
     }
 }

@@ -3,11 +3,14 @@
 
 mod agent;
 mod ask;
+mod checks;
 mod diagnostics;
 mod edit;
 mod fetch;
 mod grep;
+mod line_numbers;
 mod list;
+mod markers;
 mod matching;
 mod mcp;
 mod memory;
@@ -18,8 +21,10 @@ mod repl;
 mod report;
 mod shell;
 mod skill;
+mod syntax;
 mod task;
 mod todo;
+mod unseen;
 mod write;
 
 use std::path::PathBuf;
@@ -34,6 +39,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::mcp::effect_of;
+pub(crate) use self::read::lines_shown;
 pub(crate) use self::todo::plan_of;
 pub use self::todo::{PlanStatus, PlanStep};
 use crate::mcp::PREFIX;

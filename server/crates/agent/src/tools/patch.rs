@@ -77,7 +77,7 @@ impl Tool for ApplyPatch {
                     }
                 })?;
             }
-            Ok(Output::Change(changes))
+            changes.checked(session).await.map_err(|problem| format!("{problem} No file was changed."))
         })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_model::Image;
+use pillion_text::{LineSet, without_ending};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,7 +16,7 @@ use crate::{Session, images};
 
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64 << 10;
-const LONGEST_LINE: usize = 2000;
+pub(super) const LONGEST_LINE: usize = 2000;
 
 /// Read a text file as the editor has it, unsaved changes included. Each line starts with its number
 /// and a tab, which are not part of the file. It also shows you an image file.
@@ -62,6 +63,17 @@ impl Tool for Read {
             Ok(Output::File { content, path, view })
         })
     }
+}
+
+/// The lines of `text` that stand whole in the result of a `read`, after all that has cut or rewritten it.
+pub(crate) fn lines_shown(result: &str, text: &str) -> LineSet {
+    let lines: Vec<&str> = pillion_text::lines(text).map(without_ending).collect();
+    let whole_line = |row: &str| {
+        let (number, shown) = row.split_once('\t')?;
+        let index = number.parse::<usize>().ok()?.checked_sub(1)?;
+        (*lines.get(index)? == shown).then_some(index)
+    };
+    result.split('\n').filter_map(whole_line).collect()
 }
 
 impl Read {

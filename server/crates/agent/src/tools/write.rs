@@ -9,6 +9,8 @@ use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::line_numbers::NumberCheck;
+use super::unseen::{refuse_blind_write, with_cut_lines_restored};
 use super::{Changes, Output, Tool, cannot};
 use crate::Session;
 use crate::policy::{Access, Target};
@@ -43,7 +45,7 @@ impl Tool for Write {
                 .map_err(|error| cannot("write", &self.path, &error))?;
             let mut changes = Changes::default();
             changes.replace_whole(session, access.path(), view, &self.content)?;
-            Ok(Output::Change(changes))
+            changes.checked(session).await
         })
     }
 }
@@ -57,28 +59,55 @@ impl Changes {
         view: Option<View>,
         content: &str,
     ) -> Result<(), String> {
-        let mut change =
-            FileChange { path: path.to_owned(), text: Some(content.to_owned()), ..FileChange::default() };
-        if let Some(view) = view {
-            // The base is what the model read, so whatever the user has typed since is merged, not lost.
-            let name = session.workspace().name(path);
-            let base = session
-                .knowledge(path, &view.text)
-                .filter(|known| known.is_whole)
-                .and_then(|known| known.read);
-            let base = base.ok_or_else(|| format!("{name} exists. Read it before replacing it."))?;
-            let content = content.strip_prefix('\u{feff}').unwrap_or(content);
-            let with_tabs = with_tabs_of(&base, content);
-            self.remarks.extend(
-                with_tabs
-                    .as_ref()
-                    .map(|_| format!("{name} is indented with tabs, so your spaces became tabs.")),
-            );
-            self.remarks.extend(session.pass_on(path, &view));
-            let text = with_final_newline_of(&base, with_tabs.as_deref().unwrap_or(content));
-            (change.text, change.base) = (Some(with_endings_of(&base, &text)), Some(base.to_string()));
+        let name = session.workspace().name(path);
+        let Some(view) = view else {
+            let text =
+                self.without_line_numbers(session, NumberCheck { path, old: "", new: content }, &name)?;
+            self.files.push(FileChange { path: path.to_owned(), text: Some(text), ..FileChange::default() });
+            return Ok(());
+        };
+        // The base is what the model read, so whatever the user has typed since is merged, not lost.
+        let known = session.knowledge(path, &view.text).filter(|known| !known.holds_unread_changes);
+        let (base, shown) = known
+            .and_then(|known| Some((known.read?, known.shown)))
+            .ok_or_else(|| format!("{name} exists. Read it before replacing it."))?;
+
+        let content = content.strip_prefix('\u{feff}').unwrap_or(content);
+        let mut text =
+            self.without_line_numbers(session, NumberCheck { path, old: &base, new: content }, &name)?;
+        if let Some(with_tabs) = with_tabs_of(&base, &text) {
+            self.remarks.push(format!("{name} is indented with tabs, so your spaces became tabs."));
+            text = with_tabs;
         }
-        self.files.push(change);
+        if let Some(restored) = with_cut_lines_restored(&base, &text) {
+            self.remarks.push(format!("The lines of {name} that `read` had cut were kept whole."));
+            text = restored;
+        }
+        let text = with_endings_of(&base, &with_final_newline_of(&base, &text));
+        refuse_blind_write(&name, &base, &text, &shown)?;
+
+        self.remarks.extend(session.pass_on(path, &view));
+        self.files.push(FileChange {
+            path: path.to_owned(),
+            base: Some(base.to_string()),
+            text: Some(text),
+            ..FileChange::default()
+        });
         Ok(())
+    }
+
+    fn without_line_numbers(
+        &mut self,
+        session: &Session,
+        check: NumberCheck<'_>,
+        name: &str,
+    ) -> Result<String, String> {
+        if let Some(stripped) = check.stripped(session) {
+            self.remarks
+                .push(format!("The line numbers of `read` are no part of {name}, so they were taken off."));
+            return Ok(stripped);
+        }
+        check.refuse_copies(session, name)?;
+        Ok(check.new.to_owned())
     }
 }

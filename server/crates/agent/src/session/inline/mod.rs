@@ -12,7 +12,9 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use pillion_model::{Message, Stop};
 use pillion_store::record::{Call, Entry, Reply};
-use pillion_text::{Edit, Rope, Span, apply_all, line_edits, lines, to_lf, with_endings_of, without_ending};
+use pillion_text::{
+    Edit, LineSet, Rope, Span, apply_all, line_edits, lines, to_lf, with_endings_of, without_ending,
+};
 use pillion_workspace::{FileChange, View, Workspace};
 
 use super::request::Answered;
@@ -25,6 +27,8 @@ use crate::{CallStatus, Event, Place, Prompt, Session, TurnStatus, prompt, rando
 const MOST_SELECTED_BYTES: usize = 64 << 10;
 /// Of the file, on each side of the selection.
 const SURROUNDING_BYTES: usize = 12 << 10;
+/// Stands for the lines beyond those.
+const GAP: &str = "[…]";
 const PROSE: [&str; 6] = ["md", "markdown", "mdx", "rst", "txt", "adoc"];
 
 #[derive(Clone, Debug)]
@@ -94,12 +98,12 @@ impl Session {
         inline_prompt(format!("/edit {instruction}"), edit)
     }
 
-    /// The conversation is shown a part of the file, which is enough to go on editing it.
-    async fn know_as_shown(&self, path: &Path, base: &str) {
+    /// The conversation is shown the selection, which is enough to go on editing the file.
+    async fn know_as_shown(&self, path: &Path, base: &str, selection: Span) {
         if let Ok(Some(view)) = self.workspace.read(path).await
             && self.knowledge(path, &view.text).is_none()
         {
-            self.remember(path.to_owned(), base.to_owned(), None);
+            self.remember_lines(path.to_owned(), base.to_owned(), None, &LineSet::inside(base, selection));
         }
     }
 
@@ -167,17 +171,27 @@ impl InlineEdit {
         if selected.is_empty() || selected.ends_with('\n') { new } else { without_ending(&new).to_owned() }
     }
 
+    /// Refuses a reply that repeats the marker with which the question cut the file.
+    fn without_gap(&self, new: String) -> Result<String, String> {
+        let has_gap = |text: &str| text.lines().any(|line| line.trim() == GAP);
+        let is_cut = self.span.start.max(self.base.len() - self.span.end) > SURROUNDING_BYTES;
+        if is_cut && has_gap(&new) && !has_gap(&self.base[self.span.range()]) {
+            return Err(format!("Its reply left lines out, with {GAP} in their place."));
+        }
+        Ok(new)
+    }
+
     fn question(&self, name: &str, context: &str) -> String {
         let (above, below) = (&self.base[..self.span.start], &self.base[self.span.end..]);
         let from = above.ceil_char_boundary(above.len().saturating_sub(SURROUNDING_BYTES));
         let above = if from > 0 {
-            format!("[…]\n{}", above[from..].split_once('\n').unwrap_or_default().1)
+            format!("{GAP}\n{}", above[from..].split_once('\n').unwrap_or_default().1)
         } else {
             above.to_owned()
         };
         let to = below.floor_char_boundary(SURROUNDING_BYTES);
         let below = if to < below.len() {
-            format!("{}\n[…]\n", below[..to].rsplit_once('\n').unwrap_or_default().0)
+            format!("{}\n{GAP}\n", below[..to].rsplit_once('\n').unwrap_or_default().0)
         } else {
             below.to_owned()
         };
@@ -231,7 +245,7 @@ impl Turn<'_> {
             .extension()
             .is_some_and(|kind| PROSE.iter().any(|prose| kind.eq_ignore_ascii_case(prose)));
         let new = match reply::replacement(&completion.reply.text, selected, is_prose)
-            .map(|new| edit.fitted(&new))
+            .and_then(|new| edit.without_gap(edit.fitted(&new)))
         {
             _ if edit.comment.is_some() && !completion.reply.calls.is_empty() => {
                 return self.hand_over(model, edit, completion).await;
@@ -262,7 +276,7 @@ impl Turn<'_> {
     ) -> Result<(), Halt> {
         let (session, name) = (self.session, self.session.workspace.name(&edit.path));
         session.emit(Event::Notice("That reaches further, so the agent takes it on.".to_owned()));
-        session.know_as_shown(&edit.path, &edit.base).await;
+        session.know_as_shown(&edit.path, &edit.base, edit.span).await;
         let text = format!(
             "The user wrote this instruction as an `ai:` comment. Do what it says, and remove the comment.\n\
              <file path={name:?}>\n{}\n</file>",
@@ -322,7 +336,7 @@ impl Turn<'_> {
             text: Some(text.clone()),
             ..FileChange::default()
         };
-        let tool = Located { name, change, is_inline };
+        let tool = Located { name, change, selection: edit.span, is_inline };
         let access = tool.access(workspace);
         parsed.tool = Ok((Box::new(tool), access));
         let outcome = self.run_group(&[parsed], &mut self.session.budget(1)).await?.remove(0);
@@ -349,6 +363,7 @@ impl Turn<'_> {
 struct Located {
     name: String,
     change: FileChange,
+    selection: Span,
     is_inline: bool,
 }
 
@@ -363,12 +378,11 @@ impl Tool for Located {
 
     fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
-            session.know_as_shown(&self.change.path, self.change.base.as_deref().unwrap_or_default()).await;
-            Ok(Output::Change(Changes {
-                files: vec![self.change.clone()],
-                remarks: Vec::new(),
-                is_inline: self.is_inline,
-            }))
+            let base = self.change.base.as_deref().unwrap_or_default();
+            session.know_as_shown(&self.change.path, base, self.selection).await;
+            let changes =
+                Changes { files: vec![self.change.clone()], remarks: Vec::new(), is_inline: self.is_inline };
+            changes.checked(session).await
         })
     }
 }

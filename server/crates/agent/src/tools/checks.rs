@@ -1,0 +1,32 @@
+//! The checks that every edit tool's changes pass before they go to the gate.
+
+use super::line_numbers::NumberCheck;
+use super::markers::new_marker;
+use super::syntax::Format;
+use super::{Changes, Output};
+use crate::Session;
+
+impl Changes {
+    /// Refuses text that was copied from around a file's lines, and remarks on files that no longer parse.
+    pub(crate) async fn checked(mut self, session: &Session) -> Result<Output, String> {
+        for change in &self.files {
+            let Some(new) = change.text.as_deref() else { continue };
+            let old = change.base.as_deref().unwrap_or_default();
+            let name = session.workspace().name(&change.path);
+            if let Some(marker) = new_marker(old, new) {
+                return Err(format!(
+                    "Not changed: `{marker}` is Pillion's own marker in a result, and no part of {name}. Send the \
+                     text without it."
+                ));
+            }
+            NumberCheck { path: &change.path, old, new }.refuse_copies(session, &name)?;
+            if let Some((format, old)) = Format::of(&change.path).zip(change.base.clone()) {
+                let new = new.to_owned();
+                let breakage = tokio::task::spawn_blocking(move || format.breakage(&name, &old, &new)).await;
+                // A parser that crashes has no opinion, and must not hold up the edit.
+                self.remarks.extend(breakage.ok().flatten());
+            }
+        }
+        Ok(Output::Change(self))
+    }
+}
