@@ -34,7 +34,7 @@ fn a_question_shows_the_exact_command_its_folder_and_what_is_at_stake() {
 
 #[test]
 fn always_saves_one_narrow_rule_which_can_be_taken_back() {
-    let scratch = Scratch::with(&[("a.tmp", ""), ("b.txt", "")]);
+    let scratch = Scratch::with(&[(".gitignore", "*.tmp\n"), ("a.tmp", ""), ("b.txt", "")]);
     scratch.configure("# mine");
     scratch.model.script([shell("ls && rm a.tmp"), shell("rm a.tmp"), shell("rm b.txt"), done()]);
     let mut client = AcpClient::start(&scratch, "suggest");

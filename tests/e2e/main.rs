@@ -10,6 +10,7 @@ mod bytes;
 mod chat;
 mod context;
 mod cost;
+mod destroying;
 mod editor_setup;
 mod exec;
 mod faults;

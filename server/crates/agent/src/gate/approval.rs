@@ -20,7 +20,7 @@ impl Gate<'_> {
         access: &Access,
         diffs: Arc<[Diff]>,
     ) -> Result<(), Stopped> {
-        let Ask { why, always, is_open_to_reviewer } = match verdict {
+        let ask @ Ask { always, is_open_to_reviewer, .. } = match verdict {
             Verdict::Ask(ask) => ask,
             // Looking is what the agent does all day, and needs nobody's leave.
             Verdict::Run(Decider::Mode, _) if matches!(access, Access::Read(_) | Access::Session) => {
@@ -29,7 +29,7 @@ impl Gate<'_> {
             Verdict::Run(by, rule) => return self.record(Ruling::Allowed, *by, rule.clone(), None).await,
             _ => return Ok(()),
         };
-        let (why, mut facts) = (why.join("; "), self.facts(access).await);
+        let (why, mut facts) = (ask.reason(), self.facts(access).await);
         let known: Vec<_> = facts.iter().chain([&why]).filter(|fact| !fact.is_empty()).cloned().collect();
         if *is_open_to_reviewer && let Some((opinion, usage)) = self.review(&known).await {
             let (reason, title) = (opinion.reason, &self.card.title);

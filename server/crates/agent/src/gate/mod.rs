@@ -122,6 +122,7 @@ impl Gate<'_> {
                 execution.network &=
                     protection.confines() && protection != Protection::Wrapper && !settings.sandbox.network;
                 execution.only_reads = policy.only_reads(execution).await;
+                execution.losses = policy.losses(execution).await;
             }
             Access::Input { task_id, reaches_further } => {
                 *reaches_further = session.origin(task_id).reaches_further

@@ -5,13 +5,13 @@ use tree_sitter::{Node, Parser};
 use super::plain;
 
 /// Programs that run their arguments as a command.
-const WRAPPERS: &str =
+pub(super) const WRAPPERS: &str =
     "builtin command coproc doas env exec nice nohup setsid stdbuf sudo time timeout watch xargs";
-const SHELLS: &str = "bash dash ksh sh zsh";
-const MOST_NESTING: u8 = 3;
+pub(super) const SHELLS: &str = "bash dash ksh sh zsh";
+pub(super) const MOST_NESTING: u8 = 3;
 /// Each wrapper and each substitution repeats what is inside it, so nesting multiplies the text.
 const MOST_BYTES: usize = 2 << 20;
-const DEEPEST_SYNTAX: usize = 200;
+pub(super) const DEEPEST_SYNTAX: usize = 200;
 
 #[derive(Debug, Default)]
 pub(super) struct Candidates {
@@ -25,7 +25,7 @@ pub(super) struct Candidates {
     bytes: usize,
 }
 
-fn is_one_of(names: &str, program: &str) -> bool {
+pub(super) fn is_one_of(names: &str, program: &str) -> bool {
     names.split(' ').any(|name| name == program)
 }
 
@@ -164,11 +164,11 @@ fn is_quoted_heredoc(body: Node<'_>, line: &str) -> bool {
     parts.iter().any(|part| part.kind() == "heredoc_start" && line[part.byte_range()].contains(['\'', '"']))
 }
 
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
+pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
 
-fn words(command: Node<'_>, line: &str) -> Vec<String> {
+pub(super) fn words(command: Node<'_>, line: &str) -> Vec<String> {
     let mut parts = children(command);
     parts.retain(|node| node.kind() != "variable_assignment" && !node.kind().ends_with("redirect"));
     // The grammar hands the arguments that follow a redirect to the redirect.
@@ -179,7 +179,7 @@ fn words(command: Node<'_>, line: &str) -> Vec<String> {
     parts.into_iter().map(|node| unquoted(node, line)).collect()
 }
 
-fn unquoted(node: Node<'_>, line: &str) -> String {
+pub(super) fn unquoted(node: Node<'_>, line: &str) -> String {
     let text = &line[node.byte_range()];
     match node.kind() {
         "command_name" | "concatenation" => {

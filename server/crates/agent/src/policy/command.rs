@@ -1,15 +1,20 @@
 //! Judges a command: by the rules, by the mode, and by how far it reaches beyond the sandbox.
 
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use pillion_store::record::Decider;
 use pillion_workspace::resolve;
 
 use super::candidates::Candidates;
+use super::losses::{Loss, Losses};
 use super::reading::{self, Reader};
 use super::rule::{CommandUse, FileUse};
 use super::{Ask, Policy, Rule, Target, Verdict, forbidden_by, forbidden_in_plan, forbidden_secret};
 use crate::Mode;
+
+const MOST_LOSSES_NAMED: usize = 5;
 
 /// A command as the model asked for it, and what the gate has found out and granted since.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +28,8 @@ pub(crate) struct Execution {
     pub call_id: String,
     /// It is one of the built-in read-only ones, and stays in scope.
     pub only_reads: bool,
+    /// What it would destroy that no rewind brings back.
+    pub losses: Losses,
     /// The user typed it, so nothing holds it back.
     pub is_users: bool,
     /// It is the check of the user's goal, which needs no approval and is waited for to its end.
@@ -51,6 +58,12 @@ impl Execution {
             _ => CommandUse::Shell,
         }
     }
+}
+
+/// The first of each, in their order.
+fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut met = HashSet::new();
+    items.into_iter().filter(|item| met.insert(item.clone())).collect()
 }
 
 impl Policy<'_> {
@@ -112,26 +125,45 @@ impl Policy<'_> {
         let rule = allowing()
             .find(|rule| rule.covers_every_command())
             .or_else(|| commands.iter().find_map(|words| rule_for(words)).filter(|_| uncovered.is_empty()));
+        // The user wrote a goal's check, and so has named whatever it destroys.
+        let is_named = |loss: &Loss| execution.is_goal || allowing().any(|rule| loss.is_named_by(rule));
+        let losses: Vec<&Loss> = execution.losses.grave.iter().filter(|loss| !is_named(loss)).collect();
+        let runs_by_mode = self.mode == Mode::FullAuto && reach == CommandUse::Shell && !self.lacks_sandbox;
         match rule {
-            _ if !is_open_to_rules => {}
+            _ if !is_open_to_rules || !losses.is_empty() => {}
             _ if execution.only_reads => return Verdict::Run(Decider::BuiltIn, None),
             Some(rule) => return Verdict::Run(Decider::Rule, Some(rule.to_string())),
             None if reach != CommandUse::Shell => {}
             None if self.lacks_sandbox => why.push("no sandbox is available"),
             None if execution.is_goal => return Verdict::Run(Decider::User, None),
-            None if self.mode == Mode::FullAuto => return Verdict::Run(Decider::Mode, None),
+            None if runs_by_mode => return Verdict::Run(Decider::Mode, None),
             None => {}
         }
-        let is_open_to_reviewer = why.is_empty() && reach != CommandUse::Unsandboxed;
+        let is_open_to_reviewer = why.is_empty() && losses.is_empty() && reach != CommandUse::Unsandboxed;
         why.extend(match reach {
             CommandUse::Shell => None,
             CommandUse::Network => Some("with the network"),
             CommandUse::Unsandboxed => Some("outside the sandbox"),
         });
-        why.extend(candidates.is_final().then_some("cannot be undone"));
-        let exact: Option<Vec<_>> = uncovered.iter().map(|words| Rule::exactly(reach, words)).collect();
+        let is_final = candidates.publishes()
+            || execution.losses.removes_unkept_files
+            || !execution.losses.grave.is_empty();
+        why.extend(is_final.then_some("cannot be undone"));
+
+        // Rules stop the question if they name each loss and cover all else that does not run anyway.
+        let runs_but_for_losses = runs_by_mode || rule.is_some();
+        let mut lacking_rules = if runs_but_for_losses { Vec::new() } else { uncovered };
+        if runs_but_for_losses || !commands.is_empty() {
+            lacking_rules.extend(losses.iter().map(|loss| &loss.words));
+        }
+        let exact: Option<Vec<_>> =
+            distinct(lacking_rules).into_iter().map(|words| Rule::exactly(reach, words)).collect();
         Verdict::Ask(Ask {
             why,
+            losses: distinct(losses.iter().map(|loss| loss.what.clone()))
+                .into_iter()
+                .take(MOST_LOSSES_NAMED)
+                .collect(),
             always: exact.filter(|_| is_open_to_rules).unwrap_or_default(),
             is_open_to_reviewer,
         })

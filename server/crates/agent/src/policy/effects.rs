@@ -10,20 +10,10 @@ use super::reading::{self, shows_text};
 
 /// Programs whose arguments are files that they change.
 const WRITERS: &str = "chmod cp dd install ln mkdir mv rm rmdir sed tee touch truncate";
-/// Each is the start of a command, and words of which it then has one, if any are given.
-const FINAL: [(&str, &str); 16] = [
-    ("rm", ""),
-    ("shred", ""),
-    ("dd", ""),
-    ("truncate", ""),
-    ("find", "-delete"),
+/// Commands that change something beyond this machine. Each is the start of a command, and words of which it
+/// then has one, if any are given.
+const PUBLISHING: [(&str, &str); 5] = [
     ("git push", ""),
-    ("git clean", ""),
-    ("git restore", ""),
-    ("git reset", "--hard"),
-    ("git checkout", "-- . -f --force"),
-    ("git stash", "drop clear"),
-    ("git branch", "-D"),
     ("cargo publish", ""),
     ("npm publish", ""),
     ("kubectl delete", ""),
@@ -41,14 +31,14 @@ fn operands(words: &[String]) -> impl Iterator<Item = &String> {
 }
 
 impl Candidates {
-    /// It deletes or publishes something.
-    pub(super) fn is_final(&self) -> bool {
+    /// It publishes or deletes something beyond this machine.
+    pub(super) fn publishes(&self) -> bool {
         let fits = |words: &[String], (start, then): (&str, &str)| {
             let start: Vec<_> = start.split(' ').collect();
             words.get(..start.len()).is_some_and(|first| first == start)
                 && (then.is_empty() || has_any(words, then))
         };
-        self.commands.iter().any(|words| FINAL.into_iter().any(|entry| fits(words, entry)))
+        self.commands.iter().any(|words| PUBLISHING.into_iter().any(|entry| fits(words, entry)))
     }
 
     fn git(&self) -> impl Iterator<Item = &[String]> {

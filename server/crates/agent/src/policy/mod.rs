@@ -4,6 +4,7 @@ mod bounds;
 mod candidates;
 mod command;
 mod effects;
+mod losses;
 mod plain;
 mod reading;
 mod repository;
@@ -107,9 +108,23 @@ pub(crate) const BY_MODE: Verdict = Verdict::Run(Decider::Mode, None);
 pub(crate) struct Ask {
     /// What sets it apart from any other call of its kind.
     pub why: Vec<&'static str>,
+    /// What it would destroy for good. If there is any, `why` ends with "cannot be undone".
+    pub losses: Vec<String>,
     /// The rules that would stop this question for good, if any would.
     pub always: Vec<Rule>,
     pub is_open_to_reviewer: bool,
+}
+
+impl Ask {
+    /// All that sets it apart, for the user.
+    pub fn reason(&self) -> String {
+        let why = self.why.join("; ");
+        if self.losses.is_empty() {
+            why
+        } else {
+            format!("{why}: it would destroy {}", self.losses.join(", and "))
+        }
+    }
 }
 
 impl Verdict {
@@ -224,7 +239,7 @@ impl Policy<'_> {
         } else if root.is_none() && (writes || !readable_root()) {
             let is_open_to_reviewer =
                 !writes && first(asked).is_none() && !path.starts_with(self.data_folder);
-            Verdict::Ask(Ask { why: vec!["outside the workspace"], always: Vec::new(), is_open_to_reviewer })
+            Verdict::Ask(Ask { why: vec!["outside the workspace"], is_open_to_reviewer, ..Ask::default() })
         } else if writes && names.iter().any(|name| self.grants_authority(name)) {
             ask("this file controls what may run")
         } else if first(asked).is_some() {

@@ -119,6 +119,19 @@ impl Rule {
         pattern.len() == words.len() && pattern.iter().zip(words).all(|(pattern, word)| fits(pattern, word))
     }
 
+    /// Whether it is written as this very command. A last `*` stands for any arguments, so it never is.
+    pub(super) fn is_exactly(&self, words: &[String]) -> bool {
+        let is_open_ended = words.last().is_some_and(|last| last == "*");
+        matches!(&self.subject, Subject::Shell(_, pattern) if pattern == words && !is_open_ended)
+    }
+
+    /// Whether each of these stands among its own words, as often as it is given. A lone `*` is no word.
+    pub(super) fn spells_out(&self, words: &[String]) -> bool {
+        let Subject::Shell(_, pattern) = &self.subject else { return false };
+        let count = |words: &[String], word: &String| words.iter().filter(|other| *other == word).count();
+        words.iter().all(|word| word != "*" && count(pattern, word) >= count(words, word))
+    }
+
     /// For denying and asking: any command that might run counts, however it is wrapped.
     pub(super) fn catches(&self, candidates: &Candidates) -> bool {
         // Other agents write `git push:*` for any arguments, and a guard must not miss for that.

@@ -80,6 +80,7 @@ impl Policy<'_> {
         } else {
             Verdict::Ask(Ask {
                 why: service.insists.into_iter().collect(),
+                losses: Vec::new(),
                 always: Rule::for_service(service).into_iter().collect(),
                 is_open_to_reviewer: service.insists.is_none(),
             })

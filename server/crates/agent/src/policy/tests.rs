@@ -203,7 +203,7 @@ fn a_question_says_what_cannot_be_undone() {
         Verdict::Ask(ask) => ask.why.join("; "),
         other => panic!("{other:?}"),
     };
-    assert_eq!(why("make && sudo rm a"), "cannot be undone");
+    assert_eq!(why("make && sudo npm publish"), "cannot be undone");
     assert_eq!(why("git push"), "an ask rule covers it; cannot be undone");
     assert_eq!(why("make rm"), "");
 }
