@@ -43,7 +43,9 @@ use parking_lot::Mutex;
 pub use buffers::{Buffers, Change, Cursor, Selection};
 pub use changes::{Changed, Diff, FileChange, Way};
 pub use client::ClientFiles;
-pub use commands::{CommandChanges, Keeper, KeptFile, KeptFiles, Scope, Witness};
+pub use commands::{
+    CommandChanges, Keeper, KeptFile, KeptFiles, LARGEST_KEPT_FILE, Scope, Witness, is_output_folder,
+};
 pub use decisions::{Decided, Decision, Decisions};
 pub use disk::{EncodingRule, Encodings, Form, Format, Raw, decode, read_text, write_text};
 pub use error::{Error, Failure};

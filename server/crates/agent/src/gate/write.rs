@@ -18,7 +18,8 @@ impl Gate<'_> {
         verdict: Verdict,
         access: &Access,
     ) -> Result<Passed, Stopped> {
-        let (session, workspace, files) = (self.session, self.session.workspace(), &changes.files);
+        let (session, workspace) = (self.session, self.session.workspace());
+        let files = &session.over_formatting(&changes.files);
         let failed = |failure: Failure| match failure {
             Failure { error: Error::Cancelled, ref left_changed, .. } if left_changed.is_empty() => {
                 Stopped(CallStatus::Cancelled, "Cancelled by the user. No file was changed.".to_owned())

@@ -12,6 +12,7 @@ use crate::{Diff, Event, Session, stable_hash, tools};
 
 /// Past this, the text of files that the model read is let go, and only their hashes are kept.
 const MOST_KNOWN_BYTES: usize = 32 << 20;
+const MOST_UNCOUNTED_BYTES: usize = 1 << 20;
 /// Of one file's diff, and of all in one note. A longer one is only mentioned.
 const MOST_DIFF_LINES: usize = 60;
 const MOST_NOTE_BYTES: usize = 12 << 10;
@@ -23,6 +24,8 @@ const MOST_ASKED_FOR: usize = 16;
 pub(super) struct KnownFiles {
     files: HashMap<PathBuf, Known>,
     uses: u64,
+    /// Of the texts that were added since all were last counted.
+    uncounted_bytes: usize,
     /// The user has been told that these changed both in the editor and on disk.
     warned: HashSet<PathBuf>,
 }
@@ -33,6 +36,8 @@ struct Known {
     /// As the model read or left it. Its changes are merged from here, so being told of the user's
     /// typing never entitles it to drop that.
     text: Option<Arc<str>>,
+    /// What the editor's formatter has made of `text`.
+    formatted: Option<Arc<str>>,
     /// `text` holds changes of others that the model never read in place.
     holds_unread_changes: bool,
     /// The lines of `text` that the model has been shown whole, or has written itself.
@@ -59,6 +64,8 @@ enum Told {
 pub(crate) struct Knowledge {
     /// The text that it read or left, if that is still at hand.
     pub read: Option<Arc<str>>,
+    /// What the editor's formatter has made of that text.
+    pub formatted: Option<Arc<str>>,
     /// That text holds changes of others that the model never read in place, so it may not rewrite it.
     pub holds_unread_changes: bool,
     /// The lines of that text which it has seen.
@@ -90,12 +97,14 @@ impl KnownFiles {
     }
 
     fn insert(&mut self, path: PathBuf, known: Known) -> Seen {
-        let size = |known: &Known| {
-            known.text.as_ref().map_or(0, |text| text.len())
-                + if let Told::Text(text, _) = &known.told { text.len() } else { 0 }
-        };
-        if known.text.is_some() && self.files.values().map(size).sum::<usize>() > MOST_KNOWN_BYTES {
-            self.files.values_mut().for_each(|file| (file.text, file.told) = (None, Told::Nothing));
+        self.uncounted_bytes += known.bytes();
+        if self.uncounted_bytes > MOST_UNCOUNTED_BYTES {
+            self.uncounted_bytes = 0;
+            if self.files.values().map(Known::bytes).sum::<usize>() > MOST_KNOWN_BYTES {
+                for file in self.files.values_mut() {
+                    (file.text, file.formatted, file.told) = (None, None, Told::Nothing);
+                }
+            }
         }
         self.uses += 1;
         let seen = Seen {
@@ -127,6 +136,27 @@ impl KnownFiles {
     /// A formatter has changed a file as it was saved.
     pub fn formatted(&mut self, diff: &Diff) {
         self.changed_by(std::slice::from_ref(&diff.path), "The user's formatter");
+        if let (Some(known), Some(old), Some(new)) = (self.files.get_mut(&diff.path), &diff.old, &diff.new)
+            && let Some(last) = known.formatted.as_ref().or(known.text.as_ref())
+            && let Ok(formatted) = merge(old, new, last)
+        {
+            known.formatted = Some(formatted.into());
+        }
+    }
+
+    /// A change of lines that the formatter has since reshaped replaces the formatter's work, which the
+    /// next save does anew. Leaving out only a part of that work could double a line that it has moved.
+    fn over_formatting(&self, change: &FileChange) -> FileChange {
+        let known = self.files.get(change.from.as_ref().unwrap_or(&change.path));
+        let formatted = known.filter(|known| known.text.as_deref() == change.base.as_deref());
+        let is_in_the_way = |formatted: &&str| match (&change.base, &change.text) {
+            (Some(base), Some(text)) => merge(base, text, formatted).is_err(),
+            _ => true,
+        };
+        match formatted.and_then(|known| known.formatted.as_deref()).filter(is_in_the_way) {
+            Some(formatted) => FileChange { base: Some(formatted.to_owned()), ..change.clone() },
+            None => change.clone(),
+        }
     }
 
     pub fn changed_by(&mut self, paths: &[PathBuf], who: &str) {
@@ -148,6 +178,11 @@ fn stored(lines: &LineSet) -> Vec<(usize, usize)> {
 }
 
 impl Known {
+    fn bytes(&self) -> usize {
+        let told = if let Told::Text(text, _) = &self.told { Some(text) } else { None };
+        self.text.iter().chain(&self.formatted).chain(told).map(|text| text.len()).sum()
+    }
+
     /// The text that the model last heard of, if that is at hand, and whether it was shown all of that.
     fn last_told(&self) -> (Option<Arc<str>>, bool) {
         match &self.told {
@@ -209,6 +244,9 @@ impl Session {
                 .map_or_else(|| old.hash == stable_hash(base.as_bytes()), |read| read == base);
             new.holds_unread_changes = old.holds_unread_changes || !is_as_read;
             new.shown = if is_as_read { old.shown.rewritten_in(&base, &text) } else { LineSet::default() };
+            let formatted = old.formatted.filter(|_| is_as_read);
+            new.formatted =
+                formatted.and_then(|formatted| merge(&base, &text, &formatted).ok()).map(Arc::from);
             if let Told::Text(told, was_shown) = old.told
                 && is_as_read
                 && let Ok(told) = merge(&base, &text, &told)
@@ -217,6 +255,12 @@ impl Session {
             }
         }
         Some(known.insert(change.path, new))
+    }
+
+    /// The model's changes as they are to be made in files that a formatter may have changed since.
+    pub(crate) fn over_formatting(&self, changes: &[FileChange]) -> Vec<FileChange> {
+        let history = self.history.lock();
+        changes.iter().map(|change| history.known.over_formatting(change)).collect()
     }
 
     /// `None` if the model never saw the file.
@@ -230,6 +274,7 @@ impl Session {
         let is_current = matches!(&known.told, Told::Text(told, true) if **told == *current);
         Some(Knowledge {
             read,
+            formatted: known.formatted.clone(),
             holds_unread_changes: known.holds_unread_changes,
             shown: known.shown.clone(),
             is_current,

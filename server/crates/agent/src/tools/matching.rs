@@ -63,6 +63,12 @@ impl Changes {
         let known =
             session.knowledge(path, current).ok_or_else(|| format!("Read {name} before editing it."))?;
         let in_current = || make(current).map_err(|miss| miss.explain(&name, current));
+        let overlaps_only_formatting = |replaced: &Replaced| {
+            known
+                .formatted
+                .as_ref()
+                .is_some_and(|formatted| merge(formatted, &replaced.text, current).is_ok())
+        };
         // The model means a place in the text that it read. It may mean newer text only if that has no
         // match, since it could know more from a search or a command, or if it was shown what changed.
         let (base, replaced) =
@@ -80,6 +86,7 @@ impl Changes {
                     {
                         (&**current, newer)
                     }
+                    (Err(_), _) if overlaps_only_formatting(&replaced) => (read, replaced),
                     (Err(overlap), _) => {
                         return Err(cannot("edit", &name, &overlap.into())
                             + &near(current, sought).unwrap_or_default());

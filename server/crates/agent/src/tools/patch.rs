@@ -1,5 +1,6 @@
 //! The `apply_patch` tool.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -68,9 +69,12 @@ impl Tool for ApplyPatch {
     ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let (mut changes, mut targets) = (Changes::default(), access.targets().iter());
+            let mut named_paths = HashSet::new();
             for file in &self.input.0 {
                 let targets: Vec<&Target> = targets.by_ref().take(named(file).count()).collect();
-                add(&mut changes, session, file, &targets).await.map_err(|problem| {
+                let is_named_again = targets.iter().any(|target| named_paths.contains(&target.resolved));
+                named_paths.extend(targets.iter().map(|target| &target.resolved));
+                add(&mut changes, session, file, &targets, is_named_again).await.map_err(|problem| {
                     match problem.split_once(" The nearest") {
                         Some((start, rest)) => format!("{start} No file was changed. The nearest{rest}"),
                         None => format!("{problem} No file was changed."),
@@ -87,6 +91,7 @@ async fn add(
     session: &Arc<Session>,
     file: &FilePatch,
     targets: &[&Target],
+    is_named_again: bool,
 ) -> Result<(), String> {
     let (workspace, name, path) = (session.workspace(), &file.path, &targets[0].resolved);
     let move_to = targets.get(1).map(|target| &target.resolved).filter(|to| *to != path);
@@ -95,7 +100,8 @@ async fn add(
     }
     let earlier =
         |path: &PathBuf| changes.files.iter().position(|change| change.paths().any(|named| named == path));
-    match (earlier(path).or(move_to.and_then(earlier)).map(|at| &mut changes.files[at]), &file.operation) {
+    let earlier = is_named_again.then(|| earlier(path).or(move_to.and_then(earlier))).flatten();
+    match (earlier.map(|at| &mut changes.files[at]), &file.operation) {
         (None, _) => {}
         // Deleting a file and adding it again is how some models replace one.
         (Some(FileChange { text: None, .. }), Operation::Add(_)) => {

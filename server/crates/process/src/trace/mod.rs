@@ -51,8 +51,12 @@ pub(crate) enum Progress {
 pub(crate) enum Trace {
     /// The task has no observer, or the observer has been told everything.
     Finished,
-    /// The task cannot be traced, and the job is telling the observer so.
-    Impossible(Option<JoinHandle<()>>, Arc<dyn WriteObserver>),
+    /// The task cannot be traced, and the job is telling the observer so. The observer is held until the
+    /// task ends, since it counts the task as running until it is dropped.
+    Impossible {
+        telling: Option<JoinHandle<()>>,
+        _observer: Arc<dyn WriteObserver>,
+    },
     Running(Traced, Arc<dyn WriteObserver>),
 }
 
@@ -67,7 +71,7 @@ impl Trace {
 
     fn impossible(observer: Arc<dyn WriteObserver>) -> Self {
         let told = observer.clone();
-        Self::Impossible(Some(spawn_blocking(move || told.lost_track())), observer)
+        Self::Impossible { telling: Some(spawn_blocking(move || told.lost_track())), _observer: observer }
     }
 
     /// Resolves once the observer has heard of every write that is over.
@@ -77,7 +81,7 @@ impl Trace {
         {
             *self = Self::impossible(observer.clone());
         }
-        if let Self::Impossible(telling, _) = self
+        if let Self::Impossible { telling, .. } = self
             && let Some(telling) = telling.take()
         {
             let _ = telling.await;

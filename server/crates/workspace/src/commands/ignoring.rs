@@ -72,6 +72,12 @@ impl Rules {
     }
 }
 
+/// Whether a tool can make this folder again, though git may not ignore it.
+pub fn is_output_folder(path: &Path) -> bool {
+    OUTPUT_FOLDERS.iter().any(|name| path.ends_with(name))
+        || OUTPUT_MARKERS.iter().any(|marker| path.join(marker).exists())
+}
+
 pub(super) fn is_output_marker(name: &std::ffi::OsStr) -> bool {
     OUTPUT_MARKERS.iter().any(|marker| name == *marker)
 }

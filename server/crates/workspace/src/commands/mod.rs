@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+pub use self::ignoring::is_output_folder;
 pub use self::keeping::KeptFile;
 pub(crate) use self::known_writes::KnownWrites;
 use self::look::Look;
@@ -27,6 +28,9 @@ use self::rewrites::{Contents, Displaced, Rewriter, Rewrites};
 use self::witness::Shared;
 pub use self::witness::Witness;
 use crate::{Cause, Diff, Ledger, Workspace, blocking};
+
+/// The bytes of a larger file are not kept.
+pub const LARGEST_KEPT_FILE: u64 = crate::disk::MOST_BYTES;
 
 /// Which files are watched.
 #[derive(Clone)]

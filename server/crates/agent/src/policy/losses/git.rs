@@ -6,7 +6,7 @@ use pillion_workspace::{git_output, resolve};
 
 use super::arguments::Arguments;
 use super::script::Command;
-use super::unkept::{MOST_ENTRIES, is_generated_folder, is_too_large};
+use super::unkept::{MOST_ENTRIES, is_too_large};
 
 const FORCE: [&str; 2] = ["-f", "--force"];
 const DRY_RUN: [&str; 2] = ["-n", "--dry-run"];
@@ -104,7 +104,10 @@ pub(super) async fn large_file_cleaned(command: &Command) -> Option<PathBuf> {
         let mut paths = names.split_terminator('\0').take(MOST_ENTRIES).map(|name| folder.join(name));
         paths.find(|path| {
             is_too_large(path)
-                && !path.ancestors().take_while(|above| *above != folder).any(is_generated_folder)
+                && !path
+                    .ancestors()
+                    .take_while(|above| *above != folder)
+                    .any(pillion_workspace::is_output_folder)
         })
     };
     tokio::task::spawn_blocking(search).await.ok()?

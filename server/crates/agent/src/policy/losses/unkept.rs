@@ -6,28 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ignore::WalkBuilder;
-use pillion_workspace::work_tree;
+use pillion_workspace::{LARGEST_KEPT_FILE, is_output_folder, work_tree};
 
 use super::removals::{Reach, Removal};
 
-/// A larger file is not kept for a rewind.
-const LARGEST_KEPT_FILE: u64 = 32 << 20;
 /// Of the files and folders that are looked at for one command line.
 pub(super) const MOST_ENTRIES: usize = 200_000;
 /// What the start of a walk counts as, since it reads the ignore files anew.
 const ENTRIES_FOR_A_START: usize = 100;
-const GENERATED_FOLDERS: [&str; 2] = ["node_modules", "__pycache__"];
-/// A folder that holds one of these is a build's output or a Python environment.
-const GENERATED_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 pub(super) fn is_too_large(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|about| about.is_file() && about.len() > LARGEST_KEPT_FILE)
-}
-
-/// Whether a tool can make this folder again, though git may not ignore it.
-pub(super) fn is_generated_folder(path: &Path) -> bool {
-    GENERATED_FOLDERS.iter().any(|name| path.ends_with(name))
-        || GENERATED_MARKERS.iter().any(|marker| path.join(marker).exists())
 }
 
 pub(super) fn large_file(name: &str) -> String {
@@ -162,7 +151,7 @@ impl<'a> Search<'a> {
             allowance.take(1)
                 && (wanted.on_the_way.contains(path) || wanted.around(path).is_some())
                 && entry.file_name() != ".git"
-                && !(is_folder && is_generated_folder(path))
+                && !(is_folder && is_output_folder(path))
         });
         for entry in walker.build().flatten() {
             let path = entry.path();
