@@ -1,4 +1,4 @@
-// What the server hears of the editor besides text: problems and the selection. It also saves for the server.
+// What the server hears of the editor besides text: problems and the selection.
 
 import * as vscode from "vscode";
 
@@ -42,11 +42,6 @@ export function shareDocuments(server: Server): vscode.Disposable {
     if (hasSelection || hadSelection) server.notify("_pillion/selection", activePlace() ?? {});
     hadSelection = hasSelection;
   };
-
-  server.answer("_pillion/save", async ({ uri, version }) => {
-    const document = openDocument(vscode.Uri.parse(uri));
-    return { saved: document?.version === version && (!document.isDirty || (await document.save())) };
-  });
 
   return vscode.Disposable.from(
     server.onDidChange(() => {

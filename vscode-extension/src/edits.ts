@@ -4,13 +4,14 @@ import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 
 import { openDocument } from "./documents";
+import type { Saves } from "./saving/saves";
 import type { Server } from "./server";
 import type { Sight } from "./sight";
 
 /** A file that VS Code does not watch is never reloaded. */
 const PATIENCE_MS = 2000;
 
-export function prepareForEdits(server: Server, sight: Sight): void {
+export function prepareForEdits(server: Server, sight: Sight, saves: Saves): void {
   server.middleware.workspace = {
     handleApplyEdit: async (params, next) => {
       const changes = params.edit.documentChanges ?? [];
@@ -19,7 +20,8 @@ export function prepareForEdits(server: Server, sight: Sight): void {
       await Promise.all(documents.map(reloaded));
       const editors = vscode.window.visibleTextEditors.filter(({ document }) => documents.includes(document));
       // After a reload its version is stale, and the server sends it anew.
-      return sight.during(editors, async () => next(params, new vscode.CancellationTokenSource().token));
+      const apply = async () => next(params, new vscode.CancellationTokenSource().token);
+      return sight.during(editors, () => saves.duringEdit(documents, apply));
     },
   };
 }

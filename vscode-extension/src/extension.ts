@@ -17,11 +17,11 @@ import { drawHunks } from "./review/marks";
 import { Panes } from "./review/panes";
 import { Review } from "./review/review";
 import { type Node, showTree } from "./review/tree";
+import { Saves } from "./saving/saves";
 import { folders, Server } from "./server";
 import { Sight } from "./sight";
 import { showStatus } from "./status";
 import { provideTasks, Tasks } from "./tasks/tasks";
-import { Unsaved } from "./tasks/unsaved";
 import { showError, tell } from "./words";
 
 let running: Server | undefined;
@@ -37,7 +37,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const panes = new Panes(sight);
   const decisions = new Decisions(server, review, diffs, panes);
   const inlineEdit = new InlineEdit(server, review);
-  const tasks = new Tasks(server, new Unsaved(context.globalState));
+  const tasks = new Tasks(server);
+  const saves = new Saves(server, review);
   const chat = new Chat(context.extensionUri, { server, memory, approvals, review, decisions, tasks });
   const { sessions, view } = chat;
 
@@ -68,7 +69,8 @@ export function activate(context: vscode.ExtensionContext): void {
     pickModel: () => pickOption(server, sessions, "model"),
     pickEffort: () => pickOption(server, sessions, "effort"),
     pickFolder: () => pickFolder(sessions),
-    pickTask: () => tasks.pick(),
+    pickTask: () => tasks.pickToShow(),
+    stopTask: () => tasks.pickToStop(),
     inlineEdit: () => edit(),
     acceptHunk: (target: Node) => decisions.hunk("accept", target),
     rejectHunk: (target: Node) => decisions.hunk("reject", target),
@@ -115,7 +117,7 @@ export function activate(context: vscode.ExtensionContext): void {
     if (memory.kept.session) await sessions.current().catch(() => undefined);
     return next(command, args);
   };
-  prepareForEdits(server, sight);
+  prepareForEdits(server, sight, saves);
   const restart = () => void server.restart();
   context.subscriptions.push(
     ...Object.entries(commands).map(([name, run]) =>
@@ -134,6 +136,7 @@ export function activate(context: vscode.ExtensionContext): void {
     diffs.register(),
     decisions.follow(),
     sight.follow(),
+    saves.follow(),
     drawHunks(review, panes, sight),
     showTree(review),
     showStatus(server, approvals, review),

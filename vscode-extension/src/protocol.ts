@@ -3,7 +3,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Diagnostic, Range, TextEdit } from "vscode-languageclient/node";
 
-import type { CallStatus, Patch, Queued } from "./chat/state";
+import type { CallStatus, ChangedFile, Patch, Queued } from "./chat/state";
 
 export const NEEDS_KEY = -32000;
 
@@ -11,6 +11,8 @@ export interface Hunk {
   id: number;
   kind: "proposed" | "applied";
   conflicted: boolean;
+  /** Why the hunk has no lines to show: its file is binary, or changes only in its mode or encoding. */
+  opaque: "binary" | "form" | null;
   range: Range;
   other: string;
   words: Range[];
@@ -46,6 +48,7 @@ export interface Preview {
   id: number;
   prompts: string[];
   files: { path: string; diff: string }[];
+  /** The changes that came while a command ran, and may be the user's. */
   commands: { path: string; diff: string }[];
   withdrawn: number;
   kept: { path: string; why: string }[];
@@ -102,6 +105,25 @@ export interface TurnEnded extends InSession {
   status: string;
   message: string | null;
   usage: string | null;
+  changes: ChangedFile[];
+}
+
+/** The versions of a document just before and just after a formatter's changes. */
+export interface Formatted {
+  from: number;
+  to: number;
+}
+
+export interface SaveRequest {
+  uri: string;
+  version: number;
+  /** False for text that was taken back, which must be saved as it is. */
+  format: boolean;
+}
+
+export interface SaveAnswer {
+  saved: boolean;
+  formatted?: Formatted;
 }
 
 /** Each with its params and its result. */
@@ -144,6 +166,7 @@ export interface NotificationsToServer {
   "session/cancel": InSession;
   "_pillion/diagnostics": { uri: string; diagnostics: Pick<Diagnostic, "range" | "message">[] };
   "_pillion/selection": Partial<Place>;
+  "_pillion/formatted": { uri: string } & Formatted;
 }
 
 export interface NotificationsFromServer {
@@ -166,5 +189,5 @@ export interface NotificationsFromServer {
 
 export interface RequestsFromServer {
   "session/request_permission": [acp.RequestPermissionRequest, acp.RequestPermissionResponse];
-  "_pillion/save": [{ uri: string; version: number }, { saved: boolean }];
+  "_pillion/save": [SaveRequest, SaveAnswer];
 }

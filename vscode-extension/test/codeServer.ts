@@ -19,6 +19,7 @@ const SETTINGS = {
   "terminal.integrated.gpuAcceleration": "off",
   "files.autoSave": "off",
   "editor.quickSuggestions": { other: "off" },
+  "typescript.disableAutomaticTypeAcquisition": true,
   "editor.minimap.enabled": false,
 };
 

@@ -13,7 +13,7 @@ import { Workbench } from "./workbench";
 export { expect };
 
 interface Setup {
-  files?: Record<string, string>;
+  files?: Record<string, string | Buffer>;
   /** Pillion's own, besides the scripted model. */
   config?: string;
   settings?: object;
@@ -29,7 +29,7 @@ class Scratch {
   readonly home = join(this.top, "home");
   codeServer: Awaited<ReturnType<typeof startCodeServer>> | undefined;
 
-  write(name: string, text: string) {
+  write(name: string, text: string | Buffer) {
     mkdirSync(dirname(join(this.project, name)), { recursive: true });
     writeFileSync(join(this.project, name), text);
   }
@@ -48,11 +48,15 @@ class Scratch {
     execFileSync(join(target, "debug/pillion"), ["exec", ...args], { cwd: this.project, env, stdio: "ignore" });
   }
 
-  /** The `pillion lsp` processes under this test's code-server. */
-  servers() {
+  /** The processes under this test's code-server whose command lines match. */
+  processes(command: RegExp) {
     const rows = execFileSync("ps", ["-eo", "pid=,pgid=,args="], { encoding: "utf8" }).split("\n");
-    const ours = rows.map((row) => /^\s*(\d+)\s+(\d+) .*pillion lsp$/.exec(row));
+    const ours = rows.filter((row) => command.test(row)).map((row) => /^\s*(\d+)\s+(\d+) /.exec(row));
     return ours.filter((row) => Number(row?.[2]) === this.codeServer?.pid).map((row) => Number(row![1]));
+  }
+
+  servers() {
+    return this.processes(/pillion lsp$/);
   }
 }
 

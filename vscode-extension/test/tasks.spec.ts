@@ -1,11 +1,16 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 
 import { expect, test } from "./fixture";
 import { shell } from "./model";
 
 test("a background task takes input, stops, and saves no file", async ({ start, model, page, scratch }) => {
-  const code = await start({ files: { "a.txt": "one\n" }, config: 'mode = "full-auto"' });
-  const settings = () => readFileSync(scratch.codeServer!.settingsFile, "utf8");
+  const code = await start({
+    files: { "a.txt": "one\n" },
+    config: 'mode = "full-auto"',
+    settings: { "editor.formatOnSave": true },
+  });
+  const { settingsFile } = scratch.codeServer!;
+  const settings = () => [readFileSync(settingsFile, "utf8"), statSync(settingsFile).mtimeMs];
   const before = settings();
   await code.openChat();
   const asks = 'echo "name?"; while read -r name; do echo "hello $name"; done';
@@ -25,6 +30,8 @@ test("a background task takes input, stops, and saves no file", async ({ start, 
   await code.keys("Control+d");
   await expect(code.log.locator(".outcome")).toHaveText("exit code 0");
   await expect(code.button("1 task running")).toHaveCount(0);
+  expect(settings()).toEqual(before);
+  await expect(code.terminal).toContainText(/hello world.*The task has ended/s);
 
   await model.script(
     [{ hold: "running" }, shell("stty size; exec cat", { background: true, tty: true })],
@@ -36,18 +43,42 @@ test("a background task takes input, stops, and saves no file", async ({ start, 
   await model.open("running");
   await expect(code.terminal).toContainText(/\d+ \d+/);
   await expect(code.editor).toHaveClass(/focused/);
-  await expect.poll(settings).toBe(before);
+  expect(settings()).toEqual(before);
   expect(scratch.read("a.txt")).toBe("one\n");
   await expect(code.activeTab).toHaveClass(/dirty/);
 
   await expect(code.button("1 task running")).toBeVisible();
-  await code.command("Tasks: Terminate Task");
+  await code.command("Pillion: Stop Task");
   await code.pick("stty size");
   await expect(code.button("1 task running")).toHaveCount(0);
+  await expect(code.terminal).toContainText(/Stopped.*Press a key/s);
+  await page.locator(".terminal-wrapper.active .xterm").click();
+  await code.keys("Enter");
+  // The first task's terminal made room for this one, so none is left.
+  await expect(page.locator(".part.panel")).toBeHidden();
 
   await code.command("Pillion: Restart Server");
   await expect(code.log.locator(".outcome")).toHaveText(["started", "started"]);
   await expect(code.log).not.toContainText("running");
+});
+
+test("a background command is a VS Code task where tasks save no file", async ({ start, model, page, scratch }) => {
+  const code = await start({
+    files: { "a.txt": "one\n" },
+    config: 'mode = "full-auto"',
+    settings: { "task.saveBeforeRun": "never" },
+  });
+  await code.open("a.txt");
+  await page.keyboard.type("unsaved ");
+  await code.openChat();
+  await model.script(shell("echo serving; exec cat", { background: true, stdin: true }), "Started.");
+  await code.send("go");
+  await expect(code.terminal).toContainText("serving");
+  await expect(code.button("1 task running")).toBeVisible();
+  await code.command("Tasks: Terminate Task");
+  await code.pick("echo serving");
+  await expect(code.button("1 task running")).toHaveCount(0);
+  expect(scratch.read("a.txt")).toBe("one\n");
 });
 
 test("a command's output is live in its card", async ({ start, model, scratch }) => {

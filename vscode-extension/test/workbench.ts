@@ -34,6 +34,13 @@ export class Workbench {
     return this.editor.locator(".review-widget .comment-body");
   }
 
+  get review() {
+    return this.chat.getByRole("region", { name: "Review" });
+  }
+  get turnChanges() {
+    return this.chat.getByRole("region", { name: "Changed files" });
+  }
+
   button(name: string | RegExp) {
     return this.chat.getByRole("button", { name });
   }
@@ -75,6 +82,25 @@ export class Workbench {
     await this.pick(name.split("/").at(-1)!);
     await expect(this.activeTab).toContainText(name.split("/").at(-1)!);
     await expect(this.editor).toHaveClass(/focused/);
+  }
+
+  /** Opens a JavaScript file, and waits until VS Code's own formatter for it has started. */
+  async openFormattable(name: string) {
+    await this.open(name);
+    await expect(async () => {
+      await this.quickOpen(">Format Document");
+      const offered = this.picker.locator(".label-name", { hasText: /^Format Document$/ });
+      await expect(offered)
+        .toBeVisible({ timeout: 1000 })
+        .finally(() => this.keys("Escape"));
+    }).toPass({ timeout: 90_000 });
+    await expect(this.editor).toHaveClass(/focused/);
+  }
+
+  /** Rewinds the latest turn, with the button of the preview that has this name. */
+  async rewind(choice = /^Rewind$/) {
+    await this.button("Rewind to before this turn").last().click();
+    await this.button(choice).click();
   }
 
   async keys(...keys: string[]) {

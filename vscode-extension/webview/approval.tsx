@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 
 import type { Approval } from "../src/chat/state";
-import { Diff } from "./code";
+import { Diff, Diffs } from "./code";
 import { Icon, visible } from "./controls";
 import { post, press } from "./host";
 import { Markdown } from "./markdown";
@@ -40,9 +40,11 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
       {isElsewhere && <p class="aside">This is from another chat.</p>}
       {notes && <p class="aside words">{notes}</p>}
       {details && <Markdown text={details} />}
-      {patches.map((patch) => (
-        <Diff key={patch.path + (patch.note ?? "")} patch={patch} isNamed />
-      ))}
+      {kind === "rewind" ? (
+        <Diffs patches={patches} areNamed />
+      ) : (
+        patches.map((patch) => <Diff key={patch.path} patch={patch} isNamed />)
+      )}
       <div class="buttons">
         {awaitsReview && (
           <button type="button" class="primary" onClick={press("reviewAll")}>

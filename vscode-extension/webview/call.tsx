@@ -1,7 +1,7 @@
 // The card of a tool call.
 
 import { type Call, type CallStatus, IN_BACKGROUND } from "../src/chat/state";
-import { Diff, Output, Size } from "./code";
+import { Diffs, Output, Size } from "./code";
 import { Fold, Icon, IconButton, visible } from "./controls";
 import { post } from "./host";
 
@@ -33,6 +33,8 @@ const TROUBLE_ICONS: Partial<Record<CallStatus, string>> = {
   interrupted: "debug-stop",
 };
 
+const EDIT_TOOLS = ["edit", "write", "apply_patch"];
+
 export function CallCard({ call }: { call: Call }) {
   const { tool, title, status, output, patches, path, taskId } = call;
   // A replay does not say how a task ended.
@@ -44,6 +46,8 @@ export function CallCard({ call }: { call: Call }) {
     : (TROUBLE_ICONS[status] ?? TOOL_ICONS[tool] ?? (tool.startsWith("mcp") ? "plug" : "tools"));
   const isPlain = status === "done" || status === "pending" || status === "running";
   const outcome = isPlain || (tool === "shell" && status === "failed" && gist.startsWith("exit")) ? gist : status;
+  // An edit's diff says all that its output does. A command's output is of interest besides what it changed.
+  const isOnlyDiff = patches.length > 0 && EDIT_TOOLS.includes(tool);
 
   const head = (
     <>
@@ -52,7 +56,7 @@ export function CallCard({ call }: { call: Call }) {
         {visible(title)}
       </span>
       {patches.length > 0 && <Size patches={patches} />}
-      {outcome && !(patches.length > 0 && isPlain) && <span class="outcome">{outcome}</span>}
+      {outcome && !(isOnlyDiff && isPlain) && <span class="outcome">{outcome}</span>}
     </>
   );
   const showTask = () => {
@@ -67,12 +71,21 @@ export function CallCard({ call }: { call: Call }) {
     ) : (
       <IconButton icon="terminal" title="Show its terminal" onClick={showTask} />
     );
-  const diffs = () => patches.map((patch) => <Diff key={patch.path} patch={patch} isNamed={patches.length > 1} />);
-  const text = output === "" ? undefined : () => <Output text={output} isLive={isLive} />;
+  const body = () => (
+    <>
+      {output !== "" && !isOnlyDiff && <Output text={output} isLive={isLive} />}
+      <Diffs patches={patches} areNamed={patches.length > 1 || !isOnlyDiff} />
+    </>
+  );
   const opens = patches.length > 0 || ["shell", "repl", "ask"].includes(tool) || status === "failed";
   return (
     <div class={`call ${status}`} role="group" aria-label={`${title}, ${status}`}>
-      <Fold head={head} actions={actions} opens={opens} body={patches.length > 0 ? diffs : text} />
+      <Fold
+        head={head}
+        actions={actions}
+        opens={opens}
+        body={output === "" && patches.length === 0 ? undefined : body}
+      />
     </div>
   );
 }

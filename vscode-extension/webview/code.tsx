@@ -6,11 +6,14 @@ import type { ComponentChild } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
 import type { Patch } from "../src/chat/state";
-import { CopyButton, visible } from "./controls";
+import { CopyButton, Fold, Icon, LongList, visible } from "./controls";
 import { post } from "./host";
 
 /** Some grammars take seconds over more. */
 const MOST_HIGHLIGHTED = 30_000;
+const MOST_DIFFS_UNFOLDED = 3;
+/** In a diff, a binary file or a link is one line that starts with this mark and describes it. */
+const STAND_IN_MARK = "\ufffc ";
 
 const lowlight = createLowlight(common);
 
@@ -28,7 +31,7 @@ function highlighted(code: string, language: string): ComponentChild {
 }
 
 export function CodeBlock({ code, language }: { code: string; language: string }) {
-  const drawn = useMemo(() => highlighted(visible(code), language), [code, language]);
+  const drawn = useMemo(() => highlighted(visible(code.replaceAll(STAND_IN_MARK, "")), language), [code, language]);
   return (
     <div class={language === "" ? "code plain" : "code"}>
       <pre>
@@ -44,18 +47,56 @@ const LINE_KINDS: Partial<Record<string, string>> = { "+": "added", "-": "remove
 /** The lines after the names of the files, without blank ones at either end. */
 function linesOf({ diff }: Patch): string[] {
   const lines = diff.split("\n");
+  // A change of only the mode or the encoding has a remark in the place of its hunks.
   const header = lines.findIndex((line) => line.startsWith("@@"));
+  if (header < 0 && lines[1]?.startsWith("+++ ")) return lines.slice(2).filter((line) => line !== "");
   const matters = (line: string, index: number) => index > header && line.trim() !== "";
   return lines.slice(lines.findIndex(matters), lines.findLastIndex(matters) + 1);
 }
 
-export function Size({ patches }: { patches: Patch[] }) {
-  const lines = patches.flatMap(linesOf);
-  const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
+export function LineCounts({ added, removed }: { added: number; removed: number }) {
   return (
     <span class="size">
-      <span class="plus">+{count("+")}</span> <span class="minus">−{count("-")}</span>
+      <span class="plus">+{added}</span> <span class="minus">−{removed}</span>
     </span>
+  );
+}
+
+export function Size({ patches }: { patches: Patch[] }) {
+  const lines = patches.flatMap(linesOf).filter((line) => !line.startsWith(STAND_IN_MARK, 1));
+  const count = (sign: string) => lines.filter((line) => line.startsWith(sign)).length;
+  return count("+") + count("-") > 0 ? <LineCounts added={count("+")} removed={count("-")} /> : null;
+}
+
+/** A few diffs are shown at once. Of more, each is a row that opens. */
+export function Diffs({ patches, areNamed }: { patches: Patch[]; areNamed: boolean }) {
+  const keyOf = ({ path, note = "" }: Patch) => path + note;
+  if (patches.length <= MOST_DIFFS_UNFOLDED) {
+    return (
+      <>
+        {patches.map((patch) => (
+          <Diff key={keyOf(patch)} patch={patch} isNamed={areNamed} />
+        ))}
+      </>
+    );
+  }
+  const row = (patch: Patch) => {
+    const head = (
+      <>
+        <Icon name="file" />
+        <span class="title" title={patch.name}>
+          {visible(patch.name)}
+        </span>
+        <Size patches={[patch]} />
+        {patch.note && <span class="outcome">{patch.note}</span>}
+      </>
+    );
+    return <Fold key={keyOf(patch)} head={head} body={() => <Diff patch={patch} isNamed={false} />} />;
+  };
+  return (
+    <div class="diffs">
+      <LongList entries={patches} row={row} />
+    </div>
   );
 }
 
@@ -66,11 +107,13 @@ export function Diff({ patch, isNamed }: { patch: Patch; isNamed: boolean }) {
       linesOf(patch).map((line) => {
         const kind = LINE_KINDS[line[0] ?? " "];
         const text = visible(line.replace(/\r$/, ""));
-        if (!kind) return <div class="gap">{line.startsWith("@@") ? "⋯" : text}</div>;
+        if (!kind) return <div class="gap">{line.startsWith("@@") ? "⋯" : text.replace(/^\\ /, "")}</div>;
         return (
           <div class={kind}>
             <span class="sign">{text[0]}</span>
-            {highlighted(text.slice(1), language)}
+            {text.startsWith(STAND_IN_MARK, 1)
+              ? text.slice(1 + STAND_IN_MARK.length)
+              : highlighted(text.slice(1), language)}
           </div>
         );
       }),

@@ -7,8 +7,7 @@ import { LIST, Offers, useCompletion } from "./completion";
 import { Icon, IconButton } from "./controls";
 import { useDrafting } from "./draft";
 import { Meter, Pickers } from "./footer";
-import { post, press } from "./host";
-import { SENT } from "./log";
+import { post, press, SENT } from "./host";
 
 export function Composer({ state, items, kept }: { state: ChatState; items: readonly Item[]; kept: Draft }) {
   const { isBusy, activeFile, commands } = state;

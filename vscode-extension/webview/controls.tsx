@@ -66,6 +66,28 @@ export function Fold({ head, actions, opens = false, body }: FoldProps) {
   );
 }
 
+const FIRST_ROWS = 10;
+const FURTHER_ROWS = 100;
+
+/** A list that may have thousands of entries. It draws its first rows, and more on request. */
+export function LongList<Entry>({ entries, row }: { entries: Entry[]; row: (entry: Entry) => ComponentChildren }) {
+  const [count, setCount] = useState(FIRST_ROWS);
+  const hidden = entries.length - count;
+  const showMore = () => {
+    setCount(count + FURTHER_ROWS);
+  };
+  return (
+    <>
+      {entries.slice(0, count).map(row)}
+      {hidden > 0 && (
+        <button type="button" class="link more" onClick={showMore}>
+          {hidden > FURTHER_ROWS ? `Show ${FURTHER_ROWS} of ${hidden} more` : `Show ${hidden} more`}
+        </button>
+      )}
+    </>
+  );
+}
+
 /** Shows the characters that would hide or reorder what stands around them. */
 export function visible(text: string): string {
   return text.replace(/[^\P{Cc}\t\n\r]|[\u200b\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu, (hidden) => {

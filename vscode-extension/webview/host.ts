@@ -6,6 +6,9 @@ import type { Anchor, Button, ChatState, Draft, FromPage, Item, ToPage } from ".
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
 
+/** Whatever sends a message dispatches this event, since the user then wants to see the answer. */
+export const SENT = "pillion-sent";
+
 const api = acquireVsCodeApi();
 
 export function post(message: FromPage): void {

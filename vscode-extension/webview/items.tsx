@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 
 import type { End, Item } from "../src/chat/state";
 import { CallCard } from "./call";
+import { TurnChanges } from "./changes";
 import { CopyButton, Fold, Icon, IconButton } from "./controls";
 import { post } from "./host";
 import { Markdown } from "./markdown";
@@ -17,10 +18,12 @@ interface Props {
   isAsking: boolean;
   /** For the end of a turn, the model's last words. */
   answer: string | undefined;
+  /** The item is the end of the latest turn, which is the one that `/diff` shows. */
+  isLatestEnd: boolean;
 }
 
 export function ItemView(props: Props) {
-  const { item, index, isGrowing, isAsking, answer } = props;
+  const { item, index, isGrowing, isAsking, answer, isLatestEnd } = props;
   // The same element again is not compared, which is what keeps a long chat cheap.
   return useMemo(
     () => (
@@ -28,11 +31,11 @@ export function ItemView(props: Props) {
         <Body {...props} />
       </div>
     ),
-    [item, index, isGrowing, isAsking, answer],
+    [item, index, isGrowing, isAsking, answer, isLatestEnd],
   );
 }
 
-function Body({ item, isGrowing, isAsking, answer }: Props) {
+function Body({ item, isGrowing, isAsking, answer, isLatestEnd }: Props) {
   switch (item.kind) {
     case "user":
       return (
@@ -66,7 +69,7 @@ function Body({ item, isGrowing, isAsking, answer }: Props) {
       // The plan has a place of its own, and a question stands for its call.
       return isAsking || (item.tool === "todo" && item.status !== "failed") ? null : <CallCard call={item} />;
     case "end":
-      return <Ending end={item} answer={answer} />;
+      return <Ending end={item} answer={answer} isLatest={isLatestEnd} />;
   }
 }
 
@@ -79,13 +82,15 @@ function Note({ icon, text }: { icon: string; text: string }) {
   );
 }
 
-function Ending({ end: { turn, status, message, usage }, answer }: { end: End; answer: string | undefined }) {
+function Ending({ end, answer, isLatest }: { end: End; answer: string | undefined; isLatest: boolean }) {
+  const { turn, status, message, usage, changes } = end;
   const back = (type: "rewind" | "fork") => () => {
     if (turn !== null) post({ type, turn });
   };
   return (
     <>
       {message && <Note icon={status === "cancelled" ? "debug-stop" : "error"} text={message} />}
+      {changes.length > 0 && <TurnChanges files={changes} offersDiff={isLatest} />}
       {turn !== null && (
         <div class="row ending">
           {answer !== undefined && <CopyButton text={answer} title="Copy the answer" />}

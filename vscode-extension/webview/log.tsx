@@ -5,12 +5,9 @@ import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact
 import type { Anchor, ChatState, Item } from "../src/chat/state";
 import { ApprovalCard } from "./approval";
 import { Icon } from "./controls";
-import { listen, post } from "./host";
+import { listen, post, SENT } from "./host";
 import { ItemView } from "./items";
 import { Scroller } from "./scroller";
-
-/** The composer dispatches this, since whoever sends wants to see the answer. */
-export const SENT = "pillion-sent";
 
 /** It outlives a transcript, which a restart of the server replaces. */
 let latest: { anchor: Anchor | undefined } | undefined;
@@ -64,6 +61,7 @@ export function Log({ state: { sessionId = "", approvals, isBusy }, items, kept 
 
   const [from, to] = scroller.span(items.length);
   const last = items.at(-1);
+  const latestEnd = isBusy ? undefined : items.findLast((item) => item.kind === "end" && item.turn !== null);
   const showsWork = last?.kind === "thought" || (last?.kind === "call" && /pending|running/.test(last.status));
   return (
     <div class="log-frame">
@@ -89,6 +87,7 @@ export function Log({ state: { sessionId = "", approvals, isBusy }, items, kept 
                 isGrowing={isBusy && item === last}
                 isAsking={item.kind === "call" && approvals.some(({ callId }) => callId === item.id)}
                 answer={item.kind === "end" && before?.kind === "text" ? before.text : undefined}
+                isLatestEnd={item === latestEnd}
               />
             );
           })}

@@ -1,7 +1,7 @@
 // What stays in view above the composer: the plan, the review, the tasks and the messages that wait.
 
 import { type ChatState, counted, type PlanStep, type Queued } from "../src/chat/state";
-import { Fold, Icon, IconButton } from "./controls";
+import { Fold, Icon, IconButton, LongList } from "./controls";
 import { post, press } from "./host";
 
 const MOST_FILES_UNFOLDED = 4;
@@ -73,22 +73,22 @@ function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
       <IconButton icon="check-all" title={accept} onClick={press("acceptAll")} />
     </>
   );
-  const body = () =>
-    files.map(({ path, name, size, fate }) => {
-      const open = () => {
-        post({ type: "open", path, line: undefined });
-      };
-      return (
-        <div key={path} class="row">
-          <button type="button" class="head" title={`Go to the first change in ${name}`} onClick={open}>
-            <Icon name="file" />
-            <span class="title">{name}</span>
-            <span class="size">{size}</span>
-            {fate && <span class="outcome">{fate}</span>}
-          </button>
-        </div>
-      );
-    });
+  const row = ({ path, name, size, fate }: (typeof files)[number]) => {
+    const open = () => {
+      post({ type: "open", path, line: undefined });
+    };
+    return (
+      <div key={path} class="row">
+        <button type="button" class="head" title={`Go to the first change in ${name}`} onClick={open}>
+          <Icon name="file" />
+          <span class="title">{name}</span>
+          <span class="size">{size}</span>
+          {fate && <span class="outcome">{fate}</span>}
+        </button>
+      </div>
+    );
+  };
+  const body = () => <LongList entries={files} row={row} />;
   return (
     <section aria-label="Review">
       <Fold head={head} actions={actions} body={body} opens={files.length <= MOST_FILES_UNFOLDED} />

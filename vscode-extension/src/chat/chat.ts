@@ -160,7 +160,9 @@ export class Chat {
         return;
       }
       case "open":
-        return this.open(vscode.Uri.file(resolve(this.sessions.shown?.cwd ?? "/", request.path)), request.line);
+        return this.open(this.uriOf(request.path), request.line);
+      case "openChange":
+        return this.openChange(this.uriOf(request.name));
       case "task":
         return tasks.show(request.taskId);
       case "rewind":
@@ -207,6 +209,16 @@ export class Chat {
     );
     if (!row) throw new Error("No recent chat of this workspace fits. /sessions searches them all.");
     await this.sessions.resume(row.sessionId, row.cwd);
+  }
+
+  private uriOf(path: string): vscode.Uri {
+    return vscode.Uri.file(resolve(this.sessions.shown?.cwd ?? "/", path));
+  }
+
+  /** Opens the file's diff while it is in review, and the file itself afterwards. */
+  private openChange(uri: vscode.Uri): Promise<void> {
+    const file = this.parts.review.fileOf(uri);
+    return file ? this.parts.decisions.openDiff({ file }) : this.open(uri, undefined);
   }
 
   private async open(uri: vscode.Uri, line: number | undefined): Promise<void> {

@@ -69,13 +69,15 @@ export class Rewind {
 function card({ id, prompts, files, commands, withdrawn, kept }: Preview, isUndo: boolean): Approval {
   const name = (path: string) => vscode.workspace.asRelativePath(path);
   const patches = [
+    // These come first, so that a long list does not hide them.
+    ...commands.map((file) => ({ ...file, name: name(file.path), note: "may be yours" })),
     ...files.map((file) => ({ ...file, name: name(file.path) })),
-    ...commands.map((file) => ({ ...file, name: name(file.path), note: "changed by a command" })),
   ];
+  const verb = isUndo ? "Undo it" : "Rewind";
   const touchesFiles = files.length + withdrawn > 0;
   const options = [
-    { id: "both", name: isUndo ? "Undo it" : "Rewind" },
-    commands.length > 0 && { id: "commands", name: "With what commands changed" },
+    { id: "both", name: verb },
+    commands.length > 0 && { id: "commands", name: `${verb}, also what may be yours` },
     !isUndo && touchesFiles && { id: "files", name: "Only the files" },
     !isUndo && touchesFiles && { id: "conversation", name: "Only the conversation" },
     { id: "cancel", name: "Cancel" },
@@ -84,7 +86,10 @@ function card({ id, prompts, files, commands, withdrawn, kept }: Preview, isUndo
     !isUndo && `It takes back ${counted(prompts.length, "prompt")} and changes ${counted(files.length, "file")}.`,
     withdrawn > 0 && `It drops ${counted(withdrawn, "proposal")}.`,
     ...kept.map(({ path, why }) => `${name(path)} stays: ${why}`),
-    "Your own work stays.",
+    commands.length > 0 &&
+      `${counted(commands.length, "file")} changed while a command ran, maybe by you or another program. ` +
+        "Those changes stay, unless you choose to take them back too.",
+    "Your own work stays. What commands did to ignored files, and to anything but files, is not covered.",
   ];
   return {
     key: `rewind-${id}`,

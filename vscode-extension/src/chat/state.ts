@@ -27,12 +27,27 @@ export interface Call {
 /** The gist of a call whose command outlived it. */
 export const IN_BACKGROUND = "in the background";
 
+/** What a turn did to one file. */
+export interface ChangedFile {
+  /** Relative to the session's folder, if the file is inside it. */
+  name: string;
+  /** The name that a moved file had. */
+  from: string | null;
+  change: "created" | "changed" | "deleted";
+  /** An unsure change came while a command ran, and may be the user's. */
+  standing: "applied" | "proposed" | "unsure";
+  /** Counts of lines, which a binary file lacks. */
+  added: number | null;
+  removed: number | null;
+}
+
 export interface End {
   kind: "end";
   turn: number | null;
   status: string;
   message: string | null;
   usage: string | null;
+  changes: ChangedFile[];
 }
 
 export type Item =
@@ -162,6 +177,7 @@ export type FromPage =
   | { type: "answer"; key: string; optionId: string; reason: string | undefined }
   | { type: "mentions"; query: string }
   | { type: "open"; path: string; line: number | undefined }
+  | { type: "openChange"; name: string }
   | { type: "task"; taskId: string }
   | { type: "rewind" | "fork"; turn: number }
   | { type: "copy"; text: string }

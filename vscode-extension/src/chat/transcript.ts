@@ -72,10 +72,10 @@ export class Transcript {
     }
   }
 
-  end({ turn, status, message, usage }: TurnEnded): void {
+  end({ turn, status, message, usage, changes }: TurnEnded): void {
     this.isBusy = false;
     this.streaming = undefined;
-    this.add({ kind: "end", turn, status, message, usage });
+    this.add({ kind: "end", turn, status, message, usage, changes });
   }
 
   changeCall(id: string, change: Partial<Call>): void {

@@ -10,7 +10,7 @@ import type { Server } from "../server";
 import { tell } from "../words";
 import { type Diffs, fileOf } from "./diffs";
 import type { Panes } from "./panes";
-import { type File, type Review, shownLines } from "./review";
+import { type File, isBinary, type Review, shownLines } from "./review";
 import type { Node } from "./tree";
 
 /** Accepting an applied hunk keeps it, and rejecting it reverts it. */
@@ -106,7 +106,7 @@ export class Decisions {
   }
 
   async goTo({ file, hunk = file.hunks[0] }: Node): Promise<void> {
-    if (!hunk || !existsSync(file.uri.fsPath)) return this.diffs.open(file);
+    if (!hunk || isBinary(file) || !existsSync(file.uri.fsPath)) return this.diffs.open(file);
     const editor = await vscode.window.showTextDocument(file.uri);
     const [first, last] = shownLines(hunk, editor.document);
     editor.selection = new vscode.Selection(first, 0, first, 0);
@@ -126,7 +126,7 @@ export class Decisions {
     const editor = vscode.window.activeTextEditor;
     if (!editor) return [];
     const drawn = this.file(undefined)?.hunks ?? [];
-    // A new or deleted file is one hunk, which only a diff can show.
+    // A new, deleted or binary file is one hunk, which only a diff can show.
     if (editor.document.uri.scheme !== "file") return drawn.length === 1 ? drawn : [];
     await this.review.refresh();
     return this.review.at(editor.document, editor.selection).filter(({ id }) => drawn.some((one) => one.id === id));

@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 
 import type { Server } from "../server";
-import type { File, Review } from "./review";
+import { type File, isBinary, type Review } from "./review";
 
 const SCHEME = "pillion-review";
 
@@ -41,7 +41,11 @@ export class Diffs implements vscode.TextDocumentContentProvider {
     const sides = await this.server.request("_pillion/review/text", { uri: file.toString() }).catch(() => null);
     if (sides) return uri.query === "before" ? sides.before : sides.after;
     // All of it is decided, so the sides are the same.
-    return existsSync(file.fsPath) ? (await vscode.workspace.openTextDocument(file)).getText() : "";
+    return vscode.workspace.openTextDocument(file).then(
+      (document) => document.getText(),
+      // The file is gone or binary.
+      () => "",
+    );
   }
 
   async open(file: File): Promise<void> {
@@ -61,8 +65,11 @@ export class Diffs implements vscode.TextDocumentContentProvider {
   }
 }
 
-function sides({ uri, hunks }: File): [vscode.Uri, vscode.Uri] {
+/** The diff editor cannot show a binary file, so both of its sides are the server's line about it. */
+function sides(file: File): [vscode.Uri, vscode.Uri] {
+  const { uri, hunks } = file;
+  const hasText = existsSync(uri.fsPath) && !isBinary(file);
   const side = (query: string, kind: string) =>
-    hunks.some((hunk) => hunk.kind === kind) || !existsSync(uri.fsPath) ? uri.with({ scheme: SCHEME, query }) : uri;
+    hunks.some((hunk) => hunk.kind === kind) || !hasText ? uri.with({ scheme: SCHEME, query }) : uri;
   return [side("before", "applied"), side("after", "proposed")];
 }

@@ -56,6 +56,10 @@ function marksOf(hunk: Hunk, document: vscode.TextDocument): [Style, vscode.Deco
   const [first, last] = shownLines(hunk, document);
   const whole = { range: new vscode.Range(first, 0, last, 0) };
   const isProposed = hunk.kind === "proposed";
+  if (hunk.opaque) {
+    const what = hunk.opaque === "form" ? "Only the file's mode or encoding has changed" : "A binary file or a link";
+    return [remarkMark(what, document)];
+  }
   if (isEmpty(hunk)) return [["places", whole]];
   if (hunk.conflicted) return [["conflictedLines", whole]];
   if (!fitsInLine(hunk)) {
@@ -81,10 +85,14 @@ function marksOf(hunk: Hunk, document: vscode.TextDocument): [Style, vscode.Deco
 /** A file that is to go would otherwise look like one that is to be emptied. */
 function fateMark(hunks: Hunk[], document: vscode.TextDocument): [Style, vscode.DecorationOptions][] {
   if (!hunks.some(({ kind, file }) => kind === "proposed" && file?.change === "deleted")) return [];
-  const contentText = `The file will be ${fate(hunks) ?? ""}`;
+  return [remarkMark(`The file will be ${fate(hunks) ?? ""}`, document)];
+}
+
+/** A remark about the whole file, after its first line. */
+function remarkMark(contentText: string, document: vscode.TextDocument): [Style, vscode.DecorationOptions] {
   const after = { contentText, color: color("editorCodeLens.foreground"), margin: "0 0 0 3em" };
   const { end } = document.lineAt(0).range;
-  return [["otherWords", { range: new vscode.Range(end, end), renderOptions: { after } }]];
+  return ["otherWords", { range: new vscode.Range(end, end), renderOptions: { after } }];
 }
 
 export function drawHunks(review: Review, panes: Panes, sight: Sight): vscode.Disposable {
@@ -104,7 +112,7 @@ export function drawHunks(review: Review, panes: Panes, sight: Sight): vscode.Di
   };
   const showPanes = (followsCursor: boolean) => {
     panes.show(
-      editors().map((editor) => [editor, hunksOf(editor)?.filter((hunk) => !fitsInLine(hunk))]),
+      editors().map((editor) => [editor, hunksOf(editor)?.filter((hunk) => !hunk.opaque && !fitsInLine(hunk))]),
       followsCursor,
     );
   };

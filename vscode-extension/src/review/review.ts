@@ -21,15 +21,21 @@ export function shownLines({ range }: Hunk, document?: vscode.TextDocument): [nu
   return [Math.min(range.start.line, limit), Math.min(lastLine(range), limit)];
 }
 
+export function isBinary({ hunks }: File): boolean {
+  return hunks.some(({ opaque }) => opaque === "binary");
+}
+
 /** It has no lines in the file. */
 export function isEmpty(hunk: Hunk): boolean {
   return toRange(hunk.range).isEmpty;
 }
 
-/** Lines added and removed. */
+/** The lines added and removed, or what changes in their place. */
 export function size(hunks: Hunk[]): string {
+  if (hunks.some(({ opaque }) => opaque === "binary")) return "binary";
+  if (hunks.every(({ opaque }) => opaque === "form")) return "mode or encoding";
   const total = { added: 0, removed: 0 };
-  for (const hunk of hunks) {
+  for (const hunk of hunks.filter(({ opaque }) => !opaque)) {
     const [first, last] = shownLines(hunk);
     total[hunk.kind === "proposed" ? "removed" : "added"] += isEmpty(hunk) ? 0 : last - first + 1;
     total[hunk.kind === "proposed" ? "added" : "removed"] += hunk.other.match(/[^\n]*\n|[^\n]+$/g)?.length ?? 0;
@@ -48,6 +54,7 @@ export function fate(hunks: Hunk[]): string | undefined {
 
 export class Review {
   files: File[] = [];
+  private byUri = new Map<string, File>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
   private listing: Promise<void> = Promise.resolve();
@@ -67,7 +74,7 @@ export class Review {
   }
 
   fileOf(uri: vscode.Uri): File | undefined {
-    return this.files.find((file) => file.uri.toString() === uri.toString());
+    return this.byUri.get(uri.toString());
   }
 
   /** Those on any line of the range. */
@@ -98,6 +105,7 @@ export class Review {
       if (file.hunks.length > 0) files.set(uri, file);
     }
     this.files = [...files.values()].sort((a, b) => a.uri.path.localeCompare(b.uri.path));
+    this.byUri = new Map(this.files.map((file) => [file.uri.toString(), file]));
     this.changed.fire();
     // The user typed while the list was on its way.
     const isBehind = ({ uri, version }: File) => version !== null && version < (openDocument(uri)?.version ?? 0);

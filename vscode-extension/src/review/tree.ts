@@ -51,11 +51,11 @@ function fileItem({ uri, hunks }: File): vscode.TreeItem {
 }
 
 function hunkItem(hunk: Hunk): vscode.TreeItem {
-  const item = new vscode.TreeItem(`Line ${hunk.range.start.line + 1}`);
+  const item = new vscode.TreeItem(hunk.opaque ? "Whole file" : `Line ${hunk.range.start.line + 1}`);
   const state = hunk.conflicted ? "conflicts with your typing" : hunk.kind;
   item.iconPath = new vscode.ThemeIcon(hunk.conflicted ? "warning" : "diff-modified");
   item.contextValue = "hunk";
   item.description = `${size([hunk])} · ${state}`;
-  item.tooltip = oneLine(hunk.other, 200) || state;
+  item.tooltip = (!hunk.opaque && oneLine(hunk.other, 200)) || state;
   return item;
 }

@@ -1,4 +1,4 @@
-// Shows each of the agent's background commands as a VS Code task.
+// Gives each of the agent's background commands a terminal.
 
 import * as vscode from "vscode";
 
@@ -6,11 +6,14 @@ import type { Task } from "../protocol";
 import type { Server } from "../server";
 import { label, oneLine, showError, tell } from "../words";
 import { TaskTerminal } from "./terminal";
-import type { Unsaved } from "./unsaved";
 
 const TYPE = "pillion";
-/** VS Code may ask the user something first. */
-const START_LIMIT_MS = 15_000;
+
+interface Presentation {
+  name: string;
+  reveals: boolean;
+  focus: boolean;
+}
 
 export function isAlive(task: Task): boolean {
   return task.state === "running" || task.leftProcessesRunning;
@@ -19,13 +22,12 @@ export function isAlive(task: Task): boolean {
 export class Tasks {
   private readonly alive = new Map<string, Task>();
   private readonly shown = new Map<string, { name: string; terminal: TaskTerminal }>();
+  /** The terminals that belong to no VS Code task. Each stays open after its command, until the next one starts. */
+  private readonly plainTerminals = new Map<vscode.Terminal, TaskTerminal>();
   private readonly changed = new vscode.EventEmitter<Task | undefined>();
   readonly onDidChange = this.changed.event;
 
-  constructor(
-    private readonly server: Server,
-    private readonly unsaved: Unsaved,
-  ) {
+  constructor(private readonly server: Server) {
     server.on("_pillion/task/changed", (task) => {
       const isNew = task.background && !this.alive.get(task.taskId)?.background && isAlive(task);
       if (isAlive(task)) this.alive.set(task.taskId, task);
@@ -72,11 +74,21 @@ export class Tasks {
     else tell("That task has ended.");
   }
 
-  async pick(): Promise<void> {
+  async pickToShow(): Promise<void> {
+    const [first, ...others] = this.running;
+    const taskId = first && others.length === 0 ? first.taskId : await this.pick("Show which task?");
+    if (taskId !== undefined) await this.show(taskId);
+  }
+
+  async pickToStop(): Promise<void> {
+    const taskId = await this.pick("Stop which task?");
+    if (taskId !== undefined) await this.server.request("_pillion/task/stop", { taskId });
+  }
+
+  private async pick(question: string): Promise<string | undefined> {
     const choices = this.running.map(({ taskId, command }) => ({ taskId, label: label(command) }));
-    const placeHolder = choices.length > 0 ? "Show which task?" : "No task is running";
-    const choice = choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder });
-    if (choice) await this.show(choice.taskId);
+    const placeHolder = choices.length > 0 ? question : "No task is running";
+    return (await vscode.window.showQuickPick(choices, { placeHolder }))?.taskId;
   }
 
   private async start(task: Task, focus: boolean): Promise<void> {
@@ -84,35 +96,40 @@ export class Tasks {
     const command = oneLine(task.command, 40).replaceAll("${", "$\u200b{").replaceAll("$(", "$\u200b(");
     const isTaken = [...this.shown.values()].some(({ name }) => name === command);
     const name = isTaken ? `${command} (${task.taskId.slice(0, 4)})` : command;
-    const terminal = new TaskTerminal(this.server, task);
+    // VS Code saves every open file before it runs any task, unless the user has turned that off.
+    const isVsCodeTask = vscode.workspace.getConfiguration("task").get("saveBeforeRun") === "never";
+    const terminal = new TaskTerminal(this.server, task, { waitsForKey: !isVsCodeTask });
     this.shown.set(task.taskId, { name, terminal });
     const reveals = focus || vscode.workspace.getConfiguration("pillion").get<boolean>("tasks.reveal", true);
-
-    const isTask = await this.unsaved.during(async () => {
-      let begin = (): void => undefined;
-      const begun = new Promise<void>((resolve) => {
-        begin = resolve;
-        setTimeout(resolve, START_LIMIT_MS).unref();
-      });
-      const execution = new vscode.CustomExecution(() => {
-        begin();
-        return Promise.resolve(terminal.hasEnded ? over() : terminal);
-      });
-      const scope = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(task.cwd)) ?? vscode.TaskScope.Workspace;
-      const shown = new vscode.Task({ type: TYPE, id: task.taskId }, scope, name, "Pillion", execution, []);
-      shown.presentationOptions = {
-        reveal: reveals ? vscode.TaskRevealKind.Always : vscode.TaskRevealKind.Never,
-        focus,
-        echo: false,
-        clear: true,
-        showReuseMessage: false,
-      };
-      await Promise.race([vscode.tasks.executeTask(shown).then(() => begun), begun]);
-    });
-    if (isTask) return;
-    const plain = vscode.window.createTerminal({ name, pty: terminal, isTransient: true });
-    if (reveals) plain.show(!focus);
+    if (isVsCodeTask) await runAsVsCodeTask(terminal, { name, reveals, focus });
+    else this.openPlainTerminal(terminal, { name, reveals, focus });
   }
+
+  private openPlainTerminal(pty: TaskTerminal, { name, reveals, focus }: Presentation): void {
+    const opened = vscode.window.createTerminal({ name, pty, isTransient: true });
+    if (reveals) opened.show(!focus);
+    for (const [terminal, { hasEnded }] of this.plainTerminals) {
+      if (!hasEnded) continue;
+      terminal.dispose();
+      this.plainTerminals.delete(terminal);
+    }
+    this.plainTerminals.set(opened, pty);
+  }
+}
+
+async function runAsVsCodeTask(terminal: TaskTerminal, { name, reveals, focus }: Presentation): Promise<void> {
+  const { cwd, taskId } = terminal.task;
+  const execution = new vscode.CustomExecution(() => Promise.resolve(terminal.hasEnded ? over() : terminal));
+  const scope = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(cwd)) ?? vscode.TaskScope.Workspace;
+  const task = new vscode.Task({ type: TYPE, id: taskId }, scope, name, "Pillion", execution, []);
+  task.presentationOptions = {
+    reveal: reveals ? vscode.TaskRevealKind.Always : vscode.TaskRevealKind.Never,
+    focus,
+    echo: false,
+    clear: true,
+    showReuseMessage: false,
+  };
+  await vscode.tasks.executeTask(task);
 }
 
 /** For VS Code's "Rerun Task": only the agent starts its commands. */

@@ -23,6 +23,8 @@ export class TaskTerminal implements vscode.Pseudoterminal {
   constructor(
     private readonly server: Server,
     public task: Task,
+    /** VS Code keeps a task's terminal open after its end, but closes any other along with its output. */
+    private readonly options: { waitsForKey: boolean },
   ) {}
 
   open(dimensions: vscode.TerminalDimensions | undefined): void {
@@ -46,6 +48,11 @@ export class TaskTerminal implements vscode.Pseudoterminal {
 
   handleInput(data: string): void {
     const { taskId, tty, takesInput } = this.task;
+    if (this.hasEnded) {
+      // Escape sequences are the terminal's own reports, such as of a change of focus.
+      if (!data.startsWith("\x1b")) this.closed.fire(0);
+      return;
+    }
     if (tty && takesInput) {
       this.write(data);
       return;
@@ -77,8 +84,10 @@ export class TaskTerminal implements vscode.Pseudoterminal {
   }
 
   end(code: number): void {
-    if (!this.hasEnded) this.closed.fire(code);
+    if (this.hasEnded) return;
     this.hasEnded = true;
+    if (!this.options.waitsForKey) this.closed.fire(code);
+    else this.say(`The task has ended${code === 0 ? "" : ` with exit code ${code}`}. Press a key to close this.`);
   }
 
   say(text: string): void {

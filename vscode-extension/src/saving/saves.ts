@@ -1,0 +1,129 @@
+// Saves documents for the server, and tells it what formatters have changed in any save.
+
+import * as vscode from "vscode";
+
+import { openDocument } from "../documents";
+import type { SaveAnswer, SaveRequest } from "../protocol";
+import type { Review } from "../review/review";
+import type { Server } from "../server";
+import { ChangeLog, type ForeignChange, keepsWords } from "./changeLog";
+import { Replies } from "./replies";
+
+/** VS Code announces a save only after its formatter has run, and does so within this time. */
+const ANNOUNCEMENT_DELAY_MS = 250;
+
+export class Saves {
+  private readonly log = new ChangeLog();
+  private readonly replies: Replies;
+  /** The documents that are being saved at the server's request. */
+  private readonly requested = new Set<vscode.TextDocument>();
+  /** When VS Code announced each save that the user or auto-save began. */
+  private readonly announced = new WeakMap<vscode.TextDocument, number>();
+
+  constructor(
+    private readonly server: Server,
+    private readonly review: Review,
+  ) {
+    this.replies = new Replies(server);
+    server.answer("_pillion/save", this.save.bind(this));
+  }
+
+  follow(): vscode.Disposable {
+    return vscode.Disposable.from(
+      this.log.follow(),
+      this.review.onDidChange(() => {
+        for (const document of vscode.workspace.textDocuments) {
+          if (this.review.fileOf(document.uri)) this.log.watch(document);
+        }
+      }),
+      vscode.workspace.onWillSaveTextDocument(this.beforeWriting.bind(this)),
+      vscode.workspace.onDidSaveTextDocument((document) => {
+        // Other extensions may have changed the text after the announcement.
+        this.report(document);
+        this.announced.delete(document);
+      }),
+    );
+  }
+
+  /** Carries out an edit of the server's in these documents, so that it is never taken for a formatter's. */
+  async duringEdit<Result>(documents: vscode.TextDocument[], edit: () => Promise<Result>): Promise<Result> {
+    for (const document of documents) this.log.watch(document);
+    const result = await edit();
+    for (const document of documents) {
+      this.log.forget(document, document.version);
+      this.replies.noteEdit(document);
+    }
+    return result;
+  }
+
+  private async save({ uri, version, format }: SaveRequest): Promise<SaveAnswer> {
+    const document = openDocument(vscode.Uri.parse(uri));
+    if (document) this.replies.noteSaveRequest(document);
+    if (document?.version !== version) return { saved: false };
+    this.log.watch(document);
+    this.requested.add(document);
+    try {
+      if (!format && document.isDirty && isInActiveTab(document)) {
+        // This command is the only way past the formatter, and it cannot be told which file to save.
+        await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+      }
+      const saved = !document.isDirty || (await document.save());
+      // An empty span keeps the server from taking the typing during this save for a formatter's work.
+      const { from, to } = this.log.lastRun(document, ({ from }) => from >= version) ?? { from: version, to: version };
+      this.log.forget(document, document.version);
+      return { saved, formatted: { from, to } };
+    } finally {
+      this.requested.delete(document);
+    }
+  }
+
+  private beforeWriting(event: vscode.TextDocumentWillSaveEvent): void {
+    const { document, reason } = event;
+    if (this.requested.has(document)) return;
+    this.announced.set(document, Date.now());
+    const isAutomatic = reason !== vscode.TextDocumentSaveReason.Manual;
+    const formatting = this.formattingOf(document);
+    if (isAutomatic && formatting?.to === document.version && this.replies.isHalfEdited(document)) {
+      // Auto-save cannot be held back, and the reply's next edit expects the text from before the formatter.
+      event.waitUntil(this.takeBack(document, formatting));
+    } else {
+      this.report(document);
+    }
+  }
+
+  private async takeBack(document: vscode.TextDocument, { textBefore }: ForeignChange): Promise<void> {
+    const edit = new vscode.WorkspaceEdit();
+    // VS Code narrows this edit to what differs, and refuses it if the user has typed meanwhile.
+    edit.replace(document.uri, document.validateRange(new vscode.Range(0, 0, document.lineCount, 0)), textBefore);
+    if (await vscode.workspace.applyEdit(edit)) this.log.forget(document, document.version);
+  }
+
+  private report(document: vscode.TextDocument): void {
+    const formatting = this.formattingOf(document);
+    if (!formatting) return;
+    const { from, to } = formatting;
+    this.log.forget(document, to);
+    this.server.notify("_pillion/formatted", { uri: document.uri.toString(), from, to });
+  }
+
+  /**
+   * What a formatter has done in a save that the server did not ask for. A rename or a replacement across files
+   * also saves right after its change, so a change of words is left to the user.
+   */
+  private formattingOf(document: vscode.TextDocument): ForeignChange | undefined {
+    const announced = this.announced.get(document);
+    if (announced === undefined || this.requested.has(document)) return undefined;
+    return this.log.lastRun(
+      document,
+      (change) => change.time > announced - ANNOUNCEMENT_DELAY_MS && keepsWords(change),
+    );
+  }
+}
+
+function isInActiveTab({ uri }: vscode.TextDocument): boolean {
+  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  if (input instanceof vscode.TabInputText) return input.uri.toString() === uri.toString();
+  // VS Code saves the left side of a diff too, so that must be no file.
+  const isReviewDiff = input instanceof vscode.TabInputTextDiff && input.original.scheme !== "file";
+  return isReviewDiff && input.modified.toString() === uri.toString();
+}

@@ -1,0 +1,111 @@
+// What commands change in files, as the chat and the review show it.
+
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+
+import { expect, test } from "./fixture";
+import { shell } from "./model";
+
+const config = 'mode = "full-auto"';
+
+test("a command's changes show on its card, at the turn's end and in /diff", async ({ start, model, page }) => {
+  const code = await start({ files: { "a.txt": "one\n", "old.txt": "gone\n" }, config });
+  await code.openChat();
+  await model.script(shell("echo two > a.txt; rm old.txt; echo said so"), "Done.");
+  await code.send("go");
+  await expect(code.turnChanges.locator(".files .head")).toHaveText(["a.txt+1 −1", "old.txt+0 −1deleted"]);
+  const card = code.log.locator(".call");
+  await expect(card.locator(".output")).toHaveText(/^said so/);
+  await expect(card.locator(".diff code > *")).toHaveText(["-one", "+two", "-gone"]);
+  await expect(card.locator(".outcome")).toHaveText("exit code 0");
+
+  await code.turnChanges.getByRole("button", { name: "a.txt" }).click();
+  await expect(code.activeTab).toContainText("a.txt (Pillion)");
+  await expect(page.locator(".monaco-diff-editor")).toContainText(/one.*two/s);
+  await code.screenshot("turn-changes");
+  await code.button("Keep all").click();
+  await expect(code.review).toHaveCount(0);
+  await code.turnChanges.getByRole("button", { name: "a.txt" }).click();
+  await expect(code.activeTab).toHaveText("a.txt");
+
+  await code.message.fill("/dif");
+  await expect(code.chat.getByRole("option")).toHaveText([/^\/diff/]);
+  await code.message.fill("half a thought");
+  await code.button("Show this turn's diff").click();
+  await expect(code.log.locator(".answer-item")).toContainText(/-one\n\+two.*-gone/s);
+  await expect(code.message).toHaveValue("half a thought");
+  await code.screenshot("slash-diff");
+});
+
+test("a binary file and a change of mode are one hunk each", async ({ start, model, page, scratch }) => {
+  const bytes = Buffer.from([0, 1, 2, 255]);
+  const code = await start({ files: { "data.bin": bytes, "run.sh": "echo one\necho two\n" }, config });
+  await code.openChat();
+  await model.script(shell("printf '\\0new' | tee data.bin > new.bin; chmod +x run.sh"), "Done.");
+  await code.send("go");
+  await expect(code.turnChanges.locator(".files .head")).toHaveText(["data.binbinary", "new.binnew, binary", "run.sh"]);
+  await expect(code.review.locator(".size")).toHaveText(["binary", "binary", "mode or encoding"]);
+
+  await code.review.getByRole("button", { name: "data.bin" }).click();
+  await expect(page.locator(".monaco-diff-editor")).toContainText(/A.binary.file.of.4.bytes/);
+  await code.screenshot("binary");
+  await page.locator(".editor-actions").getByRole("button", { name: "Reject Changes in File" }).click();
+  await expect.poll(() => readFileSync(join(scratch.project, "data.bin"))).toEqual(bytes);
+
+  await code.review.getByRole("button", { name: "run.sh" }).click();
+  await expect(code.lens("Revert hunk")).toBeVisible();
+  await expect(code.panes).toHaveCount(0);
+  await code.screenshot("mode");
+  await code.lens("Revert hunk").click();
+  await expect.poll(() => statSync(join(scratch.project, "run.sh")).mode & 0o111).toBe(0);
+  await expect(code.review).toContainText("1 change in 1 file");
+  await expect(page.locator(".notification-toast")).toHaveCount(0);
+});
+
+test("600 changed files are listed in parts, and rewound", async ({ start, model, page, scratch }) => {
+  const names = Array.from({ length: 600 }, (_, index) => `src/${String(index).padStart(3, "0")}.txt`);
+  const code = await start({ files: Object.fromEntries(names.map((name) => [name, `old ${name}\n`])), config });
+  await code.openChat();
+  await model.script(shell("sed -i s/old/new/ src/*", { wait_ms: 100_000 }), "Done.");
+  await code.send("go");
+  await expect(code.turnChanges).toContainText("Changed 600 files");
+  await expect(code.review).toContainText("600 changes in 600 files");
+  const rows = code.turnChanges.locator(".files .head");
+  await expect(rows).toHaveCount(10);
+  await expect(code.log.locator(".diff")).toHaveCount(0);
+  await code.log.locator(".call").getByRole("button", { name: "src/001.txt" }).click();
+  await expect(code.log.locator(".diff .added")).toHaveText("+new src/001.txt");
+  await code.button("Open all as a diff").click();
+  await expect(page.locator(".multiDiffEditor")).toContainText(/new.src\/000/);
+  await code.screenshot("many-files");
+  await code.turnChanges.getByRole("button", { name: "Show 100 of 590 more" }).click();
+  await expect(rows).toHaveCount(110);
+
+  await code.button("Rewind to before this turn").click();
+  await expect(code.chat.getByRole("region", { name: "Rewind" })).toContainText("changes 600 files");
+  await expect(code.button(/^Rewind$/)).toBeInViewport();
+  await code.screenshot("many-files-rewind");
+  await code.button(/^Rewind$/).click();
+  await expect(code.review).toHaveCount(0);
+  await expect.poll(() => names.filter((name) => scratch.read(name) !== `old ${name}\n`)).toEqual([]);
+  expect(readdirSync(join(scratch.project, "src"))).toHaveLength(600);
+});
+
+test("a rewind takes back what may be the user's only on request", async ({ start, model, scratch }) => {
+  const code = await start({ files: { "a.txt": "one\n", "other.txt": "first\n", ".ignore": "go\n" }, config });
+  await code.openChat();
+  await model.script(
+    shell("echo two > a.txt; echo waiting; until [ -e go ]; do sleep 0.05; done", { wait_ms: 100_000 }),
+    "Done.",
+  );
+  await code.send("go");
+  await expect(code.log.locator(".output")).toHaveText("waiting");
+  scratch.write("other.txt", "second\n");
+  scratch.write("go", "");
+  await expect(code.turnChanges).toContainText(/other\.txt.*may be yours/);
+  await code.button("Rewind to before this turn").click();
+  await expect(code.chat.getByRole("region", { name: "Rewind" })).toContainText("other.txt, may be yours");
+  await code.screenshot("unsure");
+  await code.button("Rewind, also what may be yours").click();
+  await expect.poll(() => [scratch.read("a.txt"), scratch.read("other.txt")]).toEqual(["one\n", "first\n"]);
+});
