@@ -21,6 +21,7 @@ local travel = require("pillion.review.travel")
 
 require("pillion.edits")
 require("pillion.highlights")
+require("pillion.saving")
 
 local M = {}
 

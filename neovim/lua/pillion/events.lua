@@ -5,6 +5,8 @@
 ---| "stopped" # It is gone. The argument says whether it is about to be started again.
 ---| "changed" # Something that the chat or the status line shows is different.
 ---| "review" # The hunks have been listed anew.
+---| "changing" # A buffer has changed, and `documents` is about to take that in. The argument is the buffer.
+---| "editing" # The server's edit is about to change the buffer that is the argument.
 ---| string
 
 local M = {}

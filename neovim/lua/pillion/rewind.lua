@@ -10,12 +10,18 @@ local text = require("pillion.text")
 local api = vim.api
 local M = {}
 
+local UNSURE_HEADING = {
+  "",
+  "# These changes came while a command ran, and may be yours.",
+  "# They stay, unless you choose to rewind them too:",
+}
+
 --- The preview of a rewind, as the server gives it.
 ---@class pillion.Preview
 ---@field id integer
 ---@field prompts string[]
 ---@field files { diff: string }[]
----@field commands { diff: string }[]
+---@field commands { diff: string }[] Changes made while a command ran, by it or maybe by the user.
 ---@field withdrawn integer
 ---@field kept { path: string, why: string }[]
 
@@ -32,12 +38,12 @@ local function describe(preview)
   for _, kept in ipairs(preview.kept) do
     table.insert(lines, text.line(("# Stays in %s: %s"):format(text.short_path(kept.path), kept.why)))
   end
-  if #preview.files == 0 then table.insert(lines, "# No file changes.") end
+  if #preview.files == 0 then table.insert(lines, "# No change of the agent's is taken back.") end
   for _, file in ipairs(preview.files) do
     vim.list_extend(lines, text.exact_lines("\n" .. file.diff))
   end
   for index, file in ipairs(preview.commands) do
-    if index == 1 then vim.list_extend(lines, { "", "# Only with what commands changed:" }) end
+    if index == 1 then vim.list_extend(lines, UNSURE_HEADING) end
     vim.list_extend(lines, text.exact_lines("\n" .. file.diff))
   end
   return lines
@@ -57,7 +63,7 @@ local function confirm(session, preview)
   if #preview.commands > 0 then
     table.insert(
       scopes,
-      { "Both, and what commands changed", files = true, conversation = true, commands = true }
+      { "Both, and also what may be yours", files = true, conversation = true, commands = true }
     )
   end
   local scope = async.select("Rewind what?", scopes, function(scope) return scope[1] end)

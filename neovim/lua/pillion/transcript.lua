@@ -17,6 +17,7 @@ local M = {}
 ---@field revision integer Grows with each change, so that only what has changed is drawn again.
 ---@field is_failure? boolean Of an ending.
 ---@field usage? string Of an ending.
+---@field summary? string Of an ending: the files that its turn has changed, as a line of Markdown.
 ---@field call? pillion.Call
 
 ---@class pillion.Call
@@ -153,12 +154,13 @@ function M.take(transcript, update)
 end
 
 ---@param transcript pillion.Transcript
----@param ending { status: string, message: string?, usage: string? }
+---@param ending { status: string, message: string?, usage: string?, summary: string? }
 function M.end_turn(transcript, ending)
   transcript.streaming, transcript.needs_heading = nil, false
-  if not ending.message and not ending.usage then return end
+  if not ending.message and not ending.usage and not ending.summary then return end
   local entry = add(transcript, "ending", ending.message or "")
   entry.usage, entry.is_failure = ending.usage, ending.status ~= "done" and ending.status ~= "cancelled"
+  entry.summary = ending.summary
 end
 
 return M

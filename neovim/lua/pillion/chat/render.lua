@@ -27,6 +27,8 @@ local ICONS = {
   proposed = { "±", "PillionProposed" },
 }
 local FAILED = { "✗", "PillionFailed" }
+--- The tools whose patches say all that their output does.
+local IS_EDIT = { edit = true, write = true, apply_patch = true }
 local DIFF_GROUPS = { ["+"] = "PillionAdd", ["-"] = "PillionDelete" }
 
 ---@param block pillion.Block
@@ -124,20 +126,24 @@ function RENDERERS.call(block, entry)
     local agent = call.agent and ("[%s] "):format(call.agent) or ""
     title = agent .. "$ " .. title:sub(#agent + 1)
   end
-  add_with_icon(block, ICONS[call.status] or FAILED, title .. gist)
+  local patches = call.patches or {}
+  local is_command = not IS_EDIT[call.tool]
+  local changed = is_command and patches[1] and " · changed " .. patches[1].name or ""
+  if is_command and patches[2] then changed = changed .. " and more" end
+  add_with_icon(block, ICONS[call.status] or FAILED, title .. gist .. changed)
   local heading_count = #block.lines
   if call.plan then
     add_steps(block, call.plan)
-  elseif call.patches and call.patches[1] then
-    add_patches(block, call.patches)
   else
-    add(block, closed(call.output or ""))
+    if is_command or not patches[1] then add(block, closed(call.output or "")) end
+    add_patches(block, patches)
   end
   if #block.lines > heading_count then block.fold = call.by_user and "open" or "closed" end
 end
 
 function RENDERERS.ending(block, entry)
   add(block, closed(entry.text), entry.is_failure and "PillionFailed" or "PillionMuted")
+  add(block, text.lines(entry.summary or ""))
   add(block, text.lines(entry.usage or ""), "PillionMuted")
 end
 

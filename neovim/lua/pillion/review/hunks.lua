@@ -15,6 +15,7 @@ local M = {}
 ---@field other string
 ---@field words lsp.Range[]
 ---@field otherWords lsp.Range[]
+---@field opaque? "binary"|"form" The change is in no line: the file is no text, or has another mode or encoding.
 ---@field file? { change: "created"|"deleted", movedFrom: string?, movedTo: string? }
 
 ---@class pillion.ReviewedFile
@@ -26,6 +27,14 @@ local M = {}
 --- In the order of their paths.
 ---@type pillion.ReviewedFile[]
 M.files = {}
+
+--- Such a hunk is about the whole file, and is shown as a label on the first line.
+---@param hunk pillion.Hunk
+local function drop_lines_if_opaque(hunk)
+  if not hunk.opaque then return end
+  local top = { line = 0, character = 0 }
+  hunk.range, hunk.other, hunk.words, hunk.otherWords = { start = top, ["end"] = top }, "", {}, {}
+end
 
 ---@param listed table[] A file comes once for each session that has hunks in it.
 ---@param only? string The URI that was asked for.
@@ -39,6 +48,7 @@ local function take(listed, only)
     end
   end
   for _, file in ipairs(listed) do
+    vim.tbl_map(drop_lines_if_opaque, file.hunks)
     local path = vim.uri_to_fname(file.uri)
     by_path[path] = by_path[path] or { uri = file.uri, path = path, version = file.version, hunks = {} }
     vim.list_extend(by_path[path].hunks, file.hunks)
@@ -93,6 +103,8 @@ function M.label(hunk)
     label = ("%s move %s %s"):format(label, file.movedFrom and "from" or "to", name)
   elseif file then
     label = label .. (file.change == "created" and " new file" or " deletion of the file")
+  elseif hunk.opaque then
+    label = label .. (hunk.opaque == "binary" and " change of a binary file" or " change of mode or encoding")
   end
   return hunk.conflicted and label .. ", conflicts with your typing" or label
 end

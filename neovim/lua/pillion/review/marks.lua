@@ -131,6 +131,7 @@ local function draw_hunk(buffer, hunk, width)
   local rows = is_shown and {} or virtual_lines(hunk, width, vim.bo[buffer].tabstop)
   mark(is_above and first or last, 0, { virt_lines = rows, virt_lines_above = is_above })
   place.sign_text = hunk.conflicted and "!"
+    or hunk.opaque and "~"
     or count == 0 and (is_above and "↑" or "↓")
     or is_proposed and "-"
     or "+"
