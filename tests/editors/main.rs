@@ -5,6 +5,7 @@ mod acpx;
 mod helix;
 mod neovim;
 mod plugin;
+mod project;
 mod races;
 mod story;
 mod subagents;

@@ -1,5 +1,6 @@
 //! Zed, under Xvfb.
 
+mod changes;
 mod display;
 mod editor;
 

@@ -1,6 +1,8 @@
 //! The Neovim plugin, in a Neovim that has no other config.
 
 mod chat;
+mod commands;
+mod formatters;
 mod history;
 mod install;
 mod review;
@@ -104,6 +106,31 @@ impl<'a> Plugin<'a> {
         let asked = "require('pillion.questions').waiting[1].asked_at";
         self.wait_until(|| self.value(&format!("vim.uv.now() - {asked} > 500")) == "true");
         self.keys(keys);
+    }
+
+    /// Each hunk's file and label, as the server lists them now. Needs Normal mode.
+    fn hunks(&self) -> String {
+        let list = self.scratch.top.join("hunks.lua");
+        let lua = "local hunks, labels = require('pillion.review.hunks'), {}
+            assert(vim.wait(60000, require('pillion.async').run(hunks.list)))
+            for _, file in ipairs(hunks.files) do
+              for _, hunk in ipairs(file.hunks) do
+                table.insert(labels, vim.fs.basename(file.path) .. ' ' .. hunks.label(hunk))
+              end
+            end
+            return table.concat(labels, ', ')";
+        std::fs::write(list, lua).unwrap();
+        self.value("dofile('../hunks.lua')")
+    }
+
+    /// Takes back the files and the conversation of the last turn.
+    fn rewind(&self) {
+        self.command("Pillion rewind 1");
+        self.wait_for("Rewind preview");
+        self.keys("\r");
+        self.wait_for("2: The files and the conversation");
+        self.keys("2\r");
+        self.wait_for("Rewound.");
     }
 
     /// Waits until these columns of the screen have exactly these rows, one after the other.

@@ -78,6 +78,20 @@ fn applied_hunks_are_saved_and_are_kept_or_reverted() {
 }
 
 #[test]
+fn undoing_a_revert_brings_the_hunk_back_for_the_review_and_for_a_rewind() {
+    let scratch = Scratch::with(&[]);
+    let editor = reviewing(&scratch, "auto-edit");
+    editor.keys("gg:Pillion reject\r");
+    editor.wait_for("Reverted 1 hunk. 3 left.");
+    editor.wait_for_file("a.txt", |text| text.starts_with("é one"));
+    editor.keys("u");
+    editor.file_shows(&["  é one", "+ é ONE  applied"]);
+    editor.rewind();
+    editor.file_shows(&["é one", "b", "c", "d", "gone", "f", "g", "~"]);
+    editor.quit();
+}
+
+#[test]
 fn typing_in_a_hunk_is_replaced_only_on_demand() {
     let scratch = Scratch::with(&[]);
     let editor = reviewing(&scratch, "suggest");

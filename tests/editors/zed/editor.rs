@@ -56,24 +56,50 @@ impl<'a> Zed<'a> {
     /// Does something, and waits until Zed has called `method` for it.
     #[track_caller]
     pub fn sends(&self, method: &str, act: impl FnOnce()) {
-        let count = || {
-            let sent = std::fs::read_to_string(self.scratch.top.join("sent")).unwrap_or_default();
-            sent.lines()
-                .flat_map(serde_json::from_str::<Value>)
-                .filter(|sent| sent["method"] == method)
-                .count()
-        };
+        let count = || self.noted("sent", method).len();
         let before = count();
         act();
         self.display.wait_until(|| count() > before);
     }
+
+    /// The params of each message with this method that Pillion has sent to Zed.
+    pub fn received(&self, method: &str) -> Vec<Value> {
+        self.noted("received", method)
+    }
+
+    fn noted(&self, log: &str, method: &str) -> Vec<Value> {
+        let lines = std::fs::read_to_string(self.scratch.top.join(log)).unwrap_or_default();
+        let messages = lines.lines().flat_map(serde_json::from_str::<Value>);
+        messages
+            .filter(|message| message["method"] == method)
+            .map(|message| message["params"].clone())
+            .collect()
+    }
+
+    /// Types a line at the end of the file that shows `word`, and leaves it unsaved.
+    pub fn type_at_end(&self, word: &str, line: &str) {
+        self.display.click(word);
+        self.display.press("ctrl+End");
+        self.display.keys(line);
+        self.display.wait_for(line);
+    }
+
+    /// Takes back the last turn's changes of files.
+    pub fn rewind(&self) {
+        self.prompt("/rewind ");
+        self.display.wait_for("does it");
+        self.prompt("/rewind confirm");
+        self.display.wait_for("undoes it");
+    }
 }
 
 fn configure(scratch: &Scratch, own: Value) {
-    // The `pillion` that the command finds on PATH is one that also notes what Zed sends.
-    let (wrapper, binary) = (scratch.top.join("pillion"), env!("CARGO_BIN_EXE_pillion"));
-    let sent = scratch.top.join("sent");
-    std::fs::write(&wrapper, format!("#!/bin/sh\ntee -a {sent:?} | {binary:?} \"$@\"\n")).unwrap();
+    // The `pillion` that the command finds on PATH is one that also notes what Zed sends and receives.
+    let wrapper = scratch.top.join("pillion");
+    let binary = std::env::var("CARGO_BIN_EXE_pillion").expect("run this through `tests/run zed`");
+    let [sent, received] = ["sent", "received"].map(|name| scratch.top.join(name));
+    let script = format!("#!/bin/sh\ntee -a {sent:?} | {binary:?} \"$@\" | tee -a {received:?}\n");
+    std::fs::write(&wrapper, script).unwrap();
     std::fs::set_permissions(&wrapper, std::fs::Permissions::from_mode(0o755)).unwrap();
     let setup = scratch.command(binary).args(["setup", "zed"]).env("PATH", &scratch.top).spawn().unwrap();
     let mut settings = pillion_testkit::Run::of(setup).exits(0).json();
