@@ -1,12 +1,9 @@
 -- Tells when a change to a buffer must wait, since Neovim is in the middle of something.
 
-local async = require("pillion.async")
 local events = require("pillion.events")
 
 local api = vim.api
 local M = {}
-
-local WAIT_MS, WAIT_FOR_COMPLETION_MS = 30, 1500
 
 ---@type integer?
 local probe
@@ -26,7 +23,7 @@ end
 --- Completion remembers its place by line and column, and deletes lines if a change has moved that.
 ---@param buffer integer?
 ---@return boolean
-local function is_completing(buffer)
+function M.is_completing(buffer)
   return buffer == api.nvim_get_current_buf() and api.nvim_get_mode().mode:find("^[iR]v?c") ~= nil
 end
 
@@ -41,7 +38,7 @@ end)
 --- moved there: an operator, a search, `:substitute` and its questions, Select mode, and an insert in a block.
 ---@param buffer integer?
 ---@return boolean
-local function is_in_command(buffer)
+function M.is_in_command(buffer)
   if buffer ~= api.nvim_get_current_buf() then return false end
   local mode = api.nvim_get_mode().mode
   -- These remember no line. A prompt can take long to write, and `:wq` must not overtake an accepted hunk.
@@ -61,26 +58,6 @@ end
 function M.is_writing(buffer)
   local is_in_write = vim.iter(M.running_autocommands()):any(function(line) return line:find("BufWrite") end)
   return is_in_write and tonumber(vim.fn.expand("<abuf>")) == buffer
-end
-
---- Waits until the buffer can be changed, and gives false if it cannot within `most_ms`. A completion that the
---- user does not finish soon is ended, with the text as it stands. An autocommand may be a formatter that is
---- waiting for its program, and would then put its result over the change.
----@async
----@param buffer integer?
----@param most_ms integer
----@return boolean
-function M.wait_until_free(buffer, most_ms)
-  local started = vim.uv.now()
-  while is_completing(buffer) or is_in_command(buffer) or M.is_text_locked() or M.running_autocommands()[1] do
-    local waited = vim.uv.now() - started
-    if waited > most_ms then return false end
-    if is_completing(buffer) and waited >= WAIT_FOR_COMPLETION_MS then
-      api.nvim_feedkeys(vim.keycode("<C-x><C-z>"), "in", false)
-    end
-    async.sleep(WAIT_MS)
-  end
-  return true
 end
 
 return M

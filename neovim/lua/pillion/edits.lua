@@ -1,12 +1,12 @@
 -- Takes the server's edits. Neovim's own handler says "applied" of a stale edit, checks the version of only
 -- some, and joins an edit to whatever the user is typing, so that one undo would take both.
 
-local busy = require("pillion.busy")
 local disk = require("pillion.disk")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local place = require("pillion.place")
 local server = require("pillion.server")
+local waiting = require("pillion.waiting")
 
 local api = vim.api
 
@@ -30,7 +30,7 @@ end
 ---@return string? refusal
 local function apply(change)
   local buffer = documents.buffer_of(change.textDocument.uri)
-  if not busy.wait_until_free(buffer, MOST_WAIT_MS) then return "the editor is busy" end
+  if not waiting.until_free(buffer, MOST_WAIT_MS) then return "the editor is busy" end
   if not buffer or documents.version(buffer) ~= change.textDocument.version then
     return "the buffer has changed"
   end

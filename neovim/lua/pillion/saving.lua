@@ -1,12 +1,12 @@
 -- Saves a buffer when the server asks, and tells the server of every save.
 
-local busy = require("pillion.busy")
 local disk = require("pillion.disk")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local formatters = require("pillion.formatters")
 local place = require("pillion.place")
 local server = require("pillion.server")
+local waiting = require("pillion.waiting")
 
 local api = vim.api
 
@@ -60,7 +60,7 @@ end
 ---@param params { uri: string, version: integer, format: boolean }
 server.answers["_pillion/save"] = function(params)
   local buffer = documents.buffer_of(params.uri)
-  local is_free = busy.wait_until_free(buffer, MOST_WAIT_MS)
+  local is_free = waiting.until_free(buffer, MOST_WAIT_MS)
   if not buffer or not is_free or documents.version(buffer) ~= params.version then
     return { saved = false }
   end
