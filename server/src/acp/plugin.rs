@@ -48,12 +48,16 @@ pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut 
                 updates::meta(json!({ "tool": card.tool, "byUser": card.is_users, "agent": card.agent }));
         }
         (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update))) => {
-            let patches = match card.kind {
-                CallKind::Edit => patches(session, outcome.diffs.iter()),
-                _ => patches(session, updates::shown_of(&outcome.diffs).0),
+            let (shown, left_out) = match card.kind {
+                CallKind::Edit => (outcome.diffs.iter().collect(), 0),
+                _ => updates::shown_of(&outcome.diffs),
             };
-            update.meta =
-                updates::meta(json!({ "status": outcome.status, "gist": outcome.gist, "patches": patches }));
+            update.meta = updates::meta(json!({
+                "status": outcome.status,
+                "gist": outcome.gist,
+                "patches": patches(session, shown),
+                "patchesLeftOut": left_out,
+            }));
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallUpdateFields};
 use parking_lot::Mutex;
-use pillion_agent::{CallStatus, Card, Event, Session};
+use pillion_agent::{CallStatus, Card, Diff, Event, Session};
 use pillion_process::{Task, plain_text};
 use serde_json::{Value, json};
 
@@ -57,10 +57,7 @@ impl Terminals {
             (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update)))
                 if is_command(card) =>
             {
-                let drawn = acp::ToolCallContent::Terminal(acp::Terminal::new(card.id.clone()));
-                let with_diffs =
-                    || [drawn].into_iter().chain(updates::command_diffs(&outcome.diffs)).collect();
-                update.fields.content = (!outcome.diffs.is_empty()).then(with_diffs);
+                update.fields.content = None;
                 let running = self.0.lock().remove(&card.id);
                 match running {
                     Some(terminal) => terminal.catch_up(outcome.status == CallStatus::Cancelled),
@@ -71,6 +68,9 @@ impl Terminals {
                             .write(&plain_text(&updates::result_text(card, outcome)).replace('\n', "\r\n"));
                         terminal.end(Some(i32::from(!outcome.status.went_well())));
                     }
+                }
+                if !outcome.diffs.is_empty() {
+                    updates::send(peer, session, changes_of_command(card, &outcome.diffs));
                 }
             }
             (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update)))
@@ -84,6 +84,16 @@ impl Terminals {
             _ => {}
         }
     }
+}
+
+/// Zed draws a call that has a terminal as that terminal alone, so a command's diffs get a call of their own.
+fn changes_of_command(card: &Card, diffs: &[Diff]) -> SessionUpdate {
+    let title = format!("The command changed {}", crate::wording::counted(diffs.len(), "file"));
+    let call = acp::ToolCall::new(format!("{}-changes", card.id), title)
+        .kind(acp::ToolKind::Edit)
+        .status(acp::ToolCallStatus::Completed)
+        .content(updates::command_diffs(diffs));
+    SessionUpdate::ToolCall(call)
 }
 
 fn meta(name: &str, value: Value) -> Option<acp::Meta> {

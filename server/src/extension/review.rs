@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pillion_agent::Session;
 use pillion_text::{Hunk, Rope, Span, word_edits};
-use pillion_workspace::{Fate, ReviewedFile};
+use pillion_workspace::{Fate, Opaque, ReviewedFile};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -92,6 +92,10 @@ fn described(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk:
         "id": hunk.id.0,
         "kind": kind_name(hunk.kind),
         "conflicted": hunk.conflicted,
+        "opaque": file.opaque(hunk).map(|opaque| match opaque {
+            Opaque::Binary => "binary",
+            Opaque::Form => "form",
+        }),
         "turn": hunk.turn,
         "range": range(text, hunk.span, columns),
         "other": &*hunk.other,

@@ -228,6 +228,12 @@ impl Editor for Client {
         }))
     }
 
+    fn merged(&self, path: &Path, disk_text: &str) {
+        if let Some(uri) = self.uri(path).filter(|_| self.is_plugin) {
+            self.peer.notify("_pillion/merged", serde_json::json!({ "uri": uri, "text": disk_text }));
+        }
+    }
+
     fn warn(&self, text: &str) {
         self.show(MessageType::WARNING, one_line(text, 1000));
     }

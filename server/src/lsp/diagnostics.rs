@@ -8,7 +8,7 @@ use std::time::Instant;
 use pillion_agent::one_line;
 use pillion_process::plain_text;
 use pillion_text::{Hunk, HunkId, HunkKind, Span, shortened};
-use pillion_workspace::{Fate, ReviewedFile};
+use pillion_workspace::{Fate, Opaque, ReviewedFile};
 use serde::de::IgnoredAny;
 use serde_json::json;
 use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, Range, Uri};
@@ -159,8 +159,11 @@ fn fate_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> O
 /// Says what the other text is, since the editor shows only the current one.
 fn message(file: &ReviewedFile, hunk: &Hunk) -> String {
     let side = if hunk.span.start == file.hunks.text().len_bytes() { "below" } else { "above" };
-    if hunk.kind == HunkKind::Applied && hunk.other == hunk.original && !hunk.conflicted {
-        return "The agent changed this file's mode or encoding".to_owned();
+    match file.opaque(hunk) {
+        Some(Opaque::Form) => return "The agent changed this file's mode or encoding".to_owned(),
+        Some(Opaque::Binary) if hunk.other.is_empty() => return "Added by the agent".to_owned(),
+        Some(Opaque::Binary) => return "The agent changed this file, which is not text".to_owned(),
+        None => {}
     }
     let (heading, sign) = match hunk.kind {
         HunkKind::Proposed if hunk.conflicted => ("Conflicts with your typing. Proposed".to_owned(), '+'),

@@ -164,11 +164,16 @@ impl Workspace {
                 continue;
             };
             let is_whole = merge(&old, &new, &text).is_ok();
-            self.buffers.update(path, |buffer| {
-                if is_whole && same_text(&buffer.baseline.disk().to_string(), &old) {
+            let has_all_of_disk = self.buffers.update(path, |buffer| {
+                let has_all = is_whole && same_text(&buffer.baseline.disk().to_string(), &old);
+                if has_all {
                     buffer.baseline.merged(&new, &rope, &Rope::from_str(&merged));
                 }
+                has_all
             });
+            if let (Some(editor), Some(disk), Some(true)) = (&self.buffers.editor, &disk, has_all_of_disk) {
+                editor.merged(path, disk);
+            }
             (rewrite.old, rewrite.new) = (Some(text), Some(merged));
             return Ok(());
         }

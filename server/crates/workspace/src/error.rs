@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     #[error("it is a folder")]
     Folder,
+    #[error("one of the folders in its path is a file")]
+    BelowFile,
     #[error("it is a device, pipe or socket, not a file")]
     Special,
     #[error("it is a binary file")]

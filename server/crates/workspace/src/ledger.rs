@@ -52,6 +52,8 @@ impl Workspace {
 
     /// The reviews of these files are stored with the next records.
     pub fn mark_for_storing(&self, paths: impl IntoIterator<Item = PathBuf>) {
+        // Collected first, since the iterator may look at the review, which takes this lock too.
+        let paths = Vec::from_iter(paths);
         self.journal.lock().changed_reviews.extend(paths);
     }
 

@@ -60,7 +60,7 @@ use paths::is_behind_link;
 pub use paths::{expand_home, path_outside, resolve};
 pub use problems::{Problem, Report, Reports};
 pub use recovery::Undone;
-pub use review::{Fate, ReviewedFile};
+pub use review::{Fate, Opaque, ReviewedFile};
 pub use rewind::{FileRewind, Kept, TurnChanges};
 pub use saving::{Saved, SavedBy, Unsaved};
 pub use search::{Found, Match, Query, compile_glob};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use pillion_text::{Edit, HunkKind, Hunks, Rope};
+use pillion_text::{Edit, Hunk, HunkKind, Hunks, Rope};
 
 use crate::departed::Departed;
 use crate::disk::stand_in;
@@ -24,6 +24,15 @@ impl Fate {
             Self::Deleted { .. } => Self::Deleted { to: other_end },
         }
     }
+}
+
+/// Why a hunk has no lines to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opaque {
+    /// The file is, or was, a binary file or a link.
+    Binary,
+    /// Only the file's mode or its encoding has changed.
+    Form,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,6 +63,18 @@ impl ReviewedFile {
         match (named.map(|at| &files[at]).filter(is_other_end), self.fate(kind)?) {
             (None, Fate::Deleted { to: Some(_) }) => files.iter().find(is_other_end),
             (found, _) => found,
+        }
+    }
+
+    /// `None` for a hunk of ordinary lines.
+    pub fn opaque(&self, hunk: &Hunk) -> Option<Opaque> {
+        let has_same_text = hunk.kind == HunkKind::Applied && hunk.other == hunk.original;
+        if [&hunk.original, &hunk.other].iter().any(|text| stand_in::parse(text).is_some()) {
+            Some(Opaque::Binary)
+        } else if has_same_text && !hunk.conflicted && self.fate(hunk.kind).is_none() {
+            Some(Opaque::Form)
+        } else {
+            None
         }
     }
 

@@ -38,7 +38,7 @@ pub(crate) fn of(raw: &Raw) -> String {
 /// `None` unless the text is one stand-in and nothing else.
 pub(crate) fn parse(text: &str) -> Option<StandIn<'_>> {
     let line = pillion_text::without_ending(text);
-    if line.contains('\n') {
+    if !line.starts_with('\u{fffc}') || line.contains('\n') {
         return None;
     }
     match line.strip_prefix(LINK) {

@@ -127,7 +127,10 @@ fn make_place(path: &Path) -> Result<(), Error> {
     if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         remove_if_empty(path).map_err(|_| Error::Folder)?;
     }
-    Ok(path.parent().map_or(Ok(()), fs::create_dir_all)?)
+    match path.parent().map_or(Ok(()), fs::create_dir_all) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::BelowFile),
+        made => Ok(made?),
+    }
 }
 
 /// A name beside a file, which is removed when this is dropped. It follows from the file's own, so that

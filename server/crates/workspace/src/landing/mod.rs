@@ -43,6 +43,10 @@ pub trait Editor: Send + Sync {
     /// Asks the editor to save a document, unless it has moved past `version`. `None` if it has no way to.
     fn save(&self, path: &Path, version: i32, may_format: bool) -> Option<BoxFuture<'static, SaveReply>>;
 
+    /// Says that a document with unsaved typing now has all of `disk_text`'s changes too, so that saving it
+    /// overwrites nothing.
+    fn merged(&self, path: &Path, disk_text: &str);
+
     /// Tells the user of something in a document that they should look at.
     fn warn(&self, message: &str);
 }
