@@ -282,6 +282,32 @@ fn setup_adds_nothing_to_a_file_that_cannot_take_it() {
 }
 
 #[test]
+fn a_commands_change_joins_unsaved_typing_as_a_hunk_and_is_rewound() {
+    let scratch = Scratch::with(&[("a.sh", "x=1\n\ny=1\n")]);
+    let _cleanup = Cleanup(&scratch);
+    scratch.configure("mode = \"full-auto\"");
+    let command = Reply::tool("shell", json!({ "command": "sed -i s/x=1/x=2/ a.sh" }));
+    scratch.model.script([command, Reply::say("Finished.")]);
+    let editor = Helix::start(&scratch, "a.sh");
+    editor.add_line("mine=1");
+    editor.prompt("go");
+    editor.0.wait_for("Done. 1 file changed. Finished.");
+    editor.command("1");
+    editor.wait_for_line("x=2", "Changed from: x=1");
+    editor.command("write!");
+    editor.0.wait_for_file("a.sh", |text| text == "x=2\n\ny=1\nmine=1\n");
+
+    editor.prompt("/rewind");
+    editor.0.wait_for("+x=1");
+    editor.pick("Confirm rewind");
+    editor.0.wait_for("Nothing waits");
+    editor.command("open a.sh");
+    editor.0.wait_for("mine=1");
+    editor.command("write");
+    editor.0.wait_for_file("a.sh", |text| text == "x=1\n\ny=1\nmine=1\n");
+}
+
+#[test]
 fn a_waiting_approval_stays_in_view() {
     let scratch = Scratch::with(&[("a.sh", &"x=1\n".repeat(200)), ("b.sh", "y=1\n")]);
     let _cleanup = Cleanup(&scratch);
@@ -364,7 +390,7 @@ fn subagents_ask_together_and_split_no_sentence() {
     editor.0.wait_for("✓ [b] Run `touch from-b`");
     editor.0.wait_for("One reported.");
     editor.pick("Deny: [a]");
-    editor.0.wait_for("Done. All reported.");
+    editor.0.wait_for("Done. 1 file changed. All reported.");
     assert_eq!(["from-a", "from-b"].map(|name| scratch.path(name).exists()), [false, true]);
 }
 

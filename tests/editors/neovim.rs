@@ -101,7 +101,7 @@ fn edits_at_the_ends_of_a_file() {
         scratch.model.script([read(), write, read(), Reply::say("Finished.")]);
         let editor = Neovim::start(&scratch, "a.sh");
         editor.prompt("go");
-        editor.0.wait_for("Done. Finished.");
+        editor.0.wait_for("Done. 1 file changed. Finished.");
         editor.command("wq");
         editor.0.wait_for_exit();
         assert_eq!(scratch.read("a.sh"), saved, "{before:?}");

@@ -68,7 +68,7 @@ pub fn scratch() -> Scratch {
         (".gitignore", "signals\n"),
         ("signals/.keep", ""),
     ]);
-    scratch.configure("mode = \"full-auto\"");
+    scratch.configure("mode = \"full-auto\"\ntasks.max_wait_ms = 300000");
     scratch.in_git()
 }
 

@@ -54,7 +54,7 @@ fn an_edit_is_sent_again_until_it_is_really_in() {
         let editor = start(&scratch, "auto-edit");
         arrange(&editor, before, after);
         editor.prompt("go");
-        let skipped = finish(&editor, &scratch, "Done. Finished.");
+        let skipped = finish(&editor, &scratch, "Done. 1 file changed. Finished.");
         assert_eq!((scratch.read("a.sh"), skipped), (expected, before.len().to_string()));
         assert_eq!(scratch.model.last().result(), "Changed a.sh.");
     }
@@ -92,7 +92,7 @@ fn reverting_and_rewinding_keep_the_typing_that_races_them() {
         let _cleanup = Cleanup(&scratch);
         let editor = start(&scratch, "auto-edit");
         editor.prompt("go");
-        editor.0.wait_for("Done. Finished.");
+        editor.0.wait_for("Done. 1 file changed. Finished.");
         if way == "/rewind" {
             editor.prompt(way);
             editor.0.wait_for("-added=1");
@@ -119,7 +119,7 @@ fn an_edit_is_one_undo_step_and_leaves_the_cursor_where_it_was() {
     editor.0.keys("G$");
     editor.prompt("go");
     editor.0.wait_for("Changed from");
-    editor.0.wait_for("Done. Finished.");
+    editor.0.wait_for("Done. 1 file changed. Finished.");
     editor.command("echo 'at' getline('.') col('.')");
     editor.0.wait_for("at e=5 3");
     editor.0.keys("u");

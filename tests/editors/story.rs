@@ -72,7 +72,7 @@ pub fn the_main_job<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
     assert_eq!(scratch.read("receipt.sh"), receipt);
 
     editor.pick("Allow once");
-    terminal.wait_for("Done. That is all");
+    terminal.wait_for("Done. 1 file changed. That is all");
     editor.pick("Show task");
     terminal.wait_for("round 1: 1 test passed");
     // Output that came after the page was opened.
@@ -217,7 +217,7 @@ pub fn edit_and_save<'a, Editor: StockEditor<'a>>(
     let editor = Editor::start(scratch, "a.sh");
     commands.iter().for_each(|command| editor.command(command));
     editor.prompt("go");
-    assert_lacks!(editor.terminal().wait_for("Done. Finished."), "Conflicts");
+    assert_lacks!(editor.terminal().wait_for("Done. 1 file changed. Finished."), "Conflicts");
     assert_eq!(scratch.model.last().result(), "Changed a.sh.");
     editor.command("wq");
     editor.terminal().wait_for_exit();

@@ -29,6 +29,7 @@ local M = {}
 ---@field gist? string
 ---@field output? string Markdown.
 ---@field patches? pillion.Patch[]
+---@field patches_left_out? integer How many more files a command has changed than `patches` has.
 ---@field path? string
 ---@field plan? pillion.Step[]
 
@@ -130,6 +131,7 @@ function TAKERS.tool_call_update(transcript, update, ours)
   entry.text = update.title or entry.text
   call.status, call.gist = ours.status or update.status or call.status, ours.gist or call.gist
   call.patches = ours.patches or call.patches
+  call.patches_left_out = ours.patchesLeftOut or call.patches_left_out
   call.path = vim.tbl_get(update, "locations", 1, "path") or call.path
   call.output = update.content and table.concat(M.texts_of(update.content), "\n") or call.output
   touch(entry)

@@ -2,10 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use pillion_mcp_server::STDIO_SCRIPT;
 use pillion_scripted_model::{Gate, Reply};
-use pillion_testkit::{Scratch, assert_lacks};
+use pillion_testkit::{Scratch, assert_has, assert_lacks};
+use serde_json::json;
 
-use super::{Plugin, shell};
+use super::{Plugin, read, shell};
 
 const TEXT: &str = "top\nb\nc\nend\n";
 
@@ -89,11 +91,11 @@ fn neovim_still_asks_before_it_writes_over_a_change_that_the_buffer_lacks() {
 fn a_save_that_would_lose_another_programs_change_is_refused_without_a_question() {
     let scratch = Scratch::with(&[("a.txt", TEXT)]);
     scratch.configure("mode = \"auto-edit\"");
-    let edit = serde_json::json!({ "path": "a.txt", "old_string": "top", "new_string": "first" });
+    let edit = json!({ "path": "a.txt", "old_string": "top", "new_string": "first" });
     scratch.model.script([
-        super::read("a.txt"),
+        read("a.txt"),
         Reply::tool("edit", edit),
-        shell("true"),
+        shell("touch made"),
         Reply::say("Finished."),
     ]);
     let editor = Plugin::start(&scratch, "a.txt");
@@ -115,7 +117,8 @@ fn new_line_endings_and_a_new_file_reach_their_buffers() {
     let editor = while_typing(&scratch, &gate, ":split b.txt\r", "b.txt");
     editor.file_shows(&["+ made  applied new file"]);
     editor.command("checktime");
-    assert_eq!(editor.value("vim.bo[1].fileformat .. #vim.fn.getbufinfo({ bufmodified = 1 })"), "dos0");
+    assert_eq!(editor.value("vim.bo[1].fileformat"), "dos");
+    assert_eq!(editor.value("vim.bo[1].modified or vim.bo[vim.fn.bufnr('b.txt')].modified"), "false");
     assert_eq!(editor.value("vim.bo[1].autoread"), "nil");
     editor.quit();
 }
@@ -127,7 +130,7 @@ fn the_chat_shows_a_commands_patch_and_what_the_turn_changed() {
     scratch.write("fix.sh", "sed -i s/top/first/ a.txt; echo fixed");
     let editor = after(&scratch, &gate);
     editor.wait_for("✓ $ sh fix.sh · exit code 0 · changed a.txt");
-    editor.chat_shows(&["Finished.", "", "Changed: a.txt (+1 -1)."]);
+    editor.chat_shows(&["Finished.", "", "Changed: `a.txt` (+1 -1)."]);
     editor.command("call win_execute(bufwinid('pillion://chat'), '%foldopen')");
     editor.chat_shows(&["fixed"]);
     editor.chat_shows(&["-top", "+first", " b", " c"]);
@@ -138,7 +141,7 @@ fn the_chat_shows_a_commands_patch_and_what_the_turn_changed() {
 
     let editor = Plugin::start(&scratch, "a.txt");
     editor.command("Pillion resume");
-    editor.chat_shows(&["Changed: a.txt (+1 -1)."]);
+    editor.chat_shows(&["Changed: `a.txt` (+1 -1)."]);
     editor.quit();
 }
 
@@ -168,6 +171,34 @@ fn binary_files_and_modes_are_hunks_that_can_be_reverted() {
     editor.quit();
 }
 
+/// With no editor attached, nothing tells an MCP server's write from the user's.
+#[test]
+fn a_change_that_may_be_the_users_is_rewound_only_on_demand() {
+    for (choice, is_rewound) in [("2\r", false), ("5\r", true)] {
+        let scratch = Scratch::with(&[("a.txt", TEXT), ("serve.sh", STDIO_SCRIPT)]);
+        let server = r#"{ command = "sh", args = ["serve.sh"], env = { LOG = "calls.txt" } }"#;
+        scratch.configure(&format!(
+            "mode = \"full-auto\"\npermissions.allow = [\"mcp(own)\"]\nmcp.own = {server}"
+        ));
+        scratch.model.script([
+            shell("sed -i s/top/first/ a.txt"),
+            Reply::tool("mcp__own__echo", json!({ "text": "unsure" })),
+            Reply::say("Finished."),
+        ]);
+        scratch.run(&["exec", "go"]).exits(0);
+        let editor = Plugin::start(&scratch, "a.txt");
+        editor.command("Pillion rewind 1");
+        editor.wait_for("may be yours");
+        editor.keys("\r");
+        editor.wait_for("5: Both, and also what may be yours");
+        editor.keys(choice);
+        editor.wait_for("Rewound.");
+        editor.wait_for_file("a.txt", |text| text == TEXT);
+        assert_eq!(scratch.read("calls.txt").contains("unsure"), !is_rewound);
+        editor.quit();
+    }
+}
+
 #[test]
 fn hundreds_of_changed_files_are_listed_and_reverted() {
     let gate = Gate::default();
@@ -176,6 +207,9 @@ fn hundreds_of_changed_files_are_listed_and_reverted() {
     names.iter().for_each(|name| scratch.write(name, "old\n"));
     let editor = after(&scratch, &gate);
     editor.wait_for("388 more.");
+    let chat = editor.value("table.concat(vim.fn.getbufline('pillion://chat', 1, '$'), ' ')");
+    assert_has!(chat, "changed 400 files");
+    assert_has!(chat, "The review has 300 more files.");
     editor.wait_for("400 hunks");
     editor.command("Pillion review");
     editor.keys("G\r");

@@ -97,7 +97,7 @@ fn the_main_job_is_all_hunks_and_one_rewind_leaves_the_users_text() {
         editor.leave_insert();
         editor.file_shows(&HUNK);
         editor.file_shows(&["    return 'Total';", "+   return \"Total\";  applied"]);
-        editor.wait_for("Changed: price.js (+6 -2), shop.js (+1 -1),");
+        editor.wait_for("Changed: `price.js` (+6 -2), `shop.js`");
         assert_eq!(
             editor.hunks(),
             "price.js applied, price.js applied, shop.js applied, version.js applied new file"

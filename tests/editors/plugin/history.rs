@@ -67,9 +67,9 @@ fn a_session_that_was_left_goes_on_and_its_question_is_shown() {
     gate.open();
     editor.wait_for("In another session: Allow? Run `touch made`");
     editor.command("Pillion allow");
-    editor.wait_for("Done. After.");
+    editor.wait_for("Done. 1 hunk to review. After.");
     editor.command("Pillion resume");
-    editor.chat_shows(&["## Pillion", "Before.", "", "✓ $ touch made · exit code 0"]);
+    editor.chat_shows(&["## Pillion", "Before.", "", "✓ $ touch made · exit code 0 · changed made"]);
     editor.quit();
 }
 

@@ -249,7 +249,7 @@ fn a_command_waits_for_a_save_and_its_changes_reach_the_buffer() {
     assert_eq!(scratch.read("a.txt"), "x\n\n\n");
     editor.command("Pillion allow 1");
     editor.wait_for("Finished.");
-    editor.file_shows(&["+ y  applied", "", "  ours"]);
+    editor.file_shows(&["+ y  applied", "", "  mine", "+ ours  applied"]);
     editor.quit();
 }
 
@@ -402,8 +402,9 @@ fn an_edit_after_a_command_is_saved_without_a_question_in_any_encoding() {
 }
 
 #[test]
-fn what_a_command_changed_during_an_insert_is_loaded_after_it() {
-    let (scratch, gate) = (auto_editing("old\n"), Gate::default());
+fn an_ignored_file_that_a_command_changed_during_an_insert_is_loaded_after_it() {
+    let scratch = Scratch::with(&[("a.txt", "old\n"), (".gitignore", "a.txt\n")]).in_git();
+    let gate = Gate::default();
     scratch.configure("mode = \"full-auto\"");
     scratch.model.script([shell("echo newer > a.txt").hold(&gate), Reply::say("Finished.")]);
     let editor = Plugin::start(&scratch, "a.txt");

@@ -54,16 +54,18 @@ fn the_main_job_is_all_diffs_and_one_rewind_leaves_the_users_text() {
     scratch.model.script(project::main_job());
     let formatter = json!({ "external": { "command": "sh", "arguments": [scratch.path("indent.sh")] } });
     let settings = json!({ "languages": { "JavaScript": { "formatter": formatter } } });
-    let zed = Zed::configured(&scratch, settings, "price.js", "weekend");
+    let zed = Zed::configured(&scratch, settings, "price.js", "label");
     let display = &zed.display;
     zed.prompt("Multiply");
     display.wait_until(|| scratch.path("signals/started").exists());
     assert_eq!(scratch.read("price.js"), EDITED_PRICE);
     assert_eq!(zed.received("fs/write_text_file").len(), 1);
-    zed.type_at_end("weekend", "// typed meanwhile");
+    zed.type_at_end("label", "let typed = meanwhile;");
     scratch.write("signals/go", "");
     display.wait_for("That is all from me");
     display.wait_for("Changed:");
+    // Only the diff of the generated file has these words.
+    display.wait_for("const version");
 
     assert_diff_ends_in(&zed, "price.js", "try {");
     assert_diff_ends_in(&zed, "price.js", "    return count * price;");
@@ -72,7 +74,7 @@ fn the_main_job_is_all_diffs_and_one_rewind_leaves_the_users_text() {
     assert_diff_ends_in(&zed, "version.js", GENERATED);
 
     zed.rewind();
-    assert_eq!(scratch.read("price.js"), format!("{PRICE}// typed meanwhile"));
+    assert_eq!(scratch.read("price.js"), format!("{PRICE}let typed = meanwhile;"));
     assert_eq!(scratch.read("shop.js"), SHOP);
     assert_eq!(scratch.git("status --short"), " M price.js\n");
 }

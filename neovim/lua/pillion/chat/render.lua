@@ -118,6 +118,16 @@ function RENDERERS.thought(block, entry)
   block.fold = "closed"
 end
 
+--- What a command has changed, for the end of its heading.
+---@param call pillion.Call
+---@return string?
+local function changed_files(call)
+  local patches = call.patches or {}
+  local count = #patches + (call.patches_left_out or 0)
+  if count == 0 then return end
+  return " · changed " .. (count == 1 and patches[1] and patches[1].name or text.counted(count, "file"))
+end
+
 function RENDERERS.call(block, entry)
   local call = assert(entry.call)
   local gist = call.gist and call.gist ~= "" and " · " .. call.gist or ""
@@ -128,8 +138,7 @@ function RENDERERS.call(block, entry)
   end
   local patches = call.patches or {}
   local is_command = not IS_EDIT[call.tool]
-  local changed = is_command and patches[1] and " · changed " .. patches[1].name or ""
-  if is_command and patches[2] then changed = changed .. " and more" end
+  local changed = is_command and changed_files(call) or ""
   add_with_icon(block, ICONS[call.status] or FAILED, title .. gist .. changed)
   local heading_count = #block.lines
   if call.plan then
@@ -137,6 +146,10 @@ function RENDERERS.call(block, entry)
   else
     if is_command or not patches[1] then add(block, closed(call.output or "")) end
     add_patches(block, patches)
+    local left_out = call.patches_left_out or 0
+    if left_out > 0 then
+      add(block, { ("The review has %s."):format(text.counted(left_out, "more file")) }, "PillionMuted")
+    end
   end
   if #block.lines > heading_count then block.fold = call.by_user and "open" or "closed" end
 end
