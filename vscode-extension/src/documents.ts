@@ -10,6 +10,12 @@ export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
 }
 
+/** Compares two texts as VS Code reads them, which drops a byte order mark and evens out line endings. */
+export function isSameText(one: string, other: string): boolean {
+  const plain = (text: string) => text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  return plain(one) === plain(other);
+}
+
 export function activeEditor(): vscode.TextEditor | undefined {
   const editor = vscode.window.activeTextEditor;
   return editor?.document.uri.scheme === "file" ? editor : undefined;

@@ -3,7 +3,7 @@
 import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 
-import { openDocument } from "./documents";
+import { isSameText, openDocument } from "./documents";
 import type { Saves } from "./saving/saves";
 import type { Server } from "./server";
 import type { Sight } from "./sight";
@@ -35,8 +35,7 @@ async function reloaded(document: vscode.TextDocument): Promise<void> {
   const onDisk = document.isDirty ? undefined : await readFile(document.fileName, "utf8").catch(() => undefined);
   // Of another encoding, there is no telling.
   if (onDisk === undefined || /[\ufffd\0]/.test(onDisk)) return;
-  const plain = (text: string) => text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
-  if (document.version !== version || plain(onDisk) === plain(document.getText())) return;
+  if (document.version !== version || isSameText(onDisk, document.getText())) return;
   let watching: vscode.Disposable | undefined;
   await new Promise<void>((resolve) => {
     setTimeout(resolve, PATIENCE_MS);

@@ -82,6 +82,7 @@ export interface Meta {
   status?: CallStatus;
   gist?: string;
   patches?: Patch[];
+  patchesLeftOut?: number;
   kind?: QuestionKind;
   line?: string;
   size_is_assumed?: boolean;
@@ -170,6 +171,7 @@ export interface NotificationsToServer {
 }
 
 export interface NotificationsFromServer {
+  "_pillion/merged": { uri: string; text: string };
   "session/update": acp.SessionNotification;
   "_pillion/session/started": InSession & {
     cwd: string;

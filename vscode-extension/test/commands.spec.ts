@@ -5,6 +5,7 @@ import { join } from "node:path";
 
 import { expect, test } from "./fixture";
 import { shell } from "./model";
+import type { Workbench } from "./workbench";
 
 const config = 'mode = "full-auto"';
 
@@ -59,7 +60,7 @@ test("a binary file and a change of mode are one hunk each", async ({ start, mod
   await code.lens("Revert hunk").click();
   await expect.poll(() => statSync(join(scratch.project, "run.sh")).mode & 0o111).toBe(0);
   await expect(code.review).toContainText("1 change in 1 file");
-  await expect(page.locator(".notification-toast")).toHaveCount(0);
+  await expect(code.notification).toHaveCount(0);
 });
 
 test("600 changed files are listed in parts, and rewound", async ({ start, model, page, scratch }) => {
@@ -73,6 +74,7 @@ test("600 changed files are listed in parts, and rewound", async ({ start, model
   const rows = code.turnChanges.locator(".files .head");
   await expect(rows).toHaveCount(10);
   await expect(code.log.locator(".diff")).toHaveCount(0);
+  await expect(code.log.locator(".call")).toContainText("The review has 500 more files.");
   await code.log.locator(".call").getByRole("button", { name: "src/001.txt" }).click();
   await expect(code.log.locator(".diff .added")).toHaveText("+new src/001.txt");
   await code.button("Open all as a diff").click();
@@ -91,21 +93,76 @@ test("600 changed files are listed in parts, and rewound", async ({ start, model
   expect(readdirSync(join(scratch.project, "src"))).toHaveLength(600);
 });
 
-test("a rewind takes back what may be the user's only on request", async ({ start, model, scratch }) => {
-  const code = await start({ files: { "a.txt": "one\n", "other.txt": "first\n", ".ignore": "go\n" }, config });
+const AWAIT_GO = "echo waiting; until [ -e go ]; do sleep 0.05; done";
+const files = { "a.txt": "one\n", "other.txt": "first\n", ".gitignore": "go\n" };
+
+test("another program's save during a command stays the user's", async ({ start, model, scratch }) => {
+  const code = await start({ files, config });
   await code.openChat();
-  await model.script(
-    shell("echo two > a.txt; echo waiting; until [ -e go ]; do sleep 0.05; done", { wait_ms: 100_000 }),
-    "Done.",
-  );
+  await model.script(shell(`echo two > a.txt; ${AWAIT_GO}`, { wait_ms: 100_000 }), "Done.");
   await code.send("go");
   await expect(code.log.locator(".output")).toHaveText("waiting");
   scratch.write("other.txt", "second\n");
   scratch.write("go", "");
-  await expect(code.turnChanges).toContainText(/other\.txt.*may be yours/);
-  await code.button("Rewind to before this turn").click();
-  await expect(code.chat.getByRole("region", { name: "Rewind" })).toContainText("other.txt, may be yours");
+  await expect(code.turnChanges.locator(".files .head")).toHaveText(["a.txt+1 −1"]);
+  await code.reload();
+  await expect(code.turnChanges.locator(".files .head")).toHaveText(["a.txt+1 −1"]);
+  await code.rewind();
+  await expect.poll(() => [scratch.read("a.txt"), scratch.read("other.txt")]).toEqual(["one\n", "second\n"]);
+});
+
+test("after a kill, a rewind takes back what may be the user's only on request", async ({ start, model, scratch }) => {
+  const code = await start({ files, config });
+  await code.openChat();
+  await model.script(shell(`echo two > a.txt; ${AWAIT_GO}`, { wait_ms: 100_000 }));
+  await code.send("go");
+  await expect(code.log.locator(".output")).toHaveText("waiting");
+  process.kill(scratch.servers()[0], "SIGKILL");
+  scratch.write("go", "");
+  await expect(code.notification).toContainText("Pillion was stopped while a command ran");
+  await expect(code.log).toContainText("Pillion stopped during this turn.");
+
+  await code.command("Pillion: Rewind");
+  await code.pick(/^go/);
+  const preview = code.chat.getByRole("region", { name: "Rewind" });
+  await expect(preview).toContainText("a.txt, may be yours");
+  await expect(preview).toContainText("changes 0 files");
   await code.screenshot("unsure");
   await code.button("Rewind, also what may be yours").click();
-  await expect.poll(() => [scratch.read("a.txt"), scratch.read("other.txt")]).toEqual(["one\n", "first\n"]);
+  await expect.poll(() => scratch.read("a.txt")).toBe("one\n");
+});
+
+test.describe("unsaved typing that was merged with a command's change", () => {
+  const merged = "my top\n\neleven\n";
+  let code: Workbench;
+
+  test.beforeEach(async ({ start, model, page, scratch }) => {
+    code = await start({ files: { ...files, "a.txt": "top\n\none\n" }, config });
+    await code.openChat();
+    await model.script(shell(`${AWAIT_GO}; sed -i s/one/eleven/ a.txt`, { wait_ms: 100_000 }), "Done.");
+    await code.send("go");
+    await expect(code.log.locator(".output")).toHaveText("waiting");
+    await code.open("a.txt");
+    await page.keyboard.type("my ");
+    scratch.write("go", "");
+    await expect(code.lens("Revert hunk")).toBeVisible();
+    await code.shows(merged);
+    await expect(code.log).toContainText("Done.");
+  });
+
+  test("is saved without a question", async ({ scratch }) => {
+    await code.keys("Control+s");
+    await expect.poll(() => scratch.read("a.txt")).toBe(merged);
+    await expect(code.activeTab).not.toHaveClass(/dirty/);
+    await expect(code.notification).toHaveCount(0);
+    expect(statSync(join(scratch.project, "a.txt")).mtimeMs).toBeGreaterThan(0);
+  });
+
+  test("is not saved over a later change by another program", async ({ scratch }) => {
+    const later = "top\n\neleven\nand more\n";
+    scratch.write("a.txt", later);
+    await code.keys("Control+s");
+    await expect(code.notification).toContainText("The content of the file is newer");
+    expect(scratch.read("a.txt")).toBe(later);
+  });
 });

@@ -65,6 +65,32 @@ test("undo brings back a reverted hunk", async ({ start, model, scratch }) => {
   await code.shows(UNTIDY);
 });
 
+const PLACES = {
+  "at the cursor": { keys: ["End"], written: "return c * 2" },
+  "in the selection": { keys: ["ArrowUp", "Shift+ArrowDown", "Shift+ArrowDown"], written: "return c*2;" },
+};
+
+for (const [place, { keys, written }] of Object.entries(PLACES)) {
+  test(`a formatter's change ${place} is not taken for typing`, async ({ start, model, scratch }) => {
+    const original = program("", "return a;", "return b * 2");
+    const code = await start({
+      files: { "a.js": original },
+      config: AUTO_EDIT,
+      settings: { ...settings, "javascript.format.semicolons": "insert" },
+    });
+    await code.openFormattable("a.js");
+    await code.quickOpen(":8");
+    await code.keys("Enter", ...keys);
+    await code.openChat();
+    await model.script(read("a.js"), edit("a.js", "return b * 2", written), "Changed.");
+    await code.send("go");
+    await expect(code.log).toContainText("Changed.");
+    expect(scratch.read("a.js")).toBe(program("", "return a;", "return c * 2;"));
+    await code.rewind();
+    await expect.poll(() => scratch.read("a.js")).toBe(original);
+  });
+}
+
 const OPEN_TRY = edit("a.js", "  first();\n", "  try {\n  first();\n");
 const CLOSE_TRY = edit("a.js", "  second();\n}", "  second();\n  } catch {\n  recover();\n  }\n}");
 const PLAIN = "function f() {\n  first();\n  second();\n}\n\nfunction g() {\n  third();\n}\n";

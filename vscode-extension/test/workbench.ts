@@ -33,7 +33,9 @@ export class Workbench {
   get panes() {
     return this.editor.locator(".review-widget .comment-body");
   }
-
+  get notification() {
+    return this.page.locator(".notification-toast");
+  }
   get review() {
     return this.chat.getByRole("region", { name: "Review" });
   }

@@ -1,6 +1,6 @@
 // The card of a tool call.
 
-import { type Call, type CallStatus, IN_BACKGROUND } from "../src/chat/state";
+import { type Call, type CallStatus, counted, IN_BACKGROUND } from "../src/chat/state";
 import { Diffs, Output, Size } from "./code";
 import { Fold, Icon, IconButton, visible } from "./controls";
 import { post } from "./host";
@@ -36,7 +36,7 @@ const TROUBLE_ICONS: Partial<Record<CallStatus, string>> = {
 const EDIT_TOOLS = ["edit", "write", "apply_patch"];
 
 export function CallCard({ call }: { call: Call }) {
-  const { tool, title, status, output, patches, path, taskId } = call;
+  const { tool, title, status, output, patches, patchesLeftOut, path, taskId } = call;
   // A replay does not say how a task ended.
   const gist = call.gist === IN_BACKGROUND && taskId === undefined ? "started" : call.gist;
   const isLive = status === "running" || taskId !== undefined;
@@ -55,7 +55,7 @@ export function CallCard({ call }: { call: Call }) {
       <span class="title" title={title}>
         {visible(title)}
       </span>
-      {patches.length > 0 && <Size patches={patches} />}
+      {patchesLeftOut === 0 && <Size patches={patches} />}
       {outcome && !(isOnlyDiff && isPlain) && <span class="outcome">{outcome}</span>}
     </>
   );
@@ -75,6 +75,7 @@ export function CallCard({ call }: { call: Call }) {
     <>
       {output !== "" && !isOnlyDiff && <Output text={output} isLive={isLive} />}
       <Diffs patches={patches} areNamed={patches.length > 1 || !isOnlyDiff} />
+      {patchesLeftOut > 0 && <p class="aside more">The review has {counted(patchesLeftOut, "more file")}.</p>}
     </>
   );
   const opens = patches.length > 0 || ["shell", "repl", "ask"].includes(tool) || status === "failed";
@@ -84,7 +85,7 @@ export function CallCard({ call }: { call: Call }) {
         head={head}
         actions={actions}
         opens={opens}
-        body={output === "" && patches.length === 0 ? undefined : body}
+        body={output === "" && patches.length + patchesLeftOut === 0 ? undefined : body}
       />
     </div>
   );

@@ -19,6 +19,8 @@ export interface Call {
   gist: string;
   output: string;
   patches: Patch[];
+  /** How many more files the call has changed than `patches` has room for. */
+  patchesLeftOut: number;
   path: string | undefined;
   /** While it has a command running. */
   taskId: string | undefined;

@@ -110,13 +110,14 @@ export class Transcript {
       gist: "",
       output: "",
       patches: [],
+      patchesLeftOut: 0,
       path: call.locations?.[0]?.path,
       taskId: undefined,
     });
   }
 
   private updateCall(update: acp.ToolCallUpdate): void {
-    const { status, gist, patches } = metaOf(update);
+    const { status, gist, patches, patchesLeftOut = 0 } = metaOf(update);
     const change: Partial<Call> = {};
     if (update.title) change.title = update.title;
     if (update.status === "in_progress") change.status = "running";
@@ -124,7 +125,7 @@ export class Transcript {
     if (typeof output === "string") change.output = shortened(output.replace(COMMAND_STATE, ""));
     if (status) {
       const shownGist = gist?.replace(/^task \w+ running$/, IN_BACKGROUND);
-      Object.assign(change, { status, gist: shownGist, patches: shownPatches(patches) });
+      Object.assign(change, { status, gist: shownGist, patches: shownPatches(patches), patchesLeftOut });
     }
     this.changeCall(update.toolCallId, change);
   }

@@ -1,5 +1,5 @@
 // Tells a formatter's changes from typing. VS Code names no author for a change, so this goes by where the
-// change was made: typing happens at the cursors of the active editor, and a formatter works anywhere.
+// change was made, and by whether the keyboard then moved the cursor.
 
 import * as vscode from "vscode";
 
@@ -8,7 +8,7 @@ const KEPT_MS = 30_000;
 /** Each entry holds a copy of the document's text. */
 const MOST_KEPT = 16;
 
-/** A change that neither the user's typing nor Pillion has made. */
+/** A change that is not known to be typing or Pillion's. */
 export interface ForeignChange {
   /** The document's versions before and after the change. */
   from: number;
@@ -16,6 +16,8 @@ export interface ForeignChange {
   time: number;
   textBefore: string;
   textAfter: string;
+  /** The change touched only the active editor's selections, so a key such as Tab may have made it. */
+  isAtCursor: boolean;
 }
 
 interface DocumentLog {
@@ -30,6 +32,7 @@ export class ChangeLog {
   follow(): vscode.Disposable {
     return vscode.Disposable.from(
       vscode.workspace.onDidChangeTextDocument(this.record.bind(this)),
+      vscode.window.onDidChangeTextEditorSelection(this.dropTyped.bind(this)),
       vscode.workspace.onDidCloseTextDocument((document) => this.logs.delete(document)),
     );
   }
@@ -62,25 +65,39 @@ export class ChangeLog {
     const time = Date.now();
     const text = document.getText();
     log.changes = log.changes.filter((change) => time - change.time < KEPT_MS).slice(1 - MOST_KEPT);
-    if (!isTyping(event)) {
-      log.changes.push({ from: log.version, to: document.version, time, textBefore: log.text, textAfter: text });
+    // VS Code reports a change while the selections are still those from before it.
+    const editor = vscode.window.activeTextEditor;
+    const selections = editor?.document === document ? editor.selections : [];
+    const isEach = (test: typeof isAt) =>
+      event.contentChanges.every((change) => selections.some((selection) => test(selection, change)));
+    const isUndoOrRedo = event.reason !== undefined;
+    if (!isUndoOrRedo && !isEach(erases)) {
+      const texts = { textBefore: log.text, textAfter: text };
+      log.changes.push({ from: log.version, to: document.version, time, ...texts, isAtCursor: isEach(isAt) });
     }
     log.version = document.version;
     log.text = text;
   }
+
+  /** A typed or pasted text moves the cursor, and VS Code names the keyboard as the cause of that. */
+  private dropTyped({ kind, textEditor: { document } }: vscode.TextEditorSelectionChangeEvent): void {
+    const changes = this.logs.get(document)?.changes ?? [];
+    const last = changes.at(-1);
+    const isByKeyboard = kind === vscode.TextEditorSelectionChangeKind.Keyboard;
+    if (isByKeyboard && last?.isAtCursor && last.to === document.version) changes.pop();
+  }
 }
 
-/** Undo and redo count as typing. VS Code reports a change while the selections are still those from before it. */
-function isTyping({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): boolean {
-  if (reason !== undefined) return true;
-  const editor = vscode.window.activeTextEditor;
-  if (editor?.document !== document) return false;
-  return contentChanges.every(({ range }) => editor.selections.some((selection) => isAt(selection, range)));
-}
-
-function isAt(selection: vscode.Selection, range: vscode.Range): boolean {
+function isAt(selection: vscode.Selection, { range }: vscode.TextDocumentContentChangeEvent): boolean {
   if (range.isSingleLine) return range.intersection(selection) !== undefined;
   return range.start.isEqual(selection.start) || range.end.isEqual(selection.end);
+}
+
+/** Whether Backspace or Delete would make this change. VS Code does not name the keyboard for those keys. */
+function erases(selection: vscode.Selection, { range, text }: vscode.TextDocumentContentChangeEvent): boolean {
+  if (text !== "") return false;
+  if (!selection.isEmpty) return range.isEqual(selection);
+  return range.contains(selection);
 }
 
 /** Whether a change only touches white space, punctuation and the order of words, as formatters do. */

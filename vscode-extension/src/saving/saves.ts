@@ -7,6 +7,7 @@ import type { SaveAnswer, SaveRequest } from "../protocol";
 import type { Review } from "../review/review";
 import type { Server } from "../server";
 import { ChangeLog, type ForeignChange, keepsWords } from "./changeLog";
+import { Merges } from "./merges";
 import { Replies } from "./replies";
 
 /** VS Code announces a save only after its formatter has run, and does so within this time. */
@@ -14,6 +15,7 @@ const ANNOUNCEMENT_DELAY_MS = 250;
 
 export class Saves {
   private readonly log = new ChangeLog();
+  private readonly merges: Merges;
   private readonly replies: Replies;
   /** The documents that are being saved at the server's request. */
   private readonly requested = new Set<vscode.TextDocument>();
@@ -24,6 +26,7 @@ export class Saves {
     private readonly server: Server,
     private readonly review: Review,
   ) {
+    this.merges = new Merges(server);
     this.replies = new Replies(server);
     server.answer("_pillion/save", this.save.bind(this));
   }
@@ -31,6 +34,7 @@ export class Saves {
   follow(): vscode.Disposable {
     return vscode.Disposable.from(
       this.log.follow(),
+      this.merges.follow(),
       this.review.onDidChange(() => {
         for (const document of vscode.workspace.textDocuments) {
           if (this.review.fileOf(document.uri)) this.log.watch(document);
@@ -64,12 +68,16 @@ export class Saves {
     this.requested.add(document);
     try {
       if (!format && document.isDirty && isInActiveTab(document)) {
+        // VS Code does not announce a save without formatting.
+        this.merges.allowSave(document);
         // This command is the only way past the formatter, and it cannot be told which file to save.
         await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
       }
       const saved = !document.isDirty || (await document.save());
+      const isFormatters = (change: ForeignChange) =>
+        change.from >= version && (!change.isAtCursor || keepsWords(change));
       // An empty span keeps the server from taking the typing during this save for a formatter's work.
-      const { from, to } = this.log.lastRun(document, ({ from }) => from >= version) ?? { from: version, to: version };
+      const { from, to } = this.log.lastRun(document, isFormatters) ?? { from: version, to: version };
       this.log.forget(document, document.version);
       return { saved, formatted: { from, to } };
     } finally {
@@ -108,14 +116,15 @@ export class Saves {
 
   /**
    * What a formatter has done in a save that the server did not ask for. A rename or a replacement across files
-   * also saves right after its change, so a change of words is left to the user.
+   * also saves right after its change, so a change of words is left to the user. So is any change at the cursor,
+   * since a key often comes just before the user's own save.
    */
   private formattingOf(document: vscode.TextDocument): ForeignChange | undefined {
     const announced = this.announced.get(document);
     if (announced === undefined || this.requested.has(document)) return undefined;
     return this.log.lastRun(
       document,
-      (change) => change.time > announced - ANNOUNCEMENT_DELAY_MS && keepsWords(change),
+      (change) => change.time > announced - ANNOUNCEMENT_DELAY_MS && !change.isAtCursor && keepsWords(change),
     );
   }
 }
