@@ -75,6 +75,7 @@ test("600 changed files are listed in parts, and rewound", async ({ start, model
   await expect(rows).toHaveCount(10);
   await expect(code.log.locator(".diff")).toHaveCount(0);
   await expect(code.log.locator(".call")).toContainText("The review has 500 more files.");
+  await expect(code.log.locator(".output")).toHaveCount(0);
   await code.log.locator(".call").getByRole("button", { name: "src/001.txt" }).click();
   await expect(code.log.locator(".diff .added")).toHaveText("+new src/001.txt");
   await code.button("Open all as a diff").click();
@@ -91,6 +92,8 @@ test("600 changed files are listed in parts, and rewound", async ({ start, model
   await expect(code.review).toHaveCount(0);
   await expect.poll(() => names.filter((name) => scratch.read(name) !== `old ${name}\n`)).toEqual([]);
   expect(readdirSync(join(scratch.project, "src"))).toHaveLength(600);
+  await expect(page.locator(".multiDiffEditor")).not.toContainText(/new.src/);
+  await expect(page.locator(".tab")).toHaveCount(1);
 });
 
 const AWAIT_GO = "echo waiting; until [ -e go ]; do sleep 0.05; done";

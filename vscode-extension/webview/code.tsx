@@ -5,15 +5,13 @@ import { common, createLowlight } from "lowlight";
 import type { ComponentChild } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
-import type { Patch } from "../src/chat/state";
+import { type Patch, STAND_IN_MARK } from "../src/chat/state";
 import { CopyButton, Fold, Icon, LongList, visible } from "./controls";
 import { post } from "./host";
 
 /** Some grammars take seconds over more. */
 const MOST_HIGHLIGHTED = 30_000;
 const MOST_DIFFS_UNFOLDED = 3;
-/** In a diff, a binary file or a link is one line that starts with this mark and describes it. */
-const STAND_IN_MARK = "\ufffc ";
 
 const lowlight = createLowlight(common);
 

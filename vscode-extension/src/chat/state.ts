@@ -10,6 +10,9 @@ export interface Patch {
   note?: string;
 }
 
+/** In a diff, a binary file or a link is one line that starts with this mark and describes it. */
+export const STAND_IN_MARK = "\ufffc ";
+
 export interface Call {
   kind: "call";
   id: string;

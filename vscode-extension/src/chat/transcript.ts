@@ -121,7 +121,9 @@ export class Transcript {
     const change: Partial<Call> = {};
     if (update.title) change.title = update.title;
     if (update.status === "in_progress") change.status = "running";
-    const output = update.content && textsOf(update.content).map(unfenced).join("\n");
+    // If diffs are left out, the last part of the content only says so. The card has its own line for that.
+    const content = patchesLeftOut > 0 ? update.content?.slice(0, -1) : update.content;
+    const output = content && textsOf(content).map(unfenced).join("\n");
     if (typeof output === "string") change.output = shortened(output.replace(COMMAND_STATE, ""));
     if (status) {
       const shownGist = gist?.replace(/^task \w+ running$/, IN_BACKGROUND);
