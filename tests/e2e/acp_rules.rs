@@ -123,7 +123,7 @@ fn a_load_replays_everything_before_it_responds_and_a_resume_nothing() {
     );
     assert_eq!(
         (client.text("user_message_chunk"), client.said()),
-        ("Make it two".into(), "Finished.".into())
+        ("Make it two".into(), "Finished.\n\n> Changed: `a` (+1 -1).\n\n".into())
     );
     assert_eq!(client.updates("tool_call_update")[1]["content"][0]["newText"], "2\n");
 

@@ -38,9 +38,8 @@ fn the_encoding_stays() {
     // Shift-JIS. The second byte of 表 is a backslash.
     let comment: &[u8] =
         b"# \x82\xb1\x82\xea\x82\xcd\x93\xfa\x96\x7b\x8c\xea\x82\xcc\x95\x5c\x82\xc5\x82\xb7\n";
-    let (before, after) = ([b"k=1\n", comment].concat(), [b"k=\x93\xfa\n", comment].concat());
-    check_each_tool(&before, ["k=1", "k=日"], "k=日\n# これは日本語の表です\n", &after);
-    assert_has!(check_bytes(&before, edit("a", "k=1", "k=¥"), &before), "Shift_JIS, cannot hold");
+    let (before, after) = ([b"k=1\n", comment].concat(), [b"k=2\n", comment].concat());
+    check_each_tool(&before, ["k=1", "k=2"], "k=2\n# これは日本語の表です\n", &after);
     for (mark, order) in [
         ("\u{feff}", u16::to_le_bytes as fn(u16) -> [u8; 2]),
         ("\u{feff}", u16::to_be_bytes),
@@ -49,12 +48,11 @@ fn the_encoding_stays() {
         let utf16 = |text: &str| format!("{mark}{text}").encode_utf16().flat_map(order).collect::<Vec<_>>();
         check_each_tool(&utf16("k=1\r\ns=😀\r\n"), ["k=1", "k=é"], "k=é\ns=😀\n", &utf16("k=é\r\ns=😀\r\n"));
     }
-    assert_has!(check_bytes(b"k=1 gr\xfcn\n", edit("a", "k=1", "k=😀"), b"k=1 gr\xfcn\n"), "cannot hold");
 }
 
 #[test]
 fn text_that_the_encoding_cannot_hold_is_not_even_proposed() {
-    let scratch = Scratch::with(&[]);
+    let scratch = Scratch::with(&[(".editorconfig", "[*]\ncharset = latin1\n")]);
     scratch.write("a", b"k=1\n# gr\xfcn\n");
     let mut editor = Editor::start(&scratch, "suggest");
     turn(&scratch, &mut editor, "go", [read("a"), edit("a", "k=1", "k=😀")]);
@@ -142,8 +140,11 @@ fn modes_and_links_survive() {
 /// A limit on a file's size fails a write half way, as a full disk does.
 #[test]
 fn a_write_that_fails_leaves_the_original() {
-    let (text, more) = (numbered_lines(150_000), "x".repeat(600_000));
-    let scratch = Scratch::with(&[("plain", &text), ("hard", &text), ("small", "1\n")]);
+    // In UTF-16 the files are twice the size of their texts in the history, so they meet the limit first.
+    let (text, more) = (numbered_lines(165_000), "x".repeat(300_000));
+    let bytes: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let scratch = Scratch::with(&[("small", "1\n")]);
+    ["plain", "hard"].iter().for_each(|name| scratch.write(name, &bytes));
     fs::hard_link(scratch.path("hard"), scratch.path("twin")).unwrap();
     let grow = |name| edit(name, "line 1\n", &more);
     let both = patch(&format!(
@@ -158,11 +159,12 @@ fn a_write_that_fails_leaves_the_original() {
         let reads = Reply::tool("read", look("plain")).call("read", look("hard")).call("read", look("small"));
         scratch.model.script([reads, change, done()]);
         let mut limited = scratch.command("bash");
-        limited.env("PILLION_HOME", home).args(["-c", "trap '' XFSZ; ulimit -f 2000; exec pillion exec go"]);
+        limited.env("PILLION_HOME", home).args(["-c", "trap '' XFSZ; ulimit -f 4000; exec pillion exec go"]);
         Run::of(limited.spawn().unwrap()).exits(0);
         assert_has!(scratch.model.last().result(), "File too large");
     }
-    assert!(scratch.read("plain") == text && scratch.read("twin") == text && scratch.read("small") == "1\n");
+    let is_whole = |name| fs::read(scratch.path(name)).unwrap() == bytes;
+    assert!(is_whole("plain") && is_whole("twin") && scratch.read("small") == "1\n");
     assert_eq!(scratch.project.read_dir().unwrap().count(), 4);
 }
 

@@ -1,5 +1,6 @@
-//! Seeded sequences of typing, agent edits, decisions, undo, restarts and rewinds, through the real
-//! binary and an editor that delays and reorders as the real ones do.
+//! Seeded sequences of typing, agent edits, commands that write, decisions, undo, restarts, rewinds and the
+//! work of a second session. They run through the real binary, and an editor that delays and reorders as the
+//! real ones do, formats as it saves, or reports its typing late.
 //!
 //! Every keystroke types a character that no other does, so losing or doubling one shows at once.
 //! `PILLION_SEEDS=FROM..TO` runs other seeds than the quick slice.
@@ -11,7 +12,7 @@ use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{Editor, Scratch};
 use serde_json::{Value, json};
 
-use crate::{done, edit, patch, read, write};
+use crate::{done, edit, patch, read, shell, write};
 
 const QUICK_SLICE: Range<u64> = 0..48;
 const STEPS: usize = 14;
@@ -29,6 +30,22 @@ fn no_interleaving_loses_or_doubles_a_keystroke() {
     assert_eq!(failed, [0; 0], "these seeds failed");
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Habit {
+    Plain,
+    /// Like Neovim, it holds its changes back for a moment, and says that it applied a stale edit.
+    Delays,
+    /// Like Emacs, it takes an edit although it has typing that it has not reported.
+    ReportsLate,
+    /// It is a plugin, and runs a formatter in the saves that Pillion asks for.
+    Formats,
+}
+
+/// Changes the agent's lines, and some that nobody has touched.
+fn format(text: &str) -> String {
+    text.replace("added ", "added: ").replace("é3 = ", "é3 := ")
+}
+
 struct Play<'a> {
     scratch: &'a Scratch,
     editor: Editor,
@@ -41,6 +58,9 @@ struct Play<'a> {
     users_text: Option<String>,
     typed: Vec<char>,
     erased: Vec<char>,
+    habit: Habit,
+    /// The id of the session that all but the second session's edits are made in.
+    session: Value,
     /// Names what the agent writes.
     serial: u32,
     /// Some of the agent's work may have left the review, so that only a rewind takes it back.
@@ -59,33 +79,45 @@ fn run(seed: u64) {
     };
     let text = format!("{}«end end»{ending}", (0..12).map(line).collect::<String>());
     let scratch = Scratch::with(&[("a", &text), ("closed", "closed\n")]);
-    let (name, encoding) =
-        (["Neovim", "other"][rng.usize(..2)], ["utf-8", "utf-16", "utf-32"][rng.usize(..3)]);
-    let client = json!({ "clientInfo": { "name": name }, "capabilities": { "general": { "positionEncodings": [encoding] } } });
+    scratch.configure("permissions.allow = ['shell(*)']");
+    let habit = rng.choice([Habit::Plain, Habit::Delays, Habit::ReportsLate, Habit::Formats]).unwrap();
+    let encoding = ["utf-8", "utf-16", "utf-32"][rng.usize(..3)];
+    let client = json!({
+        "clientInfo": { "name": if habit == Habit::Delays { "Neovim" } else { "other" } },
+        "capabilities": {
+            "general": { "positionEncodings": [encoding] },
+            "experimental": if habit == Habit::Formats { json!({ "pillion": {} }) } else { json!({}) },
+        },
+    });
     let mode = ["suggest", "auto-edit"][rng.usize(..2)];
     let mut play = Play {
-        editor: start(&scratch, mode, &client, text.clone()),
+        editor: start(&scratch, mode, &client, habit, text.clone()),
         scratch: &scratch,
         users_text: rng.bool().then_some(text),
         rng,
+        habit,
+        session: Value::Null,
         mode,
         typed: Vec::new(),
         erased: Vec::new(),
         serial: 0,
         was_kept: false,
-        log: vec![format!("seed {seed}, {mode}, {client}")],
+        log: vec![format!("seed {seed}, {mode}, {habit:?}, {client}")],
         client,
     };
+    play.session = play.new_session();
     play.agent_edits();
     for _ in 0..STEPS {
-        match play.rng.u8(..20) {
+        match play.rng.u8(..24) {
             0..5 => play.types(3),
             5..11 => play.agent_edits(),
             11..15 => play.decides(),
             15..17 => play.rewinds(),
             17 => play.editor.save("a"),
             18 => play.restarts(),
-            _ => play.changes_mode(),
+            19 => play.changes_mode(),
+            20..23 => play.agent_runs_a_command(),
+            _ => play.second_session_edits(),
         }
         play.check("after a step");
     }
@@ -93,10 +125,13 @@ fn run(seed: u64) {
     play.takes_everything_back();
 }
 
-fn start(scratch: &Scratch, mode: &str, client: &Value, text: String) -> Editor {
+fn start(scratch: &Scratch, mode: &str, client: &Value, habit: Habit, text: String) -> Editor {
     let mut editor = Editor::start_with(scratch, mode, client.clone());
     editor.open_with("a", text);
-    (editor.holds_edits, editor.delays_changes) = (true, client["clientInfo"]["name"] == "Neovim");
+    editor.holds_edits = true;
+    editor.delays_changes = habit == Habit::Delays;
+    editor.reports_late = habit == Habit::ReportsLate;
+    editor.formatter = (habit == Habit::Formats).then_some(format);
     editor
 }
 
@@ -138,38 +173,56 @@ impl Play<'_> {
                 self.note(format!("erases {character}"));
                 continue;
             }
-            let character = char::from_u32(0x1F600 + (self.typed.len() + self.erased.len()) as u32).unwrap();
+            let character = self.new_character();
             let ending = if text.contains('\r') { "\r\n" } else { "\n" };
             let keys =
                 [format!("{character}"), format!("{character}{ending}"), format!("{ending}{character}")];
             let keys = &keys[self.rng.usize(..6).saturating_sub(3)];
-            let at = match &mut self.users_text {
-                Some(users_text) => {
-                    let (places, which) =
-                        (own_places(users_text), self.rng.usize(..own_places(users_text).len()));
-                    users_text.insert_str(places[which], keys);
-                    own_places(&text)[which]
-                }
-                None => self.rng.choice(places(&text).collect::<Vec<_>>()).unwrap(),
-            };
+            let at = self.place_for(keys);
             self.editor.type_over("a", at..at, keys);
             self.typed.push(character);
             self.note(format!("types {keys:?}"));
         }
     }
 
+    fn new_character(&self) -> char {
+        char::from_u32(0x1F600 + (self.typed.len() + self.erased.len()) as u32).unwrap()
+    }
+
+    /// Picks where in the buffer these go, and puts them into `users_text`.
+    fn place_for(&mut self, keys: &str) -> usize {
+        let text = self.text();
+        match &mut self.users_text {
+            Some(users_text) => {
+                let places = own_places(users_text);
+                let which = self.rng.usize(..places.len());
+                users_text.insert_str(places[which], keys);
+                own_places(&text)[which]
+            }
+            None => self.rng.choice(places(&text).collect::<Vec<_>>()).unwrap(),
+        }
+    }
+
     /// Serves the editor until `is_over`. With `racing`, keystrokes get in before and after each edit.
     fn serve(&mut self, racing: bool, is_over: impl Fn(&Editor) -> bool) {
+        let mut may_be_misplaced = false;
         loop {
             self.editor.until(|editor| is_over(editor) || !editor.held_edits.is_empty());
             let Some(request) = self.editor.held_edits.pop_front() else { return };
+            // While an edit stands in the wrong place, nobody can say where a keystroke belongs.
+            let racing = racing && !may_be_misplaced;
             if racing && self.rng.u8(..3) == 0 {
                 self.types(2);
             }
             let before = self.text();
-            self.editor.reports_first = self.rng.bool();
+            may_be_misplaced = self.editor.reports_late && self.editor.has_unsent_changes();
+            self.editor.reports_first = self.rng.bool() && !self.editor.reports_late;
             self.editor.apply(&request);
             self.note("gets an edit".to_owned());
+            if may_be_misplaced {
+                self.editor.flush();
+                continue;
+            }
             self.check("after an edit");
             if racing && self.text() != before && self.rng.u8(..12) == 0 {
                 self.editor.undo();
@@ -197,6 +250,37 @@ impl Play<'_> {
         response
     }
 
+    fn new_session(&mut self) -> Value {
+        let params = json!({ "cwd": self.scratch.project, "mcpServers": [] });
+        self.request(false, "session/new", params)["result"]["sessionId"].clone()
+    }
+
+    fn resume(&mut self) {
+        let params = json!({ "sessionId": self.session, "cwd": self.scratch.project });
+        let response = self.request(false, "session/resume", params);
+        assert!(response["error"].is_null(), "{response}");
+    }
+
+    fn begin_turn(&mut self, session: Value) -> u64 {
+        self.editor.flush();
+        let prompt = json!([{ "type": "text", "text": "go" }]);
+        self.editor.wire.request("session/prompt", json!({ "sessionId": session, "prompt": prompt }))
+    }
+
+    fn end_turn(&mut self, racing: bool, prompt: u64) {
+        self.serve(racing, |editor| editor.wire.response(prompt).is_some());
+        assert_eq!(self.editor.wire.response(prompt).unwrap()["result"]["stopReason"], "end_turn");
+    }
+
+    /// Runs a turn up to its last reply before `done`, which the model is then holding back.
+    fn begin_held_turn<const COUNT: usize>(&mut self, replies: [Reply; COUNT]) -> u64 {
+        let (scratch, asked) = (self.scratch, self.scratch.model.requests().len());
+        scratch.model.script(replies);
+        let prompt = self.begin_turn(self.session.clone());
+        self.serve(false, |_| scratch.model.requests().len() == asked + COUNT);
+        prompt
+    }
+
     /// The model reads, thinks while the user types, and then changes what it read.
     fn agent_edits(&mut self) {
         let (gate, mut rng, keeps_out) = (Gate::default(), self.rng.fork(), self.users_text.is_some());
@@ -207,19 +291,56 @@ impl Play<'_> {
             change(&mut rng, &lines.map(|(_, line)| line).collect::<Vec<_>>(), serial, keeps_out)
                 .held_by(&held)
         });
-        let asked = self.scratch.model.requests().len();
-        self.scratch.model.script([read("closed").call("read", json!({ "path": "a" })), change, done()]);
-        self.editor.prompt("go");
-        pillion_testkit::eventually(|| {
-            (self.scratch.model.requests().len() == asked + 2).then_some(()).ok_or(String::new())
-        });
+        let prompt = self.begin_held_turn([read("closed").call("read", json!({ "path": "a" })), change]);
+        if self.rng.u8(..8) == 0 {
+            self.second_session_edits();
+        }
         self.types(2);
+        self.scratch.model.script([done()]);
         gate.open();
-        self.serve(true, |editor| editor.has_heard("Done."));
-        self.editor.hear("Done.");
+        self.end_turn(true, prompt);
         let request = self.scratch.model.last();
         let call = request.messages().iter().rev().find(|message| message["tool_calls"].is_array()).unwrap();
         self.note(format!("agent {}\n    -> {:?}", call["tool_calls"][0]["function"], request.result()));
+    }
+
+    /// The user saves, and types on while a command changes the saved file and two others.
+    fn agent_runs_a_command(&mut self) {
+        // A command would wait for the proposals.
+        self.request(false, "_pillion/review/decide", json!({ "decision": "reject" }));
+        self.editor.save("a");
+        self.serial += 10;
+        let (text, serial, gate) = (self.text(), self.serial, Gate::default());
+        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).zip(1..);
+        let free = starts.filter(|(at, _)| *at < text.len() && !is_own(&text[..*at]));
+        let (_, line) = self.rng.choice(free.collect::<Vec<_>>()).unwrap();
+        let ending = if text.contains('\r') { "\\r" } else { "" };
+        let command =
+            format!("sed -i '{line}i ran {serial}{ending}' a; echo {serial} | tee -a closed > made");
+        let prompt = self.begin_held_turn([shell(&command).held_by(&gate)]);
+        self.types(2);
+        self.scratch.model.script([done()]);
+        gate.open();
+        self.end_turn(true, prompt);
+        self.note(format!("runs {command}\n    -> {:?}", self.scratch.model.last().result()));
+        assert_eq!(self.scratch.read("made"), format!("{serial}\n"));
+    }
+
+    /// Another session adds a character, which the user keeps. To the first session that is the user's own.
+    fn second_session_edits(&mut self) {
+        let formatter = self.editor.formatter.take();
+        let (second, character, mut text) = (self.new_session(), self.new_character(), self.text());
+        self.request(false, "session/set_mode", json!({ "sessionId": second, "modeId": "auto-edit" }));
+        text.insert(self.place_for(&character.to_string()), character);
+        self.scratch.model.script([read("a"), write("a", &text), done()]);
+        let prompt = self.begin_turn(second.clone());
+        self.end_turn(false, prompt);
+        assert_eq!(self.text(), text, "{}", self.scratch.model.last().result());
+        self.typed.push(character);
+        self.request(false, "_pillion/review/decide", json!({ "sessionId": second, "decision": "keep" }));
+        self.request(false, "session/close", json!({ "sessionId": second }));
+        self.resume();
+        self.editor.formatter = formatter;
     }
 
     fn decides(&mut self) {
@@ -273,22 +394,20 @@ impl Play<'_> {
         };
         let before = summary(self.editor.hunks("a"));
         self.editor.wire.close();
-        self.editor = start(self.scratch, self.mode, &self.client, self.text());
-        self.editor.prompt("/resume");
-        self.editor.hear("Resumed");
+        self.editor = start(self.scratch, self.mode, &self.client, self.habit, self.text());
+        self.resume();
         self.note("restarts".to_owned());
         assert_eq!(summary(self.editor.hunks("a")), before);
     }
 
     fn changes_mode(&mut self) {
         self.mode = if self.mode == "suggest" { "auto-edit" } else { "suggest" };
-        self.editor.prompt(&format!("/mode {}", self.mode));
-        self.editor.hear("Mode: ");
-        self.note(format!("turns to {}", self.mode));
+        self.request(false, "session/set_mode", json!({ "sessionId": self.session, "modeId": self.mode }));
     }
 
     /// Whatever the order, the outcome is the one that the hunks as listed make plain.
     fn decides_all_in_any_order(&mut self) {
+        self.editor.formatter = None;
         let (hunks, mut expected) = (self.editor.hunks("a"), self.text());
         let span = |hunk: &Value| self.editor.span(&expected, &hunk["range"]);
         // A proposal that is built on an applied hunk depends on it.
@@ -335,14 +454,16 @@ impl Play<'_> {
         self.check("at the end");
         if let Some(users_text) = &self.users_text {
             assert_eq!((&self.text(), &*self.scratch.read("closed")), (users_text, "closed\n"));
+            assert!(!self.scratch.path("made").exists());
         }
         // The server's copy of the buffer is the editor's.
         self.scratch.model.script([read("a"), done()]);
-        self.editor.prompt("look");
-        self.serve(false, |editor| editor.has_heard("Done."));
+        let prompt = self.begin_turn(self.session.clone());
+        self.end_turn(false, prompt);
         let numbered: String =
             self.text().lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
-        assert_eq!(self.scratch.model.last().result(), numbered);
+        let request = self.scratch.model.last();
+        assert_eq!(request.result().split("[Conflict").next().unwrap(), numbered);
     }
 }
 

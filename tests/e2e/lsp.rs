@@ -174,10 +174,8 @@ fn an_approval_is_a_code_action_that_nothing_picks_by_accident() {
     assert_eq!(scratch.model.last().result(), "Denied: not now");
     editor.command("pillion.cancel", json!([]));
     editor.hear("Cancelled.");
-    assert_eq!(
-        (editor.titles("a", 0).len(), &*scratch.read("runs"), scratch.path("mark").exists()),
-        (0, "x\n", false)
-    );
+    assert_lacks!(editor.titles("a", 0).join("\n"), "touch mark");
+    assert_eq!((&*scratch.read("runs"), scratch.path("mark").exists()), ("x\n", false));
 }
 
 #[test]

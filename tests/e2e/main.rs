@@ -8,15 +8,18 @@ mod approvals;
 mod blind;
 mod bytes;
 mod chat;
+mod command_changes;
 mod context;
 mod cost;
 mod destroying;
 mod editor_setup;
+mod encodings;
 mod exec;
 mod faults;
 mod feedback;
 mod files;
 mod first_run;
+mod formatters;
 mod goals;
 mod handover;
 mod headless;
@@ -27,6 +30,7 @@ mod images;
 mod inline;
 mod interleaving;
 mod kills;
+mod late_editor;
 mod library;
 mod limits;
 mod lsp;
@@ -50,8 +54,10 @@ mod switching;
 mod tasks;
 mod terminal;
 mod trust;
+mod turn_changes;
 mod turns;
 mod web;
+mod write_ahead;
 mod zed;
 
 use pillion_scripted_model::{Reply, Request};
@@ -132,6 +138,45 @@ fn turn(scratch: &Scratch, editor: &mut Editor, prompt: &str, replies: impl Into
     scratch.model.script(replies.into_iter().chain([done()]));
     editor.prompt(prompt);
     editor.hear("Done.");
+}
+
+/// Runs one turn of these replies in a new session of a plugin.
+#[track_caller]
+fn plugin_turn(scratch: &Scratch, editor: &mut Editor, replies: impl IntoIterator<Item = Reply>) {
+    scratch.model.script(replies.into_iter().chain([done()]));
+    let session = editor.ask("session/new", json!({ "cwd": scratch.project, "mcpServers": [] }));
+    let prompt = json!([{ "type": "text", "text": "go" }]);
+    editor.ask("session/prompt", json!({ "sessionId": session["sessionId"], "prompt": prompt }));
+}
+
+/// Runs `pillion sessions rewind` on the newest session, and returns what it printed.
+#[track_caller]
+fn rewind(scratch: &Scratch, more: &[&str]) -> String {
+    scratch.run(&[&["sessions", "rewind", &scratch.session_id()], more].concat()).exits(0).stdout
+}
+
+/// Rewinds the last turn in the editor, and returns the preview.
+#[track_caller]
+fn rewind_in(editor: &mut Editor) -> Value {
+    let preview = editor.ask("_pillion/rewind/preview", json!({}));
+    editor.ask("_pillion/rewind/confirm", json!({ "id": preview["id"] }));
+    preview
+}
+
+/// Decides all the hunks that the decision fits.
+#[track_caller]
+fn decide_all(editor: &mut Editor, decision: &str) {
+    editor.ask("_pillion/review/decide", json!({ "decision": decision }));
+}
+
+/// Each hunk of a file as its kind, its first line from one, and its other text.
+fn hunk_list(editor: &mut Editor, name: &str) -> Vec<String> {
+    let described = |hunk: &Value| {
+        let kind = if hunk["conflicted"] == true { "conflict" } else { hunk["kind"].as_str().unwrap() };
+        let line = hunk["range"]["start"]["line"].as_u64().unwrap() + 1;
+        format!("{kind} {line} {}", hunk["other"].as_str().unwrap())
+    };
+    editor.hunks(name).iter().map(described).collect()
 }
 
 /// The bytes that a file has after one change, which comes after a read. Returns the change's result.

@@ -75,11 +75,11 @@ fn an_acp_clients_unsaved_typing_is_told_at_the_next_prompt() {
 }
 
 #[test]
-fn a_command_and_typing_in_one_file_are_a_reported_conflict() {
-    let scratch = Scratch::with(&[("a", "1\n2\n")]);
+fn a_command_and_typing_in_the_same_line_are_a_reported_conflict() {
+    let scratch = Scratch::with(&[("a", "1\n-\n2\n")]);
     let mut editor = Editor::start(&scratch, "full-auto");
     editor.open("a");
-    editor.append("a", "\nmine");
+    editor.replace("a", "1", "1, mine");
     scratch.model.script([shell("sed -i s/1/one/ a"), read("a"), edit("a", "2", "two"), done()]);
     editor.prompt("go");
     editor.hear("Conflict: a changed here and on disk.");
@@ -87,7 +87,7 @@ fn a_command_and_typing_in_one_file_are_a_reported_conflict() {
     scratch.model.last().contents("tool")[1..]
         .iter()
         .for_each(|result| assert_has!(result, "also changed on disk"));
-    assert_eq!([editor.text("a"), &scratch.read("a")], ["1\ntwo\nmine\n", "one\n2\n"]);
+    assert_eq!([editor.text("a"), &scratch.read("a")], ["1, mine\n-\ntwo\n", "one\n-\n2\n"]);
 }
 
 #[test]

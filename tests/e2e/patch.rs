@@ -82,7 +82,7 @@ fn a_part_that_fails_is_named_and_nothing_is_changed() {
         ("*** Add File: denied\n+x", "Forbidden"),
         ("*** Delete File: a", "names a, or where it moves to, in two ways"),
         ("*** Delete File: link", "a symbolic link"),
-        ("*** Add File: a/below\n+x", "Not a directory"),
+        ("*** Add File: a/below\n+x", "one of the folders in its path is a file"),
         ("nonsense", "line 12 of the patch"),
     ]
     .into_iter()
@@ -266,7 +266,7 @@ fn an_acp_client_is_asked_once_with_every_diff_and_each_file_goes_one_way() {
         client.wire.params("fs/write_text_file").iter().map(|write| write["content"].clone()).collect();
     assert_eq!(
         (written, files(&scratch)),
-        (vec![json!("2\n"), json!("new\n")], [BEFORE[0], AFTER[2]].map(String::from).to_vec())
+        (vec![json!("2\n"), json!("new\n")], [BEFORE[0], AFTER[1], AFTER[2]].map(String::from).to_vec())
     );
 
     client.load(&scratch.session_id());

@@ -114,7 +114,7 @@ fn an_editor_that_says_applied_and_does_nothing_is_found_out() {
     editor.pick("a", 0, "Accept hunk");
     editor.until(|editor| !editor.held_edits.is_empty());
     editor.wire.respond(&editor.held_edits[0], json!({ "applied": true }));
-    editor.hear("Cannot change a: the editor did not take the edit");
+    editor.hear("Cannot change a: the editor has not reported it in time");
     assert_eq!(editor.titles("a", 0)[0], "Accept hunk");
 }
 
@@ -399,4 +399,16 @@ fn applied_hunks_in_unsaved_text_come_back_when_that_does() {
     editor.hunks_at("a", &[1, 6]);
     editor.pick("a", 0, "Revert all");
     editor.until(|editor| editor.text("a") == format!("mine\n{TEXT}"));
+}
+
+#[test]
+fn undoing_a_reversion_brings_the_hunk_back_and_a_rewind_still_takes_it() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    let mut editor = after_two_edits(&scratch, "auto-edit", "any");
+    editor.pick("a", 0, "Revert hunk");
+    editor.hunks_at("a", &[4]);
+    editor.undo();
+    editor.hunks_at("a", &[0, 5]);
+    crate::rewind_in(&mut editor);
+    assert_eq!(editor.text("a"), TEXT);
 }

@@ -8,17 +8,13 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Editor, Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
-use crate::{done, edit, numbered_lines, patch, read, results, shell, turn, write};
+use crate::{done, edit, numbered_lines, patch, read, results, rewind, turn, write};
 
 /// Returns the preview.
 fn preview(editor: &mut Editor, command: &str) -> String {
     editor.prompt(command);
     let page = editor.next_shown();
     editor.text(page).to_owned()
-}
-
-fn rewind(scratch: &Scratch, more: &[&str]) -> String {
-    scratch.run(&[&["sessions", "rewind", &scratch.session_id()], more].concat()).exits(0).stdout
 }
 
 #[test]
@@ -132,37 +128,6 @@ fn proposals_are_withdrawn_revised_or_taken_out_by_what_became_of_them() {
     editor.hear("undone");
     assert_eq!(editor.hunks_at("a", &[0, 5]), ["Proposed: ONE", "Proposed: seven"]);
     assert_eq!(editor.text("a"), numbered_lines(9).replace("line 5\n", "").replace("line 3", "three"));
-}
-
-#[test]
-fn what_a_command_changed_in_known_files_is_offered_too() {
-    let scratch = Scratch::with(&[
-        ("read", "1\n"),
-        ("removed", "1\n"),
-        ("other", "1\n"),
-        ("edited", &numbered_lines(3)),
-    ]);
-    let command = shell("sed -i s/1/one/ read other edited; rm removed");
-    results(
-        &scratch,
-        [read("read"), read("removed"), read("edited"), edit("edited", "line 3", "three"), command],
-    );
-    assert_has!(scratch.model.last().told(), "A command changed read:");
-    let shown = rewind(&scratch, &["--files", "--yes"]);
-    let (edits, commands) = shown.split_once("Commands changed files").unwrap();
-    assert!(
-        edits.contains("-three")
-            && !edits.contains("a/read")
-            && commands.contains("a/read")
-            && !shown.contains("a/other"),
-        "{shown}"
-    );
-    assert_eq!([scratch.read("edited"), scratch.read("read")], ["line one\nline 2\nline 3\n", "one\n"]);
-
-    scratch.write("read", "one\nmine\n");
-    rewind(&scratch, &["--commands", "--yes"]);
-    let texts = ["read", "removed", "other", "edited"].map(|name| scratch.read(name));
-    assert_eq!(texts, ["1\nmine\n", "1\n", "one\n", &numbered_lines(3)]);
 }
 
 #[test]

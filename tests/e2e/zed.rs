@@ -4,6 +4,8 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Run, Scratch, assert_has};
 use serde_json::json;
 
+use crate::{done, edit, numbered_lines, patch, read, shell};
+
 fn connect(scratch: &Scratch, name: &str) -> AcpClient {
     let mut client = AcpClient::connect(scratch, &[], json!({}));
     client
@@ -52,4 +54,72 @@ fn an_approvals_facts_are_wrapped_and_its_command_is_not() {
     let widest = |text: &str| text.lines().map(|line| line.chars().count()).max().unwrap();
     assert!(widest(&plain) > 72 && widest(&fitted) <= 72, "{plain}\n{fitted}");
     assert_eq!(fitted.replace("\n  ", ""), plain);
+}
+
+/// A client that goes on serving its buffers whatever becomes of their files, and saves what it is written.
+fn with_buffers(scratch: &Scratch) -> AcpClient {
+    let files = json!({ "readTextFile": true, "writeTextFile": true });
+    let mut client = AcpClient::connect(scratch, &["--mode", "full-auto"], files);
+    client.formatter = Some(str::to_owned);
+    client.new_session();
+    client
+}
+
+#[test]
+fn the_disk_says_whether_a_file_exists() {
+    let scratch = Scratch::with(&[("deleted", "1\n"), ("moving", "2\n"), ("removed", "3\n")]);
+    let (before, mut client) = (scratch.snapshot(), with_buffers(&scratch));
+    let change = patch("*** Delete File: deleted\n*** Update File: moving\n*** Move to: moved");
+    let reads = || ["deleted", "moving", "removed"].map(read);
+    scratch
+        .model
+        .script(reads().into_iter().chain([change, shell("rm removed")]).chain(reads()).chain([done()]));
+    client.prompt("go");
+    scratch.model.last().contents("tool")[5..]
+        .iter()
+        .for_each(|result| assert_has!(result, "There is no file"));
+    client.prompt("/rewind commands");
+    client.prompt("/rewind confirm");
+    assert_eq!(scratch.snapshot(), before);
+}
+
+#[test]
+fn a_commands_change_on_disk_is_merged_with_unsaved_typing_or_is_a_conflict() {
+    let text = numbered_lines(9);
+    for (typed_over, conflicts) in [("line 1", false), ("line 5", true)] {
+        let scratch = Scratch::with(&[("a", &text)]);
+        let mut client = with_buffers(&scratch);
+        let typed = text.replace(typed_over, "typed");
+        client.buffers.insert(scratch.path("a"), typed.clone());
+        scratch.model.script([
+            read("a"),
+            shell("sed -i 's/line 5/five/' a"),
+            edit("a", "line 9", "nine"),
+            done(),
+        ]);
+        client.prompt("go");
+        if conflicts {
+            assert_has!(scratch.model.last().result(), "also changed on disk");
+            assert_eq!(
+                [&scratch.read("a"), &client.buffers[&scratch.path("a")]],
+                [&text.replace("line 5", "five"), &typed]
+            );
+        } else {
+            assert_eq!(scratch.read("a"), typed.replace("line 5", "five").replace("line 9", "nine"));
+        }
+    }
+}
+
+#[test]
+fn a_commands_diffs_are_a_call_of_their_own_beside_its_terminal() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    let mut client = AcpClient::connect(&scratch, &["--mode", "full-auto"], json!({}));
+    let offered = json!({ "_meta": { "terminal_output": true } });
+    client.call("initialize", json!({ "protocolVersion": 1, "clientCapabilities": offered }));
+    client.new_session();
+    scratch.model.script([shell("echo 2 > a"), done()]);
+    client.prompt("go");
+    let call = client.updates("tool_call")[1];
+    assert_eq!([&call["title"], &call["kind"]], ["The command changed 1 file", "edit"]);
+    assert_eq!([&call["content"][0]["oldText"], &call["content"][0]["newText"]], ["1\n", "2\n"]);
 }

@@ -13,6 +13,8 @@ pub struct AcpClient {
     pub session: Value,
     /// What `fs` serves in place of the disk, and where its writes go.
     pub buffers: HashMap<PathBuf, String>,
+    /// With this it is like Zed: it keeps serving what it has once read, and formats and saves what it is written.
+    pub formatter: Option<fn(&str) -> String>,
     questions: VecDeque<Value>,
     cwd: PathBuf,
 }
@@ -22,8 +24,8 @@ impl AcpClient {
     pub fn connect(scratch: &Scratch, arguments: &[&str], fs: Value) -> Self {
         let wire = Wire::start(scratch.pillion(&[&["acp"], arguments].concat()), false);
         let (buffers, questions) = Default::default();
-        let mut client =
-            Self { wire, session: Value::Null, buffers, questions, cwd: scratch.project.clone() };
+        let cwd = scratch.project.clone();
+        let mut client = Self { wire, session: Value::Null, buffers, formatter: None, questions, cwd };
         client.call("initialize", json!({ "protocolVersion": 1, "clientCapabilities": { "fs": fs } }));
         client
     }
@@ -127,12 +129,20 @@ impl AcpClient {
                 }
                 Some("fs/read_text_file") => {
                     match self.buffers.get(&path).cloned().or(std::fs::read_to_string(&path).ok()) {
-                        Some(content) => self.wire.respond(&message, json!({ "content": content })),
+                        Some(content) => {
+                            self.wire.respond(&message, json!({ "content": content }));
+                            self.buffers.extend(self.formatter.map(|_| (path, content)));
+                        }
                         None => self.wire.refuse(&message, "no such file"),
                     }
                 }
                 Some("fs/write_text_file") => {
-                    self.buffers.insert(path, message["params"]["content"].as_str().unwrap().to_owned());
+                    let mut content = message["params"]["content"].as_str().unwrap().to_owned();
+                    if let Some(format) = self.formatter {
+                        content = format(&content);
+                        std::fs::write(&path, &content).unwrap();
+                    }
+                    self.buffers.insert(path, content);
                     self.wire.respond(&message, json!({}));
                 }
                 _ => {}

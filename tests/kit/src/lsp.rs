@@ -22,6 +22,11 @@ pub struct Editor {
     pub delays_changes: bool,
     /// It reports an edit's change before it answers, and not after.
     pub reports_first: bool,
+    /// Like Emacs, it takes an edit for the version that it last reported, whatever has been typed since.
+    /// Its own changes wait for `flush`.
+    pub reports_late: bool,
+    /// Runs on the text in each save that the server asks for and allows it in.
+    pub formatter: Option<fn(&str) -> String>,
     /// The documents that the server asked to show.
     pub shown: Vec<PathBuf>,
     /// Like Neovim, it skips a stale edit and says that it applied it.
@@ -29,6 +34,8 @@ pub struct Editor {
     encoding: String,
     project: PathBuf,
     unsent: HashMap<PathBuf, Vec<Value>>,
+    /// For each document with unsent changes, the version that the server has.
+    reported_versions: HashMap<PathBuf, i64>,
     undo: Option<(PathBuf, Vec<Splice>)>,
     documents: HashMap<PathBuf, (String, i64)>,
     diagnostics: HashMap<PathBuf, Vec<Value>>,
@@ -70,9 +77,12 @@ impl Editor {
             shown,
             delays_changes: false,
             reports_first: false,
+            reports_late: false,
+            formatter: None,
             lies: false,
             encoding: String::new(),
             unsent: HashMap::new(),
+            reported_versions: HashMap::new(),
             undo: None,
             project,
             documents,
@@ -265,14 +275,7 @@ impl Editor {
                 "window/showMessage" => {
                     self.messages.push_back(params["message"].as_str().unwrap().to_owned())
                 }
-                "_pillion/save" => {
-                    let path = path(&params["uri"]);
-                    let saved = params["version"] == self.version(&path);
-                    if saved {
-                        self.save(&path);
-                    }
-                    self.wire.respond(&message, json!({ "saved": saved }));
-                }
+                "_pillion/save" => self.save_when_asked(&message),
                 "window/workDoneProgress/create" => self.wire.respond(&message, Value::Null),
                 "textDocument/publishDiagnostics" => {
                     self.diagnostics
@@ -291,6 +294,28 @@ impl Editor {
         }
     }
 
+    fn save_when_asked(&mut self, request: &Value) {
+        let (params, path) = (&request["params"], path(&request["params"]["uri"]));
+        let from = self.version(&path);
+        if params["version"] != from {
+            return self.wire.respond(request, json!({ "saved": false }));
+        }
+        if params["format"] == true {
+            self.format(&path);
+        }
+        self.save(&path);
+        let formatted = json!({ "from": from, "to": self.version(&path) });
+        self.wire.respond(request, json!({ "saved": true, "formatted": formatted }));
+    }
+
+    /// Runs the formatter, which replaces the whole text.
+    pub fn format(&mut self, name: impl AsRef<Path>) {
+        let text = self.text(&name).to_owned();
+        if let Some(formatted) = self.formatter.map(|format| format(&text)).filter(|new| *new != text) {
+            self.type_over(name, 0..text.len(), &formatted);
+        }
+    }
+
     /// Waits for the next edit, lets `meanwhile` happen, and only then takes the edit.
     pub fn race_next_edit(&mut self, meanwhile: impl FnOnce(&mut Self)) {
         assert!(self.holds_edits);
@@ -306,11 +331,16 @@ impl Editor {
             panic!("{request}")
         };
         let path = path(&change["textDocument"]["uri"]);
-        let fresh =
-            self.documents.get(&path).filter(|(_, version)| change["textDocument"]["version"] == *version);
+        let reported = self.reported_versions.get(&path).filter(|_| self.reports_late);
+        let is_fresh =
+            |(_, version): &&(String, i64)| change["textDocument"]["version"] == *reported.unwrap_or(version);
+        let fresh = self.documents.get(&path).filter(is_fresh);
         let edits = fresh.map(|(text, _)| {
             let edit = |edit: &Value| {
-                let [start, end] = self.span(text, &edit["range"]);
+                let [start, end] = match self.reports_late {
+                    true => ["start", "end"].map(|side| self.nearest_offset(text, &edit["range"][side])),
+                    false => self.span(text, &edit["range"]),
+                };
                 (start, end, edit["newText"].as_str().unwrap().to_owned())
             };
             change["edits"].as_array().unwrap().iter().rev().map(edit).collect::<Vec<_>>()
@@ -346,14 +376,20 @@ impl Editor {
         }
         self.documents.insert(path.to_owned(), (text, version + 1));
         self.unsent.entry(path.to_owned()).or_default().extend(changes);
+        self.reported_versions.entry(path.to_owned()).or_insert(version);
         self.undo = Some((path.to_owned(), undo));
-        if !self.delays_changes {
+        if !self.delays_changes && !self.reports_late {
             self.flush();
         }
     }
 
+    pub fn has_unsent_changes(&self) -> bool {
+        !self.unsent.is_empty()
+    }
+
     /// Sends the changes that were held back, each document's in one notification.
     pub fn flush(&mut self) {
+        self.reported_versions.clear();
         for (path, changes) in std::mem::take(&mut self.unsent) {
             let document = json!({ "uri": self.uri(&path), "version": self.documents[&path].1 });
             self.wire.notify(
@@ -372,6 +408,14 @@ impl Editor {
             _ => line.encode_utf16().count(),
         };
         json!({ "line": before.matches('\n').count(), "character": column })
+    }
+
+    /// A position past the end of its line means that end, and one past the last line the end of the text.
+    fn nearest_offset(&self, text: &str, wanted: &Value) -> usize {
+        let key = |position: &Value| (position["line"].as_u64(), position["character"].as_u64());
+        let is_place = |at: &usize| text.is_char_boundary(*at) && !text[..*at].ends_with('\r');
+        let places = (0..=text.len()).filter(is_place);
+        places.take_while(|at| key(&self.position(text, *at)) <= key(wanted)).last().unwrap_or(0)
     }
 
     /// The byte offsets of a range, which must lie in the text.

@@ -1,7 +1,9 @@
 //! A scratch home, a scratch project and a scripted model.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -109,6 +111,26 @@ impl Scratch {
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Every file and folder of the project but git's, each with its mode and its bytes or its target.
+    pub fn snapshot(&self) -> BTreeMap<String, String> {
+        let (mut found, mut folders) = (BTreeMap::new(), vec![self.project.clone()]);
+        while let Some(folder) = folders.pop() {
+            for entry in folder.read_dir().unwrap().flatten().filter(|entry| entry.file_name() != ".git") {
+                let (path, facts) = (entry.path(), entry.metadata().unwrap());
+                let content = if facts.is_dir() {
+                    folders.push(path.clone());
+                    "folder".to_owned()
+                } else if facts.is_symlink() {
+                    format!("link to {}", path.read_link().unwrap().display())
+                } else {
+                    format!("{:o} {}", facts.mode() & 0o777, std::fs::read(&path).unwrap().escape_ascii())
+                };
+                found.insert(path.strip_prefix(&self.project).unwrap().display().to_string(), content);
+            }
+        }
+        found
     }
 
     /// Waits for a command to write its process id to this file.

@@ -202,6 +202,16 @@ pub fn distance(old: &str, new: &str) -> usize {
     fine_edits(old, new).iter().map(|edit| edit.span.len() + edit.text.len()).sum()
 }
 
+/// Whether `text` has all that changed from `old` to `new`, and differs from `new` only in other places.
+pub fn has_change(text: &str, old: &str, new: &str) -> bool {
+    let (changed, others) = (fine_edits(new, old), fine_edits(new, text));
+    changed.iter().all(|change| {
+        let below = &others[others.partition_point(|other| other.span.end < change.span.start)..];
+        let mut near = below.iter().take_while(|other| other.span.start <= change.span.end);
+        !near.any(|other| other.span.collides(change.span))
+    })
+}
+
 /// Each side is a file's name and text, or `None` if there is no such file.
 pub fn unified_diff(old: Option<(&str, &str)>, new: Option<(&str, &str)>, context: usize) -> String {
     let name = |prefix: &str, side: Option<(&str, &str)>| {

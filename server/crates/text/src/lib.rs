@@ -16,7 +16,7 @@ mod nearest;
 pub mod patch;
 mod position;
 
-pub use diff::{distance, fine_edits, line_edits, unified_diff, word_edits};
+pub use diff::{distance, fine_edits, has_change, line_edits, unified_diff, word_edits};
 pub use edit::{Edit, Span, apply_all};
 pub use elision::{Writing, elision};
 pub use endings::{

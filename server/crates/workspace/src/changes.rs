@@ -191,6 +191,11 @@ pub(crate) fn plan(
         }
         put(draft, wanted.as_deref(), change, first_turn);
         (draft.comes_from, draft.takes_form) = (change.from.clone(), change.form);
+        if let Way::TakeBack(for_review) = way
+            && draft.changes_form()
+        {
+            draft.take_back_form(turn, for_review.binary_search(&change.path).is_ok());
+        }
         // For a file that stays, the review's form is the one that reverting it would bring back.
         let old_form = draft.changes_form().then(|| draft.form()).flatten();
         draft.review.file.form = old_form.or(form).or(draft.review.form);

@@ -4,13 +4,13 @@
 //! changed or gone, and formats and saves whatever it is written. So the disk says whether a file exists,
 //! the disk's changes are merged into the client's text, and the disk is read again after each write.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use pillion_text::{distance, merge, merge_yielding, same_text, to_lf, with_endings_of};
+use pillion_text::{distance, has_change, merge, merge_yielding, same_text, to_lf, with_endings_of};
 
 use crate::disk::DiskFile;
 use crate::disk::writing::Content;
@@ -41,6 +41,8 @@ pub(crate) struct Client {
 #[derive(Default)]
 struct DiskTexts {
     texts: HashMap<PathBuf, Arc<str>>,
+    /// The files that a command has changed since.
+    changed_by_command: HashSet<PathBuf>,
     bytes: usize,
 }
 
@@ -49,8 +51,20 @@ impl DiskTexts {
         if self.bytes > MOST_REMEMBERED_BYTES {
             *self = Self::default();
         }
+        self.changed_by_command.remove(path);
         self.bytes += text.len();
         self.bytes -= self.texts.insert(path.to_owned(), text.into()).map_or(0, |old| old.len());
+    }
+
+    /// The disk's earlier text, if the client's text lacks what has changed on disk since.
+    fn base_of(&self, path: &Path, disk: &str, text: &str) -> Option<&str> {
+        let old = &**self.texts.get(path)?;
+        if has_change(text, old, disk) {
+            return None;
+        }
+        // Any other change is most often the user's own save, after which they have typed on in the same words.
+        let is_lacking = self.changed_by_command.contains(path) || distance(old, text) < distance(disk, text);
+        is_lacking.then_some(old)
     }
 }
 
@@ -112,10 +126,8 @@ impl Client {
         let hides_line_endings = disk.contains("\r\n") && !given.contains("\r\n");
         let mut text = if hides_line_endings { with_endings_of(disk, given) } else { given.to_owned() };
         let mut taken_in = self.taken_in.lock();
-        let lacks_disks_change =
-            |old: &&Arc<str>| ***old != *disk && text != disk && distance(old, &text) < distance(disk, &text);
         let mut is_diverged = false;
-        match taken_in.texts.get(path).filter(lacks_disks_change).map(|old| merge(old, disk, &text)) {
+        match taken_in.base_of(path, disk, &text).map(|old| merge(old, disk, &text)) {
             Some(Ok(merged)) => text = merged,
             Some(Err(_)) => is_diverged = true,
             None => taken_in.set(path, disk),
@@ -129,6 +141,7 @@ impl Client {
         if !taken_in.texts.contains_key(path) {
             taken_in.set(path, old);
         }
+        taken_in.changed_by_command.insert(path.to_owned());
     }
 
     pub fn hold(&self, path: &Path, served: Option<&Served>, text: String) {

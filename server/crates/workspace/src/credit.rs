@@ -132,26 +132,30 @@ impl Workspace {
     /// same lines, their text stays. Afterwards the rewrite is one of the buffer's text, with that typing.
     async fn bring_into_buffer(&self, path: &Path, rewrite: &mut Rewrite) -> Result<(), Error> {
         let Some((old, new)) = rewrite.texts().filter(|_| self.buffers.is_open(path)) else { return Ok(()) };
-        let disk = self.read_disk_text(path).await?.map(|disk| disk.text);
         loop {
-            let found =
-                self.buffers.open.lock().get_mut(path).map(|buffer| {
-                    (buffer.standing(disk.as_deref()), buffer.cursor, buffer.settled().clone())
-                });
+            let Some(disk) = self.read_disk_text(path).await?.map(|disk| disk.text) else { return Ok(()) };
+            let found = self
+                .buffers
+                .open
+                .lock()
+                .get_mut(path)
+                .map(|buffer| (buffer.standing(Some(&disk)), buffer.cursor, buffer.settled().clone()));
             let Some((standing, cursor, rope)) = found else { return Ok(()) };
             let text = rope.to_string();
             let [old, new] = [old, new]
                 .map(|side| if same_text(side, &text) { text.clone() } else { with_endings_of(&text, side) });
             let lacks_change = distance(&old, &text) < distance(&new, &text);
             if standing == Standing::Behind {
-                return self.reload(path).await;
+                // Typing may get there first, and then has to be merged.
+                self.reload(path).await?;
+                continue;
             } else if !lacks_change {
                 // Edits that have come since must keep their hunks.
                 if let Some(without) = merge(&new, &old, &text).ok().filter(|_| text != new) {
                     (rewrite.old, rewrite.new) = (Some(without), Some(text));
                 }
                 return Ok(());
-            } else if disk.as_deref().is_none_or(|disk| !same_text(disk, &new)) {
+            } else if !same_text(&disk, &new) {
                 // The user has saved their own text over the change.
                 return Ok(());
             }
@@ -171,8 +175,8 @@ impl Workspace {
                 }
                 has_all
             });
-            if let (Some(editor), Some(disk), Some(true)) = (&self.buffers.editor, &disk, has_all_of_disk) {
-                editor.merged(path, disk);
+            if let (Some(editor), Some(true)) = (&self.buffers.editor, has_all_of_disk) {
+                editor.merged(path, &disk);
             }
             (rewrite.old, rewrite.new) = (Some(text), Some(merged));
             return Ok(());

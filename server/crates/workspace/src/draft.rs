@@ -297,6 +297,19 @@ impl Draft {
         }
     }
 
+    /// A rewind gives the file another mode or encoding, so the hunk that stood only for that goes or comes.
+    pub fn take_back_form(&mut self, turn: u32, for_review: bool) {
+        let file = self.file();
+        if file.applied.is_some() {
+            return;
+        }
+        file.hunks.remove(|hunk| hunk.kind == HunkKind::Applied && hunk.other == hunk.original);
+        if for_review && !file.has(HunkKind::Applied) {
+            let text = file.hunks.text().to_string();
+            file.hunks.cover(HunkKind::Applied, &text, turn);
+        }
+    }
+
     /// Accepts or reverts.
     pub fn swap(&mut self, kind: HunkKind, ids: &[HunkId]) {
         let (makes_file, existed) = (self.file().swap_makes_file(kind), self.existed);

@@ -124,7 +124,8 @@ impl Engine {
         }
         Ok(Some(format!(
             "Pillion was stopped while a command ran, and since then these files have changed: {}. Their earlier \
-             texts are kept: `pillion sessions rewind {} --files --commands` shows how to bring them back.",
+             texts are kept: rewind that turn with the changes that may be yours, or run \
+             `pillion sessions rewind {} --files --commands`.",
             listed_files(workspace, steps.iter().map(|step| &step.path)),
             intent.session
         )))

@@ -169,6 +169,28 @@ impl Drop for Flight {
     }
 }
 
+/// An edit that the editor has taken is looked for even once nobody waits for it, since it may have gone to
+/// the wrong place and have to be taken out.
+struct Followed(Option<Box<Flight>>);
+
+impl Followed {
+    async fn outcome(mut self) -> Result<Landed, Error> {
+        let outcome = self.0.as_mut().expect("only a drop takes it").outcome().await;
+        self.0 = None;
+        outcome
+    }
+}
+
+impl Drop for Followed {
+    fn drop(&mut self) {
+        if let Some(mut flight) = self.0.take().filter(|flight| flight.answer.is_some())
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(async move { drop(flight.outcome().await) });
+        }
+    }
+}
+
 impl Buffers {
     /// Changes an open document. `plan` gives the batch for its current text, and is asked again
     /// whenever typing gets there first. Returns false if the document is not open.
@@ -199,7 +221,7 @@ impl Buffers {
         batch: Vec<Edit>,
     ) -> Result<Landed, Error> {
         match self.send(path, cursor, batch).await? {
-            Sent::Flying(mut flight) => flight.outcome().await,
+            Sent::Flying(flight) => Followed(Some(flight)).outcome().await,
             Sent::Settled(landed) => Ok(landed),
         }
     }

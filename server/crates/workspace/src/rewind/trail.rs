@@ -228,7 +228,10 @@ impl Trails {
         let mut trails: Vec<_> = self.by_path.into_values().flat_map(with_lastness).collect();
         trails.sort_by_key(|(trail, _)| trail.order);
         for (mut trail, is_last) in trails {
+            let for_review = (trail.for_review == Some(true)).then(|| trail.path.clone());
             if trail.hunks.is_empty() && trail.stays() {
+                // Its mode or its encoding may still go back.
+                outcome.for_review.extend(for_review);
                 continue;
             }
             let mut keep = |why| outcome.kept.push((trail.path.clone(), why));
@@ -256,6 +259,7 @@ impl Trails {
             if trail.exists {
                 views.insert(trail.path.clone(), None);
             }
+            outcome.for_review.extend(for_review.filter(|_| goes));
             going_back.extend((!goes).then_some((trail, text)));
         }
         // A file whose old name is taken stays where it is, which may take another's old name in turn.
