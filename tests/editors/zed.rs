@@ -26,23 +26,16 @@ fn diffs_are_decided_while_the_user_types() {
     ]);
     let zed = Zed::start(&scratch, "notes.txt", "weekend");
     let display = &zed.display;
-    let type_at_end = |text: &str| {
-        display.click("weekend");
-        display.press("ctrl+End");
-        display.keys(text);
-        display.press("Return");
-        display.wait_for(text);
-    };
     zed.prompt("Change the fruit");
     display.wait_for("Still streaming");
-    type_at_end("unsaved butter");
+    zed.type_at_end("weekend", "unsaved butter");
     gate.open();
 
     // Only the diff has this word.
     display.wait_for("oranges");
     assert_has!(scratch.model.last().result(), "unsaved butter");
     assert_eq!(scratch.read("notes.txt"), NOTES);
-    type_at_end("typed meanwhile");
+    zed.type_at_end("weekend", "typed meanwhile");
     display.click("Allow once");
     display.wait_for("biscuits");
     display.click("Deny");
@@ -62,6 +55,7 @@ fn a_plan_a_question_and_a_command_that_is_watched_and_stopped() {
             "echo $$ >pid; echo first output; until [ -e go ]; do sleep 0.1; done; echo later output; sleep 300",
         ),
     ]);
+    scratch.configure("tasks.max_wait_ms = 300000");
     let step = |content, status| json!({ "content": content, "status": status });
     scratch.model.script([
         Reply::tool(
@@ -81,7 +75,7 @@ fn a_plan_a_question_and_a_command_that_is_watched_and_stopped() {
     // The buttons are gone, so this is the question's title.
     display.wait_for("Dollar bills");
     // The end of a sentence that is wider than the panel.
-    display.wait_for("agent has read");
+    display.wait_for("and nothing else");
 
     display.click("Allow once");
     display.wait_for("first output");

@@ -74,7 +74,7 @@ fn the_main_job_is_all_diffs_and_one_rewind_leaves_the_users_text() {
     assert_diff_ends_in(&zed, "version.js", GENERATED);
 
     zed.rewind();
-    assert_eq!(scratch.read("price.js"), format!("{PRICE}let typed = meanwhile;"));
+    assert_eq!(scratch.read("price.js"), format!("{PRICE}let typed = meanwhile;\n"));
     assert_eq!(scratch.read("shop.js"), SHOP);
     assert_eq!(scratch.git("status --short"), " M price.js\n");
 }
@@ -96,7 +96,7 @@ fn a_rewind_brings_back_deleted_and_moved_files_that_zed_still_serves() {
     let zed = Zed::start(&scratch, "notes.txt", "weekend");
     zed.prompt("Tidy up");
     zed.display.wait_for("That is all from me");
-    assert_has!(scratch.model.last().result(), "does not exist");
+    assert_has!(scratch.model.last().result(), "There is no file spare.txt");
     let exist = || ["notes.txt", "old.txt", "spare.txt", "new.txt"].map(|name| scratch.path(name).exists());
     assert_eq!(exist(), [false, false, false, true]);
 
@@ -126,7 +126,7 @@ fn a_commands_change_is_merged_with_unsaved_typing_and_a_later_edit() {
     assert_eq!(scratch.read("notes.txt"), changed + "unsaved butter\n");
 
     zed.rewind();
-    assert_eq!(scratch.read("notes.txt").trim_end(), format!("{NOTES}unsaved butter"));
+    assert_eq!(scratch.read("notes.txt"), format!("{NOTES}unsaved butter\n"));
 }
 
 /// By default, Zed trims each line, ends the last one and gives all the same ending.

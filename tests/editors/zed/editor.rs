@@ -81,6 +81,8 @@ impl<'a> Zed<'a> {
         self.display.click(word);
         self.display.press("ctrl+End");
         self.display.keys(line);
+        // The cursor would hide the last letter from the OCR.
+        self.display.press("Return");
         self.display.wait_for(line);
     }
 
