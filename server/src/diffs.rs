@@ -13,7 +13,7 @@ use crate::{cli, history};
 
 /// Of the diffs in one answer. The files past this are only named.
 const MOST_DIFF_BYTES: usize = 256 << 10;
-const NOTHING_CHANGED: &str = "No file was changed.";
+const NOTHING_CHANGED: &str = "There is no change to show.";
 
 /// Writes diffs as Markdown, for as long as one answer has room for them.
 pub struct DiffBlocks<'a> {

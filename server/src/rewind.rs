@@ -63,7 +63,13 @@ pub async fn confirm(session: &Arc<Session>, id: u64, scope: RewindScope) -> Res
     let prompt = preview.turns.iter().find(|turn| turn.number == preview.turn).filter(|_| scope.conversation);
     let prompt = prompt
         .map(|turn| format!("\nThe model knows nothing from this prompt on:\n{}", fenced("", &turn.prompt)));
-    Ok(format!("Rewound {}. `/rewind undo` undoes it.{}", what(scope), prompt.unwrap_or_default()))
+    let changes_files = !preview.diffs.is_empty() || scope.commands && !preview.command_diffs.is_empty();
+    let done = match (scope.files && !changes_files, scope.conversation) {
+        (true, false) => return Ok("No file had anything of the agent's to take back.".to_owned()),
+        (true, true) => "the conversation, and no file had anything to take back",
+        (false, _) => what(scope),
+    };
+    Ok(format!("Rewound {done}. `/rewind undo` undoes it.{}", prompt.unwrap_or_default()))
 }
 
 fn what(scope: RewindScope) -> &'static str {

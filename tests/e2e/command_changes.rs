@@ -1,5 +1,7 @@
 //! What commands, Python and MCP servers change is in the review, and a rewind takes it back.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
 use pillion_mcp_server::STDIO_SCRIPT;
@@ -273,6 +275,83 @@ fn a_switch_of_branch_is_no_hunk_but_a_commit_of_the_commands_own_work_is_rewoun
     turn(&scratch, &mut editor, "commit", [shell("sh script")]);
     rewind_in(&mut editor);
     assert_eq!([scratch.read("a"), scratch.read("b")], ["other\n", "main\n"]);
+}
+
+/// Runs a script with every right, and rewinds it. Returns what the user was told of files that stay changed.
+fn run_and_rewind(scratch: &Scratch, script: &str) -> String {
+    let author = "export GIT_{AUTHOR,COMMITTER}_NAME=A GIT_{AUTHOR,COMMITTER}_EMAIL=a@example.invalid";
+    std::fs::write(scratch.top.join("script"), format!("set -e; {author}; {script}")).unwrap();
+    scratch
+        .configure("sandbox.level = 'off'\npermissions = { allow = ['shell(*)'], secrets = ['src/secret'] }");
+    let mut editor = Editor::start(scratch, "full-auto");
+    turn(scratch, &mut editor, "go", [shell("bash ../script")]);
+    assert_eq!(scratch.model.last().report()["exit_code"], 0, "{}", scratch.model.last().result());
+    editor.wire.close();
+    rewind(scratch, &["--yes"]);
+    json!(editor.wire.params("window/showMessage")).to_string()
+}
+
+#[test]
+fn the_only_copy_of_a_file_that_was_moved_in_is_not_deleted() {
+    let scratch = Scratch::with(&[
+        (".gitignore", "/src/local\n*.db\n"),
+        ("dev.db", "data\n"),
+        ("src/code", "code\n"),
+        ("src/local", "local\n"),
+        ("src/secret", "secret\n"),
+        ("src/test.db", "test\n"),
+    ])
+    .in_git();
+    scratch.write("vendor/file", "nested\n");
+    ["init -q", "add .", "commit -qm first"]
+        .iter()
+        .for_each(|command| drop(scratch.git(&format!("-C vendor {command}"))));
+    let told = run_and_rewind(&scratch, "mv dev.db dev.bak; mv src lib; mv vendor third; cp -p dev.bak copy");
+    let staying = ["dev.bak", "lib/local", "lib/secret", "lib/test.db", "third/file"];
+    assert_eq!(
+        staying.map(|name| scratch.read(name)),
+        ["data\n", "local\n", "secret\n", "test\n", "nested\n"]
+    );
+    staying.iter().for_each(|name| assert_has!(told, name));
+    assert_eq!(
+        ["src/code", "lib/code", "copy"].map(|name| scratch.path(name).exists()),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn files_that_are_read_only_newly_ignored_or_oddly_named_come_back() {
+    let scratch = Scratch::with(&[("locked", "1\n"), ("notes", "mine\n"), (".gitignore", "")]);
+    std::fs::set_permissions(scratch.path("locked"), PermissionsExt::from_mode(0o444)).unwrap();
+    for name in [&b"\xff"[..], b"bad\xfe\xff.txt", b"line\nbreak"] {
+        std::fs::write(scratch.project.join(OsStr::from_bytes(name)), "1\n").unwrap();
+    }
+    let before = scratch.snapshot();
+    run_and_rewind(&scratch, "sed -i s/1/2/ *; echo notes >> .gitignore; echo gone > notes");
+    assert_eq!(scratch.snapshot(), before);
+}
+
+#[test]
+fn a_switch_of_branch_is_told_apart_from_other_changes_to_the_same_file() {
+    let (main, other) = (numbered_lines(9), numbered_lines(9).replace("line 1", "other"));
+    let mine = |text: &str| text.replace("line 9", "mine");
+    let cases = [
+        ("git stash -q; git switch -q other; git stash pop -q", mine(&other)),
+        ("git stash -q; git switch -q other; git stash pop -q; sed -i 's/line 5/five/' a", mine(&other)),
+        ("git switch -qf other", mine(&other)),
+        ("sed -i 's/line 5/five/' a; git commit -qam five; git switch -qc feature", mine(&main)),
+    ];
+    for (script, expected) in cases {
+        let scratch = Scratch::with(&[("a", &main)]).in_git();
+        scratch.git("switch -qc other");
+        scratch.write("a", &other);
+        scratch.write("b", "other\n");
+        ["add .", "commit -qm other", "switch -q main"].iter().for_each(|command| drop(scratch.git(command)));
+        scratch.write("a", mine(&main));
+        let told = run_and_rewind(&scratch, script);
+        assert_eq!(scratch.read("a"), expected, "{script}");
+        assert_eq!(told.contains("A command checked out another commit"), script.contains("other"), "{told}");
+    }
 }
 
 #[test]

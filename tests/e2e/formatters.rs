@@ -62,6 +62,23 @@ fn what_it_does_in_pillions_save_is_the_agents_and_goes_back_unformatted() {
 }
 
 #[test]
+fn the_model_hears_no_diagnostics_of_the_text_from_before_the_formatter() {
+    let scratch = Scratch::with(&[("a", TEXT)]);
+    scratch.configure("check.wait_ms = 100");
+    let mut editor = formatting_editor(&scratch, "auto-edit");
+    scratch.model.script([read("a"), edit("a", "return 1;", "return b*2;"), done()]);
+    editor.holds_edits = true;
+    editor.prompt("go");
+    editor.race_next_edit(|_| {});
+    let place = json!({ "line": 3, "character": 0 });
+    let found = json!([{ "range": { "start": place, "end": place }, "message": "Spaces are missing", "severity": 1 }]);
+    let report = json!({ "uri": editor.uri("a"), "version": editor.version("a"), "diagnostics": found });
+    editor.wire.notify("_pillion/diagnostics", report);
+    editor.until(|editor| !editor.wire.params("_pillion/turn/ended").is_empty());
+    assert_has!(scratch.model.last().told(), "Diagnostics after your edit are not yet known for a.");
+}
+
+#[test]
 fn the_model_can_edit_again_what_it_wrote_before_the_formatter_ran() {
     let scratch = Scratch::with(&[("a", TEXT)]);
     let mut editor = formatting_editor(&scratch, "auto-edit");

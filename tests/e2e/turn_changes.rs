@@ -46,7 +46,7 @@ fn an_acp_client_hears_it_live_and_in_a_replay_and_nothing_of_a_turn_that_change
     client.prompt("thanks");
     assert_eq!(client.said(), format!("Finished.\n\n> {SUMMARY}\n\nFinished."));
     client.prompt("/diff");
-    assert!(client.said().ends_with("No file was changed."), "{}", client.said());
+    assert!(client.said().ends_with("There is no change to show."), "{}", client.said());
     client.prompt("/diff 2");
     assert_has!(client.said(), "-line 1\n+one\n+more\n");
 

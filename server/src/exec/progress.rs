@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_agent::{Answer, CallStatus, Diff, Event, Frontend, Question, Session, one_line};
+use pillion_agent::{Answer, CallKind, CallStatus, Diff, Event, Frontend, Question, Session, one_line};
 use serde_json::{Value, json};
 
 use super::stream::Stream;
@@ -64,9 +64,9 @@ impl Frontend for Progress {
             Event::CallEnded(card, outcome) => {
                 err(&format!("{}\n", call_line(card, outcome)));
                 let mut seen = self.seen.lock();
-                seen.changed.extend(
-                    outcome.diffs.iter().flat_map(Diff::paths).map(|path| session.workspace().name(path)),
-                );
+                let edited =
+                    outcome.diffs.iter().filter(|_| card.kind == CallKind::Edit).flat_map(Diff::paths);
+                seen.changed.extend(edited.map(|path| session.workspace().name(path)));
                 let is_call = !["trust", "spending"].contains(&&*card.tool);
                 seen.calls += u32::from(is_call);
                 if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden) && is_call {

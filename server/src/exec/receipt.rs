@@ -1,6 +1,5 @@
 //! All that a script may want to know of a run, at its end.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use pillion_agent::{Ending, Session};
@@ -22,8 +21,6 @@ pub fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress, 
     let (model, sent) = (session.and_then(Session::model), session.and_then(Session::system_and_tools));
     let hash =
         |text: &String| Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    let in_the_end = ending.changes.iter().flat_map(|file| file.from.iter().chain([&file.name]));
-    let changed: BTreeSet<_> = seen.changed.iter().chain(in_the_end).collect();
     json!({
         "version": VERSION,
         "session_id": session.map(Session::id),
@@ -49,7 +46,7 @@ pub fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress, 
             "window_tokens": Some(meter.window).filter(|window| *window > 0 && !meter.window_is_assumed),
         })),
         "session": meter.map(|meter| usage::totals_json(&meter.session)),
-        "files_changed": changed,
+        "files_changed": seen.changed,
         "changes": changed_files::files_json(&ending.changes),
         "denials": seen.denials,
         "prompt_sha256": seen.prompt.as_ref().map(hash),

@@ -58,6 +58,12 @@ impl Rewrite {
         Diff { path: path.to_owned(), from: None, old: self.old.clone(), new: self.new.clone() }
     }
 
+    /// Whether taking it back needs the old file's form: to restore that, or to know that the file was
+    /// read-only all along, and has not been made so to keep it as it is.
+    fn needs_old_form(&self) -> bool {
+        self.changes_form || self.old_file.as_ref().is_some_and(|old| old.form().is_read_only())
+    }
+
     fn is_binary(&self) -> bool {
         self.old.iter().chain(&self.new).any(|text| stand_in::parse(text).is_some())
     }
@@ -86,7 +92,7 @@ impl Workspace {
                 rewrite.diff(path),
                 rewrite.old_file.as_ref().map(DiskFile::form),
             );
-            let step = step.replacing(rewrite.old_file.as_ref(), rewrite.changes_form);
+            let step = step.replacing(rewrite.old_file.as_ref(), rewrite.needs_old_form());
             self.made_folders.note(path, rewrite.made_folders);
             self.add_steps([Step { made_folders: rewrite.made_folders, ..step }]);
         }
@@ -113,11 +119,11 @@ impl Workspace {
         review.exists = rewrite.old.is_some();
         review.rewind_to(&Rope::from_str(rewrite.old.as_deref().unwrap_or_default()));
         let (is_binary, stays) = (rewrite.is_binary(), rewrite.old.is_some() && rewrite.new.is_some());
-        let old_form = rewrite.old_file.as_ref().map(DiskFile::form).filter(|_| rewrite.changes_form);
+        let old_form = rewrite.old_file.as_ref().map(DiskFile::form).filter(|_| rewrite.needs_old_form());
         let mut draft = Draft::new(&review.path.clone(), review, Source::on_disk(rewrite.old_file));
         draft.take_back(rewrite.new.as_deref(), self.turn(), true);
         let file = draft.file();
-        let has_only_new_form = old_form.is_some() && !file.has(HunkKind::Applied);
+        let has_only_new_form = rewrite.changes_form && !file.has(HunkKind::Applied);
         if stays && (is_binary && file.has(HunkKind::Applied) || has_only_new_form) {
             let before = file.hunks.before();
             file.hunks.cover(HunkKind::Applied, &before, self.turn());

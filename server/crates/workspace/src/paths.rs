@@ -39,6 +39,28 @@ pub(crate) fn is_behind_link(path: &Path) -> bool {
     path.parent().is_some_and(|folder| resolve(folder) != folder)
 }
 
+/// Stands before the two hexadecimal digits of a byte that is not UTF-8. No resolved path holds it.
+const ESCAPE: &str = "/./";
+
+/// A resolved path as text from which `path_from_text` gets it back, even if it is not UTF-8.
+pub fn path_as_text(path: &Path) -> String {
+    let mut text = String::new();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("{ESCAPE}{byte:02x}")));
+    }
+    text
+}
+
+pub fn path_from_text(text: &str) -> PathBuf {
+    let mut parts = text.split(ESCAPE);
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for (digits, rest) in parts.filter_map(|part| part.split_at_checked(2)) {
+        bytes.extend(u8::from_str_radix(digits, 16).into_iter().chain(rest.bytes()));
+    }
+    crate::platform::path_of(&bytes).to_owned()
+}
+
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

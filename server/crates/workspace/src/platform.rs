@@ -31,6 +31,21 @@ pub fn look_at(path: &Path) -> Option<Found> {
     look_in(CWD, path)
 }
 
+/// How a file came to be, whatever names it has had since.
+pub struct Birth {
+    pub inode: u64,
+    /// In nanoseconds since 1970. Where the file system does not keep that, it is the time of the last write.
+    pub at: i64,
+    pub has_other_names: bool,
+}
+
+pub fn birth(path: &Path) -> Option<Birth> {
+    let metadata = path.symlink_metadata().ok()?;
+    let time = metadata.created().or_else(|_| metadata.modified()).ok()?;
+    let at = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64;
+    Some(Birth { inode: metadata.ino(), at, has_other_names: metadata.nlink() > 1 })
+}
+
 /// A folder in which names are looked up, which is quicker than by their whole paths.
 pub struct OpenFolder(OwnedFd);
 

@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_store::record::{Entry, IntentKind};
 use pillion_store::{Error, FileWrite, Intent, Lease, Store, StoredContent, WatchUpdate, WatchedFile};
-use pillion_workspace::{Keeper, KeptFile, KeptFiles, Ledger, Records, Step};
+use pillion_workspace::{Keeper, KeptFile, KeptFiles, Ledger, Records, Step, path_as_text};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::recovery::Recovery;
@@ -138,7 +138,7 @@ impl OpenLedger<'_> {
         let binaries =
             records.steps.iter().chain(records.ahead).filter_map(|step| step.replaced_binary.clone());
         let review = |(path, file): &(std::path::PathBuf, Option<_>)| {
-            (stored::name(path), file.as_ref().map(stored::store_review))
+            (path_as_text(path), file.as_ref().map(stored::store_review))
         };
         let write = FileWrite {
             intent: self.intent(&own.change_id, self.kind)?,
@@ -166,7 +166,7 @@ impl OpenLedger<'_> {
         let own = self.records;
         let kind = if is_command_running { IntentKind::Command } else { IntentKind::Watch };
         let apart = |KeptFile { path, hash, raw }: KeptFile| {
-            let file = WatchedFile { path: stored::name(&path), hash: hash.clone(), mode: raw.mode };
+            let file = WatchedFile { path: path_as_text(&path), hash: hash.clone(), mode: raw.mode };
             (file, StoredContent { hash, bytes: raw.bytes })
         };
         let (added, contents) = added.into_iter().map(apart).unzip();
@@ -174,7 +174,7 @@ impl OpenLedger<'_> {
             intent: self.intent(&own.watch_id, kind)?,
             starts_anew,
             added,
-            dropped: dropped.iter().map(|path| stored::name(path)).collect(),
+            dropped: dropped.iter().map(|path| path_as_text(path)).collect(),
             most_bytes: self.most_bytes,
         };
         own.store.save_watch(update, contents).await

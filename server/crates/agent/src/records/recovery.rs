@@ -1,11 +1,11 @@
 //! Finds the work on a workspace's files that a kill has cut off, sets it right, and says so.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use pillion_store::record::{Entry, IntentKind};
 use pillion_store::{Error, Intent};
-use pillion_workspace::{Ledger, Operation, Raw, Records, Undone, Workspace};
+use pillion_workspace::{Ledger, Operation, Raw, Records, Undone, Workspace, path_from_text};
 use tokio_util::sync::CancellationToken;
 
 use super::FileRecords;
@@ -111,7 +111,7 @@ impl Engine {
     ) -> Result<Option<String>, Error> {
         let mut steps = Vec::new();
         for file in self.store.watched(intent.id.clone()).await? {
-            let path = Path::new(&file.path);
+            let path = &path_from_text(&file.path);
             if !workspace.still_holds(path, file.hash.clone(), file.mode).await
                 && let Some(bytes) = self.store.content(file.hash).await?
             {

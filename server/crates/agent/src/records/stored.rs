@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use pillion_store::StoredStep;
 use pillion_store::record::{self, Splice};
 use pillion_text::{Edit, Hunk, HunkKind, Hunks, Rope, Span, line_edits};
-use pillion_workspace::{Cause, Fate, Form, Format, ReviewedFile, Step};
+use pillion_workspace::{Cause, Fate, Form, Format, ReviewedFile, Step, path_as_text, path_from_text};
 
 use crate::random_id;
 
@@ -24,10 +24,6 @@ const CAUSES: [(Cause, record::Cause); 10] = [
 ];
 /// Past this, chains start afresh rather than hold on to their texts.
 const MOST_CHAIN_BYTES: usize = 32 << 20;
-
-pub(crate) fn name(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
-}
 
 fn store_form(Form { format, mode }: Form) -> record::Form {
     record::Form { encoding: format.name().to_owned(), byte_order_mark: format.byte_order_mark, mode }
@@ -56,8 +52,8 @@ pub(crate) fn store_review(file: &ReviewedFile) -> record::Review {
     };
     let fate = |kind| {
         file.fate(kind).map(|fate| match fate {
-            Fate::Created { from } => record::Fate::Created { from: from.as_deref().map(name) },
-            Fate::Deleted { to } => record::Fate::Deleted { to: to.as_deref().map(name) },
+            Fate::Created { from } => record::Fate::Created { from: from.as_deref().map(path_as_text) },
+            Fate::Deleted { to } => record::Fate::Deleted { to: to.as_deref().map(path_as_text) },
         })
     };
     record::Review {
@@ -85,8 +81,8 @@ pub(crate) fn load_review(path: PathBuf, review: record::Review) -> Option<Revie
         }
     };
     let fate = |fate| match fate {
-        record::Fate::Created { from } => Fate::Created { from: from.map(PathBuf::from) },
-        record::Fate::Deleted { to } => Fate::Deleted { to: to.map(PathBuf::from) },
+        record::Fate::Created { from } => Fate::Created { from: from.as_deref().map(path_from_text) },
+        record::Fate::Deleted { to } => Fate::Deleted { to: to.as_deref().map(path_from_text) },
     };
     let mut hunks =
         Hunks::restored(Rope::from_str(&review.text), review.hunks.into_iter().map(hunk).collect())?;
@@ -129,7 +125,7 @@ impl Chains {
             new_ends.ends.insert(step.path.clone(), end);
             StoredStep {
                 turn: step.turn,
-                path: name(&step.path),
+                path: path_as_text(&step.path),
                 step: Some(store_step(step, chain, &last_text)),
             }
         };
@@ -150,7 +146,7 @@ fn store_step(step: &Step, chain: String, last_text: &str) -> record::Step {
     let before = step.before.as_ref().map(Rope::to_string).unwrap_or_default();
     record::Step {
         cause: CAUSES.into_iter().find(|(cause, _)| *cause == step.cause).expect("all are listed").1,
-        from: step.from.as_deref().map(name),
+        from: step.from.as_deref().map(path_as_text),
         chain,
         drift: line_edits(last_text, &before).into_iter().map(|edit| store_edit((edit, 0))).collect(),
         edits: step.edits.iter().cloned().map(store_edit).collect(),
@@ -183,7 +179,7 @@ impl StepReader {
     pub fn read(&mut self, rows: Vec<StoredStep>) -> Vec<Step> {
         let mut steps = Vec::new();
         for StoredStep { turn, path, step } in rows {
-            let path = PathBuf::from(path);
+            let path = path_from_text(&path);
             match step.filter(|_| !self.lost.contains(&path)).and_then(|step| self.load(turn, &path, step)) {
                 Some(step) => steps.push(step),
                 None => drop(self.lost.insert(path)),
@@ -209,7 +205,7 @@ impl StepReader {
             turn,
             cause: CAUSES.into_iter().find(|(_, cause)| *cause == step.cause)?.0,
             path: path.to_owned(),
-            from: step.from.map(PathBuf::from),
+            from: step.from.as_deref().map(path_from_text),
             before: step.existed.then_some(before),
             exists: step.exists,
             edits,

@@ -183,6 +183,13 @@ impl Session {
                 "A command changed {names}, which Pillion did not keep and cannot take back."
             )));
         }
+        if !switched.is_empty() {
+            let names = listed_files(workspace, &switched);
+            self.emit(Event::Notice(format!(
+                "A command checked out another commit, which changed {names}. Git has those texts, so they are \
+                 not in the review, and a rewind leaves them."
+            )));
+        }
         let paths = [by_command, unsure_paths].concat();
         self.history.lock().known.changed_by(&paths, "A command");
         let top = self.top();

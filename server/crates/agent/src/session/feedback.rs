@@ -66,6 +66,13 @@ impl Session {
         feedback.edited_at = landed_at;
     }
 
+    /// A formatter has changed this file, so what was found in its earlier text no longer counts.
+    pub(super) fn await_feedback_anew(&self, path: &Path) {
+        if let Some(awaited) = self.feedback.lock().awaited.get_mut(path) {
+            awaited.version = self.workspace.buffers().version(path);
+        }
+    }
+
     /// With `patient`, it waits for the editor and runs the check. Otherwise it tells only what has come.
     pub(super) async fn feedback_note(self: &Arc<Self>, patient: bool) -> Option<String> {
         self.feedback.lock().told.as_ref()?;

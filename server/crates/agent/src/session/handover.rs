@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_text::HunkKind;
-use pillion_workspace::{Decision, Diff, ReviewedFile};
+use pillion_workspace::{Decision, Diff, ReviewedFile, path_from_text};
 use tokio_util::sync::CancellationToken;
 
 use crate::records::stored;
@@ -40,9 +40,9 @@ impl Session {
     async fn load_review(&self) -> Result<Vec<PathBuf>, Error> {
         let mut paths = Vec::new();
         for (path, review) in self.engine.store.reviews(&self.id).await? {
-            let file = review.and_then(|review| stored::load_review(PathBuf::from(&path), review));
+            let file = review.and_then(|review| stored::load_review(path_from_text(&path), review));
             file.into_iter().for_each(|file| self.workspace.restore(file));
-            paths.push(PathBuf::from(path));
+            paths.push(path_from_text(&path));
         }
         self.workspace.refresh(None).await;
         Ok(paths)
@@ -66,7 +66,7 @@ impl Session {
             Vec::from_iter(file.hunks.iter().map(|hunk| (hunk.kind, hunk.other.clone())))
         };
         for (path, review) in changed {
-            let path = PathBuf::from(path);
+            let path = path_from_text(&path);
             let theirs = review.and_then(|review| stored::load_review(path.clone(), review));
             // No other editor can see an edit that is only in this one's buffer.
             let is_only_here = unsaved.iter().any(|file| file.path == path && file.holds_agent_edit);

@@ -47,7 +47,10 @@ impl Session {
 
     pub(crate) fn take_formatted(self: &Arc<Self>, formatted: &[Diff]) {
         if !formatted.is_empty() {
-            formatted.iter().for_each(|diff| self.history.lock().known.formatted(diff));
+            for diff in formatted {
+                self.history.lock().known.formatted(diff);
+                self.await_feedback_anew(&diff.path);
+            }
             self.review_changed(formatted.iter().map(|diff| &diff.path));
         }
     }

@@ -48,6 +48,7 @@ pub(super) fn look(shared: &Shared, scope: Option<Scope>) -> Look {
     let replaced = differences.iter().filter(|difference| difference.old.as_ref().is_some_and(was_stored));
     look.dropped.extend(replaced.map(|difference| difference.path.clone()));
 
+    let mut newly_ignored = HashMap::new();
     let mut tree = match old_tree {
         Some(tree) if !tree.has_old_rules && tree.scope.is_same(&scope) => tree,
         old_tree => {
@@ -56,8 +57,13 @@ pub(super) fn look(shared: &Shared, scope: Option<Scope>) -> Look {
             let no_longer_watched =
                 old_tree.iter().flat_map(Tree::files).filter(|(path, _)| tree.version(path).is_none());
             let no_longer_watched: HashMap<_, _> = no_longer_watched.collect();
-            // What the new rules ignore is build output, also if a command has only just made it.
-            differences.retain(|difference| !no_longer_watched.contains_key(&difference.path));
+            // What the new rules ignore is build output, also if a command has only just made it. A file that
+            // was kept until now still has this last change recorded.
+            differences.retain(|Difference { path, old, .. }| match no_longer_watched.get(path) {
+                Some(_) if old.is_none() || (tree.scope.is_hidden)(path) => false,
+                Some(&new) => newly_ignored.insert(path.clone(), new.clone().read(path)).is_none(),
+                None => true,
+            });
             look.dropped.extend(
                 no_longer_watched.into_iter().filter(|(_, old)| was_stored(old)).map(|(path, _)| path),
             );
@@ -72,7 +78,7 @@ pub(super) fn look(shared: &Shared, scope: Option<Scope>) -> Look {
         heads.refresh(tree.repositories());
         look.commits[1] = heads.commits();
     }
-    look.changes = attribute(shared, &tree, differences);
+    look.changes = attribute(shared, &tree, &newly_ignored, differences);
     *held = Some(tree);
     look
 }
@@ -99,8 +105,14 @@ fn take_over(
 }
 
 /// Leaves out the changes that are known to be nobody's of the agent's.
-fn attribute(shared: &Shared, tree: &Tree, differences: Vec<Difference>) -> Vec<FileChanges> {
-    let mut seen = shared.writes.lock().take(tree);
+fn attribute(
+    shared: &Shared,
+    tree: &Tree,
+    newly_ignored: &HashMap<PathBuf, Version>,
+    differences: Vec<Difference>,
+) -> Vec<FileChanges> {
+    let version_now = |path: &Path| tree.version(path).or(newly_ignored.get(path)).cloned();
+    let mut seen = shared.writes.lock().take(version_now);
     let mut activity = shared.activity.lock();
     let known_writes = activity.known_writes.as_ref().map(|log| std::mem::take(&mut *log.lock()));
     if activity.unseen == 0 {
@@ -112,7 +124,7 @@ fn attribute(shared: &Shared, tree: &Tree, differences: Vec<Difference>) -> Vec<
         let Some(transitions) = seen.remove(&path).or_else(|| {
             let written = |file: &Option<Raw>| file.clone().map(Version::of_raw);
             let start = known_writes.as_ref()?.get(&path).map_or(old, written);
-            Some(vec![(start, tree.version(&path).cloned())])
+            Some(vec![(start, version_now(&path))])
         }) else {
             continue;
         };

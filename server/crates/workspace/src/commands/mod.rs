@@ -4,6 +4,7 @@
 //! While the command runs, its `Witness` is told of each write, where the sandbox can see them. Afterwards
 //! a look compares the files, and gives each change its author.
 
+mod arrivals;
 mod ignoring;
 mod keeping;
 mod known_writes;
@@ -93,6 +94,8 @@ struct Looking {
     /// The history says that a command is running.
     is_marked_running: bool,
     displaced: Displaced,
+    /// When the last look began, in nanoseconds since 1970.
+    last_look_at: i64,
 }
 
 impl Drop for Commands {
@@ -167,6 +170,7 @@ impl Workspace {
     ) -> CommandChanges {
         let (shared, starts_anew, starts_command) =
             (self.commands.shared.clone(), !looking.is_kept, scope.is_some());
+        let began_at = crate::disk::nanoseconds_now();
         let mut look = blocking(move || {
             if starts_anew {
                 *shared.tree.lock() = None;
@@ -194,6 +198,7 @@ impl Workspace {
             // Before the old bytes are let go.
             found.unrecorded = self.store_journal(keeper).await.err();
         }
+        looking.last_look_at = began_at;
         match found.unrecorded {
             Some(_) => looking.is_kept = false,
             None => found.unrecorded = self.keep_files(looking, look, starts_command, keeper).await.err(),
@@ -237,9 +242,11 @@ impl Workspace {
             if is_attended && self.buffers.editor.is_some() { Cause::Command } else { Cause::Unsure };
         let (encodings, mut displaced) =
             (self.buffers.encodings.clone(), std::mem::take(&mut looking.displaced));
+        let last_look_at = looking.last_look_at;
         let (look, rewrites, displaced) = blocking(move || {
-            let rewrites =
+            let mut rewrites =
                 Rewriter { contents, encodings, displaced: &mut displaced, unseen_cause }.rewrites(&look);
+            arrivals::spare_moved_in(&mut rewrites, &look, last_look_at);
             (look, rewrites, displaced)
         })
         .await;

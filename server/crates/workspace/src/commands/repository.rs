@@ -163,8 +163,11 @@ impl Heads {
     }
 }
 
-/// Whether HEAD last moved by a commit of the work tree's own changes, and not by a switch, merge or reset.
-pub(super) fn has_just_committed(top: &Path) -> bool {
-    git::line(top, "log --walk-reflogs -1 --no-show-signature --format=%gs HEAD")
-        .is_some_and(|said| said.starts_with("commit"))
+/// Whether HEAD is at a commit of the work tree's own changes that was made since it was at `old`, and not at
+/// one that a switch, a merge or a reset has brought.
+pub(super) fn has_just_committed(top: &Path, old: Option<&str>, new: &str) -> bool {
+    let log = git::line(top, "log --walk-reflogs -50 --no-show-signature --format=%H%x20%gs HEAD");
+    let moves = log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' '));
+    let mut since = moves.take_while(|(commit, _)| Some(*commit) != old);
+    since.any(|(commit, how)| commit == new && how.starts_with("commit"))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_text::{line_edits, lines};
+use pillion_text::{line_edits, lines, merge};
 
 use super::look::{FileChanges, Look};
 use super::repository::has_just_committed;
@@ -60,6 +60,11 @@ struct InGit {
 }
 
 impl InGit {
+    /// Whether HEAD has gone to a commit that has another text for the file.
+    fn has_switched(&self) -> bool {
+        self.has_head_moved && !self.is_own_commit && self.blobs[0] != self.blobs[1]
+    }
+
     fn was_committed(&self, old: Option<&Version>, bytes: Option<&[u8]>) -> bool {
         match (old, &self.blobs[0]) {
             (Some(old), Some(blob)) => old.is_blob(blob, bytes),
@@ -103,10 +108,20 @@ impl Rewriter<'_> {
             }
             if let Some(top) = top {
                 self.take_blobs(top, wanted.iter().flat_map(|(changes, _)| versions(changes)), &mut room);
+                let switched = wanted.iter().filter(|(_, standing)| standing.has_switched());
+                self.take_by_id(
+                    top,
+                    switched
+                        .flat_map(|(_, standing)| standing.blobs.iter().flatten())
+                        .map(|id| id.as_str().into())
+                        .collect(),
+                );
             }
             for (changes, standing) in wanted {
                 match self.of_file(changes, &standing) {
-                    Some(of_file) if of_file.is_empty() => {}
+                    Some(of_file) if of_file.is_empty() => {
+                        rewrites.switched.extend(standing.has_switched().then(|| changes.path.clone()));
+                    }
                     Some(of_file) => rewrites.files.push((changes.path.clone(), of_file)),
                     None => rewrites.not_kept.push(changes.path.clone()),
                 }
@@ -142,9 +157,29 @@ impl Rewriter<'_> {
                 *room = left;
             }
         }
+        self.take_by_id(top, blobs);
+    }
+
+    fn take_by_id(&mut self, top: &Path, blobs: Vec<Box<str>>) {
         let found = git::contents(top, blobs.iter().map(|id| id.as_bytes()));
         self.contents
             .extend(blobs.into_iter().zip(found).filter_map(|(id, bytes)| Some((id, bytes?.into()))));
+    }
+
+    /// A file as a switch of commits alone would have left it, so that only the rest counts as the command's
+    /// change. `None` if the switch and the uncommitted text do not merge.
+    fn after_switch(&self, old: &Option<Raw>, new: &Option<Raw>, in_git: &InGit) -> Option<Option<Raw>> {
+        let bytes = |blob: &Option<String>| match blob {
+            Some(id) => self.contents.get(id.as_str()).map(Some),
+            None => Some(None),
+        };
+        let (from, to) = (bytes(&in_git.blobs[0])?, bytes(&in_git.blobs[1])?);
+        let mode = old.as_ref().or(new.as_ref())?.mode;
+        if old.as_ref().map(|old| &old.bytes) == from {
+            return Some(to.map(|bytes| Raw { bytes: bytes.clone(), mode }));
+        }
+        let [from, to, old] = [from?, to?, &old.as_ref()?.bytes].map(|bytes| str::from_utf8(bytes).ok());
+        Some(Some(Raw { bytes: merge(from?, to?, old?).ok()?.into_bytes().into(), mode }))
     }
 
     /// `None` if the bytes of a version are not at hand.
@@ -158,7 +193,10 @@ impl Rewriter<'_> {
                 }
                 None => Some(None),
             };
-            let (old_raw, new_raw) = (raw(old)?, raw(new)?);
+            let (mut old_raw, new_raw) = (raw(old)?, raw(new)?);
+            if in_git.has_switched() && changes.transitions.len() == 1 {
+                old_raw = self.after_switch(&old_raw, &new_raw, in_git).unwrap_or(old_raw);
+            }
             if old_raw == new_raw {
                 continue;
             }
@@ -215,7 +253,8 @@ fn in_git(
     };
     let new_blobs: Vec<Option<String>> = blobs_in(new_commit);
     let old_blobs = if has_head_moved { blobs_in(old_commit) } else { new_blobs.clone() };
-    let is_own_commit = has_head_moved && has_just_committed(top);
+    let is_own_commit = has_head_moved
+        && new_commit.is_some_and(|new| has_just_committed(top, old_commit.map(String::as_str), new));
     let standing = |(old, new)| InGit { blobs: [old, new], has_head_moved, is_own_commit };
     old_blobs.into_iter().zip(new_blobs).map(standing).collect()
 }

@@ -156,13 +156,16 @@ impl Writes {
         }
     }
 
-    /// What the commands have done to each file, given a tree that is up to date. A write that is not over
+    /// What the commands have done to each file, given each one's version now. A write that is not over
     /// counts as far as it has come, and goes on from there.
-    pub fn take(&mut self, tree: &Tree) -> HashMap<PathBuf, Vec<Transition>> {
+    pub fn take(
+        &mut self,
+        version_now: impl Fn(&Path) -> Option<Version>,
+    ) -> HashMap<PathBuf, Vec<Transition>> {
         self.held_bytes = 0;
         let mut transitions = HashMap::new();
         for (path, Written { mut earlier, start, end, open_writes, .. }) in std::mem::take(&mut self.files) {
-            let now = tree.version(&path).cloned();
+            let now = version_now(&path);
             let is_as_left = open_writes > 0 || is_unchanged(&path, end.as_ref(), now.as_ref());
             earlier.push((start, if is_as_left { now.clone() } else { end }));
             if open_writes > 0 {

@@ -27,6 +27,12 @@ pub struct Form {
     pub mode: u32,
 }
 
+impl Form {
+    pub(crate) fn is_read_only(self) -> bool {
+        self.mode & 0o222 == 0
+    }
+}
+
 /// A file or a symbolic link, exactly as the disk has it. A link's bytes are its target.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Raw {

@@ -5,7 +5,7 @@ use pillion_text::{HunkKind, line_edits, same_text};
 use crate::baseline::Standing;
 use crate::disk::{stand_in, writing};
 use crate::draft::Draft;
-use crate::{Cause, Error, Failure, Workspace};
+use crate::{Cause, Error, Failure, Form, Workspace};
 
 impl Workspace {
     pub(crate) fn check(&self, draft: &Draft, cause: Cause) -> Result<(), Failure> {
@@ -57,7 +57,10 @@ fn check_writing(draft: &Draft, cause: Cause) -> Result<(), Error> {
             return Err(Error::Changed);
         }
     }
+    let was_read_only =
+        cause.takes_back() && draft.takes_form.or(draft.review.form).is_some_and(Form::is_read_only);
     match &draft.source.disk {
+        Some(_) if was_read_only => Ok(()),
         Some(disk) if draft.source.buffer.is_none() && !disk.raw.is_link() && !draft.changes_form() => {
             writing::check_writable(&draft.path, &disk.raw)
         }
