@@ -31,35 +31,52 @@ function M.hold_selection(buffer)
   end
 end
 
+--- How far from line `number` the nearest line is that reads as `wanted` does, apart from spaces.
+---@param lines string[]
+---@param number integer
+---@param wanted string
+---@return integer? shift Negative if that line is above.
+local function find_nearby(lines, number, wanted)
+  local words = wanted:gsub("%s", "")
+  for distance = 0, math.max(#lines, number) do
+    for _, shift in ipairs({ distance, -distance }) do
+      local line = lines[number + shift]
+      if line and line:gsub("%s", "") == words then return shift end
+    end
+  end
+end
+
+---@param window integer
+---@return fun(lines: string[]) restore Takes the buffer's new lines.
+local function hold_view(window)
+  local buffer = api.nvim_win_get_buf(window)
+  local view = api.nvim_win_call(window, vim.fn.winsaveview)
+  local own_line = api.nvim_buf_get_lines(buffer, view.lnum - 1, view.lnum, true)[1]
+  return function(lines)
+    if not api.nvim_win_is_valid(window) or api.nvim_win_get_buf(window) ~= buffer then return end
+    local shift = find_nearby(lines, view.lnum, own_line)
+    if shift then
+      view.lnum = view.lnum + shift
+      view.topline = math.max(view.topline + shift, 1)
+      view.col = math.max(view.col + #lines[view.lnum]:match("^%s*") - #own_line:match("^%s*"), 0)
+    end
+    api.nvim_win_call(window, function() vim.fn.winrestview(view) end)
+  end
+end
+
 --- A formatter that filters the whole buffer leaves the cursor on its first line, where the user's next keys
---- would then land. The cursor goes back to the nearest line that reads as its own did, apart from spaces.
+--- would then land. This puts the cursor of each of the buffer's windows back on its own line.
 ---@param buffer integer
 ---@return fun() restore
-function M.hold_cursor(buffer)
-  if buffer ~= api.nvim_get_current_buf() then
-    return function() end
-  end
-  local window = api.nvim_get_current_win()
-  local view = vim.fn.winsaveview()
-  local own_line = api.nvim_get_current_line()
+function M.hold_cursors(buffer)
   local tick = api.nvim_buf_get_changedtick(buffer)
-  ---@param line string?
-  local function is_own(line) return line and line:gsub("%s", "") == own_line:gsub("%s", "") end
+  local restorers = vim.tbl_map(hold_view, vim.fn.win_findbuf(buffer))
   return function()
-    local is_there = api.nvim_get_current_win() == window and api.nvim_get_current_buf() == buffer
-    if not is_there or api.nvim_buf_get_changedtick(buffer) == tick then return end
+    if api.nvim_buf_get_changedtick(buffer) == tick then return end
     local lines = api.nvim_buf_get_lines(buffer, 0, -1, true)
-    for distance = 0, math.max(#lines, view.lnum) do
-      local shift = is_own(lines[view.lnum + distance]) and distance
-        or is_own(lines[view.lnum - distance]) and -distance
-      if shift then
-        view.lnum = view.lnum + shift
-        view.topline = math.max(view.topline + shift, 1)
-        view.col = math.max(view.col + #lines[view.lnum]:match("^%s*") - #own_line:match("^%s*"), 0)
-        break
-      end
+    for _, restore in ipairs(restorers) do
+      restore(lines)
     end
-    vim.fn.winrestview(view)
   end
 end
 

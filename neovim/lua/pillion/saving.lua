@@ -67,13 +67,13 @@ server.answers["_pillion/save"] = function(params)
   if vim.bo[buffer].readonly or not disk.reconcile(buffer) then return { saved = false } end
 
   local restore_selection = place.hold_selection(buffer)
-  local restore_cursor = place.hold_cursor(buffer)
+  local restore_cursors = place.hold_cursors(buffer)
   write(buffer, params.format)
   formatters.forget(buffer)
   local version = documents.version(buffer)
   if not version then return { saved = false } end
   place.end_undo_step(buffer)
-  restore_cursor()
+  restore_cursors()
   restore_selection()
   local formatted = { from = params.version, to = version }
   if not vim.bo[buffer].modified then return { saved = true, formatted = formatted } end

@@ -79,6 +79,10 @@ function M.accept(buffer, is_same)
     -- Where autocommands are ignored, the write would be a real one.
     vim.cmd("silent doautocmd <nomodeline> pillion.timestamps BufWriteCmd")
     if calls == 1 then vim.cmd("silent lockmarks write!") end
+    -- An undo file is only read if it was written for the file's text.
+    if calls == 2 and is_same and vim.bo[buffer].undofile then
+      vim.cmd("silent! wundo " .. vim.fn.fnameescape(vim.fn.undofile(api.nvim_buf_get_name(buffer))))
+    end
   end)
   return calls == 2
 end

@@ -54,6 +54,22 @@ fn a_clean_buffer_takes_the_change_as_one_undo_step_and_stays_clean() {
 }
 
 #[test]
+fn the_undo_file_follows_a_commands_change() {
+    let gate = Gate::default();
+    let scratch = running("sed -i s/top/first/ a.txt", &gate);
+    gate.open();
+    let editor = Plugin::configured(&scratch, "vim.o.undofile = true", "a.txt");
+    editor.command("Pillion ask go");
+    editor.wait_for("cost unknown");
+    editor.quit();
+
+    let editor = Plugin::configured(&scratch, "vim.o.undofile = true", "a.txt");
+    editor.keys("u");
+    assert_eq!(editor.value("vim.fn.getline(1)"), "top");
+    editor.quit();
+}
+
+#[test]
 fn unsaved_typing_is_merged_and_saved_without_a_question() {
     for (command, first) in
         [("sed -i s/top/first/ a.txt", "first"), ("touch a.txt", "top"), ("chmod +x a.txt", "top")]

@@ -199,6 +199,24 @@ fn a_formatter_in_the_agents_save_leaves_the_cursor_on_its_line() {
 }
 
 #[test]
+fn a_formatter_leaves_the_files_cursor_on_its_line_while_the_user_is_in_the_chat() {
+    let scratch = project::scratch();
+    scratch.model.script(project::two_edits().into_iter().chain([Reply::say("Finished.")]));
+    let editor = formatting(&scratch, FILTER);
+    editor.keys("G");
+    editor.open_chat();
+    editor.send("go");
+    editor.wait_for("Finished.");
+    editor.leave_insert();
+    assert_eq!(scratch.read("price.js"), EDITED_PRICE);
+    assert_eq!(
+        editor.value("vim.fn.line('.', vim.fn.bufwinid(1))"),
+        EDITED_PRICE.lines().count().to_string()
+    );
+    editor.quit();
+}
+
+#[test]
 fn an_edit_waits_for_a_formatter_that_is_at_work() {
     let (scratch, gate) = (project::scratch(), Gate::default());
     let [read, edits] = project::two_edits();
