@@ -242,6 +242,21 @@ fn subagents_ask_together_and_split_no_sentence() {
 }
 
 #[test]
+fn the_menu_opens_for_a_command_that_was_typed_while_the_server_started() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    let held =
+        "vim.g.pillion = { cmd = { 'sh', '-c', 'until [ -e go ]; do sleep 0.05; done; exec pillion lsp' } }";
+    let editor = Plugin::configured(&scratch, held, "a");
+    editor.open_chat();
+    editor.keys("/skills");
+    editor.wait_for("/skills");
+    scratch.write("go", "");
+    editor.wait_for("/skills List the skills");
+    editor.leave_insert();
+    editor.quit();
+}
+
+#[test]
 fn a_command_from_a_file_is_completed_and_its_plan_approved() {
     let command = "---\nargument-hint: NUMBER\n---\nMend number $1";
     let scratch = Scratch::with(&[("a", "x\n"), (".pillion/commands/git/fix-up.md", command)]);

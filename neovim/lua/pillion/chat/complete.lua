@@ -85,6 +85,11 @@ events.on("draft_made", function(buffer)
   end, buffer)
   events.autocmd("InsertLeave", function() settled = nil end, buffer)
 end)
+-- A `/` can be typed before a new session's commands have come.
+events.on("session/update", function(params)
+  local has_commands = params.update.sessionUpdate == "available_commands_update"
+  if has_commands and config.get("popup") and api.nvim_buf_get_name(0) == draft.NAME then offer_soon() end
+end)
 events.on("sent", function()
   -- The menu would stay over the emptied draft.
   if api.nvim_buf_get_name(0) == draft.NAME and vim.fn.pumvisible() == 1 then
