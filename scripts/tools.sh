@@ -78,6 +78,8 @@ need_system() {
   done
 }
 
+need_bindfs() { need_system bindfs bindfs; }
+
 # Exports PILLION_ZED, the editor's own binary.
 need_zed() {
   export PILLION_ZED="$tools/zed/lib/zed/zed-editor"

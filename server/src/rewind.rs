@@ -69,7 +69,13 @@ pub async fn confirm(session: &Arc<Session>, id: u64, scope: RewindScope) -> Res
         (true, true) => "the conversation, and no file had anything to take back",
         (false, _) => what(scope),
     };
-    Ok(format!("Rewound {done}. `/rewind undo` undoes it.{}", prompt.unwrap_or_default()))
+    let unsaved = session.workspace().unsaved().await;
+    let is_unsaved = |diff: &&Diff| scope.files && unsaved.iter().any(|file| file.path == diff.path);
+    let to_save = match preview.diffs.iter().filter(is_unsaved).count() {
+        0 => String::new(),
+        count => format!(" Save {} to have that on disk.", counted(count, "open file")),
+    };
+    Ok(format!("Rewound {done}.{to_save} `/rewind undo` undoes it.{}", prompt.unwrap_or_default()))
 }
 
 fn what(scope: RewindScope) -> &'static str {

@@ -355,6 +355,74 @@ fn a_switch_of_branch_is_told_apart_from_other_changes_to_the_same_file() {
 }
 
 #[test]
+fn the_users_work_is_still_theirs_when_a_command_takes_it_out_of_the_stash() {
+    for (pop, hunks) in
+        [("git stash pop", &[][..]), ("git stash pop; sed -i s/line.7/seven/ a", &["applied 7 line 7\n"])]
+    {
+        let scratch = Scratch::with(&[("a", &numbered_lines(9))]).in_git();
+        scratch.git("switch -qc other");
+        scratch.write("a", numbered_lines(9).replace("line 1", "other"));
+        ["commit -qam other", "switch -q main"].iter().for_each(|command| drop(scratch.git(command)));
+        scratch.write("a", numbered_lines(9).replace("line 9", "mine"));
+        scratch.configure("sandbox.level = 'off'\npermissions.allow = ['shell(*)']");
+        let mut editor = Editor::start(&scratch, "full-auto");
+        let stash = "git -c user.name=A -c user.email=a@example.invalid stash";
+        turn(&scratch, &mut editor, "go", [shell(stash), shell("git merge other"), shell(pop)]);
+        assert_eq!(hunk_list(&mut editor, "a"), hunks);
+        rewind_in(&mut editor);
+        assert_eq!(scratch.read("a"), numbered_lines(9).replace("line 1", "other").replace("line 9", "mine"));
+    }
+}
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_file_that_the_user_makes_while_a_command_runs_comes_back_if_that_deletes_it() {
+    let scratch = Scratch::with(&[PAUSE_FILES]);
+    scratch.write("script", pausing("true", "rm mine"));
+    scratch.model.script([shell("sh script"), done()]);
+    let mut editor = Editor::start(&scratch, "full-auto");
+    editor.prompt("go");
+    editor.until(|_| scratch.path("started").exists());
+    scratch.write("mine", "just made\n");
+    scratch.write("go", "");
+    editor.hear("Done.");
+    rewind_in(&mut editor);
+    assert_eq!(scratch.read("mine"), "just made\n");
+}
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_save_of_a_file_that_a_command_only_holds_open_is_the_users() {
+    let scratch = Scratch::with(&[("a", "1\n"), PAUSE_FILES]);
+    scratch.write("script", pausing("exec 3>>a; sleep 0.05", "true"));
+    scratch.model.script([shell("sh script"), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    client.until(|_| scratch.path("started").exists());
+    scratch.write("saving", "mine\n");
+    std::fs::rename(scratch.path("saving"), scratch.path("a")).unwrap();
+    scratch.write("go", "");
+    client.finish(turn);
+    assert_eq!(client.said(), "Finished.");
+}
+
+#[test]
+fn a_folder_that_a_command_builds_aside_and_swaps_in_is_its_change() {
+    let scratch = Scratch::with(&[("generated/a", "1\n")]);
+    let before = scratch.snapshot();
+    scratch.write(
+        "script",
+        "rm -r generated; sleep 0.05; mkdir next; echo 2 > next/a; mv next generated; rm script",
+    );
+    let mut editor = Editor::start(&scratch, "full-auto");
+    turn(&scratch, &mut editor, "go", [shell("sh script")]);
+    assert_eq!(hunk_list(&mut editor, "generated/a"), ["applied 1 1\n"]);
+    rewind_in(&mut editor);
+    std::fs::remove_file(scratch.path("script")).unwrap();
+    assert_eq!(scratch.snapshot(), before);
+}
+
+#[test]
 fn a_file_whose_blob_is_not_its_bytes_comes_back_and_no_filter_runs() {
     let attributes = "crlf text eol=crlf\nsecret filter=turn\n";
     let scratch =
@@ -369,6 +437,9 @@ fn a_file_whose_blob_is_not_its_bytes_comes_back_and_no_filter_runs() {
     let scratch = scratch.in_git();
     assert_eq!(scratch.git("cat-file -p HEAD:secret"), "cynva\n");
     std::fs::remove_file(&log).unwrap();
+    // Git distrusts an index that is no younger than a file, and then compares that through its filter.
+    let index = std::fs::File::options().write(true).open(scratch.path(".git/index")).unwrap();
+    index.set_modified(scratch.path("secret").metadata().unwrap().modified().unwrap()).unwrap();
     let (before, index) = (scratch.snapshot(), std::fs::read(scratch.path(".git/index")).unwrap());
     let mut editor = Editor::start(&scratch, "full-auto");
     turn(&scratch, &mut editor, "go", [shell("rm crlf secret")]);

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{AcpClient, Run, Scratch, assert_has};
+use pillion_testkit::{AcpClient, Run, Scratch, assert_has, assert_lacks};
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -187,6 +187,19 @@ fn a_file_of_format_3_opens_whole() {
 }
 
 #[test]
+fn a_file_of_format_4_opens_whole() {
+    let files = [("a", "two\n"), ("image", "\0new"), ("z/1", "1\n"), ("z/2", "2\n")];
+    let scratch = from_dump(include_str!("formats/4.sql"), &files);
+    let mut editor = pillion_testkit::Editor::start(&scratch, "suggest");
+    editor.hear("in the middle of an edit, which is now undone in gone.");
+    assert_eq!(editor.hunks_at("a", &[0]), ["Changed from: one"]);
+    editor.wire.close();
+    assert_has!(scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout, "`a` (+1 -1)");
+    crate::rewind(&scratch, &["2", "--yes"]);
+    assert_eq!(["a", "image", "gone"].map(|name| scratch.read(name)), ["one\n", "\0old", "bye\n"]);
+}
+
+#[test]
 fn a_compacted_session_of_format_2_opens_whole() {
     let scratch = from_dump(include_str!("formats/2-compacted.sql"), &[]);
     let shown = scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout;
@@ -254,6 +267,24 @@ fn a_flood_of_chunks_is_few_writes_and_an_idle_pillion_makes_none() {
     idle.prompt("/usage");
     idle.call("session/list", json!({}));
     assert_eq!(log(), after);
+}
+
+#[test]
+#[ignore = "needs bindfs"]
+fn on_a_shared_file_system_it_has_no_write_ahead_log() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([Reply::say("Local."), done(), done()]);
+    scratch.run(&["exec", "one"]).exits(0);
+    // FUSE, as sshfs and virtiofs are. The 19th byte of the file is 2 with such a log, and 1 without.
+    let script = r#"mode() { od -An -j18 -N1 -tu1 ../home/history.db; }; mode
+        mkdir ../shared && bindfs ../home ../shared && export PILLION_HOME="$PWD/../shared"
+        pillion exec --continue two >&2 && pillion exec --continue three >&2; mode; ls ../home; umount ../shared"#;
+    let mut in_namespace = scratch.command("unshare");
+    in_namespace.args(["--map-root-user", "--mount", "sh", "-c", script]);
+    let printed = Run::of(in_namespace.spawn().unwrap()).exits(0).stdout;
+    assert_eq!(Vec::from_iter(printed.split_whitespace().take(2)), ["2", "1"]);
+    assert_lacks!(printed, "history.db-shm");
+    assert_eq!(scratch.model.last().contents("assistant"), ["Local.", "Finished."]);
 }
 
 #[test]

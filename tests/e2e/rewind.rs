@@ -51,7 +51,7 @@ fn only_the_agents_work_goes_after_a_preview_and_that_can_be_undone() {
     assert_eq!(editor.text("f"), before);
     editor.replace("f", "line 9", "line 9, typed since");
     editor.pick("f", 0, "Confirm rewind");
-    editor.hear("Rewound files and conversation.");
+    assert_has!(editor.hear("Rewound files and conversation."), "Save 1 open file to have that on disk.");
     let before = before.replace("line 9", "line 9, typed since");
     assert_eq!(
         (editor.text("f"), scratch.path("new").exists(), &*scratch.read("g")),

@@ -1,6 +1,6 @@
 //! What the ACP door does for a client that calls itself Zed. The real one is in `tests/editors`.
 
-use pillion_scripted_model::Reply;
+use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{AcpClient, Run, Scratch, assert_has};
 use serde_json::json;
 
@@ -107,6 +107,25 @@ fn a_commands_change_on_disk_is_merged_with_unsaved_typing_or_is_a_conflict() {
         } else {
             assert_eq!(scratch.read("a"), typed.replace("line 5", "five").replace("line 9", "nine"));
         }
+    }
+}
+
+#[test]
+fn typing_over_a_commands_change_that_the_client_has_loaded_is_the_users_own() {
+    for typed in ["twenty-five", "line 5"] {
+        let (scratch, gate) = (Scratch::with(&[("a", &numbered_lines(9))]), Gate::default());
+        let mut client = with_buffers(&scratch);
+        scratch.model.script([read("a"), shell("sed -i 's/line 5/five/' a"), done().held_by(&gate)]);
+        let turn = client.begin("go");
+        client.until(|_| scratch.model.requests().len() == 3);
+        client.buffers.insert(scratch.path("a"), scratch.read("a"));
+        gate.open();
+        client.finish(turn);
+        let text = numbered_lines(9).replace("line 5", typed);
+        client.buffers.insert(scratch.path("a"), text.clone());
+        scratch.model.script([read("a"), edit("a", "line 9", "nine"), done()]);
+        client.prompt("go on");
+        assert_eq!(scratch.read("a"), text.replace("line 9", "nine"));
     }
 }
 

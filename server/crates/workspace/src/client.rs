@@ -4,9 +4,10 @@
 //! changed or gone, and formats and saves whatever it is written. So the disk says whether a file exists,
 //! the disk's changes are merged into the client's text, and the disk is read again after each write.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -18,6 +19,7 @@ use crate::draft::Draft;
 use crate::{Error, Workspace, blocking};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
+const CATCH_UP_LIMIT: Duration = Duration::from_secs(1);
 const MOST_REMEMBERED_BYTES: usize = 32 << 20;
 
 /// An ACP client's file access.
@@ -41,8 +43,8 @@ pub(crate) struct Client {
 #[derive(Default)]
 struct DiskTexts {
     texts: HashMap<PathBuf, Arc<str>>,
-    /// The files that a command has changed since.
-    changed_by_command: HashSet<PathBuf>,
+    /// The files that a command has changed since, each with whether the client had served it before.
+    changed_by_command: HashMap<PathBuf, bool>,
     bytes: usize,
 }
 
@@ -63,7 +65,8 @@ impl DiskTexts {
             return None;
         }
         // Any other change is most often the user's own save, after which they have typed on in the same words.
-        let is_lacking = self.changed_by_command.contains(path) || distance(old, text) < distance(disk, text);
+        let is_lacking =
+            self.changed_by_command.contains_key(path) || distance(old, text) < distance(disk, text);
         is_lacking.then_some(old)
     }
 }
@@ -138,10 +141,11 @@ impl Client {
     /// A command has changed a file that held this text, which the client may still be serving.
     pub fn disk_changed_from(&self, path: &Path, old: &str) {
         let mut taken_in = self.taken_in.lock();
-        if !taken_in.texts.contains_key(path) {
+        let was_served = taken_in.texts.contains_key(path);
+        if !was_served {
             taken_in.set(path, old);
         }
-        taken_in.changed_by_command.insert(path.to_owned());
+        taken_in.changed_by_command.entry(path.to_owned()).or_insert(was_served);
     }
 
     pub fn hold(&self, path: &Path, served: Option<&Served>, text: String) {
@@ -163,6 +167,19 @@ impl Workspace {
     pub(crate) fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<&Client> {
         let is_utf8 = disk.is_none_or(|disk| disk.format.is_utf8() && disk.lack_of_text().is_none());
         self.client.as_ref().filter(|client| is_utf8 && client.files.serves(path))
+    }
+
+    /// Notes which of the commands' changes an ACP client has loaded by now. Whatever the user types in those
+    /// files from here on is built on them, and is no conflict.
+    pub async fn catch_up_with_client(&self) {
+        let Some(client) = &self.client else { return };
+        let changed = client.taken_in.lock().changed_by_command.clone();
+        let read_again = async {
+            for (path, _) in changed.into_iter().filter(|(_, was_served)| *was_served) {
+                let _ = self.load(&path).await;
+            }
+        };
+        let _ = tokio::time::timeout(CATCH_UP_LIMIT, read_again).await;
     }
 
     /// Without `may_format`, a file that the client saves in another form gets the very text on disk.

@@ -90,6 +90,12 @@ fn words(line: &str) -> impl Iterator<Item = &OsStr> {
     line.split(' ').map(OsStr::new)
 }
 
+/// Git passes a file that has only just been written through its filter, to compare it with the index.
+fn options_against_filters(folder: &Path) -> Vec<String> {
+    let names = line(folder, r"config --name-only --get-regexp ^filter\.").unwrap_or_default();
+    names.lines().flat_map(|name| ["-c".to_owned(), format!("{name}=")]).collect()
+}
+
 pub(crate) struct Object {
     pub id: String,
     pub length: u64,
@@ -182,7 +188,11 @@ impl Workspace {
         let mut paths: BTreeSet<PathBuf> = blocking(move || {
             let untracked = run(&root, words("ls-files -z --others --exclude-standard"))?;
             // Before the first commit there is no HEAD, and every tracked file is new.
-            let changed = run(&root, words("diff-index -z --name-only --relative --ignore-submodules HEAD"))
+            let (no_filters, diff) = (
+                options_against_filters(&root),
+                words("diff-index -z --name-only --relative --ignore-submodules HEAD"),
+            );
+            let changed = run(&root, no_filters.iter().map(OsStr::new).chain(diff))
                 .or_else(|| run(&root, words("ls-files -z")))?;
             let names = [changed, untracked].concat();
             let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());

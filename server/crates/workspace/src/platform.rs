@@ -41,9 +41,17 @@ pub struct Birth {
 
 pub fn birth(path: &Path) -> Option<Birth> {
     let metadata = path.symlink_metadata().ok()?;
-    let time = metadata.created().or_else(|_| metadata.modified()).ok()?;
-    let at = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64;
+    let at = nanoseconds(metadata.created().or_else(|_| metadata.modified()).ok()?);
     Some(Birth { inode: metadata.ino(), at, has_other_names: metadata.nlink() > 1 })
+}
+
+/// In nanoseconds since 1970, if the file system keeps that.
+pub fn born_at(path: &Path) -> Option<i64> {
+    path.symlink_metadata().and_then(|metadata| metadata.created()).ok().map(nanoseconds)
+}
+
+fn nanoseconds(time: std::time::SystemTime) -> i64 {
+    time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
 }
 
 /// A folder in which names are looked up, which is quicker than by their whole paths.

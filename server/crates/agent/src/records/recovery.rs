@@ -123,9 +123,9 @@ impl Engine {
             return Ok(None);
         }
         Ok(Some(format!(
-            "Pillion was stopped while a command ran, and since then these files have changed: {}. Their earlier \
-             texts are kept: rewind that turn with the changes that may be yours, or run \
-             `pillion sessions rewind {} --files --commands`.",
+            "Pillion was stopped while a command ran, so its changes are not in the review; `git status` shows \
+             those to committed files. Uncommitted text has since changed in {}, and is kept: rewind that turn \
+             with the changes that may be yours, or run `pillion sessions rewind {} --files --commands`.",
             listed_files(workspace, steps.iter().map(|step| &step.path)),
             intent.session
         )))

@@ -70,6 +70,7 @@ impl Session {
     /// What the turn that is ending has changed, with its subagents.
     pub(super) async fn changes_of_turn(self: &Arc<Self>) -> Result<Vec<ChangedFile>, String> {
         self.after_command(true).await;
+        self.workspace.catch_up_with_client().await;
         if !self.records.has_steps_in(self.turns()) {
             return Ok(Vec::new());
         }

@@ -13,6 +13,7 @@ use super::version::{Content, Version};
 use super::witness::Shared;
 use super::writes::Transition;
 use crate::disk::Raw;
+use crate::platform;
 
 #[derive(Default)]
 pub(super) struct Look {
@@ -130,6 +131,13 @@ fn attribute(
         };
         let repository = tree.repository_of(&path);
         changes.push(FileChanges { path, transitions, were_seen, made_folders, repository });
+    }
+    // Somebody has made these since the last look, and a command has removed them.
+    for (path, transitions) in seen {
+        if transitions.first().is_some_and(|(old, _)| old.is_some()) && platform::look_at(&path).is_none() {
+            let repository = tree.repository_of(&path);
+            changes.push(FileChanges { path, transitions, were_seen: true, made_folders: 0, repository });
+        }
     }
     changes.sort_by(|one, other| one.path.cmp(&other.path));
     if !changes.is_empty() {

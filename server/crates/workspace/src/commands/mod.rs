@@ -5,6 +5,7 @@
 //! a look compares the files, and gives each change its author.
 
 mod arrivals;
+mod displaced;
 mod ignoring;
 mod keeping;
 mod known_writes;
@@ -21,11 +22,12 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+use self::displaced::Displaced;
 pub use self::ignoring::is_output_folder;
 pub use self::keeping::KeptFile;
 pub(crate) use self::known_writes::KnownWrites;
 use self::look::Look;
-use self::rewrites::{Contents, Displaced, Rewriter, Rewrites};
+use self::rewrites::{Contents, Rewriter, Rewrites};
 use self::witness::Shared;
 pub use self::witness::Witness;
 use crate::{Cause, Diff, Ledger, Workspace, blocking};

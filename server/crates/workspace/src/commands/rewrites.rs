@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use pillion_text::{line_edits, lines, merge};
 
+use super::displaced::Displaced;
 use super::look::{FileChanges, Look};
 use super::repository::has_just_committed;
 use super::version::{Content, Version};
 use crate::credit::{Rewrite, Shown};
-use crate::disk::{self, Encodings, Raw, stand_in};
+use crate::disk::{self, Encodings, Raw};
 use crate::{Cause, git};
 
 /// Of the bytes that one look takes from git and the disk. The changes past this are named, and not kept.
@@ -23,10 +24,6 @@ const FEWEST_LINES_REWRITTEN: usize = 10;
 
 /// Bytes by the id of their blob or by their hash.
 pub(super) type Contents = HashMap<Box<str>, Arc<[u8]>>;
-
-/// For each file, the hash of the uncommitted text that git last replaced, as `git stash` does.
-#[derive(Default)]
-pub(super) struct Displaced(HashMap<PathBuf, String>);
 
 #[derive(Default)]
 pub(super) struct Rewrites {
@@ -202,15 +199,28 @@ impl Rewriter<'_> {
             }
             let [old_bytes, new_bytes] = [&old_raw, &new_raw].map(|raw| raw.as_ref().map(|raw| &*raw.bytes));
             let is_committed = old_bytes != new_bytes && in_git.is_committed(new.as_ref(), new_bytes);
-            let displaced = self.displaced.0.remove(path);
-            let is_users_again = displaced.is_some() && displaced == new_bytes.map(stand_in::hash);
-            if let Some(old_bytes) = old_bytes.filter(|_| is_committed) {
-                self.displaced.0.insert(path.clone(), stand_in::hash(old_bytes));
-            }
+            let displaces =
+                is_committed && !in_git.is_own_commit && !in_git.was_committed(old.as_ref(), old_bytes);
             let [old_file, new_file] =
                 [old_raw, new_raw].map(|raw| raw.map(|raw| self.encodings.decode(path, raw)));
-            let [old_text, new_text] =
+            let [mut old_text, new_text] =
                 [&old_file, &new_file].map(|file| file.as_ref().map(|file| file.text.clone()));
+            let mut is_users_again = false;
+            if let Some((old, new)) = old_text.clone().zip(new_text.as_deref()) {
+                if displaces {
+                    self.displaced.note(path, old, new);
+                } else if let Some(brought_back) = self.displaced.take_if_back(path, &old, new) {
+                    is_users_again = brought_back == new;
+                    if !is_users_again {
+                        rewrites.push(Rewrite {
+                            cause,
+                            shown: Shown::Not,
+                            ..Rewrite::in_editor(old, brought_back.clone())
+                        });
+                        old_text = Some(brought_back);
+                    }
+                }
+            }
             let shown = match old_text.as_deref().zip(new_text.as_deref()) {
                 _ if is_committed || is_users_again || cause == Cause::Unsure => Shown::Not,
                 Some((old, new)) if is_lock_file(path) || is_mostly_rewritten(old, new) => Shown::AsOneHunk,

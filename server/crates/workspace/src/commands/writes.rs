@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::tree::Tree;
 use super::version::{Content, Version};
-use crate::disk::MOST_BYTES;
+use crate::disk::{MOST_BYTES, nanoseconds_now};
 use crate::platform::{self, Kind};
 
 /// Of all the bytes that are held between two looks.
@@ -28,6 +28,7 @@ pub(super) struct Writes {
     held_bytes: u64,
 }
 
+#[derive(Default)]
 struct Written {
     /// Runs of writes after which somebody else changed the file.
     earlier: Vec<Transition>,
@@ -37,6 +38,16 @@ struct Written {
     end: Option<Version>,
     open_writes: u32,
     ended_writes: u32,
+    /// When the latest write began, in nanoseconds since 1970, if there was a file then.
+    last_begun_at: Option<i64>,
+}
+
+impl Written {
+    /// Whether somebody else has put a new file in this one's place, while a command only held the old one open.
+    /// What the command itself moves there is older than the move.
+    fn is_replaced(&self, path: &Path) -> bool {
+        self.last_begun_at.is_some_and(|begun_at| platform::born_at(path).is_some_and(|born| born > begun_at))
+    }
 }
 
 fn is_unchanged(path: &Path, then: Option<&Version>, now: Option<&Version>) -> bool {
@@ -97,8 +108,9 @@ impl Writes {
         // A folder has been moved here, with files that were never named.
         for file in files_below(tree, path) {
             let start = tree.version(&file).cloned();
-            let new = || Written { earlier: Vec::new(), start, end: None, open_writes: 0, ended_writes: 0 };
-            self.files.entry(file.clone()).or_insert_with(new).open_writes += 1;
+            let new = || Written { start, ..Written::default() };
+            let written = self.files.entry(file.clone()).or_insert_with(new);
+            (written.open_writes, written.last_begun_at) = (written.open_writes + 1, None);
             self.end_file(&file);
         }
     }
@@ -114,6 +126,7 @@ impl Writes {
 
     fn begin_file(&mut self, tree: &Tree, path: &Path) {
         let now = Version::look_at(path);
+        let begun_at = now.is_some().then(nanoseconds_now);
         let mut written = match self.files.remove(path) {
             Some(written)
                 if written.open_writes > 0 || is_unchanged(path, written.end.as_ref(), now.as_ref()) =>
@@ -123,15 +136,16 @@ impl Writes {
             Some(Written { mut earlier, start, end, .. }) => {
                 earlier.push((start, end));
                 let start = self.read(path, now, MOST_BYTES);
-                Written { earlier, start, end: None, open_writes: 0, ended_writes: 0 }
+                Written { earlier, start, ..Written::default() }
             }
             None => {
                 let known = tree.version(path).filter(|known| is_unchanged(path, Some(known), now.as_ref()));
                 let start = known.cloned().or_else(|| self.read(path, now, MOST_BYTES));
-                Written { earlier: Vec::new(), start, end: None, open_writes: 0, ended_writes: 0 }
+                Written { start, ..Written::default() }
             }
         };
         written.open_writes += 1;
+        written.last_begun_at = begun_at;
         self.files.insert(path.to_owned(), written);
     }
 
@@ -143,7 +157,10 @@ impl Writes {
                 self.held_bytes = self.held_bytes.saturating_sub(bytes.len() as u64);
             }
             let most_bytes = if written.ended_writes == 0 { MOST_BYTES } else { MOST_BYTES_READ_OFTEN };
-            written.end = self.read(&path, Version::look_at(&path), most_bytes);
+            written.end = match written.is_replaced(&path) {
+                true => written.start.clone(),
+                false => self.read(&path, Version::look_at(&path), most_bytes),
+            };
             written.ended_writes += 1;
         }
         // A temporary file that has come and gone is not worth its memory.
@@ -164,13 +181,16 @@ impl Writes {
     ) -> HashMap<PathBuf, Vec<Transition>> {
         self.held_bytes = 0;
         let mut transitions = HashMap::new();
-        for (path, Written { mut earlier, start, end, open_writes, .. }) in std::mem::take(&mut self.files) {
-            let now = version_now(&path);
+        for (path, written) in std::mem::take(&mut self.files) {
+            let (now, is_replaced) =
+                (version_now(&path), written.open_writes > 0 && written.is_replaced(&path));
+            let Written { mut earlier, start, end, open_writes, last_begun_at, .. } = written;
             let is_as_left = open_writes > 0 || is_unchanged(&path, end.as_ref(), now.as_ref());
-            earlier.push((start, if is_as_left { now.clone() } else { end }));
+            if !is_replaced {
+                earlier.push((start, if is_as_left { now.clone() } else { end }));
+            }
             if open_writes > 0 {
-                let going_on =
-                    Written { earlier: Vec::new(), start: now, end: None, open_writes, ended_writes: 0 };
+                let going_on = Written { start: now, open_writes, last_begun_at, ..Written::default() };
                 self.files.insert(path.clone(), going_on);
             }
             transitions.insert(path, earlier);
