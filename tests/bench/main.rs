@@ -2,21 +2,26 @@
 
 mod agent;
 mod commands;
+mod echoing_editor;
 mod idle;
 mod keystrokes;
 mod peers;
+mod review;
 mod rows;
 mod scale;
+mod watching;
 
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 9] = [
     ("peers", rows::run),
     ("search", scale::search),
     ("history", scale::history),
     ("session", scale::long_session),
     ("keystrokes", keystrokes::run),
     ("commands", commands::run),
+    ("review", review::run),
+    ("watching", watching::run),
     ("idle", idle::run),
 ];
 
