@@ -139,6 +139,6 @@ fn a_commands_diffs_are_a_call_of_their_own_beside_its_terminal() {
     scratch.model.script([shell("echo 2 > a"), done()]);
     client.prompt("go");
     let call = client.updates("tool_call")[1];
-    assert_eq!([&call["title"], &call["kind"]], ["The command changed 1 file", "edit"]);
+    assert_eq!([&call["title"], &call["kind"]], ["The command changed a", "edit"]);
     assert_eq!([&call["content"][0]["oldText"], &call["content"][0]["newText"]], ["1\n", "2\n"]);
 }

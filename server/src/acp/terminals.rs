@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallUpdateFields};
 use parking_lot::Mutex;
-use pillion_agent::{CallStatus, Card, Diff, Event, Session};
+use pillion_agent::{CallStatus, Card, Diff, Event, Session, one_line};
 use pillion_process::{Task, plain_text};
 use serde_json::{Value, json};
 
 use super::updates;
 use crate::rpc::Peer;
+use crate::wording::{counted, task_line};
 
 /// Of a flood, the client gets only this much at each step.
 const CHUNK_BYTES: u64 = 32 << 10;
@@ -69,8 +70,8 @@ impl Terminals {
                         terminal.end(Some(i32::from(!outcome.status.went_well())));
                     }
                 }
-                if !outcome.diffs.is_empty() {
-                    updates::send(peer, session, changes_of_command(card, &outcome.diffs));
+                for call in changes_of_command(session, card, &outcome.diffs) {
+                    updates::send(peer, session, SessionUpdate::ToolCall(call));
                 }
             }
             (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update)))
@@ -78,22 +79,29 @@ impl Terminals {
             {
                 update.fields.title = Some(format!("{} → {}", card.title, outcome.gist));
             }
-            (Event::TaskEnded(task, _), _) => {
-                updates::send(peer, session, updates::remark(&crate::wording::task_line(task)))
-            }
+            (Event::TaskEnded(task, _), _) => updates::send(peer, session, updates::remark(&task_line(task))),
             _ => {}
         }
     }
 }
 
-/// Zed draws a call that has a terminal as that terminal alone, so a command's diffs get a call of their own.
-fn changes_of_command(card: &Card, diffs: &[Diff]) -> SessionUpdate {
-    let title = format!("The command changed {}", crate::wording::counted(diffs.len(), "file"));
-    let call = acp::ToolCall::new(format!("{}-changes", card.id), title)
-        .kind(acp::ToolKind::Edit)
-        .status(acp::ToolCallStatus::Completed)
-        .content(updates::command_diffs(diffs));
-    SessionUpdate::ToolCall(call)
+/// Zed draws a call that has a terminal as that terminal alone, and a diff without its file's name. So each
+/// file that a command has changed gets a call of its own.
+fn changes_of_command(session: &Session, card: &Card, diffs: &[Diff]) -> Vec<acp::ToolCall> {
+    let call = |serial: usize, title: String| {
+        acp::ToolCall::new(format!("{}-change-{serial}", card.id), title)
+            .kind(acp::ToolKind::Edit)
+            .status(acp::ToolCallStatus::Completed)
+    };
+    let of_file = |(diff, serial): (&Diff, usize)| {
+        let name = one_line(&session.workspace().name(&diff.path), 200);
+        call(serial, format!("The command changed {name}"))
+            .locations(vec![acp::ToolCallLocation::new(&diff.path)])
+            .content(updates::diffs(std::slice::from_ref(diff)))
+    };
+    let (shown, left_out) = updates::shown_of(diffs);
+    let more = (left_out > 0).then(|| call(0, format!("/diff shows {}", counted(left_out, "more file"))));
+    shown.into_iter().zip(1..).map(of_file).chain(more).collect()
 }
 
 fn meta(name: &str, value: Value) -> Option<acp::Meta> {

@@ -179,7 +179,7 @@ fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
 }
 
 /// What a command has changed. It may be thousands of files, of which a call shows only the first.
-pub fn command_diffs(all: &[Diff]) -> Vec<acp::ToolCallContent> {
+fn command_diffs(all: &[Diff]) -> Vec<acp::ToolCallContent> {
     let (shown, left_out) = shown_of(all);
     let more =
         (left_out > 0).then(|| text(format!("`/diff` shows {}.", wording::counted(left_out, "more file"))));
