@@ -14,8 +14,8 @@ use pillion_text::{Columns, Edit, Position, Rope, Span, line_ending, same_text};
 use tokio::sync::watch;
 
 use crate::baseline::{Baseline, Standing};
-use crate::commands::KnownWrites;
 use crate::disk::{self, Encodings, Raw};
+use crate::known_writes::KnownWrites;
 use crate::landing::{Editor, Landing};
 use crate::problems::Reports;
 use crate::watch::SharedWatcher;

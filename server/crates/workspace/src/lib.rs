@@ -17,6 +17,7 @@ mod folders;
 mod formatter;
 mod git;
 mod index;
+mod known_writes;
 mod landing;
 mod late;
 mod ledger;

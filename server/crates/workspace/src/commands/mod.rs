@@ -4,12 +4,11 @@
 //! While the command runs, its `Witness` is told of each write, where the sandbox can see them. Afterwards
 //! a look compares the files, and gives each change its author.
 
-mod arrivals;
 mod displaced;
 mod ignoring;
 mod keeping;
-mod known_writes;
 mod look;
+mod moved_in;
 mod repository;
 mod rewrites;
 mod tree;
@@ -25,7 +24,6 @@ use futures_util::future::BoxFuture;
 use self::displaced::Displaced;
 pub use self::ignoring::is_output_folder;
 pub use self::keeping::KeptFile;
-pub(crate) use self::known_writes::KnownWrites;
 use self::look::Look;
 use self::rewrites::{Contents, Rewriter, Rewrites};
 use self::witness::Shared;
@@ -248,7 +246,7 @@ impl Workspace {
         let (look, rewrites, displaced) = blocking(move || {
             let mut rewrites =
                 Rewriter { contents, encodings, displaced: &mut displaced, unseen_cause }.rewrites(&look);
-            arrivals::spare_moved_in(&mut rewrites, &look, last_look_at);
+            moved_in::spare(&mut rewrites, &look, last_look_at);
             (look, rewrites, displaced)
         })
         .await;

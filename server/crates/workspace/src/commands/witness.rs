@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::known_writes::{KnownWrites, Log};
 use super::repository::Heads;
 use super::tree::Tree;
 use super::writes::Writes;
+use crate::known_writes::{KnownWrites, Log};
 
 /// What the thread that traces commands shares with the workspace. Locks are taken in the fields' order.
 #[derive(Default)]

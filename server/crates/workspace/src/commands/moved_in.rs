@@ -15,7 +15,7 @@ const CLOCK_TICK: i64 = 20_000_000;
 
 /// Takes such files out of the rewrites, and names them as not kept. It also names the ignored files that have
 /// come along in a folder. `last_look_at` is in nanoseconds since 1970.
-pub(super) fn spare_moved_in(rewrites: &mut Rewrites, look: &Look, last_look_at: i64) {
+pub(super) fn spare(rewrites: &mut Rewrites, look: &Look, last_look_at: i64) {
     let recorded: HashSet<&Path> = rewrites.files.iter().map(|(path, _)| &**path).collect();
     let is_recorded = |changes: &&FileChanges| recorded.contains(&*changes.path);
     let old_versions = look.changes.iter().filter(is_recorded).flat_map(|changes| &changes.transitions);

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::disk::Raw;
 
 /// The latest write of each file. `None` is its removal.
-pub(super) type Log = Mutex<HashMap<PathBuf, Option<Raw>>>;
+pub(crate) type Log = Mutex<HashMap<PathBuf, Option<Raw>>>;
 
 /// Clones share their logs. With no log, nothing is kept.
 #[derive(Clone, Default)]
@@ -18,7 +18,7 @@ pub(crate) struct KnownWrites(Arc<Mutex<Vec<Weak<Log>>>>);
 
 impl KnownWrites {
     /// Gets every write from now on, until it is dropped.
-    pub(super) fn start_log(&self) -> Arc<Log> {
+    pub(crate) fn start_log(&self) -> Arc<Log> {
         let log = Arc::default();
         self.0.lock().push(Arc::downgrade(&log));
         log
