@@ -48,6 +48,9 @@ test("one answer clears a question everywhere", async ({ start, model, page, scr
   expect(() => scratch.read("third")).toThrow();
   await expect(bell).toBeHidden();
   await expect(code.chat.locator(".approval")).toHaveCount(0);
+  // The files that the commands wrote have quick fixes of their own.
+  await code.button("Keep all").click();
+  await expect(code.review).toHaveCount(0);
   await code.open("a.txt");
   await code.keys("Control+.");
   await expect(page.locator(".monaco-editor-overlaymessage")).toContainText("No code actions");

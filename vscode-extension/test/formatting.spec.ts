@@ -53,7 +53,7 @@ test("undo brings back a reverted hunk", async ({ start, model, scratch }) => {
   await model.script(read("a.js"), edit("a.js", "return b;", "return b*2;"), "Doubled.");
   await code.send("go");
   await expect(code.lens("Revert hunk")).toHaveCount(2);
-  await code.lens("Revert hunk").first().click();
+  await code.clickTopLens("Revert hunk");
   await expect.poll(() => scratch.read("a.js")).toBe(program("", "return a+1;", "return b * 2;"));
   await expect(code.lens("Revert hunk")).toHaveCount(1);
 
@@ -160,10 +160,11 @@ test("the user's own save formats the agent's lines without a conflict", async (
   await code.button("Rewind to before this turn").click();
   await expect(code.chat.getByRole("region", { name: "Rewind" }).locator(".removed")).toHaveText("-  return b * 2;");
   await code.button("Cancel").click();
+  // VS Code drops a renewal of the lenses when the editor loses the focus, and makes up for it on its return.
+  await code.open("a.js");
   await expect(code.lens("Revert hunk")).toHaveCount(1);
 
   // Punctuation that the user types just before a save is no formatter's.
-  await code.open("a.js");
   await code.quickOpen(":8:10");
   await code.keys("Enter", "-", "Control+s");
   await expect.poll(() => scratch.read("a.js")).toContain("return -b * 2;");

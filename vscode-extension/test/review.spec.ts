@@ -44,9 +44,15 @@ test("hunks come and are decided one by one while the user types", async ({ star
   await code.shows(lines(typed, "alpha", "BETA\nand more", "gamma"));
   await code.keys("Control+z");
   await code.shows(lines(typed, "alpha", "beta", "gamma"));
+  // Undoing the acceptance brings the proposal back.
+  await expect(code.lens("Accept hunk")).toHaveCount(3);
 
   await code.keys("Control+Home", "Control+Alt+]");
   await expect(code.statusBar).toContainText("Ln 5, Col 1");
+  await code.keys("Control+Alt+n");
+  await expect(code.lens("Accept hunk")).toHaveCount(2);
+  await code.keys("Control+Alt+]");
+  await expect(code.statusBar).toContainText("Ln 8, Col 1");
   await code.keys("Control+Alt+n");
   await expect(code.lens("Accept hunk")).toHaveCount(1);
   await code.keys("Control+Alt+]");

@@ -119,6 +119,14 @@ export class Workbench {
     await this.message.press(key);
   }
 
+  /** The page holds lenses in the order in which they came, which need not be that of their lines. */
+  async clickTopLens(title: string) {
+    const tops = await this.lens(title).evaluateAll((lenses) => lenses.map((lens) => lens.getBoundingClientRect().top));
+    await this.lens(title)
+      .nth(tops.indexOf(Math.min(...tops)))
+      .click();
+  }
+
   async quickFix(title: string) {
     await this.keys("Control+.");
     const row = this.page.locator(".action-widget .monaco-list-row", { hasText: title }).first();
