@@ -64,6 +64,7 @@ fn the_main_job_is_all_diffs_and_one_rewind_leaves_the_users_text() {
     scratch.write("signals/go", "");
     display.wait_for("That is all from me");
     display.wait_for("Changed:");
+    display.wait_for("command changed version");
     // Only the diff of the generated file has these words.
     display.wait_for("const version");
 
