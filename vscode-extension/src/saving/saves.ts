@@ -10,8 +10,8 @@ import { ChangeLog, type ForeignChange, keepsWords } from "./changeLog";
 import { Merges } from "./merges";
 import { Replies } from "./replies";
 
-/** VS Code announces a save only after its formatter has run, and does so within this time. */
-const ANNOUNCEMENT_DELAY_MS = 250;
+/** VS Code announces a save only after its formatter has run. This time between the two allows for a busy machine. */
+const ANNOUNCEMENT_DELAY_MS = 1500;
 
 export class Saves {
   private readonly log = new ChangeLog();
