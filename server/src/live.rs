@@ -51,11 +51,20 @@ pub struct Live {
     sessions: Mutex<Vec<Arc<Session>>>,
     /// Of the folder that mentions were last completed in.
     index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
+    /// Held while a session is read back. An editor may ask for one that is being restored for its review,
+    /// and a second copy would hold the lease against the first.
+    resuming: tokio::sync::Mutex<()>,
 }
 
 impl Live {
     pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
-        Self { engine, peer, sessions: Mutex::default(), index: Mutex::default() }
+        Self {
+            engine,
+            peer,
+            sessions: Mutex::default(),
+            index: Mutex::default(),
+            resuming: Default::default(),
+        }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -121,6 +130,7 @@ pub async fn close(door: &dyn Door, session: &Arc<Session>) {
 
 pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
+    let _resuming = live.resuming.lock().await;
     if let Some(session) = live.get(id) {
         let root = session.workspace().root();
         if root != resolve(folder) {

@@ -33,8 +33,8 @@ fn repository(files: usize) -> Scratch {
 /// The time of each command of one session, from its start to its result. Each changes one line of one file.
 fn commands(scratch: &Scratch, count: usize, mut between: impl FnMut()) -> Vec<f64> {
     let mut client = AcpClient::start(scratch, "full-auto");
-    let mut command = |serial| {
-        let command = format!("sed -i '1s/.*/Changed {serial} times./' {}", name(0));
+    let mut command = |_| {
+        let command = format!("sed -i '1s/.*/Changed to {}./' {}", fastrand::u64(..), name(0));
         scratch.model.script([Reply::tool("shell", json!({ "command": command })), Reply::say("Finished.")]);
         let turn = client.begin("go");
         let mut next = |field: &str, value: &str| {

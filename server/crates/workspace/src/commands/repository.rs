@@ -142,11 +142,17 @@ pub(super) fn are_filtered(top: &Path, paths: &[&Path]) -> Vec<bool> {
 
 /// Each work tree's commit. It is asked for again only once git has written to its index or its log.
 #[derive(Default)]
-pub(super) struct Heads(HashMap<Arc<Path>, ([Option<Identity>; 2], Option<String>)>);
+pub(super) struct Heads(HashMap<Arc<Path>, Head>);
+
+struct Head {
+    commit: Option<String>,
+    /// The index and the log as they were when the commit was asked for.
+    signs: [Option<Identity>; 2],
+}
 
 impl Heads {
     pub fn commits(&self) -> HashMap<Arc<Path>, String> {
-        self.0.iter().filter_map(|(top, (_, commit))| Some((top.clone(), commit.clone()?))).collect()
+        self.0.iter().filter_map(|(top, head)| Some((top.clone(), head.commit.clone()?))).collect()
     }
 
     pub fn refresh<'a>(&mut self, tops: impl Iterator<Item = &'a Arc<Path>>) {
@@ -154,11 +160,11 @@ impl Heads {
         for top in tops {
             let log = git::folder(top).and_then(|folder| platform::look_at(&folder.join("logs/HEAD")));
             let signs = [index_identity(top), log.map(|found| found.identity)];
-            let commit = match known.remove(top).filter(|(old_signs, _)| *old_signs == signs) {
-                Some((_, commit)) => commit,
+            let commit = match known.remove(top).filter(|head| head.signs == signs) {
+                Some(head) => head.commit,
                 None => git::line(top, "rev-parse --verify --quiet HEAD"),
             };
-            self.0.insert(top.clone(), (signs, commit));
+            self.0.insert(top.clone(), Head { commit, signs });
         }
     }
 }

@@ -211,7 +211,7 @@ impl Trails {
             let new = trail.exists.then(|| trail.hunks.text().to_string());
             let from = trail.origin.filter(|origin| *origin != trail.path);
             let is_changed = old != new || from.is_some() || trail.has_new_form;
-            is_changed.then(|| match (from, new) {
+            is_changed.then_some(match (from, new) {
                 (Some(from), None) => Diff { path: from, from: None, old, new: None },
                 (from, new) => Diff { path: trail.path, from, old, new },
             })
