@@ -25,9 +25,18 @@ fn no_interleaving_loses_or_doubles_a_keystroke() {
         let (from, to) = seeds.split_once("..").expect("PILLION_SEEDS is FROM..TO");
         from.parse().unwrap()..to.parse().unwrap()
     });
-    let failed: Vec<u64> =
-        seeds.filter(|&seed| std::panic::catch_unwind(|| run(seed)).is_err()).take(5).collect();
-    assert_eq!(failed, [0; 0], "these seeds failed");
+    check_seeds(seeds);
+}
+
+/// Each of these has met a fault that few seeds do.
+#[test]
+fn nor_do_the_rare_ones() {
+    check_seeds([1313, 1484, 1785, 1968, 2763]);
+}
+
+fn check_seeds(seeds: impl IntoIterator<Item = u64>) {
+    let fails = |&seed: &u64| std::panic::catch_unwind(|| run(seed)).is_err();
+    assert_eq!(Vec::from_iter(seeds.into_iter().filter(fails).take(5)), [0; 0], "these seeds failed");
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -218,7 +227,7 @@ impl Play<'_> {
             may_be_misplaced = self.editor.reports_late && self.editor.has_unsent_changes();
             self.editor.reports_first = self.rng.bool() && !self.editor.reports_late;
             self.editor.apply(&request);
-            self.note("gets an edit".to_owned());
+            self.note(format!("gets {}", request["params"]["edit"]["documentChanges"][0]["edits"]));
             if may_be_misplaced {
                 self.editor.flush();
                 continue;

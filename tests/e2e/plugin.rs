@@ -34,7 +34,7 @@ fn hunks_come_with_their_words_and_are_decided_by_id_file_or_all() {
     prompt(&mut editor, &session);
     let hunks = editor.hunks("a");
     let expected = json!({
-        "id": hunks[0]["id"], "kind": "proposed", "conflicted": false, "turn": 1, "range": range(1, 0, 2, 0),
+        "id": hunks[0]["id"], "kind": "proposed", "conflicted": false, "opaque": null, "turn": 1, "range": range(1, 0, 2, 0),
         "other": "say(\"😀\", total + tax, 2)\n", "words": [range(1, 10, 1, 15)],
         "otherWords": [range(0, 10, 0, 15), range(0, 21, 0, 24)], "file": null,
         "swaps": [{ "range": range(1, 10, 1, 15), "newText": "total" }, { "range": range(1, 21, 1, 21), "newText": ", 2" }],

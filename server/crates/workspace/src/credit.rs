@@ -7,7 +7,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use pillion_text::{HunkKind, Rope, distance, line_edits, merge, merge_yielding, same_text, with_endings_of};
+use pillion_text::{
+    HunkKind, Rope, distance, has_change, line_edits, merge, merge_yielding, same_text, with_endings_of,
+};
 
 use crate::baseline::Standing;
 use crate::disk::{DiskFile, stand_in};
@@ -150,7 +152,9 @@ impl Workspace {
             let text = rope.to_string();
             let [old, new] = [old, new]
                 .map(|side| if same_text(side, &text) { text.clone() } else { with_endings_of(&text, side) });
-            let lacks_change = distance(&old, &text) < distance(&new, &text);
+            let lacks_change = distance(&old, &text) < distance(&new, &text)
+                || !has_change(&text, &old, &new)
+                    && merge(&old, &new, &text).is_ok_and(|merged| merged != text);
             if standing == Standing::Behind {
                 // Typing may get there first, and then has to be merged.
                 self.reload(path).await?;

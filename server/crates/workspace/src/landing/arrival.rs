@@ -58,7 +58,10 @@ impl Landing {
     /// Takes an edit of the editor's, and the text that it leaves.
     pub fn saw(&mut self, edit: Edit, text: &Rope) {
         self.held.push(edit);
-        if !self.arrived && self.is_expected(text) {
+        if self.arrived || !self.is_expected(text) {
+            return;
+        }
+        if !(self.was_overtaken() && self.reported.has_erased_typing(&self.held, text)) {
             self.arrive(text);
         }
     }

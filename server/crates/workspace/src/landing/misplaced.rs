@@ -78,7 +78,10 @@ impl Reported {
     fn same_place(&self, from: &Rope, offset: usize, to: &Rope, lines_up: isize) -> usize {
         let Position { line, column } = Position::of(from, offset, self.columns);
         let position = Position { line: line.saturating_add_signed(-lines_up), column };
-        position.offset(to, self.columns).unwrap_or(to.len_bytes())
+        let offset = position.offset(to, self.columns).unwrap_or(to.len_bytes());
+        // A column just past a line's end means that end, and no place inside a CRLF.
+        let is_in_ending = offset > 0 && to.byte(offset - 1) == b'\r' && to.get_byte(offset) == Some(b'\n');
+        offset - usize::from(is_in_ending)
     }
 
     /// What was sent, as the editor makes it in another text.
@@ -89,20 +92,42 @@ impl Reported {
         self.sent.iter().map(edit).collect()
     }
 
+    fn with_sent(&self, text: &Rope) -> Rope {
+        applied(text, &self.sent_in(text))
+    }
+
+    /// The indices of the text that the editor made the edit in, and of the one that this gave.
+    fn texts_around_edit(&self) -> Option<(usize, usize)> {
+        let (first, result) = self.texts.iter().enumerate().find_map(|(index, (typed, _))| {
+            let result = self.with_sent(typed);
+            let mut later = self.texts[index + 1..].iter().take(self.sent.len() * 2);
+            Some((index, index + 1 + later.position(|(text, _)| *text == result)?))
+        })?;
+        // Typing that the edit has erased leaves no trace in the result, so the last text that gives it counts.
+        let gives_result = |index: &usize| self.with_sent(&self.texts[*index].0) == self.texts[result].0;
+        let last = (first..=result.saturating_sub(self.sent.len())).rev().find(gives_result);
+        Some((last.unwrap_or(first), result))
+    }
+
     /// `None` unless the editor has reported the typing and the edit apart. `held` are all of its edits.
     pub fn placement(&self, held: &[Edit], current: &Rope) -> Option<Placement> {
-        self.texts.iter().enumerate().find_map(|(index, (typed, typed_edits))| {
-            let made = self.sent_in(typed);
-            let result = applied(typed, &made);
-            let mut later = self.texts[index + 1..].iter().take(self.sent.len() * 2);
-            let (_, result_edits) = later.find(|(text, _)| *text == result)?;
-            let follow = |batch: Vec<Edit>, edit: &Edit| moved(&batch, std::slice::from_ref(edit));
-            if held[..*typed_edits].iter().fold(self.sent.clone(), follow) == made {
-                return Some(Placement::Right);
-            }
-            let batch = held[*result_edits..].iter().fold(inverse(typed, &made), follow);
-            Some(Placement::Wrong(Repair { text: current.clone(), batch, doubtful_line: None }))
-        })
+        let (typed, result) = self.texts_around_edit()?;
+        let ((typed, typed_edits), (_, result_edits)) = (&self.texts[typed], &self.texts[result]);
+        let made = self.sent_in(typed);
+        let follow = |batch: Vec<Edit>, edit: &Edit| moved(&batch, std::slice::from_ref(edit));
+        if held[..*typed_edits].iter().fold(self.sent.clone(), follow) == made {
+            return Some(Placement::Right);
+        }
+        let batch = held[*result_edits..].iter().fold(inverse(typed, &made), follow);
+        Some(Placement::Wrong(Repair { text: current.clone(), batch, doubtful_line: None }))
+    }
+
+    /// Whether the editor has reached the expected `text` only because the edit replaced unreported typing.
+    pub fn has_erased_typing(&mut self, held: &[Edit], text: &Rope) -> bool {
+        self.texts.push((text.clone(), held.len()));
+        let is_wrong = matches!(self.placement(held, text), Some(Placement::Wrong(_)));
+        self.texts.pop();
+        is_wrong
     }
 
     /// For an editor that has reported the typing and the edit as one change. Our new text then stands at
