@@ -151,6 +151,10 @@ impl Flight {
         }
     }
 
+    pub fn was_misplaced(&self) -> bool {
+        self.repair.is_some()
+    }
+
     async fn take_out_misplaced(&mut self) -> Result<(), Error> {
         let Some(repair) = &self.repair else { return Ok(()) };
         Box::pin(self.buffers.edit(&self.path, |text| repair.batch_for(text))).await?;

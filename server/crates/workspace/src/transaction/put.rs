@@ -13,6 +13,7 @@ use crate::disk::{LINK_MODE, Raw};
 use crate::draft::Draft;
 use crate::landing::{Landed, Sent};
 use crate::late::LateEdit;
+use crate::review::FileReview;
 use crate::{Cause, Cursor, Diff, Error, Failure, Step, blocking};
 
 /// How long a cancel waits for an edit that is already on its way to the editor.
@@ -127,6 +128,8 @@ impl Transaction<'_> {
             cancel.cancelled().await;
             tokio::time::sleep(CANCEL_GRACE).await;
         };
+        let mut review_before = self.workspace.review_of(&draft.path);
+        review_before.catch_up(&self.workspace.buffers, &draft.path);
         let sent = tokio::select! {
             sent = self.workspace.buffers.send(&draft.path, cursor, draft.batch.clone()) => sent?,
             () = cancelled() => return Err(Error::Cancelled),
@@ -137,7 +140,13 @@ impl Transaction<'_> {
         };
         let error = tokio::select! {
             outcome = flight.outcome_unless_silent() => match outcome {
-                Some(outcome) => return outcome,
+                Some(outcome) => {
+                    if flight.was_misplaced() {
+                        // The hunks have followed the edit and its repair as if they were typing.
+                        self.workspace.keep_review(FileReview { cursor: None, ..review_before });
+                    }
+                    return outcome;
+                }
                 None => Error::Unreported,
             },
             () = cancelled() => Error::Cancelled,
