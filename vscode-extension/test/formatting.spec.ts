@@ -116,8 +116,7 @@ for (const autoSave of ["afterDelay", "onFocusChange"]) {
     await expect(code.button("Allow once")).toBeVisible();
     await code.shows(HALF);
     await code.message.click();
-    await expect.poll(() => scratch.read("a.js")).not.toBe(PLAIN);
-    expect(scratch.read("a.js")).toBe(HALF);
+    await expect.poll(() => scratch.read("a.js")).toBe(HALF);
     await code.button("Allow once").click();
 
     await expect(code.log).toContainText("Guarded.");

@@ -10,7 +10,10 @@ import { ChangeLog, type ForeignChange, keepsWords } from "./changeLog";
 import { Merges } from "./merges";
 import { Replies } from "./replies";
 
-/** VS Code announces a save only after its formatter has run. This time between the two allows for a busy machine. */
+/**
+ * VS Code announces a save after its formatter has run, or in some windows before: that depends on which of the two
+ * was registered first. This time from the formatter to the announcement allows for a busy machine.
+ */
 const ANNOUNCEMENT_DELAY_MS = 1500;
 
 export class Saves {
@@ -19,8 +22,8 @@ export class Saves {
   private readonly replies: Replies;
   /** The documents that are being saved at the server's request. */
   private readonly requested = new Set<vscode.TextDocument>();
-  /** When VS Code announced each save that the user or auto-save began. */
-  private readonly announced = new WeakMap<vscode.TextDocument, number>();
+  /** The saves that the user or auto-save began, each with the time at which VS Code announced it. */
+  private readonly announced = new WeakMap<vscode.TextDocument, { time: number; isAutomatic: boolean }>();
 
   constructor(
     private readonly server: Server,
@@ -41,11 +44,7 @@ export class Saves {
         }
       }),
       vscode.workspace.onWillSaveTextDocument(this.beforeWriting.bind(this)),
-      vscode.workspace.onDidSaveTextDocument((document) => {
-        // Other extensions may have changed the text after the announcement.
-        this.report(document);
-        this.announced.delete(document);
-      }),
+      vscode.workspace.onDidSaveTextDocument(this.afterWriting.bind(this)),
     );
   }
 
@@ -67,12 +66,7 @@ export class Saves {
     this.log.watch(document);
     this.requested.add(document);
     try {
-      if (!format && document.isDirty && isInActiveTab(document)) {
-        // VS Code does not announce a save without formatting.
-        this.merges.allowSave(document);
-        // This command is the only way past the formatter, and it cannot be told which file to save.
-        await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
-      }
+      if (!format) await this.saveUnformattedIfActive(document);
       const saved = !document.isDirty || (await document.save());
       const isFormatters = (change: ForeignChange) =>
         change.from >= version && (!change.isAtCursor || keepsWords(change));
@@ -85,18 +79,39 @@ export class Saves {
     }
   }
 
+  private async saveUnformattedIfActive(document: vscode.TextDocument): Promise<void> {
+    if (!document.isDirty || !isInActiveTab(document)) return;
+    // VS Code does not announce a save without formatting.
+    this.merges.allowSave(document);
+    // This command is the only way past the formatter, and it cannot be told which file to save.
+    await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+  }
+
   private beforeWriting(event: vscode.TextDocumentWillSaveEvent): void {
     const { document, reason } = event;
     if (this.requested.has(document)) return;
-    this.announced.set(document, Date.now());
-    const isAutomatic = reason !== vscode.TextDocumentSaveReason.Manual;
+    this.announced.set(document, { time: Date.now(), isAutomatic: reason !== vscode.TextDocumentSaveReason.Manual });
+    const formatting = this.prematureFormattingOf(document);
+    if (formatting) event.waitUntil(this.takeBack(document, formatting));
+    else this.report(document);
+  }
+
+  /** A formatter may also have run after the announcement. */
+  private async afterWriting(document: vscode.TextDocument): Promise<void> {
+    const formatting = this.prematureFormattingOf(document);
+    if (!formatting) this.report(document);
+    this.announced.delete(document);
+    if (!formatting) return;
+    await this.takeBack(document, formatting);
+    // Typing that has come meanwhile is the user's to save.
+    if (document.version === formatting.to + 1) await this.saveUnformattedIfActive(document);
+  }
+
+  /** Auto-save cannot be held back, and a reply's next edit expects the text from before the formatter. */
+  private prematureFormattingOf(document: vscode.TextDocument): ForeignChange | undefined {
+    if (!this.announced.get(document)?.isAutomatic || !this.replies.isHalfEdited(document)) return undefined;
     const formatting = this.formattingOf(document);
-    if (isAutomatic && formatting?.to === document.version && this.replies.isHalfEdited(document)) {
-      // Auto-save cannot be held back, and the reply's next edit expects the text from before the formatter.
-      event.waitUntil(this.takeBack(document, formatting));
-    } else {
-      this.report(document);
-    }
+    return formatting?.to === document.version ? formatting : undefined;
   }
 
   private async takeBack(document: vscode.TextDocument, { textBefore }: ForeignChange): Promise<void> {
@@ -124,7 +139,7 @@ export class Saves {
     if (announced === undefined || this.requested.has(document)) return undefined;
     return this.log.lastRun(
       document,
-      (change) => change.time > announced - ANNOUNCEMENT_DELAY_MS && !change.isAtCursor && keepsWords(change),
+      (change) => change.time > announced.time - ANNOUNCEMENT_DELAY_MS && !change.isAtCursor && keepsWords(change),
     );
   }
 }
