@@ -162,7 +162,10 @@ impl Task {
 
     pub async fn write(&self, input: &[u8]) -> io::Result<()> {
         let mut typed = self.writing.lock().await;
-        let closed = if self.status().is_alive() { "its input is closed" } else { "it has ended" };
+        if !self.status().is_alive() {
+            return Err(io::Error::other("it has ended"));
+        }
+        let closed = "its input is closed";
         let stream = self.input.lock().clone().ok_or_else(|| io::Error::other(closed))?;
         let mut lines: Vec<usize> =
             input.split(|byte| b"\r\n\x03\x04".contains(byte)).map(<[u8]>::len).collect();
