@@ -42,7 +42,7 @@ scenario("another process lists a session, and loads its conversation, plan and 
   await assert.rejects(editor.open("session/load", { sessionId, cwd: scratch.top }), INVALID);
   await editor.open("session/load", { sessionId });
   const texts = ["user_message_chunk", "agent_thought_chunk", "agent_message_chunk"].map((kind) => editor.said(kind));
-  assert.deepEqual(texts, ["Make it two", "Hm.", "It is two."]);
+  assert.deepEqual(texts, ["Make it two", "Hm.", "It is two.\n\n> Changed: `a` (+1 -1).\n\n"]);
   const outline = ({ toolCallId, kind, status }) => [toolCallId, kind, status];
   assert.deepEqual(editor.calls().map(outline), first.calls().map(outline));
   assert.equal(editor.updates("plan")[0].entries[0].content, "Count");

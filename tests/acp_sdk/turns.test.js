@@ -107,7 +107,7 @@ scenario("a subagent's calls and approvals come under its name", async (scratch)
   const [handed, written] = editor.calls();
   assert.deepEqual([written.toolCallId, written.status, scratch.read("a")], [asked.toolCallId, "completed", "new"]);
   assert.match(textOf(handed), /Written\./);
-  assert.equal(editor.said(), "Done.");
+  assert.equal(editor.said(), "Done.\n\n> Changed: `a` (new, +1).\n\n");
 });
 
 scenario("a fetch and Python code are shown before they run, and their results after", async (scratch) => {
