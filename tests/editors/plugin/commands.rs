@@ -176,6 +176,7 @@ fn binary_files_and_modes_are_hunks_that_can_be_reverted() {
     ]);
     editor.command("cclose | Pillion next");
     editor.wait_for("Hunk 2 of 3");
+    editor.wait_for("new^@  applied change of a binary file");
     editor.command("Pillion reject");
     editor.wait_for("Reverted 1 hunk. 2 left.");
     assert_eq!(std::fs::read(scratch.path("logo.png")).unwrap(), b"old\0\xff");
