@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{decide_all, done, edit, hunk_list, plugin_turn, read, rewind_in};
 
-/// Its last line is not as the formatter would have it.
+/// A program whose last line is not as the formatter would have it.
 const TEXT: &str = "function f() {\n  first();\n  second();\n  return 1;\n}\n\n// the end  \n";
 const TRIED: &str =
     "function f() {\n  try {\n    first();\n    second();\n  } catch {}\n  return 1;\n}\n\n// the end\n";

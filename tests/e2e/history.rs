@@ -277,8 +277,8 @@ fn on_a_shared_file_system_it_has_no_write_ahead_log() {
     scratch.run(&["exec", "one"]).exits(0);
     // FUSE, as sshfs and virtiofs are. The 19th byte of the file is 2 with such a log, and 1 without.
     let script = r#"mode() { od -An -j18 -N1 -tu1 ../home/history.db; }; mode
-        mkdir ../shared && bindfs ../home ../shared && export PILLION_HOME="$PWD/../shared"
-        pillion exec --continue two >&2 && pillion exec --continue three >&2; mode; ls ../home; umount ../shared"#;
+        mkdir ../mounted && bindfs ../home ../mounted && export PILLION_HOME="$PWD/../mounted"
+        pillion exec --continue two >&2 && pillion exec --continue three >&2; mode; ls ../home; umount ../mounted"#;
     let mut in_namespace = scratch.command("unshare");
     in_namespace.args(["--map-root-user", "--mount", "sh", "-c", script]);
     let printed = Run::of(in_namespace.spawn().unwrap()).exits(0).stdout;

@@ -46,7 +46,7 @@ enum Habit {
     Delays,
     /// Like Emacs, it takes an edit although it has typing that it has not reported.
     ReportsLate,
-    /// It is a plugin, and runs a formatter in the saves that Pillion asks for.
+    /// The editor is a plugin, and runs a formatter in the saves that Pillion asks for.
     Formats,
 }
 

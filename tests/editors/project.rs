@@ -77,7 +77,7 @@ pub fn two_edits() -> [Reply; 2] {
     two_edits_of("count + price")
 }
 
-/// The same, for a `price.js` that returns this expression.
+/// The replies of `two_edits`, for a `price.js` that returns this expression.
 pub fn two_edits_of(expression: &str) -> [Reply; 2] {
     let edit = |old: &str, new: &str| json!({ "path": "price.js", "old_string": old, "new_string": new });
     let opening = edit("price) {\n", "price) {\n  try {\n");

@@ -13,7 +13,7 @@ const AUTO_EDIT = 'mode = "auto-edit"';
 const program = (top: string, first: string, second: string) =>
   `//${top}\n\nfunction f(a) {\n  ${first}\n}\n\nfunction g(b) {\n  ${second}\n}\n`;
 
-/** Its first function is unformatted, so any run of the formatter shows. */
+/** A program whose first function is unformatted, so any run of the formatter shows. */
 const UNTIDY = program("", "return a+1;", "return b;");
 
 test("a formatter's work on an edit is the agent's, and is taken back exactly", async ({ start, model, scratch }) => {

@@ -22,8 +22,8 @@ pub struct Editor {
     pub delays_changes: bool,
     /// It reports an edit's change before it answers, and not after.
     pub reports_first: bool,
-    /// Like Emacs, it takes an edit for the version that it last reported, whatever has been typed since.
-    /// Its own changes wait for `flush`.
+    /// Like Emacs, the editor takes an edit for the version that it last reported, whatever has been typed since.
+    /// The editor's own changes wait for `flush`.
     pub reports_late: bool,
     /// Runs on the text in each save that the server asks for and allows it in.
     pub formatter: Option<fn(&str) -> String>,

@@ -204,6 +204,9 @@ pub fn distance(old: &str, new: &str) -> usize {
 
 /// Whether `text` has all that changed from `old` to `new`, and differs from `new` only in other places.
 pub fn has_change(text: &str, old: &str, new: &str) -> bool {
+    if old == new {
+        return true;
+    }
     let (changed, others) = (fine_edits(new, old), fine_edits(new, text));
     changed.iter().all(|change| {
         let below = &others[others.partition_point(|other| other.span.end < change.span.start)..];

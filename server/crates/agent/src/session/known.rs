@@ -24,7 +24,7 @@ const MOST_ASKED_FOR: usize = 16;
 pub(super) struct KnownFiles {
     files: HashMap<PathBuf, Known>,
     uses: u64,
-    /// Of the texts that were added since all were last counted.
+    /// The bytes of text that were added since the total was last held against `MOST_KNOWN_BYTES`.
     uncounted_bytes: usize,
     /// The user has been told that these changed both in the editor and on disk.
     warned: HashSet<PathBuf>,

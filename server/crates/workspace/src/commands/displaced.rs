@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use pillion_text::{has_change, merge};
 
-/// Of all the texts that are remembered.
+/// The most bytes of committed and uncommitted text that are remembered, over all files.
 const MOST_BYTES: usize = 32 << 20;
 
 #[derive(Default)]

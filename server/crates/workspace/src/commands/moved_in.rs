@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::look::{FileChanges, Look};
 use super::rewrites::Rewrites;
+use crate::disk::CLOCK_TICK;
 use crate::platform;
-
-/// The clock that stamps files can be this far behind the system's, in nanoseconds.
-const CLOCK_TICK: i64 = 20_000_000;
 
 /// Takes such files out of the rewrites, and names them as not kept. It also names the ignored files that have
 /// come along in a folder. `last_look_at` is in nanoseconds since 1970.

@@ -20,6 +20,9 @@ pub(crate) const MOST_BYTES: u64 = 32 << 20;
 /// The mode of a symbolic link, as git writes it too.
 pub(crate) const LINK_MODE: u32 = 0o120_000;
 
+/// The clock that stamps files can be this far behind the system's, in nanoseconds.
+pub(crate) const CLOCK_TICK: i64 = 20_000_000;
+
 /// What a file is besides its text, which is all that is needed to bring it back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Form {
@@ -106,7 +109,7 @@ impl DiskStamp {
     /// `looked_at` is a time before the identity was read.
     pub fn new(identity: Option<Identity>, looked_at: i64) -> Self {
         let is_recent = identity.is_some_and(|Identity { changed_at, .. }| {
-            let tick = if changed_at % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
+            let tick = if changed_at % 1_000_000_000 == 0 { 2_000_000_000 } else { CLOCK_TICK };
             looked_at - changed_at < tick
         });
         Self { identity, is_recent }
