@@ -49,6 +49,27 @@ fn only_new_problems_found_after_the_edit_are_told() {
 }
 
 #[test]
+fn what_is_found_before_the_editor_answers_the_edit_counts() {
+    let scratch = Scratch::with(&[("a", "1\n"), ("b", "1\n")]);
+    scratch.configure("check.wait_ms = 1");
+    scratch.model.script([read("a"), edit("a", "1", "2"), done()]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a");
+    forward(&mut editor, "a", None, &[]);
+    forward(&mut editor, "b", None, &[]);
+    editor.holds_edits = true;
+    editor.prompt("go");
+    editor.until(|editor| !editor.held_edits.is_empty());
+    let request = editor.held_edits.pop_front().unwrap();
+    editor.replace("a", "1", "2");
+    forward(&mut editor, "a", None, &["made"]);
+    forward(&mut editor, "b", None, &["broken elsewhere"]);
+    editor.wire.respond(&request, json!({ "applied": true }));
+    editor.hear("Done.");
+    assert_has!(note_before(&scratch, 3), "a:1: error: made (lint)\nb:1: error: broken elsewhere");
+}
+
+#[test]
 fn late_diagnostics_are_not_yet_known_and_then_told() {
     let (scratch, gate) = (Scratch::with(&[("a", "broken\n")]), Gate::default());
     scratch.configure("check.wait_ms = 1");

@@ -118,15 +118,15 @@ fn proposals_are_withdrawn_revised_or_taken_out_by_what_became_of_them() {
     assert_has!(preview(&mut editor, "/rewind"), "drops 1 proposed hunk");
     editor.prompt("/rewind confirm");
     editor.hear("Rewound");
-    assert_eq!(
-        (editor.hunks_at("a", &[0]), editor.text("a")),
-        (vec!["Proposed: one".to_owned()], &*numbered_lines(9).replace("line 5\n", ""))
-    );
+    editor.until_hunks_say("a", &["Proposed: one"]);
+    editor.hunks_at("a", &[0]);
+    assert_eq!(editor.text("a"), numbered_lines(9).replace("line 5\n", ""));
 
     preview(&mut editor, "/rewind undo");
     editor.prompt("/rewind confirm");
     editor.hear("undone");
-    assert_eq!(editor.hunks_at("a", &[0, 5]), ["Proposed: ONE", "Proposed: seven"]);
+    editor.until_hunks_say("a", &["Proposed: ONE", "Proposed: seven"]);
+    editor.hunks_at("a", &[0, 5]);
     assert_eq!(editor.text("a"), numbered_lines(9).replace("line 5\n", "").replace("line 3", "three"));
 }
 

@@ -252,6 +252,16 @@ impl Editor {
         found(self).iter().map(|hunk| hunk["message"].as_str().unwrap().to_owned()).collect()
     }
 
+    /// Waits until the messages of a file's hunks are these.
+    #[track_caller]
+    pub fn until_hunks_say(&mut self, name: &str, messages: &[&str]) {
+        let path = self.project.join(name);
+        self.until(|editor| {
+            let hunks = editor.diagnostics.get(&path).into_iter().flatten();
+            hunks.map(|hunk| hunk["message"].as_str().unwrap()).eq(messages.iter().copied())
+        });
+    }
+
     #[track_caller]
     pub fn until_text_has(&mut self, name: impl AsRef<Path>, part: &str) {
         self.until(|editor| editor.text(&name).contains(part));

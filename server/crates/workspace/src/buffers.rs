@@ -76,6 +76,8 @@ pub(crate) struct Buffer {
     pub last_saved: Rope,
     /// When the editor last changed it, in nanoseconds since 1970.
     pub changed_at: i64,
+    /// How many reports of problems had come by that change.
+    pub reports_at_change: u64,
     /// Its latest texts, each with its version.
     versions: VecDeque<(i32, Rope)>,
     journal: VecDeque<Edit>,
@@ -97,6 +99,7 @@ impl Buffers {
         let buffer = Buffer {
             versions: VecDeque::from([(version, rope.clone())]),
             changed_at: disk::nanoseconds_now(),
+            reports_at_change: self.reports.borrow().count,
             text: rope,
             version,
             trusted: true,
@@ -113,11 +116,13 @@ impl Buffers {
 
     /// Returns false if this made the buffer untrusted.
     pub fn change(&self, path: &Path, version: i32, changes: Vec<Change>, columns: Columns) -> bool {
+        let reports_so_far = self.reports.borrow().count;
         let still_trusted = self.update(path, |buffer| {
             let was_trusted = buffer.trusted;
             buffer.version = version;
             changes.into_iter().for_each(|change| buffer.take(change, columns));
             buffer.changed_at = disk::nanoseconds_now();
+            buffer.reports_at_change = reports_so_far;
             buffer.versions.push_front((version, buffer.text.clone()));
             buffer.versions.truncate(VERSIONS_KEPT);
             buffer.trusted || !was_trusted

@@ -1,7 +1,7 @@
 //! The errors and warnings of the editor's other language servers, as a plugin forwards them.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::watch;
@@ -54,6 +54,11 @@ impl Buffers {
             reports.count += 1;
             reports.files.insert(path, Report { problems: problems.into(), version, serial: reports.count });
         });
+    }
+
+    /// How many reports had come when an open document last changed. Later ones may be of its new text.
+    pub fn reports_at_change(&self, path: &Path) -> Option<u64> {
+        self.open.lock().get(path).map(|buffer| buffer.reports_at_change)
     }
 
     pub fn reports(&self) -> watch::Receiver<Reports> {

@@ -56,14 +56,20 @@ impl Session {
 
     /// These files have just been edited. `before` is from before that.
     pub(crate) fn await_feedback<'a>(&self, before: Reports, paths: impl Iterator<Item = &'a PathBuf>) {
-        let (mut feedback, buffers) = (self.feedback.lock(), self.workspace.buffers());
-        let (sent_at, landed_at) = (before.count, buffers.reports().borrow().count);
-        let awaited = |path: &PathBuf| {
-            (path.clone(), Awaited { version: buffers.version(path), sent_at, landed_at, excused: false })
-        };
-        feedback.awaited.extend(paths.map(awaited));
+        let buffers = self.workspace.buffers();
+        let sent_at = before.count;
+        let reports_now = buffers.reports().borrow().count;
+        let mut feedback = self.feedback.lock();
+        feedback.edited_at = sent_at;
+        for path in paths {
+            // An editor may report problems in the new text before it answers the edit.
+            let at_change = buffers.reports_at_change(path).filter(|count| *count >= sent_at);
+            let landed_at = at_change.unwrap_or(reports_now);
+            let awaited = Awaited { version: buffers.version(path), sent_at, landed_at, excused: false };
+            feedback.awaited.insert(path.clone(), awaited);
+            feedback.edited_at = feedback.edited_at.max(landed_at);
+        }
         feedback.told.get_or_insert(before);
-        feedback.edited_at = landed_at;
     }
 
     /// A formatter has changed this file, so what was found in its earlier text no longer counts.
