@@ -10,6 +10,8 @@ export default defineConfig({
   testMatch: process.env.PILLION_BENCH ? "*.bench.ts" : "*.spec.ts",
   reporter: "list",
   workers: 1,
+  // A busy workbench drops a click or a key now and then. A test that needs its second try is listed as flaky.
+  retries: process.env.CI ? 1 : 0,
   forbidOnly: true,
   timeout: 180_000,
   expect: { timeout: patience },

@@ -112,9 +112,12 @@ test("a review of several files is walked, diffed and decided from the tree", as
   await code.screenshot("tree");
   await row("a.txt").getByRole("button", { name: "Reject Changes in File" }).click();
   await expect(row("a.txt")).toHaveCount(0);
-  await row("b.txt").hover();
-  await row("b.txt").getByRole("button", { name: "Accept Changes in File" }).click();
-  await expect.poll(() => scratch.read("b.txt")).toBe("first\n2nd\n");
+  // VS Code loses a click if the tree is drawn anew between the button going down and coming up.
+  await expect(async () => {
+    await row("b.txt").hover({ timeout: 2000 });
+    await row("b.txt").getByRole("button", { name: "Accept Changes in File" }).click({ timeout: 2000 });
+    await expect.poll(() => scratch.read("b.txt"), { timeout: 10_000 }).toBe("first\n2nd\n");
+  }).toPass({ timeout: 60_000 });
   expect([scratch.read("a.txt"), scratch.read("new/c.txt")]).toEqual(["one\n", "brand new\n"]);
 });
 

@@ -22,6 +22,10 @@ local versions_before = {}
 ---@type table<integer, { version: integer, time: integer }>
 local last_writes = {}
 
+--- The version that each buffer was written with by a command that has not ended yet.
+---@type table<integer, integer>
+local written_versions = {}
+
 --- Ends a formatter's changes. In a save that the server has asked for, the answer names them instead.
 ---@param buffer integer
 local function report(buffer)
@@ -41,17 +45,22 @@ local function report_all()
   end
 end
 
+--- Runs once the command that wrote has ended, since a change in the same command line is the user's.
+---@param buffer integer
+local function note_last_write(buffer)
+  local version = written_versions[buffer]
+  written_versions[buffer] = nil
+  if version and documents.version(buffer) == version then
+    last_writes[buffer] = { version = version, time = vim.uv.now() }
+  end
+end
+
 --- For the end of a write.
 ---@param buffer integer
 function M.written(buffer)
   report(buffer)
-  local version = documents.version(buffer)
-  -- Later, since a change in the same command line as the write is the user's.
-  vim.schedule(function()
-    if version and documents.version(buffer) == version then
-      last_writes[buffer] = { version = version, time = vim.uv.now() }
-    end
-  end)
+  written_versions[buffer] = documents.version(buffer)
+  vim.schedule(function() note_last_write(buffer) end)
 end
 
 --- For when the answer to a save has named all of the changes so far.
@@ -76,6 +85,8 @@ events.autocmd("BufWritePre", function(event)
   last_writes[buffer] = nil
   if last and vim.uv.now() - last.time < BACKGROUND_MS then versions_before[buffer] = last.version end
   documents.version(buffer)
+  -- Queued now, so that it comes before the answer of a quick formatter that this write starts.
+  vim.schedule(function() note_last_write(buffer) end)
 end)
 
 events.on("editing", M.forget)

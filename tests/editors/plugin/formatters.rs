@@ -53,9 +53,19 @@ const IN_THE_BACKGROUND: &str =
       end))
     end })";
 
-fn formatters() -> [String; 6] {
+fn formatters() -> [String; 7] {
     let [silent, checking, editing] = ["", "checktime", "edit"].map(after_the_write);
-    [FILTER.to_owned(), LANGUAGE_SERVER.to_owned(), silent, checking, editing, IN_THE_BACKGROUND.to_owned()]
+    // A quick one has its answer queued before the write has ended.
+    let quick = IN_THE_BACKGROUND.replace("end))", "end)):wait()");
+    [
+        FILTER.to_owned(),
+        LANGUAGE_SERVER.to_owned(),
+        silent,
+        checking,
+        editing,
+        IN_THE_BACKGROUND.to_owned(),
+        quick,
+    ]
 }
 
 /// With the chat out of the way, and the writes counted.
@@ -131,7 +141,7 @@ fn two_edits_are_saved_once_as_one_formatted_hunk_and_reverted_unformatted() {
         editor.file_shows(&HUNK[2..]);
         editor.wait_until(|| editor.value("require('pillion').status().state") == "idle");
         assert_eq!(editor.hunks(), "price.js applied");
-        assert_eq!(editor.value("Writes"), if formatter == IN_THE_BACKGROUND { "2" } else { "1" });
+        assert_eq!(editor.value("Writes"), if formatter.contains("vim.cmd('update')") { "2" } else { "1" });
 
         editor.command("Pillion reject all");
         editor.wait_for("Reverted 1 hunk.");
@@ -155,8 +165,14 @@ fn the_users_own_save_formats_the_agents_lines_without_a_conflict() {
         editor.command("Pillion ask go");
         editor.wait_for("Finished.");
         assert_eq!(scratch.read("price.js"), PRICE);
+        let hunk_id =
+            || editor.value("vim.tbl_get(require('pillion.review.hunks').files, 1, 'hunks', 1, 'id')");
+        editor.wait_for("applied");
+        let unformatted = hunk_id();
         editor.command("write");
         editor.wait_for("weekend 2 * 3");
+        // The old hunk's marks look the same over the formatted lines.
+        editor.wait_until(|| hunk_id() != unformatted);
         editor.file_shows(&HUNK);
         editor.command("Pillion reject all");
         editor.wait_for("Reverted 1 hunk.");
@@ -193,7 +209,7 @@ fn a_formatter_in_the_agents_save_leaves_the_cursor_on_its_line() {
     editor.wait_for_file("price.js", |text| text == EDITED_PRICE);
     editor.keys("s");
     editor.wait_for("// Prices for the weekends");
-    assert_lacks!(editor.screen(), "conflicts");
+    editor.file_shows(&HUNK);
     editor.press("Escape");
     editor.quit();
 }

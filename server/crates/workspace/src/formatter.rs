@@ -16,6 +16,13 @@ use crate::{Diff, Error, SaveReply, Workspace};
 /// For a change that a plugin has named by its version to be reported too.
 const REPORT_LIMIT: Duration = Duration::from_secs(2);
 
+/// Whether a file has lost too much of what was saved to have only been formatted. A formatter that works in
+/// the background empties the file for a moment as it writes it again.
+fn is_half_written(on_disk: &str, saved: &str) -> bool {
+    let solid = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
+    solid(on_disk) * 2 < solid(saved)
+}
+
 impl Workspace {
     pub(crate) async fn credit_formatter(&self, path: &Path, old: String, new: String) -> Diff {
         let rewrite = Rewrite::in_editor(old, new);
@@ -49,7 +56,10 @@ impl Workspace {
         // A formatter may also run on the file once it is written.
         let disk = self.read_disk_text(path).await.ok().flatten();
         let is_rewritten = |disk: &&DiskFile| {
-            disk.format.is_utf8() && !same_text(&disk.text, &as_saved) && !same_text(&disk.text, &old_disk)
+            disk.format.is_utf8()
+                && !same_text(&disk.text, &as_saved)
+                && !same_text(&disk.text, &old_disk)
+                && !is_half_written(&disk.text, &as_saved)
         };
         changes.extend(disk.as_ref().filter(is_rewritten).map(|disk| (as_saved.clone(), disk.text.clone())));
         changes.retain(|(old, new)| old != new);
