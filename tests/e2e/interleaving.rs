@@ -31,7 +31,7 @@ fn no_interleaving_loses_or_doubles_a_keystroke() {
 /// Each of these has met a fault that few seeds do.
 #[test]
 fn nor_do_the_rare_ones() {
-    check_seeds([1313, 1484, 1785, 1968, 2763, 2878, 3414]);
+    check_seeds([1313, 1484, 1785, 1968, 2763, 2878, 3414, 8465, 9121]);
 }
 
 fn check_seeds(seeds: impl IntoIterator<Item = u64>) {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
-use crate::{Edit, Span, lines, to_lf};
+use crate::{Edit, Span, apply_all, lines, to_lf};
 
 /// Past this a diff gets coarser, but stays correct.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
@@ -14,6 +14,9 @@ const TIME_LIMIT: Duration = Duration::from_millis(500);
 const MOST_JOINED: usize = 8;
 const MOST_LINE_PAIRS: usize = 10_000;
 const MOST_BYTES_BY_WORDS: usize = 16 << 10;
+/// Changed stretches that are this near are also compared as one, if together they are short enough.
+const MOST_BYTES_BETWEEN_NEAR: usize = 32;
+const MOST_BYTES_JOINED: usize = 2 << 10;
 
 pub(crate) fn diff_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + TIME_LIMIT))
@@ -181,20 +184,44 @@ pub(crate) fn edits_by_line(old: &str, new: &str) -> Vec<Edit> {
 /// Like `fine_edits`, but lines that were only split, joined or typed in change by words, so that a place
 /// between two of them is still there afterwards.
 pub(crate) fn tracking_edits(old: &str, new: &str) -> Vec<Edit> {
-    let by_words = |block: Edit| {
-        let replaced = &old[block.span.range()];
-        let is_small =
-            lines(replaced).nth(1).is_some() && replaced.len() + block.text.len() <= MOST_BYTES_BY_WORDS;
-        let edits =
-            if is_small { word_edits(replaced, &block.text) } else { fine_edits(replaced, &block.text) };
-        let solid = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
-        let edits: Vec<_> = edits.iter().map(|edit| edit.trimmed(&replaced[edit.span.range()])).collect();
-        let lost: usize = edits.iter().map(|edit| solid(&replaced[edit.span.range()])).sum();
-        let edits =
-            if is_small && lost * 2 > solid(replaced) { fine_edits(replaced, &block.text) } else { edits };
-        edits.into_iter().map(move |edit| Edit { span: edit.span.shifted(block.span.start as isize), ..edit })
-    };
-    line_edits(old, new).into_iter().flat_map(by_words).collect()
+    let blocks = line_edits(old, new);
+    let are_near = |above: &Edit, below: &Edit| below.span.start - above.span.end <= MOST_BYTES_BETWEEN_NEAR;
+    let size = |edits: &[Edit]| edits.iter().map(|edit| edit.span.len() + edit.text.len()).sum::<usize>();
+    let mut batch = Vec::new();
+    for near in blocks.chunk_by(are_near) {
+        let apart: Vec<_> = near.iter().flat_map(|block| by_words(old, block)).collect();
+        // A line diff may match a brace that was typed with an old one further up, and so take the lines between
+        // them for removed and added again. By words, the same typing is a much smaller change.
+        let together = joined(old, near).map(|block| by_words(old, &block));
+        batch.extend(together.filter(|together| size(together) * 2 < size(&apart)).unwrap_or(apart));
+    }
+    batch
+}
+
+/// Several edits as one, with the text between them. None for a single edit, or if that would be long.
+fn joined(old: &str, edits: &[Edit]) -> Option<Edit> {
+    let [first, .., last] = edits else { return None };
+    let span = Span::new(first.span.start, last.span.end);
+    let within = |edit: &Edit| Edit::new(edit.span.shifted(-(span.start as isize)), &*edit.text);
+    let text = || apply_all(&old[span.range()], &Vec::from_iter(edits.iter().map(within)));
+    (span.len() <= MOST_BYTES_JOINED).then(|| Edit::new(span, text()))
+}
+
+/// An edit of whole lines as edits of words, unless little of the old text is left.
+fn by_words(old: &str, block: &Edit) -> Vec<Edit> {
+    let replaced = &old[block.span.range()];
+    let is_small =
+        lines(replaced).nth(1).is_some() && replaced.len() + block.text.len() <= MOST_BYTES_BY_WORDS;
+    let edits = if is_small { word_edits(replaced, &block.text) } else { fine_edits(replaced, &block.text) };
+    let solid = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
+    let edits: Vec<_> = edits.iter().map(|edit| edit.trimmed(&replaced[edit.span.range()])).collect();
+    let lost: usize = edits.iter().map(|edit| solid(&replaced[edit.span.range()])).sum();
+    let edits =
+        if is_small && lost * 2 > solid(replaced) { fine_edits(replaced, &block.text) } else { edits };
+    edits
+        .into_iter()
+        .map(|edit| Edit { span: edit.span.shifted(block.span.start as isize), ..edit })
+        .collect()
 }
 
 /// Roughly how many bytes must be removed or added to turn `old` into `new`.
