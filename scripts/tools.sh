@@ -64,7 +64,6 @@ need_neovim_versions() { conda_prefix nvim-0.11 nvim=0.11 bin/nvim && conda_pref
 need_helix() { need_conda hx 'helix>=25.07'; }
 need_ripgrep() { need_conda rg ripgrep; }
 need_tmux() { need_conda tmux tmux; }
-need_bubblewrap() { need_conda bwrap bubblewrap; }
 need_interpreters() { command -v python3 && command -v npm && command -v pkill; } >/dev/null
 
 # Succeeds if each PROGRAM is on PATH, and otherwise names the Debian PACKAGES that have them.

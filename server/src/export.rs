@@ -29,6 +29,12 @@ impl Format {
 }
 
 pub async fn text(engine: &Engine, session: &Summary, format: Format) -> Result<String, Error> {
+    // A value may have become a secret since it was stored, or an older version may have stored it.
+    engine.learn_secrets(session.workspace.as_ref()).await?;
+    Ok(pillion_secrets::mask(&as_stored(engine, session, format).await?).into_owned())
+}
+
+async fn as_stored(engine: &Engine, session: &Summary, format: Format) -> Result<String, Error> {
     if format == Format::Json {
         return Ok(crate::terminal::json_line(&whole(engine, session).await?));
     }

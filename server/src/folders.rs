@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use pillion_workspace::{expand_home, resolve};
 
+/// The folder of the chat file and the other pages that an editor is shown. Editor configs match on its name.
+pub const PAGES: &str = "pillion-pages";
+
 pub struct Folders {
     settings: PathBuf,
     data: PathBuf,
@@ -33,13 +36,16 @@ impl Folders {
         self.data.join("trusted.json")
     }
 
+    pub fn saved_rules_file(&self) -> PathBuf {
+        self.data.join("rules.json")
+    }
+
     pub fn log_file(&self) -> PathBuf {
         self.data.join("pillion.log")
     }
 
-    /// Holds the chat file and the other pages that an editor is shown. Editor configs match on its name.
     pub fn pages(&self) -> PathBuf {
-        self.data.join("pillion-pages")
+        self.data.join(PAGES)
     }
 }
 

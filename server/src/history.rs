@@ -11,6 +11,7 @@ use pillion_workspace::{Workspace, resolve};
 use serde_json::{Value, json};
 
 use crate::cli::Sessions;
+use crate::deletion;
 use crate::export::{self, Format};
 use crate::folders;
 use crate::terminal::{Exit, err, fail, out, out_as_is, out_json};
@@ -136,7 +137,7 @@ async fn fork(engine: &Engine, id: &str, turn: Option<u32>) -> Result<(), Error>
 
 async fn delete(engine: &Engine, id: &str) -> Result<(), Error> {
     let session = engine.find(id).await?;
-    engine.delete(&session).await?;
+    deletion::delete(engine, &session).await?;
     out(&format!("Deleted {}\n", summary_line(&session)));
     Ok(())
 }
@@ -173,7 +174,7 @@ async fn prune(engine: &Engine, folder: Option<&Path>, days: u32, is_meant: bool
             "No session is over {} old, but for any with a review pending.\n",
             counted(days as usize, "day")
         ),
-        _ if is_meant => format!("Deleted {}.\n", counted(engine.prune(&old).await?, "session")),
+        _ if is_meant => format!("Deleted {}.\n", counted(deletion::prune(engine, &old).await?, "session")),
         count => format!("Nothing was deleted. --yes deletes {} for good.\n", counted(count, "session")),
     });
     Ok(())

@@ -92,9 +92,8 @@ impl Live {
             kept.take_if(|(folder, _)| folder != root);
             kept.get_or_insert_with(|| (root.to_owned(), Arc::new(FileIndex::new(root.to_owned())))).1.clone()
         };
-        let (settings, root) = (self.engine.settings.load(root).unwrap_or_default(), root.to_owned());
-        let Found { items, truncated } =
-            index.rank(query, limit, move |path| settings.hides(&root, path)).await;
+        let paths = self.engine.paths(&self.engine.settings.load(root).unwrap_or_default());
+        let Found { items, truncated } = index.rank(query, limit, move |path| paths.hides(path)).await;
         let special = SPECIAL_MENTIONS.into_iter().filter(|(name, _)| name.starts_with(query));
         let files =
             items.iter().map(|name| (mention_of(name), if name.ends_with('/') { "folder" } else { "file" }));

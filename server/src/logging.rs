@@ -1,4 +1,4 @@
-//! Sends `tracing` to a file, since stdout carries the protocol.
+//! Sends `tracing` to a file, masked, since stdout carries the protocol.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -19,7 +19,8 @@ impl Write for &LogFile {
         if self.0.metadata().is_ok_and(|found| found.len() > MOST_BYTES) {
             std::fs::rename(&self.0, self.0.with_extension("log.old"))?;
         }
-        private::append_to(&self.0)?.write(line)
+        let masked = pillion_secrets::mask(&String::from_utf8_lossy(line)).into_owned();
+        private::append_to(&self.0)?.write_all(masked.as_bytes()).map(|()| line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,6 +3,7 @@
 mod acp;
 mod changed_files;
 mod cli;
+mod deletion;
 mod diffs;
 mod exec;
 mod export;

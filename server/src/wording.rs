@@ -34,15 +34,19 @@ pub fn approval_line(approval: &Approval) -> String {
 /// An answer's name. `Always` shows the rules that it would save.
 pub fn answer_label(answer: &Answer, question: &Question) -> String {
     match (answer, question) {
-        (Answer::Always, Question::Permission { always, .. }) => {
-            format!("Always allow {}", always.iter().map(Rule::to_string).collect::<Vec<_>>().join(", "))
+        (Answer::Always | Answer::AlwaysExactly, _) => {
+            let rules: Vec<_> = question.rules_saved_by(answer).iter().map(Rule::to_string).collect();
+            format!("Always allow {}", rules.join(", "))
+        }
+        (Answer::Once, Question::Permission { always, .. }) if always.iter().any(Rule::is_consent) => {
+            "Allow for this session".to_owned()
         }
         (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
         (Answer::Once, Question::Spending { more }) => format!("Spend {} more", dollars(*more)),
         (Answer::Deny { .. }, Question::Spending { .. }) => "Stop here".to_owned(),
         (Answer::Deny { .. }, Question::Choice { refusal, .. }) => (*refusal).to_owned(),
         (Answer::Chosen(option), _) => option.clone(),
-        (Answer::Once | Answer::Always, _) => "Allow once".to_owned(),
+        (Answer::Once, _) => "Allow once".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
         (Answer::RunAsIs, _) => "Run as is".to_owned(),
         (Answer::Trust, _) => "Trust".to_owned(),

@@ -70,8 +70,8 @@ pub fn run() {
     let cases = [
         ("off", "sandbox.level = 'off'", 0),
         ("Landlock", "sandbox.backend = 'landlock'", 0),
-        ("bubblewrap", "sandbox.backend = 'bubblewrap'", 0),
-        ("bubblewrap, with 20,000 files in 2,000 folders", "sandbox.backend = 'bubblewrap'", 2000),
+        ("full", "sandbox.backend = 'bubblewrap'", 0),
+        ("full, with 20,000 files in 2,000 folders", "sandbox.backend = 'bubblewrap'", 2000),
     ];
     for (name, settings, folders) in cases {
         println!("| {name} | {:.1} ms |", command_cost(settings, folders));

@@ -66,8 +66,7 @@ pub fn run() {
         "| Sandbox | 1 file | {FILES} files | The difference | `git status` | Ratio | A session's first |"
     );
     println!("|---|---|---|---|---|---|---|");
-    for (sandbox, settings) in
-        [("off", "sandbox.level = 'off'"), ("bubblewrap", "sandbox.backend = 'bubblewrap'")]
+    for (sandbox, settings) in [("off", "sandbox.level = 'off'"), ("full", "sandbox.backend = 'bubblewrap'")]
     {
         [&small, &large].iter().for_each(|scratch| scratch.configure(settings));
         let mut statuses = Vec::new();

@@ -38,6 +38,20 @@ fn until_asked(model: &Model, count: usize) {
 }
 
 #[test]
+fn under_a_cap_at_most_one_request_passes_it_however_many_run() {
+    let (scratch, a, _) = with_helpers(&[], "");
+    a.encore("Reported.");
+    let one_of_eight = |serial| json!({ "name": format!("n{serial}"), "model": "a/one", "task": "Report." });
+    let eight = (1..8).fold(Reply::tool("agent", one_of_eight(0)), |reply, serial| {
+        reply.call("agent", one_of_eight(serial))
+    });
+    scratch.model.script([eight]);
+    let receipt = scratch.run(&["exec", "--max-cost", "2.50", "--output", "json", "go"]).json();
+    assert_eq!((&receipt["status"], &receipt["cost_usd"]), (&json!("cost_limit"), &json!(3.0)));
+    assert_eq!(a.requests().len(), 2);
+}
+
+#[test]
 fn two_run_together_with_their_own_context_on_one_bill() {
     let (scratch, a, b) = with_helpers(&[("x", "1\n")], "");
     let gate = Gate::default();
@@ -341,7 +355,7 @@ fn one_no_at_the_cap_is_enough_and_a_model_with_no_price_does_not_get_round_it()
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[ignore = "needs a sandbox"]
 fn a_scope_opens_nothing_that_is_closed_to_the_session() {
     let files = [("old/a", ""), (".pillion/hooks/a", ""), ("src/a", "")];
     let (scratch, a, _) =

@@ -35,7 +35,7 @@ fn a_question_shows_the_exact_command_its_folder_and_what_is_at_stake() {
 #[test]
 fn always_saves_one_narrow_rule_which_can_be_taken_back() {
     let scratch = Scratch::with(&[(".gitignore", "*.tmp\n"), ("a.tmp", ""), ("b.txt", "")]);
-    scratch.configure("# mine");
+    scratch.configure("# mine\npermissions.allow = ['shell(make)']");
     scratch.model.script([shell("ls && rm a.tmp"), shell("rm a.tmp"), shell("rm b.txt"), done()]);
     let mut client = AcpClient::start(&scratch, "suggest");
     let turn = client.begin("go");
@@ -48,13 +48,14 @@ fn always_saves_one_narrow_rule_which_can_be_taken_back() {
     client.choose(&question, "reject_once");
     client.finish(turn);
     let saved = || std::fs::read_to_string(scratch.settings_file()).unwrap();
-    assert_has!(saved(), "[permissions]\nallow = [\"shell(rm a.tmp)\"]");
+    assert_lacks!(saved(), "rm a.tmp");
     assert_eq!(decisions(&scratch), ["allowed by user", "allowed by rule", "denied by user"]);
 
     client.prompt("/rules");
     assert_has!(client.said(), "allow shell(rm a.tmp)");
     client.prompt("/revoke shell(rm a.tmp)");
-    assert_has!(saved(), "# mine");
+    client.prompt("/revoke shell(make)");
+    assert_has!(saved(), "# mine\npermissions.allow = []");
     assert_has!(results_in("suggest", &scratch, [shell("rm a.tmp")])[0], "Denied");
 }
 
@@ -181,9 +182,9 @@ fn a_command_gets_no_key_but_those_that_it_names_and_the_settings_list() {
     let request = scratch.model.last();
     let expected = [
         "[||||plain]",
-        "[||deploy|[DEPLOY]|plain]",
+        "[||deploy|[DEPLOY][masked]|plain]",
         "not in the user's `permissions.env_keys`",
-        "OWN_KEY=[OWN_KEY]",
+        "OWN_KEY=[OWN_KEY][masked]",
     ];
     request.contents("tool").iter().zip(expected).for_each(|(result, part)| assert_has!(result, part));
 }

@@ -1,6 +1,6 @@
 //! What sessions hold once nobody uses them, and what happens when Pillion runs out of descriptors.
 //!
-//! These need bubblewrap, Landlock and Python, so only `tests/run sandbox` asks for them.
+//! These need user namespaces, Landlock and Python, so only `tests/run sandbox` asks for them.
 
 use std::path::{Path, PathBuf};
 
@@ -181,7 +181,7 @@ fn running_out_of_descriptors_fails_the_command_and_never_weakens_the_sandbox() 
         scratch.write(".env", "TOKEN=a-secret-value");
         let mut client = AcpClient::start(&scratch, "full-auto");
         let pillion = client.wire.child.id();
-        // Only bubblewrap gives a command process ids of its own, and hides secret files.
+        // Only the full sandbox gives a command process ids of its own, and hides secret files.
         let probe = "grep -c __hold /proc/1/cmdline; wc -c < $(echo .e)nv";
         let with_limit = |spare| {
             Reply::given(move |_: &Request| {

@@ -38,6 +38,18 @@ fn it_allows_once_or_denies_and_sees_only_the_request_and_the_action() {
 }
 
 #[test]
+fn at_the_spending_cap_it_is_not_asked() {
+    let price = "price = { input = 10000.0, output = 0.0 }";
+    let (scratch, reviewer) =
+        with_reviewer(&format!("models.\"script/one\".{price}\nmodels.\"second/small\".{price}"));
+    reviewer.improvise(|_| opinion("allow"));
+    let touch = |serial| json!({ "command": format!("touch {serial}") });
+    scratch.model.script([(1..5).fold(shell("touch 0"), |reply, serial| reply.call("shell", touch(serial)))]);
+    let receipt = scratch.run(&["exec", "--max-cost", "2.50", "--output", "json", "go"]).json();
+    assert_eq!((&receipt["cost_usd"], reviewer.requests().len()), (&json!(3.0), 2));
+}
+
+#[test]
 fn anything_but_a_clear_yes_is_a_denial_when_headless() {
     let (scratch, reviewer) = with_reviewer("");
     let yes = r#"{"decision":"allow","reason":"x"}"#;

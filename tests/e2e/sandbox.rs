@@ -1,23 +1,23 @@
 //! The sandbox. Everything that a command tries here is aimed at the test's own files and servers.
 //!
-//! These need bubblewrap, Landlock, Python and Node.js, so only `tests/run sandbox` asks for them.
+//! These need user namespaces, Landlock, Python and Node.js, so only `tests/run sandbox` asks for them.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 
 use pillion_scripted_model::Reply;
 use pillion_testkit::{AcpClient, Run, Scratch, assert_has, assert_lacks, eventually};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{background, done, read, reports, results, shell, shell_with};
 
-const BACKENDS: [&str; 2] = ["bubblewrap", "landlock"];
+pub const BACKENDS: [&str; 2] = ["bubblewrap", "landlock"];
 
-/// Not under /tmp, which the sandbox replaces, so that what is beside the project stays in view.
-fn under(backend: &str, more: &str, files: &[(&str, &str)]) -> Scratch {
+/// Not under /tmp, which the sandbox replaces, so that the home is treated as a real one is.
+pub fn under(backend: &str, more: &str, files: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch::within(Path::new(env!("CARGO_TARGET_TMPDIR")), files);
     scratch.configure(&format!("sandbox.backend = {backend:?}\n{more}"));
     scratch
@@ -25,7 +25,7 @@ fn under(backend: &str, more: &str, files: &[(&str, &str)]) -> Scratch {
 
 /// Runs each as a script, whose text no rule sees, and returns those that succeeded.
 #[track_caller]
-fn succeeding<'a>(scratch: &Scratch, scripts: &[&'a str]) -> Vec<&'a str> {
+pub fn succeeding<'a>(scratch: &Scratch, scripts: &[&'a str]) -> Vec<&'a str> {
     let calls = scripts.iter().enumerate().map(|(serial, script)| {
         scratch.write(&format!("script{serial}"), script);
         shell(&format!("bash script{serial}"))
@@ -40,7 +40,7 @@ fn succeeding<'a>(scratch: &Scratch, scripts: &[&'a str]) -> Vec<&'a str> {
 }
 
 /// Answers every connection with `body`, over HTTP.
-fn serve(body: Vec<u8>) -> u16 {
+pub fn serve(body: Vec<u8>) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -53,7 +53,7 @@ fn serve(body: Vec<u8>) -> u16 {
     port
 }
 
-fn fetching(port: u16) -> String {
+pub fn fetching(port: u16) -> String {
     format!(
         "python3 -c 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:{port}/page\").read().decode())'"
     )
@@ -79,9 +79,10 @@ fn commands_write_only_where_they_may() {
             "echo x > $TMPDIR/x",
             "cat $TMPDIR/x",
             "touch ~/granted/x",
-            "cat ../kept >/dev/null",
+            "cat /etc/passwd >/dev/null",
         ];
         let refused = [
+            "cat ../kept",
             "touch ../mark",
             "touch out/mark",
             ": > ../kept",
@@ -92,7 +93,7 @@ fn commands_write_only_where_they_may() {
             "touch /proc/$PPID/root$HOME/mark",
         ];
         assert_eq!(succeeding(&scratch, &[&allowed[..], &refused].concat()), allowed, "{backend}");
-        assert_has!(scratch.model.last().contents("tool")[allowed.len()], "The sandbox may have refused");
+        assert_has!(scratch.model.last().contents("tool")[allowed.len() + 1], "The sandbox may have refused");
         assert!(!scratch.top.join("mark").exists());
     }
 }
@@ -312,43 +313,6 @@ fn ordinary_work_goes() {
         );
         assert!(scratch.top.join(".npm/_cacache").exists());
     }
-}
-
-/// Runs one command with a `bwrap` that fails first on PATH, and returns stderr and the receipt.
-fn with_broken_bubblewrap(scratch: &Scratch) -> (String, Value) {
-    let fake = scratch.top.join("bin/bwrap");
-    std::fs::create_dir_all(fake.parent().unwrap()).unwrap();
-    std::fs::write(scratch.top.join("text"), "#!/bin/sh\necho 'bwrap: no user namespaces' >&2; exit 1\n")
-        .unwrap();
-    // Written by another process, since a file that this one has had open may be busy in a sibling's child.
-    scratch.command("cp").arg(scratch.top.join("text")).arg(&fake).status().unwrap();
-    std::fs::set_permissions(&fake, PermissionsExt::from_mode(0o755)).unwrap();
-    scratch.model.script([shell("touch inside ../outside"), done()]);
-    let mut shell = scratch.command("sh");
-    let run = Run::of(
-        shell
-            .args(["-c", "PATH=~/bin:$PATH pillion exec --mode full-auto --output json go"])
-            .spawn()
-            .unwrap(),
-    );
-    (run.stderr.clone(), run.exits(0).json())
-}
-
-#[test]
-#[ignore = "needs a sandbox"]
-fn a_fallback_is_told_and_with_none_commands_ask() {
-    let scratch = under("auto", "", &[]);
-    let (said, receipt) = with_broken_bubblewrap(&scratch);
-    assert_has!(said, "Landlock, which guards files only");
-    assert_has!(said, "bwrap: no user namespaces");
-    assert_eq!(receipt["sandbox"], json!({ "level": "workspace-write", "protection": "landlock" }));
-    assert!(scratch.path("inside").exists() && !scratch.top.join("outside").exists());
-
-    let scratch = under("bubblewrap", "", &[]);
-    let (said, receipt) = with_broken_bubblewrap(&scratch);
-    assert_has!(said, "No sandbox: bubblewrap does not work here");
-    assert_has!(receipt["denials"][0]["message"], "no sandbox is available");
-    assert!(!scratch.path("inside").exists());
 }
 
 #[test]

@@ -23,7 +23,10 @@ fn they_have_an_effect_only_while_they_are_as_they_were_trusted() {
     let scratch = project();
     assert_eq!(has_effect(&scratch), [false; 2]);
     scratch.model.script([done()]);
-    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "no effect until `pillion trust`");
+    assert_has!(
+        scratch.run(&["exec", "go"]).exits(0).stderr,
+        "only their restrictions hold until `pillion trust`"
+    );
     for changed in [SETTINGS, HOOK, ".pillion/hooks/new/file", ".mcp.json"] {
         assert_has!(scratch.run(&["trust"]).exits(0).stdout, "shell(touch *)");
         assert_eq!(has_effect(&scratch), [true; 2]);

@@ -132,7 +132,7 @@ local function allow(question, which)
   end
   local fitting = { question.answers[tonumber(which)] }
   if which == "always" or which == "" and question.kind == "trust" then
-    fitting = of_kind("allow_always")
+    fitting = { of_kind("allow_always")[1] }
   elseif which == "" then
     fitting = of_kind("allow_once")
   end

@@ -100,7 +100,7 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             }
             // Only the whole id will do here, and one that is unknown is as good as deleted.
             match live.engine.find(&id.0).await {
-                Ok(summary) if summary.id == *id.0 => live.engine.delete(&summary).await?,
+                Ok(summary) if summary.id == *id.0 => crate::deletion::delete(&live.engine, &summary).await?,
                 Err(error @ pillion_agent::Error::Store(_)) => return Err(error.into()),
                 _ => {}
             }

@@ -212,6 +212,7 @@ fn option_of(index: usize, answer: &Answer) -> (String, PermissionOptionKind) {
         Answer::Chosen(_) => return (format!("option_{index}"), PermissionOptionKind::AllowOnce),
         Answer::Once => ("allow_once", PermissionOptionKind::AllowOnce),
         Answer::Always => ("allow_always", PermissionOptionKind::AllowAlways),
+        Answer::AlwaysExactly => ("allow_always_exactly", PermissionOptionKind::AllowAlways),
         Answer::SaveAndRun => ("save_and_run", PermissionOptionKind::AllowOnce),
         Answer::RunAsIs => ("run_as_is", PermissionOptionKind::AllowOnce),
         Answer::Trust => ("trust", PermissionOptionKind::AllowAlways),

@@ -75,17 +75,11 @@ impl Frontend for Progress {
             }
             Event::ApprovalAsked(approval) => {
                 let cure = match &approval.question {
-                    Question::Permission { why, always, .. } if !always.is_empty() => {
-                        let flags: Vec<_> = always
-                            .iter()
-                            .map(|rule| format!("--allow '{}'", rule.to_string().replace('\'', r"'\''")))
-                            .collect();
-                        format!(
-                            "{}{} would allow it",
-                            why.iter().map(|why| format!("{why}; ")).collect::<String>(),
-                            flags.join(" ")
-                        )
-                    }
+                    Question::Permission { why, always, exact, .. } if !always.is_empty() => format!(
+                        "{}{} would allow it",
+                        why.iter().map(|why| format!("{why}; ")).collect::<String>(),
+                        pillion_agent::Rule::as_flags(if exact.is_empty() { always } else { exact })
+                    ),
                     Question::Permission { why: Some(why), .. } => why.clone(),
                     _ => "--mode full-auto would allow it".to_owned(),
                 };

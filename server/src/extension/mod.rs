@@ -117,7 +117,7 @@ pub fn add_active_file(
     let Some(active) = params::<Option<Selected>>(active)? else { return Ok(()) };
     let (Some(File(path)), Some(range)) = (&active.uri, active.range) else { return Ok(()) };
     let workspace = session.workspace();
-    if !path.starts_with(workspace.root()) || session.settings().hides(workspace.root(), path) {
+    if !path.starts_with(workspace.root()) || session.paths().hides(path) {
         return Ok(());
     }
     let (name, lines) = (workspace.name(path), ranges::lines(range));

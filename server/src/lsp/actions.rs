@@ -234,7 +234,7 @@ fn approval_offers(sessions: &[Arc<Session>]) -> Vec<Offer> {
         for (index, answer) in approval.question.answers().iter().enumerate() {
             let label = answer_label(answer, &approval.question);
             let title = match answer {
-                Answer::Always => label,
+                Answer::Always | Answer::AlwaysExactly => label,
                 // The model's words must not pose as an action of ours.
                 Answer::Chosen(_) => format!("Answer: {label}"),
                 _ => format!("{label}: {}", approval.card.title),

@@ -21,6 +21,7 @@ mod pending;
 mod progress;
 mod root;
 mod server;
+mod stored_pages;
 mod uris;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ use pillion_workspace::{Buffers, Workspace, resolve};
 use tokio::sync::Notify;
 
 use self::client::Client;
+pub use self::stored_pages::StoredPages;
 use crate::acp::relay::{self, Relay};
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Peer};

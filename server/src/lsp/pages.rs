@@ -33,18 +33,15 @@ fn is_of_a_task(page: &Path) -> bool {
     page.file_name().is_some_and(|name| name.to_string_lossy().starts_with("task-"))
 }
 
+pub(super) fn folder_name(root: &Path) -> String {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    format!("{}-{}", &plain[..plain.len().min(32)], &stable_hash(root.as_os_str().as_encoded_bytes())[8..])
+}
+
 impl Pages {
     pub fn new(store: Store, parent: PathBuf, root: &Path) -> Self {
-        let plain = root
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let name = format!(
-            "{}-{}",
-            &plain[..plain.len().min(32)],
-            &stable_hash(root.as_os_str().as_encoded_bytes())[8..]
-        );
+        let name = folder_name(root);
         Self { store, parent, name, claim: OnceLock::new(), shown: Mutex::default(), changed: Arc::default() }
     }
 

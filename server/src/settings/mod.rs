@@ -1,5 +1,6 @@
-//! Reads the user's settings file, lays a trusted project's and the flags over it, and changes its rules.
+//! Reads the user's settings file, lays a project's, its saved rules and the flags over it, and changes its rules.
 
+mod saved;
 mod trust;
 
 use std::num::NonZeroU32;
@@ -13,9 +14,10 @@ use pillion_model::Effort;
 use pillion_text::{to_lf, with_endings_of};
 use pillion_workspace::{read_text, resolve, write_text};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use toml_edit::{Array, DocumentMut};
+use serde_json::{Value, json};
+use toml_edit::DocumentMut;
 
+use self::saved::{Saved, SavedRules};
 use self::trust::TrustList;
 use crate::folders::Folders;
 
@@ -40,14 +42,28 @@ pub struct SettingsFile {
     path: PathBuf,
     trusted: TrustList,
     overrides: Overrides,
-    /// The latest texts, and what they came to with the project's that they hold.
-    parsed: Mutex<Vec<(String, Arc<Settings>)>>,
+    saved: SavedRules,
+    /// The latest first.
+    parsed: Mutex<Vec<Parsed>>,
+}
+
+/// What a text of the user's settings and a project's saved rules came to.
+struct Parsed {
+    text: String,
+    saved: Saved,
+    settings: Arc<Settings>,
 }
 
 impl SettingsFile {
     pub fn new(folders: &Folders, overrides: Overrides) -> Self {
         let (path, trusted) = (folders.settings_file(), TrustList(folders.trust_file()));
-        Self { path, trusted, overrides, parsed: Mutex::default() }
+        Self {
+            path,
+            trusted,
+            overrides,
+            saved: SavedRules(folders.saved_rules_file()),
+            parsed: Mutex::default(),
+        }
     }
 
     pub fn project(&self, workspace: &Path) -> Result<Option<Project>, String> {
@@ -67,14 +83,13 @@ impl SettingsFile {
 
     fn combine(&self, text: &str, project: Option<Project>) -> Result<Settings, String> {
         let mut settings: Settings = parse(&self.path, text)?;
-        if let Some(project) =
-            project.as_ref().filter(|project| project.is_trusted || self.overrides.runs_projects_hooks)
-        {
-            let (mut both, mut own): (Value, Value) =
-                (parse(&self.path, text)?, parse(&project.file, &project.text)?);
-            own.as_object_mut()
-                .into_iter()
-                .for_each(|all| all.retain(|name, _| project.is_trusted || name == "hooks"));
+        if let Some(project) = project.as_ref().filter(|project| !project.text.is_empty()) {
+            let mut both: Value = parse(&self.path, text)?;
+            let own = if project.is_trusted {
+                parse(&project.file, &project.text)?
+            } else {
+                self.untrusted_part(project)?
+            };
             // A server is one whole: the user's key must not go to the project's address.
             let servers = Vec::from_iter(
                 own["mcp"].as_object().into_iter().flat_map(|servers| servers.keys().cloned()),
@@ -102,6 +117,28 @@ impl SettingsFile {
         Ok(settings)
     }
 
+    /// What holds of a project's settings without trust: its restrictions, and its hooks if a flag says so.
+    fn untrusted_part(&self, project: &Project) -> Result<Value, String> {
+        // A broken file must not stop Pillion, unless going on would drop a restriction.
+        let may_restrict = ["deny", "ask", "secrets"].iter().any(|name| project.text.contains(name));
+        let whole: Value = match parse(&project.file, &project.text) {
+            Err(_) if !may_restrict && !self.overrides.runs_projects_hooks => return Ok(json!({})),
+            parsed => parsed?,
+        };
+        let mut part = json!({});
+        for name in ["deny", "ask", "secrets"] {
+            let Some(mut list) = whole.pointer(&format!("/permissions/{name}")).cloned() else { continue };
+            // A pattern with `!` would lift a restriction.
+            let lifts = |item: &Value| item.as_str().is_some_and(|pattern| pattern.trim().starts_with('!'));
+            list.as_array_mut().into_iter().for_each(|items| items.retain(|item| !lifts(item)));
+            part["permissions"][name] = list;
+        }
+        if let Some(hooks) = whole.get("hooks").filter(|_| self.overrides.runs_projects_hooks) {
+            part["hooks"] = hooks.clone();
+        }
+        Ok(part)
+    }
+
     pub fn set_model(&self, id: &str) -> Result<(), String> {
         let set = |document: &mut DocumentMut| {
             let comments =
@@ -114,15 +151,13 @@ impl SettingsFile {
         self.change(set).map(drop)
     }
 
-    fn change_allowed(&self, change: impl FnOnce(&mut Array)) -> Result<bool, String> {
+    /// Returns whether the user's settings had it.
+    fn remove_allow_rule(&self, rule: &str) -> Result<bool, String> {
         self.change(|document| {
-            let allow = &mut document.entry("permissions").or_insert(toml_edit::table())["allow"];
-            let allow = allow
-                .or_insert(toml_edit::value(Array::new()))
-                .as_array_mut()
-                .ok_or("`allow` is not a list")?;
+            let allow = document.get_mut("permissions").and_then(|permissions| permissions.get_mut("allow"));
+            let Some(allow) = allow.and_then(|allow| allow.as_array_mut()) else { return Ok(false) };
             let before = allow.len();
-            change(allow);
+            allow.retain(|listed| listed.as_str().map(str::trim) != Some(rule));
             Ok(allow.len() != before)
         })
     }
@@ -198,28 +233,51 @@ fn spelling_hint(message: &str) -> String {
 
 impl Source for SettingsFile {
     fn load(&self, workspace: &Path) -> Result<Arc<Settings>, String> {
-        let (text, project, mut parsed) = (self.read()?, self.project(workspace)?, self.parsed.lock());
-        if let Some((_, settings)) = parsed.iter().find(|(known, settings)| {
-            *known == text && settings.workspace == workspace && settings.project == project
-        }) {
-            return Ok(settings.clone());
+        let text = self.read()?;
+        let project = self.project(workspace)?;
+        let saved = self.saved.of(workspace)?;
+        let mut parsed = self.parsed.lock();
+        let is_current = |known: &&Parsed| {
+            let Settings { workspace: its_workspace, project: its_project, .. } = &*known.settings;
+            known.text == text
+                && known.saved == saved
+                && its_workspace == workspace
+                && *its_project == project
+        };
+        if let Some(known) = parsed.iter().find(is_current) {
+            return Ok(known.settings.clone());
         }
         let mut settings = self.combine(&text, project)?;
         settings.workspace = workspace.to_owned();
+        settings.saved = self.saved.parse(&saved.allow)?;
+        settings.declined = self.saved.parse(&saved.declined)?;
+        settings.permissions.allow.extend(settings.saved.iter().cloned());
         let settings = Arc::new(settings);
         parsed.truncate(WORKSPACES_KEPT);
-        parsed.insert(0, (text, settings.clone()));
+        parsed.insert(0, Parsed { text, saved, settings: settings.clone() });
         Ok(settings)
     }
 
-    fn allow(&self, rules: &[Rule]) -> Result<(), String> {
-        self.change_allowed(|allow| allow.extend(rules.iter().map(Rule::to_string))).map(drop)
+    fn allow(&self, workspace: &Path, rules: &[Rule]) -> Result<(), String> {
+        let rules: Vec<_> = rules.iter().map(Rule::to_string).collect();
+        let add = |saved: &mut Saved| {
+            saved.declined.retain(|rule| !rules.contains(rule));
+            saved.allow.retain(|rule| !rules.contains(rule));
+            saved.allow.extend(rules);
+        };
+        self.saved.change(workspace, add).map(drop)
     }
 
-    fn revoke(&self, rule: &Rule) -> Result<bool, String> {
-        self.change_allowed(|allow| {
-            allow.retain(|listed| listed.as_str().map(str::trim) != Some(&rule.to_string()))
-        })
+    fn decline(&self, workspace: &Path, rules: &[Rule]) -> Result<(), String> {
+        self.saved
+            .change(workspace, |saved| saved.declined.extend(rules.iter().map(Rule::to_string)))
+            .map(drop)
+    }
+
+    fn revoke(&self, workspace: &Path, rule: &Rule) -> Result<bool, String> {
+        let rule = rule.to_string();
+        let was_saved = self.saved.change(workspace, |saved| saved.allow.retain(|listed| *listed != rule))?;
+        Ok(self.remove_allow_rule(&rule)? || was_saved)
     }
 
     fn trust(&self, workspace: &Path, project: &Project) -> Result<(), String> {

@@ -75,12 +75,12 @@ pub async fn run(engine: &Arc<Engine>, folder: &Path, json: bool) -> Exit {
     if findings.iter().any(|finding| finding.status == Status::Failed) { Exit::Failed } else { Exit::Done }
 }
 
-fn check_settings(engine: &Engine, settings: &Settings) -> Vec<(Status, String)> {
+fn check_settings(engine: &Engine, settings: &Arc<Settings>) -> Vec<(Status, String)> {
     let (file, keys) = (engine.settings.path(), &engine.models.keys);
     let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
     let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
     let untrusted = untrusted.map(|_| {
-        "This project's own settings, MCP servers and skills have no effect until `pillion trust`.".to_owned()
+        "This project's own settings, MCP servers and skills have no effect, but for their restrictions, until `pillion trust`.".to_owned()
     });
     let open = keys
         .is_open_to_others()
@@ -124,12 +124,15 @@ async fn check_sandbox(engine: &Arc<Engine>, folder: &Path) -> (Status, String) 
     };
     let protection = session.protection().await;
     let status = match protection {
-        Protection::Bubblewrap | Protection::Wrapper | Protection::Landlock(None) => Status::Ok,
+        Protection::Namespaces | Protection::Wrapper | Protection::Landlock(None) => Status::Ok,
         _ => Status::Warning,
     };
     let described = session.describe(&protection);
     session.close().await;
-    (status, described.trim_start_matches("Sandbox: ").to_owned())
+    let is_refused = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));
+    let cure = is_refused.then(pillion_process::system::cure_for_refused_namespaces).flatten();
+    let found = [described.trim_start_matches("Sandbox: ").to_owned()].into_iter().chain(cure);
+    (status, found.collect::<Vec<_>>().join(" "))
 }
 
 async fn check_store(engine: &Engine) -> (Status, String) {

@@ -15,16 +15,32 @@ pub fn rules(session: &Session) -> Result<String, String> {
     let settings = session.reload_settings()?;
     let permissions = &settings.permissions;
     let lists = [("deny", &permissions.deny), ("ask", &permissions.ask), ("allow", &permissions.allow)];
-    let lines: String = lists
-        .iter()
-        .flat_map(|(name, rules)| rules.iter().map(move |rule| format!("{name:5} {rule}\n")))
-        .collect();
+    let line = |name: &str, rule: &Rule| {
+        let is_saved = name == "allow" && settings.saved.contains(rule);
+        format!("{name:5} {rule}{}\n", if is_saved { "  (in this project)" } else { "" })
+    };
+    let lines: String =
+        lists.iter().flat_map(|(name, rules)| rules.iter().map(|rule| line(name, rule))).collect();
     let rules = match lines.is_empty() {
         true => "There are no rules.".to_owned(),
         false => format!("{}\n/revoke RULE takes an allow rule back.", fenced("", &lines)),
     };
     let is_ignored = settings.project.as_ref().is_some_and(|project| !project.is_trusted);
-    Ok(rules + if is_ignored { " This project's own settings have no effect until /trust." } else { "" })
+    Ok(rules
+        + if is_ignored {
+            " Of this project's own settings, only the restrictions hold until /trust."
+        } else {
+            ""
+        })
+}
+
+pub fn allow(session: &Session, rule: &str) -> Result<String, String> {
+    if rule.is_empty() {
+        return Err("Name the rule, as in /allow shell(cargo test *).".to_owned());
+    }
+    let rule: Rule = rule.parse()?;
+    session.allow(std::slice::from_ref(&rule))?;
+    Ok(format!("Allowed {rule} in this project."))
 }
 
 pub fn revoke(session: &Session, rule: &str) -> Result<String, String> {
@@ -33,7 +49,9 @@ pub fn revoke(session: &Session, rule: &str) -> Result<String, String> {
     }
     match session.revoke(&rule.parse::<Rule>()?)? {
         true => Ok(format!("Took back {rule}.")),
-        false => Err(format!("Your own settings do not allow {rule}. /rules lists the rules.")),
+        false => Err(format!(
+            "Neither your own settings nor the saved rules allow {rule}. /rules lists the rules."
+        )),
     }
 }
 

@@ -43,7 +43,7 @@ pub async fn prune(session: &Session, argument: &str) -> Result<String, Error> {
             "No session here is that old, but for any that is open or has a review pending.".to_owned()
         );
     } else if confirms {
-        return Ok(format!("Deleted {}.", counted(engine.prune(&old).await?, "session")));
+        return Ok(format!("Deleted {}.", counted(crate::deletion::prune(engine, &old).await?, "session")));
     }
     let lines: Vec<_> = old.iter().rev().take(MOST_SHOWN).map(summary_line).collect();
     let count = counted(old.len(), "session");

@@ -39,7 +39,7 @@ const fn command(
     Command { name, hint, description, chat_only }
 }
 
-pub const COMMANDS: [Command; 33] = [
+pub const COMMANDS: [Command; 34] = [
     command("new", "", "Start a new session", true),
     command("sessions", "[TEXT]", "List this workspace's sessions, or those that have this text", true),
     command("resume", "[ID]", "Go back to a session; the latest by default", true),
@@ -90,7 +90,8 @@ pub const COMMANDS: [Command; 33] = [
     ),
     command("sandbox", "", "Say which protection commands run under", false),
     command("rules", "", "List the permission rules", false),
-    command("revoke", "RULE", "Take an allow rule out of your settings", false),
+    command("allow", "RULE", "Save an allow rule for this project", false),
+    command("revoke", "RULE", "Take an allow rule back", false),
     command("trust", "", "Let this project's own settings take effect", false),
     command("help", "", "List these commands", false),
 ];
@@ -275,6 +276,7 @@ pub async fn run(
         "sandbox" => guards::sandbox(session).await,
         "rules" => guards::rules(session),
         "revoke" => guards::revoke(session, argument),
+        "allow" => guards::allow(session, argument),
         "trust" => guards::trust(session),
         "help" => {
             let line = |Listed { name, hint, description }| {

@@ -22,7 +22,12 @@ pub struct AcpClient {
 impl AcpClient {
     /// Initialized, with no session. `fs` is the client's capability.
     pub fn connect(scratch: &Scratch, arguments: &[&str], fs: Value) -> Self {
-        let wire = Wire::start(scratch.pillion(&[&["acp"], arguments].concat()), false);
+        Self::over(scratch.pillion(&[&["acp"], arguments].concat()), scratch, fs)
+    }
+
+    /// The same with the agent that this command starts.
+    pub fn over(command: std::process::Command, scratch: &Scratch, fs: Value) -> Self {
+        let wire = Wire::start(command, false);
         let (buffers, questions) = Default::default();
         let cwd = scratch.project.clone();
         let mut client = Self { wire, session: Value::Null, buffers, formatter: None, questions, cwd };

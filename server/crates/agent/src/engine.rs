@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use pillion_store::{Page, Store, Summary};
 use pillion_workspace::Workspace;
 
+use crate::policy::{PathRules, Survey, SurveyError};
 use crate::records::{Presence, Recovery};
-use crate::settings::Source;
+use crate::settings::{Settings, Source};
 use crate::{Frontend, Mode, Models, Session, random_id};
 
 const CLOSING_LIMIT: Duration = Duration::from_secs(3);
@@ -74,6 +75,21 @@ impl Engine {
     /// Lets a door know a session's id before it builds the workspace for it.
     pub fn new_session_id() -> String {
         random_id(12)
+    }
+
+    /// Says which paths the model may see in the workspace that these settings were loaded for.
+    pub fn paths(&self, settings: &Arc<Settings>) -> PathRules {
+        PathRules::new(settings.clone(), vec![settings.workspace.clone()], self.settings.data_folder())
+    }
+
+    /// Has the masker learn a workspace's secrets, for text that leaves without a session.
+    pub async fn learn_secrets(&self, workspace: &Path) -> Result<(), Error> {
+        let settings = self.settings.load(workspace).map_err(Error::Settings)?;
+        settings.learn_keys();
+        let paths = self.paths(&settings);
+        let surveyed = tokio::task::spawn_blocking(move || Survey::default().take(&paths).map(drop)).await;
+        let surveyed = surveyed.unwrap_or_else(|error| Err(SurveyError(error.to_string())));
+        surveyed.map_err(|error| Error::Refused(error.to_string()))
     }
 
     /// Where a session's oversized results are.

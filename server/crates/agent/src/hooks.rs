@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pillion_process::{Input, Limits, Owned, Spec, Task};
+use pillion_secrets::mask;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -107,7 +108,7 @@ impl Session {
                 Ok(answer) => answer,
                 Err(how) => {
                     let failure =
-                        settings.redacted(format!("{event} hook `{}` {how}", one_line(&hook.command, 60)));
+                        mask(&format!("{event} hook `{}` {how}", one_line(&hook.command, 60))).into_owned();
                     if matches!(moment, Moment::TurnStart | Moment::BeforeTool) {
                         return Said { denial: Some(format!("the {failure}")), ..said };
                     }
@@ -117,10 +118,10 @@ impl Session {
             };
             if let Some(context) = answer.context.filter(|context| !context.trim().is_empty()) {
                 let context = pillion_text::shortened(context.trim(), MOST_CONTEXT_CHARACTERS);
-                self.note(settings.redacted(format!("From the user's {event} hook:\n{context}")));
+                self.note(format!("From the user's {event} hook:\n{context}"));
             }
             if let Some(reason) = answer.deny {
-                return Said { denial: Some(settings.redacted(one_line(&reason, 2000))), ..said };
+                return Said { denial: Some(one_line(&mask(&reason), 2000)), ..said };
             }
             said.variables.extend(answer.env);
             let new = answer.prompt.or(answer.result).map(Value::from).or(answer.input.map(Value::from));

@@ -31,7 +31,7 @@ pub use models::{KeyFile, KeySource, Model, Models, Unusable, catalog_name};
 pub use past::subagents_in;
 pub use pillion_store::record::{CallStatus, ChangedFile, FileChange as ChangeKind, Standing, TurnStatus};
 pub use pillion_workspace::Diff;
-pub use policy::Rule;
+pub use policy::{PathRules, Rule};
 pub use session::{
     Answer, Approval, Goal, InlineEdit, Mention, Origin, PastChanges, PastTurn, Place, Prompt, Protection,
     Question, Queued, RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, Subagent, mention_of,

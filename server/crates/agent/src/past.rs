@@ -57,18 +57,21 @@ impl Engine {
 
     /// Passes over any whose turn is running, and returns how many it deleted.
     pub async fn prune(&self, sessions: &[Summary]) -> Result<usize, Error> {
-        let mut count = 0;
+        let mut deleted = Vec::new();
         for session in sessions {
-            match self.delete(session).await {
+            match self.remove(session).await {
                 Err(Error::Refused(_)) => {}
-                outcome => count += outcome.map(|()| 1)?,
+                outcome => deleted.push(outcome.map(|()| session.id.clone())?),
             }
         }
-        // It needs room for a copy, and the deleted pages are used again either way.
-        if let Err(error) = self.store.shrink().await {
-            tracing::warn!(%error, "the history file keeps its size");
-        }
-        Ok(count)
+        let count = deleted.len();
+        self.remove_traces(deleted).await.map(|()| count)
+    }
+
+    async fn remove_traces(&self, sessions: Vec<String>) -> Result<(), Error> {
+        let outcome = self.store.scrub().await.and(self.store.delete_from_backups(sessions).await);
+        outcome
+            .map_err(|error| Error::Refused(format!("Deleted, but traces may be left on the disk. {error}")))
     }
 
     fn idle(&self, session: &Summary) -> Result<Lease, Error> {
@@ -111,12 +114,24 @@ impl Engine {
         self.find(&id).await
     }
 
-    /// With its review and its oversized results.
     pub async fn delete(&self, session: &Summary) -> Result<(), Error> {
+        self.remove(session).await?;
+        self.remove_traces(vec![session.id.clone()]).await
+    }
+
+    /// With its review, and its own and its subagents' oversized results.
+    async fn remove(&self, session: &Summary) -> Result<(), Error> {
         let _lease = self.idle(session)?;
         self.store.delete(&session.id).await?;
         let results = self.results_folder(&session.id);
-        let _ = tokio::task::spawn_blocking(|| std::fs::remove_dir_all(results)).await;
+        let remove_results = move || {
+            let all = std::fs::read_dir(results.with_file_name("")).into_iter().flatten().flatten();
+            // A subagent's id is its session's, a dot, and more.
+            let own =
+                all.map(|folder| folder.path()).filter(|folder| folder.file_prefix() == results.file_name());
+            own.for_each(|folder| drop(std::fs::remove_dir_all(folder)));
+        };
+        let _ = tokio::task::spawn_blocking(remove_results).await;
         Ok(())
     }
 }

@@ -122,6 +122,7 @@ impl Endpoint {
         loop {
             let token = logins.token(url, refused.as_deref()).await;
             let token = token.map_err(|cause| StreamableHttpError::Client(Fault::Broken(cause)))?;
+            token.iter().for_each(|token| pillion_secrets::learn_key("token", token));
             if refused.is_some() && token.is_none() {
                 return Err(StreamableHttpError::Client(Fault::Unauthorized));
             }

@@ -1,8 +1,10 @@
 //! Makes what a server said fit for an error or the log: short, plain, and without the configured secrets.
+//! An error is short and seldom needs them, so this hides more than the masker does.
 
 use std::path::Path;
 
 use pillion_process::plain_text;
+use pillion_secrets::{Suspicion, learn, mask, secrets_in_value};
 use url::Url;
 
 use crate::Transport;
@@ -21,19 +23,26 @@ impl Secrets {
         let mut secrets = Self::default();
         match transport {
             Transport::Stdio { command, args, env, folder, .. } => {
-                env.iter().for_each(|(_, value)| secrets.add(value));
-                secrets.add_inherited();
+                env.iter().for_each(|(name, value)| secrets.add_named(name, value));
+                learn_arguments(args);
                 let words = args.iter().map(String::as_str).chain(split_command(command).1.split(' '));
                 for word in words.filter(|word| Some(*word) != subject(args)) {
                     secrets.add_argument(word, folder);
                 }
             }
             Transport::Http { url, headers } => {
-                headers.iter().for_each(|(_, value)| secrets.add(value));
+                headers.iter().for_each(|(name, value)| secrets.add_named(name, value));
+                learn(secrets_in_value("url", url, Suspicion::ByLook));
                 secrets.add_url(url);
             }
         }
         secrets
+    }
+
+    /// The masker learns it too if it looks secret, since a tool's result may repeat it.
+    fn add_named(&mut self, name: &str, value: &str) {
+        self.add(value);
+        learn(secrets_in_value(name, value, Suspicion::ByLook));
     }
 
     /// Also its parts, since a server may repeat only the token of `Bearer token`, or a URL's password.
@@ -50,15 +59,6 @@ impl Secrets {
             // Longest first, so that hiding one leaves no rest of another.
             let place = self.0.partition_point(|known| known.len() > value.len());
             self.0.insert(place, value.to_owned());
-        }
-    }
-
-    fn add_inherited(&mut self) {
-        for (name, value) in std::env::vars_os() {
-            if ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_string_lossy().contains(word))
-            {
-                self.add_whole(&value.to_string_lossy());
-            }
         }
     }
 
@@ -84,7 +84,7 @@ impl Secrets {
     fn hide(&self, text: &str) -> String {
         // A control character stands in meanwhile, which plain text never holds.
         let hidden = self.0.iter().fold(plain_text(text), |text, secret| text.replace(secret, "\0"));
-        hidden.trim().replace('\0', HIDDEN)
+        mask(hidden.trim()).replace('\0', HIDDEN)
     }
 
     pub fn quote(&self, text: &str) -> String {
@@ -97,6 +97,17 @@ impl Secrets {
             0 => text,
             start => format!("…{}", &text[start..]),
         }
+    }
+}
+
+/// Has the masker learn the values of flags such as `--token VALUE` and `--token=VALUE`, and the passwords in URLs.
+fn learn_arguments(args: &[String]) {
+    let mut flag = "";
+    for word in args {
+        let (name, value) = word.split_once('=').unwrap_or((flag, word));
+        learn(secrets_in_value(name.trim_start_matches('-'), value, Suspicion::ByName));
+        learn(secrets_in_value("argument", word, Suspicion::ByName));
+        flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
     }
 }
 

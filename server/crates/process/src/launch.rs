@@ -11,6 +11,7 @@ use tokio::net::UnixStream;
 use tokio::process::Child;
 
 use crate::helper::Role;
+use crate::sandbox::{Layout, Network};
 use crate::trace::Trace;
 use crate::{Bounds, Input, Limits, Sandbox, WriteObserver, descriptors};
 
@@ -44,6 +45,8 @@ pub struct Spec {
     pub variables: Vec<(String, String)>,
     /// A file for stderr, which is otherwise part of the output.
     pub errors: Option<PathBuf>,
+    /// Whether secret values in the output are masked as it arrives, before anything can cut one in two.
+    pub masks_output: bool,
     pub confinement: Confinement,
     /// Hears which files the command writes. Only a command in a sandbox can be traced.
     pub observer: Option<Arc<dyn WriteObserver>>,
@@ -74,8 +77,8 @@ pub(crate) struct Order {
 pub(crate) enum Guard {
     None,
     Wrapper(Vec<String>),
-    Bubblewrap { program: PathBuf, options: Vec<u8> },
-    Landlock { writable: Vec<PathBuf> },
+    Namespaces { layout: Layout, temporary: PathBuf },
+    Landlock { layout: Layout, temporary: PathBuf, network: Network },
 }
 
 /// A supervisor that has been started, and waits for its order.
@@ -88,6 +91,11 @@ pub(crate) struct Launched {
 }
 
 impl Spec {
+    /// None unless the command runs in Pillion's own sandbox.
+    pub fn bounds(&self) -> Option<&Bounds> {
+        if let Confinement::Sandbox(_, bounds) = &self.confinement { Some(bounds) } else { None }
+    }
+
     pub(crate) fn spawn(&self, streams: [Stdio; 2]) -> io::Result<Launched> {
         let in_terminal = self.input == Input::Terminal;
         let kind = ("TERM", if in_terminal { "xterm-256color" } else { "dumb" });
@@ -98,14 +106,14 @@ impl Spec {
             Confinement::Wrapper(words) => (Guard::Wrapper(words.clone()), &[][..]),
             Confinement::Sandbox(sandbox, bounds) => {
                 variables.extend(sandbox.variables(bounds));
-                (sandbox.guard(bounds, &self.folder), sandbox.namespaces(bounds))
+                (sandbox.guard(bounds), sandbox.namespaces(bounds))
             }
         };
         variables.extend(self.variables.iter().cloned());
         let (command, folder, errors) = (self.command.clone(), self.folder.clone(), self.errors.clone());
         let order = serde_json::to_string(&Order { command, folder, in_terminal, variables, errors, guard })?;
 
-        let role = if namespaces.is_empty() { Role::Supervise } else { Role::Join };
+        let role = if namespaces.is_empty() { Role::Supervise } else { Role::SuperviseInSandbox };
         let (supervisor, control) = role.start(namespaces, &self.withheld, streams)?;
 
         let sockets = self.can_be_traced().then(std::os::unix::net::UnixStream::pair).and_then(Result::ok);
@@ -115,7 +123,10 @@ impl Spec {
             let _ = descriptors::send(&control, &[] as &[UnixStream]);
         }
         let trace = match self.observer.clone() {
-            Some(observer) => Trace::start(observer, our_socket, supervisor.id().unwrap_or_default()),
+            Some(observer) => {
+                let reserved = self.bounds().map(|bounds| bounds.reserved.clone()).unwrap_or_default();
+                Trace::start(observer, our_socket, supervisor.id().unwrap_or_default(), reserved)
+            }
             None => Trace::Finished,
         };
         Ok(Launched { supervisor, control, order: order + "\n", trace })
@@ -124,8 +135,6 @@ impl Spec {
     /// The filter needs `no_new_privs`, which a sandbox sets anyway and which would break `sudo` outside one.
     /// The tracer leaves out `/dev`, so it would miss the writes to a workspace in `/dev/shm`.
     fn can_be_traced(&self) -> bool {
-        self.observer.is_some()
-            && matches!(self.confinement, Confinement::Sandbox(..))
-            && !self.folder.starts_with("/dev")
+        self.observer.is_some() && self.bounds().is_some() && !self.folder.starts_with("/dev")
     }
 }

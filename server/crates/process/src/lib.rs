@@ -8,6 +8,8 @@ mod output;
 mod plain;
 mod program;
 mod sandbox;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod seccomp;
 mod shortage;
 mod status;
 mod streams;

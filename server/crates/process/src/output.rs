@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
+use pillion_secrets::{MaskedStream, masker};
+
 use crate::plain::{last_drawn, plain_text, whole_characters, whole_sequences};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +28,7 @@ pub struct Excerpt {
     pub omitted_bytes: u64,
 }
 
-/// A part of the output with its escape codes. Offsets count the bytes that the command wrote.
+/// A part of the output with its escape codes. Offsets count the bytes that the command wrote, once masked.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Raw {
     /// Later than was asked for, if what lay between is not kept.
@@ -39,7 +41,9 @@ pub(crate) struct Output {
     limits: Limits,
     is_terminal: bool,
     /// More may come, so a character or an escape code at the end may be only half there.
-    pub is_open: bool,
+    is_open: bool,
+    /// None if the output is kept exactly as it was written.
+    masking: Option<MaskedStream>,
     /// The first of the bytes that the model has not been given.
     head: Vec<u8>,
     unread: u64,
@@ -54,7 +58,22 @@ pub(crate) struct Output {
 impl Output {
     pub fn new(limits: Limits, is_terminal: bool) -> Self {
         let (head, tail) = Default::default();
-        Self { limits, is_terminal, is_open: true, head, unread: 0, tail, total: 0, log: None, logged: 0 }
+        Self {
+            limits,
+            is_terminal,
+            is_open: true,
+            masking: None,
+            head,
+            unread: 0,
+            tail,
+            total: 0,
+            log: None,
+            logged: 0,
+        }
+    }
+
+    pub fn masking(self, masks: bool) -> Self {
+        Self { masking: masks.then(MaskedStream::default), ..self }
     }
 
     pub fn total(&self) -> u64 {
@@ -62,6 +81,21 @@ impl Output {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        match self.masking.as_mut().map(|stream| stream.push(&masker(), bytes)) {
+            Some(masked) => self.keep(&masked),
+            None => self.keep(bytes),
+        }
+    }
+
+    /// No more will come.
+    pub fn close(&mut self) {
+        if let Some(rest) = self.masking.as_mut().map(|stream| stream.finish(&masker())) {
+            self.keep(&rest);
+        }
+        self.is_open = false;
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         let most = self.limits.excerpt_bytes;
         if self.total == self.tail.len() as u64 && self.tail.len() + bytes.len() > most {
             self.log = tempfile::tempfile().ok();

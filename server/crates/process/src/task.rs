@@ -58,7 +58,7 @@ impl Task {
             folder: spec.folder,
             is_terminal,
             status: watch::Sender::default(),
-            output: Mutex::new(Output::new(spec.limits, is_terminal)),
+            output: Mutex::new(Output::new(spec.limits, is_terminal).masking(spec.masks_output)),
             input: Mutex::new(streams.input.map(Arc::new)),
             writing: Default::default(),
             stop: Notify::new(),
@@ -112,14 +112,16 @@ impl Task {
                         let state = ending.unwrap_or(State::Exited);
                         // When stopping, the task has ended only once all of it has.
                         let state = if ending.is_some() && leftovers { State::Running } else { state };
-                        self.output.lock().is_open = leftovers;
+                        if !leftovers {
+                            self.output.lock().close();
+                        }
                         self.status.send_replace(Status { state, exit_code, signal, leftovers });
                     }
                 }
             }
         }
         trace.catch_up(last_progress).await;
-        self.output.lock().is_open = false;
+        self.output.lock().close();
         self.input.lock().take();
         self.status.send_modify(|status| {
             if status.state == State::Running {

@@ -1,7 +1,7 @@
 //! Opens the file and brings it to the current format.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pillion_process::system::{self, private};
@@ -65,10 +65,19 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
     Ok(connection)
 }
 
+fn backup_path(path: &Path, version: u32) -> PathBuf {
+    path.with_extension(format!("format-{version}.db"))
+}
+
+/// The copies that exist, each with its format.
+pub(crate) fn backups(path: &Path) -> Vec<(u32, PathBuf)> {
+    let all = (1..MIGRATIONS.len() as u32).map(|version| (version, backup_path(path, version)));
+    all.filter(|(_, backup)| backup.exists()).collect()
+}
+
 /// An older Pillion can use the copy. It has its name only once it is whole.
 fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<(), Error> {
-    let (partial, whole) =
-        (path.with_extension("db.partial"), path.with_extension(format!("format-{version}.db")));
+    let (partial, whole) = (path.with_extension("db.partial"), backup_path(path, version));
     let io = |error| Error::other(path, format!("cannot back it up before its upgrade: {error}"));
     private::append_to(&partial).and_then(|file| file.set_len(0)).map_err(io)?;
     if let Err(error) = connection.execute("VACUUM INTO ?", [partial.to_string_lossy()]) {

@@ -1,10 +1,11 @@
-//! Renaming and moving sessions, and making room.
+//! Renaming and moving sessions, and removing the traces of deleted ones.
 
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
 use crate::queries::{SUMMARY, queued, summary};
 use crate::{Error, Store, Summary};
 
+const FIRST_FORMAT_WITH_SEARCH: u32 = 3;
 /// Where a path stands within a row's `body`.
 const PATHS: [(&str, &str); 5] = [
     ("steps", "$.from"),
@@ -59,11 +60,34 @@ impl Store {
         })
     }
 
-    /// Gives the room of what was deleted back to the disk.
-    pub fn shrink(&self) -> queued!(()) {
+    /// Leaves no trace of deleted sessions, and gives their room back to the disk. SQLite would keep their text in
+    /// free pages, in the search index and in the write-ahead log.
+    pub fn scrub(&self) -> queued!(()) {
         self.run(|connection| {
             connection.execute_batch("INSERT INTO said (said) VALUES ('optimize'); VACUUM")?;
             connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))
+        })
+    }
+
+    /// Deletes sessions from the copies that were made before upgrades.
+    pub fn delete_from_backups(&self, sessions: Vec<String>) -> queued!(()) {
+        let backups = crate::open::backups(self.path());
+        self.run(move |_| {
+            for (version, path) in backups {
+                let backup = Connection::open(path)?;
+                backup.execute_batch("PRAGMA foreign_keys = ON")?;
+                let mut deleted = 0;
+                for session in &sessions {
+                    deleted += backup.execute("DELETE FROM sessions WHERE id = ?", [session])?;
+                }
+                if deleted > 0 && version >= FIRST_FORMAT_WITH_SEARCH {
+                    backup.execute_batch("INSERT INTO said (said) VALUES ('optimize')")?;
+                }
+                if deleted > 0 {
+                    backup.execute_batch("VACUUM")?;
+                }
+            }
+            Ok(())
         })
     }
 }

@@ -28,6 +28,14 @@ pub struct Part {
     is_numbered: bool,
 }
 
+impl Part {
+    /// The same part with each of its lines changed.
+    pub fn with_lines(&self, change: impl Fn(&str) -> String) -> Self {
+        let changed = |lines: &[String]| lines.iter().map(|line| change(line)).collect();
+        Self { anchors: changed(&self.anchors), old: changed(&self.old), new: changed(&self.new), ..*self }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} of the patch: {problem}")]
 pub struct SyntaxError {

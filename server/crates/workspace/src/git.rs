@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use crate::{Workspace, blocking, decode, disk, platform};
 
@@ -50,23 +51,24 @@ pub(crate) fn line(folder: &Path, command: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&run(folder, words(command))?).trim_end().to_owned())
 }
 
-fn run_within<'a>(
-    folder: &Path,
-    arguments: impl IntoIterator<Item = &'a OsStr>,
-    input: Vec<u8>,
-    most_bytes: u64,
-) -> Option<Vec<u8>> {
+fn start<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Option<Child> {
     let kept = ["HOME", "XDG_CONFIG_HOME"].map(|name| std::env::var_os(name).map(|value| (name, value)));
     let mut git = Command::new("git");
     git.env_clear().envs(kept.into_iter().flatten());
     git.env("PATH", crate::path_outside(work_tree(folder).unwrap_or(folder)));
     git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_ALLOW_PROTOCOL", "none"), ("GIT_LITERAL_PATHSPECS", "1")]);
     git.env("GIT_NO_LAZY_FETCH", "1");
-    git.args(["-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"])
-        .args(arguments)
-        .current_dir(folder)
-        .stdin(Stdio::piped());
-    let mut git = git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    git.args(["-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"]).args(arguments);
+    git.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
+}
+
+fn run_within<'a>(
+    folder: &Path,
+    arguments: impl IntoIterator<Item = &'a OsStr>,
+    input: Vec<u8>,
+    most_bytes: u64,
+) -> Option<Vec<u8>> {
+    let mut git = start(folder, arguments)?;
     let (mut stdin, stdout, mut output) = (git.stdin.take()?, git.stdout.take()?, Vec::new());
     let length = std::thread::scope(|scope| {
         if input.is_empty() {
@@ -84,6 +86,23 @@ fn run_within<'a>(
 pub async fn git_output(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let (folder, arguments) = (folder.to_owned(), Vec::from_iter(arguments.iter().map(ToString::to_string)));
     blocking(move || run(&folder, arguments.iter().map(OsStr::new))).await
+}
+
+/// What a command that only reads has printed when it ends, or when the time is up.
+pub async fn git_output_for(folder: &Path, arguments: &[&str], limit: Duration) -> Vec<u8> {
+    let Some(mut git) = start(folder, arguments.iter().map(OsStr::new)) else { return Vec::new() };
+    let stdout = git.stdout.take();
+    let mut reading = std::pin::pin!(blocking(move || {
+        let mut output = Vec::new();
+        let _ = stdout.map(|stdout| stdout.take(disk::MOST_BYTES).read_to_end(&mut output));
+        output
+    }));
+    let in_time = tokio::time::timeout(limit, &mut reading).await;
+    blocking(move || drop(git.kill().and_then(|()| git.wait()))).await;
+    match in_time {
+        Ok(output) => output,
+        Err(_) => reading.await,
+    }
 }
 
 fn words(line: &str) -> impl Iterator<Item = &OsStr> {

@@ -51,7 +51,7 @@ pub use decisions::{Decided, Decision, Decisions};
 pub use disk::{EncodingRule, Encodings, Form, Format, Raw, decode, read_text, write_text};
 pub use error::{Error, Failure};
 pub use files::{Stamp, View};
-pub use git::{git_output, work_tree};
+pub use git::{git_output, git_output_for, work_tree};
 pub use index::FileIndex;
 pub use landing::{Editor, EditorReply, SaveReply};
 pub use late::LateEdit;

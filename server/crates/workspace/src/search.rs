@@ -115,7 +115,8 @@ impl Workspace {
                         matches.push(Match {
                             path: path.to_owned(),
                             line,
-                            text: pillion_text::shortened(text, LONGEST_LINE).into_owned(),
+                            text: pillion_text::shortened(&pillion_secrets::mask(text), LONGEST_LINE)
+                                .into_owned(),
                         });
                         Ok(matches.len() <= limit)
                     });

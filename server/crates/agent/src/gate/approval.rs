@@ -20,7 +20,7 @@ impl Gate<'_> {
         access: &Access,
         diffs: Arc<[Diff]>,
     ) -> Result<(), Stopped> {
-        let ask @ Ask { always, is_open_to_reviewer, .. } = match verdict {
+        let ask @ Ask { always, exact, is_open_to_reviewer, .. } = match verdict {
             Verdict::Ask(ask) => ask,
             // Looking is what the agent does all day, and needs nobody's leave.
             Verdict::Run(Decider::Mode, _) if matches!(access, Access::Read(_) | Access::Session) => {
@@ -31,14 +31,14 @@ impl Gate<'_> {
         };
         let (why, mut facts) = (ask.reason(), self.facts(access).await);
         let known: Vec<_> = facts.iter().chain([&why]).filter(|fact| !fact.is_empty()).cloned().collect();
-        if *is_open_to_reviewer && let Some((opinion, usage)) = self.review(&known).await {
+        if *is_open_to_reviewer && let Some((opinion, bill)) = self.review(&known).await {
             let (reason, title) = (opinion.reason, &self.card.title);
             let ruling = match opinion.decision {
                 Advice::Allow => Ruling::Allowed,
                 Advice::Deny => Ruling::Denied,
                 Advice::Ask => Ruling::PassedOn,
             };
-            self.record(ruling, Decider::Reviewer, Some(reason.clone()), usage).await?;
+            self.record(ruling, Decider::Reviewer, Some(reason.clone()), bill.usage).await?;
             match ruling {
                 Ruling::Allowed => {
                     self.session.emit(Event::Notice(format!("The reviewer allowed: {title}. {reason}")));
@@ -54,16 +54,14 @@ impl Gate<'_> {
             }
         }
         let why = Some(why).filter(|why| !why.is_empty());
-        let answer = self
-            .session
-            .ask(self.card, Question::Permission { why, always: always.clone(), diffs, facts })
-            .await;
-        let rules =
-            (answer == Answer::Always).then(|| always.iter().map(ToString::to_string).collect::<Vec<_>>());
-        if self.granted(answer, rules.map(|rules| format!("always: {}", rules.join(", ")))).await?
-            == Answer::Always
-        {
-            self.session.allow_for_good(always);
+        let question =
+            Question::Permission { why, always: always.clone(), exact: exact.clone(), diffs, facts };
+        let answer = self.session.ask(self.card, question.clone()).await;
+        let rules = question.rules_saved_by(&answer);
+        let names = rules.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        self.granted(answer, (!rules.is_empty()).then(|| format!("always: {names}"))).await?;
+        if !rules.is_empty() {
+            self.session.allow_for_good(rules);
         }
         Ok(())
     }
@@ -93,7 +91,7 @@ impl Gate<'_> {
             _ if execution.unsandboxed => "Sandbox: none. This command runs with all of your rights.".to_owned(),
             _ if execution.network => format!(
                 "Sandbox: {}, but this command has your network, and may write to the package managers' caches.",
-                protection.name()
+                protection.label()
             ),
             _ => self.session.describe(&protection),
         });

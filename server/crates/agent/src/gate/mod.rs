@@ -2,6 +2,8 @@
 
 mod approval;
 mod command;
+mod consent;
+mod masks;
 mod reviewer;
 mod shrink;
 #[cfg(test)]
@@ -19,7 +21,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::hooks::Moment;
-use crate::policy::{Access, CommandUse, Effect, Execution, Verdict};
+use crate::policy::{Access, CommandUse, Effect, Execution, ServiceKind, Verdict};
 use crate::tools::{self, Output, Parsed, Tool};
 use crate::{CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
@@ -62,7 +64,9 @@ pub(crate) async fn pass(
             .await
             .unwrap_or_else(|_| Err("The tool crashed, which is a bug in Pillion.".to_owned().into())),
     };
-    outcome.unwrap_or_else(|stopped| gate.stopped(stopped))
+    let mut passed = outcome.unwrap_or_else(|stopped| gate.stopped(stopped));
+    gate.mask(&mut passed);
+    passed
 }
 
 impl Gate<'_> {
@@ -88,6 +92,7 @@ impl Gate<'_> {
                 self.unless_forbidden(Verdict::Forbidden(Decider::User, why.to_owned())).await?;
             }
         }
+        self.refuse_masks(access)?;
         let (access, verdict) = self.or_cancel(self.judge(access)).await?;
         let message = || json!({ "tool": card.tool, "call_id": card.id, "input": card.input });
         let hooks = session.run_hooks(Moment::BeforeTool, Some(&card.tool), message);
@@ -122,6 +127,9 @@ impl Gate<'_> {
         let (session, settings, mut access) = (self.session, self.session.settings(), access.clone());
         let runs = matches!(access, Access::Execute(_) | Access::Input { .. });
         let protection = if runs { session.protection().await } else { Protection::Off };
+        if matches!(access, Access::Execute(_) | Access::Write(_)) {
+            session.guarding.load_git_settings(&session.paths()).await;
+        }
         let mut policy = session.policy(&settings);
         policy.lacks_sandbox = matches!(protection, Protection::Missing(_));
         match &mut access {
@@ -138,6 +146,9 @@ impl Gate<'_> {
             }
             Access::Input { task_id, reaches_further } => {
                 *reaches_further = session.origin(task_id).reaches_further
+            }
+            Access::Service(service) if service.kind == ServiceKind::Fetch => {
+                service.is_unnamed_host = !session.top().any_prompt(|prompt| service.is_named_in(prompt));
             }
             // Only there does the server's word make a difference.
             Access::Service(service) if service.effect == Effect::Execute && policy.mode == Mode::Plan => {
@@ -171,7 +182,9 @@ impl Gate<'_> {
             Access::Write(_) => {}
             Access::Execute(execution) => {
                 execution.variables = [self.session.turn_variables(), variables].concat();
-                self.or_cancel(self.clear_command(&verdict, &access)).await?
+                execution.is_approved = matches!(verdict, Verdict::Ask(_));
+                self.or_cancel(self.clear_command(&verdict, &Access::Execute(execution.clone()))).await?;
+                execution.found = self.or_cancel(self.settle_consents(&verdict, execution)).await?;
             }
             _ => self.or_cancel(self.approve(&verdict, &access, Arc::default())).await?,
         }
@@ -189,6 +202,7 @@ impl Gate<'_> {
         }
         let watch = self.or_cancel(self.watch_files(access)).await?;
         let outcome = self.run_tool(tool, access, verdict).await;
+        self.look_after_command(access).await;
         let Some(watch) = watch else { return outcome };
         let diffs = watch.end(self.session).await;
         let passed = match outcome {
@@ -211,7 +225,7 @@ impl Gate<'_> {
             for task in cut_short {
                 content += &format!(" Its output so far:\n{}", task.take_unread(usize::MAX).text);
             }
-            return Err(Stopped(status, self.session.settings().redacted(content)));
+            return Err(Stopped(status, content));
         };
         Ok(match output? {
             Output::Text(content) => self.passed(CallStatus::Done, content),
@@ -247,6 +261,7 @@ impl Gate<'_> {
 
     /// What is done stays done. A hook can only keep the result from the model, or change it.
     async fn show_to_hooks(&self, mut passed: Passed) -> Result<Passed, Stopped> {
+        self.mask(&mut passed);
         let (card, CallResult { status, content, .. }) = (self.card, &passed.result);
         let message = || json!({ "tool": card.tool, "call_id": card.id, "input": card.input, "status": status, "result": content });
         let hooks =

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::Gate;
 use crate::one_line;
+use crate::session::Reservation;
 
 /// A longer action is not shortened, since its end could be what matters.
 const MOST_ACTION_BYTES: usize = 8 << 10;
@@ -31,23 +32,25 @@ pub(super) enum Advice {
     Ask,
 }
 
+/// What the reviewer's request cost. It counts against the cap as under way until this is dropped.
+#[derive(Default)]
+pub(super) struct Bill {
+    pub usage: Option<Usage>,
+    reservation: Option<Reservation>,
+}
+
 impl Gate<'_> {
     /// `None` if there is no reviewer.
-    pub(super) async fn review(&self, facts: &[String]) -> Option<(Opinion, Option<Usage>)> {
+    pub(super) async fn review(&self, facts: &[String]) -> Option<(Opinion, Bill)> {
         let id = self.session.settings().reviewer.model.clone()?;
-        let mut usage = None;
-        let opinion = self.consult(&id, facts, &mut usage).await;
+        let mut bill = Bill::default();
+        let opinion = self.consult(&id, facts, &mut bill).await;
         let Opinion { decision, reason } =
             opinion.unwrap_or_else(|reason| Opinion { decision: Advice::Ask, reason });
-        Some((Opinion { decision, reason: one_line(&reason, 300) }, usage))
+        Some((Opinion { decision, reason: one_line(&reason, 300) }, bill))
     }
 
-    async fn consult(
-        &self,
-        id: &str,
-        facts: &[String],
-        usage: &mut Option<Usage>,
-    ) -> Result<Opinion, String> {
+    async fn consult(&self, id: &str, facts: &[String], bill: &mut Bill) -> Result<Opinion, String> {
         let (session, settings) = (self.session, self.session.settings());
         if self.card.input.to_string().len() > MOST_ACTION_BYTES {
             return Err("The action is too long to review.".to_owned());
@@ -68,13 +71,19 @@ impl Gate<'_> {
             "action": { "tool": self.card.tool, "input": self.card.input },
             "facts": facts,
         });
-        let (messages, mut unseen) = ([Message::user(question.to_string())], drop);
+        let question = pillion_secrets::mask(&question.to_string()).into_owned();
+        let (messages, mut unseen) = ([Message::user(question.clone())], drop);
         let request = model.request(&system, &messages);
+        // No token is shorter than a byte.
+        let by_price = model.most_cost((system.len() + question.len()) as u64, request.max_output);
+        let reserved = session.top().try_to_reserve(by_price).await.ok_or("The spending cap is reached.")?;
+        let reservation = bill.reservation.insert(reserved);
         let asked = model.client.complete(&request, &mut unseen);
         let limit = Duration::from_millis(settings.reviewer.timeout_ms.map_or(USUAL_TIMEOUT_MS, u64::from));
         let answered = tokio::time::timeout(limit, asked).await.map_err(|_| "It did not answer in time.")?;
         let completion = answered.map_err(|error| model.explain(&error))?;
-        *usage = completion.usage.map(|usage| model.priced(usage));
+        bill.usage = completion.usage.map(|usage| model.priced(usage));
+        reservation.note_cost(bill.usage.and_then(|usage| usage.cost_usd));
         let is_whole = completion.stop == Stop::Finished && completion.reply.calls.is_empty();
         // Serde would also take a list for a struct.
         let text = Some(completion.reply.text.trim()).filter(|text| is_whole && text.starts_with('{'));

@@ -17,10 +17,13 @@ impl Source for Defaults {
     fn load(&self, _: &Path) -> Result<Arc<Settings>, String> {
         Ok(Arc::default())
     }
-    fn allow(&self, _: &[Rule]) -> Result<(), String> {
+    fn decline(&self, _: &Path, _: &[Rule]) -> Result<(), String> {
         unreachable!()
     }
-    fn revoke(&self, _: &Rule) -> Result<bool, String> {
+    fn allow(&self, _: &Path, _: &[Rule]) -> Result<(), String> {
+        unreachable!()
+    }
+    fn revoke(&self, _: &Path, _: &Rule) -> Result<bool, String> {
         unreachable!()
     }
     fn trust(&self, _: &Path, _: &Project) -> Result<(), String> {

@@ -140,7 +140,7 @@ impl Library<'_> {
                 continue;
             } else if about.is_dir() {
                 self.copy(&path, &copy, room, warnings)?;
-            } else if about.is_file() && !self.settings.hides(self.root(), &path) {
+            } else if about.is_file() && !self.paths.holds_secrets(&path) {
                 std::fs::copy(path, copy)?;
             } else {
                 warnings

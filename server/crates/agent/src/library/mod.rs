@@ -8,11 +8,12 @@ pub mod memory;
 pub mod skills;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pillion_workspace::{read_text, resolve};
 
-use crate::Engine;
 use crate::settings::Settings;
+use crate::{Engine, PathRules};
 
 /// In a project, and under the home folder. The first that has a name wins.
 pub const PROJECT_FOLDERS: [&str; 3] = [".pillion", ".agents", ".claude"];
@@ -31,10 +32,10 @@ impl<T> Default for Found<T> {
 }
 
 /// Where to look, for one workspace.
-#[derive(Clone, Copy)]
 pub struct Library<'a> {
     engine: &'a Engine,
     settings: &'a Settings,
+    paths: PathRules,
 }
 
 /// A folder to look in.
@@ -44,8 +45,8 @@ struct Shelf {
 }
 
 impl Engine {
-    pub fn library<'a>(&'a self, settings: &'a Settings) -> Library<'a> {
-        Library { engine: self, settings }
+    pub fn library<'a>(&'a self, settings: &'a Arc<Settings>) -> Library<'a> {
+        Library { engine: self, settings, paths: self.paths(settings) }
     }
 }
 
@@ -77,7 +78,7 @@ impl Library<'_> {
     /// A project's file counts only if it is really `within` that folder, since a link could name any of the user's.
     fn read(&self, path: &Path, within: Option<&Path>) -> Result<Option<String>, String> {
         let real = resolve(path);
-        let is_barred = |top| !real.starts_with(top) || self.settings.hides(self.root(), &real);
+        let is_barred = |top| !real.starts_with(top) || self.paths.hides(&real);
         if real.exists() && within.is_some_and(is_barred) {
             return Err("it leads to a file that the model may not read".to_owned());
         }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use pillion_process::system::{self, private};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
@@ -17,14 +16,9 @@ use crate::settings::Provider;
 const COMMAND_LIMIT: Duration = Duration::from_secs(60);
 const MOST_PRINTED_BYTES: u64 = 64 << 10;
 
-/// Every key that did not come from a variable, so that it can be taken out of what commands print.
-pub(crate) static SEEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-fn seen(key: String) -> String {
-    let mut seen = SEEN.lock();
-    if !seen.contains(&key) {
-        seen.push(key.clone());
-    }
+/// Has the masker learn a key that did not come from a variable.
+pub(super) fn seen(key: String) -> String {
+    pillion_secrets::learn_key("key", &key);
     key
 }
 
@@ -130,7 +124,7 @@ impl Models {
     ) -> Result<Option<String>, String> {
         Ok(match source {
             KeySource::Variable(name) => variable(name),
-            KeySource::Editor => self.lent_keys.lock().get(&provider.name).cloned(),
+            KeySource::Editor => self.lent_keys.lock().get(&provider.name).cloned().map(seen),
             KeySource::Login => self.keys.all()?.remove(&provider.name),
             KeySource::None => None,
             KeySource::Command(command) => {

@@ -73,6 +73,12 @@ impl Model {
         record::Usage { input, cached, cache_written, output, reasoning, cost_usd, estimated }
     }
 
+    /// The most that a request with this many tokens of input can cost, if the price is known.
+    pub(crate) fn most_cost(&self, input: u64, max_output: Option<u64>) -> Option<f64> {
+        let output = max_output.unwrap_or(self.window().saturating_sub(input));
+        self.priced(Usage { input, cache_written: input, output, ..Usage::default() }).cost_usd
+    }
+
     fn lacks_search_price(&self) -> bool {
         self.facts.price.as_ref().is_some_and(|price| price.search.is_none())
     }

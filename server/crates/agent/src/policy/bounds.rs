@@ -1,129 +1,142 @@
 //! Works out what one command may reach in the sandbox.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pillion_process::Bounds;
 use pillion_workspace::{expand_home, resolve};
 
+use super::caches::caches;
+use super::command::Needs;
 use super::repository::{Repository, tracked};
-use super::survey::Found;
-use super::{Execution, Policy};
-use crate::settings::{Level, Sandbox};
+use super::{Execution, Found, Policy, home};
+use crate::settings::Level;
 
-/// Keys that programs keep in the user's home.
-const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .netrc .git-credentials .pypirc .docker .config/gh .config/gcloud \
-                           .cargo/credentials .cargo/credentials.toml .password-store .local/share/keyrings";
-/// What package managers write to as they fetch: the variable that moves it, its usual place, and the
-/// folders in that. A command with the network may too. None of them is on PATH or holds settings.
-const CACHES: [(&str, &str, &str); 9] = [
-    ("CARGO_HOME", ".cargo", "registry git"),
-    ("npm_config_cache", ".npm", "."),
-    ("XDG_CACHE_HOME", ".cache", "pip uv pypoetry yarn pnpm node-gyp composer deno"),
-    ("XDG_DATA_HOME", ".local/share", "pnpm/store"),
-    ("GOPATH", "go", "pkg"),
-    ("YARN_GLOBAL_FOLDER", ".yarn/berry", "."),
-    ("BUN_INSTALL", ".bun", "install/cache"),
-    ("GRADLE_USER_HOME", ".gradle", "caches"),
-    ("MAVEN_USER_HOME", ".m2", "repository"),
-];
 /// Each is a mount.
 const MOST_TRACKED: usize = 500;
 
-impl Policy<'_> {
-    pub async fn bounds(&self, sandbox: &Sandbox, execution: &Execution, found: Found) -> Bounds {
-        let (root, needs) = (self.root, self.needs(execution));
-        let network = !execution.only_reads && (execution.network || sandbox.network);
-        let named =
-            |paths: &[PathBuf]| paths.iter().map(|path| root.join(expand_home(path))).collect::<Vec<_>>();
-        let is_writing = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
-        let (places, may_write) = (&self.places, is_writing && self.places.scope.is_none());
-        let roots = [&[root.to_owned()][..], &places.folders].concat();
-        let mut writable = if execution.only_reads { Vec::new() } else { named(&sandbox.writable) };
-        writable.extend(if network { caches() } else { Vec::new() });
-        // A command could have put a link there, to anywhere.
-        writable.retain(|path| !path.starts_with(root) || !may_write && resolve(path) == *path);
-        // A command could not make them.
-        writable.iter().for_each(|folder| drop(std::fs::create_dir_all(folder)));
-        let mut writable: Vec<_> = writable.iter().map(|path| resolve(path)).collect();
-        let own = places.scope.as_ref().unwrap_or(&roots).iter();
-        writable.extend(own.filter(|path| is_writing && path.exists() && resolve(path) == **path).cloned());
+fn is_within(path: &Path, places: &[PathBuf]) -> bool {
+    places.iter().any(|place| path.starts_with(place))
+}
 
-        let (repository, mut kept, mut hidden) = (Repository::around(root), found.read_only, found.hidden);
-        let tracked =
-            if needs.runs_git && !hidden.is_empty() { tracked(root, &hidden).await } else { Vec::new() };
+impl Policy<'_> {
+    /// `found` is what the sandbox is to guard within the workspace.
+    pub async fn bounds(&self, execution: &Execution, found: Found) -> Bounds {
+        let sandbox = &self.paths.settings.sandbox;
+        let needs = self.needs(execution);
+        let network = !execution.only_reads && (execution.network || sandbox.network);
+        let is_writing = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
+        let mut writable = self.writable(execution, is_writing, network);
+        let home =
+            home::folder().filter(|home| self.paths.root_of(home).is_none() && home.parent().is_some());
+        // A repository of the whole home stays out of view, and git would record its files as deleted.
+        let repository = Repository::around(self.root);
+        let is_in_view = |own: &&Repository| home.as_ref().is_none_or(|home| !home.starts_with(&own.top));
+
+        let mut hidden = [self.closed_files(&found), found.hidden.clone()].concat();
+        let asks_git = needs.runs_git && !hidden.is_empty();
+        let tracked = if asks_git { tracked(self.root, &hidden).await } else { Vec::new() };
         // Git would record what it cannot see as deleted, and a switch that it can only half make as whole.
-        let is_whole =
-            |own: &&Repository| tracked.len() <= MOST_TRACKED && (own.top == root || !needs.sweeps_work_tree);
-        if may_write && (needs.runs_git || needs.writes_authority) {
-            writable.extend(repository.iter().filter(is_whole).map(|own| own.folder.clone()));
+        let is_whole = |own: &&Repository| {
+            tracked.len() <= MOST_TRACKED && (own.top == self.root || !needs.sweeps_work_tree)
+        };
+        if is_writing && self.places.scope.is_none() && (needs.runs_git || needs.writes_authority) {
+            writable
+                .extend(repository.iter().filter(is_in_view).filter(is_whole).map(|own| own.folder.clone()));
         }
-        if !needs.writes_authority {
-            kept.extend([root.join(".pillion"), root.join(".mcp.json"), self.settings_file.to_owned()]);
-            kept.extend(roots.iter().map(|root| root.join(".git")).filter(|own| !writable.contains(own)));
-            kept.extend(repository.iter().flat_map(Repository::authority));
-        }
-        kept.extend(places.held.iter().map(|(_, place)| place.clone()));
-        // One that stays hidden gets an entry of its own, on which git fails and does not take it for gone.
-        let mut for_git = Vec::new();
-        for (path, is_same) in
-            tracked.into_iter().take(MOST_TRACKED).filter(|(path, _)| resolve(path) == *path)
-        {
-            let is_in_hidden_folder = hidden.extract_if(.., |hidden| *hidden == path).count() == 0;
-            match is_same && needs.runs_only_git {
-                true => for_git.extend(is_in_hidden_folder.then_some(path)),
-                false => hidden.push(path),
-            }
-        }
-        let mut shown: Vec<_> =
-            named(&self.permissions.read_roots).iter().map(|path| resolve(path)).collect();
-        hidden.extend(credential_paths().filter(|path| !shown.contains(path) && !writable.contains(path)));
-        hidden.extend(self.permissions.deny.iter().filter_map(|rule| rule.unreadable_place()));
-        hidden.push(self.data_folder.to_owned());
-        let mut hidden: Vec<_> = hidden.iter().map(|path| resolve(path)).collect();
-        hidden.retain(|path| path.exists() && !root.starts_with(path));
+        let for_git = uncover_for_git(&mut hidden, tracked, &needs);
+        let hidden = self.with_private_places(hidden);
+        let mut kept = self.kept(&needs, repository.as_ref(), &found);
+        kept.retain(|path| !path.ends_with(".git") || !writable.contains(path));
 
         // A scope must not open what is closed to the whole session.
-        let closed = Vec::from_iter(kept.iter().map(|path| resolve(path)).chain(hidden.iter().cloned()));
-        let is_scope = |path: &PathBuf| places.scope.as_ref().is_some_and(|scope| scope.contains(path));
-        writable.retain(|path| !is_scope(path) || !closed.iter().any(|closed| path.starts_with(closed)));
-
-        // So that they are there under a folder that the sandbox replaces.
-        shown.extend(repository.into_iter().flat_map(|own| [own.top, own.folder]).chain(roots));
-        shown
-            .extend(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|path| resolve(path) == *path));
-        shown.retain(|path| !writable.iter().any(|writable| path.starts_with(writable)));
+        let is_scope = |path: &PathBuf| self.places.scope.as_ref().is_some_and(|scope| scope.contains(path));
+        writable.retain(|path| !is_scope(path) || !is_within(path, &kept) && !is_within(path, &hidden));
         // A link among these must not bring anything else into view.
-        let kept = kept.iter().map(|path| resolve(path));
-        shown.extend(kept.filter(|path| writable.iter().any(|writable| path.starts_with(writable))));
-        shown.retain(|path| path.exists() && !hidden.iter().any(|hidden| path.starts_with(hidden)));
+        kept.retain(|path| is_within(path, &writable));
+
+        // So that they are there under a folder that the sandbox covers.
+        let mut read_only: Vec<_> =
+            self.paths.read_roots().chain(self.paths.roots().iter().cloned()).collect();
+        read_only.extend(repository.iter().filter(is_in_view).map(|own| own.top.clone()));
+        read_only.extend(repository.map(|own| own.folder));
+        read_only.retain(|path| !is_within(path, &writable));
+        read_only.extend(kept.iter().cloned());
+        read_only.retain(|path| path.exists() && !is_within(path, &hidden));
+        read_only.extend(for_git);
         // A skill's scripts must run, though its folder may be within Pillion's own.
-        let skills = places.skills.iter().filter(|skill| !writable.iter().any(|own| skill.starts_with(own)));
-        Bounds { read_only: [shown, for_git, skills.cloned().collect()].concat(), writable, hidden, network }
-    }
-}
+        read_only.extend(self.places.skills.iter().filter(|skill| !is_within(skill, &writable)).cloned());
 
-/// The files and folders in the user's home that hold keys.
-pub(crate) fn credential_paths() -> impl Iterator<Item = PathBuf> {
-    let home = std::env::home_dir().unwrap_or_default();
-    CREDENTIALS.split_whitespace().map(move |name| resolve(&home.join(name)))
-}
-
-/// A cache that is missing is made, since a command could not.
-fn caches() -> Vec<PathBuf> {
-    let Some(home) = std::env::home_dir() else { return Vec::new() };
-    let mut caches = Vec::new();
-    for (variable, usual, names) in CACHES {
-        let folder = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let folder = folder.unwrap_or(home.join(usual));
-        for name in names.split(' ') {
-            let path: PathBuf = folder.join(name).components().collect();
-            let is_usual =
-                ["registry", "git"].contains(&name) && folder.exists() || ["pip", "uv"].contains(&name);
-            if is_usual || usual == ".npm" {
-                let _ = std::fs::create_dir_all(&path);
-            }
-            caches.extend(path.exists().then_some(path));
+        let mut revealed = self.git.files.clone();
+        revealed.extend(home.iter().flat_map(|home| home::toolchains(home, self.root)));
+        // `git init` must work where there is no repository yet.
+        kept.retain(|path| !path.ends_with(".git") || path.exists());
+        Bounds {
+            writable,
+            read_only,
+            hidden,
+            concealed: Vec::from_iter(home),
+            revealed,
+            reserved: kept,
+            network,
+            host_ports: sandbox.host_ports.clone(),
         }
     }
-    caches
+
+    fn writable(&self, execution: &Execution, is_writing: bool, network: bool) -> Vec<PathBuf> {
+        let named = self.paths.settings.sandbox.writable.iter().filter(|_| !execution.only_reads);
+        let mut further: Vec<_> = named.map(|path| self.root.join(expand_home(path))).collect();
+        further.extend(if network { caches() } else { Vec::new() });
+        // A command could have put a link there, to anywhere.
+        let has_workspace = is_writing && self.places.scope.is_none();
+        further.retain(|path| !path.starts_with(self.root) || !has_workspace && resolve(path) == *path);
+        // A command could not make them.
+        further.iter().for_each(|folder| drop(std::fs::create_dir_all(folder)));
+        let own = self.places.scope.as_deref().unwrap_or(self.paths.roots()).iter();
+        let own = own.filter(|path| is_writing && path.exists() && resolve(path) == **path).cloned();
+        further.iter().map(|path| resolve(path)).chain(own).collect()
+    }
+
+    /// What the command must not change, whether or not it exists.
+    fn kept(&self, needs: &Needs, repository: Option<&Repository>, found: &Found) -> Vec<PathBuf> {
+        let mut kept = found.read_only.clone();
+        kept.extend(self.places.held.iter().map(|(_, place)| place.clone()));
+        // Git must be able to switch all tracked files, and then writes only what is committed.
+        let is_checkout = needs.runs_only_git && needs.restores_files;
+        if !is_checkout {
+            kept.extend(found.secret.iter().chain(&found.with_logins).cloned());
+        }
+        if !needs.writes_authority {
+            kept.extend(self.own_settings());
+            kept.extend(self.paths.roots().iter().map(|root| root.join(".git")));
+            let authority = repository.iter().flat_map(|own| own.authority());
+            kept.extend(authority.filter(|path| !needs.records_upstream || !path.ends_with("config")));
+            if !is_checkout {
+                kept.extend(self.self_running());
+            }
+        }
+        kept.iter().map(|path| resolve(path)).collect()
+    }
+
+    /// Adds the user's keys, Pillion's own folder, and what a rule denies by its whole path.
+    fn with_private_places(&self, mut hidden: Vec<PathBuf>) -> Vec<PathBuf> {
+        hidden.extend(self.paths.private_paths().cloned());
+        hidden.extend(self.permissions.deny.iter().filter_map(|rule| rule.unreadable_place()));
+        hidden.push(self.paths.data_folder.clone());
+        let real = hidden.iter().filter(|path| path.exists()).map(|path| resolve(path));
+        real.filter(|path| !self.root.starts_with(path)).collect()
+    }
+}
+
+/// Lets git alone see the hidden files of which it has the text anyway. Returns those that are within a hidden
+/// folder. A tracked file that stays hidden gets an entry of its own, on which git fails and does not take it for gone.
+fn uncover_for_git(hidden: &mut Vec<PathBuf>, tracked: Vec<(PathBuf, bool)>, needs: &Needs) -> Vec<PathBuf> {
+    let mut in_hidden_folders = Vec::new();
+    for (path, is_same) in tracked.into_iter().take(MOST_TRACKED).filter(|(path, _)| resolve(path) == *path) {
+        let is_in_hidden_folder = hidden.extract_if(.., |hidden| *hidden == path).count() == 0;
+        match is_same && needs.runs_only_git {
+            true => in_hidden_folders.extend(is_in_hidden_folder.then_some(path)),
+            false => hidden.push(path),
+        }
+    }
+    in_hidden_folders
 }

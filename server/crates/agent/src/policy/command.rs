@@ -9,9 +9,10 @@ use pillion_workspace::resolve;
 
 use super::candidates::Candidates;
 use super::losses::{Loss, Losses};
+use super::prefix::safe_prefix;
 use super::reading::{self, Reader};
 use super::rule::{CommandUse, FileUse};
-use super::{Ask, Policy, Rule, Target, Verdict, forbidden_by, forbidden_in_plan, forbidden_secret};
+use super::{Ask, Found, Policy, Rule, Target, Verdict, forbidden_by, forbidden_in_plan, forbidden_secret};
 use crate::Mode;
 
 const MOST_LOSSES_NAMED: usize = 5;
@@ -34,6 +35,10 @@ pub(crate) struct Execution {
     pub is_users: bool,
     /// It is the check of the user's goal, which needs no approval and is waited for to its end.
     pub is_goal: bool,
+    /// It needed an approval, and has got it.
+    pub is_approved: bool,
+    /// The files to guard, if the gate has looked for them just before the command starts.
+    pub found: Option<Found>,
     /// From hooks.
     pub variables: Vec<(String, String)>,
 }
@@ -46,6 +51,9 @@ pub(crate) struct Needs {
     /// Git may see the hidden files of which it has the text anyway.
     pub runs_only_git: bool,
     pub sweeps_work_tree: bool,
+    pub restores_files: bool,
+    /// Git may write to the repository's settings, as the user has been told.
+    pub records_upstream: bool,
     /// The user has been asked for that.
     pub writes_authority: bool,
 }
@@ -54,6 +62,16 @@ impl Execution {
     /// Whether it may change files as the agent's work. What the user's own command changes is the user's.
     pub fn may_write(&self) -> bool {
         !self.only_reads && !self.is_users
+    }
+
+    /// Whether it may load the project's secret files without naming them, as a build or a test does.
+    pub fn may_load_secrets(&self) -> bool {
+        self.may_write() && !self.unsandboxed && Candidates::of(&self.command).may_load_secrets()
+    }
+
+    /// Whether it may print files as git's commits have them.
+    pub fn shows_history(&self) -> bool {
+        Candidates::of(&self.command).shows_history()
     }
 
     pub fn reach(&self) -> CommandUse {
@@ -69,6 +87,20 @@ impl Execution {
 fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut met = HashSet::new();
     items.into_iter().filter(|item| met.insert(item.clone())).collect()
+}
+
+/// The first choice of rules for these commands, and the exact rules if those are others. Only an ordinary
+/// command in the sandbox gets a prefix.
+fn rules_to_offer(commands: &[&Vec<String>], reach: CommandUse, is_ordinary: bool) -> (Vec<Rule>, Vec<Rule>) {
+    let exactly = |words: &&Vec<String>| Rule::exactly(reach, words);
+    let widened = |words: &&Vec<String>| {
+        safe_prefix(words).filter(|_| is_ordinary).and_then(Rule::starting_with).or_else(|| exactly(words))
+    };
+    let mut first = commands.iter().map(widened).collect::<Option<Vec<_>>>().unwrap_or_default();
+    first.dedup();
+    let exact = commands.iter().map(exactly).collect::<Option<Vec<_>>>();
+    let exact = exact.filter(|exact| *exact != first).unwrap_or_default();
+    (first, exact)
 }
 
 impl Policy<'_> {
@@ -87,7 +119,7 @@ impl Policy<'_> {
         let names = |path: &PathBuf| [resolve(path), path.clone()];
         let on_files = |rules: &[Rule]| {
             let covers = |rule: &Rule, using, paths: &[PathBuf]| {
-                paths.iter().flat_map(names).any(|path| rule.covers_file(using, &path, self.root))
+                paths.iter().flat_map(names).any(|path| self.paths.covers(rule, using, &path))
             };
             let fits =
                 |rule: &&Rule| covers(rule, FileUse::Read, &shown) || covers(rule, FileUse::Write, &written);
@@ -95,7 +127,11 @@ impl Policy<'_> {
         };
         if let Some(rule) = caught(&permissions.deny).or_else(|| on_files(&permissions.deny)) {
             return forbidden_by(&rule);
-        } else if shown.iter().flat_map(names).any(|path| permissions.secrets.cover(&path, self.root)) {
+        } else if shown
+            .iter()
+            .flat_map(names)
+            .any(|path| self.paths.holds_secrets(&path) && !self.paths.is_open_to_commands(&path))
+        {
             return forbidden_secret();
         } else if self.mode == Mode::Plan && !execution.only_reads {
             return forbidden_in_plan();
@@ -105,8 +141,8 @@ impl Policy<'_> {
         let is_unclear = guards.any(|rule| candidates.obscure || rule.might_catch(&candidates));
         let insisted = [
             (
-                self.root_of(&execution.folder).is_none()
-                    || self.root_of(&folder).is_none() && self.mode != Mode::FullAuto,
+                self.paths.root_of(&execution.folder).is_none()
+                    || self.paths.root_of(&folder).is_none() && self.mode != Mode::FullAuto,
                 "outside the workspace",
             ),
             (
@@ -144,6 +180,9 @@ impl Policy<'_> {
             None if runs_by_mode => return Verdict::Run(Decider::Mode, None),
             None => {}
         }
+        if candidates.records_upstream() && reach != CommandUse::Unsandboxed {
+            why.push("it changes git's settings");
+        }
         let is_open_to_reviewer = why.is_empty() && losses.is_empty() && reach != CommandUse::Unsandboxed;
         why.extend(match reach {
             CommandUse::Shell => None,
@@ -161,15 +200,16 @@ impl Policy<'_> {
         if runs_but_for_losses || !commands.is_empty() {
             lacking_rules.extend(losses.iter().map(|loss| &loss.words));
         }
-        let exact: Option<Vec<_>> =
-            distinct(lacking_rules).into_iter().map(|words| Rule::exactly(reach, words)).collect();
+        let lacking_rules = if is_open_to_rules { distinct(lacking_rules) } else { Vec::new() };
+        let (always, exact) = rules_to_offer(&lacking_rules, reach, why.is_empty());
         Verdict::Ask(Ask {
             why,
             losses: distinct(losses.iter().map(|loss| loss.what.clone()))
                 .into_iter()
                 .take(MOST_LOSSES_NAMED)
                 .collect(),
-            always: exact.filter(|_| is_open_to_rules).unwrap_or_default(),
+            always,
+            exact,
             is_open_to_reviewer,
         })
     }
@@ -200,6 +240,8 @@ impl Policy<'_> {
             runs_git: candidates.runs_git(),
             runs_only_git: candidates.runs_only_git(&execution.folder),
             sweeps_work_tree: candidates.sweeps_work_tree(),
+            restores_files: candidates.restores_files(),
+            records_upstream: execution.is_approved && candidates.records_upstream(),
             writes_authority: self
                 .writes_authority(&candidates, &candidates.written(&execution.command, &execution.folder)),
         }

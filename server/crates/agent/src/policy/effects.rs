@@ -22,6 +22,16 @@ const PUBLISHING: [(&str, &str); 5] = [
 /// Git's commands that may change any file of the work tree.
 const SWEEPING: &str = "am bisect checkout cherry-pick merge pull rebase reset revert stash switch";
 
+/// Those that change the files that they name, or untracked ones.
+const RESTORING: &str = "clean clone mv restore rm";
+/// Git's commands that can print a file's text from its history.
+const SHOWING: &str =
+    "annotate archive blame cat-file diff format-patch grep log range-diff show stash whatchanged";
+/// Programs that load no `.env` and no key of their own accord.
+const UTILITIES: &str = "[ awk basename cat cd chmod cmp cp cut date diff dirname du echo false fd file find grep head \
+    kill ln ls mkdir mv pkill printf ps pwd rg rm rmdir sed seq sleep sort stat tail tee test touch tr tree true \
+    uniq wc which git";
+
 fn has_any(words: &[String], list: &str) -> bool {
     words.iter().any(|word| list.split(' ').any(|listed| listed == word))
 }
@@ -59,6 +69,29 @@ impl Candidates {
     pub(super) fn sweeps_work_tree(&self) -> bool {
         let is_new_branch = |words: &[String]| words.len() == 3 && has_any(&words[1..2], "-b -c");
         self.git().any(|words| has_any(&words[..words.len().min(1)], SWEEPING) && !is_new_branch(words))
+    }
+
+    /// Git writes or removes files of the work tree.
+    pub(super) fn restores_files(&self) -> bool {
+        self.sweeps_work_tree() || self.git().any(|words| has_any(&words[..words.len().min(1)], RESTORING))
+    }
+
+    pub(super) fn shows_history(&self) -> bool {
+        self.git().any(|words| has_any(&words[..words.len().min(1)], SHOWING))
+    }
+
+    /// It runs something that may load a secret file without naming it, as a build or a test does.
+    pub(super) fn may_load_secrets(&self) -> bool {
+        self.obscure || self.commands.iter().any(|words| !has_any(&words[..1], UTILITIES))
+    }
+
+    /// Git would record in the repository's settings which remote branch a branch follows.
+    pub(super) fn records_upstream(&self) -> bool {
+        self.git().any(|words| match words.first().map(String::as_str) {
+            Some("push" | "pull" | "fetch") => has_any(words, "-u --set-upstream"),
+            Some("switch" | "checkout" | "branch") => has_any(words, "-t --track"),
+            _ => false,
+        })
     }
 
     /// It changes the settings of a repository, which say what git runs.

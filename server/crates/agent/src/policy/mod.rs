@@ -1,31 +1,43 @@
 //! Decides what a call may do. It only judges; the gate acts on the verdict.
 
 mod bounds;
+mod caches;
 mod candidates;
 mod command;
+mod committed;
+mod consent;
 mod effects;
+mod git_settings;
+mod home;
 mod losses;
+mod paths;
 mod plain;
+mod prefix;
 mod reading;
 mod repository;
 mod rule;
 mod secrets;
+mod self_running;
 mod service;
 mod survey;
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use pillion_store::record::Decider;
-use pillion_workspace::{Workspace, expand_home, resolve};
+use pillion_workspace::{Workspace, expand_home, resolve, work_tree};
 
-pub(crate) use bounds::credential_paths;
 pub(crate) use command::Execution;
+pub(crate) use committed::learn_committed_secrets;
+pub(crate) use consent::Consent;
+pub(crate) use git_settings::GitSettings;
+pub use paths::PathRules;
 pub(crate) use reading::VARIABLES as READ_ONLY_VARIABLES;
 pub(crate) use rule::CommandUse;
 pub use rule::Rule;
 pub(crate) use secrets::Secrets;
 pub(crate) use service::{Effect, Service, ServiceKind};
-pub(crate) use survey::{Found, Survey};
+pub(crate) use survey::{Found, Survey, SurveyError, learn_from_text};
 
 use self::rule::FileUse;
 use crate::Mode;
@@ -113,6 +125,8 @@ pub(crate) struct Ask {
     pub losses: Vec<String>,
     /// The rules that would stop this question for good, if any would.
     pub always: Vec<Rule>,
+    /// The rules for this very command, if `always` covers more.
+    pub exact: Vec<Rule>,
     pub is_open_to_reviewer: bool,
 }
 
@@ -144,7 +158,9 @@ pub(crate) struct Policy<'a> {
     pub mode: Mode,
     pub root: &'a Path,
     pub settings_file: &'a Path,
-    pub data_folder: &'a Path,
+    pub paths: PathRules,
+    /// Empty unless the gate has asked git for a call that may write.
+    pub git: Arc<GitSettings>,
     /// Where the session's own oversized results are.
     pub spill_folder: &'a Path,
     /// One is wanted, and none works.
@@ -155,8 +171,6 @@ pub(crate) struct Policy<'a> {
 /// What a session has or lacks besides its workspace.
 #[derive(Default)]
 pub(crate) struct Places {
-    /// The client's further folders, which count as the workspace.
-    pub folders: Vec<PathBuf>,
     /// Those of the user's skills, which may be read.
     pub skills: Vec<PathBuf>,
     /// All that a subagent may write, if that is limited.
@@ -193,14 +207,6 @@ impl Policy<'_> {
         }
     }
 
-    /// The workspace, or the further folder that holds the path.
-    fn root_of(&self, path: &Path) -> Option<&Path> {
-        [self.root]
-            .into_iter()
-            .chain(self.places.folders.iter().map(|folder| &**folder))
-            .find(|root| path.starts_with(root))
-    }
-
     /// Why a subagent may not write there.
     pub fn trespass(&self, path: &Path) -> Option<String> {
         let Places { scope, held, .. } = &self.places;
@@ -212,34 +218,28 @@ impl Policy<'_> {
     }
 
     fn file(&self, using: FileUse, target: &Target) -> Verdict {
-        let (path, names) = (&target.resolved, [&target.resolved, &target.named]);
-        let Permissions { allow, ask: asked, deny, secrets, read_roots, .. } = self.permissions;
-        let root = self.root_of(path);
-        let first = |rules: &[Rule]| {
-            rules
-                .iter()
-                .find(|rule| {
-                    names.iter().any(|name| rule.covers_file(using, name, root.unwrap_or(self.root)))
-                })
-                .cloned()
-        };
+        let path = &target.resolved;
+        let names = [&target.resolved, &target.named];
+        let Permissions { allow, ask: asked, deny, .. } = self.permissions;
+        let first = |rules| names.iter().find_map(|name| self.paths.first_covering(rules, using, name));
         let writes = using == FileUse::Write;
-        let readable_root = || {
+        let is_pillions = self.paths.is_pillions(path);
+        let is_outside = self.paths.root_of(path).is_none() || is_pillions && !writes;
+        let is_readable = || {
             path.starts_with(self.spill_folder)
                 || self.places.skills.iter().any(|folder| path.starts_with(folder))
-                || read_roots.iter().any(|root| path.starts_with(resolve(&self.root.join(expand_home(root)))))
+                || !is_pillions && self.paths.read_roots().any(|root| path.starts_with(root))
         };
         if let Some(rule) = first(deny) {
-            forbidden_by(&rule)
-        } else if names.iter().any(|name| secrets.cover(name, root.unwrap_or(self.root))) {
+            forbidden_by(rule)
+        } else if names.iter().any(|name| self.paths.holds_secrets(name)) {
             forbidden_secret()
         } else if writes && self.mode == Mode::Plan {
             forbidden_in_plan()
         } else if let Some(why) = self.trespass(path).filter(|_| writes) {
             Verdict::Forbidden(Decider::BuiltIn, why)
-        } else if root.is_none() && (writes || !readable_root()) {
-            let is_open_to_reviewer =
-                !writes && first(asked).is_none() && !path.starts_with(self.data_folder);
+        } else if is_outside && (writes || !is_readable()) {
+            let is_open_to_reviewer = !writes && first(asked).is_none() && !is_pillions;
             Verdict::Ask(Ask { why: vec!["outside the workspace"], is_open_to_reviewer, ..Ask::default() })
         } else if writes && names.iter().any(|name| self.grants_authority(name)) {
             ask("this file controls what may run")
@@ -248,30 +248,37 @@ impl Policy<'_> {
         } else if !writes || self.mode != Mode::Suggest {
             BY_MODE
         } else {
-            let rule = allow.iter().find(|rule| rule.covers_file(using, path, self.root));
+            let rule = self.paths.first_covering(allow, using, path);
             rule.map_or(Verdict::Propose, |rule| Verdict::Run(Decider::Rule, Some(rule.to_string())))
         }
     }
 
-    /// Git runs its hooks and config, and Pillion obeys its settings and its list of trusted projects.
+    /// Git runs its hooks and config, Pillion obeys its settings and its list of trusted projects, and other
+    /// programs run some files by themselves.
     fn grants_authority(&self, path: &Path) -> bool {
-        let inside = path.strip_prefix(self.root).unwrap_or(path);
-        inside
-            .iter()
-            .any(|part| [".git", ".pillion", ".mcp.json"].iter().any(|name| part.eq_ignore_ascii_case(name)))
+        let inside = path.strip_prefix(self.paths.root_of(path).unwrap_or(self.root)).unwrap_or(path);
+        let is_named = |part: &std::ffi::OsStr| {
+            [".git", ".pillion", ".mcp.json"].iter().any(|name| part.eq_ignore_ascii_case(name))
+        };
+        let in_lower_case = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
+        let is_at = |place: PathBuf| in_lower_case(path).starts_with(in_lower_case(&place));
+        inside.iter().any(is_named)
             || path == resolve(self.settings_file)
-            || path.parent() == Some(self.data_folder)
+            || self.paths.is_pillions(path)
+            || self.self_running().into_iter().any(is_at)
     }
-}
 
-/// Whether a file must be kept from the model where nobody is asked about it, as in a search. An ask
-/// rule that covers `approved` has had its answer.
-pub(crate) fn hides(permissions: &Permissions, root: &Path, path: &Path, approved: Option<&Path>) -> bool {
-    let covers = |rule: &Rule, path| rule.covers_file(FileUse::Read, path, root);
-    let unanswered =
-        permissions.ask.iter().filter(|rule| !approved.is_some_and(|approved| covers(rule, approved)));
-    permissions.secrets.cover(path, root)
-        || permissions.deny.iter().chain(unanswered).any(|rule| covers(rule, path))
+    /// The settings that Pillion itself obeys.
+    fn own_settings(&self) -> [PathBuf; 3] {
+        [self.root.join(".pillion"), self.root.join(".mcp.json"), self.settings_file.to_owned()]
+    }
+
+    /// The files and folders that run by themselves, whether or not they exist.
+    fn self_running(&self) -> Vec<PathBuf> {
+        let top = work_tree(self.root).filter(|top| *top != self.root);
+        let folders = self.paths.roots().iter().map(PathBuf::as_path).chain(top);
+        folders.flat_map(self_running::places_in).chain(self.git.self_running.iter().cloned()).collect()
+    }
 }
 
 fn forbidden_by(rule: &Rule) -> Verdict {

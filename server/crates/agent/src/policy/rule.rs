@@ -26,6 +26,8 @@ enum Subject {
     Shell(CommandUse, Vec<String>),
     File(FileUse, GlobMatcher),
     Service(ServiceKind, Vec<String>),
+    /// `sandbox(landlock)`: commands may run unasked although only Landlock guards them.
+    Landlock,
 }
 
 /// Each is more than the one before it.
@@ -53,6 +55,8 @@ impl CommandUse {
 pub(super) enum FileUse {
     Read,
     Write,
+    /// A command's reading of a secret file.
+    Open,
 }
 
 impl Rule {
@@ -66,6 +70,27 @@ impl Rule {
         let rule: Rule = format!("{}({})", using.name(), words.join(" ")).parse().ok()?;
         let is_exact = matches!(&rule.subject, Subject::Shell(_, pattern) if pattern == words);
         (is_exact && words.iter().all(literal)).then_some(rule)
+    }
+
+    /// The rule that covers these words and any more.
+    pub(super) fn starting_with(words: &[String]) -> Option<Rule> {
+        Self::exactly(CommandUse::Shell, words)?;
+        format!("shell({} *)", words.join(" ")).parse().ok()
+    }
+
+    pub(super) fn landlock() -> Rule {
+        Self { source: "sandbox(landlock)".to_owned(), subject: Subject::Landlock }
+    }
+
+    /// Whether it is about all of a project's commands, and not about a call.
+    pub fn is_consent(&self) -> bool {
+        matches!(self.subject, Subject::Landlock | Subject::File(FileUse::Open, _))
+    }
+
+    /// The flags that give `exec` these rules.
+    pub fn as_flags(rules: &[Rule]) -> String {
+        let flag = |rule: &Rule| format!("--allow '{}'", rule.source.replace('\'', r"'\''"));
+        rules.iter().map(flag).collect::<Vec<_>>().join(" ")
     }
 
     /// The narrowest that covers it, if one can be written.
@@ -212,7 +237,7 @@ impl FromStr for Rule {
         let source = source.trim();
         let wrong = || {
             format!(
-                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), write(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
+                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), write(GLOB), secrets(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
             )
         };
         let (tool, pattern) = match source.split_once('(') {
@@ -229,6 +254,8 @@ impl FromStr for Rule {
             _ if pattern.is_empty() => return Err(wrong()),
             "read" => file(FileUse::Read)?,
             "write" | "edit" => file(FileUse::Write)?,
+            "secrets" => file(FileUse::Open)?,
+            "sandbox" if pattern == "landlock" => return Ok(Self::landlock()),
             "fetch" => Subject::Service(
                 ServiceKind::Fetch,
                 host_words(pattern).ok_or(format!(

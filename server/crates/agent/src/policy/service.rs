@@ -50,12 +50,22 @@ pub(crate) struct Service {
     pub subject: String,
     /// How many redirects have led here.
     pub hops: u8,
+    /// The model has chosen the host itself, and could send it what it has read.
+    pub is_unnamed_host: bool,
 }
 
 impl Service {
     pub fn new(kind: ServiceKind, effect: Effect, words: &[&str], subject: String) -> Self {
         let words = words.iter().map(ToString::to_string).collect();
-        Self { kind, effect, words, insists: None, subject, hops: 0 }
+        Self { kind, effect, words, insists: None, subject, hops: 0, is_unnamed_host: false }
+    }
+
+    /// Whether a text names the host of this fetch, as a whole word or in a URL.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let without_www = |host: &str| host.to_lowercase().trim_start_matches("www.").to_owned();
+        let host = without_www(self.words.first().map_or("", String::as_str));
+        let mut words = text.split(|c: char| !c.is_alphanumeric() && !".-_".contains(c));
+        words.any(|word| without_www(word.trim_end_matches('.')) == host)
     }
 }
 
@@ -64,6 +74,7 @@ impl Policy<'_> {
         let covers = |rule: &&Rule| rule.covers_service(service);
         let allows = |rule: &&Rule| covers(rule) && (service.insists.is_none() || rule.is_literal());
         let runs = match service.effect {
+            _ if service.is_unnamed_host => self.mode == Mode::FullAuto,
             Effect::Network | Effect::Write => self.mode >= Mode::AutoEdit,
             Effect::Execute | Effect::Query => self.mode == Mode::FullAuto,
         };
@@ -78,11 +89,12 @@ impl Policy<'_> {
         } else if runs && service.insists.is_none() {
             BY_MODE
         } else {
+            let unnamed = service.is_unnamed_host.then_some("a host that you did not name");
             Verdict::Ask(Ask {
-                why: service.insists.into_iter().collect(),
-                losses: Vec::new(),
+                why: service.insists.or(unnamed).into_iter().collect(),
                 always: Rule::for_service(service).into_iter().collect(),
                 is_open_to_reviewer: service.insists.is_none(),
+                ..Ask::default()
             })
         }
     }

@@ -10,13 +10,15 @@ fn verdict(mode: Mode, access: Access) -> Verdict {
         "secrets": ["*.tfstate"],
         "read_roots": ["/library"],
     });
-    let permissions = &serde_json::from_value(permissions).unwrap();
+    let settings: Arc<crate::settings::Settings> =
+        Arc::new(serde_json::from_value(json!({ "permissions": permissions })).unwrap());
     Policy {
-        permissions,
+        permissions: &settings.permissions,
         mode,
         root: Path::new("/project"),
         settings_file: Path::new("/project/config.toml"),
-        data_folder: Path::new("/project/data"),
+        paths: PathRules::new(settings.clone(), vec!["/project".into()], Path::new("/project/data")),
+        git: Arc::default(),
         spill_folder: Path::new("/project/data/results/1"),
         lacks_sandbox: false,
         places: Default::default(),

@@ -43,7 +43,9 @@ pub(crate) fn system(
         let workspace = if settings.sandbox.level == Level::ReadOnly { "" } else { "the workspace and " };
         let network =
             if settings.sandbox.network { "" } else { ", and reach only each other over the network" };
-        prompt += &format!("Commands run in a sandbox: they write only to {workspace}$TMPDIR{network}.\n");
+        prompt += &format!(
+            "Unless you are told otherwise, commands run in a sandbox: they write only to {workspace}$TMPDIR{network}.\n"
+        );
     }
     if !settings.permissions.env_keys.is_empty() {
         prompt += &format!("Variables for `env_keys`: {}\n", settings.permissions.env_keys.join(", "));

@@ -20,9 +20,16 @@ pub struct Approval {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Question {
-    /// May this call go ahead? `always` holds the rules that `Answer::Always` would save.
+    /// May this call go ahead? `always` holds the rules that `Answer::Always` would save, and `exact`
+    /// those of `Answer::AlwaysExactly`, if there are narrower ones.
     /// `why` is what sets it apart, and `facts` are sentences on where and how it would run.
-    Permission { why: Option<String>, always: Vec<Rule>, diffs: Arc<[Diff]>, facts: Vec<String> },
+    Permission {
+        why: Option<String>,
+        always: Vec<Rule>,
+        exact: Vec<Rule>,
+        diffs: Arc<[Diff]>,
+        facts: Vec<String>,
+    },
     /// May the project's own settings take effect?
     Trust(Project),
     /// May the session spend this many US dollars more?
@@ -39,6 +46,7 @@ pub enum Question {
 pub enum Answer {
     Once,
     Always,
+    AlwaysExactly,
     SaveAndRun,
     RunAsIs,
     Trust,
@@ -57,7 +65,8 @@ impl Question {
     pub fn answers(&self) -> Vec<Answer> {
         let mut answers = match self {
             Self::Permission { always, .. } if always.is_empty() => vec![Answer::Once],
-            Self::Permission { .. } => vec![Answer::Once, Answer::Always],
+            Self::Permission { exact, .. } if exact.is_empty() => vec![Answer::Once, Answer::Always],
+            Self::Permission { .. } => vec![Answer::Once, Answer::Always, Answer::AlwaysExactly],
             Self::Spending { .. } => vec![Answer::Once],
             Self::Trust(_) => vec![Answer::Trust],
             Self::Undecided { .. } => vec![],
@@ -66,6 +75,14 @@ impl Question {
         };
         answers.push(Answer::Deny { reason: None });
         answers
+    }
+
+    pub fn rules_saved_by(&self, answer: &Answer) -> &[Rule] {
+        match (self, answer) {
+            (Self::Permission { always, .. }, Answer::Always) => always,
+            (Self::Permission { exact, .. }, Answer::AlwaysExactly) => exact,
+            _ => &[],
+        }
     }
 }
 
@@ -85,7 +102,7 @@ impl Drop for Asked<'_> {
 }
 
 /// The card of a question that belongs to no call. It ends however the wait ends.
-pub(super) struct Shown<'a> {
+pub(crate) struct Shown<'a> {
     session: &'a Arc<Session>,
     pub card: Card,
     status: CallStatus,
@@ -106,7 +123,7 @@ impl Drop for Shown<'_> {
 }
 
 impl Session {
-    pub(super) fn show_question(
+    pub(crate) fn show_question(
         self: &Arc<Self>,
         topic: &str,
         title: String,

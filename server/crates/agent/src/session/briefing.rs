@@ -80,9 +80,11 @@ impl Session {
     }
 
     /// A note for each of these that the model does not have as it is.
-    pub(super) fn news_among(&self, sections: Vec<Section>) -> Vec<Entry> {
+    pub(super) fn news_among(&self, mut sections: Vec<Section>) -> Vec<Entry> {
         let history = self.history.lock();
         let Some(epoch) = &history.context.epoch else { return Vec::new() };
+        // The model has them masked.
+        sections.iter_mut().for_each(|section| pillion_secrets::mask_in_place(&mut section.text));
         let is_news = |section: &Section| match history.told.get(&section.topic) {
             Some(told) => *told != stable_hash(section.text.as_bytes()),
             None => !epoch.system.contains(&section.in_prompt()),

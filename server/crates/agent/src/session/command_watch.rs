@@ -1,6 +1,6 @@
 //! Watches what the agent's commands do to the files, and tells the model and the user.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::settings::Settings;
 use crate::wording::listed_files;
-use crate::{Event, Session, policy};
+use crate::{Event, Session};
 
 /// How long after a background task's write its changes are looked at. A tool that writes many files
 /// should be done by then.
@@ -140,21 +140,16 @@ impl Session {
     }
 
     fn watched_files(&self) -> Scope {
-        let (settings, root) = (self.settings(), self.workspace.root().to_owned());
-        let roots = [vec![root.clone()], self.other_folders()].concat();
+        let settings = self.settings();
+        let roots = self.paths().roots().to_vec();
         let mut state = self.command_watch.0.lock();
         let is_current =
             |(old, scope): &&(Arc<Settings>, Scope)| Arc::ptr_eq(old, &settings) && scope.roots == roots;
         if let Some((_, scope)) = state.scope.as_ref().filter(is_current) {
             return scope.clone();
         }
-        let private: Vec<PathBuf> =
-            policy::credential_paths().chain([self.engine.settings.data_folder().to_owned()]).collect();
-        let (rules, folders) = (settings.clone(), roots.clone());
-        let is_hidden = move |path: &Path| {
-            let folder = folders.iter().find(|folder| path.starts_with(folder)).unwrap_or(&root);
-            private.iter().any(|private| private == path) || rules.is_secret(folder, path)
-        };
+        let paths = self.paths();
+        let is_hidden = move |path: &Path| paths.is_never_kept(path);
         let most_bytes = (u64::from(settings.rewind.max_mb.get()) << 20) / 2;
         state.scope.insert((settings, Scope { roots, is_hidden: Arc::new(is_hidden), most_bytes })).1.clone()
     }

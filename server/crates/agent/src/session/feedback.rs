@@ -141,7 +141,7 @@ impl Session {
 
     /// What the editor has found since the edits, and not before them.
     fn editors_findings(&self, reports: &Reports) -> Option<String> {
-        let (settings, root) = (self.settings(), self.workspace.root());
+        let (paths, root) = (self.paths(), self.workspace.root());
         let Feedback { awaited, told, edited_at, .. } = &mut *self.feedback.lock();
         let (told, mut lines, mut fine) = (told.as_mut()?, Vec::new(), Vec::new());
         let mut may_be_older = false;
@@ -154,7 +154,7 @@ impl Session {
             }
             let (was_awaited, old) =
                 (awaited.remove(path).is_some(), told.files.insert(path.clone(), report.clone()));
-            if !path.starts_with(root) || settings.hides(root, path) {
+            if !path.starts_with(root) || paths.hides(path) {
                 continue;
             }
             may_be_older |= old.is_none() && !report.problems.is_empty();
@@ -186,7 +186,7 @@ impl Session {
 
     /// Everything that is wrong now in a file or a folder.
     pub(crate) async fn problems_under(self: &Arc<Self>, place: &Path) -> Result<String, &'static str> {
-        let (settings, root, reports) = (self.settings(), self.workspace.root(), self.problems_now());
+        let (settings, paths, reports) = (self.settings(), self.paths(), self.problems_now());
         if reports.count == 0 {
             let command = settings.check.command.as_deref().filter(|_| self.mode() != crate::Mode::Plan);
             let command =
@@ -198,8 +198,7 @@ impl Session {
                 .check(command, &if known.is_empty() { vec![place.to_owned()] } else { known })
                 .await);
         }
-        let shown =
-            reports.files.iter().filter(|(path, _)| path.starts_with(place) && !settings.hides(root, path));
+        let shown = reports.files.iter().filter(|(path, _)| path.starts_with(place) && !paths.hides(path));
         let is_stale = |(path, report): &(&PathBuf, &Report)| {
             self.feedback.lock().awaited.get(*path).is_some_and(|awaited| !awaited.is_answered_by(report))
         };
@@ -273,8 +272,7 @@ impl Session {
         task.0.ended().await;
         self.after_command(true).await;
         drop(call);
-        let (status, output) =
-            (task.0.status(), settings.redacted(task.0.take_unread(MOST_OUTPUT_BYTES).text));
+        let (status, output) = (task.0.status(), task.0.take_unread(MOST_OUTPUT_BYTES).text);
         if status.state != State::Exited || matches!(status.exit_code, Some(126 | 127)) {
             self.emit(Event::Notice(format!("{name} {status}.")));
             return format!(

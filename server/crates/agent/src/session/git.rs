@@ -49,8 +49,8 @@ impl Session {
         let mut text =
             format!("# Git, as the session began\nBranch: {}", branch.first().map_or("none", String::as_str));
         if let Ok(Some(changed)) = changed {
-            let settings = self.settings();
-            let shown = changed.iter().filter(|path| !settings.hides(root, path));
+            let paths = self.paths();
+            let shown = changed.iter().filter(|path| !paths.hides(path));
             let mut names: Vec<_> = shown.map(|path| one_line(&self.workspace.name(path), 100)).collect();
             if names.len() > MOST_CHANGED_FILES {
                 let more = names.split_off(MOST_CHANGED_FILES).len();

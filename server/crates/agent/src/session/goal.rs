@@ -53,6 +53,12 @@ impl Session {
         Ok(told)
     }
 
+    /// What is left of the goal's limit on cost, if it has one.
+    pub(super) fn left_for_goal(&self) -> Option<f64> {
+        let Pursuit { max_cost, cost_before, .. } = self.state.lock().goal.clone()?;
+        max_cost.map(|Dollars(most)| most - (self.meter().session.known_cost - cost_before))
+    }
+
     pub(super) fn heed_goals_cost(&self) -> Result<(), Halt> {
         let goal = self.state.lock().goal.clone();
         let Some(Pursuit { max_cost: Some(Dollars(most)), cost_before, .. }) = goal else { return Ok(()) };

@@ -102,7 +102,13 @@ impl Session {
             let title =
                 format!("Accept the edits that are still proposed for {}", crate::one_line(&names, 200));
             let mut shown = self.show_question("proposals", title, paths, serde_json::json!({}));
-            let question = Question::Permission { why: None, always: Vec::new(), diffs, facts: Vec::new() };
+            let question = Question::Permission {
+                why: None,
+                always: Vec::new(),
+                exact: Vec::new(),
+                diffs,
+                facts: Vec::new(),
+            };
             let Some(answer) = cancel.run_until_cancelled(self.ask(&shown.card, question)).await else {
                 return Ok(());
             };

@@ -13,6 +13,7 @@ use pillion_store::{Error, Mark};
 
 use super::context::{Context, Epoch, as_sent};
 use super::known::KnownFiles;
+use super::masking::mask_entry;
 use super::timeline;
 use crate::prompt::tagged;
 use crate::{CallStatus, Mode, Session, Totals, TurnStatus, one_line};
@@ -227,8 +228,14 @@ impl Session {
         prompts[prompts.len().saturating_sub(PROMPTS_REVIEWED)..].to_vec()
     }
 
+    /// Whether one of the user's own prompts passes the test.
+    pub(crate) fn any_prompt(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.history.lock().prompts.iter().any(|prompt| test(prompt))
+    }
+
     /// Like `record`, for an entry that the model is not sent. Its call's result moves the log's end past it.
-    pub(crate) async fn record_aside(&self, entry: Entry) -> Result<(), Error> {
+    pub(crate) async fn record_aside(&self, mut entry: Entry) -> Result<(), Error> {
+        mask_entry(&mut entry);
         let stored = self.append(std::slice::from_ref(&entry));
         add_usage(&mut self.state.lock().meter.turn, &entry);
         let usage = usage_of(&entry);
@@ -237,11 +244,12 @@ impl Session {
         self.bill_parent(Vec::from_iter(usage)).await
     }
 
-    /// Stores entries, and only then takes them into the conversation.
-    pub(super) async fn record(&self, entries: Vec<Entry>) -> Result<(), Error> {
+    /// Masks and stores entries, and only then takes them into the conversation.
+    pub(super) async fn record(&self, mut entries: Vec<Entry>) -> Result<(), Error> {
         if entries.is_empty() {
             return Ok(());
         }
+        entries.iter_mut().for_each(mask_entry);
         let (pen, used) = (self.pen.lock().await, entries.iter().filter_map(usage_of).collect());
         let end = self.append(&entries).await?;
         entries.iter().for_each(|entry| add_usage(&mut self.state.lock().meter.turn, entry));
@@ -269,6 +277,7 @@ impl Session {
         Ok(())
     }
 
+    /// Stores entries that have been masked.
     pub(super) fn append(&self, entries: &[Entry]) -> impl Future<Output = Result<Mark, Error>> + use<> {
         let title = entries.iter().rev().find_map(title);
         self.engine.store.append(
@@ -339,10 +348,11 @@ impl Session {
         if self.is_busy() {
             return;
         }
-        let notes = self.take_notes();
+        let mut notes = self.take_notes();
         if notes.is_empty() {
             return;
         }
+        notes.iter_mut().for_each(mask_entry);
         // The same goes for a turn in another process.
         if !self.state.lock().is_closing && matches!(self.engine.store.lease(&self.id), Ok(None)) {
             self.state.lock().notes.splice(..0, notes);

@@ -80,6 +80,7 @@ impl Session {
         self.stop_repls();
         self.tasks().iter().for_each(|task| task.discard_log());
         self.suspend_sandbox();
+        self.guarding.rest();
         self.command_watch.rest();
     }
 
@@ -101,6 +102,7 @@ async fn wind_down(session: Weak<Session>) {
     tokio::time::sleep(kept_for).await;
     if let Some(idle) = until_idle(&session).await.filter(|idle| !idle.has_repl()) {
         idle.suspend_sandbox();
+        idle.guarding.rest();
         idle.command_watch.rest();
     }
 }

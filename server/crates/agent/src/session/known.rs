@@ -310,7 +310,7 @@ impl Session {
     /// What has changed in the files that the model knows, since it last heard of them. `thorough` also
     /// asks an ACP client, whose unsaved text changes without a sign.
     pub(super) async fn changes_note(&self, thorough: bool) -> Option<String> {
-        let (settings, root) = (self.settings(), self.workspace.root());
+        let rules = self.paths();
         let mut paths = self.known_paths();
         // An approval to read a file outside, or under an ask rule, was for that one time.
         paths.retain(|path| self.is_inside(path));
@@ -322,8 +322,7 @@ impl Session {
         let mut compared = Vec::new();
         for (rank, (path, stamp)) in paths.into_iter().zip(stamps).enumerate() {
             let old_stamp = self.history.lock().known.files.get(&path).and_then(|known| known.stamp.clone());
-            if rank >= asked_for && old_stamp.is_some_and(|old| old.still_holds(&stamp))
-                || settings.hides(root, &path)
+            if rank >= asked_for && old_stamp.is_some_and(|old| old.still_holds(&stamp)) || rules.hides(&path)
             {
                 continue;
             }

@@ -183,9 +183,7 @@ impl Session {
     }
 
     fn is_hidden_name(&self, name: &str) -> bool {
-        spellings(name).any(|name| {
-            self.settings().hides(self.workspace.root(), &Target::new(&self.workspace, name).named)
-        })
+        spellings(name).any(|name| self.paths().hides(&Target::new(&self.workspace, name).named))
     }
 
     /// The file or folder of this name, or of this name without the punctuation after it.
@@ -206,7 +204,7 @@ impl Session {
         excerpt: Option<String>,
     ) -> Result<(), String> {
         let name = self.workspace.name(&path);
-        if self.settings().hides(self.workspace.root(), &path) {
+        if self.paths().hides(&path) {
             expanded.say(format!("The user pointed at {name}, which their settings hide from you."));
             return Err(HIDDEN.to_owned());
         }
@@ -239,6 +237,7 @@ impl Session {
             None => excerpt,
         };
         let whole = view.as_ref().ok().and_then(|view| view.as_ref()).map(|view| &view.text);
+        whole.inspect(|text| crate::policy::learn_from_text(&path, text));
         if !excerpt.as_ref().or(whole).is_some_and(|shown| expanded.add("file", &attributes, shown)) {
             expanded.say(format!("The user pointed at {name}. Look at it with your tools."));
             return view.map(drop).map_err(|error| error.to_string());
@@ -288,12 +287,13 @@ impl Session {
 
     /// From HEAD to the files as the editor has them. The diff is ours, so that secrets stay out of it.
     async fn attach_diff(&self, expanded: &mut Expanded) -> Result<(), String> {
-        let (settings, workspace) = (self.settings(), &self.workspace);
+        let (rules, workspace) = (self.paths(), &self.workspace);
         let paths = workspace.uncommitted_files().await.ok_or("the workspace is in no git repository")?;
+        self.guarding.learn_committed_secrets(&rules).await;
         let (mut diff, mut left_out) = (String::new(), Vec::new());
-        let shown = paths.into_iter().filter(|path| {
-            !path.is_symlink() && *path == workspace.resolve(path) && !settings.hides(workspace.root(), path)
-        });
+        let shown = paths
+            .into_iter()
+            .filter(|path| !path.is_symlink() && *path == workspace.resolve(path) && !rules.hides(path));
         for (index, path) in shown.enumerate() {
             let view = if index < MOST_DIFFED_FILES { workspace.read(&path).await.ok() } else { None };
             let Some(new) = view.map(|view| view.map(|view| view.text)) else {

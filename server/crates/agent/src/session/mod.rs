@@ -13,15 +13,18 @@ mod epoch;
 mod feedback;
 mod git;
 mod goal;
+mod guarding;
 mod handover;
 mod history;
 mod idle;
 mod inline;
 mod known;
+mod masking;
 mod mentions;
 mod outside;
 mod own_command;
 mod ports;
+mod purse;
 mod queue;
 mod repeats;
 mod repl;
@@ -60,6 +63,7 @@ pub use goal::Goal;
 pub(crate) use idle::ReadySessions;
 pub use inline::InlineEdit;
 pub use mentions::{Mention, Place, SPECIAL_MENTIONS, mention_of};
+pub(crate) use purse::Reservation;
 pub use queue::Queued;
 pub use replay::replay;
 pub use rewind::{PastTurn, RewindPreview, RewindScope, RewindTo};
@@ -109,6 +113,7 @@ pub struct Session {
     approvals: Mutex<Vec<approvals::Waiting>>,
     tasks: Arc<Mutex<Vec<tasks::Kept>>>,
     sandboxing: Arc<sandbox::Sandboxing>,
+    pub(crate) guarding: Arc<guarding::Guarding>,
     repl: Mutex<repl::Repl>,
     pub(crate) mcp: Mutex<crate::mcp::Servers>,
     review_changes: watch::Sender<()>,
@@ -120,8 +125,7 @@ pub struct Session {
     floor: tokio::sync::Mutex<()>,
     /// Held while the log is written or read, since subagents add what they spend at any time.
     pen: tokio::sync::Mutex<()>,
-    /// Held while the user is asked to spend more, which several subagents may want at once.
-    purse: tokio::sync::Mutex<()>,
+    purse: purse::Purse,
     /// A sample for the first prompt, and when it was taken.
     git_ahead: tokio::sync::Mutex<Option<(std::time::Instant, String)>>,
 }
@@ -167,6 +171,7 @@ impl Session {
     ) -> Result<Arc<Self>, Error> {
         let settings = engine.settings.load(workspace.root()).map_err(Error::Settings)?;
         settings.declare_encodings(workspace.root(), workspace.buffers());
+        settings.learn_keys();
         let session = Arc::new(Self::blank(engine, id, workspace.into(), frontend, settings));
         if session.workspace.is_reviewed() {
             tokio::spawn(outside::follow_disk(Arc::downgrade(&session)));
@@ -219,13 +224,14 @@ impl Session {
             repl: Mutex::default(),
             mcp: Mutex::default(),
             sandboxing: Default::default(),
+            guarding: Arc::default(),
             review_changes: watch::Sender::default(),
             queue: watch::Sender::default(),
             command_watch: Arc::default(),
             feedback: Mutex::default(),
             floor: tokio::sync::Mutex::default(),
             pen: tokio::sync::Mutex::default(),
-            purse: tokio::sync::Mutex::default(),
+            purse: Default::default(),
             git_ahead: tokio::sync::Mutex::default(),
         }
     }
@@ -245,7 +251,11 @@ impl Session {
     /// Asks git and a local model's server what the first request needs, while the user types the prompt.
     pub async fn look_ahead(&self) {
         let (settings, model) = (self.settings(), self.model().unwrap_or_default());
-        tokio::join!(self.sample_git_ahead(), self.engine.models.list_ahead(&settings, &model));
+        let _ = tokio::join!(
+            self.learn_secrets(),
+            self.sample_git_ahead(),
+            self.engine.models.list_ahead(&settings, &model)
+        );
     }
 
     pub fn id(&self) -> &str {
@@ -359,17 +369,13 @@ impl Session {
     pub(crate) fn policy<'a>(&'a self, settings: &'a Settings) -> Policy<'a> {
         let skills = self.state.lock().skill_folders.clone();
         Policy {
-            places: Places {
-                folders: self.other_folders(),
-                skills,
-                scope: self.scope(),
-                held: self.held_by_others(),
-            },
+            places: Places { skills, scope: self.scope(), held: self.held_by_others() },
             permissions: &settings.permissions,
             mode: self.mode(),
             root: self.workspace.root(),
             settings_file: self.engine.settings.path(),
-            data_folder: self.engine.settings.data_folder(),
+            paths: self.paths(),
+            git: self.guarding.git_settings(),
             spill_folder: &self.spill_folder,
             lacks_sandbox: false,
         }
@@ -396,19 +402,42 @@ impl Session {
     pub fn reload_settings(&self) -> Result<Arc<Settings>, String> {
         let settings = self.engine.settings.load(self.workspace.root())?;
         settings.declare_encodings(self.workspace.root(), self.workspace.buffers());
-        self.state.lock().settings = settings.clone();
+        if !Arc::ptr_eq(&std::mem::replace(&mut self.state.lock().settings, settings.clone()), &settings) {
+            settings.learn_keys();
+        }
         Ok(settings)
     }
 
-    /// Takes an allow rule out of the user's settings. Returns whether it was there.
+    /// Tells the model something, unless it has been told that since the session was opened.
+    pub(crate) fn note_once(&self, text: String) {
+        if self.state.lock().warned.insert(text.clone()) {
+            self.note(text);
+        }
+    }
+
+    /// Takes an allow rule back, wherever it was saved. Returns whether it was there.
     pub fn revoke(&self, rule: &Rule) -> Result<bool, String> {
-        let was_there = self.engine.settings.revoke(rule)?;
+        let was_there =
+            self.engine.settings.revoke(self.workspace.root(), rule)? | self.guarding.revoke(rule);
         self.reload_settings().map(|_| was_there)
     }
 
+    /// Saves allow rules for this project.
+    pub fn allow(&self, rules: &[Rule]) -> Result<(), String> {
+        self.engine.settings.allow(self.workspace.root(), rules)?;
+        self.reload_settings().map(drop)
+    }
+
     pub(crate) fn allow_for_good(self: &Arc<Self>, rules: &[Rule]) {
-        if let Err(error) = self.engine.settings.allow(rules).and_then(|()| self.reload_settings()) {
+        if let Err(error) = self.allow(rules) {
             self.emit(Event::Notice(format!("Allowed once only, since the rule was not saved. {error}")));
         }
+    }
+
+    pub(crate) fn decline_for_good(self: &Arc<Self>, rules: Vec<Rule>) {
+        if let Err(error) = self.engine.settings.decline(self.workspace.root(), &rules) {
+            self.emit(Event::Notice(format!("You will be asked again in the next session. {error}")));
+        }
+        self.guarding.decline(rules);
     }
 }

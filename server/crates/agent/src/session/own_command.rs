@@ -23,6 +23,8 @@ impl Session {
             (self.clone(), command.to_owned(), self.state.lock().own_commands.clone());
         let run = tokio::spawn(async move {
             let _ = session.reload_settings();
+            // If this fails, so does the command, which needs descriptors too.
+            let _ = session.learn_secrets().await;
             let call = as_call(&format!("user_{}", random_id(12)), &command, &session.workspace);
             session.emit(Event::CallStarted(call.card.clone()));
             let mut result = gate::pass(&session, &call, &[], &cancel).await.result;

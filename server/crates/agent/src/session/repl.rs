@@ -72,7 +72,7 @@ impl Session {
             .replace(&format!("{mark}+"), "")
             .replace(&format!("{mark}-"), "");
         let lead = if is_anew { "[This is a new process, without the earlier variables.]\n" } else { "" };
-        let output = self.settings().redacted(format!("{lead}{}", output.trim_end()));
+        let output = format!("{lead}{}", output.trim_end());
         let Ok(Some(outcome)) = outcome else {
             let how = outcome.map_or("timed out".to_owned(), |_| task.status().to_string());
             return Err(format!("{output}\n[Python {how}, and its variables are lost.]")

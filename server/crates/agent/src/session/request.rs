@@ -3,6 +3,7 @@
 use pillion_model::{Client, Error, Progress, Reply, Request, Stop};
 use pillion_store::record::Usage;
 
+use super::Reservation;
 use super::context::bytes_of;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
@@ -20,6 +21,8 @@ pub(super) struct Answered {
     /// Not yet recorded.
     pub usage: Usage,
     pub searches: Vec<String>,
+    /// To be kept until the usage is recorded.
+    pub reservation: Reservation,
 }
 
 pub(super) enum Failure {
@@ -61,7 +64,6 @@ impl Turn<'_> {
         request: &Request<'_>,
         on_text: OnText<'_>,
     ) -> Result<Answered, Failure> {
-        self.heed_cap(model).await?;
         let client = self.client(model).await;
         let outcome = self.send(model, &client, request, on_text).await;
         let is_refused = matches!(outcome, Err(Failure::Model(Error::Key { .. })));
@@ -76,6 +78,14 @@ impl Turn<'_> {
             return self.send(model, &fresh, request, on_text).await;
         }
         outcome
+    }
+
+    /// How many tokens the request has, and how many of those the provider is likely to have cached.
+    fn input_tokens(&self, request: &Request<'_>) -> (u64, u64) {
+        match (request.cache_key, &self.session.history.lock().context) {
+            (Some(_), context) => (context.used(), context.reported()),
+            _ => (((request.system.len() + bytes_of(request.messages)) / USUAL_BYTES_PER_TOKEN) as u64, 0),
+        }
     }
 
     /// With the key that the provider's command printed last.
@@ -94,13 +104,11 @@ impl Turn<'_> {
         on_text: OnText<'_>,
     ) -> Result<Answered, Failure> {
         let session = self.session;
-        let (input, cached) = match (request.cache_key, &session.history.lock().context) {
-            (Some(_), context) => (context.used(), context.reported()),
-            _ => (((request.system.len() + bytes_of(request.messages)) / USUAL_BYTES_PER_TOKEN) as u64, 0),
-        };
+        let (input, cached) = self.input_tokens(request);
         // Many servers refuse a request whose limit on output would not fit beside its input.
         let room = (model.window() - model.window() / 20).saturating_sub(input).max(LEAST_OUTPUT_ROOM);
         let request = &Request { max_output: request.max_output.map(|most| most.min(room)), ..*request };
+        let reservation = self.reserve_cost(model, model.most_cost(input, request.max_output)).await?;
         let (mut tries, mut searches, mut is_in_text) = (Vec::<Try>::new(), Vec::new(), false);
         let mut on_progress = |progress| {
             match (&progress, tries.last_mut()) {
@@ -162,7 +170,8 @@ impl Turn<'_> {
         let calls = reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
         let bytes = last.map_or(0, |last| last.bytes).max(calls);
         let usage = usage.map_or_else(|| guess(bytes), |usage| model.priced(usage));
-        Ok(Answered { reply, stop, usage, searches })
+        reservation.note_cost(usage.cost_usd);
+        Ok(Answered { reply, stop, usage, searches, reservation })
     }
 }
 

@@ -155,6 +155,7 @@ impl Session {
             };
             entries.push(Entry::note(text));
         }
+        entries.iter_mut().for_each(super::masking::mask_entry);
         self.record(self.take_notes()).await.map_err(|error| error.to_string())?;
         if scope.files {
             self.rewind_files(&shown, scope.commands, entries).await?;

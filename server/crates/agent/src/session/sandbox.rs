@@ -1,22 +1,27 @@
 //! Which protection a session's commands really have, and starting one under it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_process::{Confinement, Published, Sandbox, Spec, TemporaryFolder};
+use pillion_process::{Bounds, Confinement, Published, Sandbox, Spec, TemporaryFolder};
+use pillion_secrets::Suspicion;
 use pillion_workspace::path_outside;
 
 use super::ports::PortWatcher;
 use super::sandbox_start::{self, StartError, Started};
-use crate::policy::{Execution, Found, READ_ONLY_VARIABLES, Survey};
+use crate::policy::{Execution, READ_ONLY_VARIABLES};
 use crate::settings::Level;
-use crate::{Event, Session, one_line};
+use crate::wording::listed_files;
+use crate::{Event, Rule, Session, one_line};
+
+const PARTLY_GUARDED: &str =
+    "This workspace is too large for the sandbox to guard every secret or denied file. The deepest are left.";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Protection {
-    Bubblewrap,
-    /// With why it is not bubblewrap, unless that was chosen.
+    /// The full sandbox.
+    Namespaces,
+    /// With why it is not the full sandbox, unless that was chosen.
     Landlock(Option<String>),
     Wrapper,
     Off,
@@ -27,13 +32,19 @@ pub enum Protection {
 }
 
 impl Protection {
+    /// For programs. The full sandbox has the name that `sandbox.backend` has for it.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Bubblewrap => "bubblewrap",
+            Self::Namespaces => "bubblewrap",
             Self::Landlock(_) => "landlock",
             Self::Wrapper => "wrapper",
             Self::Off | Self::Missing(_) | Self::Failed(_) => "none",
         }
+    }
+
+    /// For people.
+    pub(crate) fn label(&self) -> &'static str {
+        if *self == Self::Namespaces { "full" } else { self.name() }
     }
 
     /// Whether a command has anything to ask its way out of.
@@ -47,8 +58,6 @@ pub(super) struct Sandboxing {
     /// Held while the sandbox starts.
     starting: tokio::sync::Mutex<()>,
     state: parking_lot::Mutex<State>,
-    /// One for each of the workspace's folders.
-    surveys: Arc<parking_lot::Mutex<HashMap<PathBuf, Survey>>>,
     pub ports: Arc<PortWatcher>,
 }
 
@@ -81,12 +90,11 @@ impl KeptFolders {
 struct State {
     started: Option<Started>,
     temporary: Option<Arc<TemporaryFolder>>,
-    had_bubblewrap: bool,
+    had_namespaces: bool,
     /// A start has failed in this turn. The gate may then have let a command pass that expects a sandbox.
     has_failed: bool,
     /// What the user has last been told of it.
     told: String,
-    told_of_partial_survey: bool,
     last_used: Option<Protection>,
 }
 
@@ -113,15 +121,17 @@ impl Session {
             (false, true) => "the workspace and a temporary folder",
             (false, false) => "the workspace, a temporary folder and `sandbox.writable`",
         };
+        let network = if sandbox.network { "your" } else { "no" };
         match protection {
-            Protection::Bubblewrap => format!(
-                "Sandbox: bubblewrap. Commands write only to {places}, and have {} network.",
-                if sandbox.network { "your" } else { "no" }
-            ),
+            Protection::Namespaces => {
+                format!("Sandbox: full. Commands write only to {places}, and have {network} network.")
+            }
             Protection::Landlock(why) => format!(
-                "Sandbox: Landlock, which guards files only. Commands write only to {places}, but can use the \
-                 network and read secret files.{}",
-                why.iter().map(|why| format!(" For more, mend this: {why}.")).collect::<String>()
+                "Sandbox: Landlock. Commands write only to {places}, and have {network} network, but can read the \
+                 workspace's secret files.{}",
+                why.iter()
+                    .map(|why| format!(" The full sandbox does not work here: {why}."))
+                    .collect::<String>()
             ),
             Protection::Wrapper => {
                 format!(
@@ -167,10 +177,6 @@ impl Session {
             self.engine.kept_folders.keep(&self.id, folder);
         }
         state.started.take_if(|started| started.sandbox.is_some());
-        // A survey holds its lock while it reads the disk, which this thread must not wait for.
-        if let Some(mut surveys) = self.sandboxing.surveys.try_lock() {
-            surveys.clear();
-        }
     }
 
     async fn sandbox(self: &Arc<Self>) -> Result<(Protection, Option<Arc<Sandbox>>), StartError> {
@@ -199,11 +205,10 @@ impl Session {
             return Ok(started);
         }
         let temporary = self.temporary_folder()?;
-        let had_bubblewrap = self.sandboxing.state.lock().had_bubblewrap;
-        let started =
-            sandbox_start::start(&settings, self.workspace.root(), temporary, had_bubblewrap).await?;
+        let had_namespaces = self.sandboxing.state.lock().had_namespaces;
+        let started = sandbox_start::start(&settings, temporary, had_namespaces).await?;
         let mut state = self.sandboxing.state.lock();
-        state.had_bubblewrap |= started.protection == Protection::Bubblewrap;
+        state.had_namespaces |= started.protection == Protection::Namespaces;
         state.started = Some(started.clone());
         Ok(started)
     }
@@ -232,6 +237,15 @@ impl Session {
             );
             self.top().emit(if is_less { Event::Notice(said) } else { Event::Remark(said) });
         }
+        match protection {
+            Protection::Missing(_) => self.note_once(
+                "There is no sandbox here. Commands have the network and all of the user's files, so take care.".to_owned(),
+            ),
+            Protection::Landlock(_) if !self.settings().sandbox.network => self.note_once(
+                "In this sandbox a command has no network at all without `network`, not even to listen on localhost.".to_owned(),
+            ),
+            _ => {}
+        }
     }
 
     /// All of a task's spec that comes from what the gate has granted, and from the settings.
@@ -243,8 +257,15 @@ impl Session {
             limits: settings.tasks.limits(),
             withheld: settings.key_variables(),
             variables: execution.variables.clone(),
+            masks_output: true,
             ..Spec::default()
         };
+        for (name, value) in &execution.variables {
+            pillion_secrets::learn(pillion_secrets::secrets_in_value(name, value, Suspicion::ByName));
+        }
+        if execution.shows_history() {
+            self.guarding.learn_committed_secrets(&self.paths()).await;
+        }
         if execution.unsandboxed || execution.is_users {
             return Ok(spec);
         }
@@ -271,32 +292,44 @@ impl Session {
         }
         let Some(sandbox) = sandbox else { return Ok(spec) };
 
-        let (surveys, surveyed) = (self.sandboxing.surveys.clone(), settings.clone());
-        let folders = [root.to_owned()].into_iter().chain(self.other_folders());
-        let survey = move |folder: PathBuf| {
-            surveys.lock().entry(folder.clone()).or_default().take(&folder, surveyed.clone())
-        };
-        let found = match protection {
-            Protection::Bubblewrap => {
-                tokio::task::spawn_blocking(move || folders.map(survey).fold(Found::default(), Found::and))
-                    .await
-                    .map_err(|error| format!("Cannot look for secret files: {error}."))?
-            }
-            _ => Default::default(),
-        };
-        if let Some(error) = &found.shortage {
-            return Err(format!("Cannot look for secret files: {error}."));
-        }
-        if found.is_partial
-            && !std::mem::replace(&mut self.sandboxing.state.lock().told_of_partial_survey, true)
-        {
-            let said = "This workspace is too large for the sandbox to guard every secret or denied file. The deepest are left.";
-            self.emit(Event::Notice(said.to_owned()));
-        }
+        let bounds = self.bounds(execution, &protection).await?;
         if let Err(error) = sandbox.admit(&settings.sandbox.host_ports).await {
             self.emit(Event::Notice(format!("Commands cannot reach one of `sandbox.host_ports`: {error}.")));
         }
-        let bounds = self.policy(&settings).bounds(&settings.sandbox, execution, found).await;
         Ok(Spec { confinement: Confinement::Sandbox(sandbox, bounds), ..spec })
+    }
+
+    async fn bounds(
+        self: &Arc<Self>,
+        execution: &Execution,
+        protection: &Protection,
+    ) -> Result<Bounds, String> {
+        let mut found = match execution.found.clone() {
+            Some(found) => found,
+            None => self.guarding.survey(self.paths()).await.map_err(|error| error.to_string())?,
+        };
+        self.guarding.load_git_settings(&self.paths()).await;
+        let settings = self.settings();
+        let policy = self.policy(&settings);
+        if found.is_partial {
+            self.warn_once(PARTLY_GUARDED.to_owned());
+        }
+        if *protection == Protection::Namespaces {
+            let closed = policy.closed_files(&found);
+            if !closed.is_empty() && execution.may_load_secrets() {
+                self.note_once(format!(
+                    "Commands cannot open the secret {}. A program that needs one fails, or goes on without it and \
+                     gives another result than the user gets. Say so where that may matter. The user can lift this with \
+                     the rule {}.",
+                    listed_files(&self.workspace, &closed),
+                    Vec::from_iter(policy.rules_to_open(&closed).iter().map(Rule::to_string)).join(" and "),
+                ));
+            }
+        } else {
+            // To hide a file, Landlock would have to close its folder to new files.
+            found.read_only.append(&mut found.secret);
+            found.read_only.append(&mut found.hidden);
+        }
+        Ok(policy.bounds(execution, found).await)
     }
 }

@@ -1,11 +1,10 @@
 //! Starts the best sandbox that works here. Only a lasting failure leads to a weaker one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use pillion_process::{Bounds, Confinement, Sandbox, Spec, Task, TemporaryFolder, is_shortage};
-use pillion_workspace::path_outside;
 
 use super::Protection;
 use crate::one_line;
@@ -31,57 +30,51 @@ enum Failure {
 }
 
 impl Failure {
-    fn of_bubblewrap(said: &str) -> Self {
+    fn of_namespaces(said: &str) -> Self {
         if is_shortage(said) {
             Self::Passing(StartError(one_line(said, 160)))
         } else {
-            Self::Lasting(format!("bubblewrap does not work here ({})", one_line(said, 160)))
+            Self::Lasting(format!("the system refuses its namespaces ({})", one_line(said, 160)))
         }
     }
 }
 
-/// `had_bubblewrap` says that bubblewrap has worked for this session, so that no failure of it is lasting.
+/// `had_namespaces` says that the full sandbox has worked for this session, so that no failure of it is lasting.
 pub(super) async fn start(
     settings: &Settings,
-    root: &Path,
     temporary: Arc<TemporaryFolder>,
-    had_bubblewrap: bool,
+    had_namespaces: bool,
 ) -> Result<Started, StartError> {
     let backend = settings.sandbox.backend;
     let started = |protection, sandbox| Ok(Started { backend, protection, sandbox });
-    let mut why_not_bubblewrap = None;
+    let mut why_not_namespaces = None;
     if backend != Backend::Landlock {
-        match try_bubblewrap(settings, root, temporary.clone()).await {
-            Ok(sandbox) => return started(Protection::Bubblewrap, Some(sandbox)),
+        match try_namespaces(settings, temporary.clone()).await {
+            Ok(sandbox) => return started(Protection::Namespaces, Some(sandbox)),
             Err(Failure::Passing(error)) => return Err(error),
-            Err(Failure::Lasting(why)) if had_bubblewrap => return Err(StartError(why)),
+            Err(Failure::Lasting(why)) if had_namespaces => return Err(StartError(why)),
             Err(Failure::Lasting(why)) if backend == Backend::Bubblewrap => {
                 return started(Protection::Missing(why), None);
             }
-            Err(Failure::Lasting(why)) => why_not_bubblewrap = Some(why),
+            Err(Failure::Lasting(why)) => why_not_namespaces = Some(why),
         }
     }
-    match Sandbox::landlock(temporary).map_err(|error| error.to_string()) {
-        Ok(sandbox) => started(Protection::Landlock(why_not_bubblewrap), Some(Arc::new(sandbox))),
+    match Sandbox::with_landlock(temporary).map_err(|error| error.to_string()) {
+        Ok(sandbox) => started(Protection::Landlock(why_not_namespaces), Some(Arc::new(sandbox))),
         Err(error) if is_shortage(&error) => Err(StartError(error)),
         Err(error) => {
-            let both: Vec<_> = why_not_bubblewrap.into_iter().chain([error]).collect();
+            let both: Vec<_> = why_not_namespaces.into_iter().chain([error]).collect();
             started(Protection::Missing(both.join(", and ")), None)
         }
     }
 }
 
-async fn try_bubblewrap(
+async fn try_namespaces(
     settings: &Settings,
-    root: &Path,
     temporary: Arc<TemporaryFolder>,
 ) -> Result<Arc<Sandbox>, Failure> {
-    let folders = path_outside(root);
-    let program =
-        std::env::split_paths(&folders).map(|folder| folder.join("bwrap")).find(|path| path.is_file());
-    let program = program.ok_or_else(|| Failure::Lasting("bubblewrap is not installed".to_owned()))?;
-    let failed = |error: std::io::Error| Failure::of_bubblewrap(&error.to_string());
-    let sandbox = Arc::new(Sandbox::bubblewrap(program, temporary).await.map_err(failed)?);
+    let failed = |error: std::io::Error| Failure::of_namespaces(&error.to_string());
+    let sandbox = Arc::new(Sandbox::with_namespaces(temporary).await.map_err(failed)?);
     // A command needs namespaces within those, which a system may refuse.
     let spec = Spec {
         folder: PathBuf::from("/"),
@@ -100,6 +93,6 @@ async fn try_bubblewrap(
         // A refusal comes with a message. This one was killed or starved, as happens when memory runs out.
         Err(Failure::Passing(StartError(format!("its first command {status}"))))
     } else {
-        Err(Failure::of_bubblewrap(&said))
+        Err(Failure::of_namespaces(&said))
     }
 }

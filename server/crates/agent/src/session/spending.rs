@@ -5,10 +5,14 @@ use std::sync::Arc;
 use pillion_store::record::{Entry, Usage};
 use serde_json::json;
 
+use super::Reservation;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
 use crate::settings::Dollars;
 use crate::{Answer, CallStatus, Event, Meter, Question, Session, TurnStatus, dollars};
+
+/// Sums of prices are not exact.
+const ROUNDING: f64 = 1e-9;
 
 impl Session {
     pub fn meter(&self) -> Meter {
@@ -20,6 +24,24 @@ impl Session {
     pub fn allowance(&self) -> Option<f64> {
         let (cost, state) = (self.history.lock().totals.known_cost, self.state.lock());
         state.settings.max_cost.map(|Dollars(cap)| cap - (cost - state.cost_at_allowance))
+    }
+
+    /// What is left before the cap or the goal's limit, whichever comes first.
+    fn left_to_spend(&self) -> Option<f64> {
+        self.allowance().into_iter().chain(self.left_for_goal()).reduce(f64::min)
+    }
+
+    /// Waits until the requests under way cannot use up what is left.
+    async fn wait_to_spend(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        let next_in_line = self.purse.next_in_line.lock().await;
+        self.purse.wait_for_room(|| self.left_to_spend().map(|left| left - ROUNDING)).await;
+        next_in_line
+    }
+
+    /// For a request that is no reason to ask for more, as the reviewer's is. None if nothing is left.
+    pub(crate) async fn try_to_reserve(&self, by_price: Option<f64>) -> Option<Reservation> {
+        let _next_in_line = self.wait_to_spend().await;
+        self.left_to_spend().is_none_or(|left| left > ROUNDING).then(|| self.purse.reserve(by_price))
     }
 
     pub(super) fn renew_allowance(&self) {
@@ -38,14 +60,25 @@ impl Session {
 }
 
 impl Turn<'_> {
-    /// Comes before each request. One that is under way is never cut off, so the cap can be passed by it.
-    pub(super) async fn heed_cap(&self, model: &Model) -> Result<(), Halt> {
-        let (session, settings) = (&self.session.top(), self.session.settings());
-        let _purse = self
+    /// Comes before each request. One that is under way is never cut off, so the cap can be passed by one.
+    /// `by_price` is the most that it can cost, if the model's price is known.
+    pub(super) async fn reserve_cost(
+        &self,
+        model: &Model,
+        by_price: Option<f64>,
+    ) -> Result<Reservation, Halt> {
+        let top = self.session.top();
+        let _next_in_line = self
             .cancel
-            .run_until_cancelled(session.purse.lock())
+            .run_until_cancelled(top.wait_to_spend())
             .await
             .ok_or(Halt(TurnStatus::Cancelled, None))?;
+        self.heed_cap(model).await?;
+        Ok(top.purse.reserve(by_price))
+    }
+
+    async fn heed_cap(&self, model: &Model) -> Result<(), Halt> {
+        let (session, settings) = (&self.session.top(), self.session.settings());
         session.heed_goals_cost()?;
         let Some((Dollars(cap), left)) = settings.max_cost.zip(session.allowance()) else { return Ok(()) };
         // Some providers say only afterwards what a request cost.
@@ -63,8 +96,7 @@ impl Turn<'_> {
             }
             session.warn_once(blind);
         }
-        // Sums of prices are not exact.
-        if left > 1e-9 {
+        if left > ROUNDING {
             return Ok(());
         }
         let spent = session.meter().session.known_cost;

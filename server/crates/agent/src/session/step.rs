@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use pillion_model::{Error, Message, Request, Stop};
+use pillion_secrets::mask;
 use pillion_store::record::{Call, Entry, Reply};
 
 use super::compaction::Reason;
@@ -125,7 +126,7 @@ impl Turn<'_> {
 
     /// Stores a reply, and returns its calls. Only a step's reasoning and size belong to the conversation.
     pub(super) async fn take_reply(&mut self, answered: Answered, is_step: bool) -> Result<Vec<Call>, Halt> {
-        let Answered { reply, stop, usage, searches } = answered;
+        let Answered { reply, stop, usage, searches, reservation: _until_recorded } = answered;
         // A provider would refuse its own malformed name in every later request.
         let is_well_named = reply.calls.iter().all(|call| portable_name(&call.name) == call.name);
         let is_replayed = is_step && is_well_named && (!reply.is_empty() || stop == Stop::Paused);
@@ -202,7 +203,7 @@ impl Turn<'_> {
                 stored += new.len();
                 if !new.is_empty() {
                     // A failure here shows again, and is reported, when the reply is stored.
-                    let _ = session.engine.store.extend_draft(&session.id, new).await;
+                    let _ = session.engine.store.extend_draft(&session.id, mask(&new).into_owned()).await;
                 }
             }
         };

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use pillion_process::{Confinement, Spec, State, Status, Task};
+use pillion_process::{Bounds, Spec, State, Status, Task};
 
 use crate::policy::Execution;
 use crate::{Event, Session, one_line, random_id};
@@ -27,7 +27,8 @@ pub struct Origin {
     pub is_users: bool,
     /// The call that started it has returned, and left it running.
     pub outlived_call: bool,
-    pub(crate) is_in_sandbox: bool,
+    /// None unless it runs in Pillion's own sandbox.
+    pub(crate) bounds: Option<Arc<Bounds>>,
     /// It has more than the settings give a command.
     pub(crate) reaches_further: bool,
 }
@@ -110,7 +111,7 @@ impl Session {
             call_id: self.shown_id(&execution.call_id),
             is_users: execution.is_users,
             outlived_call: false,
-            is_in_sandbox: matches!(spec.confinement, Confinement::Sandbox(..)),
+            bounds: spec.bounds().cloned().map(Arc::new),
             reaches_further: execution.network || execution.unsandboxed || execution.is_users,
         };
         let task = Task::start(random_id(16), spec)
@@ -150,7 +151,7 @@ impl Session {
             return;
         }
         self.emit(Event::TaskGoesOn(task.clone()));
-        if self.origin(&task.id).is_in_sandbox {
+        if self.origin(&task.id).bounds.is_some() {
             self.sandboxing.ports.watch(&self.top(), task);
         }
     }
@@ -158,7 +159,6 @@ impl Session {
     /// Tells of the tasks that have ended since the model last heard of them. Asked only as it is about
     /// to be told, so that an end which a call has just reported is not told again.
     pub(super) fn task_news(&self, is_closing: bool) -> Option<String> {
-        let settings = self.settings();
         let news = |kept: &mut Kept| {
             let (task, status) = (&kept.task, kept.task.status());
             if kept.owner != self.id
@@ -178,10 +178,7 @@ impl Session {
             };
             kept.was_read_to_end = kept.origin.is_users;
             Some(match kept.origin.is_users {
-                true => format!(
-                    "{ended} Its further output:\n{}",
-                    settings.redacted(task.take_unread(usize::MAX).text)
-                ),
+                true => format!("{ended} Its further output:\n{}", task.take_unread(usize::MAX).text),
                 false => format!("{ended} `task` can give its output."),
             })
         };

@@ -17,6 +17,10 @@ impl Session {
         self.reload_settings().map(|_| project)
     }
 
+    pub(super) fn has_projects_settings(&self) -> bool {
+        self.settings().project.as_ref().is_some_and(|project| project.is_trusted)
+    }
+
     /// Asks once for each version of them. Returns whether none is left without effect.
     pub(super) async fn settle_trust(self: &Arc<Self>) -> bool {
         let Some(project) = self.settings().project.clone().filter(|project| !project.is_trusted) else {
@@ -36,7 +40,7 @@ impl Session {
             Answer::Trust => self.engine.settings.trust(self.workspace.root(), &project),
             _ => {
                 self.engine.distrusted.lock().push(project.digest);
-                Err("they have no effect until `pillion trust` or /trust".to_owned())
+                Err("only their restrictions hold until `pillion trust` or /trust".to_owned())
             }
         };
         match trusted.and_then(|()| self.reload_settings()) {

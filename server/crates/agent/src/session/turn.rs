@@ -41,6 +41,8 @@ pub(super) struct Turn<'a> {
     /// The prompt is in the log, so the turn needs an end there too.
     begun: bool,
     steers: bool,
+    /// The project's own settings were trusted at some time in this turn.
+    has_projects_settings: bool,
     repeats: Repeats,
     /// By the calls since the last step.
     touched: Vec<PathBuf>,
@@ -99,6 +101,7 @@ pub(super) async fn run(
         has_edited: false,
         begun: false,
         steers,
+        has_projects_settings: false,
         repeats: Repeats::default(),
         touched: Vec::new(),
     };
@@ -159,7 +162,11 @@ impl Turn<'_> {
         if session.reload_settings().is_ok() && session.parent.is_none() {
             self.cancel.run_until_cancelled(session.settle_trust()).await;
         }
+        self.has_projects_settings = session.has_projects_settings();
         if session.parent.is_none() {
+            session.guarding.forget_repository();
+            let learnt = self.cancel.run_until_cancelled(session.learn_secrets()).await;
+            learnt.transpose().map_err(|error| Halt::because(TurnStatus::Failed, error))?;
             let settled = session.settle_proposals(self.cancel).await;
             settled.map_err(|error| Halt::because(TurnStatus::Failed, error))?;
         }
@@ -247,11 +254,12 @@ impl Turn<'_> {
     }
 
     /// A rule that the user adds holds at once. A file that they have broken leaves the old ones.
-    async fn renew_settings(&self) -> Result<(), Halt> {
+    async fn renew_settings(&mut self) -> Result<(), Halt> {
         let session = self.session;
-        let had_projects = session.settings().project.as_ref().is_some_and(|project| project.is_trusted);
+        // Something else, such as /rules, may have loaded the settings since the last look.
+        self.has_projects_settings |= session.has_projects_settings();
         let Ok(settings) = session.reload_settings() else { return Ok(()) };
-        if !had_projects {
+        if !self.has_projects_settings {
             return Ok(());
         }
         // Going on without them would let a command switch off the project's own guards.

@@ -12,7 +12,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_model::{Effort, PRESETS, SHORTEST_SECRET};
+use pillion_model::{Effort, PRESETS};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -30,10 +30,12 @@ const USUAL_KEYS: &str = "ANTHROPIC_AUTH_TOKEN AZURE_OPENAI_API_KEY GROQ_API_KEY
 pub trait Source: Send + Sync {
     /// Called for every step, so that a corrected file takes effect without a restart.
     fn load(&self, workspace: &Path) -> Result<Arc<Settings>, String>;
-    /// Adds to the user's `allow` rules for good.
-    fn allow(&self, rules: &[Rule]) -> Result<(), String>;
-    /// Takes one out of them. Returns whether it was there.
-    fn revoke(&self, rule: &Rule) -> Result<bool, String>;
+    /// Saves allow rules for one project.
+    fn allow(&self, workspace: &Path, rules: &[Rule]) -> Result<(), String>;
+    /// Remembers that the user has said no to these rules for one project.
+    fn decline(&self, workspace: &Path, rules: &[Rule]) -> Result<(), String>;
+    /// Takes an allow rule out of the project's saved ones and the user's settings. Returns whether it was there.
+    fn revoke(&self, workspace: &Path, rule: &Rule) -> Result<bool, String>;
     /// Lets a project's own settings take effect for as long as they stay as they are.
     fn trust(&self, workspace: &Path, project: &Project) -> Result<(), String>;
     fn path(&self) -> &Path;
@@ -41,7 +43,7 @@ pub trait Source: Send + Sync {
     fn data_folder(&self) -> &Path;
 }
 
-/// A project's own settings, which have an effect only while they are trusted.
+/// A project's own settings, which have an effect only while they are trusted. Its restrictions always hold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Project {
     pub file: PathBuf,
@@ -106,6 +108,12 @@ pub struct Settings {
     pub workspace: PathBuf,
     #[serde(skip)]
     pub project: Option<Project>,
+    /// Those of the allow rules that were saved for this project.
+    #[serde(skip)]
+    pub saved: Vec<Rule>,
+    /// The `secrets` rules that the user has said no to for this project.
+    #[serde(skip)]
+    pub declined: Vec<Rule>,
     /// MCP servers, by name. A faulty one costs only itself.
     #[schemars(with = "BTreeMap<String, crate::mcp::Entry>")]
     pub(crate) mcp: BTreeMap<String, serde_json::Value>,
@@ -194,16 +202,6 @@ impl Settings {
         self.models.get(id).map(models::ModelSettings::facts).unwrap_or_default()
     }
 
-    /// Whether a file must be kept from the model where nobody is asked about it.
-    pub fn hides(&self, root: &Path, path: &Path) -> bool {
-        crate::policy::hides(&self.permissions, root, path, None)
-    }
-
-    /// Whether a file may hold secrets, and so must not be copied into the history.
-    pub(crate) fn is_secret(&self, root: &Path, path: &Path) -> bool {
-        self.permissions.secrets.cover(path, root)
-    }
-
     /// No child inherits these.
     pub(crate) fn provider_key_variables(&self) -> Vec<String> {
         let named =
@@ -218,20 +216,11 @@ impl Settings {
         [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
     }
 
-    /// A command can come by a key in other ways, and what it prints is stored and sent.
-    pub(crate) fn redacted(&self, mut text: String) -> String {
+    /// Has the masker learn the keys that these settings name or hold, whatever their variables are called.
+    pub(crate) fn learn_keys(&self) {
         for name in self.key_variables() {
-            let key = std::env::var(&name).unwrap_or_default();
-            if key.trim().len() >= SHORTEST_SECRET && text.contains(key.trim()) {
-                text = text.replace(key.trim(), &format!("[{name}]"));
-            }
+            pillion_secrets::learn_key(&name, &std::env::var(&name).unwrap_or_default());
         }
-        for key in crate::models::keys::SEEN.lock().iter().filter(|key| key.len() >= SHORTEST_SECRET) {
-            if text.contains(key) {
-                text = text.replace(key, "[key]");
-            }
-        }
-        text
     }
 
     /// Settings that this version cannot honour, which must never pass in silence.

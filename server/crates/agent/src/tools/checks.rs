@@ -19,6 +19,12 @@ impl Changes {
                      text without it."
                 ));
             }
+            if let Some(mask) = pillion_secrets::masker().masks_in(new).find(|mask| !old.contains(mask)) {
+                return Err(format!(
+                    "Not changed: {mask} is only the mask of a secret value, which {name} does not have. Have the \
+                     code read it from its variable or its file, or leave that part to the user."
+                ));
+            }
             NumberCheck { path: &change.path, old, new }.refuse_copies(session, &name)?;
             if let Some((format, old)) = Format::of(&change.path).zip(change.base.clone()) {
                 let new = new.to_owned();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_secrets::masker;
 use pillion_text::replace;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
@@ -52,8 +53,10 @@ impl Tool for Edit {
                 .await
                 .map_err(|error| cannot("edit", name, &error))?;
             let view = view.ok_or_else(|| format!("There is no file {name}. To create it, use `write`."))?;
+            let [old_string, new_string] =
+                [old_string, new_string].map(|text| masker().restore(text, &view.text));
             let make = |text: &str| {
-                replace(text, old_string, new_string, *replace_all == Some(true)).map_err(|error| Miss {
+                replace(text, &old_string, &new_string, *replace_all == Some(true)).map_err(|error| Miss {
                     what: "`old_string`".to_owned(),
                     sought: old_string.clone(),
                     error,
@@ -61,7 +64,7 @@ impl Tool for Edit {
                 })
             };
             let mut changes = Changes::default();
-            changes.locate(session, access.path(), view, old_string, make)?;
+            changes.locate(session, access.path(), view, &old_string, make)?;
             changes.checked(session).await
         })
     }

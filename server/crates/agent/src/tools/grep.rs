@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
 use crate::Session;
-use crate::policy::{self, Access, Target};
+use crate::policy::{Access, Target};
 
 const MOST_MATCHES: usize = 200;
 
@@ -49,16 +49,15 @@ impl Tool for Grep {
     ) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let workspace = session.workspace();
-            let (settings, root, path) =
-                (session.settings(), workspace.root().to_owned(), access.path().to_owned());
+            let rules = session.paths();
+            let path = access.path().to_owned();
             let query = Query {
                 path: path.clone(),
                 glob: self.glob.clone().filter(|glob| !glob.is_empty()),
                 limit: MOST_MATCHES,
             };
             // The gate has judged the path itself, but not what lies under it.
-            let hidden =
-                move |file: &std::path::Path| policy::hides(&settings.permissions, &root, file, Some(&path));
+            let hidden = move |file: &std::path::Path| rules.hides_in_search(file, &path);
             let found = workspace.grep(&self.pattern, query, hidden).await;
             let found = found.map_err(|error| cannot("search", self.path(), &error))?;
             let line =

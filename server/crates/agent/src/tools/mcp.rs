@@ -181,7 +181,7 @@ async fn output(
     session: &Session,
     Reply { text, images: pictures, is_error }: Reply,
 ) -> Result<Output, String> {
-    let (mut text, mut images) = (session.settings().redacted(text), Vec::new());
+    let (mut text, mut images) = (pillion_secrets::mask(&text).into_owned(), Vec::new());
     for bytes in pictures {
         let image = if session.takes_images() {
             images::from_bytes(bytes).await

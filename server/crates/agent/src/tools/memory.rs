@@ -51,7 +51,7 @@ impl Tool for Memory {
     fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
         Box::pin(async move {
             let (settings, scope) = (session.settings(), self.scope.unwrap_or_default());
-            let new = self.add.clone().map(|note| settings.redacted(note));
+            let new = self.add.as_deref().map(|note| pillion_secrets::mask(note).into_owned());
             session.engine.library(&settings).change_memory(scope, self.remove.as_deref(), new.as_deref())?;
             Ok(Output::Text(format!("The notes on {} are changed.", scope.meaning())))
         })

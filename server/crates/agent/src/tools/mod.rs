@@ -8,6 +8,7 @@ mod diagnostics;
 mod edit;
 mod fetch;
 mod grep;
+mod hints;
 mod line_numbers;
 mod list;
 mod markers;

@@ -110,6 +110,7 @@ async fn add(
         (Some(FileChange { path: at, text: Some(text), .. }), Operation::Update { parts, .. })
             if at == path && move_to.is_none() =>
         {
+            let parts = &with_values_of(text, parts);
             let patched =
                 patch::apply(text, parts).map_err(|failed| miss(failed, parts).explain(name, text))?;
             *text = patched.text;
@@ -144,6 +145,7 @@ async fn add(
             });
         }
         (Operation::Update { parts, .. }, Some(view)) => {
+            let parts = &with_values_of(&view.text, parts);
             let make = |text: &str| patch::apply(text, parts).map_err(|failed| miss(failed, parts));
             changes.locate(session, path, view, &parts[0].old.join("\n"), make)?;
         }
@@ -152,6 +154,12 @@ async fn add(
         change.from = Some(std::mem::replace(&mut change.path, to.clone()));
     }
     Ok(())
+}
+
+/// The parts with the file's secret values in place of their masks.
+fn with_values_of(file: &str, parts: &[Part]) -> Vec<Part> {
+    let masker = pillion_secrets::masker();
+    parts.iter().map(|part| part.with_lines(|line| masker.restore(line, file))).collect()
 }
 
 fn miss(PartError { part, sought, error }: PartError, parts: &[Part]) -> Miss {

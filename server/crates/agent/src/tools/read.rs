@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_model::Image;
+use pillion_secrets::mask;
 use pillion_text::{LineSet, without_ending};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
-use crate::policy::{Access, Target};
+use crate::policy::{Access, Target, learn_from_text};
 use crate::{Session, images};
 
 const MOST_LINES: usize = 2000;
@@ -58,7 +59,8 @@ impl Tool for Read {
             let view =
                 session.workspace().read(&path).await.map_err(|error| cannot("read", &self.path, &error))?;
             let view = view.ok_or_else(|| format!("There is no file {}. Find it with `list`.", self.path))?;
-            let mut content = self.numbered(&view.text)?;
+            learn_from_text(&path, &view.text);
+            let mut content = self.numbered(&mask(&view.text))?;
             content.extend(session.pass_on(&path, &view).map(|remark| remark + "\n"));
             Ok(Output::File { content, path, view })
         })
@@ -67,7 +69,8 @@ impl Tool for Read {
 
 /// The lines of `text` that stand whole in the result of a `read`, after all that has cut or rewritten it.
 pub(crate) fn lines_shown(result: &str, text: &str) -> LineSet {
-    let lines: Vec<&str> = pillion_text::lines(text).map(without_ending).collect();
+    let text = mask(text);
+    let lines: Vec<&str> = pillion_text::lines(&text).map(without_ending).collect();
     let whole_line = |row: &str| {
         let (number, shown) = row.split_once('\t')?;
         let index = number.parse::<usize>().ok()?.checked_sub(1)?;

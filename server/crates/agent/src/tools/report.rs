@@ -3,41 +3,8 @@
 use pillion_process::{Excerpt, State, Task};
 use serde::{Deserialize, Serialize};
 
+use super::hints::Ended;
 use crate::{CallStatus, Session};
-
-/// What a command says when the sandbox may be why it failed, and what the model can then do.
-const HINTS: [(&[&str], &str); 3] = [
-    (
-        &["unsupported file type", "can only add regular files"],
-        "Git met a secret file that the sandbox hides. Run git on a line of its own, and name only the other files.",
-    ),
-    (
-        &[
-            "Network is unreachable",
-            "resolve host",
-            "name resolution",
-            "ENOTCACHED",
-            "EAI_AGAIN",
-            "ENETUNREACH",
-            "offline",
-            "GOPROXY=off",
-            "No matching distribution",
-        ],
-        "The sandbox has no network. If the command needs it, run it again with `network`.",
-    ),
-    (
-        &[
-            "Read-only file system",
-            "read-only file system",
-            "EROFS",
-            "Permission denied",
-            "EACCES",
-            "Device or resource busy",
-        ],
-        "The sandbox may have refused a write outside the workspace or your scope, or to .git, or the reading of a secret file. Do not \
-         work around that. If the task needs it, ask with `network` (for package caches) or `unsandboxed`.",
-    ),
-];
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
@@ -65,23 +32,22 @@ pub(crate) struct Report {
 impl Report {
     pub(super) fn new(session: &Session, task: &Task, excerpt: Excerpt) -> Self {
         let status = task.status();
-        let may_be_sandbox =
-            status.exit_code.is_some_and(|code| code != 0) && session.origin(&task.id).is_in_sandbox;
-        let hint = HINTS
-            .iter()
-            .find(|(signs, _)| may_be_sandbox && signs.iter().any(|sign| excerpt.text.contains(sign)));
+        let hint = session.origin(&task.id).bounds.zip(status.exit_code).and_then(|(bounds, code)| {
+            let Task { command, folder, .. } = task;
+            Ended { command, folder, bounds: &bounds, output: &excerpt.text, has_failed: code != 0 }.hint()
+        });
         Self {
             task_id: task.id.clone(),
             state: status.state.name().to_owned(),
             exit_code: status.exit_code,
             signal: status.signal,
-            output: session.settings().redacted(excerpt.text),
+            output: excerpt.text,
             omitted_bytes: excerpt.omitted_bytes,
             left_processes_running: status.leftovers,
             next_offset: None,
             unsaved_files: Vec::new(),
             proposed_files: Vec::new(),
-            hint: hint.map(|(_, hint)| (*hint).to_owned()),
+            hint,
         }
     }
 

@@ -73,6 +73,7 @@ impl Changes {
             .ok_or_else(|| format!("{name} exists. Read it before replacing it."))?;
 
         let content = content.strip_prefix('\u{feff}').unwrap_or(content);
+        let content = &pillion_secrets::masker().restore(content, &base);
         let mut text =
             self.without_line_numbers(session, NumberCheck { path, old: &base, new: content }, &name)?;
         if let Some(with_tabs) = with_tabs_of(&base, &text) {

@@ -19,11 +19,13 @@ use signal_hook::iterator::Signals;
 
 use super::supervisor::GRACE;
 use crate::descriptors;
-use crate::sandbox::{KEEP_FOLDER, NAMESPACES, remove_folder};
+use crate::sandbox::{KEEP_FOLDER, NAMESPACES, remove_folder, system};
 
 const LOOKS: u32 = 20;
 
 pub(super) fn hold() -> io::Result<()> {
+    system::create_namespaces()?;
+    rustix::process::setsid()?;
     let mut pillion = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     // What outlives a supervisor that was killed becomes a child of this process.
     let mut endings = Signals::new([SIGCHLD])?;

@@ -1,10 +1,7 @@
 //! The processes that Pillion starts beside a command. Each is the `pillion` binary in another role.
 
-#[cfg(target_os = "linux")]
 mod holder;
 mod janitor;
-#[cfg(target_os = "linux")]
-mod join;
 mod shell;
 mod supervisor;
 
@@ -22,21 +19,27 @@ pub(crate) use self::supervisor::Report;
 pub(crate) enum Role {
     Supervise,
     SuperviseProgram,
-    Join,
+    SuperviseInSandbox,
     Hold,
     Janitor,
     TakeTerminal,
 }
 
 impl Role {
-    const ALL: [Self; 6] =
-        [Self::Supervise, Self::SuperviseProgram, Self::Join, Self::Hold, Self::Janitor, Self::TakeTerminal];
+    const ALL: [Self; 6] = [
+        Self::Supervise,
+        Self::SuperviseProgram,
+        Self::SuperviseInSandbox,
+        Self::Hold,
+        Self::Janitor,
+        Self::TakeTerminal,
+    ];
 
     pub fn argument(self) -> &'static str {
         match self {
             Self::Supervise => "__supervise",
             Self::SuperviseProgram => "__program",
-            Self::Join => "__join",
+            Self::SuperviseInSandbox => "__sandbox",
             Self::Hold => "__hold",
             Self::Janitor => "__janitor",
             Self::TakeTerminal => "__terminal",
@@ -82,12 +85,8 @@ pub fn run() -> Option<ExitCode> {
         Role::SuperviseProgram => supervisor::supervise_program(),
         Role::TakeTerminal => shell::take_terminal(),
         Role::Janitor => janitor::remove_folders_at_end(),
-        #[cfg(target_os = "linux")]
-        Role::Join => join::join(),
-        #[cfg(target_os = "linux")]
+        Role::SuperviseInSandbox => supervisor::supervise_in_sandbox(),
         Role::Hold => holder::hold(),
-        #[cfg(not(target_os = "linux"))]
-        Role::Join | Role::Hold => Err(io::ErrorKind::Unsupported.into()),
     };
     let Err(error) = played else { return Some(ExitCode::SUCCESS) };
     match role {
@@ -98,6 +97,6 @@ pub fn run() -> Option<ExitCode> {
 }
 
 /// Or a write to a command that has closed its input would wait for a helper to read it.
-fn let_go_of_input() -> io::Result<()> {
+pub(crate) fn let_go_of_input() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?)
 }

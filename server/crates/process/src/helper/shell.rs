@@ -2,16 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::os::fd::AsRawFd;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use super::Role;
-use crate::descriptors::hand_down;
 use crate::launch::{Guard, Order};
-use crate::sandbox::under_landlock;
+use crate::sandbox::system::under_landlock;
 
 /// Holds the command. As an argument it would make `pkill -f` match what stands in front of the shell.
 const COMMAND_VARIABLE: &str = "PILLION_COMMAND";
@@ -47,9 +45,9 @@ pub(super) fn start(order: &Order) -> io::Result<Child> {
         found.find_map(|bash| start(&bash, "bash").ok()).map_or_else(|| start(Path::new("/bin/sh"), "sh"), Ok)
     };
     match &order.guard {
-        Guard::None => plain(),
-        Guard::Landlock { writable } => under_landlock(writable, plain),
-        Guard::Bubblewrap { program, options } => in_bubblewrap(order, program, options),
+        // In the full sandbox, the supervisor has confined itself.
+        Guard::None | Guard::Namespaces { .. } => plain(),
+        Guard::Landlock { layout, temporary, network } => under_landlock(layout, temporary, network, plain),
         Guard::Wrapper(words) => {
             let (name, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
             // A container does not inherit them.
@@ -62,20 +60,6 @@ pub(super) fn start(order: &Order) -> io::Result<Child> {
                 .map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
         }
     }
-}
-
-fn in_bubblewrap(order: &Order, program: &Path, options: &[u8]) -> io::Result<Child> {
-    #[cfg(target_os = "linux")]
-    let mut file = File::from(rustix::fs::memfd_create("options", rustix::fs::MemfdFlags::empty())?);
-    #[cfg(not(target_os = "linux"))]
-    let mut file = tempfile::tempfile()?;
-    file.write_all(options).and_then(|()| file.rewind()).and_then(|()| hand_down(&file))?;
-    // The leader of a new session gets the first terminal that it opens.
-    let script =
-        if order.in_terminal { ": <>/dev/console; " } else { "" }.to_owned() + &script(order.in_terminal);
-    let mut command = Command::new(program);
-    command.args(["--args", &file.as_raw_fd().to_string(), "/bin/sh", "-c", &script]);
-    spawn(order, command.env(COMMAND_VARIABLE, &order.command).process_group(0))
 }
 
 /// In a process group of its own, and with a terminal, as the leader of that.

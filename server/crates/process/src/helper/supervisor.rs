@@ -23,11 +23,12 @@ use signal_hook::iterator::Signals;
 
 use super::{let_go_of_input, shell};
 use crate::launch::{Guard, Order};
+use crate::sandbox::system;
 use crate::{Program, descriptors, trace};
 
 /// How long a command gets between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
-/// Bubblewrap, and the shell that leads a terminal, tell of a signal by adding this to its number.
+/// The shell that leads a terminal tells of a signal by adding this to its number.
 const SIGNAL_BASE: i32 = 128;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -38,16 +39,25 @@ pub(crate) struct Report {
     pub leftovers: bool,
 }
 
+/// The namespaces to enter come first on the control socket.
+pub(super) fn supervise_in_sandbox() -> std::io::Result<()> {
+    system::enter_namespaces(descriptors::receive(std::io::stderr())?)?;
+    supervise()
+}
+
 pub(super) fn supervise() -> std::io::Result<()> {
     let trace_socket = descriptors::receive(std::io::stderr())?.pop().map(UnixStream::from);
     let (control, signals, line) = take_order()?;
     let order: Order = serde_json::from_str(&line)?;
+    if let Guard::Namespaces { layout, temporary } = &order.guard {
+        system::confine(layout, temporary)?;
+    }
     let shell = match trace_socket {
         Some(socket) => trace::with_filter(socket, || shell::start(&order))?,
         None => shell::start(&order)?,
     };
     let shell = Pid::from_child(&shell);
-    attend(control, signals, shell, order.in_terminal || matches!(order.guard, Guard::Bubblewrap { .. }))
+    attend(control, signals, shell, order.in_terminal)
 }
 
 /// The order is a `Program`, and the pipe for its stderr comes first.

@@ -1,8 +1,10 @@
-//! The file system that a command sees under bubblewrap, as that program's options.
+//! The file system as one command sees it. Both kinds of sandbox are built from this.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use super::Bounds;
 
@@ -11,83 +13,142 @@ const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 /// What programs need, and some systems keep in `/run`.
 const NEEDED: [&str; 5] =
     ["/etc/resolv.conf", "/etc/localtime", "/run/current-system", "/run/opengl-driver", "/run/wrappers"];
+/// Linux gives up at the same depth.
+const MOST_LINKS: usize = 40;
 
-/// Of two for one path, the later counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mount {
-    Emptied,
-    Temporary,
-    Shown,
-    Writable,
+/// What a command finds at a path, and below it as far as no longer path says otherwise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum View {
     ReadOnly,
+    Writable,
+    /// A file that cannot be opened, or an empty folder.
     Hidden,
+    /// A read-only folder with only what is listed below it.
+    Concealed,
+    /// The same, but writable. What is written there is lost with the command.
+    Emptied,
+    /// The session's temporary folder.
+    Temporary,
+    /// The few devices that ordinary programs use.
+    Devices,
+    /// A symbolic link in a covered folder, as it is outside.
+    Link(OsString),
 }
 
-/// Each ends in a NUL.
-pub(super) fn options(bounds: &Bounds, temporary: &Path, folder: &Path) -> Vec<u8> {
-    let mut options = Vec::new();
-    let mut add = |option: &str, paths: &[&Path]| {
-        for word in option.split(' ').map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str())) {
-            options.extend(word.as_bytes().iter().chain(&[0]));
-        }
-    };
-    // In a user namespace of its own, it cannot trace the session's other commands or their helpers.
-    add("--unshare-user --unshare-ipc --new-session --cap-drop ALL", &[]);
-    let root = Path::new("/");
-    add(if bounds.writable.iter().any(|path| path == root) { "--bind" } else { "--ro-bind" }, &[root, root]);
-    // Root needs no capability to write to these.
-    add("--dev /dev --proc /proc --ro-bind /proc/sys /proc/sys", &[]);
-    let mounts = mounts(bounds);
-    for (path, mount) in mounts.iter().filter(|(path, _)| path != root) {
-        match mount {
-            Mount::Temporary => add("--bind", &[temporary, path]),
-            Mount::Writable => add("--bind-try", &[path, path]),
-            Mount::Shown | Mount::ReadOnly => add("--ro-bind-try", &[path, path]),
-            // Where no device may be opened, reading this one is refused, and `grep -r` passes over it.
-            Mount::Hidden if !path.is_dir() => add("--ro-bind /dev/null", &[path]),
-            Mount::Emptied | Mount::Hidden => add("--tmpfs", &[path]),
-        }
+impl View {
+    /// Whether the folder's real contents are out of view, so that what is listed below must be put there.
+    pub fn is_cover(&self) -> bool {
+        !matches!(self, Self::ReadOnly | Self::Writable | Self::Link(_))
     }
-    for (path, _) in mounts.iter().filter(|(path, mount)| *mount == Mount::Hidden && path.is_dir()) {
-        add("--remount-ro", &[path]);
+
+    /// Whether it is a cover that gives way to what a program needs.
+    fn is_revealable(&self) -> bool {
+        self.is_cover() && *self != Self::Hidden
     }
-    add("--chdir", &[folder]);
-    options
 }
 
-/// Outermost first.
-fn mounts(bounds: &Bounds) -> Vec<(PathBuf, Mount)> {
-    let real = |path: &Path| path.canonicalize().ok();
-    // A read-only socket can still be connected to: Docker's, the desktop's, the editor's.
-    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
-    let with_sockets = ["/run".into(), "/var/run".into()].into_iter().chain(runtime);
-    let emptied = with_sockets.filter_map(|path| Some((real(&path)?, Mount::Emptied)));
-    let temporary = TEMPORARY.iter().filter_map(|path| Some((real(path.as_ref())?, Mount::Temporary)));
-    let mut mounts: Vec<_> = emptied.chain(temporary).collect();
+/// Its paths are in an order in which a folder comes before what is in it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Vec<(OsString, View)>", into = "Vec<(OsString, View)>")]
+pub(crate) struct Layout(BTreeMap<PathBuf, View>);
 
-    // Under the name that PATH has, since version managers keep links there.
-    let is_covered = |path: &Path| mounts.iter().any(|(cover, _)| path.starts_with(cover) && path != cover);
-    let is_bound =
-        |path: &Path| bounds.writable.iter().chain(&bounds.read_only).any(|bound| path.starts_with(bound));
-    let programs = std::env::var_os("PATH").unwrap_or_default();
-    let needed = std::env::split_paths(&programs).chain(NEEDED.map(PathBuf::from));
-    let shown: Vec<_> = needed
-        .filter(|path| !is_bound(path))
-        .filter_map(
-            |path| if is_covered(&path) { Some(path) } else { real(&path).filter(|path| is_covered(path)) },
-        )
-        .collect();
+impl Layout {
+    pub fn new(bounds: &Bounds) -> Self {
+        let mut layout = Self(BTreeMap::from([("/".into(), View::ReadOnly)]));
+        let real = |path: &Path| path.canonicalize().ok().filter(|real| real.parent().is_some());
+        // A read-only socket can still be connected to: Docker's, the desktop's, the editor's.
+        let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+        let with_sockets = ["/run".into(), "/var/run".into()].into_iter().chain(runtime);
+        layout.set(with_sockets.filter_map(|path| real(&path)), &View::Emptied);
+        layout.set(TEMPORARY.iter().filter_map(|path| real(path.as_ref())), &View::Temporary);
+        let concealed = bounds.concealed.iter().filter(|path| !layout.view_of(path).is_cover());
+        layout.set(concealed.cloned().collect::<Vec<_>>(), &View::Concealed);
+        layout.set(bounds.writable.iter().cloned(), &View::Writable);
+        layout.set(bounds.read_only.iter().cloned(), &View::ReadOnly);
+        layout.set(bounds.hidden.iter().cloned(), &View::Hidden);
+        layout.set(["/dev".into()], &View::Devices);
 
-    let asked = [
-        (&shown, Mount::Shown),
-        (&bounds.writable, Mount::Writable),
-        (&bounds.read_only, Mount::ReadOnly),
-        (&bounds.hidden, Mount::Hidden),
-    ];
-    mounts.extend(
-        asked.into_iter().flat_map(|(paths, mount)| paths.iter().map(move |path| (path.clone(), mount))),
-    );
-    mounts.sort();
-    mounts.dedup();
-    mounts
+        let programs = std::env::var_os("PATH").unwrap_or_default();
+        let needed = std::env::split_paths(&programs).chain(NEEDED.map(PathBuf::from));
+        for path in bounds.revealed.iter().cloned().chain(needed).filter(|path| path.is_absolute()) {
+            layout.reveal(&path);
+        }
+        // What is out of view anyway needs no hiding. In a hidden folder, a hidden file is still listed.
+        for path in BTreeSet::from_iter(&bounds.hidden) {
+            if layout.view_above(path).is_revealable() {
+                layout.0.remove(path);
+            }
+        }
+        layout
+    }
+
+    fn set(&mut self, paths: impl IntoIterator<Item = PathBuf>, view: &View) {
+        self.0.extend(paths.into_iter().map(|path| (path, view.clone())));
+    }
+
+    /// Brings a path into view if a cover is in its way, with each link that leads to it.
+    fn reveal(&mut self, path: &Path) {
+        let mut links = Vec::new();
+        let mut real = PathBuf::new();
+        if self.follow(path, &mut real, &mut links).is_none() || !real.exists() {
+            return;
+        }
+        for (path, view) in links.into_iter().chain([(real, View::ReadOnly)]) {
+            if !self.0.contains_key(&path) && self.view_above(&path).is_revealable() {
+                self.0.insert(path, view);
+            }
+        }
+    }
+
+    /// Walks `path` from `real`. It gives up at a link that a command could have made.
+    fn follow(&self, path: &Path, real: &mut PathBuf, links: &mut Vec<(PathBuf, View)>) -> Option<()> {
+        for component in path.components() {
+            if component == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(component);
+            let Ok(target) = real.read_link() else { continue };
+            let is_in_reach = real.ancestors().any(|folder| self.0.get(folder) == Some(&View::Writable));
+            if is_in_reach || links.len() == MOST_LINKS {
+                return None;
+            }
+            links.push((real.clone(), View::Link(target.clone().into())));
+            real.pop();
+            self.follow(&target, real, links)?;
+        }
+        Some(())
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&Path, &View)> {
+        self.0.iter().map(|(path, view)| (path.as_path(), view))
+    }
+
+    /// The view of the longest listed path that holds this one, and that path.
+    pub fn entry_of<'a>(&self, path: &'a Path) -> (&'a Path, &View) {
+        let found = path.ancestors().find_map(|listed| Some((listed, self.0.get(listed)?)));
+        found.unwrap_or((path, &View::ReadOnly))
+    }
+
+    pub fn view_of(&self, path: &Path) -> &View {
+        self.entry_of(path).1
+    }
+
+    /// The view that the path would have if it were not listed itself.
+    pub fn view_above(&self, path: &Path) -> &View {
+        path.parent().map_or(&View::ReadOnly, |folder| self.view_of(folder))
+    }
+}
+
+// A path need not be UTF-8, as a key in JSON must.
+impl From<Layout> for Vec<(OsString, View)> {
+    fn from(layout: Layout) -> Self {
+        layout.0.into_iter().map(|(path, view)| (path.into(), view)).collect()
+    }
+}
+
+impl From<Vec<(OsString, View)>> for Layout {
+    fn from(entries: Vec<(OsString, View)>) -> Self {
+        Self(entries.into_iter().map(|(path, view)| (path.into(), view)).collect())
+    }
 }

@@ -1,9 +1,14 @@
 //! Keeps a session's commands within bounds. This is only the means: the engine says what the bounds are.
 
-mod bubblewrap;
-mod landlock;
+mod layout;
 mod namespaces;
 mod ports;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "linux/mod.rs"]
+pub(crate) mod system;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[path = "unsupported.rs"]
+pub(crate) mod system;
 mod temporary;
 
 use std::io;
@@ -11,7 +16,9 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use self::landlock::under_landlock;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::layout::{Layout, View};
 use self::namespaces::Namespaces;
 pub(crate) use self::namespaces::{KEEP_FOLDER, NAMESPACES};
 use self::ports::Ports;
@@ -32,97 +39,127 @@ const OFFLINE: [(&str, &str); 7] = [
 ];
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 
-/// What one command may reach. Every path is absolute and free of links. Of two that hold a file, the
-/// longer counts. All else can be read, but for the folders where other programs keep their sockets.
+/// What one command may reach. Every path is absolute and, but for `revealed`, free of links. Of two that hold a
+/// file, the longer counts. All else can be read, but for the folders where other programs keep their sockets.
 #[derive(Clone, Debug, Default)]
 pub struct Bounds {
     pub writable: Vec<PathBuf>,
-    /// Landlock can only add rights, so it keeps to neither of these two.
+    /// Under Landlock, one of these stays writable if it is within a writable folder.
     pub read_only: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
-    /// Nor to this.
+    /// Folders in which a command sees only what the other lists name.
+    pub concealed: Vec<PathBuf>,
+    /// What can be read although it is in a concealed folder, unless it is hidden.
+    pub revealed: Vec<PathBuf>,
+    /// Places where nothing may be made or changed, which need not exist. The tracer sees to that, so it holds
+    /// only for a command that is traced, and not against one that races the tracer.
+    pub reserved: Vec<PathBuf>,
+    /// Whether the command has the user's network.
     pub network: bool,
+    /// The user's loopback ports that it may reach without that.
+    pub host_ports: Vec<u16>,
 }
 
-/// What a session's commands share: a temporary folder and, under bubblewrap, processes and a network.
+impl Bounds {
+    /// Whether a command finds nothing at this path, whatever is really there.
+    pub fn is_out_of_view(&self, path: &Path) -> bool {
+        let layout = Layout::new(self);
+        let holds_something = layout.entries().any(|(listed, _)| listed.starts_with(path));
+        layout.view_of(path).is_cover() && !holds_something
+    }
+}
+
+/// What a command under Landlock may connect to.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Network {
+    Open,
+    /// These TCP ports of any host, since Landlock knows no addresses.
+    Ports(Vec<u16>),
+    Closed,
+}
+
+/// What a session's commands share: a temporary folder and, in the full sandbox, processes and a network.
 pub struct Sandbox {
     temporary: Arc<TemporaryFolder>,
-    bubblewrap: Option<Bubblewrap>,
+    /// None under Landlock.
+    isolation: Option<Isolation>,
 }
 
-struct Bubblewrap {
-    program: PathBuf,
+struct Isolation {
     namespaces: Arc<Namespaces>,
     ports: Ports,
 }
 
 impl Sandbox {
-    pub async fn bubblewrap(program: PathBuf, temporary: Arc<TemporaryFolder>) -> io::Result<Self> {
-        let namespaces = Arc::new(Namespaces::start(&program, temporary.path()).await?);
+    /// The full sandbox.
+    pub async fn with_namespaces(temporary: Arc<TemporaryFolder>) -> io::Result<Self> {
+        let namespaces = Arc::new(Namespaces::start(temporary.path()).await?);
         let ports = Ports::new(namespaces.clone());
-        Ok(Self { temporary, bubblewrap: Some(Bubblewrap { program, namespaces, ports }) })
+        Ok(Self { temporary, isolation: Some(Isolation { namespaces, ports }) })
     }
 
-    pub fn landlock(temporary: Arc<TemporaryFolder>) -> io::Result<Self> {
-        under_landlock(&[], || Ok(()))?;
-        Ok(Self { temporary, bubblewrap: None })
+    pub fn with_landlock(temporary: Arc<TemporaryFolder>) -> io::Result<Self> {
+        system::check_landlock()?;
+        Ok(Self { temporary, isolation: None })
     }
 
     /// False once something outside has ended its first process, after which no command can start in it.
     pub fn is_intact(&self) -> bool {
-        self.bubblewrap.as_ref().is_none_or(|bubblewrap| bubblewrap.namespaces.are_held())
+        self.isolation.as_ref().is_none_or(|isolation| isolation.namespaces.are_held())
     }
 
     /// Lets commands reach these loopback ports of the user's, and no others.
     pub async fn admit(&self, ports: &[u16]) -> io::Result<()> {
-        match &self.bubblewrap {
-            Some(bubblewrap) => bubblewrap.ports.admit(ports).await,
+        match &self.isolation {
+            Some(isolation) => isolation.ports.admit(ports).await,
             None => Ok(()),
         }
     }
 
     /// Lets the user reach the ports that now listen inside, and no others. Returns the new ones.
     pub async fn publish(&self) -> Vec<Published> {
-        match &self.bubblewrap {
-            Some(bubblewrap) => bubblewrap.ports.publish().await,
+        match &self.isolation {
+            Some(isolation) => isolation.ports.publish().await,
             None => Vec::new(),
         }
     }
 
     /// How many TCP sockets are in use inside. This is much cheaper than `publish`.
     pub fn socket_count(&self) -> Option<u32> {
-        self.bubblewrap.as_ref()?.namespaces.socket_count().ok()
+        self.isolation.as_ref()?.namespaces.socket_count().ok()
     }
 
     pub fn published(&self) -> Vec<Published> {
-        self.bubblewrap.iter().flat_map(|bubblewrap| bubblewrap.ports.published()).collect()
+        self.isolation.iter().flat_map(|isolation| isolation.ports.published()).collect()
     }
 
-    pub(crate) fn guard(&self, bounds: &Bounds, folder: &Path) -> Guard {
-        match &self.bubblewrap {
-            Some(Bubblewrap { program, .. }) => Guard::Bubblewrap {
-                program: program.clone(),
-                options: bubblewrap::options(bounds, self.temporary.path(), folder),
-            },
-            None => Guard::Landlock {
-                writable: bounds.writable.iter().cloned().chain([self.temporary.path().to_owned()]).collect(),
-            },
+    pub(crate) fn guard(&self, bounds: &Bounds) -> Guard {
+        let layout = Layout::new(bounds);
+        let temporary = self.temporary.path().to_owned();
+        let network = match &bounds.host_ports[..] {
+            _ if bounds.network => Network::Open,
+            [] => Network::Closed,
+            ports => Network::Ports(ports.to_vec()),
+        };
+        match &self.isolation {
+            Some(_) => Guard::Namespaces { layout, temporary },
+            None => Guard::Landlock { layout, temporary, network },
         }
     }
 
-    /// Those that a command joins before bubblewrap starts.
+    /// Those that a command's supervisor enters.
     pub(crate) fn namespaces(&self, bounds: &Bounds) -> &[OwnedFd] {
-        self.bubblewrap.as_ref().map_or(&[], |bubblewrap| bubblewrap.namespaces.to_join(bounds.network))
+        self.isolation.as_ref().map_or(&[], |isolation| isolation.namespaces.to_join(bounds.network))
     }
 
     pub(crate) fn variables(&self, bounds: &Bounds) -> Vec<(String, String)> {
         let temporary =
-            if self.bubblewrap.is_some() { "/tmp".into() } else { self.temporary.path().to_string_lossy() };
+            if self.isolation.is_some() { "/tmp".into() } else { self.temporary.path().to_string_lossy() };
         let mut variables = vec![("TMPDIR", temporary.to_string())];
         // Go builds nothing, and uv runs nothing, without a cache that it can write to.
         variables.push(("GOCACHE", format!("{temporary}/go-build")));
-        variables.extend((!bounds.network).then(|| ("UV_CACHE_DIR", format!("{temporary}/uv"))));
-        if self.bubblewrap.is_some() && !bounds.network {
+        if !bounds.network {
+            variables.push(("UV_CACHE_DIR", format!("{temporary}/uv")));
             let direct = [("no_proxy", LOOPBACK), ("NO_PROXY", LOOPBACK)];
             variables.extend(OFFLINE.into_iter().chain(direct).map(|(name, value)| (name, value.to_owned())));
         }

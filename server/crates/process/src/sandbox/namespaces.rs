@@ -21,8 +21,7 @@ use crate::helper::Role;
 use crate::{descriptors, is_shortage};
 
 /// In the order to join them. The mounts are only for a `/proc` that fits the process ids.
-pub(crate) const NAMESPACES: [&str; 4] = ["user", "mnt", "pid", "net"];
-const OPTIONS: &str = "--unshare-user --unshare-pid --unshare-net --as-pid-1 --new-session --dev-bind / / --proc /proc --chdir /";
+pub(crate) const NAMESPACES: [&str; 5] = ["user", "mnt", "pid", "ipc", "net"];
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Tells the holder that Pillion is letting go of it on purpose, and will see to the temporary folder itself.
 pub(crate) const KEEP_FOLDER: u8 = b'k';
@@ -45,18 +44,17 @@ impl Drop for Holder {
 }
 
 impl Namespaces {
-    pub async fn start(bubblewrap: &Path, temporary: &Path) -> io::Result<Self> {
+    pub async fn start(temporary: &Path) -> io::Result<Self> {
         let (holder, theirs) = UnixStream::pair()?;
         holder.set_read_timeout(Some(PATIENCE))?;
         let holder = Holder(holder);
-        // Our own program goes along as its stdout, since an upgrade may have replaced the file.
-        let mut process = Command::new(bubblewrap)
-            .args(OPTIONS.split(' ').chain(["/proc/self/fd/1", Role::Hold.argument()]))
+        let mut process = Command::from(Role::Hold.command()?)
             .arg(temporary)
             .env_clear()
-            .envs(["PATH", "PILLION_HOME"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+            .envs(std::env::var_os("PILLION_HOME").map(|home| ("PILLION_HOME", home)))
+            .current_dir("/")
             .stdin(OwnedFd::from(theirs))
-            .stdout(File::open("/proc/self/exe")?)
+            .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .process_group(0)
             .spawn()?;
@@ -139,7 +137,7 @@ impl Namespaces {
     }
 }
 
-/// Ends a bubblewrap whose holder did not answer, and returns the first line of what it said.
+/// Ends a holder that did not answer, and returns the first line of what it said.
 async fn reason_for_failure(mut process: Child) -> io::Error {
     let _ = process.start_kill();
     let mut said = String::new();

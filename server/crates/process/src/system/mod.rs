@@ -5,10 +5,12 @@ pub mod desktop;
 mod network_disk;
 pub mod private;
 pub mod terminal;
+mod user_namespaces;
 
 use std::process::Command;
 
 pub use self::network_disk::is_on_network;
+pub use self::user_namespaces::cure_for_refused_namespaces;
 
 /// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
 pub fn shell(line: &str) -> Command {

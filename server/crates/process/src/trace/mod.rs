@@ -1,5 +1,5 @@
-//! Tells an observer which files a command writes. It is evidence for the review, and not a guard: no fault
-//! in it may fail or hang a command.
+//! Tells an observer which files a command writes. It is evidence for the review: no fault in it may fail or
+//! hang a command. It also refuses writes to the reserved places, which no mount can guard.
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[path = "linux/mod.rs"]
@@ -9,7 +9,7 @@ mod system;
 mod system;
 
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -62,8 +62,13 @@ pub(crate) enum Trace {
 
 impl Trace {
     /// The supervisor answers on the other end of `socket`. Without a socket, the command runs untraced.
-    pub fn start(observer: Arc<dyn WriteObserver>, socket: Option<UnixStream>, supervisor: u32) -> Self {
-        match socket.and_then(|socket| Traced::start(observer.clone(), socket, supervisor).ok()) {
+    pub fn start(
+        observer: Arc<dyn WriteObserver>,
+        socket: Option<UnixStream>,
+        supervisor: u32,
+        reserved: Vec<PathBuf>,
+    ) -> Self {
+        match socket.and_then(|socket| Traced::start(observer.clone(), socket, supervisor, reserved).ok()) {
             Some(traced) => Self::Running(traced, observer),
             None => Self::impossible(observer),
         }

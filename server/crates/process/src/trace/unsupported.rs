@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Progress, WriteObserver};
@@ -9,7 +10,7 @@ use super::{Progress, WriteObserver};
 pub(crate) enum Traced {}
 
 impl Traced {
-    pub fn start(_: Arc<dyn WriteObserver>, _: UnixStream, _: u32) -> io::Result<Self> {
+    pub fn start(_: Arc<dyn WriteObserver>, _: UnixStream, _: u32, _: Vec<PathBuf>) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

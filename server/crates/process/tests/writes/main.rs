@@ -1,4 +1,4 @@
-//! What a `WriteObserver` hears of real commands, under bubblewrap and under Landlock.
+//! What a `WriteObserver` hears of real commands, in the full sandbox and under Landlock.
 //!
 //! These need both sandboxes, git, make, a C compiler and Python, so they run only with `--ignored`, which
 //! `tests/run sandbox` passes. Any other word selects the cases that have it in their names.
@@ -27,7 +27,7 @@ fn main() -> ExitCode {
         if !words.is_empty() && !words.iter().any(|word| name.contains(word)) {
             continue;
         }
-        for backend in [Backend::Bubblewrap, Backend::Landlock] {
+        for backend in [Backend::Namespaces, Backend::Landlock] {
             let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
             let passed = std::panic::catch_unwind(|| case(&Project::new(backend, folder.path()))).is_ok();
             println!("test {name} ({backend:?}) ... {}", if passed { "ok" } else { "FAILED" });
@@ -41,7 +41,7 @@ fn main() -> ExitCode {
 
 /// Stands in for a second Pillion, which a case can kill or nest. It prints what its observer heard.
 fn run_one_command(backend: &str, command: &str) -> ExitCode {
-    let backend = if backend == "Bubblewrap" { Backend::Bubblewrap } else { Backend::Landlock };
+    let backend = if backend == "Namespaces" { Backend::Namespaces } else { Backend::Landlock };
     println!("{:?}", Project::new(backend, ".".as_ref()).run(command));
     ExitCode::SUCCESS
 }

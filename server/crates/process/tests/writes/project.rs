@@ -13,7 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Backend {
-    Bubblewrap,
+    Namespaces,
     Landlock,
 }
 
@@ -73,8 +73,8 @@ impl Project {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let temporary = Arc::new(TemporaryFolder::new().unwrap());
         let sandbox = match backend {
-            Backend::Bubblewrap => runtime.block_on(Sandbox::bubblewrap("bwrap".into(), temporary)),
-            Backend::Landlock => Sandbox::landlock(temporary),
+            Backend::Namespaces => runtime.block_on(Sandbox::with_namespaces(temporary)),
+            Backend::Landlock => Sandbox::with_landlock(temporary),
         };
         let recorder = Arc::new(Recorder { root: root.clone(), heard: watch::Sender::default() });
         Self { root, backend, sandbox: Arc::new(sandbox.unwrap()), recorder, runtime }

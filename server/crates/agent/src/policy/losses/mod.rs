@@ -61,8 +61,7 @@ impl Policy<'_> {
     pub async fn losses(&self, execution: &Execution) -> Losses {
         let line = execution.command.clone();
         let folder = execution.folder.clone();
-        let roots: Vec<PathBuf> =
-            [self.root.to_owned()].into_iter().chain(self.places.folders.clone()).collect();
+        let roots: Vec<PathBuf> = self.paths.roots().to_vec();
         let found = tokio::task::spawn_blocking(move || find_losses(&line, folder, &roots)).await;
         let (mut losses, cleanings) = found.expect("the search for losses does not panic");
         for command in cleanings {

@@ -56,7 +56,12 @@ impl Session {
         let child = self.new_child(agent.clone())?;
         let (workspace, title) = (self.workspace.root().to_string_lossy(), one_line(&prompt.text, 60));
         // The store takes its jobs in order, so this comes before the child's first entry.
-        let adopted = self.engine.store.adopt(&self.id, &child.id, &workspace, &format!("[{name}] {title}"));
+        let adopted = self.engine.store.adopt(
+            &self.id,
+            &child.id,
+            &workspace,
+            &pillion_secrets::mask(&format!("[{name}] {title}")),
+        );
         self.engine.store_in_background(&self.id, adopted);
         drop(child.prompt(prompt));
         self.children.lock().push(child);
@@ -115,6 +120,7 @@ impl Session {
             spill_folder: self.spill_folder.clone(),
             tasks: self.tasks.clone(),
             sandboxing: self.sandboxing.clone(),
+            guarding: self.guarding.clone(),
             records: self.records.clone(),
             command_watch: self.command_watch.clone(),
             review_changes: self.review_changes.clone(),

@@ -226,7 +226,10 @@ impl Turn<'_> {
     ) -> Result<(), Halt> {
         let (session, name) = (self.session, self.session.workspace.name(&edit.path));
         let system = prompt::inline_system(&session.instructions_for(&edit.path));
-        let question = [Message::user(edit.question(&name, context))];
+        crate::policy::learn_from_text(&edit.path, &edit.base);
+        let masker = pillion_secrets::masker();
+        let system = masker.mask(&system);
+        let question = [Message::user(masker.mask(&edit.question(&name, context)).into_owned())];
         let completion = self.complete(model, &model.request(&system, &question), Some(&drop)).await;
         let completion = completion.map_err(|failure| failure.into_halt(model))?;
         let mut reply = Reply { usage: Some(completion.usage), ..Reply::default() };
@@ -244,23 +247,24 @@ impl Turn<'_> {
             .path
             .extension()
             .is_some_and(|kind| PROSE.iter().any(|prose| kind.eq_ignore_ascii_case(prose)));
-        let new = match reply::replacement(&completion.reply.text, selected, is_prose)
-            .and_then(|new| edit.without_gap(edit.fitted(&new)))
-        {
-            _ if edit.comment.is_some() && !completion.reply.calls.is_empty() => {
-                return self.hand_over(model, edit, completion).await;
-            }
-            Err(_) if edit.comment.is_some() => return self.hand_over(model, edit, completion).await,
-            Ok(new) if new != to_lf(selected) => new,
-            unchanged => {
-                reply.text = format!(
-                    "The model made no edit. {}",
-                    unchanged.err().unwrap_or("It left the text as it is.".to_owned())
-                );
-                session.emit(Event::Text(reply.text.clone()));
-                return self.keep(reply).await;
-            }
-        };
+        let new =
+            match reply::replacement(&masker.restore(&completion.reply.text, &edit.base), selected, is_prose)
+                .and_then(|new| edit.without_gap(edit.fitted(&new)))
+            {
+                _ if edit.comment.is_some() && !completion.reply.calls.is_empty() => {
+                    return self.hand_over(model, edit, completion).await;
+                }
+                Err(_) if edit.comment.is_some() => return self.hand_over(model, edit, completion).await,
+                Ok(new) if new != to_lf(selected) => new,
+                unchanged => {
+                    reply.text = format!(
+                        "The model made no edit. {}",
+                        unchanged.err().unwrap_or("It left the text as it is.".to_owned())
+                    );
+                    session.emit(Event::Text(reply.text.clone()));
+                    return self.keep(reply).await;
+                }
+            };
         if let Some(made) = self.replace(reply, edit, &new, true).await? {
             session.state.lock().last_inline = Some(made);
         }

@@ -1,22 +1,13 @@
 //! The system calls that change a file by name, and what their arguments mean.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{FileType, ResolveFlags};
 use rustix::io::{Errno, Result};
 
 use super::kernel::{Notification, read_memory};
 use super::paths::{self, Found};
-
-/// `AUDIT_ARCH_X86_64`.
-#[cfg(target_arch = "x86_64")]
-pub(super) const ARCHITECTURE: u32 = 0xc000_003e;
-/// `AUDIT_ARCH_AARCH64`.
-#[cfg(target_arch = "aarch64")]
-pub(super) const ARCHITECTURE: u32 = 0xc000_00b7;
-
-/// Clears the bit that marks a call of the x32 ABI, which otherwise has the same numbers and arguments.
-pub(super) const NUMBER_MASK: u32 = !0x4000_0000;
+use crate::seccomp::{ARCHITECTURE, NUMBER_MASK};
 
 /// An `open` with none of these flags changes nothing.
 pub(super) const WRITING_FLAGS: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
@@ -93,6 +84,17 @@ pub(super) const CALLS: &[(libc::c_long, Call)] = &[
 pub(super) struct Change {
     pub path: PathBuf,
     pub effect: Effect,
+}
+
+impl Change {
+    /// Whether it changes something at or below `place`, also by moving a folder in that holds such a thing.
+    pub fn reaches(&self, place: &Path) -> bool {
+        match (&self.effect, place.strip_prefix(&self.path)) {
+            _ if self.path.starts_with(place) => true,
+            (Effect::MovedHere { from }, Ok(rest)) => from.join(rest).exists(),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, PartialEq)]

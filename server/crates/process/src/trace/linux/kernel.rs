@@ -1,5 +1,5 @@
-//! The system calls that tracing needs and `rustix` does not offer. This is Pillion's only unsafe code. Each
-//! block is one call, which is given pointers to local values that outlive it.
+//! The system calls that tracing needs and `rustix` does not offer. Each unsafe block is one call, which is
+//! given pointers to local values that outlive it.
 
 #![allow(unsafe_code)]
 
@@ -67,7 +67,15 @@ impl Listener {
     /// Lets the call go on as if there were no filter. Nothing happens if its caller has been killed.
     pub fn let_through(&self, notification: &Notification) {
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-        let mut response = libc::seccomp_notif_resp { id: notification.id, val: 0, error: 0, flags };
+        self.respond(libc::seccomp_notif_resp { id: notification.id, val: 0, error: 0, flags });
+    }
+
+    /// Makes the call fail as it would on a read-only file system.
+    pub fn refuse(&self, notification: &Notification) {
+        self.respond(libc::seccomp_notif_resp { id: notification.id, val: 0, error: -libc::EROFS, flags: 0 });
+    }
+
+    fn respond(&self, mut response: libc::seccomp_notif_resp) {
         // SAFETY: the request's number encodes the size of `seccomp_notif_resp`, and the kernel reads one.
         while unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) }
             < 0

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
@@ -15,7 +16,7 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
 use tokio::sync::oneshot;
 
-use super::calls;
+use super::calls::{self, Change};
 use super::kernel::Listener;
 use super::observer::Observer;
 use super::pending::PendingWrites;
@@ -36,8 +37,18 @@ struct Mailbox {
 }
 
 enum Message {
-    Start { id: u64, observer: Arc<dyn WriteObserver>, socket: UnixStream, supervisor: u32 },
-    CatchUp { id: u64, progress: Progress, done: oneshot::Sender<()> },
+    Start {
+        id: u64,
+        observer: Arc<dyn WriteObserver>,
+        socket: UnixStream,
+        supervisor: u32,
+        reserved: Vec<PathBuf>,
+    },
+    CatchUp {
+        id: u64,
+        progress: Progress,
+        done: oneshot::Sender<()>,
+    },
 }
 
 impl Mailbox {
@@ -68,11 +79,16 @@ pub(crate) struct Traced {
 }
 
 impl Traced {
-    pub fn start(observer: Arc<dyn WriteObserver>, socket: UnixStream, supervisor: u32) -> io::Result<Self> {
+    pub fn start(
+        observer: Arc<dyn WriteObserver>,
+        socket: UnixStream,
+        supervisor: u32,
+        reserved: Vec<PathBuf>,
+    ) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         let mailbox = Mailbox::get()?;
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        mailbox.send(Message::Start { id, observer, socket, supervisor })?;
+        mailbox.send(Message::Start { id, observer, socket, supervisor, reserved })?;
         Ok(Self { id, mailbox })
     }
 
@@ -90,6 +106,8 @@ struct TracedTask {
     /// The supervisor sends the listener on this, and answers the calls itself if it closes.
     socket: UnixStream,
     listener: Option<Listener>,
+    /// The places where the task may change nothing.
+    reserved: Vec<PathBuf>,
 }
 
 impl TracedTask {
@@ -164,7 +182,9 @@ impl Tracer {
         }
         let Ok(call) = listener.receive() else { return };
         if let Some(observer) = &task.observer {
+            let is_refused = |change: &Change| task.reserved.iter().any(|place| change.reaches(place));
             match calls::changes(&call) {
+                Ok(changes) if changes.iter().any(is_refused) => return listener.refuse(&call),
                 Ok(changes) => self.pending.begin(observer, &call, changes),
                 Err(_) => observer.lost_track(),
             }
@@ -194,9 +214,9 @@ impl Tracer {
 
     fn take_message(&mut self, message: Message) {
         match message {
-            Message::Start { id, observer, socket, supervisor } => {
+            Message::Start { id, observer, socket, supervisor, reserved } => {
                 let observer = Some(Rc::new(Observer::new(observer, supervisor)));
-                self.tasks.insert(id, TracedTask { observer, socket, listener: None });
+                self.tasks.insert(id, TracedTask { observer, socket, listener: None, reserved });
             }
             Message::CatchUp { id, progress, done } => {
                 self.catch_up(id, progress);

@@ -1,0 +1,133 @@
+//! The user's home folder: the keys that nothing may reach, and the toolchains that commands need.
+//!
+//! Programs keep their logins in too many places to list. So a command sees only what is known to be a toolchain
+//! or its settings, and the list of keys matters where the home is in view after all, as when it is the workspace.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use pillion_workspace::resolve;
+
+/// Keys, logins and what was typed into shells.
+const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credentials .pypirc .docker .vault-token \
+    .password-store .local/share/keyrings .pki .cargo/credentials .cargo/credentials.toml .gem/credentials \
+    .terraform.d/credentials.tfrc.json .m2/settings-security.xml .cache/huggingface/token \
+    .cache/huggingface/stored_tokens .config/git/credentials .cache/git/credential .git-credential-cache \
+    .config/gh .config/glab-cli .config/hub .config/gcloud .config/doctl .config/rclone .config/op .config/sops \
+    .config/.wrangler .config/containers/auth.json .config/github-copilot .codex/auth.json .claude.json \
+    .claude/.credentials.json .gemini/oauth_creds.json .qwen/oauth_creds.json .local/share/opencode/auth.json \
+    .config/goose/secrets.yaml .config/cursor/auth.json .aider.conf.yml .continue/config.yaml .mozilla \
+    .thunderbird .config/google-chrome .config/chromium .config/BraveSoftware .config/microsoft-edge \
+    .bash_history .zsh_history .local/share/fish .python_history .psql_history .mysql_history";
+/// Those of them, and other files, whose values the masker should know.
+const WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf \
+    .config/uv/uv.toml .config/pypoetry/auth.toml .gradle/gradle.properties .gitconfig .config/git/config \
+    .composer/auth.json .config/composer/auth.json .bundle/config .netrc .git-credentials .pypirc .pgpass \
+    .aws/credentials .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .codex/auth.json \
+    .claude/.credentials.json";
+/// Toolchains, their packages and their settings.
+const TOOLCHAINS: &str = ".gitconfig .gitignore .gitignore_global .gitattributes .editorconfig .tool-versions \
+    .asdf .asdfrc .nix-profile .nix-defexpr .guix-profile .linuxbrew .terminfo .fonts bin .cargo .rustup \
+    .rustfmt.toml .npm .npmrc .nvm .nvmrc .node-version .fnm .volta .nodenv .npm-global .npm-packages .yarn .yarnrc \
+    .yarnrc.yml .pnpm-store .bun .bunfig.toml .deno .node_modules .pyenv .python-version .pip .pixi .rye .conda \
+    .condarc .virtualenvs .venvs .pylintrc miniconda3 anaconda3 miniforge3 mambaforge micromamba go/bin go/pkg sdk \
+    .goenv .gvm .rbenv .rvm .rubies .gem .gemrc .bundle .sdkman .jdks .jenv .m2 .gradle .ivy2 .sbt .konan \
+    Android/Sdk .dotnet .nuget .ghcup .cabal .stack .opam .mix .hex .elan .julia .juliaup .pub-cache .composer \
+    .swiftly .luarocks .conan2 .vcpkg .platformio .foundry .ccache .bazelrc .tfenv .terraform.d/plugin-cache";
+/// The same in the folders that many programs share.
+const SHARED: [(&str, &str); 4] = [
+    (".local", "bin lib include state/nix state/mise state/fnm_multishells"),
+    (
+        ".local/share",
+        "pnpm uv mise fnm pipx pdm hatch virtualenv virtualenvs pypoetry gem coursier mamba fonts nvm bob",
+    ),
+    (
+        ".config",
+        "git pip uv pypoetry pdm ruff mise go yarn pnpm nvm husky composer rustfmt ccache fontconfig",
+    ),
+    (
+        ".cache",
+        "pip uv pypoetry yarn pnpm node node-gyp composer deno mise pre-commit ms-playwright puppeteer Cypress \
+         prisma typescript bazel bazelisk coursier zig huggingface/hub torch fontconfig",
+    ),
+];
+/// What tools look for in each folder above a project.
+const INHERITED: &str = ".editorconfig .cargo .npmrc .yarnrc .yarnrc.yml .nvmrc .node-version .python-version \
+    .tool-versions .venv .prettierrc .clang-format rust-toolchain rust-toolchain.toml rustfmt.toml .rustfmt.toml \
+    Cargo.toml Cargo.lock go.work node_modules package.json pnpm-workspace.yaml tsconfig.json pyproject.toml \
+    ruff.toml mise.toml .mise.toml";
+/// Variables that say where a toolchain or its settings are.
+const TOOLCHAIN_VARIABLES: &str = "CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME NVM_DIR FNM_DIR VOLTA_HOME PNPM_HOME \
+    BUN_INSTALL DENO_DIR NODE_PATH npm_config_cache npm_config_prefix NPM_CONFIG_PREFIX NPM_CONFIG_USERCONFIG \
+    PYENV_ROOT PYTHONPATH PYTHONHOME VIRTUAL_ENV CONDA_PREFIX PIP_CONFIG_FILE GOROOT GOMODCACHE GEM_HOME GEM_PATH \
+    JAVA_HOME GRADLE_USER_HOME ANDROID_HOME ANDROID_SDK_ROOT DOTNET_ROOT VCPKG_ROOT ASDF_DATA_DIR MISE_DATA_DIR \
+    PLAYWRIGHT_BROWSERS_PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH SSL_CERT_FILE \
+    SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_CONFIG_GLOBAL";
+/// What stands beside a toolchain's `bin`.
+const BESIDE_PROGRAMS: &str = "bin lib lib64 libexec include share etc conf pkg src versions installs ssl \
+    node_modules pyvenv.cfg release VERSION go.env";
+
+pub(super) fn folder() -> Option<PathBuf> {
+    std::env::home_dir().filter(|home| home.is_absolute()).map(|home| resolve(&home))
+}
+
+fn within(folder: &Path, names: &'static str) -> impl Iterator<Item = PathBuf> {
+    names.split_whitespace().map(move |name| folder.join(name))
+}
+
+/// The files and folders that hold keys. Each is listed by its name, and by its real path if that is another.
+pub(super) fn private_paths() -> &'static [PathBuf] {
+    static PATHS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let home = folder().unwrap_or_else(|| "/".into());
+        let mut paths: Vec<_> = within(&home, PRIVATE).flat_map(|path| [resolve(&path), path]).collect();
+        paths.dedup();
+        paths
+    });
+    &PATHS
+}
+
+pub(super) fn files_with_logins() -> Vec<PathBuf> {
+    folder().map(|home| within(&home, WITH_LOGINS).collect()).unwrap_or_default()
+}
+
+/// What commands need of the home, as far as it exists.
+pub(super) fn toolchains(home: &Path, root: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = within(home, TOOLCHAINS).collect();
+    for (shared, names) in SHARED.into_iter().filter(|(shared, _)| home.join(shared).exists()) {
+        paths.extend(within(&home.join(shared), names));
+    }
+    for above in root.ancestors().skip(1).take_while(|above| above.starts_with(home)) {
+        paths.extend(within(above, INHERITED));
+    }
+    for value in TOOLCHAIN_VARIABLES.split_whitespace().filter_map(std::env::var_os) {
+        paths.extend(std::env::split_paths(&value));
+    }
+    let programs = std::env::var_os("PATH").unwrap_or_default();
+    // A command could put a link into a folder of the project, to anywhere.
+    for folder in std::env::split_paths(&programs).filter(|folder| !folder.starts_with(root)) {
+        if resolve(&folder).starts_with(home) {
+            paths.extend(installations(&folder));
+        }
+    }
+    paths.retain(|path| path.is_absolute() && path.exists());
+    paths
+}
+
+/// What the programs in a folder on PATH need: what stands beside it, and what its links lead to.
+fn installations(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    let mut paths: Vec<_> = links.map(|link| link.path()).collect();
+    let mut folders: Vec<_> = paths.iter().map(|link| resolve(link).with_file_name("")).collect();
+    folders.push(resolve(folder));
+    folders.sort();
+    folders.dedup();
+    for prefix in folders.iter().filter(|folder| folder.ends_with("bin")).filter_map(|folder| folder.parent())
+    {
+        // These two hold far more than one toolchain.
+        if !prefix.ends_with(".local") && self::folder().is_none_or(|home| prefix != home) {
+            paths.extend(within(prefix, BESIDE_PROGRAMS));
+        }
+    }
+    paths
+}

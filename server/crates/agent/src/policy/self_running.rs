@@ -1,0 +1,25 @@
+//! The files that run without the user asking for it: at a commit, or when an editor, a shell or another agent
+//! opens the folder. Writing one is a way out of the sandbox. A Makefile is not among them, since the user runs that.
+
+use std::path::{Path, PathBuf};
+
+use super::home;
+
+const IN_A_PROJECT: &str = ".husky .githooks lefthook.yml .lefthook.yml lefthook-local.yml .pre-commit-config.yaml \
+    .vscode/tasks.json .vscode/settings.json .vscode/mcp.json .devcontainer .devcontainer.json .zed/tasks.json \
+    .zed/settings.json .helix .nvim.lua .nvimrc .exrc .lazy.lua .dir-locals.el .idea/watcherTasks.xml \
+    .idea/workspace.xml .envrc mise.toml .mise.toml .claude/settings.json .claude/settings.local.json \
+    .claude/hooks .codex .cursor/hooks.json .cursor/hooks .cursor/mcp.json .gemini/settings.json opencode.json \
+    opencode.jsonc .opencode .github/hooks .windsurf/hooks.json";
+const IN_THE_HOME: &str = ".profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshrc .zshenv \
+    .zprofile .zlogin .xprofile .gitconfig .vimrc .vim .emacs .emacs.d .tmux.conf .local/bin .cargo/bin bin \
+    .config/git .config/fish .config/autostart .config/systemd .config/environment.d .config/nvim .config/helix \
+    .config/zed .config/Code/User .vscode/extensions";
+
+/// Those of a project in this folder, whether or not they exist.
+pub(super) fn places_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let home = home::folder().filter(|home| home.starts_with(folder));
+    let in_home =
+        home.into_iter().flat_map(|home| IN_THE_HOME.split_whitespace().map(move |name| home.join(name)));
+    IN_A_PROJECT.split_whitespace().map(|name| folder.join(name)).chain(in_home)
+}

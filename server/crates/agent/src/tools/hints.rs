@@ -1,0 +1,103 @@
+//! Tells the model when the sandbox may be why a command failed, and what it can do then.
+
+use std::path::{Path, PathBuf};
+
+use pillion_process::Bounds;
+use pillion_workspace::{expand_home, resolve};
+
+/// Git says one of these and still exits with 0, as after `git push -u` or husky's set-up.
+const CONFIG_SIGNS: [&str; 3] =
+    ["could not write config file", "could not lock config file", "unable to write upstream branch"];
+const ON_CONFIG: &str = "The sandbox keeps git's settings read-only, so what git meant to record there is missing. Set \
+    it with a command of its own, such as `git branch --set-upstream-to=origin/NAME` or `git config NAME VALUE`, \
+    which the user is asked about.";
+/// What a command says when it has failed, and the hint for that. The first that fits is given.
+const HINTS: [(&[&str], &str); 5] = [
+    (
+        &["unable to index file", "cannot hash", "Unable to process path"],
+        "Git met a secret file that the sandbox hides. Run git on a line of its own, and name only the other files.",
+    ),
+    (
+        &[
+            "Couldn't load public key",
+            "failed to sign",
+            "failed to write commit object",
+            "(publickey",
+            "Host key verification",
+            "could not read Username",
+        ],
+        "The sandbox hides the user's keys and their agent, which signing and logging in need. Run this command again \
+         with `unsandboxed`. Do not turn signing off.",
+    ),
+    (
+        &[
+            "Network is unreachable",
+            "resolve host",
+            "name resolution",
+            "ENOTCACHED",
+            "EAI_AGAIN",
+            "ENETUNREACH",
+            "offline",
+            "GOPROXY=off",
+            "No matching distribution",
+        ],
+        "The sandbox has no network. If the command needs it, run it again with `network`.",
+    ),
+    (
+        &["unable to create temporary object directory"],
+        "That remote is outside the workspace, where the sandbox cannot write. Run this command again with `unsandboxed`.",
+    ),
+    (
+        &[
+            "Read-only file system",
+            "read-only file system",
+            "EROFS",
+            "Permission denied",
+            "EACCES",
+            "Device or resource busy",
+        ],
+        "The sandbox may have refused a write outside the workspace or your scope, or to a file that runs by itself such as \
+         a git hook, or the reading of a secret file. Do not work around that. If the task needs it, ask with `network` (for \
+         package caches) or `unsandboxed`.",
+    ),
+];
+/// Each costs a look at the disk.
+const MOST_PATHS_CHECKED: usize = 20;
+
+/// A command that has ended in the sandbox.
+pub(super) struct Ended<'a> {
+    pub command: &'a str,
+    pub folder: &'a Path,
+    pub bounds: &'a Bounds,
+    pub output: &'a str,
+    pub has_failed: bool,
+}
+
+impl Ended<'_> {
+    pub fn hint(&self) -> Option<String> {
+        let says = |signs: &[&str]| signs.iter().any(|sign| self.output.contains(sign));
+        if says(&CONFIG_SIGNS) {
+            return Some(ON_CONFIG.to_owned());
+        } else if !self.has_failed {
+            return None;
+        }
+        let known = HINTS.iter().find(|(signs, _)| says(signs)).map(|(_, hint)| (*hint).to_owned());
+        known.or_else(|| {
+            Some(format!(
+                "{} exists, but the sandbox hides it, as it does most of the home and /tmp. If the task needs it, ask with \
+                 `unsandboxed`, or have the user add its folder to `permissions.read_roots` or `sandbox.writable`.",
+                self.path_out_of_view()?.display()
+            ))
+        })
+    }
+
+    /// A path that the command or its output names, which is there outside the sandbox and not inside.
+    fn path_out_of_view(&self) -> Option<PathBuf> {
+        let is_border = |c: char| c.is_whitespace() || "'\"`():,;=<>".contains(c);
+        let words = self.command.split(is_border).chain(self.output.split(is_border));
+        let paths = words.filter(|word| ["/", "~/", "../"].iter().any(|start| word.starts_with(start)));
+        let mut real =
+            paths.take(MOST_PATHS_CHECKED).map(|word| resolve(&self.folder.join(expand_home(word.as_ref()))));
+        real.find(|path| !path.starts_with("/dev") && path.exists() && self.bounds.is_out_of_view(path))
+    }
+}
