@@ -1,7 +1,7 @@
 //! What a formatter does on save is no conflict, however it is hooked in.
 
 use pillion_scripted_model::{Gate, Reply};
-use pillion_testkit::{Scratch, assert_lacks};
+use pillion_testkit::Scratch;
 
 use super::Plugin;
 use crate::project::{self, EDITED_PRICE, GENERATED, PRICE, SHOP};
