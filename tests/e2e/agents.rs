@@ -368,6 +368,26 @@ fn a_scope_opens_nothing_that_is_closed_to_the_session() {
 }
 
 #[test]
+fn under_a_cap_they_still_run_together_if_the_model_has_no_price() {
+    let scratch = Scratch::with(&[]);
+    scratch.configure("max_cost = 9");
+    let gate = Gate::default();
+    let named = |name| json!({ "name": name, "task": "Report." });
+    let held = || Reply::say("Reported.").hold(&gate);
+    scratch.model.script([
+        Reply::tool("agent", named("a")).call("agent", named("b")),
+        held(),
+        held(),
+        done(),
+    ]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    until_asked(&scratch.model, 3);
+    gate.open();
+    assert_eq!(client.finish(turn)["result"]["stopReason"], "end_turn");
+}
+
+#[test]
 fn the_spending_cap_stops_them() {
     let (scratch, a, _) = with_helpers(&[("x", "")], "");
     a.script([read("x"), read("x")]);

@@ -59,6 +59,7 @@ mod terminal;
 mod trust;
 mod turn_changes;
 mod turns;
+mod unkept_files;
 mod web;
 mod write_ahead;
 mod zed;

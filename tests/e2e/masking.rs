@@ -116,6 +116,45 @@ fn what_git_has_of_a_secret_file_is_masked() {
 }
 
 #[test]
+fn so_is_what_a_script_gets_from_git() {
+    let scratch =
+        Scratch::with(&[(".env", "API_KEY=first-S3CRET\n"), ("old.sh", "git show HEAD:.env")]).in_git();
+    scratch.write(".env", "API_KEY=second-S3CRET\n");
+    assert_has!(results(&scratch, [shell("sh old.sh")])[0], "API_KEY=[API_KEY");
+    assert_nothing_leaked(&scratch);
+}
+
+#[test]
+fn the_logins_in_any_repositorys_settings_are_masked() {
+    let scratch = Scratch::with(&[("a", "")]).in_git();
+    scratch.write(".git/login", "[http]\nextraheader = AUTHORIZATION: basic aGVhZGVyS3CRET01\n");
+    scratch.git("config include.path login");
+    scratch.git("init -q nested");
+    scratch.git("-C nested remote add origin https://me:nested-S3CRET@r.example/a.git");
+    let said = results(&scratch, [shell("git config --list; git -C nested remote -v; touch b")]);
+    assert_has!(said[0], "extraheader=[extraheader");
+    assert_has!(said[0], "https://me:[password");
+    assert_nothing_leaked(&scratch);
+}
+
+#[test]
+fn a_deny_rule_does_not_unmask_a_secret_file() {
+    let scratch = Scratch::with(&[(".env", "API_KEY=env-S3CRET\n"), ("log", "sent env-S3CRET\n")]);
+    scratch.configure("permissions.deny = ['read(.env)']");
+    assert_has!(results(&scratch, [read("log")])[0], "sent [API_KEY][masked]");
+}
+
+#[test]
+fn ordinary_settings_and_the_working_folder_are_not_masked() {
+    let settings = "REGION=ap-southeast-2\nIMAGE=postgres:16-alpine\nSORT_KEY=created_at\n";
+    let scratch = Scratch::with(&[(".env", settings), ("a", settings), ("b", "cd /workspace\n")]);
+    scratch.model.script([read("a"), read("b"), done()]);
+    scratch.run_with_variables(&["exec", "go"], &[("PWD", "/workspace")]).exits(0);
+    assert_has!(scratch.model.last().result(), "/workspace");
+    assert_lacks!(scratch.model.last().body, "][masked]");
+}
+
+#[test]
 fn the_users_own_command_and_a_file_that_a_command_has_just_made_are_masked() {
     let scratch = Scratch::with(&[("deep/.env", "API_KEY=own-S3CRET\n")]);
     let mut client = AcpClient::start(&scratch, "full-auto");
@@ -183,7 +222,15 @@ fn an_inline_edit_and_a_mention_show_the_mask_and_keep_the_value() {
 #[test]
 fn a_mask_gets_into_no_file() {
     let scratch = Scratch::with(&[(".npmrc", NPMRC), ("a", "one\n")]);
-    let calls = [read("a"), edit("a", "one", MASK), write("b", MASK), shell(&format!("echo '{MASK}' > c"))];
+    let calls = [
+        read("a"),
+        edit("a", "one", MASK),
+        write("b", MASK),
+        shell(&format!("echo '{MASK}' > c")),
+        write(&format!("d-{MASK}"), "text"),
+        // A resumed session has the masks of values that are no longer known.
+        write("e", "token=[OLD_TOKEN#2][masked]"),
+    ];
     for said in &results(&scratch, calls)[1..] {
         assert_has!(said, "is only the mask of a secret value");
     }

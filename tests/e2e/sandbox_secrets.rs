@@ -53,13 +53,34 @@ fn until_then_a_secret_file_is_a_regular_file_that_cannot_be_opened_and_the_mode
     let scratch = under("auto", "", &DOTENV);
     let report = build(&scratch, &mut AcpClient::start(&scratch, "full-auto"), Some("reject_once"));
     assert_has!(report["output"], "Permission denied");
+    assert_has!(report["hint"], "The user keeps .env closed to commands");
     assert!(!scratch.path("built").exists());
     assert_has!(scratch.model.last().body, "Commands cannot open the secret .env");
 
     let mut client = AcpClient::start(&scratch, "full-auto");
     assert_ne!(build(&scratch, &mut client, None)["exit_code"], 0);
+    client.prompt("/rules");
+    assert_has!(client.said(), "no    secrets(.env)");
     client.prompt("/allow secrets(.env)");
     assert_eq!(build(&scratch, &mut client, None)["exit_code"], 0);
+}
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_no_is_told_with_its_cure_and_an_allow_that_is_revoked_asks_again() {
+    let scratch = under("auto", "", &DOTENV);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    build(&scratch, &mut client, Some("reject_once"));
+    assert_has!(client.said(), "/allow secrets(.env) opens them");
+    client.prompt("/allow secrets(.env)");
+    client.prompt("/revoke secrets(.env)");
+    let asked_before = client.wire.params("session/request_permission").len();
+    scratch.model.script([shell("sh build.sh"), done()]);
+    let turn = client.begin("go");
+    let question = client.question();
+    client.choose(&question, "allow_once");
+    client.finish(turn);
+    assert_eq!(client.wire.params("session/request_permission").len(), asked_before + 1);
 }
 
 #[test]
@@ -91,7 +112,24 @@ fn npm_finds_its_registry_in_a_file_that_has_a_token() {
     }
 }
 
-const IN_THE_HOME: [&str; 7] = [
+#[test]
+#[ignore = "needs a sandbox"]
+fn the_logins_in_the_toolchains_settings_are_masked() {
+    let files = [
+        ("../.m2/settings.xml", "<server>\n  <password>maven-S3CRET</password>\n</server>\n"),
+        ("../.cargo/config.toml", "[registries.own]\ntoken = \"cargo-S3CRET\"\n"),
+        ("../.yarnrc", "\"//r.invalid/:_authToken\" \"yarn-S3CRET\"\n"),
+        ("../.bundle/config", "BUNDLE_GEMS__INVALID: \"me:bundler-S3CRET\"\n"),
+    ];
+    let scratch = under("auto", "", &files);
+    let output = reports(&scratch, [shell("grep -rs S3CRE. ~")])[0]["output"].to_string();
+    assert_eq!(output.matches("][masked]").count(), files.len(), "{output}");
+    assert_lacks!(output, "S3CRET");
+}
+
+const IN_THE_HOME: [&str; 9] = [
+    "../bin/.env",
+    "../.sbt/.credentials",
     "../.aws/credentials",
     "../.codex/auth.json",
     "../.config/some-new-tool/login",
@@ -121,7 +159,7 @@ fn commands_see_only_the_toolchains_and_gits_settings_of_the_home() {
 
         let calls = [
             "grep -rs MARKE. ~",
-            "git config user.name; cat ~/.cargo/config.toml; tool",
+            "git config --global --includes user.name; cat ~/.cargo/config.toml; tool",
             "python3 connect.py",
         ];
         scratch.model.script(
@@ -152,7 +190,7 @@ fn with_the_home_as_the_workspace_its_keys_and_sockets_are_hidden() {
     let connect = "python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"s\")'";
     scratch.write(
         "../script",
-        format!("grep -r MARKE. ~; echo > .ssh/authorized_keys; echo > .bashrc; touch made; {connect}"),
+        format!("grep -r MARKE. ~; echo > .ssh/authorized_keys; echo > .bashrc; mkdir .kube; echo > .kube/config; touch made; {connect}"),
     );
     scratch.model.script([shell("sh script"), done()]);
     let mut in_home = scratch.pillion(&["exec", "--mode", "full-auto", "go"]);
@@ -160,7 +198,10 @@ fn with_the_home_as_the_workspace_its_keys_and_sockets_are_hidden() {
     assert_lacks!(scratch.model.last().body, "MARKER");
     assert_eq!(scratch.model.last().report()["exit_code"], 1);
     assert_eq!(scratch.read("../.ssh/authorized_keys"), "MARKER\n");
-    assert!(scratch.top.join("made").exists() && !scratch.top.join(".bashrc").exists());
+    assert_eq!(
+        ["made", ".bashrc", ".kube/config"].map(|name| scratch.top.join(name).exists()),
+        [true, false, false]
+    );
 }
 
 #[test]
@@ -206,6 +247,22 @@ fn a_push_records_its_upstream_once_approved_and_otherwise_the_hint_names_the_cu
     client.choose(&question, "allow_once");
     client.finish(turn);
     assert_eq!(scratch.git("config branch.main.remote"), "origin\n");
+
+    scratch.git("branch --unset-upstream");
+    scratch.model.script([shell("git branch --set-upstream-to=origin/main"), done()]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    let turn = client.begin("go");
+    let question = client.question();
+    client.choose(&question, "allow_once");
+    client.finish(turn);
+    assert_eq!(scratch.git("config branch.main.remote"), "origin\n");
+}
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_script_that_installs_hooks_gets_the_hint_to_leave_the_sandbox() {
+    let scratch = under("auto", "", &[("prepare.sh", "git config core.hooksPath .husky/_; true")]).in_git();
+    assert_has!(reports(&scratch, [shell("sh prepare.sh")])[0]["hint"], "again with `unsandboxed`");
 }
 
 #[test]

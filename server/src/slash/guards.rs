@@ -14,10 +14,19 @@ pub async fn sandbox(session: &Arc<Session>) -> Result<String, String> {
 pub fn rules(session: &Session) -> Result<String, String> {
     let settings = session.reload_settings()?;
     let permissions = &settings.permissions;
-    let lists = [("deny", &permissions.deny), ("ask", &permissions.ask), ("allow", &permissions.allow)];
+    let lists = [
+        ("deny", &permissions.deny),
+        ("ask", &permissions.ask),
+        ("allow", &permissions.allow),
+        ("no", &settings.declined),
+    ];
     let line = |name: &str, rule: &Rule| {
-        let is_saved = name == "allow" && settings.saved.contains(rule);
-        format!("{name:5} {rule}{}\n", if is_saved { "  (in this project)" } else { "" })
+        let remark = match name {
+            "allow" if settings.saved.contains(rule) => "  (in this project)",
+            "no" => "  (your answer in this project, until you /allow it)",
+            _ => "",
+        };
+        format!("{name:5} {rule}{remark}\n")
     };
     let lines: String =
         lists.iter().flat_map(|(name, rules)| rules.iter().map(|rule| line(name, rule))).collect();

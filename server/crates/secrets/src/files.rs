@@ -49,6 +49,9 @@ fn without_certificates(text: &str) -> impl Iterator<Item = &str> {
 fn add_line(file_name: &str, line: &str, pairs: &mut Vec<(String, String)>) {
     // A secret that has been commented out may still be valid.
     let line = line.trim_start_matches(['#', ';', ' ']);
+    if line.starts_with('<') {
+        return pairs.extend(xml_setting(line));
+    }
     let separator = [line.find('='), line.find(": ")].into_iter().flatten().min();
     let Some(at) = separator.filter(|at| !line[*at..].trim_matches(['=', '"', '\'']).is_empty()) else {
         return add_bare_line(file_name, line, pairs);
@@ -56,6 +59,10 @@ fn add_line(file_name: &str, line: &str, pairs: &mut Vec<(String, String)>) {
     let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
     let name = line[..at].trim_end_matches(|c| !is_in_name(c)).rsplit(|c| !is_in_name(c)).next();
     let value = line[at + 1..].trim();
+    // Bundler names a login after its host.
+    let is_login = line.starts_with("BUNDLE_") && !value.contains('/');
+    let login = value.trim_matches('"').split_once(':').filter(|_| is_login);
+    pairs.extend(login.map(|(_, password)| ("password".to_owned(), password.to_owned())));
     match value
         .strip_prefix('{')
         .and_then(|table| table.strip_suffix('}'))
@@ -66,15 +73,26 @@ fn add_line(file_name: &str, line: &str, pairs: &mut Vec<(String, String)>) {
     }
 }
 
-/// A line with no `=`: that of a key, of `.netrc` with `password VALUE`, or of `.pgpass` with its five fields.
+/// Maven's `<password>VALUE</password>`, or NuGet's `<add key="Password" value="VALUE" />`.
+fn xml_setting(line: &str) -> Option<(String, String)> {
+    let attribute = |start| line.split_once(start)?.1.split('"').next();
+    let element = || line.split_once("</")?.0.rsplit('<').next()?.split_once('>');
+    let (name, value) = attribute(" key=\"").zip(attribute(" value=\"")).or_else(element)?;
+    Some((name.to_owned(), value.to_owned()))
+}
+
+/// A line with no `=`: that of a key, of `.netrc` with `password VALUE`, of `.yarnrc` with `NAME VALUE`, or of
+/// `.pgpass` with its five fields.
 fn add_bare_line(file_name: &str, line: &str, pairs: &mut Vec<(String, String)>) {
     let words: Vec<_> = line.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
     let after_keyword = words.windows(2).filter(|pair| pair[0] == "password" && file_name.ends_with("netrc"));
     let last_field = line.splitn(5, ':').nth(4).filter(|_| file_name.ends_with("pgpass"));
     let passwords = after_keyword.map(|pair| pair[1]).chain(last_field);
     pairs.extend(passwords.map(|password| ("password".to_owned(), password.to_owned())));
-    if let [key] = words[..] {
-        pairs.push((file_name.to_owned(), key.to_owned()));
+    match words[..] {
+        [key] => pairs.push((file_name.to_owned(), key.to_owned())),
+        [name, value] if file_name == ".yarnrc" => pairs.push((name.to_owned(), value.to_owned())),
+        _ => {}
     }
 }
 
@@ -107,8 +125,7 @@ mod tests {
 
     #[test]
     fn the_usual_formats_are_read() {
-        let dotenv =
-            "export A_TOKEN='a swordfish' # mine\r\nPORT=3000\r\n# OLD_KEY=b-swordfish\r\nC=c0123456789ab==";
+        let dotenv = "export A_TOKEN='a swordfish' # mine\r\nPORT=3000\r\n# OLD_API_KEY=b-swordfish\r\nC=c0123456789ab==";
         check(".env", dotenv, Suspicion::ByLook, &["a swordfish", "b-swordfish", "c0123456789ab=="]);
         let npmrc = "registry=https://r.test/\n//r.test/:_authToken=swordfish\n";
         check(".npmrc", npmrc, Suspicion::ByName, &["swordfish"]);
@@ -126,6 +143,16 @@ mod tests {
             &["swordfish"],
         );
         check(".netrc", "machine r.test login me password swordfish", Suspicion::ByName, &["swordfish"]);
+        check(".yarnrc", "\"//r.test/:_authToken\" \"swordfish\"", Suspicion::ByName, &["swordfish"]);
+        check("config", "BUNDLE_GEMS__TEST: \"me:swordfish\"", Suspicion::ByName, &["swordfish"]);
+        check(
+            "settings.xml",
+            "<id>central</id>\n<password>swordfish</password>",
+            Suspicion::ByName,
+            &["swordfish"],
+        );
+        let nuget = r#"<add key="ClearTextPassword" value="swordfish" />"#;
+        check("NuGet.Config", nuget, Suspicion::ByName, &["swordfish"]);
         check(".pgpass", "db:5432:*:me:swordfish", Suspicion::ByName, &["swordfish"]);
         check(
             "auth.json",

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::masker::is_in_label;
 use crate::{Masker, Secret, Suspicion, secrets_in_value};
 
 /// Masking a shorter key would garble ordinary text.
@@ -44,7 +45,7 @@ impl Known {
         let quoted = serde_json::Value::from(value.as_str()).to_string();
         let in_json = quoted[1..quoted.len() - 1].to_owned();
         let in_url = utf8_percent_encode(value, ESCAPED_IN_URLS).to_string();
-        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
+        let name = name.replace(|c| !is_in_label(c), "_");
         for form in [value.clone(), in_json, in_url] {
             self.labels.entry(form).or_insert_with(|| {
                 let count = self.counts.entry(name.clone()).or_default();

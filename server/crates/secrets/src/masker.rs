@@ -9,6 +9,10 @@ use aho_corasick::{AhoCorasick, Input, MatchKind};
 /// Every mask ends so, which sets it apart from code such as `env[API_TOKEN]`.
 const MASK_END: &str = "][masked]";
 
+pub(crate) fn is_in_label(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_.-#".contains(character)
+}
+
 pub struct Masker {
     /// Sorted. The index of a value is also that of its mask, and its id in `finder`.
     values: Vec<String>,
@@ -49,10 +53,15 @@ impl Masker {
         restored
     }
 
-    /// The masks of known values that stand in `text`.
+    /// The masks that stand in `text`. One from an earlier run may stand for a value that is no longer known, so
+    /// whatever has a mask's form counts too, unless it is an index as in `rows[i][masked]`.
     pub fn masks_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
-        let masks = if text.contains(MASK_END) { &self.masks[..] } else { &[] };
-        masks.iter().map(String::as_str).filter(|mask| text.contains(mask))
+        text.match_indices(MASK_END).filter_map(|(label_end, _)| {
+            let before = text[..label_end].trim_end_matches(is_in_label).strip_suffix('[')?;
+            let mask = &text[before.len()..label_end + MASK_END.len()];
+            let is_index = before.ends_with(|c: char| c.is_alphanumeric() || "_)]".contains(c));
+            (!is_index || self.masks.iter().any(|known| known == mask)).then_some(mask)
+        })
     }
 
     /// The first value at or after `from`, and its mask.
@@ -97,5 +106,12 @@ mod tests {
         let restored = masker.restore("a=[A][masked] b=[B][masked] env[A]", "a=swordfish");
         assert_eq!(restored, "a=swordfish b=[B][masked] env[A]");
         assert_eq!(Vec::from_iter(masker.masks_in(&restored)), ["[B][masked]"]);
+    }
+
+    #[test]
+    fn the_mask_of_a_forgotten_value_is_found_and_an_index_is_not() {
+        let masker = masker_of(&[("A", "swordfish")]);
+        let found = Vec::from_iter(masker.masks_in("t=[OLD#2][masked] rows[i][masked] swo[A][masked]"));
+        assert_eq!(found, ["[OLD#2][masked]", "[A][masked]"]);
     }
 }

@@ -15,8 +15,8 @@ const ON_SECRETS: [&str; 3] = [
     "Commands can then read them, but not change them. Their values are masked in what commands print.",
     "A command could still print a value in another form, or send it where it has the network.",
 ];
-const ON_LANDLOCK: &str = "A command could read those that are secret, and a hostile one could change those that \
-                           run by themselves. `pillion doctor` says how to get the full sandbox.";
+const ON_LANDLOCK: &str = "A command could read these, and a hostile one could change them. `pillion doctor` says how \
+                           to get the full sandbox.";
 
 impl Gate<'_> {
     /// Returns the files that the sandbox must guard, if they have just been looked for.
@@ -104,7 +104,7 @@ impl Gate<'_> {
                 shown.end(CallStatus::Done, "allowed in this project".to_owned());
             }
             Answer::Once => shown.end(CallStatus::Done, "allowed in this session".to_owned()),
-            _ => shown.end(CallStatus::Denied, format!("not allowed, until /allow {}", consent.rules[0])),
+            _ => shown.end(CallStatus::Denied, "not allowed".to_owned()),
         }
         if matches!(answer, Answer::Once | Answer::Always) {
             session.guarding.grant(consent.rules.clone());

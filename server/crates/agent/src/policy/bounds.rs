@@ -7,7 +7,7 @@ use pillion_workspace::{expand_home, resolve};
 
 use super::caches::caches;
 use super::command::Needs;
-use super::repository::{Repository, tracked};
+use super::repository::{Repository, build_output, committed, tracked};
 use super::{Execution, Found, Policy, home};
 use crate::settings::Level;
 
@@ -32,7 +32,8 @@ impl Policy<'_> {
         let repository = Repository::around(self.root);
         let is_in_view = |own: &&Repository| home.as_ref().is_none_or(|home| !home.starts_with(&own.top));
 
-        let mut hidden = [self.closed_files(&found), found.hidden.clone()].concat();
+        let closed = self.closed_files(&found);
+        let mut hidden = [&closed[..], &found.hidden].concat();
         let asks_git = needs.runs_git && !hidden.is_empty();
         let tracked = if asks_git { tracked(self.root, &hidden).await } else { Vec::new() };
         // Git would record what it cannot see as deleted, and a switch that it can only half make as whole.
@@ -44,8 +45,9 @@ impl Policy<'_> {
                 .extend(repository.iter().filter(is_in_view).filter(is_whole).map(|own| own.folder.clone()));
         }
         let for_git = uncover_for_git(&mut hidden, tracked, &needs);
+        hidden.extend(home.iter().flat_map(|home| home::dotenv_files_in_view(home, self.root)));
         let hidden = self.with_private_places(hidden);
-        let mut kept = self.kept(&needs, repository.as_ref(), &found);
+        let mut kept = self.kept(&needs, repository.as_ref(), &found).await;
         kept.retain(|path| !path.ends_with(".git") || !writable.contains(path));
 
         // A scope must not open what is closed to the whole session.
@@ -68,6 +70,8 @@ impl Policy<'_> {
 
         let mut revealed = self.git.files.clone();
         revealed.extend(home.iter().flat_map(|home| home::toolchains(home, self.root)));
+        let opened = found.secret.iter().filter(|path| !closed.contains(path));
+        revealed.extend(opened.filter_map(|link| self.paths.target_outside(link)));
         // `git init` must work where there is no repository yet.
         kept.retain(|path| !path.ends_with(".git") || path.exists());
         Bounds {
@@ -97,14 +101,22 @@ impl Policy<'_> {
     }
 
     /// What the command must not change, whether or not it exists.
-    fn kept(&self, needs: &Needs, repository: Option<&Repository>, found: &Found) -> Vec<PathBuf> {
+    async fn kept(&self, needs: &Needs, repository: Option<&Repository>, found: &Found) -> Vec<PathBuf> {
         let mut kept = found.read_only.clone();
         kept.extend(self.places.held.iter().map(|(_, place)| place.clone()));
+        kept.extend(self.paths.private_paths().filter(|path| self.paths.root_of(path).is_some()).cloned());
         // Git must be able to switch all tracked files, and then writes only what is committed.
         let is_checkout = needs.runs_only_git && needs.restores_files;
-        if !is_checkout {
-            kept.extend(found.secret.iter().chain(&found.with_logins).cloned());
+        // No rewind brings these back, so a command may change only those that git or a build can.
+        let never_kept = [&found.secret[..], &found.with_logins].concat();
+        let mut replaceable = build_output(self.root, &never_kept).await;
+        if is_checkout && !never_kept.is_empty() {
+            replaceable.extend(match needs.only_stashes {
+                true => tracked(self.root, &never_kept).await.into_iter().map(|(path, _)| path).collect(),
+                false => committed(self.root, &never_kept).await,
+            });
         }
+        kept.extend(never_kept.into_iter().filter(|path| !replaceable.contains(path)));
         if !needs.writes_authority {
             kept.extend(self.own_settings());
             kept.extend(self.paths.roots().iter().map(|root| root.join(".git")));

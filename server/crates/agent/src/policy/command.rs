@@ -52,6 +52,7 @@ pub(crate) struct Needs {
     pub runs_only_git: bool,
     pub sweeps_work_tree: bool,
     pub restores_files: bool,
+    pub only_stashes: bool,
     /// Git may write to the repository's settings, as the user has been told.
     pub records_upstream: bool,
     /// The user has been asked for that.
@@ -66,7 +67,12 @@ impl Execution {
 
     /// Whether it may load the project's secret files without naming them, as a build or a test does.
     pub fn may_load_secrets(&self) -> bool {
-        self.may_write() && !self.unsandboxed && Candidates::of(&self.command).may_load_secrets()
+        self.may_write() && !self.unsandboxed && self.runs_other_programs()
+    }
+
+    /// Whether it runs more than git and the plain utilities, so that the line does not show all that it does.
+    pub fn runs_other_programs(&self) -> bool {
+        Candidates::of(&self.command).runs_other_programs()
     }
 
     /// Whether it may print files as git's commits have them.
@@ -241,6 +247,7 @@ impl Policy<'_> {
             runs_only_git: candidates.runs_only_git(&execution.folder),
             sweeps_work_tree: candidates.sweeps_work_tree(),
             restores_files: candidates.restores_files(),
+            only_stashes: candidates.only_stashes(),
             records_upstream: execution.is_approved && candidates.records_upstream(),
             writes_authority: self
                 .writes_authority(&candidates, &candidates.written(&execution.command, &execution.folder)),

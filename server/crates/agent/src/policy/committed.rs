@@ -42,9 +42,7 @@ fn secret_versions(listing: &[u8], top: &Path, rules: &PathRules) -> Vec<(String
     while let Some((change, name)) =
         fields.next().zip(fields.next()).filter(|_| versions.len() < MOST_VERSIONS)
     {
-        let path = top.join(name);
-        let as_secret = rules.secret_pattern(&path).map(|_| Suspicion::ByLook);
-        let Some(suspicion) = as_secret.or_else(|| secrets::suspicion_of_settings(&path)) else { continue };
+        let Some(suspicion) = rules.suspicion_of(&top.join(name)) else { continue };
         for id in change.split(' ').skip(2).take(2).filter(|id| id.contains(|digit| digit != '0')) {
             if versions.iter().all(|(known, ..)| known != id) {
                 versions.push((id.to_owned(), name.to_owned(), suspicion));

@@ -24,14 +24,15 @@ impl Policy<'_> {
         let mut rules: Vec<Rule> = Vec::new();
         for file in files {
             let path = as_matched(file);
-            if self.paths.first_covering(&rules, FileUse::Open, &path).is_some() {
+            if self.paths.names_secret(&rules, &path) {
                 continue;
             }
             // A gitignore pattern is usually a glob that means the same.
-            let patterns = self.paths.secret_pattern(&path).map(str::to_owned);
-            let patterns = patterns.into_iter().chain([globset::escape(&file.to_string_lossy())]);
-            let mut candidates = patterns.filter_map(|pattern| format!("secrets({pattern})").parse().ok());
-            rules.extend(candidates.find(|rule| self.paths.covers(rule, FileUse::Open, &path)));
+            let pattern = self.paths.secret_pattern(&path);
+            let by_pattern = pattern.and_then(|pattern| format!("secrets({pattern})").parse().ok());
+            let by_path = Rule::opening(&self.paths.target_outside(file).unwrap_or(file.clone()));
+            let mut candidates = by_pattern.into_iter().chain(by_path);
+            rules.extend(candidates.find(|rule| self.paths.names_secret(std::slice::from_ref(rule), &path)));
         }
         rules
     }
@@ -39,11 +40,10 @@ impl Policy<'_> {
     /// None once the user has answered for all of the closed files. `declined` are the rules that were not
     /// allowed in this session.
     pub fn consent_to_secrets(&self, found: &Found, declined: &[Rule]) -> Option<Consent> {
-        let answers = [&self.permissions.deny, &self.paths.settings.declined, declined];
+        let declined = [&self.paths.settings.declined, declined].concat();
         let is_answered = |path: &PathBuf| {
-            answers
-                .iter()
-                .any(|rules| self.paths.first_covering(rules, FileUse::Open, &as_matched(path)).is_some())
+            self.paths.first_covering(&self.permissions.deny, FileUse::Open, &as_matched(path)).is_some()
+                || self.paths.names_secret(&declined, &as_matched(path))
         };
         let mut files = self.closed_files(found);
         files.retain(|path| !is_answered(path));

@@ -28,12 +28,15 @@ const RESTORING: &str = "clean clone mv restore rm";
 const SHOWING: &str =
     "annotate archive blame cat-file diff format-patch grep log range-diff show stash whatchanged";
 /// Programs that load no `.env` and no key of their own accord.
-const UTILITIES: &str = "[ awk basename cat cd chmod cmp cp cut date diff dirname du echo false fd file find grep head \
-    kill ln ls mkdir mv pkill printf ps pwd rg rm rmdir sed seq sleep sort stat tail tee test touch tr tree true \
+const UTILITIES: &str = "[ awk basename cat cd chmod cmp cp cut date diff dirname du echo exit false fd file find grep \
+    head kill ln ls mkdir mv pkill printf ps pwd rg rm rmdir sed seq sleep sort stat tail tee test touch tr tree true \
     uniq wc which git";
 
+/// A long option also counts with a value, as in `--track=direct`.
 fn has_any(words: &[String], list: &str) -> bool {
-    words.iter().any(|word| list.split(' ').any(|listed| listed == word))
+    let is_listed = |word: &str| list.split(' ').any(|listed| listed == word);
+    let is_listed_option = |(name, _): (&str, &str)| name.starts_with("--") && is_listed(name);
+    words.iter().any(|word| is_listed(word) || word.split_once('=').is_some_and(is_listed_option))
 }
 
 fn operands(words: &[String]) -> impl Iterator<Item = &String> {
@@ -76,12 +79,20 @@ impl Candidates {
         self.sweeps_work_tree() || self.git().any(|words| has_any(&words[..words.len().min(1)], RESTORING))
     }
 
+    /// Git changes files of the work tree only through its stash, which keeps what it takes away.
+    pub(super) fn only_stashes(&self) -> bool {
+        let changing = self.git().map(|words| &words[..words.len().min(1)]);
+        changing
+            .filter(|name| has_any(name, SWEEPING) || has_any(name, RESTORING))
+            .all(|name| name == ["stash"])
+    }
+
     pub(super) fn shows_history(&self) -> bool {
         self.git().any(|words| has_any(&words[..words.len().min(1)], SHOWING))
     }
 
     /// It runs something that may load a secret file without naming it, as a build or a test does.
-    pub(super) fn may_load_secrets(&self) -> bool {
+    pub(super) fn runs_other_programs(&self) -> bool {
         self.obscure || self.commands.iter().any(|words| !has_any(&words[..1], UTILITIES))
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use pillion_secrets::{Suspicion, secrets_in_value};
 use pillion_workspace::{expand_home, resolve, work_tree};
 
 use super::repository::ask_git;
@@ -25,6 +26,8 @@ pub(crate) struct GitSettings {
 }
 
 impl GitSettings {
+    /// Also has the masker learn the logins among the settings, which may stand in a worktree's main repository or
+    /// in an included file.
     pub async fn of(root: &Path) -> Self {
         let top = work_tree(root).unwrap_or(root);
         let listing = ask_git(top, &["config", "--list", "--show-origin", "--show-scope", "-z"]).await;
@@ -34,6 +37,10 @@ impl GitSettings {
         // Each setting is its scope, its origin, and its name and value with a newline between them.
         for setting in listing.split('\0').collect::<Vec<_>>().chunks_exact(3) {
             let (name, value) = setting[2].split_once('\n').unwrap_or((setting[2], ""));
+            let last_name = name.rsplit('.').next().unwrap_or(name);
+            pillion_secrets::learn(secrets_in_value(last_name, value, Suspicion::ByName));
+            // The name of `url.URL.insteadOf` has a URL in it.
+            pillion_secrets::learn(secrets_in_value("url", name, Suspicion::ByName));
             let named = || top.join(expand_home(Path::new(value)));
             if let Some(origin) = setting[1].strip_prefix("file:").map(|origin| top.join(origin)) {
                 let real = resolve(&origin);

@@ -18,13 +18,19 @@ const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credential
     .claude/.credentials.json .gemini/oauth_creds.json .qwen/oauth_creds.json .local/share/opencode/auth.json \
     .config/goose/secrets.yaml .config/cursor/auth.json .aider.conf.yml .continue/config.yaml .mozilla \
     .thunderbird .config/google-chrome .config/chromium .config/BraveSoftware .config/microsoft-edge \
-    .bash_history .zsh_history .local/share/fish .python_history .psql_history .mysql_history";
+    .bash_history .zsh_history .local/share/fish .python_history .psql_history .mysql_history .my.cnf \
+    .mylogin.cnf .s3cfg .boto .databrickscfg .terraformrc .fly .config/hcloud .config/netlify .config/stripe \
+    .local/share/com.vercel.cli .local/share/uv/credentials .sbt/.credentials .ivy2/.credentials .hex/hex.config \
+    .pub-cache/credentials.json .conan2/credentials.json .julia/servers .stack/upload .foundry/keystores";
 /// Those of them, and other files, whose values the masker should know.
 const WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf \
     .config/uv/uv.toml .config/pypoetry/auth.toml .gradle/gradle.properties .gitconfig .config/git/config \
     .composer/auth.json .config/composer/auth.json .bundle/config .netrc .git-credentials .pypirc .pgpass \
     .aws/credentials .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .codex/auth.json \
-    .claude/.credentials.json";
+    .claude/.credentials.json .m2/settings.xml .nuget/NuGet/NuGet.Config .cargo/config.toml .condarc .gemrc \
+    .config/go/env .config/pdm/config.toml .config/pnpm/rc .config/mise/config.toml .cabal/config .bazelrc";
+/// The files with logins that tools look for in each folder above a project.
+const INHERITED_WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .cargo/config.toml mise.toml .mise.toml";
 /// Toolchains, their packages and their settings.
 const TOOLCHAINS: &str = ".gitconfig .gitignore .gitignore_global .gitattributes .editorconfig .tool-versions \
     .asdf .asdfrc .nix-profile .nix-defexpr .guix-profile .linuxbrew .terminfo .fonts bin .cargo .rustup \
@@ -63,6 +69,7 @@ const TOOLCHAIN_VARIABLES: &str = "CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME NVM_D
     JAVA_HOME GRADLE_USER_HOME ANDROID_HOME ANDROID_SDK_ROOT DOTNET_ROOT VCPKG_ROOT ASDF_DATA_DIR MISE_DATA_DIR \
     PLAYWRIGHT_BROWSERS_PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH SSL_CERT_FILE \
     SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_CONFIG_GLOBAL";
+const DOTENV_FILES: [&str; 5] = [".env", ".env.local", ".env.development", ".env.production", ".envrc"];
 /// What stands beside a toolchain's `bin`.
 const BESIDE_PROGRAMS: &str = "bin lib lib64 libexec include share etc conf pkg src versions installs ssl \
     node_modules pyvenv.cfg release VERSION go.env";
@@ -86,8 +93,23 @@ pub(super) fn private_paths() -> &'static [PathBuf] {
     &PATHS
 }
 
-pub(super) fn files_with_logins() -> Vec<PathBuf> {
-    folder().map(|home| within(&home, WITH_LOGINS).collect()).unwrap_or_default()
+/// The files outside a project that may hold logins, whether or not they exist.
+pub(super) fn files_with_logins(root: &Path) -> Vec<PathBuf> {
+    let Some(home) = folder() else { return Vec::new() };
+    let above = root.ancestors().skip(1).take_while(|above| above.starts_with(&home));
+    within(&home, WITH_LOGINS).chain(above.flat_map(|above| within(above, INHERITED_WITH_LOGINS))).collect()
+}
+
+/// The `.env` files at the top of the user's own folders of code that commands see: `~/bin`, or another project
+/// that is on a search path.
+pub(super) fn dotenv_files_in_view(home: &Path, root: &Path) -> Vec<PathBuf> {
+    let lists = ["PATH", "PYTHONPATH", "NODE_PATH"].into_iter().filter_map(std::env::var_os);
+    let folders = lists.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
+    let folders = folders
+        .chain([home.join("bin")])
+        .filter(|folder| folder.starts_with(home) && !folder.starts_with(root));
+    let files = folders.flat_map(|folder| DOTENV_FILES.map(|name| folder.join(name)));
+    files.filter(|file| file.is_file()).collect()
 }
 
 /// What commands need of the home, as far as it exists.

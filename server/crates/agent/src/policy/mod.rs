@@ -269,8 +269,10 @@ impl Policy<'_> {
     }
 
     /// The settings that Pillion itself obeys.
-    fn own_settings(&self) -> [PathBuf; 3] {
-        [self.root.join(".pillion"), self.root.join(".mcp.json"), self.settings_file.to_owned()]
+    fn own_settings(&self) -> Vec<PathBuf> {
+        let in_roots =
+            self.paths.roots().iter().flat_map(|root| [root.join(".pillion"), root.join(".mcp.json")]);
+        in_roots.chain([self.settings_file.to_owned()]).collect()
     }
 
     /// The files and folders that run by themselves, whether or not they exist.

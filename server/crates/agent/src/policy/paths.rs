@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pillion_secrets::Suspicion;
 use pillion_workspace::{expand_home, resolve};
 
 use super::rule::FileUse;
@@ -126,13 +127,32 @@ impl PathRules {
         self.roots_of(path).find_map(|root| self.settings.permissions.secrets.pattern_for(path, root))
     }
 
+    /// How to look for secret values in a file. None for a file that is not known to have any.
+    pub(super) fn suspicion_of(&self, path: &Path) -> Option<Suspicion> {
+        let as_secret = self.secret_pattern(path).map(|_| Suspicion::ByLook);
+        as_secret.or_else(|| secrets::suspicion_of_settings(path))
+    }
+
     /// Whether a `secrets` rule lets commands read this secret file.
     pub(super) fn is_open_to_commands(&self, path: &Path) -> bool {
         let permissions = &self.settings.permissions;
-        let is_covered = |rules: &[Rule]| self.first_covering(rules, FileUse::Open, path).is_some();
-        (is_covered(&permissions.allow) || is_covered(&self.granted))
-            && !is_covered(&permissions.deny)
+        (self.names_secret(&permissions.allow, path) || self.names_secret(&self.granted, path))
+            && self.first_covering(&permissions.deny, FileUse::Open, path).is_none()
             && self.sight(path) == Sight::Secret
+    }
+
+    /// Whether one of the rules is a `secrets` rule for this file.
+    pub(super) fn names_secret(&self, rules: &[Rule], path: &Path) -> bool {
+        match self.target_outside(path) {
+            Some(target) => Rule::opening(&target).is_some_and(|rule| rules.contains(&rule)),
+            None => self.first_covering(rules, FileUse::Open, path).is_some(),
+        }
+    }
+
+    /// Where a link leads, if that is out of the workspace. A command can make a link called `.env` to any file,
+    /// so only a rule with the target's whole path opens such a link.
+    pub(super) fn target_outside(&self, path: &Path) -> Option<PathBuf> {
+        path.is_symlink().then(|| resolve(path)).filter(|target| self.root_of(target).is_none())
     }
 
     /// The folders outside the workspace that can be read without asking.

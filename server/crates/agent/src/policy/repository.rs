@@ -9,6 +9,7 @@ const AUTHORITY: [&str; 3] = ["hooks", "config", "config.worktree"];
 /// The ends of the names of the settings that make a command that only reads start a program.
 const PROGRAMS: [&str; 8] =
     [".clean", ".smudge", ".process", ".textconv", ".command", ".external", ".program", ".fsmonitor"];
+const OUTPUT_FOLDERS: &str = "build dist out target tmp coverage .next .nuxt .output .svelte-kit .serverless";
 const MOST_SUBMODULES: usize = 50;
 
 pub(super) struct Repository {
@@ -44,20 +45,27 @@ impl Repository {
 
     /// Its hooks and settings, and those of its submodules.
     pub fn authority(&self) -> Vec<PathBuf> {
-        let (mut repositories, mut waiting) = (vec![self.folder.clone()], vec![self.folder.join("modules")]);
-        while let Some(folder) = waiting.pop().filter(|_| repositories.len() < MOST_SUBMODULES) {
-            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            for path in entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path())
-            {
-                let is_repository = path.join("HEAD").exists();
-                waiting.push(if is_repository { path.join("modules") } else { path.clone() });
-                repositories.extend(is_repository.then_some(path));
-            }
-        }
-        repositories.iter().flat_map(|folder| AUTHORITY.map(|name| folder.join(name))).collect()
+        with_submodules(&self.folder)
+            .iter()
+            .flat_map(|folder| AUTHORITY.map(|name| folder.join(name)))
+            .collect()
     }
+}
+
+/// A repository's own folder, and those of its submodules within it.
+pub(super) fn with_submodules(folder: &Path) -> Vec<PathBuf> {
+    let mut repositories = vec![folder.to_owned()];
+    let mut waiting = vec![folder.join("modules")];
+    while let Some(folder) = waiting.pop().filter(|_| repositories.len() < MOST_SUBMODULES) {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        for path in folders.map(|entry| entry.path()) {
+            let is_repository = path.join("HEAD").exists();
+            waiting.push(if is_repository { path.join("modules") } else { path.clone() });
+            repositories.extend(is_repository.then_some(path));
+        }
+    }
+    repositories
 }
 
 pub(super) async fn ask_git(folder: &Path, words: &[&str]) -> Option<String> {
@@ -92,4 +100,35 @@ pub(super) async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<(PathBuf, boo
         Some((root.join(name), is_same)).filter(|(path, _)| path.is_file())
     };
     all.split('\0').filter_map(file).collect()
+}
+
+/// Those of these files that hold exactly what the current commit has.
+pub(super) async fn committed(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
+    let unchanged = tracked(root, files).await.into_iter().filter(|(_, is_same)| *is_same);
+    let mut files: Vec<_> = unchanged.map(|(path, _)| path).collect();
+    if !files.is_empty() {
+        let staged = ask_git(root, &["diff", "--cached", "--name-only", "--relative", "-z"]).await;
+        files.retain(|path| {
+            staged.as_ref().is_some_and(|staged| staged.split('\0').all(|name| root.join(name) != *path))
+        });
+    }
+    files
+}
+
+/// Those of these files that a build has put into an ignored folder of its output, as Next.js does with `.env`.
+pub(super) async fn build_output(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
+    let mut output = Vec::new();
+    for file in files {
+        let above = file.strip_prefix(root).into_iter().flat_map(|relative| relative.ancestors().skip(1));
+        let folder =
+            above.filter(|folder| OUTPUT_FOLDERS.split(' ').any(|name| folder.ends_with(name))).last();
+        if let Some(folder) = folder.and_then(Path::to_str)
+            && ask_git(root, &["--no-literal-pathspecs", "check-ignore", "--", folder])
+                .await
+                .is_some_and(|ignored| !ignored.is_empty())
+        {
+            output.push(file.clone());
+        }
+    }
+    output
 }

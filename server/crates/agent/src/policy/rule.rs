@@ -78,6 +78,11 @@ impl Rule {
         format!("shell({} *)", words.join(" ")).parse().ok()
     }
 
+    /// The rule that opens this very file to commands.
+    pub(super) fn opening(file: &Path) -> Option<Rule> {
+        format!("secrets({})", globset::escape(&file.to_string_lossy())).parse().ok()
+    }
+
     pub(super) fn landlock() -> Rule {
         Self { source: "sandbox(landlock)".to_owned(), subject: Subject::Landlock }
     }

@@ -1,9 +1,11 @@
 //! Which files hold secrets, by their names.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use parking_lot::Mutex;
 use pillion_secrets::{Secret, Suspicion, secrets_in_file};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,7 +17,8 @@ const SECRET_FILES: &str = "*.env .env .env.* .dev.vars .dev.vars.* .netrc .git-
 const SAMPLES: [&str; 3] = ["example", "sample", "template"];
 /// Settings that a build needs, and that may have a password or a token among them.
 const SETTINGS_WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf pip.ini uv.toml auth.toml \
-    .terraformrc terraform.rc auth.json gradle.properties .mcp.json **/.git/config";
+    .terraformrc terraform.rc auth.json gradle.properties [Nn]u[Gg]et.[Cc]onfig .mcp.json **/.bundle/config \
+    **/.git/**/config .bashrc .bash_profile .profile .zshrc .zshenv";
 /// The same, where a secret may have any name.
 const SETTINGS_WITH_VARIABLES: &str = ".envrc .envrc.* *.tfvars *.tfvars.json";
 const LARGEST_FILE_BYTES: u64 = 4 << 20;
@@ -75,9 +78,17 @@ pub(super) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
         .map(|(_, suspicion)| *suspicion)
 }
 
-/// Whether this is a file of settings that has a password or a token in it just now.
+/// The files of settings in which this process has met a password or a token. None is forgotten: after `git stash`,
+/// the review would take the file for one that a command has made, and a rewind would delete it.
+static WITH_LOGINS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Whether this is a file of settings that has or has had a password or a token in it.
 pub(super) fn holds_login(path: &Path) -> bool {
-    suspicion_of_settings(path).is_some_and(|suspicion| !secrets_on_disk(path, suspicion).is_empty())
+    let Some(suspicion) = suspicion_of_settings(path) else { return false };
+    if !secrets_on_disk(path, suspicion).is_empty() {
+        WITH_LOGINS.lock().insert(path.to_owned());
+    }
+    WITH_LOGINS.lock().contains(path)
 }
 
 /// A file that is no text, or cannot be read, has none that a command could print.

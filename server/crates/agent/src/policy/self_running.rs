@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::home;
 
-const IN_A_PROJECT: &str = ".husky .githooks lefthook.yml .lefthook.yml lefthook-local.yml .pre-commit-config.yaml \
+const IN_A_PROJECT: &str = ".husky .githooks lefthook.yml lefthook.yaml lefthook.toml .lefthook.yml .lefthook.yaml \
+    lefthook-local.yml .pre-commit-config.yaml mise.local.toml .mise.local.toml .config/mise.toml \
     .vscode/tasks.json .vscode/settings.json .vscode/mcp.json .devcontainer .devcontainer.json .zed/tasks.json \
     .zed/settings.json .helix .nvim.lua .nvimrc .exrc .lazy.lua .dir-locals.el .idea/watcherTasks.xml \
     .idea/workspace.xml .envrc mise.toml .mise.toml .claude/settings.json .claude/settings.local.json \

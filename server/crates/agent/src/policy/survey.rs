@@ -11,7 +11,7 @@ use pillion_workspace::{resolve, work_tree};
 
 use super::paths::Sight;
 use super::rule::FileUse;
-use super::{PathRules, home, secrets};
+use super::{PathRules, home, repository, secrets};
 
 const MOST_FOLDERS: usize = 20_000;
 /// Each is a mount, which every command pays for.
@@ -45,6 +45,8 @@ enum Kind {
     Secret,
     /// A file of settings that may have a password in it.
     Settings(Suspicion),
+    /// A file whose values the masker must know, and that needs no guard or has another.
+    OnlyMasked(Suspicion),
     Hidden,
     ReadOnly,
 }
@@ -85,8 +87,7 @@ impl Survey {
         }
         let mut found = Found::default();
         let mut waiting = starting_points(rules);
-        let configs = waiting.iter().map(|folder| folder.join(".git/config"));
-        for path in home::files_with_logins().into_iter().chain(configs).filter(|path| path.exists()) {
+        for path in home::files_with_logins(&rules.roots()[0]).into_iter().filter(|path| path.exists()) {
             self.learn(&path, Suspicion::ByName);
         }
         while let Some(path) = waiting.pop_front_if(|_| self.folders.len() < MOST_FOLDERS) {
@@ -136,21 +137,24 @@ impl Survey {
             }
             Kind::Settings(suspicion) if self.learn(path, suspicion) => &mut found.with_logins,
             Kind::Settings(_) => return,
+            Kind::OnlyMasked(suspicion) => {
+                self.learn(path, suspicion);
+                return;
+            }
             Kind::Hidden => &mut found.hidden,
             Kind::ReadOnly => &mut found.read_only,
         };
         if list.len() < MOST_FOUND { list.push(path.to_owned()) } else { found.is_partial = true }
     }
 
-    /// Returns whether the file has any secret in it.
+    /// Returns whether it is a file of settings with a login.
     fn learn(&mut self, path: &Path, suspicion: Suspicion) -> bool {
         let changed = settled_time(path);
         if let Some(file) = self.files.get(path).filter(|file| changed.is_some() && file.changed == changed) {
             return file.holds_login;
         }
-        let secrets = secrets::secrets_on_disk(path, suspicion);
-        let holds_login = !secrets.is_empty();
-        pillion_secrets::learn(secrets);
+        pillion_secrets::learn(secrets::secrets_on_disk(path, suspicion));
+        let holds_login = secrets::holds_login(path);
         self.files.insert(path.to_owned(), File { changed, suspicion, holds_login });
         holds_login
     }
@@ -194,7 +198,11 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
         let name = if is_folder { path.join("\0") } else { path.clone() };
         match rules.sight(&name) {
             Sight::Private | Sight::Pillions => {}
-            Sight::Denied => folder.entries.push((path, Kind::Hidden)),
+            Sight::Denied => {
+                let suspicion = rules.suspicion_of(&path).filter(|_| !is_folder);
+                folder.entries.extend(suspicion.map(|suspicion| (path.clone(), Kind::OnlyMasked(suspicion))));
+                folder.entries.push((path, Kind::Hidden));
+            }
             // A link to a Python environment may well be called `.env`.
             Sight::Secret if !is_passed_over && !is_other_peoples(&resolve(&path)) => {
                 folder.entries.push((path, Kind::Secret));
@@ -206,6 +214,13 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
                 }
                 if let Some(suspicion) = secrets::suspicion_of_settings(&path).filter(|_| !is_folder) {
                     folder.entries.push((path.clone(), Kind::Settings(suspicion)));
+                }
+                if is_folder && path.ends_with(".git") {
+                    let configs =
+                        repository::with_submodules(&path).into_iter().map(|own| own.join("config"));
+                    folder
+                        .entries
+                        .extend(configs.map(|config| (config, Kind::OnlyMasked(Suspicion::ByName))));
                 }
                 folder.folders.extend((is_folder && !is_passed_over).then_some(path));
             }

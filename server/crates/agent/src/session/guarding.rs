@@ -16,6 +16,8 @@ pub(crate) struct Guarding {
     git: Mutex<Option<Arc<GitSettings>>>,
     /// Set once the secrets in git's history have been learnt in this turn.
     committed: Mutex<Arc<tokio::sync::OnceCell<()>>>,
+    /// Set once they have been learnt in this session.
+    committed_at_all: tokio::sync::OnceCell<()>,
     answers: Mutex<Answers>,
     /// Held while the user is asked, which several subagents may want at once.
     pub asking: tokio::sync::Mutex<()>,
@@ -64,6 +66,11 @@ impl Guarding {
         learnt.get_or_init(|| policy::learn_committed_secrets(rules)).await;
     }
 
+    /// For a script, which may run git unseen. A walk of the history in each turn would cost too much.
+    pub async fn learn_committed_secrets_once(&self, rules: &PathRules) {
+        self.committed_at_all.get_or_init(|| self.learn_committed_secrets(rules)).await;
+    }
+
     /// For when the user, or a command with more rights, may have changed the repository.
     pub fn forget_repository(&self) {
         self.git.lock().take();
@@ -81,6 +88,11 @@ impl Guarding {
 
     pub fn decline(&self, rules: Vec<Rule>) {
         self.answers.lock().declined.extend(rules);
+    }
+
+    /// Has the question asked again, should these rules be revoked.
+    pub fn forget_declined(&self, rules: &[Rule]) {
+        self.answers.lock().declined.retain(|declined| !rules.contains(declined));
     }
 
     pub fn declined(&self) -> Vec<Rule> {

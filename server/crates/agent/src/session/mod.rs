@@ -425,6 +425,7 @@ impl Session {
     /// Saves allow rules for this project.
     pub fn allow(&self, rules: &[Rule]) -> Result<(), String> {
         self.engine.settings.allow(self.workspace.root(), rules)?;
+        self.guarding.forget_declined(rules);
         self.reload_settings().map(drop)
     }
 
@@ -435,9 +436,14 @@ impl Session {
     }
 
     pub(crate) fn decline_for_good(self: &Arc<Self>, rules: Vec<Rule>) {
-        if let Err(error) = self.engine.settings.decline(self.workspace.root(), &rules) {
-            self.emit(Event::Notice(format!("You will be asked again in the next session. {error}")));
-        }
+        let notice = match self.engine.settings.decline(self.workspace.root(), &rules) {
+            Ok(()) => format!(
+                "The secret files stay closed to this project's commands, so a build may differ from yours. {} opens them.",
+                Vec::from_iter(rules.iter().map(|rule| format!("/allow {rule}"))).join(" with ")
+            ),
+            Err(error) => format!("You will be asked again in the next session. {error}"),
+        };
+        self.emit(Event::Notice(notice));
         self.guarding.decline(rules);
     }
 }

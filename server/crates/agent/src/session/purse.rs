@@ -49,9 +49,10 @@ impl Purse {
 }
 
 impl Reservation {
+    /// A request of unknown cost counts as free. The cap cannot hold such requests back, so none waits for another.
     pub fn note_cost(&self, dollars: Option<f64>) {
-        self.state
-            .send_modify(|state| state.dearest = state.dearest.into_iter().chain(dollars).reduce(f64::max));
+        let dollars = dollars.unwrap_or_default();
+        self.state.send_modify(|state| state.dearest = Some(state.dearest.unwrap_or_default().max(dollars)));
     }
 }
 

@@ -44,7 +44,11 @@ impl Protection {
 
     /// For people.
     pub(crate) fn label(&self) -> &'static str {
-        if *self == Self::Namespaces { "full" } else { self.name() }
+        match self {
+            Self::Namespaces => "full",
+            Self::Landlock(_) => "Landlock",
+            _ => self.name(),
+        }
     }
 
     /// Whether a command has anything to ask its way out of.
@@ -265,6 +269,8 @@ impl Session {
         }
         if execution.shows_history() {
             self.guarding.learn_committed_secrets(&self.paths()).await;
+        } else if execution.runs_other_programs() {
+            self.guarding.learn_committed_secrets_once(&self.paths()).await;
         }
         if execution.unsandboxed || execution.is_users {
             return Ok(spec);
@@ -327,7 +333,7 @@ impl Session {
             }
         } else {
             // To hide a file, Landlock would have to close its folder to new files.
-            found.read_only.append(&mut found.secret);
+            found.with_logins.append(&mut found.secret);
             found.read_only.append(&mut found.hidden);
         }
         Ok(policy.bounds(execution, found).await)

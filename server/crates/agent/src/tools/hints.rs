@@ -11,6 +11,9 @@ const CONFIG_SIGNS: [&str; 3] =
 const ON_CONFIG: &str = "The sandbox keeps git's settings read-only, so what git meant to record there is missing. Set \
     it with a command of its own, such as `git branch --set-upstream-to=origin/NAME` or `git config NAME VALUE`, \
     which the user is asked about.";
+const ON_CONFIG_BY_SCRIPT: &str = "This command tried to change git's settings, as a tool does that installs hooks. \
+    The sandbox keeps those read-only, so that part was not done. Run the command again with `unsandboxed`, or tell \
+    the user what is missing.";
 /// What a command says when it has failed, and the hint for that. The first that fits is given.
 const HINTS: [(&[&str], &str); 5] = [
     (
@@ -56,8 +59,8 @@ const HINTS: [(&[&str], &str); 5] = [
             "EACCES",
             "Device or resource busy",
         ],
-        "The sandbox may have refused a write outside the workspace or your scope, or to a file that runs by itself such as \
-         a git hook, or the reading of a secret file. Do not work around that. If the task needs it, ask with `network` (for \
+        "The sandbox may have refused a write outside the workspace or your scope, to a file that holds a secret, or to one that \
+         runs by itself such as a git hook. Do not work around that. If the task needs it, ask with `network` (for \
          package caches) or `unsandboxed`.",
     ),
 ];
@@ -77,9 +80,16 @@ impl Ended<'_> {
     pub fn hint(&self) -> Option<String> {
         let says = |signs: &[&str]| signs.iter().any(|sign| self.output.contains(sign));
         if says(&CONFIG_SIGNS) {
-            return Some(ON_CONFIG.to_owned());
+            let runs_git = self.command.split_whitespace().any(|word| word == "git");
+            return Some(if runs_git { ON_CONFIG } else { ON_CONFIG_BY_SCRIPT }.to_owned());
         } else if !self.has_failed {
             return None;
+        } else if let Some(file) = self.closed_file().filter(|_| !says(HINTS[0].0)) {
+            return Some(format!(
+                "The user keeps {} closed to commands. Do not work around that, and do not ask for `unsandboxed`. If \
+                 the task needs the file, say so: the user can open a secret file with a `secrets(...)` rule.",
+                file.display()
+            ));
         }
         let known = HINTS.iter().find(|(signs, _)| says(signs)).map(|(_, hint)| (*hint).to_owned());
         known.or_else(|| {
@@ -88,6 +98,21 @@ impl Ended<'_> {
                  `unsandboxed`, or have the user add its folder to `permissions.read_roots` or `sandbox.writable`.",
                 self.path_out_of_view()?.display()
             ))
+        })
+    }
+
+    /// A hidden file of the workspace that the command says it could not open.
+    fn closed_file(&self) -> Option<&Path> {
+        let refusals = Vec::from_iter(
+            self.output.lines().filter(|line| line.to_lowercase().contains("permission denied")),
+        );
+        let mut in_workspace =
+            self.bounds.hidden.iter().filter_map(|path| {
+                self.bounds.writable.iter().find_map(|folder| path.strip_prefix(folder).ok())
+            });
+        in_workspace.find(|path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            refusals.iter().any(|line| line.contains(&*name))
         })
     }
 

@@ -13,7 +13,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
@@ -28,6 +28,8 @@ use crate::{Program, descriptors, trace};
 
 /// How long a command gets between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_millis(500);
+/// How long a process may outlive its command before it counts as left running.
+const LEFTOVER_GRACE: Duration = Duration::from_millis(50);
 /// The shell that leads a terminal tells of a signal by adding this to its number.
 const SIGNAL_BASE: i32 = 128;
 
@@ -121,7 +123,7 @@ fn attend(
                 let report = Report {
                     exit_code,
                     signal: status.terminating_signal().or(passed_on),
-                    leftovers: any_child(),
+                    leftovers: any_lasting_child(),
                 };
                 let _ = control.write_all((serde_json::to_string(&report)? + "\n").as_bytes());
             }
@@ -133,6 +135,18 @@ fn attend(
     #[cfg(not(target_os = "linux"))]
     signal_all(shell, Signal::KILL);
     Ok(())
+}
+
+/// Git leaves a process that looks for housekeeping to do, and that is gone a moment later.
+fn any_lasting_child() -> bool {
+    let deadline = Instant::now() + LEFTOVER_GRACE;
+    while any_child() {
+        if Instant::now() > deadline {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    false
 }
 
 fn any_child() -> bool {
