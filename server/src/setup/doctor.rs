@@ -101,7 +101,8 @@ async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status
     let id = engine.models.usual(settings).await?;
     let model = engine.models.resolve(settings, &id).await?;
     let failed = |error| format!("{id}: {}", model.explain(&error));
-    let client = Client::new(Endpoint { retries: 0, ..model.client.endpoint().clone() }).map_err(failed)?;
+    let client =
+        Client::new(Endpoint { retries: Some(0), ..model.client.endpoint().clone() }).map_err(failed)?;
     let (question, started) = ([Message::user("Say OK.".to_owned())], Instant::now());
     let parameters = serde_json::json!({ "type": "object", "properties": {} });
     let tools = [ToolSpec { name: "wait".to_owned(), description: "Does nothing.".to_owned(), parameters }];

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::stream::Decode;
-use crate::{Request, Vendor, anthropic, chat, gemini, ollama, responses};
+use crate::{Dialect, PresetKind, Request, Vendor, anthropic, chat, gemini, ollama, responses};
+
+const ANTHROPIC_VERSION: &str = "2026-10-21";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -54,7 +56,8 @@ pub struct Endpoint {
     pub api_key: Option<String>,
     /// These outrank Pillion's own.
     pub headers: Vec<(String, String)>,
-    pub retries: u32,
+    /// How often a failed request is tried again. With None, the trying goes on for two minutes.
+    pub retries: Option<u32>,
     /// Counted between bytes, never in total: a slow local model may think for minutes.
     pub idle_limit: Duration,
 }
@@ -63,7 +66,7 @@ impl Endpoint {
     /// One that needs no key and is tried once.
     pub fn plain(api: Api, base_url: &str) -> Self {
         let (base_url, idle_limit) = (base_url.to_owned(), Duration::from_secs(300));
-        Self { api, vendor: None, base_url, api_key: None, headers: Vec::new(), retries: 0, idle_limit }
+        Self { api, vendor: None, base_url, api_key: None, headers: Vec::new(), retries: Some(0), idle_limit }
     }
 
     /// It is on this machine or on the user's own network.
@@ -99,6 +102,9 @@ impl Endpoint {
     pub(crate) fn root(&self, path: &str) -> String {
         let ends = ["/chat/completions", "/responses", "/messages", "/api/chat", "/models"];
         let path = path.trim_end_matches('/');
+        if let Some(root) = self.vendor.and_then(|vendor| vendor.cloud_root(self.api, path)) {
+            return root;
+        }
         let path = ends.iter().find_map(|end| path.strip_suffix(end)).unwrap_or(path);
         match self.api {
             Api::Chat if self.vendor == Some(Vendor::Gemini) && ["", "/v1beta"].contains(&path) => {
@@ -112,34 +118,59 @@ impl Endpoint {
         }
     }
 
+    /// Whether Anthropic's API here is Anthropic's own, and not somebody's imitation.
+    fn has_anthropics_api(&self) -> bool {
+        self.vendor
+            .is_some_and(|vendor| vendor == Vendor::Anthropic || vendor.preset().kind == PresetKind::Cloud)
+    }
+
     /// The path after the root, and the body.
-    pub(crate) fn encode(&self, request: &Request<'_>) -> (String, Value) {
-        let request = &Request { web_search: request.web_search && self.can_search(), ..*request };
-        match self.api {
+    pub(crate) fn encode(&self, request: &Request<'_>, learnt: &Dialect) -> (String, Value) {
+        let known = self.vendor.map_or(&[][..], |vendor| vendor.preset().quirks);
+        let dialect = learnt.clone().with(known.iter().copied());
+        let request = &Request {
+            web_search: request.web_search && self.can_search(),
+            messages: &dialect.shape_messages(request.messages),
+            max_output: request.max_output.into_iter().chain(dialect.most_output()).min(),
+            ..*request
+        };
+        let (mut path, mut body) = match self.api {
             Api::Chat => ("/chat/completions".to_owned(), chat::body(request, self.vendor)),
             Api::Responses => ("/responses".to_owned(), responses::body(request, self.vendor)),
-            Api::Anthropic => ("/messages".to_owned(), anthropic::body(request, self.vendor)),
+            Api::Anthropic => ("/messages".to_owned(), anthropic::body(request, self.has_anthropics_api())),
             Api::Gemini => (gemini::path(request.model), gemini::body(request)),
             Api::Ollama => ("/chat".to_owned(), ollama::body(request)),
+        };
+        if let (Some(Vendor::Vertex), Api::Anthropic, Value::Object(fields)) =
+            (self.vendor, self.api, &mut body)
+        {
+            path = format!("/models/{}:streamRawPredict", request.model);
+            fields.shift_remove("model");
+            fields.insert("anthropic_version".to_owned(), ANTHROPIC_VERSION.into());
         }
+        dialect.shape_body(self.api, &mut body);
+        (path, body)
     }
 
     /// Those that carry the key and the API's version, then the user's.
     pub(crate) fn all_headers(&self) -> Vec<(String, String)> {
-        let (key, mut headers) = (self.api_key.clone(), Vec::new());
-        let bearer = key.as_ref().map(|key| format!("Bearer {key}"));
-        match self.api {
-            Api::Gemini => headers.push(("x-goog-api-key", key)),
-            Api::Anthropic if self.vendor == Some(Vendor::Anthropic) => {
-                headers.extend([("anthropic-version", Some("2026-10-21".into())), ("authorization", bearer)]);
-            }
-            // Other people's servers know the first version, and differ in where they look for the key.
-            Api::Anthropic => headers.extend([
-                ("anthropic-version", Some("2023-06-01".into())),
-                ("x-api-key", key),
-                ("authorization", bearer),
-            ]),
-            _ => headers.push(("authorization", bearer)),
+        let key = self.api_key.clone();
+        let bearer = ("authorization", key.as_ref().map(|key| format!("Bearer {key}")));
+        // Microsoft takes a token from Entra, which is a JWT, in another header than a key.
+        let is_microsofts_key = matches!(self.vendor, Some(Vendor::Azure | Vendor::Foundry))
+            && key.as_ref().is_some_and(|key| !key.starts_with("eyJ"));
+        let mut headers = match self.api {
+            Api::Anthropic if is_microsofts_key => vec![("x-api-key", key.clone()), ("api-key", key)],
+            _ if is_microsofts_key => vec![("api-key", key)],
+            Api::Gemini if self.vendor != Some(Vendor::Vertex) => vec![("x-goog-api-key", key)],
+            // Other people's servers differ in where they look for the key.
+            Api::Anthropic if !self.has_anthropics_api() => vec![("x-api-key", key), bearer],
+            _ => vec![bearer],
+        };
+        if self.api == Api::Anthropic {
+            // Other people's servers know only the first version.
+            let version = if self.has_anthropics_api() { ANTHROPIC_VERSION } else { "2023-06-01" };
+            headers.push(("anthropic-version", Some(version.to_owned())));
         }
         let own = headers.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
         own.chain(self.headers.iter().cloned()).collect()

@@ -10,6 +10,9 @@ use crate::discovery::{has, size};
 use crate::json::{items, text};
 use crate::{Api, Client, Endpoint, Error, Facts, Price, Thinking};
 
+/// The providers whose models others serve too.
+const MAKERS: [&str; 7] = ["anthropic", "openai", "gemini", "deepseek", "mistral", "xai", "moonshot"];
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Catalog(BTreeMap<String, BTreeMap<String, Facts>>);
 
@@ -32,8 +35,7 @@ impl Catalog {
         if providers.clone().next().is_none() {
             return Err(Error::Malformed("it lists no providers".to_owned()));
         }
-        let named =
-            providers.map(|(name, provider)| (if name == "google" { "gemini" } else { name }, provider));
+        let named = providers.map(|(name, provider)| (preset_name(name), provider));
         let tables = named.filter(|(name, _)| wanted(name)).map(|(name, provider)| {
             let models = provider["models"].as_object().into_iter().flatten();
             let current =
@@ -55,6 +57,27 @@ impl Catalog {
             (date.starts_with("-20") && date.chars().all(|c| c == '-' || c.is_ascii_digit())).then_some(name)
         });
         models.get(model).or_else(|| models.get(undated?))
+    }
+
+    /// The facts of a maker's model that somebody else serves, under a name such as `anthropic/claude-haiku-4.5`,
+    /// `us.anthropic.claude-haiku-4-5-20251001-v1:0` or `claude-haiku-4-5@20251001`.
+    pub fn facts_by_name(&self, model: &str) -> Option<&Facts> {
+        let model = model.to_lowercase();
+        let name = model.rsplit('/').next()?.split(['@', ':']).next()?.trim_end_matches("-v1");
+        let mut names = [name].into_iter().chain(name.match_indices('.').map(|(at, _)| &name[at + 1..]));
+        names.find_map(|name| {
+            let name = if name.starts_with("claude") { name.replace('.', "-") } else { name.to_owned() };
+            MAKERS.iter().find_map(|maker| self.facts(maker, &name))
+        })
+    }
+}
+
+/// Pillion's name for a provider of models.dev.
+fn preset_name(name: &str) -> &str {
+    match name {
+        "google" => "gemini",
+        "moonshotai" => "moonshot",
+        _ => name,
     }
 }
 
@@ -92,9 +115,25 @@ mod tests {
     #[test]
     fn every_named_default_has_a_window_and_a_price() {
         for preset in crate::PRESETS.iter().filter(|preset| !preset.default_model.ends_with('*')) {
-            let facts = Catalog::bundled().facts(preset.name, preset.default_model).unwrap();
+            let own = Catalog::bundled().facts(preset.name, preset.default_model);
+            let facts = own.or(Catalog::bundled().facts_by_name(preset.default_model)).unwrap();
             assert!(facts.window.is_some() && facts.price.as_ref().unwrap().is_valid(), "{}", preset.name);
         }
+    }
+
+    #[test]
+    fn a_model_is_known_under_the_names_that_clouds_and_gateways_give_it() {
+        let haiku = Catalog::bundled().facts("anthropic", "claude-haiku-4-5");
+        let names = [
+            "anthropic/claude-haiku-4.5",
+            "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+            "claude-haiku-4-5@20251001",
+        ];
+        for name in names {
+            assert_eq!(Catalog::bundled().facts_by_name(name), haiku, "{name}");
+        }
+        assert!(Catalog::bundled().facts_by_name("openai.gpt-5.5").is_some());
+        assert_eq!(Catalog::bundled().facts_by_name("my-deployment"), None);
     }
 
     #[test]

@@ -11,16 +11,19 @@ use reqwest::{RequestBuilder, Response, Url};
 use serde_json::Value;
 use tokio::time::timeout;
 
+use crate::dialect::{Quirk, quirks_named_in};
 use crate::error::excerpt;
-use crate::retry::{self, Echo};
+use crate::retry::{self, Echo, Retries, Retry};
 use crate::stream::Stream;
-use crate::{Completion, Endpoint, Error, Progress, Request};
+use crate::{Completion, Dialect, Endpoint, Error, Progress, Request, Vendor};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// The user hears of a silence this long, and again each time that it has doubled.
 const NOTABLE_SILENCE: Duration = Duration::from_secs(30);
 const MOST_STREAM_BYTES: usize = 128 << 20;
 const MOST_MERGED_BYTES: usize = 64 << 10;
+/// A server names one fault at a time.
+const MOST_QUIRKS_TRIED: usize = 8;
 const MOST_ERROR_BYTES: usize = 64 << 10;
 /// A connection that fails sooner was closed before the request was read.
 const AT_ONCE: Duration = Duration::from_secs(1);
@@ -32,8 +35,10 @@ pub struct Client {
     /// What the API's own paths follow.
     pub(crate) root: Url,
     endpoint: Endpoint,
-    /// OpenAI refuses summaries of reasoning to an organisation that it has not verified.
-    lacks_summaries: Arc<AtomicBool>,
+    /// Set once the server has answered anything, so that its address is known to be right.
+    has_answered: Arc<AtomicBool>,
+    /// The variable that names a proxy for this address, if one is set.
+    proxy_variable: Option<String>,
 }
 
 impl Client {
@@ -41,6 +46,10 @@ impl Client {
         let mut root =
             Url::parse(endpoint.base_url.trim()).map_err(|error| Error::Setup(error.to_string()))?;
         root.set_path(&endpoint.root(root.path()));
+        if endpoint.vendor == Some(Vendor::Azure) {
+            // The console's addresses name a version of the older API.
+            root.set_query(None);
+        }
         let host = root.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback =
             host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
@@ -50,12 +59,14 @@ impl Client {
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("pillion/", env!("CARGO_PKG_VERSION")))
             .default_headers(header_map(&endpoint)?);
+        let mut proxy_variable = proxy_variable(root.scheme());
         if root.scheme() == "http" && is_loopback {
+            proxy_variable = None;
             // A local server needs no proxy, and no time spent on loading the system's roots.
             builder = builder.no_proxy().tls_certs_only([]);
         }
         let http = builder.build().map_err(|error| Error::Setup(root_cause(&error)))?;
-        Ok(Self { http, root, endpoint, lacks_summaries: Arc::default() })
+        Ok(Self { http, root, endpoint, has_answered: Arc::default(), proxy_variable })
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -68,9 +79,12 @@ impl Client {
         request: &Request<'_>,
         on_progress: &mut (dyn FnMut(Progress) + Send),
     ) -> Result<Completion, Error> {
-        let (mut text, mut reasoning, mut retried) = (Echo::default(), Echo::default(), 0);
+        let (mut text, mut reasoning) = (Echo::default(), Echo::default());
+        let mut retries = Retries::new(self.endpoint.retries);
+        let mut guesses = Vec::new();
         loop {
-            let attempt = self.attempt(request, |progress| {
+            let dialect = request.dialect.get().with(guesses.iter().copied());
+            let attempt = self.attempt(request, &dialect, |progress| {
                 let unheard = match progress {
                     Progress::Text(more) => Progress::Text(text.pass(more)),
                     Progress::Reasoning(more) => Progress::Reasoning(reasoning.pass(more)),
@@ -82,16 +96,29 @@ impl Client {
                 }
             });
             let error = match attempt.await {
-                Ok(completion) => return Ok(completion),
-                Err(Error::Refused { message, .. })
-                    if message.contains("reasoning summar")
-                        && !self.lacks_summaries.swap(true, Ordering::Relaxed) =>
-                {
-                    continue;
+                Ok(completion) => {
+                    request.dialect.confirm(&guesses);
+                    guesses
+                        .iter()
+                        .filter_map(|quirk| quirk.drawback())
+                        .map(Progress::Adapted)
+                        .for_each(on_progress);
+                    return Ok(completion);
                 }
                 Err(error) => self.without_secrets(error),
             };
-            let Some(wait) = retry::wait(&error, retried).filter(|_| retried < self.endpoint.retries) else {
+            text.start_again();
+            reasoning.start_again();
+            if let Some(quirk) =
+                self.cure_for(&error, request, &dialect).filter(|_| guesses.len() < MOST_QUIRKS_TRIED)
+            {
+                tracing::info!(%error, ?quirk, "sending the request in another form");
+                guesses.push(quirk);
+                continue;
+            }
+            let Some(Retry { wait, next, tries }) =
+                retries.after(&error, self.has_answered.load(Ordering::Relaxed))
+            else {
                 return Err(error);
             };
             tracing::warn!(%error, ?wait, "retrying");
@@ -101,27 +128,30 @@ impl Client {
                 Error::Unreachable { cause, .. } | Error::Cut(cause) => cause,
                 other => other.to_string(),
             };
-            retried += 1;
-            let tries = self.endpoint.retries.saturating_add(1);
-            on_progress(Progress::Retrying { cause, wait, next: retried + 1, tries });
-            text.start_again();
-            reasoning.start_again();
+            on_progress(Progress::Retrying { cause, wait, next, tries });
             tokio::time::sleep(wait).await;
         }
+    }
+
+    /// A quirk that the error names, and that would change the request.
+    fn cure_for(&self, error: &Error, request: &Request<'_>, dialect: &Dialect) -> Option<Quirk> {
+        let mut quirks = quirks_named_in(error.refusal()?);
+        if request.may_retell && matches!(error, Error::Refused { .. }) {
+            quirks.push(Quirk::RetoldUpTo(request.messages.len()));
+        }
+        let body_with = |quirk: Option<Quirk>| self.endpoint.encode(request, &dialect.clone().with(quirk));
+        let refused = (!quirks.is_empty()).then(|| body_with(None))?;
+        quirks.into_iter().find(|quirk| body_with(Some(*quirk)) != refused)
     }
 
     async fn attempt(
         &self,
         request: &Request<'_>,
+        dialect: &Dialect,
         mut on_progress: impl FnMut(Progress),
     ) -> Result<Completion, Error> {
         let post = {
-            let (path, mut body) = self.endpoint.encode(request);
-            if let Some(Value::Object(reasoning)) = body.get_mut("reasoning")
-                && self.lacks_summaries.load(Ordering::Relaxed)
-            {
-                reasoning.remove("summary");
-            }
+            let (path, body) = self.endpoint.encode(request, dialect);
             self.post(&path, &body)
         };
         let has_images = request.messages.iter().any(|message| !message.images().is_empty());
@@ -208,6 +238,7 @@ impl Client {
             (_, sent) => sent,
         };
         let mut response = sent.map_err(|error| self.unreachable(root_cause(&error)))?;
+        self.has_answered.store(true, Ordering::Relaxed);
         let (status, headers) = (response.status(), response.headers().clone());
         if status.is_success() {
             return Ok(response);
@@ -239,13 +270,15 @@ impl Client {
     }
 
     pub(crate) fn unreachable(&self, mut cause: String) -> Error {
-        if cause.contains("InvalidContentType") {
+        let url = format!("{}{}", self.root.origin().ascii_serialization(), self.root.path());
+        if cause.contains("invalid peer certificate") {
+            return Error::Certificate { url, cause };
+        } else if cause.contains("InvalidContentType") {
             cause = "it does not speak TLS, so try http://".to_owned();
+        } else if let Some(variable) = &self.proxy_variable {
+            cause += &format!(", with the proxy that {variable} names");
         }
-        Error::Unreachable {
-            url: format!("{}{}", self.root.origin().ascii_serialization(), self.root.path()),
-            cause,
-        }
+        Error::Unreachable { url, cause }
     }
 
     fn without_secrets(&self, error: Error) -> Error {
@@ -269,6 +302,12 @@ async fn add_what_waits(response: &mut Response, bytes: &mut Vec<u8>) -> Option<
         }
     }
     None
+}
+
+fn proxy_variable(scheme: &str) -> Option<String> {
+    let names = [format!("{scheme}_proxy"), "all_proxy".to_owned()];
+    let mut names = names.into_iter().flat_map(|name| [name.to_uppercase(), name]);
+    names.find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
 fn header_map(endpoint: &Endpoint) -> Result<HeaderMap, Error> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::json::{count, items, text};
-use crate::{Api, Client, Effort, Error, Facts, Price, Thinking, Vendor};
+use crate::{Api, Client, Effort, Error, Facts, PresetKind, Price, Thinking, Vendor};
 
 /// Ollama reserves memory for the whole window, so a model's maximum is used only if the user asks.
 pub const USUAL_OLLAMA_WINDOW: u64 = 32_768;
@@ -47,11 +47,11 @@ impl Client {
                 let list = self
                     .json(self.get(if api == Api::Anthropic { "/models?limit=1000" } else { "/models" }))
                     .await?;
-                if !list["data"].is_array() {
-                    return Err(Error::Malformed("it has no list of models".to_owned()));
-                }
+                // A ChatGPT plan's list has another name, and so have its ids.
+                let rows = list["data"].as_array().or(list["models"].as_array());
+                let rows = rows.ok_or(Error::Malformed("it has no list of models".to_owned()))?;
                 let mut listed: Vec<_> =
-                    items(&list["data"]).map(|model| row(model, self.endpoint().vendor)).collect();
+                    rows.iter().map(|model| row(model, self.endpoint().vendor)).collect();
                 self.add_local_facts(&mut listed).await;
                 listed
             }
@@ -67,6 +67,8 @@ impl Client {
         match self.endpoint().vendor {
             Some(Vendor::OpenRouter) => self.json(self.get("/key")).await.map(drop),
             Some(Vendor::Vercel) => self.json(self.get("/credits")).await.map(drop),
+            // A cloud lists no deployments, and its list may need other rights than its models do.
+            Some(vendor) if vendor.preset().kind == PresetKind::Cloud => Ok(()),
             _ => self.models(Some("")).await.map(drop),
         }
     }
@@ -113,7 +115,8 @@ impl Client {
         let running = self.json(self.get("/ps")).await.unwrap_or_default();
         let mut all = Vec::new();
         for id in items(&tags["models"]).map(|model| text(&model["name"])) {
-            let is_loaded = items(&running["models"]).any(|model| model["name"] == id);
+            let loaded = items(&running["models"]).find(|model| model["name"] == id);
+            let is_loaded = loaded.is_some();
             let mut listed =
                 Listed { id: id.to_owned(), is_loaded, server: Some(Vendor::Ollama), ..Listed::default() };
             if only.is_none_or(|name| Listed::find(std::slice::from_ref(&listed), name).is_some()) {
@@ -121,7 +124,7 @@ impl Client {
                 if has(&shown["capabilities"], "completion") == Some(false) {
                     continue;
                 }
-                listed.facts = ollama_facts(&shown);
+                listed.facts = ollama_facts(&shown, loaded.and_then(|model| size(&model["context_length"])));
             }
             all.push(listed);
         }
@@ -129,7 +132,9 @@ impl Client {
     }
 }
 
-fn ollama_facts(shown: &Value) -> Facts {
+/// `loaded` is the window with which the model is running. If that is larger than the usual one, the user has the
+/// memory for it, and asking for less would make Ollama load the model again.
+fn ollama_facts(shown: &Value, loaded: Option<u64>) -> Facts {
     let (info, can) = (&shown["model_info"], |what| has(&shown["capabilities"], what));
     let most = size(&info[format!("{}.context_length", text(&info["general.architecture"]))]);
     let own =
@@ -137,7 +142,7 @@ fn ollama_facts(shown: &Value) -> Facts {
     // A model that only passes requests on to Ollama's cloud takes no memory here.
     let usual = if shown["remote_host"].is_string() { u64::MAX } else { own.unwrap_or(USUAL_OLLAMA_WINDOW) };
     Facts {
-        window: most.map(|most| most.min(usual)),
+        window: most.map(|most| most.min(usual.max(loaded.unwrap_or(0)))),
         tools: can("tools"),
         images: can("vision"),
         thinking: can("thinking").map(|can| if can { Thinking::Effort } else { Thinking::No }),
@@ -177,6 +182,7 @@ fn row(model: &Value, vendor: Option<Vendor>) -> Listed {
             &model["max_input_tokens"],
             &model["context_length"],
             &model["context_window"],
+            &model["max_context_length"],
             &model["max_model_len"],
             &model["meta"]["n_ctx"],
         ]),
@@ -201,7 +207,7 @@ fn row(model: &Value, vendor: Option<Vendor>) -> Listed {
     };
     let created = model["released"].as_u64().unwrap_or(count(&model["created"]));
     Listed {
-        id: text(&model["id"]).trim_start_matches("models/").to_owned(),
+        id: model["id"].as_str().unwrap_or(text(&model["slug"])).trim_start_matches("models/").to_owned(),
         facts,
         created,
         is_loaded: false,

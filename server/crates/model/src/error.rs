@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::json::{items, text};
+use crate::retry::asked_in_words;
 
 #[derive(Debug, thiserror::Error, PartialEq)]
 pub enum Error {
@@ -41,6 +42,11 @@ pub enum Error {
     Refused { status: u16, message: String },
     #[error("The provider's answer is not in the format of its API: {0}. Check `base_url` and `api`.")]
     Malformed(String),
+    #[error(
+        "Cannot trust the certificate of {url}: {cause}. If your company has its own certificate authority, add it \
+         to the system's, or set SSL_CERT_FILE to a file with its certificate."
+    )]
+    Certificate { url: String, cause: String },
     #[error("Cannot set up the connection to the model: {0}.")]
     Setup(String),
     #[error("Ollama could not pull the model: {0}. Check its name, the network and the free disk space.")]
@@ -62,7 +68,26 @@ const OVERFLOW: &[&str] = &[
     "prompt too long",
     "input token count",
     "request_too_large",
+    "maximum prompt length",
+    "input is too long",
+    "input too long",
+    "exceeded model token limit",
+    "reduce the length of the messages",
+    "model's context length",
+    "context window exceeds",
+    "context_window_exceeded",
+    "contextwindowexceeded",
+    "available context size",
+    "range of input length",
+    "prompt token count",
+    "prompt exceeds max length",
+    "tokens + `max_new_tokens`",
+    "longer than the maximum model length",
+    "too many input tokens",
+    "input tokens exceed",
 ];
+/// llama.cpp reports with a 500 that a chat template has refused the conversation.
+const TEMPLATE: &[&str] = &["jinja", "raise_exception", "chat template"];
 const NO_TOOLS: &[&str] =
     &["does not support tools", "enable-auto-tool-choice", "requires --jinja", "support tool use"];
 const IMAGE: &[&str] = &["image", "vision", "multimodal"];
@@ -78,10 +103,20 @@ impl Error {
         matches!(self, Self::Unreachable { .. } | Self::Busy { .. } | Self::Cut(_))
     }
 
+    /// The server's own words, if they may name a form of the request that it would take.
+    pub(crate) fn refusal(&self) -> Option<&str> {
+        match self {
+            Self::Refused { message, .. } | Self::Quota(message) | Self::Replay(message) => Some(message),
+            Self::Busy { status: 500, message, .. } => Some(message),
+            _ => None,
+        }
+    }
+
     /// Providers quote a key back, and errors end up in the log and the history.
     pub(crate) fn without<'a>(mut self, secrets: impl Iterator<Item = &'a String>) -> Self {
         let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
         let (Self::Unreachable { cause: text, .. }
+        | Self::Certificate { cause: text, .. }
         | Self::Busy { message: text, .. }
         | Self::Key { message: text, .. }
         | Self::Refused { message: text, .. }
@@ -140,7 +175,9 @@ impl Error {
         let error = &json["error"];
         // OpenRouter passes on what the model's own provider said.
         let stated = [&error["metadata"]["raw"], &error["message"], error, &json["message"], &json["detail"]];
-        let message = excerpt(stated.into_iter().find_map(Value::as_str).unwrap_or(body));
+        let stated = stated.into_iter().find_map(Value::as_str).unwrap_or(body);
+        // A template's own words come last, after a long account of where it stopped.
+        let message = excerpt(stated.rfind("Jinja Exception").map_or(stated, |at| &stated[at..]));
         let body = body.to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
         let is_of_images = body
@@ -150,8 +187,16 @@ impl Error {
             let delay = items(&error["details"]).find_map(|detail| detail["retryDelay"].as_str())?;
             Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
         });
+        let retry_after = retry_after.or_else(|| asked_in_words(stated));
         match status {
             402 => Self::Quota(message),
+            // Gemini asks for a short wait in these two cases too.
+            429 if mentions(&["free_tier", "freetier"]) && mentions(&["limit: 0"]) => {
+                Self::Quota("this model has no free tier, and the key's project has no billing".to_owned())
+            }
+            429 if items(&error["details"]).any(has_daily_quota) => {
+                Self::Quota("today's quota for this model is used up".to_owned())
+            }
             _ if mentions(NO_CREDIT) => Self::Quota(message),
             // That may be a region's or a proxy's doing.
             403 if !mentions(&["key", "token", "auth", "permission"]) => Self::Refused { status, message },
@@ -168,18 +213,43 @@ impl Error {
             400 | 404 if mentions(REPLAY) => Self::Replay(message),
             404 => Self::NotFound(message),
             500 if mentions(NO_MEMORY) => Self::Memory(message),
+            500 if mentions(TEMPLATE) => Self::Refused { status, message },
             408 | 409 | 500.. => Self::Busy { status, message, retry_after },
             _ => Self::Refused { status, message },
         }
     }
 }
 
+fn has_daily_quota(detail: &Value) -> bool {
+    items(&detail["violations"]).any(|violation| text(&violation["quotaId"]).contains("PerDay"))
+}
+
 fn named_window(body: &str) -> Option<u64> {
-    let leads =
-        ["maximum context length is ", "tokens > ", "tokens \\u003e ", "tokens allowed (", "context size ("];
-    leads.into_iter().find_map(|lead| {
-        let (_, rest) = body.split_once(lead)?;
-        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    let leads = [
+        "maximum context length is",
+        "maximum prompt length is",
+        "tokens >",
+        "tokens \\u003e",
+        "tokens allowed",
+        "context size",
+        "context length",
+        "model token limit:",
+        "too large for model with",
+        "exceeds the limit of",
+        "input length should be [1,",
+    ];
+    number_after(body, &leads)
+}
+
+/// The number that follows the first of these phrases to have one after it.
+pub(crate) fn number_after(text: &str, leads: &[&str]) -> Option<u64> {
+    leads.iter().find_map(|lead| {
+        let (_, rest) = text.split_once(lead)?;
+        let digits = rest
+            .trim_start_matches([' ', '(', '`'])
+            .split(|c: char| !c.is_ascii_digit() && c != ',')
+            .next()?;
+        digits.replace(',', "").parse().ok()
     })
 }
 

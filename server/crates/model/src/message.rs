@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Effort, Facts, Image};
+use crate::{Effort, Facts, Image, LearntDialect};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
@@ -15,6 +15,9 @@ pub enum Message {
 }
 
 impl Message {
+    /// The text of a user's message that holds the images of the results before it.
+    pub(crate) const RESULTS_IMAGES: &str = "The images that those calls returned:";
+
     pub fn user(text: String) -> Self {
         Self::User { text, images: Vec::new() }
     }
@@ -82,6 +85,7 @@ pub struct ToolSpec {
 pub struct Request<'a> {
     pub model: &'a str,
     pub facts: &'a Facts,
+    pub dialect: &'a LearntDialect,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: &'a [Message],
@@ -90,6 +94,8 @@ pub struct Request<'a> {
     /// The user's own limit on a reply, in tokens.
     pub max_output: Option<u64>,
     pub web_search: bool,
+    /// If the server refuses the request and names no cause, its calls and results may be sent again as prose.
+    pub may_retell: bool,
     /// Names the conversation that later requests extend. Without it, nothing is written to a cache.
     pub cache_key: Option<&'a str>,
 }
@@ -109,6 +115,10 @@ impl<'a> Request<'a> {
             _ => &[],
         });
         calls.map(|call| (&*call.id, &*call.name)).collect()
+    }
+
+    pub(crate) fn is_for_claude(&self) -> bool {
+        self.model.to_lowercase().contains("claude")
     }
 
     /// The nearest effort that the model takes, if it reasons at all.
@@ -131,6 +141,8 @@ pub enum Progress {
     Searched(String),
     /// Nothing has arrived for this long.
     Waiting(Duration),
+    /// The server has taken the request in another form, with this drawback. The words follow the model's name.
+    Adapted(String),
     /// `next` counts tries from one.
     Retrying {
         cause: String,

@@ -6,16 +6,71 @@ use reqwest::header::HeaderMap;
 
 use crate::Error;
 
+/// How long the waits of one request may add up to, unless the user has set a number of retries.
+const PATIENCE: Duration = Duration::from_secs(120);
 /// A provider that asks for more has a lasting limit, which the user should hear of now.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// The retries of what patience does not cure, such as a wrong address, and of what costs money each time.
+const FEW_RETRIES: u32 = 4;
+/// How many tries fit into `PATIENCE`, unless the provider asks for other waits.
+const PATIENT_TRIES: u32 = 10;
 
-/// How long to wait after this many retries, if the error is worth another.
-pub(crate) fn wait(error: &Error, retried: u32) -> Option<Duration> {
-    let wait = match error {
-        Error::Busy { retry_after: Some(wait), .. } => *wait,
-        _ => Duration::from_millis(500 << retried.min(4)).mul_f64(0.75 + fastrand::f64() / 2.0),
-    };
-    (error.is_temporary() && wait <= LONGEST_WAIT).then_some(wait)
+/// The retries of one request.
+pub(crate) struct Retries {
+    /// The user's own limit.
+    limit: Option<u32>,
+    made: u32,
+    waited: Duration,
+}
+
+pub(crate) struct Retry {
+    pub wait: Duration,
+    /// Which try comes next, counted from one.
+    pub next: u32,
+    /// How many tries there will be at most, as far as that can be told now.
+    pub tries: u32,
+}
+
+impl Retries {
+    pub fn new(limit: Option<u32>) -> Self {
+        Self { limit, made: 0, waited: Duration::ZERO }
+    }
+
+    /// None if the error is not worth another try. `has_answered` says that the server has been reached before.
+    pub fn after(&mut self, error: &Error, has_answered: bool) -> Option<Retry> {
+        let backoff = Duration::from_millis(500 << self.made.min(6)).min(LONGEST_BACKOFF);
+        let backoff = backoff.mul_f64(1.0 + fastrand::f64() / 4.0);
+        let wait = match error {
+            Error::Busy { retry_after: Some(asked), .. } if self.made <= FEW_RETRIES => *asked,
+            // A provider that keeps asking for no wait at all must not be flooded.
+            Error::Busy { retry_after: Some(asked), .. } => backoff.max(*asked),
+            _ => backoff,
+        };
+        let deserves_patience =
+            matches!(error, Error::Busy { .. }) || matches!(error, Error::Unreachable { .. }) && has_answered;
+        let limit = self.limit.or((!deserves_patience).then_some(FEW_RETRIES));
+        let has_tries_left = limit.map_or(self.waited < PATIENCE, |limit| self.made < limit);
+        if !error.is_temporary() || wait > LONGEST_WAIT || !has_tries_left {
+            return None;
+        }
+        self.made += 1;
+        self.waited += wait;
+        let next = self.made + 1;
+        let patient_tries = if self.waited < PATIENCE { PATIENT_TRIES.max(next + 1) } else { next };
+        Some(Retry { wait, next, tries: limit.map_or(patient_tries, |limit| limit.saturating_add(1)) })
+    }
+}
+
+/// The wait in words such as "Please try again in 11.5s" or "retry after 2 minutes".
+pub(crate) fn asked_in_words(message: &str) -> Option<Duration> {
+    let message = message.to_lowercase();
+    let leads = ["try again in ", "try again after ", "retry in ", "retry after "];
+    let (_, rest) = leads.iter().find_map(|lead| message.split_once(lead))?;
+    let words: Vec<_> = rest.split_whitespace().take(2).collect();
+    let read = |count: usize| words.get(..count)?.join(" ").trim_end_matches(['.', ',', ')']).parse().ok();
+    let wait: jiff::SignedDuration = read(2).or_else(|| read(1))?;
+    wait.try_into().ok()
 }
 
 pub(crate) fn asked_for(headers: &HeaderMap) -> Option<Duration> {
@@ -87,11 +142,49 @@ mod tests {
         check(&[&["One\ntwo é"], &["One\ntwo è", "!"]], "One\ntwo é\n\ntwo è!");
     }
 
+    fn waits(limit: Option<u32>, error: &Error, has_answered: bool) -> Vec<Duration> {
+        let mut retries = Retries::new(limit);
+        std::iter::from_fn(|| retries.after(error, has_answered)).map(|retry| retry.wait).collect()
+    }
+
+    fn busy(asked_seconds: Option<u64>) -> Error {
+        Error::Busy {
+            status: 529,
+            message: String::new(),
+            retry_after: asked_seconds.map(Duration::from_secs),
+        }
+    }
+
     #[test]
-    fn the_first_three_waits_are_short_and_differ() {
-        let waits =
-            || (0..3).map(|retried| wait(&Error::Cut(String::new()), retried).unwrap()).sum::<Duration>();
-        let sums: Vec<_> = (0..100).map(|_| waits()).collect();
-        assert!(sums.iter().all(|sum| sum.as_secs() < 10) && sums.iter().any(|sum| *sum != sums[0]));
+    fn a_busy_provider_is_tried_for_two_minutes_unless_the_user_says_otherwise() {
+        for asked in [None, Some(0), Some(11)] {
+            let waits = waits(None, &busy(asked), false);
+            assert!((120..160).contains(&waits.iter().sum::<Duration>().as_secs()), "{waits:?}");
+            assert!(waits.len() <= 11, "{waits:?}");
+        }
+        assert_eq!(waits(None, &busy(Some(300)), false), [Duration::from_secs(300)]);
+        assert_eq!(waits(Some(2), &busy(None), false).len(), 2);
+    }
+
+    #[test]
+    fn only_a_server_that_has_answered_before_is_waited_for() {
+        let refused = Error::Unreachable { url: String::new(), cause: String::new() };
+        assert!(waits(None, &refused, false).iter().sum::<Duration>().as_secs() < 10);
+        assert!(waits(None, &refused, true).iter().sum::<Duration>() >= PATIENCE);
+        assert_eq!(waits(None, &Error::Cut(String::new()), true).len(), 4);
+    }
+
+    #[test]
+    fn a_wait_is_read_from_words() {
+        let cases = [
+            ("Please try again in 11s. Visit the docs", Some(11_000)),
+            ("Please try again in 1m2.5s", Some(62_500)),
+            ("Please try again in 250ms.", Some(250)),
+            ("Please retry after 2 seconds.", Some(2000)),
+            ("Try again in a moment", None),
+        ];
+        for (message, milliseconds) in cases {
+            assert_eq!(asked_in_words(message), milliseconds.map(Duration::from_millis), "{message}");
+        }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::error::excerpt;
 use crate::framing::Events;
+use crate::think_tags::{Parts, ThinkTags, split_at_lone_closing_tag};
 use crate::{Api, Completion, Error, Progress, Reply, Stop, Usage};
 
 const MOST_SOURCES: usize = 20;
@@ -32,10 +33,24 @@ pub(crate) struct Answer {
     searches: u64,
     sources: Vec<(String, String)>,
     unreported: Vec<Progress>,
+    think_tags: ThinkTags,
 }
 
 impl Answer {
     pub fn say(&mut self, text: &str) {
+        if self.think_tags.is_in_answer() {
+            return self.add_text(text);
+        }
+        let parts = self.think_tags.push(text);
+        self.add_parts(parts);
+    }
+
+    fn add_parts(&mut self, parts: Parts) {
+        self.think(&parts.reasoning);
+        self.add_text(&parts.answer);
+    }
+
+    fn add_text(&mut self, text: &str) {
         self.reply.text.push_str(text);
         match self.unreported.last_mut() {
             _ if text.is_empty() => {}
@@ -173,9 +188,15 @@ impl Stream {
         };
         let mut answer = self.answer;
         self.decoder.finish(&mut answer);
+        let held_back = answer.think_tags.finish();
+        answer.add_parts(held_back);
         answer.list_sources();
         answer.unreported.drain(..).for_each(on_progress);
         let Answer { mut reply, usage, searches, .. } = answer;
+        if let Some(parts) = split_at_lone_closing_tag(&reply.text).filter(|_| reply.reasoning.is_empty()) {
+            reply.reasoning = parts.reasoning;
+            reply.text = parts.answer;
+        }
         if !matches!(stop, Stop::Finished | Stop::Paused) {
             (reply.calls, reply.replay) = (Vec::new(), None);
         }
@@ -197,7 +218,7 @@ pub(crate) mod testing {
     fn decode_in(api: Api, pieces: &[&[u8]]) -> (Result<Completion, Error>, Vec<Progress>) {
         let (mut stream, mut shown) = (Stream::new(api), Answer::default());
         let mut show = |progress| match progress {
-            Progress::Text(text) => shown.say(&text),
+            Progress::Text(text) => shown.add_text(&text),
             Progress::Reasoning(text) => shown.think(&text),
             other => shown.unreported.push(other),
         };

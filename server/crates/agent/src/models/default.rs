@@ -32,22 +32,29 @@ impl Models {
         }
     }
 
-    /// A provider with a key comes first, then a server that is running.
+    /// A provider with a key comes first, then a server that is running, then a preset that gives way.
     pub(crate) async fn find_default(&self, settings: &Settings) -> Result<String, Unusable> {
         self.keys.all()?;
         let has_key =
             |provider: &Provider| self.key_source(provider).is_ok_and(|source| source != KeySource::None);
         let (keyed, keyless): (Vec<_>, Vec<_>) =
             self.usable_providers(settings).into_iter().partition(has_key);
-        for provider in &keyed {
-            if let Some(id) = self.default_of(provider).await {
-                return Ok(id);
-            }
+        let gives_way = |provider: &&Provider| {
+            let is_by_chance =
+                !provider.is_named && matches!(self.key_source(provider), Ok(KeySource::Variable(_)));
+            is_by_chance && provider.preset.is_some_and(|preset| preset.gives_way)
+        };
+        let (last, first): (Vec<_>, Vec<_>) = keyed.iter().partition(gives_way);
+        if let Some(id) = self.first_default(&first).await {
+            return Ok(id);
         }
         let running = join_all(
             keyless.iter().filter(|provider| provider.is_server()).map(|provider| self.default_of(provider)),
         );
-        running.await.into_iter().flatten().next().ok_or_else(|| Unusable {
+        if let Some(id) = running.await.into_iter().flatten().next() {
+            return Ok(id);
+        }
+        self.first_default(&last).await.ok_or_else(|| Unusable {
             message: format!(
                 "No model is set, and {}. Run `pillion setup`, or put `model = \"PROVIDER/NAME\"` in {}.",
                 match keyed.first() {
@@ -58,6 +65,15 @@ impl Models {
             ),
             needs_login: keyed.is_empty(),
         })
+    }
+
+    async fn first_default(&self, providers: &[&Provider]) -> Option<String> {
+        for provider in providers {
+            if let Some(id) = self.default_of(provider).await {
+                return Some(id);
+            }
+        }
+        None
     }
 
     pub async fn default_of(&self, provider: &Provider) -> Option<String> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pillion_model::{Api, Catalog, Client, Facts, Listed};
+use pillion_model::{Api, Catalog, Client, Facts, LearntDialect, Listed, PresetKind, Price};
 use pillion_process::system::private;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -81,7 +81,8 @@ impl Models {
     pub(super) async fn listed(&self, provider: &Provider, client: &Client, name: &str) -> Option<Listed> {
         let (mut models, is_recent) = self.last_list(provider, name);
         let is_bundled = Catalog::bundled().facts(catalog_name(provider), name).is_some();
-        if !is_recent && !is_bundled {
+        let is_cloud = provider.preset.is_some_and(|preset| preset.kind == PresetKind::Cloud);
+        if !is_recent && !is_bundled && !is_cloud {
             match self.list(provider, client, Some(name)).await {
                 Ok(fresh) => models = fresh,
                 // The server may be starting, or the key about to be mended.
@@ -106,30 +107,62 @@ impl Models {
 
     /// The cached copy, fetched anew if `refresh` is set and it is a day old. With why that failed.
     pub async fn catalog(&self, settings: &Settings, refresh: bool) -> (Catalog, Option<String>) {
-        let file = self.cache.join("catalog.json");
-        let (cached, is_recent) = read_cache(&file).unwrap_or_default();
-        let url = settings.catalog.url.as_ref().map(|url| url.0.as_str());
-        let Some(url) = url.or((!self.is_offline).then_some(Catalog::URL)).filter(|_| refresh && !is_recent)
-        else {
-            return (cached, None);
-        };
-        let fetch = Catalog::fetch(url, |name| settings.has_provider(name));
-        let (catalog, problem) = match tokio::time::timeout(HOSTED_LIMIT, fetch).await {
-            Ok(Ok(fresh)) => (fresh, None),
-            _ => (
-                cached,
-                Some(format!("The catalog at {url} could not be read, so prices may be old or missing.")),
-            ),
-        };
-        // After a failure too, or every turn would wait for it.
-        write_cache(&file, &catalog);
-        (catalog, problem)
+        let (cached, is_recent) = read_cache(&self.catalog_file()).unwrap_or_default();
+        match self.renewal(settings).filter(|_| refresh && !is_recent) {
+            Some(renewal) => renewal.await,
+            None => (cached, None),
+        }
+    }
+
+    /// The cached copy. If it is a day old, the next turn will have a new one.
+    pub(super) fn catalog_without_waiting(&self, settings: &Settings) -> Catalog {
+        let (cached, is_recent) = read_cache(&self.catalog_file()).unwrap_or_default();
+        self.renewal(settings).filter(|_| !is_recent).map(tokio::spawn);
+        cached
+    }
+
+    /// Fetches the catalog and caches it. None if Pillion is offline and the user has named no catalog.
+    fn renewal(
+        &self,
+        settings: &Settings,
+    ) -> Option<impl Future<Output = (Catalog, Option<String>)> + use<>> {
+        let own_url = settings.catalog.url.as_ref().map(|url| url.0.as_str());
+        let url = own_url.or((!self.is_offline).then_some(Catalog::URL))?.to_owned();
+        let providers: Vec<_> = settings.provider_names().map(str::to_owned).collect();
+        let file = self.catalog_file();
+        Some(async move {
+            let fetch = Catalog::fetch(&url, |name| providers.iter().any(|known| known == name));
+            let (catalog, problem) = match tokio::time::timeout(HOSTED_LIMIT, fetch).await {
+                Ok(Ok(fresh)) => (fresh, None),
+                _ => (
+                    read_cache(&file).unwrap_or_default().0,
+                    Some(format!("The catalog at {url} could not be read, so prices may be old or missing.")),
+                ),
+            };
+            // After a failure too, or every turn would try again.
+            write_cache(&file, &catalog);
+            (catalog, problem)
+        })
+    }
+
+    fn catalog_file(&self) -> PathBuf {
+        self.cache.join("catalog.json")
+    }
+
+    /// What refusals have taught of a model's server. It is kept for a day, since a server may be upgraded.
+    pub(super) fn dialect(&self, provider: &Provider, name: &str) -> LearntDialect {
+        let place = format!("{} {} {name}", provider.endpoint.base_url, provider.endpoint.api.name());
+        let file = self.cache.join(format!("dialect-{}.json", stable_hash(place.as_bytes())));
+        let stored = read_cache(&file).filter(|(_, is_recent)| *is_recent).unwrap_or_default().0;
+        LearntDialect::new(stored, move |dialect| write_cache(&file, dialect))
     }
 
     /// What the provider has listed, then the catalog, then the table in the binary.
     pub fn facts(&self, provider: &Provider, name: &str, listed: Facts, catalog: &Catalog) -> Facts {
-        let known =
-            |catalog: &Catalog| catalog.facts(catalog_name(provider), name).cloned().unwrap_or_default();
+        let known = |catalog: &Catalog| {
+            let own = catalog.facts(catalog_name(provider), name).cloned().unwrap_or_default();
+            own.or(facts_by_name(provider, name, catalog))
+        };
         let bundled = known(Catalog::bundled());
         let mut facts = listed.or(known(catalog)).or(bundled.clone());
         if let (Some(price), Some(bundled)) = (&mut facts.price, bundled.price) {
@@ -143,6 +176,18 @@ impl Models {
 
     fn listing_file(&self, provider: &Provider) -> PathBuf {
         self.cache.join(format!("models-{}.json", stable_hash(provider.endpoint.base_url.as_bytes())))
+    }
+}
+
+/// What the model's maker says of it, where somebody else serves it.
+fn facts_by_name(provider: &Provider, name: &str, catalog: &Catalog) -> Facts {
+    let makers = catalog.facts_by_name(name).cloned().unwrap_or_default();
+    match provider.preset.map(|preset| preset.kind) {
+        Some(PresetKind::Server) => Facts::default(),
+        // The clouds charge the maker's price. A gateway may charge anything.
+        Some(PresetKind::Cloud) => makers,
+        Some(PresetKind::Plan) => Facts { price: Some(Price::default()), ..makers },
+        Some(PresetKind::Host) | None => Facts { price: None, ..makers },
     }
 }
 

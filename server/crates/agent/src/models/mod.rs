@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use pillion_model::{Api, Client, Facts, USUAL_OLLAMA_WINDOW, Vendor};
+use pillion_model::{Api, Catalog, Client, Facts, USUAL_OLLAMA_WINDOW, Vendor};
 
 pub use self::keys::{KeyFile, KeySource};
 pub use self::listing::catalog_name;
@@ -116,11 +116,15 @@ impl Models {
         let own = settings.models.get(id).cloned().unwrap_or_default();
         let listed = self.listed(&provider, &client, name).await.unwrap_or_default();
         let mut facts = own.facts().or(listed.facts.clone());
-        if !catalog_name(&provider).is_empty() {
-            facts = self.facts(&provider, name, facts, &self.catalog(settings, false).await.0);
-            if facts.price.is_none() {
-                facts = self.facts(&provider, name, facts, &self.catalog(settings, true).await.0);
-            }
+        if catalog_name(&provider).is_empty() {
+            facts = self.facts(&provider, name, facts, &Catalog::default());
+        } else {
+            let cached = self.catalog(settings, false).await.0;
+            let catalog = match self.facts(&provider, name, facts.clone(), &cached).price.is_some() {
+                true => self.catalog_without_waiting(settings),
+                false => self.catalog(settings, true).await.0,
+            };
+            facts = self.facts(&provider, name, facts, &catalog);
         }
         // A server that says its window, or is told it, may have been given a larger one since.
         let learned = self
@@ -147,6 +151,8 @@ impl Models {
             max_output: own.max_output.map(u64::from),
             web_search: own.web_search.unwrap_or(provider.own.web_search),
             edit_tool: own.edit_tool.unwrap_or(EditTool::known_to(name)),
+            is_window_set: own.context_window.is_some(),
+            dialect: self.dialect(&provider, name),
             key_source,
             client,
             provider,

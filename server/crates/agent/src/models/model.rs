@@ -1,6 +1,8 @@
 //! A model that can be called, what its requests cost, and what to tell the user when one fails.
 
-use pillion_model::{Api, Client, Effort, Error, Facts, Message, Request, ToolSpec, Usage, Vendor};
+use pillion_model::{
+    Api, Client, Effort, Error, Facts, LearntDialect, Message, Request, ToolSpec, Usage, Vendor,
+};
 use pillion_store::record;
 
 use super::KeySource;
@@ -27,6 +29,9 @@ pub struct Model {
     pub(crate) web_search: bool,
     pub(crate) is_set_toolless: bool,
     pub(crate) edit_tool: EditTool,
+    /// The user's settings give its window.
+    pub(crate) is_window_set: bool,
+    pub(crate) dialect: LearntDialect,
 }
 
 impl Model {
@@ -39,17 +44,26 @@ impl Model {
         self.facts.window.unwrap_or(ASSUMED_WINDOW)
     }
 
+    /// The part of the window in which every token has the lower price, unless the user has chosen the window.
+    pub(crate) fn cheap_window(&self) -> u64 {
+        let step =
+            self.facts.price.as_ref().and_then(|price| price.above.as_ref()).filter(|_| !self.is_window_set);
+        step.map_or(self.window(), |(tokens, _)| self.window().min(*tokens))
+    }
+
     /// A request that stands alone: it has no tools, and nothing extends it.
     pub fn request<'a>(&'a self, system: &'a str, messages: &'a [Message]) -> Request<'a> {
         Request {
             model: &self.name,
             facts: &self.facts,
+            dialect: &self.dialect,
             system,
             tools: &[],
             messages,
             effort: self.effort,
             max_output: self.max_output,
             web_search: false,
+            may_retell: false,
             cache_key: None,
         }
     }
@@ -184,6 +198,12 @@ impl Model {
             Error::NotFound(_) if self.server == Some(Vendor::Ollama) => {
                 format!("Get it with `ollama pull {}`.", self.name)
             }
+            Error::NotFound(_) if matches!(self.server, Some(Vendor::Azure | Vendor::Foundry)) => {
+                format!("Write the name of your deployment after `{provider}/`, and check `base_url`.")
+            }
+            Error::NotFound(_) if matches!(self.server, Some(Vendor::Bedrock | Vendor::Vertex)) => {
+                "Check the model's name, and that your account has it in this region.".to_owned()
+            }
             Error::NotFound(_) => {
                 "Check the name with `pillion models`, and `base_url`, which usually ends in /v1.".to_owned()
             }
@@ -194,6 +214,13 @@ impl Model {
             }
             Error::Refused { message, .. } if self.effort.is_some() && message.contains("effort") => {
                 "Choose another effort with /effort or --effort.".to_owned()
+            }
+            Error::Refused { message, .. } if message.contains("anthropic-workspace-id") => format!(
+                "The key belongs to no workspace. Make one that does, or put `headers = {{ anthropic-workspace-id = \
+                 \"ID\" }}` under [providers.{provider}]."
+            ),
+            Error::Quota(said) if said.contains("no free tier") => {
+                "The Flash models have a free tier, and `pillion setup` finds one.".to_owned()
             }
             Error::NoTools(_) => self.with_tools().to_owned(),
             Error::Image(_) | Error::Replay(_) => "Choose another model, or start a new session.".to_owned(),

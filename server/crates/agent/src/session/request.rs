@@ -130,6 +130,7 @@ impl Turn<'_> {
                     search_events(&query).into_iter().for_each(|event| session.emit(event));
                     searches.push(query);
                 }
+                (Progress::Adapted(drawback), _) => session.warn_once(format!("{} {drawback}.", model.id)),
                 (Progress::Waiting(silence), _) => {
                     session.emit(Event::Aside(format!(
                         "{} has sent nothing for {} s.",

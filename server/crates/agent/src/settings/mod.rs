@@ -25,7 +25,7 @@ use crate::policy::Secrets;
 use crate::{Mode, Rule};
 
 /// No command inherits these or the presets' own, whether or not a provider in the settings uses them.
-const USUAL_KEYS: &str = "ANTHROPIC_AUTH_TOKEN AZURE_OPENAI_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY";
+const USUAL_KEYS: &str = "ANTHROPIC_AUTH_TOKEN";
 
 pub trait Source: Send + Sync {
     /// Called for every step, so that a corrected file takes effect without a restart.
@@ -70,6 +70,8 @@ pub struct Settings {
     /// A flag or a variable named the model, which then outranks a resumed session's own.
     #[serde(skip)]
     pub model_is_forced: bool,
+    /// Takes over a turn when the model stays unavailable or has no credit left, as PROVIDER/NAME.
+    pub fallback_model: Option<String>,
     /// For new and resumed sessions.
     pub mode: Option<Mode>,
     /// Requests to the model in one turn; 200 by default.

@@ -5,14 +5,15 @@ use std::num::NonZeroU64;
 use std::path::Path;
 use std::time::Duration;
 
-use pillion_model::{Api, Effort, Endpoint, Facts, PRESETS, Preset, Price, Thinking};
+use pillion_model::{Api, Effort, Endpoint, Facts, PRESETS, Preset, PresetKind, Price, Thinking};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Settings;
 use crate::suggestion;
 
-const USUAL_RETRIES: u32 = 4;
+/// A local server may send nothing for as long as it takes to read a prompt or to write a call.
+const LOCAL_IDLE_LIMIT: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -31,9 +32,9 @@ pub(crate) struct ProviderSettings {
     headers: BTreeMap<String, String>,
     /// For each header, the variable that holds its value.
     pub headers_env: BTreeMap<String, String>,
-    /// Further tries of a request that fails; 4 by default.
+    /// Further tries of a request that fails. By default, a busy provider is tried for two minutes.
     retries: Option<u32>,
-    /// How long a stream may be silent; 300000 by default.
+    /// How long a stream may be silent; 300000 by default, and an hour for a local server.
     idle_timeout_ms: Option<NonZeroU64>,
     /// Use the provider's own search.
     pub web_search: bool,
@@ -74,7 +75,7 @@ impl TryFrom<String> for HttpUrl {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ModelSettings {
     /// In tokens.
-    context_window: Option<NonZeroU64>,
+    pub context_window: Option<NonZeroU64>,
     /// Tokens in one reply.
     pub max_output: Option<NonZeroU64>,
     /// US dollars for a million tokens.
@@ -165,15 +166,15 @@ impl std::str::FromStr for Dollars {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Context {
-    /// The share of the window at which the conversation is summarised; 0.8 by default.
-    pub compact_at: Share,
+    /// The share of the window at which the conversation is summarised. By default it is 0.8, or less if the price rises sooner.
+    pub compact_at: Option<Share>,
     /// How many of the latest images the model is sent.
     pub max_images: usize,
 }
 
 impl Default for Context {
     fn default() -> Self {
-        Self { compact_at: Share(0.8), max_images: 10 }
+        Self { compact_at: None, max_images: 10 }
     }
 }
 
@@ -221,6 +222,16 @@ impl Provider {
     pub fn is_server(&self) -> bool {
         self.preset.map_or(self.endpoint.is_local(), Preset::is_local)
     }
+
+    /// Settles what follows from the choice of a model. Only then may a preset's command for a key run.
+    fn for_model(mut self, model: &str) -> Self {
+        let Some(preset) = self.preset else { return self };
+        self.endpoint.api = self.own.api.or(preset.vendor.api_for(model)).unwrap_or(self.endpoint.api);
+        if self.name == preset.name && self.own.api_key_command.is_none() && self.own.api_key_env.is_none() {
+            self.own.api_key_command = preset.key_command.map(str::to_owned);
+        }
+        self
+    }
 }
 
 impl Settings {
@@ -237,10 +248,20 @@ impl Settings {
     /// `file` is only named in errors.
     pub fn provider(&self, name: &str, file: &Path) -> Result<Provider, String> {
         let own = self.providers.get(name).cloned().unwrap_or_default();
-        let by_name = Preset::named(name).filter(|_| own.preset.is_none());
+        let by_name = Preset::named(name).filter(|named| match own.preset {
+            Some(PresetName(chosen)) => named.gives_way && chosen.vendor == named.vendor,
+            None => !named.gives_way || own.base_url.is_none(),
+        });
         let chosen = own.preset.map(|preset| preset.0).or(by_name);
         let given = own.base_url.clone().map(|url| url.0).or_else(|| url_in_variable(by_name?));
-        let Some(base_url) = given.clone().or(chosen.map(|preset| preset.base_url.to_owned())) else {
+        let Some(base_url) = given.clone().or_else(|| usual_address(chosen?)) else {
+            if let Some(Preset { name: preset, address_hint, .. }) = chosen {
+                return Err(format!(
+                    "The provider `{name}` needs your own address. Run `pillion setup`, or put `preset = \"{preset}\"` \
+                     and `base_url = \"{address_hint}\"` under [providers.{name}] in {}.",
+                    file.display()
+                ));
+            }
             let hint = suggestion(name, self.provider_names().filter(|other| *other != name));
             let known = PRESETS.each_ref().map(|preset| preset.name).join(", ");
             return Err(format!(
@@ -250,15 +271,22 @@ impl Settings {
             ));
         };
         let mut endpoint = Endpoint::plain(Api::Chat, &base_url);
-        let by_host = Preset::at(&endpoint.host());
+        // A plan has the same host as its vendor's API, and must not be paid for with that one's key.
+        let by_host = Preset::at(&endpoint.host()).filter(|_| !chosen.is_some_and(Preset::signs_in));
         let preset = by_host.or(chosen);
         endpoint.vendor = preset.map(|preset| preset.vendor);
         endpoint.api = own.api.or(preset.map(|preset| preset.api)).unwrap_or_default();
-        endpoint.retries = own.retries.unwrap_or(USUAL_RETRIES);
+        endpoint.retries = own.retries;
+        if preset.map_or(endpoint.is_local(), Preset::is_local) {
+            endpoint.idle_limit = LOCAL_IDLE_LIMIT;
+        }
         endpoint.idle_limit =
             own.idle_timeout_ms.map_or(endpoint.idle_limit, |ms| Duration::from_millis(ms.into()));
         endpoint.headers = own.headers.clone().into_iter().collect();
         let has_model = self.model_ids().any(|id| id.split('/').next() == Some(name));
+        let is_cloud_or_plan =
+            by_name.is_some_and(|preset| matches!(preset.kind, PresetKind::Cloud | PresetKind::Plan));
+        let always_needs_key = by_host.is_some() || is_cloud_or_plan;
         Ok(Provider {
             name: name.to_owned(),
             endpoint,
@@ -266,7 +294,7 @@ impl Settings {
             is_named: given.is_some() || has_model || self.providers.contains_key(name),
             // Only the vendor's name or host draws its key. A `preset` is about the wire.
             key_variables: by_host.or(by_name).map_or(&[], |preset| preset.key_variables),
-            needs_key: by_host.is_some() && own.headers.is_empty() && own.headers_env.is_empty(),
+            needs_key: always_needs_key && own.headers.is_empty() && own.headers_env.is_empty(),
             own,
             workspace: self.workspace.clone(),
         })
@@ -278,19 +306,30 @@ impl Settings {
         let (provider, name) = parts.ok_or_else(|| {
             format!("The model `{id}` must be written PROVIDER/NAME, such as ollama/qwen3-coder. `pillion models` lists them.")
         })?;
-        Ok((self.provider(provider, file)?, name))
+        Ok((self.provider(provider, file)?.for_model(name), name))
     }
 
     /// The models that the settings name.
     pub fn model_ids(&self) -> impl Iterator<Item = &str> {
-        self.model.iter().chain(self.models.keys()).chain(&self.reviewer.model).map(|id| id.trim())
+        let others = self.models.keys().chain(&self.reviewer.model).chain(&self.fallback_model);
+        self.model.iter().chain(others).map(|id| id.trim())
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn usual_address(preset: &Preset) -> Option<String> {
+    match preset.kind {
+        PresetKind::Cloud => preset.vendor.address_from(variable),
+        _ => Some(preset.base_url.to_owned()),
     }
 }
 
 /// `OLLAMA_HOST` may be as little as a host or a port, and may be the address that the server listens on.
 fn url_in_variable(preset: &Preset) -> Option<String> {
-    let value = std::env::var(preset.url_variable?).ok().filter(|value| !value.trim().is_empty())?;
-    let value = value.trim().trim_end_matches('/').replace("0.0.0.0:", "127.0.0.1:");
+    let value = variable(preset.url_variable?)?.trim_end_matches('/').replace("0.0.0.0:", "127.0.0.1:");
     Some(match value.as_str() {
         _ if value.contains("://") => value,
         "0.0.0.0" => preset.base_url.to_owned(),

@@ -3,22 +3,27 @@
 use serde_json::{Value, json};
 
 use crate::json::{items, set, text};
-use crate::{Effort, Image, Message, Reply, Request, Thinking, Vendor};
+use crate::{Effort, Image, Message, Reply, Request, Thinking};
 
 /// The limit counts against rate limits whether or not it is used.
 const USUAL_MOST_OUTPUT: u64 = 64_000;
 
-pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
-    let is_own = vendor == Some(Vendor::Anthropic);
+/// `is_anthropics` is false for other people's servers, which have only a part of the API.
+pub(crate) fn body(request: &Request<'_>, is_anthropics: bool) -> Value {
+    let is_claude = is_anthropics || request.is_for_claude();
     let known = request.facts.max_output.map(|most| most.min(USUAL_MOST_OUTPUT));
-    let max_tokens = request.max_output.or(known).unwrap_or(if is_own { 32_000 } else { 8192 });
+    let max_tokens = request.max_output.or(known).unwrap_or(if is_claude { 32_000 } else { 8192 });
     let mut body = json!({ "model": request.model, "max_tokens": max_tokens, "stream": true });
-    set_thinking(&mut body, request, max_tokens, is_own);
+    set_thinking(&mut body, request, max_tokens, is_claude);
 
     let tools = request.tools.iter();
     let mut tools: Vec<_> = tools
         .map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters }))
         .collect();
+    for tool in tools.iter_mut().filter(|_| is_anthropics) {
+        // Otherwise nothing arrives while a long call is written, which looks like a dead connection.
+        set(tool, "eager_input_streaming", true);
+    }
     tools.extend(request.web_search.then(|| json!({ "type": "web_search_20250305", "name": "web_search" })));
     let mut system = text_block(request.system);
     let mut messages: Vec<_> = request.groups().filter_map(message).collect();
@@ -42,10 +47,10 @@ pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
     body
 }
 
-fn set_thinking(body: &mut Value, request: &Request<'_>, max_tokens: u64, is_own: bool) {
+fn set_thinking(body: &mut Value, request: &Request<'_>, max_tokens: u64, is_claude: bool) {
     let effort = request.fitted_effort();
     // A model that no list knows yet is newer than those that take a budget.
-    let assumed = if is_own { Thinking::Effort } else { Thinking::Budget };
+    let assumed = if is_claude { Thinking::Effort } else { Thinking::Budget };
     match request.facts.thinking.unwrap_or(assumed) {
         Thinking::No => {}
         Thinking::Budget => {

@@ -1,4 +1,4 @@
-//! The Chat Completions API, as llama.cpp, LM Studio, vLLM, OpenRouter, Vercel and DeepSeek speak it.
+//! The Chat Completions API, which most local servers, gateways and smaller hosts speak.
 
 mod request;
 mod stream;

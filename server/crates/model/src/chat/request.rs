@@ -13,8 +13,7 @@ pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
         body["tools"] = request.tools.iter().map(ToolSpec::as_function).collect();
     }
     if let Some(most) = request.max_output {
-        body[if vendor == Some(Vendor::OpenAi) { "max_completion_tokens" } else { "max_tokens" }] =
-            most.into();
+        body["max_tokens"] = most.into();
     }
     if let Some(effort) = request.fitted_effort() {
         set_effort(&mut body, effort, vendor);
@@ -25,7 +24,7 @@ pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
         (Some(Vendor::Vercel), Some(_)) => {
             body["providerOptions"] = json!({ "gateway": { "caching": "auto" } })
         }
-        (Some(Vendor::OpenRouter), Some(_)) if request.model.contains("anthropic/") => {
+        (Some(Vendor::OpenRouter) | None, Some(_)) if request.is_for_claude() => {
             mark_for_cache(&mut messages)
         }
         _ => {}
@@ -86,7 +85,7 @@ fn messages(request: &Request<'_>, vendor: Option<Vendor>) -> Vec<Value> {
         let images: Vec<_> =
             group.iter().filter(|message| message.is_result()).flat_map(Message::images).cloned().collect();
         if !images.is_empty() {
-            add_user(&mut messages, "The images that those calls returned:", &images);
+            add_user(&mut messages, Message::RESULTS_IMAGES, &images);
         }
     }
     messages
@@ -130,10 +129,6 @@ fn assistant(reply: &Reply, vendor: Option<Vendor>) -> Value {
             call
         });
         message["tool_calls"] = calls.collect();
-    }
-    if vendor == Some(Vendor::DeepSeek) {
-        // It refuses a history with tools in which a reply lacks the field.
-        message["reasoning_content"] = "".into();
     }
     for (field, value) in replay.as_object().into_iter().flatten().filter(|(field, _)| *field != CALL_EXTRAS)
     {

@@ -62,7 +62,7 @@ impl Decode for Decoder {
             self.reasoning_field.get_or_insert(field);
             answer.think(text(&delta[field]));
         }
-        answer.say(text(&delta["content"]));
+        take_content(&delta["content"], answer);
         answer.say(text(&delta["refusal"]));
         for cited in items(&delta["annotations"]).map(|annotation| &annotation["url_citation"]) {
             answer.cite(text(&cited["title"]), text(&cited["url"]));
@@ -77,12 +77,13 @@ impl Decode for Decoder {
             "error" | "insufficient_system_resource" => {
                 return Err(Error::Cut("the provider failed in mid-answer".to_owned()));
             }
-            "length" => answer.stop = Some(Stop::OutputLimit),
+            "length" | "model_length" => answer.stop = Some(Stop::OutputLimit),
             "content_filter" => answer.stop = Some(Stop::Refused(String::new())),
             // Some servers say "stop" after calls, so only the calls themselves tell whether there are any.
             _ => answer.stop = Some(Stop::Finished),
         }
-        if let Some(usage) = [&chunk["usage"], &choice["usage"]].into_iter().find(|usage| usage.is_object()) {
+        let usages = [&chunk["usage"], &choice["usage"], &chunk["x_groq"]["usage"]];
+        if let Some(usage) = usages.into_iter().find(|usage| usage.is_object()) {
             answer.usage = Some(read_usage(usage));
         }
         Ok(())
@@ -149,6 +150,19 @@ impl Decoder {
                 _ if value.is_null() => {}
                 _ => drop(last.insert(name.clone(), value.clone())),
             }
+        }
+    }
+}
+
+/// Content is text, or a list of parts of which some may be reasoning.
+fn take_content(content: &Value, answer: &mut Answer) {
+    for part in content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice) {
+        let thought = &part["thinking"];
+        answer.think(text(thought));
+        items(thought).for_each(|piece| answer.think(text(&piece["text"])));
+        match part.as_str().unwrap_or(text(&part["text"])) {
+            said if part["type"] == "reasoning" => answer.think(said),
+            said => answer.say(said),
         }
     }
 }

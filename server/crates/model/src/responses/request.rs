@@ -9,8 +9,8 @@ pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
     let mut body =
         json!({ "model": request.model, "stream": true, "store": false, "instructions": request.system });
     let effort = request.fitted_effort();
-    // A model that no list knows yet is newer than those that do not reason.
-    let is_own = vendor == Some(Vendor::OpenAi);
+    // A model that no list knows yet is newer than those that do not reason, and a deployment may have any name.
+    let is_own = matches!(vendor, Some(Vendor::OpenAi | Vendor::ChatGpt | Vendor::Azure | Vendor::Bedrock));
     if request.facts.thinking.map_or(is_own || effort.is_some(), |thinking| thinking != Thinking::No) {
         body["include"] = json!(["reasoning.encrypted_content"]);
         body["reasoning"] =

@@ -16,6 +16,8 @@ use crate::models::Model;
 use crate::prompt::tagged;
 use crate::{Event, TurnStatus, one_line, tokens};
 
+/// Of the window, at which the conversation is compacted.
+const USUAL_SHARE: f64 = 0.8;
 const MOST_TAIL_BYTES: usize = 60 << 10;
 const MOST_PROMPT_BYTES: usize = 48 << 10;
 const MOST_SUMMARY_BYTES: usize = 24 << 10;
@@ -42,7 +44,7 @@ struct Cut {
 fn plan(context: &Context, used: u64, window: u64, share: f64, reason: Reason<'_>) -> Option<Cut> {
     let (messages, all) = (&context.messages[..], bytes_of(&context.messages));
     // After an overflow, the window is smaller than the conversation, whatever it was thought to be.
-    let room = context.room((window as f64 * (share / 0.8).min(1.0)) as u64);
+    let room = context.room((window as f64 * (share / USUAL_SHARE).min(1.0)) as u64);
     let room = if matches!(reason, Reason::Overflow | Reason::StillOverflows) {
         room.min(all.max(1500))
     } else {
@@ -76,12 +78,16 @@ fn is_final(error: &Error, was_last_try: bool, reason: Reason<'_>) -> bool {
 impl Turn<'_> {
     /// Returns whether there was anything to compact.
     pub(super) async fn compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Halt> {
-        let (session, share) = (self.session, self.session.settings().context.compact_at.0);
+        let session = self.session;
+        let (window, share) = match session.settings().context.compact_at {
+            Some(share) => (model.window(), share.0),
+            None => (model.cheap_window(), USUAL_SHARE),
+        };
         let used = session.history.lock().context.used();
-        if reason == Reason::NearlyFull && (used as f64) < model.window() as f64 * share {
+        if reason == Reason::NearlyFull && (used as f64) < window as f64 * share {
             return Ok(false);
         }
-        let Some(cut) = plan(&session.history.lock().context, used, model.window(), share, reason) else {
+        let Some(cut) = plan(&session.history.lock().context, used, window, share, reason) else {
             if reason == Reason::NearlyFull {
                 self.shed_reasoning(model, used).await?;
             }
