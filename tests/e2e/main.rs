@@ -2,6 +2,7 @@
 
 mod acp;
 mod acp_rules;
+#[macro_use]
 mod adapters;
 mod agents;
 mod approvals;
@@ -33,10 +34,12 @@ mod kills;
 mod late_editor;
 mod library;
 mod limits;
+mod loose_arguments;
 mod lsp;
 mod masking;
 mod matching;
 mod mcp;
+mod mcp_schemas;
 mod mentions;
 mod outside;
 mod patch;
@@ -62,6 +65,7 @@ mod turns;
 mod unkept_files;
 mod web;
 mod write_ahead;
+mod written_calls;
 mod zed;
 
 use pillion_scripted_model::{Reply, Request};

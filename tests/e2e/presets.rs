@@ -202,7 +202,11 @@ fn a_server_that_trims_the_prompt_or_parses_no_calls_gives_itself_away() {
     assert_has!(scratch.run(&["exec", &long]).exits(0).stderr, "OLLAMA_CONTEXT_LENGTH");
     assert_lacks!(scratch.run(&["exec", &long]).exits(0).stderr, "only a part of the prompt");
 
-    scratch.model.script([Reply::say("<tool_call>{}</tool_call>"), Reply::say("<think>Hm</think>Yes")]);
+    scratch.model.script([
+        Reply::say("<function=list></function>"),
+        done(),
+        Reply::say("<think>Hm</think>Yes"),
+    ]);
     assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "its server is not parsing calls");
     assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "a reasoning parser");
 }

@@ -37,14 +37,14 @@ fn a_switch_keeps_the_calls_and_drops_the_reasoning() {
 #[test]
 fn call_ids_and_names_are_made_fit_for_the_next_provider() {
     let scratch = with_every_provider();
-    let function = json!({ "name": "functions.read", "arguments": "{not json" });
+    let function = json!({ "name": "files.peek", "arguments": "{not json" });
     let odd = json!({ "tool_calls": [{ "index": 0, "id": "functions.read:0", "function": function }] });
     scratch.model.script([Reply::default().delta(odd), done(), done()]);
     scratch.run(&["exec", "go"]).exits(0);
     scratch.run(&["exec", "--continue", "--model", "by-anthropic/one", "again"]).exits(0);
-    assert_lacks!(scratch.model.requests()[1].messages()[2]["tool_calls"][0]["function"], "functions.read");
+    assert_lacks!(scratch.model.requests()[1].messages()[2]["tool_calls"][0]["function"], "files.peek");
     let call = &scratch.model.last().body["messages"][1]["content"][0];
-    assert_eq!((&call["name"], &call["input"]), (&json!("functions_read"), &json!({})));
+    assert_eq!((&call["name"], &call["input"]), (&json!("files_peek"), &json!({})));
 }
 
 #[test]

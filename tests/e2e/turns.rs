@@ -8,7 +8,7 @@ use crate::{done, read, results, shell};
 
 #[test]
 fn mistakes_go_back_to_the_model() {
-    let calls = Reply::tool("read_file", json!({ "path": "a" }))
+    let calls = Reply::tool("reed", json!({ "path": "a" }))
         .raw_call("read", "{\"path\": ")
         .raw_call("read", "[1]")
         .call("read", json!({}))
@@ -18,12 +18,12 @@ fn mistakes_go_back_to_the_model() {
         .call("read", json!({ "path": "missing" }))
         .raw_call("list", "");
     let expected = [
-        "no tool `read_file`. The tools are read, list, grep, edit, write, apply_patch, shell, task, todo, repl, diagnostics, fetch, web_search, skill, memory, agent, mcp, ask, plan. Did you mean `read`?",
+        "no tool `reed`. The tools are read, list, grep, edit, write, apply_patch, shell, task, todo, repl, diagnostics, fetch, web_search, skill, memory, agent, mcp, ask, plan. Did you mean `read`?",
         "not valid JSON",
         "must be a JSON object",
-        "missing field `path`",
-        "invalid type: string \"ten\"",
-        "unknown variant `kill`, expected one of `poll`",
+        "`path` is missing",
+        "`limit` must be an integer, not \"ten\"",
+        "`action` must be one of `poll`",
         "unclosed group",
         "There is no file missing",
         "a\n",

@@ -12,7 +12,25 @@ use crate::candidates::Candidates;
 use crate::chat_text::{DRAFT_HEADING, draft, update};
 use crate::framing::Framing;
 use crate::transcript::{Transcript, USER_HEADING};
+use crate::written::{Finding, Holdback, WrittenCall, find};
 use crate::{plain, surrogates};
+
+/// A reply's text. What is shown of it is the same however it streams, no tagged call that runs has been shown,
+/// and the same text runs nothing when it is quoted.
+pub fn calls(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let mut holdback = Holdback::after("");
+    let shown: String =
+        text.chars().map(|character| holdback.push(&character.to_string()).to_owned()).collect();
+    assert_eq!(shown, Holdback::after("").push(&text));
+    if let Finding::Calls { start, calls, .. } = find("", &text, &|_| true) {
+        assert!(calls.iter().all(|WrittenCall { source, .. }| text[start..].contains(source)));
+        assert!(shown.len() <= start || !text[start..].starts_with(['<', '[', '{']));
+    }
+    assert_eq!(format!("{shown}{}", holdback.finish(&text, false)), text);
+    let quoted = format!("> {}", text.replace('\n', "\n> "));
+    assert_eq!(find("", &quoted, &|_| true), Finding::Prose);
+}
 
 /// The messages are the same however the bytes arrive, and valid JSON is not repaired.
 pub fn framing(input: &[u8]) {

@@ -23,11 +23,14 @@ mod transcript;
 mod usage;
 #[path = "../../../server/src/wording.rs"]
 mod wording;
+#[path = "../../../server/crates/agent/src/tools/written/mod.rs"]
+mod written;
 
 pub type Check = fn(&[u8]);
 
 /// Each by the name of its folder in `inputs`.
-pub const CHECKS: [(&str, Check); 5] = [
+pub const CHECKS: [(&str, Check); 6] = [
+    ("calls", checks::calls),
     ("chat", checks::chat),
     ("framing", checks::framing),
     ("patches", checks::patches),

@@ -28,6 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Options {
     /// Tools beside `echo`, `fail`, `hang` and `image`, named `filler_0` and so on.
     pub fillers: usize,
+    /// Further tools, as `tools/list` gives them. Each answers with its own name.
+    pub more_tools: Vec<Value>,
     /// A request without this header gets a 401.
     pub header: Option<(String, String)>,
     /// A request without a token from its own authority gets a 401.

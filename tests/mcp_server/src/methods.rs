@@ -32,7 +32,7 @@ fn tools(options: &Options) -> Vec<Value> {
     let fixed =
         [echo, tool("fail", "Fails."), tool("hang", "Never answers."), tool("image", "Gives a pixel.")];
     let fillers = (0..options.fillers).map(|number| tool(&format!("filler_{number}"), "Gives its own name."));
-    fixed.into_iter().chain(fillers).collect()
+    fixed.into_iter().chain(fillers).chain(options.more_tools.clone()).collect()
 }
 
 pub(crate) fn call(params: &Value, options: &Options) -> Result<Value, Value> {

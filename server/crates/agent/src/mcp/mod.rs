@@ -2,7 +2,10 @@
 
 mod config;
 mod offer;
+mod refusal;
+mod schema;
 
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -13,6 +16,8 @@ pub use pillion_mcp::{Health, Login, Logins, Server, Transport};
 pub use self::config::Wanted;
 pub(crate) use self::config::{Entry, server_name};
 pub(crate) use self::offer::{PREFIX, plain_name};
+pub(crate) use self::refusal::blamed_tools;
+pub(crate) use self::schema::plain_schema;
 use crate::{Engine, Event, Session, one_line, suggestion};
 
 /// How long a turn that starts an epoch waits for servers, so that their tools can be listed in it.
@@ -31,6 +36,8 @@ pub struct Connected {
 pub(crate) struct Servers {
     from_client: Vec<Wanted>,
     connected: Vec<Connected>,
+    /// The tools whose schemas a provider has refused in this session. Only the `mcp` tool reaches them.
+    unlisted: HashSet<String>,
 }
 
 impl Engine {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use pillion_store::record;
-use serde_json::{Value, json};
 
 use super::Connected;
+use super::schema::as_parameters;
 use crate::library::commands::{Body, Command, words};
 use crate::prompt::Section;
 use crate::{Session, one_line};
@@ -23,33 +23,41 @@ pub(crate) fn plain_name(name: &str) -> String {
 }
 
 impl Connected {
+    fn full_name(&self, tool: &pillion_mcp::Tool) -> String {
+        format!("{PREFIX}{}__{}", self.server.name(), plain_name(&tool.name))
+    }
+
     /// `None` for a tool that some API would refuse, and with it the whole request, or whose name here would
     /// be another's too.
     fn spec(&self, tool: &pillion_mcp::Tool) -> Option<record::Tool> {
-        let name = format!("{PREFIX}{}__{}", self.server.name(), plain_name(&tool.name));
+        let name = self.full_name(tool);
         let is_clouded = |other: &pillion_mcp::Tool| {
             other.name != tool.name && plain_name(&other.name) == plain_name(&tool.name)
         };
         if plain_name(&tool.name) != tool.name && self.server.offer().tools.iter().any(is_clouded) {
             return None;
         }
-        let mut parameters = tool.schema.as_object()?.clone();
-        parameters.remove("$schema");
-        parameters.entry("properties").or_insert(json!({}));
-        let is_plain = ["anyOf", "oneOf", "allOf", "not", "enum", "$ref"]
-            .iter()
-            .all(|key| !parameters.contains_key(*key));
-        let is_usable =
-            is_plain && tool.schema["type"] == "object" && name.len() <= LONGEST_NAME && !name.contains('*');
-        is_usable.then(|| record::Tool {
-            name,
-            description: tool.description.clone(),
-            parameters: Value::Object(parameters),
-        })
+        let parameters = as_parameters(&tool.schema)?;
+        let is_usable = name.len() <= LONGEST_NAME && !name.contains('*');
+        is_usable.then(|| record::Tool { name, description: tool.description.clone(), parameters })
     }
 }
 
 impl Session {
+    /// Each tool of each server as `mcp__SERVER__TOOL`, listed or not.
+    pub(crate) fn mcp_tool_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for one in self.mcp_servers() {
+            names.extend(one.server.offer().tools.iter().map(|tool| one.full_name(tool)));
+        }
+        names
+    }
+
+    /// Keeps these tools out of the session's later epochs.
+    pub(crate) fn unlist_mcp_tools(&self, names: &[&str]) {
+        self.mcp.lock().unlisted.extend(names.iter().map(|name| name.to_string()));
+    }
+
     /// All the tools of each server whose tools fit in what is left of `room` bytes.
     pub(crate) fn mcp_tools(&self, mut room: usize) -> Vec<record::Tool> {
         let mut listed = Vec::<record::Tool>::new();
@@ -64,6 +72,8 @@ impl Session {
                 }
             }
         }
+        let unlisted = &self.mcp.lock().unlisted;
+        listed.retain(|tool| !unlisted.contains(&tool.name));
         listed
     }
 

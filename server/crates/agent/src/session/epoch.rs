@@ -6,7 +6,15 @@ use pillion_store::record::Entry;
 use super::history::specs;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
-use crate::{Event, prompt, tools};
+use crate::{Event, Session, prompt, tools};
+
+impl Session {
+    /// A tool's schema as the model is sent it in this epoch.
+    pub(crate) fn offered_schema(&self, name: &str) -> Option<serde_json::Value> {
+        let epoch = self.history.lock().context.epoch.clone()?;
+        epoch.tools.iter().find(|tool| tool.name == name).map(|tool| tool.parameters.clone())
+    }
+}
 
 impl Turn<'_> {
     /// A new epoch, if this model's requests cannot extend those of the last.

@@ -26,6 +26,7 @@ mod own_command;
 mod ports;
 mod purse;
 mod queue;
+mod refused_tools;
 mod repeats;
 mod repl;
 mod replay;
@@ -42,6 +43,7 @@ mod tasks;
 mod timeline;
 mod trust;
 mod turn;
+mod written_calls;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -13,7 +13,10 @@ use super::compaction::Reason;
 use super::context::{Epoch, portable_name};
 use super::request::{Answered, Failure};
 use super::turn::{Halt, Turn};
+use super::written_calls::{Written, drop_providers_copy, take_from_text};
 use crate::models::Model;
+use crate::tools::lenient;
+use crate::tools::written::Holdback;
 use crate::{Event, random_id};
 
 /// The most of a streamed answer that a crash can lose.
@@ -23,12 +26,14 @@ pub(super) struct Step {
     pub stop: Stop,
     pub calls: Vec<Call>,
     pub is_empty: bool,
+    pub written: Written,
 }
 
 impl Turn<'_> {
     pub(super) async fn step(&mut self, model: &mut Model) -> Result<Step, Halt> {
         let mut met = Vec::new();
-        let answered = loop {
+        let earlier = if self.continues_answer { self.answer.clone() } else { String::new() };
+        let (mut answered, mut streamed) = loop {
             self.limit_images(model).await?;
             if met.is_empty() {
                 self.compact(model, Reason::NearlyFull).await?;
@@ -36,13 +41,13 @@ impl Turn<'_> {
             if self.session.history.lock().context.ends_in_a_plain_reply() {
                 self.session.record(vec![Entry::note("Go on.")]).await?;
             }
-            let streamed = Mutex::new(String::new());
+            let streamed = Mutex::new(Holdback::after(&earlier));
             let failure = match self.stream(model, &streamed).await {
-                Ok(answered) => break answered,
+                Ok(answered) => break (answered, streamed.into_inner()),
                 Err(failure) => failure,
             };
             // What the user has seen of the answer stays in the conversation.
-            let text = streamed.into_inner();
+            let text = streamed.lock().shown().to_owned();
             if !text.is_empty() {
                 self.keep(Reply { text, ..Reply::default() }).await?;
             } else if let Failure::Model(error) = &failure {
@@ -54,14 +59,19 @@ impl Turn<'_> {
             }
             return Err(failure.into_halt(model));
         };
+        let written = take_from_text(self.session, &earlier, &mut answered.reply, &answered.stop);
+        self.finish_showing(model, &mut streamed, &answered.reply.text, &written);
         self.look_for_trouble(model, &answered);
         let (stop, is_empty) = (answered.stop.clone(), answered.reply.is_empty());
-        Ok(Step { stop, is_empty, calls: self.take_reply(answered, true).await? })
+        Ok(Step { stop, is_empty, written, calls: self.take_reply(answered, true).await? })
     }
 
     /// Changes what the provider has refused, as it has this many `times` before in this step. Returns
     /// whether the request is worth sending again.
     async fn mend(&mut self, model: &mut Model, error: &Error, times: usize) -> Result<bool, Halt> {
+        if self.unlist_refused_tools(model, error, times).await? {
+            return Ok(true);
+        }
         let (session, models) = (self.session, &self.session.engine.models);
         let has_replay = session.history.lock().context.has_replay();
         match (error, times) {
@@ -102,12 +112,7 @@ impl Turn<'_> {
     /// Names the ways in which a badly set up local server fails without an error.
     fn look_for_trouble(&self, model: &Model, Answered { reply, usage, .. }: &Answered) {
         let (session, text) = (self.session, reply.text.trim_start());
-        if reply.calls.is_empty()
-            && ["<tool_call>", "<function=", "[TOOL_CALLS]"].iter().any(|tag| text.starts_with(tag))
-        {
-            let advice = "The model wrote a tool call as text, so its server is not parsing calls.";
-            session.emit(Event::Notice(format!("{advice} {}", model.with_tools())));
-        } else if text.starts_with("<think>") {
+        if text.starts_with("<think>") {
             let advice =
                 "The model's reasoning came as part of its answer. Give its server a reasoning parser";
             session.warn_once(format!("{advice} (llama.cpp: --jinja; vLLM: --reasoning-parser)."));
@@ -124,9 +129,17 @@ impl Turn<'_> {
         }
     }
 
-    /// Stores a reply, and returns its calls. Only a step's reasoning and size belong to the conversation.
+    /// Stores a reply with its calls corrected, and returns those. Only a step's reasoning and size belong to
+    /// the conversation.
     pub(super) async fn take_reply(&mut self, answered: Answered, is_step: bool) -> Result<Vec<Call>, Halt> {
-        let Answered { reply, stop, usage, searches, reservation: _until_recorded } = answered;
+        let Answered { mut reply, stop, usage, searches, reservation: _until_recorded } = answered;
+        let mut is_corrected = false;
+        for call in &mut reply.calls {
+            is_corrected |= lenient::correct(self.session, call);
+        }
+        if is_corrected {
+            drop_providers_copy(&mut reply);
+        }
         // A provider would refuse its own malformed name in every later request.
         let is_well_named = reply.calls.iter().all(|call| portable_name(&call.name) == call.name);
         let is_replayed = is_step && is_well_named && (!reply.is_empty() || stop == Stop::Paused);
@@ -184,22 +197,25 @@ impl Turn<'_> {
         }
     }
 
-    async fn stream(&self, model: &Model, streamed: &Mutex<String>) -> Result<Answered, Failure> {
+    pub(super) fn show(&self, text: &str) {
+        if !text.is_empty() {
+            self.session.emit(Event::Text(text.to_owned()));
+        }
+    }
+
+    async fn stream(&self, model: &Model, streamed: &Mutex<Holdback>) -> Result<Answered, Failure> {
         let session = self.session;
         let (epoch, messages) = {
             let context = &session.history.lock().context;
             (context.epoch.clone().expect("a turn with a model has an epoch"), context.messages.clone())
         };
         let request = self.extending(model, &epoch, &messages);
-        let on_text = |text: String| {
-            streamed.lock().push_str(&text);
-            session.emit(Event::Text(text));
-        };
+        let on_text = |text: String| self.show(streamed.lock().push(&text));
         let keep_draft = async {
             let mut stored = 0;
             loop {
                 tokio::time::sleep(DRAFT_INTERVAL).await;
-                let new = streamed.lock()[stored..].to_owned();
+                let new = streamed.lock().shown()[stored..].to_owned();
                 stored += new.len();
                 if !new.is_empty() {
                     // A failure here shows again, and is reported, when the reply is stored.

@@ -15,6 +15,7 @@ use super::mentions::Expanded;
 use super::repeats::Repeats;
 use super::spill::Budget;
 use super::step::Step;
+use super::written_calls::{UnclearReplies, Written};
 use crate::hooks::Moment;
 use crate::models::Model;
 use crate::tools::{self, EditedFiles, Parsed};
@@ -277,6 +278,7 @@ impl Turn<'_> {
         let goals = session.state.lock().goal.as_ref().and_then(|goal| goal.max_steps);
         let limit = goals.or(session.settings().max_steps).map_or(USUAL_STEP_LIMIT, u32::from);
         let (mut cut_off, mut empty, mut is_paused, mut urging) = (0, 0, false, None);
+        let mut unclear = UnclearReplies::default();
         // Messages that were sent during one step reach the model together.
         if self.steers && session.is_steered() {
             return Ok(());
@@ -292,9 +294,12 @@ impl Turn<'_> {
                     .record(self.notes().into_iter().chain(nested).chain(news).chain(urging).collect())
                     .await?;
             }
-            let Step { stop, calls, is_empty } = self.step(model).await?;
-            // Only work resets these, or the two faults could take turns for ever.
-            (cut_off, empty) = if calls.is_empty() { (cut_off, empty) } else { (0, 0) };
+            let Step { stop, calls, is_empty, written } = self.step(model).await?;
+            // Only work resets these, or the faults could take turns for ever.
+            if !calls.is_empty() {
+                (cut_off, empty) = (0, 0);
+                unclear = UnclearReplies::default();
+            }
             let is_silent = stop == Stop::Finished && is_empty;
             cut_off += u32::from(stop == Stop::OutputLimit);
             empty += u32::from(is_silent);
@@ -311,7 +316,7 @@ impl Turn<'_> {
                     session.emit(Event::Aside(
                         "The reply reached the output limit, so the model is asked to go on.".to_owned(),
                     ));
-                    urging = Some(GO_ON);
+                    urging = Some(GO_ON.to_owned());
                 }
                 _ if empty == MOST_EMPTY_REPLIES => {
                     let message = "The model gave an empty reply three times. Reword the prompt, or choose another model.";
@@ -319,7 +324,11 @@ impl Turn<'_> {
                 }
                 _ if is_silent => {
                     session.emit(Event::Aside("The model gave no answer, so it is asked again.".to_owned()));
-                    urging = (empty > 1).then_some(SAY_SOMETHING);
+                    urging = (empty > 1).then(|| SAY_SOMETHING.to_owned());
+                }
+                _ if let Written::Unclear(why) = &written => {
+                    self.answer.clear();
+                    urging = Some(unclear.ask_again(session, model, why)?);
                 }
                 Stop::Finished if calls.is_empty() && session.has_children() => {
                     session.emit(Event::AwaitingAgents);

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use pillion_text::{ChangedLines, changed_lines, lines, without_ending};
+use pillion_text::{ChangedLines, changed_lines, lines, to_lf, without_ending};
+use serde_json::Value;
 
 use crate::Session;
 
@@ -39,6 +40,61 @@ fn is_copy_of(file: &[&str], line: &str) -> bool {
     })
 }
 
+/// Takes the line numbers off an `edit` call's texts, if its `old_string` is numbered as `read` shows the file.
+pub(super) fn strip_from_edit(session: &Session, arguments: &mut Value) {
+    let [Some(path), Some(old), Some(new)] =
+        ["path", "old_string", "new_string"].map(|key| arguments[key].as_str())
+    else {
+        return;
+    };
+    if !lines(old).any(is_numbered) {
+        return;
+    }
+    let known = session.knowledge(&session.workspace().resolve(path), "");
+    let Some(file) = known.and_then(|known| known.read) else { return };
+    if let Some([old, new]) = edit_without_numbers(&to_lf(&file), &to_lf(old), &to_lf(new)) {
+        arguments["old_string"] = old.into();
+        arguments["new_string"] = new.into();
+    }
+}
+
+/// The old and the new text without their numbers, if those can only have come from `read`.
+fn edit_without_numbers(file: &str, old: &str, new: &str) -> Option<[String; 2]> {
+    // A copy may start after the first line's number.
+    let skipped = usize::from(!is_numbered(lines(old).next()?));
+    let numbers = lines(old).skip(skipped).map(|line| split_row(line).map(|(number, _)| number));
+    let numbers = numbers.collect::<Option<Vec<usize>>>()?;
+    let counts_up = numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
+    let strip = |text: &str| {
+        lines(text).map(|line| split_row(line).map_or(line, |(_, rest)| rest)).collect::<String>()
+    };
+    let plain_old = strip(old);
+    if !counts_up || file.contains(old) || plain_old.trim().is_empty() || !file.contains(plain_old.trim_end())
+    {
+        return None;
+    }
+    // In a table, the numbers could be its own first column.
+    let file_lines: Vec<&str> = lines(file).collect();
+    if file_lines.iter().any(|line| is_numbered(line)) {
+        let is_numbered_twice =
+            lines(old).all(|line| is_copy_of(&file_lines, line)) && lines(&strip(new)).all(is_numbered);
+        return is_numbered_twice.then(|| [plain_old, strip(new)]);
+    }
+    // A new line that is only a number could be an empty line or that number, unless the others are numbered.
+    let has_bare_number = lines(new).any(|line| !is_numbered(line) && split_row(line).is_some());
+    match lines(new).any(is_numbered) {
+        false => Some([plain_old, new.to_owned()]),
+        true if has_bare_number && !lines(new).skip(skipped).all(|line| split_row(line).is_some()) => None,
+        true => Some([plain_old, strip(new)]),
+    }
+}
+
+/// Like `split_number`, but also for an empty line that has lost the tab after its number.
+fn split_row(line: &str) -> Option<(usize, &str)> {
+    let text = without_ending(line);
+    split_number(line).or_else(|| Some((text.parse().ok()?, &line[text.len()..])))
+}
+
 impl NumberCheck<'_> {
     /// Refuses a change that would save line numbers. `name` is what to call the file.
     pub fn refuse_copies(&self, session: &Session, name: &str) -> Result<(), String> {
@@ -55,14 +111,12 @@ impl NumberCheck<'_> {
         let mut stripped = String::new();
         let mut last = 0;
         for line in lines(self.new) {
-            let text = without_ending(line);
-            // An empty line may have lost the tab after its number.
-            let (number, rest) = split_number(text).or_else(|| Some((text.parse().ok()?, "")))?;
+            let (number, rest) = split_row(line)?;
             if number < last {
                 return None;
             }
             last = number;
-            stripped.extend([rest, &line[text.len()..]]);
+            stripped.push_str(rest);
         }
         let numbered_rows = |text: &str| lines(text).filter(|line| is_numbered(line)).count();
         let is_numbered_twice =

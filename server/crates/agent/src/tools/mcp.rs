@@ -10,8 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::lenient::{self, Checks};
 use super::{Output, Tool};
-use crate::mcp::{PREFIX, plain_name};
+use crate::mcp::{PREFIX, plain_name, plain_schema};
 use crate::policy::{Access, Effect, Service, ServiceKind};
 use crate::{Session, images, one_line, suggestion};
 
@@ -114,6 +115,13 @@ fn find<'a>(offer: &'a Offer, name: &str) -> Option<&'a pillion_mcp::Tool> {
     exact.or_else(|| offer.tools.iter().find(|tool| plain_name(&tool.name) == name))
 }
 
+/// The schema of `mcp__SERVER__TOOL`. While its server starts, the one that the model was offered stands in.
+pub(super) fn schema_of(session: &Session, name: &str) -> Option<Value> {
+    let (server, tool) = name.strip_prefix(PREFIX)?.split_once("__")?;
+    let offer = session.mcp_server(server).ok()?.server.offer();
+    find(&offer, tool).map(|tool| plain_schema(&tool.schema)).or_else(|| session.offered_schema(name))
+}
+
 fn no_such_tool(offer: &Offer, name: &str) -> String {
     format!(
         "That server has no tool `{name}`.{}",
@@ -148,10 +156,13 @@ impl Tool for OwnTool {
     fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
         let server = session.mcp_server(&self.server)?.server;
         let (offer, is_ready) = (server.offer(), server.health() == Health::Ready);
-        if is_ready && find(&offer, &self.tool).is_none() {
-            Err(no_such_tool(&offer, &self.tool))
-        } else {
-            Ok(())
+        match find(&offer, &self.tool) {
+            Some(tool) => {
+                lenient::explain(&tool.name, &plain_schema(&tool.schema), &self.arguments, Checks::Types)
+                    .map_or(Ok(()), Err)
+            }
+            None if is_ready => Err(no_such_tool(&offer, &self.tool)),
+            None => Ok(()),
         }
     }
 

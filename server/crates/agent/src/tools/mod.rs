@@ -9,6 +9,7 @@ mod edit;
 mod fetch;
 mod grep;
 mod hints;
+pub(crate) mod lenient;
 mod line_numbers;
 mod list;
 mod markers;
@@ -27,6 +28,7 @@ mod task;
 mod todo;
 mod unseen;
 mod write;
+pub(crate) mod written;
 
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
@@ -39,6 +41,7 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use self::lenient::Checks;
 pub(crate) use self::mcp::effect_of;
 pub(crate) use self::read::lines_shown;
 pub(crate) use self::todo::plan_of;
@@ -149,8 +152,17 @@ const TOOLS: [Entry; 19] = [
     entry::<plan::Plan>("plan", CallKind::Other),
 ];
 
-/// The tools' descriptions and schemas, made from their types and doc comments.
-static SPECS: LazyLock<Vec<record::Tool>> = LazyLock::new(|| TOOLS.iter().map(spec).collect());
+/// The full schema of each of `TOOLS`, made from its type and doc comments.
+static SCHEMAS: LazyLock<Vec<Value>> =
+    LazyLock::new(|| TOOLS.iter().map(|entry| (entry.schema)().to_value()).collect());
+
+/// The tools' descriptions and schemas as a model is sent them.
+static SPECS: LazyLock<Vec<record::Tool>> =
+    LazyLock::new(|| TOOLS.iter().zip(&*SCHEMAS).map(|(entry, schema)| spec(entry, schema)).collect());
+
+fn schema_of(name: &str) -> Option<&'static Value> {
+    TOOLS.iter().position(|entry| entry.name == name).map(|index| &SCHEMAS[index])
+}
 
 /// Of the two edit tools a model is offered the one that it knows, though it may call either.
 pub(crate) fn offered(model: &Model, session: &Session) -> Vec<record::Tool> {
@@ -183,8 +195,7 @@ pub(crate) fn with_mcp_tools(mut tools: Vec<record::Tool>, session: &Session) ->
     tools
 }
 
-fn spec(entry: &Entry) -> record::Tool {
-    let schema = (entry.schema)().to_value();
+fn spec(entry: &Entry, schema: &Value) -> record::Tool {
     let unwrapped = |text: &Value| text.as_str().unwrap_or_default().replace('\n', " ");
     // Only the keywords that every server's grammar knows, which also keeps the request small.
     let mut properties = serde_json::Map::new();
@@ -235,9 +246,11 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
         (None, Ok(input)) => {
             mcp::OwnTool::new(&name, input).map(|tool| Box::new(tool) as _).ok_or_else(|| no_such_tool(&name))
         }
-        (Some(entry), Ok(input)) => {
-            (entry.parse)(input).map_err(|error| format!("Bad arguments for `{name}`: {error}."))
-        }
+        (Some(entry), Ok(input)) => (entry.parse)(input).map_err(|error| {
+            let named = schema_of(&name)
+                .and_then(|schema| lenient::explain(&name, schema, input, Checks::Everything));
+            named.unwrap_or_else(|| format!("Bad arguments for `{name}`: {error}."))
+        }),
     };
     let tool = tool.map(|tool| {
         let access = tool.access(workspace);

@@ -1,0 +1,144 @@
+//! Turns the calls that a model has written as text into real calls, or has the model asked again.
+
+use std::sync::Arc;
+
+use pillion_model::{Message, Reply, Stop, ToolCall};
+
+use super::turn::{Halt, Turn};
+use crate::mcp::PREFIX;
+use crate::models::Model;
+use crate::tools::lenient::real_name;
+use crate::tools::written::{Finding, Holdback, WrittenCall, find};
+use crate::{Event, Session, TurnStatus, one_line};
+
+/// With no real call in between.
+const MOST_UNCLEAR_REPLIES: u32 = 3;
+
+/// What became of the calls in a reply's text.
+#[derive(PartialEq)]
+pub(super) enum Written {
+    /// It has none, or only examples.
+    Nothing,
+    /// They are the reply's calls now, and no longer in its text.
+    Taken,
+    /// The output limit cut the reply, so they were removed from its text and do not run.
+    Dropped,
+    /// Nothing runs, for this reason.
+    Unclear(String),
+}
+
+/// `earlier` is the text that this reply continues.
+pub(super) fn take_from_text(session: &Session, earlier: &str, reply: &mut Reply, stop: &Stop) -> Written {
+    if !reply.calls.is_empty() || !matches!(stop, Stop::Finished | Stop::OutputLimit) {
+        return Written::Nothing;
+    }
+    let is_cut = *stop == Stop::OutputLimit;
+    let (start, written) = match find(earlier, &reply.text, &|name| real_name(session, name).is_some()) {
+        Finding::Calls { start, .. } | Finding::Broken { start, .. } if is_cut => (start, Written::Dropped),
+        Finding::Prose => return Written::Nothing,
+        Finding::Unclear { .. } if is_cut => return Written::Nothing,
+        Finding::Unclear { why } | Finding::Broken { why, .. } => return Written::Unclear(why),
+        Finding::Calls { start, calls, is_fenced } => {
+            if is_quoted(session, &calls) {
+                let why = "it repeats a file, a result or a message word for word";
+                return if is_fenced { Written::Nothing } else { Written::Unclear(why.to_owned()) };
+            } else if let Some(call) = calls.iter().find(|call| !is_offered(session, &call.name)) {
+                return Written::Unclear(format!("there is no tool `{}` here", one_line(&call.name, 64)));
+            }
+            let real = |call: WrittenCall| ToolCall {
+                id: String::new(),
+                name: call.name,
+                arguments: call.arguments.to_string(),
+            };
+            reply.calls = calls.into_iter().map(real).collect();
+            (start, Written::Taken)
+        }
+    };
+    reply.text.truncate(reply.text[..start].trim_end().len());
+    drop_providers_copy(reply);
+    written
+}
+
+impl Turn<'_> {
+    /// Shows what was held back of a reply and is still in its `text`.
+    pub(super) fn finish_showing(
+        &self,
+        model: &Model,
+        streamed: &mut Holdback,
+        text: &str,
+        written: &Written,
+    ) {
+        self.show(streamed.finish(text, matches!(written, Written::Taken | Written::Dropped)));
+        match written {
+            Written::Taken => self.session.warn_once(format!(
+                "The model wrote a tool call as text, so its server is not parsing calls. Pillion reads them \
+                 where it can. {}",
+                model.with_tools()
+            )),
+            // The next reply's text follows with no card in between.
+            Written::Unclear(_) if !text.ends_with('\n') => self.show("\n"),
+            _ => {}
+        }
+    }
+}
+
+/// For a reply that Pillion has changed. A replay that is a list is the provider's own copy of the text and the
+/// calls, and would be sent in their place. Any other holds only reasoning, and stays.
+pub(super) fn drop_providers_copy(reply: &mut Reply) {
+    reply.replay.take_if(|replay| replay.is_array());
+}
+
+fn is_offered(session: &Session, given: &str) -> bool {
+    let Some(name) = real_name(session, given) else { return false };
+    let Some(epoch) = session.history.lock().context.epoch.clone() else { return false };
+    let has = |name: &str| epoch.tools.iter().any(|tool| tool.name == name);
+    match &*name {
+        "edit" | "apply_patch" => has("edit") || has("apply_patch"),
+        name => has(name) || name.starts_with(PREFIX) && has("mcp"),
+    }
+}
+
+/// Whether one of the calls stands in something that the model was sent, such as a file that it has read.
+fn is_quoted(session: &Session, calls: &[WrittenCall]) -> bool {
+    let calls: Vec<String> = calls.iter().map(|call| essence(call.source)).collect();
+    let messages = session.history.lock().context.messages.clone();
+    messages.iter().any(|message| match message {
+        Message::User { text, .. } | Message::ToolResult { content: text, .. } => {
+            let text = essence(text);
+            calls.iter().any(|call| text.contains(call))
+        }
+        Message::Assistant(_) => false,
+    })
+}
+
+/// What is left of a text whether or not `read` has numbered its lines or a command's report has escaped it.
+fn essence(text: &str) -> String {
+    let unescaped = text.replace("\\n", "").replace("\\r", "").replace("\\t", "");
+    unescaped.chars().filter(|&c| !c.is_whitespace() && !c.is_ascii_digit() && c != '\\').collect()
+}
+
+/// Counts the replies of a turn whose written calls could not be taken.
+#[derive(Default)]
+pub(super) struct UnclearReplies(u32);
+
+impl UnclearReplies {
+    /// Returns what to tell the model, or ends the turn if this was one too many.
+    pub fn ask_again(&mut self, session: &Arc<Session>, model: &Model, why: &str) -> Result<String, Halt> {
+        self.0 += 1;
+        if self.0 >= MOST_UNCLEAR_REPLIES {
+            let message = format!(
+                "The model wrote a tool call as text three times, and none could be run: {why}. {}",
+                model.with_tools()
+            );
+            return Err(Halt::because(TurnStatus::Failed, message));
+        }
+        let notice =
+            format!("A tool call that the model wrote as text was not run, since {why}. It is asked again.");
+        session.emit(Event::Notice(notice));
+        Ok(format!(
+            "Your reply has a tool call in its text. Nothing was run, since {why}. If you meant to call a tool, \
+             make the call again, with no text around it. If it was an example or a quotation, give your whole \
+             answer again, with that part in a code fence."
+        ))
+    }
+}
