@@ -8,7 +8,7 @@ use pillion_testkit::{AcpClient, Scratch, assert_has, assert_lacks};
 use crate::masking::files_with;
 use crate::project_rules::option_names;
 use crate::sandbox::{BACKENDS, succeeding, under};
-use crate::{done, reports, rewind, shell};
+use crate::{done, reports, results, rewind, shell};
 
 const OPENED: &str = "permissions.allow = ['secrets(.env)']";
 const COMMITTED: &str = "fund=false\n";
@@ -61,6 +61,21 @@ fn a_rewind_leaves_a_file_whose_token_has_been_stashed() {
         assert_eq!(scratch.read(".npmrc"), expected);
         assert_eq!(files_with(&scratch.home, "S3CRET"), [""; 0]);
     }
+}
+
+#[test]
+#[ignore = "needs a sandbox"]
+fn a_line_on_which_git_would_stop_half_way_does_not_start() {
+    let scratch = with_uncommitted_token("auto", "");
+    scratch.write("a", "two\n");
+    let line = "git stash && sh -c 'touch tested'; git stash pop";
+    assert_has!(results(&scratch, [shell(line)])[0], "Not run: git may have to change .npmrc");
+    assert_eq!(scratch.git("stash list"), "");
+
+    scratch.write(".npmrc", COMMITTED);
+    assert_eq!(reports(&scratch, [shell(line)])[0]["exit_code"], 0);
+    assert!(scratch.path("tested").exists());
+    assert_eq!(scratch.read("a"), "two\n");
 }
 
 #[test]

@@ -86,6 +86,21 @@ impl Policy<'_> {
         }
     }
 
+    /// The guarded files at which git would stop half way. Git may change those only on a line that runs nothing
+    /// else, since another program on the line could change them too.
+    pub async fn files_in_gits_way(&self, execution: &Execution, found: &Found) -> Vec<PathBuf> {
+        let needs = self.needs(execution);
+        if !needs.sweeps_work_tree || needs.runs_only_git || needs.writes_authority {
+            return Vec::new();
+        }
+        let mut guarded = [&found.secret[..], &found.with_logins, &self.self_running()].concat();
+        guarded.retain(|path| path.starts_with(self.root) && path.exists());
+        let tracked = if guarded.is_empty() { Vec::new() } else { tracked(self.root, &guarded).await };
+        let in_the_way =
+            tracked.into_iter().filter(|(_, is_unchanged)| !(needs.only_stashes && *is_unchanged));
+        in_the_way.map(|(path, _)| path).collect()
+    }
+
     fn writable(&self, execution: &Execution, is_writing: bool, network: bool) -> Vec<PathBuf> {
         let named = self.paths.settings.sandbox.writable.iter().filter(|_| !execution.only_reads);
         let mut further: Vec<_> = named.map(|path| self.root.join(expand_home(path))).collect();

@@ -320,6 +320,14 @@ impl Session {
         if found.is_partial {
             self.warn_once(PARTLY_GUARDED.to_owned());
         }
+        let in_gits_way = policy.files_in_gits_way(execution, &found).await;
+        if !in_gits_way.is_empty() {
+            return Err(format!(
+                "Not run: git may have to change {}, which it can do only on a line that runs nothing else. Run the git \
+                 commands and the others as separate calls.",
+                listed_files(&self.workspace, &in_gits_way)
+            ));
+        }
         if *protection == Protection::Namespaces {
             let closed = policy.closed_files(&found);
             if !closed.is_empty() && execution.may_load_secrets() {

@@ -12,8 +12,8 @@ const ON_CONFIG: &str = "The sandbox keeps git's settings read-only, so what git
     it with a command of its own, such as `git branch --set-upstream-to=origin/NAME` or `git config NAME VALUE`, \
     which the user is asked about.";
 const ON_CONFIG_BY_SCRIPT: &str = "This command tried to change git's settings, as a tool does that installs hooks. \
-    The sandbox keeps those read-only, so that part was not done. Run the command again with `unsandboxed`, or tell \
-    the user what is missing.";
+    The sandbox keeps those read-only, so that part was not done. Unless `git config --list` shows that it was done \
+    before, run the command again with `unsandboxed`, or tell the user what is missing.";
 /// What a command says when it has failed, and the hint for that. The first that fits is given.
 const HINTS: [(&[&str], &str); 5] = [
     (
