@@ -223,7 +223,7 @@ fn errors_are_retried_or_explained(api: Api) {
     scratch.model.script([Reply::error(429, "slow down"), Reply::error(500, "oops"), done()]);
     assert_has!(
         scratch.run(&["exec", "go"]).exits(0).stderr,
-        "(HTTP 500). Trying again in 0.0 s, try 3 of 5"
+        "(HTTP 500). Trying again in 0.0 s, try 3 of 10"
     );
     for (reply, told) in [
         (Reply::error(401, "who is this"), "refused the key (HTTP 401): who is this"),

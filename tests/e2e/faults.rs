@@ -97,17 +97,17 @@ fn a_lasting_rate_limit_stops_the_turn_and_says_how_to_resume() {
 }
 
 #[test]
-fn there_are_five_tries_and_the_wait_that_is_asked_for_can_be_cancelled() {
+fn a_busy_spell_is_outlasted_and_the_wait_that_is_asked_for_can_be_cancelled() {
     let scratch = Scratch::with(&[]);
-    scratch.model.script((0..5).map(|_| Reply::error(529, "overloaded")));
-    let said = scratch.run(&["exec", "go"]).exits(75).stderr;
-    assert_eq!(said.matches("Trying again").count(), 4, "{said}");
-    assert_has!(said, "try 5 of 5");
+    scratch.model.script((0..5).map(|_| Reply::error(529, "overloaded")).chain([done()]));
+    let said = scratch.run(&["exec", "go"]).exits(0).stderr;
+    assert_eq!(said.matches("Trying again").count(), 5, "{said}");
+    assert_has!(said, "try 6 of 10");
 
-    scratch.model.script([Reply::error(429, "slow down").retry_after(Some(100))]);
+    scratch.model.script([Reply::error(429, "slow down").retry_after(Some(300))]);
     let mut client = AcpClient::start(&scratch, "suggest");
     let turn = client.begin("go");
-    client.until(|client| client.said().contains("Trying again in 100.0 s"));
+    client.until(|client| client.said().contains("Trying again in 300.0 s"));
     client.cancel();
     assert_eq!(client.finish(turn)["result"]["stopReason"], "cancelled");
 }

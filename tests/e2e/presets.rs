@@ -136,7 +136,7 @@ fn deepseek_gets_reasoning_on_every_reply() {
     let (.., request) = run(&scratch, &flags, reading(json!({ "reasoning_content": "Its own" })));
     let replies =
         request.body["messages"].as_array().unwrap().iter().filter(|said| said["role"] == "assistant");
-    assert_eq!(replies.map(|reply| &reply["reasoning_content"]).collect::<Vec<_>>(), ["", "", "Its own"]);
+    assert_eq!(replies.map(|reply| &reply["reasoning_content"]).collect::<Vec<_>>(), [" ", " ", "Its own"]);
     assert_eq!(request.body["reasoning_effort"], "high");
 }
 
@@ -202,11 +202,6 @@ fn a_server_that_trims_the_prompt_or_parses_no_calls_gives_itself_away() {
     assert_has!(scratch.run(&["exec", &long]).exits(0).stderr, "OLLAMA_CONTEXT_LENGTH");
     assert_lacks!(scratch.run(&["exec", &long]).exits(0).stderr, "only a part of the prompt");
 
-    scratch.model.script([
-        Reply::say("<function=list></function>"),
-        done(),
-        Reply::say("<think>Hm</think>Yes"),
-    ]);
+    scratch.model.script([Reply::say("<function=list></function>"), done()]);
     assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "its server is not parsing calls");
-    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "a reasoning parser");
 }

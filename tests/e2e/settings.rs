@@ -21,7 +21,7 @@ fn a_bad_setting_names_its_line_and_its_cause() {
         ("model = \"qwen\"", "must be written PROVIDER/NAME"),
         ("model = \"olama/qwen\"", "Did you mean `ollama`?"),
         ("providers.a.api = \"gemeni\"", "config.toml:1: unknown variant `gemeni`"),
-        ("providers.a.preset = \"groq\"", "unknown preset `groq`"),
+        ("providers.a.preset = \"grok\"", "unknown preset `grok`"),
         ("effort = \"lots\"", "config.toml:1: "),
         ("[context]\nmax_cost = 1", "It belongs above the first table."),
         ("[models.a/b]", "Put it in quotes"),

@@ -18,7 +18,7 @@ pub fn resume_command(session: Option<&Session>) -> Option<String> {
 
 pub fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress, began: Instant) -> Value {
     let (totals, seen, meter) = (ending.totals, progress.seen.lock(), session.map(Session::meter));
-    let (model, sent) = (session.and_then(Session::model), session.and_then(Session::system_and_tools));
+    let (model, sent) = (session.and_then(Session::last_model), session.and_then(Session::system_and_tools));
     let hash =
         |text: &String| Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     json!({

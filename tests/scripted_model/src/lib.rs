@@ -18,6 +18,7 @@ pub use reply::{Gate, Reply};
 pub use request::Request;
 pub use wire::Api;
 
+type Objection = Box<dyn Fn(&Request) -> Option<Reply> + Send>;
 type Encore = Box<dyn FnMut(&Request) -> Reply + Send>;
 
 #[derive(Default)]
@@ -28,6 +29,7 @@ struct State {
     /// By path, the status and body for what is no request for a reply.
     pages: HashMap<String, (u16, String)>,
     window: Option<u64>,
+    objection: Option<Objection>,
     requests: Vec<Request>,
     visits: Vec<Request>,
     faults: Vec<String>,
@@ -101,6 +103,11 @@ impl Model {
         self.state.lock().unwrap().encore = Some(Box::new(encore));
     }
 
+    /// From now on a request gets the error that `objection` has for it, if any, and uses up no scripted reply.
+    pub fn object(&self, objection: impl Fn(&Request) -> Option<Reply> + Send + 'static) {
+        self.state.lock().unwrap().objection = Some(Box::new(objection));
+    }
+
     /// Any other path is not found.
     pub fn page(&self, path: &str, status: u16, body: impl ToString) {
         self.state.lock().unwrap().pages.insert(path.to_owned(), (status, body.to_string()));
@@ -137,6 +144,11 @@ fn answer(state: &Mutex<State>, request: &mut Request) -> Reply {
     state.requests.push(request.clone());
     if let Some(window) = state.window.filter(|window| read.is_ok() && request.tokens() > *window) {
         return Reply::error(400, &api.overflow(request.tokens(), window));
+    }
+    if let Some(refusal) =
+        state.objection.as_ref().filter(|_| read.is_ok()).and_then(|object| object(request))
+    {
+        return refusal;
     }
     let next = read.and_then(|()| {
         let next = state.script.pop_front().or_else(|| Some(state.encore.as_mut()?(request)));

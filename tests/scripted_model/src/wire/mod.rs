@@ -57,7 +57,9 @@ impl Api {
             ":streamGenerateContent?alt=sse",
             "/api/chat",
         ];
-        ends.iter().position(|end| path.ends_with(end)).map(|at| Self::ALL[at])
+        let usual = ends.iter().position(|end| path.ends_with(end)).map(|at| Self::ALL[at]);
+        // Vertex has a path of its own for Claude.
+        usual.or(path.ends_with(":streamRawPredict").then_some(Self::Anthropic))
     }
 
     pub(crate) fn read(self, body: &Value) -> Result<Vec<Value>, String> {

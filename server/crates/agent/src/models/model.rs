@@ -222,6 +222,9 @@ impl Model {
             Error::Quota(said) if said.contains("no free tier") => {
                 "The Flash models have a free tier, and `pillion setup` finds one.".to_owned()
             }
+            Error::Refused { status: 400, message } if message.contains("content") => {
+                "If it refuses something in the conversation, /rewind or /compact takes that out.".to_owned()
+            }
             Error::NoTools(_) => self.with_tools().to_owned(),
             Error::Image(_) | Error::Replay(_) => "Choose another model, or start a new session.".to_owned(),
             _ => return error.to_string(),

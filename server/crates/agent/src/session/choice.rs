@@ -18,6 +18,8 @@ pub(super) struct Choice {
     pub lost_because: Option<String>,
     /// The default, where nothing names a model.
     found: Option<String>,
+    /// The fallback model, if it has taken over the last turn.
+    fallback: Option<String>,
     effort: Option<Effort>,
     /// The model of the last turn takes no images.
     is_blind: bool,
@@ -34,6 +36,12 @@ impl Session {
             .clone()
             .or_else(|| state.settings.model.clone())
             .or_else(|| state.choice.found.clone())
+    }
+
+    /// The model that the last turn ended with, which may be the fallback.
+    pub fn last_model(&self) -> Option<String> {
+        let fallback = self.state.lock().choice.fallback.clone();
+        fallback.or_else(|| self.model())
     }
 
     /// Takes effect from the next turn.
@@ -83,8 +91,9 @@ impl Session {
     /// A flag outranks the session's own model, and that the settings.
     pub(super) fn restore_model(&self) {
         let (settings, epoch) = (self.settings(), self.history.lock().context.epoch.clone());
-        let Some(epoch) =
-            epoch.filter(|epoch| !settings.model_is_forced && settings.model.as_ref() != Some(&epoch.model))
+        let is_in_settings =
+            |id: &str| settings.model.iter().chain(&settings.fallback_model).any(|set| set.trim() == id);
+        let Some(epoch) = epoch.filter(|epoch| !settings.model_is_forced && !is_in_settings(&epoch.model))
         else {
             return;
         };
@@ -114,6 +123,22 @@ impl Session {
         !self.state.lock().choice.is_blind
     }
 
+    fn note_limits(&self, model: &Model) {
+        let mut state = self.state.lock();
+        state.choice.is_blind = model.facts.images == Some(false) || state.settings.context.max_images == 0;
+        state.meter.window = model.window();
+        state.meter.window_is_assumed = model.facts.window.is_none();
+    }
+
+    /// For the rest of a turn. The session's own model stays what it is.
+    pub(super) async fn choose_fallback(self: &Arc<Self>, id: &str) -> Result<Model, Unusable> {
+        let model = self.engine.models.resolve(&self.settings(), id).await?;
+        self.note_limits(&model);
+        self.state.lock().choice.fallback = Some(model.id.clone());
+        model.warnings().into_iter().for_each(|warning| self.warn_once(warning));
+        Ok(model)
+    }
+
     pub(super) async fn choose_model(self: &Arc<Self>) -> Result<Model, Unusable> {
         let before = self.model();
         let id = self.find_model().await?;
@@ -121,11 +146,11 @@ impl Session {
         settings.warnings().for_each(|warning| self.warn_once(warning));
         let mut model = self.engine.models.resolve(&settings, &id).await?;
         model.effort = self.effort();
+        self.note_limits(&model);
         let mut state = self.state.lock();
         state.choice.key_was_refused = false;
+        state.choice.fallback = None;
         let is_found = state.choice.model.is_none() && settings.model.is_none();
-        state.choice.is_blind = model.facts.images == Some(false) || settings.context.max_images == 0;
-        (state.meter.window, state.meter.window_is_assumed) = (model.window(), model.facts.window.is_none());
         drop(state);
         if is_found {
             let how = match model.provider.endpoint.is_local() && model.key_source == crate::KeySource::None {

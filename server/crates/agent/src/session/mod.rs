@@ -20,6 +20,7 @@ mod idle;
 mod inline;
 mod known;
 mod masking;
+mod mending;
 mod mentions;
 mod outside;
 mod own_command;

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_model::{Error, Message, Request, Stop};
+use pillion_model::{Message, Request, Stop};
 use pillion_secrets::mask;
 use pillion_store::record::{Call, Entry, Reply};
 
@@ -49,11 +49,15 @@ impl Turn<'_> {
             // What the user has seen of the answer stays in the conversation.
             let text = streamed.lock().shown().to_owned();
             if !text.is_empty() {
-                self.keep(Reply { text, ..Reply::default() }).await?;
-            } else if let Failure::Model(error) = &failure {
+                self.keep(Reply { text: text.clone(), ..Reply::default() }).await?;
+            }
+            if let Failure::Model(error) = &failure {
                 let times = met.iter().filter(|kind| **kind == discriminant(error)).count();
                 met.push(discriminant(error));
-                if self.mend(model, error, times).await? {
+                if text.is_empty() && self.mend(model, error, times).await? {
+                    continue;
+                } else if self.fall_back(model, error).await? {
+                    met.clear();
                     continue;
                 }
             }
@@ -66,57 +70,9 @@ impl Turn<'_> {
         Ok(Step { stop, is_empty, written, calls: self.take_reply(answered, true).await? })
     }
 
-    /// Changes what the provider has refused, as it has this many `times` before in this step. Returns
-    /// whether the request is worth sending again.
-    async fn mend(&mut self, model: &mut Model, error: &Error, times: usize) -> Result<bool, Halt> {
-        if self.unlist_refused_tools(model, error, times).await? {
-            return Ok(true);
-        }
-        let (session, models) = (self.session, &self.session.engine.models);
-        let has_replay = session.history.lock().context.has_replay();
-        match (error, times) {
-            (Error::Overflow { window, .. }, 0 | 1) => {
-                if let Some(window) = window.filter(|window| *window > 0) {
-                    models.learn_window(model, window);
-                    let mut state = session.state.lock();
-                    (state.meter.window, state.meter.window_is_assumed) = (model.window(), false);
-                }
-                let is_cut = times == 0 && self.compact(model, Reason::Overflow).await?;
-                return Ok(is_cut || self.compact(model, Reason::StillOverflows).await?);
-            }
-            (Error::Image(_), 0) => {
-                session.emit(Event::Notice(format!("{error} Going on without the images so far.")));
-                session.record(vec![self.epoch(model, Some(0))]).await?;
-            }
-            // A search that the provider paused and never finished is refused in its own words.
-            (Error::Replay(_) | Error::Refused { status: 400, .. }, 0)
-                if has_replay && (model.web_search || matches!(error, Error::Replay(_))) =>
-            {
-                session
-                    .emit(Event::Remark(format!("{error} Going on without the model's earlier reasoning.")));
-                session.record(vec![self.epoch(model, None)]).await?;
-            }
-            (Error::NotFound(_), 0) if session.lose_restored_model(error.to_string()) => {
-                let Some(other) = session.choose_model().await.ok().filter(|other| other.id != model.id)
-                else {
-                    return Ok(false);
-                };
-                *model = other;
-                session.record(self.new_epoch(model).into_iter().collect()).await?;
-            }
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    /// Names the ways in which a badly set up local server fails without an error.
-    fn look_for_trouble(&self, model: &Model, Answered { reply, usage, .. }: &Answered) {
-        let (session, text) = (self.session, reply.text.trim_start());
-        if text.starts_with("<think>") {
-            let advice =
-                "The model's reasoning came as part of its answer. Give its server a reasoning parser";
-            session.warn_once(format!("{advice} (llama.cpp: --jinja; vLLM: --reasoning-parser)."));
-        }
+    /// Tells the user if a local server seems to trim the prompt, which it does without an error.
+    fn look_for_trouble(&self, model: &Model, Answered { usage, .. }: &Answered) {
+        let session = self.session;
         // No text has as many as six bytes to a token.
         let (read, sent) = (usage.input, session.history.lock().context.bytes() as u64);
         let is_a_window = read >= 2000 || read >= 256 && read.is_power_of_two();
@@ -142,7 +98,9 @@ impl Turn<'_> {
         }
         // A provider would refuse its own malformed name in every later request.
         let is_well_named = reply.calls.iter().all(|call| portable_name(&call.name) == call.name);
-        let is_replayed = is_step && is_well_named && (!reply.is_empty() || stop == Stop::Paused);
+        // Reasoning is bound to the request that it answers, and the next turn's is not retold.
+        let can_be_replayed = is_step && is_well_named && !self.may_retell;
+        let is_replayed = can_be_replayed && (!reply.is_empty() || stop == Stop::Paused);
         let mut taken = HashSet::new();
         let unique = |call: pillion_model::ToolCall| {
             // Some servers leave ids out or repeat them, and results are paired by id.
@@ -192,6 +150,7 @@ impl Turn<'_> {
         Request {
             tools: &epoch.tools,
             web_search: model.web_search,
+            may_retell: self.may_retell,
             cache_key: Some(&self.session.id),
             ..alone
         }

@@ -39,6 +39,8 @@ pub(super) struct Turn<'a> {
     /// The next reply goes on with one that was cut off.
     pub continues_answer: bool,
     pub has_edited: bool,
+    /// The provider has refused a request without naming a cause, so earlier calls may be sent as prose.
+    pub may_retell: bool,
     /// The prompt is in the log, so the turn needs an end there too.
     begun: bool,
     steers: bool,
@@ -100,6 +102,7 @@ pub(super) async fn run(
         answer: String::new(),
         continues_answer: false,
         has_edited: false,
+        may_retell: false,
         begun: false,
         steers,
         has_projects_settings: false,

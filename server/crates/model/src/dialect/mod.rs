@@ -62,6 +62,9 @@ impl Quirk {
             Self::AffordableOutput(tokens) => {
                 Some(format!("may write only {tokens} tokens at a time, since the balance pays for no more"))
             }
+            Self::RetoldUpTo(_) => Some(
+                "has refused the conversation's earlier calls, and is sent them as plain text".to_owned(),
+            ),
             _ => None,
         }
     }
