@@ -8,17 +8,22 @@ use serde_json::{Value, json};
 
 use crate::{done, results, shell};
 
-fn unconfigured() -> Scratch {
+pub fn unconfigured() -> Scratch {
     let scratch = Scratch::with(&[]);
     std::fs::remove_file(scratch.settings_file()).unwrap();
     scratch
 }
 
-fn settle(scratch: &Scratch, settings: String) {
+pub fn settle(scratch: &Scratch, settings: String) {
     std::fs::write(scratch.settings_file(), settings).unwrap();
 }
 
-fn ollama_has(scratch: &Scratch, names: &[&str]) {
+/// What a model that works answers to `setup` and `doctor`.
+pub fn probe_call() -> Reply {
+    Reply::tool("read_file", json!({ "path": "notes.txt" }))
+}
+
+pub fn ollama_has(scratch: &Scratch, names: &[&str]) {
     let models: Vec<_> = names.iter().map(|name| json!({ "name": name })).collect();
     scratch.model.page("/api/tags", 200, json!({ "models": models }));
     let info = json!({ "general.architecture": "x", "x.context_length": 262_144 });
@@ -77,6 +82,7 @@ fn setup_pulls_a_model_through_ollama() {
     assert_lacks!(std::fs::read_to_string(scratch.settings_file()).unwrap(), "model =");
 
     scratch.model.page("/api/pull", 200, format!("{start}{}\n", json!({ "status": "success" })));
+    scratch.model.script([probe_call()]);
     let run = scratch.run_with_input(&["setup"], b"99\nollama\nqwen3:8b\n").exits(0);
     assert_has!(run.stderr, "That is not one of them.");
     assert_has!(run.stderr, "[############............]  50% of 4.0 GB");
@@ -95,6 +101,7 @@ fn setup_takes_a_key_and_offers_the_default_first() {
     let scratch = unconfigured();
     settle(&scratch, format!("providers.anthropic.base_url = \"{}\"", scratch.model.origin()));
     assert_has!(scratch.run_with_input(&["setup"], b"anthropic\n").exits(1).stderr, "input ended");
+    scratch.model.script([probe_call()]);
     let run = scratch.run_with_input(&["setup"], b"anthropic\nsesame-123\n\n").exits(0);
     assert_has!(run.stdout, "Pillion now uses anthropic/claude-sonnet");
     assert_lacks!(format!("{run:?}{}", std::fs::read_to_string(scratch.settings_file()).unwrap()), "sesame");
@@ -109,6 +116,7 @@ fn setup_replaces_a_key_that_is_refused_and_doubts_a_name_that_is_not_listed() {
     settle(&scratch, format!("providers.openrouter.base_url = \"{}\"", scratch.model.base_url()));
     scratch.model.page("/v1/models", 200, json!({ "data": [{ "id": "a/one" }, { "id": "a/two" }] }));
     scratch.model.page("/v1/key", 200, "{}");
+    scratch.model.script([probe_call()]);
     let run =
         scratch.run_with_input(&["setup"], b"openrouter\nsesame-123\na/tow\n\nopenrouter/a/two\n").exits(0);
     assert_has!(run.stderr, "does not list a/tow");
@@ -220,6 +228,7 @@ fn acp_asks_for_a_login_and_backs_it_with_the_same_keys() {
     );
 
     let setup = ["acp", methods[1]["args"][0].as_str().unwrap()];
+    scratch.model.script([probe_call()]);
     scratch.run_with_input(&setup, b"script\nsesame-123\none\n").exits(0);
     assert_eq!(client.call("authenticate", json!({ "methodId": methods[0]["id"] }))["result"], json!({}));
     scratch.model.script([done()]);
@@ -266,7 +275,7 @@ fn doctor_tries_each_part_and_says_what_to_do() {
     std::fs::create_dir_all(scratch.top.join(".config/nvim/lua")).unwrap();
     std::fs::write(scratch.top.join(".config/nvim/lua/agent.lua"), "vim.lsp.enable('pillion')").unwrap();
     scratch.configure("models.one.tools = false");
-    scratch.model.script([Reply::say("OK")]);
+    scratch.model.script([probe_call()]);
     let run = scratch.run(&["doctor", "--json"]).exits(0);
     assert_has!(finding(&run, "model"), "script/one answered");
     assert_eq!(scratch.model.last().tools().len(), 1);

@@ -59,6 +59,8 @@ mod sandbox;
 mod sandbox_secrets;
 mod sessions;
 mod settings;
+mod setup_own_url;
+mod setup_trial;
 mod steering;
 mod switching;
 mod tasks;

@@ -1,5 +1,6 @@
 //! Reads the user's settings file, lays a project's, its saved rules and the flags over it, and changes its rules.
 
+mod providers;
 mod saved;
 mod trust;
 
@@ -17,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toml_edit::DocumentMut;
 
+pub use self::providers::ProviderTable;
 use self::saved::{Saved, SavedRules};
 use self::trust::TrustList;
 use crate::folders::Folders;

@@ -36,6 +36,16 @@ pub async fn secret(question: &str) -> Result<String, String> {
     line(question).await
 }
 
+/// Says what was wrong with an answer, before the question is asked again. Where answers are piped in it fails
+/// instead, since the next line is meant for another question, and may be a key.
+pub fn again(fault: &str) -> Result<(), String> {
+    if !is_interactive() {
+        return Err(format!("{fault} Nothing was saved."));
+    }
+    err(&format!("{fault} Try again, or press Ctrl-C.\n"));
+    Ok(())
+}
+
 /// Each option is a name and a remark. The answer is a number, a name, or nothing for `usual`. Where the
 /// list `is_open`, any other name is taken too.
 pub async fn choice(

@@ -2,22 +2,19 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use pillion_agent::mcp::{Connected, Health};
 use pillion_agent::settings::Settings;
-use pillion_agent::{Engine, Protection, Unwatched};
-use pillion_model::{Client, Endpoint, Message, ToolSpec};
+use pillion_agent::{Engine, Protection, ToolUse, Unwatched};
 use pillion_workspace::Workspace;
 use serde::Serialize;
 
-use super::editors;
 use super::models::describe;
+use super::trial::{self, Fault, Trial};
+use super::{editors, free_tier};
 use crate::mcp;
 use crate::terminal::{Exit, out, out_json};
-
-/// A local model may have to be loaded first.
-const ANSWER_LIMIT: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -100,20 +97,23 @@ fn check_settings(engine: &Engine, settings: &Arc<Settings>) -> Vec<(Status, Str
 async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status, String)>, String> {
     let id = engine.models.usual(settings).await?;
     let model = engine.models.resolve(settings, &id).await?;
-    let failed = |error| format!("{id}: {}", model.explain(&error));
-    let client =
-        Client::new(Endpoint { retries: Some(0), ..model.client.endpoint().clone() }).map_err(failed)?;
-    let (question, started) = ([Message::user("Say OK.".to_owned())], Instant::now());
-    let parameters = serde_json::json!({ "type": "object", "properties": {} });
-    let tools = [ToolSpec { name: "wait".to_owned(), description: "Does nothing.".to_owned(), parameters }];
-    let request = model.probe(&question, &tools);
-    let answered = tokio::time::timeout(ANSWER_LIMIT, client.complete(&request, &mut drop)).await;
-    answered
-        .map_err(|_| format!("{id} gave no answer within {} s. Check its server.", ANSWER_LIMIT.as_secs()))?
-        .map_err(failed)?;
-    let (seconds, key, facts) = (started.elapsed().as_secs_f64(), &model.key_source, describe(&model.facts));
-    let mut found = vec![(Status::Ok, format!("{id} answered in {seconds:.1} s, with {key} ({facts})."))];
-    found.extend(model.warnings().into_iter().map(|warning| (Status::Warning, warning)));
+    let started = Instant::now();
+    let Trial { model, fault, warnings } = trial::run(model).await;
+    let tool_use = match fault {
+        None => " It called a tool.",
+        // The model's warnings say that it has no tools.
+        Some(Fault::NoCall(ToolUse::NotOffered)) => "",
+        Some(fault) if free_tier::excludes(&model, &fault) => {
+            let cure = free_tier::cure(engine, settings, &model).await;
+            return Err(format!("{} {cure}", free_tier::cause(&model)));
+        }
+        Some(fault) => return Err(fault.explain(&model)),
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    let facts = describe(&model.facts);
+    let summary = format!("{id} answered in {seconds:.1} s, with {} ({facts}).{tool_use}", model.key_source);
+    let mut found = vec![(Status::Ok, summary)];
+    found.extend(warnings.into_iter().map(|warning| (Status::Warning, warning)));
     Ok(found)
 }
 

@@ -1,12 +1,19 @@
 //! The commands that get a user going: `setup`, `login`, `logout`, `models` and `doctor`.
 
+mod address;
 mod ask;
+mod candidate;
 mod doctor;
 mod editors;
+mod free_tier;
 mod helix;
 mod login;
+mod model_menu;
 mod models;
+mod own_url;
+mod provider_menu;
 mod pull;
+mod trial;
 mod wizard;
 mod zed;
 

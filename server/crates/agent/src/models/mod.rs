@@ -4,6 +4,7 @@ mod default;
 pub(crate) mod keys;
 mod listing;
 mod model;
+mod probe;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use pillion_model::{Api, Catalog, Client, Facts, USUAL_OLLAMA_WINDOW, Vendor};
 pub use self::keys::{KeyFile, KeySource};
 pub use self::listing::catalog_name;
 pub use self::model::Model;
+pub use self::probe::ToolUse;
 use crate::settings::{EditTool, Provider, Settings};
 
 /// The reviewer may have a provider of its own, and a session may switch back.

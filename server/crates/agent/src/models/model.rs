@@ -1,8 +1,6 @@
 //! A model that can be called, what its requests cost, and what to tell the user when one fails.
 
-use pillion_model::{
-    Api, Client, Effort, Error, Facts, LearntDialect, Message, Request, ToolSpec, Usage, Vendor,
-};
+use pillion_model::{Api, Client, Effort, Error, Facts, LearntDialect, Message, Request, Usage, Vendor};
 use pillion_store::record;
 
 use super::KeySource;
@@ -66,12 +64,6 @@ impl Model {
             may_retell: false,
             cache_key: None,
         }
-    }
-
-    /// The smallest request that a turn's could fail like: it has a tool, if the model is given any.
-    pub fn probe<'a>(&'a self, messages: &'a [Message], tools: &'a [ToolSpec]) -> Request<'a> {
-        let tools = if self.facts.tools == Some(false) { &[] } else { tools };
-        Request { tools, max_output: Some(16), ..self.request("Answer in one word.", messages) }
     }
 
     /// Besides the model, the system prompt and the tools, this is what replayed reasoning is bound to.
