@@ -63,8 +63,16 @@ fn doctor_passes_a_call_that_follows_reasoning_over_every_api() {
 }
 
 #[test]
-fn doctor_fails_a_model_that_makes_no_call_and_names_the_cure() {
+fn doctor_passes_a_call_that_is_written_in_a_form_that_a_turn_reads() {
+    let scratch = Scratch::with(&[]);
     let as_text = r#"<tool_call>{"name": "read_file", "arguments": {"path": "notes.txt"}}</tool_call>"#;
+    scratch.model.script([Reply::say(as_text)]);
+    assert_has!(scratch.run(&["doctor"]).exits(0).stdout, "writes its calls as text, which Pillion reads");
+}
+
+#[test]
+fn doctor_fails_a_model_that_makes_no_call_and_names_the_cure() {
+    let as_text = "<use tool=read_file path=notes.txt>";
     for (reply, cause, cure) in [
         (Reply::say("I would use read_file."), "only talked", "pass --jinja"),
         (Reply::think("Hm."), "its answer was empty", "pass --jinja"),

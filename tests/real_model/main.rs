@@ -50,7 +50,7 @@ fn check_a_call(scratch: &Scratch, model: &str) {
 fn chat_messages_and_responses_on_llama_server() {
     let files = [("README.md", "# Demo\n"), ("Cargo.toml", "[package]\n"), ("src/main.rs", "fn main() {}\n")];
     let scratch = Scratch::with(&files);
-    let server = Server::llama(&scratch);
+    let server = Server::llama(&scratch, "template.jinja");
     let apis = ["chat", "anthropic", "responses"];
     let provider = |api| {
         format!(
@@ -67,6 +67,33 @@ fn chat_messages_and_responses_on_llama_server() {
         );
         check_a_call(&scratch, &model);
     }
+}
+
+/// The scripted model makes the edit, since the small one cannot. The check's failure then follows a tool's result
+/// as a message of the user's, which the template refuses, as it does the scripted model's ids.
+#[test]
+fn a_strict_template_takes_a_turn_with_a_failed_check() {
+    let scratch = Scratch::with(&[("a", "one\n")]);
+    let server = Server::llama(&scratch, "strict.jinja");
+    scratch.configure(&format!(
+        "providers.script.retries = 0\ncheck.command = 'echo The test has failed; false'\n\
+         providers.llamacpp.base_url = 'http://{}'\nfallback_model = 'llamacpp/smol'\n\
+         models.'llamacpp/smol'.max_output = 200",
+        server.address
+    ));
+    scratch.model.script([
+        Reply::tool("read", json!({ "path": "a" })),
+        Reply::tool("edit", json!({ "path": "a", "old_string": "one", "new_string": "two" })),
+        Reply::error(503, "The scripted model hands over."),
+    ]);
+    let run = scratch.run(&["exec", "--mode", "full-auto", "--output", "json", "Change one to two in a"]);
+    println!("{}{}", run.stderr, run.stdout);
+    let receipt = run.exits(0).json();
+    assert_eq!((&receipt["status"], &receipt["model"]), (&json!("done"), &json!("llamacpp/smol")));
+    assert_has!(scratch.model.last().told(), "The test has failed");
+    let cached = scratch.home.join("cache").read_dir().unwrap().flatten();
+    let learnt: String = cached.map(|file| std::fs::read_to_string(file.path()).unwrap()).collect();
+    assert_eq!(learnt, r#"["nine_character_ids","alternating_roles"]"#);
 }
 
 #[test]

@@ -22,9 +22,10 @@ fn free_port() -> u16 {
 }
 
 impl Server {
-    pub fn llama(scratch: &Scratch) -> Self {
+    /// `template` names a chat template in this folder.
+    pub fn llama(scratch: &Scratch, template: &str) -> Self {
         let (port, mut command) = (free_port(), scratch.command("llama-server"));
-        let template = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real_model/template.jinja");
+        let template = &format!("{}/tests/real_model/{template}", env!("CARGO_MANIFEST_DIR"));
         command.args([
             "--model",
             &weights(),

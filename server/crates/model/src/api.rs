@@ -167,8 +167,8 @@ impl Endpoint {
             Api::Anthropic if !self.has_anthropics_api() => vec![("x-api-key", key), bearer],
             _ => vec![bearer],
         };
-        if self.api == Api::Anthropic {
-            // Other people's servers know only the first version.
+        if self.api == Api::Anthropic && self.vendor != Some(Vendor::Vertex) {
+            // Vertex takes it in the body. Other people's servers know only the first version.
             let version = if self.has_anthropics_api() { ANTHROPIC_VERSION } else { "2023-06-01" };
             headers.push(("anthropic-version", Some(version.to_owned())));
         }

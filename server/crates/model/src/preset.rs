@@ -212,6 +212,7 @@ pub static PRESETS: [Preset; 19] = [
         key_page: "https://console.groq.com/keys",
         default_model: "openai/gpt-oss-120b",
         gives_way: true,
+        quirks: &[Quirk::Without(Field::StreamOptions)],
         ..host(Vendor::Groq, "groq", "Groq", "https://api.groq.com/openai/v1")
     },
     Preset {

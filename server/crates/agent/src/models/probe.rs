@@ -6,6 +6,7 @@ use tokio::sync::Notify;
 
 use super::Model;
 use crate::one_line;
+use crate::tools::written::{Finding, find};
 
 const SYSTEM: &str = "You are a coding agent. You work by calling the tools that you are given.";
 const PROMPT: &str = "Read the file notes.txt with the read_file tool.";
@@ -20,7 +21,7 @@ pub enum ToolUse {
     Called,
     /// It made a call, but to another tool or without the required argument.
     CalledWrongly(String),
-    /// It wrote the call into its text, and the server passed that on as text.
+    /// It wrote the call into its text, in a form that Pillion cannot read.
     WroteCallAsText(String),
     OnlyTalked(String),
     /// It reached its limit on output before it made a call.
@@ -55,7 +56,16 @@ impl Model {
             }
         };
         let completion = client.complete(&Request { tools: &tools, ..request }, &mut on_progress).await?;
-        Ok(tool_use(&completion))
+        let tool_use = tool_use(&completion);
+        if matches!(tool_use, ToolUse::WroteCallAsText(_)) && is_readable_call(&completion.reply.text) {
+            let cure = self.with_tools();
+            drawbacks.push(format!(
+                "{} writes its calls as text, which Pillion reads where it can. {cure}",
+                self.id
+            ));
+            return Ok(ToolUse::Called);
+        }
+        Ok(tool_use)
     }
 
     /// What is wrong with the model's use of tools, then the cure. `None` if it called the tool.
@@ -126,6 +136,12 @@ fn tool_use(Completion { reply, stop, .. }: &Completion) -> ToolUse {
     } else {
         ToolUse::OnlyTalked(one_line(&reply.text, MOST_QUOTED))
     }
+}
+
+/// Whether a turn would take the text for the call that was asked for.
+fn is_readable_call(text: &str) -> bool {
+    let Finding::Calls { calls, .. } = find("", text, &|name| name == TOOL) else { return false };
+    calls.iter().any(|call| call.name == TOOL && call.arguments["path"].is_string())
 }
 
 /// Whether the text has the tool's name and its argument in some notation, be that JSON, XML or a function call.
