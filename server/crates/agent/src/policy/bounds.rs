@@ -7,6 +7,7 @@ use pillion_workspace::{expand_home, resolve};
 
 use super::caches::caches;
 use super::command::Needs;
+use super::listing::Listing;
 use super::repository::{Repository, build_output, committed, tracked};
 use super::{Execution, Found, Policy, home};
 use crate::settings::Level;
@@ -32,6 +33,8 @@ impl Policy<'_> {
         let repository = Repository::around(self.root);
         let is_in_view = |own: &&Repository| home.as_ref().is_none_or(|home| !home.starts_with(&own.top));
 
+        let in_root = Listing::of(self.root);
+        let in_home = Listing::of(&home::folder().unwrap_or_default());
         let closed = self.closed_files(&found);
         let mut hidden = [&closed[..], &found.hidden].concat();
         let asks_git = needs.runs_git && !hidden.is_empty();
@@ -46,8 +49,9 @@ impl Policy<'_> {
         }
         let for_git = uncover_for_git(&mut hidden, tracked, &needs);
         hidden.extend(home.iter().flat_map(|home| home::dotenv_files_in_view(home, self.root)));
-        let hidden = self.with_private_places(hidden);
-        let mut kept = self.kept(&needs, repository.as_ref(), &found).await;
+        let hidden = self.with_private_places(hidden, &in_home);
+        let kept = self.kept(&needs, repository.as_ref(), &found).await;
+        let mut kept: Vec<_> = kept.iter().map(|path| in_root.resolve(path)).collect();
         kept.retain(|path| !path.ends_with(".git") || !writable.contains(path));
 
         // A scope must not open what is closed to the whole session.
@@ -63,13 +67,13 @@ impl Policy<'_> {
         read_only.extend(repository.map(|own| own.folder));
         read_only.retain(|path| !is_within(path, &writable));
         read_only.extend(kept.iter().cloned());
-        read_only.retain(|path| path.exists() && !is_within(path, &hidden));
+        read_only.retain(|path| in_root.exists(path) && !is_within(path, &hidden));
         read_only.extend(for_git);
         // A skill's scripts must run, though its folder may be within Pillion's own.
         read_only.extend(self.places.skills.iter().filter(|skill| !is_within(skill, &writable)).cloned());
 
         let mut revealed = self.git.files.clone();
-        revealed.extend(home.iter().flat_map(|home| home::toolchains(home, self.root)));
+        revealed.extend(home.iter().flat_map(|home| home::toolchains(home, self.root, &in_home)));
         let opened = found.secret.iter().filter(|path| !closed.contains(path));
         revealed.extend(opened.filter_map(|link| self.paths.target_outside(link)));
         // `git init` must work where there is no repository yet.
@@ -141,15 +145,15 @@ impl Policy<'_> {
                 kept.extend(self.self_running());
             }
         }
-        kept.iter().map(|path| resolve(path)).collect()
+        kept
     }
 
     /// Adds the user's keys, Pillion's own folder, and what a rule denies by its whole path.
-    fn with_private_places(&self, mut hidden: Vec<PathBuf>) -> Vec<PathBuf> {
+    fn with_private_places(&self, mut hidden: Vec<PathBuf>, in_home: &Listing) -> Vec<PathBuf> {
         hidden.extend(self.paths.private_paths().cloned());
         hidden.extend(self.permissions.deny.iter().filter_map(|rule| rule.unreadable_place()));
         hidden.push(self.paths.data_folder.clone());
-        let real = hidden.iter().filter(|path| path.exists()).map(|path| resolve(path));
+        let real = hidden.iter().filter(|path| in_home.exists(path)).map(|path| resolve(path));
         real.filter(|path| !self.root.starts_with(path)).collect()
     }
 }

@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 
 use pillion_workspace::resolve;
 
+use super::listing::Listing;
+
 /// Keys, logins and what was typed into shells.
 const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credentials .pypirc .docker .vault-token \
     .password-store .local/share/keyrings .pki .cargo/credentials .cargo/credentials.toml .gem/credentials \
@@ -93,11 +95,14 @@ pub(super) fn private_paths() -> &'static [PathBuf] {
     &PATHS
 }
 
-/// The files outside a project that may hold logins, whether or not they exist.
+/// The files outside a project that may hold logins.
 pub(super) fn files_with_logins(root: &Path) -> Vec<PathBuf> {
     let Some(home) = folder() else { return Vec::new() };
     let above = root.ancestors().skip(1).take_while(|above| above.starts_with(&home));
-    within(&home, WITH_LOGINS).chain(above.flat_map(|above| within(above, INHERITED_WITH_LOGINS))).collect()
+    let files =
+        within(&home, WITH_LOGINS).chain(above.flat_map(|above| within(above, INHERITED_WITH_LOGINS)));
+    let in_home = Listing::of(&home);
+    files.filter(|file| in_home.exists(file)).collect()
 }
 
 /// The `.env` files at the top of the user's own folders of code that commands see: `~/bin`, or another project
@@ -113,9 +118,9 @@ pub(super) fn dotenv_files_in_view(home: &Path, root: &Path) -> Vec<PathBuf> {
 }
 
 /// What commands need of the home, as far as it exists.
-pub(super) fn toolchains(home: &Path, root: &Path) -> Vec<PathBuf> {
+pub(super) fn toolchains(home: &Path, root: &Path, in_home: &Listing) -> Vec<PathBuf> {
     let mut paths: Vec<_> = within(home, TOOLCHAINS).collect();
-    for (shared, names) in SHARED.into_iter().filter(|(shared, _)| home.join(shared).exists()) {
+    for (shared, names) in SHARED.into_iter().filter(|(shared, _)| in_home.exists(&home.join(shared))) {
         paths.extend(within(&home.join(shared), names));
     }
     for above in root.ancestors().skip(1).take_while(|above| above.starts_with(home)) {
@@ -131,7 +136,7 @@ pub(super) fn toolchains(home: &Path, root: &Path) -> Vec<PathBuf> {
             paths.extend(installations(&folder));
         }
     }
-    paths.retain(|path| path.is_absolute() && path.exists());
+    paths.retain(|path| path.is_absolute() && in_home.exists(path));
     paths
 }
 

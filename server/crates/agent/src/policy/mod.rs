@@ -9,6 +9,7 @@ mod consent;
 mod effects;
 mod git_settings;
 mod home;
+mod listing;
 mod losses;
 mod paths;
 mod plain;

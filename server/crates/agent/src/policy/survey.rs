@@ -87,7 +87,7 @@ impl Survey {
         }
         let mut found = Found::default();
         let mut waiting = starting_points(rules);
-        for path in home::files_with_logins(&rules.roots()[0]).into_iter().filter(|path| path.exists()) {
+        for path in home::files_with_logins(&rules.roots()[0]) {
             self.learn(&path, Suspicion::ByName);
         }
         while let Some(path) = waiting.pop_front_if(|_| self.folders.len() < MOST_FOLDERS) {

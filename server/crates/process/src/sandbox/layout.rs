@@ -1,6 +1,6 @@
 //! The file system as one command sees it. Both kinds of sandbox are built from this.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
@@ -15,6 +15,9 @@ const NEEDED: [&str; 5] =
     ["/etc/resolv.conf", "/etc/localtime", "/run/current-system", "/run/opengl-driver", "/run/wrappers"];
 /// Linux gives up at the same depth.
 const MOST_LINKS: usize = 40;
+
+/// Where each path leads that has been looked at, if it is a link. Most paths share their upper folders.
+type Targets = HashMap<PathBuf, Option<PathBuf>>;
 
 /// What a command finds at a path, and below it as far as no longer path says otherwise.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,8 +73,9 @@ impl Layout {
 
         let programs = std::env::var_os("PATH").unwrap_or_default();
         let needed = std::env::split_paths(&programs).chain(NEEDED.map(PathBuf::from));
+        let mut targets = Targets::new();
         for path in bounds.revealed.iter().cloned().chain(needed).filter(|path| path.is_absolute()) {
-            layout.reveal(&path);
+            layout.reveal(&path, &mut targets);
         }
         // What is out of view anyway needs no hiding. In a hidden folder, a hidden file is still listed.
         for path in BTreeSet::from_iter(&bounds.hidden) {
@@ -87,35 +91,42 @@ impl Layout {
     }
 
     /// Brings a path into view if a cover is in its way, with each link that leads to it.
-    fn reveal(&mut self, path: &Path) {
+    fn reveal(&mut self, path: &Path, targets: &mut Targets) {
         let mut links = Vec::new();
         let mut real = PathBuf::new();
-        if self.follow(path, &mut real, &mut links).is_none() || !real.exists() {
+        if self.follow(path, &mut real, &mut links, targets).is_none() {
             return;
         }
-        for (path, view) in links.into_iter().chain([(real, View::ReadOnly)]) {
-            if !self.0.contains_key(&path) && self.view_above(&path).is_revealable() {
-                self.0.insert(path, view);
-            }
+        let mut covered = [links, vec![(real.clone(), View::ReadOnly)]].concat();
+        covered.retain(|(path, _)| !self.0.contains_key(path) && self.view_above(path).is_revealable());
+        if !covered.is_empty() && real.exists() {
+            self.0.extend(covered);
         }
     }
 
     /// Walks `path` from `real`. It gives up at a link that a command could have made.
-    fn follow(&self, path: &Path, real: &mut PathBuf, links: &mut Vec<(PathBuf, View)>) -> Option<()> {
+    fn follow(
+        &self,
+        path: &Path,
+        real: &mut PathBuf,
+        links: &mut Vec<(PathBuf, View)>,
+        targets: &mut Targets,
+    ) -> Option<()> {
         for component in path.components() {
             if component == Component::ParentDir {
                 real.pop();
                 continue;
             }
             real.push(component);
-            let Ok(target) = real.read_link() else { continue };
+            let target = targets.entry(real.clone()).or_insert_with(|| real.read_link().ok());
+            let Some(target) = target.clone() else { continue };
             let is_in_reach = real.ancestors().any(|folder| self.0.get(folder) == Some(&View::Writable));
             if is_in_reach || links.len() == MOST_LINKS {
                 return None;
             }
             links.push((real.clone(), View::Link(target.clone().into())));
             real.pop();
-            self.follow(&target, real, links)?;
+            self.follow(&target, real, links, targets)?;
         }
         Some(())
     }
