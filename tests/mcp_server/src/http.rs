@@ -7,7 +7,7 @@ use std::net::TcpStream;
 use serde_json::Value;
 use url::{Position, Url, form_urlencoded};
 
-pub(crate) struct Request {
+pub struct Request {
     pub verb: String,
     pub path: String,
     pub query: HashMap<String, String>,
@@ -41,22 +41,17 @@ fn read_head(reader: &mut impl BufRead) -> io::Result<([String; 2], HashMap<Stri
     Ok(([(); 2].map(|()| words.next().unwrap_or_default().to_owned()), headers))
 }
 
-pub(crate) fn form(encoded: &[u8]) -> HashMap<String, String> {
+pub fn form(encoded: &[u8]) -> HashMap<String, String> {
     form_urlencoded::parse(encoded).into_owned().collect()
 }
 
 /// The body ends when the connection does.
-pub(crate) fn head(mut stream: &TcpStream, status: u16, headers: &[(&str, &str)]) -> io::Result<()> {
+pub fn head(mut stream: &TcpStream, status: u16, headers: &[(&str, &str)]) -> io::Result<()> {
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     stream.write_all(format!("HTTP/1.1 {status} -\r\nConnection: close\r\n{headers}\r\n").as_bytes())
 }
 
-pub(crate) fn json(
-    mut stream: &TcpStream,
-    status: u16,
-    headers: &[(&str, &str)],
-    body: &Value,
-) -> io::Result<()> {
+pub fn json(mut stream: &TcpStream, status: u16, headers: &[(&str, &str)], body: &Value) -> io::Result<()> {
     head(stream, status, &[headers, &[("Content-Type", "application/json")]].concat())?;
     stream.write_all(body.to_string().as_bytes())
 }
@@ -76,11 +71,22 @@ pub(crate) fn until_closed(mut stream: &TcpStream) -> io::Result<()> {
 /// Opens a login's page as the user's browser would, and gives the last status. It blocks until the
 /// client has answered the redirect.
 pub fn browse(url: &str) -> u16 {
+    let (status, location) = visit(url);
+    location.map_or(status, |next| browse(&next))
+}
+
+/// Where a page redirects to. It is what a browser on another machine, which cannot follow, ends on.
+pub fn redirect_of(url: &str) -> String {
+    visit(url).1.expect("the page redirects")
+}
+
+/// The status, and the address that it redirects to.
+fn visit(url: &str) -> (u16, Option<String>) {
     let url = Url::parse(url).unwrap();
     assert_eq!(url.host_str(), Some("127.0.0.1"));
     let (host, target) = (&url[Position::BeforeHost..Position::AfterPort], &url[Position::BeforePath..]);
     let mut stream = TcpStream::connect(host).unwrap();
     stream.write_all(format!("GET {target} HTTP/1.1\r\nHost: {host}\r\n\r\n").as_bytes()).unwrap();
-    let ([_, status], headers) = read_head(&mut BufReader::new(&stream)).unwrap();
-    headers.get("location").map_or_else(|| status.parse().unwrap(), |next| browse(next))
+    let ([_, status], mut headers) = read_head(&mut BufReader::new(&stream)).unwrap();
+    (status.parse().unwrap(), headers.remove("location"))
 }

@@ -3,7 +3,7 @@
 //! Beside `/mcp`, the HTTP server has `/moved`, which redirects to it, `/away?to=URL`, which redirects to
 //! that, and `/sse`, which begins as the old HTTP+SSE transport does.
 
-mod http;
+pub mod http;
 mod methods;
 mod oauth;
 mod transport;
@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
-pub use crate::http::browse;
+pub use crate::http::{browse, redirect_of};
 pub use crate::methods::PNG;
 
 /// A stdio server, to run as `sh -c STDIO_SCRIPT` or from a file. Its first lines say what it does.
@@ -142,6 +142,13 @@ impl McpServer {
         let mut state = self.0.state.lock();
         state.options.fillers = count;
         transport::announce(&mut state);
+    }
+
+    /// Takes these tokens as if it had granted them.
+    pub fn honour_tokens(&self, access: &str, refresh: &str) {
+        let grants = &mut self.0.state.lock().grants;
+        grants.access.insert(access.to_owned());
+        grants.refresh.insert(refresh.to_owned());
     }
 
     /// The access tokens stop working. The refresh tokens go on.

@@ -18,7 +18,7 @@ type Fields = HashMap<String, String>;
 #[derive(Default)]
 pub(crate) struct Grants {
     pub access: HashSet<String>,
-    refresh: HashSet<String>,
+    pub refresh: HashSet<String>,
     /// Each with the query that it was given for.
     codes: HashMap<String, Fields>,
 }

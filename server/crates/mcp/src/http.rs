@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
+use pillion_oauth::web;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage};
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
@@ -18,7 +19,7 @@ use url::Url;
 
 use crate::handler::Signals;
 use crate::secrets::Secrets;
-use crate::{Logins, MESSAGE_BYTES, web};
+use crate::{Logins, MESSAGE_BYTES};
 
 const PROBE_LIMIT: Duration = Duration::from_secs(3);
 const MOST_RECONNECTS: usize = 5;
@@ -122,7 +123,6 @@ impl Endpoint {
         loop {
             let token = logins.token(url, refused.as_deref()).await;
             let token = token.map_err(|cause| StreamableHttpError::Client(Fault::Broken(cause)))?;
-            token.iter().for_each(|token| pillion_secrets::learn_key("token", token));
             if refused.is_some() && token.is_none() {
                 return Err(StreamableHttpError::Client(Fault::Unauthorized));
             }

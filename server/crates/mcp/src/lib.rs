@@ -12,14 +12,12 @@ mod reply;
 mod secrets;
 mod server;
 mod stdio;
-mod web;
 
 pub use config::{Config, Transport};
 pub use login::{Login, Logins};
 pub use offer::{Argument, Offer, Prompt, Resource, Tool};
 pub use reply::Reply;
 pub use server::{Health, Server};
-pub use web::{cause, is_loopback};
 
 /// The most that one message from a server may hold.
 const MESSAGE_BYTES: usize = 16 << 20;

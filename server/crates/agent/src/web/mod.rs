@@ -6,8 +6,8 @@ mod page;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use pillion_mcp::cause;
-pub(crate) use pillion_mcp::is_loopback;
+use pillion_oauth::web::cause;
+pub(crate) use pillion_oauth::web::is_loopback;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
 

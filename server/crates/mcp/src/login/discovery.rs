@@ -1,13 +1,12 @@
 //! Finds who grants logins for a server (RFC 9728 and RFC 8414), and checks what they say of each other.
 
+use pillion_oauth::web;
 use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::exchange::{fetch, request};
 use crate::config::shown_url;
-use crate::web;
 
 pub(super) struct Authority {
     pub authorize: Url,
@@ -93,11 +92,11 @@ impl Authority {
 
 /// What the server says to a request without a token.
 async fn challenge(server: &Url) -> Result<String, String> {
-    let ping = request(Method::POST, server)?
+    let ping = web::request(Method::POST, server)?
         .header(ACCEPT, "application/json, text/event-stream")
         .header(CONTENT_TYPE, "application/json")
         .body(json!({ "jsonrpc": "2.0", "id": 0, "method": "ping" }).to_string());
-    let response = ping.send().await.map_err(|error| super::exchange::unreachable(server, error))?;
+    let response = web::send(ping).await?;
     let values = response.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
     Ok(values.collect::<Vec<_>>().join(", "))
 }
@@ -126,7 +125,7 @@ fn scope(challenge: &str, protected: &Value, metadata: &Value) -> Option<String>
 async fn first_with(field: &str, mut places: Vec<Url>) -> Result<Option<Value>, String> {
     places.dedup();
     for place in places {
-        let (status, document) = fetch(request(Method::GET, &place)?, &place).await?;
+        let (status, document) = web::fetch_json(web::request(Method::GET, &place)?).await?;
         if status.is_success() && !document[field].is_null() {
             return Ok(Some(document));
         }

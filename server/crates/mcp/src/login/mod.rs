@@ -1,88 +1,89 @@
-//! Logging in to a server with OAuth: the authorization code flow, with PKCE and a redirect to loopback.
+//! Logging in to a server with OAuth, and the tokens of each server, by its URL.
 
 mod discovery;
-mod exchange;
-mod redirect;
-mod store;
 
-use std::time::Duration;
+use std::path::PathBuf;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use sha2::{Digest, Sha256};
+use pillion_oauth::{Authorization, Callback, Client, Error, Listener, TokenFile, web};
 use url::Url;
 
 use self::discovery::Authority;
-use self::exchange::Client;
-use self::redirect::Listener;
-pub use self::store::Logins;
-use crate::web;
 
-const BROWSER_LIMIT: Duration = Duration::from_secs(300);
+const REGISTER_BY_HAND: &str = "Register an app with the service, and give its client id.";
+
+#[derive(Clone, Debug)]
+pub struct Logins(TokenFile);
 
 /// A login that waits for the user's browser.
 pub struct Login {
-    logins: Logins,
+    file: TokenFile,
     server: Url,
-    page: Url,
     authority: Authority,
     client: Client,
-    listener: Listener,
-    state: String,
-    verifier: String,
+    authorization: Authorization,
 }
 
 impl Logins {
+    /// Touches nothing until a login is needed.
+    pub fn at(file: PathBuf) -> Self {
+        Self(TokenFile::at(file))
+    }
+
     /// Without a `client_id`, Pillion registers itself with the server's authority.
     pub async fn begin(&self, url: &str, client_id: Option<&str>) -> Result<Login, String> {
         let server = web::parse(url)?;
         let authority = Authority::of(&server).await?;
-        let listener = Listener::open().await?;
-        let client = Client::new(&authority, client_id, &listener.url).await?;
-        let (state, verifier, mut page) = (random()?, random()?, authority.authorize.clone());
-        page.query_pairs_mut()
-            .append_pair("response_type", "code")
-            .append_pair("client_id", &client.id)
-            .append_pair("redirect_uri", &listener.url)
-            .append_pair("state", &state)
-            .append_pair("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier)))
-            .append_pair("code_challenge_method", "S256")
-            .append_pair("resource", &authority.resource)
-            .extend_pairs(authority.scope.iter().map(|scope| ("scope", scope)));
-        Ok(Login { logins: self.clone(), server, page, authority, client, listener, state, verifier })
+        let listener = Listener::open("/callback").await?;
+        let client = match client_id {
+            Some(id) => Client::public(id, &authority.token, &authority.resource),
+            None => register(&authority, listener.url()).await?,
+        };
+        let mut parameters = vec![("resource", authority.resource.as_str())];
+        parameters.extend(authority.scope.as_deref().map(|scope| ("scope", scope)));
+        let authorization = Authorization::new(&authority.authorize, &client.id, listener, &parameters);
+        Ok(Login { file: self.0.clone(), server, authority, client, authorization })
+    }
+
+    /// Says whether there was a login to forget.
+    pub fn forget(&self, url: &str) -> Result<bool, String> {
+        Ok(self.0.remove(web::parse(url)?.as_str())?.is_some())
+    }
+
+    /// A token for `url` that is worth trying, and is not the one that the server has just `refused`.
+    pub(crate) async fn token(&self, url: &Url, refused: Option<&str>) -> Result<Option<String>, String> {
+        Ok(self.0.access_token(url.as_str(), refused).await?)
     }
 }
 
 impl Login {
     /// The page for the user to open.
     pub fn url(&self) -> &str {
-        self.page.as_str()
+        self.authorization.url()
     }
 
     /// Waits for the browser, and stores the tokens.
-    pub async fn finish(self) -> Result<(), String> {
-        let visit = tokio::time::timeout(BROWSER_LIMIT, self.listener.visit(&self.state)).await;
-        let visit = visit.map_err(|_| "The browser did not come back within 5 minutes. Log in again.")?;
-        let outcome = self.redeem(&visit).await;
-        visit.answer(outcome.is_ok()).await;
+    pub async fn finish(mut self) -> Result<(), String> {
+        let callback = self.authorization.callback().await?;
+        let outcome = self.redeem(&callback).await;
+        callback.answer(outcome.is_ok()).await;
         outcome
     }
 
-    async fn redeem(&self, visit: &redirect::Visit) -> Result<(), String> {
-        if !self.authority.is_sender(visit.get("iss")) {
+    async fn redeem(self, callback: &Callback) -> Result<(), String> {
+        if !self.authority.is_sender(callback.get("iss").as_deref()) {
             return Err("The login came back from another authority than it went to. Log in again.".into());
         }
-        let Some(code) = visit.get("code") else {
-            let reason = visit.get("error_description").or(visit.get("error")).unwrap_or("no reason given");
-            return Err(format!("The login was refused: {}. Log in again.", exchange::quote(reason, &[])));
-        };
-        let tokens = self.client.redeem(code, &self.verifier, &self.listener.url).await?;
-        self.logins.save(&self.server, &self.client, tokens)
+        let tokens = self.authorization.redeem(&self.client, callback).await?.tokens();
+        Ok(self.file.save(self.server.as_str(), pillion_oauth::Login { client: self.client, tokens })?)
     }
 }
 
-fn random() -> Result<String, String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|error| format!("The system gave no random numbers: {error}."))?;
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
+async fn register(authority: &Authority, redirect: &Url) -> Result<Client, String> {
+    let Some(endpoint) = &authority.register else {
+        return Err(format!("The server lets no client register itself. {REGISTER_BY_HAND}"));
+    };
+    match Client::register(endpoint, redirect, &authority.token, &authority.resource).await {
+        Err(Error::Refused(cause)) => Err(format!("{cause} {REGISTER_BY_HAND}")),
+        outcome => Ok(outcome?),
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use pillion_mcp::{Config, Health, Login, Logins, Server, Transport};
 use pillion_mcp_server::{McpServer, Options, browse};
 use tempfile::TempDir;
@@ -14,6 +16,7 @@ crate::tests![
     a_refused_token_is_refreshed_once_for_all_who_share_it,
     a_token_that_is_due_is_refreshed_first,
     a_revoked_login_is_needed_again,
+    a_file_from_an_earlier_version_is_used_and_renewed,
     only_the_right_state_and_issuer_end_a_login,
     a_server_without_oauth_says_so,
 ];
@@ -93,6 +96,25 @@ async fn a_token_that_is_due_is_refreshed_first() {
     assert_eq!(say(&scene.connect(), "echo", "in").await.unwrap(), "in");
     let token = |method| scene.remote.asked_for(method)[0].headers["authorization"].clone();
     assert_ne!(token("initialize"), token("tools/call"));
+}
+
+async fn a_file_from_an_earlier_version_is_used_and_renewed() {
+    let scene = Scene::new(Options::default());
+    let stored = include_str!("earlier-logins.json").replace("ORIGIN", scene.remote.origin());
+    std::fs::create_dir(scene.folder.path().join("new")).unwrap();
+    std::fs::write(scene.folder.path().join("new/logins.json"), stored).unwrap();
+    scene.remote.honour_tokens("stored-access", "stored-refresh");
+    let server = scene.connect();
+    assert_eq!(say(&server, "echo", "before").await.unwrap(), "before");
+    assert_eq!(scene.remote.asked_for("tools/call")[0].headers["authorization"], "Bearer stored-access");
+
+    scene.remote.expire_tokens();
+    assert_eq!(say(&server, "echo", "after").await.unwrap(), "after");
+    let credentials = BASE64_STANDARD.encode("stored-client:stored-secret");
+    assert_eq!(
+        scene.remote.asked_for("POST /token")[0].headers["authorization"],
+        format!("Basic {credentials}")
+    );
 }
 
 async fn a_revoked_login_is_needed_again() {
