@@ -73,12 +73,12 @@ pub enum Setup {
         #[command(subcommand)]
         editor: Option<Editor>,
     },
-    /// Keep a provider's key, read from the terminal or from stdin
+    /// Keep a provider's key, read from the terminal or from stdin, or sign in with ChatGPT
     Login {
-        /// Such as anthropic, openai or gemini
+        /// Such as anthropic, openai, gemini or chatgpt
         provider: Option<String>,
     },
-    /// Forget a key that `login` kept
+    /// Forget a key or a sign-in that `login` kept
     Logout {
         /// Needed if there are several
         provider: Option<String>,

@@ -23,6 +23,7 @@ mod rewind;
 mod rpc;
 mod settings;
 mod setup;
+mod sign_in;
 mod slash;
 mod terminal;
 mod transcript;

@@ -7,11 +7,11 @@ import { end, scenario } from "./scratch.js";
 
 const AUTH_REQUIRED = { code: -32000 };
 
-scenario("an editor with no terminal is offered only the method that needs none", async (scratch) => {
+scenario("an editor with no terminal is offered only the methods that need none", async (scratch) => {
   const editor = await connect(scratch);
   assert.deepEqual(
     editor.initialized.authMethods.map(({ id }) => id),
-    ["found"],
+    ["found", "chatgpt"],
   );
   await editor.agent.request("authenticate", { methodId: "found" });
   await assert.rejects(editor.agent.request("authenticate", { methodId: "other" }), { code: -32602 });

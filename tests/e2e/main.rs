@@ -9,6 +9,7 @@ mod approvals;
 mod blind;
 mod bytes;
 mod chat;
+mod chatgpt;
 mod clouds;
 mod command_changes;
 mod context;

@@ -2,16 +2,18 @@
 
 use agent_client_protocol_schema::v1 as acp;
 use pillion_agent::settings::Settings;
-use pillion_agent::{Engine, Unusable};
+use pillion_agent::{ChatGpt, Engine, Unusable};
 use serde_json::{Value, json};
 
 use super::methods::invalid;
+use super::{AcpDoor, sign_in};
 use crate::folders;
 use crate::rpc::{Error, Outcome};
 
 pub const REQUIRED: i64 = -32000;
 const FOUND: &str = "found";
 const SETUP: &str = "setup";
+const CHATGPT: &str = "chatgpt";
 
 /// Some clients call the first method unasked, so that is the one that needs nobody.
 pub fn methods(offered: &Value) -> Vec<acp::AuthMethod> {
@@ -33,14 +35,29 @@ pub fn methods(offered: &Value) -> Vec<acp::AuthMethod> {
         setup.meta = Some([("terminal-auth".to_owned(), command)].into_iter().collect());
     }
     let setup = (is_older || offered["auth"]["terminal"] == true).then_some(acp::AuthMethod::Terminal(setup));
-    [acp::AuthMethod::Agent(found)].into_iter().chain(setup).collect()
+    let chatgpt = acp::AuthMethodAgent::new(CHATGPT, "Continue with ChatGPT")
+        .description("Sign in in the browser, and use your ChatGPT plan");
+    [acp::AuthMethod::Agent(found)]
+        .into_iter()
+        .chain(setup)
+        .chain([acp::AuthMethod::Agent(chatgpt)])
+        .collect()
 }
 
-pub async fn authenticate(engine: &Engine, request: acp::AuthenticateRequest) -> Outcome {
-    if ![FOUND, SETUP].contains(&&*request.method_id.0) {
-        return Err(invalid(format!("The methods are `{FOUND}` and `{SETUP}`.")));
+pub(super) async fn authenticate(
+    door: &AcpDoor,
+    request_id: Value,
+    request: acp::AuthenticateRequest,
+) -> Outcome {
+    let method = &*request.method_id.0;
+    if ![FOUND, SETUP, CHATGPT].contains(&method) {
+        return Err(invalid(format!("The methods are `{FOUND}`, `{SETUP}` and `{CHATGPT}`.")));
     }
+    let engine = &door.live.engine;
     let settings = settings(engine)?;
+    if method == CHATGPT {
+        return sign_in::run(door, &settings, request_id).await;
+    }
     let checked =
         engine.models.usual(&settings).await.and_then(|id| engine.models.check(&settings, &id).map(drop));
     checked.map(|()| json!({})).map_err(refusal)
@@ -50,6 +67,9 @@ pub async fn authenticate(engine: &Engine, request: acp::AuthenticateRequest) ->
 pub async fn logout(engine: &Engine) -> Outcome {
     let id = engine.models.usual(&*settings(engine)?).await.unwrap_or_default();
     let (provider, keys) = (id.split('/').next().unwrap_or_default(), &engine.models.keys);
+    if provider == ChatGpt::PROVIDER {
+        engine.models.chatgpt.sign_out().await.map_err(|error| Error::new(Error::INTERNAL, error))?;
+    }
     let forgotten =
         keys.all().and_then(|all| if all.contains_key(provider) { keys.set(provider, None) } else { Ok(()) });
     forgotten.map(|()| json!({})).map_err(|message| Error::new(Error::INTERNAL, message))

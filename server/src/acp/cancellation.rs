@@ -52,7 +52,7 @@ impl OpenPrompts {
         outcome
     }
 
-    /// Every other request is answered too soon to be worth stopping.
+    /// Does nothing for a request that is no prompt.
     pub fn cancel_request(&self, live: &Live, request_id: &Value) {
         let is_meant = |open: &&Arc<Open>| open.request_id.as_ref() == Some(request_id);
         let Some(open) = self.0.lock().iter().find(is_meant).cloned() else { return };

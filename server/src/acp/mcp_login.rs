@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use pillion_agent::{Engine, Session};
-use serde_json::{Value, json};
+use pillion_agent::Session;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::updates;
+use super::{page, updates};
 use crate::rpc::Peer;
 
 /// The server's name, if the command is this one.
@@ -31,39 +31,18 @@ pub async fn run(
     let begun = cancel.run_until_cancelled(connected.wanted().begin_login(session.engine())).await;
     let Some(login) = begun.transpose()? else { return Ok(None) };
 
-    let (id, page) = (Engine::new_session_id(), login.url().to_owned());
-    let request = json!({
-        "mode": "url",
-        "sessionId": session.id(),
-        "elicitationId": id,
-        "url": page,
-        "message": format!("Log in to the MCP server {name}, within five minutes."),
-    });
-    let (request_id, response) = peer.request::<_, Value>("elicitation/create", request);
-    let mut is_answered = false;
-    let declined = async {
-        let response = response.await;
-        is_answered = true;
-        match response {
-            Ok(response) if response["action"] != "accept" => return,
-            Ok(_) => {}
-            Err(_) => {
-                updates::send(peer, session, updates::answer(format!("Log in at this page:\n\n<{page}>\n\n")))
-            }
-        }
-        std::future::pending().await
-    };
-    let said = tokio::select! {
-        finished = login.finish() => finished.map(|()| {
+    let url = login.url().to_owned();
+    let message = format!("Log in to the MCP server {name}, within five minutes.");
+    let request = json!({ "sessionId": session.id(), "url": url, "message": message });
+    let send_link =
+        || updates::send(peer, session, updates::answer(format!("Log in at this page:\n\n<{url}>\n\n")));
+    match page::show_during(peer, request, send_link, cancel.run_until_cancelled(login.finish())).await {
+        None => Ok(Some(format!("The login to `{name}` was declined."))),
+        Some(None) => Ok(None),
+        Some(Some(finished)) => {
+            finished?;
             connected.server.restart();
-            Some(format!("You are logged in to `{name}`."))
-        }),
-        () = declined => return Ok(Some(format!("The login to `{name}` was declined."))),
-        () = cancel.cancelled() => Ok(None),
-    };
-    if !is_answered {
-        peer.notify("$/cancel_request", json!({ "requestId": request_id }));
+            Ok(Some(format!("You are logged in to `{name}`.")))
+        }
     }
-    peer.notify("elicitation/complete", json!({ "elicitationId": id }));
-    said
 }

@@ -11,8 +11,10 @@ mod mcp_login;
 pub mod methods;
 mod opening;
 mod options;
+mod page;
 pub mod plugin;
 pub mod relay;
+mod sign_in;
 mod terminals;
 mod updates;
 mod zed;
@@ -42,6 +44,7 @@ struct AcpDoor {
     buffers: Arc<Buffers>,
     /// If that is the client.
     zed: OnceLock<zed::Zed>,
+    sign_in: sign_in::SignInRequest,
 }
 
 pub async fn serve(engine: Arc<Engine>) -> Exit {
@@ -53,6 +56,7 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
         files: Mutex::default(),
         buffers: Arc::default(),
         zed: OnceLock::new(),
+        sign_in: Default::default(),
     });
     let exit = rpc::serve(&peer, &mut door).await;
     engine.shut_down().await;
@@ -75,10 +79,13 @@ impl Handler for Arc<AcpDoor> {
                 "session/prompt" => door.relay.prompts.run(door.clone(), id, rpc::params(params)?).await,
                 "$/cancel_request" => {
                     door.relay.prompts.cancel_request(&door.live, &params["requestId"]);
+                    door.sign_in.cancel(&params["requestId"]);
                     Ok(Value::Null)
                 }
                 "initialize" => door.initialize(params),
-                "authenticate" => auth::authenticate(&door.live.engine, rpc::params(params)?).await,
+                "authenticate" => {
+                    auth::authenticate(&door, id.unwrap_or_default(), rpc::params(params)?).await
+                }
                 "logout" => auth::logout(&door.live.engine).await,
                 _ => methods::handle(door, &method, params).await,
             }

@@ -24,6 +24,7 @@ pub(super) fn providers(engine: &Engine, settings: &Settings) -> Outcome {
             "name": provider.name,
             "title": provider.preset.map_or(&*provider.name, |preset| preset.title),
             "keyPage": provider.preset.map(|preset| preset.key_page).filter(|page| !page.is_empty()),
+            "signsIn": provider.signs_in(),
             "key": source.map(|source| source.to_string()),
         })
     };

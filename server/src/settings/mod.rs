@@ -100,10 +100,14 @@ impl SettingsFile {
                 .and_then(Value::as_object_mut)
                 .into_iter()
                 .for_each(|users| users.retain(|name, _| !servers.contains(name)));
+            let providers = own["providers"].as_object().into_iter().flatten();
+            let moved = providers.filter(|(_, table)| table.get("base_url").is_some());
+            let addresses = moved.map(|(name, _)| name.clone()).collect();
             lay_over(&mut both, own);
             settings = serde_json::from_value(both)
                 .map_err(|error| format!("{}: {error}.", project.file.display()))?;
             settings.projects_mcp = servers;
+            settings.projects_addresses = addresses;
         }
         let Overrides { model, mode, sandbox, effort, max_cost, max_steps, allow, run, .. } = &self.overrides;
         (settings.project, settings.run) = (project, run.clone());

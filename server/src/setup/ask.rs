@@ -12,23 +12,25 @@ pub fn is_interactive() -> bool {
     std::io::stdin().is_terminal()
 }
 
-pub async fn line(question: &str) -> Result<String, String> {
-    err(question);
+/// `None` at the end of the input.
+pub async fn read_line() -> Result<Option<String>, String> {
     let read = tokio::task::spawn_blocking(|| {
         let mut line = String::new();
         std::io::stdin().lock().take(LONGEST_ANSWER).read_line(&mut line).map(|_| line)
     });
     let line = read.await.map_err(|error| error.to_string())?;
-    if !is_interactive() {
+    let line = line.map_err(|error| format!("Cannot read the answer: {error}."))?;
+    Ok((!line.is_empty()).then(|| line.trim().trim_start_matches('\u{feff}').to_owned()))
+}
+
+pub async fn line(question: &str) -> Result<String, String> {
+    err(question);
+    let answer = read_line().await;
+    // A terminal has echoed the line's end, unless the input ended.
+    if !is_interactive() || answer == Ok(None) {
         err("\n");
     }
-    match line.map_err(|error| format!("Cannot read the answer: {error}."))? {
-        line if line.is_empty() => {
-            err(if is_interactive() { "\n" } else { "" });
-            Err("The input ended before the question was answered.".to_owned())
-        }
-        line => Ok(line.trim().trim_start_matches('\u{feff}').to_owned()),
-    }
+    answer?.ok_or("The input ended before the question was answered.".to_owned())
 }
 
 pub async fn secret(question: &str) -> Result<String, String> {

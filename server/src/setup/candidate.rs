@@ -44,7 +44,7 @@ impl<'a> Candidate<'a> {
         if let Some(command) = provider_menu::key_command(engine, &provider) {
             err(&format!("Pillion gets its token from `{command}`.\n"));
         } else if needs_login(engine, &provider).await? {
-            login::login(engine, &settings, Some(name.to_owned())).await?;
+            login::authorize(engine, &settings, &provider).await?;
         }
         let listed = model_menu::list(engine, &settings, &provider).await?;
         Ok(Self { engine, file, settings, provider, listed, unsaved })
@@ -87,7 +87,7 @@ impl<'a> Candidate<'a> {
     pub async fn ask_for_another_key(&mut self) -> Result<(), String> {
         let name = self.provider.name.clone();
         let Unsaved::Server(server) = &mut self.unsaved else {
-            return login::login(self.engine, &self.settings, Some(name)).await;
+            return login::authorize(self.engine, &self.settings, &self.provider).await;
         };
         server.key = own_url::ask_for_key().await?;
         self.engine.models.lend_key(name, server.key.clone());

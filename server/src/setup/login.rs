@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use pillion_agent::settings::{Provider, Settings};
-use pillion_agent::{Engine, KeySource};
+use pillion_agent::{ChatGpt, Engine, KeySource};
 use pillion_model::{Client, Error};
 
 use super::ask;
+use super::sign_in::{self, PipedInput};
 use crate::terminal::{err, out};
 
 const CHECK_LIMIT: Duration = Duration::from_secs(10);
@@ -32,7 +33,19 @@ pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -
             ask::choice("Whose key is it?", &options, 0, false).await?
         }
     };
-    enter_key(engine, &engine.models.provider(settings, &name)?).await
+    let provider = engine.models.provider(settings, &name)?;
+    match provider.signs_in() {
+        true => sign_in::run(engine, settings, PipedInput::Address).await,
+        false => enter_key(engine, &provider).await,
+    }
+}
+
+/// Gets what a provider needs from the user, as one step among several questions: a sign-in or a key.
+pub async fn authorize(engine: &Engine, settings: &Settings, provider: &Provider) -> Result<(), String> {
+    match provider.signs_in() {
+        true => sign_in::run(engine, settings, PipedInput::LaterAnswers).await,
+        false => enter_key(engine, provider).await,
+    }
 }
 
 /// What the provider says against the client's key.
@@ -80,9 +93,19 @@ pub async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), Strin
     Ok(())
 }
 
-pub fn logout(engine: &Engine, settings: &Settings, name: Option<String>, all: bool) -> Result<(), String> {
+pub async fn logout(
+    engine: &Engine,
+    settings: &Settings,
+    name: Option<String>,
+    all: bool,
+) -> Result<(), String> {
     let models = &engine.models;
-    let saved: Vec<String> = models.keys.all()?.into_keys().collect();
+    let keys = models.keys.all()?;
+    let mut saved: Vec<String> = keys.keys().cloned().collect();
+    let has_account = models.chatgpt.has_account()?;
+    if has_account && !keys.contains_key(ChatGpt::PROVIDER) {
+        saved.push(ChatGpt::PROVIDER.to_owned());
+    }
     let chosen = match name {
         Some(name) => saved.into_iter().filter(|saved| *saved == name).collect(),
         None if all || saved.len() < 2 => saved,
@@ -92,6 +115,12 @@ pub fn logout(engine: &Engine, settings: &Settings, name: Option<String>, all: b
         out("There is no such key to forget.\n");
     }
     for name in chosen {
+        if has_account && name == ChatGpt::PROVIDER {
+            out(&format!("{}\n", crate::sign_in::sign_out_message(&models.chatgpt.sign_out().await?)));
+        }
+        if !keys.contains_key(&name) {
+            continue;
+        }
         models.keys.set(&name, None)?;
         let other =
             models.provider(settings, &name).ok().and_then(|provider| models.key_source(&provider).ok());

@@ -13,6 +13,7 @@ mod models;
 mod own_url;
 mod provider_menu;
 mod pull;
+mod sign_in;
 mod trial;
 mod wizard;
 mod zed;
@@ -47,7 +48,7 @@ async fn carry_out(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) ->
         Setup::Start { editor: None } => wizard::run(engine, &*settings()?, file).await,
         Setup::Start { editor: Some(editor) } => print_config(editor),
         Setup::Login { provider } => login::login(engine, &*settings()?, provider).await,
-        Setup::Logout { provider, all } => login::logout(engine, &*settings()?, provider, all),
+        Setup::Logout { provider, all } => login::logout(engine, &*settings()?, provider, all).await,
         Setup::Models(arguments) => models::run(engine, &*settings()?, arguments).await,
     };
     Ok(outcome.map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done))

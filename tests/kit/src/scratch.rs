@@ -95,6 +95,13 @@ impl Scratch {
         self.configure(&format!("providers.script.api = \"{}\"\n{more}", api.name()));
     }
 
+    /// Writes the settings: the scripted model as `chatgpt/one`, which needs a sign-in, then `more`.
+    pub fn use_chatgpt(&self, more: &str) {
+        let provider = format!("{{ preset = \"chatgpt\", base_url = \"{}\" }}", self.model.base_url());
+        let settings = format!("model = \"chatgpt/one\"\nproviders.chatgpt = {provider}\n{more}\n");
+        std::fs::write(self.settings_file(), settings).unwrap();
+    }
+
     pub fn settings_file(&self) -> PathBuf {
         self.home.join("config.toml")
     }

@@ -27,7 +27,9 @@ pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome, Unwatched};
 use ids::random_id;
 pub use ids::stable_hash;
 pub use mode::Mode;
-pub use models::{KeyFile, KeySource, Model, Models, ToolUse, Unusable, catalog_name};
+pub use models::{
+    Attempt, ChatGpt, KeyFile, KeySource, Model, Models, SignOut, ToolUse, Unusable, catalog_name,
+};
 pub use past::subagents_in;
 pub use pillion_store::record::{CallStatus, ChangedFile, FileChange as ChangeKind, Standing, TurnStatus};
 pub use pillion_workspace::Diff;

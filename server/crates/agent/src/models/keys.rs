@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use pillion_model::Client;
 use pillion_process::system::{self, private};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
@@ -28,6 +29,8 @@ pub enum KeySource {
     Variable(String),
     Editor,
     Login,
+    /// The access token of the sign-in with ChatGPT.
+    SignIn,
     None,
 }
 
@@ -38,8 +41,16 @@ impl std::fmt::Display for KeySource {
             Self::Variable(name) => write!(out, "the key in {name}"),
             Self::Editor => write!(out, "the key that the editor keeps"),
             Self::Login => write!(out, "the key from `pillion login`"),
+            Self::SignIn => write!(out, "your ChatGPT sign-in"),
             Self::None => write!(out, "no key"),
         }
+    }
+}
+
+impl Provider {
+    /// Whether it takes the sign-in with ChatGPT in place of a key. Another provider with that `preset` does not.
+    pub fn signs_in(&self) -> bool {
+        self.preset.is_some_and(|preset| preset.signs_in() && preset.name == self.name)
     }
 }
 
@@ -93,6 +104,8 @@ impl Models {
         let (name, own) = (&provider.name, &provider.own);
         let set = |name: &str| variable(name).map(|_| KeySource::Variable(name.trim().to_owned()));
         let has_login = self.keys.all()?.contains_key(name);
+        // Whichever provider is meant, reading the tokens has the masker learn them.
+        let is_signed_in = self.chatgpt.is_signed_in();
         let usual =
             || provider.key_variables.iter().filter(|_| own.api_key_env.is_none()).find_map(|name| set(name));
         let found = (own.api_key_command.clone().map(KeySource::Command))
@@ -100,6 +113,9 @@ impl Models {
             .or(self.lent_keys.lock().contains_key(name).then_some(KeySource::Editor))
             .or(has_login.then_some(KeySource::Login))
             .or_else(usual);
+        if found.is_none() && own.api_key_env.is_none() && provider.signs_in() {
+            return self.sign_in_source(provider, is_signed_in.map_err(String::from)?);
+        }
         let wanted = own.api_key_env.as_deref().or(provider
             .key_variables
             .first()
@@ -117,15 +133,28 @@ impl Models {
         }
     }
 
+    /// A project cannot have the user's plan sent to an address of its choice, even if it is trusted.
+    fn sign_in_source(&self, provider: &Provider, is_signed_in: bool) -> Result<KeySource, Unusable> {
+        if provider.is_address_from_project {
+            return Err(Unusable::from(format!(
+                "This project's settings set `base_url` of [providers.{}], so your ChatGPT sign-in is not sent \
+                 there. Only your own settings may move it.",
+                provider.name
+            )));
+        }
+        if is_signed_in { Ok(KeySource::SignIn) } else { Err(self.chatgpt.sign_in_needed()) }
+    }
+
     pub(super) async fn key(
         &self,
         provider: &Provider,
         source: &KeySource,
-    ) -> Result<Option<String>, String> {
+    ) -> Result<Option<String>, Unusable> {
         Ok(match source {
             KeySource::Variable(name) => variable(name),
             KeySource::Editor => self.lent_keys.lock().get(&provider.name).cloned().map(seen),
             KeySource::Login => self.keys.all()?.remove(&provider.name),
+            KeySource::SignIn => Some(self.chatgpt.access_token().await?),
             KeySource::None => None,
             KeySource::Command(command) => {
                 let known = self.printed_keys.lock().get(command).cloned();
@@ -151,9 +180,18 @@ impl Models {
         lent.extend(key.map(|key| (provider, seen(key))));
     }
 
-    /// A command may print a token that expires. Returns whether there was one to forget.
-    pub(crate) fn forget_key(&self, source: &KeySource) -> bool {
-        matches!(source, KeySource::Command(command) if self.printed_keys.lock().remove(command).is_some())
+    /// Takes note that the provider has refused this client's key with this status. Returns whether the source may
+    /// now give another key.
+    pub(crate) fn forget_key(&self, source: &KeySource, client: &Client, status: u16) -> bool {
+        match source {
+            KeySource::Command(command) => self.printed_keys.lock().remove(command).is_some(),
+            // A 403 is about the plan or the region, which a new token would not change.
+            KeySource::SignIn if status == 401 => {
+                self.chatgpt.note_refusal(client.endpoint().api_key.clone());
+                true
+            }
+            _ => false,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! From a model's id to a model that can be called: its provider, its key, and what is known of it.
 
+mod chatgpt;
 mod default;
 pub(crate) mod keys;
 mod listing;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use pillion_model::{Api, Catalog, Client, Facts, USUAL_OLLAMA_WINDOW, Vendor};
 
+pub use self::chatgpt::{Attempt, ChatGpt, SignOut};
 pub use self::keys::{KeyFile, KeySource};
 pub use self::listing::catalog_name;
 pub use self::model::Model;
@@ -42,6 +44,7 @@ impl From<Unusable> for String {
 
 pub struct Models {
     pub keys: KeyFile,
+    pub chatgpt: ChatGpt,
     pub is_offline: bool,
     settings_file: PathBuf,
     cache: PathBuf,
@@ -57,11 +60,13 @@ pub struct Models {
 
 impl Models {
     pub(crate) fn new(settings_file: &Path, data_folder: &Path) -> Self {
+        let is_offline =
+            std::env::var("PILLION_OFFLINE").is_ok_and(|value| !["", "0", "false"].contains(&value.trim()));
         Self {
             // The name is one that the default secret patterns cover.
             keys: KeyFile(data_folder.join("providers.key")),
-            is_offline: std::env::var("PILLION_OFFLINE")
-                .is_ok_and(|value| !["", "0", "false"].contains(&value.trim())),
+            chatgpt: ChatGpt::new(data_folder, is_offline),
+            is_offline,
             settings_file: settings_file.to_owned(),
             cache: data_folder.join("cache"),
             clients: Mutex::default(),

@@ -169,11 +169,15 @@ impl Model {
     pub fn explain(&self, error: &Error) -> String {
         let provider = &self.provider.name;
         let cure = match error {
-            Error::Key { .. } => match &self.key_source {
+            Error::Key { status, .. } => match &self.key_source {
                 KeySource::None => {
                     format!("It was sent none. Run `pillion login {provider}`, or set `api_key_env`.")
                 }
                 KeySource::Login => format!("Run `pillion login {provider}` with a new key."),
+                KeySource::SignIn if *status == 401 => {
+                    format!("Run `pillion login {provider}` to sign in again.")
+                }
+                KeySource::SignIn => "Check that your ChatGPT plan may be used in other apps.".to_owned(),
                 source => format!("Check {source}."),
             },
             Error::Busy { retry_after: Some(wait), .. } if wait.as_secs() > 0 => {

@@ -64,19 +64,21 @@ impl Turn<'_> {
         request: &Request<'_>,
         on_text: OnText<'_>,
     ) -> Result<Answered, Failure> {
-        let client = self.client(model).await;
-        let outcome = self.send(model, &client, request, on_text).await;
-        let is_refused = matches!(outcome, Err(Failure::Model(Error::Key { .. })));
-        self.session.state.lock().choice.key_was_refused =
-            is_refused && !matches!(model.key_source, KeySource::Command(_));
-        // The same key is never sent twice, but a command may print a fresh one.
-        if is_refused
-            && self.session.engine.models.forget_key(&model.key_source)
-            && let fresh = self.client(model).await
+        let client = self.client(model).await?;
+        let mut outcome = self.send(model, &client, request, on_text).await;
+        // The same key is never sent twice, but a command may print a fresh one, and a sign-in can be renewed.
+        if let Err(Failure::Model(Error::Key { status, .. })) = outcome
+            && self.session.engine.models.forget_key(&model.key_source, &client, status)
+            && let fresh = self.client(model).await?
             && [&client, &model.client].iter().all(|refused| refused.endpoint() != fresh.endpoint())
         {
-            return self.send(model, &fresh, request, on_text).await;
+            outcome = self.send(model, &fresh, request, on_text).await;
         }
+        self.session.state.lock().choice.key_was_refused = match (&outcome, &model.key_source) {
+            (_, KeySource::Command(_)) => false,
+            (Err(Failure::Model(Error::Key { status, .. })), KeySource::SignIn) => *status == 401,
+            (outcome, _) => matches!(outcome, Err(Failure::Model(Error::Key { .. }))),
+        };
         outcome
     }
 
@@ -88,12 +90,21 @@ impl Turn<'_> {
         }
     }
 
-    /// With the key that the provider's command printed last.
-    async fn client(&self, model: &Model) -> Client {
-        let KeySource::Command(_) = model.key_source else { return model.client.clone() };
-        let current =
-            self.cancel.run_until_cancelled(self.session.engine.models.client(&model.provider)).await;
-        current.and_then(Result::ok).unwrap_or_else(|| model.client.clone())
+    /// With the key that the provider's command printed last, or with the sign-in's current token.
+    async fn client(&self, model: &Model) -> Result<Client, Halt> {
+        if !matches!(model.key_source, KeySource::Command(_) | KeySource::SignIn) {
+            return Ok(model.client.clone());
+        }
+        match self.cancel.run_until_cancelled(self.session.engine.models.client(&model.provider)).await {
+            Some(Ok(current)) => Ok(current),
+            Some(Err(unusable)) if model.key_source == KeySource::SignIn => {
+                self.session.state.lock().choice.key_was_refused = unusable.needs_login;
+                let status = if unusable.needs_login { TurnStatus::Failed } else { TurnStatus::Unavailable };
+                Err(Halt::because(status, unusable.message))
+            }
+            Some(Err(_)) => Ok(model.client.clone()),
+            None => Err(Halt(TurnStatus::Cancelled, None)),
+        }
     }
 
     async fn send(

@@ -122,6 +122,9 @@ pub struct Settings {
     /// Those of them that are from the project's file.
     #[serde(skip)]
     pub projects_mcp: Vec<String>,
+    /// The providers whose `base_url` is from the project's file.
+    #[serde(skip)]
+    pub projects_addresses: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

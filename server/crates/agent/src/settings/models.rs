@@ -212,6 +212,8 @@ pub struct Provider {
     /// Where its key usually is.
     pub key_variables: &'static [&'static str],
     pub needs_key: bool,
+    /// The project's settings gave it its address, and not the user's.
+    pub(crate) is_address_from_project: bool,
     pub(crate) own: ProviderSettings,
     /// Whose programs its key command must not run.
     pub(crate) workspace: std::path::PathBuf,
@@ -297,6 +299,7 @@ impl Settings {
             needs_key: always_needs_key && own.headers.is_empty() && own.headers_env.is_empty(),
             own,
             workspace: self.workspace.clone(),
+            is_address_from_project: self.projects_addresses.iter().any(|moved| moved == name),
         })
     }
 

@@ -19,8 +19,8 @@ pub fn notice(heading: &str, text: &str, withheld: &[String]) -> Command {
 }
 
 /// With no desktop it does nothing, since the opener would start a browser in this very terminal.
-pub fn open_page(url: &str, withheld: &[String]) {
-    if ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some()) {
-        let _ = quiet("xdg-open", &[url], withheld).spawn();
-    }
+/// Returns whether it has started the opener.
+pub fn open_page(url: &str, withheld: &[String]) -> bool {
+    let has_desktop = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+    has_desktop && quiet("xdg-open", &[url], withheld).spawn().is_ok()
 }

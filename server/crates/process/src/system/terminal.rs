@@ -3,6 +3,8 @@
 use std::io::{IsTerminal, stdin};
 
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Resolves on Ctrl-C, `kill`, or a closed terminal. They are caught from this call on.
@@ -20,6 +22,13 @@ pub fn interruption() -> impl Future<Output = ()> {
 /// Whether a pipe or a file on stdin holds bytes that nobody has read.
 pub fn has_unread_input() -> bool {
     !stdin().is_terminal() && rustix::io::ioctl_fionread(stdin()).is_ok_and(|unread| unread > 0)
+}
+
+/// Waits until the terminal on stdin has a line, or its end, to read. Unlike a read, it can be cancelled.
+pub async fn line_typed() {
+    if let Ok(terminal) = AsyncFd::with_interest(stdin(), Interest::READABLE) {
+        drop(terminal.readable().await);
+    }
 }
 
 /// Hides what is typed, until it is dropped.
