@@ -20,6 +20,7 @@ import { type Node, showTree } from "./review/tree";
 import { Saves } from "./saving/saves";
 import { folders, Server } from "./server";
 import { Sight } from "./sight";
+import { signIn, signOut } from "./signIn";
 import { showStatus } from "./status";
 import { provideTasks, Tasks } from "./tasks/tasks";
 import { showError, tell } from "./words";
@@ -90,6 +91,10 @@ export function activate(context: vscode.ExtensionContext): void {
       await sessions.renew();
     },
     forgetKey: () => keys.forget(),
+    signIn: async () => {
+      if (await signIn(server)) await sessions.renew();
+    },
+    signOut: () => signOut(server),
     setUp: inTerminal("setup"),
     doctor: inTerminal("doctor"),
     openSettingsFile: () => openSettingsFile(server),

@@ -30,9 +30,11 @@ export class Keys {
   /** Resolves to whether a key was kept. */
   async enter(): Promise<boolean> {
     const { providers } = await this.server.request("_pillion/providers", {});
-    const choices = providers.map((provider) => {
-      return { provider, label: label(provider.title), description: provider.key ? `has ${provider.key}` : "" };
-    });
+    const choices = providers
+      .filter(({ signsIn }) => !signsIn)
+      .map((provider) => {
+        return { provider, label: label(provider.title), description: provider.key ? `has ${provider.key}` : "" };
+      });
     const title = "Pillion: Set API Key";
     const choice = await vscode.window.showQuickPick(choices, { title, placeHolder: "Whose key is it?" });
     if (!choice) return false;

@@ -59,6 +59,7 @@ export interface Provider {
   title: string;
   keyPage: string | null;
   key: string | null;
+  signsIn: boolean;
 }
 
 export interface Place {
@@ -161,6 +162,11 @@ export interface Requests {
   "_pillion/task/stop": [OfTask, Task];
   "_pillion/providers": [object, { providers: Provider[]; settingsFile: string }];
   "_pillion/key": [{ provider: string; key?: string | undefined; check?: boolean }, unknown];
+  "_pillion/chatgpt/begin": [object, { url: string; account: string | null }];
+  "_pillion/chatgpt/wait": [object, { signedIn: boolean; message: string }];
+  "_pillion/chatgpt/paste": [{ address: string }, unknown];
+  "_pillion/chatgpt/cancel": [object, unknown];
+  "_pillion/chatgpt/sign_out": [object, { message: string; isStillValid: boolean }];
 }
 
 export interface NotificationsToServer {

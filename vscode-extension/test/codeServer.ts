@@ -42,14 +42,23 @@ export function codeServer(top: string) {
   };
 }
 
-export async function startCodeServer(top: string, settings: object, asksForTrust: boolean) {
+export async function startCodeServer(
+  top: string,
+  settings: object,
+  asksForTrust: boolean,
+  variables: Record<string, string>,
+) {
   const settingsFile = join(top, "data/User/settings.json");
   mkdirSync(join(top, "data/User"), { recursive: true });
   writeFileSync(settingsFile, `${JSON.stringify({ ...SETTINGS, ...settings }, null, 4)}\n`);
   const { node, args, env } = codeServer(top);
   const flags = ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
   if (!asksForTrust) flags.push("--disable-workspace-trust");
-  const child = spawn(node, [...args, ...flags], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+  const child = spawn(node, [...args, ...flags], {
+    env: { ...env, ...variables },
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   const exited = once(child, "exit");
   const url = await new Promise<string>((resolve, reject) => {
     createInterface(child.stdout).on("line", (line) => {

@@ -18,6 +18,8 @@ interface Setup {
   config?: string;
   settings?: object;
   asksForTrust?: boolean;
+  /** Added to the environment of VS Code, and so of Pillion. */
+  variables?: Record<string, string>;
   /** Subfolders of the project, as a multi-root workspace. */
   folders?: string[];
 }
@@ -78,16 +80,21 @@ export const test = base.extend<{ model: Model; scratch: Scratch; start: (setup?
     rmSync(scratch.top, { recursive: true, maxRetries: 5 });
   },
   start: async ({ page, scratch }, use) => {
-    await use(async ({ files = {}, config = "", settings = {}, asksForTrust = false, folders } = {}) => {
-      for (const [name, text] of Object.entries(files)) scratch.write(name, text);
-      writeFileSync(join(scratch.home, "config.toml"), config, { flag: "a" });
-      scratch.codeServer = await startCodeServer(scratch.top, settings, asksForTrust);
-      if (folders) scratch.write("all.code-workspace", JSON.stringify({ folders: folders.map((path) => ({ path })) }));
-      const opened = folders ? { workspace: join(scratch.project, "all.code-workspace") } : { folder: scratch.project };
-      await page.goto(`${scratch.codeServer.url}?${new URLSearchParams(opened)}`);
-      const workbench = new Workbench(page);
-      if (!asksForTrust) await workbench.ready();
-      return workbench;
-    });
+    await use(
+      async ({ files = {}, config = "", settings = {}, asksForTrust = false, variables = {}, folders } = {}) => {
+        for (const [name, text] of Object.entries(files)) scratch.write(name, text);
+        writeFileSync(join(scratch.home, "config.toml"), config, { flag: "a" });
+        scratch.codeServer = await startCodeServer(scratch.top, settings, asksForTrust, variables);
+        if (folders)
+          scratch.write("all.code-workspace", JSON.stringify({ folders: folders.map((path) => ({ path })) }));
+        const opened = folders
+          ? { workspace: join(scratch.project, "all.code-workspace") }
+          : { folder: scratch.project };
+        await page.goto(`${scratch.codeServer.url}?${new URLSearchParams(opened)}`);
+        const workbench = new Workbench(page);
+        if (!asksForTrust) await workbench.ready();
+        return workbench;
+      },
+    );
   },
 });

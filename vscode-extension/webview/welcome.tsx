@@ -36,6 +36,7 @@ export function ObstacleNote({ state: { obstacle, needsKey, sessionId, options }
     ? [obstacle.cure]
     : ([
         { title: "Set API Key", button: "setKey" },
+        { title: "Continue with ChatGPT", button: "signIn" },
         { title: "Other Ways", button: "setUp" },
       ] as const);
   return (
@@ -44,7 +45,9 @@ export function ObstacleNote({ state: { obstacle, needsKey, sessionId, options }
         <Icon name={obstacle ? "warning" : "key"} />
         <span class="words">
           {obstacle?.message ??
-            (hasNoModel ? "Pillion needs a model: a provider's key, or a local server." : "This model needs a key.")}
+            (hasNoModel
+              ? "Pillion needs a model: a provider's key, a ChatGPT plan, or a local server."
+              : "This model needs a key or a sign-in.")}
         </span>
       </header>
       <div class="buttons">

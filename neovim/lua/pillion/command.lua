@@ -15,6 +15,7 @@ local questions = require("pillion.questions")
 local rewind = require("pillion.rewind")
 local server = require("pillion.server")
 local settings = require("pillion.settings")
+local sign_in = require("pillion.sign_in")
 local tasks = require("pillion.tasks")
 local text = require("pillion.text")
 local travel = require("pillion.review.travel")
@@ -123,6 +124,8 @@ local SUBCOMMANDS = {
   model = setting("model"),
   effort = setting("effort"),
   setup = { settings.set_up },
+  login = { sign_in.sign_in, words = { "chatgpt" } },
+  logout = { sign_in.sign_out, words = { "chatgpt" } },
   start = { server.start },
   restart = { server.restart },
 }

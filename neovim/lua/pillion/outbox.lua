@@ -83,7 +83,8 @@ local function deliver(message, is_for_later)
   sessions.catch_up()
   if fault and fault.code == NEEDS_KEY then
     notice.problem(
-      (has_started and "" or fault.message .. "\n") .. ":Pillion setup asks for a model and a key."
+      (has_started and "" or fault.message .. "\n")
+        .. ":Pillion setup asks for a model and a key.\n:Pillion login signs in with ChatGPT."
     )
   elseif fault and not has_started and not (fault.is_lost and session.is_closed) then
     notice.problem(fault.message)

@@ -6,6 +6,7 @@ mod formatters;
 mod history;
 mod install;
 mod review;
+mod sign_in;
 mod tasks;
 mod typing;
 

@@ -125,6 +125,7 @@ export const BUTTONS = [
   "pickEffort",
   "pickFolder",
   "setKey",
+  "signIn",
   "setUp",
   "restart",
   "trustWorkspace",
