@@ -7,12 +7,12 @@ use pillion_oauth::Error;
 /// Waits for the sign-in, and returns what to tell the user.
 pub async fn finish(engine: &Engine, settings: &Settings, attempt: &Attempt) -> Result<String, Error> {
     let account = attempt.outcome().await?.map(|email| format!(" as {email}")).unwrap_or_default();
-    let advice = advice(engine, settings).await;
+    let advice = prepare_models(engine, settings).await;
     Ok(format!("You are signed in to ChatGPT{account}. {advice}"))
 }
 
-/// What the user has yet to do before prompts use the plan.
-async fn advice(engine: &Engine, settings: &Settings) -> String {
+/// Asks for the plan's models, so that pickers offer them. Returns what the user has yet to do to use one.
+async fn prepare_models(engine: &Engine, settings: &Settings) -> String {
     let models = &engine.models;
     let provider = match models.provider(settings, ChatGpt::PROVIDER) {
         Ok(provider) => provider,
@@ -22,6 +22,12 @@ async fn advice(engine: &Engine, settings: &Settings) -> String {
         Ok(KeySource::SignIn) => {}
         Ok(source) => return format!("But your settings give the provider `chatgpt` {source} in its place."),
         Err(unusable) => return unusable.message,
+    }
+    if models.may_look_at(&provider)
+        && let Ok(client) = models.client(&provider).await
+        && let Err(error) = models.list(&provider, &client, None).await
+    {
+        tracing::warn!(%error, "the plan's models were not listed");
     }
     let in_use = models.usual(settings).await.unwrap_or_default();
     if in_use.split('/').next() == Some(ChatGpt::PROVIDER) {

@@ -22,10 +22,7 @@ const onThePlan = (url: string) =>
 
 test("the chat's button signs in with ChatGPT through the browser", async ({ start, model, page, scratch, issuer }) => {
   scratch.configure(onThePlan(model.url));
-  // Otherwise code-server sends each link to loopback through a proxy of its own.
-  const code = await start({
-    variables: { PILLION_CHATGPT_ISSUER: issuer, VSCODE_PROXY_URI: "http://127.0.0.1:{{port}}" },
-  });
+  const code = await start({ variables: { PILLION_CHATGPT_ISSUER: issuer } });
   await code.openChat();
   await code.send("hi");
   await expect(code.button("Continue with ChatGPT")).toBeVisible();

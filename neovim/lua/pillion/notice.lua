@@ -43,10 +43,11 @@ end
 ---@param message string
 function M.say(message) notify(message, vim.log.levels.INFO) end
 
---- One that does not fit the command line goes to the corner too, since its end names the cure.
+--- A message that does not fit the command line goes to the corner too, since its end names the cure.
 ---@param message string
-function M.warn(message)
-  notify(message, vim.log.levels.WARN)
+---@param level? integer INFO by default.
+function M.say_whole(message, level)
+  notify(message, level or vim.log.levels.INFO)
   if not is_cramped() or vim.api.nvim_strwidth(message) < vim.v.echospace then return end
   local lines = text.lines(message)
   corner.show("problem", lines)
@@ -55,6 +56,9 @@ function M.warn(message)
     if in_corner == lines then corner.show("problem", nil) end
   end, PROBLEM_SHOWN_MS)
 end
+
+---@param message string
+function M.warn(message) M.say_whole(message, vim.log.levels.WARN) end
 
 --- A warning that the chat keeps.
 ---@param message string

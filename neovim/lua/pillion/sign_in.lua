@@ -88,13 +88,12 @@ function M.sign_in()
   pcall(api.nvim_buf_delete, buffer, { force = true })
   if fault then async.fail(fault.message) end
   if outcome.signedIn then notice.forget_problem() end
-  notice.say(outcome.message)
+  notice.say_whole(outcome.message)
 end
 
 ---@async
 function M.sign_out()
   local outcome = server.request("_pillion/chatgpt/sign_out")
-  -- A warning is shown whole, and the end of this one says what is left to do.
   local tell = outcome.isStillValid and notice.warn or notice.say
   tell(outcome.message)
 end

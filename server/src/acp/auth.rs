@@ -36,7 +36,7 @@ pub fn methods(offered: &Value) -> Vec<acp::AuthMethod> {
     }
     let setup = (is_older || offered["auth"]["terminal"] == true).then_some(acp::AuthMethod::Terminal(setup));
     let chatgpt = acp::AuthMethodAgent::new(CHATGPT, "Continue with ChatGPT")
-        .description("Sign in in the browser, and use your ChatGPT plan");
+        .description("Sign in with your browser, and use your ChatGPT plan");
     [acp::AuthMethod::Agent(found)]
         .into_iter()
         .chain(setup)

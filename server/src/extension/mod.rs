@@ -142,7 +142,7 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
         "_pillion/session/export" => return history::export(engine, params(given)?).await,
         "_pillion/providers" => return keys::providers(engine, &settings().unwrap_or_default()),
         "_pillion/key" => return keys::lend(engine, settings, params(given)?).await,
-        _ if method.starts_with("_pillion/chatgpt/") => {
+        _ if method.split('/').take(2).eq(["_pillion", "chatgpt"]) => {
             return sign_in::handle(engine, &settings().unwrap_or_default(), method, given).await;
         }
         _ => {}

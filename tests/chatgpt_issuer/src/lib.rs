@@ -8,7 +8,7 @@ mod token;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::net::{TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
@@ -31,8 +31,6 @@ pub struct Behaviour {
     /// Laid over the claims of each ID token.
     pub claims: Value,
     pub forges_signature: bool,
-    /// The access token of a sign-in is due for renewal at once. Renewed ones last.
-    pub first_token_is_due: bool,
     /// The token endpoint and the revocation endpoint answer with this status, and repeat the request's form.
     pub fails_with: Option<u16>,
     /// A refresh is recorded, but not answered until this is unset.
@@ -63,7 +61,11 @@ pub struct Issuer(Arc<Shared>);
 
 impl Issuer {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").expect("loopback is up");
+        Self::start_at(Ipv4Addr::LOCALHOST)
+    }
+
+    pub fn start_at(loopback: Ipv4Addr) -> Self {
+        let listener = TcpListener::bind((loopback, 0)).expect("loopback is up");
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let shared = Arc::new(Shared { origin, state: Mutex::default(), behaviour_changed: Condvar::new() });
         let served = shared.clone();

@@ -33,9 +33,6 @@ fn redeem(state: &mut State, origin: &str, form: &Fields) -> Result<Value, &'sta
     let behaviour = &state.behaviour;
     answer["id_token"] = id_token::make(origin, &query["client_id"], &query["nonce"], behaviour).into();
     answer["scope"] = if behaviour.user_withholds_plan { "openid email" } else { &query["scope"] }.into();
-    if behaviour.first_token_is_due {
-        answer["expires_in"] = 0.into();
-    }
     Ok(answer)
 }
 

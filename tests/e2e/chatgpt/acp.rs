@@ -50,7 +50,13 @@ fn the_client_opens_the_page_and_a_dead_sign_in_asks_again() {
     let scene = Scene::new();
     let mut client = opening_pages(&scene);
     assert_eq!(error_of_a_prompt(&mut client)["code"], -32000);
+    scene.scratch.model.page(
+        "/v1/models",
+        200,
+        json!({ "models": [{ "slug": "listed", "visibility": "list" }] }),
+    );
     assert_eq!(sign_in(&mut client)["result"], json!({}));
+    assert_has!(client.new_session()["result"]["configOptions"], "chatgpt/listed");
     assert_eq!(client.wire.params("elicitation/complete").len(), 1);
     let again = authenticate(&mut client);
     assert_eq!(client.finish(again)["result"], json!({}));

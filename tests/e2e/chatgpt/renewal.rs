@@ -5,14 +5,19 @@ use std::process::Child;
 use pillion_chatgpt_issuer::{Behaviour, access_token, refresh_token};
 use pillion_scripted_model::Reply;
 use pillion_testkit::{Run, assert_has, assert_lacks, eventually};
+use serde_json::Value;
 
 use super::Scene;
 use crate::{done, read};
 
+/// As an hour after the sign-in.
 fn with_a_token_that_is_due() -> Scene {
-    let scene = Scene::new();
-    scene.issuer.behave(Behaviour { first_token_is_due: true, ..Behaviour::default() });
-    scene.sign_in().exits(0);
+    let scene = Scene::signed_in();
+    let file = scene.scratch.home.join("chatgpt.key");
+    let mut logins: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    let renew_at = &mut logins[scene.issuer.url()]["tokens"]["renew_at"];
+    *renew_at = (renew_at.as_u64().unwrap() - 3600).into();
+    std::fs::write(file, logins.to_string()).unwrap();
     scene
 }
 
@@ -28,7 +33,7 @@ fn a_token_is_renewed_before_it_expires_and_after_each_refusal() {
 #[test]
 fn a_second_401_and_a_403_end_the_turn() {
     let scene = Scene::signed_in();
-    scene.scratch.model.script([Reply::error(403, "Not eligible.")]);
+    scene.scratch.model.script([Reply::error(403, "This token is not eligible.")]);
     assert_has!(scene.run(&["exec", "go"]).exits(1).stderr, "Check that your ChatGPT plan may be used");
     scene.scratch.model.script([Reply::error(401, "No."), Reply::error(401, "No.")]);
     assert_has!(scene.run(&["exec", "go"]).exits(1).stderr, "Run `pillion login chatgpt` to sign in again.");

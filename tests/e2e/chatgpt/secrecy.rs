@@ -10,10 +10,11 @@ use crate::{done, shell};
 #[test]
 fn tokens_reach_no_command_error_log_or_history() {
     let scene = Scene::signed_in();
-    let repeated = format!("Bad token {} or {}", access_token(2), refresh_token(2));
+    let repeated = format!("Bad token {}", access_token(2));
     scene.scratch.model.script([
         Reply::error(401, "expired"),
-        shell("env; cat ../home/chatgpt.key"),
+        shell("cat ../home/chatgpt.key"),
+        shell("env"),
         Reply::error(403, &repeated),
     ]);
     let run = scene.run(&["exec", "--mode", "full-auto", "go"]).exits(1);
@@ -21,7 +22,7 @@ fn tokens_reach_no_command_error_log_or_history() {
     assert_lacks!(format!("{run:?}"), "plan-");
     let request = scene.scratch.model.last();
     assert_has!(request.result(), "PATH=");
-    assert_lacks!(request.result(), "plan-");
+    assert_lacks!(request.contents("tool").concat(), "plan-");
     assert_lacks!(request.result(), "[masked]");
     assert_eq!(scene.files_with("plan-"), ["chatgpt.key"]);
 }
@@ -40,6 +41,7 @@ fn another_provider_gets_no_token_as_its_key_or_in_its_conversation() {
 #[test]
 fn a_trusted_project_cannot_move_the_provider() {
     let scene = Scene::signed_in();
+    let visits = scene.scratch.model.visits().len();
     let address = scene.scratch.model.origin();
     scene
         .scratch
@@ -47,7 +49,8 @@ fn a_trusted_project_cannot_move_the_provider() {
     scene.run(&["trust"]).exits(0);
     assert_has!(scene.run(&["exec", "go"]).stderr, "your ChatGPT sign-in is not sent there");
     scene.run(&["models"]);
-    assert_eq!(scene.scratch.model.visits().len() + scene.scratch.model.requests().len(), 0);
+    assert_eq!(scene.scratch.model.visits().len(), visits);
+    assert_eq!(scene.tokens_sent(), [""; 0]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `:Pillion login` and `:Pillion logout`, against the stand-in for OpenAI's sign-in server.
+//! `:Pillion login`, `:Pillion logout` and the sign-in on a terminal, against the stand-in for OpenAI's sign-in server.
 
 use pillion_chatgpt_issuer::{Issuer, VARIABLE, access_token};
 use pillion_mcp_server::{browse, redirect_of};
@@ -6,6 +6,7 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{Scratch, eventually};
 
 use super::Plugin;
+use crate::terminal::Terminal;
 
 /// In place of a browser, its `vim.ui.open` writes the address to a file.
 fn start<'a>(scratch: &'a Scratch, issuer: &Issuer) -> Plugin<'a> {
@@ -67,4 +68,21 @@ fn a_sign_in_is_cancelled_with_q_or_ends_with_a_pasted_address() {
     editor.wait_until_gone("Continue with ChatGPT");
     assert_eq!(editor.value("vim.fn.histnr('input') < 1"), "true");
     editor.quit();
+}
+
+#[test]
+fn an_address_is_typed_into_a_terminal() {
+    let scratch = Scratch::with(&[]);
+    scratch.use_chatgpt("");
+    let issuer = Issuer::start();
+    let script = format!("{VARIABLE}={} pillion login chatgpt | tee printed; read -r _", issuer.url());
+    let terminal = Terminal::start(&scratch, &["sh", "-c", &script]);
+    terminal.wait_for("address here.");
+    terminal.wait_for("/authorize?");
+    terminal.wait_for_file("printed", |printed| printed.matches('\n').count() == 2);
+    let address = redirect_of(scratch.read("printed").lines().last().unwrap());
+    terminal.keys("wrong\r");
+    terminal.wait_for("That is not the address");
+    terminal.keys(&format!("{address}\r"));
+    terminal.wait_for("You are signed in to ChatGPT");
 }

@@ -2,9 +2,9 @@
 
 use std::io::{IsTerminal, stdin};
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Resolves on Ctrl-C, `kill`, or a closed terminal. They are caught from this call on.
@@ -24,11 +24,11 @@ pub fn has_unread_input() -> bool {
     !stdin().is_terminal() && rustix::io::ioctl_fionread(stdin()).is_ok_and(|unread| unread > 0)
 }
 
-/// Waits until the terminal on stdin has a line, or its end, to read. Unlike a read, it can be cancelled.
+/// Waits until the terminal on stdin has a line, or its end, to read. Unlike a read, it takes nothing
+/// from stdin if it is cancelled.
 pub async fn line_typed() {
-    if let Ok(terminal) = AsyncFd::with_interest(stdin(), Interest::READABLE) {
-        drop(terminal.readable().await);
-    }
+    let wait = || retry_on_intr(|| poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], None));
+    let _ = tokio::task::spawn_blocking(wait).await;
 }
 
 /// Hides what is typed, until it is dropped.

@@ -69,7 +69,7 @@ impl ChatGpt {
         Ok(self.is_signed_in()? || self.registration.read()?.client_id.is_some())
     }
 
-    /// Whether there is a token to use, and the API has refused none since the sign-in.
+    /// Whether there is a token to use, and the API has refused none in this process.
     pub async fn is_in_good_standing(&self) -> bool {
         let was_refused = self.refused.lock().is_some();
         !was_refused && self.access_token().await.is_ok()
