@@ -32,7 +32,8 @@ export async function signOut(server: Server): Promise<void> {
 function showWaitingBox(server: Server, url: string, account: string | null): vscode.Disposable {
   const box = vscode.window.createInputBox();
   box.title = account ? `Continue with ChatGPT as ${account}` : "Continue with ChatGPT";
-  box.prompt = "Finish signing in with your browser. If it ends on a page that does not load, paste that page's address here.";
+  box.prompt =
+    "Finish signing in with your browser. If it ends on a page that does not load, paste that page's address here.";
   box.placeholder = "Waiting for the browser…";
   box.buttons = [COPY];
   box.ignoreFocusOut = true;

@@ -26,6 +26,7 @@ test("the chat's button signs in with ChatGPT through the browser", async ({ sta
   await code.openChat();
   await code.send("hi");
   await expect(code.button("Continue with ChatGPT")).toBeVisible();
+  await expect(code.button("Set API Key")).toHaveCount(0);
   await code.screenshot("needs-sign-in");
   const opened = page.context().waitForEvent("page");
   await code.button("Continue with ChatGPT").click();

@@ -4,6 +4,10 @@ import type { ChatState } from "../src/chat/state";
 import { Icon } from "./controls";
 import { press } from "./host";
 
+const SET_KEY = { title: "Set API Key", button: "setKey" } as const;
+const SIGN_IN = { title: "Continue with ChatGPT", button: "signIn" } as const;
+const SET_UP = { title: "Other Ways", button: "setUp" } as const;
+
 export function Welcome({ state }: { state: ChatState }) {
   return (
     <div class="welcome">
@@ -32,22 +36,16 @@ export function Welcome({ state }: { state: ChatState }) {
 export function ObstacleNote({ state: { obstacle, needsKey, sessionId, options } }: { state: ChatState }) {
   const hasNoModel = sessionId !== undefined && !options["model"];
   if (!obstacle && !needsKey && !hasNoModel) return null;
-  const cures = obstacle
-    ? [obstacle.cure]
-    : ([
-        { title: "Set API Key", button: "setKey" },
-        { title: "Continue with ChatGPT", button: "signIn" },
-        { title: "Other Ways", button: "setUp" },
-      ] as const);
+  const isOnPlan = options["model"]?.startsWith("chatgpt/") ?? false;
+  const cures = obstacle ? [obstacle.cure] : isOnPlan ? [SIGN_IN, SET_UP] : [SET_KEY, SIGN_IN, SET_UP];
+  const modelNeeds = isOnPlan ? "This model needs you to sign in." : "This model needs a key.";
   return (
     <section class="obstacle" role="alert">
       <header>
         <Icon name={obstacle ? "warning" : "key"} />
         <span class="words">
           {obstacle?.message ??
-            (hasNoModel
-              ? "Pillion needs a model: a provider's key, a ChatGPT plan, or a local server."
-              : "This model needs a key or a sign-in.")}
+            (hasNoModel ? "Pillion needs a model: a provider's key, a ChatGPT plan, or a local server." : modelNeeds)}
         </span>
       </header>
       <div class="buttons">

@@ -18,10 +18,21 @@ struct Scene {
     issuer: Issuer,
 }
 
-/// A `pillion login chatgpt` that waits for the browser.
+/// A process that waits for the browser.
 struct Waiting {
     child: Child,
     page: String,
+}
+
+impl Waiting {
+    fn for_page(mut child: Child) -> Self {
+        // With a buffer of one byte, nothing after the address is taken from the pipe.
+        let lines = BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).lines();
+        match lines.map(Result::unwrap).find(|line| line.starts_with("http")) {
+            Some(page) => Self { child, page },
+            None => panic!("no page was printed: {:#?}", Run::of(child)),
+        }
+    }
 }
 
 impl Scene {
@@ -48,13 +59,7 @@ impl Scene {
     }
 
     fn begin(&self) -> Waiting {
-        let mut child = self.pillion(&["login", "chatgpt"]).spawn().unwrap();
-        // With a buffer of one byte, nothing after the address is taken from the pipe.
-        let lines = BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).lines();
-        match lines.map(Result::unwrap).find(|line| line.starts_with("http")) {
-            Some(page) => Waiting { child, page },
-            None => panic!("no page was printed: {:#?}", Run::of(child)),
-        }
+        Waiting::for_page(self.pillion(&["login", "chatgpt"]).spawn().unwrap())
     }
 
     /// With stdin closed, as under a script.

@@ -8,8 +8,9 @@ use pillion_mcp_server::{browse, redirect_of};
 use pillion_testkit::{Run, assert_has, assert_lacks, interrupt};
 use serde_json::json;
 
-use super::Scene;
+use super::{Scene, Waiting};
 use crate::done;
+use crate::first_run::probe_call;
 
 #[test]
 fn a_sign_in_is_stored_used_and_revoked() {
@@ -112,6 +113,23 @@ fn a_pasted_address_ends_the_sign_in_and_a_wrong_one_does_not() {
     assert_has!(run.stderr, "is from another login");
     assert_lacks!(run.stderr, "code-");
     assert_has!(run.stdout, "You are signed in");
+}
+
+#[test]
+fn setup_signs_in_and_leaves_the_later_answers_for_their_questions() {
+    let scene = Scene::new();
+    scene.scratch.model.page(
+        "/v1/models",
+        200,
+        json!({ "models": [{ "slug": "two", "visibility": "list" }] }),
+    );
+    scene.scratch.model.script([probe_call()]);
+    let mut child = scene.pillion(&["setup"]).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"chatgpt\ntwo\n").unwrap();
+    let waiting = Waiting::for_page(child);
+    assert_eq!(browse(&waiting.page), 200);
+    assert_has!(Run::of(waiting.child).exits(0).stdout, "Pillion now uses chatgpt/two.");
+    assert_eq!(scene.tokens_sent(), [access_token(1)]);
 }
 
 #[test]
