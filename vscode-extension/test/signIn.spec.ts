@@ -1,3 +1,4 @@
+import type { Page } from "@playwright/test";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -20,6 +21,10 @@ const test = base.extend<{ issuer: string }>({
 const onThePlan = (url: string) =>
   `model = "chatgpt/one"\nproviders.chatgpt = { preset = "chatgpt", base_url = "${url}" }\n`;
 
+/** VS Code asks before it opens a link. */
+const answerLinkQuestion = (page: Page, name: string) =>
+  page.locator(".monaco-dialog-box").getByRole("button", { name, exact: true }).click();
+
 test("the chat's button signs in with ChatGPT through the browser", async ({ start, model, page, scratch, issuer }) => {
   scratch.configure(onThePlan(model.url));
   const code = await start({ variables: { PILLION_CHATGPT_ISSUER: issuer } });
@@ -30,6 +35,7 @@ test("the chat's button signs in with ChatGPT through the browser", async ({ sta
   await code.screenshot("needs-sign-in");
   const opened = page.context().waitForEvent("page");
   await code.button("Continue with ChatGPT").click();
+  await answerLinkQuestion(page, "Open");
   await expect((await opened).locator("body")).toContainText("You are logged in.");
   await expect(code.notification).toContainText("You are signed in to ChatGPT as ada@example.invalid.");
   await expect(code.button("Continue with ChatGPT")).toHaveCount(0);
@@ -54,13 +60,12 @@ test("a sign-in is cancelled with Escape, or ends with a pasted address", async 
 }) => {
   scratch.configure(onThePlan(model.url));
   const code = await start({ variables: { PILLION_CHATGPT_ISSUER: issuer } });
-  // This browser reaches neither the issuer nor Pillion.
-  await page.context().route(/\/authorize\?/, (route) => route.abort());
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   const copied = () => page.evaluate<string>("navigator.clipboard.readText()");
   const begin = async () => {
     await page.evaluate("navigator.clipboard.writeText('')");
     await code.command("Pillion: Sign In with ChatGPT");
+    await answerLinkQuestion(page, "Cancel");
     await code.picker.getByLabel("Copy the Sign-in Link").click();
     await expect.poll(copied).toContain("/authorize?");
     return (await fetch(await copied(), { redirect: "manual" })).headers.get("location")!;

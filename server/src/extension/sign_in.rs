@@ -1,4 +1,4 @@
-//! `_pillion/chatgpt/*`: a plugin shows the page of a sign-in, and the server does the rest.
+//! The methods of a sign-in with ChatGPT. A plugin shows the page, and the server does the rest.
 
 use pillion_agent::settings::Settings;
 use pillion_agent::{Engine, SignOut};
