@@ -96,25 +96,33 @@ impl Spec {
         if let Confinement::Sandbox(_, bounds) = &self.confinement { Some(bounds) } else { None }
     }
 
-    pub(crate) fn spawn(&self, streams: [Stdio; 2]) -> io::Result<Launched> {
+    fn order(&self) -> Order {
         let in_terminal = self.input == Input::Terminal;
         let kind = ("TERM", if in_terminal { "xterm-256color" } else { "dumb" });
         let mut variables: Vec<_> =
             UNATTENDED.into_iter().chain([kind]).map(|(name, value)| (name.into(), value.into())).collect();
-        let (guard, namespaces) = match &self.confinement {
-            Confinement::None => (Guard::None, &[][..]),
-            Confinement::Wrapper(words) => (Guard::Wrapper(words.clone()), &[][..]),
+        let guard = match &self.confinement {
+            Confinement::None => Guard::None,
+            Confinement::Wrapper(words) => Guard::Wrapper(words.clone()),
             Confinement::Sandbox(sandbox, bounds) => {
                 variables.extend(sandbox.variables(bounds));
-                (sandbox.guard(bounds), sandbox.namespaces(bounds))
+                sandbox.guard(bounds)
             }
         };
         variables.extend(self.variables.iter().cloned());
         let (command, folder, errors) = (self.command.clone(), self.folder.clone(), self.errors.clone());
-        let order = serde_json::to_string(&Order { command, folder, in_terminal, variables, errors, guard })?;
+        Order { command, folder, in_terminal, variables, errors, guard }
+    }
 
+    pub(crate) fn spawn(&self, streams: [Stdio; 2]) -> io::Result<Launched> {
+        let namespaces = match &self.confinement {
+            Confinement::Sandbox(sandbox, bounds) => sandbox.namespaces(bounds),
+            _ => &[],
+        };
         let role = if namespaces.is_empty() { Role::Supervise } else { Role::SuperviseInSandbox };
         let (supervisor, control) = role.start(namespaces, &self.withheld, streams)?;
+        // The order's layout takes a look at the disk, which is done while the supervisor starts.
+        let order = serde_json::to_string(&self.order())?;
 
         let sockets = self.can_be_traced().then(std::os::unix::net::UnixStream::pair).and_then(Result::ok);
         let (our_socket, their_socket) = sockets.unzip();

@@ -77,7 +77,9 @@ const BESIDE_PROGRAMS: &str = "bin lib lib64 libexec include share etc conf pkg 
     node_modules pyvenv.cfg release VERSION go.env";
 
 pub(super) fn folder() -> Option<PathBuf> {
-    std::env::home_dir().filter(|home| home.is_absolute()).map(|home| resolve(&home))
+    static FOLDER: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| std::env::home_dir().filter(|home| home.is_absolute()).map(|home| resolve(&home)));
+    FOLDER.clone()
 }
 
 fn within(folder: &Path, names: &'static str) -> impl Iterator<Item = PathBuf> {
@@ -129,15 +131,24 @@ pub(super) fn toolchains(home: &Path, root: &Path, in_home: &Listing) -> Vec<Pat
     for value in TOOLCHAIN_VARIABLES.split_whitespace().filter_map(std::env::var_os) {
         paths.extend(std::env::split_paths(&value));
     }
-    let programs = std::env::var_os("PATH").unwrap_or_default();
     // A command could put a link into a folder of the project, to anywhere.
-    for folder in std::env::split_paths(&programs).filter(|folder| !folder.starts_with(root)) {
-        if resolve(&folder).starts_with(home) {
-            paths.extend(installations(&folder));
-        }
+    for folder in program_folders().iter().filter(|folder| !folder.starts_with(root)) {
+        paths.extend(installations(folder));
     }
     paths.retain(|path| path.is_absolute() && in_home.exists(path));
     paths
+}
+
+/// The folders on PATH that are in the home, or lead there.
+fn program_folders() -> &'static [PathBuf] {
+    static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let programs = std::env::var_os("PATH").unwrap_or_default();
+        let home = folder();
+        let is_in_home =
+            |programs: &PathBuf| home.as_ref().is_some_and(|home| resolve(programs).starts_with(home));
+        std::env::split_paths(&programs).filter(is_in_home).collect()
+    });
+    &FOLDERS
 }
 
 /// What the programs in a folder on PATH need: what stands beside it, and what its links lead to.
