@@ -67,7 +67,7 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum Setup {
-    /// Choose a model: enter a key, or pull an open model through Ollama. Or print an editor's config
+    /// Choose a model: enter a key, sign in, give your own URL, or pull an open model through Ollama. Or print an editor's config
     #[command(name = "setup", long_flag_alias = "setup")]
     Start {
         #[command(subcommand)]
@@ -88,7 +88,7 @@ pub enum Setup {
     },
     /// List the models that the providers and the catalog offer
     Models(Models),
-    /// Check the model with one tiny request, and the sandbox, the store and the editors
+    /// Check that the model can call a tool, and check the sandbox, the store and the editors
     Doctor {
         /// The model to check, in place of the usual one
         #[arg(long, value_name = "PROVIDER/NAME")]

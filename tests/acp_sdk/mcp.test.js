@@ -27,7 +27,7 @@ scenario("its tools give text, structured content and an image, and its resource
     [tool("echo", { message: "grüß" }), /^Echo: grüß$/],
     [mcp("describe", { tool: "get-sum" }), /First number/],
     [mcp("call", { tool: "get-sum", arguments: { a: 2, b: 3 } }), /2 and 3 is 5/],
-    [tool("get-sum", { a: "two", b: 3 }), /expected number/i],
+    [tool("get-sum", { a: "two", b: 3 }), /`a` must be a number/],
     [tool("get-structured-content", { location: "Chicago" }), /"temperature": ?36/],
     [mcp("list"), /- get-sum: [^]*- demo:\/\/resource\/static\//],
     [mcp("read", { uri }), /Resource 1: /],

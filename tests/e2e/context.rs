@@ -129,7 +129,7 @@ fn a_compaction_waits_for_a_provider_that_is_down_and_by_hand_for_a_real_summary
     scratch.configure("providers.script.retries = 0\nmodels.\"script/one\".context_window = 20_000");
     scratch.model.script([read("long"), read("long"), read("long"), done().using(17_000, 0, 10, 0)]);
     scratch.run(&["exec", "one"]).exits(0);
-    scratch.model.script([Reply::error(529, "overloaded"), Reply::error(529, "overloaded")]);
+    scratch.model.script([Reply::error(529, "overloaded")]);
     assert_has!(scratch.run(&["exec", "--continue", "two"]).exits(75).stderr, "Compacting");
     scratch.model.script([Reply::say("Half a").finish("length"), Reply::error(400, "not today")]);
     assert_has!(scratch.run(&["exec", "--continue", "/compact"]).exits(1).stderr, "not today");

@@ -51,7 +51,12 @@ fn reasoning_in_tags_is_no_part_of_the_answer(api: Api) {
     assert_eq!(client.said(), "Four.");
 
     scratch.model.script([Reply::say("The template opened it.\n</think>\n\nFour.")]);
-    assert_eq!(scratch.run(&["exec", "go"]).exits(0).stdout, "Four.\n");
+    let is_split = scratch.run(&["exec", "go"]).exits(0).stdout == "Four.\n";
+    assert_eq!(is_split, matches!(api, Api::Chat | Api::Ollama));
+
+    let call = r#"<tool_call>{"name": "read", "arguments": {"path": "a"}}</tool_call>"#;
+    scratch.model.script([Reply::say(&format!("<think>\nI should read it.\n{call}")), read("a"), done()]);
+    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "it stands in the reasoning");
 }
 
 #[test]
@@ -195,6 +200,38 @@ fn an_overflow_in_other_words_is_compacted(api: Api) {
 
 fn an_unexplained_refusal_of_a_nearly_full_window_is_compacted(api: Api) {
     assert_compacts(api, "models.'script/one'.context_window = 22_000", "Bad request");
+}
+
+#[test]
+fn a_refusal_that_a_small_request_gets_too_leaves_the_conversation_whole() {
+    for window in [22_000, 16_500] {
+        let scratch = project(Api::Chat, &format!("models.'script/one'.context_window = {window}"));
+        let long = "many words ".repeat(6000);
+        scratch.model.script([Reply::say(&long)]);
+        scratch.run(&["exec", "one"]).exits(0);
+        refuse(&scratch, 400, "Unsupported value: 'max'", |_| true);
+        assert_has!(scratch.run(&["exec", "--continue", "two"]).exits(1).stderr, "Unsupported value");
+        assert_eq!(scratch.entries("compaction"), [Value::Null; 0]);
+    }
+}
+
+#[test]
+fn the_models_words_in_an_error_are_not_taken_for_the_servers() {
+    let scratch = project(Api::Chat, "effort = 'high'");
+    let unparsed = "error parsing tool call: raw='more reasoning effort', err=unexpected end of JSON input";
+    let groqs = json!({ "error": { "code": "tool_use_failed", "failed_generation": "Input is too long" } });
+    scratch.model.script([Reply::error(500, unparsed), Reply::page(400, groqs.to_string()), done()]);
+    assert_has!(scratch.run(&["exec", "go"]).exits(0).stderr, "could not parse its tool call");
+    assert_eq!(scratch.model.last().body["reasoning_effort"], "high");
+}
+
+#[test]
+fn json_that_only_looks_like_a_call_is_an_answer_when_the_model_insists() {
+    let scratch = project(Api::Chat, "");
+    let answer = r#"{"name": "resize", "input": {"w": 1}}"#;
+    scratch.model.script([answer; 3].map(Reply::say));
+    assert_eq!(scratch.run(&["exec", "go"]).exits(0).stdout.trim(), answer);
+    assert_eq!(scratch.run(&["exec", "--no-tools", "go"]).exits(0).stdout.trim(), answer);
 }
 
 fn a_limit_on_output_is_lowered_to_what_the_server_names(api: Api) {

@@ -83,6 +83,16 @@ fn the_fallback_is_for_a_model_that_is_away_and_is_tried_once() {
 }
 
 #[test]
+fn the_fallback_also_takes_over_when_a_compaction_is_due() {
+    let (scratch, spare) = with_fallback(Api::Chat);
+    scratch.model.script([Reply::say(&"many words ".repeat(50_000)).using(100, 0, 120_000, 0)]);
+    scratch.run(&["exec", "one"]).exits(0);
+    scratch.model.script([Reply::error(529, "overloaded"), Reply::error(529, "overloaded")]);
+    spare.encore("Short.");
+    assert_has!(scratch.run(&["exec", "--continue", "two"]).exits(0).stderr, "spare/two takes over");
+}
+
+#[test]
 fn a_key_that_cannot_work_is_not_retried_and_its_cure_is_named() {
     let gemini = |message: &str, quota: &str| {
         let details = json!([{ "violations": [{ "quotaId": quota }] }, { "retryDelay": "20s" }]);
@@ -97,6 +107,13 @@ fn a_key_that_cannot_work_is_not_retried_and_its_cure_is_named() {
             "The Flash models",
         ),
         (gemini("Quota exceeded, limit: 20", "RequestsPerDayPerProject-FreeTier"), "today's quota"),
+        (Reply::error(429, "subscription_sharing_usage_limit_exceeded"), "no credit or quota left"),
+        (Reply::error(403, "Your team doesn't have any credits yet"), "no credit or quota left"),
+        (Reply::error(400, "You have reached your specified API usage limits"), "no credit or quota left"),
+        (
+            Reply::error(413, "Request too large on tokens per minute (TPM): Limit 8000"),
+            "may send in a minute",
+        ),
         (Reply::error(400, "This key needs the anthropic-workspace-id header"), "under [providers.script]"),
         (Reply::error(402, "You requested up to 65536 tokens, but can only afford 40."), "Add credit there"),
     ];

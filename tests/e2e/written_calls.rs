@@ -66,7 +66,7 @@ fn the_forms_of_local_models_all_run() {
         format!("Here goes.<tool_call>\n{BARE}\n</tool_call>"),
         format!("[TOOL_CALLS] [{BARE}]"),
         format!("Writing it now[TOOL_CALLS]write[ARGS]{arguments}"),
-        format!("Sure.\n{BARE}"),
+        format!("Sure, I'll write it.\n{BARE}"),
         format!(r#"<|python_tag|>{{"name": "write", "parameters": {arguments}}}"#),
         format!("```json\n{BARE}\n```"),
         "<tool_call>Write<arg_key>file_path</arg_key><arg_value>new</arg_value>\
@@ -120,7 +120,7 @@ fn an_example_is_shown_whole_and_never_runs() {
     for text in [
         format!("Qwen writes calls in XML.\n\n```xml\n{QWEN}\n```"),
         format!("A call is `{BARE}`"),
-        format!("Qwen writes this.\n{QWEN}\nIts server then parses that."),
+        format!("Qwen writes this:\n{QWEN}\nIts server then parses that."),
         r#"{"name": "write", "version": "1.0.0"}"#.to_owned(),
     ] {
         scratch.model.script([Reply::say(&text)]);
@@ -129,6 +129,14 @@ fn an_example_is_shown_whole_and_never_runs() {
         assert_eq!(client.said(), text);
         assert!(client.updates("tool_call").is_empty());
     }
+}
+
+#[test]
+fn a_call_that_is_only_put_on_show_does_not_run() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([Reply::say(&format!("To make the file, a client sends this:\n\n{BARE}")), done()]);
+    assert_has!(scratch.run(&["exec", "--mode", "full-auto", "explain"]).exits(0).stderr, "was not run");
+    assert!(!scratch.path("new").exists());
 }
 
 #[test]

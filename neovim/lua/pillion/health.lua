@@ -7,6 +7,8 @@ local health = vim.health
 local M = {}
 
 local DOCTOR_MS = 20000
+-- The code that `vim.system` gives a program that it has ended for taking too long.
+local TIMED_OUT = 124
 
 local function check_plugin()
   health.start("Plugin")
@@ -48,6 +50,9 @@ local function check_program()
   -- Its search for editors' configs says nothing about the one that is asking.
   local report = lines:filter(function(line) return not line:find("^%S+ editors: ") end):join("\n")
   if doctor.code == 0 then return health.ok("`pillion doctor` found no fault:\n" .. report) end
+  if doctor.code == TIMED_OUT then
+    return health.warn("The model is slow to answer:\n" .. report, "Run `pillion doctor` in a terminal.")
+  end
   health.error(("`pillion doctor` ended with code %d:\n%s"):format(doctor.code, report), ":Pillion setup")
 end
 

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use crate::dialect::{Quirk, quirks_named_in};
 use crate::error::excerpt;
-use crate::retry::{self, Echo, Retries, Retry};
+use crate::retry::{self, Echo, FailedTry, Retries, Retry};
 use crate::stream::Stream;
 use crate::{Completion, Dialect, Endpoint, Error, Progress, Request, Vendor};
 
@@ -84,7 +84,11 @@ impl Client {
         let mut guesses = Vec::new();
         loop {
             let dialect = request.dialect.get().with(guesses.iter().copied());
+            let started = Instant::now();
+            let mut had_output = false;
             let attempt = self.attempt(request, &dialect, |progress| {
+                had_output |=
+                    matches!(progress, Progress::Text(_) | Progress::Reasoning(_) | Progress::Calling(_));
                 let unheard = match progress {
                     Progress::Text(more) => Progress::Text(text.pass(more)),
                     Progress::Reasoning(more) => Progress::Reasoning(reasoning.pass(more)),
@@ -116,11 +120,9 @@ impl Client {
                 guesses.push(quirk);
                 continue;
             }
-            let Some(Retry { wait, next, tries }) =
-                retries.after(&error, self.has_answered.load(Ordering::Relaxed))
-            else {
-                return Err(error);
-            };
+            let is_server_known = self.has_answered.load(Ordering::Relaxed);
+            let failed = FailedTry { took: started.elapsed(), is_server_known, had_output };
+            let Some(Retry { wait, next, tries }) = retries.after(&error, failed) else { return Err(error) };
             tracing::warn!(%error, ?wait, "retrying");
             let cause = match error {
                 Error::Busy { status: 429, .. } => "HTTP 429, a rate limit".to_owned(),

@@ -56,8 +56,23 @@ pub enum Error {
 /// A shorter value is a stand-in, such as `none`, and hiding it would garble other text.
 pub const SHORTEST_SECRET: usize = 8;
 
-const BAD_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api_key_invalid"];
-const NO_CREDIT: &[&str] = &["insufficient_quota", "spend_limit", "credit balance", "billing_error"];
+const BAD_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api_key_invalid", "incorrect api key"];
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "spend_limit",
+    "credit balance",
+    "billing_error",
+    "usage_limit_exceeded",
+    "usage_limit_reached",
+    "exceeded_current_quota",
+    "any credits",
+    "all available credits",
+    "specified api usage limits",
+];
+/// The server could not parse the model's call. Such an error quotes the model, whose words must not be read as the
+/// server's.
+const BAD_GENERATION: &[&str] =
+    &["tool_use_failed", "failed_generation", "error parsing tool call", "failed to parse tool call"];
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "exceed_context_size",
@@ -190,6 +205,10 @@ impl Error {
         let retry_after = retry_after.or_else(|| asked_in_words(stated));
         match status {
             402 => Self::Quota(message),
+            _ if mentions(BAD_GENERATION) => Self::Cut("its server could not parse its tool call".to_owned()),
+            413 | 429 if mentions(&["request too large"]) && mentions(&["per min"]) => {
+                Self::Quota(format!("one request is more than the key may send in a minute ({message})"))
+            }
             // Gemini asks for a short wait in these two cases too.
             429 if mentions(&["free_tier", "freetier"]) && mentions(&["limit: 0"]) => {
                 Self::Quota("this model has no free tier, and the key's project has no billing".to_owned())

@@ -6,7 +6,7 @@ use reqwest::header::HeaderMap;
 
 use crate::Error;
 
-/// How long the waits of one request may add up to, unless the user has set a number of retries.
+/// How long a request is tried again for, unless the user has set a number of retries.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// A provider that asks for more has a lasting limit, which the user should hear of now.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -21,7 +21,18 @@ pub(crate) struct Retries {
     /// The user's own limit.
     limit: Option<u32>,
     made: u32,
+    /// The time since the first failure: the waits, and the tries after them.
     waited: Duration,
+}
+
+/// What is known of a try that has failed, besides its error.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FailedTry {
+    pub took: Duration,
+    /// The server has answered some request, so its address is right.
+    pub is_server_known: bool,
+    /// The model had begun to write, which is paid for.
+    pub had_output: bool,
 }
 
 pub(crate) struct Retry {
@@ -37,18 +48,24 @@ impl Retries {
         Self { limit, made: 0, waited: Duration::ZERO }
     }
 
-    /// None if the error is not worth another try. `has_answered` says that the server has been reached before.
-    pub fn after(&mut self, error: &Error, has_answered: bool) -> Option<Retry> {
-        let backoff = Duration::from_millis(500 << self.made.min(6)).min(LONGEST_BACKOFF);
-        let backoff = backoff.mul_f64(1.0 + fastrand::f64() / 4.0);
+    /// None if the error is not worth another try.
+    pub fn after(&mut self, error: &Error, failed: FailedTry) -> Option<Retry> {
+        if self.made > 0 {
+            self.waited += failed.took;
+        }
+        let backoff = Duration::from_millis(500 << self.made.min(6)).mul_f64(1.0 + fastrand::f64() / 4.0);
+        let backoff = backoff.min(LONGEST_BACKOFF);
         let wait = match error {
             Error::Busy { retry_after: Some(asked), .. } if self.made <= FEW_RETRIES => *asked,
             // A provider that keeps asking for no wait at all must not be flooded.
             Error::Busy { retry_after: Some(asked), .. } => backoff.max(*asked),
             _ => backoff,
         };
-        let deserves_patience =
-            matches!(error, Error::Busy { .. }) || matches!(error, Error::Unreachable { .. }) && has_answered;
+        let deserves_patience = match error {
+            Error::Busy { .. } => !failed.had_output,
+            Error::Unreachable { .. } => failed.is_server_known,
+            _ => false,
+        };
         let limit = self.limit.or((!deserves_patience).then_some(FEW_RETRIES));
         let has_tries_left = limit.map_or(self.waited < PATIENCE, |limit| self.made < limit);
         if !error.is_temporary() || wait > LONGEST_WAIT || !has_tries_left {
@@ -142,9 +159,10 @@ mod tests {
         check(&[&["One\ntwo é"], &["One\ntwo è", "!"]], "One\ntwo é\n\ntwo è!");
     }
 
-    fn waits(limit: Option<u32>, error: &Error, has_answered: bool) -> Vec<Duration> {
+    fn waits(limit: Option<u32>, error: &Error, is_server_known: bool) -> Vec<Duration> {
+        let failed = FailedTry { is_server_known, ..FailedTry::default() };
         let mut retries = Retries::new(limit);
-        std::iter::from_fn(|| retries.after(error, has_answered)).map(|retry| retry.wait).collect()
+        std::iter::from_fn(|| retries.after(error, failed)).map(|retry| retry.wait).collect()
     }
 
     fn busy(asked_seconds: Option<u64>) -> Error {
@@ -172,6 +190,16 @@ mod tests {
         assert!(waits(None, &refused, false).iter().sum::<Duration>().as_secs() < 10);
         assert!(waits(None, &refused, true).iter().sum::<Duration>() >= PATIENCE);
         assert_eq!(waits(None, &Error::Cut(String::new()), true).len(), 4);
+    }
+
+    #[test]
+    fn slow_failures_use_up_the_time_and_paid_ones_are_few() {
+        let count = |failed| {
+            let mut retries = Retries::new(None);
+            std::iter::from_fn(|| retries.after(&busy(None), failed)).count()
+        };
+        assert_eq!(count(FailedTry { took: Duration::from_secs(60), ..FailedTry::default() }), 2);
+        assert_eq!(count(FailedTry { had_output: true, ..FailedTry::default() }), 4);
     }
 
     #[test]

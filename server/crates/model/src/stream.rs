@@ -34,10 +34,13 @@ pub(crate) struct Answer {
     sources: Vec<(String, String)>,
     unreported: Vec<Progress>,
     think_tags: ThinkTags,
+    /// Some text has come, though all of it may have been reasoning in tags.
+    pub has_had_text: bool,
 }
 
 impl Answer {
     pub fn say(&mut self, text: &str) {
+        self.has_had_text |= !text.is_empty();
         if self.think_tags.is_in_answer() {
             return self.add_text(text);
         }
@@ -193,7 +196,8 @@ impl Stream {
         answer.list_sources();
         answer.unreported.drain(..).for_each(on_progress);
         let Answer { mut reply, usage, searches, .. } = answer;
-        if let Some(parts) = split_at_lone_closing_tag(&reply.text).filter(|_| reply.reasoning.is_empty()) {
+        let may_lack_a_parser = matches!(self.api, Api::Chat | Api::Ollama) && reply.reasoning.is_empty();
+        if let Some(parts) = split_at_lone_closing_tag(&reply.text).filter(|_| may_lack_a_parser) {
             reply.reasoning = parts.reasoning;
             reply.text = parts.answer;
         }

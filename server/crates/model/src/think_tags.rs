@@ -78,11 +78,15 @@ impl ThinkTags {
     }
 }
 
-/// Splits a whole reply whose opening tag was part of the chat template, so that only `</think>` came, on a line of
-/// its own.
+/// Splits a whole reply whose opening tag was part of the chat template, so that only `</think>` came. Models write
+/// it right below their last thought, with a blank line after it.
 pub(crate) fn split_at_lone_closing_tag(text: &str) -> Option<Parts> {
-    let (reasoning, answer) = text.split_once("\n</think>\n")?;
-    let is_quoted = reasoning.contains("<think>") || reasoning.matches("```").count() % 2 == 1;
+    let (reasoning, answer) = text.split_once("\n</think>\n\n")?;
+    let is_quoted = reasoning.ends_with(['\n', ':'])
+        || ["<think>", "<function=", "<parameter", "<tool_call>"]
+            .iter()
+            .any(|markup| reasoning.contains(markup))
+        || reasoning.matches("```").count() % 2 == 1;
     (!is_quoted).then(|| Parts { reasoning: reasoning.to_owned(), answer: answer.trim_start().to_owned() })
 }
 
@@ -115,6 +119,10 @@ mod tests {
     #[test]
     fn a_lone_closing_tag_counts_unless_it_is_quoted() {
         assert_eq!(split_at_lone_closing_tag("Hm\n</think>\n\nFour.").unwrap().answer, "Four.");
-        assert!(split_at_lone_closing_tag("It ends so:\n```\n</think>\n```").is_none());
+        for before in
+            ["It ends so.\n```\nHm", "The closing tag is\n", "<function=write>\n<parameter=content>\nHm"]
+        {
+            assert!(split_at_lone_closing_tag(&format!("{before}\n</think>\n\nMore")).is_none(), "{before}");
+        }
     }
 }

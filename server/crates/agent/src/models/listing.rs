@@ -175,7 +175,9 @@ impl Models {
     }
 
     fn listing_file(&self, provider: &Provider) -> PathBuf {
-        self.cache.join(format!("models-{}.json", stable_hash(provider.endpoint.base_url.as_bytes())))
+        // A plan has the same address as its vendor's API, and other models.
+        let place = format!("{} {}", provider.name, provider.endpoint.base_url);
+        self.cache.join(format!("models-{}.json", stable_hash(place.as_bytes())))
     }
 }
 

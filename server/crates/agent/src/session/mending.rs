@@ -30,7 +30,11 @@ impl Turn<'_> {
         };
         let is_unexplained = matches!(error, Error::Refused { status: 400 | 422 | 500, .. });
         let is_nearly_full = used as f64 > model.window() as f64 * NEARLY_FULL;
-        if is_unexplained && is_nearly_full && times == 0 && self.compact(model, Reason::Overflow).await? {
+        if is_unexplained
+            && is_nearly_full
+            && times == 0
+            && self.compact(model, Reason::SuspectedOverflow).await?
+        {
             return Ok(true);
         }
         match (error, times) {

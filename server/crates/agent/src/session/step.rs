@@ -35,8 +35,13 @@ impl Turn<'_> {
         let earlier = if self.continues_answer { self.answer.clone() } else { String::new() };
         let (mut answered, mut streamed) = loop {
             self.limit_images(model).await?;
-            if met.is_empty() {
-                self.compact(model, Reason::NearlyFull).await?;
+            if met.is_empty()
+                && let Err(failure) = self.try_to_compact(model, Reason::NearlyFull).await
+            {
+                match &failure {
+                    Failure::Model(error) if self.fall_back(model, error).await? => continue,
+                    _ => return Err(failure.into_halt(model)),
+                }
             }
             if self.session.history.lock().context.ends_in_a_plain_reply() {
                 self.session.record(vec![Entry::note("Go on.")]).await?;

@@ -303,7 +303,7 @@ impl Turn<'_> {
                 (cut_off, empty) = (0, 0);
                 unclear = UnclearReplies::default();
             }
-            let is_silent = stop == Stop::Finished && is_empty;
+            let is_silent = stop == Stop::Finished && is_empty && written == Written::Nothing;
             cut_off += u32::from(stop == Stop::OutputLimit);
             empty += u32::from(is_silent);
             is_paused = stop == Stop::Paused && calls.is_empty();

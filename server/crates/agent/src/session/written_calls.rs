@@ -33,7 +33,11 @@ pub(super) fn take_from_text(session: &Session, earlier: &str, reply: &mut Reply
         return Written::Nothing;
     }
     let is_cut = *stop == Stop::OutputLimit;
-    let (start, written) = match find(earlier, &reply.text, &|name| real_name(session, name).is_some()) {
+    let is_tool = |name: &str| real_name(session, name).is_some();
+    if reply.is_empty() && !is_cut && matches!(find("", &reply.reasoning, &is_tool), Finding::Calls { .. }) {
+        return Written::Unclear("it stands in the reasoning, which was never ended".to_owned());
+    }
+    let (start, written) = match find(earlier, &reply.text, &is_tool) {
         Finding::Calls { start, .. } | Finding::Broken { start, .. } if is_cut => (start, Written::Dropped),
         Finding::Prose => return Written::Nothing,
         Finding::Unclear { .. } if is_cut => return Written::Nothing,
@@ -43,6 +47,9 @@ pub(super) fn take_from_text(session: &Session, earlier: &str, reply: &mut Reply
                 let why = "it repeats a file, a result or a message word for word";
                 return if is_fenced { Written::Nothing } else { Written::Unclear(why.to_owned()) };
             } else if let Some(call) = calls.iter().find(|call| !is_offered(session, &call.name)) {
+                if is_json_answer(session, &reply.text) {
+                    return Written::Nothing;
+                }
                 return Written::Unclear(format!("there is no tool `{}` here", one_line(&call.name, 64)));
             }
             let real = |call: WrittenCall| ToolCall {
@@ -68,7 +75,7 @@ impl Turn<'_> {
         text: &str,
         written: &Written,
     ) {
-        self.show(streamed.finish(text, matches!(written, Written::Taken | Written::Dropped)));
+        self.show(&streamed.finish(text, matches!(written, Written::Taken | Written::Dropped)));
         match written {
             Written::Taken => self.session.warn_once(format!(
                 "The model wrote a tool call as text, so its server is not parsing calls. Pillion reads them \
@@ -96,6 +103,19 @@ fn is_offered(session: &Session, given: &str) -> bool {
         "edit" | "apply_patch" => has("edit") || has("apply_patch"),
         name => has(name) || name.starts_with(PREFIX) && has("mcp"),
     }
+}
+
+/// Whether a reply that only looks like a call is the JSON that the user wants: the model has no tools, or gives the
+/// same reply after it has been told that there is no such tool.
+fn is_json_answer(session: &Session, text: &str) -> bool {
+    let context = &session.history.lock().context;
+    let has_tools = context.epoch.as_ref().is_some_and(|epoch| !epoch.tools.is_empty());
+    let mut replies = context.messages.iter().rev().filter_map(|message| match message {
+        Message::Assistant(reply) => Some(&reply.text),
+        _ => None,
+    });
+    text.trim_start().starts_with('{')
+        && (!has_tools || replies.next().is_some_and(|last| essence(last) == essence(text)))
 }
 
 /// Whether one of the calls stands in something that the model was sent, such as a file that it has read.

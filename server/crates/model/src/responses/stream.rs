@@ -44,7 +44,7 @@ impl Decode for Decoder {
 
     fn finish(mut self: Box<Self>, answer: &mut Answer) {
         self.items.sort_by_key(|(index, _)| *index);
-        let was_streamed = !answer.reply.text.is_empty();
+        let was_streamed = answer.has_had_text;
         for (_, item) in &self.items {
             if item["type"] == "function_call" {
                 answer.reply.calls.push(ToolCall {

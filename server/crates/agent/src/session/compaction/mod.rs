@@ -27,6 +27,8 @@ const SUMMARIZER: &str = "You summarize your own work as a coding agent, from a 
 pub(super) enum Reason<'a> {
     NearlyFull,
     Overflow,
+    /// The provider has refused a request for no known reason. If it refuses a small one too, that was not the size.
+    SuspectedOverflow,
     /// Now even the newest messages go.
     StillOverflows,
     /// With what the summary should dwell on.
@@ -45,7 +47,7 @@ fn plan(context: &Context, used: u64, window: u64, share: f64, reason: Reason<'_
     let (messages, all) = (&context.messages[..], bytes_of(&context.messages));
     // After an overflow, the window is smaller than the conversation, whatever it was thought to be.
     let room = context.room((window as f64 * (share / USUAL_SHARE).min(1.0)) as u64);
-    let room = if matches!(reason, Reason::Overflow | Reason::StillOverflows) {
+    let room = if matches!(reason, Reason::Overflow | Reason::SuspectedOverflow | Reason::StillOverflows) {
         room.min(all.max(1500))
     } else {
         room
@@ -63,7 +65,9 @@ fn plan(context: &Context, used: u64, window: u64, share: f64, reason: Reason<'_
     let gone = &messages[..context.tail_start(kept)];
     let is_worth_it = match reason {
         Reason::NearlyFull => bytes_of(gone) >= room / 4,
-        Reason::Overflow | Reason::Asked(_) => gone.len() > usize::from(context.summary.is_some()),
+        Reason::Overflow | Reason::SuspectedOverflow | Reason::Asked(_) => {
+            gone.len() > usize::from(context.summary.is_some())
+        }
         Reason::StillOverflows => all > 1500,
     };
     is_worth_it.then_some(Cut { room, kept, used })
@@ -71,13 +75,21 @@ fn plan(context: &Context, used: u64, window: u64, share: f64, reason: Reason<'_
 
 /// Whether the conversation could not go on either, so that it should wait for a real summary.
 fn is_final(error: &Error, was_last_try: bool, reason: Reason<'_>) -> bool {
+    let is_known_to_overflow = matches!(reason, Reason::Overflow | Reason::StillOverflows);
+    let is_refused = matches!(error, Error::Refused { .. }) && !is_known_to_overflow;
     matches!(error, Error::Key { .. } | Error::Quota(_) | Error::NotFound(_))
-        || was_last_try && (error.is_temporary() || matches!(reason, Reason::Asked(_)))
+        || error.is_temporary()
+        || was_last_try && (is_refused || matches!(reason, Reason::Asked(_)))
 }
 
 impl Turn<'_> {
     /// Returns whether there was anything to compact.
     pub(super) async fn compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Halt> {
+        self.try_to_compact(model, reason).await.map_err(|failure| failure.into_halt(model))
+    }
+
+    /// The same, for a caller that may have a cure for the model's error.
+    pub(super) async fn try_to_compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Failure> {
         let session = self.session;
         let (window, share) = match session.settings().context.compact_at {
             Some(share) => (model.window(), share.0),
@@ -95,12 +107,16 @@ impl Turn<'_> {
         };
         session.emit(Event::Compacting);
         let (summary, is_the_models) = match self.summarize(model, &cut, reason).await {
-            // The step itself knows what to do about a model that is gone.
-            Err(Failure::Model(Error::NotFound(_))) if reason == Reason::NearlyFull => return Ok(false),
-            summary => summary.map_err(|failure| failure.into_halt(model))?,
+            // The step's own request will be refused likewise, and the step knows what to do about that.
+            Err(Failure::Model(Error::NotFound(_) | Error::Refused { .. }))
+                if matches!(reason, Reason::NearlyFull | Reason::SuspectedOverflow) =>
+            {
+                return Ok(false);
+            }
+            summary => summary?,
         };
         let compaction = Entry::Compaction { preface: self.preface(&cut), summary, kept: cut.kept };
-        session.record(vec![compaction, self.epoch(model, None)]).await?;
+        session.record(vec![compaction, self.epoch(model, None)]).await.map_err(Halt::from)?;
         session.show_usage();
         let how = if is_the_models {
             ""

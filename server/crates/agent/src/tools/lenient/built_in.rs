@@ -19,7 +19,7 @@ const ALIASES: [(&str, &str); 17] = [
     ("command", "cmd"),
     ("cwd", "workdir working_dir working_directory directory"),
     ("background", "run_in_background is_background"),
-    ("pattern", "regex query glob glob_pattern"),
+    ("pattern", "query glob glob_pattern"),
     ("glob", "include include_pattern file_pattern"),
     ("url", "uri link"),
     ("query", "q search_query"),
@@ -36,8 +36,12 @@ const JSON_FILES: &str = ".babelrc .eslintrc .prettierrc .swcrc";
 pub(super) fn correct(tool: &str, schema: &Value, fields: &mut Map<String, Value>) {
     let has = |field: &str| schema["properties"].get(field).is_some();
     if !fields.keys().all(|key| has(key)) {
-        let for_patch = (tool == "apply_patch").then_some(("input", "patch patch_text"));
-        for (real, aliases) in ALIASES.into_iter().chain(for_patch).filter(|(real, _)| has(real)) {
+        let own = match tool {
+            "apply_patch" => Some(("input", "patch patch_text")),
+            "grep" => Some(("pattern", "regex")),
+            _ => None,
+        };
+        for (real, aliases) in ALIASES.into_iter().chain(own).filter(|(real, _)| has(real)) {
             let aliases: Vec<String> = aliases.split(' ').map(spelling).collect();
             rename(fields, real, |key| !has(key) && aliases.contains(&spelling(key)));
         }

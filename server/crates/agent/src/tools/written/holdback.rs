@@ -37,12 +37,13 @@ impl Holdback {
     }
 
     /// Returns what is left to show once the reply's text is known to be `kept`.
-    pub fn finish(&mut self, kept: &str, has_lost_markup: bool) -> &str {
+    pub fn finish(&mut self, kept: &str, has_lost_markup: bool) -> String {
         match has_lost_markup {
-            false => self.release(self.text.len()),
-            true if self.text.starts_with(kept) => self.release(kept.len()),
+            false => self.release(self.text.len()).to_owned(),
+            true if self.text.starts_with(kept) => self.release(kept.len()).to_owned(),
             // A request that was sent again has streamed other words before these.
-            true => "",
+            true if self.shown().contains(kept) => String::new(),
+            true => format!("\n\n{kept}"),
         }
     }
 

@@ -98,10 +98,21 @@ impl<'a> Candidate<'a, '_> {
             Setting::Open if after.is_empty() && cues::introduces_example(self.lead) => {
                 unclear("the sentence before it introduces an example")
             }
-            Setting::Open if after.is_empty() => calls,
+            Setting::Open if after.is_empty() && cues::announces_work(self.lead) => calls,
+            // Models write JSON for many reasons, but a call's tags hardly ever.
+            Setting::Open if after.is_empty() && is_tagged && !cues::presents(self.lead) => calls,
+            Setting::Open if after.is_empty() => {
+                unclear("the text before it does not say that it is meant to run")
+            }
             Setting::Open if is_first || cues::announces_work(self.lead) => unclear(TEXT_FOLLOWS),
+            Setting::Open if is_tagged && names_a_tool && !cues::introduces_example(self.lead) => {
+                unclear(TEXT_FOLLOWS)
+            }
             Setting::Fenced if is_first && after.starts_with("```") => unclear("it stands in a code fence"),
             Setting::Fenced if cues::announces_work(self.lead) => unclear("it stands in a code fence"),
+            Setting::Fenced if after.is_empty() && cues::has_announced_work(self.lead) => {
+                unclear("it stands in a code fence")
+            }
             Setting::InSentence if after.is_empty() && cues::announces_work(self.lead) => {
                 unclear("it stands inside a sentence")
             }

@@ -52,12 +52,30 @@ fn streamed(text: &str) -> String {
 fn every_form_is_read_alone_after_a_sentence_and_twice_and_is_never_streamed() {
     let read = json!(["read", { "path": "a" }]);
     for form in FORMS {
-        for lead in ["", "\n", "I'll look at example.txt.\n\n", "Let me fix the syntax: ", "看一下。"] {
+        for lead in ["", "\n", "I'll look at example.txt.\n\n", "Let me fix the syntax: "] {
             let text = format!("{lead}{form}");
             assert_eq!(calls(&text), json!([read]), "{text}");
             assert_eq!(streamed(&text), lead);
         }
         assert_eq!(calls(&format!("{form}\n{form}")), json!([read, read]), "{form}");
+    }
+}
+
+#[test]
+fn without_a_cue_only_a_tagged_call_after_a_plain_sentence_runs() {
+    assert_eq!(calls(&format!("看一下。{HERMES}")), json!([["read", { "path": "a" }]]));
+    assert!(matches!(found(&format!("It is simple.\n{BARE}")), Finding::Unclear { .. }));
+    let leads = [
+        "To read it, a client sends this:",
+        "**Example:**",
+        "### Example",
+        "You can call it as follows:",
+        "Shall I run the following?",
+        "I will not run this, and you should not either:",
+        "客户端发送：",
+    ];
+    for text in leads.iter().flat_map(|lead| [HERMES, BARE].map(|form| format!("{lead}\n\n{form}"))) {
+        assert!(matches!(found(&text), Finding::Unclear { .. }), "{text}");
     }
 }
 
@@ -89,7 +107,7 @@ fn examples_and_data_are_prose() {
         format!("It writes `{HERMES}`"),
         format!("It writes: ``a ` b. {HERMES}``"),
         format!("It writes {HERMES}"),
-        format!("It writes this.\n{HERMES}\nThe server parses that."),
+        format!("It writes this:\n{HERMES}\nThe server parses that."),
         format!("The file has this.\n> {HERMES}"),
         format!("The file has this.\n\n    {HERMES}"),
         format!("{{\"steps\": [\n{BARE}\n]}}"),
@@ -114,6 +132,8 @@ fn what_may_be_a_call_or_an_example_is_unclear() {
         format!("I’ll read it.\n{HERMES}\nThere, done."),
         format!("Let me read it:\n```json\n{BARE}\n```"),
         format!("I will read it with {HERMES}"),
+        format!("Reading the file now.\n{HERMES}\nThe file has been read."),
+        format!("I'll read the file.\n\nHere is the call:\n```json\n{BARE}\n```"),
         format!("A call looks like this:\n{HERMES}"),
         format!("Here is an example. It reads a file.\n{HERMES}"),
         format!("First.\n{HERMES}\nSecond.\n{HERMES}"),
