@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 
 import { connect, start } from "./editor.js";
-import { end, scenario } from "./scratch.js";
+import { call, end, scenario } from "./scratch.js";
 
 const AUTH_REQUIRED = { code: -32000 };
 
@@ -26,6 +26,7 @@ scenario("a key entered in the terminal method works until the logout", async (s
   await assert.rejects(authenticate(), AUTH_REQUIRED);
 
   assert.equal(terminal.type, "terminal");
+  await scratch.model.script(call("read_file", { path: "notes.txt" }));
   const setup = scratch.pillion(["acp", ...terminal.args], "ignore");
   setup.stdin.write("script\nsesame-123\none\n");
   assert.equal(await end(setup), 0);

@@ -2,6 +2,7 @@
 
 use pillion_scripted_model::Reply;
 use pillion_testkit::{Run, Scratch, assert_has};
+use serde_json::json;
 
 use super::Plugin;
 use crate::REPOSITORY;
@@ -65,7 +66,7 @@ fn the_help_has_every_subcommand_and_map_and_its_tags_are_current() {
 #[test]
 fn the_health_check_names_faults() {
     let scratch = Scratch::with(&[("a.txt", "x\n")]);
-    scratch.model.script([Reply::say("ok")]);
+    scratch.model.script([Reply::tool("read_file", json!({ "path": "notes.txt" }))]);
     let editor = Plugin::configured(&scratch, "vim.g.pillion = { position = 'up' }", "a.txt");
     editor.command("checkhealth pillion");
     assert_has!(editor.wait_for("model: script/one answered"), "must be auto, right");
