@@ -6,7 +6,7 @@ use pillion_store::record::Decider;
 use serde_json::json;
 
 use super::{Gate, Stopped};
-use crate::policy::{Consent, Execution, Found, Verdict};
+use crate::policy::{Access, Consent, Execution, Found, Verdict};
 use crate::wording::listed_files;
 use crate::{Answer, CallStatus, Protection, Question, Rule, exact_line};
 
@@ -53,6 +53,19 @@ impl Gate<'_> {
             Some(consent) => self.ask_about_landlock(consent).await?,
         }
         Ok(None)
+    }
+
+    /// The access with the files that the sandbox must guard. None if it has them already, or needs none.
+    pub(super) async fn surveyed(&self, access: &Access) -> Result<Option<Access>, Stopped> {
+        let session = self.session;
+        let Access::Execute(execution) = access else { return Ok(None) };
+        let has_sandbox =
+            matches!(session.last_protection(), Some(Protection::Namespaces | Protection::Landlock(_)));
+        if !has_sandbox || execution.found.is_some() || execution.unsandboxed || execution.is_users {
+            return Ok(None);
+        }
+        let found = session.guarding.survey(session.paths()).await.map_err(|error| error.to_string())?;
+        Ok(Some(Access::Execute(Execution { found: Some(found), ..execution.clone() })))
     }
 
     /// Whatever the answer, the command then runs.

@@ -200,7 +200,12 @@ impl Gate<'_> {
         if !matches!(access, Access::Write(_)) {
             self.start(access).await?;
         }
-        let watch = self.or_cancel(self.watch_files(access)).await?;
+        // Each of these looks through the workspace.
+        let (watch, surveyed) =
+            tokio::join!(self.or_cancel(self.watch_files(access)), self.or_cancel(self.surveyed(access)));
+        let watch = watch?;
+        let surveyed = surveyed?;
+        let access = surveyed.as_ref().unwrap_or(access);
         let outcome = self.run_tool(tool, access, verdict).await;
         self.look_after_command(access).await;
         let Some(watch) = watch else { return outcome };

@@ -2,7 +2,6 @@
 //! folder rules most of them out, and costs far less than a look at each.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use pillion_workspace::resolve;
@@ -13,7 +12,7 @@ const MOST_NAMES: usize = 1000;
 pub(super) struct Listing {
     folder: PathBuf,
     /// In lower case, since a file system may ignore case. None if the folder could not be listed whole.
-    names: Option<HashSet<OsString>>,
+    names: Option<HashSet<Vec<u8>>>,
 }
 
 impl Listing {
@@ -21,18 +20,20 @@ impl Listing {
     pub fn of(folder: &Path) -> Self {
         let names = std::fs::read_dir(folder).ok().and_then(|entries| {
             let entries: Vec<_> = entries.take(MOST_NAMES).collect::<Result<_, _>>().ok()?;
-            let names = entries.iter().map(|entry| entry.file_name().to_ascii_lowercase());
+            let names = entries.iter().map(|entry| entry.file_name().as_encoded_bytes().to_ascii_lowercase());
             (entries.len() < MOST_NAMES).then(|| names.collect())
         });
         Self { folder: folder.to_owned(), names }
     }
 
     fn rules_out(&self, path: &Path) -> bool {
-        let first = path.strip_prefix(&self.folder).ok().and_then(|inside| inside.iter().next());
-        let is_missing = |(first, names): (&std::ffi::OsStr, &HashSet<_>)| {
-            first != ".." && !names.contains(&first.to_ascii_lowercase())
-        };
-        first.zip(self.names.as_ref()).is_some_and(is_missing)
+        // Comparing bytes is much quicker than comparing a path's parts.
+        let after_folder =
+            path.as_os_str().as_encoded_bytes().strip_prefix(self.folder.as_os_str().as_encoded_bytes());
+        let inside = after_folder.and_then(|rest| rest.strip_prefix(b"/"));
+        let first = inside.and_then(|inside| inside.split(|byte| *byte == b'/').next());
+        let (Some(first), Some(names)) = (first, &self.names) else { return false };
+        !matches!(first, b"" | b"." | b"..") && !names.contains(&first.to_ascii_lowercase())
     }
 
     pub fn exists(&self, path: &Path) -> bool {
