@@ -154,7 +154,7 @@ fn a_turn_that_fails_does_not_stop_the_typing() {
     let _cleanup = Cleanup(&scratch);
     scratch.model.script([
         Reply::tool("read", json!({ "path": "a.sh" })).hold(&gate),
-        Reply::error(400, &"long ".repeat(60)),
+        Reply::error(404, &"long ".repeat(60)),
     ]);
     let editor = Neovim::start(&scratch, "a.sh");
     editor.prompt("go");

@@ -342,7 +342,7 @@ fn a_message_outlives_a_missing_program_a_deleted_buffer_and_neovim() {
 #[test]
 fn a_failed_turn_stops_no_typing() {
     let (scratch, gate) = (Scratch::with(&[("a.txt", "x\n")]), Gate::default());
-    scratch.model.script([read("a.txt").hold(&gate), Reply::error(400, &"long ".repeat(60))]);
+    scratch.model.script([read("a.txt").hold(&gate), Reply::error(404, &"long ".repeat(60))]);
     let editor = Plugin::without_chat(&scratch, "a.txt");
     editor.keys(":Pillion ask go\rA one");
     editor.wait_for("x one");
