@@ -60,7 +60,8 @@ fn the_main_job_is_all_diffs_and_one_rewind_leaves_the_users_text() {
     display.wait_until(|| scratch.path("signals/started").exists());
     assert_eq!(scratch.read("price.js"), EDITED_PRICE);
     assert_eq!(zed.received("fs/write_text_file").len(), 1);
-    zed.type_at_end("label", "let typed = meanwhile;");
+    // The click goes to the last place that shows the word. For `label`, that can be a diff in the panel.
+    zed.type_at_end("Total", "let typed = meanwhile;");
     scratch.write("signals/go", "");
     display.wait_for("That is all from me");
     display.wait_for("Changed:");
