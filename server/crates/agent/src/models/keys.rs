@@ -84,7 +84,8 @@ impl KeyFile {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+/// The value of an environment variable, unless that is blank.
+pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name.trim()).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 

@@ -114,10 +114,19 @@ impl Models {
         }
     }
 
-    /// The cached copy. If it is a day old, the next turn will have a new one.
-    pub(super) fn catalog_without_waiting(&self, settings: &Settings) -> Catalog {
+    /// The cached catalog, if `is_enough` says so. One that is a day old is then renewed in the background, for the
+    /// next turn. Otherwise this waits for the renewal.
+    pub(super) async fn catalog_for_turn(
+        &self,
+        settings: &Settings,
+        is_enough: impl Fn(&Catalog) -> bool,
+    ) -> Catalog {
         let (cached, is_recent) = read_cache(&self.catalog_file()).unwrap_or_default();
-        self.renewal(settings).filter(|_| !is_recent).map(tokio::spawn);
+        let Some(renewal) = self.renewal(settings).filter(|_| !is_recent) else { return cached };
+        if !is_enough(&cached) {
+            return renewal.await.0;
+        }
+        tokio::spawn(renewal);
         cached
     }
 

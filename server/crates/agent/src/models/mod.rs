@@ -122,17 +122,14 @@ impl Models {
         let client = self.client_with(&provider, self.key(&provider, &key_source).await?)?;
         let own = settings.models.get(id).cloned().unwrap_or_default();
         let listed = self.listed(&provider, &client, name).await.unwrap_or_default();
-        let mut facts = own.facts().or(listed.facts.clone());
-        if catalog_name(&provider).is_empty() {
-            facts = self.facts(&provider, name, facts, &Catalog::default());
-        } else {
-            let cached = self.catalog(settings, false).await.0;
-            let catalog = match self.facts(&provider, name, facts.clone(), &cached).price.is_some() {
-                true => self.catalog_without_waiting(settings),
-                false => self.catalog(settings, true).await.0,
-            };
-            facts = self.facts(&provider, name, facts, &catalog);
-        }
+        let facts = own.facts().or(listed.facts.clone());
+        let has_price =
+            |catalog: &Catalog| self.facts(&provider, name, facts.clone(), catalog).price.is_some();
+        let catalog = match catalog_name(&provider) {
+            "" => Catalog::default(),
+            _ => self.catalog_for_turn(settings, has_price).await,
+        };
+        let facts = self.facts(&provider, name, facts, &catalog);
         // A server that says its window, or is told it, may have been given a larger one since.
         let learned = self
             .learned_windows

@@ -10,6 +10,7 @@ use crate::settings::{EditTool, Provider};
 const ASSUMED_WINDOW: u64 = 128_000;
 /// The instructions and tools take about 2,000 tokens, and one source file can take 5,000.
 const SMALLEST_USEFUL_WINDOW: u64 = 16_000;
+const LEAST_OUTPUT_ROOM: u64 = 512;
 const VLLM_TOOLS: &str = "Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.";
 
 pub struct Model {
@@ -47,6 +48,11 @@ impl Model {
         let step =
             self.facts.price.as_ref().and_then(|price| price.above.as_ref()).filter(|_| !self.is_window_set);
         step.map_or(self.window(), |(tokens, _)| self.window().min(*tokens))
+    }
+
+    /// How many tokens of output fit beside this many of input. Many servers refuse a request with a higher limit.
+    pub(crate) fn output_room(&self, input: u64) -> u64 {
+        (self.window() - self.window() / 20).saturating_sub(input).max(LEAST_OUTPUT_ROOM)
     }
 
     /// A request that stands alone: it has no tools, and nothing extends it.

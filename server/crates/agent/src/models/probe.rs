@@ -19,14 +19,14 @@ const MOST_QUOTED: usize = 80;
 #[derive(Debug, PartialEq)]
 pub enum ToolUse {
     Called,
-    /// It made a call, but to another tool or without the required argument.
+    /// The model made a call, but to another tool or without the required argument.
     CalledWrongly(String),
-    /// It wrote the call into its text, in a form that Pillion cannot read.
+    /// The model wrote the call into its text, in a form that Pillion cannot read.
     WroteCallAsText(String),
     OnlyTalked(String),
-    /// It reached its limit on output before it made a call.
+    /// The model reached its limit on output before it made a call.
     RanOutOfOutput,
-    /// It is known to have no tools, so it was offered none. It answered.
+    /// The model is known to have no tools, so it was offered none, and has answered.
     NotOffered,
 }
 
@@ -38,8 +38,7 @@ impl Model {
     pub async fn probe(&self, drawbacks: &mut Vec<String>) -> Result<ToolUse, Error> {
         let client = Client::new(Endpoint { retries: Some(0), ..self.client.endpoint().clone() })?;
         let messages = [Message::user(PROMPT.to_owned())];
-        // As in a turn, the limit on output is lowered to what fits beside the input.
-        let room = (self.window() - self.window() / 20).saturating_sub(INPUT_TOKENS).max(INPUT_TOKENS);
+        let room = self.output_room(INPUT_TOKENS);
         let request = Request {
             max_output: self.max_output.map(|most| most.min(room)),
             web_search: self.web_search,

@@ -102,7 +102,7 @@ pub(super) async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<(PathBuf, boo
     all.split('\0').filter_map(file).collect()
 }
 
-/// Those of these files that hold exactly what the current commit has.
+/// The files among `files` that hold exactly what the current commit has.
 pub(super) async fn committed(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
     let unchanged = tracked(root, files).await.into_iter().filter(|(_, is_same)| *is_same);
     let mut files: Vec<_> = unchanged.map(|(path, _)| path).collect();
@@ -115,7 +115,7 @@ pub(super) async fn committed(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
     files
 }
 
-/// Those of these files that a build has put into an ignored folder of its output, as Next.js does with `.env`.
+/// The files among `files` that a build has put into an ignored folder of its output, as Next.js does with `.env`.
 pub(super) async fn build_output(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
     let mut output = Vec::new();
     for file in files {

@@ -11,7 +11,6 @@ use crate::{CallKind, CallStatus, Card, Event, KeySource, Outcome, TurnStatus, o
 
 /// For a guess at cost, which should err on neither side.
 const USUAL_BYTES_PER_TOKEN: usize = 4;
-const LEAST_OUTPUT_ROOM: u64 = 512;
 
 type OnText<'a> = Option<&'a (dyn Fn(String) + Send + Sync)>;
 
@@ -116,8 +115,7 @@ impl Turn<'_> {
     ) -> Result<Answered, Failure> {
         let session = self.session;
         let (input, cached) = self.input_tokens(request);
-        // Many servers refuse a request whose limit on output would not fit beside its input.
-        let room = (model.window() - model.window() / 20).saturating_sub(input).max(LEAST_OUTPUT_ROOM);
+        let room = model.output_room(input);
         let request = &Request { max_output: request.max_output.map(|most| most.min(room)), ..*request };
         let reservation = self.reserve_cost(model, model.most_cost(input, request.max_output)).await?;
         let (mut tries, mut searches, mut is_in_text) = (Vec::<Try>::new(), Vec::new(), false);

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Settings;
+use crate::models::keys::variable;
 use crate::suggestion;
 
 /// A local server may send nothing for as long as it takes to read a prompt or to write a call.
@@ -317,10 +318,6 @@ impl Settings {
         let others = self.models.keys().chain(&self.reviewer.model).chain(&self.fallback_model);
         self.model.iter().chain(others).map(|id| id.trim())
     }
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn usual_address(preset: &Preset) -> Option<String> {

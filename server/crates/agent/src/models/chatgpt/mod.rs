@@ -75,7 +75,7 @@ impl ChatGpt {
         !was_refused && self.access_token().await.is_ok()
     }
 
-    /// It is renewed first if it is about to expire, or has been refused.
+    /// The access token, which is renewed first if it is about to expire, or has been refused.
     pub(super) async fn access_token(&self) -> Result<String, Unusable> {
         let refused = self.refused.lock().clone();
         let token = self.tokens.access_token(&self.issuer, refused.as_deref()).await;

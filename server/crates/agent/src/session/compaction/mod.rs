@@ -16,7 +16,7 @@ use crate::models::Model;
 use crate::prompt::tagged;
 use crate::{Event, TurnStatus, one_line, tokens};
 
-/// Of the window, at which the conversation is compacted.
+/// The share of the window at which the conversation is compacted by default.
 const USUAL_SHARE: f64 = 0.8;
 const MOST_TAIL_BYTES: usize = 60 << 10;
 const MOST_PROMPT_BYTES: usize = 48 << 10;
@@ -88,7 +88,7 @@ impl Turn<'_> {
         self.try_to_compact(model, reason).await.map_err(|failure| failure.into_halt(model))
     }
 
-    /// The same, for a caller that may have a cure for the model's error.
+    /// Compacts as `compact` does, for a caller that may have a cure for the model's error.
     pub(super) async fn try_to_compact(&self, model: &Model, reason: Reason<'_>) -> Result<bool, Failure> {
         let session = self.session;
         let (window, share) = match session.settings().context.compact_at {
