@@ -1,47 +1,17 @@
 //! The `pillion` binary: three doors to one engine, and the commands around them.
 
-mod acp;
-mod changed_files;
-mod cli;
-mod deletion;
-mod diffs;
-mod exec;
-mod export;
-mod extension;
-mod file_uri;
-mod folders;
-mod history;
-mod library;
-mod live;
-mod logging;
-mod lsp;
-mod manual;
-mod mcp;
-mod ranges;
-mod review;
-mod rewind;
-mod rpc;
-mod settings;
-mod setup;
-mod sign_in;
-mod slash;
-mod terminal;
-mod transcript;
-mod trust;
-mod usage;
-mod wording;
-
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use pillion_agent::{Engine, Mode};
+use pillion_doors::{acp, exec, history, library, logging, lsp, manual, mcp, setup, terminal, trust};
+use pillion_engine::{Engine, Mode};
 use pillion_store::Store;
 
-use crate::cli::{Cli, Command, Setup};
-use crate::folders::Folders;
-use crate::settings::{Overrides, SettingsFile};
-use crate::terminal::Exit;
+use pillion_doors::cli::{Cli, Command, Setup};
+use pillion_doors::folders::Folders;
+use pillion_doors::settings::{Overrides, SettingsFile};
+use pillion_doors::terminal::Exit;
 
 fn main() -> ExitCode {
     if let Some(exit) = pillion_process::helper::run() {

@@ -2,7 +2,7 @@
 
 use std::io::BufReader;
 
-use pillion_agent::{Event, Rule};
+use pillion_engine::{Event, Rule};
 use pillion_model::{Api, Progress, Stream};
 use pillion_text::patch::{self, Operation};
 use pillion_text::{Rope, apply_all};

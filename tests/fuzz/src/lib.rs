@@ -5,25 +5,25 @@
 mod checks;
 
 // These are private where they live, so their source is compiled here too.
-#[path = "../../../server/crates/agent/src/policy/candidates.rs"]
+#[path = "../../../server/crates/engine/src/policy/candidates.rs"]
 mod candidates;
-#[path = "../../../server/src/changed_files.rs"]
+#[path = "../../../server/crates/doors/src/changed_files.rs"]
 mod changed_files;
-#[path = "../../../server/src/lsp/chat_text.rs"]
+#[path = "../../../server/crates/doors/src/lsp/chat_text.rs"]
 mod chat_text;
-#[path = "../../../server/src/rpc/framing.rs"]
+#[path = "../../../server/crates/doors/src/rpc/framing.rs"]
 mod framing;
-#[path = "../../../server/crates/agent/src/policy/plain.rs"]
+#[path = "../../../server/crates/engine/src/policy/plain.rs"]
 mod plain;
-#[path = "../../../server/src/rpc/surrogates.rs"]
+#[path = "../../../server/crates/doors/src/rpc/surrogates.rs"]
 mod surrogates;
-#[path = "../../../server/src/transcript.rs"]
+#[path = "../../../server/crates/doors/src/transcript.rs"]
 mod transcript;
-#[path = "../../../server/src/usage.rs"]
+#[path = "../../../server/crates/doors/src/usage.rs"]
 mod usage;
-#[path = "../../../server/src/wording.rs"]
+#[path = "../../../server/crates/doors/src/wording.rs"]
 mod wording;
-#[path = "../../../server/crates/agent/src/tools/written/mod.rs"]
+#[path = "../../../server/crates/engine/src/tools/written/mod.rs"]
 mod written;
 
 pub type Check = fn(&[u8]);

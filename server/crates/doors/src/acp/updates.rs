@@ -1,0 +1,248 @@
+//! The engine's events as `session/update`s.
+
+use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
+use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session, exact_line};
+
+use serde_json::json;
+
+use super::options::config_options;
+use crate::rpc::Peer;
+use crate::wording::fenced;
+use crate::{changed_files, slash, usage, wording};
+
+const MOST_DIFFS: usize = 100;
+const MOST_DIFF_BYTES: usize = 4 << 20;
+
+pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
+    peer.notify("session/update", acp::SessionNotification::new(session.id().to_owned(), update));
+}
+
+pub fn chunk(text: impl Into<String>) -> acp::ContentChunk {
+    acp::ContentChunk::new(acp::ContentBlock::Text(acp::TextContent::new(text)))
+}
+
+pub fn meta(ours: serde_json::Value) -> Option<acp::Meta> {
+    Some(acp::Meta::from_iter([("pillion".to_owned(), ours)]))
+}
+
+/// Pillion's own words, set apart from the model's.
+pub fn remark(text: &str) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(quoted(text).meta(meta(json!({ "notice": text }))))
+}
+
+fn quoted(text: &str) -> acp::ContentChunk {
+    chunk(format!("\n\n> {text}\n\n"))
+}
+
+/// For what would break into an answer, or is not worth a place in it. A client may drop a notice, so a warning
+/// is a `remark`.
+pub fn notice(event: &Event) -> Option<SessionUpdate> {
+    let text = match event {
+        Event::Aside(text) | Event::Remark(text) => text,
+        Event::Compacting => "Compacting the conversation.",
+        _ => return None,
+    };
+    Some(SessionUpdate::Notice(acp::Notice::new(acp::NoticeSeverity::Info, text)))
+}
+
+/// What a slash command has to say.
+pub fn answer(markdown: String) -> SessionUpdate {
+    SessionUpdate::AgentMessageChunk(chunk(markdown).meta(meta(json!({ "answer": true }))))
+}
+
+/// The user's words, then their images.
+pub fn prompt(event: &Event) -> impl Iterator<Item = SessionUpdate> {
+    let mut chunks = Vec::new();
+    if let Event::Prompt { text, images, .. } = event {
+        chunks.push(chunk(text));
+        let blocks = images.iter().map(|image| acp::ImageContent::new(&*image.base64, &image.media_type));
+        chunks.extend(blocks.map(|image| acp::ContentChunk::new(acp::ContentBlock::Image(image))));
+    }
+    chunks.into_iter().map(SessionUpdate::UserMessageChunk)
+}
+
+/// A plugin has those of the chat too.
+pub fn commands(session: &Session, in_chat: bool) -> SessionUpdate {
+    let command = |slash::Listed { name, hint, description }| {
+        let hint = Some(hint).filter(|hint| !hint.is_empty()).map(acp::UnstructuredCommandInput::new);
+        acp::AvailableCommand::new(name, description)
+            .input(hint.map(acp::AvailableCommandInput::Unstructured))
+    };
+    let offered = slash::listed(session.listed_commands(), in_chat).into_iter().map(command);
+    SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.collect()))
+}
+
+/// A prompt and the way that a turn ends are left out, since the client has the request and its response.
+pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
+    let options = || SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(config_options(session)));
+    vec![match event {
+        Event::Text(text) => SessionUpdate::AgentMessageChunk(chunk(text)),
+        Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
+        Event::Notice(text) => remark(text),
+        // It also parts the model's reply from its next, between which there may be no call.
+        Event::AwaitingAgents => {
+            let line = wording::waiting_for_agents(session);
+            SessionUpdate::AgentMessageChunk(
+                quoted(&line).meta(meta(json!({ "notice": line, "endsReply": true }))),
+            )
+        }
+        Event::CallStarted(card) => SessionUpdate::ToolCall(
+            acp::ToolCall::new(card.id.clone(), title(card))
+                .kind(kind(card))
+                .locations(locations(card))
+                .raw_input(card.input.clone()),
+        ),
+        Event::CallRunning(card) => {
+            let fields = acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
+            update(card, fields.title(title(card)).locations(locations(card)))
+        }
+        Event::CallEnded(card, outcome) => {
+            let status =
+                if outcome.status.went_well() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+            update(card, acp::ToolCallUpdateFields::new().status(status).content(content(card, outcome)))
+        }
+        Event::Aside(text) => SessionUpdate::AgentThoughtChunk(chunk(format!("\n\n{text}\n\n"))),
+        Event::Compacting => SessionUpdate::AgentThoughtChunk(chunk("\n\nCompacting the conversation.\n\n")),
+        Event::Usage(meter) => {
+            let cost = meter.session.cost_usd().map(|amount| acp::Cost::new(amount, "USD"));
+            let more = json!({
+                "size_is_assumed": meter.window_is_assumed,
+                "turn": usage::totals_json(&meter.turn),
+                "session": usage::totals_json(&meter.session),
+            });
+            SessionUpdate::UsageUpdate(
+                acp::UsageUpdate::new(meter.used, meter.window).cost(cost).meta(meta(more)),
+            )
+        }
+        Event::ModeChanged(mode) => {
+            return vec![
+                SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode.name())),
+                options(),
+            ];
+        }
+        Event::Plan(steps) => SessionUpdate::Plan(acp::Plan::new(steps.iter().map(plan_entry).collect())),
+        Event::ModelChanged => options(),
+        Event::TurnEnded(ending) => {
+            return Vec::from_iter(changed_files::summary(&ending.changes).as_deref().map(remark));
+        }
+        Event::Titled => {
+            SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title()))
+        }
+        _ => return Vec::new(),
+    }]
+}
+
+fn plan_entry(step: &PlanStep) -> acp::PlanEntry {
+    let status = match step.status {
+        PlanStatus::Pending => acp::PlanEntryStatus::Pending,
+        PlanStatus::InProgress => acp::PlanEntryStatus::InProgress,
+        PlanStatus::Completed => acp::PlanEntryStatus::Completed,
+    };
+    acp::PlanEntry::new(&step.content, acp::PlanEntryPriority::Medium, status)
+}
+
+/// A call as a permission request shows it.
+pub fn described(card: &Card) -> acp::ToolCallUpdateFields {
+    let fields =
+        acp::ToolCallUpdateFields::new().title(title(card)).kind(kind(card)).status(ToolCallStatus::Pending);
+    fields.locations(locations(card)).raw_input(card.input.clone())
+}
+
+/// ACP has no mark for a deletion or a move, so the one shows as an emptied file, and the other says so.
+pub fn diffs(diffs: &[Diff]) -> Vec<acp::ToolCallContent> {
+    let shown = |Diff { path, from, old, new }: &Diff| {
+        let said = match (from, new) {
+            (Some(from), _) => Some(format!("Moves {} to {}", from.display(), path.display())),
+            (_, None) => Some(format!("Deletes {}", path.display())),
+            _ => None,
+        };
+        let diff = acp::Diff::new(path, new.as_deref().unwrap_or_default()).old_text(old.clone());
+        said.map(|said| text(fenced("", &said))).into_iter().chain([acp::ToolCallContent::Diff(diff)])
+    };
+    diffs.iter().flat_map(shown).collect()
+}
+
+pub fn text(text: String) -> acp::ToolCallContent {
+    acp::ContentBlock::Text(acp::TextContent::new(text)).into()
+}
+
+fn update(card: &Card, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
+    SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(card.id.clone(), fields))
+}
+
+/// Clients draw this as Markdown, so output goes in a fence to stay text.
+fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
+    if card.kind == CallKind::Edit && !outcome.diffs.is_empty() {
+        return diffs(&outcome.diffs);
+    }
+    [text(fenced("", &result_text(card, outcome)))].into_iter().chain(command_diffs(&outcome.diffs)).collect()
+}
+
+/// What a command has changed. It may be thousands of files, of which a call shows only the first.
+fn command_diffs(all: &[Diff]) -> Vec<acp::ToolCallContent> {
+    let (shown, left_out) = shown_of(all);
+    let more =
+        (left_out > 0).then(|| text(format!("`/diff` shows {}.", wording::counted(left_out, "more file"))));
+    shown.into_iter().flat_map(|diff| diffs(std::slice::from_ref(diff))).chain(more).collect()
+}
+
+/// The diffs that one call has room for, and how many others there are.
+pub fn shown_of(diffs: &[Diff]) -> (Vec<&Diff>, usize) {
+    let mut room = MOST_DIFF_BYTES;
+    let fits = |diff: &&Diff| {
+        let size = diff.old.iter().chain(&diff.new).map(String::len).sum();
+        room.checked_sub(size).map(|left| room = left).is_some()
+    };
+    let shown: Vec<_> = diffs.iter().filter(fits).take(MOST_DIFFS).collect();
+    let left_out = diffs.len() - shown.len();
+    (shown, left_out)
+}
+
+pub fn result_text(card: &Card, outcome: &Outcome) -> String {
+    match card.kind == CallKind::Execute && card.tool != "repl" && !outcome.text.starts_with(&outcome.gist) {
+        true => {
+            format!("{}\n[{}]", outcome.text.trim_end(), outcome.gist).trim_start_matches('\n').to_owned()
+        }
+        false => outcome.text.clone(),
+    }
+}
+
+/// Clients draw a command's title as code, under a label of their own.
+fn title(card: &Card) -> String {
+    let command =
+        card.input["command"].as_str().filter(|_| card.tool == "shell" && card.input["cwd"].is_null());
+    let agent = card.agent.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
+    command.map_or_else(|| card.title.clone(), |command| agent + &exact_line(command.trim()))
+}
+
+fn kind(card: &Card) -> acp::ToolKind {
+    match card.kind {
+        CallKind::Read => acp::ToolKind::Read,
+        CallKind::Search => acp::ToolKind::Search,
+        CallKind::Fetch => acp::ToolKind::Fetch,
+        CallKind::Other if card.tool == "plan" => acp::ToolKind::SwitchMode,
+        CallKind::Edit => acp::ToolKind::Edit,
+        // Zed draws this kind as a command, and only a terminal as its result.
+        CallKind::Execute if card.tool == "shell" => acp::ToolKind::Execute,
+        CallKind::Execute | CallKind::Other => acp::ToolKind::Other,
+    }
+}
+
+fn locations(card: &Card) -> Vec<acp::ToolCallLocation> {
+    let offset = card.input["offset"].as_u64().filter(|offset| card.tool == "read" && *offset > 0);
+    let line = offset.and_then(|offset| u32::try_from(offset).ok());
+    card.paths.iter().map(|path| acp::ToolCallLocation::new(path).line(line)).collect()
+}
+
+/// Where each file first differs, for a client that follows the agent. `None` leaves the call's locations be.
+pub fn changed_lines(diffs: &[Diff]) -> Option<Vec<acp::ToolCallLocation>> {
+    let location = |Diff { path, old, new, .. }: &Diff| {
+        let line = new.as_deref().and_then(|new| {
+            let pairs = old.as_deref().unwrap_or_default().lines().zip(new.lines());
+            let same = pairs.take_while(|(old, new)| old == new).count();
+            u32::try_from((same + 1).min(new.lines().count()).max(1)).ok()
+        });
+        acp::ToolCallLocation::new(path).line(line)
+    };
+    (!diffs.is_empty()).then(|| diffs.iter().map(location).collect())
+}

@@ -1,0 +1,45 @@
+//! Deletes sessions, with the copies of their conversations that an editor was shown.
+
+use pillion_engine::{Engine, Error};
+use pillion_store::record::Entry;
+use pillion_store::{Mark, Summary};
+
+use crate::lsp::StoredPages;
+
+pub async fn delete(engine: &Engine, session: &Summary) -> Result<(), Error> {
+    let shown = pages_showing(engine, session).await?;
+    engine.delete(session).await?;
+    clear(&shown)
+}
+
+/// Passes over any whose turn is running, and returns how many it deleted.
+pub async fn prune(engine: &Engine, sessions: &[Summary]) -> Result<usize, Error> {
+    let mut shown = Vec::new();
+    for session in sessions {
+        shown.extend(pages_showing(engine, session).await?);
+    }
+    let count = engine.prune(sessions).await?;
+    clear(&shown).map(|()| count)
+}
+
+/// The chat file does not say which session it shows, so that is told by the prompts in it.
+async fn pages_showing(engine: &Engine, session: &Summary) -> Result<Vec<StoredPages>, Error> {
+    let mut pages = StoredPages::of(engine.settings.data_folder(), session.workspace.as_ref());
+    if pages.is_empty() {
+        return Ok(pages);
+    }
+    let entries = engine.store.log(&session.id, Mark::default()).await?.entries;
+    let typed = entries.iter().filter_map(|entry| match entry {
+        Entry::Prompt { text, .. } | Entry::Command { command: text, .. } => text.trim().lines().next(),
+        _ => None,
+    });
+    // The chat shows a prompt as it was typed, and the history has it masked.
+    let starts: Vec<_> = typed.map(|line| line.split('[').next().unwrap_or(line)).collect();
+    pages.retain(|pages| pages.chat_has_any(&starts));
+    Ok(pages)
+}
+
+fn clear(shown: &[StoredPages]) -> Result<(), Error> {
+    let failed = |why| Error::Refused(format!("The session is deleted, but its chat file is left. {why}"));
+    shown.iter().try_for_each(StoredPages::clear).map_err(failed)
+}

@@ -1,0 +1,32 @@
+//! The doors: what stands between an editor or a script and the engine.
+
+pub mod acp;
+mod api;
+mod changed_files;
+pub mod cli;
+mod deletion;
+mod diffs;
+pub mod exec;
+mod export;
+mod file_uri;
+pub mod folders;
+pub mod history;
+pub mod library;
+mod live;
+pub mod logging;
+pub mod lsp;
+pub mod manual;
+pub mod mcp;
+mod ranges;
+mod review;
+mod rewind;
+mod rpc;
+pub mod settings;
+pub mod setup;
+mod sign_in;
+mod slash;
+pub mod terminal;
+mod transcript;
+pub mod trust;
+mod usage;
+mod wording;

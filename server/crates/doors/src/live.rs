@@ -1,0 +1,143 @@
+//! The sessions that a door has open.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pillion_engine::{Engine, Error, Event, Frontend, SPECIAL_MENTIONS, Session, mention_of};
+use pillion_text::Columns;
+use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
+
+use crate::acp::relay::Relay;
+use crate::rpc::Peer;
+
+/// What the LSP and ACP doors have in common.
+pub trait Door: Frontend {
+    fn live(&self) -> &Live;
+    /// The files of a session that works in `folder`, as the client names it.
+    fn workspace(&self, session_id: &str, folder: &Path) -> Workspace;
+    fn buffers(&self) -> &Buffers;
+    /// What the client counts as one column.
+    fn columns(&self) -> Columns {
+        Columns::Utf16
+    }
+    /// The client's own name for a file.
+    fn uri(&self, path: &Path) -> Option<String> {
+        crate::file_uri::from_path(path)
+    }
+    /// The session that a request means if it names none.
+    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
+        self.live().all().pop().ok_or("No session is open.".to_owned())
+    }
+    /// The one that takes an inline edit of a file, or with no file a further instruction.
+    fn inline_session(self: Arc<Self>, _path: Option<&Path>) -> Result<Arc<Session>, String> {
+        self.default_session()
+    }
+    /// The folder whose settings hold where no session is meant.
+    fn folder(&self) -> Result<PathBuf, String> {
+        crate::folders::current()
+    }
+    /// For a client that understands `session/update`.
+    fn relay(&self) -> Option<&Relay>;
+    /// The client has turned to this session.
+    fn select(self: Arc<Self>, _session: Arc<Session>) -> futures_util::future::BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
+}
+
+pub struct Live {
+    pub engine: Arc<Engine>,
+    pub peer: Peer,
+    sessions: Mutex<Vec<Arc<Session>>>,
+    /// Of the folder that mentions were last completed in.
+    index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
+    /// Held while a session is read back. An editor may ask for one that is being restored for its review,
+    /// and a second copy would hold the lease against the first.
+    resuming: tokio::sync::Mutex<()>,
+}
+
+impl Live {
+    pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
+        Self {
+            engine,
+            peer,
+            sessions: Mutex::default(),
+            index: Mutex::default(),
+            resuming: Default::default(),
+        }
+    }
+
+    pub fn all(&self) -> Vec<Arc<Session>> {
+        self.sessions.lock().clone()
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Session>> {
+        self.sessions.lock().iter().find(|session| session.id() == id).cloned()
+    }
+
+    pub fn remove(&self, id: &str) {
+        self.sessions.lock().retain(|session| session.id() != id);
+    }
+
+    /// What may follow an `@`, best first, each with a word on what it is. It counts as truncated if the
+    /// folder is too large to list.
+    pub async fn complete_mention(
+        &self,
+        root: &Path,
+        query: &str,
+        limit: usize,
+    ) -> Found<(String, &'static str)> {
+        let index = {
+            let mut kept = self.index.lock();
+            kept.take_if(|(folder, _)| folder != root);
+            kept.get_or_insert_with(|| (root.to_owned(), Arc::new(FileIndex::new(root.to_owned())))).1.clone()
+        };
+        let paths = self.engine.paths(&self.engine.settings.load(root).unwrap_or_default());
+        let Found { items, truncated } = index.rank(query, limit, move |path| paths.hides(path)).await;
+        let special = SPECIAL_MENTIONS.into_iter().filter(|(name, _)| name.starts_with(query));
+        let files =
+            items.iter().map(|name| (mention_of(name), if name.ends_with('/') { "folder" } else { "file" }));
+        Found {
+            items: special.map(|(name, what)| (name.to_owned(), what)).chain(files).take(limit).collect(),
+            truncated,
+        }
+    }
+
+    /// Keeps the session that is there already, if two requests opened it at once.
+    fn add(&self, session: Arc<Session>) -> Arc<Session> {
+        self.get(session.id()).unwrap_or_else(|| {
+            self.sessions.lock().push(session.clone());
+            session
+        })
+    }
+}
+
+pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> {
+    let (live, id) = (door.live(), Engine::new_session_id());
+    let workspace = door.workspace(&id, folder);
+    // Opens the history while the user types their first prompt, which reports any failure.
+    drop(live.engine.store.ready());
+    Ok(live.add(live.engine.start(id, workspace, door.clone())?))
+}
+
+/// Ends its turn and tasks. Its review comes back when it is opened again.
+pub async fn close(door: &dyn Door, session: &Arc<Session>) {
+    door.live().remove(session.id());
+    session.close().await;
+    door.event(session, &Event::ReviewChanged);
+}
+
+pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<Session>, Error> {
+    let live = door.live();
+    let _resuming = live.resuming.lock().await;
+    if let Some(session) = live.get(id) {
+        let root = session.workspace().root();
+        if root != resolve(folder) {
+            return Err(Error::OtherWorkspace { id: id.to_owned(), workspace: root.display().to_string() });
+        }
+        session.follow_other_editors().await;
+        return Ok(session);
+    }
+    let summary = live.engine.find(id).await?;
+    Ok(live.add(live.engine.resume(&summary, door.workspace(&summary.id, folder), door.clone()).await?))
+}

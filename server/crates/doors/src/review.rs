@@ -1,0 +1,87 @@
+//! The review as people meet it, the same in every editor: the verbs, and a hunk's lines.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use pillion_engine::Session;
+use pillion_text::{Hunk, HunkKind, Rope, Span};
+use pillion_workspace::{Decision, ReviewedFile};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Accept,
+    Reject,
+    AcceptOverTyping,
+    Keep,
+    Revert,
+    RevertOverTyping,
+}
+
+impl Verb {
+    fn meaning(self) -> (HunkKind, Decision) {
+        match self {
+            Self::Accept => (HunkKind::Proposed, Decision::Swap),
+            Self::Reject => (HunkKind::Proposed, Decision::Drop),
+            Self::AcceptOverTyping => (HunkKind::Proposed, Decision::SwapOverTyping),
+            Self::Keep => (HunkKind::Applied, Decision::Drop),
+            Self::Revert => (HunkKind::Applied, Decision::Swap),
+            Self::RevertOverTyping => (HunkKind::Applied, Decision::SwapOverTyping),
+        }
+    }
+
+    /// The ids of the hunks that this verb is for.
+    pub fn pick<'a>(self, hunks: impl Iterator<Item = &'a Hunk>) -> Vec<u64> {
+        let (kind, decision) = self.meaning();
+        let fits = |hunk: &&Hunk| {
+            hunk.kind == kind
+                && (decision == Decision::Drop || hunk.conflicted == (decision == Decision::SwapOverTyping))
+        };
+        hunks.filter(fits).map(|hunk| hunk.id.0).collect()
+    }
+
+    /// Returns how many hunks were decided.
+    pub async fn decide(
+        self,
+        sessions: &[Arc<Session>],
+        reason: Option<&str>,
+        chosen: impl Fn(&Hunk) -> bool,
+    ) -> Result<usize, String> {
+        let ((kind, decision), mut decided) = (self.meaning(), 0);
+        // A later session's edits may be built on an earlier one's.
+        for session in sessions.iter().rev() {
+            decided += session.decide(kind, decision, reason, &chosen).await?;
+        }
+        Ok(decided)
+    }
+}
+
+pub fn kind_name(kind: HunkKind) -> &'static str {
+    if kind == HunkKind::Proposed { "proposed" } else { "applied" }
+}
+
+/// A hunk's place on lines that the editor shows: without its last line ending, and never past the
+/// last line.
+pub fn visible_span(text: &Rope, hunk: &Hunk) -> Span {
+    let mut end = hunk.span.end;
+    if !hunk.span.is_empty() || end == text.len_bytes() {
+        for ending in [b'\n', b'\r'] {
+            end -= usize::from(end > 0 && text.byte(end - 1) == ending);
+        }
+    }
+    Span::new(hunk.span.start.min(end), end)
+}
+
+/// The hunks that show on any of these lines, which count from zero.
+pub fn on_lines<'a>(
+    file: &'a ReviewedFile,
+    lines: &'a RangeInclusive<usize>,
+) -> impl Iterator<Item = &'a Hunk> {
+    let text = file.hunks.text();
+    file.hunks.iter().filter(move |hunk| {
+        let span = visible_span(text, hunk);
+        let last = text.byte_to_line(if hunk.span.is_empty() { hunk.span.end } else { span.end });
+        text.byte_to_line(span.start) <= *lines.end() && *lines.start() <= last
+    })
+}

@@ -1,0 +1,186 @@
+//! The words for calls, tasks, approvals and other waits, the same in every editor.
+
+use pillion_engine::settings::Project;
+use pillion_engine::{
+    Answer, Approval, CallKind, Card, Ending, Origin, Outcome, PlanStatus, PlanStep, Question, Rule, Session,
+    TurnStatus, dollars, exactly, one_line,
+};
+use pillion_process::{State, Task};
+
+const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
+
+/// What the call waits for, if there is more to say than that it needs approval.
+pub fn waiting_for(question: &Question) -> Option<String> {
+    match question {
+        Question::Permission { why, .. } => why.clone(),
+        Question::Trust(_) | Question::Spending { .. } | Question::Choice { .. } => None,
+        Question::Undecided { files } => Some(format!("first review {}", files.join(", "))),
+        Question::Unsaved { files } => Some(format!("first save {}", files.join(", "))),
+    }
+}
+
+/// One line that says what waits, and for what.
+pub fn approval_line(approval: &Approval) -> String {
+    match (waiting_for(&approval.question), &approval.question) {
+        (_, Question::Trust(_)) => format!("Trust? {}", approval.card.title),
+        (_, Question::Spending { more }) => format!("Spend {} more? {}", dollars(*more), approval.card.title),
+        (_, Question::Choice { .. }) => format!("Question: {}", approval.card.title),
+        (None, _) => format!("Allow? {}", approval.card.title),
+        (Some(why), Question::Permission { .. }) => format!("Allow ({why})? {}", approval.card.title),
+        (Some(first), _) => format!("Waiting, {first}: {}", approval.card.title),
+    }
+}
+
+/// An answer's name. `Always` shows the rules that it would save.
+pub fn answer_label(answer: &Answer, question: &Question) -> String {
+    match (answer, question) {
+        (Answer::Always | Answer::AlwaysExactly, _) => {
+            let rules: Vec<_> = question.rules_saved_by(answer).iter().map(Rule::to_string).collect();
+            format!("Always allow {}", rules.join(", "))
+        }
+        (Answer::Once, Question::Permission { always, .. }) if always.iter().any(Rule::is_consent) => {
+            "Allow for this session".to_owned()
+        }
+        (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
+        (Answer::Once, Question::Spending { more }) => format!("Spend {} more", dollars(*more)),
+        (Answer::Deny { .. }, Question::Spending { .. }) => "Stop here".to_owned(),
+        (Answer::Deny { .. }, Question::Choice { refusal, .. }) => (*refusal).to_owned(),
+        (Answer::Chosen(option), _) => option.clone(),
+        (Answer::Once, _) => "Allow once".to_owned(),
+        (Answer::SaveAndRun, _) => "Save and run".to_owned(),
+        (Answer::RunAsIs, _) => "Run as is".to_owned(),
+        (Answer::Trust, _) => "Trust".to_owned(),
+        (Answer::Deny { .. } | Answer::Nobody { .. }, _) => "Deny".to_owned(),
+    }
+}
+
+/// Markdown for all that a title has no room for: the whole command or input, and where it would run.
+pub fn details(approval: &Approval) -> Vec<String> {
+    let fields = [("command", "sh"), ("input", "sh"), ("code", "python")].into_iter();
+    let shown = |(name, language)| {
+        Some(fenced(language, &exactly(approval.card.input[name].as_str()?, MOST_SHOWN_CHARACTERS)))
+    };
+    let mut details: Vec<_> =
+        fields.filter(|_| approval.card.kind == CallKind::Execute).filter_map(shown).collect();
+    match &approval.question {
+        Question::Permission { facts, .. } if !facts.is_empty() => details.push(fenced("", &facts.join("\n"))),
+        Question::Trust(project) if project.text.is_empty() && project.others.is_empty() => {
+            details.push(format!("The model will follow them.\n\n{}", project_settings(project)));
+        }
+        Question::Trust(project) => details.push(format!(
+            "They can run commands outside the sandbox, allow others, and choose where your code and keys go.\n\n{}",
+            project_settings(project)
+        )),
+        // A title is one line, and not a long one.
+        Question::Choice { .. } => {
+            let whole = approval.card.input["question"].as_str().filter(|whole| *whole != approval.card.title);
+            details.extend(whole.map(|whole| fenced("", &exactly(whole, MOST_SHOWN_CHARACTERS))));
+        }
+        _ => {}
+    }
+    details
+}
+
+/// Markdown for all that trusting a project covers.
+pub fn project_settings(project: &Project) -> String {
+    let text = project.problem.clone().unwrap_or(pillion_text::to_lf(&project.text).to_string());
+    let skills = project.skills.iter().map(|folder| format!("the skills in {folder}"));
+    let others =
+        project.others.iter().filter(|name| *name != ".mcp.json").map(|name| name.escape_debug().to_string());
+    let own = (!text.is_empty()).then(|| ".pillion/config.toml".to_owned());
+    let names = own.into_iter().chain(others).chain(skills).collect::<Vec<_>>().join("\n# and ");
+    let settings =
+        (!names.is_empty()).then(|| fenced("toml", &exactly(&format!("# {names}\n{text}"), usize::MAX)));
+    let mcp = project.mcp.as_ref().map(|text| {
+        fenced("json", &exactly(&format!("// .mcp.json\n{}", pillion_text::to_lf(text)), usize::MAX))
+    });
+    settings.into_iter().chain(mcp).collect::<Vec<_>>().join("\n")
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn waiting_for_agents(session: &Session) -> String {
+    let running = session.agents().into_iter().filter(|agent| agent.is_running);
+    match &Vec::from_iter(running.map(|agent| agent.name))[..] {
+        [] => "Waiting for the subagents".to_owned(),
+        [name] => format!("Waiting for the subagent {name}"),
+        names => format!("Waiting for the subagents {}", names.join(", ")),
+    }
+}
+
+pub fn call_line(card: &Card, outcome: &Outcome) -> String {
+    let mark = if outcome.status.went_well() { '✓' } else { '✗' };
+    match outcome.gist.as_str() {
+        "" => format!("{mark} {}", card.title),
+        gist if card.tool == "ask" && card.title.ends_with('?') => format!("{mark} {} {gist}", card.title),
+        gist => format!("{mark} {}: {gist}", card.title),
+    }
+}
+
+pub fn step_line(step: &PlanStep) -> String {
+    let mark = match step.status {
+        PlanStatus::Pending => ' ',
+        PlanStatus::InProgress => '>',
+        PlanStatus::Completed => 'x',
+    };
+    format!("[{mark}] {}", step.content)
+}
+
+/// The user ran it to see this.
+pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
+    let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
+    call_line(card, outcome) + &output.map(|text| format!("\n{}", fenced("", text))).unwrap_or_default()
+}
+
+/// What is worth showing as a task ends: the user's own in full, and why another has failed.
+pub fn final_output(task: &Task, origin: &Origin) -> String {
+    let has_failed = task.status().state == State::Exited && task.status().exit_code != Some(0);
+    last_lines(
+        task,
+        if origin.is_users {
+            usize::MAX
+        } else if has_failed {
+            10
+        } else {
+            0
+        },
+    )
+}
+
+pub fn last_lines(task: &Task, count: usize) -> String {
+    let output = task.recent(count.saturating_mul(400)).text;
+    let lines: Vec<_> = output.lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+pub fn task_line(task: &Task) -> String {
+    format!("Task {} (`{}`) {}.", task.id, one_line(&task.command, 60), task.status())
+}
+
+/// Why a turn ended, unless it simply finished.
+pub fn ending_line(ending: &Ending) -> Option<String> {
+    ending
+        .message
+        .clone()
+        .or_else(|| (ending.status == TurnStatus::Cancelled).then(|| "Cancelled.".to_owned()))
+}
+
+fn most_backticks(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}
+
+/// Inline code that nothing in `line` can close.
+pub fn code_span(line: &str) -> String {
+    match most_backticks(line) {
+        0 => format!("`{line}`"),
+        longest => format!("{0} {line} {0}", "`".repeat(longest + 1)),
+    }
+}
+
+/// A code block that nothing in `text` can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(most_backticks(text).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}

@@ -1,0 +1,5 @@
+//! The plain data that passes between the engine, the doors and the plugins. Nothing here does any I/O.
+
+mod mode;
+
+pub use mode::Mode;
