@@ -8,7 +8,6 @@ use pillion_engine::{Engine, Error, Event, Frontend, SPECIAL_MENTIONS, Session, 
 use pillion_text::Columns;
 use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 
-use crate::acp::relay::Relay;
 use crate::rpc::Peer;
 
 /// What the LSP and ACP doors have in common.
@@ -37,8 +36,6 @@ pub trait Door: Frontend {
     fn folder(&self) -> Result<PathBuf, String> {
         crate::folders::current()
     }
-    /// For a client that understands `session/update`.
-    fn relay(&self) -> Option<&Relay>;
     /// The client has turned to this session.
     fn select(self: Arc<Self>, _session: Arc<Session>) -> futures_util::future::BoxFuture<'static, ()> {
         Box::pin(async {})

@@ -2,15 +2,14 @@
 
 use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::settings::Settings;
-use pillion_engine::{ChatGpt, Engine, Unusable};
+use pillion_engine::{ChatGpt, Engine};
 use serde_json::{Value, json};
 
-use super::methods::invalid;
 use super::{AcpDoor, sign_in};
+use crate::api::error::{invalid, refusal};
 use crate::folders;
 use crate::rpc::{Error, Outcome};
 
-pub const REQUIRED: i64 = -32000;
 const FOUND: &str = "found";
 const SETUP: &str = "setup";
 const CHATGPT: &str = "chatgpt";
@@ -73,10 +72,6 @@ pub async fn logout(engine: &Engine) -> Outcome {
     let forgotten =
         keys.all().and_then(|all| if all.contains_key(provider) { keys.set(provider, None) } else { Ok(()) });
     forgotten.map(|()| json!({})).map_err(|message| Error::new(Error::INTERNAL, message))
-}
-
-pub fn refusal(unusable: Unusable) -> Error {
-    Error::new(if unusable.needs_login { REQUIRED } else { Error::INTERNAL }, unusable.message)
 }
 
 fn settings(engine: &Engine) -> Result<std::sync::Arc<Settings>, Error> {

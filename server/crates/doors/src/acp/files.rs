@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use pillion_workspace::ClientFiles;
 use serde::de::IgnoredAny;
 
-use super::folders::{Folder, OtherFolders};
+use crate::api::folders::{Folder, OtherFolders};
 use crate::rpc::Peer;
 
 pub struct Files {

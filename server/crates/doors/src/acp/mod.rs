@@ -1,22 +1,9 @@
-//! The ACP door. Its session methods and updates also serve plugins on the LSP door.
+//! The ACP door: `initialize`, signing in, the client's files, and what Zed needs. The rest is in `api`.
 
 mod auth;
-mod cancellation;
-mod content;
-mod elicitation;
 mod files;
-mod folders;
-mod live_output;
-mod mcp_login;
-pub mod methods;
-mod opening;
-mod options;
-mod page;
-pub mod plugin;
-pub mod relay;
 mod sign_in;
 mod terminals;
-mod updates;
 mod zed;
 
 use std::path::Path;
@@ -30,8 +17,9 @@ use pillion_engine::{Engine, Event, Frontend, Session};
 use pillion_workspace::{Buffers, ClientFiles, Workspace};
 use serde_json::Value;
 
-use self::folders::Folder;
-use self::relay::{Client, Relay};
+use crate::api::folders::Folder;
+use crate::api::relay::{Client, Relay};
+use crate::api::{self, ApiDoor};
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Handler, Outcome, Peer};
 use crate::terminal::Exit;
@@ -87,7 +75,7 @@ impl Handler for Arc<AcpDoor> {
                     auth::authenticate(&door, id.unwrap_or_default(), rpc::params(params)?).await
                 }
                 "logout" => auth::logout(&door.live.engine).await,
-                _ => methods::handle(door, &method, params).await,
+                _ => api::handle(door, &method, params).await,
             }
         })
     }
@@ -98,6 +86,9 @@ impl AcpDoor {
     fn initialize(&self, mut params: Value) -> Outcome {
         let offered = params.get_mut("clientCapabilities").map(Value::take).unwrap_or_default();
         self.relay.meet(&offered);
+        if offered["_meta"]["terminal_output"] == true {
+            self.relay.show_commands_in(Box::new(terminals::Terminals::default()));
+        }
         if params["clientInfo"]["name"] == "zed" {
             self.zed.get_or_init(Default::default);
         }
@@ -107,7 +98,7 @@ impl AcpDoor {
         rpc::result(
             acp::InitializeResponse::new(ProtocolVersion::V1)
                 .agent_capabilities(
-                    methods::capabilities()
+                    api::capabilities()
                         .auth(acp::AgentAuthCapabilities::new().logout(acp::LogoutCapabilities::new())),
                 )
                 .auth_methods(auth_methods)
@@ -127,6 +118,12 @@ impl Frontend for AcpDoor {
     }
 }
 
+impl ApiDoor for AcpDoor {
+    fn relay(&self) -> Option<&Relay> {
+        Some(&self.relay)
+    }
+}
+
 impl Door for AcpDoor {
     fn live(&self) -> &Live {
         &self.live
@@ -141,10 +138,6 @@ impl Door for AcpDoor {
             Arc::new(files::Files { peer, session_id, offered, folder, others }) as Arc<dyn ClientFiles>
         });
         Workspace::new(root, self.buffers.clone(), files)
-    }
-
-    fn relay(&self) -> Option<&Relay> {
-        Some(&self.relay)
     }
 
     fn buffers(&self) -> &Buffers {

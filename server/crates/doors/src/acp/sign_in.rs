@@ -7,7 +7,9 @@ use pillion_process::system::desktop::open_page;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{AcpDoor, auth, page};
+use super::AcpDoor;
+use crate::api::error::AUTH_REQUIRED;
+use crate::api::page;
 use crate::rpc::{Error, Outcome};
 use crate::sign_in;
 
@@ -75,5 +77,5 @@ async fn visit(
 }
 
 fn failure(error: pillion_oauth::Error) -> Error {
-    Error::new(if error == pillion_oauth::Error::Cancelled { CANCELLED } else { auth::REQUIRED }, error)
+    Error::new(if error == pillion_oauth::Error::Cancelled { CANCELLED } else { AUTH_REQUIRED }, error)
 }

@@ -11,7 +11,8 @@ use pillion_engine::{CallStatus, Card, Diff, Event, Session, one_line};
 use pillion_process::{Task, plain_text};
 use serde_json::{Value, json};
 
-use super::updates;
+use crate::api::relay::CommandView;
+use crate::api::updates;
 use crate::rpc::Peer;
 use crate::wording::{counted, task_line};
 
@@ -32,9 +33,8 @@ struct Terminal {
     task: Option<Arc<Task>>,
 }
 
-impl Terminals {
-    /// Sends what the event calls for, and changes the update that would tell of it to fit.
-    pub fn adapt(&self, peer: &Peer, session: &Session, event: &Event, update: Option<&mut SessionUpdate>) {
+impl CommandView for Terminals {
+    fn adapt(&self, peer: &Peer, session: &Session, event: &Event, update: Option<&mut SessionUpdate>) {
         let is_command = |card: &Card| card.tool == "shell";
         let open = |id: &str, task| {
             let (peer, session_id, id) = (peer.clone(), session.id().to_owned(), id.to_owned());

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pillion_engine::{Approval, Question, Session};
 use serde_json::Value;
 
-use super::updates;
+use crate::api::updates;
 use crate::rpc::Peer;
 
 /// Zed gives no sign that it has drawn a thread, and a long one takes a while.

@@ -10,7 +10,7 @@ use pillion_store::Match;
 use pillion_workspace::{Editor, Workspace};
 
 use super::LspDoor;
-use crate::acp::plugin;
+use crate::api::relay::plugin;
 use crate::history::summary_line;
 use crate::slash::{self, Typed};
 use crate::wording::counted;

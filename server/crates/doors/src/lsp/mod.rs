@@ -37,7 +37,8 @@ use tokio::sync::Notify;
 
 use self::client::Client;
 pub use self::stored_pages::StoredPages;
-use crate::acp::relay::{self, Relay};
+use crate::api::ApiDoor;
+use crate::api::relay::{self, Relay};
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Peer};
 use crate::terminal::Exit;
@@ -127,6 +128,12 @@ impl LspDoor {
     }
 }
 
+impl ApiDoor for LspDoor {
+    fn relay(&self) -> Option<&Relay> {
+        self.relay.as_ref()
+    }
+}
+
 impl Door for LspDoor {
     fn live(&self) -> &Live {
         &self.live
@@ -158,10 +165,6 @@ impl Door for LspDoor {
 
     fn folder(&self) -> Result<PathBuf, String> {
         Ok(self.root.clone())
-    }
-
-    fn relay(&self) -> Option<&Relay> {
-        self.relay.as_ref()
     }
 
     fn select(self: Arc<Self>, session: Arc<Session>) -> BoxFuture<'static, ()> {

@@ -15,7 +15,7 @@ use tower_service::Service;
 
 use super::client::Client;
 use super::{LspDoor, commands, helix, root, uris};
-use crate::acp::methods;
+use crate::api;
 use crate::ranges::position;
 use crate::rpc::{Error, Handler, Outcome, Peer};
 use crate::terminal::Exit;
@@ -81,7 +81,7 @@ impl Handler for Router {
         let door = self.door().filter(|_| !self.shut_down).cloned();
         match (method.as_str(), door) {
             (name, Some(door)) if name.starts_with("session/") || name.starts_with("_pillion/") => {
-                return Box::pin(async move { methods::handle(door, &method, params).await });
+                return Box::pin(async move { api::handle(door, &method, params).await });
             }
             ("exit", _) => self.exited = true,
             ("shutdown", Some(_)) => self.shut_down = true,
@@ -298,7 +298,7 @@ fn capabilities(client: &Client, is_helix: bool) -> lsp::ServerCapabilities {
                 ..Default::default()
             }),
         }),
-        experimental: Some(json!({ "pillion": methods::capabilities() })),
+        experimental: Some(json!({ "pillion": api::capabilities() })),
         ..Default::default()
     }
 }

@@ -8,9 +8,9 @@ use pillion_engine::mcp::{Transport, Wanted};
 use pillion_engine::{Session, one_line};
 use serde_json::json;
 
-use super::folders::Folder;
-use super::methods::invalid;
-use super::relay::Relay;
+use crate::api::error::invalid;
+use crate::api::folders::Folder;
+use crate::api::relay::Relay;
 use crate::rpc::Error;
 
 pub struct Opening {

@@ -9,7 +9,7 @@ use pillion_engine::{CallStatus, Event, Session};
 use pillion_process::Task;
 use tokio::task::JoinHandle;
 
-use super::updates;
+use crate::api::updates;
 use crate::rpc::Peer;
 use crate::wording::{fenced, task_line};
 

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use crate::acp::methods::invalid;
+use crate::api::error::invalid;
 use crate::rpc::{Error, Outcome, Peer, params};
 
 const CHUNK_BYTES: usize = 64 << 10;

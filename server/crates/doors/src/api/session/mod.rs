@@ -1,5 +1,9 @@
 //! ACP's session methods, on either door.
 
+mod content;
+mod mcp_login;
+mod opening;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,19 +14,18 @@ use pillion_workspace::resolve;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use self::opening::Opening;
 use super::cancellation::OpenPrompts;
-use super::opening::Opening;
+use super::error::{NOT_FOUND, invalid, refusal};
 use super::options::{config_options, modes};
 use super::relay::Relay;
-use super::{auth, content, mcp_login, updates};
-use crate::api;
+use super::{ApiDoor, extensions, updates};
 use crate::history::timestamp;
-use crate::live::{self, Door};
+use crate::live;
 use crate::rpc::{Error, Outcome, params, result};
 use crate::slash::{self, Typed};
 use crate::wording::ending_line;
 
-const NOT_FOUND: i64 = -32002;
 const PAGE_LENGTH: u32 = 100;
 
 pub fn capabilities() -> acp::AgentCapabilities {
@@ -40,7 +43,7 @@ pub fn capabilities() -> acp::AgentCapabilities {
         .session_capabilities(sessions)
 }
 
-pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome {
+pub async fn handle(door: Arc<dyn ApiDoor>, method: &str, given: Value) -> Outcome {
     match method {
         "session/new" => {
             let request: acp::NewSessionRequest = params(given)?;
@@ -112,27 +115,11 @@ pub async fn handle(door: Arc<dyn Door>, method: &str, given: Value) -> Outcome 
             Ok(json!({}))
         }
         "session/set_config_option" => set_option(&*door, params(given)?),
-        _ => api::handle(door, method, given).await,
+        _ => extensions::handle(door, method, given).await,
     }
 }
 
-impl From<pillion_engine::Error> for Error {
-    fn from(error: pillion_engine::Error) -> Self {
-        use pillion_engine::Error::*;
-        let code = match error {
-            NoSuchSession(_) => NOT_FOUND,
-            AmbiguousSession(_) | Refused(_) | OtherWorkspace { .. } => Self::INVALID_PARAMS,
-            Settings(_) | Store(_) => Self::INTERNAL,
-        };
-        Self::new(code, error)
-    }
-}
-
-pub fn invalid(message: impl ToString) -> Error {
-    Error::new(Error::INVALID_PARAMS, message)
-}
-
-pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
+pub fn find(door: &dyn ApiDoor, id: &acp::SessionId) -> Result<Arc<Session>, Error> {
     let missing =
         || Error::new(NOT_FOUND, format!("The session `{id}` is not open. Start or load it first."));
     door.live().get(&id.0).ok_or_else(missing)
@@ -140,7 +127,7 @@ pub fn find(door: &dyn Door, id: &acp::SessionId) -> Result<Arc<Session>, Error>
 
 /// Must be the last wait before the response: the spawned task then runs after it, and clients drop
 /// updates for a session that they have not heard of.
-async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
+async fn opened(door: Arc<dyn ApiDoor>, session: Arc<Session>, opening: Opening) {
     door.clone().select(session.clone()).await;
     let warnings = opening.furnish(&session, door.relay());
     tokio::spawn(async move {
@@ -156,7 +143,7 @@ async fn opened(door: Arc<dyn Door>, session: Arc<Session>, opening: Opening) {
 }
 
 /// Its prompts are answered first, since a client may stop listening once it hears of the close.
-async fn close(door: &dyn Door, session: &Arc<Session>) {
+async fn close(door: &dyn ApiDoor, session: &Arc<Session>) {
     let Some(relay) = door.relay() else { return live::close(door, session).await };
     relay.prompts.cancel(session.id());
     relay.other_folders.forget(session.id());
@@ -164,17 +151,17 @@ async fn close(door: &dyn Door, session: &Arc<Session>) {
     relay.prompts.answered(session.id()).await;
 }
 
-fn is_plugin(door: &dyn Door) -> bool {
+fn is_plugin(door: &dyn ApiDoor) -> bool {
     door.relay().is_some_and(Relay::is_plugin)
 }
 
-fn send(door: &dyn Door, session: &Session, update: SessionUpdate) {
+fn send(door: &dyn ApiDoor, session: &Session, update: SessionUpdate) {
     if door.relay().is_some() {
         updates::send(&door.live().peer, session, update);
     }
 }
 
-async fn replay_to_client(door: &dyn Door, session: &Arc<Session>) -> Result<(), Error> {
+async fn replay_to_client(door: &dyn ApiDoor, session: &Arc<Session>) -> Result<(), Error> {
     for event in replay(&door.live().engine.store, session.id(), session.workspace()).await? {
         match &event {
             Event::CallStarted(card) if card.is_users && !is_plugin(door) => {
@@ -196,7 +183,7 @@ async fn replay_to_client(door: &dyn Door, session: &Arc<Session>) -> Result<(),
     Ok(())
 }
 
-async fn list(door: &dyn Door, request: acp::ListSessionsRequest) -> Outcome {
+async fn list(door: &dyn ApiDoor, request: acp::ListSessionsRequest) -> Outcome {
     let place = |cursor: String| {
         cursor.split_once(':').and_then(|(time, id)| Some((time.parse().ok()?, id.to_owned())))
     };
@@ -225,7 +212,7 @@ pub fn session_info(summary: Summary, cwd: Option<PathBuf>) -> acp::SessionInfo 
 
 /// `cancel` stops it until it is a turn or a `!command`, which the session stops.
 pub async fn prompt(
-    door: Arc<dyn Door>,
+    door: Arc<dyn ApiDoor>,
     request: acp::PromptRequest,
     id: String,
     cancel: &CancellationToken,
@@ -238,7 +225,7 @@ pub async fn prompt(
     let mut prompt = prompt.map_err(invalid)?;
     let ours = request.meta.and_then(|mut meta| meta.remove("pillion")).unwrap_or_default();
     prompt.is_for_later = ours["queue"] == true;
-    api::add_active_file(&*door, &session, ours["active"].clone(), &mut prompt)?;
+    extensions::add_active_file(&*door, &session, ours["active"].clone(), &mut prompt)?;
     if let Some(command) = slash::own_command(&prompt.text) {
         let outcome = session.run_own_command(command).await;
         let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);
@@ -274,7 +261,7 @@ async fn unless<T>(cancel: &CancellationToken, work: impl Future<Output = T>) ->
 }
 
 /// Runs a turn, and answers as `session/prompt` does.
-pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) -> Outcome {
+pub async fn turn(door: Arc<dyn ApiDoor>, session: Arc<Session>, prompt: Prompt) -> Outcome {
     let is_first = session.title().is_empty() || session.title().starts_with('!');
     if is_first && !is_plugin(&*door) {
         // Zed can miss an update that comes straight after `session/new`.
@@ -292,7 +279,7 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
             // Zed shows its own words in place of this error's.
             remark(&unusable.message);
         }
-        auth::refusal(unusable)
+        refusal(unusable)
     };
     result(acp::PromptResponse::new(match ending.status {
         TurnStatus::Done => StopReason::EndTurn,
@@ -314,7 +301,7 @@ pub async fn turn(door: Arc<dyn Door>, session: Arc<Session>, prompt: Prompt) ->
     }))
 }
 
-fn set_option(door: &dyn Door, request: acp::SetSessionConfigOptionRequest) -> Outcome {
+fn set_option(door: &dyn ApiDoor, request: acp::SetSessionConfigOptionRequest) -> Outcome {
     let session = find(door, &request.session_id)?;
     match (&*request.config_id.0, request.value) {
         ("mode", acp::SessionConfigOptionValue::ValueId { value }) => {

@@ -4,8 +4,8 @@ use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
 use pillion_engine::{CallKind, Diff, Event, Session};
 use serde_json::{Value, json};
 
-use super::options::config_options;
-use super::updates;
+use crate::api::options::config_options;
+use crate::api::updates;
 use crate::rpc::Peer;
 use crate::wording::ending_line;
 use crate::{changed_files, usage};

@@ -1,5 +1,9 @@
 //! Passes a session's events to an ACP client, and its answers to approvals back.
 
+mod elicitation;
+mod live_output;
+pub mod plugin;
+
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -9,12 +13,11 @@ use pillion_engine::{Answer, Approval, CallKind, Event, Question, Session};
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
+use self::live_output::LiveOutput;
 use super::cancellation::OpenPrompts;
+use super::extensions::Following;
 use super::folders::OtherFolders;
-use super::live_output::LiveOutput;
-use super::terminals::Terminals;
-use super::{elicitation, plugin, updates};
-use crate::api::Following;
+use super::updates;
 use crate::rpc::Peer;
 use crate::wording;
 
@@ -33,12 +36,18 @@ struct Shows {
     notices: bool,
 }
 
+/// A client's own way to show the commands that the agent runs.
+pub trait CommandView: Send + Sync {
+    /// Sends what the event calls for, and changes the update that would tell of it to fit.
+    fn adapt(&self, peer: &Peer, session: &Session, event: &Event, update: Option<&mut acp::SessionUpdate>);
+}
+
 pub struct Relay {
     peer: Peer,
     client: Client,
     live_output: LiveOutput,
     /// In its place, for a client that draws them.
-    terminals: OnceLock<Terminals>,
+    terminals: OnceLock<Box<dyn CommandView>>,
     shows: Mutex<Shows>,
     pub other_folders: OtherFolders,
     pub prompts: OpenPrompts,
@@ -65,14 +74,16 @@ impl Relay {
 
     /// Takes note of the client's capabilities.
     pub fn meet(&self, offered: &Value) {
-        if offered["_meta"]["terminal_output"] == true {
-            self.terminals.get_or_init(Terminals::default);
-        }
         *self.shows.lock() = Shows {
             forms: offered["elicitation"]["form"].is_object(),
             pages: offered["elicitation"]["url"].is_object(),
             notices: offered["session"]["notices"].is_object(),
         };
+    }
+
+    /// Shows commands through `view` from now on, in place of text.
+    pub fn show_commands_in(&self, view: Box<dyn CommandView>) {
+        self.terminals.get_or_init(|| view);
     }
 
     pub fn opens_pages(&self) -> bool {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::File;
-use crate::acp::methods::invalid;
+use crate::api::error::invalid;
 use crate::live::Door;
 use crate::ranges::range;
 use crate::review::{Verb, kind_name};

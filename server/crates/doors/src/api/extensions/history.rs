@@ -8,7 +8,7 @@ use pillion_workspace::resolve;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::acp::methods::session_info;
+use crate::api::session::session_info;
 use crate::export::{self, Format};
 use crate::history::MOST_MATCHES;
 use crate::rpc::Outcome;

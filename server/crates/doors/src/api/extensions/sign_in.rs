@@ -5,7 +5,7 @@ use pillion_engine::{Engine, SignOut};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::acp::methods::invalid;
+use crate::api::error::invalid;
 use crate::rpc::{Error, Outcome, params};
 use crate::sign_in;
 

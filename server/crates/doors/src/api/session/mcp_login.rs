@@ -7,7 +7,7 @@ use pillion_engine::Session;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{page, updates};
+use crate::api::{page, updates};
 use crate::rpc::Peer;
 
 /// The server's name, if the command is this one.

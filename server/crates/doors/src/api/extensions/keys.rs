@@ -5,7 +5,7 @@ use pillion_engine::{Engine, KeySource};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::acp::methods::invalid;
+use crate::api::error::invalid;
 use crate::rpc::Outcome;
 use crate::setup::key_fault;
 

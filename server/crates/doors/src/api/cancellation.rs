@@ -9,8 +9,8 @@ use pillion_engine::Engine;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::methods;
-use crate::live::{Door, Live};
+use super::{ApiDoor, session};
+use crate::live::Live;
 use crate::rpc::Outcome;
 use crate::slash;
 
@@ -30,7 +30,7 @@ struct Open {
 impl OpenPrompts {
     pub async fn run(
         &self,
-        door: Arc<dyn Door>,
+        door: Arc<dyn ApiDoor>,
         request_id: Option<Value>,
         request: acp::PromptRequest,
     ) -> Outcome {
@@ -47,7 +47,7 @@ impl OpenPrompts {
         });
         self.0.lock().push(open.clone());
         let _answered = open.answered.drop_guard_ref();
-        let outcome = methods::prompt(door, request, open.prompt_id.clone(), &open.cancel).await;
+        let outcome = session::prompt(door, request, open.prompt_id.clone(), &open.cancel).await;
         self.0.lock().retain(|other| !Arc::ptr_eq(other, &open));
         outcome
     }
