@@ -9,7 +9,7 @@ mod checks;
 mod candidates;
 #[path = "../../../server/crates/doors/src/changed_files.rs"]
 mod changed_files;
-#[path = "../../../server/crates/doors/src/lsp/chat_text.rs"]
+#[path = "../../../server/crates/doors/src/lsp/stock/chat_text.rs"]
 mod chat_text;
 #[path = "../../../server/crates/doors/src/rpc/framing.rs"]
 mod framing;

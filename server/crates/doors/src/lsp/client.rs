@@ -12,7 +12,8 @@ use tower_lsp_server::ls_types::notification::{Notification, ShowMessage};
 use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request, ShowDocument};
 use tower_lsp_server::ls_types::{self as lsp, MessageType, PositionEncodingKind, Uri};
 
-use super::{neovim, uris};
+use super::quirks::neovim;
+use super::uris;
 use crate::ranges::{range, span};
 use crate::rpc::{self, Peer};
 

@@ -1,27 +1,11 @@
 //! The LSP door: everything that a stock editor needs, made of diagnostics, code actions, edits and
 //! messages. Plugins also get ACP's session methods on the same connection.
 
-mod actions;
-mod chat;
-mod chat_text;
 mod client;
-mod commands;
-mod comments;
-mod completion;
-mod conversation;
-mod diagnostics;
-mod events;
-mod helix;
-mod inline;
-mod lenses;
-mod neovim;
-mod notes;
-mod pages;
-mod pending;
-mod progress;
+mod quirks;
 mod root;
 mod server;
-mod stored_pages;
+mod stock;
 mod uris;
 
 use std::path::{Path, PathBuf};
@@ -36,7 +20,9 @@ use pillion_workspace::{Buffers, Workspace, resolve};
 use tokio::sync::Notify;
 
 use self::client::Client;
-pub use self::stored_pages::StoredPages;
+use self::quirks::notes;
+pub use self::stock::stored_pages::StoredPages;
+use self::stock::{chat, conversation, pages, progress};
 use crate::api::ApiDoor;
 use crate::api::relay::{self, Relay};
 use crate::live::{Door, Live};

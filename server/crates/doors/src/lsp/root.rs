@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use pillion_workspace::resolve;
 use tower_lsp_server::ls_types::{InitializeParams, WorkspaceFolder};
 
-use super::{LspDoor, uris};
+use super::LspDoor;
+use super::uris;
 
 impl LspDoor {
     /// A stock editor's further folders are only those of other languages.

@@ -13,8 +13,12 @@ use tower_lsp_server::jsonrpc::{self, Id, Request};
 use tower_lsp_server::{LanguageServer, LspService, ls_types as lsp};
 use tower_service::Service;
 
+use super::LspDoor;
 use super::client::Client;
-use super::{LspDoor, commands, helix, root, uris};
+use super::quirks::helix;
+use super::root;
+use super::stock::commands;
+use super::uris;
 use crate::api;
 use crate::ranges::position;
 use crate::rpc::{Error, Handler, Outcome, Peer};

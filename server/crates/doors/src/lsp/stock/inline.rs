@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use pillion_engine::Session;
 
-use super::{LspDoor, comments};
+use super::comments;
+use crate::lsp::LspDoor;
 use crate::slash;
 
 impl LspDoor {
-    pub(super) async fn edit_inline(self: &Arc<Self>, argument: &str) -> Result<(), String> {
+    pub(in crate::lsp) async fn edit_inline(self: &Arc<Self>, argument: &str) -> Result<(), String> {
         let (path, lines, _) = slash::place(&*self.current_or_new()?, argument);
         let session = self.session_for_edit((lines.is_some() || path.is_file()).then_some(&path))?;
         self.start_turn(&session, slash::inline_edit(&session, argument).await?);
@@ -17,7 +18,7 @@ impl LspDoor {
     }
 
     /// Returns false if the comment is no longer there. `lines` count from zero.
-    pub(super) async fn do_comment(
+    pub(in crate::lsp) async fn do_comment(
         self: &Arc<Self>,
         path: &Path,
         line: usize,
@@ -37,7 +38,10 @@ impl LspDoor {
     }
 
     /// With no file it is a further instruction, for the session of the last edit.
-    pub(super) fn session_for_edit(self: &Arc<Self>, path: Option<&Path>) -> Result<Arc<Session>, String> {
+    pub(in crate::lsp) fn session_for_edit(
+        self: &Arc<Self>,
+        path: Option<&Path>,
+    ) -> Result<Arc<Session>, String> {
         let last = self.conversation.last_inline.lock().upgrade();
         let session = match (path, last) {
             (Some(path), _) => self.session_for(path)?,

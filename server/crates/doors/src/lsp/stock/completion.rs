@@ -4,14 +4,18 @@
 use pillion_text::Span;
 use tower_lsp_server::ls_types::{self as lsp, CompletionItemKind};
 
-use super::{LspDoor, comments};
+use super::comments;
+use crate::lsp::LspDoor;
 use crate::slash;
 
 const MOST_ITEMS: usize = 50;
 const LONGEST_WORD: usize = 300;
 
 impl LspDoor {
-    pub(super) async fn complete(&self, at: &lsp::TextDocumentPositionParams) -> Option<lsp::CompletionList> {
+    pub(in crate::lsp) async fn complete(
+        &self,
+        at: &lsp::TextDocumentPositionParams,
+    ) -> Option<lsp::CompletionList> {
         let path = self.client.path(&at.text_document.uri)?;
         let (text, is_chat) = (self.buffers.text(&path)?, self.is_chat(&path));
         let end = self.client.span(&text, lsp::Range::new(at.position, at.position)).end;

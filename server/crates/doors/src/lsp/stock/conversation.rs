@@ -9,9 +9,9 @@ use pillion_engine::{Engine, Prompt, Session, one_line, replay};
 use pillion_store::Match;
 use pillion_workspace::{Editor, Workspace};
 
-use super::LspDoor;
 use crate::api::relay::plugin;
 use crate::history::summary_line;
+use crate::lsp::LspDoor;
 use crate::slash::{self, Typed};
 use crate::wording::counted;
 use crate::{diffs, live, rewind};
@@ -33,17 +33,17 @@ pub struct Conversation {
 }
 
 impl LspDoor {
-    pub(super) fn current(&self) -> Option<Arc<Session>> {
+    pub(in crate::lsp) fn current(&self) -> Option<Arc<Session>> {
         self.conversation.current.lock().clone().filter(|session| self.live.get(session.id()).is_some())
     }
 
-    pub(super) fn is_current(&self, session: &Arc<Session>) -> bool {
+    pub(in crate::lsp) fn is_current(&self, session: &Arc<Session>) -> bool {
         self.conversation.current.lock().as_ref().is_some_and(|current| Arc::ptr_eq(current, session))
     }
 
     /// Reports bad settings now rather than at the first prompt, sets right what a kill has left, and brings
     /// back pending reviews.
-    pub(super) async fn greet(self: Arc<Self>) {
+    pub(in crate::lsp) async fn greet(self: Arc<Self>) {
         let engine = &self.live.engine;
         if let Err(message) = engine.settings.load(&self.root) {
             return self.client.error(&message);
@@ -87,7 +87,7 @@ impl LspDoor {
     }
 
     /// Takes a prompt or a slash command. It returns once a turn has started, not when it ends.
-    pub(super) async fn submit(self: &Arc<Self>, prompt: Prompt) -> Result<(), String> {
+    pub(in crate::lsp) async fn submit(self: &Arc<Self>, prompt: Prompt) -> Result<(), String> {
         let _order = self.conversation.order.lock().await;
         if let Some(command) = slash::own_command(&prompt.text) {
             let session = self.current_or_new()?;
@@ -132,7 +132,7 @@ impl LspDoor {
         Ok(())
     }
 
-    pub(super) fn start_turn(&self, session: &Arc<Session>, mut prompt: Prompt) {
+    pub(in crate::lsp) fn start_turn(&self, session: &Arc<Session>, mut prompt: Prompt) {
         let waits = session.is_busy() && self.relay.is_none();
         let id = prompt.id.get_or_insert_with(Engine::new_session_id).clone();
         drop(session.prompt(prompt));
@@ -167,7 +167,7 @@ impl LspDoor {
     }
 
     /// Says so, and shows the conversation as it now stands.
-    pub(super) async fn rewound(&self, session: &Arc<Session>, said: &str) -> Result<(), String> {
+    pub(in crate::lsp) async fn rewound(&self, session: &Arc<Session>, said: &str) -> Result<(), String> {
         if self.is_current(session) {
             self.turn_to(session.clone()).await?;
             self.chat.remark(said);
@@ -176,7 +176,7 @@ impl LspDoor {
         Ok(())
     }
 
-    pub(super) fn cancel_turns(&self) {
+    pub(in crate::lsp) fn cancel_turns(&self) {
         self.live.all().iter().for_each(|session| session.cancel());
     }
 
@@ -203,16 +203,16 @@ impl LspDoor {
             .map_or_else(|| self.current_or_new(), Ok)
     }
 
-    pub(super) fn current_or_new(self: &Arc<Self>) -> Result<Arc<Session>, String> {
+    pub(in crate::lsp) fn current_or_new(self: &Arc<Self>) -> Result<Arc<Session>, String> {
         self.current().map_or_else(|| self.start_session(&self.root, true), Ok)
     }
 
     /// The folder that a file belongs to, if it is not the session's.
-    pub(super) fn other_folder(&self, session: &Session, path: &Path) -> Option<PathBuf> {
+    pub(in crate::lsp) fn other_folder(&self, session: &Session, path: &Path) -> Option<PathBuf> {
         self.folder_of(path).filter(|_| !path.starts_with(session.workspace().root()))
     }
 
-    pub(super) fn start_session(
+    pub(in crate::lsp) fn start_session(
         self: &Arc<Self>,
         folder: &Path,
         is_current: bool,
@@ -239,7 +239,7 @@ impl LspDoor {
         }
     }
 
-    pub(super) async fn turn_to(&self, session: Arc<Session>) -> Result<(), String> {
+    pub(in crate::lsp) async fn turn_to(&self, session: Arc<Session>) -> Result<(), String> {
         let events = match session.title().is_empty() || self.relay.is_some() {
             true => Vec::new(),
             false => replay(&self.live.engine.store, session.id(), session.workspace())

@@ -6,8 +6,8 @@ use std::time::Duration;
 use pillion_engine::{Approval, Prompt, Session};
 use serde_json::Value;
 
-use super::LspDoor;
 use super::notes::asking_line;
+use crate::lsp::LspDoor;
 use crate::slash;
 
 /// Sends the chat's draft. A key cannot pick a code action, and another server's may stand first.
@@ -18,7 +18,7 @@ const SLOWEST_REMINDER: Duration = Duration::from_secs(80);
 
 impl LspDoor {
     /// Returns false for a command that Helix has nothing of its own for.
-    pub(super) fn execute_for_helix(self: &Arc<Self>, command: &str, arguments: &[Value]) -> bool {
+    pub(in crate::lsp) fn execute_for_helix(self: &Arc<Self>, command: &str, arguments: &[Value]) -> bool {
         let text = match arguments {
             [Value::String(text)] if command == "pillion.prompt" => text.clone(),
             _ => String::new(),
@@ -48,7 +48,7 @@ impl LspDoor {
     }
 
     /// For a user who is only reading. They may have scrolled away from the note, and nothing tells of that.
-    pub(super) fn remind(&self, session: &Arc<Session>, approval: &Approval) {
+    pub(in crate::lsp) fn remind(&self, session: &Arc<Session>, approval: &Approval) {
         let (client, session) = (self.client.clone(), Arc::downgrade(session));
         let (id, line, mut pause) = (approval.id, asking_line(approval), FIRST_REMINDER);
         let waits = move |session: Arc<Session>| session.approvals().iter().any(|waiting| waiting.id == id);

@@ -13,7 +13,9 @@ use pillion_store::{Lease, Store};
 use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 
-use super::{LspDoor, chat, pause_after};
+use super::chat;
+use crate::lsp::LspDoor;
+use crate::lsp::pause_after;
 
 const PACE: Duration = Duration::from_millis(150);
 
@@ -33,7 +35,7 @@ fn is_of_a_task(page: &Path) -> bool {
     page.file_name().is_some_and(|name| name.to_string_lossy().starts_with("task-"))
 }
 
-pub(super) fn folder_name(root: &Path) -> String {
+pub(in crate::lsp) fn folder_name(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     format!("{}-{}", &plain[..plain.len().min(32)], &stable_hash(root.as_os_str().as_encoded_bytes())[8..])
@@ -86,7 +88,12 @@ pub fn write(path: &Path, text: &str) -> Result<(), String> {
 
 impl LspDoor {
     /// Opens a page, at its top or its end, and keeps it as `render` has it.
-    pub(super) async fn show_page(&self, name: &str, at_end: bool, render: Render) -> Result<(), String> {
+    pub(in crate::lsp) async fn show_page(
+        &self,
+        name: &str,
+        at_end: bool,
+        render: Render,
+    ) -> Result<(), String> {
         let (path, text) = (self.pages.claim()?.join(name), render(self));
         self.pages.shown.lock().insert(path.clone(), render);
         if !self.update_page(&path, &text).await {
@@ -98,7 +105,7 @@ impl LspDoor {
         Ok(())
     }
 
-    pub(super) fn page_opened(&self, path: &Path) {
+    pub(in crate::lsp) fn page_opened(&self, path: &Path) {
         // The editor may bring the chat back by itself, from its last run.
         if self.pages.holds(path)
             && path.ends_with(chat::FILE_NAME)
@@ -110,7 +117,7 @@ impl LspDoor {
         self.pages.changed.notify_one();
     }
 
-    pub(super) fn page_closing(&self, path: &Path) {
+    pub(in crate::lsp) fn page_closing(&self, path: &Path) {
         if let Some(text) = self.buffers.text(path).filter(|_| self.is_chat(path)) {
             self.chat.closing(&text);
         }
@@ -121,7 +128,7 @@ impl LspDoor {
     }
 
     /// Runs for as long as the server does.
-    pub(super) async fn keep_pages_current(self: Arc<Self>) {
+    pub(in crate::lsp) async fn keep_pages_current(self: Arc<Self>) {
         loop {
             self.pages.changed.notified().await;
             let pages = self.pages.shown.lock().clone();

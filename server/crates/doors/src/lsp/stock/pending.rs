@@ -7,7 +7,7 @@ use pillion_engine::{Diff, Question, Session};
 use pillion_process::Task;
 use pillion_text::HunkKind;
 
-use super::LspDoor;
+use crate::lsp::LspDoor;
 use crate::rewind;
 use crate::wording::{approval_line, counted, details, fenced, task_line};
 
@@ -16,13 +16,13 @@ const PAGE: &str = "pending.md";
 const FILE_HEADING: &str = "### ";
 
 impl LspDoor {
-    pub(super) async fn show_pending(&self) -> Result<(), String> {
+    pub(in crate::lsp) async fn show_pending(&self) -> Result<(), String> {
         self.show_page(PAGE, false, Arc::new(|door| pending(&door.live.all()))).await
     }
 
     /// The file that a line of a document is about: the document itself, or in the page of what is
     /// pending, the one whose diff it is in.
-    pub(super) fn file_shown_at(&self, path: &Path, line: usize) -> Option<PathBuf> {
+    pub(in crate::lsp) fn file_shown_at(&self, path: &Path, line: usize) -> Option<PathBuf> {
         if !self.pages.holds(path) || !path.ends_with(PAGE) {
             return Some(path.to_owned());
         }
@@ -37,7 +37,7 @@ impl LspDoor {
         })
     }
 
-    pub(super) async fn show_task(&self, task: Arc<Task>) -> Result<(), String> {
+    pub(in crate::lsp) async fn show_task(&self, task: Arc<Task>) -> Result<(), String> {
         let (mut output, changed) = (task.watch(), self.pages.changed.clone());
         tokio::spawn(async move {
             while output.borrow_and_update().is_alive() && output.changed().await.is_ok() {

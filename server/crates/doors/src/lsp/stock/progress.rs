@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tower_lsp_server::ls_types::request::WorkDoneProgressCreate;
 use tower_lsp_server::ls_types::{self as lsp, WorkDoneProgress, notification};
 
-use super::client::Client;
+use crate::lsp::client::Client;
 
 pub struct Progress {
     client: Arc<Client>,

@@ -9,7 +9,8 @@ use pillion_engine::{Approval, Question, one_line};
 use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Uri};
 
-use super::{LspDoor, chat_text};
+use crate::lsp::LspDoor;
+use crate::lsp::stock::chat_text;
 use crate::wording::approval_line;
 
 /// Not the hunks' source, since scripts count those.
@@ -68,14 +69,14 @@ pub fn asking_line(approval: &Approval) -> String {
 
 impl LspDoor {
     /// Sends a document's hunks, and its notes with them.
-    pub(super) fn publish(&self, uri: Uri, hunks: Vec<Diagnostic>) {
+    pub(in crate::lsp) fn publish(&self, uri: Uri, hunks: Vec<Diagnostic>) {
         match self.is_helix {
             true => self.resend(uri, |sent| sent.hunks = hunks),
             false => self.send_diagnostics(uri, hunks),
         }
     }
 
-    pub(super) fn publish_notes(&self) {
+    pub(in crate::lsp) fn publish_notes(&self) {
         let mut wanted = self.notes_by_document();
         for (uri, sent) in self.notes.sent.lock().iter() {
             if *wanted.entry(uri.clone()).or_default() == sent.notes {

@@ -10,8 +10,8 @@ use pillion_process::Task;
 use serde_json::{Value, json};
 use tower_lsp_server::ls_types as lsp;
 
-use super::LspDoor;
 use super::actions::{Action, Topic};
+use crate::lsp::LspDoor;
 use crate::ranges::lines;
 use crate::review::Verb;
 use crate::rewind;
@@ -38,7 +38,11 @@ fn view_for(action: &Action, door: &LspDoor) -> Option<Value> {
 }
 
 impl LspDoor {
-    pub(super) fn execute(self: &Arc<Self>, command: &str, arguments: Vec<Value>) -> Result<(), String> {
+    pub(in crate::lsp) fn execute(
+        self: &Arc<Self>,
+        command: &str,
+        arguments: Vec<Value>,
+    ) -> Result<(), String> {
         let door = self.clone();
         match command {
             "pillion.prompt" | "pillion.chat" => {

@@ -10,7 +10,12 @@ use pillion_workspace::ReviewedFile;
 use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types as lsp;
 
-use super::{LspDoor, commands, comments, diagnostics, notes, uris};
+use super::commands;
+use super::comments;
+use super::diagnostics;
+use crate::lsp::LspDoor;
+use crate::lsp::quirks::notes;
+use crate::lsp::uris;
 use crate::ranges::{self, lines};
 use crate::review::{Verb, on_lines};
 use crate::wording::{answer_label, counted};
@@ -78,12 +83,12 @@ pub enum Topic {
 
 type Offer = (String, Action);
 
-pub(super) fn command((title, action): Offer) -> lsp::Command {
+pub(in crate::lsp) fn command((title, action): Offer) -> lsp::Command {
     lsp::Command::new(title, commands::ACTION.to_owned(), Some(vec![serde_json::json!(action)]))
 }
 
 impl LspDoor {
-    pub(super) fn code_actions(&self, params: &lsp::CodeActionParams) -> lsp::CodeActionResponse {
+    pub(in crate::lsp) fn code_actions(&self, params: &lsp::CodeActionParams) -> lsp::CodeActionResponse {
         // Every action is a plain quick fix and none is preferred, so nothing on save can pick one.
         let kind = lsp::CodeActionKind::QUICKFIX;
         if params
@@ -193,7 +198,7 @@ impl LspDoor {
 }
 
 /// What can be done with these hunks, which are under the cursor.
-pub(super) fn hunk_offers(here: &[&Hunk]) -> Vec<Offer> {
+pub(in crate::lsp) fn hunk_offers(here: &[&Hunk]) -> Vec<Offer> {
     // The harmless verb leads wherever the other would replace the user's text.
     let verbs = [
         (Verb::Accept, "Accept hunk"),

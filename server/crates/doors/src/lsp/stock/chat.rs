@@ -15,9 +15,9 @@ use pillion_text::{Edit, Rope, Span, line_ending, to_lf};
 use pillion_workspace::read_text;
 use tokio::sync::Notify;
 
-use super::LspDoor;
 use super::chat_text::{DRAFT_HEADING, draft, layout, update};
-use super::notes::waiting_line;
+use crate::lsp::LspDoor;
+use crate::lsp::quirks::notes::waiting_line;
 use crate::transcript::Transcript;
 
 pub const FILE_NAME: &str = "chat.md";
@@ -140,19 +140,19 @@ impl LspDoor {
         self.pages.claimed().map(|folder| folder.join(FILE_NAME))
     }
 
-    pub(super) fn is_chat(&self, path: &Path) -> bool {
+    pub(in crate::lsp) fn is_chat(&self, path: &Path) -> bool {
         self.chat_path().as_deref() == Some(path)
     }
 
-    pub(super) fn chat_buffer(&self) -> Option<Rope> {
+    pub(in crate::lsp) fn chat_buffer(&self) -> Option<Rope> {
         self.buffers.text(&self.chat_path()?)
     }
 
-    pub(super) fn has_draft(&self) -> bool {
+    pub(in crate::lsp) fn has_draft(&self) -> bool {
         self.chat_buffer().is_some_and(|text| layout(&text).is_none() || !draft(&text).is_empty())
     }
 
-    pub(super) async fn open_chat(&self) -> Result<(), String> {
+    pub(in crate::lsp) async fn open_chat(&self) -> Result<(), String> {
         let path = self.pages.claim()?.join(FILE_NAME);
         let text = match self.buffers.text(&path) {
             Some(text) => text,
@@ -165,7 +165,7 @@ impl LspDoor {
     }
 
     /// Opens the chat with the start of a message, unless the user has begun one.
-    pub(super) async fn open_chat_with(&self, start: &str) -> Result<(), String> {
+    pub(in crate::lsp) async fn open_chat_with(&self, start: &str) -> Result<(), String> {
         let path = self.pages.claim()?.join(FILE_NAME);
         let begin = |text: &Rope| {
             let at = layout(text)
@@ -187,7 +187,7 @@ impl LspDoor {
     }
 
     /// As the editor quits, a message that still waits for the model becomes a draft again. It is in no history.
-    pub(super) fn take_back_unread(&self) {
+    pub(in crate::lsp) fn take_back_unread(&self) {
         let sessions = if self.relay.is_some() { Vec::new() } else { self.live.all() };
         let unread = sessions.iter().flat_map(|session| session.withdraw(None));
         let unread: String = unread.map(|queued| queued.text + "\n\n").collect();
@@ -204,7 +204,7 @@ impl LspDoor {
     }
 
     /// Writes the file with the user's unsent draft, as the editor quits.
-    pub(super) fn put_chat_away(&self) {
+    pub(in crate::lsp) fn put_chat_away(&self) {
         let unsent = self.chat_buffer().map(|text| draft(&text));
         if let Some(path) = self.chat_path().filter(|path| path.exists())
             && let Err(message) = self.write_chat(&path, unsent)
@@ -228,7 +228,7 @@ impl LspDoor {
         Ok(text)
     }
 
-    pub(super) async fn send_draft(self: &Arc<Self>) -> Result<(), String> {
+    pub(in crate::lsp) async fn send_draft(self: &Arc<Self>) -> Result<(), String> {
         let _sending = self.chat.sending.lock().await;
         let (Some(path), Some(text)) = (self.chat_path(), self.chat_buffer()) else {
             return Err("The chat is not open.".to_owned());
@@ -255,7 +255,7 @@ impl LspDoor {
     }
 
     /// Runs for as long as the server does.
-    pub(super) async fn keep_chat_current(self: Arc<Self>) {
+    pub(in crate::lsp) async fn keep_chat_current(self: Arc<Self>) {
         loop {
             self.chat.changed.notified().await;
             let Some(path) = self.chat_path() else { continue };

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use pillion_engine::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus, one_line};
 use pillion_text::HunkKind;
 
-use super::LspDoor;
-use super::notes::asking_line;
+use crate::lsp::LspDoor;
+use crate::lsp::quirks::notes::asking_line;
 use crate::wording::{approval_line, call_line, counted, ending_line, waiting_for_agents};
 use crate::{changed_files, usage};
 

@@ -13,7 +13,8 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, Range, Uri};
 
-use super::{LspDoor, pause_after};
+use crate::lsp::LspDoor;
+use crate::lsp::pause_after;
 use crate::review::{kind_name, visible_span};
 use crate::wording::counted;
 
@@ -33,7 +34,7 @@ struct Shown {
 
 impl LspDoor {
     /// Runs for as long as the server does.
-    pub(super) async fn publish_hunks(self: Arc<Self>) {
+    pub(in crate::lsp) async fn publish_hunks(self: Arc<Self>) {
         let (mut buffers, mut shown) = (self.buffers.watch(), BTreeMap::<PathBuf, Shown>::new());
         loop {
             let only_typing = tokio::select! {

@@ -2,12 +2,12 @@
 
 use tower_lsp_server::ls_types::{CodeLens, Uri};
 
-use super::LspDoor;
 use super::actions::{command, hunk_offers};
+use crate::lsp::LspDoor;
 use crate::review::visible_span;
 
 impl LspDoor {
-    pub(super) fn lenses(&self, uri: &Uri) -> Vec<CodeLens> {
+    pub(in crate::lsp) fn lenses(&self, uri: &Uri) -> Vec<CodeLens> {
         let (path, mut lenses) = (self.client.path(uri), Vec::new());
         let files = self.live.all().into_iter().flat_map(|session| session.workspace().review());
         for file in files.filter(|file| Some(&file.path) == path.as_ref()) {
