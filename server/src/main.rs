@@ -1,17 +1,21 @@
 //! The `pillion` binary: three doors to one engine, and the commands around them.
 
+mod cli;
+mod logging;
+mod terminal;
+
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use pillion_doors::{acp, exec, history, library, logging, lsp, manual, mcp, setup, terminal, trust};
+use pillion_doors::exit::Exit;
+use pillion_doors::folders::Folders;
+use pillion_doors::settings::{Overrides, SettingsFile};
+use pillion_doors::{acp, lsp};
 use pillion_engine::{Engine, Mode};
 use pillion_store::Store;
 
-use pillion_doors::cli::{Cli, Command, Setup};
-use pillion_doors::folders::Folders;
-use pillion_doors::settings::{Overrides, SettingsFile};
-use pillion_doors::terminal::Exit;
+use crate::cli::{Cli, Command, Setup, exec, library, manual, mcp, sessions, setup, trust};
 
 fn main() -> ExitCode {
     if let Some(exit) = pillion_process::helper::run() {
@@ -63,7 +67,7 @@ async fn run(command: Command, folders: &Folders) -> Exit {
             library::memory(&engine(Overrides::default(), Mode::Suggest), arguments)
         }
         Command::Sessions(command) => {
-            history::run(&engine(Overrides::default(), Mode::Suggest), command).await
+            sessions::run(&engine(Overrides::default(), Mode::Suggest), command).await
         }
     }
 }

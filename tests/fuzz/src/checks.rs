@@ -2,6 +2,7 @@
 
 use std::io::BufReader;
 
+use pillion_doors::render::transcript::{Transcript, USER_HEADING};
 use pillion_engine::{Event, Rule};
 use pillion_model::{Api, Progress, Stream};
 use pillion_text::patch::{self, Operation};
@@ -11,7 +12,6 @@ use serde_json::Value;
 use crate::candidates::Candidates;
 use crate::chat_text::{DRAFT_HEADING, draft, update};
 use crate::framing::Framing;
-use crate::transcript::{Transcript, USER_HEADING};
 use crate::written::{Finding, Holdback, WrittenCall, find};
 use crate::{plain, surrogates};
 

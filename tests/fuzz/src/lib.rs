@@ -7,8 +7,6 @@ mod checks;
 // These are private where they live, so their source is compiled here too.
 #[path = "../../../server/crates/engine/src/policy/candidates.rs"]
 mod candidates;
-#[path = "../../../server/crates/doors/src/changed_files.rs"]
-mod changed_files;
 #[path = "../../../server/crates/doors/src/lsp/stock/chat_text.rs"]
 mod chat_text;
 #[path = "../../../server/crates/doors/src/rpc/framing.rs"]
@@ -17,12 +15,6 @@ mod framing;
 mod plain;
 #[path = "../../../server/crates/doors/src/rpc/surrogates.rs"]
 mod surrogates;
-#[path = "../../../server/crates/doors/src/transcript.rs"]
-mod transcript;
-#[path = "../../../server/crates/doors/src/usage.rs"]
-mod usage;
-#[path = "../../../server/crates/doors/src/wording.rs"]
-mod wording;
 #[path = "../../../server/crates/engine/src/tools/written/mod.rs"]
 mod written;
 

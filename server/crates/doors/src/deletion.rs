@@ -1,8 +1,7 @@
 //! Deletes sessions, with the copies of their conversations that an editor was shown.
 
+use pillion_engine::past::{Entry, Summary};
 use pillion_engine::{Engine, Error};
-use pillion_store::record::Entry;
-use pillion_store::{Mark, Summary};
 
 use crate::lsp::StoredPages;
 
@@ -28,7 +27,7 @@ async fn pages_showing(engine: &Engine, session: &Summary) -> Result<Vec<StoredP
     if pages.is_empty() {
         return Ok(pages);
     }
-    let entries = engine.store.log(&session.id, Mark::default()).await?.entries;
+    let entries = engine.log(&session.id).await?.entries;
     let typed = entries.iter().filter_map(|entry| match entry {
         Entry::Prompt { text, .. } | Entry::Command { command: text, .. } => text.trim().lines().next(),
         _ => None,

@@ -113,7 +113,7 @@ pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> 
     let (live, id) = (door.live(), Engine::new_session_id());
     let workspace = door.workspace(&id, folder);
     // Opens the history while the user types their first prompt, which reports any failure.
-    drop(live.engine.store.ready());
+    live.engine.open_history();
     Ok(live.add(live.engine.start(id, workspace, door.clone())?))
 }
 

@@ -10,7 +10,7 @@ pub mod images;
 pub mod library;
 pub mod mcp;
 mod models;
-mod past;
+pub mod past;
 mod policy;
 mod prompt;
 mod records;
@@ -28,7 +28,6 @@ pub use ids::stable_hash;
 pub use models::{
     Attempt, ChatGpt, KeyFile, KeySource, Model, Models, SignOut, ToolUse, Unusable, catalog_name,
 };
-pub use past::subagents_in;
 pub use pillion_protocol::Mode;
 pub use pillion_store::record::{CallStatus, ChangedFile, FileChange as ChangeKind, Standing, TurnStatus};
 pub use pillion_workspace::Diff;
@@ -36,7 +35,6 @@ pub use policy::{PathRules, Rule};
 pub use session::{
     Answer, Approval, Goal, InlineEdit, Mention, Origin, PastChanges, PastTurn, Place, Prompt, Protection,
     Question, Queued, RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, Subagent, mention_of,
-    replay,
 };
 pub use tools::{PlanStatus, PlanStep};
 pub use usage::{Meter, Totals, dollars, tokens};

@@ -3,12 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use pillion_store::record::Entry;
-use pillion_store::{Lease, Mark, Summary};
+pub use pillion_store::record::Entry;
+pub use pillion_store::{Lease, Log, Match, Summary};
+use pillion_store::{Mark, Page};
+use pillion_workspace::Workspace;
 
-use crate::session::starts_turn;
+use crate::session::{replay, starts_turn};
 use crate::{Engine, Error, Event, one_line};
 
+/// The most sessions that a search returns to a script or a plugin.
+pub const MOST_MATCHES: usize = 100;
 const LONGEST_TITLE: usize = 200;
 
 /// The keys of the subagents that a log names.
@@ -19,7 +23,68 @@ pub fn subagents_in(entries: &[Entry]) -> BTreeSet<String> {
         .collect()
 }
 
+/// A workspace as the store names it.
+fn workspace_key(folder: &Path) -> String {
+    folder.to_string_lossy().into_owned()
+}
+
 impl Engine {
+    /// The sessions of a workspace, or of all with `None`, newest first. `after` is the `updated_at` and the id
+    /// of the last session on the page before.
+    pub async fn list(
+        &self,
+        folder: Option<&Path>,
+        after: Option<(i64, String)>,
+        limit: Option<u32>,
+    ) -> Result<Vec<Summary>, Error> {
+        Ok(self.store.list(Page { workspace: folder.map(workspace_key), after, limit }).await?)
+    }
+
+    /// The newest sessions with `text` in a prompt or a reply, whatever its case.
+    pub async fn search(&self, folder: Option<&Path>, text: &str, limit: usize) -> Result<Vec<Match>, Error> {
+        Ok(self.store.search(folder.map(workspace_key), text, limit).await?)
+    }
+
+    /// The latest sessions of a workspace that have a review pending, newest first.
+    pub async fn with_reviews(&self, folder: &Path, limit: u32) -> Result<Vec<Summary>, Error> {
+        Ok(self.store.with_reviews(workspace_key(folder), limit).await?)
+    }
+
+    /// A session's whole log, as it is stored.
+    pub async fn log(&self, session_id: &str) -> Result<Log, Error> {
+        Ok(self.store.log(session_id, Mark::default()).await?)
+    }
+
+    /// The events that show a session's conversation as it now stands.
+    pub async fn replay(&self, session_id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
+        replay(&self.store, session_id, workspace).await
+    }
+
+    /// The file that holds the history. It does not exist until the history is first opened.
+    pub fn history_file(&self) -> &Path {
+        self.store.path()
+    }
+
+    /// Starts to open the history, without waiting. Its first use reports any failure.
+    pub fn open_history(&self) {
+        drop(self.store.ready());
+    }
+
+    /// Waits until the history is open and every earlier write is done.
+    pub async fn history_ready(&self) -> Result<(), Error> {
+        Ok(self.store.ready().await?)
+    }
+
+    /// Checks that the history can be written, and returns the first damage that it finds.
+    pub async fn verify_history(&self) -> Result<Option<String>, Error> {
+        Ok(self.store.verify().await?)
+    }
+
+    /// Claims a name among all the processes that share this history. `None` if somebody holds it.
+    pub fn lease(&self, name: &str) -> Result<Option<Lease>, Error> {
+        Ok(self.store.lease(name)?)
+    }
+
     pub async fn rename(&self, session: &Summary, title: &str) -> Result<(), Error> {
         // A title with that start is a `!command`'s, which the next prompt would replace.
         let title = one_line(title.trim().trim_start_matches('!'), LONGEST_TITLE);
@@ -48,8 +113,7 @@ impl Engine {
     /// Those that have not been used for this long, are not open here, and have no review pending.
     pub async fn prunable(&self, folder: Option<&Path>, days: u32) -> Result<Vec<Summary>, Error> {
         let time = jiff::Timestamp::now().as_millisecond() - i64::from(days) * 86_400_000;
-        let mut old =
-            self.store.unused_since(folder.map(|folder| folder.to_string_lossy().into_owned()), time).await?;
+        let mut old = self.store.unused_since(folder.map(workspace_key), time).await?;
         let open = self.open_sessions();
         old.retain(|session| open.iter().all(|open| open.id() != session.id));
         Ok(old)
@@ -83,7 +147,7 @@ impl Engine {
     /// A new session with the conversation up to the end of `turn`, or of the last turn that has ended. The
     /// review, the tasks and what a rewind would restore stay with the old one.
     pub async fn fork(&self, source: &Summary, turn: Option<u32>) -> Result<Summary, Error> {
-        let mut entries = self.store.log(&source.id, Mark::default()).await?.entries;
+        let mut entries = self.log(&source.id).await?.entries;
         let (mut number, mut length) = (0, None);
         for (index, entry) in entries.iter().enumerate() {
             number += u32::from(starts_turn(entry));
@@ -104,8 +168,7 @@ impl Engine {
         while let Some((from, to, entries)) = copied.pop() {
             for key in subagents_in(&entries) {
                 let (old, new) = (format!("{from}.{key}"), format!("{to}.{key}"));
-                let (Summary { workspace, title, .. }, log) =
-                    (self.find(&old).await?, self.store.log(&old, Mark::default()).await?);
+                let (Summary { workspace, title, .. }, log) = (self.find(&old).await?, self.log(&old).await?);
                 self.store.adopt(&to, &new, &workspace, &title).await?;
                 self.store.append(&new, &workspace, &title, &log.entries).await?;
                 copied.push((old, new, log.entries));

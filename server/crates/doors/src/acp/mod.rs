@@ -20,9 +20,9 @@ use serde_json::Value;
 use crate::api::folders::Folder;
 use crate::api::relay::{Client, Relay};
 use crate::api::{self, ApiDoor};
+use crate::exit::Exit;
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Handler, Outcome, Peer};
-use crate::terminal::Exit;
 
 struct AcpDoor {
     live: Live,

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 
 use crate::api::relay::CommandView;
 use crate::api::updates;
+use crate::render::wording::{counted, task_line};
 use crate::rpc::Peer;
-use crate::wording::{counted, task_line};
 
 /// Of a flood, the client gets only this much at each step.
 const CHUNK_BYTES: u64 = 32 << 10;

@@ -6,9 +6,12 @@ use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep,
 use serde_json::json;
 
 use super::options::config_options;
+use crate::render::changed_files;
+use crate::render::usage;
+use crate::render::wording;
+use crate::render::wording::fenced;
 use crate::rpc::Peer;
-use crate::wording::fenced;
-use crate::{changed_files, slash, usage, wording};
+use crate::slash;
 
 const MOST_DIFFS: usize = 100;
 const MOST_DIFF_BYTES: usize = 4 << 20;

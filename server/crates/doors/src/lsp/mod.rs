@@ -25,9 +25,9 @@ pub use self::stock::stored_pages::StoredPages;
 use self::stock::{chat, conversation, pages, progress};
 use crate::api::ApiDoor;
 use crate::api::relay::{self, Relay};
+use crate::exit::Exit;
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Peer};
-use crate::terminal::Exit;
 
 /// Exists from `initialize` on.
 struct LspDoor {
@@ -93,7 +93,7 @@ impl LspDoor {
             relay: client.is_plugin.then(|| Relay::new(client.peer.clone(), relay::Client::Plugin)),
             conversation: conversation::Conversation::default(),
             chat: chat::Chat::new(&root),
-            pages: pages::Pages::new(engine.store.clone(), pages_folder, &root),
+            pages: pages::Pages::new(engine.clone(), pages_folder, &root),
             live: Live::new(engine, client.peer.clone()),
             progress: progress::Progress::new(client.clone(), is_helix),
             hunks_changed: Notify::new(),

@@ -20,9 +20,9 @@ use super::root;
 use super::stock::commands;
 use super::uris;
 use crate::api;
+use crate::exit::Exit;
 use crate::ranges::position;
 use crate::rpc::{Error, Handler, Outcome, Peer};
-use crate::terminal::Exit;
 
 pub struct Router {
     service: LspService<Server>,

@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 
 pub use self::framing::Framing;
 pub use self::peer::Peer;
-use crate::terminal::Exit;
+use crate::exit::Exit;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

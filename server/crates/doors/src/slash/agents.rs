@@ -2,7 +2,7 @@
 
 use pillion_engine::{Goal, Prompt, Session};
 
-use crate::wording::fenced;
+use crate::render::wording::fenced;
 
 const EXAMPLE: &str = "as in /goal --steps 50 --cost 2 Fix the parser until `cargo test` passes";
 

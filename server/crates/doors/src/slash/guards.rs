@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pillion_engine::{Rule, Session};
 
-use crate::wording::{fenced, project_settings};
+use crate::render::wording::{fenced, project_settings};
 
 pub async fn sandbox(session: &Arc<Session>) -> Result<String, String> {
     session.reload_settings()?;

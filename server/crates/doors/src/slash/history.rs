@@ -1,11 +1,11 @@
 //! The slash commands that look after the history.
 
+use pillion_engine::past::Summary;
 use pillion_engine::{Error, Session};
-use pillion_store::Summary;
 
-use crate::export::{self, Format};
-use crate::history::summary_line;
-use crate::wording::{counted, fenced};
+use crate::render::export::{self, Format};
+use crate::render::sessions::summary_line;
+use crate::render::wording::{counted, fenced};
 
 const MOST_SHOWN: usize = 20;
 

@@ -7,7 +7,7 @@ use pillion_engine::library::memory::Scope;
 use pillion_engine::library::skills::Skill;
 use pillion_engine::one_line;
 
-use crate::wording::fenced;
+use crate::render::wording::fenced;
 
 pub fn skills(session: &Arc<Session>) -> Result<String, String> {
     let (settings, skills) = (session.reload_settings()?, session.skills());

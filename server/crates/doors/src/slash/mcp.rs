@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use pillion_engine::Session;
 
-use crate::mcp::{NONE, roster_line};
-use crate::wording::fenced;
+use crate::render::mcp::{NONE, roster_line};
+use crate::render::wording::fenced;
 
 pub async fn run(session: &Arc<Session>, argument: &str) -> Result<String, String> {
     let settings = session.reload_settings()?;
@@ -29,7 +29,7 @@ pub async fn run(session: &Arc<Session>, argument: &str) -> Result<String, Strin
         )),
         ["logout", name] => {
             let one = session.mcp_server(name)?;
-            crate::mcp::log_out(session.engine(), one.wanted()).inspect(|_| one.server.restart())
+            crate::render::mcp::log_out(session.engine(), one.wanted()).inspect(|_| one.server.restart())
         }
         _ => Err("Write /mcp, or after it `restart`, `login` or `logout` and a server's name.".to_owned()),
     }

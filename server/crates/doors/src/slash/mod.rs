@@ -6,6 +6,7 @@ mod history;
 mod library;
 mod mcp;
 mod models;
+pub(crate) mod rewind;
 mod tasks;
 
 use std::collections::HashSet;
@@ -19,8 +20,9 @@ use pillion_text::{Hunk, HunkKind};
 use pillion_workspace::Decision;
 
 use self::models::compaction;
-use crate::wording::{counted, fenced};
-use crate::{diffs, review, rewind, usage};
+use crate::render::wording::{counted, fenced};
+use crate::render::{diffs, usage};
+use crate::review;
 
 pub struct Command {
     pub name: &'static str,

@@ -2,7 +2,7 @@
 
 use pillion_engine::Session;
 
-use crate::wording::{counted, fenced, last_lines, task_line};
+use crate::render::wording::{counted, fenced, last_lines, task_line};
 
 const SHOWN_LINES: usize = 10;
 /// A shorter word is taken for text, though an id may start so.

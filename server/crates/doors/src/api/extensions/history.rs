@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
+use pillion_engine::past::{MOST_MATCHES, Match};
 use pillion_engine::{Engine, one_line};
-use pillion_store::Match;
 use pillion_workspace::resolve;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::session::session_info;
-use crate::export::{self, Format};
-use crate::history::MOST_MATCHES;
+use crate::render::export::{self, Format};
 use crate::rpc::Outcome;
 
 #[derive(Deserialize)]
@@ -52,16 +51,14 @@ pub(super) async fn export(engine: &Engine, Export { session_id, format }: Expor
 }
 
 pub(super) async fn search(engine: &Engine, Search { query, cwd }: Search) -> Outcome {
-    let workspace = cwd.as_deref().map(|cwd| resolve(cwd).to_string_lossy().into_owned());
-    let found = engine.store.search(workspace, &query, MOST_MATCHES).await;
+    let workspace = cwd.as_deref().map(resolve);
+    let found = engine.search(workspace.as_deref(), &query, MOST_MATCHES).await?;
     let row = |Match { session, excerpt }| {
         let mut row = json!(session_info(session, cwd.clone()));
         row["excerpt"] = one_line(&excerpt, 200).into();
         row
     };
-    Ok(
-        json!({ "sessions": Vec::from_iter(found.map_err(pillion_engine::Error::from)?.into_iter().map(row)) }),
-    )
+    Ok(json!({ "sessions": Vec::from_iter(found.into_iter().map(row)) }))
 }
 
 pub(super) async fn fork(engine: &Engine, Fork { session_id, turn }: Fork) -> Outcome {

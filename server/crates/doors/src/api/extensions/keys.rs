@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::error::invalid;
+use crate::key_check::{self, Verdict};
 use crate::rpc::Outcome;
-use crate::setup::key_fault;
 
 #[derive(Deserialize)]
 pub(super) struct Lend {
@@ -41,7 +41,7 @@ pub(super) async fn lend(
 ) -> Outcome {
     if let Some(key) = key.as_deref().filter(|_| check) {
         let provider = engine.models.provider(&*settings().map_err(invalid)?, &provider).map_err(invalid)?;
-        if let Some(fault) = key_fault(engine, &provider, key).await.map_err(invalid)? {
+        if let Verdict::Bad(fault) = key_check::typed_key(engine, &provider, key).await.map_err(invalid)? {
             return Err(invalid(fault));
         }
     }

@@ -19,9 +19,11 @@ use tower_lsp_server::ls_types as lsp;
 pub use self::tasks::Following;
 use super::error::invalid;
 use super::{ApiDoor, session as methods};
+use crate::file_uri;
 use crate::live::Door;
+use crate::ranges;
+use crate::render::rewind;
 use crate::rpc::{Error, Outcome, params};
-use crate::{file_uri, ranges, rewind};
 
 const USUAL_COMPLETIONS: usize = 50;
 const MOST_COMPLETIONS: usize = 1000;

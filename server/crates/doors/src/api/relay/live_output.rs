@@ -10,8 +10,8 @@ use pillion_process::Task;
 use tokio::task::JoinHandle;
 
 use crate::api::updates;
+use crate::render::wording::{fenced, task_line};
 use crate::rpc::Peer;
-use crate::wording::{fenced, task_line};
 
 /// Each update replaces the last whole, so it must stay small.
 const SHOWN_BYTES: usize = 8 << 10;

@@ -18,8 +18,8 @@ use super::cancellation::OpenPrompts;
 use super::extensions::Following;
 use super::folders::OtherFolders;
 use super::updates;
+use crate::render::wording;
 use crate::rpc::Peer;
-use crate::wording;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Client {

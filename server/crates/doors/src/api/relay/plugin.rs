@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use crate::api::options::config_options;
 use crate::api::updates;
+use crate::render::changed_files;
+use crate::render::usage;
+use crate::render::wording::ending_line;
 use crate::rpc::Peer;
-use crate::wording::ending_line;
-use crate::{changed_files, usage};
 
 /// Sends what the event calls for, and adds to the update that tells of it.
 pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut SessionUpdate>) {
@@ -90,7 +91,7 @@ pub fn question_meta(session: &Session, approval: &pillion_engine::Approval) -> 
         Question::Unsaved { .. } => ("unsaved", &[]),
         Question::Choice { .. } => ("choice", &[]),
     };
-    let line = crate::wording::approval_line(approval);
+    let line = crate::render::wording::approval_line(approval);
     updates::meta(
         json!({ "kind": kind, "line": line, "agent": approval.card.agent, "patches": patches(session, diffs) }),
     )

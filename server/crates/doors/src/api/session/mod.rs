@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, StopReason};
-use pillion_engine::{CallStatus, Event, Prompt, Session, TurnStatus, Unusable, replay};
-use pillion_store::{Page, Summary};
+use pillion_engine::past::Summary;
+use pillion_engine::{CallStatus, Event, Prompt, Session, TurnStatus, Unusable};
 use pillion_workspace::resolve;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -20,11 +20,11 @@ use super::error::{NOT_FOUND, invalid, refusal};
 use super::options::{config_options, modes};
 use super::relay::Relay;
 use super::{ApiDoor, extensions, updates};
-use crate::history::timestamp;
 use crate::live;
+use crate::render::sessions::timestamp;
+use crate::render::wording::ending_line;
 use crate::rpc::{Error, Outcome, params, result};
 use crate::slash::{self, Typed};
-use crate::wording::ending_line;
 
 const PAGE_LENGTH: u32 = 100;
 
@@ -162,7 +162,7 @@ fn send(door: &dyn ApiDoor, session: &Session, update: SessionUpdate) {
 }
 
 async fn replay_to_client(door: &dyn ApiDoor, session: &Arc<Session>) -> Result<(), Error> {
-    for event in replay(&door.live().engine.store, session.id(), session.workspace()).await? {
+    for event in door.live().engine.replay(session.id(), session.workspace()).await? {
         match &event {
             Event::CallStarted(card) if card.is_users && !is_plugin(door) => {
                 let typed = format!("!{}", card.input["command"].as_str().unwrap_or_default());
@@ -191,9 +191,8 @@ async fn list(door: &dyn ApiDoor, request: acp::ListSessionsRequest) -> Outcome 
         .cursor
         .map(|cursor| place(cursor).ok_or_else(|| invalid("The cursor is not one of Pillion's.")))
         .transpose()?;
-    let workspace = request.cwd.as_deref().map(|cwd| resolve(cwd).to_string_lossy().into_owned());
-    let page = door.live().engine.store.list(Page { workspace, after, limit: Some(PAGE_LENGTH) }).await;
-    let page = page.map_err(pillion_engine::Error::from)?;
+    let workspace = request.cwd.as_deref().map(resolve);
+    let page = door.live().engine.list(workspace.as_deref(), after, Some(PAGE_LENGTH)).await?;
     let last = page.last().filter(|_| page.len() == PAGE_LENGTH as usize);
     let next_cursor = last.map(|last| format!("{}:{}", last.updated_at, last.id));
     let sessions = page.into_iter().map(|summary| {

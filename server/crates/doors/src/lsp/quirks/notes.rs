@@ -11,7 +11,7 @@ use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Ur
 
 use crate::lsp::LspDoor;
 use crate::lsp::stock::chat_text;
-use crate::wording::approval_line;
+use crate::render::wording::approval_line;
 
 /// Not the hunks' source, since scripts count those.
 pub const SOURCE: &str = "agent";

@@ -17,8 +17,8 @@ use crate::lsp::LspDoor;
 use crate::lsp::quirks::notes;
 use crate::lsp::uris;
 use crate::ranges::{self, lines};
+use crate::render::wording::{answer_label, counted};
 use crate::review::{Verb, on_lines};
-use crate::wording::{answer_label, counted};
 
 /// The argument of the `pillion.action` command. It names exactly what the user was shown, so an
 /// action that has gone stale does nothing.

@@ -18,7 +18,7 @@ use tokio::sync::Notify;
 use super::chat_text::{DRAFT_HEADING, draft, layout, update};
 use crate::lsp::LspDoor;
 use crate::lsp::quirks::notes::waiting_line;
-use crate::transcript::Transcript;
+use crate::render::transcript::Transcript;
 
 pub const FILE_NAME: &str = "chat.md";
 /// Each insert is an undo step and a redraw, so a stream is gathered for this long.

@@ -13,9 +13,9 @@ use tower_lsp_server::ls_types as lsp;
 use super::actions::{Action, Topic};
 use crate::lsp::LspDoor;
 use crate::ranges::lines;
+use crate::render::rewind;
+use crate::render::wording::counted;
 use crate::review::Verb;
-use crate::rewind;
-use crate::wording::counted;
 
 pub const ACTION: &str = "pillion.action";
 pub const NAMES: [&str; 4] = ["pillion.chat", "pillion.prompt", "pillion.cancel", ACTION];

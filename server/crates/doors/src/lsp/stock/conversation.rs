@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use pillion_engine::{Engine, Prompt, Session, one_line, replay};
-
-use pillion_store::Match;
+use pillion_engine::past::Match;
+use pillion_engine::{Engine, Prompt, Session, one_line};
 use pillion_workspace::{Editor, Workspace};
 
 use crate::api::relay::plugin;
-use crate::history::summary_line;
+use crate::live;
 use crate::lsp::LspDoor;
+use crate::render::diffs;
+use crate::render::sessions::summary_line;
+use crate::render::wording::counted;
 use crate::slash::{self, Typed};
-use crate::wording::counted;
-use crate::{diffs, live, rewind};
 
 const STEERS: &str = "The model gets it at its next step.";
 const SESSIONS_LISTED: u32 = 15;
@@ -48,7 +48,7 @@ impl LspDoor {
         if let Err(message) = engine.settings.load(&self.root) {
             return self.client.error(&message);
         }
-        if !engine.store.path().exists() {
+        if !engine.history_file().exists() {
             return;
         }
         let _order = self.conversation.order.lock().await;
@@ -59,7 +59,7 @@ impl LspDoor {
             }
             let workspace = Workspace::new(folder.clone(), self.buffers.clone(), None);
             engine.recover_files(&workspace).await.iter().for_each(|said| self.client.warn(said));
-            match engine.store.with_reviews(folder.to_string_lossy().into_owned(), REVIEWS_RESTORED).await {
+            match engine.with_reviews(&folder, REVIEWS_RESTORED).await {
                 Ok(reviewed) => waiting.extend(reviewed),
                 Err(error) => return self.client.error(&error.to_string()),
             }
@@ -159,7 +159,7 @@ impl LspDoor {
     /// Shows a preview in the page of what is pending. The code actions there confirm it.
     async fn rewind(self: &Arc<Self>, argument: &str) -> Result<(), String> {
         let session = self.current_or_last().await?;
-        let said = rewind::slash(&session, argument).await?;
+        let said = slash::rewind::slash(&session, argument).await?;
         if session.pending_rewind().is_some() {
             return self.show_pending().await;
         }
@@ -242,7 +242,10 @@ impl LspDoor {
     pub(in crate::lsp) async fn turn_to(&self, session: Arc<Session>) -> Result<(), String> {
         let events = match session.title().is_empty() || self.relay.is_some() {
             true => Vec::new(),
-            false => replay(&self.live.engine.store, session.id(), session.workspace())
+            false => self
+                .live
+                .engine
+                .replay(session.id(), session.workspace())
                 .await
                 .map_err(|error| error.to_string())?,
         };
@@ -289,11 +292,7 @@ impl LspDoor {
             let recent = engine.recent(&self.root, SESSIONS_LISTED).await;
             recent.map_err(|error| error.to_string())?.iter().map(summary_line).collect()
         } else {
-            let found = engine.store.search(
-                Some(self.root.to_string_lossy().into_owned()),
-                text,
-                SESSIONS_LISTED as usize,
-            );
+            let found = engine.search(Some(&self.root), text, SESSIONS_LISTED as usize);
             let line = |found: &Match| {
                 format!("{}: {}", summary_line(&found.session), one_line(&found.excerpt, 200))
             };

@@ -15,8 +15,8 @@ use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, Range, Uri};
 
 use crate::lsp::LspDoor;
 use crate::lsp::pause_after;
+use crate::render::wording::counted;
 use crate::review::{kind_name, visible_span};
-use crate::wording::counted;
 
 pub const SOURCE: &str = "pillion";
 const MOST_LINES: usize = 24;

@@ -8,8 +8,9 @@ use pillion_text::HunkKind;
 
 use crate::lsp::LspDoor;
 use crate::lsp::quirks::notes::asking_line;
-use crate::wording::{approval_line, call_line, counted, ending_line, waiting_for_agents};
-use crate::{changed_files, usage};
+use crate::render::changed_files;
+use crate::render::usage;
+use crate::render::wording::{approval_line, call_line, counted, ending_line, waiting_for_agents};
 
 impl Frontend for LspDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {

@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pillion_engine::stable_hash;
+use pillion_engine::past::Lease;
+use pillion_engine::{Engine, stable_hash};
 use pillion_process::system::private;
-use pillion_store::{Lease, Store};
 use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 
@@ -22,7 +22,7 @@ const PACE: Duration = Duration::from_millis(150);
 type Render = Arc<dyn Fn(&LspDoor) -> String + Send + Sync>;
 
 pub struct Pages {
-    store: Store,
+    engine: Arc<Engine>,
     parent: PathBuf,
     /// Of this workspace's folder, the same in every run, so that an unsent draft is found again.
     name: String,
@@ -42,9 +42,16 @@ pub(in crate::lsp) fn folder_name(root: &Path) -> String {
 }
 
 impl Pages {
-    pub fn new(store: Store, parent: PathBuf, root: &Path) -> Self {
+    pub fn new(engine: Arc<Engine>, parent: PathBuf, root: &Path) -> Self {
         let name = folder_name(root);
-        Self { store, parent, name, claim: OnceLock::new(), shown: Mutex::default(), changed: Arc::default() }
+        Self {
+            engine,
+            parent,
+            name,
+            claim: OnceLock::new(),
+            shown: Mutex::default(),
+            changed: Arc::default(),
+        }
     }
 
     /// This process's folder of pages. A second editor on the same workspace gets another.
@@ -55,7 +62,7 @@ impl Pages {
             }
             let name = if serial == 1 { self.name.clone() } else { format!("{}-{serial}", self.name) };
             let Some(lease) =
-                self.store.lease(&format!("pages-{name}")).map_err(|error| error.to_string())?
+                self.engine.lease(&format!("pages-{name}")).map_err(|error| error.to_string())?
             else {
                 continue;
             };

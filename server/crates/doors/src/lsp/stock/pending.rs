@@ -8,8 +8,8 @@ use pillion_process::Task;
 use pillion_text::HunkKind;
 
 use crate::lsp::LspDoor;
-use crate::rewind;
-use crate::wording::{approval_line, counted, details, fenced, task_line};
+use crate::render::rewind;
+use crate::render::wording::{approval_line, counted, details, fenced, task_line};
 
 const PAGE: &str = "pending.md";
 /// No line of a diff starts so.

@@ -1,0 +1,66 @@
+//! The files that a turn has changed, in words and as JSON.
+
+use pillion_engine::{ChangeKind, ChangedFile, Standing, one_line};
+use serde_json::{Value, json};
+
+use super::wording::{code_span, counted};
+
+const MOST_FILES_NAMED: usize = 12;
+
+pub const HEADINGS: [(Standing, &str); 3] = [
+    (Standing::Applied, "Changed"),
+    (Standing::Proposed, "Proposed"),
+    (Standing::Unsure, "Changed while a command ran, by it or by someone else"),
+];
+
+/// One line of Markdown, or `None` if no file has changed.
+pub fn summary(files: &[ChangedFile]) -> Option<String> {
+    let sentence = |(standing, heading): (Standing, &str)| {
+        let mut files = files.iter().filter(|file| file.standing == standing);
+        let named: Vec<_> = files.by_ref().take(MOST_FILES_NAMED).map(described).collect();
+        let more = match files.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        (!named.is_empty()).then(|| format!("{heading}: {}{more}.", named.join(", ")))
+    };
+    let sentences: Vec<_> = HEADINGS.into_iter().filter_map(sentence).collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// For where there is no room for names. Proposals are left out, since no file has them yet.
+pub fn count_line(files: &[ChangedFile]) -> Option<String> {
+    let count = files.iter().filter(|file| file.standing != Standing::Proposed).count();
+    (count > 0).then(|| format!("{} changed.", counted(count, "file")))
+}
+
+fn described(file: &ChangedFile) -> String {
+    let name = |name: &str| code_span(&one_line(name, 200));
+    let mut facts = Vec::from_iter(file.from.as_ref().map(|from| format!("was {}", name(from))));
+    match (file.change, file.lines) {
+        (ChangeKind::Deleted, _) => facts.push("deleted".to_owned()),
+        (ChangeKind::Created, None | Some((0, _))) => facts.push("new".to_owned()),
+        (ChangeKind::Created, Some((added, _))) => facts.push(format!("new, +{added}")),
+        (ChangeKind::Changed, None | Some((0, 0))) => {}
+        (ChangeKind::Changed, Some((added, removed))) => facts.push(format!("+{added} -{removed}")),
+    }
+    match &facts[..] {
+        [] => name(&file.name),
+        _ => format!("{} ({})", name(&file.name), facts.join(", ")),
+    }
+}
+
+pub fn files_json(files: &[ChangedFile]) -> Value {
+    files.iter().map(file_json).collect()
+}
+
+pub fn file_json(file: &ChangedFile) -> Value {
+    json!({
+        "name": file.name,
+        "from": file.from,
+        "change": file.change,
+        "standing": file.standing,
+        "added": file.lines.map(|(added, _)| added),
+        "removed": file.lines.map(|(_, removed)| removed),
+    })
+}

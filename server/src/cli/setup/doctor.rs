@@ -1,0 +1,150 @@
+//! `pillion doctor`: tries the settings, the model, the sandbox, the store and the editors.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use pillion_doors::exit::Exit;
+use pillion_engine::mcp::{Connected, Health};
+use pillion_engine::settings::Settings;
+use pillion_engine::{Engine, Protection, ToolUse, Unwatched};
+use pillion_workspace::Workspace;
+use serde::Serialize;
+
+use super::models::describe;
+use super::trial::{self, Fault, Trial};
+use super::{editors, free_tier};
+use crate::cli::mcp;
+use crate::terminal::{out, out_json};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    status: Status,
+    message: String,
+}
+
+pub async fn run(engine: &Arc<Engine>, folder: &Path, json: bool) -> Exit {
+    let mut findings = Vec::new();
+    let mut report = |check, found: Vec<(Status, String)>| {
+        for (status, message) in found {
+            if !json {
+                out(&format!("{} {check}: {message}\n", ['✓', '!', '✗'][status as usize]));
+            }
+            findings.push(Finding { check, status, message });
+        }
+    };
+    match engine.settings.load(folder) {
+        Err(problem) => report(
+            "settings",
+            vec![(Status::Failed, format!("{problem} The model and the sandbox wait for that."))],
+        ),
+        Ok(settings) => {
+            report("settings", check_settings(engine, &settings));
+            report(
+                "model",
+                check_model(engine, &settings)
+                    .await
+                    .unwrap_or_else(|problem| vec![(Status::Failed, problem)]),
+            );
+            report("sandbox", vec![check_sandbox(engine, folder).await]);
+            let finding = |one: &Connected| {
+                (
+                    if one.server.health() == Health::Ready { Status::Ok } else { Status::Warning },
+                    pillion_doors::render::mcp::roster_line(one),
+                )
+            };
+            report("mcp", mcp::started(engine, &settings).await.iter().map(finding).collect());
+        }
+    }
+    report("store", vec![check_store(engine).await]);
+    report("editors", editors::check());
+    if json {
+        out_json(&serde_json::json!(findings));
+    }
+    if findings.iter().any(|finding| finding.status == Status::Failed) { Exit::Failed } else { Exit::Done }
+}
+
+fn check_settings(engine: &Engine, settings: &Arc<Settings>) -> Vec<(Status, String)> {
+    let (file, keys) = (engine.settings.path(), &engine.models.keys);
+    let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
+    let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
+    let untrusted = untrusted.map(|_| {
+        "This project's own settings, MCP servers and skills have no effect, but for their restrictions, until `pillion trust`.".to_owned()
+    });
+    let open = keys
+        .is_open_to_others()
+        .then(|| format!("Others can read your keys. Run `chmod 600 {}`.", keys.0.display()));
+    let warnings = untrusted
+        .into_iter()
+        .chain(open)
+        .chain(settings.warnings())
+        .chain(settings.mcp_servers(file).warnings)
+        .chain(engine.library(settings).skills().warnings)
+        .chain(engine.library(settings).commands().warnings)
+        .map(|warning| (Status::Warning, warning));
+    [(Status::Ok, format!("{} {state}.", file.display()))].into_iter().chain(warnings).collect()
+}
+
+/// Only a real request shows that the key, the credit, the name and the tool support are all good.
+async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status, String)>, String> {
+    let id = engine.models.usual(settings).await?;
+    let model = engine.models.resolve(settings, &id).await?;
+    let started = Instant::now();
+    let Trial { model, fault, warnings } = trial::run(model).await;
+    let tool_use = match fault {
+        None => " It called a tool.",
+        // The model's warnings say that it has no tools.
+        Some(Fault::NoCall(ToolUse::NotOffered)) => "",
+        Some(fault) if free_tier::excludes(&model, &fault) => {
+            let cure = free_tier::cure(engine, settings, &model).await;
+            return Err(format!("{} {cure}", free_tier::cause(&model)));
+        }
+        Some(fault) => return Err(fault.explain(&model)),
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    let facts = describe(&model.facts);
+    let summary = format!("{id} answered in {seconds:.1} s, with {} ({facts}).{tool_use}", model.key_source);
+    let mut found = vec![(Status::Ok, summary)];
+    found.extend(warnings.into_iter().map(|warning| (Status::Warning, warning)));
+    Ok(found)
+}
+
+async fn check_sandbox(engine: &Arc<Engine>, folder: &Path) -> (Status, String) {
+    let workspace = Workspace::new(folder.to_owned(), Arc::default(), None);
+    let session = match engine.start(Engine::new_session_id(), workspace, Arc::new(Unwatched)) {
+        Ok(session) => session,
+        Err(error) => return (Status::Failed, error.to_string()),
+    };
+    let protection = session.protection().await;
+    let status = match protection {
+        Protection::Namespaces | Protection::Wrapper | Protection::Landlock(None) => Status::Ok,
+        _ => Status::Warning,
+    };
+    let described = session.describe(&protection);
+    session.close().await;
+    let is_refused = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));
+    let cure = is_refused.then(pillion_process::system::cure_for_refused_namespaces).flatten();
+    let found = [described.trim_start_matches("Sandbox: ").to_owned()].into_iter().chain(cure);
+    (status, found.collect::<Vec<_>>().join(" "))
+}
+
+async fn check_store(engine: &Engine) -> (Status, String) {
+    let file = engine.history_file().display();
+    match engine.verify_history().await {
+        Ok(None) => (Status::Ok, format!("{file} is sound, and can be written.")),
+        Ok(Some(damage)) => (
+            Status::Failed,
+            format!("{file} is damaged ({damage}). Move it aside, and Pillion starts a new one."),
+        ),
+        Err(error) => (Status::Failed, error.to_string()),
+    }
+}
