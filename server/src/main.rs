@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
+use pillion_config::folders::Folders;
+use pillion_config::{ConfigLoader, Overrides};
 use pillion_doors::exit::Exit;
-use pillion_doors::folders::Folders;
-use pillion_doors::settings::{Overrides, SettingsFile};
 use pillion_doors::{acp, lsp};
 use pillion_engine::{Engine, Mode};
 use pillion_store::Store;
@@ -39,11 +39,11 @@ fn main() -> ExitCode {
 
 async fn run(command: Command, folders: &Folders) -> Exit {
     let engine = |overrides: Overrides, default_mode| -> Arc<Engine> {
-        let settings = SettingsFile::new(folders, overrides);
-        Engine::new(Box::new(settings), Store::new(folders.history_file()), default_mode)
+        let settings = ConfigLoader::new(folders, overrides, pillion_engine::tool_names());
+        Engine::new(settings, Store::new(folders.history_file()), default_mode)
     };
     let set_up = async |command: Setup| {
-        let file = SettingsFile::new(folders, Overrides::default());
+        let file = ConfigLoader::new(folders, Overrides::default(), pillion_engine::tool_names());
         setup::run(&engine(command.overrides(), Mode::Suggest), &file, command).await
     };
     match command {
@@ -58,7 +58,10 @@ async fn run(command: Command, folders: &Folders) -> Exit {
         }
         Command::Completions { shell } => manual::completions(shell),
         Command::ManPages { folder } => manual::man_pages(&folder),
-        Command::Trust(arguments) => trust::run(&SettingsFile::new(folders, Overrides::default()), arguments),
+        Command::Trust(arguments) => trust::run(
+            &ConfigLoader::new(folders, Overrides::default(), pillion_engine::tool_names()),
+            arguments,
+        ),
         Command::Mcp(command) => mcp::run(&engine(Overrides::default(), Mode::Suggest), command).await,
         Command::Skills(command) => {
             library::skills(&engine(Overrides::default(), Mode::Suggest), command).await

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use pillion_doors::exit::Exit;
 use pillion_doors::render::json::json_line;
-use pillion_process::plain_text;
+use pillion_text::plain_text;
 
 /// Text from models and files must not drive the terminal, and a closed pipe is no crash.
 pub fn out(text: &str) {

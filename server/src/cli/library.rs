@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use pillion_config::{Config, folders};
 use pillion_doors::exit::Exit;
-use pillion_doors::folders;
+use pillion_engine::Engine;
 use pillion_engine::library::Library;
 use pillion_engine::library::memory::Scope;
-use pillion_engine::settings::Settings;
-use pillion_engine::{Engine, one_line};
+use pillion_text::one_line;
 use serde_json::json;
 
 use crate::cli::{Memory, Skills};
@@ -38,13 +38,13 @@ pub async fn skills(engine: &Engine, command: Skills) -> Exit {
     outcome.map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done)
 }
 
-pub fn settings(engine: &Engine) -> Result<std::sync::Arc<Settings>, Exit> {
+pub fn settings(engine: &Engine) -> Result<std::sync::Arc<Config>, Exit> {
     folders::current()
         .and_then(|folder| engine.settings.load(&folder))
         .map_err(|message| fail(Exit::Usage, message))
 }
 
-fn list(library: Library<'_>, settings: &Settings, as_json: bool) {
+fn list(library: Library<'_>, settings: &Config, as_json: bool) {
     let found = library.skills();
     found.warnings.iter().for_each(|warning| err(&format!("{warning}\n")));
     if settings.project.as_ref().is_some_and(|project| !project.is_trusted && !project.skills.is_empty()) {

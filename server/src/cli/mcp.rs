@@ -3,12 +3,13 @@
 use std::io::IsTerminal;
 
 use futures_util::future::join_all;
+use pillion_config::Config;
 use pillion_doors::exit::Exit;
 use pillion_doors::render::mcp::{NONE, log_out, roster_line};
+use pillion_engine::Engine;
 use pillion_engine::mcp::{Connected, Health, Wanted};
-use pillion_engine::settings::Settings;
-use pillion_engine::{Engine, suggestion};
 use pillion_process::system::desktop::open_page;
+use pillion_text::suggestion;
 use serde_json::json;
 
 use crate::cli::Mcp;
@@ -19,7 +20,7 @@ pub async fn run(engine: &Engine, command: Mcp) -> Exit {
         Ok(settings) => settings,
         Err(exit) => return exit,
     };
-    let found = settings.mcp_servers(engine.settings.path());
+    let found = pillion_engine::mcp::configured_servers(&settings, engine.settings.path());
     found.warnings.iter().for_each(|warning| err(&format!("{warning}\n")));
     if settings.project.as_ref().is_some_and(|own| !own.is_trusted && own.mcp.is_some()) {
         err("This project's .mcp.json has no effect until `pillion trust`.\n");
@@ -42,8 +43,8 @@ pub async fn run(engine: &Engine, command: Mcp) -> Exit {
 }
 
 /// Once each is ready or has failed.
-pub async fn started(engine: &Engine, settings: &Settings) -> Vec<Connected> {
-    let wanted = settings.mcp_servers(engine.settings.path()).items;
+pub async fn started(engine: &Engine, settings: &Config) -> Vec<Connected> {
+    let wanted = pillion_engine::mcp::configured_servers(settings, engine.settings.path()).items;
     let all: Vec<_> = wanted.into_iter().map(|wanted| engine.connect(wanted)).collect();
     join_all(all.iter().map(|one| one.server.settled())).await;
     all
@@ -68,7 +69,7 @@ fn list(all: &[Connected], as_json: bool) -> Exit {
     Exit::Done
 }
 
-async fn log_in(engine: &Engine, settings: &Settings, wanted: &Wanted) -> Result<String, String> {
+async fn log_in(engine: &Engine, settings: &Config, wanted: &Wanted) -> Result<String, String> {
     let login = wanted.begin_login(engine).await?;
     out(&format!("Log in at this page, within five minutes:\n{}\n", login.url()));
     if std::io::stdout().is_terminal() {

@@ -13,11 +13,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use pillion_config::{Dollars, Overrides, Run, ToolPattern};
 use pillion_doors::render::export;
-use pillion_doors::settings::Overrides;
-use pillion_engine::settings::{Dollars, Level, Run, ToolPattern};
-use pillion_engine::{Mode, Rule};
+use pillion_engine::Mode;
 use pillion_model::Effort;
+use pillion_policy::{Level, Rule};
 
 /// A model may go on calling tools that it does not have.
 const STEPS_WITHOUT_TOOLS: u32 = 8;
@@ -243,10 +243,10 @@ pub struct Exec {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Give the model only these tools, such as read,grep. It approves nothing
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = tool_pattern)]
     allow_tools: Option<Vec<ToolPattern>>,
     /// Take these tools away
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = tool_pattern)]
     deny_tools: Vec<ToolPattern>,
     /// Give the model no tools
     #[arg(long, conflicts_with = "allow_tools")]
@@ -442,4 +442,8 @@ impl Exec {
             ..self.choices.clone().into()
         }
     }
+}
+
+fn tool_pattern(name: &str) -> Result<ToolPattern, pillion_config::UnknownTool> {
+    ToolPattern::parse(name, &pillion_engine::tool_names())
 }

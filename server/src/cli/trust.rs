@@ -1,20 +1,18 @@
 //! `pillion trust`.
 
+use pillion_config::{ConfigLoader, folders};
 use pillion_doors::exit::Exit;
-use pillion_doors::folders;
 use pillion_doors::render::wording::project_settings;
-use pillion_doors::settings::SettingsFile;
-use pillion_engine::settings::Source;
 use pillion_workspace::resolve;
 
 use crate::cli::Trust;
 use crate::terminal::{fail, out};
 
-pub fn run(settings: &SettingsFile, arguments: Trust) -> Exit {
+pub fn run(settings: &ConfigLoader, arguments: Trust) -> Exit {
     trust(settings, arguments).map_or_else(|message| fail(Exit::Usage, message), |()| Exit::Done)
 }
 
-fn trust(settings: &SettingsFile, Trust { folder, revoke }: Trust) -> Result<(), String> {
+fn trust(settings: &ConfigLoader, Trust { folder, revoke }: Trust) -> Result<(), String> {
     let workspace = resolve(&folders::current()?.join(folder.unwrap_or_default()));
     let name = workspace.display();
     if revoke {

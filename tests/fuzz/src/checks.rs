@@ -3,17 +3,17 @@
 use std::io::BufReader;
 
 use pillion_doors::render::transcript::{Transcript, USER_HEADING};
-use pillion_engine::{Event, Rule};
+use pillion_engine::Event;
 use pillion_model::{Api, Progress, Stream};
+use pillion_policy::{Rule, candidates::Candidates, plain};
 use pillion_text::patch::{self, Operation};
 use pillion_text::{Rope, apply_all};
 use serde_json::Value;
 
-use crate::candidates::Candidates;
 use crate::chat_text::{DRAFT_HEADING, draft, update};
 use crate::framing::Framing;
+use crate::surrogates;
 use crate::written::{Finding, Holdback, WrittenCall, find};
-use crate::{plain, surrogates};
 
 /// A reply's text. What is shown of it is the same however it streams, no tagged call that runs has been shown,
 /// and the same text runs nothing when it is quoted.

@@ -5,14 +5,10 @@
 mod checks;
 
 // These are private where they live, so their source is compiled here too.
-#[path = "../../../server/crates/engine/src/policy/candidates.rs"]
-mod candidates;
 #[path = "../../../server/crates/doors/src/lsp/stock/chat_text.rs"]
 mod chat_text;
 #[path = "../../../server/crates/doors/src/rpc/framing.rs"]
 mod framing;
-#[path = "../../../server/crates/engine/src/policy/plain.rs"]
-mod plain;
 #[path = "../../../server/crates/doors/src/rpc/surrogates.rs"]
 mod surrogates;
 #[path = "../../../server/crates/engine/src/tools/written/mod.rs"]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use pillion_config::Provider;
 use pillion_engine::Engine;
-use pillion_engine::settings::Provider;
 use pillion_model::{Client, Error};
 
 const CHECK_LIMIT: Duration = Duration::from_secs(10);

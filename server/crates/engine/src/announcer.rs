@@ -1,32 +1,20 @@
 //! Tells a file, a webhook and the desktop of turns, as `[notify]` asks. None of them holds a turn up.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use pillion_config::Notify;
 use pillion_process::system::{desktop, private};
+use pillion_text::one_line;
 use pillion_workspace::{expand_home, path_outside};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use crate::{Session, TurnStatus, one_line, web};
+use crate::{Session, TurnStatus, web};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Notify {
-    /// Gets a line of JSON at each turn's start and end.
-    file: Option<PathBuf>,
-    /// Is posted the same.
-    webhook: Option<String>,
-    /// Shows a notice when a turn ends or waits for you.
-    desktop: bool,
-}
 
 /// The last delivery, which first waits for the one before it.
 #[derive(Default)]

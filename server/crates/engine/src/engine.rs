@@ -5,12 +5,12 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use pillion_config::{Config, ConfigLoader};
+use pillion_policy::{PathRules, Survey, SurveyError};
 use pillion_store::{Page, Store, Summary};
 use pillion_workspace::Workspace;
 
-use crate::policy::{PathRules, Survey, SurveyError};
 use crate::records::{Presence, Recovery};
-use crate::settings::{Settings, Source};
 use crate::{Frontend, Mode, Models, Session, random_id};
 
 const CLOSING_LIMIT: Duration = Duration::from_secs(3);
@@ -36,7 +36,7 @@ pub enum Error {
 }
 
 pub struct Engine {
-    pub settings: Box<dyn Source>,
+    pub settings: ConfigLoader,
     pub store: Store,
     pub models: Models,
     /// For when neither a flag nor the settings name a mode.
@@ -53,7 +53,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(settings: Box<dyn Source>, store: Store, default_mode: Mode) -> Arc<Self> {
+    pub fn new(settings: ConfigLoader, store: Store, default_mode: Mode) -> Arc<Self> {
         let (distrusted, mcp, deliveries, sessions) = Default::default();
         let models = Models::new(settings.path(), settings.data_folder());
         Arc::new(Self {
@@ -78,8 +78,8 @@ impl Engine {
     }
 
     /// Says which paths the model may see in the workspace that these settings were loaded for.
-    pub fn paths(&self, settings: &Arc<Settings>) -> PathRules {
-        PathRules::new(settings.clone(), vec![settings.workspace.clone()], self.settings.data_folder())
+    pub fn paths(&self, settings: &Arc<Config>) -> PathRules {
+        settings.path_rules(vec![settings.workspace.clone()], self.settings.data_folder())
     }
 
     /// Has the masker learn a workspace's secrets, for text that leaves without a session.

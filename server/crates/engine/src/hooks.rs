@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pillion_config::{Config, Hook};
+use pillion_policy::mcp_names::plain_name;
 use pillion_process::{Input, Limits, Owned, Spec, Task};
 use pillion_secrets::mask;
+use pillion_text::one_line;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::mcp::plain_name;
-use crate::settings::{Hook, Settings};
-use crate::{Event, Session, one_line};
+use crate::{Event, Session};
 
 const USUAL_TIMEOUT_MS: u64 = 30_000;
 const MOST_ANSWER_BYTES: usize = 1 << 20;
@@ -59,7 +60,7 @@ pub(crate) struct Said {
     pub variables: Vec<(String, String)>,
 }
 
-fn hooks_for<'a>(settings: &'a Settings, moment: Moment, tool: Option<&str>) -> Vec<&'a Hook> {
+fn hooks_for<'a>(settings: &'a Config, moment: Moment, tool: Option<&str>) -> Vec<&'a Hook> {
     let hooks = match moment {
         Moment::TurnStart => &settings.hooks.turn_start,
         Moment::BeforeTool => &settings.hooks.before_tool,
@@ -68,7 +69,7 @@ fn hooks_for<'a>(settings: &'a Settings, moment: Moment, tool: Option<&str>) -> 
     };
     let is_for_tool = |hook: &&Hook| {
         hook.tools.is_empty()
-            || tool.is_none_or(|tool| hook.tools.iter().any(|name| plain_name(&name.0) == plain_name(tool)))
+            || tool.is_none_or(|tool| hook.tools.iter().any(|name| plain_name(name) == plain_name(tool)))
     };
     hooks.iter().filter(is_for_tool).collect()
 }
@@ -91,7 +92,7 @@ impl Session {
             return said;
         }
         // The call before may have changed one of the project's scripts.
-        let trusted = |settings: &Settings| {
+        let trusted = |settings: &Config| {
             settings.project.as_ref().filter(|own| own.is_trusted).map(|own| own.digest.clone())
         };
         let now = || self.engine.settings.load(self.workspace().root());

@@ -6,10 +6,11 @@ use std::path::Path;
 pub use pillion_store::record::Entry;
 pub use pillion_store::{Lease, Log, Match, Summary};
 use pillion_store::{Mark, Page};
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
 use crate::session::{replay, starts_turn};
-use crate::{Engine, Error, Event, one_line};
+use crate::{Engine, Error, Event};
 
 /// The most sessions that a search returns to a script or a plugin.
 pub const MOST_MATCHES: usize = 100;

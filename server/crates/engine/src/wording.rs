@@ -1,60 +1,11 @@
-//! Text from outside, made fit for a message.
+//! Lists of files, for a message.
 
 use std::path::PathBuf;
 
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
 const MOST_FILES_NAMED: usize = 30;
-
-/// The text on one line of at most `width` characters, with nothing that a terminal would act on.
-pub fn one_line(text: &str, width: usize) -> String {
-    let start: String = text.trim().chars().take(width * 8).collect();
-    let line = pillion_process::plain_text(&start).split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.chars().count() <= width && start.len() == text.trim().len() {
-        return line;
-    }
-    line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
-}
-
-/// Text that the user is asked about. Nothing in it is dropped or can hide the rest: what would not show is
-/// escaped, and what is beyond `width` characters is counted.
-pub fn exactly(text: &str, width: usize) -> String {
-    let mut shown = String::new();
-    for character in text.chars().take(width) {
-        match character {
-            // These join, space or reorder other characters.
-            '\u{ad}'
-            | '\u{61c}'
-            | '\u{200b}'..='\u{200f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2060}'..='\u{206f}'
-            | '\u{feff}' => shown.extend(character.escape_unicode()),
-            '\n' | '\t' | ' ' => shown.push(character),
-            _ if character.is_control() || character.is_whitespace() => {
-                shown.extend(character.escape_default())
-            }
-            _ => shown.push(character),
-        }
-    }
-    match text.chars().skip(width).count() {
-        0 => shown,
-        more => format!("{shown}… and {more} more characters"),
-    }
-}
-
-/// The same on one line, as a title.
-pub fn exact_line(text: &str) -> String {
-    exactly(text, 200).replace('\n', " ⏎ ")
-}
-
-/// " Did you mean `x`?" if one of `known` is close to `given`, or else nothing.
-pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), name), name));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, name)) if score > 0.8 => format!(" Did you mean `{name}`?"),
-        _ => String::new(),
-    }
-}
 
 /// The files' names for a sentence, and of a long list only the first.
 pub(crate) fn listed_files<'a>(

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use pillion_process::plain_text;
 use pillion_secrets::{Suspicion, learn, mask, secrets_in_value};
+use pillion_text::plain_text;
 use url::Url;
 
 use crate::Transport;

@@ -1,6 +1,6 @@
 //! Why a login or a renewal failed. Each message names the cause and the cure, and holds no secret.
 
-use pillion_process::plain_text;
+use pillion_text::plain_text;
 use reqwest::StatusCode;
 use serde_json::Value;
 

@@ -19,7 +19,6 @@ mod trace;
 
 pub use launch::{Confinement, Spec};
 pub use output::{Excerpt, Limits, Raw};
-pub use plain::plain_text;
 pub use program::{Program, ProgramOutput, Running};
 pub use sandbox::{Bounds, Published, Sandbox, TemporaryFolder};
 pub use shortage::is_shortage;

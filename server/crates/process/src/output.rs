@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
 use pillion_secrets::{MaskedStream, masker};
+use pillion_text::plain_text;
 
-use crate::plain::{last_drawn, plain_text, whole_characters, whole_sequences};
+use crate::plain::{last_drawn, whole_characters, whole_sequences};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {

@@ -1,28 +1,9 @@
 //! Makes text of what was written for a terminal.
 
+use pillion_text::plain_text;
+
 /// An escape sequence that is longer than this is not waited for.
 const LONGEST_ESCAPE: usize = 256;
-
-/// Drops terminal escape sequences and control characters, and ends every line with LF.
-pub fn plain_text(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut rest = text.chars().peekable();
-    while let Some(character) = rest.next() {
-        match character {
-            '\x1b' => match rest.next_if(|next| *next != '\n') {
-                Some('[') => while rest.next_if(|c| *c != '\n').is_some_and(|c| !('@'..='~').contains(&c)) {},
-                Some(']') => while rest.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {},
-                Some('(' | ')') => drop(rest.next()),
-                _ => {}
-            },
-            '\r' if rest.peek() != Some(&'\n') => plain.push('\n'),
-            '\n' | '\t' => plain.push(character),
-            _ if character.is_control() => {}
-            _ => plain.push(character),
-        }
-    }
-    plain
-}
 
 /// Of each line, what a terminal would still show after its carriage returns: a progress bar's last state.
 pub(crate) fn last_drawn(text: &str) -> String {

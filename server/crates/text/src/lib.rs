@@ -7,6 +7,7 @@ mod diff;
 mod edit;
 mod elision;
 mod endings;
+mod hash;
 mod hunks;
 mod indent;
 mod line_set;
@@ -15,6 +16,7 @@ mod merge;
 mod nearest;
 pub mod patch;
 mod position;
+mod wording;
 
 pub use diff::{distance, fine_edits, has_change, line_edits, unified_diff, word_edits};
 pub use edit::{Edit, Span, apply_all};
@@ -22,6 +24,7 @@ pub use elision::{Writing, elision};
 pub use endings::{
     lines, same_text, shortened, to_lf, with_endings_of, with_final_newline_of, without_ending,
 };
+pub use hash::stable_hash;
 pub use hunks::{Hunk, HunkId, HunkKind, Hunks};
 pub use indent::{indentation, with_tabs, with_tabs_of};
 pub use line_set::{ChangedLines, LineSet, changed_lines};
@@ -30,3 +33,4 @@ pub use merge::{Overlap, merge, merge_yielding};
 pub use nearest::nearest;
 pub use position::{Columns, Position, line_ending};
 pub use ropey::{Rope, RopeSlice};
+pub use wording::{exact_line, exactly, one_line, plain_text, suggestion};

@@ -8,8 +8,8 @@ use std::io::{IsTerminal, Read};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pillion_config::folders;
 use pillion_doors::exit::Exit;
-use pillion_doors::folders;
 use pillion_doors::render::changed_files;
 use pillion_doors::render::usage;
 use pillion_doors::render::wording::ending_line;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pillion_doors::render::wording::{call_line, step_line};
-use pillion_engine::{Answer, CallKind, CallStatus, Diff, Event, Frontend, Question, Session, one_line};
+use pillion_engine::{Answer, CallKind, CallStatus, Diff, Event, Frontend, Question, Session};
+use pillion_text::one_line;
 use serde_json::{Value, json};
 
 use super::stream::Stream;
@@ -78,7 +79,7 @@ impl Frontend for Progress {
                     Question::Permission { why, always, exact, .. } if !always.is_empty() => format!(
                         "{}{} would allow it",
                         why.iter().map(|why| format!("{why}; ")).collect::<String>(),
-                        pillion_engine::Rule::as_flags(if exact.is_empty() { always } else { exact })
+                        pillion_policy::Rule::as_flags(if exact.is_empty() { always } else { exact })
                     ),
                     Question::Permission { why: Some(why), .. } => why.clone(),
                     _ => "--mode full-auto would allow it".to_owned(),

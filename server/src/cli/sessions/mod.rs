@@ -6,14 +6,15 @@ mod rewind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pillion_config::folders;
 use pillion_doors::deletion;
 use pillion_doors::exit::Exit;
-use pillion_doors::folders;
 use pillion_doors::render::export::{self, Format};
 use pillion_doors::render::sessions::{summary_line, to_json};
 use pillion_doors::render::wording::counted;
 use pillion_engine::past::{MOST_MATCHES, Match, Summary};
-use pillion_engine::{Engine, Error, Event, Frontend, Session, one_line};
+use pillion_engine::{Engine, Error, Event, Frontend, Session};
+use pillion_text::one_line;
 use pillion_workspace::{Workspace, resolve};
 
 use crate::cli::Sessions;

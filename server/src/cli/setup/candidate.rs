@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use pillion_doors::folders;
-use pillion_doors::settings::{ProviderTable, SettingsFile};
-use pillion_engine::settings::{Provider, Settings};
+use pillion_config::{Config, ConfigLoader, Provider, ProviderTable, folders};
 use pillion_engine::{Engine, KeySource, Model};
 use pillion_model::{Error, Listed, Preset, PresetKind};
 
@@ -15,9 +13,9 @@ use crate::terminal::{err, out};
 
 pub struct Candidate<'a> {
     engine: &'a Engine,
-    file: &'a SettingsFile,
+    file: &'a ConfigLoader,
     /// The settings as they will be once the provider is saved.
-    settings: Arc<Settings>,
+    settings: Arc<Config>,
     pub provider: Provider,
     pub listed: Vec<Listed>,
     unsaved: Unsaved,
@@ -33,7 +31,7 @@ enum Unsaved {
 
 impl<'a> Candidate<'a> {
     /// Asks for what the provider lacks: an address, a key, or a sign-in.
-    pub async fn named(engine: &'a Engine, file: &'a SettingsFile, name: &str) -> Result<Self, String> {
+    pub async fn named(engine: &'a Engine, file: &'a ConfigLoader, name: &str) -> Result<Self, String> {
         let mut settings = engine.settings.load(&folders::current()?)?;
         let mut unsaved = Unsaved::Nothing;
         if let Some(table) = ask_for_address(engine, &settings, name).await? {
@@ -50,7 +48,7 @@ impl<'a> Candidate<'a> {
         Ok(Self { engine, file, settings, provider, listed, unsaved })
     }
 
-    pub async fn at_own_url(engine: &'a Engine, file: &'a SettingsFile) -> Result<Self, String> {
+    pub async fn at_own_url(engine: &'a Engine, file: &'a ConfigLoader) -> Result<Self, String> {
         let settings = engine.settings.load(&folders::current()?)?;
         let server = own_url::ask_for_server(engine, &settings).await?;
         let settings = Arc::new(file.with_provider(&settings.workspace, &table_of(&server, 0))?);
@@ -125,7 +123,7 @@ impl<'a> Candidate<'a> {
     }
 }
 
-async fn try_with(engine: &Engine, settings: &Settings, id: &str) -> Result<Trial, String> {
+async fn try_with(engine: &Engine, settings: &Config, id: &str) -> Result<Trial, String> {
     Ok(trial::run(engine.models.resolve(settings, id).await?).await)
 }
 
@@ -142,7 +140,7 @@ fn table_of(server: &OwnServer, guess: usize) -> ProviderTable {
 /// Asks only where the provider has no fixed address. `None` if the address stays as it is.
 async fn ask_for_address(
     engine: &Engine,
-    settings: &Settings,
+    settings: &Config,
     name: &str,
 ) -> Result<Option<ProviderTable>, String> {
     let provider = engine.models.provider(settings, name).ok();

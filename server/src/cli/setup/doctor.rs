@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use pillion_config::Config;
 use pillion_doors::exit::Exit;
 use pillion_engine::mcp::{Connected, Health};
-use pillion_engine::settings::Settings;
 use pillion_engine::{Engine, Protection, ToolUse, Unwatched};
 use pillion_workspace::Workspace;
 use serde::Serialize;
@@ -73,7 +73,7 @@ pub async fn run(engine: &Arc<Engine>, folder: &Path, json: bool) -> Exit {
     if findings.iter().any(|finding| finding.status == Status::Failed) { Exit::Failed } else { Exit::Done }
 }
 
-fn check_settings(engine: &Engine, settings: &Arc<Settings>) -> Vec<(Status, String)> {
+fn check_settings(engine: &Engine, settings: &Arc<Config>) -> Vec<(Status, String)> {
     let (file, keys) = (engine.settings.path(), &engine.models.keys);
     let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
     let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
@@ -87,7 +87,7 @@ fn check_settings(engine: &Engine, settings: &Arc<Settings>) -> Vec<(Status, Str
         .into_iter()
         .chain(open)
         .chain(settings.warnings())
-        .chain(settings.mcp_servers(file).warnings)
+        .chain(pillion_engine::mcp::configured_servers(settings, file).warnings)
         .chain(engine.library(settings).skills().warnings)
         .chain(engine.library(settings).commands().warnings)
         .map(|warning| (Status::Warning, warning));
@@ -95,7 +95,7 @@ fn check_settings(engine: &Engine, settings: &Arc<Settings>) -> Vec<(Status, Str
 }
 
 /// Only a real request shows that the key, the credit, the name and the tool support are all good.
-async fn check_model(engine: &Engine, settings: &Settings) -> Result<Vec<(Status, String)>, String> {
+async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, String)>, String> {
     let id = engine.models.usual(settings).await?;
     let model = engine.models.resolve(settings, &id).await?;
     let started = Instant::now();

@@ -1,6 +1,6 @@
 //! A Gemini key with no billing works only with some of Google's models. This finds the ones to try.
 
-use pillion_engine::settings::Settings;
+use pillion_config::Config;
 use pillion_engine::{Engine, Model};
 use pillion_model::{Error, Listed, Vendor};
 
@@ -21,7 +21,7 @@ pub fn cause(model: &Model) -> String {
 }
 
 /// Names the model that `setup` would try first.
-pub async fn cure(engine: &Engine, settings: &Settings, model: &Model) -> String {
+pub async fn cure(engine: &Engine, settings: &Config, model: &Model) -> String {
     let provider = &model.provider;
     let (catalog, _) = engine.models.catalog(settings, false).await;
     let (listed, _) = offered(engine, settings, provider, &catalog).await;

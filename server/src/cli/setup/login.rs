@@ -1,14 +1,14 @@
 //! `pillion login` and `pillion logout`.
 
+use pillion_config::{Config, Provider};
 use pillion_doors::key_check::{self, Verdict};
-use pillion_engine::settings::{Provider, Settings};
 use pillion_engine::{ChatGpt, Engine, KeySource};
 
 use super::ask;
 use super::sign_in::{self, PipedInput};
 use crate::terminal::{err, out};
 
-pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -> Result<(), String> {
+pub async fn login(engine: &Engine, settings: &Config, name: Option<String>) -> Result<(), String> {
     let name = match name {
         Some(name) if settings.has_provider(&name) => name,
         // It may be the key itself, so it is not repeated.
@@ -37,7 +37,7 @@ pub async fn login(engine: &Engine, settings: &Settings, name: Option<String>) -
 }
 
 /// Gets what a provider needs from the user, as one step among several questions: a sign-in or a key.
-pub async fn authorize(engine: &Engine, settings: &Settings, provider: &Provider) -> Result<(), String> {
+pub async fn authorize(engine: &Engine, settings: &Config, provider: &Provider) -> Result<(), String> {
     match provider.signs_in() {
         true => sign_in::run(engine, settings, PipedInput::LaterAnswers).await,
         false => enter_key(engine, provider).await,
@@ -80,7 +80,7 @@ pub async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), Strin
 
 pub async fn logout(
     engine: &Engine,
-    settings: &Settings,
+    settings: &Config,
     name: Option<String>,
     all: bool,
 ) -> Result<(), String> {

@@ -20,16 +20,15 @@ mod zed;
 
 use std::sync::Arc;
 
+use pillion_config::{ConfigLoader, folders};
 use pillion_doors::exit::Exit;
-use pillion_doors::folders;
-use pillion_doors::settings::SettingsFile;
 use pillion_engine::Engine;
 use pillion_process::system::terminal::interruption;
 
 use crate::cli::{Editor, Setup};
 use crate::terminal::{err, fail};
 
-pub async fn run(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) -> Exit {
+pub async fn run(engine: &Arc<Engine>, file: &ConfigLoader, command: Setup) -> Exit {
     tokio::select! {
         biased;
         () = interruption() => {
@@ -40,7 +39,7 @@ pub async fn run(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) -> E
     }
 }
 
-async fn carry_out(engine: &Arc<Engine>, file: &SettingsFile, command: Setup) -> Result<Exit, String> {
+async fn carry_out(engine: &Arc<Engine>, file: &ConfigLoader, command: Setup) -> Result<Exit, String> {
     let folder = folders::current()?;
     let settings = || engine.settings.load(&folder);
     let outcome = match command {

@@ -1,7 +1,7 @@
 //! The question of `pillion setup` about which of a provider's models to use.
 
+use pillion_config::{Config, Provider};
 use pillion_engine::Engine;
-use pillion_engine::settings::{Provider, Settings};
 use pillion_model::{Api, Error, Listed, Preset, PresetKind, Vendor};
 
 use super::models::{describe, offered};
@@ -28,7 +28,7 @@ pub async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Liste
 }
 
 /// The models to choose from. Fails if the provider is a server that does not answer.
-pub async fn list(engine: &Engine, settings: &Settings, provider: &Provider) -> Result<Vec<Listed>, String> {
+pub async fn list(engine: &Engine, settings: &Config, provider: &Provider) -> Result<Vec<Listed>, String> {
     if cloud_of(provider).is_some() {
         return Ok(Vec::new());
     } else if provider.is_server() {

@@ -1,7 +1,7 @@
 //! `pillion models`.
 
 use futures_util::future::join_all;
-use pillion_engine::settings::{Provider, Settings};
+use pillion_config::{Config, Provider};
 use pillion_engine::{Engine, catalog_name, tokens};
 use pillion_model::{Catalog, Facts, Listed};
 use serde_json::json;
@@ -9,11 +9,7 @@ use serde_json::json;
 use crate::cli::Models;
 use crate::terminal::{err, out, out_json};
 
-pub async fn run(
-    engine: &Engine,
-    settings: &Settings,
-    Models { filter, json }: Models,
-) -> Result<(), String> {
+pub async fn run(engine: &Engine, settings: &Config, Models { filter, json }: Models) -> Result<(), String> {
     let (catalog, problem) = engine.models.catalog(settings, true).await;
     let providers = engine.models.providers(settings);
     let offers =
@@ -66,7 +62,7 @@ pub async fn run(
 /// What the provider lists, or failing that the catalogs, and what the settings name. With what went wrong.
 pub async fn offered(
     engine: &Engine,
-    settings: &Settings,
+    settings: &Config,
     provider: &Provider,
     catalog: &Catalog,
 ) -> (Vec<Listed>, Option<String>) {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use pillion_config::Config;
 use pillion_doors::render::wording::counted;
 use pillion_engine::Engine;
-use pillion_engine::settings::Settings;
 use pillion_model::{Api, Client, Endpoint, Error, Listed, Vendor};
 
 use super::address::{Address, Guess};
@@ -23,7 +23,7 @@ pub struct OwnServer {
     pub listed: Vec<Listed>,
 }
 
-pub async fn ask_for_server(engine: &Engine, settings: &Settings) -> Result<OwnServer, String> {
+pub async fn ask_for_server(engine: &Engine, settings: &Config) -> Result<OwnServer, String> {
     loop {
         let address = ask_for_address("The server's address, such as localhost:8080: ", None).await?;
         let mut guesses = address.guesses();
@@ -81,7 +81,7 @@ pub async fn ask_for_key() -> Result<Option<String>, String> {
 }
 
 /// A name that is in use is refused, since that provider's key and headers would go to the new address.
-async fn ask_for_name(engine: &Engine, settings: &Settings, wanted: &str) -> Result<String, String> {
+async fn ask_for_name(engine: &Engine, settings: &Config, wanted: &str) -> Result<String, String> {
     let keys = engine.models.keys.all()?;
     let is_taken = |name: &str| settings.has_provider(name) || keys.contains_key(name);
     let mut usual = wanted.to_owned();

@@ -1,8 +1,8 @@
 //! The first question of `pillion setup`: where the model should run.
 
 use futures_util::future::join_all;
+use pillion_config::{Config, Provider};
 use pillion_doors::render::wording::counted;
-use pillion_engine::settings::{Provider, Settings};
 use pillion_engine::{Engine, KeySource};
 use pillion_model::{Preset, Vendor};
 
@@ -37,7 +37,7 @@ struct Entry {
     is_in_first_menu: bool,
 }
 
-pub async fn choose(engine: &Engine, settings: &Settings) -> Result<Place, String> {
+pub async fn choose(engine: &Engine, settings: &Config) -> Result<Place, String> {
     let entries = join_all(settings.provider_names().map(|name| entry(engine, settings, name))).await;
     let (first, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_in_first_menu);
     let option = |entry: &&Entry| (entry.name.clone(), entry.remark.clone());
@@ -64,7 +64,7 @@ pub async fn choose(engine: &Engine, settings: &Settings) -> Result<Place, Strin
     }
 }
 
-async fn entry(engine: &Engine, settings: &Settings, name: &str) -> Entry {
+async fn entry(engine: &Engine, settings: &Config, name: &str) -> Entry {
     let models = &engine.models;
     let Ok(provider) = models.provider(settings, name) else {
         let title = Preset::named(name).map_or(name, |preset| preset.title);

@@ -2,8 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
-use pillion_engine::one_line;
 use pillion_model::{Client, Pulled};
+use pillion_text::one_line;
 
 const BAR_WIDTH: u64 = 24;
 

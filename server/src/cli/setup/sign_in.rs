@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::io::IsTerminal;
 
-use pillion_engine::settings::Settings;
+use pillion_config::Config;
 use pillion_engine::{Attempt, Engine};
 use pillion_process::system::desktop::open_page;
 use pillion_process::system::terminal::line_typed;
@@ -20,7 +20,7 @@ pub enum PipedInput {
     LaterAnswers,
 }
 
-pub async fn run(engine: &Engine, settings: &Settings, piped: PipedInput) -> Result<(), String> {
+pub async fn run(engine: &Engine, settings: &Config, piped: PipedInput) -> Result<(), String> {
     let chatgpt = &engine.models.chatgpt;
     let attempt = chatgpt.begin_sign_in().await?;
     if let Some(account) = attempt.returning_account() {

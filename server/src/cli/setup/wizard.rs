@@ -1,7 +1,6 @@
 //! `pillion setup`: from nothing to a model in the settings that is known to call tools.
 
-use pillion_doors::settings::SettingsFile;
-use pillion_engine::settings::Settings;
+use pillion_config::{Config, ConfigLoader};
 use pillion_engine::{Engine, KeySource, Model, ToolUse};
 use pillion_model::Error;
 
@@ -20,7 +19,7 @@ enum Next {
     Keep,
 }
 
-pub async fn run(engine: &Engine, settings: &Settings, file: &SettingsFile) -> Result<(), String> {
+pub async fn run(engine: &Engine, settings: &Config, file: &ConfigLoader) -> Result<(), String> {
     loop {
         let mut candidate = match provider_menu::choose(engine, settings).await? {
             Place::Provider(name) => Candidate::named(engine, file, &name).await?,
@@ -108,12 +107,12 @@ async fn ask_what_next(model: &Model, fault: &Fault) -> Result<Next, String> {
 
 fn save_model(
     engine: &Engine,
-    file: &SettingsFile,
+    file: &ConfigLoader,
     Trial { model, fault, warnings }: &Trial,
 ) -> Result<(), String> {
     let id = &model.id;
     file.set_model(id)?;
-    let settings = engine.settings.load(&pillion_doors::folders::current()?)?;
+    let settings = engine.settings.load(&pillion_config::folders::current()?)?;
     let path = engine.settings.path().display();
     out(&match settings.model.as_ref().filter(|used| *used != id) {
         None => format!("Pillion now uses {id}. That is saved in {path}.\n"),

@@ -1,13 +1,12 @@
 //! ACP's ways to sign in and out. Keys are kept by `pillion login`, and never pass through the client.
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::settings::Settings;
+use pillion_config::{Config, folders};
 use pillion_engine::{ChatGpt, Engine};
 use serde_json::{Value, json};
 
 use super::{AcpDoor, sign_in};
 use crate::api::error::{invalid, refusal};
-use crate::folders;
 use crate::rpc::{Error, Outcome};
 
 const FOUND: &str = "found";
@@ -74,7 +73,7 @@ pub async fn logout(engine: &Engine) -> Outcome {
     forgotten.map(|()| json!({})).map_err(|message| Error::new(Error::INTERNAL, message))
 }
 
-fn settings(engine: &Engine) -> Result<std::sync::Arc<Settings>, Error> {
+fn settings(engine: &Engine) -> Result<std::sync::Arc<Config>, Error> {
     folders::current()
         .and_then(|folder| engine.settings.load(&folder))
         .map_err(|message| Error::new(Error::INTERNAL, message))

@@ -1,8 +1,8 @@
 //! The auth method `chatgpt`. Its `authenticate` request lasts until the user is back from the browser.
 
 use parking_lot::Mutex;
+use pillion_config::Config;
 use pillion_engine::Attempt;
-use pillion_engine::settings::Settings;
 use pillion_process::system::desktop::open_page;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -29,7 +29,7 @@ impl SignInRequest {
     }
 }
 
-pub(super) async fn run(door: &AcpDoor, settings: &Settings, request_id: Value) -> Outcome {
+pub(super) async fn run(door: &AcpDoor, settings: &Config, request_id: Value) -> Outcome {
     let chatgpt = &door.live.engine.models.chatgpt;
     let cancel = CancellationToken::new();
     *door.sign_in.0.lock() = Some((request_id.clone(), cancel.clone()));
@@ -48,7 +48,7 @@ pub(super) async fn run(door: &AcpDoor, settings: &Settings, request_id: Value) 
 /// Has the client open the page if it can, and else the desktop. Then waits for the sign-in.
 async fn visit(
     door: &AcpDoor,
-    settings: &Settings,
+    settings: &Config,
     attempt: &Attempt,
     request_id: Value,
     cancel: &CancellationToken,

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallUpdateFields};
 use parking_lot::Mutex;
-use pillion_engine::{CallStatus, Card, Diff, Event, Session, one_line};
-use pillion_process::{Task, plain_text};
+use pillion_engine::{CallStatus, Card, Diff, Event, Session};
+use pillion_process::Task;
+use pillion_text::{one_line, plain_text};
 use serde_json::{Value, json};
 
 use crate::api::relay::CommandView;

@@ -1,7 +1,8 @@
 //! The engine's events as `session/update`s.
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session, exact_line};
+use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session};
+use pillion_text::exact_line;
 
 use serde_json::json;
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use pillion_engine::one_line;
-use pillion_text::{Columns, Edit, Rope, Span};
+use pillion_text::{Columns, Edit, Rope, Span, one_line};
 use pillion_workspace::{Editor, EditorReply, SaveReply};
 use tower_lsp_server::ls_types::notification::{Notification, ShowMessage};
 use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request, ShowDocument};
@@ -133,7 +132,7 @@ impl Client {
 
     /// In full, for an answer that the user has just asked for.
     pub fn answer(&self, text: &str) {
-        self.show(MessageType::INFO, pillion_process::plain_text(text));
+        self.show(MessageType::INFO, pillion_text::plain_text(text));
     }
 
     fn show(&self, typ: MessageType, message: String) {

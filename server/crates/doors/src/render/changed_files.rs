@@ -1,6 +1,7 @@
 //! The files that a turn has changed, in words and as JSON.
 
-use pillion_engine::{ChangeKind, ChangedFile, Standing, one_line};
+use pillion_engine::{ChangeKind, ChangedFile, Standing};
+use pillion_text::one_line;
 use serde_json::{Value, json};
 
 use super::wording::{code_span, counted};

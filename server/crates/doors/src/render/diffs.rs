@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pillion_engine::{Diff, PastChanges, Session, one_line};
+use pillion_engine::{Diff, PastChanges, Session};
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
 use super::changed_files::HEADINGS;

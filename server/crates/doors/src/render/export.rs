@@ -40,7 +40,7 @@ async fn as_stored(engine: &Engine, session: &Summary, format: Format) -> Result
     let mut transcript =
         Transcript::new(&format!("# {}\n\nSession {} in {}", session.title, session.id, session.workspace));
     engine.replay(&session.id, &workspace).await?.iter().for_each(|event| transcript.push(event));
-    Ok(pillion_process::plain_text(&format!("{}\n", transcript.text())))
+    Ok(pillion_text::plain_text(&format!("{}\n", transcript.text())))
 }
 
 async fn whole(engine: &Engine, session: &Summary) -> Result<Value, Error> {

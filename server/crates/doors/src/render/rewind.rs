@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pillion_engine::{Diff, RewindPreview, RewindScope, Session, one_line};
+use pillion_engine::{Diff, RewindPreview, RewindScope, Session};
+use pillion_text::one_line;
 use pillion_workspace::Kept;
 use serde_json::{Value, json};
 

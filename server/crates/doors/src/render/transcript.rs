@@ -1,7 +1,7 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
 use pillion_engine::{Card, Event, Meter};
-use pillion_process::plain_text;
+use pillion_text::plain_text;
 
 use super::changed_files;
 use super::usage;

@@ -1,11 +1,13 @@
 //! The words for calls, tasks, approvals and other waits, the same in every editor.
 
-use pillion_engine::settings::Project;
+use pillion_config::Project;
 use pillion_engine::{
-    Answer, Approval, CallKind, Card, Ending, Origin, Outcome, PlanStatus, PlanStep, Question, Rule, Session,
-    TurnStatus, dollars, exactly, one_line,
+    Answer, Approval, CallKind, Card, Ending, Origin, Outcome, PlanStatus, PlanStep, Question, Session,
+    TurnStatus, dollars,
 };
+use pillion_policy::Rule;
 use pillion_process::{State, Task};
+use pillion_text::{exactly, one_line};
 
 const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
 

@@ -40,7 +40,7 @@ impl Error {
     pub fn unknown_method(method: &str) -> Self {
         Self::new(
             Self::METHOD_NOT_FOUND,
-            format!("Pillion has no method `{}`.", pillion_engine::one_line(method, 100)),
+            format!("Pillion has no method `{}`.", pillion_text::one_line(method, 100)),
         )
     }
 }

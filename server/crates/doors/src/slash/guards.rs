@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pillion_engine::{Rule, Session};
+use pillion_engine::Session;
+use pillion_policy::Rule;
 
 use crate::render::wording::{fenced, project_settings};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pillion_engine::Session;
 use pillion_engine::library::memory::Scope;
 use pillion_engine::library::skills::Skill;
-use pillion_engine::one_line;
+use pillion_text::one_line;
 
 use crate::render::wording::fenced;
 

@@ -15,8 +15,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_engine::library::commands::Command as Custom;
-use pillion_engine::{Answer, Mode, Place, Prompt, Session, suggestion};
-use pillion_text::{Hunk, HunkKind};
+use pillion_engine::{Answer, Mode, Place, Prompt, Session};
+use pillion_text::{Hunk, HunkKind, suggestion};
 use pillion_workspace::Decision;
 
 use self::models::compaction;

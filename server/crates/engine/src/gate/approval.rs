@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use pillion_policy::{Access, Ask, Verdict};
 use pillion_store::record::{Decider, Decision, Entry, Ruling, Usage};
 
 use super::reviewer::Advice;
 use super::{Gate, Stopped};
-use crate::policy::{Access, Ask, Verdict};
 use crate::{Answer, CallStatus, Diff, Event, Mode, Question};
 
 const ANSWERED_IN_WORDS: &str = "The user answers in their next message.";
@@ -72,7 +72,7 @@ impl Gate<'_> {
             Access::Execute(execution) => execution,
             Access::Input { task_id, .. } => {
                 let task = self.session.task(task_id);
-                let shown = |name, text: &str| format!("{name}: {}", crate::exactly(text, 4096));
+                let shown = |name, text: &str| format!("{name}: {}", pillion_text::exactly(text, 4096));
                 let facts = task.iter().flat_map(|task| {
                     [shown("The task", &task.command), shown("Started in", &task.folder.to_string_lossy())]
                 });
@@ -80,13 +80,13 @@ impl Gate<'_> {
             }
             // A title has room for only so much, and the reviewer sees only the first URL.
             Access::Service(service) if service.hops > 0 || !self.card.title.contains(&service.subject) => {
-                return vec![crate::exactly(&service.subject, 32 << 10)];
+                return vec![pillion_text::exactly(&service.subject, 32 << 10)];
             }
             _ => return Vec::new(),
         };
         let protection = self.session.protection().await;
         let mut facts =
-            vec![format!("Folder: {}", crate::exactly(&execution.folder.to_string_lossy(), 4096))];
+            vec![format!("Folder: {}", pillion_text::exactly(&execution.folder.to_string_lossy(), 4096))];
         facts.push(match execution {
             _ if execution.unsandboxed => "Sandbox: none. This command runs with all of your rights.".to_owned(),
             _ if execution.network => format!(
@@ -97,7 +97,7 @@ impl Gate<'_> {
         });
         let keys =
             self.card.input["env_keys"].as_array().into_iter().flatten().filter_map(|key| key.as_str());
-        facts.extend(keys.map(|key| format!("It gets the variable {}.", crate::exactly(key, 100))));
+        facts.extend(keys.map(|key| format!("It gets the variable {}.", pillion_text::exactly(key, 100))));
         facts.push(NO_REWIND.to_owned());
         facts
     }

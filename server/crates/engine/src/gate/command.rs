@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use pillion_policy::{Access, Verdict};
 use pillion_workspace::SavedBy;
 
 use super::{Gate, Stopped};
-use crate::policy::{Access, Verdict};
 use crate::{Answer, Event, Mode, Question};
 
 /// A look at an unsaved file costs its whole length, which no single keystroke may.

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use pillion_policy::{Access, Consent, Execution, Found, Rule, Verdict};
 use pillion_store::record::Decider;
+use pillion_text::exact_line;
 use serde_json::json;
 
 use super::{Gate, Stopped};
-use crate::policy::{Access, Consent, Execution, Found, Verdict};
 use crate::wording::listed_files;
-use crate::{Answer, CallStatus, Protection, Question, Rule, exact_line};
+use crate::{Answer, CallStatus, Protection, Question};
 
 const ON_SECRETS: [&str; 3] = [
     "A build or a test may need them, and can give a wrong result without them.",

@@ -1,9 +1,9 @@
 //! Keeps secret values out of a call's result, and masks out of what a call runs.
 
+use pillion_policy::{Access, ServiceKind};
 use pillion_secrets::{mask_in_place, masker};
 
 use super::{Gate, Passed, Stopped};
-use crate::policy::{Access, ServiceKind};
 
 const ON_MASKS: &str = "`[NAME][masked]` stands for a secret value, which the real file or output has in its place. An \
                         edit that leaves a mask where it is keeps the value.";

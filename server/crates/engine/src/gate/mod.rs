@@ -16,12 +16,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use pillion_policy::{Access, CommandUse, Effect, Execution, ServiceKind, Verdict};
 use pillion_store::record::{Call, CallResult, Decider, Ruling};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::hooks::Moment;
-use crate::policy::{Access, CommandUse, Effect, Execution, ServiceKind, Verdict};
 use crate::tools::{self, Output, Parsed, Tool};
 use crate::{CallStatus, Card, Diff, Event, Mode, Protection, Session};
 
@@ -107,7 +107,7 @@ impl Gate<'_> {
 
         let call = Call { id: card.id.clone(), name: card.tool.clone(), arguments: input.to_string() };
         self.record(Ruling::Rewritten, Decider::Hook, Some(call.arguments.clone()), None).await?;
-        let shown = crate::one_line(&call.arguments, 1000);
+        let shown = pillion_text::one_line(&call.arguments, 1000);
         session
             .note(format!("The user's hook changed the arguments of your `{}` call to {shown}", call.name));
         let Parsed { card, tool } = tools::parse(&call, session.workspace());
@@ -257,7 +257,7 @@ impl Gate<'_> {
     }
 
     async fn go_further(&self, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
-        let title = crate::one_line(&tool.title(self.session.workspace(), access), 400);
+        let title = pillion_text::one_line(&tool.title(self.session.workspace(), access), 400);
         let gate = Gate { card: &Card { title, ..self.card.clone() }, ..*self };
         let (access, verdict) = gate.or_cancel(gate.judge(access)).await?;
         gate.or_cancel(gate.approve(&verdict, &access, Arc::default())).await?;

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use pillion_model::{Message, Stop};
 use pillion_store::record::Usage;
+use pillion_text::one_line;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Gate;
-use crate::one_line;
 use crate::session::Reservation;
 
 /// A longer action is not shortened, since its end could be what matters.

@@ -1,41 +1,13 @@
 //! What no real tool is known to do.
 
-use std::path::Path;
-
 use futures_util::future::BoxFuture;
+use pillion_config::{ConfigLoader, Overrides, folders::Folders};
+use pillion_policy::Target;
 use pillion_store::Store;
 use pillion_workspace::Workspace;
 
 use super::*;
-use crate::policy::Target;
-use crate::settings::{Project, Settings, Source};
-use crate::{Engine, Rule, Unwatched};
-
-struct Defaults(tempfile::TempDir);
-
-impl Source for Defaults {
-    fn load(&self, _: &Path) -> Result<Arc<Settings>, String> {
-        Ok(Arc::default())
-    }
-    fn decline(&self, _: &Path, _: &[Rule]) -> Result<(), String> {
-        unreachable!()
-    }
-    fn allow(&self, _: &Path, _: &[Rule]) -> Result<(), String> {
-        unreachable!()
-    }
-    fn revoke(&self, _: &Path, _: &Rule) -> Result<bool, String> {
-        unreachable!()
-    }
-    fn trust(&self, _: &Path, _: &Project) -> Result<(), String> {
-        unreachable!()
-    }
-    fn path(&self) -> &Path {
-        self.0.path()
-    }
-    fn data_folder(&self) -> &Path {
-        self.0.path()
-    }
-}
+use crate::{Engine, Unwatched, tool_names};
 
 struct Faulty;
 
@@ -55,7 +27,9 @@ impl Tool for Faulty {
 async fn a_panic_fails_only_its_call() {
     let [home, project] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let store = Store::new(home.path().join("history.db"));
-    let engine = Engine::new(Box::new(Defaults(home)), store, Mode::FullAuto);
+    let loader =
+        ConfigLoader::new(&Folders::in_one(home.path().to_owned()), Overrides::default(), tool_names());
+    let engine = Engine::new(loader, store, Mode::FullAuto);
     let workspace = Workspace::new(project.path().canonicalize().unwrap(), Arc::default(), None);
     let session = engine.start("id".to_owned(), workspace, Arc::new(Unwatched)).unwrap();
     let call = Call { id: "call".to_owned(), name: "list".to_owned(), arguments: "{}".to_owned() };

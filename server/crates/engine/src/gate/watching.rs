@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use pillion_policy::{Access, Effect, ServiceKind};
 use pillion_workspace::Witness;
 
 use super::{Gate, Stopped};
 use crate::hooks::Moment;
-use crate::policy::{Access, Effect, ServiceKind};
 use crate::session::WatchedCall;
 use crate::{CallKind, Diff, Session};
 

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use pillion_policy::{Access, Ask, Verdict};
 use pillion_store::record::{Decider, IntentKind};
 use pillion_text::HunkKind;
 use pillion_workspace::{Changed, Error, Failure, FileChange, Operation, Way, Workspace};
 
 use super::{Gate, Passed, Stopped, shrink};
 use crate::CallStatus;
-use crate::policy::{Access, Ask, Verdict};
 use crate::tools::{Changes, not_changed};
 
 impl Gate<'_> {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use pillion_text::one_line;
+
 use super::{Found, Library, bounded, entries, front_matter};
-use crate::one_line;
 
 const BUILT_IN: [(&str, &str); 2] =
     [("review", include_str!("review.md")), ("init", include_str!("init.md"))];

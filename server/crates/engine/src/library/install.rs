@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pillion_process::{Owned, Spec, Task};
+use pillion_text::one_line;
 use pillion_workspace::{expand_home, path_outside, read_text, resolve};
 
 use super::skills::{self, Skill};
 use super::{Found, Library};
-use crate::one_line;
 
 const CLONE_LIMIT: Duration = Duration::from_secs(120);
 const MOST_FILES: usize = 2000;
@@ -84,7 +84,7 @@ impl Library<'_> {
                 Err(format!("Pillion did not install `{name}`. It is in {}.", skill.folder.display()))
             }
             (None, None) => {
-                let hint = crate::suggestion(name, all.iter().map(|skill| &*skill.name));
+                let hint = pillion_text::suggestion(name, all.iter().map(|skill| &*skill.name));
                 Err(format!("There is no skill `{name}`.{hint}"))
             }
         }

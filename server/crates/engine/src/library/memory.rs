@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use pillion_text::with_endings_of;
+use pillion_text::{one_line, stable_hash, with_endings_of};
 use pillion_workspace::{read_text, write_text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Found, Library, bounded};
 use crate::prompt::Section;
-use crate::{one_line, stable_hash};
 
 /// Of each file. Every request pays for it.
 const MOST_CHARACTERS: usize = 8000;

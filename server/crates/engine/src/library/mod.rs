@@ -10,13 +10,13 @@ pub mod skills;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pillion_config::{Config, folders::PROJECT_FOLDERS};
+use pillion_policy::PathRules;
 use pillion_workspace::{read_text, resolve};
 
-use crate::settings::Settings;
-use crate::{Engine, PathRules};
+use crate::Engine;
 
-/// In a project, and under the home folder. The first that has a name wins.
-pub const PROJECT_FOLDERS: [&str; 3] = [".pillion", ".agents", ".claude"];
+/// The folders under the home folder that are searched. The first that has a name wins.
 const HOME_FOLDERS: [&str; 2] = [".agents", ".claude"];
 
 /// What could be read. A file that could not has a warning, which names it and the cause.
@@ -34,7 +34,7 @@ impl<T> Default for Found<T> {
 /// Where to look, for one workspace.
 pub struct Library<'a> {
     engine: &'a Engine,
-    settings: &'a Settings,
+    settings: &'a Config,
     paths: PathRules,
 }
 
@@ -45,7 +45,7 @@ struct Shelf {
 }
 
 impl Engine {
-    pub fn library<'a>(&'a self, settings: &'a Arc<Settings>) -> Library<'a> {
+    pub fn library<'a>(&'a self, settings: &'a Arc<Config>) -> Library<'a> {
         Library { engine: self, settings, paths: self.paths(settings) }
     }
 }
@@ -91,7 +91,11 @@ impl Library<'_> {
     }
 
     fn unused(&self, path: &Path, why: &str) -> String {
-        format!("{} is not used: {}.", crate::exactly(&self.name(path), 300), crate::one_line(why, 300))
+        format!(
+            "{} is not used: {}.",
+            pillion_text::exactly(&self.name(path), 300),
+            pillion_text::one_line(why, 300)
+        )
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use pillion_text::one_line;
 use pillion_workspace::resolve;
 
 use super::{Found, Library, bounded, entries, front_matter};
-use crate::one_line;
 use crate::prompt::Section;
 
 pub(super) const FILE: &str = "SKILL.md";

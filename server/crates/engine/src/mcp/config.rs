@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use pillion_mcp::{Config, Transport};
+use pillion_config::{Config, McpEntry};
+use pillion_mcp::Transport;
+use pillion_policy::mcp_names::server_name;
+use pillion_text::{one_line, suggestion};
 use pillion_workspace::expand_home;
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::library::Found;
-use crate::settings::Settings;
-use crate::{one_line, suggestion};
 
 pub const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
 const FIELDS: [&str; 11] = [
@@ -33,145 +33,104 @@ const FIELDS: [&str; 11] = [
 pub struct Wanted {
     /// As it stands in its tools' names.
     pub name: String,
-    pub config: Config,
+    pub config: pillion_mcp::Config,
     pub client_id: Option<String>,
     /// Its tools are in every request, whatever their size.
     pub is_listed: bool,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "McpServer", deny_unknown_fields)]
-pub(crate) struct Entry {
-    /// Starts a server that speaks on stdio.
-    command: Option<String>,
-    /// For that command.
-    args: Vec<String>,
-    /// For that command. `${NAME}` stands for a variable.
-    env: BTreeMap<String, String>,
-    /// Where it runs.
-    cwd: Option<String>,
-    /// The address of a server that speaks HTTP.
-    url: Option<String>,
-    /// For that address. `${NAME}` stands for a variable.
-    headers: BTreeMap<String, String>,
-    /// For a login, if the server registers no clients.
-    client_id: Option<String>,
-    /// For starting, and for a request that makes no progress; 60000 by default.
-    timeout_ms: Option<std::num::NonZeroU32>,
-    /// `false` turns it off, and a project's of that name too.
-    enabled: Option<bool>,
-    /// The opposite of `enabled`, as other agents write it.
-    disabled: bool,
-    /// Puts its tools in every request, whatever their size.
-    listed: bool,
-    /// As other agents write it. `command` or `url` decides the kind, and `sse` is refused.
-    #[serde(rename = "type")]
-    kind: Option<String>,
-}
-
-/// As it stands in its tools' names, where two underscores end it, and in rules.
-pub(crate) fn server_name(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c));
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
-}
-
 impl Wanted {
     pub fn new(name: &str, transport: Transport) -> Self {
         let name = Some(server_name(name).replace('*', "")).filter(|name| !name.is_empty());
-        let config = Config { transport, timeout: USUAL_TIMEOUT };
+        let config = pillion_mcp::Config { transport, timeout: USUAL_TIMEOUT };
         Self { name: name.unwrap_or("server".to_owned()), config, client_id: None, is_listed: false }
     }
 }
 
-impl Settings {
-    /// Of two with one name, the settings' counts, so `enabled = false` there turns off a project's.
-    pub fn mcp_servers(&self, file: &Path) -> Found<Wanted> {
-        let mut found = Found::default();
-        let project = self.project.as_ref().filter(|project| project.is_trusted);
-        for (name, entry) in &self.mcp {
-            let file =
-                project.filter(|_| self.projects_mcp.contains(name)).map_or(file, |project| &project.file);
-            let keys = entry.as_object().into_iter().flat_map(|fields| fields.keys());
-            let wanted = match keys.into_iter().find(|key| !FIELDS.contains(&key.as_str())) {
-                Some(key) => Err(format!("it has no key `{key}`.{}", suggestion(key, FIELDS))),
-                None => self.wanted(name, entry),
-            };
-            add(&mut found, &file.display().to_string(), name, wanted);
-        }
-        let Some(text) = project.and_then(|project| project.mcp.as_ref()) else { return found };
-        let listed =
-            serde_json::from_str::<Value>(text).map_err(|error| format!("it is not valid JSON: {error}"));
-        let listed = listed.and_then(|all| {
-            let servers = all.get("mcpServers").or(all.get("servers")).and_then(Value::as_object);
-            servers.cloned().ok_or("it has no object `mcpServers`".to_owned())
-        });
-        match listed {
-            Err(why) => found.warnings.push(format!(".mcp.json is not used: {why}.")),
-            Ok(servers) => {
-                for (name, entry) in servers.iter().filter(|(name, _)| !self.mcp.contains_key(*name)) {
-                    add(&mut found, ".mcp.json", name, self.wanted(name, entry));
-                }
+/// Of two with one name, the settings' counts, so `enabled = false` there turns off a project's.
+pub fn configured_servers(settings: &Config, file: &Path) -> Found<Wanted> {
+    let mut found = Found::default();
+    let project = settings.project.as_ref().filter(|project| project.is_trusted);
+    for (name, entry) in &settings.mcp {
+        let file =
+            project.filter(|_| settings.projects_mcp.contains(name)).map_or(file, |project| &project.file);
+        let keys = entry.as_object().into_iter().flat_map(|fields| fields.keys());
+        let wanted = match keys.into_iter().find(|key| !FIELDS.contains(&key.as_str())) {
+            Some(key) => Err(format!("it has no key `{key}`.{}", suggestion(key, FIELDS))),
+            None => read_entry(settings, name, entry),
+        };
+        add(&mut found, &file.display().to_string(), name, wanted);
+    }
+    let Some(text) = project.and_then(|project| project.mcp.as_ref()) else { return found };
+    let listed =
+        serde_json::from_str::<Value>(text).map_err(|error| format!("it is not valid JSON: {error}"));
+    let listed = listed.and_then(|all| {
+        let servers = all.get("mcpServers").or(all.get("servers")).and_then(Value::as_object);
+        servers.cloned().ok_or("it has no object `mcpServers`".to_owned())
+    });
+    match listed {
+        Err(why) => found.warnings.push(format!(".mcp.json is not used: {why}.")),
+        Ok(servers) => {
+            for (name, entry) in servers.iter().filter(|(name, _)| !settings.mcp.contains_key(*name)) {
+                add(&mut found, ".mcp.json", name, read_entry(settings, name, entry));
             }
         }
-        found
     }
+    found
+}
 
-    /// `None` if it is turned off.
-    fn wanted(&self, name: &str, entry: &Value) -> Result<Option<Wanted>, String> {
-        let fields = entry.as_object().ok_or("it must be a table with a `command` or a `url`")?;
-        // Serde's own message would quote the value, which may be a secret.
-        let is_faulty = |(key, value): &(&String, &Value)| {
-            Entry::deserialize(serde_json::json!({ *key: value })).is_err()
+/// `None` if it is turned off.
+fn read_entry(settings: &Config, name: &str, entry: &Value) -> Result<Option<Wanted>, String> {
+    let fields = entry.as_object().ok_or("it must be a table with a `command` or a `url`")?;
+    // Serde's own message would quote the value, which may be a secret.
+    let is_faulty =
+        |(key, value): &(&String, &Value)| McpEntry::deserialize(serde_json::json!({ *key: value })).is_err();
+    if let Some((key, _)) = fields.iter().find(is_faulty) {
+        let kind = match key.as_str() {
+            "args" => "a list of strings",
+            "env" | "headers" => "a table of strings",
+            "timeout_ms" => "a positive number",
+            "enabled" | "disabled" | "listed" => "true or false",
+            _ => "a string",
         };
-        if let Some((key, _)) = fields.iter().find(is_faulty) {
-            let kind = match key.as_str() {
-                "args" => "a list of strings",
-                "env" | "headers" => "a table of strings",
-                "timeout_ms" => "a positive number",
-                "enabled" | "disabled" | "listed" => "true or false",
-                _ => "a string",
-            };
-            return Err(format!("`{key}` must be {kind}"));
-        }
-        let entry = Entry::deserialize(entry).unwrap_or_default();
-        if entry.disabled || entry.enabled == Some(false) {
-            return Ok(None);
-        }
-        let pairs = |pairs: BTreeMap<String, String>| -> Result<Vec<_>, String> {
-            pairs.into_iter().map(|(name, value)| Ok((name.trim().to_owned(), filled(&value)?))).collect()
-        };
-        let path =
-            |text: &str| filled(text).map(|text| expand_home(text.as_ref()).to_string_lossy().into_owned());
-        let transport = match (entry.command, entry.url) {
-            _ if entry.kind.as_deref() == Some("sse") => {
-                return Err(
-                    "the old SSE transport is not spoken. Most servers have a streamable one at /mcp"
-                        .to_owned(),
-                );
-            }
-            (Some(command), None) => Transport::Stdio {
-                command: path(command.trim())?,
-                args: entry
-                    .args
-                    .iter()
-                    .map(|word| if word.starts_with("~/") { path(word) } else { filled(word) })
-                    .collect::<Result<_, _>>()?,
-                env: pairs(entry.env)?,
-                folder: entry.cwd.map_or(Ok(self.workspace.clone()), |cwd| {
-                    path(&cwd).map(|cwd| self.workspace.join(cwd))
-                })?,
-                withheld: self.key_variables(),
-            },
-            (None, Some(url)) => Transport::Http { url: filled(url.trim())?, headers: pairs(entry.headers)? },
-            _ => return Err("it needs either a `command` or a `url`".to_owned()),
-        };
-        let mut wanted =
-            Wanted { client_id: entry.client_id, is_listed: entry.listed, ..Wanted::new(name, transport) };
-        wanted.config.timeout =
-            entry.timeout_ms.map_or(USUAL_TIMEOUT, |ms| Duration::from_millis(ms.get().into()));
-        Ok(Some(wanted))
+        return Err(format!("`{key}` must be {kind}"));
     }
+    let entry = McpEntry::deserialize(entry).unwrap_or_default();
+    if entry.disabled || entry.enabled == Some(false) {
+        return Ok(None);
+    }
+    let pairs = |pairs: BTreeMap<String, String>| -> Result<Vec<_>, String> {
+        pairs.into_iter().map(|(name, value)| Ok((name.trim().to_owned(), filled(&value)?))).collect()
+    };
+    let path =
+        |text: &str| filled(text).map(|text| expand_home(text.as_ref()).to_string_lossy().into_owned());
+    let transport = match (entry.command, entry.url) {
+        _ if entry.kind.as_deref() == Some("sse") => {
+            return Err(
+                "the old SSE transport is not spoken. Most servers have a streamable one at /mcp".to_owned()
+            );
+        }
+        (Some(command), None) => Transport::Stdio {
+            command: path(command.trim())?,
+            args: entry
+                .args
+                .iter()
+                .map(|word| if word.starts_with("~/") { path(word) } else { filled(word) })
+                .collect::<Result<_, _>>()?,
+            env: pairs(entry.env)?,
+            folder: entry.cwd.map_or(Ok(settings.workspace.clone()), |cwd| {
+                path(&cwd).map(|cwd| settings.workspace.join(cwd))
+            })?,
+            withheld: settings.key_variables(),
+        },
+        (None, Some(url)) => Transport::Http { url: filled(url.trim())?, headers: pairs(entry.headers)? },
+        _ => return Err("it needs either a `command` or a `url`".to_owned()),
+    };
+    let mut wanted =
+        Wanted { client_id: entry.client_id, is_listed: entry.listed, ..Wanted::new(name, transport) };
+    wanted.config.timeout =
+        entry.timeout_ms.map_or(USUAL_TIMEOUT, |ms| Duration::from_millis(ms.get().into()));
+    Ok(Some(wanted))
 }
 
 fn add(found: &mut Found<Wanted>, file: &str, name: &str, wanted: Result<Option<Wanted>, String>) {

@@ -12,13 +12,12 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 pub use pillion_mcp::{Health, Login, Logins, Server, Transport};
+use pillion_text::{one_line, suggestion};
 
-pub use self::config::Wanted;
-pub(crate) use self::config::{Entry, server_name};
-pub(crate) use self::offer::{PREFIX, plain_name};
+pub use self::config::{Wanted, configured_servers};
 pub(crate) use self::refusal::blamed_tools;
 pub(crate) use self::schema::plain_schema;
-use crate::{Engine, Event, Session, one_line, suggestion};
+use crate::{Engine, Event, Session};
 
 /// How long a turn that starts an epoch waits for servers, so that their tools can be listed in it.
 const FIRST_WAIT: Duration = Duration::from_secs(3);
@@ -130,7 +129,7 @@ impl Session {
             return Vec::new();
         }
         let (found, mut servers) =
-            (self.settings().mcp_servers(self.engine.settings.path()), self.mcp.lock());
+            (configured_servers(&self.settings(), self.engine.settings.path()), self.mcp.lock());
         let mut connected = Vec::<Connected>::new();
         for wanted in servers.from_client.iter().cloned().chain(found.items) {
             if connected.iter().any(|first| first.wanted.name == wanted.name) {

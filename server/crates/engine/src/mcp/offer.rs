@@ -2,25 +2,21 @@
 
 use std::time::Duration;
 
+use pillion_policy::mcp_names::{PREFIX, plain_name};
 use pillion_store::record;
+use pillion_text::one_line;
 
 use super::Connected;
 use super::schema::as_parameters;
+use crate::Session;
 use crate::library::commands::{Body, Command, words};
 use crate::prompt::Section;
-use crate::{Session, one_line};
 
-pub(crate) const PREFIX: &str = "mcp__";
 /// What every API takes.
 const LONGEST_NAME: usize = 64;
 /// Of one server's tools' names, in the system prompt.
 const NAMED_CHARACTERS: usize = 500;
 const PROMPT_LIMIT: Duration = Duration::from_secs(20);
-
-/// A tool's name as a model calls it, and as a rule names it.
-pub(crate) fn plain_name(name: &str) -> String {
-    name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-*".contains(c), "_")
-}
 
 impl Connected {
     fn full_name(&self, tool: &pillion_mcp::Tool) -> String {

@@ -2,7 +2,7 @@
 
 use pillion_model::Error;
 
-use super::PREFIX;
+use pillion_policy::mcp_names::PREFIX;
 
 /// What stands before a tool's index, in lower case. Gemini's one `tools` entry holds all the declarations, so
 /// those come first.

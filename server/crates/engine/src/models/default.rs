@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
+use pillion_config::{Config, Provider};
 use pillion_model::{Catalog, Listed};
 
 use super::{KeySource, Models, Unusable, catalog_name};
-use crate::settings::{Provider, Settings};
 
 impl Models {
     /// Those that have an address: the presets, then the user's own.
-    pub fn providers(&self, settings: &Settings) -> Vec<Provider> {
+    pub fn providers(&self, settings: &Config) -> Vec<Provider> {
         settings.provider_names().filter_map(|name| self.provider(settings, name).ok()).collect()
     }
 
     /// Those that have what they need to be used.
-    fn usable_providers(&self, settings: &Settings) -> Vec<Provider> {
+    fn usable_providers(&self, settings: &Config) -> Vec<Provider> {
         self.providers(settings).into_iter().filter(|provider| self.key_source(provider).is_ok()).collect()
     }
 
@@ -25,7 +25,7 @@ impl Models {
     }
 
     /// The model that a new session would start with.
-    pub async fn usual(&self, settings: &Settings) -> Result<String, Unusable> {
+    pub async fn usual(&self, settings: &Config) -> Result<String, Unusable> {
         match &settings.model {
             Some(id) => Ok(id.clone()),
             None => self.find_default(settings).await,
@@ -33,7 +33,7 @@ impl Models {
     }
 
     /// A provider with a key comes first, then a server that is running, then a preset that gives way.
-    pub(crate) async fn find_default(&self, settings: &Settings) -> Result<String, Unusable> {
+    pub(crate) async fn find_default(&self, settings: &Config) -> Result<String, Unusable> {
         self.keys.all()?;
         let has_key =
             |provider: &Provider| self.key_source(provider).is_ok_and(|source| source != KeySource::None);
@@ -104,7 +104,7 @@ impl Models {
     }
 
     /// Those of the settings, and those known without asking of the providers that can be used.
-    pub fn choices(&self, settings: &Settings) -> BTreeSet<String> {
+    pub fn choices(&self, settings: &Config) -> BTreeSet<String> {
         let mut choices: BTreeSet<_> = settings.model_ids().map(str::to_owned).collect();
         for provider in self.usable_providers(settings) {
             let listed = self.last_list(&provider, "").0;

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use pillion_config::{Provider, variable};
 use pillion_model::Client;
 use pillion_process::system::{self, private};
+use pillion_text::one_line;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::{Models, Unusable};
-use crate::one_line;
-use crate::settings::Provider;
 
 /// A password manager may ask for a fingerprint first.
 const COMMAND_LIMIT: Duration = Duration::from_secs(60);
@@ -47,13 +47,6 @@ impl std::fmt::Display for KeySource {
     }
 }
 
-impl Provider {
-    /// Whether it takes the sign-in with ChatGPT in place of a key. Another provider with that `preset` does not.
-    pub fn signs_in(&self) -> bool {
-        self.preset.is_some_and(|preset| preset.signs_in() && preset.name == self.name)
-    }
-}
-
 /// A JSON object from provider to key.
 pub struct KeyFile(pub PathBuf);
 
@@ -82,11 +75,6 @@ impl KeyFile {
     pub fn is_open_to_others(&self) -> bool {
         private::is_open_to_others(&self.0)
     }
-}
-
-/// The value of an environment variable, unless that is blank.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name.trim()).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// People paste the secret itself in place of a name, and it must not be echoed into logs or history.

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pillion_config::{Config, Provider};
 use pillion_model::{Api, Catalog, Client, Facts, LearntDialect, Listed, PresetKind, Price};
 use pillion_process::system::private;
+use pillion_text::stable_hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{KeySource, Models};
-use crate::settings::{Provider, Settings};
-use crate::stable_hash;
 
 /// A local server is restarted with another model or window at any time.
 const LOCAL_AGE: Duration = Duration::from_secs(60);
@@ -95,7 +95,7 @@ impl Models {
     }
 
     /// Asks a local server before its answer is needed, unless that would run the user's command for a key.
-    pub(crate) async fn list_ahead(&self, settings: &Settings, id: &str) {
+    pub(crate) async fn list_ahead(&self, settings: &Config, id: &str) {
         if let Ok((provider, key_source, name)) = self.check(settings, id)
             && provider.is_server()
             && !matches!(key_source, KeySource::Command(_))
@@ -106,7 +106,7 @@ impl Models {
     }
 
     /// The cached copy, fetched anew if `refresh` is set and it is a day old. With why that failed.
-    pub async fn catalog(&self, settings: &Settings, refresh: bool) -> (Catalog, Option<String>) {
+    pub async fn catalog(&self, settings: &Config, refresh: bool) -> (Catalog, Option<String>) {
         let (cached, is_recent) = read_cache(&self.catalog_file()).unwrap_or_default();
         match self.renewal(settings).filter(|_| refresh && !is_recent) {
             Some(renewal) => renewal.await,
@@ -118,7 +118,7 @@ impl Models {
     /// next turn. Otherwise this waits for the renewal.
     pub(super) async fn catalog_for_turn(
         &self,
-        settings: &Settings,
+        settings: &Config,
         is_enough: impl Fn(&Catalog) -> bool,
     ) -> Catalog {
         let (cached, is_recent) = read_cache(&self.catalog_file()).unwrap_or_default();
@@ -131,10 +131,7 @@ impl Models {
     }
 
     /// Fetches the catalog and caches it. None if Pillion is offline and the user has named no catalog.
-    fn renewal(
-        &self,
-        settings: &Settings,
-    ) -> Option<impl Future<Output = (Catalog, Option<String>)> + use<>> {
+    fn renewal(&self, settings: &Config) -> Option<impl Future<Output = (Catalog, Option<String>)> + use<>> {
         let own_url = settings.catalog.url.as_ref().map(|url| url.0.as_str());
         let url = own_url.or((!self.is_offline).then_some(Catalog::URL))?.to_owned();
         let providers: Vec<_> = settings.provider_names().map(str::to_owned).collect();

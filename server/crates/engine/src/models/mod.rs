@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use pillion_config::{Config, EditTool, Provider};
 use pillion_model::{Api, Catalog, Client, Facts, USUAL_OLLAMA_WINDOW, Vendor};
 
 pub use self::chatgpt::{Attempt, ChatGpt, SignOut};
@@ -18,7 +19,6 @@ pub use self::keys::{KeyFile, KeySource};
 pub use self::listing::catalog_name;
 pub use self::model::Model;
 pub use self::probe::ToolUse;
-use crate::settings::{EditTool, Provider, Settings};
 
 /// The reviewer may have a provider of its own, and a session may switch back.
 const CLIENTS_KEPT: usize = 3;
@@ -77,14 +77,14 @@ impl Models {
         }
     }
 
-    pub fn provider(&self, settings: &Settings, name: &str) -> Result<Provider, String> {
+    pub fn provider(&self, settings: &Config, name: &str) -> Result<Provider, String> {
         settings.provider(name, &self.settings_file)
     }
 
     /// Finds what is wrong with a model without running or sending anything.
     pub fn check<'a>(
         &self,
-        settings: &Settings,
+        settings: &Config,
         id: &'a str,
     ) -> Result<(Provider, KeySource, &'a str), Unusable> {
         let (provider, name) = settings.split(id, &self.settings_file)?;
@@ -117,7 +117,7 @@ impl Models {
     }
 
     /// The settings outrank the provider's word, and that the catalogs'. An unknown model works too.
-    pub async fn resolve(&self, settings: &Settings, id: &str) -> Result<Model, Unusable> {
+    pub async fn resolve(&self, settings: &Config, id: &str) -> Result<Model, Unusable> {
         let (id, (provider, key_source, name)) = (id.trim(), self.check(settings, id)?);
         let client = self.client_with(&provider, self.key(&provider, &key_source).await?)?;
         let own = settings.models.get(id).cloned().unwrap_or_default();

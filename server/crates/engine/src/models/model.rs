@@ -1,10 +1,10 @@
 //! A model that can be called, what its requests cost, and what to tell the user when one fails.
 
+use pillion_config::{EditTool, Provider};
 use pillion_model::{Api, Client, Effort, Error, Facts, LearntDialect, Message, Request, Usage, Vendor};
 use pillion_store::record;
 
 use super::KeySource;
-use crate::settings::{EditTool, Provider};
 
 /// Most of today's models have at least this. A smaller one says so when it overflows.
 const ASSUMED_WINDOW: u64 = 128_000;

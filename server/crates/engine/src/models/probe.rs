@@ -1,11 +1,11 @@
 //! One request that shows whether a model can do a turn's work: it is asked to call a tool.
 
 use pillion_model::{Client, Completion, Endpoint, Error, Message, Progress, Request, Stop, ToolSpec};
+use pillion_text::one_line;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::Model;
-use crate::one_line;
 use crate::tools::written::{Finding, find};
 
 const SYSTEM: &str = "You are a coding agent. You work by calling the tools that you are given.";

@@ -1,8 +1,9 @@
 //! What Pillion itself says to the model.
 
+use pillion_config::Config;
+use pillion_policy::Level;
 use pillion_workspace::Workspace;
 
-use crate::settings::{Level, Settings};
 use crate::{Mode, Model};
 
 /// A part of the system prompt that may change during a session.
@@ -24,7 +25,7 @@ impl Section {
 /// Written once for each epoch and then replayed unchanged, so that providers can cache it.
 pub(crate) fn system(
     workspace: &Workspace,
-    settings: &Settings,
+    settings: &Config,
     model: &Model,
     mode: Mode,
     sections: &[Section],

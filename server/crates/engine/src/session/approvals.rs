@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use pillion_config::Project;
+use pillion_policy::Rule;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::settings::Project;
-use crate::{CallKind, CallStatus, Card, Diff, Event, Outcome, Rule, Session, random_id};
+use crate::{CallKind, CallStatus, Card, Diff, Event, Outcome, Session, random_id};
 
 #[derive(Clone, Debug)]
 pub struct Approval {

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_store::record::Entry;
+use pillion_text::{stable_hash, suggestion};
 
+use crate::Session;
 use crate::library::instructions::NESTED;
 use crate::library::{Found, skills};
 use crate::prompt::Section;
-use crate::{Session, stable_hash, suggestion};
 
 impl Session {
     pub(super) fn briefing(self: &Arc<Self>) -> Vec<Section> {

@@ -5,12 +5,12 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use pillion_config::Config;
 use pillion_process::WriteObserver;
 use pillion_store::record::IntentKind;
 use pillion_workspace::{CommandChanges, Diff, Scope, Witness};
 use tokio_util::sync::CancellationToken;
 
-use crate::settings::Settings;
 use crate::wording::listed_files;
 use crate::{Event, Session};
 
@@ -28,7 +28,7 @@ pub(super) struct CommandWatch(Mutex<State>);
 #[derive(Default)]
 struct State {
     /// The watched files, and the settings that they follow from.
-    scope: Option<(Arc<Settings>, Scope)>,
+    scope: Option<(Arc<Config>, Scope)>,
     /// The calls that are waiting for a command. Each looks at the files itself when it ends.
     waiting_calls: usize,
     /// Stops the job that looks after background tasks, while there is one.
@@ -144,7 +144,7 @@ impl Session {
         let roots = self.paths().roots().to_vec();
         let mut state = self.command_watch.0.lock();
         let is_current =
-            |(old, scope): &&(Arc<Settings>, Scope)| Arc::ptr_eq(old, &settings) && scope.roots == roots;
+            |(old, scope): &&(Arc<Config>, Scope)| Arc::ptr_eq(old, &settings) && scope.roots == roots;
         if let Some((_, scope)) = state.scope.as_ref().filter(is_current) {
             return scope.clone();
         }

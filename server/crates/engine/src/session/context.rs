@@ -55,7 +55,7 @@ impl Context {
                     // Reasoning is bound to the model and the prefix that it was written under.
                     reply.replay = None;
                     for call in reply.calls.iter_mut().filter(|call| !is_portable(&call.id)) {
-                        let id = format!("call_{}", crate::stable_hash(call.id.as_bytes()));
+                        let id = format!("call_{}", pillion_text::stable_hash(call.id.as_bytes()));
                         renamed.insert(std::mem::replace(&mut call.id, id.clone()), id);
                     }
                     // A history of format 1 may hold any name.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use pillion_policy::Execution;
 use pillion_process::{Owned, Spec, State, Task};
-use pillion_text::{same_text, shortened};
+use pillion_text::{one_line, same_text, shortened};
 use pillion_workspace::{Problem, Report, Reports};
 
-use crate::policy::Execution;
-use crate::{Event, Session, one_line, random_id};
+use crate::{Event, Session, random_id};
 
 const MOST_LINES: usize = 40;
 const MOST_OUTPUT_BYTES: usize = 32 << 10;

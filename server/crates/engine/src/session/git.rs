@@ -3,9 +3,10 @@
 
 use std::time::{Duration, Instant};
 
+use pillion_text::one_line;
 use pillion_workspace::{git_output, work_tree};
 
-use crate::{Session, one_line};
+use crate::Session;
 
 /// How long a sample that was taken ahead waits for the first prompt.
 const FRESH_FOR: Duration = Duration::from_secs(30);

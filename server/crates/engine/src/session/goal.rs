@@ -3,14 +3,15 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use pillion_config::Dollars;
+use pillion_policy::Access;
 use pillion_store::record::{Call, Entry};
+use pillion_text::one_line;
 use serde_json::json;
 
 use super::turn::{Halt, Turn};
-use crate::policy::Access;
-use crate::settings::Dollars;
 use crate::tools::{self, Parsed};
-use crate::{CallStatus, Event, Session, TurnStatus, dollars, gate, one_line, random_id};
+use crate::{CallStatus, Event, Session, TurnStatus, dollars, gate, random_id};
 
 /// With no call of the model's in between.
 const MOST_IDLE_CHECKS: u32 = 3;

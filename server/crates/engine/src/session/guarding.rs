@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pillion_policy::{Found, GitSettings, PathRules, Rule, Survey, SurveyError};
 
-use crate::policy::{self, Found, GitSettings, PathRules, Survey, SurveyError};
-use crate::{Rule, Session};
+use crate::Session;
 
 #[derive(Default)]
 pub(crate) struct Guarding {
@@ -63,7 +63,7 @@ impl Guarding {
 
     pub async fn learn_committed_secrets(&self, rules: &PathRules) {
         let learnt = self.committed.lock().clone();
-        learnt.get_or_init(|| policy::learn_committed_secrets(rules)).await;
+        learnt.get_or_init(|| pillion_policy::learn_committed_secrets(rules)).await;
     }
 
     /// For a script, which may run git unseen. A walk of the history in each turn would cost too much.
@@ -105,7 +105,7 @@ impl Session {
     pub fn paths(&self) -> PathRules {
         let roots = [vec![self.workspace.root().to_owned()], self.other_folders()].concat();
         let granted = self.guarding.answers.lock().granted.clone();
-        PathRules::new(self.settings(), roots, self.engine.settings.data_folder()).with_granted(granted)
+        self.settings().path_rules(roots, self.engine.settings.data_folder()).with_granted(granted)
     }
 
     /// Has the masker learn the project's secrets. That must come before anything of the project is recorded.

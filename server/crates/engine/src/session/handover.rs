@@ -99,8 +99,10 @@ impl Session {
             return Ok(());
         }
         if self.has_user() {
-            let title =
-                format!("Accept the edits that are still proposed for {}", crate::one_line(&names, 200));
+            let title = format!(
+                "Accept the edits that are still proposed for {}",
+                pillion_text::one_line(&names, 200)
+            );
             let mut shown = self.show_question("proposals", title, paths, serde_json::json!({}));
             let question = Question::Permission {
                 why: None,

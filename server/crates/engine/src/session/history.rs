@@ -10,13 +10,14 @@ use std::sync::Arc;
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
 use pillion_store::record::{Agent, Call, CallResult, Decision, Entry, Reply, Tool, Usage};
 use pillion_store::{Error, Mark};
+use pillion_text::one_line;
 
 use super::context::{Context, Epoch, as_sent};
 use super::known::KnownFiles;
 use super::masking::mask_entry;
 use super::timeline;
 use crate::prompt::tagged;
-use crate::{CallStatus, Mode, Session, Totals, TurnStatus, one_line};
+use crate::{CallStatus, Mode, Session, Totals, TurnStatus};
 
 const TITLE_WIDTH: usize = 60;
 const PROMPTS_REVIEWED: usize = 3;
@@ -110,7 +111,7 @@ impl History {
             }
             Entry::Agent(agent) => drop(self.agents.insert(agent.name.clone(), agent)),
             Entry::Note { text, mode, topic } => {
-                self.told.extend(topic.map(|topic| (topic, crate::stable_hash(text.as_bytes()))));
+                self.told.extend(topic.map(|topic| (topic, pillion_text::stable_hash(text.as_bytes()))));
                 self.held_notes.push(Message::user(tagged(&text)));
                 self.told_mode = mode.unwrap_or(std::mem::take(&mut self.told_mode));
             }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_store::record::Seen;
-use pillion_text::{LineSet, merge, same_text, shortened};
+use pillion_text::{LineSet, merge, same_text, shortened, stable_hash};
 use pillion_workspace::{FileChange, Stamp, Step, View};
 
-use crate::{Diff, Event, Session, stable_hash, tools};
+use crate::{Diff, Event, Session, tools};
 
 /// Past this, the text of files that the model read is let go, and only their hashes are kept.
 const MOST_KNOWN_BYTES: usize = 32 << 20;

@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pillion_policy::Target;
 use pillion_store::record::{Image, Seen};
-use pillion_text::{LineSet, Span, same_text, to_lf};
+use pillion_text::{LineSet, Span, one_line, same_text, to_lf};
 use pillion_workspace::{Query, Selection};
 
-use crate::policy::Target;
-use crate::{Diff, Event, Session, one_line};
+use crate::{Diff, Event, Session};
 
 /// These outrank files of the same names, which `@./diff` still reaches.
 pub const SPECIAL_MENTIONS: [(&str, &str); 3] = [
@@ -237,7 +237,7 @@ impl Session {
             None => excerpt,
         };
         let whole = view.as_ref().ok().and_then(|view| view.as_ref()).map(|view| &view.text);
-        whole.inspect(|text| crate::policy::learn_from_text(&path, text));
+        whole.inspect(|text| pillion_policy::learn_from_text(&path, text));
         if !excerpt.as_ref().or(whole).is_some_and(|shown| expanded.add("file", &attributes, shown)) {
             expanded.say(format!("The user pointed at {name}. Look at it with your tools."));
             return view.map(drop).map_err(|error| error.to_string());

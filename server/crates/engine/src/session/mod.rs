@@ -51,6 +51,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pillion_config::Config;
+use pillion_policy::{Access, Places, Policy, Rule, Verdict};
 use pillion_store::record::{Entry, Image};
 use pillion_workspace::Workspace;
 use tokio::sync::watch;
@@ -75,10 +77,8 @@ pub use sandbox::Protection;
 pub use tasks::Origin;
 pub(crate) use timeline::starts_turn;
 
-use crate::policy::{Access, Places, Policy, Verdict};
 use crate::records::FileRecords;
-use crate::settings::Settings;
-use crate::{Engine, Error, Event, Frontend, Meter, Mode, Rule, Totals};
+use crate::{Engine, Error, Event, Frontend, Meter, Mode, Totals};
 
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
@@ -134,7 +134,7 @@ pub struct Session {
 }
 
 struct State {
-    settings: Arc<Settings>,
+    settings: Arc<Config>,
     mode: Mode,
     choice: choice::Choice,
     /// For the model, at the running turn's next step.
@@ -187,7 +187,7 @@ impl Session {
         id: String,
         workspace: Arc<Workspace>,
         frontend: Arc<dyn Frontend>,
-        settings: Arc<Settings>,
+        settings: Arc<Config>,
     ) -> Self {
         let mode = settings.mode.unwrap_or(engine.default_mode);
         Self {
@@ -304,7 +304,7 @@ impl Session {
         state.settings.run.max_tool_calls.is_some_and(|most| state.calls > most.get())
     }
 
-    pub fn settings(&self) -> Arc<Settings> {
+    pub fn settings(&self) -> Arc<Config> {
         self.state.lock().settings.clone()
     }
 
@@ -369,7 +369,7 @@ impl Session {
         self.state.lock().turn_variables.clone()
     }
 
-    pub(crate) fn policy<'a>(&'a self, settings: &'a Settings) -> Policy<'a> {
+    pub(crate) fn policy<'a>(&'a self, settings: &'a Config) -> Policy<'a> {
         let skills = self.state.lock().skill_folders.clone();
         Policy {
             places: Places { skills, scope: self.scope(), held: self.held_by_others() },
@@ -402,7 +402,7 @@ impl Session {
         }
     }
 
-    pub fn reload_settings(&self) -> Result<Arc<Settings>, String> {
+    pub fn reload_settings(&self) -> Result<Arc<Config>, String> {
         let settings = self.engine.settings.load(self.workspace.root())?;
         settings.declare_encodings(self.workspace.root(), self.workspace.buffers());
         if !Arc::ptr_eq(&std::mem::replace(&mut self.state.lock().settings, settings.clone()), &settings) {

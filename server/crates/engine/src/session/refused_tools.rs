@@ -1,11 +1,14 @@
 //! Goes on without the MCP tools whose schemas a provider refuses. The `mcp` tool still reaches them.
 
 use pillion_model::Error;
+use pillion_text::one_line;
 
 use super::turn::{Halt, Turn};
-use crate::mcp::{PREFIX, blamed_tools};
+use crate::Event;
+use pillion_policy::mcp_names::PREFIX;
+
+use crate::mcp::blamed_tools;
 use crate::models::Model;
-use crate::{Event, one_line};
 
 /// A provider names one tool at a time. After this many refusals in one step, all MCP tools go.
 const MOST_SINGLE_REFUSALS: usize = 4;

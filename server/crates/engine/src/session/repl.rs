@@ -3,11 +3,11 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use pillion_policy::Execution;
 use pillion_process::{Input, Owned, Spec, Task};
 use serde_json::json;
 
 use super::Observer;
-use crate::policy::Execution;
 use crate::{Session, random_id};
 
 /// With `-I`, no `json.py` of the project's can stand in for the driver's own imports.

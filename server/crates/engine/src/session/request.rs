@@ -2,12 +2,13 @@
 
 use pillion_model::{Client, Error, Progress, Reply, Request, Stop};
 use pillion_store::record::Usage;
+use pillion_text::one_line;
 
 use super::Reservation;
 use super::context::bytes_of;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
-use crate::{CallKind, CallStatus, Card, Event, KeySource, Outcome, TurnStatus, one_line, random_id};
+use crate::{CallKind, CallStatus, Card, Event, KeySource, Outcome, TurnStatus, random_id};
 
 /// For a guess at cost, which should err on neither side.
 const USUAL_BYTES_PER_TOKEN: usize = 4;

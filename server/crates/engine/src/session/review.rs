@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_store::record::IntentKind;
-use pillion_text::{Hunk, HunkKind};
+use pillion_text::{Hunk, HunkKind, one_line};
 use pillion_workspace::{Cause, Decided, Decision, Decisions, Fate, Operation, Workspace};
 use tokio::sync::watch;
 
 use crate::records::OpenLedger;
 use crate::tools::{READ_AGAIN, not_changed};
-use crate::{Event, Session, one_line};
+use crate::{Event, Session};
 
 /// More decisions than this in one file are told as a count.
 const MOST_TOLD: usize = 12;

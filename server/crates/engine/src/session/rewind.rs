@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use pillion_store::record::{Entry, IntentKind};
 use pillion_store::{Lease, Mark};
-use pillion_text::line_edits;
+use pillion_text::{line_edits, one_line};
 use pillion_workspace::{Cause, FileRewind, Kept, Operation};
 
 use super::timeline;
 use crate::records::stored;
 use crate::tools::not_changed;
-use crate::{Diff, Event, Session, one_line};
+use crate::{Diff, Event, Session};
 
 #[derive(Clone, Copy, Debug)]
 pub enum RewindTo {

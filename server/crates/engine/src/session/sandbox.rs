@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use pillion_policy::{Execution, Level, READ_ONLY_VARIABLES, Rule};
 use pillion_process::{Bounds, Confinement, Published, Sandbox, Spec, TemporaryFolder};
 use pillion_secrets::Suspicion;
+use pillion_text::one_line;
 use pillion_workspace::path_outside;
 
 use super::ports::PortWatcher;
 use super::sandbox_start::{self, StartError, Started};
-use crate::policy::{Execution, READ_ONLY_VARIABLES};
-use crate::settings::Level;
 use crate::wording::listed_files;
-use crate::{Event, Rule, Session, one_line};
+use crate::{Event, Session};
 
 const PARTLY_GUARDED: &str =
     "This workspace is too large for the sandbox to guard every secret or denied file. The deepest are left.";

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pillion_config::Config;
+use pillion_policy::Backend;
 use pillion_process::{Bounds, Confinement, Sandbox, Spec, Task, TemporaryFolder, is_shortage};
+use pillion_text::one_line;
 
 use super::Protection;
-use crate::one_line;
-use crate::settings::{Backend, Settings};
 
 /// What the settings asked for, and what came of it.
 #[derive(Clone)]
@@ -41,7 +42,7 @@ impl Failure {
 
 /// `had_namespaces` says that the full sandbox has worked for this session, so that no failure of it is lasting.
 pub(super) async fn start(
-    settings: &Settings,
+    settings: &Config,
     temporary: Arc<TemporaryFolder>,
     had_namespaces: bool,
 ) -> Result<Started, StartError> {
@@ -69,10 +70,7 @@ pub(super) async fn start(
     }
 }
 
-async fn try_namespaces(
-    settings: &Settings,
-    temporary: Arc<TemporaryFolder>,
-) -> Result<Arc<Sandbox>, Failure> {
+async fn try_namespaces(settings: &Config, temporary: Arc<TemporaryFolder>) -> Result<Arc<Sandbox>, Failure> {
     let failed = |error: std::io::Error| Failure::of_namespaces(&error.to_string());
     let sandbox = Arc::new(Sandbox::with_namespaces(temporary).await.map_err(failed)?);
     // A command needs namespaces within those, which a system may refuse.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use pillion_config::Dollars;
 use pillion_store::record::{Entry, Usage};
 use serde_json::json;
 
 use super::Reservation;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
-use crate::settings::Dollars;
 use crate::{Answer, CallStatus, Event, Meter, Question, Session, TurnStatus, dollars};
 
 /// Sums of prices are not exact.

@@ -3,10 +3,11 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use pillion_policy::Execution;
 use pillion_process::{Bounds, Spec, State, Status, Task};
+use pillion_text::one_line;
 
-use crate::policy::Execution;
-use crate::{Event, Session, one_line, random_id};
+use crate::{Event, Session, random_id};
 
 pub(super) struct Kept {
     task: Arc<Task>,

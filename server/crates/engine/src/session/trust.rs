@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::settings::Project;
+use pillion_config::Project;
+
 use crate::{Answer, CallStatus, Question, Session};
 
 impl Session {

@@ -60,8 +60,11 @@ impl Halt {
     }
 
     pub fn refused(reason: &str) -> Self {
-        let reason =
-            if reason.is_empty() { String::new() } else { format!(" ({})", crate::one_line(reason, 300)) };
+        let reason = if reason.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", pillion_text::one_line(reason, 300))
+        };
         let message = format!(
             "The provider's content filter stopped the reply{reason}. Reword the prompt, or /rewind it."
         );

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use pillion_model::{Message, Reply, Stop, ToolCall};
+use pillion_policy::mcp_names::PREFIX;
+use pillion_text::one_line;
 
 use super::turn::{Halt, Turn};
-use crate::mcp::PREFIX;
 use crate::models::Model;
 use crate::tools::lenient::real_name;
 use crate::tools::written::{Finding, Holdback, WrittenCall, find};
-use crate::{Event, Session, TurnStatus, one_line};
+use crate::{Event, Session, TurnStatus};
 
 /// With no real call in between.
 const MOST_UNCLEAR_REPLIES: u32 = 3;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::Access;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
 use crate::Session;
-use crate::policy::Access;
 use crate::session::Assignment;
 
 /// Hand a large, separate piece of work to a subagent, which sees only `task`, and get its report. Several calls in
@@ -54,7 +54,10 @@ impl Tool for AgentCall {
             Some(Action::Stop) => format!("Stop the subagent{name}"),
             Some(Action::Wait) if self.task.is_none() => format!("Wait for the subagent{name}"),
             _ => {
-                format!("Subagent{name}: {}", crate::one_line(self.task.as_deref().unwrap_or_default(), 120))
+                format!(
+                    "Subagent{name}: {}",
+                    pillion_text::one_line(self.task.as_deref().unwrap_or_default(), 120)
+                )
             }
         }
     }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::Access;
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
-use crate::policy::Access;
-use crate::{Session, one_line};
+use crate::Session;
 
 const MOST_OPTIONS: usize = 8;
 const LONGEST_OPTION: usize = 200;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Target};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
 use crate::Session;
-use crate::policy::{Access, Target};
 
 /// List the errors and warnings that the editor or the project's check finds. You are told of new ones unasked.
 #[derive(Deserialize, JsonSchema)]

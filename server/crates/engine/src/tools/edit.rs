@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Target};
 use pillion_secrets::masker;
 use pillion_text::replace;
 use pillion_workspace::Workspace;
@@ -12,7 +13,6 @@ use serde::Deserialize;
 use super::matching::Miss;
 use super::{Changes, Output, Tool, cannot};
 use crate::Session;
-use crate::policy::{Access, Target};
 
 /// Replace exact text in a file that you have read.
 #[derive(Deserialize, JsonSchema)]

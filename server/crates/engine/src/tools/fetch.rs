@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Effect, Service, ServiceKind};
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use super::{Output, Tool};
-use crate::policy::{Access, Effect, Service, ServiceKind};
 use crate::web::{self, Got};
-use crate::{Session, images, one_line};
+use crate::{Session, images};
 
 const MOST_REDIRECTS: u8 = 8;
 const LONGEST_URL: usize = 4096;

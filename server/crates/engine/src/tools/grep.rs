@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Target};
 use pillion_workspace::{Match, Query, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
 use crate::Session;
-use crate::policy::{Access, Target};
 
 const MOST_MATCHES: usize = 200;
 

@@ -5,6 +5,11 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_mcp::{Health, Offer, Reply};
+use pillion_policy::{
+    Access, Effect, Service, ServiceKind,
+    mcp_names::{PREFIX, plain_name},
+};
+use pillion_text::{one_line, suggestion};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,9 +17,8 @@ use serde_json::{Map, Value, json};
 
 use super::lenient::{self, Checks};
 use super::{Output, Tool};
-use crate::mcp::{PREFIX, plain_name, plain_schema};
-use crate::policy::{Access, Effect, Service, ServiceKind};
-use crate::{Session, images, one_line, suggestion};
+use crate::mcp::plain_schema;
+use crate::{Session, images};
 
 /// Use an MCP server: `list` its tools and resources, `describe` a tool before you `call` it, `read` a resource.
 #[derive(Deserialize, JsonSchema)]

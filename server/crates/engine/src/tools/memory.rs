@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Effect, Service, ServiceKind};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +11,6 @@ use serde::Deserialize;
 use super::{Output, Tool};
 use crate::Session;
 use crate::library::memory::Scope;
-use crate::policy::{Access, Effect, Service, ServiceKind};
 
 /// Keep a short note for later sessions: a preference of the user's, or a fact that was hard to find. No secrets.
 #[derive(Deserialize, JsonSchema)]

@@ -34,7 +34,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use futures_util::future::BoxFuture;
+use pillion_config::ToolNames;
+use pillion_policy::{Access, mcp_names::PREFIX};
 use pillion_store::record::{self, Call, CallResult};
+use pillion_text::one_line;
 use pillion_workspace::{Error, Failure, FileChange, View, Workspace};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
@@ -46,9 +49,7 @@ pub(crate) use self::mcp::effect_of;
 pub(crate) use self::read::lines_shown;
 pub(crate) use self::todo::plan_of;
 pub use self::todo::{PlanStatus, PlanStep};
-use crate::mcp::PREFIX;
-use crate::policy::Access;
-use crate::{CallKind, CallStatus, Card, Diff, Model, Outcome, Session, one_line, suggestion};
+use crate::{CallKind, CallStatus, Card, Diff, Model, Outcome, Session};
 
 pub(crate) trait Tool: Send + Sync {
     fn title(&self, workspace: &Workspace, access: &Access) -> String;
@@ -243,9 +244,9 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
         (None, _) if let Err(unknown) = check_name(&name) => Err(unknown),
         (_, Err(error)) => Err(format!("The arguments are not valid JSON: {error}.")),
         (_, Ok(input)) if !input.is_object() => Err("The arguments must be a JSON object.".to_owned()),
-        (None, Ok(input)) => {
-            mcp::OwnTool::new(&name, input).map(|tool| Box::new(tool) as _).ok_or_else(|| no_such_tool(&name))
-        }
+        (None, Ok(input)) => mcp::OwnTool::new(&name, input)
+            .map(|tool| Box::new(tool) as _)
+            .ok_or_else(|| tool_names().unknown(&name).to_string()),
         (Some(entry), Ok(input)) => (entry.parse)(input).map_err(|error| {
             let named = schema_of(&name)
                 .and_then(|schema| lenient::explain(&name, schema, input, Checks::Everything));
@@ -380,16 +381,11 @@ pub(crate) fn run_together(a: &Call, b: &Call) -> bool {
     only_reads(&a.name) && only_reads(&b.name) || a.name == "agent" && b.name == "agent"
 }
 
-pub(crate) fn check_name(name: &str) -> Result<(), String> {
-    let is_a_servers = name.strip_prefix(PREFIX).is_some_and(|rest| rest.contains("__"));
-    if is_a_servers || TOOLS.iter().any(|entry| entry.name == name) {
-        Ok(())
-    } else {
-        Err(no_such_tool(name))
-    }
+/// The names of the built-in tools, for checking those that settings and flags mention.
+pub fn tool_names() -> ToolNames {
+    ToolNames(TOOLS.iter().map(|entry| entry.name).collect())
 }
 
-fn no_such_tool(name: &str) -> String {
-    let names = TOOLS.map(|entry| entry.name);
-    format!("There is no tool `{name}`. The tools are {}.{}", names.join(", "), suggestion(name, names))
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    tool_names().check(name).map_err(|error| error.to_string())
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Target};
 use pillion_text::patch::{self, FilePatch, Operation, Part, PartError};
 use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
@@ -12,7 +13,6 @@ use serde::Deserialize;
 
 use super::matching::Miss;
 use super::{Changes, Output, Tool, cannot};
-use crate::policy::{Access, Target};
 use crate::{Diff, Session};
 
 /// Add, change, move and delete files in one step: all of it is made, or none.

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::Access;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
 use crate::Session;
-use crate::policy::Access;
 
 /// In plan mode, ask the user's leave to begin the work. Write the plan in the same reply, before this call.
 #[derive(Deserialize, JsonSchema)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_model::Image;
+use pillion_policy::{Access, Target, learn_from_text};
 use pillion_secrets::mask;
 use pillion_text::{LineSet, without_ending};
 use pillion_workspace::Workspace;
@@ -12,7 +13,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool, cannot};
-use crate::policy::{Access, Target, learn_from_text};
 use crate::{Session, images};
 
 const MOST_LINES: usize = 2000;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Execution};
+use pillion_text::exact_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
-use crate::policy::{Access, Execution};
-use crate::{Session, exact_line};
+use crate::Session;
 
 const USUAL_TIMEOUT_MS: u64 = 60_000;
 const MOST_CODE_BYTES: usize = 120 << 10;

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Execution};
 use pillion_process::Input;
+use pillion_text::{exact_line, exactly};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::report::Report;
 use super::{Output, Tool};
-use crate::policy::{Access, Execution};
-use crate::{Session, exact_line, exactly};
+use crate::Session;
 
 /// Linux takes no longer argument.
 const MOST_COMMAND_BYTES: usize = 120 << 10;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Effect, Service, ServiceKind};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
 use crate::Session;
-use crate::policy::{Access, Effect, Service, ServiceKind};
 
 /// Load a skill's instructions, or install skills if the user asks for that.
 #[derive(Deserialize, JsonSchema)]

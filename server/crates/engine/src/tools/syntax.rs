@@ -55,7 +55,7 @@ impl Format {
             Self::Toml => "TOML",
             Self::Yaml => "YAML",
         };
-        let problem = crate::one_line(&problem, 200);
+        let problem = pillion_text::one_line(&problem, 200);
         Some(format!(
             "{name} is no longer valid {format} with this change: {problem}, at line {line}, column {column}."
         ))

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::Access;
 use pillion_process::Task;
+use pillion_text::exact_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,8 +14,7 @@ use serde_json::json;
 
 use super::report::Report;
 use super::{Output, Tool};
-use crate::policy::Access;
-use crate::{Session, exact_line};
+use crate::Session;
 
 const MOST_INPUT_BYTES: usize = 64 << 10;
 /// For a program to answer its input.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::Access;
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
-use crate::policy::Access;
-use crate::{CallStatus, Card, Event, Session, one_line};
+use crate::{CallStatus, Card, Event, Session};
 
 const MOST_STEPS: usize = 100;
 const LONGEST_STEP: usize = 300;

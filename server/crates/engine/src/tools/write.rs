@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_policy::{Access, Target};
 use pillion_text::{with_endings_of, with_final_newline_of, with_tabs_of};
 use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
@@ -13,7 +14,6 @@ use super::line_numbers::NumberCheck;
 use super::unseen::{refuse_blind_write, with_cut_lines_restored};
 use super::{Changes, Output, Tool, cannot};
 use crate::Session;
-use crate::policy::{Access, Target};
 
 /// Create a file, with its folders, or replace the whole text of one that you have read.
 #[derive(Deserialize, JsonSchema)]

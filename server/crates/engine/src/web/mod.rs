@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use pillion_oauth::web::cause;
 pub(crate) use pillion_oauth::web::is_loopback;
+use pillion_text::one_line;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
-
-use crate::one_line;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MOST_BYTES: usize = 5 << 20;

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use pillion_process::plain_text;
+use pillion_text::plain_text;
 use toml_edit::DocumentMut;
 
 use crate::cli::setup::editors::find_program;

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use pillion_engine::Engine;
 use pillion_engine::past::{MOST_MATCHES, Match};
-use pillion_engine::{Engine, one_line};
+use pillion_text::one_line;
 use pillion_workspace::resolve;
 use serde::Deserialize;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! Keys that an editor keeps in its own secret storage, and lends to this process.
 
-use pillion_engine::settings::{Provider, Settings};
+use pillion_config::{Config, Provider};
 use pillion_engine::{Engine, KeySource};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ pub(super) struct Lend {
     check: bool,
 }
 
-pub(super) fn providers(engine: &Engine, settings: &Settings) -> Outcome {
+pub(super) fn providers(engine: &Engine, settings: &Config) -> Outcome {
     let row = |provider: Provider| {
         let source = engine.models.key_source(&provider).ok().filter(|source| *source != KeySource::None);
         json!({
@@ -36,7 +36,7 @@ pub(super) fn providers(engine: &Engine, settings: &Settings) -> Outcome {
 /// Without `check` it waits for nothing, so a request that follows has the key.
 pub(super) async fn lend(
     engine: &Engine,
-    settings: impl FnOnce() -> Result<std::sync::Arc<Settings>, String>,
+    settings: impl FnOnce() -> Result<std::sync::Arc<Config>, String>,
     Lend { provider, key, check }: Lend,
 ) -> Outcome {
     if let Some(key) = key.as_deref().filter(|_| check) {

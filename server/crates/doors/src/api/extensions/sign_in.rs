@@ -1,6 +1,6 @@
 //! The methods of a sign-in with ChatGPT. A plugin shows the page, and the server does the rest.
 
-use pillion_engine::settings::Settings;
+use pillion_config::Config;
 use pillion_engine::{Engine, SignOut};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ struct Paste {
     address: String,
 }
 
-pub(super) async fn handle(engine: &Engine, settings: &Settings, method: &str, given: Value) -> Outcome {
+pub(super) async fn handle(engine: &Engine, settings: &Config, method: &str, given: Value) -> Outcome {
     let chatgpt = &engine.models.chatgpt;
     let failed = |error: pillion_oauth::Error| Error::new(Error::INTERNAL, error);
     let attempt = || chatgpt.attempt().ok_or_else(|| invalid("No sign-in has been begun."));

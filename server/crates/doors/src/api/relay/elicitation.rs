@@ -16,7 +16,7 @@ pub fn form(session: &Session, approval: &Approval) -> Option<Value> {
         "mode": "form",
         "sessionId": session.id(),
         "toolCallId": approval.card.id,
-        "message": pillion_engine::exactly(question, 8000),
+        "message": pillion_text::exactly(question, 8000),
         "requestedSchema": { "type": "object", "properties": properties },
     }))
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
+use pillion_engine::Session;
 use pillion_engine::mcp::{Transport, Wanted};
-use pillion_engine::{Session, one_line};
+use pillion_text::one_line;
 use serde_json::json;
 
 use crate::api::error::invalid;

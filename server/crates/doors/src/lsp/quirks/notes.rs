@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use pillion_engine::{Approval, Question, one_line};
+use pillion_engine::{Approval, Question};
+use pillion_text::one_line;
 use tower_lsp_server::ls_types::notification::PublishDiagnostics;
 use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Uri};
 

@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_engine::{Answer, RewindScope, Session, one_line};
-use pillion_text::{Hunk, Rope};
+use pillion_engine::{Answer, RewindScope, Session};
+use pillion_text::{Hunk, Rope, one_line};
 use pillion_workspace::ReviewedFile;
 use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types as lsp;

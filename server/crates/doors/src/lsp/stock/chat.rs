@@ -54,7 +54,7 @@ struct State {
 
 impl Chat {
     pub fn new(root: &Path) -> Self {
-        let name = pillion_engine::one_line(&root.file_name().unwrap_or_default().to_string_lossy(), 60);
+        let name = pillion_text::one_line(&root.file_name().unwrap_or_default().to_string_lossy(), 60);
         let title = format!(
             "# Pillion in {name}\n\n`/resume` brings back the last conversation, and `/help` lists the commands."
         );

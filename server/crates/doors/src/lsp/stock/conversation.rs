@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pillion_engine::past::Match;
-use pillion_engine::{Engine, Prompt, Session, one_line};
+use pillion_engine::{Engine, Prompt, Session};
+use pillion_text::one_line;
 use pillion_workspace::{Editor, Workspace};
 
 use crate::api::relay::plugin;

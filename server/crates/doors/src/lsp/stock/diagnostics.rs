@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use pillion_engine::one_line;
-use pillion_process::plain_text;
-use pillion_text::{Hunk, HunkId, HunkKind, Span, shortened};
+use pillion_text::{Hunk, HunkId, HunkKind, Span, one_line, plain_text, shortened};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 use serde::de::IgnoredAny;
 use serde_json::json;

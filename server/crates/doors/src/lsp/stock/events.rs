@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pillion_engine::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus, one_line};
-use pillion_text::HunkKind;
+use pillion_engine::{Ending, Event, Frontend, PlanStatus, Session, TurnStatus};
+use pillion_text::{HunkKind, one_line};
 
 use crate::lsp::LspDoor;
 use crate::lsp::quirks::notes::asking_line;

@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use pillion_engine::Engine;
 use pillion_engine::past::Lease;
-use pillion_engine::{Engine, stable_hash};
 use pillion_process::system::private;
-use pillion_text::{line_edits, to_lf};
+use pillion_text::{line_edits, stable_hash, to_lf};
 use tokio::sync::Notify;
 
 use super::chat;

@@ -8,7 +8,7 @@ use pillion_workspace::read_text;
 use super::chat::FILE_NAME;
 use super::chat_text::{DRAFT_HEADING, draft};
 use super::pages::{folder_name, write};
-use crate::folders::PAGES;
+use pillion_config::folders::PAGES;
 
 /// The folder of one editor's pages.
 pub struct StoredPages(PathBuf);

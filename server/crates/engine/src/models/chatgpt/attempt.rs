@@ -6,11 +6,11 @@ use pillion_oauth::openid::Issuer;
 use pillion_oauth::{
     Authorization, Callback, Client, Error, Listener, Login, PasteTarget, TokenFile, random_token,
 };
+use pillion_text::one_line;
 use tokio_util::sync::CancellationToken;
 
 use super::ChatGpt;
 use super::registration::{Account, Registration, RegistrationFile};
-use crate::one_line;
 
 /// As the client id of a first sign-in, this has OpenAI register a client. The callback brings that one's id.
 const REGISTERING_CLIENT: &str = "dynamic_agent_client";

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use futures_util::future::{join_all, select_all};
 use pillion_store::Mark;
 use pillion_store::record::{Agent, Entry};
+use pillion_text::suggestion;
 
-use crate::{Ending, Mode, Prompt, Session, TurnStatus, suggestion};
+use crate::{Ending, Mode, Prompt, Session, TurnStatus};
 
 /// For a report that comes as a note. A call's result has its own limit.
 const MOST_REPORT_BYTES: usize = 16 << 10;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use pillion_store::record::{Agent, Entry};
+use pillion_text::one_line;
 
 use super::Parent;
-use crate::{Mode, Prompt, Session, one_line, random_id};
+use crate::{Mode, Prompt, Session, random_id};
 
 const LONGEST_NAME: usize = 32;
 

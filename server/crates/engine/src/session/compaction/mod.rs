@@ -7,6 +7,7 @@ mod digest;
 
 use pillion_model::{Error, Message, Stop};
 use pillion_store::record::Entry;
+use pillion_text::one_line;
 
 use self::digest::{cut, digest};
 use super::context::{BYTES_PER_TOKEN, Context, bytes_of};
@@ -14,7 +15,7 @@ use super::request::Failure;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
 use crate::prompt::tagged;
-use crate::{Event, TurnStatus, one_line, tokens};
+use crate::{Event, TurnStatus, tokens};
 
 /// The share of the window at which the conversation is compacted by default.
 const USUAL_SHARE: f64 = 0.8;

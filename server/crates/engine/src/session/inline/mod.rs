@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_model::{Message, Stop};
+use pillion_policy::{Access, Target, Verdict};
 use pillion_store::record::{Call, Entry, Reply};
 use pillion_text::{
     Edit, LineSet, Rope, Span, apply_all, line_edits, lines, to_lf, with_endings_of, without_ending,
@@ -20,7 +21,6 @@ use pillion_workspace::{FileChange, View, Workspace};
 use super::request::Answered;
 use super::turn::{Halt, Turn};
 use crate::models::Model;
-use crate::policy::{Access, Target, Verdict};
 use crate::tools::{self, Changes, Output, Tool, cannot};
 use crate::{CallStatus, Event, Place, Prompt, Session, TurnStatus, prompt, random_id};
 
@@ -226,7 +226,7 @@ impl Turn<'_> {
     ) -> Result<(), Halt> {
         let (session, name) = (self.session, self.session.workspace.name(&edit.path));
         let system = prompt::inline_system(&session.instructions_for(&edit.path));
-        crate::policy::learn_from_text(&edit.path, &edit.base);
+        pillion_policy::learn_from_text(&edit.path, &edit.base);
         let masker = pillion_secrets::masker();
         let system = masker.mask(&system);
         let question = [Message::user(masker.mask(&edit.question(&name, context)).into_owned())];

@@ -1,9 +1,9 @@
 //! Tells the model which fields of its call are wrong.
 
+use pillion_text::{one_line, suggestion};
 use serde_json::Value;
 
 use super::schema::{Choice, choices, describing, of_field, required};
-use crate::{one_line, suggestion};
 
 const MOST_FAULTS: usize = 8;
 const LONGEST_QUOTE: usize = 60;

@@ -13,6 +13,7 @@ mod tests;
 mod values;
 
 use pillion_model::ToolCall;
+use pillion_policy::mcp_names::PREFIX;
 use serde_json::{Value, json};
 
 pub(super) use self::faults::{Checks, explain};
@@ -20,7 +21,6 @@ use self::values::Objects;
 use super::line_numbers::strip_from_edit;
 use super::{mcp, schema_of};
 use crate::Session;
-use crate::mcp::PREFIX;
 
 /// The real name of the tool that the model calls `given`, if there is exactly one.
 pub(crate) fn real_name(session: &Session, given: &str) -> Option<String> {

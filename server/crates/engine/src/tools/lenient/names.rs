@@ -1,6 +1,7 @@
 //! The names that models know tools by from their training.
 
-use crate::mcp::PREFIX;
+use pillion_policy::mcp_names::PREFIX;
+
 use crate::tools::{TOOLS, check_name};
 
 /// What some APIs put before a tool's name, and models then repeat.

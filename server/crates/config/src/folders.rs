@@ -1,0 +1,65 @@
+//! Where Pillion keeps its own files.
+
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::{expand_home, resolve};
+
+/// The folder of the chat file and the other pages that an editor is shown. Editor configs match on its name.
+pub const PAGES: &str = "pillion-pages";
+
+/// The folders of a project that may hold skills and commands. The first that has a name wins.
+pub const PROJECT_FOLDERS: [&str; 3] = [".pillion", ".agents", ".claude"];
+
+pub struct Folders {
+    settings: PathBuf,
+    data: PathBuf,
+}
+
+impl Folders {
+    pub fn find() -> Result<Self, String> {
+        if let Some(home) = std::env::var_os("PILLION_HOME").filter(|home| !home.is_empty()) {
+            let home = std::path::absolute(expand_home(Path::new(&home)));
+            let home = resolve(&home.map_err(|error| format!("Cannot use PILLION_HOME: {error}."))?);
+            return Ok(Self::in_one(home));
+        }
+        let (settings, data) =
+            dirs::config_dir().zip(dirs::data_dir()).ok_or("There is no home folder. Set PILLION_HOME.")?;
+        Ok(Self { settings: settings.join("pillion"), data: resolve(&data.join("pillion")) })
+    }
+
+    /// Keeps the settings and the data in the same folder.
+    pub fn in_one(folder: PathBuf) -> Self {
+        Self { settings: folder.clone(), data: folder }
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.settings.join("config.toml")
+    }
+
+    pub fn history_file(&self) -> PathBuf {
+        self.data.join("history.db")
+    }
+
+    pub fn trust_file(&self) -> PathBuf {
+        self.data.join("trusted.json")
+    }
+
+    pub fn saved_rules_file(&self) -> PathBuf {
+        self.data.join("rules.json")
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.data.join("pillion.log")
+    }
+
+    pub fn pages(&self) -> PathBuf {
+        self.data.join(PAGES)
+    }
+}
+
+/// The folder that a command was started in, which is its workspace.
+pub fn current() -> Result<PathBuf, String> {
+    std::env::current_dir()
+        .map(|folder| resolve(&folder))
+        .map_err(|error| format!("Cannot use the current folder: {error}."))
+}

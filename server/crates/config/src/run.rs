@@ -1,0 +1,52 @@
+//! What only flags can set, for one run.
+
+use std::num::NonZeroU32;
+
+use pillion_policy::mcp_names::{PREFIX, plain_name};
+
+use crate::tool_names::{ToolNames, UnknownTool};
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// With none, every tool.
+    pub allowed_tools: Option<Vec<ToolPattern>>,
+    pub denied_tools: Vec<ToolPattern>,
+    /// With those of subagents.
+    pub max_tool_calls: Option<NonZeroU32>,
+    pub appended_prompt: Option<String>,
+}
+
+/// A tool's name. One of a server's may end in `*`.
+#[derive(Clone, Debug)]
+pub struct ToolPattern(String);
+
+impl ToolPattern {
+    pub fn parse(name: &str, tools: &ToolNames) -> Result<Self, UnknownTool> {
+        let name = name.trim();
+        let is_wildcard = name.starts_with(PREFIX) && name.ends_with('*');
+        if !is_wildcard {
+            tools.check(name)?;
+        }
+        Ok(Self(plain_name(name)))
+    }
+
+    fn covers(&self, tool: &str) -> bool {
+        // Which of the two a model is offered is not the user's to know.
+        let edits = |name: &str| ["edit", "apply_patch"].contains(&name);
+        match self.0.strip_suffix('*').or((self.0 == "mcp").then_some("mcp")) {
+            Some(start) => tool.starts_with(start),
+            None => self.0 == tool || edits(&self.0) && edits(tool),
+        }
+    }
+}
+
+impl Run {
+    pub fn has_tool(&self, name: &str) -> bool {
+        let name = &*plain_name(name);
+        // A server's tools may be reached only through `mcp`.
+        let allows =
+            |pattern: &ToolPattern| pattern.covers(name) || name == "mcp" && pattern.0.starts_with(PREFIX);
+        self.allowed_tools.as_ref().is_none_or(|allowed| allowed.iter().any(allows))
+            && !self.denied_tools.iter().any(|pattern| pattern.covers(name))
+    }
+}

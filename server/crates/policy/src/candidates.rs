@@ -1,0 +1,192 @@
+//! Finds everything that a command line might run, for deny and ask rules to be matched against.
+
+use tree_sitter::{Node, Parser};
+
+use super::plain;
+
+/// Programs that run their arguments as a command.
+pub const WRAPPERS: &str =
+    "builtin command coproc doas env exec nice nohup setsid stdbuf sudo time timeout watch xargs";
+pub const SHELLS: &str = "bash dash ksh sh zsh";
+pub const MOST_NESTING: u8 = 3;
+/// Each wrapper and each substitution repeats what is inside it, so nesting multiplies the text.
+const MOST_BYTES: usize = 2 << 20;
+pub const DEEPEST_SYNTAX: usize = 200;
+
+#[derive(Debug, Default)]
+pub struct Candidates {
+    /// The words of each simple command: as written, without the program's folder, behind a wrapper, or
+    /// in a substitution or script. Expansions stay as they were written.
+    pub commands: Vec<Vec<String>>,
+    /// The files that output is sent to.
+    pub redirects: Vec<String>,
+    /// It may run something that is not listed.
+    pub obscure: bool,
+    bytes: usize,
+}
+
+pub fn is_one_of(names: &str, program: &str) -> bool {
+    names.split(' ').any(|name| name == program)
+}
+
+/// Whether the shell could turn this word into another.
+pub fn expands(word: &str) -> bool {
+    word.contains(['$', '`', '{'])
+}
+
+impl Candidates {
+    pub fn of(line: &str) -> Self {
+        let mut candidates = Self::default();
+        candidates.read(line, 0);
+        candidates
+    }
+
+    fn read(&mut self, line: &str, depth: u8) {
+        if depth > MOST_NESTING || !self.affords(line.len()) {
+            return self.obscure = true;
+        }
+        let commands = plain::commands(line).unwrap_or_else(|| self.parse(line));
+        commands.into_iter().for_each(|words| self.add(words, depth));
+    }
+
+    fn affords(&mut self, bytes: usize) -> bool {
+        self.bytes += bytes;
+        self.obscure |= self.bytes > MOST_BYTES;
+        self.bytes <= MOST_BYTES
+    }
+
+    fn parse(&mut self, line: &str) -> Vec<Vec<String>> {
+        let mut parser = Parser::new();
+        let tree = parser
+            .set_language(&tree_sitter_bash::LANGUAGE.into())
+            .ok()
+            .and_then(|()| parser.parse(line, None));
+        let mut nodes: Vec<_> = tree.iter().map(|tree| (tree.root_node(), 0)).collect();
+        self.obscure |= nodes.iter().all(|(root, _)| root.has_error()) || splits_otherwise(line);
+        let mut commands = Vec::new();
+        while let Some((node, depth)) = nodes.pop() {
+            match node.kind() {
+                _ if depth > DEEPEST_SYNTAX => {
+                    self.obscure = true;
+                    continue;
+                }
+                "command" if self.affords(node.byte_range().len()) => commands.push(words(node, line)),
+                "file_redirect" if line[node.byte_range()].contains('>') => self
+                    .redirects
+                    .extend(node.child_by_field_name("destination").map(|file| unquoted(file, line))),
+                "heredoc_body" => {
+                    self.obscure |= line[node.byte_range()].contains('`') && !is_quoted_heredoc(node, line)
+                }
+                _ => {}
+            }
+            nodes.extend(children(node).into_iter().map(|child| (child, depth + 1)));
+        }
+        commands
+    }
+
+    fn add(&mut self, words: Vec<String>, depth: u8) {
+        let Some(first) = words.first() else { return };
+        let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
+        self.obscure |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
+        let action = words.iter().position(|word| is_one_of("-exec -execdir -ok -okdir", word));
+        let may_start = |at: &usize| match (*at, program(first).as_str()) {
+            (0, _) => true,
+            (_, "command") => !is_one_of("-v -V", &words[1]),
+            (_, "find") => action.is_some_and(|action| action < *at),
+            (_, first) => is_one_of(WRAPPERS, first),
+        };
+        let starts: Vec<_> = (0..words.len()).filter(may_start).collect();
+        let bytes = words.iter().map(|word| word.len() + 1).sum();
+        for start in starts {
+            if start > 0 && !self.affords(bytes) {
+                break;
+            }
+            let (program, arguments) = (program(&words[start]), &words[start + 1..]);
+            let has_flag =
+                |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);
+            let reads_input = |word: &String| word.starts_with("/dev/") || word.starts_with("<(");
+            match program.as_str() {
+                "git" => self
+                    .commands
+                    .push([std::slice::from_ref(&program), after_git_options(arguments)].concat()),
+                "eval" => self.read(&arguments.join(" "), depth + 1),
+                "trap" => arguments.iter().for_each(|script| self.read(script, depth + 1)),
+                "env" => self.obscure |= arguments.iter().take(2).any(|word| has_flag(word, 'S')),
+                "source" | "." if start == 0 => self.obscure |= arguments.iter().any(reads_input),
+                shell if is_one_of(SHELLS, shell) => {
+                    match arguments.iter().position(|word| has_flag(word, 'c')) {
+                        Some(flag) => {
+                            arguments[flag + 1..].iter().for_each(|script| self.read(script, depth + 1))
+                        }
+                        // Without a file, a shell runs whatever is piped into it.
+                        None => {
+                            let mut rest = arguments
+                                .iter()
+                                .skip_while(|word| is_one_of("-e -u -x -n -v -eu -ex -eux", word));
+                            let is_no_file = |word: &String| {
+                                word.starts_with('-') && word != "--version" || reads_input(word)
+                            };
+                            self.obscure |= rest.next().is_none_or(is_no_file)
+                        }
+                    }
+                }
+                _ => {}
+            }
+            self.commands.push([&[program], arguments].concat());
+        }
+        self.commands.push(words);
+    }
+}
+
+/// As `push` is in `git -C sub --no-pager push`.
+fn after_git_options(mut arguments: &[String]) -> &[String] {
+    while let Some(option) = arguments.first().filter(|word| word.starts_with('-')) {
+        let has_value = is_one_of("-C -c --git-dir --work-tree --namespace", option);
+        arguments = arguments.get(1 + usize::from(has_value)..).unwrap_or_default();
+    }
+    arguments
+}
+
+/// The places where the grammar is known to split words or lines otherwise than bash does.
+fn splits_otherwise(line: &str) -> bool {
+    let joins_words = line.match_indices("\\\n").any(|(at, _)| !line[..at].ends_with([' ', '\t']));
+    let swallows_newline =
+        line.lines().any(|line| line.trim_end().ends_with("==") || line.trim_end().ends_with("=~"));
+    let odd = ["\n\\", "\\ #", "\\\t"].iter().any(|text| line.contains(text));
+    joins_words
+        || swallows_newline
+        || odd
+        || line.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
+}
+
+fn is_quoted_heredoc(body: Node<'_>, line: &str) -> bool {
+    let parts = body.parent().map(children).unwrap_or_default();
+    parts.iter().any(|part| part.kind() == "heredoc_start" && line[part.byte_range()].contains(['\'', '"']))
+}
+
+pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+pub fn words(command: Node<'_>, line: &str) -> Vec<String> {
+    let mut parts = children(command);
+    parts.retain(|node| node.kind() != "variable_assignment" && !node.kind().ends_with("redirect"));
+    // The grammar hands the arguments that follow a redirect to the redirect.
+    let redirects = command.parent().filter(|parent| parent.kind() == "redirected_statement").map(children);
+    for redirect in redirects.unwrap_or_default() {
+        parts.extend(redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1));
+    }
+    parts.into_iter().map(|node| unquoted(node, line)).collect()
+}
+
+pub fn unquoted(node: Node<'_>, line: &str) -> String {
+    let text = &line[node.byte_range()];
+    match node.kind() {
+        "command_name" | "concatenation" => {
+            node.children(&mut node.walk()).map(|part| unquoted(part, line)).collect()
+        }
+        "string" | "raw_string" => text.get(1..text.len().saturating_sub(1)).unwrap_or(text).to_owned(),
+        "word" => text.replace("\\\\", "\0").replace('\\', "").replace('\0', "\\"),
+        _ => text.to_owned(),
+    }
+}

@@ -1,0 +1,191 @@
+//! Lists a command line's simple commands in their order, each with the folder that it runs in.
+
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::{expand_home, resolve};
+use tree_sitter::{Node, Parser};
+
+use crate::candidates::{
+    DEEPEST_SYNTAX, MOST_NESTING, SHELLS, WRAPPERS, children, is_one_of, unquoted, words,
+};
+
+/// The programs that are looked for behind a wrapper, besides the shells.
+const PROGRAMS: &str = "cd cp dd eval find git mv rm shred tee truncate unlink";
+/// The ways to write the current folder that need no shell to work out.
+const CURRENT_FOLDER: [&str; 4] = ["$PWD", "${PWD}", "$(pwd)", "`pwd`"];
+/// Stands as the program of a redirect that empties a file.
+pub(super) const REDIRECT: &str = ">";
+
+#[derive(Clone)]
+pub(super) struct Command {
+    /// Without its folder, and behind any wrapper such as `sudo`.
+    pub program: String,
+    /// For git, from the subcommand on.
+    pub arguments: Vec<String>,
+    /// `None` after a `cd` to a place that only the shell can work out.
+    pub folder: Option<PathBuf>,
+    /// All of its words. Empty for a redirect.
+    pub written: Vec<String>,
+    /// The words of the line's own command that runs this one.
+    pub outer: Vec<String>,
+}
+
+/// The path that a word names, with any glob left in it. `None` if only the shell can work it out.
+pub(super) fn path_of(word: &str, folder: Option<&Path>) -> Option<PathBuf> {
+    let relative =
+        CURRENT_FOLDER.iter().find_map(|start| word.strip_prefix(start)).map(|rest| format!(".{rest}"));
+    let word = relative.as_deref().unwrap_or(word);
+    if word.is_empty() || word.contains(['$', '`']) {
+        return None;
+    }
+    let path = expand_home(Path::new(word));
+    if path.is_absolute() { Some(path) } else { Some(folder?.join(path)) }
+}
+
+pub(super) struct Script {
+    commands: Vec<Command>,
+    folder: Option<PathBuf>,
+    /// The words of the line's own command whose script is being read.
+    outer: Option<Vec<String>>,
+    nesting: u8,
+}
+
+impl Script {
+    pub fn read(line: &str, folder: PathBuf) -> Vec<Command> {
+        let mut script = Self { commands: Vec::new(), folder: Some(folder), outer: None, nesting: 0 };
+        script.read_line(line);
+        script.commands
+    }
+
+    fn read_line(&mut self, line: &str) {
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
+        if let Some(tree) = parser.parse(line, None) {
+            self.read_node(tree.root_node(), line, 0);
+        }
+    }
+
+    fn read_node(&mut self, node: Node<'_>, line: &str, depth: usize) {
+        if depth > DEEPEST_SYNTAX {
+            return;
+        }
+        let folder_before = self.folder.clone();
+        for child in children(node) {
+            self.read_node(child, line, depth + 1);
+        }
+        match node.kind() {
+            "command" => {
+                let is_tested =
+                    ["&&", "||"].iter().any(|test| line[node.end_byte()..].trim_start().starts_with(test));
+                self.read_command(words(node, line), is_tested);
+            }
+            "file_redirect" => self.read_redirect(node, line),
+            "subshell" | "command_substitution" | "process_substitution" => self.folder = folder_before,
+            _ => {}
+        }
+    }
+
+    fn read_redirect(&mut self, node: Node<'_>, line: &str) {
+        let empties = node.children(&mut node.walk()).any(|part| [">", ">|", "&>"].contains(&part.kind()));
+        if let Some(file) = node.child_by_field_name("destination").filter(|_| empties) {
+            self.commands.push(Command {
+                program: REDIRECT.to_owned(),
+                arguments: vec![unquoted(file, line)],
+                folder: self.folder.clone(),
+                written: Vec::new(),
+                outer: self.outer.clone().unwrap_or_default(),
+            });
+        }
+    }
+
+    /// `is_tested` says that what follows depends on whether it succeeds.
+    fn read_command(&mut self, written: Vec<String>, is_tested: bool) {
+        let Some((program, arguments)) = behind_wrappers(&written) else { return };
+        let mut command = Command {
+            program: program.to_owned(),
+            arguments: arguments.to_vec(),
+            folder: self.folder.clone(),
+            outer: self.outer.clone().unwrap_or_else(|| written.clone()),
+            written: written.clone(),
+        };
+        match program {
+            "cd" | "pushd" => self.enter(arguments.iter().find(|word| !word.starts_with('-')), is_tested),
+            "popd" => self.folder = None,
+            "eval" => self.read_inner(&arguments.join(" "), &command),
+            "git" => {
+                take_git_options(&mut command);
+                if command.arguments.starts_with(&["submodule".to_owned(), "foreach".to_owned()]) {
+                    let script = command.arguments[2..].iter().skip_while(|word| word.starts_with('-'));
+                    let script = script.cloned().collect::<Vec<_>>().join(" ");
+                    self.read_inner(&script, &Command { folder: None, ..command.clone() });
+                }
+            }
+            shell if is_one_of(SHELLS, shell) => {
+                let is_flag =
+                    |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+                let mut from_flag = arguments.iter().skip_while(|word| !is_flag(word));
+                if let Some(script) = from_flag.find(|word| !word.starts_with('-')) {
+                    self.read_inner(script, &command);
+                }
+            }
+            _ => {}
+        }
+        self.commands.push(command);
+    }
+
+    /// After an untested `cd` to a folder that is missing, and that nothing made, the line goes on where it was.
+    fn enter(&mut self, name: Option<&String>, is_tested: bool) {
+        let folder = name.and_then(|name| path_of(name, self.folder.as_deref())).map(|path| resolve(&path));
+        let may_be_made = name.is_some_and(|name| {
+            let mut earlier = self.commands.iter().filter(|command| !is_one_of("cd rm", &command.program));
+            earlier.any(|command| {
+                command.arguments.iter().any(|word| word.starts_with(name.trim_end_matches('/')))
+            })
+        });
+        if is_tested || may_be_made || folder.as_ref().is_none_or(|folder| folder.is_dir()) {
+            self.folder = folder;
+        }
+    }
+
+    /// Reads the script that a command runs.
+    fn read_inner(&mut self, line: &str, runner: &Command) {
+        if self.nesting < MOST_NESTING {
+            let mut inner = Self {
+                commands: Vec::new(),
+                folder: runner.folder.clone(),
+                outer: Some(runner.outer.clone()),
+                nesting: self.nesting + 1,
+            };
+            inner.read_line(line);
+            self.commands.append(&mut inner.commands);
+        }
+    }
+}
+
+pub(super) fn program_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+/// The program and its arguments, as `rm` and `a` are in `sudo -u me /bin/rm a`.
+fn behind_wrappers(words: &[String]) -> Option<(&str, &[String])> {
+    let is_known =
+        |word: &String| is_one_of(PROGRAMS, program_name(word)) || is_one_of(SHELLS, program_name(word));
+    let only_looks_up =
+        words.first()? == "command" && words.get(1).is_some_and(|word| is_one_of("-v -V", word));
+    let is_wrapped = is_one_of(WRAPPERS, program_name(&words[0])) && !only_looks_up;
+    let start = if is_wrapped { words.iter().position(is_known)? } else { 0 };
+    Some((program_name(&words[start]), &words[start + 1..]))
+}
+
+/// Drops the options before git's subcommand, and follows each `-C`.
+fn take_git_options(command: &mut Command) {
+    let mut rest = &command.arguments[..];
+    while let Some(option) = rest.first().filter(|word| word.starts_with('-')) {
+        if option == "-C" {
+            command.folder = rest.get(1).and_then(|name| path_of(name, command.folder.as_deref()));
+        }
+        let has_value = is_one_of("-C -c --git-dir --work-tree --namespace", option);
+        rest = rest.get(1 + usize::from(has_value)..).unwrap_or_default();
+    }
+    command.arguments = rest.to_vec();
+}

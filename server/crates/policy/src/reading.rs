@@ -1,0 +1,179 @@
+//! The built-in commands that only read, and so run unasked. The lists name what is known to be harmless.
+
+use std::path::{Path, PathBuf};
+
+use pillion_workspace::{compile_glob, resolve};
+
+use super::plain;
+use super::repository::{ask_git, is_inert};
+
+/// Each with the letters of its options that do more than read the files named: follow links, recurse or wait.
+/// With `-e`, grep's first word would be a file.
+const READERS: [(&str, &str); 9] = [
+    ("pwd", ""),
+    ("true", ""),
+    ("echo", ""),
+    ("ls", "LH"),
+    ("cat", ""),
+    ("head", ""),
+    ("tail", "fF"),
+    ("wc", ""),
+    ("grep", "rRdDef"),
+];
+/// These show no file's text.
+const LISTERS: [&str; 4] = ["pwd", "true", "echo", "ls"];
+
+/// Each with its options. One that ends in `=` takes any value.
+const GIT: [(&str, &str); 7] = [
+    ("status", "-s -b -sb -uno -uall --short --branch --porcelain --porcelain= --untracked-files="),
+    ("branch", "-a -r -v -vv --all --remotes --list --show-current"),
+    ("rev-parse", "--abbrev-ref --short --show-toplevel --is-inside-work-tree --verify"),
+    ("ls-files", "--cached --modified --others --exclude-standard"),
+    (
+        "log",
+        "-n --max-count= --all --graph --decorate --follow --reverse --no-merges --since= --until= --author= --grep=",
+    ),
+    ("diff", "--cached --staged -w --check"),
+    ("show", ""),
+];
+/// What `log`, `diff` and `show` also take. These change only how the same files are shown.
+const GIT_FORMS: &str =
+    "--oneline --stat --shortstat --numstat --name-only --name-status --no-color --format= --pretty= --date=";
+
+/// What a read-only command runs with, so that it writes, fetches and starts nothing.
+pub const VARIABLES: [(&str, &str); 8] = [
+    ("CDPATH", ""),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_ALLOW_PROTOCOL", "none"),
+    ("GIT_CONFIG_COUNT", "2"),
+    ("GIT_CONFIG_KEY_0", "diff.ignoreSubmodules"),
+    ("GIT_CONFIG_VALUE_0", "dirty"),
+    ("GIT_CONFIG_KEY_1", "core.hooksPath"),
+    ("GIT_CONFIG_VALUE_1", "/dev/null"),
+];
+
+/// What one read-only command looks at, under the names that it gives.
+#[derive(Debug)]
+pub(super) struct Reader {
+    pub paths: Vec<PathBuf>,
+    pub shows_text: bool,
+    /// The arguments, if it is git.
+    pub git: Option<Vec<String>>,
+}
+
+/// The simple commands of a line and the folder that they run in, which a leading `cd FOLDER &&` names.
+pub(super) fn commands(line: &str, folder: &Path) -> Option<(Vec<Vec<String>>, PathBuf)> {
+    let moved = line.split_once("&&").and_then(|(first, rest)| match &plain::commands(first)?[..] {
+        [words]
+            if words.len() == 2 && words[0] == "cd" && is_literal(&words[1]) && !words[1].contains("..") =>
+        {
+            let folder = resolve(&folder.join(&words[1]));
+            Some((plain::commands(rest)?, folder))
+                .filter(|(_, folder)| folder.is_dir() && !words[1].starts_with('-'))
+        }
+        _ => None,
+    });
+    moved.or_else(|| Some((plain::commands(line)?, folder.to_owned())))
+}
+
+fn is_literal(word: &str) -> bool {
+    !word.starts_with('~') && !word.contains(['*', '?', '['])
+}
+
+pub(super) fn shows_text(program: &str) -> bool {
+    READERS.iter().any(|(name, _)| *name == program) && !LISTERS.contains(&program)
+}
+
+/// Whether the shell leaves it as it is, with quotes or without.
+fn expands_to_nothing(pattern: &str, folder: &Path) -> bool {
+    let glob =
+        compile_glob(pattern).ok().filter(|_| !pattern.contains(['/', '\\', '{']) && !pattern.contains("[:"));
+    let mut names = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    is_literal(pattern) || glob.is_some_and(|glob| !names.any(|name| glob.is_match(name)))
+}
+
+/// `None` unless the command is one of the built-in ones.
+pub(super) fn reader(words: &[String], folder: &Path) -> Option<Reader> {
+    let (program, arguments) = words.split_first()?;
+    if program == "git" {
+        return git(arguments, folder);
+    }
+    let (_, barred) = READERS.iter().find(|(name, _)| name == program)?;
+    let (mut paths, shows_text) = (vec![folder.to_owned()], shows_text(program));
+    let mut awaits_pattern = program == "grep";
+    for word in arguments {
+        match word.strip_prefix('-') {
+            _ if program == "echo" && is_literal(word) => {}
+            Some(letters) if letters.chars().all(|c| c.is_ascii_alphanumeric() && !barred.contains(c)) => {}
+            Some(_) => return None,
+            None if std::mem::take(&mut awaits_pattern) && expands_to_nothing(word, folder) => continue,
+            None if is_literal(word) => {}
+            // Names in one folder, as in `ls src/*.rs`.
+            None if !shows_text && !word.starts_with('~') && !word.contains("..") => {
+                let (parent, name) = word.rsplit_once('/').unwrap_or(("", word));
+                (is_literal(parent) && !name.starts_with('.') && program == "ls").then_some(())?;
+            }
+            None => return None,
+        }
+        // An option's value is taken for a path too, and so is an option, which may stand after the last.
+        paths.extend((program != "echo").then(|| folder.join(word)));
+    }
+    Some(Reader { paths, shows_text, git: None })
+}
+
+fn is_listed(options: &str, word: &str) -> bool {
+    options.split(' ').any(|option| option == word || option.ends_with('=') && word.starts_with(option))
+}
+
+fn git(arguments: &[String], folder: &Path) -> Option<Reader> {
+    let arguments = arguments.strip_prefix(&["--no-pager".to_owned()]).unwrap_or(arguments);
+    let (command, rest) = arguments.split_first()?;
+    let (_, options) = GIT.iter().find(|(name, _)| name == command)?;
+    let (has_forms, mut paths) = (["log", "diff", "show"].contains(&&**command), vec![folder.to_owned()]);
+    for word in rest {
+        let count = word.strip_prefix("-n").or(word.strip_prefix("-U").filter(|_| command != "log"));
+        let is_count = count.or(word.strip_prefix('-')).is_some_and(|digits| digits.parse::<u32>().is_ok());
+        match word.starts_with('-') {
+            true if is_listed(options, word) || word == "--" && command != "branch" => {}
+            true if has_forms && (is_count || is_listed(GIT_FORMS, word)) => {}
+            // A name makes a branch, and `HEAD:.env` is a file's text.
+            false if command != "branch" && is_literal(word) && !word.contains(':') => {
+                paths.push(folder.join(word))
+            }
+            _ => return None,
+        }
+    }
+    Some(Reader { paths, shows_text: ["diff", "show"].contains(&&**command), git: Some(arguments.to_vec()) })
+}
+
+/// The files whose text git would show. `None` if that is not known, or if git would start a program.
+pub(super) async fn shown_by_git(
+    arguments: &[String],
+    shows_text: bool,
+    folder: &Path,
+) -> Option<Vec<PathBuf>> {
+    let ask = async |words: Vec<&str>| ask_git(folder, &words).await;
+    is_inert(folder).await.then_some(())?;
+    if !shows_text {
+        return Some(Vec::new());
+    }
+    let top = PathBuf::from(ask(vec!["rev-parse", "--show-toplevel"]).await?.strip_suffix('\n')?);
+    let listing = [
+        &*arguments[0],
+        "--name-only",
+        "-z",
+        "--no-renames",
+        "--no-relative",
+        "--format=",
+        "--ignore-submodules=dirty",
+    ];
+    let same = arguments[1..].iter().filter(|word| !is_listed(GIT_FORMS, word) && *word != "--check");
+    let names = ask(listing.into_iter().chain(same.map(String::as_str)).collect()).await?;
+    Some(
+        names
+            .split('\0')
+            .map(|name| top.join(name.trim_start_matches('\n')))
+            .filter(|path| *path != top)
+            .collect(),
+    )
+}

@@ -1,0 +1,305 @@
+//! One line of `[permissions]`: for commands, as in `shell(WORDS)`, for files, as in `read(GLOB)`, or
+//! for a service, as in `fetch(HOST)`.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use globset::GlobMatcher;
+use pillion_workspace::{compile_glob, expand_home, resolve};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::candidates::{Candidates, expands};
+use super::{Service, ServiceKind, plain};
+use crate::mcp_names::{PREFIX, plain_name, server_name};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Rule {
+    source: String,
+    subject: Subject,
+}
+
+#[derive(Clone, Debug)]
+enum Subject {
+    Shell(CommandUse, Vec<String>),
+    File(FileUse, GlobMatcher),
+    Service(ServiceKind, Vec<String>),
+    /// `sandbox(landlock)`: commands may run unasked although only Landlock guards them.
+    Landlock,
+}
+
+/// Each is more than the one before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CommandUse {
+    #[default]
+    Shell,
+    Network,
+    Unsandboxed,
+}
+
+impl CommandUse {
+    const ALL: [Self; 3] = [Self::Shell, Self::Network, Self::Unsandboxed];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Shell => "shell",
+            Self::Network => "network",
+            Self::Unsandboxed => "unsandboxed",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FileUse {
+    Read,
+    Write,
+    /// A command's reading of a secret file.
+    Open,
+}
+
+impl Rule {
+    /// The rule that covers these words and nothing else, if one can be written.
+    pub(super) fn exactly(using: CommandUse, words: &[String]) -> Option<Rule> {
+        let literal = |word: &String| {
+            !word.is_empty()
+                && !word.contains(|c: char| "*?[".contains(c) || c.is_whitespace())
+                && pillion_text::exactly(word, 200) == *word
+        };
+        let rule: Rule = format!("{}({})", using.name(), words.join(" ")).parse().ok()?;
+        let is_exact = matches!(&rule.subject, Subject::Shell(_, pattern) if pattern == words);
+        (is_exact && words.iter().all(literal)).then_some(rule)
+    }
+
+    /// The rule that covers these words and any more.
+    pub(super) fn starting_with(words: &[String]) -> Option<Rule> {
+        Self::exactly(CommandUse::Shell, words)?;
+        format!("shell({} *)", words.join(" ")).parse().ok()
+    }
+
+    /// The rule that opens this very file to commands.
+    pub(super) fn opening(file: &Path) -> Option<Rule> {
+        format!("secrets({})", globset::escape(&file.to_string_lossy())).parse().ok()
+    }
+
+    pub(super) fn landlock() -> Rule {
+        Self { source: "sandbox(landlock)".to_owned(), subject: Subject::Landlock }
+    }
+
+    /// Whether it is about all of a project's commands, and not about a call.
+    pub fn is_consent(&self) -> bool {
+        matches!(self.subject, Subject::Landlock | Subject::File(FileUse::Open, _))
+    }
+
+    /// The flags that give `exec` these rules.
+    pub fn as_flags(rules: &[Rule]) -> String {
+        let flag = |rule: &Rule| format!("--allow '{}'", rule.source.replace('\'', r"'\''"));
+        rules.iter().map(flag).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The narrowest that covers it, if one can be written.
+    pub(super) fn for_service(service: &Service) -> Option<Rule> {
+        let pattern = match (service.kind, &service.words[..]) {
+            (ServiceKind::Install, _) => return None,
+            (ServiceKind::Search, _) => return service.kind.name().parse().ok(),
+            (ServiceKind::Fetch, [host, _]) if service.insists.is_none() => host.clone(),
+            (ServiceKind::Fetch, words) => words.join(":"),
+            (_, words) => words.join(" "),
+        };
+        let rule: Rule = format!("{}({pattern})", service.kind.name()).parse().ok()?;
+        (rule.is_literal() && rule.covers_service(service) && pillion_text::exactly(&pattern, 200) == pattern)
+            .then_some(rule)
+    }
+
+    /// Words that it leaves out may be any.
+    pub(super) fn covers_service(&self, service: &Service) -> bool {
+        let Subject::Service(kind, pattern) = &self.subject else { return false };
+        let word = |at: usize| service.words.get(at).map_or("", String::as_str);
+        *kind == service.kind && pattern.iter().enumerate().all(|(at, pattern)| fits(pattern, word(at)))
+    }
+
+    /// It names its host, or whatever else comes first, with no `*`.
+    pub(super) fn is_literal(&self) -> bool {
+        matches!(&self.subject, Subject::Service(_, words) if !words.iter().take(1).any(|word| word.contains('*')))
+    }
+
+    pub(super) fn command_use(&self) -> Option<CommandUse> {
+        if let Subject::Shell(using, _) = self.subject { Some(using) } else { None }
+    }
+
+    /// The one file or folder that it keeps from being read, if it names one by its whole path.
+    pub(super) fn unreadable_place(&self) -> Option<PathBuf> {
+        let Subject::File(FileUse::Read, glob) = &self.subject else { return None };
+        let place = glob.glob().glob().trim_end_matches("/**").trim_end_matches("/*");
+        (place.starts_with('/') && !place.contains(['*', '?', '[', '{'])).then(|| place.into())
+    }
+
+    pub(super) fn covers_every_command(&self) -> bool {
+        matches!(&self.subject, Subject::Shell(_, pattern) if pattern == &["*"])
+    }
+
+    /// For allowing: the words must be the rule's as they stand.
+    pub(super) fn covers_words(&self, words: &[String]) -> bool {
+        let Subject::Shell(_, pattern) = &self.subject else { return false };
+        let (pattern, words) = match pattern.split_last() {
+            Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
+            _ => (&pattern[..], words),
+        };
+        pattern.len() == words.len() && pattern.iter().zip(words).all(|(pattern, word)| fits(pattern, word))
+    }
+
+    /// Whether it is written as this very command. A last `*` stands for any arguments, so it never is.
+    pub(super) fn is_exactly(&self, words: &[String]) -> bool {
+        let is_open_ended = words.last().is_some_and(|last| last == "*");
+        matches!(&self.subject, Subject::Shell(_, pattern) if pattern == words && !is_open_ended)
+    }
+
+    /// Whether each of these stands among its own words, as often as it is given. A lone `*` is no word.
+    pub(super) fn spells_out(&self, words: &[String]) -> bool {
+        let Subject::Shell(_, pattern) = &self.subject else { return false };
+        let count = |words: &[String], word: &String| words.iter().filter(|other| *other == word).count();
+        words.iter().all(|word| word != "*" && count(pattern, word) >= count(words, word))
+    }
+
+    /// For denying and asking: any command that might run counts, however it is wrapped.
+    pub(super) fn catches(&self, candidates: &Candidates) -> bool {
+        // Other agents write `git push:*` for any arguments, and a guard must not miss for that.
+        let spaced =
+            self.source.strip_suffix(":*)").and_then(|start| format!("{start} *)").parse::<Self>().ok());
+        let covers =
+            |words: &Vec<String>| [self].into_iter().chain(&spaced).any(|rule| rule.covers_words(words));
+        self.covers_every_command() || candidates.commands.iter().any(covers)
+    }
+
+    /// Whether a command fits the rule up to a word that the shell has yet to expand.
+    pub(super) fn might_catch(&self, candidates: &Candidates) -> bool {
+        let Subject::Shell(_, pattern) = &self.subject else { return false };
+        candidates.commands.iter().any(|words| {
+            let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
+            first_misfit.is_some_and(|(_, word)| expands(word))
+        })
+    }
+
+    /// A rule for a folder covers what is in it.
+    pub(super) fn covers_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
+        let Subject::File(covered, glob) = &self.subject else { return false };
+        let absolute = glob.glob().glob().starts_with('/');
+        let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
+        *covered == using && named.ancestors().any(|path| glob.is_match(path))
+    }
+}
+
+/// A rule's words are read as a command's are.
+fn words(pattern: &str) -> Result<Vec<String>, &'static str> {
+    match plain::commands(pattern).as_deref() {
+        Some([words]) => Ok(words.clone()),
+        Some(_) => Err("a rule is for one command, so write one for each"),
+        None => Ok(pattern.split_whitespace().map(str::to_owned).collect()),
+    }
+}
+
+fn mcp_words<'a>(mut words: impl Iterator<Item = &'a str>) -> Vec<String> {
+    words.next().map(server_name).into_iter().chain(words.map(plain_name)).collect()
+}
+
+/// A host and perhaps its port, spelt as a URL has them.
+fn host_words(pattern: &str) -> Option<Vec<String>> {
+    let place = pattern.split_once("://").map_or(pattern, |(_, rest)| rest).trim_end_matches('/');
+    let place = place.strip_prefix("domain:").unwrap_or(place);
+    let (host, port) = match place.rsplit_once(':').filter(|_| !place.ends_with(']')) {
+        Some((host, port)) => (host, Some(port).filter(|port| *port == "*" || port.parse::<u16>().is_ok())?),
+        None => (place, "*"),
+    };
+    let host = url::Host::parse(host.trim_end_matches('.')).ok()?;
+    Some(vec![host.to_string(), port.to_owned()])
+}
+
+/// Files are judged by their real paths, so the fixed start of a glob must be one too.
+fn with_links_resolved(glob: &Path) -> PathBuf {
+    let fixed = glob.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).count();
+    let mut resolved = resolve(&glob.iter().take(fixed).collect::<PathBuf>());
+    resolved.extend(glob.iter().skip(fixed));
+    resolved
+}
+
+/// `*` in a word stands for any characters.
+fn fits(pattern: &str, word: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(mut rest) = word.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(source: &str) -> Result<Self, String> {
+        let source = source.trim();
+        let wrong = || {
+            format!(
+                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), write(GLOB), secrets(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
+            )
+        };
+        let (tool, pattern) = match source.split_once('(') {
+            Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or_else(wrong)?.trim()),
+            None => (source, "*"),
+        };
+        let file = |using| {
+            let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
+            let pattern = if pattern.is_absolute() { with_links_resolved(&pattern) } else { pattern };
+            let glob = compile_glob(&pattern.to_string_lossy()).map_err(|error| error.to_string())?;
+            Ok::<_, String>(Subject::File(using, glob))
+        };
+        let subject = match tool {
+            _ if pattern.is_empty() => return Err(wrong()),
+            "read" => file(FileUse::Read)?,
+            "write" | "edit" => file(FileUse::Write)?,
+            "secrets" => file(FileUse::Open)?,
+            "sandbox" if pattern == "landlock" => return Ok(Self::landlock()),
+            "fetch" => Subject::Service(
+                ServiceKind::Fetch,
+                host_words(pattern).ok_or(format!(
+                    "`{source}` would match nothing: give only a host, and perhaps its port."
+                ))?,
+            ),
+            "mcp" => Subject::Service(ServiceKind::Mcp, mcp_words(pattern.split_whitespace())),
+            _ if let Some(kind) = ServiceKind::ALL.into_iter().find(|kind| kind.name() == tool) => {
+                Subject::Service(kind, pattern.split_whitespace().map(str::to_owned).collect())
+            }
+            // As the model names it, and other agents' rules do.
+            _ if let Some(name) = tool.strip_prefix(PREFIX).filter(|_| pattern == "*") => {
+                Subject::Service(ServiceKind::Mcp, mcp_words(name.splitn(2, "__")))
+            }
+            _ => Subject::Shell(
+                CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,
+                words(pattern).map_err(|why| format!("`{source}` would match nothing: {why}."))?,
+            ),
+        };
+        Ok(Self { source: source.to_owned(), subject })
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        source.parse()
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.source)
+    }
+}

@@ -1,0 +1,107 @@
+//! Which files hold secrets, by their names.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use parking_lot::Mutex;
+use pillion_secrets::{Secret, Suspicion, secrets_in_file};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Files that exist to hold secrets. The last pattern that fits a file is the one that the user is shown.
+const SECRET_FILES: &str = "*.env .env .env.* .dev.vars .dev.vars.* .netrc .git-credentials .pypirc .pgpass \
+    *.tfstate *.tfstate.* credentials.tfrc.json *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519";
+/// The endings, or for `*.env` the starts, of the names of those that only show what the real ones look like.
+const SAMPLES: [&str; 3] = ["example", "sample", "template"];
+/// Settings that a build needs, and that may have a password or a token among them.
+const SETTINGS_WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf pip.ini uv.toml auth.toml \
+    .terraformrc terraform.rc auth.json gradle.properties [Nn]u[Gg]et.[Cc]onfig .mcp.json **/.bundle/config \
+    **/.git/**/config .bashrc .bash_profile .profile .zshrc .zshenv";
+/// The same, where a secret may have any name.
+const SETTINGS_WITH_VARIABLES: &str = ".envrc .envrc.* *.tfvars *.tfvars.json";
+const LARGEST_FILE_BYTES: u64 = 4 << 20;
+
+/// The user's gitignore patterns, which follow the defaults and so can undo them with `!`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "Vec<String>")]
+#[schemars(with = "Vec<String>")]
+pub struct Secrets(OnceLock<Gitignore>);
+
+impl Secrets {
+    /// The pattern that makes this a secret file, if one does.
+    pub fn pattern_for(&self, path: &Path, root: &Path) -> Option<&str> {
+        let patterns = self.0.get_or_init(|| with_defaults(&[]).expect("the default patterns are valid"));
+        let relative = path.strip_prefix(root).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
+        let found = patterns.matched_path_or_any_parents(relative, false);
+        found.inner().filter(|_| found.is_ignore()).map(|glob| glob.original())
+    }
+}
+
+fn with_defaults(added: &[String]) -> Result<Gitignore, ignore::Error> {
+    let samples = SAMPLES
+        .map(|word| format!("!.env.{word} !.env.*.{word} !.dev.vars.{word} !{word}.env !*.{word}.env"));
+    let samples = samples.iter().flat_map(|patterns| patterns.split(' '));
+    compile(SECRET_FILES.split_whitespace().chain(samples).chain(added.iter().map(|pattern| pattern.trim())))
+}
+
+fn compile<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Gitignore, ignore::Error> {
+    let mut builder = GitignoreBuilder::new("");
+    for pattern in patterns {
+        builder.add_line(None, pattern)?;
+    }
+    builder.build()
+}
+
+impl TryFrom<Vec<String>> for Secrets {
+    type Error = ignore::Error;
+
+    fn try_from(added: Vec<String>) -> Result<Self, ignore::Error> {
+        Ok(Self(with_defaults(&added)?.into()))
+    }
+}
+
+/// How to look for secrets in a file of settings that may have some. None for any other file.
+pub(super) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
+    static KINDS: LazyLock<[(Gitignore, Suspicion); 2]> = LazyLock::new(|| {
+        [(SETTINGS_WITH_LOGINS, Suspicion::ByName), (SETTINGS_WITH_VARIABLES, Suspicion::ByLook)].map(
+            |(names, suspicion)| {
+                (compile(names.split_whitespace()).expect("the patterns are valid"), suspicion)
+            },
+        )
+    });
+    let relative = path.strip_prefix("/").unwrap_or(path);
+    KINDS
+        .iter()
+        .find(|(names, _)| names.matched(relative, false).is_ignore())
+        .map(|(_, suspicion)| *suspicion)
+}
+
+/// The files of settings in which this process has met a password or a token. None is forgotten: after `git stash`,
+/// the review would take the file for one that a command has made, and a rewind would delete it.
+static WITH_LOGINS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Whether this is a file of settings that has or has had a password or a token in it.
+pub(super) fn holds_login(path: &Path) -> bool {
+    let Some(suspicion) = suspicion_of_settings(path) else { return false };
+    if !secrets_on_disk(path, suspicion).is_empty() {
+        WITH_LOGINS.lock().insert(path.to_owned());
+    }
+    WITH_LOGINS.lock().contains(path)
+}
+
+/// A file that is no text, or cannot be read, has none that a command could print.
+pub(super) fn secrets_on_disk(path: &Path, suspicion: Suspicion) -> Vec<Secret> {
+    let is_small = path.metadata().is_ok_and(|about| about.is_file() && about.len() <= LARGEST_FILE_BYTES);
+    let text = is_small.then(|| pillion_workspace::read_text(path).ok().flatten()).flatten();
+    secrets_in_text(path, &text.unwrap_or_default(), suspicion)
+}
+
+pub(super) fn secrets_in_text(path: &Path, text: &str, suspicion: Suspicion) -> Vec<Secret> {
+    let mut secrets =
+        secrets_in_file(&path.file_name().unwrap_or_default().to_string_lossy(), text, suspicion);
+    // A project's name is often its database's password too, and would be masked in every path.
+    secrets.retain(|secret| !path.to_string_lossy().contains(&secret.value));
+    secrets
+}

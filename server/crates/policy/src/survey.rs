@@ -1,0 +1,242 @@
+//! Finds the files that the sandbox must hide or keep unchanged, and has the masker learn their secrets. Every
+//! command needs that, so a folder or a file is read again only once it has changed.
+
+use std::collections::{HashMap, VecDeque};
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use pillion_secrets::Suspicion;
+use pillion_workspace::{resolve, work_tree};
+
+use super::paths::Sight;
+use super::rule::FileUse;
+use super::{PathRules, home, repository, secrets};
+
+const MOST_FOLDERS: usize = 20_000;
+/// Each is a mount, which every command pays for.
+const MOST_FOUND: usize = 2000;
+/// Other people's code, whose certificates and test keys are not the user's secrets, and must be readable.
+const PASSED_OVER: [&str; 3] = [".git", "node_modules", "site-packages"];
+/// The same for a folder that holds one of these: a build's output, a Python environment.
+const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/// A time has only so many digits, and may not show a second change within them.
+const SETTLED: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Survey {
+    /// What the folders were judged by.
+    rules: Option<PathRules>,
+    folders: HashMap<PathBuf, Folder>,
+    /// For each file that may hold secrets, what it was when it was last read.
+    files: HashMap<PathBuf, File>,
+}
+
+#[derive(Default)]
+struct Folder {
+    /// `None` if it is too recent to go by.
+    changed: Option<SystemTime>,
+    folders: Vec<PathBuf>,
+    entries: Vec<(PathBuf, Kind)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Secret,
+    /// A file of settings that may have a password in it.
+    Settings(Suspicion),
+    /// A file whose values the masker must know, and that needs no guard or has another.
+    OnlyMasked(Suspicion),
+    Hidden,
+    ReadOnly,
+}
+
+struct File {
+    changed: Option<SystemTime>,
+    suspicion: Suspicion,
+    holds_login: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Found {
+    pub secret: Vec<PathBuf>,
+    /// Files of settings that have a password in them. Commands read those, but cannot change them.
+    pub with_logins: Vec<PathBuf>,
+    /// What a rule keeps from being read, and sockets in the home.
+    pub hidden: Vec<PathBuf>,
+    pub read_only: Vec<PathBuf>,
+    pub is_partial: bool,
+}
+
+/// A folder could not be read just now, since descriptors or memory ran out.
+#[derive(Debug, thiserror::Error)]
+#[error("Cannot look for secret files: {0}.")]
+pub struct SurveyError(pub String);
+
+fn settled_time(path: &Path) -> Option<SystemTime> {
+    let changed = path.metadata().and_then(|about| about.modified()).ok();
+    changed.filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED))
+}
+
+impl Survey {
+    /// Looks through all that commands see of the user's own files. The top levels come first.
+    pub fn take(&mut self, rules: &PathRules) -> Result<Found, SurveyError> {
+        let mut known = std::mem::take(&mut self.folders);
+        if self.rules.replace(rules.clone()).is_none_or(|old| old != *rules) {
+            known.clear();
+        }
+        let mut found = Found::default();
+        let mut waiting = starting_points(rules);
+        for path in home::files_with_logins(&rules.roots()[0]) {
+            self.learn(&path, Suspicion::ByName);
+        }
+        while let Some(path) = waiting.pop_front_if(|_| self.folders.len() < MOST_FOLDERS) {
+            if self.folders.contains_key(&path) {
+                continue;
+            }
+            let changed = settled_time(&path);
+            let folder =
+                match known.remove(&path).filter(|folder| changed.is_some() && folder.changed == changed) {
+                    Some(folder) => folder,
+                    None => Folder { changed, ..read(&path, rules)? },
+                };
+            waiting.extend(folder.folders.iter().cloned());
+            folder.entries.iter().for_each(|(path, kind)| self.add(path, *kind, &mut found));
+            self.folders.insert(path, folder);
+        }
+        found.is_partial |= !waiting.is_empty();
+        Ok(found)
+    }
+
+    /// Learns what has changed in the known files, and in the top folders. This costs far less than `take`.
+    pub fn glance(&mut self, rules: &PathRules) {
+        let is_as_known = |root: &PathBuf| {
+            self.folders
+                .get(root)
+                .is_some_and(|known| known.changed.is_some() && known.changed == settled_time(root))
+        };
+        let tops =
+            rules.roots().iter().filter(|root| !is_as_known(root)).filter_map(|root| read(root, rules).ok());
+        for (path, kind) in tops.flat_map(|folder| folder.entries).collect::<Vec<_>>() {
+            self.add(&path, kind, &mut Found::default());
+        }
+        let files: Vec<_> = self.files.iter().map(|(path, file)| (path.clone(), file.suspicion)).collect();
+        for (path, suspicion) in files {
+            self.learn(&path, suspicion);
+        }
+    }
+
+    fn add(&mut self, path: &Path, kind: Kind, found: &mut Found) {
+        let list = match kind {
+            Kind::Secret => {
+                let inside = std::fs::read_dir(path).into_iter().flatten().flatten().take(MOST_FOUND);
+                for file in inside.map(|entry| entry.path()).chain([path.to_owned()]) {
+                    self.learn(&file, Suspicion::ByLook);
+                }
+                &mut found.secret
+            }
+            Kind::Settings(suspicion) if self.learn(path, suspicion) => &mut found.with_logins,
+            Kind::Settings(_) => return,
+            Kind::OnlyMasked(suspicion) => {
+                self.learn(path, suspicion);
+                return;
+            }
+            Kind::Hidden => &mut found.hidden,
+            Kind::ReadOnly => &mut found.read_only,
+        };
+        if list.len() < MOST_FOUND { list.push(path.to_owned()) } else { found.is_partial = true }
+    }
+
+    /// Returns whether it is a file of settings with a login.
+    fn learn(&mut self, path: &Path, suspicion: Suspicion) -> bool {
+        let changed = settled_time(path);
+        if let Some(file) = self.files.get(path).filter(|file| changed.is_some() && file.changed == changed) {
+            return file.holds_login;
+        }
+        pillion_secrets::learn(secrets::secrets_on_disk(path, suspicion));
+        let holds_login = secrets::holds_login(path);
+        self.files.insert(path.to_owned(), File { changed, suspicion, holds_login });
+        holds_login
+    }
+}
+
+/// The roots, the rest of the repository, and the folders of the home that the settings open to reading.
+/// Those of the system are left out, since their certificates have the names of secret files.
+fn starting_points(rules: &PathRules) -> VecDeque<PathBuf> {
+    let home = home::folder().unwrap_or_default();
+    let top = work_tree(&rules.roots()[0]).filter(|top| !home.starts_with(top)).map(Path::to_owned);
+    let is_users = |folder: &PathBuf| folder.starts_with(&home) && !is_other_peoples(folder);
+    let is_of_keys = |folder: &PathBuf| home::private_paths().contains(folder);
+    let readable = rules.read_roots().filter(|folder| is_users(folder) && !is_of_keys(folder));
+    rules.roots().iter().cloned().chain(top).chain(readable).collect()
+}
+
+fn is_other_peoples(folder: &Path) -> bool {
+    PASSED_OVER.iter().any(|name| folder.ends_with(name))
+        || MARKERS.iter().any(|marker| folder.join(marker).exists())
+}
+
+fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
+    let mut folder = Folder::default();
+    let entries = match std::fs::read_dir(path) {
+        Err(error) if pillion_process::is_shortage(&error.to_string()) => {
+            return Err(SurveyError(error.to_string()));
+        }
+        entries => entries.into_iter().flatten().flatten(),
+    };
+    // A project's own sockets are for its commands. A workspace that holds the home has other programs' too.
+    let home = home::folder().unwrap_or_default();
+    let hides_sockets = rules.roots().iter().any(|root| home.starts_with(root));
+    let is_unwritable =
+        |path: &Path| rules.first_covering(&rules.settings.permissions.deny, FileUse::Write, path).is_some();
+    let is_all_unwritable = is_unwritable(&path.join("\0"));
+    for entry in entries {
+        let path = entry.path();
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let is_passed_over = is_folder && is_other_peoples(&path);
+        // A pattern covers a folder if it covers whatever may be in it.
+        let name = if is_folder { path.join("\0") } else { path.clone() };
+        match rules.sight(&name) {
+            Sight::Private | Sight::Pillions => {}
+            Sight::Denied => {
+                let suspicion = rules.suspicion_of(&path).filter(|_| !is_folder);
+                folder.entries.extend(suspicion.map(|suspicion| (path.clone(), Kind::OnlyMasked(suspicion))));
+                folder.entries.push((path, Kind::Hidden));
+            }
+            // A link to a Python environment may well be called `.env`.
+            Sight::Secret if !is_passed_over && !is_other_peoples(&resolve(&path)) => {
+                folder.entries.push((path, Kind::Secret));
+            }
+            _ if hides_sockets && is_special(&entry) => folder.entries.push((path, Kind::Hidden)),
+            _ => {
+                if is_unwritable(&name) && !is_all_unwritable {
+                    folder.entries.push((path.clone(), Kind::ReadOnly));
+                }
+                if let Some(suspicion) = secrets::suspicion_of_settings(&path).filter(|_| !is_folder) {
+                    folder.entries.push((path.clone(), Kind::Settings(suspicion)));
+                }
+                if is_folder && path.ends_with(".git") {
+                    let configs =
+                        repository::with_submodules(&path).into_iter().map(|own| own.join("config"));
+                    folder
+                        .entries
+                        .extend(configs.map(|config| (config, Kind::OnlyMasked(Suspicion::ByName))));
+                }
+                folder.folders.extend((is_folder && !is_passed_over).then_some(path));
+            }
+        }
+    }
+    Ok(folder)
+}
+
+/// Whether it is a socket, a pipe or a device.
+fn is_special(entry: &DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| !kind.is_file() && !kind.is_dir() && !kind.is_symlink())
+}
+
+/// Learns the secrets in the text of a file that is about to be shown, which may not be what the disk has.
+pub fn learn_from_text(path: &Path, text: &str) {
+    if let Some(suspicion) = secrets::suspicion_of_settings(path) {
+        pillion_secrets::learn(secrets::secrets_in_text(path, text, suspicion));
+    }
+}
