@@ -49,8 +49,8 @@ async fn run(command: Command, folders: &Folders) -> Exit {
     match command {
         Command::Setup(command) => set_up(command).await,
         Command::Acp { setup: true, .. } => set_up(Setup::Start { editor: None }).await,
-        Command::Lsp { choices, .. } => {
-            lsp::serve(engine(choices.into(), Mode::Suggest), folders.pages()).await
+        Command::Lsp { choices, client_process_id, .. } => {
+            lsp::serve(engine(choices.into(), Mode::Suggest), folders.pages(), client_process_id).await
         }
         Command::Acp { choices, .. } => acp::serve(engine(choices.into(), Mode::Suggest)).await,
         Command::Exec(arguments) => {

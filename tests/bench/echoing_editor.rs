@@ -36,7 +36,11 @@ impl EchoingEditor {
         let wire = Wire::start(scratch.pillion(&["lsp", "--stdio", "--mode", mode]), true);
         let mut editor = Self { wire, versions: HashMap::new() };
         let root = Url::from_file_path(&scratch.project).unwrap();
-        editor.ask("initialize", json!({ "rootUri": root.as_str(), "capabilities": {} }));
+        let capabilities = json!({
+            "workspace": { "applyEdit": true, "workspaceEdit": { "documentChanges": true } },
+            "textDocument": { "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } } },
+        });
+        editor.ask("initialize", json!({ "rootUri": root.as_str(), "capabilities": capabilities }));
         editor.wire.notify("initialized", json!({}));
         editor
     }

@@ -39,6 +39,8 @@ mod library;
 mod limits;
 mod loose_arguments;
 mod lsp;
+mod lsp_clients;
+mod lsp_slow_disk;
 mod masking;
 mod matching;
 mod mcp;

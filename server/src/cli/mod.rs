@@ -39,6 +39,9 @@ pub enum Command {
         /// Accepted because some editors pass it
         #[arg(long, hide = true)]
         stdio: bool,
+        /// The editor's process. Pillion exits when that ends
+        #[arg(long = "clientProcessId", value_name = "PID", hide = true)]
+        client_process_id: Option<u32>,
     },
     /// Serve an editor over the Agent Client Protocol, on stdin and stdout
     Acp {

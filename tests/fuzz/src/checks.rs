@@ -2,7 +2,9 @@
 
 use std::io::BufReader;
 
+use pillion_doors::page_files::chat_text::{DRAFT_HEADING, draft, update};
 use pillion_doors::render::transcript::{Transcript, USER_HEADING};
+use pillion_doors::rpc::{Framing, surrogates};
 use pillion_engine::Event;
 use pillion_model::{Api, Progress, Stream};
 use pillion_policy::{Rule, candidates::Candidates, plain};
@@ -10,9 +12,6 @@ use pillion_text::patch::{self, Operation};
 use pillion_text::{Rope, apply_all};
 use serde_json::Value;
 
-use crate::chat_text::{DRAFT_HEADING, draft, update};
-use crate::framing::Framing;
-use crate::surrogates;
 use crate::written::{Finding, Holdback, WrittenCall, find};
 
 /// A reply's text. What is shown of it is the same however it streams, no tagged call that runs has been shown,

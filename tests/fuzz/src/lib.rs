@@ -4,13 +4,7 @@
 
 mod checks;
 
-// These are private where they live, so their source is compiled here too.
-#[path = "../../../server/crates/doors/src/lsp/stock/chat_text.rs"]
-mod chat_text;
-#[path = "../../../server/crates/doors/src/rpc/framing.rs"]
-mod framing;
-#[path = "../../../server/crates/doors/src/rpc/surrogates.rs"]
-mod surrogates;
+// This is private where it lives, so its source is compiled here too.
 #[path = "../../../server/crates/engine/src/tools/written/mod.rs"]
 mod written;
 

@@ -52,14 +52,23 @@ impl Editor {
         Self::start_with(scratch, mode, json!({ "capabilities": { "experimental": { "pillion": {} } } }))
     }
 
-    /// `more` is laid over the params of `initialize`.
+    /// `more` is laid over the params of `initialize`. The editor takes versioned edits and code action literals,
+    /// unless `more` has capabilities for `workspace` or `textDocument`.
     pub fn start_with(scratch: &Scratch, mode: &str, more: Value) -> Self {
         let mut editor = Self::spawn(scratch, mode);
         editor.lies = more["clientInfo"]["name"] == "Neovim";
         let mut params =
             json!({ "rootUri": editor.uri(""), "capabilities": { "window": { "workDoneProgress": true } } });
         params.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        let capabilities = params["capabilities"].as_object_mut().unwrap();
+        let edits = json!({ "applyEdit": true, "workspaceEdit": { "documentChanges": true } });
+        capabilities.entry("workspace").or_insert(edits);
+        capabilities.entry("textDocument").or_insert(json!({
+            "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": ["quickfix"] } } },
+            "completion": { "completionItemKind": { "valueSet": Vec::from_iter(1..=25) } },
+        }));
         let response = editor.call("initialize", params);
+        assert!(response["error"].is_null(), "{response}");
         editor.encoding = response["result"]["capabilities"]["positionEncoding"].as_str().unwrap().to_owned();
         editor.wire.notify("initialized", json!({}));
         editor
@@ -67,7 +76,12 @@ impl Editor {
 
     /// Not yet initialized.
     pub fn spawn(scratch: &Scratch, mode: &str) -> Self {
-        let wire = Wire::start(scratch.pillion(&["lsp", "--stdio", "--mode", mode]), true);
+        Self::spawn_with(scratch, &["lsp", "--stdio", "--mode", mode])
+    }
+
+    /// Not yet initialized.
+    pub fn spawn_with(scratch: &Scratch, arguments: &[&str]) -> Self {
+        let wire = Wire::start(scratch.pillion(arguments), true);
         let (held_edits, shown, documents, diagnostics, messages) = Default::default();
         let project = scratch.project.clone();
         Self {
@@ -337,9 +351,7 @@ impl Editor {
 
     /// Answers a `workspace/applyEdit`.
     pub fn apply(&mut self, request: &Value) {
-        let [change] = &request["params"]["edit"]["documentChanges"].as_array().unwrap()[..] else {
-            panic!("{request}")
-        };
+        let change = &self.only_change(&request["params"]["edit"]);
         let path = path(&change["textDocument"]["uri"]);
         let reported = self.reported_versions.get(&path).filter(|_| self.reports_late);
         let is_fresh =
@@ -347,7 +359,8 @@ impl Editor {
         let fresh = self.documents.get(&path).filter(is_fresh);
         let edits = fresh.map(|(text, _)| {
             let edit = |edit: &Value| {
-                let [start, end] = match self.reports_late {
+                let [start, end] = match self.reports_late || request["params"]["edit"]["changes"].is_object()
+                {
                     true => ["start", "end"].map(|side| self.nearest_offset(text, &edit["range"][side])),
                     false => self.span(text, &edit["range"]),
                 };
@@ -366,6 +379,17 @@ impl Editor {
             self.flush();
             self.wire.respond(request, answer);
         }
+    }
+
+    /// The edit's one document, as an entry of `documentChanges`. An edit with no version fits any.
+    fn only_change(&self, edit: &Value) -> Value {
+        if let Some(changes) = edit["changes"].as_object() {
+            let [(uri, edits)] = Vec::from_iter(changes)[..] else { panic!("{edit}") };
+            let document = json!({ "uri": uri, "version": self.version(path(&json!(uri))) });
+            return json!({ "textDocument": document, "edits": edits });
+        }
+        let [change] = &edit["documentChanges"].as_array().unwrap()[..] else { panic!("{edit}") };
+        change.clone()
     }
 
     /// Takes back the last change, whoever made it.

@@ -3,12 +3,12 @@
 use pillion_engine::past::{Entry, Summary};
 use pillion_engine::{Engine, Error};
 
-use crate::lsp::StoredPages;
+use crate::page_files::StoredPages;
 
 pub async fn delete(engine: &Engine, session: &Summary) -> Result<(), Error> {
     let shown = pages_showing(engine, session).await?;
     engine.delete(session).await?;
-    clear(&shown)
+    clear(shown).await
 }
 
 /// Passes over any whose turn is running, and returns how many it deleted.
@@ -18,12 +18,12 @@ pub async fn prune(engine: &Engine, sessions: &[Summary]) -> Result<usize, Error
         shown.extend(pages_showing(engine, session).await?);
     }
     let count = engine.prune(sessions).await?;
-    clear(&shown).map(|()| count)
+    clear(shown).await.map(|()| count)
 }
 
 /// The chat file does not say which session it shows, so that is told by the prompts in it.
 async fn pages_showing(engine: &Engine, session: &Summary) -> Result<Vec<StoredPages>, Error> {
-    let mut pages = StoredPages::of(engine.settings.data_folder(), session.workspace.as_ref());
+    let mut pages = StoredPages::of(engine.settings.data_folder(), session.workspace.as_ref()).await;
     if pages.is_empty() {
         return Ok(pages);
     }
@@ -38,7 +38,10 @@ async fn pages_showing(engine: &Engine, session: &Summary) -> Result<Vec<StoredP
     Ok(pages)
 }
 
-fn clear(shown: &[StoredPages]) -> Result<(), Error> {
+async fn clear(shown: Vec<StoredPages>) -> Result<(), Error> {
     let failed = |why| Error::Refused(format!("The session is deleted, but its chat file is left. {why}"));
-    shown.iter().try_for_each(StoredPages::clear).map_err(failed)
+    for pages in shown {
+        pages.clear().await.map_err(failed)?;
+    }
+    Ok(())
 }

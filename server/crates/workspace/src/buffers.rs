@@ -14,7 +14,8 @@ use pillion_text::{Columns, Edit, Position, Rope, Span, line_ending, same_text};
 use tokio::sync::watch;
 
 use crate::baseline::{Baseline, Standing};
-use crate::disk::{self, Encodings, Raw};
+use crate::disk::{self, DiskFile, Encodings, Raw};
+use crate::disk_reads::DiskReads;
 use crate::known_writes::KnownWrites;
 use crate::landing::{Editor, Landing};
 use crate::problems::Reports;
@@ -45,6 +46,7 @@ pub struct Buffers {
     pub(crate) open: Mutex<HashMap<PathBuf, Buffer>>,
     pub(crate) changed: watch::Sender<()>,
     pub(crate) reports: watch::Sender<Reports>,
+    pub(crate) disk_reads: DiskReads,
     pub(crate) known_writes: KnownWrites,
     pub(crate) watcher: Arc<SharedWatcher>,
     pub encodings: Encodings,
@@ -67,7 +69,11 @@ pub(crate) struct Buffer {
     pub version: i32,
     /// False once a change could not be applied, until the whole text is known again.
     pub trusted: bool,
+    /// It is up to date only once `Buffers::disk_reads` have finished. Until the first has, all of the text counts
+    /// as unsaved.
     pub baseline: Baseline,
+    /// False if the editor has no way to take an edit.
+    pub takes_edits: bool,
     pub landing: Option<Landing>,
     pub cursor: Cursor,
     /// How often the editor has saved it.
@@ -88,30 +94,37 @@ impl Buffers {
         Self { editor: Some(editor), ..Self::default() }
     }
 
-    pub fn open(&self, path: PathBuf, text: &str, version: i32) {
+    pub fn open(self: &Arc<Self>, path: PathBuf, text: &str, version: i32) {
         static OPENINGS: AtomicU64 = AtomicU64::new(0);
         let rope = Rope::from_str(text);
-        // Read now, or a buffer that opens with unsaved text could later pass for a clean one.
-        let baseline = match self.encodings.read_text_file(&path) {
-            Ok(disk) => Baseline::at_opening(disk, &rope),
-            Err(_) => Baseline::of(rope.clone()),
-        };
+        let opening = OPENINGS.fetch_add(1, Ordering::Relaxed);
         let buffer = Buffer {
             versions: VecDeque::from([(version, rope.clone())]),
             changed_at: disk::nanoseconds_now(),
             reports_at_change: self.reports.borrow().count,
-            text: rope,
+            text: rope.clone(),
             version,
             trusted: true,
-            baseline,
+            baseline: Baseline::default(),
+            takes_edits: self.editor.as_ref().is_none_or(|editor| editor.takes_edits()),
             landing: None,
-            cursor: Cursor { opening: OPENINGS.fetch_add(1, Ordering::Relaxed), edits: 0 },
+            cursor: Cursor { opening, edits: 0 },
             saves: 0,
             last_saved: Rope::new(),
             journal: VecDeque::new(),
         };
-        self.open.lock().insert(path, buffer);
+        self.open.lock().insert(path.clone(), buffer);
         self.changed.send_replace(());
+        // The file is read now, or a buffer that opens with unsaved text could later pass for a clean one.
+        let encodings = self.encodings.clone();
+        let file = path.clone();
+        let read = move || match encodings.read_text_file(&file) {
+            Ok(disk) => Baseline::at_opening(disk, &rope),
+            Err(_) => Baseline::of(rope),
+        };
+        let buffers = self.clone();
+        self.disk_reads
+            .start(read, move |found| buffers.update_baseline(&path, opening, |baseline| *baseline = found));
     }
 
     /// Returns false if this made the buffer untrusted.
@@ -131,17 +144,36 @@ impl Buffers {
     }
 
     /// `text` is what was saved, which may be older than the buffer: some editors save in the background.
-    pub fn save(&self, path: &Path, text: Option<&str>) {
-        let Ok(Some(disk)) = self.encodings.read_text_file(path) else { return };
-        let Some(text) = text.map(Rope::from_str).or_else(|| self.text(path)) else { return };
-        // A command may have written the file again already.
-        let is_as_saved = !disk.format.is_utf8() || same_text(&disk.text, &text.to_string());
-        let saved = Raw { bytes: text.to_string().into_bytes().into(), mode: disk.raw.mode };
-        self.known_writes.add(path, Some(if is_as_saved { disk.raw.clone() } else { saved }));
-        self.update(path, |buffer| {
+    pub fn save(self: &Arc<Self>, path: &Path, text: Option<&str>) {
+        let Some((opening, text)) = self.update(path, |buffer| {
             buffer.saves += 1;
-            buffer.last_saved = text.clone();
-            buffer.baseline.saved(disk, &text);
+            buffer.last_saved = text.map_or_else(|| buffer.text.clone(), Rope::from_str);
+            (buffer.cursor.opening, buffer.last_saved.clone())
+        }) else {
+            return;
+        };
+        let encodings = self.encodings.clone();
+        let file = path.to_owned();
+        let buffers = self.clone();
+        let path = path.to_owned();
+        let apply = move |disk: Option<DiskFile>| {
+            let Some(disk) = disk else { return };
+            let saved = text.to_string();
+            // A command may have written the file again already.
+            let is_as_saved = !disk.format.is_utf8() || same_text(&disk.text, &saved);
+            let saved = Raw { bytes: saved.into_bytes().into(), mode: disk.raw.mode };
+            buffers.known_writes.add(&path, Some(if is_as_saved { disk.raw.clone() } else { saved }));
+            buffers.update_baseline(&path, opening, |baseline| baseline.saved(disk, &text));
+        };
+        self.disk_reads.start(move || encodings.read_text_file(&file).ok().flatten(), apply);
+    }
+
+    /// Does nothing if the document has been closed since that opening.
+    fn update_baseline(&self, path: &Path, opening: u64, update: impl FnOnce(&mut Baseline)) {
+        self.update(path, |buffer| {
+            if buffer.cursor.opening == opening {
+                update(&mut buffer.baseline);
+            }
         });
     }
 
@@ -266,6 +298,12 @@ impl Buffer {
         let missed =
             self.cursor.edits.checked_sub(cursor.edits).filter(|_| cursor.opening == self.cursor.opening)?;
         Some(self.journal.range(self.journal.len().checked_sub(missed)?..))
+    }
+
+    /// Whether the file counts as closed, so that it is read and changed on disk. That holds until the user types,
+    /// for a buffer whose file is gone and for one that cannot be edited.
+    pub fn counts_as_closed(&self) -> bool {
+        self.baseline.is_left_over(&self.text) || !self.takes_edits && !self.baseline.has_changed(&self.text)
     }
 
     pub fn standing(&mut self, disk: Option<&str>) -> Standing {

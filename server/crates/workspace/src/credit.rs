@@ -147,6 +147,7 @@ impl Workspace {
                 .open
                 .lock()
                 .get_mut(path)
+                .filter(|buffer| buffer.takes_edits || !buffer.counts_as_closed())
                 .map(|buffer| (buffer.standing(Some(&disk)), buffer.cursor, buffer.settled().clone()));
             let Some((standing, cursor, rope)) = found else { return Ok(()) };
             let text = rope.to_string();
@@ -178,6 +179,7 @@ impl Workspace {
                 continue;
             };
             let is_whole = merge(&old, &new, &text).is_ok();
+            self.buffers.disk_reads.finished().await;
             let has_all_of_disk = self.buffers.update(path, |buffer| {
                 let has_all = is_whole && same_text(&buffer.baseline.disk().to_string(), &old);
                 if has_all {

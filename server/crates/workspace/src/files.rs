@@ -153,7 +153,8 @@ impl Workspace {
     /// The file as it is now, with a copy of its review anchored in that text.
     pub(crate) async fn load(&self, path: &Path) -> Result<Draft, Error> {
         let (root, encodings, owned) = (self.root.clone(), self.buffers.encodings.clone(), path.to_owned());
-        let (mut source, disk) = blocking(move || look_at_disk(&root, &encodings, &owned)).await;
+        let (mut source, disk) =
+            self.buffers.disk_reads.read_after(move || look_at_disk(&root, &encodings, &owned)).await;
         if let Err(gone @ Error::WorkspaceGone(_)) = disk {
             return Err(gone);
         }
@@ -161,11 +162,12 @@ impl Workspace {
         let is_text = disk.as_ref().is_ok_and(|disk| disk.iter().all(|disk| disk.lack_of_text().is_none()));
         let standing = self.buffers.open.lock().get_mut(path).and_then(|buffer| {
             source.is_untrusted = !buffer.trusted;
-            match &disk {
+            let standing = match &disk {
                 Ok(disk) if is_text => Some(buffer.standing(disk.as_ref().map(|disk| disk.text.as_str()))),
                 Ok(_) if !buffer.baseline.has_changed(&buffer.text) => None,
                 _ => Some(Standing::Same),
-            }
+            };
+            standing.filter(|_| buffer.takes_edits || !buffer.counts_as_closed())
         });
         if let Some(standing) = standing.filter(|&standing| !(is_missing && standing == Standing::Behind)) {
             let mut review = self.review_of(path);
@@ -192,7 +194,7 @@ impl Workspace {
 
     pub(crate) async fn read_disk_text(&self, path: &Path) -> Result<Option<DiskFile>, Error> {
         let (encodings, owned) = (self.buffers.encodings.clone(), path.to_owned());
-        blocking(move || encodings.read_text_file(&owned)).await
+        self.buffers.disk_reads.read_after(move || encodings.read_text_file(&owned)).await
     }
 
     /// Returns false, and does nothing, if the file is no longer as expected.

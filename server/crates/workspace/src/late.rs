@@ -31,6 +31,7 @@ impl Workspace {
             (Ok(Landed::Yes(_)), true) => {
                 let _turn = self.turnstile.lock().await;
                 let texts = [&before, &after].map(|text| Rope::from_str(text));
+                self.buffers.disk_reads.finished().await;
                 self.buffers.update(&path, |buffer| buffer.baseline.agent_edited(&texts[0], &texts[1]));
                 self.credit(&path, vec![Rewrite::in_editor(before, after)]).await;
                 self.watch_reviewed_files();

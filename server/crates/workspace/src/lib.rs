@@ -10,6 +10,7 @@ mod credit;
 mod decisions;
 mod departed;
 mod disk;
+mod disk_reads;
 mod draft;
 mod error;
 mod files;

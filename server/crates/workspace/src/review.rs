@@ -135,7 +135,7 @@ impl FileReview {
 
     pub fn follow_buffer(&mut self, buffers: &Buffers, path: &Path) {
         let open = buffers.open.lock();
-        let buffer = open.get(path).filter(|buffer| !buffer.baseline.is_left_over(&buffer.text));
+        let buffer = open.get(path).filter(|buffer| !buffer.counts_as_closed());
         let Some(buffer) = buffer.filter(|buffer| !self.is_set_aside() && self.cursor != Some(buffer.cursor))
         else {
             return;

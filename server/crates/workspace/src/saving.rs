@@ -59,6 +59,7 @@ impl Workspace {
     /// The open files whose buffers have changes that the disk lacks.
     pub async fn unsaved(&self) -> Vec<Unsaved> {
         let mut unsaved = Vec::new();
+        self.buffers.disk_reads.finished().await;
         for path in self.buffers.paths() {
             let relevant = self.buffers.open.lock().get(&path).is_some_and(|buffer| {
                 (buffer.baseline.holds_agent_edit || path.starts_with(&self.root))
@@ -87,6 +88,7 @@ impl Workspace {
     /// Saves a buffer whatever it holds. Also returns what a formatter has done, which is yet to be stored.
     pub async fn save(&self, path: &Path) -> Result<(SavedBy, Vec<Diff>), Error> {
         let _turn = self.turnstile.lock().await;
+        self.buffers.disk_reads.finished().await;
         match self.have_editor_save(path, true).await {
             Some(formatted) => Ok((SavedBy::Editor, formatted?)),
             None => self.write_buffer(path).await.map(|()| (SavedBy::Pillion, Vec::new())),
@@ -114,6 +116,7 @@ impl Workspace {
         }
         let due = std::mem::take(&mut *self.due_saves.0.lock());
         for (path, may_format) in due {
+            self.buffers.disk_reads.finished().await;
             let is_untyped = self.buffers.open.lock().get(&path).is_some_and(|buffer| {
                 buffer.baseline.holds_agent_edit && buffer.baseline.is_free_of_typing(&buffer.text)
             });

@@ -14,6 +14,7 @@ use agent_client_protocol_schema::v1 as acp;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_engine::{Engine, Event, Frontend, Session};
+use pillion_process::system::terminal::interruption;
 use pillion_workspace::{Buffers, ClientFiles, Workspace};
 use serde_json::Value;
 
@@ -36,7 +37,7 @@ struct AcpDoor {
 }
 
 pub async fn serve(engine: Arc<Engine>) -> Exit {
-    let peer = Peer::on_stdout(Framing::Lines);
+    let peer = Peer::new(std::io::stdout(), Framing::Lines);
     let relay = Relay::new(peer.clone(), Client::Acp);
     let mut door = Arc::new(AcpDoor {
         live: Live::new(engine.clone(), peer.clone()),
@@ -46,9 +47,12 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
         zed: OnceLock::new(),
         sign_in: Default::default(),
     });
-    let exit = rpc::serve(&peer, &mut door).await;
+    let exit = tokio::select! {
+        () = rpc::serve(std::io::stdin(), &peer, &mut door) => Exit::Done,
+        () = interruption() => Exit::Cancelled,
+    };
     engine.shut_down().await;
-    peer.flush();
+    peer.close().await;
     exit
 }
 

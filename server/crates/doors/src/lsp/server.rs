@@ -1,51 +1,85 @@
-//! Routes the editor's messages. `LspService` keeps the protocol's life cycle and calls `Server`.
+//! Routes the editor's messages to the door. `LspService` keeps the protocol's life cycle, parses the params
+//! and calls `Server`. `Router` stands before it, for the messages that it would mishandle or does not know.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 use pillion_engine::Engine;
-use pillion_workspace::Change;
+use pillion_process::system::process_exit;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 use tower_lsp_server::jsonrpc::{self, Id, Request};
 use tower_lsp_server::{LanguageServer, LspService, ls_types as lsp};
 use tower_service::Service;
 
-use super::LspDoor;
-use super::client::Client;
-use super::quirks::helix;
-use super::root;
-use super::stock::commands;
+use super::door::LspDoor;
+use super::initialize::{self, Initialization};
 use super::uris;
 use crate::api;
 use crate::exit::Exit;
-use crate::ranges::position;
-use crate::rpc::{Error, Handler, Outcome, Peer};
+use crate::rpc::{self, Error, Handler, Outcome, Peer};
+
+const DID_CHANGE: &str = "textDocument/didChange";
 
 pub struct Router {
     service: LspService<Server>,
-    shut_down: bool,
-    exited: bool,
-}
-
-struct Server {
     engine: Arc<Engine>,
     peer: Peer,
     pages_folder: PathBuf,
-    door: OnceLock<Arc<LspDoor>>,
+    /// Cancelled when the editor's process ends.
+    client_died: CancellationToken,
+    got_shutdown: bool,
+    got_exit: bool,
 }
 
 impl Router {
-    pub fn new(engine: Arc<Engine>, peer: Peer, pages_folder: PathBuf) -> Self {
+    pub fn new(
+        engine: Arc<Engine>,
+        peer: Peer,
+        pages_folder: PathBuf,
+        client_died: CancellationToken,
+    ) -> Self {
         // The crate's `Client` has a queue of its own, which responses would overtake, so `Peer` is used.
-        let (service, _) = LspService::new(|_| Server { engine, peer, pages_folder, door: OnceLock::new() });
-        Self { service, shut_down: false, exited: false }
+        let (service, _) = LspService::new(|_| Server { door: OnceLock::new() });
+        Self { service, engine, peer, pages_folder, client_died, got_shutdown: false, got_exit: false }
     }
 
+    /// `None` before `initialize`.
     pub fn door(&self) -> Option<&Arc<LspDoor>> {
         self.service.inner().door.get()
+    }
+
+    /// An id that names no process of this user's is ignored: the editor may be in a container or on another machine.
+    pub fn watch_client_process(&self, id: Option<u32>) {
+        if let Some(exit) = id.and_then(process_exit) {
+            let client_died = self.client_died.clone();
+            tokio::spawn(async move {
+                exit.await;
+                tracing::debug!("the editor's process has ended");
+                client_died.cancel();
+            });
+        }
+    }
+
+    /// The status to exit with once the editor has sent `exit` or closed the connection.
+    pub fn exit_status(&self) -> Exit {
+        if self.got_exit { self.status_of_exit_notification() } else { Exit::Done }
+    }
+
+    /// The specification prescribes this status for `exit`, and for the end of the editor's process.
+    pub fn status_of_exit_notification(&self) -> Exit {
+        if self.got_shutdown { Exit::Done } else { Exit::Failed }
+    }
+
+    fn start_door(&self, params: &Value) {
+        let initialization = Initialization::read(params);
+        self.watch_client_process(initialization.process_id);
+        let start = || {
+            LspDoor::start(self.engine.clone(), self.peer.clone(), self.pages_folder.clone(), initialization)
+        };
+        self.service.inner().door.get_or_init(start);
     }
 
     fn call_service(
@@ -55,7 +89,7 @@ impl Router {
         params: Value,
     ) -> BoxFuture<'static, Outcome> {
         let mut request = Request::build(method.clone());
-        // The service refuses params for this one.
+        // The service refuses params for this method.
         if method != "shutdown" {
             request = request.params(params);
         }
@@ -82,168 +116,96 @@ impl Handler for Router {
         id: Option<&Value>,
         mut params: Value,
     ) -> BoxFuture<'static, Outcome> {
-        let door = self.door().filter(|_| !self.shut_down).cloned();
+        let door = self.door().filter(|_| !self.got_shutdown).cloned();
+        let is_for_api = method.starts_with("session/") || method.starts_with("_pillion/");
+        if let Some(door) = door.clone().filter(|_| is_for_api) {
+            return Box::pin(async move { api::handle(door, &method, params).await });
+        }
+        uris::repair(&mut params);
         match (method.as_str(), door) {
-            (name, Some(door)) if name.starts_with("session/") || name.starts_with("_pillion/") => {
-                return Box::pin(async move { api::handle(door, &method, params).await });
+            ("initialize", None) if id.is_some() && !self.got_shutdown => {
+                self.start_door(&params);
+                // The service only has to move on in its life cycle, so it gets params that it cannot refuse.
+                params = rpc::result(lsp::InitializeParams::default()).unwrap_or_default();
             }
-            ("exit", _) => self.exited = true,
-            ("shutdown", Some(_)) => self.shut_down = true,
-            ("window/workDoneProgress/cancel", Some(door)) => door.cancel_turns(),
-            // The service would drop it without a word, and every later position would be wrong.
-            ("textDocument/didChange", Some(_)) => {
-                uris::repair(&mut params);
-                if lsp::DidChangeTextDocumentParams::deserialize(&params).is_err() {
-                    self.lost(format!("{method} {}", params["textDocument"]).as_bytes());
+            ("shutdown", Some(_)) => self.got_shutdown = true,
+            ("exit", _) => self.got_exit = true,
+            ("window/workDoneProgress/cancel", Some(door)) => {
+                if let Ok(cancel) = lsp::WorkDoneProgressCancelParams::deserialize(&params) {
+                    door.stock.cancel_progress(&cancel.token);
                 }
             }
-            _ => uris::repair(&mut params),
+            // The service would drop such a change silently, and every later position would be wrong.
+            (DID_CHANGE, Some(door)) if lsp::DidChangeTextDocumentParams::deserialize(&params).is_err() => {
+                door.documents.lose_change(&params["textDocument"].to_string());
+            }
+            _ => {}
         }
         self.call_service(method, id, params)
     }
 
     fn lost(&mut self, message: &[u8]) {
         let message = String::from_utf8_lossy(message).replace("\\/", "/");
-        let Some(door) = self.door().filter(|_| message.contains("textDocument/didChange")) else { return };
-        let open = door.client.open_documents();
-        let is_named = |uri: &lsp::Uri| message.contains(&format!("{}\"", uri.as_str()));
-        let any_named = open.iter().any(|(_, uri)| is_named(uri));
-        for (path, _) in open.iter().filter(|(_, uri)| !any_named || is_named(uri)) {
-            door.buffers.distrust(path);
-            door.warn_untrusted(path);
+        if let Some(door) = self.door().filter(|_| message.contains(DID_CHANGE)) {
+            door.documents.lose_change(&message);
         }
     }
 
-    fn exit(&self) -> Option<Exit> {
-        self.exited.then_some(if self.shut_down { Exit::Done } else { Exit::Failed })
+    fn is_finished(&self) -> bool {
+        self.got_exit
     }
 }
 
-impl LspDoor {
-    fn look_at(&self, path: PathBuf) {
-        for session in self.live.all() {
-            let path = path.clone();
-            tokio::spawn(async move { session.look_at(&path).await });
-        }
-    }
-
-    fn warn_untrusted(&self, path: &std::path::Path) {
-        self.client.tell(&format!(
-            "Reopen {}: lost track of its text.",
-            path.file_name().unwrap_or_default().display()
-        ));
-    }
+struct Server {
+    door: OnceLock<Arc<LspDoor>>,
 }
 
 impl Server {
-    fn door(&self) -> &Arc<LspDoor> {
-        self.door.get().expect("the service lets nothing through before `initialize`")
+    fn door(&self) -> &LspDoor {
+        self.door.get().expect("the router starts the door before the service lets anything through")
     }
 }
 
 impl LanguageServer for Server {
-    async fn initialize(&self, params: lsp::InitializeParams) -> jsonrpc::Result<lsp::InitializeResult> {
-        let client = Client::new(self.peer.clone(), &params);
-        let root = root::find(&params, client.is_plugin);
-        tracing::debug!(root = %root.display(), client = ?params.client_info, "initialized");
-        let is_helix = !client.is_plugin && params.client_info.as_ref().is_some_and(|it| it.name == "helix");
-        let capabilities = capabilities(&client, is_helix);
-        let door = self.door.get_or_init(|| {
-            LspDoor::start(self.engine.clone(), client, is_helix, root, self.pages_folder.clone())
-        });
-        door.change_folders(&params.workspace_folders.unwrap_or_default(), &[]);
-        let server_info = lsp::ServerInfo {
-            name: "pillion".to_owned(),
-            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
-        };
-        Ok(lsp::InitializeResult { capabilities, server_info: Some(server_info), offset_encoding: None })
+    async fn initialize(&self, _: lsp::InitializeParams) -> jsonrpc::Result<lsp::InitializeResult> {
+        Ok(initialize::result(&self.door().client.capabilities))
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
-        tokio::spawn(self.door().clone().greet());
+        self.door().stock.restore_last_run();
     }
 
+    // Neovim may end the process straight after this, with no `exit`.
     async fn shutdown(&self) -> jsonrpc::Result<()> {
-        // Neovim may end the process straight after this, with no `exit`.
-        self.door().take_back_unread();
-        self.door().put_chat_away();
-        self.engine.shut_down().await;
+        self.door().shut_down().await;
         Ok(())
     }
 
     async fn did_open(&self, params: lsp::DidOpenTextDocumentParams) {
-        let (door, document) = (self.door(), params.text_document);
-        if let Some(path) = door.client.opened(document.uri) {
-            door.buffers.open(path.clone(), &document.text, document.version);
-            door.page_opened(&path);
-            door.look_at(path);
-        }
+        self.door().did_open(params.text_document);
     }
 
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
-        let door = self.door();
-        let Some(path) = door.client.path(&params.text_document.uri) else { return };
-        let change = |change: lsp::TextDocumentContentChangeEvent| Change {
-            range: change.range.map(|range| (position(range.start), position(range.end))),
-            text: change.text,
-        };
-        door.typed_in_turn.store(true, Ordering::Relaxed);
-        params.content_changes.iter().for_each(|change| door.notes.changed(&path, change));
-        let changes = params.content_changes.into_iter().map(change).collect();
-        if !door.buffers.change(&path, params.text_document.version, changes, door.client.columns) {
-            door.warn_untrusted(&path);
-        }
+        self.door().did_change(params);
     }
 
     async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {
-        let door = self.door();
-        let Some(path) = door.client.path(&params.text_document.uri) else { return };
-        door.buffers.save(&path, params.text.as_deref());
-        // Neovim saves in the foreground, so this is its buffer as it is now. Helix's may be older.
-        if let Some(text) = params.text.filter(|_| door.client.is_neovim) {
-            door.buffers.heal(&path, text);
-        }
-        door.look_at(path);
+        self.door().did_save(params);
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
-        let door = self.door();
-        let Some(path) = door.client.closed(&params.text_document.uri) else { return };
-        door.page_closing(&path);
-        door.notes.closed(&path);
-        // The hunks follow the last keystrokes while there is a buffer to tell of them.
-        door.live.all().iter().for_each(|session| drop(session.workspace().review()));
-        door.buffers.close(&path);
-        door.look_at(path);
+        self.door().did_close(&params.text_document.uri);
     }
 
     async fn did_rename_files(&self, params: lsp::RenameFilesParams) {
-        let path = |uri: &str| crate::file_uri::to_path(uri).map(|path| pillion_workspace::resolve(&path));
-        let renames: Vec<_> =
-            params.files.iter().filter_map(|file| path(&file.old_uri).zip(path(&file.new_uri))).collect();
-        let sessions = self.door().live.all();
-        tokio::spawn(async move {
-            for session in sessions {
-                for (from, to) in &renames {
-                    session.renamed(from, to).await;
-                }
-            }
-        });
-    }
-
-    async fn code_lens(&self, params: lsp::CodeLensParams) -> jsonrpc::Result<Option<Vec<lsp::CodeLens>>> {
-        Ok(Some(self.door().lenses(&params.text_document.uri)))
-    }
-
-    async fn completion(
-        &self,
-        params: lsp::CompletionParams,
-    ) -> jsonrpc::Result<Option<lsp::CompletionResponse>> {
-        Ok(self.door().complete(&params.text_document_position).await.map(lsp::CompletionResponse::List))
+        self.door().did_rename(&params.files);
     }
 
     async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
-        self.door().change_folders(&params.event.added, &params.event.removed);
+        let folders = &self.door().folders;
+        let path = |folder: &lsp::WorkspaceFolder| uris::to_path(&folder.uri);
+        params.event.removed.iter().filter_map(path).for_each(|folder| folders.remove(&folder));
+        params.event.added.iter().filter_map(path).for_each(|folder| folders.add(&folder));
     }
 
     // The default writes a warning to the log.
@@ -253,56 +215,25 @@ impl LanguageServer for Server {
         &self,
         params: lsp::CodeActionParams,
     ) -> jsonrpc::Result<Option<lsp::CodeActionResponse>> {
-        Ok(Some(self.door().code_actions(&params)))
+        Ok(Some(self.door().stock.code_actions.at(&params).await))
+    }
+
+    async fn code_lens(&self, params: lsp::CodeLensParams) -> jsonrpc::Result<Option<Vec<lsp::CodeLens>>> {
+        Ok(Some(self.door().stock.code_actions.lenses(&params.text_document.uri)))
+    }
+
+    async fn completion(
+        &self,
+        params: lsp::CompletionParams,
+    ) -> jsonrpc::Result<Option<lsp::CompletionResponse>> {
+        let list = self.door().stock.completion.at(&params.text_document_position).await;
+        Ok(list.map(lsp::CompletionResponse::List))
     }
 
     async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> jsonrpc::Result<Option<Value>> {
-        if !self.door().execute_for_helix(&params.command, &params.arguments) {
-            self.door().execute(&params.command, params.arguments).map_err(jsonrpc::Error::invalid_params)?;
+        match self.door().stock.commands.execute(params) {
+            Ok(()) => Ok(None),
+            Err(invalid) => Err(jsonrpc::Error::invalid_params(invalid.to_string())),
         }
-        Ok(None)
-    }
-}
-
-fn capabilities(client: &Client, is_helix: bool) -> lsp::ServerCapabilities {
-    let sync = lsp::TextDocumentSyncOptions {
-        open_close: Some(true),
-        change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),
-        save: Some(lsp::SaveOptions { include_text: Some(true) }.into()),
-        ..Default::default()
-    };
-    // Without this, Helix starts a process for each language's root.
-    let folders = lsp::WorkspaceFoldersServerCapabilities {
-        supported: Some(true),
-        change_notifications: Some(lsp::OneOf::Left(true)),
-    };
-    let pattern = lsp::FileOperationPattern { glob: "**".to_owned(), ..Default::default() };
-    let every_file = lsp::FileOperationFilter { scheme: Some("file".to_owned()), pattern };
-    lsp::ServerCapabilities {
-        position_encoding: client.encoding(),
-        text_document_sync: Some(sync.into()),
-        code_action_provider: Some(true.into()),
-        code_lens_provider: Some(lsp::CodeLensOptions { resolve_provider: None }),
-        completion_provider: Some(lsp::CompletionOptions {
-            trigger_characters: Some(vec!["@".to_owned(), "/".to_owned()]),
-            ..Default::default()
-        }),
-        execute_command_provider: Some(lsp::ExecuteCommandOptions {
-            commands: commands::NAMES
-                .into_iter()
-                .chain(is_helix.then_some(helix::SEND))
-                .map(str::to_owned)
-                .collect(),
-            ..Default::default()
-        }),
-        workspace: Some(lsp::WorkspaceServerCapabilities {
-            workspace_folders: Some(folders),
-            file_operations: Some(lsp::WorkspaceFileOperationsServerCapabilities {
-                did_rename: Some(lsp::FileOperationRegistrationOptions { filters: vec![every_file] }),
-                ..Default::default()
-            }),
-        }),
-        experimental: Some(json!({ "pillion": api::capabilities() })),
-        ..Default::default()
     }
 }

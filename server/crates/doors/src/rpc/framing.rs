@@ -1,4 +1,4 @@
-//! Cuts stdin into messages, in bounded memory, and finds its feet again after a broken one.
+//! Cuts the input into messages, in bounded memory. After a broken message it goes on with the next.
 
 use std::io::{self, BufRead, Read};
 
@@ -14,7 +14,15 @@ pub enum Framing {
 }
 
 /// A message's bytes, or why there are none.
-pub type Frame = Result<Vec<u8>, String>;
+pub type Frame = Result<Vec<u8>, BrokenFrame>;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BrokenFrame {
+    #[error("The message is larger than the limit of {} MiB.", MOST_BYTES >> 20)]
+    TooLarge,
+    #[error("The message has no valid Content-Length header.")]
+    NoLength,
+}
 
 impl Framing {
     /// `None` at the end of the input.
@@ -36,10 +44,6 @@ impl Framing {
     }
 }
 
-fn too_large() -> Frame {
-    Err(format!("The message is larger than the limit of {} MiB.", MOST_BYTES >> 20))
-}
-
 fn read_line(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
     loop {
         let mut line = Vec::new();
@@ -48,7 +52,7 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
         }
         if line.len() > MOST_BYTES && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
-            return Ok(Some(too_large()));
+            return Ok(Some(Err(BrokenFrame::TooLarge)));
         }
         if !line.trim_ascii().is_empty() {
             return Ok(Some(Ok(line)));
@@ -57,7 +61,8 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
 }
 
 fn read_headed(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
-    let (mut length, mut any_header) = (None, false);
+    let mut length = None;
+    let mut any_header = false;
     loop {
         let Some(line) = end_of_line(input)? else { return Ok(None) };
         // The rest of a broken message may stand before the header, on the same line.
@@ -70,9 +75,9 @@ fn read_headed(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
         any_header = true;
     }
     Ok(Some(match length {
-        None => Err("The message has no valid Content-Length header.".to_owned()),
+        None => Err(BrokenFrame::NoLength),
         // The length may be a lie, so the body is not skipped by it but searched for the next header.
-        Some(length) if length > MOST_BYTES as u64 => too_large(),
+        Some(length) if length > MOST_BYTES as u64 => Err(BrokenFrame::TooLarge),
         Some(length) => {
             let mut body = Vec::new();
             if (input.take(length).read_to_end(&mut body)? as u64) < length {

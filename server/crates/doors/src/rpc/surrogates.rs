@@ -6,7 +6,8 @@ pub fn replaced(json: &[u8]) -> Vec<u8> {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut repaired, mut at) = (json.to_vec(), 0);
+    let mut repaired = json.to_vec();
+    let mut at = 0;
     while at < json.len() {
         at += match (json[at], unit(at), unit(at + 6)) {
             (_, Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,

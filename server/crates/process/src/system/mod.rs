@@ -4,12 +4,14 @@
 pub mod desktop;
 mod network_disk;
 pub mod private;
+mod process_exit;
 pub mod terminal;
 mod user_namespaces;
 
 use std::process::Command;
 
 pub use self::network_disk::is_on_network;
+pub use self::process_exit::process_exit;
 pub use self::user_namespaces::cure_for_refused_namespaces;
 
 /// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.

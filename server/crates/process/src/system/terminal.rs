@@ -49,15 +49,3 @@ impl Drop for Unechoed {
         let _ = tcsetattr(stdin(), OptionalActions::Now, &self.0);
     }
 }
-
-/// Writes what stdout takes without a wait, and returns how much that was. It may be nothing.
-pub fn write_at_once(bytes: &[u8]) -> usize {
-    #[cfg(target_os = "linux")]
-    {
-        let (bytes, flags) = ([std::io::IoSlice::new(bytes)], rustix::io::ReadWriteFlags::NOWAIT);
-        // That offset means the current one.
-        rustix::io::pwritev2(std::io::stdout(), &bytes, u64::MAX, flags).unwrap_or(0)
-    }
-    #[cfg(not(target_os = "linux"))]
-    0
-}

@@ -168,6 +168,8 @@ impl Workspace {
         is_attended: bool,
         keeper: &dyn Keeper,
     ) -> CommandChanges {
+        // The editor's saves so far must be among the known writes.
+        self.buffers.disk_reads.finished().await;
         let (shared, starts_anew, starts_command) =
             (self.commands.shared.clone(), !looking.is_kept, scope.is_some());
         let began_at = crate::disk::nanoseconds_now();

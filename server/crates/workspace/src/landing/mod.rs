@@ -31,6 +31,10 @@ const PATIENCE: Duration = Duration::from_secs(15);
 pub(crate) const RETRY_LIMIT: Duration = Duration::from_secs(60);
 
 pub trait Editor: Send + Sync {
+    /// Whether the editor can be asked to `apply` anything. If not, an open file is changed on disk, and only
+    /// while its buffer has nothing unsaved.
+    fn takes_edits(&self) -> bool;
+
     /// Asks for a batch to be applied to `text`, which is the document at `version`.
     fn apply(
         &self,
@@ -269,6 +273,9 @@ impl Buffers {
         let smallest: Vec<_> = batch.iter().flat_map(|edit| edit.refined(&buffer.text)).collect();
         if smallest.is_empty() {
             return Ok(Some(Sent::Settled(Landed::Yes(cursor))));
+        }
+        if !buffer.takes_edits {
+            return Err(Error::Unsaved);
         }
         let reply = editor.apply(path, buffer.version, &buffer.text, &smallest);
         buffer.landing = Some(Landing::new(buffer, batch.to_vec(), smallest));

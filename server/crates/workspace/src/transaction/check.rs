@@ -11,8 +11,16 @@ impl Workspace {
     pub(crate) fn check(&self, draft: &Draft, cause: Cause) -> Result<(), Failure> {
         let checked = check_encoding(draft, cause)
             .and_then(|()| check_writing(draft, cause))
+            .and_then(|()| self.check_editor(draft))
             .and_then(|()| self.check_removal(draft));
         checked.map_err(|error| error.at(&draft.path))
+    }
+
+    /// A buffer that cannot be edited counts only while it has unsaved typing, and the disk must not move under that.
+    fn check_editor(&self, draft: &Draft) -> Result<(), Error> {
+        let takes_edits = self.buffers.editor.as_ref().is_none_or(|editor| editor.takes_edits());
+        let changes_buffer = draft.source.buffer.is_some() && (draft.is_written() || draft.is_removed());
+        if changes_buffer && !takes_edits { Err(Error::Unsaved) } else { Ok(()) }
     }
 
     fn check_removal(&self, draft: &Draft) -> Result<(), Error> {

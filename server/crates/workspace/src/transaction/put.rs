@@ -66,7 +66,7 @@ impl Transaction<'_> {
         let open = self.workspace.buffers.open.lock();
         let buffer = open.get(&draft.path).filter(|buffer| {
             let is_passed_over = draft.source.is_binary() && !buffer.baseline.has_changed(&buffer.text);
-            !buffer.baseline.is_left_over(&buffer.text) && !is_passed_over
+            !buffer.counts_as_closed() && !is_passed_over
         });
         buffer.map(|buffer| buffer.cursor) != draft.source.buffer.map(|(cursor, _)| cursor)
     }
@@ -113,6 +113,7 @@ impl Transaction<'_> {
         }
         let Landed::Yes(cursor) = self.land(draft, cursor).await? else { return Ok(false) };
         let new_text = draft.review.hunks.text();
+        workspace.buffers.disk_reads.finished().await;
         workspace.buffers.update(&path, |buffer| buffer.baseline.agent_edited(&draft.old_text, new_text));
         draft.review.cursor = Some(cursor);
         if let Some(form) = draft.takes_form.filter(|_| draft.changes_form()) {

@@ -1,4 +1,4 @@
-//! What stock Neovim needs that other editors do not.
+//! What Neovim needs that other editors do not.
 
 use pillion_text::{Edit, Rope, Span, without_ending};
 
@@ -7,7 +7,7 @@ use pillion_text::{Edit, Rope, Span, without_ending};
 pub const MESSAGE_WIDTH: usize = 53;
 
 /// Neovim does not check version 0. Its next version is above 1, so 1 guards the same text.
-pub fn guarded(version: i32) -> i32 {
+pub fn checked_version(version: i32) -> i32 {
     version.max(1)
 }
 

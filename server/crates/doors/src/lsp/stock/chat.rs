@@ -1,7 +1,7 @@
-//! The chat file: the transcript, then one heading, then whatever the user is typing.
+//! The chat file: the transcript, then one heading, then the draft that the user is typing.
 //!
-//! While the file is open it is changed only through the editor, and only by inserting above that
-//! heading, so the user can type in it at any time.
+//! While the file is open it is changed only through the editor, and only by inserting above that heading, so
+//! the user can type in it at any time. Otherwise, and for an editor that takes no edits, it is written to disk.
 
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
@@ -10,51 +10,67 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_engine::{Event, Prompt, Question};
-use pillion_text::{Edit, Rope, Span, line_ending, to_lf};
-use pillion_workspace::read_text;
+use pillion_engine::{Event, Question, Session};
+use pillion_text::{Edit, Rope, Span, line_ending, one_line, to_lf};
 use tokio::sync::Notify;
 
-use super::chat_text::{DRAFT_HEADING, draft, layout, update};
-use crate::lsp::LspDoor;
-use crate::lsp::quirks::notes::waiting_line;
+use super::error::Error;
+use super::waiting::waiting_line;
+use crate::lsp::client::Client;
+use crate::lsp::sync::Documents;
+use crate::page_files::chat_text::{DRAFT_HEADING, draft, layout, update};
+use crate::page_files::{self, CHAT_FILE, PageFolder};
 use crate::render::transcript::Transcript;
+use crate::render::wording::waiting_for_agents;
 
-pub const FILE_NAME: &str = "chat.md";
 /// Each insert is an undo step and a redraw, so a stream is gathered for this long.
 const PACE: Duration = Duration::from_millis(50);
 
 pub struct Chat {
+    client: Client,
+    documents: Documents,
+    folder: Arc<PageFolder>,
     title: String,
     state: Mutex<State>,
+    /// Wakes `keep_current`.
     changed: Notify,
     /// Held from reading the draft until it is cleared, so that it is sent once.
     sending: tokio::sync::Mutex<()>,
+    /// Held while the file is written, so that an older text cannot land on a newer one.
+    writing: tokio::sync::Mutex<()>,
 }
 
 struct State {
     transcript: Transcript,
-    /// How much of the transcript the buffer has. `None` if it holds some other text.
+    /// How many bytes of the transcript the buffer has. `None` if it holds some other text.
     shown: Option<usize>,
     /// Counts the times that `shown` was reset.
     resets: u64,
-    /// The draft at the moment that the buffer was closed.
-    closed_draft: Option<String>,
-    /// A turn has ended, or the session changed, since the file was last written.
-    disk_is_due: bool,
-    /// The editor is about to read the file, and to put the cursor on a line of it.
-    opening: bool,
-    /// By call, the kind of thing that it was last shown as waiting for.
+    /// The draft of each chat buffer at the moment that it was closed, until that is on disk.
+    closed_drafts: HashMap<PathBuf, String>,
+    /// A turn has ended, or a remark was added, since the file was last written.
+    is_due_on_disk: bool,
+    /// The editor is about to read the file and to put the cursor on a line of it, so the file must stay as it is.
+    is_being_shown: bool,
+    /// The editor has opened a chat file by itself, perhaps from its last run. Whether that is this chat is known
+    /// only once the folder is claimed.
+    needs_folder: bool,
+    /// By the id of a call, the kind of question that it was last shown as waiting for.
     waiting: HashMap<String, Discriminant<Question>>,
-    /// Counts the remarks that have several lines.
-    long_answers: u64,
-    /// Messages that had not reached the model as the editor quit, each with a blank line after it.
+    /// The messages that had not reached the model as the editor quit, each with a blank line after it.
     unread: String,
 }
 
+impl State {
+    fn forget_buffer(&mut self) {
+        self.shown = None;
+        self.resets += 1;
+    }
+}
+
 impl Chat {
-    pub fn new(root: &Path) -> Self {
-        let name = pillion_text::one_line(&root.file_name().unwrap_or_default().to_string_lossy(), 60);
+    pub fn new(client: &Client, documents: &Documents, folder: &Arc<PageFolder>, root: &Path) -> Self {
+        let name = one_line(&root.file_name().unwrap_or_default().to_string_lossy(), 60);
         let title = format!(
             "# Pillion in {name}\n\n`/resume` brings back the last conversation, and `/help` lists the commands."
         );
@@ -62,17 +78,27 @@ impl Chat {
             transcript: Transcript::new(&title),
             shown: None,
             resets: 0,
-            closed_draft: None,
-            disk_is_due: false,
-            opening: false,
+            closed_drafts: HashMap::new(),
+            is_due_on_disk: false,
+            is_being_shown: false,
+            needs_folder: false,
             waiting: HashMap::new(),
-            long_answers: 0,
             unread: String::new(),
         };
-        Self { title, state: Mutex::new(state), changed: Notify::new(), sending: Default::default() }
+        Self {
+            client: client.clone(),
+            documents: documents.clone(),
+            folder: folder.clone(),
+            title,
+            state: Mutex::new(state),
+            changed: Notify::new(),
+            sending: Default::default(),
+            writing: Default::default(),
+        }
     }
 
-    pub fn push(&self, event: &Event) {
+    /// Adds an event of the current session to the transcript.
+    pub fn event(&self, session: &Session, event: &Event) {
         self.change(|state| match event {
             Event::ApprovalAsked(approval) => {
                 // A command asks anew whenever its list of files shrinks.
@@ -85,48 +111,240 @@ impl Chat {
                 if let Event::CallEnded(card, _) = event {
                     state.waiting.remove(&card.id);
                 }
-                state.disk_is_due |= matches!(event, Event::TurnEnded(_));
+                state.is_due_on_disk |= matches!(event, Event::TurnEnded(_));
                 state.transcript.push(event);
             }
         });
+        if matches!(event, Event::AwaitingAgents) {
+            let line = format!("… {}", waiting_for_agents(session));
+            self.change(|state| state.transcript.item(&line));
+        }
     }
 
-    pub fn waits(&self, line: &str) {
-        self.change(|state| state.transcript.item(&format!("… {line}")));
-    }
-
+    /// Adds Pillion's own answer to a slash command.
     pub fn remark(&self, text: &str) {
         self.change(|state| {
             state.transcript.remark(text);
-            state.disk_is_due = true;
-            state.long_answers += u64::from(text.contains('\n'));
+            state.is_due_on_disk = true;
         });
     }
 
-    pub fn long_answers(&self) -> u64 {
-        self.state.lock().long_answers
-    }
-
-    /// Shows another session.
+    /// Replaces the transcript with that of another session.
     pub fn restart(&self, events: &[Event]) {
         self.change(|state| {
             state.transcript = Transcript::new(&self.title);
             events.iter().for_each(|event| state.transcript.push(event));
+            state.forget_buffer();
         });
-        self.reset();
     }
 
-    pub fn reset(&self) {
-        self.change(|state| (state.shown, state.resets) = (None, state.resets + 1));
+    /// Puts messages back in front of the draft, at the next `save`.
+    pub fn return_to_draft(&self, messages: impl Iterator<Item = String>) {
+        let unread: String = messages.map(|message| message + "\n\n").collect();
+        if !unread.is_empty() {
+            let mut state = self.state.lock();
+            state.unread += &unread;
+            state.needs_folder = true;
+        }
     }
 
-    pub fn closing(&self, text: &Rope) {
-        self.state.lock().closed_draft = Some(draft(text));
+    pub fn document_opened(&self, path: &Path) {
+        if self.could_be_at(path) {
+            self.change(|state| {
+                state.needs_folder = true;
+                state.forget_buffer();
+            });
+        }
     }
 
-    fn is_due_on_disk(&self) -> bool {
-        let state = self.state.lock();
-        state.disk_is_due && !state.opening
+    pub fn document_closing(&self, path: &Path) {
+        if let Some(text) = self.documents.text(path).filter(|_| self.could_be_at(path)) {
+            self.state.lock().closed_drafts.insert(path.to_owned(), draft(&text));
+        }
+    }
+
+    /// Whether a file is the chat, as far as that is known without waiting for the folder.
+    pub fn is_known_at(&self, path: &Path) -> bool {
+        self.known_path().as_deref() == Some(path)
+    }
+
+    /// Whether a file is the chat. This waits only for a chat file that the editor has just opened by itself.
+    pub async fn is_at(&self, path: &Path) -> bool {
+        self.could_be_at(path) && self.path().await.as_deref() == Some(path)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.buffer().is_some()
+    }
+
+    /// Whether `Send` has something to do: there is a draft, or the heading must be put back.
+    pub fn has_draft(&self) -> bool {
+        self.buffer().is_some_and(|text| layout(&text).is_none() || !draft(&text).is_empty())
+    }
+
+    /// Shows the chat, with the cursor in the draft.
+    pub async fn show(&self) -> Result<(), Error> {
+        self.show_with("").await
+    }
+
+    /// Shows the chat with the start of a message, unless the user has begun one.
+    pub async fn show_with(&self, start: &str) -> Result<(), Error> {
+        let path = self.folder.claim().await?.join(CHAT_FILE);
+        if !start.is_empty() {
+            self.documents
+                .edit(&path, |text| begin_draft(text, start))
+                .await
+                .map_err(Error::ChatNotChanged)?;
+        }
+        let writing = self.writing.lock().await;
+        let line_count = match self.documents.text(&path).filter(|_| self.documents.can_edit(&path)) {
+            Some(text) => text.len_lines(),
+            None => self.write(&path, start).await?,
+        };
+        self.state.lock().is_being_shown = true;
+        drop(writing);
+        self.documents.show(&path, line_count.saturating_sub(2)).await;
+        self.change(|state| state.is_being_shown = false);
+        Ok(())
+    }
+
+    /// Hands the draft to `submit`, and clears it if that succeeds.
+    pub async fn send_draft<Submitted>(&self, submit: impl FnOnce(String) -> Submitted) -> Result<(), Error>
+    where
+        Submitted: Future<Output = Result<(), Error>>,
+    {
+        let _sending = self.sending.lock().await;
+        let path = self.path().await.ok_or(Error::ChatNotOpen)?;
+        let sent = draft(&self.documents.text(&path).ok_or(Error::ChatNotOpen)?);
+        if sent.is_empty() {
+            // This puts the heading back, if it is missing.
+            self.changed.notify_one();
+            self.client.tell("Type under the last heading first.");
+            return Ok(());
+        }
+        submit(to_lf(&sent).into_owned()).await?;
+        if !self.client.capabilities.applies_edits {
+            self.client.tell("Sent. This editor takes no edits, so clear the draft yourself.");
+        }
+        self.documents
+            .edit(&path, |text| remove_from_draft(text, &sent))
+            .await
+            .map_err(Error::DraftNotCleared)?;
+        Ok(())
+    }
+
+    /// Writes the file with the user's unsent draft, if the chat has been in use.
+    pub async fn save(&self) {
+        let _writing = self.writing.lock().await;
+        self.write_if_in_use().await;
+    }
+
+    /// Brings the buffer or the file up to the transcript, for as long as the server runs.
+    pub async fn keep_current(self: Arc<Self>) {
+        loop {
+            self.changed.notified().await;
+            let Some(path) = self.path().await else { continue };
+            match self.update_buffer(&path).await {
+                Ok(true) => {}
+                // An editor may show the file without telling us, if Pillion is not set up for Markdown.
+                Ok(false) => self.write_if_due().await,
+                Err(error) => tracing::warn!(%error, "cannot update the chat"),
+            }
+            tokio::time::sleep(PACE).await;
+        }
+    }
+
+    /// Returns false if the chat has no buffer that can be edited.
+    async fn update_buffer(&self, path: &Path) -> Result<bool, pillion_workspace::Error> {
+        let mut resets = 0;
+        let mut length = 0;
+        let plan = |text: &Rope| {
+            let state = self.state.lock();
+            resets = state.resets;
+            length = state.transcript.text().len();
+            update(text, state.transcript.text(), state.shown)
+        };
+        let is_updated = self.documents.edit(path, plan).await?;
+        let mut state = self.state.lock();
+        if is_updated && state.resets == resets {
+            state.shown = Some(length);
+        }
+        Ok(is_updated)
+    }
+
+    async fn write_if_due(&self) {
+        let _writing = self.writing.lock().await;
+        let is_due = {
+            let state = self.state.lock();
+            state.is_due_on_disk && !state.is_being_shown
+        };
+        if is_due {
+            self.write_if_in_use().await;
+        }
+    }
+
+    /// The caller holds `writing`.
+    async fn write_if_in_use(&self) {
+        let Some(path) = self.path().await else { return };
+        let has_unread = !self.state.lock().unread.is_empty();
+        if (has_unread || page_files::exists(&path).await)
+            && let Err(error) = self.write(&path, "").await
+        {
+            tracing::warn!(%error, "cannot save the chat");
+        }
+    }
+
+    /// Writes the transcript and the draft, or `start` if the draft is empty. Returns the number of lines. The
+    /// caller holds `writing`.
+    async fn write(&self, path: &Path, start: &str) -> Result<usize, Error> {
+        let on_disk = page_files::read_draft(path).await;
+        let in_buffer = self.documents.text(path).map(|text| draft(&text));
+        let (text, closed_draft) = {
+            let mut state = self.state.lock();
+            let closed_draft = state.closed_drafts.get(path).cloned();
+            let mut unsent = in_buffer.or(closed_draft.clone()).unwrap_or(on_disk);
+            // A draft that comes from the disk may have the unread messages already.
+            if !format!("{unsent}\n\n").starts_with(state.unread.trim_start()) {
+                unsent = format!("{}{unsent}", state.unread).trim().to_owned();
+            }
+            let unsent = if unsent.is_empty() { start } else { &unsent };
+            state.is_due_on_disk = false;
+            (format!("{}\n\n{DRAFT_HEADING}\n{unsent}\n", state.transcript.text()), closed_draft)
+        };
+        let line_count = Rope::from_str(&text).len_lines();
+        page_files::write(path, text).await?;
+        // The buffer may have been closed with a newer draft meanwhile.
+        let mut state = self.state.lock();
+        if state.closed_drafts.get(path) == closed_draft.as_ref() {
+            state.closed_drafts.remove(path);
+        }
+        Ok(line_count)
+    }
+
+    /// The chat's file. `None` while nothing has needed the folder of pages.
+    async fn path(&self) -> Option<PathBuf> {
+        let needs_folder = self.state.lock().needs_folder;
+        if needs_folder && let Err(error) = self.folder.claim().await {
+            tracing::warn!(%error, "the chat has no folder");
+            self.state.lock().needs_folder = false;
+        }
+        self.known_path()
+    }
+
+    fn known_path(&self) -> Option<PathBuf> {
+        self.folder.claimed().map(|folder| folder.join(CHAT_FILE))
+    }
+
+    /// Until the folder is claimed, the chat file of any editor could turn out to be this one's.
+    fn could_be_at(&self, path: &Path) -> bool {
+        match self.known_path() {
+            Some(own) => own == path,
+            None => self.folder.is_page(path) && path.ends_with(CHAT_FILE),
+        }
+    }
+
+    fn buffer(&self) -> Option<Rope> {
+        self.documents.text(&self.known_path()?)
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
@@ -135,149 +353,16 @@ impl Chat {
     }
 }
 
-impl LspDoor {
-    fn chat_path(&self) -> Option<PathBuf> {
-        self.pages.claimed().map(|folder| folder.join(FILE_NAME))
-    }
+/// The edits that make `start` the draft, unless there is one.
+fn begin_draft(text: &Rope, start: &str) -> Vec<Edit> {
+    let Some((_, draft_start)) = layout(text).filter(|_| draft(text).is_empty()) else { return Vec::new() };
+    let ending = line_ending(text);
+    vec![Edit::new(Span::new(draft_start, text.len_bytes()), format!("{ending}{start}{ending}"))]
+}
 
-    pub(in crate::lsp) fn is_chat(&self, path: &Path) -> bool {
-        self.chat_path().as_deref() == Some(path)
-    }
-
-    pub(in crate::lsp) fn chat_buffer(&self) -> Option<Rope> {
-        self.buffers.text(&self.chat_path()?)
-    }
-
-    pub(in crate::lsp) fn has_draft(&self) -> bool {
-        self.chat_buffer().is_some_and(|text| layout(&text).is_none() || !draft(&text).is_empty())
-    }
-
-    pub(in crate::lsp) async fn open_chat(&self) -> Result<(), String> {
-        let path = self.pages.claim()?.join(FILE_NAME);
-        let text = match self.buffers.text(&path) {
-            Some(text) => text,
-            None => Rope::from_str(&self.write_chat(&path, None)?),
-        };
-        self.chat.change(|state| state.opening = true);
-        self.client.show_document(&path, text.len_lines().saturating_sub(2)).await;
-        self.chat.change(|state| state.opening = false);
-        Ok(())
-    }
-
-    /// Opens the chat with the start of a message, unless the user has begun one.
-    pub(in crate::lsp) async fn open_chat_with(&self, start: &str) -> Result<(), String> {
-        let path = self.pages.claim()?.join(FILE_NAME);
-        let begin = |text: &Rope| {
-            let at = layout(text)
-                .filter(|_| draft(text).is_empty())
-                .map(|(_, start)| Span::new(start, text.len_bytes()));
-            at.map(|at| Edit::new(at, format!("{0}{start}{0}", line_ending(text)))).into_iter().collect()
-        };
-        if !self
-            .buffers
-            .edit(&path, begin)
-            .await
-            .map_err(|error| format!("Cannot change the chat: {error}."))?
-        {
-            let unsent = draft(&Rope::from_str(&self.write_chat(&path, None)?));
-            self.chat.state.lock().closed_draft =
-                Some(if unsent.is_empty() { start.to_owned() } else { unsent });
-        }
-        self.open_chat().await
-    }
-
-    /// As the editor quits, a message that still waits for the model becomes a draft again. It is in no history.
-    pub(in crate::lsp) fn take_back_unread(&self) {
-        let sessions = if self.relay.is_some() { Vec::new() } else { self.live.all() };
-        let unread = sessions.iter().flat_map(|session| session.withdraw(None));
-        let unread: String = unread.map(|queued| queued.text + "\n\n").collect();
-        if unread.is_empty() {
-            return;
-        }
-        self.chat.state.lock().unread = unread;
-        let unsent = self.chat_buffer().map(|text| draft(&text));
-        if let Err(message) =
-            self.pages.claim().and_then(|pages| self.write_chat(&pages.join(FILE_NAME), unsent))
-        {
-            tracing::warn!(message);
-        }
-    }
-
-    /// Writes the file with the user's unsent draft, as the editor quits.
-    pub(in crate::lsp) fn put_chat_away(&self) {
-        let unsent = self.chat_buffer().map(|text| draft(&text));
-        if let Some(path) = self.chat_path().filter(|path| path.exists())
-            && let Err(message) = self.write_chat(&path, unsent)
-        {
-            tracing::warn!(message);
-        }
-    }
-
-    fn write_chat(&self, path: &Path, unsent: Option<String>) -> Result<String, String> {
-        let mut state = self.chat.state.lock();
-        let on_disk = || read_text(path).ok().flatten().map(|text| draft(&Rope::from_str(&text)));
-        let mut unsent = unsent.or(state.closed_draft.clone()).or_else(on_disk).unwrap_or_default();
-        // What comes from the disk has them already.
-        if !(unsent.clone() + "\n\n").starts_with(state.unread.trim_start()) {
-            unsent = format!("{}{unsent}", state.unread).trim().to_owned();
-        }
-        let text = format!("{}\n\n{DRAFT_HEADING}\n{unsent}\n", state.transcript.text());
-        state.disk_is_due = false;
-        super::pages::write(path, &text)?;
-        state.closed_draft = None;
-        Ok(text)
-    }
-
-    pub(in crate::lsp) async fn send_draft(self: &Arc<Self>) -> Result<(), String> {
-        let _sending = self.chat.sending.lock().await;
-        let (Some(path), Some(text)) = (self.chat_path(), self.chat_buffer()) else {
-            return Err("The chat is not open.".to_owned());
-        };
-        let sent = draft(&text);
-        if sent.is_empty() {
-            // Puts the heading back, if it is missing.
-            self.chat.changed.notify_one();
-            self.client.tell("Type under the last heading first.");
-            return Ok(());
-        }
-        self.submit(Prompt { text: to_lf(&sent).into_owned(), ..Prompt::default() }).await?;
-        // Only what was sent goes. The user may be typing the next message already.
-        let clear = |text: &Rope| {
-            let found = layout(text)
-                .and_then(|(_, start)| Some(start + text.byte_slice(start..).to_string().find(&sent)?));
-            found.map(|start| Edit::new(Span::new(start, start + sent.len()), "")).into_iter().collect()
-        };
-        self.buffers
-            .edit(&path, clear)
-            .await
-            .map(drop)
-            .map_err(|error| format!("Sent, but cannot clear the draft: {error}."))
-    }
-
-    /// Runs for as long as the server does.
-    pub(in crate::lsp) async fn keep_chat_current(self: Arc<Self>) {
-        loop {
-            self.chat.changed.notified().await;
-            let Some(path) = self.chat_path() else { continue };
-            let mut sent = (0, 0);
-            let plan = |text: &Rope| {
-                let state = self.chat.state.lock();
-                sent = (state.resets, state.transcript.text().len());
-                update(text, state.transcript.text(), state.shown)
-            };
-            match self.buffers.edit(&path, plan).await {
-                Ok(true) => {
-                    let mut state = self.chat.state.lock();
-                    if state.resets == sent.0 {
-                        state.shown = Some(sent.1);
-                    }
-                }
-                // An editor may show the file without telling us, if Pillion is not set up for Markdown.
-                Ok(false) if self.chat.is_due_on_disk() => self.put_chat_away(),
-                Ok(false) => {}
-                Err(error) => tracing::warn!(%error, "cannot update the chat"),
-            }
-            tokio::time::sleep(PACE).await;
-        }
-    }
+/// The edits that remove only what was sent. The user may be typing the next message already.
+fn remove_from_draft(text: &Rope, sent: &str) -> Vec<Edit> {
+    let found =
+        layout(text).and_then(|(_, start)| Some(start + text.byte_slice(start..).to_string().find(sent)?));
+    found.map(|start| Edit::new(Span::new(start, start + sent.len()), "")).into_iter().collect()
 }

@@ -1,5 +1,4 @@
-//! Carries out commands and code actions. The request returns at once, and a failure is shown as a
-//! message.
+//! Carries out commands and code actions. The request returns at once, and a failure is shown as a message.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,194 +6,226 @@ use std::sync::Arc;
 
 use pillion_engine::{Mention, Place, Prompt, RewindScope, Session};
 use pillion_process::Task;
-use serde_json::{Value, json};
+use serde::Serialize;
 use tower_lsp_server::ls_types as lsp;
 
-use super::actions::{Action, Topic};
-use crate::lsp::LspDoor;
+use super::action::{Action, Topic};
+use super::chat::Chat;
+use super::command::{Command, InvalidCommand};
+use super::conversation::Conversation;
+use super::error::Error;
+use super::inline::InlineEdits;
+use super::pages::Pages;
+use super::prompts::{Prompts, Submitted};
+use super::{pending, task_page};
+use crate::live::Live;
+use crate::lsp::client::Client;
+use crate::lsp::quirks::helix;
+use crate::lsp::sync::Documents;
 use crate::ranges::lines;
 use crate::render::rewind;
 use crate::render::wording::counted;
 use crate::review::Verb;
 
-pub const ACTION: &str = "pillion.action";
-pub const NAMES: [&str; 4] = ["pillion.chat", "pillion.prompt", "pillion.cancel", ACTION];
-
-const STALE: &str = "That action is out of date, so nothing was done.";
-/// How many lines around a diagnostic go with the prompt.
+/// How many lines on each side of a diagnostic go with the prompt.
 const SURROUNDING_LINES: usize = 20;
 
-/// What a plugin shows in place of the page that a stock editor would be sent to.
-fn view_for(action: &Action, door: &LspDoor) -> Option<Value> {
-    Some(match action {
-        Action::ShowChat => json!({ "view": "chat" }),
-        Action::ShowPending => json!({ "view": "pending" }),
-        Action::ShowTask { id } | Action::TypeIntoTask { id } => json!({ "view": "task", "taskId": id }),
-        Action::BeginEdit { path, range } => {
-            json!({ "view": "edit", "uri": door.client.uri(path), "range": range })
-        }
-        _ => return None,
-    })
+/// The params of `_pillion/show`: what a plugin shows in place of the page that a stock editor is sent to.
+#[derive(Serialize)]
+#[serde(tag = "view", rename_all = "snake_case", rename_all_fields = "camelCase")]
+enum View<'a> {
+    Chat,
+    Pending,
+    Task { task_id: &'a str },
+    Edit { uri: Option<lsp::Uri>, range: lsp::Range },
 }
 
-impl LspDoor {
-    pub(in crate::lsp) fn execute(
-        self: &Arc<Self>,
-        command: &str,
-        arguments: Vec<Value>,
-    ) -> Result<(), String> {
-        let door = self.clone();
-        match command {
-            "pillion.prompt" | "pillion.chat" => {
-                let words: Option<Vec<&str>> = arguments.iter().map(Value::as_str).collect();
-                match words.ok_or(format!("{command} takes text."))?.join(" ") {
-                    text if command == "pillion.chat" || text.trim().is_empty() => {
-                        self.spawn(async move { door.act(Action::ShowChat).await })
-                    }
-                    text => {
-                        self.spawn(async move { door.submit(Prompt { text, ..Prompt::default() }).await })
-                    }
-                }
-            }
-            "pillion.cancel" => self.spawn(async move { door.act(Action::Cancel).await }),
-            ACTION => {
-                let action = serde_json::from_value(arguments.into_iter().next().unwrap_or_default());
-                let action = action.map_err(|_| format!("{ACTION} is only for Pillion's code actions."))?;
-                self.spawn(async move { door.act(action).await });
-            }
-            _ => {
-                return Err(format!("Pillion has no command `{command}`. It has {}.", NAMES[..3].join(", ")));
-            }
-        }
-        Ok(())
-    }
+pub struct Commands {
+    pub(super) live: Arc<Live>,
+    pub(super) client: Client,
+    pub(super) documents: Documents,
+    pub(super) chat: Arc<Chat>,
+    pub(super) pages: Arc<Pages>,
+    pub(super) conversation: Arc<Conversation>,
+    pub(super) inline_edits: Arc<InlineEdits>,
+    pub(super) prompts: Arc<Prompts>,
+}
 
-    fn spawn(self: &Arc<Self>, work: impl Future<Output = Result<(), String>> + Send + 'static) {
-        let client = self.client.clone();
+impl Commands {
+    /// Starts a command in a task.
+    pub fn execute(self: &Arc<Self>, params: lsp::ExecuteCommandParams) -> Result<(), InvalidCommand> {
+        let command = Command::parse(params, &self.client.capabilities.quirks)?;
+        let commands = self.clone();
         tokio::spawn(async move {
-            if let Err(message) = work.await {
-                client.error(&message);
+            let outcome = match command {
+                Command::Prompt(text) => commands.prompt(text).await,
+                Command::Action(action) => commands.act(action).await,
+            };
+            if let Err(error) = outcome {
+                commands.client.error(error);
             }
         });
+        Ok(())
     }
 
-    async fn act(self: &Arc<Self>, action: Action) -> Result<(), String> {
-        if let Some(shown) = view_for(&action, self).filter(|_| self.relay.is_some()) {
-            self.client.peer.notify("_pillion/show", shown);
-            return Ok(());
-        }
-        let done = match action {
-            Action::Decide { verb, hunks } => return self.decide(verb, hunks.into_iter().collect()).await,
-            Action::Answer { approval: id, answer } => self.live.all().iter().any(|session| {
-                let approval = session.approvals().into_iter().find(|approval| approval.id == id);
-                let answer =
-                    approval.and_then(|approval| approval.question.answers().into_iter().nth(answer));
-                answer.is_some_and(|answer| session.answer(id, answer))
-            }),
-            Action::ShowChat => return self.open_chat().await,
-            Action::ShowPending => return self.show_pending().await,
-            Action::ShowTask { id } => match self.task(&id) {
-                Some(task) => return self.show_task(task).await,
-                None => false,
-            },
-            Action::TypeIntoTask { id } => return self.open_chat_with(&format!("/type {id} ")).await,
-            Action::StopTask { id } => {
-                self.task(&id).filter(|task| task.status().is_alive()).map(|task| task.stop()).is_some()
-            }
-            Action::Send => return self.send_draft().await,
-            Action::Cancel => {
-                return self.submit(Prompt { text: "/cancel".to_owned(), ..Prompt::default() }).await;
-            }
-            Action::Rewind { preview, files, conversation, commands } => {
-                let is_its = |session: &Arc<Session>| {
-                    session.pending_rewind().is_some_and(|shown| shown.id == preview)
-                };
-                match self.live.all().into_iter().find(is_its) {
-                    Some(session) => {
-                        let said =
-                            rewind::confirm(&session, preview, RewindScope { files, conversation, commands })
-                                .await?;
-                        return self.rewound(&session, &said).await;
-                    }
-                    None => false,
-                }
-            }
-            Action::CancelRewind => {
-                self.live.all().iter().filter(|session| session.cancel_rewind()).count() > 0
-            }
-            Action::DoComment { path, line, instruction, selected } => {
-                self.do_comment(&path, line, &instruction, selected).await?
-            }
-            Action::BeginEdit { path, range } => {
-                return self.open_chat_with(&format!("/edit {} ", self.place(&path, range))).await;
-            }
-            Action::Ask { topic, path, range } => {
-                if let Some(folder) = self.other_folder(&*self.current_or_new()?, &path) {
-                    self.start_session(&folder, true)?;
-                }
-                let Some(prompt) = self.prompt_about(&topic, path, range) else {
-                    self.client.tell(STALE);
-                    return Ok(());
-                };
-                self.submit(prompt).await?;
-                // An explanation changes no file, so the chat is the only place to see it.
-                if matches!(topic, Topic::Selection) {
-                    return Box::pin(self.act(Action::ShowChat)).await;
-                }
-                true
-            }
-        };
-        if !done {
-            self.client.tell(STALE);
+    async fn prompt(&self, text: String) -> Result<(), Error> {
+        let opens_chat =
+            self.client.capabilities.quirks.has_one_message_line && helix::opens_chat_for_answer(&text);
+        let submitted = self.prompts.submit(Prompt { text, ..Prompt::default() }).await?;
+        if opens_chat && submitted == Submitted::AnsweredInSeveralLines {
+            self.chat.show().await?;
+            self.client.tell("The answer is in the chat.");
         }
         Ok(())
+    }
+
+    async fn submit_text(&self, text: String) -> Result<(), Error> {
+        self.prompts.submit(Prompt { text, ..Prompt::default() }).await.map(drop)
+    }
+
+    async fn act(&self, action: Action) -> Result<(), Error> {
+        if self.show_in_plugin(&action) {
+            return Ok(());
+        }
+        match action {
+            Action::Decide { verb, hunks } => self.decide(verb, hunks.into_iter().collect()).await?,
+            Action::Answer { approval, answer } => self.answer(approval, answer),
+            Action::ShowChat => self.chat.show().await?,
+            Action::ShowPending => pending::show(&self.pages, &self.live).await?,
+            Action::ShowTask { id } => match self.task(&id) {
+                Some(task) => task_page::show(&self.pages, task).await?,
+                None => self.tell_stale(),
+            },
+            Action::TypeIntoTask { id } => self.chat.show_with(&format!("/type {id} ")).await?,
+            Action::StopTask { id } => match self.task(&id).filter(|task| task.status().is_alive()) {
+                Some(task) => task.stop(),
+                None => self.tell_stale(),
+            },
+            Action::Send => self.chat.send_draft(|text| self.submit_text(text)).await?,
+            Action::Cancel => self.submit_text("/cancel".to_owned()).await?,
+            Action::Rewind { preview, files, conversation, commands } => {
+                self.confirm_rewind(preview, RewindScope { files, conversation, commands }).await?
+            }
+            Action::CancelRewind => self.cancel_rewinds(),
+            Action::DoComment { path, line, instruction, selected } => {
+                if !self.inline_edits.start_from_comment(&path, line, &instruction, selected).await? {
+                    self.tell_stale();
+                }
+            }
+            Action::BeginEdit { path, range } => {
+                let start = format!("/edit {} ", self.place(&path, range));
+                self.chat.show_with(&start).await?
+            }
+            Action::Ask { topic, path, range } => self.ask(topic, path, range).await?,
+        }
+        Ok(())
+    }
+
+    /// Returns false unless the editor has a plugin, and that has a view of its own for the action.
+    fn show_in_plugin(&self, action: &Action) -> bool {
+        let view = match action {
+            _ if !self.client.capabilities.is_plugin => return false,
+            Action::ShowChat => View::Chat,
+            Action::ShowPending => View::Pending,
+            Action::ShowTask { id } | Action::TypeIntoTask { id } => View::Task { task_id: id },
+            Action::BeginEdit { path, range } => View::Edit { uri: self.documents.uri(path), range: *range },
+            _ => return false,
+        };
+        self.client.peer.notify("_pillion/show", view);
+        true
+    }
+
+    fn tell_stale(&self) {
+        self.client.tell("That action is out of date, so nothing was done.");
     }
 
     fn task(&self, id: &str) -> Option<Arc<Task>> {
         self.live.all().iter().find_map(|session| session.task(id))
     }
 
-    async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), String> {
-        let decided = verb.decide(&self.live.all(), None, |hunk| hunks.contains(&hunk.id.0)).await?;
+    async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), Error> {
+        let sessions = self.live.all();
+        let decided =
+            verb.decide(&sessions, None, |hunk| hunks.contains(&hunk.id.0)).await.map_err(Error::refused)?;
         match hunks.len().saturating_sub(decided) {
             0 => {}
-            _ if decided == 0 => self.client.tell(STALE),
+            _ if decided == 0 => self.tell_stale(),
             left => self.client.tell(&format!("Left {} that had changed meanwhile.", counted(left, "hunk"))),
         }
         Ok(())
     }
 
+    fn answer(&self, approval_id: u64, answer_index: usize) {
+        let answer_in = |session: &Arc<Session>| {
+            let approval = session.approvals().into_iter().find(|approval| approval.id == approval_id);
+            let answer =
+                approval.and_then(|approval| approval.question.answers().into_iter().nth(answer_index));
+            answer.is_some_and(|answer| session.answer(approval_id, answer))
+        };
+        if !self.live.all().iter().any(answer_in) {
+            self.tell_stale();
+        }
+    }
+
+    async fn confirm_rewind(&self, preview: u64, scope: RewindScope) -> Result<(), Error> {
+        let has_preview =
+            |session: &Arc<Session>| session.pending_rewind().is_some_and(|shown| shown.id == preview);
+        let Some(session) = self.live.all().into_iter().find(has_preview) else {
+            self.tell_stale();
+            return Ok(());
+        };
+        let summary = rewind::confirm(&session, preview, scope).await.map_err(Error::refused)?;
+        self.conversation.show_rewound(&session, &summary).await
+    }
+
+    fn cancel_rewinds(&self) {
+        let cancelled = self.live.all().iter().filter(|session| session.cancel_rewind()).count();
+        if cancelled == 0 {
+            self.tell_stale();
+        }
+    }
+
+    async fn ask(&self, topic: Topic, path: PathBuf, range: lsp::Range) -> Result<(), Error> {
+        self.conversation.switch_to_folder_of(&path)?;
+        let Some(prompt) = self.prompt_about(&topic, path, range) else {
+            self.tell_stale();
+            return Ok(());
+        };
+        self.prompts.submit(prompt).await?;
+        // An explanation changes no file, so the chat is the only place to see it.
+        if matches!(topic, Topic::Selection) && !self.show_in_plugin(&Action::ShowChat) {
+            self.chat.show().await?;
+        }
+        Ok(())
+    }
+
     fn place(&self, path: &Path, range: lsp::Range) -> Place {
-        let root = self.current().map_or(self.root.clone(), |session| session.workspace().root().to_owned());
-        let (name, lines) = (path.strip_prefix(root).unwrap_or(path).display().to_string(), lines(range));
+        let name = path.strip_prefix(self.conversation.current_root()).unwrap_or(path).display().to_string();
+        let lines = lines(range);
         Place { name, lines: Some(lines.start() + 1..=lines.end() + 1) }
     }
 
     /// `None` if the place is no longer there.
     fn prompt_about(&self, topic: &Topic, path: PathBuf, range: lsp::Range) -> Option<Prompt> {
-        let (text, lines) = (self.buffers.text(&path)?, lines(range));
-        let (place, last) = (self.place(&path, range), lines.end() + 1);
-        let around = || {
-            let from = lines.start().saturating_sub(SURROUNDING_LINES);
-            Some(
-                text.get_lines_at(from)?
-                    .take(last + SURROUNDING_LINES - from)
-                    .map(String::from)
-                    .collect::<String>(),
-            )
-        };
-        let (text, context, excerpt) = match topic {
-            Topic::Diagnostic(message) => (format!("Fix this at {place}: {message}"), "", around()?),
-            Topic::Selection => {
-                let selected = text.byte_slice(self.client.span(&text, range).range()).to_string();
-                (format!("Explain {place}"), "This is the user's selection.", selected)
-            }
-        };
-        Some(Prompt {
+        let document = self.documents.text(&path)?;
+        let place = self.place(&path, range);
+        let prompt = |text, context: &str, excerpt| Prompt {
             text,
             context: context.to_owned(),
             mentions: vec![Mention { path, excerpt: Some(excerpt) }],
             ..Prompt::default()
+        };
+        Some(match topic {
+            Topic::Diagnostic(message) => {
+                let first = lines(range).start().saturating_sub(SURROUNDING_LINES);
+                let count = lines(range).end() + 1 + SURROUNDING_LINES - first;
+                let around = document.get_lines_at(first)?.take(count).map(String::from).collect();
+                prompt(format!("Fix this at {place}: {message}"), "", around)
+            }
+            Topic::Selection => {
+                let selected = document.byte_slice(self.client.span(&document, range).range()).to_string();
+                prompt(format!("Explain {place}"), "This is the user's selection.", selected)
+            }
         })
     }
 }

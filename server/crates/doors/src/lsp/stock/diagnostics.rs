@@ -1,123 +1,237 @@
 //! Shows each hunk as a diagnostic at its range, in closed files too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use pillion_text::{Hunk, HunkId, HunkKind, Span, one_line, plain_text, shortened};
-use pillion_workspace::{Fate, Opaque, ReviewedFile};
+use parking_lot::Mutex;
+use pillion_engine::Event;
+use pillion_text::{Hunk, HunkId, HunkKind, Span};
+use pillion_workspace::ReviewedFile;
+use serde::Serialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
-use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, Range, Uri};
+use tokio::sync::Notify;
+use tower_lsp_server::ls_types::notification::PublishDiagnostics;
+use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Range, Uri};
 
-use crate::lsp::LspDoor;
-use crate::lsp::pause_after;
-use crate::render::wording::counted;
+use super::chat::Chat;
+use super::conversation::Conversation;
+use super::hunk_message::hunk_message;
+use super::pace::pause_after;
+use super::pages::Pages;
+use super::waiting::waiting_line;
+use crate::live::Live;
+use crate::lsp::client::Client;
+use crate::lsp::quirks::helix;
+use crate::lsp::quirks::notes::{self, Notes, Waiting};
+use crate::lsp::sync::Documents;
 use crate::review::{kind_name, visible_span};
+use crate::rpc::NoParams;
 
-pub const SOURCE: &str = "pillion";
-const MOST_LINES: usize = 24;
-const LONGEST_LINE: usize = 240;
+const SOURCE: &str = "pillion";
+
+pub struct Diagnostics {
+    live: Arc<Live>,
+    client: Client,
+    documents: Documents,
+    chat: Arc<Chat>,
+    pages: Arc<Pages>,
+    conversation: Arc<Conversation>,
+    /// `None` unless the editor needs what waits to be kept in view.
+    notes: Option<Mutex<Notes>>,
+    /// Wakes `keep_current`.
+    changed: Notify,
+}
+
+/// The `data` of a hunk's diagnostic.
+#[derive(Serialize)]
+struct HunkData {
+    id: u64,
+    kind: &'static str,
+    conflicted: bool,
+}
+
+/// A hunk, with its file and all files of its session's review.
+struct HunkInReview<'a> {
+    hunk: &'a Hunk,
+    file: &'a ReviewedFile,
+    review: &'a [ReviewedFile],
+}
 
 /// What the editor was last sent for a file, and what that was worked out from.
-struct Shown {
+struct Published {
     uri: Uri,
+    /// The version of the file's buffer. `None` if the file was closed.
     version: Option<i32>,
-    /// Each with whether it is in conflict.
+    /// Each hunk's id, and whether it is in conflict.
     ids: Vec<(HunkId, bool)>,
     spans: Vec<Span>,
     ranges: Vec<Range>,
 }
 
-impl LspDoor {
-    /// Runs for as long as the server does.
-    pub(in crate::lsp) async fn publish_hunks(self: Arc<Self>) {
-        let (mut buffers, mut shown) = (self.buffers.watch(), BTreeMap::<PathBuf, Shown>::new());
+impl Diagnostics {
+    pub fn new(
+        live: &Arc<Live>,
+        client: &Client,
+        documents: &Documents,
+        chat: &Arc<Chat>,
+        pages: &Arc<Pages>,
+        conversation: &Arc<Conversation>,
+    ) -> Self {
+        Self {
+            live: live.clone(),
+            client: client.clone(),
+            documents: documents.clone(),
+            chat: chat.clone(),
+            pages: pages.clone(),
+            conversation: conversation.clone(),
+            notes: client.capabilities.quirks.has_one_message_line.then(Mutex::default),
+            changed: Notify::new(),
+        }
+    }
+
+    /// Has the diagnostics worked out again soon.
+    pub fn refresh(&self) {
+        self.changed.notify_one();
+    }
+
+    pub fn event(&self, event: &Event) {
+        match event {
+            Event::ReviewChanged => self.refresh(),
+            Event::ApprovalAsked(_) | Event::ApprovalClosed(_) | Event::QueueChanged
+                if self.notes.is_some() =>
+            {
+                self.refresh()
+            }
+            _ => {}
+        }
+    }
+
+    pub fn cursor_at(&self, path: &Path, line: u32) {
+        if let Some(notes) = &self.notes {
+            notes.lock().cursor_at(path, line);
+        }
+    }
+
+    pub fn document_changing(&self, path: &Path, changes: &[lsp::TextDocumentContentChangeEvent]) {
+        if let Some(notes) = &self.notes {
+            changes.iter().for_each(|change| notes.lock().changed(path, change));
+        }
+    }
+
+    pub fn document_closing(&self, path: &Path) {
+        if let Some(notes) = &self.notes {
+            notes.lock().closed(path);
+        }
+    }
+
+    /// Whether a diagnostic that the editor sends back is one of these, and not another server's.
+    pub fn is_own(&self, diagnostic: &Diagnostic) -> bool {
+        match diagnostic.source.as_deref() {
+            Some(notes::SOURCE) => self.notes.is_some(),
+            source => source == Some(SOURCE),
+        }
+    }
+
+    /// Publishes after each `refresh` and each change of a buffer, for as long as the server runs.
+    pub async fn keep_current(self: Arc<Self>) {
+        let mut buffers = self.documents.buffers().watch();
+        let mut published = BTreeMap::new();
         loop {
-            let only_typing = tokio::select! {
+            let is_only_typing = tokio::select! {
                 biased;
-                () = self.hunks_changed.notified() => false,
+                () = self.changed.notified() => false,
+                () = self.conversation.session_shown() => false,
                 _ = buffers.changed() => true,
             };
             let began = Instant::now();
-            let reviews: Vec<_> =
-                self.live.all().iter().map(|session| session.workspace().review()).collect();
-            let mut by_path = BTreeMap::<&Path, Vec<(&ReviewedFile, &[ReviewedFile])>>::new();
-            for (file, review) in
-                reviews.iter().flat_map(|review| review.iter().map(move |file| (file, review)))
-            {
-                by_path.entry(&file.path).or_default().push((file, review));
+            if self.publish_reviews(&mut published, is_only_typing) {
+                self.announce_other_hunks();
             }
-            let mut are_others = false;
-            for (_, gone) in shown.extract_if(.., |path, _| !by_path.contains_key(&**path)) {
-                self.publish(gone.uri, Vec::new());
-                are_others = true;
-            }
-            for (path, files) in by_path {
-                let Some(uri) = self.client.uri(path) else { continue };
-                let hunks = || files.iter().flat_map(|(file, _)| file.hunks.iter());
-                let (version, old) = (self.buffers.version(path), shown.get(path));
-                let ids: Vec<_> = hunks().map(|hunk| (hunk.id, hunk.conflicted)).collect();
-                let spans: Vec<_> = hunks().map(|hunk| hunk.span).collect();
-                let are_same = old.is_some_and(|old| old.ids == ids);
-                if only_typing
-                    && are_same
-                    && old.is_some_and(|old| old.version == version && old.spans == spans)
-                {
-                    continue;
-                }
-                are_others |= !are_same;
-                let placed = || {
-                    files
-                        .iter()
-                        .flat_map(|&(file, review)| file.hunks.iter().map(move |hunk| (file, review, hunk)))
-                };
-                let range = |(file, _, hunk): (&ReviewedFile, _, _)| {
-                    self.client.range(file.hunks.text(), visible_span(file.hunks.text(), hunk))
-                };
-                let ranges: Vec<_> = placed().map(range).collect();
-                // Most keystrokes move no hunk to another line. An editor may forget a file's diagnostics as it
-                // opens or closes it.
-                let stands = |old: &Shown| {
-                    old.ranges == ranges && old.uri == uri && old.version.is_some() == version.is_some()
-                };
-                if !are_same || !old.is_some_and(stands) {
-                    old.filter(|old| old.uri != uri)
-                        .into_iter()
-                        .for_each(|old| self.publish(old.uri.clone(), Vec::new()));
-                    let diagnostic =
-                        |((file, review, hunk), range)| self.diagnostic(file, review, hunk, range);
-                    self.publish(uri.clone(), placed().zip(ranges.iter().copied()).map(diagnostic).collect());
-                }
-                shown.insert(path.to_owned(), Shown { uri, version, ids, spans, ranges });
-            }
-            if are_others {
-                self.announce_hunks();
-            }
-            if self.is_helix {
-                self.publish_notes();
-            }
+            self.publish_notes();
             pause_after(began).await;
         }
     }
 
-    /// Hunks have come or gone, or come into conflict or out of it.
-    fn announce_hunks(&self) {
-        self.pages.changed.notify_one();
-        if self.client.is_plugin {
-            self.client.peer.notify("_pillion/review/changed", json!({}));
+    /// Returns whether any hunk has come or gone, or come into conflict or out of it.
+    fn publish_reviews(&self, published: &mut BTreeMap<PathBuf, Published>, is_only_typing: bool) -> bool {
+        let reviews: Vec<_> = self.live.all().iter().map(|session| session.workspace().review()).collect();
+        let mut by_path = BTreeMap::<&Path, Vec<HunkInReview<'_>>>::new();
+        for review in &reviews {
+            for file in review {
+                let hunks = file.hunks.iter().map(|hunk| HunkInReview { hunk, file, review });
+                by_path.entry(&file.path).or_default().extend(hunks);
+            }
         }
-        if self.client.refreshes_lenses {
-            drop(self.client.peer.request::<_, IgnoredAny>("workspace/codeLens/refresh", json!({})));
+        let mut are_other_hunks = false;
+        for (_, gone) in published.extract_if(.., |path, _| !by_path.contains_key(&**path)) {
+            self.publish_hunks(gone.uri, Vec::new());
+            are_other_hunks = true;
+        }
+        for (path, hunks) in by_path {
+            let old = published.get(path);
+            if let Some(new) = self.publish_file(path, &hunks, old, is_only_typing) {
+                are_other_hunks |= old.is_none_or(|old| old.ids != new.ids);
+                published.insert(path.to_owned(), new);
+            }
+        }
+        are_other_hunks
+    }
+
+    /// Sends a file's diagnostics, unless the editor has them already. Returns what replaces `old`, if anything.
+    fn publish_file(
+        &self,
+        path: &Path,
+        hunks: &[HunkInReview<'_>],
+        old: Option<&Published>,
+        is_only_typing: bool,
+    ) -> Option<Published> {
+        let version = self.documents.buffers().version(path);
+        let ids: Vec<_> = hunks.iter().map(|it| (it.hunk.id, it.hunk.conflicted)).collect();
+        let spans: Vec<_> = hunks.iter().map(|it| it.hunk.span).collect();
+        let is_untouched = |old: &Published| old.ids == ids && old.version == version && old.spans == spans;
+        if is_only_typing && old.is_some_and(is_untouched) {
+            return None;
+        }
+        let uri = self.documents.uri(path)?;
+        let range = |it: &HunkInReview<'_>| {
+            let text = it.file.hunks.text();
+            self.client.range(text, visible_span(text, it.hunk))
+        };
+        let ranges: Vec<_> = hunks.iter().map(range).collect();
+        // Most keystrokes move no hunk to another line. An editor may forget a file's diagnostics as it opens
+        // or closes it.
+        let still_holds = |old: &Published| {
+            old.ids == ids
+                && old.ranges == ranges
+                && old.uri == uri
+                && old.version.is_some() == version.is_some()
+        };
+        if !old.is_some_and(still_holds) {
+            if let Some(old) = old.filter(|old| old.uri != uri) {
+                self.publish_hunks(old.uri.clone(), Vec::new());
+            }
+            let diagnostics = hunks.iter().zip(&ranges).map(|(hunk, range)| self.diagnostic(hunk, *range));
+            self.publish_hunks(uri.clone(), diagnostics.collect());
+        }
+        Some(Published { uri, version, ids, spans, ranges })
+    }
+
+    /// Has everything else that shows hunks drawn again.
+    fn announce_other_hunks(&self) {
+        self.pages.refresh();
+        if self.client.capabilities.is_plugin {
+            self.client.peer.notify("_pillion/review/changed", NoParams {});
+        }
+        if self.client.capabilities.refreshes_lenses {
+            drop(self.client.peer.request::<_, IgnoredAny>("workspace/codeLens/refresh", NoParams {}));
         }
     }
 
     fn diagnostic(
         &self,
-        file: &ReviewedFile,
-        review: &[ReviewedFile],
-        hunk: &Hunk,
+        &HunkInReview { hunk, file, review }: &HunkInReview<'_>,
         range: Range,
     ) -> Diagnostic {
         let severity = match hunk.kind {
@@ -127,67 +241,55 @@ impl LspDoor {
         };
         let other_end = file
             .other_end(hunk.kind, review)
-            .map(|other| other.path.strip_prefix(&self.root).unwrap_or(&other.path));
+            .map(|other| other.path.strip_prefix(self.conversation.root()).unwrap_or(&other.path));
+        let data = HunkData { id: hunk.id.0, kind: kind_name(hunk.kind), conflicted: hunk.conflicted };
         Diagnostic {
             range,
             severity: Some(severity),
             source: Some(SOURCE.to_owned()),
-            message: fate_message(file, hunk, other_end).unwrap_or_else(|| message(file, hunk)),
-            data: Some(
-                json!({ "id": hunk.id.0, "kind": kind_name(hunk.kind), "conflicted": hunk.conflicted }),
-            ),
+            message: hunk_message(file, hunk, other_end),
+            data: serde_json::to_value(data).ok(),
             ..Diagnostic::default()
         }
     }
-}
 
-/// For a hunk that is about the file itself, and not its text.
-fn fate_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> Option<String> {
-    let other_end = other_end.map(|path| one_line(&path.to_string_lossy(), LONGEST_LINE));
-    let what = match (file.fate(hunk.kind)?, hunk.kind, other_end) {
-        (Fate::Deleted { .. }, HunkKind::Proposed, Some(to)) => format!("Proposed to move this file to {to}"),
-        (Fate::Deleted { .. }, HunkKind::Proposed, None) => "Proposed to delete this file".to_owned(),
-        (Fate::Deleted { .. }, HunkKind::Applied, Some(to)) => format!("Moved to {to} by the agent"),
-        (Fate::Deleted { .. }, HunkKind::Applied, None) => "Deleted by the agent".to_owned(),
-        (Fate::Created { .. }, HunkKind::Proposed, from) => format!("Proposed to move {} here", from?),
-        (Fate::Created { .. }, HunkKind::Applied, from) => format!("Moved from {} by the agent", from?),
-    };
-    Some(if hunk.conflicted { format!("Conflicts with your typing. {what}") } else { what })
-}
-
-/// Says what the other text is, since the editor shows only the current one.
-fn message(file: &ReviewedFile, hunk: &Hunk) -> String {
-    let side = if hunk.span.start == file.hunks.text().len_bytes() { "below" } else { "above" };
-    match file.opaque(hunk) {
-        Some(Opaque::Form) => return "The agent changed this file's mode or encoding".to_owned(),
-        Some(Opaque::Binary) if hunk.other.is_empty() => return "Added by the agent".to_owned(),
-        Some(Opaque::Binary) => return "The agent changed this file, which is not text".to_owned(),
-        None => {}
+    fn publish_hunks(&self, uri: Uri, hunks: Vec<Diagnostic>) {
+        let diagnostics = match &self.notes {
+            Some(notes) => notes.lock().set_hunks(&uri, hunks),
+            None => hunks,
+        };
+        self.send(uri, diagnostics);
     }
-    let (heading, sign) = match hunk.kind {
-        HunkKind::Proposed if hunk.conflicted => ("Conflicts with your typing. Proposed".to_owned(), '+'),
-        HunkKind::Proposed if file.fate(hunk.kind).is_some() => ("Proposed new file".to_owned(), '+'),
-        HunkKind::Proposed if hunk.other.is_empty() => {
-            (format!("Proposed to delete {}", counted(hunk.original.lines().count(), "line")), '+')
+
+    fn publish_notes(&self) {
+        let Some(notes) = &self.notes else { return };
+        let waiting = self.waiting();
+        let mut notes = notes.lock();
+        let mut wanted = HashMap::new();
+        if !waiting.approvals.is_empty() || !waiting.unread.is_empty() {
+            for (path, uri) in self.documents.all() {
+                let Some(text) = self.documents.text(&path) else { continue };
+                wanted.insert(uri, notes.for_document(&path, &text, self.chat.is_known_at(&path), &waiting));
+            }
         }
-        HunkKind::Proposed if hunk.span.is_empty() => (format!("Proposed {side} this line"), '+'),
-        HunkKind::Proposed => ("Proposed".to_owned(), '+'),
-        HunkKind::Applied if hunk.conflicted => {
-            ("Conflicts with your typing. Before the agent's edit".to_owned(), '-')
+        for (uri, diagnostics) in notes.set_notes(wanted) {
+            self.send(uri, diagnostics);
         }
-        HunkKind::Applied if hunk.other.is_empty() => ("Added by the agent".to_owned(), '-'),
-        HunkKind::Applied if hunk.span.is_empty() => (format!("Removed {side} this line"), '-'),
-        HunkKind::Applied => ("Changed from".to_owned(), '-'),
-    };
-    let mut lines = hunk.other.lines().map(|line| plain_text(&shortened(line, LONGEST_LINE)));
-    let shown: Vec<String> = lines.by_ref().take(MOST_LINES).collect();
-    let more = lines.next().map(|_| "\n… `Show pending` has the rest.").unwrap_or_default();
-    match &shown[..] {
-        [] => heading,
-        [only] if !only.trim().is_empty() => format!("{heading}: {}", only.trim()),
-        _ => format!(
-            "{heading}:{}{more}",
-            shown.iter().map(|line| format!("\n{sign} {line}")).collect::<String>()
-        ),
+    }
+
+    fn waiting(&self) -> Waiting {
+        let approvals = self.live.all().into_iter().flat_map(|session| session.approvals());
+        let queued = self.conversation.current().map(|session| session.queued()).unwrap_or_default();
+        let unread = queued.iter().map(|queued| {
+            format!("{}: {}", if queued.steers { "At the next step" } else { "After the turn" }, queued.text)
+        });
+        Waiting {
+            approvals: approvals.map(|approval| helix::with_answer_keys(&waiting_line(&approval))).collect(),
+            unread: unread.collect(),
+        }
+    }
+
+    fn send(&self, uri: Uri, diagnostics: Vec<Diagnostic>) {
+        self.client.notify::<PublishDiagnostics>(lsp::PublishDiagnosticsParams::new(uri, diagnostics, None));
     }
 }

@@ -1,76 +1,111 @@
-//! Inline edits from a stock editor: `/edit`, and `Do this` on an `ai:` comment.
+//! Inline edits: starts one from `/edit` or an `ai:` comment, and chooses the session that makes it.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use pillion_engine::Session;
 
 use super::comments;
-use crate::lsp::LspDoor;
+use super::conversation::Conversation;
+use super::error::Error;
+use crate::live::Live;
+use crate::lsp::sync::Documents;
 use crate::slash;
 
-impl LspDoor {
-    pub(in crate::lsp) async fn edit_inline(self: &Arc<Self>, argument: &str) -> Result<(), String> {
-        let (path, lines, _) = slash::place(&*self.current_or_new()?, argument);
-        let session = self.session_for_edit((lines.is_some() || path.is_file()).then_some(&path))?;
-        self.start_turn(&session, slash::inline_edit(&session, argument).await?);
+pub struct InlineEdits {
+    live: Arc<Live>,
+    documents: Documents,
+    conversation: Arc<Conversation>,
+    /// The session of the last inline edit, which a further instruction goes to.
+    last_session: Mutex<Weak<Session>>,
+    /// The session that takes inline edits while the current one is busy or works in another folder.
+    side_session: Mutex<Weak<Session>>,
+}
+
+impl InlineEdits {
+    pub fn new(live: &Arc<Live>, documents: &Documents, conversation: &Arc<Conversation>) -> Self {
+        Self {
+            live: live.clone(),
+            documents: documents.clone(),
+            conversation: conversation.clone(),
+            last_session: Mutex::default(),
+            side_session: Mutex::default(),
+        }
+    }
+
+    /// `argument` is the text after `/edit`.
+    pub async fn start_from_slash_command(&self, argument: &str) -> Result<(), Error> {
+        let (path, lines, _) = slash::place(&*self.conversation.current_or_new()?, argument);
+        let session = self.session_for((lines.is_some() || path.is_file()).then_some(&path))?;
+        let prompt = slash::inline_edit(&session, argument).await.map_err(Error::refused)?;
+        self.conversation.start_turn(&session, prompt);
         Ok(())
     }
 
-    /// Returns false if the comment is no longer there. `lines` count from zero.
-    pub(in crate::lsp) async fn do_comment(
-        self: &Arc<Self>,
+    /// Returns false if the comment is no longer there. `line` and the `selected` lines count from zero.
+    pub async fn start_from_comment(
+        &self,
         path: &Path,
         line: usize,
         instruction: &str,
-        lines: Option<(usize, usize)>,
-    ) -> Result<bool, String> {
-        let Some(text) = self.buffers.text(path) else { return Ok(false) };
+        selected: Option<(usize, usize)>,
+    ) -> Result<bool, Error> {
+        let Some(text) = self.documents.text(path) else { return Ok(false) };
         let Some(comment) = comments::find(&text, line).filter(|comment| comment.instruction == instruction)
         else {
             return Ok(false);
         };
-        let (first, last) = lines.unwrap_or_else(|| comments::block(&text, &comment).into_inner());
+        let (first, last) = selected.unwrap_or_else(|| comments::block(&text, &comment).into_inner());
         let lines = first.min(*comment.lines.start()) + 1..=last.max(*comment.lines.end()) + 1;
-        let session = self.session_for_edit(Some(path))?;
-        self.start_turn(&session, session.inline_edit(path, lines, instruction, Some(comment.text)).await?);
+        let session = self.session_for(Some(path))?;
+        let prompt = session
+            .inline_edit(path, lines, instruction, Some(comment.text))
+            .await
+            .map_err(Error::refused)?;
+        self.conversation.start_turn(&session, prompt);
         Ok(true)
     }
 
-    /// With no file it is a further instruction, for the session of the last edit.
-    pub(in crate::lsp) fn session_for_edit(
-        self: &Arc<Self>,
-        path: Option<&Path>,
-    ) -> Result<Arc<Session>, String> {
-        let last = self.conversation.last_inline.lock().upgrade();
+    /// The session for an edit of a file. With no file, the edit is a further instruction for the last one.
+    pub fn session_for(&self, path: Option<&Path>) -> Result<Arc<Session>, Error> {
+        let last = self.last_session.lock().upgrade();
         let session = match (path, last) {
-            (Some(path), _) => self.session_for(path)?,
+            (Some(path), _) => self.session_for_file(path)?,
             (None, Some(last)) => last,
-            (None, None) => self.current_or_new()?,
+            (None, None) => self.conversation.current_or_new()?,
         };
-        *self.conversation.last_inline.lock() = Arc::downgrade(&session);
+        *self.last_session.lock() = Arc::downgrade(&session);
         Ok(session)
     }
 
-    /// The one that has proposals in the file, since no other sees them. Otherwise the current one, or
-    /// another while that is busy, since a small edit should not wait for a long turn, or works in another folder.
-    fn session_for(self: &Arc<Self>, path: &Path) -> Result<Arc<Session>, String> {
-        let current = self.current_or_new()?;
-        let mut sessions = [current.clone()].into_iter().chain(self.live.all());
-        let proposer =
-            sessions.find(|session| session.files_with_proposals().iter().any(|file| file == path));
-        let folder = self.other_folder(&current, path);
-        if let Some(session) = proposer.or((!current.is_busy() && folder.is_none()).then(|| current.clone()))
-        {
+    /// A session that has proposals in the file comes first, since no other sees them. Next is the current one,
+    /// unless it works in another folder or is busy: a small edit should not wait for a long turn.
+    fn session_for_file(&self, path: &Path) -> Result<Arc<Session>, Error> {
+        let current = self.conversation.current_or_new()?;
+        let has_proposals =
+            |session: &Arc<Session>| session.files_with_proposals().iter().any(|file| file == path);
+        if let Some(session) = [current.clone()].into_iter().chain(self.live.all()).find(has_proposals) {
             return Ok(session);
         }
-        let folder = folder.unwrap_or(current.workspace().root().to_owned());
+        match self.conversation.other_folder(&current, path) {
+            Some(folder) => self.side_session_like(&current, &folder),
+            None if current.is_busy() => self.side_session_like(&current, current.workspace().root()),
+            None => Ok(current),
+        }
+    }
+
+    /// The side session in a folder, set to the current session's mode and model.
+    fn side_session_like(&self, current: &Session, folder: &Path) -> Result<Arc<Session>, Error> {
         let is_usable =
-            |aside: &Arc<Session>| self.live.get(aside.id()).is_some() && aside.workspace().root() == folder;
-        let aside = self.conversation.aside.lock().upgrade().filter(is_usable);
-        let aside = aside.map_or_else(|| self.start_session(&folder, false), Ok)?;
-        *self.conversation.aside.lock() = Arc::downgrade(&aside);
-        aside.set_mode(current.mode());
-        current.model().map_or(Ok(()), |model| aside.set_model(&model)).map(|()| aside)
+            |side: &Arc<Session>| self.live.get(side.id()).is_some() && side.workspace().root() == folder;
+        let side = self.side_session.lock().upgrade().filter(is_usable);
+        let side = side.map_or_else(|| self.conversation.start_side_session(folder), Ok)?;
+        *self.side_session.lock() = Arc::downgrade(&side);
+        side.set_mode(current.mode());
+        if let Some(model) = current.model() {
+            side.set_model(&model).map_err(Error::refused)?;
+        }
+        Ok(side)
     }
 }

@@ -1,17 +1,30 @@
-//! The user interface of an editor that has no plugin.
+//! The user interface that any LSP editor can show: a chat file, pages, code actions, lenses, diagnostics,
+//! completions, progress and messages. A plugin draws the chat, the pages and the messages itself, and uses the rest.
 
-pub mod actions;
-pub mod chat;
-pub mod chat_text;
-pub mod commands;
-pub mod comments;
-pub mod completion;
-pub mod conversation;
-pub mod diagnostics;
-pub mod events;
-pub mod inline;
-pub mod lenses;
-pub mod pages;
-pub mod pending;
-pub mod progress;
-pub mod stored_pages;
+mod action;
+mod chat;
+mod code_actions;
+mod command;
+mod commands;
+mod comments;
+mod completion;
+mod conversation;
+mod diagnostics;
+mod error;
+mod hunk_message;
+mod inline;
+mod messages;
+mod offers;
+mod pace;
+mod pages;
+mod pending;
+mod progress;
+mod progress_line;
+mod prompts;
+mod restore;
+mod task_page;
+mod ui;
+mod waiting;
+
+pub use self::command::command_names;
+pub use self::ui::StockUi;

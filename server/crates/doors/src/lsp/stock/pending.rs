@@ -1,110 +1,95 @@
-//! The pages behind `Show pending` and `Show task`.
+//! The page behind `Show pending`: all that waits for the user, in every session.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_engine::{Diff, Question, Session};
-use pillion_process::Task;
-use pillion_text::HunkKind;
+use pillion_text::{HunkKind, Rope};
 
-use crate::lsp::LspDoor;
+use super::error::Error;
+use super::pages::{Cursor, Pages};
+use crate::live::Live;
 use crate::render::rewind;
 use crate::render::wording::{approval_line, counted, details, fenced, task_line};
 
-const PAGE: &str = "pending.md";
-/// No line of a diff starts so.
+const NAME: &str = "pending.md";
+/// Starts the heading of a file's diff. No line of a diff starts like this.
 const FILE_HEADING: &str = "### ";
 
-impl LspDoor {
-    pub(in crate::lsp) async fn show_pending(&self) -> Result<(), String> {
-        self.show_page(PAGE, false, Arc::new(|door| pending(&door.live.all()))).await
-    }
-
-    /// The file that a line of a document is about: the document itself, or in the page of what is
-    /// pending, the one whose diff it is in.
-    pub(in crate::lsp) fn file_shown_at(&self, path: &Path, line: usize) -> Option<PathBuf> {
-        if !self.pages.holds(path) || !path.ends_with(PAGE) {
-            return Some(path.to_owned());
-        }
-        let text = self.buffers.text(path)?;
-        let heading =
-            text.get_lines_at(line + 1)?.reversed().map(String::from).find(|line| line.starts_with("##"))?;
-        let is_named = |session: &Arc<Session>, path: &PathBuf| {
-            heading.trim_end() == format!("{FILE_HEADING}{:?}", session.workspace().name(path))
-        };
-        self.live.all().iter().find_map(|session| {
-            session.workspace().reviewed_paths().into_iter().find(|path| is_named(session, path))
-        })
-    }
-
-    pub(in crate::lsp) async fn show_task(&self, task: Arc<Task>) -> Result<(), String> {
-        let (mut output, changed) = (task.watch(), self.pages.changed.clone());
-        tokio::spawn(async move {
-            while output.borrow_and_update().is_alive() && output.changed().await.is_ok() {
-                changed.notify_one();
-            }
-        });
-        self.show_page(&format!("task-{}.md", task.id), true, Arc::new(move |_| task_page(&task))).await
-    }
+pub async fn show(pages: &Pages, live: &Arc<Live>) -> Result<(), Error> {
+    let live = live.clone();
+    pages.show(NAME, Cursor::AtTop, move || render(&live.all())).await
 }
 
-/// The status stands last, where the cursor waits as the output grows.
-fn task_page(task: &Task) -> String {
-    let recent = task.recent(usize::MAX);
-    let omitted = if recent.omitted_bytes > 0 {
-        format!("The first {} bytes are left out.\n\n", recent.omitted_bytes)
-    } else {
-        String::new()
+/// Whether a page is this one.
+pub fn is_at(page: &Path) -> bool {
+    page.ends_with(NAME)
+}
+
+/// The file in whose diff a line of this page stands.
+pub fn file_at_line(page: &Rope, line: usize, sessions: &[Arc<Session>]) -> Option<PathBuf> {
+    let heading =
+        page.get_lines_at(line + 1)?.reversed().map(String::from).find(|line| line.starts_with("##"))?;
+    sessions.iter().find_map(|session| {
+        let mut reviewed = session.workspace().reviewed_paths().into_iter();
+        reviewed.find(|path| heading.trim_end() == file_heading(session, path))
+    })
+}
+
+fn file_heading(session: &Session, path: &Path) -> String {
+    format!("{FILE_HEADING}{:?}", session.workspace().name(path))
+}
+
+fn render(sessions: &[Arc<Session>]) -> String {
+    let section = |title: &str, parts_of: &dyn Fn(&Session) -> Vec<String>| {
+        let parts: Vec<_> = sessions.iter().flat_map(|session| parts_of(session)).collect();
+        if parts.is_empty() { String::new() } else { format!("\n## {title}\n\n{}\n", parts.join("\n\n")) }
     };
-    format!(
-        "# Task\n\n{}\n\n{omitted}{}\n\n{}\n",
-        fenced("sh", &task.command),
-        fenced("", &recent.text),
-        task_line(task)
-    )
+    let body = [
+        section("Rewind", &rewind_preview),
+        section("Waiting for you", &approvals),
+        section("Proposed", &|session| diffs(session, HunkKind::Proposed)),
+        section("Applied", &|session| diffs(session, HunkKind::Applied)),
+        section("Tasks", &|session| session.running_tasks().iter().map(|task| task_line(task)).collect()),
+    ]
+    .concat();
+    if body.is_empty() {
+        "# Pending\n\nNothing waits for you.\n".to_owned()
+    } else {
+        format!("# Pending\n\nThe code actions here answer and decide.\n{body}")
+    }
 }
 
-fn pending(sessions: &[Arc<Session>]) -> String {
-    let [mut rewinds, mut approvals, mut proposed, mut applied, mut tasks] = [const { Vec::new() }; 5];
-    for session in sessions {
-        let (workspace, files) = (session.workspace(), session.workspace().review());
-        let fence = |diff: &Diff| fenced("diff", &workspace.unified(diff, 3));
-        rewinds.extend(session.pending_rewind().map(|preview| rewind::markdown(session, &preview)));
-        for approval in &session.approvals() {
-            approvals.push(approval_line(approval));
-            approvals.extend(details(approval));
-            if let Question::Permission { diffs, .. } = &approval.question {
-                approvals.extend(diffs.iter().map(fence));
-            }
+fn rewind_preview(session: &Session) -> Vec<String> {
+    Vec::from_iter(session.pending_rewind().map(|preview| rewind::markdown(session, &preview)))
+}
+
+fn approvals(session: &Session) -> Vec<String> {
+    let mut parts = Vec::new();
+    for approval in &session.approvals() {
+        parts.push(approval_line(approval));
+        parts.extend(details(approval));
+        if let Question::Permission { diffs, .. } = &approval.question {
+            parts.extend(diffs.iter().map(|diff| fenced_diff(session, diff)));
         }
-        for (kind, section) in [(HunkKind::Proposed, &mut proposed), (HunkKind::Applied, &mut applied)] {
-            for diff in pillion_workspace::Diff::of_review(&files, kind) {
-                let place = |path| files.binary_search_by(|file| file.path.cmp(path)).ok();
-                let conflicts = diff.paths().filter_map(place).flat_map(|at| files[at].hunks.of_kind(kind));
-                let remark = match conflicts.filter(|hunk| hunk.conflicted).count() {
-                    0 => String::new(),
-                    count => format!("In conflict with your typing: {}.\n\n", counted(count, "hunk")),
-                };
-                section.push(format!(
-                    "{FILE_HEADING}{:?}\n\n{remark}{}",
-                    workspace.name(&diff.path),
-                    fence(&diff)
-                ));
-            }
-        }
-        tasks.extend(session.running_tasks().iter().map(|task| task_line(task)));
     }
-    let sections = [
-        ("Rewind", rewinds),
-        ("Waiting for you", approvals),
-        ("Proposed", proposed),
-        ("Applied", applied),
-        ("Tasks", tasks),
-    ];
-    let filled = sections.iter().filter(|(_, parts)| !parts.is_empty());
-    match filled.map(|(title, parts)| format!("\n## {title}\n\n{}\n", parts.join("\n\n"))).collect::<String>()
-    {
-        body if body.is_empty() => "# Pending\n\nNothing waits for you.\n".to_owned(),
-        body => format!("# Pending\n\nThe code actions here answer and decide.\n{body}"),
-    }
+    parts
+}
+
+fn diffs(session: &Session, kind: HunkKind) -> Vec<String> {
+    let files = session.workspace().review();
+    let part = |diff: Diff| {
+        let index_of = |path| files.binary_search_by(|file| file.path.cmp(path)).ok();
+        let hunks = diff.paths().filter_map(index_of).flat_map(|index| files[index].hunks.of_kind(kind));
+        let remark = match hunks.filter(|hunk| hunk.conflicted).count() {
+            0 => String::new(),
+            count => format!("In conflict with your typing: {}.\n\n", counted(count, "hunk")),
+        };
+        format!("{}\n\n{remark}{}", file_heading(session, &diff.path), fenced_diff(session, &diff))
+    };
+    Diff::of_review(&files, kind).into_iter().map(part).collect()
+}
+
+fn fenced_diff(session: &Session, diff: &Diff) -> String {
+    fenced("diff", &session.workspace().unified(diff, 3))
 }

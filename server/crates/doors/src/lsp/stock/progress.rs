@@ -1,89 +1,128 @@
-//! What the agent is doing, as one `$/progress` for as long as any turn runs.
+//! Reports what the agent is doing, as one `$/progress` for as long as any turn runs.
 //!
-//! It is sent at once rather than from a task, because Helix shows progress and messages on one line:
-//! a late end would wipe the message that follows it.
+//! A report is sent at once rather than from a task, because Helix shows progress and messages on one line: a
+//! late end would wipe the message that follows it.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pillion_engine::{Event, Session};
 use tower_lsp_server::ls_types::request::WorkDoneProgressCreate;
-use tower_lsp_server::ls_types::{self as lsp, WorkDoneProgress, notification};
+use tower_lsp_server::ls_types::{self as lsp, ProgressToken, WorkDoneProgress, notification};
 
+use super::progress_line::ProgressLine;
+use crate::live::Live;
 use crate::lsp::client::Client;
 
 pub struct Progress {
-    client: Arc<Client>,
-    /// Helix starts its spinner as it makes a token, and stops it only at that token's end. So even work that is
-    /// over before its answer comes needs a beginning and an end.
-    begins_at_once: bool,
+    live: Arc<Live>,
+    client: Client,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
-    doing: Option<String>,
-    /// Counts the stretches of work. Each has a token of its own.
-    serial: u64,
-    /// The editor has been sent its beginning.
-    begun: bool,
+    line: ProgressLine,
+    /// `None` while no turn runs.
+    work: Option<Work>,
+    tokens_made: u64,
+}
+
+/// One stretch of time in which some turn runs.
+struct Work {
+    token: ProgressToken,
+    message: String,
+    /// The editor has been sent the beginning.
+    has_begun: bool,
 }
 
 impl Progress {
-    pub fn new(client: Arc<Client>, begins_at_once: bool) -> Arc<Self> {
-        Arc::new(Self { client, begins_at_once, state: Mutex::default() })
+    pub fn new(live: &Arc<Live>, client: &Client) -> Self {
+        let state =
+            State { line: ProgressLine::new(!client.capabilities.is_plugin), work: None, tokens_made: 0 };
+        Self { live: live.clone(), client: client.clone(), state: Mutex::new(state) }
     }
 
-    /// `None` when the agent is idle.
-    pub fn set(self: &Arc<Self>, doing: Option<String>) {
-        let mut state = self.state.lock();
-        if !self.client.shows_progress || state.doing == doing {
+    pub fn event(self: &Arc<Self>, session: &Session, event: &Event) {
+        if !self.client.capabilities.shows_progress {
             return;
         }
-        let was_idle = std::mem::replace(&mut state.doing, doing.clone()).is_none();
-        match doing {
-            Some(_) if was_idle => {
-                state.serial += 1;
-                let (progress, serial) = (self.clone(), state.serial);
-                let params = lsp::WorkDoneProgressCreateParams { token: token(serial) };
-                let created = self.client.request::<WorkDoneProgressCreate>(params);
-                if self.begins_at_once {
-                    self.begin(&mut state, serial);
-                }
-                tokio::spawn(async move {
-                    if created.await.is_ok() {
-                        progress.begin(&mut progress.state.lock(), serial);
-                    }
-                });
-            }
-            _ if !state.begun => {}
+        if matches!(event, Event::TurnEnded(_)) && !self.live.all().iter().any(|session| session.is_busy()) {
+            return self.end();
+        }
+        let mut state = self.state.lock();
+        let Some(message) = state.line.after(session, event) else { return };
+        match &mut state.work {
+            Some(work) => self.report(work, message),
             None => {
-                state.begun = false;
-                self.send(state.serial, WorkDoneProgress::End(Default::default()));
-            }
-            message => {
-                let report =
-                    lsp::WorkDoneProgressReport { cancellable: Some(true), message, percentage: None };
-                self.send(state.serial, WorkDoneProgress::Report(report));
+                state.tokens_made += 1;
+                state.work = Some(self.create(state.tokens_made, message));
             }
         }
     }
 
-    fn begin(&self, state: &mut State, serial: u64) {
-        if !state.begun && state.serial == serial && state.doing.is_some() {
-            state.begun = true;
-            let (title, message) = ("Pillion".to_owned(), state.doing.clone());
-            let begin =
-                lsp::WorkDoneProgressBegin { title, cancellable: Some(true), message, percentage: None };
-            self.send(serial, WorkDoneProgress::Begin(begin));
+    /// Whether the token is that of the work that runs now.
+    pub fn is_running(&self, token: &ProgressToken) -> bool {
+        self.state.lock().work.as_ref().is_some_and(|work| work.token == *token)
+    }
+
+    /// Asks the editor to make a token. The work begins when it has, unless it is over by then.
+    fn create(self: &Arc<Self>, serial: u64, message: String) -> Work {
+        let token = ProgressToken::String(format!("pillion/{serial}"));
+        let mut work = Work { token: token.clone(), message, has_begun: false };
+        let params = lsp::WorkDoneProgressCreateParams { token: token.clone() };
+        let created = self.client.request::<WorkDoneProgressCreate>(params);
+        if self.client.capabilities.quirks.spins_from_token_creation {
+            self.begin(&mut work);
+            return work;
+        }
+        let progress = self.clone();
+        tokio::spawn(async move {
+            if created.await.is_ok()
+                && let Some(work) = progress.state.lock().work.as_mut().filter(|work| work.token == token)
+            {
+                progress.begin(work);
+            }
+        });
+        work
+    }
+
+    fn begin(&self, work: &mut Work) {
+        work.has_begun = true;
+        let begin = lsp::WorkDoneProgressBegin {
+            title: "Pillion".to_owned(),
+            cancellable: Some(true),
+            message: Some(work.message.clone()),
+            percentage: None,
+        };
+        self.send(work, WorkDoneProgress::Begin(begin));
+    }
+
+    fn report(&self, work: &mut Work, message: String) {
+        if work.message != message {
+            work.message.clone_from(&message);
+            let report = lsp::WorkDoneProgressReport {
+                cancellable: Some(true),
+                message: Some(message),
+                percentage: None,
+            };
+            self.send(work, WorkDoneProgress::Report(report));
         }
     }
 
-    fn send(&self, serial: u64, progress: WorkDoneProgress) {
-        let value = lsp::ProgressParamsValue::WorkDone(progress);
-        self.client.notify::<notification::Progress>(lsp::ProgressParams { token: token(serial), value });
+    fn end(&self) {
+        let mut state = self.state.lock();
+        state.line.clear();
+        if let Some(work) = state.work.take() {
+            self.send(&work, WorkDoneProgress::End(Default::default()));
+        }
     }
-}
 
-fn token(serial: u64) -> lsp::ProgressToken {
-    lsp::ProgressToken::String(format!("pillion/{serial}"))
+    /// Sends nothing for work that has not begun.
+    fn send(&self, work: &Work, progress: WorkDoneProgress) {
+        if work.has_begun {
+            let value = lsp::ProgressParamsValue::WorkDone(progress);
+            self.client
+                .notify::<notification::Progress>(lsp::ProgressParams { token: work.token.clone(), value });
+        }
+    }
 }

@@ -1,0 +1,67 @@
+//! The message of a hunk's diagnostic.
+
+use std::path::Path;
+
+use pillion_text::{Hunk, HunkKind, one_line, plain_text, shortened};
+use pillion_workspace::{Fate, Opaque, ReviewedFile};
+
+use crate::render::wording::counted;
+
+const MOST_LINES: usize = 24;
+const LONGEST_LINE: usize = 240;
+
+/// `other_end` is the file's other name, if the hunk is part of a move.
+pub fn hunk_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> String {
+    fate_message(file, hunk, other_end).unwrap_or_else(|| text_message(file, hunk))
+}
+
+/// The message of a hunk that moves or deletes the file. `None` for any other.
+fn fate_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> Option<String> {
+    let other_end = other_end.map(|path| one_line(&path.to_string_lossy(), LONGEST_LINE));
+    let what = match (file.fate(hunk.kind)?, hunk.kind, other_end) {
+        (Fate::Deleted { .. }, HunkKind::Proposed, Some(to)) => format!("Proposed to move this file to {to}"),
+        (Fate::Deleted { .. }, HunkKind::Proposed, None) => "Proposed to delete this file".to_owned(),
+        (Fate::Deleted { .. }, HunkKind::Applied, Some(to)) => format!("Moved to {to} by the agent"),
+        (Fate::Deleted { .. }, HunkKind::Applied, None) => "Deleted by the agent".to_owned(),
+        (Fate::Created { .. }, HunkKind::Proposed, from) => format!("Proposed to move {} here", from?),
+        (Fate::Created { .. }, HunkKind::Applied, from) => format!("Moved from {} by the agent", from?),
+    };
+    Some(if hunk.conflicted { format!("Conflicts with your typing. {what}") } else { what })
+}
+
+/// Says what the other text is, since the editor shows only the current one.
+fn text_message(file: &ReviewedFile, hunk: &Hunk) -> String {
+    let side = if hunk.span.start == file.hunks.text().len_bytes() { "below" } else { "above" };
+    match file.opaque(hunk) {
+        Some(Opaque::Form) => return "The agent changed this file's mode or encoding".to_owned(),
+        Some(Opaque::Binary) if hunk.other.is_empty() => return "Added by the agent".to_owned(),
+        Some(Opaque::Binary) => return "The agent changed this file, which is not text".to_owned(),
+        None => {}
+    }
+    let (heading, sign) = match hunk.kind {
+        HunkKind::Proposed if hunk.conflicted => ("Conflicts with your typing. Proposed".to_owned(), '+'),
+        HunkKind::Proposed if file.fate(hunk.kind).is_some() => ("Proposed new file".to_owned(), '+'),
+        HunkKind::Proposed if hunk.other.is_empty() => {
+            (format!("Proposed to delete {}", counted(hunk.original.lines().count(), "line")), '+')
+        }
+        HunkKind::Proposed if hunk.span.is_empty() => (format!("Proposed {side} this line"), '+'),
+        HunkKind::Proposed => ("Proposed".to_owned(), '+'),
+        HunkKind::Applied if hunk.conflicted => {
+            ("Conflicts with your typing. Before the agent's edit".to_owned(), '-')
+        }
+        HunkKind::Applied if hunk.other.is_empty() => ("Added by the agent".to_owned(), '-'),
+        HunkKind::Applied if hunk.span.is_empty() => (format!("Removed {side} this line"), '-'),
+        HunkKind::Applied => ("Changed from".to_owned(), '-'),
+    };
+    let mut lines = hunk.other.lines().map(|line| plain_text(&shortened(line, LONGEST_LINE)));
+    let shown: Vec<String> = lines.by_ref().take(MOST_LINES).collect();
+    let more = lines.next().map(|_| "\n… `Show pending` has the rest.").unwrap_or_default();
+    match &shown[..] {
+        [] => heading,
+        [only] if !only.trim().is_empty() => format!("{heading}: {}", only.trim()),
+        _ => format!(
+            "{heading}:{}{more}",
+            shown.iter().map(|line| format!("\n{sign} {line}")).collect::<String>()
+        ),
+    }
+}

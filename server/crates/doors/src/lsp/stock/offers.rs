@@ -1,0 +1,120 @@
+//! The actions that are on offer for hunks, approvals, rewinds and tasks, with their titles.
+
+use std::sync::Arc;
+
+use pillion_engine::{Answer, RewindScope, Session};
+use pillion_text::{Hunk, one_line};
+use pillion_workspace::ReviewedFile;
+
+use super::action::Action;
+use crate::render::wording::{answer_label, counted};
+use crate::review::Verb;
+
+pub struct Offer {
+    pub title: String,
+    pub action: Action,
+}
+
+impl Offer {
+    pub fn new(title: impl Into<String>, action: Action) -> Self {
+        Self { title: title.into(), action }
+    }
+}
+
+/// What can be done with the hunks under the cursor.
+pub fn for_hunks(hunks: &[&Hunk]) -> Vec<Offer> {
+    // The harmless verb leads wherever the other would replace the user's text.
+    let verbs = [
+        (Verb::Accept, "Accept hunk"),
+        (Verb::Reject, "Reject hunk"),
+        (Verb::Keep, "Keep hunk"),
+        (Verb::Revert, "Revert hunk"),
+        (Verb::AcceptOverTyping, "Replace my text with the proposal"),
+        (Verb::RevertOverTyping, "Replace my text with the original"),
+    ];
+    let offer = |(verb, title): (Verb, &str)| {
+        let hunks = verb.pick(hunks.iter().copied());
+        let title =
+            if hunks.len() > 1 { format!("{title} ({} selected)", hunks.len()) } else { title.to_owned() };
+        (!hunks.is_empty()).then(|| Offer::new(title, Action::Decide { verb, hunks }))
+    };
+    verbs.into_iter().filter_map(offer).collect()
+}
+
+#[derive(Clone, Copy)]
+pub enum Scope {
+    /// The file that the cursor is in.
+    File,
+    All,
+}
+
+/// What can be done with all hunks of these files at once.
+pub fn for_files(files: &[&ReviewedFile], scope: Scope) -> Vec<Offer> {
+    let verbs =
+        [(Verb::Accept, "Accept"), (Verb::Reject, "Reject"), (Verb::Keep, "Keep"), (Verb::Revert, "Revert")];
+    let offer = |(verb, name): (Verb, &str)| {
+        let by_file: Vec<_> =
+            files.iter().map(|file| verb.pick(file.hunks.iter())).filter(|hunks| !hunks.is_empty()).collect();
+        let hunks = by_file.concat();
+        let count = counted(hunks.len(), "hunk");
+        let title = match scope {
+            Scope::File => format!("{name} file ({count})"),
+            Scope::All => format!("{name} all ({count} in {})", counted(by_file.len(), "file")),
+        };
+        (!hunks.is_empty()).then(|| Offer::new(title, Action::Decide { verb, hunks }))
+    };
+    verbs.into_iter().filter_map(offer).collect()
+}
+
+pub fn for_approvals(sessions: &[Arc<Session>]) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for approval in sessions.iter().flat_map(|session| session.approvals()) {
+        for (index, answer) in approval.question.answers().iter().enumerate() {
+            let label = answer_label(answer, &approval.question);
+            let title = match answer {
+                Answer::Always | Answer::AlwaysExactly => label,
+                // The model's words must not pose as an action of ours.
+                Answer::Chosen(_) => format!("Answer: {label}"),
+                _ => format!("{label}: {}", approval.card.title),
+            };
+            offers.push(Offer::new(title, Action::Answer { approval: approval.id, answer: index }));
+        }
+    }
+    offers
+}
+
+pub fn for_tasks(sessions: &[Arc<Session>]) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for task in sessions.iter().flat_map(|session| session.running_tasks()) {
+        let command = one_line(&task.command, 60);
+        let id = || task.id.clone();
+        offers.push(Offer::new(format!("Show task: {command}"), Action::ShowTask { id: id() }));
+        if task.takes_input() {
+            offers.push(Offer::new(format!("Type into task: {command}"), Action::TypeIntoTask { id: id() }));
+        }
+        offers.push(Offer::new(format!("Stop task: {command}"), Action::StopTask { id: id() }));
+    }
+    offers
+}
+
+/// The plain confirmation leads, and does what the user asked for.
+pub fn for_rewinds(sessions: &[Arc<Session>]) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for preview in sessions.iter().filter_map(|session| session.pending_rewind()) {
+        let asked = preview.scope;
+        let offer = |title: &str, RewindScope { files, conversation, commands }| {
+            Offer::new(title, Action::Rewind { preview: preview.id, files, conversation, commands })
+        };
+        offers.push(offer("Confirm rewind", asked));
+        if asked.files && !asked.commands && !preview.command_diffs.is_empty() {
+            offers.push(offer("Rewind, also what may be yours", RewindScope { commands: true, ..asked }));
+        }
+        if asked.files && asked.conversation {
+            offers.push(offer("Rewind only the files", RewindScope { conversation: false, ..asked }));
+            let only_conversation = RewindScope { files: false, conversation: true, commands: false };
+            offers.push(offer("Rewind only the conversation", only_conversation));
+        }
+        offers.push(Offer::new("Cancel the rewind", Action::CancelRewind));
+    }
+    offers
+}

@@ -1,0 +1,7 @@
+//! Document sync: follows the editor's open documents, and sends it edits. It knows nothing of sessions.
+
+mod documents;
+mod edits;
+mod names;
+
+pub use self::documents::Documents;

@@ -1,0 +1,88 @@
+//! The folder that holds one editor's pages.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pillion_engine::Engine;
+use pillion_engine::past::Lease;
+use pillion_process::system::private;
+use pillion_text::stable_hash;
+use tokio::sync::OnceCell;
+
+use super::disk::{Error, blocking, entries};
+
+pub const CHAT_FILE: &str = "chat.md";
+const TASK_PREFIX: &str = "task-";
+
+pub fn task_page_name(task_id: &str) -> String {
+    format!("{TASK_PREFIX}{task_id}.md")
+}
+
+pub fn is_task_page(page: &Path) -> bool {
+    page.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TASK_PREFIX))
+}
+
+/// The name of a workspace's folder of pages. It is the same in every run, so that an unsent draft is found again.
+pub(super) fn folder_name(workspace: &Path) -> String {
+    let name = workspace.file_name().unwrap_or_default().to_string_lossy();
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let hash = stable_hash(workspace.as_os_str().as_encoded_bytes());
+    format!("{}-{}", &plain[..plain.len().min(32)], &hash[8..])
+}
+
+/// The folder is claimed when the first page is needed. A second editor on the same workspace gets another.
+pub struct PageFolder {
+    engine: Arc<Engine>,
+    /// The folder that holds the folders of all workspaces and editors.
+    parent: PathBuf,
+    name: String,
+    claim: OnceCell<Claim>,
+}
+
+struct Claim {
+    folder: PathBuf,
+    _lease: Lease,
+}
+
+impl PageFolder {
+    pub fn new(engine: Arc<Engine>, parent: PathBuf, workspace: &Path) -> Self {
+        Self { engine, parent, name: folder_name(workspace), claim: OnceCell::new() }
+    }
+
+    /// The folder, which is claimed and made if need be.
+    pub async fn claim(&self) -> Result<&Path, Error> {
+        let claim = || {
+            let engine = self.engine.clone();
+            let parent = self.parent.clone();
+            let name = self.name.clone();
+            blocking(move || claim_first_free(&engine, &parent, &name))
+        };
+        Ok(&self.claim.get_or_try_init(claim).await?.folder)
+    }
+
+    pub fn claimed(&self) -> Option<&Path> {
+        self.claim.get().map(|claim| claim.folder.as_path())
+    }
+
+    /// Whether a file is a page, of this editor or any other.
+    pub fn is_page(&self, path: &Path) -> bool {
+        path.starts_with(&self.parent)
+    }
+}
+
+fn claim_first_free(engine: &Engine, parent: &Path, name: &str) -> Result<Claim, Error> {
+    for serial in 1.. {
+        let name = if serial == 1 { name.to_owned() } else { format!("{name}-{serial}") };
+        let Some(lease) = engine.lease(&format!("pages-{name}"))? else { continue };
+        let folder = parent.join(name);
+        if let Err(source) = private::create_folder(&folder) {
+            return Err(Error::Create { folder, source });
+        }
+        // The tasks of an earlier run have ended.
+        for page in entries(&folder).filter(|page| is_task_page(page)) {
+            let _ = std::fs::remove_file(page);
+        }
+        return Ok(Claim { folder, _lease: lease });
+    }
+    unreachable!("some number is free")
+}
