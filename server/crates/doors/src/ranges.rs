@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use pillion_protocol::wire;
 use pillion_text::{Columns, Position, Rope, Span};
 use pillion_workspace::Selection;
 use tower_lsp_server::ls_types as lsp;
@@ -35,4 +36,14 @@ pub fn lines(range: lsp::Range) -> RangeInclusive<usize> {
 pub fn selection(path: &Path, text: &Rope, range: lsp::Range, columns: Columns) -> Selection {
     let (lines, text) = (lines(range), text.byte_slice(span(text, range, columns).range()).to_string());
     Selection { path: path.to_owned(), lines: lines.start() + 1..=lines.end() + 1, text }
+}
+
+pub fn from_wire(range: wire::Range) -> lsp::Range {
+    let position = |at: wire::Position| lsp::Position::new(at.line, at.character);
+    lsp::Range::new(position(range.start), position(range.end))
+}
+
+pub fn to_wire(range: lsp::Range) -> wire::Range {
+    let position = |at: lsp::Position| wire::Position { line: at.line, character: at.character };
+    wire::Range { start: position(range.start), end: position(range.end) }
 }

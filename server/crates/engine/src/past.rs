@@ -10,7 +10,7 @@ use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
 use crate::session::{replay, starts_turn};
-use crate::{Engine, Error, Event};
+use crate::{Engine, Error, Event, Session};
 
 /// The most sessions that a search returns to a script or a plugin.
 pub const MOST_MATCHES: usize = 100;
@@ -27,6 +27,12 @@ pub fn subagents_in(entries: &[Entry]) -> BTreeSet<String> {
 /// A workspace as the store names it.
 fn workspace_key(folder: &Path) -> String {
     folder.to_string_lossy().into_owned()
+}
+
+fn clean_title(title: &str) -> Result<String, Error> {
+    // A title that starts with `!` is a `!command`'s, which the next prompt would replace.
+    let title = one_line(title.trim().trim_start_matches('!'), LONGEST_TITLE);
+    if title.is_empty() { Err(Error::Refused("Give the new title.".to_owned())) } else { Ok(title) }
 }
 
 impl Engine {
@@ -87,17 +93,20 @@ impl Engine {
     }
 
     pub async fn rename(&self, session: &Summary, title: &str) -> Result<(), Error> {
-        // A title with that start is a `!command`'s, which the next prompt would replace.
-        let title = one_line(title.trim().trim_start_matches('!'), LONGEST_TITLE);
-        if title.is_empty() {
-            return Err(Error::Refused("Give the new title.".to_owned()));
-        }
+        let title = clean_title(title)?;
         self.store.rename(&session.id, &title).await?;
         for open in self.open_sessions().iter().filter(|open| open.id() == session.id) {
             open.take_title(&title);
             open.emit(Event::Titled);
         }
         Ok(())
+    }
+
+    /// Stores an open session that has had no prompt yet, so that it keeps this title.
+    pub async fn store_with_title(&self, session: &Session, title: &str) -> Result<(), Error> {
+        let title = clean_title(title)?;
+        self.store.append(session.id(), &workspace_key(session.workspace().root()), &title, &[]).await?;
+        self.rename(&self.find(session.id()).await?, &title).await
     }
 
     /// For a project that has moved, or to go on in another checkout of it.

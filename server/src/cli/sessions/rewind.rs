@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pillion_doors::exit::Exit;
-use pillion_doors::render::rewind::{markdown, to_json, what};
+use pillion_doors::render::rewind::{markdown, to_wire, what};
 use pillion_engine::{Engine, RewindScope, RewindTo};
 
 use crate::cli;
@@ -20,7 +20,9 @@ pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Rewind) -> Exit 
         };
         let preview = session.preview_rewind(to, scope).await?;
         match arguments.json {
-            true => out_json(&to_json(&session, &preview)),
+            true => out_json(&serde_json::json!(to_wire(&session, &preview, |path| path
+                .to_string_lossy()
+                .into_owned()))),
             false => out(&format!("{}\n", markdown(&session, &preview))),
         }
         if !arguments.yes {

@@ -1,80 +1,192 @@
 //! ACP's ways to sign in and out. Keys are kept by `pillion login`, and never pass through the client.
 
-use agent_client_protocol_schema::v1 as acp;
-use pillion_config::{Config, folders};
-use pillion_engine::{ChatGpt, Engine};
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{AcpDoor, sign_in};
-use crate::api::error::{invalid, refusal};
-use crate::rpc::{Error, Outcome};
+use agent_client_protocol_schema::v1::{self as acp, AuthState};
+use pillion_config::{Config, Provider, folders};
+use pillion_engine::{ChatGpt, Engine, KeySource, Unusable};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::sign_in::SignIn;
+use crate::api::error::AUTH_REQUIRED;
+use crate::api::to_wire::meta_field;
+use crate::rpc::{self, Peer};
 
 const FOUND: &str = "found";
 const SETUP: &str = "setup";
 const CHATGPT: &str = "chatgpt";
 
-/// Some clients call the first method unasked, so that is the one that needs nobody.
-pub fn methods(offered: &Value) -> Vec<acp::AuthMethod> {
+/// ACP's code for a request that was cancelled.
+const CANCELLED: i64 = -32800;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("The methods are `{FOUND}`, `{SETUP}` and `{CHATGPT}`.")]
+    UnknownMethod,
+    #[error("{}", .0.message)]
+    UnusableModel(Unusable),
+    #[error(transparent)]
+    SignIn(pillion_oauth::Error),
+    #[error(transparent)]
+    SignOut(pillion_oauth::Error),
+    /// The settings or the stored keys cannot be read or written.
+    #[error(transparent)]
+    Storage(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    fn storage(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Storage(cause.into())
+    }
+}
+
+impl From<Error> for rpc::Error {
+    fn from(error: Error) -> Self {
+        let code = match &error {
+            Error::UnknownMethod => Self::INVALID_PARAMS,
+            Error::SignIn(pillion_oauth::Error::Cancelled) => CANCELLED,
+            Error::SignIn(_) | Error::UnusableModel(Unusable { needs_login: true, .. }) => AUTH_REQUIRED,
+            Error::UnusableModel(_) | Error::SignOut(_) | Error::Storage(_) => Self::INTERNAL,
+        };
+        Self::new(code, error)
+    }
+}
+
+pub fn capabilities() -> acp::AgentAuthCapabilities {
+    acp::AgentAuthCapabilities::new()
+        .logout(acp::LogoutCapabilities::new())
+        .status(acp::AuthStatusCapabilities::new())
+}
+
+/// `has_terminal` is the capability `auth.terminal`. Clients from before that capability set a flag instead, which
+/// is `wants_whole_command`.
+pub fn methods(has_terminal: bool, wants_whole_command: bool) -> Vec<acp::AuthMethod> {
+    // Some clients call the first method unasked, so that must be the one that needs no user.
     let found = acp::AuthMethodAgent::new(FOUND, "Use my key or local server").description(
         "A key from `pillion login` or the environment, or a running Ollama, llama.cpp or LM Studio",
     );
-    let (name, description) = ("Set up a model", "Enter a key, or choose a local model, in a terminal");
-    let mut setup =
-        acp::AuthMethodTerminal::new(SETUP, name).description(description).args(vec!["--setup".to_owned()]);
-    // Clients from before `auth.terminal` want the whole command.
-    let is_older = offered["_meta"]["terminal-auth"] == true;
-    if let Some(program) = std::env::current_exe().ok().filter(|_| is_older) {
-        let home: serde_json::Map<_, _> = std::env::var("PILLION_HOME")
-            .into_iter()
-            .map(|home| ("PILLION_HOME".to_owned(), home.into()))
-            .collect();
-        let command =
-            json!({ "command": program.to_string_lossy(), "args": [SETUP], "env": home, "label": name });
-        setup.meta = Some([("terminal-auth".to_owned(), command)].into_iter().collect());
+    let mut methods = vec![acp::AuthMethod::Agent(found)];
+    if has_terminal || wants_whole_command {
+        methods.push(acp::AuthMethod::Terminal(setup_method(wants_whole_command)));
     }
-    let setup = (is_older || offered["auth"]["terminal"] == true).then_some(acp::AuthMethod::Terminal(setup));
     let chatgpt = acp::AuthMethodAgent::new(CHATGPT, "Continue with ChatGPT")
         .description("Sign in with your browser, and use your ChatGPT plan");
-    [acp::AuthMethod::Agent(found)]
-        .into_iter()
-        .chain(setup)
-        .chain([acp::AuthMethod::Agent(chatgpt)])
-        .collect()
+    methods.push(acp::AuthMethod::Agent(chatgpt));
+    methods
 }
 
-pub(super) async fn authenticate(
-    door: &AcpDoor,
-    request_id: Value,
-    request: acp::AuthenticateRequest,
-) -> Outcome {
-    let method = &*request.method_id.0;
-    if ![FOUND, SETUP, CHATGPT].contains(&method) {
-        return Err(invalid(format!("The methods are `{FOUND}`, `{SETUP}` and `{CHATGPT}`.")));
-    }
-    let engine = &door.live.engine;
-    let settings = settings(engine)?;
-    if method == CHATGPT {
-        return sign_in::run(door, &settings, request_id).await;
-    }
-    let checked =
-        engine.models.usual(&settings).await.and_then(|id| engine.models.check(&settings, &id).map(drop));
-    checked.map(|()| json!({})).map_err(refusal)
+/// The `_meta["terminal-auth"]` of an auth method.
+#[derive(Serialize)]
+struct WholeCommand {
+    command: String,
+    args: [&'static str; 1],
+    env: BTreeMap<&'static str, String>,
+    label: &'static str,
 }
 
-/// Forgets the login of the provider in use.
-pub async fn logout(engine: &Engine) -> Outcome {
-    let id = engine.models.usual(&*settings(engine)?).await.unwrap_or_default();
-    let (provider, keys) = (id.split('/').next().unwrap_or_default(), &engine.models.keys);
-    if provider == ChatGpt::PROVIDER {
-        engine.models.chatgpt.sign_out().await.map_err(|error| Error::new(Error::INTERNAL, error))?;
+fn setup_method(wants_whole_command: bool) -> acp::AuthMethodTerminal {
+    let label = "Set up a model";
+    let mut method = acp::AuthMethodTerminal::new(SETUP, label)
+        .description("Enter a key, or choose a local model, in a terminal")
+        .args(vec!["--setup".to_owned()]);
+    if wants_whole_command && let Ok(program) = std::env::current_exe() {
+        let env = std::env::var("PILLION_HOME").into_iter().map(|home| ("PILLION_HOME", home)).collect();
+        let command =
+            WholeCommand { command: program.to_string_lossy().into_owned(), args: [SETUP], env, label };
+        method.meta = meta_field("terminal-auth", command);
     }
-    let forgotten =
-        keys.all().and_then(|all| if all.contains_key(provider) { keys.set(provider, None) } else { Ok(()) });
-    forgotten.map(|()| json!({})).map_err(|message| Error::new(Error::INTERNAL, message))
+    method
 }
 
-fn settings(engine: &Engine) -> Result<std::sync::Arc<Config>, Error> {
-    folders::current()
-        .and_then(|folder| engine.settings.load(&folder))
-        .map_err(|message| Error::new(Error::INTERNAL, message))
+pub struct Auth {
+    engine: Arc<Engine>,
+    sign_in: SignIn,
+    /// Whether the provider refused the key in the last turn, and the client has not authenticated since.
+    key_was_refused: AtomicBool,
+}
+
+impl Auth {
+    pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
+        Self { sign_in: SignIn::new(engine.clone(), peer), engine, key_was_refused: AtomicBool::new(false) }
+    }
+
+    pub fn set_key_was_refused(&self, was_refused: bool) {
+        self.key_was_refused.store(was_refused, Ordering::Relaxed);
+    }
+
+    pub async fn authenticate(
+        &self,
+        request_id: Option<Value>,
+        request: acp::AuthenticateRequest,
+        client_opens_pages: bool,
+    ) -> Result<acp::AuthenticateResponse, Error> {
+        match &*request.method_id.0 {
+            FOUND | SETUP => {
+                self.provider_in_use(&*self.settings()?).await.map_err(Error::UnusableModel)?;
+            }
+            CHATGPT => {
+                let settings = self.settings()?;
+                let request_id = request_id.unwrap_or_default();
+                self.sign_in.run(&settings, request_id, client_opens_pages).await.map_err(Error::SignIn)?;
+            }
+            _ => return Err(Error::UnknownMethod),
+        }
+        self.set_key_was_refused(false);
+        Ok(acp::AuthenticateResponse::new())
+    }
+
+    /// Stops the `authenticate` request with this id, if it waits for the browser.
+    pub fn cancel_request(&self, request_id: &Value) {
+        self.sign_in.cancel(request_id);
+    }
+
+    /// Says whether a new session would have a key. It tries no key, and runs no `api_key_command`.
+    pub async fn status(&self) -> acp::AuthStatusResponse {
+        let Ok(settings) = self.settings() else { return acp::AuthStatusResponse::new(AuthState::Unknown) };
+        let in_use = self.provider_in_use(&settings).await;
+        let state = match &in_use {
+            Err(unusable) if unusable.needs_login => AuthState::Unauthenticated,
+            Err(_) => AuthState::Unknown,
+            Ok(_) if self.key_was_refused.load(Ordering::Relaxed) => AuthState::Unauthenticated,
+            Ok((_, KeySource::None)) => AuthState::NotRequired,
+            Ok(_) => AuthState::Authenticated,
+        };
+        let models = &self.engine.models;
+        let account = |provider: Provider| {
+            let source = models.key_source(&provider).ok().filter(|source| *source != KeySource::None)?;
+            let label = provider.preset.map_or(&*provider.name, |preset| preset.title);
+            let is_active = in_use.as_ref().is_ok_and(|(in_use, _)| in_use.name == provider.name);
+            Some(acp::AuthAccount::new(label).description(source.to_string()).active(is_active))
+        };
+        acp::AuthStatusResponse::new(state)
+            .accounts(models.providers(&settings).into_iter().filter_map(account).collect())
+    }
+
+    /// Forgets the login of the provider in use.
+    pub async fn logout(&self) -> Result<acp::LogoutResponse, Error> {
+        let models = &self.engine.models;
+        let model = models.usual(&*self.settings()?).await.unwrap_or_default();
+        let provider = model.split('/').next().unwrap_or_default();
+        if provider == ChatGpt::PROVIDER {
+            models.chatgpt.sign_out().await.map_err(Error::SignOut)?;
+        }
+        if models.keys.all().map_err(Error::storage)?.contains_key(provider) {
+            models.keys.set(provider, None).map_err(Error::storage)?;
+        }
+        Ok(acp::LogoutResponse::new())
+    }
+
+    /// The provider of the model that a new session would use, and where its key comes from.
+    async fn provider_in_use(&self, settings: &Config) -> Result<(Provider, KeySource), Unusable> {
+        let model = self.engine.models.usual(settings).await?;
+        let (provider, key_source, _) = self.engine.models.check(settings, &model)?;
+        Ok((provider, key_source))
+    }
+
+    fn settings(&self) -> Result<Arc<Config>, Error> {
+        self.engine.settings.load(&folders::current().map_err(Error::storage)?).map_err(Error::storage)
+    }
 }

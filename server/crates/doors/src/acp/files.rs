@@ -7,21 +7,22 @@ use futures_util::future::BoxFuture;
 use pillion_workspace::ClientFiles;
 use serde::de::IgnoredAny;
 
-use crate::api::folders::{Folder, OtherFolders};
+use crate::api::folders::{ClientFolders, Folder};
 use crate::rpc::Peer;
 
 pub struct Files {
     pub peer: Peer,
     pub session_id: String,
     pub offered: acp::FileSystemCapabilities,
-    pub folder: Folder,
-    pub others: OtherFolders,
+    /// The session's folder, for while it is being opened and `folders` lacks it.
+    pub cwd: Folder,
+    pub folders: ClientFolders,
 }
 
 impl Files {
+    /// The client's name for a path, if the path is in one of the session's folders.
     fn as_named(&self, path: &Path) -> Option<PathBuf> {
-        let in_others = || self.others.of(&self.session_id).iter().find_map(|folder| folder.name_of(path));
-        self.folder.name_of(path).or_else(in_others)
+        self.folders.of(&self.session_id).inside(path).or_else(|| self.cwd.name_of(path))
     }
 }
 

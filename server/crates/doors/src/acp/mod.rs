@@ -16,8 +16,13 @@ use parking_lot::Mutex;
 use pillion_engine::{Engine, Event, Frontend, Session};
 use pillion_process::system::terminal::interruption;
 use pillion_workspace::{Buffers, ClientFiles, Workspace};
+use serde::Deserialize;
 use serde_json::Value;
 
+use self::auth::Auth;
+use self::files::Files;
+use self::terminals::Terminals;
+use self::zed::Zed;
 use crate::api::folders::Folder;
 use crate::api::relay::{Client, Relay};
 use crate::api::{self, ApiDoor};
@@ -28,24 +33,24 @@ use crate::rpc::{self, Framing, Handler, Outcome, Peer};
 struct AcpDoor {
     live: Live,
     relay: Relay,
-    files: Mutex<acp::FileSystemCapabilities>,
+    auth: Auth,
+    /// Which of the `fs/*` methods the client offers.
+    file_methods: Mutex<acp::FileSystemCapabilities>,
     /// No document is ever open here, but a client may tell of its diagnostics and its selection.
     buffers: Arc<Buffers>,
-    /// If that is the client.
-    zed: OnceLock<zed::Zed>,
-    sign_in: sign_in::SignInRequest,
+    /// Set if the client is Zed.
+    zed: OnceLock<Zed>,
 }
 
 pub async fn serve(engine: Arc<Engine>) -> Exit {
     let peer = Peer::new(std::io::stdout(), Framing::Lines);
-    let relay = Relay::new(peer.clone(), Client::Acp);
     let mut door = Arc::new(AcpDoor {
         live: Live::new(engine.clone(), peer.clone()),
-        relay,
-        files: Mutex::default(),
+        relay: Relay::new(peer.clone(), Client::Acp),
+        auth: Auth::new(engine.clone(), peer.clone()),
+        file_methods: Mutex::default(),
         buffers: Arc::default(),
         zed: OnceLock::new(),
-        sign_in: Default::default(),
     });
     let exit = tokio::select! {
         () = rpc::serve(std::io::stdin(), &peer, &mut door) => Exit::Done,
@@ -68,54 +73,90 @@ impl Handler for Arc<AcpDoor> {
         let id = id.cloned();
         Box::pin(async move {
             match method.as_str() {
-                "session/prompt" => door.relay.prompts.run(door.clone(), id, rpc::params(params)?).await,
+                "initialize" => rpc::result(door.initialize(rpc::params(params).unwrap_or_default())),
+                "authenticate" => {
+                    let request = rpc::params(params)?;
+                    rpc::result(door.auth.authenticate(id, request, door.relay.opens_pages()).await?)
+                }
+                "auth/status" => rpc::result(door.auth.status().await),
+                "logout" => rpc::result(door.auth.logout().await?),
+                "session/prompt" => {
+                    let door: Arc<dyn ApiDoor> = door;
+                    rpc::result(api::prompt_with_request_id(&door, id, rpc::params(params)?).await?)
+                }
                 "$/cancel_request" => {
-                    door.relay.prompts.cancel_request(&door.live, &params["requestId"]);
-                    door.sign_in.cancel(&params["requestId"]);
+                    let CancelParams { request_id } = rpc::params(params)?;
+                    door.relay.prompts.cancel_request(&door.live, &request_id);
+                    door.auth.cancel_request(&request_id);
                     Ok(Value::Null)
                 }
-                "initialize" => door.initialize(params),
-                "authenticate" => {
-                    auth::authenticate(&door, id.unwrap_or_default(), rpc::params(params)?).await
-                }
-                "logout" => auth::logout(&door.live.engine).await,
                 _ => api::handle(door, &method, params).await,
             }
         })
     }
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CancelParams {
+    request_id: Value,
+}
+
+/// The params of `initialize` that Pillion reads. None is required, since a newer client sends others.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct InitializeParams {
+    client_capabilities: Option<acp::ClientCapabilities>,
+    client_info: Option<ClientInfo>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClientInfo {
+    name: String,
+}
+
+/// The flags in the `_meta` of a client's capabilities that Zed has introduced.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CapabilityFlags {
+    terminal_output: bool,
+    #[serde(rename = "terminal-auth")]
+    terminal_auth: bool,
+}
+
 impl AcpDoor {
-    /// Version 1 is the answer to any version, and a newer client's params need not parse.
-    fn initialize(&self, mut params: Value) -> Outcome {
-        let offered = params.get_mut("clientCapabilities").map(Value::take).unwrap_or_default();
-        self.relay.meet(&offered);
-        if offered["_meta"]["terminal_output"] == true {
-            self.relay.show_commands_in(Box::new(terminals::Terminals::default()));
+    /// Version 1 is the answer to any version.
+    fn initialize(&self, params: InitializeParams) -> acp::InitializeResponse {
+        let offered = params.client_capabilities.unwrap_or_default();
+        let flags = offered
+            .meta
+            .as_ref()
+            .and_then(|meta| CapabilityFlags::deserialize(meta).ok())
+            .unwrap_or_default();
+        self.relay.set_capabilities(&offered);
+        if flags.terminal_output {
+            self.relay.show_commands_in(Box::new(Terminals::new(self.live.peer.clone())));
         }
-        if params["clientInfo"]["name"] == "zed" {
-            self.zed.get_or_init(Default::default);
+        if params.client_info.is_some_and(|client| client.name == "zed") {
+            self.zed.get_or_init(Zed::default);
         }
-        let auth_methods = auth::methods(&offered);
-        *self.files.lock() = rpc::params::<acp::ClientCapabilities>(offered).unwrap_or_default().fs;
-        let info = acp::Implementation::new("pillion", env!("CARGO_PKG_VERSION")).title("Pillion");
-        rpc::result(
-            acp::InitializeResponse::new(ProtocolVersion::V1)
-                .agent_capabilities(
-                    api::capabilities()
-                        .auth(acp::AgentAuthCapabilities::new().logout(acp::LogoutCapabilities::new())),
-                )
-                .auth_methods(auth_methods)
-                .agent_info(info),
-        )
+        *self.file_methods.lock() = offered.fs;
+        acp::InitializeResponse::new(ProtocolVersion::V1)
+            .agent_capabilities(api::capabilities().auth(auth::capabilities()))
+            .auth_methods(auth::methods(offered.auth.terminal, flags.terminal_auth))
+            .agent_info(acp::Implementation::new("pillion", env!("CARGO_PKG_VERSION")).title("Pillion"))
     }
 }
 
 impl Frontend for AcpDoor {
     fn event(&self, session: &Arc<Session>, event: &Event) {
+        if let Event::TurnEnded(_) = event {
+            self.auth.set_key_was_refused(session.key_was_refused());
+        }
         match event {
             Event::ApprovalAsked(approval) if self.zed.get().is_some() => {
-                self.relay.event(session, &Event::ApprovalAsked(zed::fitted(approval)))
+                self.relay.event(session, &Event::ApprovalAsked(zed::with_wrapped_facts(approval)))
             }
             _ => self.relay.event(session, event),
         }
@@ -134,12 +175,17 @@ impl Door for AcpDoor {
     }
 
     fn workspace(&self, session_id: &str, folder: &Path) -> Workspace {
-        let (folder, offered) = (Folder::new(folder.to_owned()), self.files.lock().clone());
-        let root = folder.resolved.clone();
-        let files = (offered.read_text_file || offered.write_text_file).then(|| {
-            let (peer, session_id) = (self.live.peer.clone(), session_id.to_owned());
-            let others = self.relay.other_folders.clone();
-            Arc::new(files::Files { peer, session_id, offered, folder, others }) as Arc<dyn ClientFiles>
+        let cwd = Folder::new(folder.to_owned());
+        let root = cwd.resolved.clone();
+        let offered = self.file_methods.lock().clone();
+        let files = (offered.read_text_file || offered.write_text_file).then(|| -> Arc<dyn ClientFiles> {
+            Arc::new(Files {
+                peer: self.live.peer.clone(),
+                session_id: session_id.to_owned(),
+                offered,
+                cwd,
+                folders: self.relay.folders.clone(),
+            })
         });
         Workspace::new(root, self.buffers.clone(), files)
     }

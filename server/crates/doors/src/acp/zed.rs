@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pillion_engine::{Approval, Question, Session};
 use serde_json::Value;
 
-use crate::api::updates;
+use crate::api::{send, updates};
 use crate::rpc::Peer;
 
 /// Zed gives no sign that it has drawn a thread, and a long one takes a while.
@@ -33,20 +33,20 @@ impl Zed {
     }
 }
 
-/// Zed drops the list if it comes before the thread is drawn, and then refuses every slash command.
+/// Zed drops the list of slash commands if it comes before the thread is drawn, and then refuses them all.
 pub fn repeat_commands(peer: Peer, session: &Arc<Session>) {
     let session = Arc::downgrade(session);
     tokio::spawn(async move {
         for pause in PAUSES {
             tokio::time::sleep(pause).await;
             let Some(session) = session.upgrade() else { return };
-            updates::send(&peer, &session, updates::commands(&session, false));
+            send::update(&peer, session.id(), updates::commands(&session, false));
         }
     });
 }
 
 /// Zed wraps no code block, which would hide the half of a sentence that says what a sandbox lets through.
-pub fn fitted(approval: &Approval) -> Approval {
+pub fn with_wrapped_facts(approval: &Approval) -> Approval {
     let mut approval = approval.clone();
     if let Question::Permission { facts, .. } = &mut approval.question {
         facts.iter_mut().for_each(|fact| *fact = wrapped(fact));
@@ -56,7 +56,8 @@ pub fn fitted(approval: &Approval) -> Approval {
 
 /// Further lines are indented, so that no part of a folder's name can pose as a fact.
 fn wrapped(fact: &str) -> String {
-    let (mut text, mut column) = (String::new(), 0);
+    let mut text = String::new();
+    let mut column = 0;
     for word in fact.split_inclusive(' ') {
         let width = word.chars().count();
         if column > 0 && column + width > COLUMNS {

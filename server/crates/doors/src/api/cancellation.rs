@@ -6,19 +6,18 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1 as acp;
 use parking_lot::Mutex;
 use pillion_engine::Engine;
+use pillion_protocol::wire::{PromptBlock, PromptParams};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{ApiDoor, session};
 use crate::live::Live;
-use crate::rpc::Outcome;
 use crate::slash;
 
 #[derive(Default)]
 pub struct OpenPrompts(Mutex<Vec<Arc<Open>>>);
 
 struct Open {
-    /// Only the ACP door knows it.
+    /// The id of the JSON-RPC request, which only the ACP door knows.
     request_id: Option<Value>,
     session_id: String,
     prompt_id: String,
@@ -27,29 +26,45 @@ struct Open {
     answered: CancellationToken,
 }
 
+/// Keeps a prompt among the open ones. Dropping it marks the prompt as answered.
+pub struct OpenPrompt<'a> {
+    prompts: &'a OpenPrompts,
+    open: Arc<Open>,
+}
+
+impl OpenPrompt<'_> {
+    /// The client's name for the prompt, or else one of ours.
+    pub fn prompt_id(&self) -> &str {
+        &self.open.prompt_id
+    }
+
+    pub fn cancel(&self) -> &CancellationToken {
+        &self.open.cancel
+    }
+}
+
+impl Drop for OpenPrompt<'_> {
+    fn drop(&mut self) {
+        self.prompts.0.lock().retain(|other| !Arc::ptr_eq(other, &self.open));
+        self.open.answered.cancel();
+    }
+}
+
 impl OpenPrompts {
-    pub async fn run(
-        &self,
-        door: Arc<dyn ApiDoor>,
-        request_id: Option<Value>,
-        request: acp::PromptRequest,
-    ) -> Outcome {
+    pub fn open(&self, request_id: Option<Value>, params: &PromptParams) -> OpenPrompt<'_> {
         let open = Arc::new(Open {
             request_id,
-            session_id: request.session_id.to_string(),
-            prompt_id: prompt_id(&request),
-            is_own_command: matches!(
-                request.prompt.first(),
-                Some(acp::ContentBlock::Text(block)) if slash::own_command(&block.text).is_some()
-            ),
+            session_id: params.session_id.clone(),
+            prompt_id: params
+                .pillion_meta()
+                .and_then(|meta| meta.id.clone())
+                .unwrap_or_else(Engine::new_session_id),
+            is_own_command: is_own_command(params),
             cancel: CancellationToken::new(),
             answered: CancellationToken::new(),
         });
         self.0.lock().push(open.clone());
-        let _answered = open.answered.drop_guard_ref();
-        let outcome = session::prompt(door, request, open.prompt_id.clone(), &open.cancel).await;
-        self.0.lock().retain(|other| !Arc::ptr_eq(other, &open));
-        outcome
+        OpenPrompt { prompts: self, open }
     }
 
     /// Does nothing for a request that is no prompt.
@@ -81,8 +96,7 @@ impl OpenPrompts {
     }
 }
 
-/// The client's name for it, or else one of ours.
-fn prompt_id(request: &acp::PromptRequest) -> String {
-    let given = request.meta.as_ref().and_then(|meta| meta.get("pillion")?["id"].as_str());
-    given.map_or_else(Engine::new_session_id, str::to_owned)
+fn is_own_command(params: &PromptParams) -> bool {
+    let Some(PromptBlock::Known(first)) = params.prompt.first() else { return false };
+    matches!(&**first, acp::ContentBlock::Text(block) if slash::own_command(&block.text).is_some())
 }

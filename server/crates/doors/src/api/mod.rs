@@ -1,7 +1,8 @@
 //! What the LSP door and the ACP door both serve: ACP's `session/*` methods, the `_pillion/*` methods, and the
-//! relay that turns a session's events into updates.
+//! relay that turns a session's events into updates. The messages' types are in `pillion_protocol::wire`.
 
 mod cancellation;
+mod documents;
 mod door;
 pub mod error;
 mod extensions;
@@ -9,8 +10,12 @@ pub mod folders;
 mod options;
 pub mod page;
 pub mod relay;
+mod routes;
+pub mod send;
 mod session;
+pub mod to_wire;
 pub mod updates;
 
 pub use self::door::ApiDoor;
-pub use self::session::{capabilities, handle};
+pub use self::routes::{capabilities, handle};
+pub use self::session::prompt::prompt_with_request_id;

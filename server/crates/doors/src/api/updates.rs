@@ -2,44 +2,35 @@
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
 use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session};
+use pillion_protocol::wire;
 use pillion_text::exact_line;
 
-use serde_json::json;
-
+use super::folders::ClientPaths;
 use super::options::config_options;
+use super::to_wire::{self, meta};
 use crate::render::changed_files;
-use crate::render::usage;
-use crate::render::wording;
-use crate::render::wording::fenced;
-use crate::rpc::Peer;
+use crate::render::wording::{self, fenced};
 use crate::slash;
 
 const MOST_DIFFS: usize = 100;
 const MOST_DIFF_BYTES: usize = 4 << 20;
 
-pub fn send(peer: &Peer, session: &Session, update: SessionUpdate) {
-    peer.notify("session/update", acp::SessionNotification::new(session.id().to_owned(), update));
-}
-
 pub fn chunk(text: impl Into<String>) -> acp::ContentChunk {
     acp::ContentChunk::new(acp::ContentBlock::Text(acp::TextContent::new(text)))
 }
 
-pub fn meta(ours: serde_json::Value) -> Option<acp::Meta> {
-    Some(acp::Meta::from_iter([("pillion".to_owned(), ours)]))
-}
-
 /// Pillion's own words, set apart from the model's.
 pub fn remark(text: &str) -> SessionUpdate {
-    SessionUpdate::AgentMessageChunk(quoted(text).meta(meta(json!({ "notice": text }))))
+    let ours = wire::AgentMessageMeta { notice: Some(text.to_owned()), ..Default::default() };
+    SessionUpdate::AgentMessageChunk(quoted(text).meta(meta(ours)))
 }
 
 fn quoted(text: &str) -> acp::ContentChunk {
     chunk(format!("\n\n> {text}\n\n"))
 }
 
-/// For what would break into an answer, or is not worth a place in it. A client may drop a notice, so a warning
-/// is a `remark`.
+/// The event as a notice, if it is passing news that would break into an answer. A client may drop a notice, so
+/// a warning is a `remark` instead.
 pub fn notice(event: &Event) -> Option<SessionUpdate> {
     let text = match event {
         Event::Aside(text) | Event::Remark(text) => text,
@@ -51,7 +42,8 @@ pub fn notice(event: &Event) -> Option<SessionUpdate> {
 
 /// What a slash command has to say.
 pub fn answer(markdown: String) -> SessionUpdate {
-    SessionUpdate::AgentMessageChunk(chunk(markdown).meta(meta(json!({ "answer": true }))))
+    let ours = wire::AgentMessageMeta { answer: true, ..Default::default() };
+    SessionUpdate::AgentMessageChunk(chunk(markdown).meta(meta(ours)))
 }
 
 /// The user's words, then their images.
@@ -65,7 +57,7 @@ pub fn prompt(event: &Event) -> impl Iterator<Item = SessionUpdate> {
     chunks.into_iter().map(SessionUpdate::UserMessageChunk)
 }
 
-/// A plugin has those of the chat too.
+/// The slash commands that the client may offer. `in_chat` adds those that only a plugin's chat can carry out.
 pub fn commands(session: &Session, in_chat: bool) -> SessionUpdate {
     let command = |slash::Listed { name, hint, description }| {
         let hint = Some(hint).filter(|hint| !hint.is_empty()).map(acp::UnstructuredCommandInput::new);
@@ -76,44 +68,48 @@ pub fn commands(session: &Session, in_chat: bool) -> SessionUpdate {
     SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.collect()))
 }
 
-/// A prompt and the way that a turn ends are left out, since the client has the request and its response.
-pub fn translate(session: &Session, event: &Event) -> Vec<SessionUpdate> {
+/// The updates that tell of an event. A prompt and the way that a turn ends are left out, since the client has the
+/// request and its response.
+pub fn translate(session: &Session, paths: &ClientPaths, event: &Event) -> Vec<SessionUpdate> {
     let options = || SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(config_options(session)));
     vec![match event {
         Event::Text(text) => SessionUpdate::AgentMessageChunk(chunk(text)),
         Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
         Event::Notice(text) => remark(text),
-        // It also parts the model's reply from its next, between which there may be no call.
+        // This also separates two replies of the model, between which there may be no call.
         Event::AwaitingAgents => {
             let line = wording::waiting_for_agents(session);
-            SessionUpdate::AgentMessageChunk(
-                quoted(&line).meta(meta(json!({ "notice": line, "endsReply": true }))),
-            )
+            let chunk = quoted(&line);
+            let ours = wire::AgentMessageMeta { notice: Some(line), ends_reply: true, answer: false };
+            SessionUpdate::AgentMessageChunk(chunk.meta(meta(ours)))
         }
         Event::CallStarted(card) => SessionUpdate::ToolCall(
             acp::ToolCall::new(card.id.clone(), title(card))
                 .kind(kind(card))
-                .locations(locations(card))
+                .locations(locations(paths, card))
                 .raw_input(card.input.clone()),
         ),
         Event::CallRunning(card) => {
             let fields = acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
-            update(card, fields.title(title(card)).locations(locations(card)))
+            update(card, fields.title(title(card)).locations(locations(paths, card)))
         }
         Event::CallEnded(card, outcome) => {
             let status =
                 if outcome.status.went_well() { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-            update(card, acp::ToolCallUpdateFields::new().status(status).content(content(card, outcome)))
+            update(
+                card,
+                acp::ToolCallUpdateFields::new().status(status).content(content(paths, card, outcome)),
+            )
         }
         Event::Aside(text) => SessionUpdate::AgentThoughtChunk(chunk(format!("\n\n{text}\n\n"))),
         Event::Compacting => SessionUpdate::AgentThoughtChunk(chunk("\n\nCompacting the conversation.\n\n")),
         Event::Usage(meter) => {
             let cost = meter.session.cost_usd().map(|amount| acp::Cost::new(amount, "USD"));
-            let more = json!({
-                "size_is_assumed": meter.window_is_assumed,
-                "turn": usage::totals_json(&meter.turn),
-                "session": usage::totals_json(&meter.session),
-            });
+            let more = wire::UsageMeta {
+                size_is_assumed: meter.window_is_assumed,
+                turn: to_wire::totals(&meter.turn),
+                session: to_wire::totals(&meter.session),
+            };
             SessionUpdate::UsageUpdate(
                 acp::UsageUpdate::new(meter.used, meter.window).cost(cost).meta(meta(more)),
             )
@@ -146,17 +142,18 @@ fn plan_entry(step: &PlanStep) -> acp::PlanEntry {
 }
 
 /// A call as a permission request shows it.
-pub fn described(card: &Card) -> acp::ToolCallUpdateFields {
+pub fn pending_call(paths: &ClientPaths, card: &Card) -> acp::ToolCallUpdateFields {
     let fields =
         acp::ToolCallUpdateFields::new().title(title(card)).kind(kind(card)).status(ToolCallStatus::Pending);
-    fields.locations(locations(card)).raw_input(card.input.clone())
+    fields.locations(locations(paths, card)).raw_input(card.input.clone())
 }
 
-/// ACP has no mark for a deletion or a move, so the one shows as an emptied file, and the other says so.
-pub fn diffs(diffs: &[Diff]) -> Vec<acp::ToolCallContent> {
+/// ACP has no mark for a deletion or a move, so a line of text says it. A deleted file shows as emptied.
+pub fn diffs(paths: &ClientPaths, diffs: &[Diff]) -> Vec<acp::ToolCallContent> {
     let shown = |Diff { path, from, old, new }: &Diff| {
+        let path = paths.path(path);
         let said = match (from, new) {
-            (Some(from), _) => Some(format!("Moves {} to {}", from.display(), path.display())),
+            (Some(from), _) => Some(format!("Moves {} to {}", paths.text(from), path.display())),
             (_, None) => Some(format!("Deletes {}", path.display())),
             _ => None,
         };
@@ -174,20 +171,23 @@ fn update(card: &Card, fields: acp::ToolCallUpdateFields) -> SessionUpdate {
     SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(card.id.clone(), fields))
 }
 
-/// Clients draw this as Markdown, so output goes in a fence to stay text.
-fn content(card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
+/// An ended call's content. Clients draw it as Markdown, so output goes in a fence to stay text.
+fn content(paths: &ClientPaths, card: &Card, outcome: &Outcome) -> Vec<acp::ToolCallContent> {
     if card.kind == CallKind::Edit && !outcome.diffs.is_empty() {
-        return diffs(&outcome.diffs);
+        return diffs(paths, &outcome.diffs);
     }
-    [text(fenced("", &result_text(card, outcome)))].into_iter().chain(command_diffs(&outcome.diffs)).collect()
+    [text(fenced("", &result_text(card, outcome)))]
+        .into_iter()
+        .chain(command_diffs(paths, &outcome.diffs))
+        .collect()
 }
 
 /// What a command has changed. It may be thousands of files, of which a call shows only the first.
-fn command_diffs(all: &[Diff]) -> Vec<acp::ToolCallContent> {
+fn command_diffs(paths: &ClientPaths, all: &[Diff]) -> Vec<acp::ToolCallContent> {
     let (shown, left_out) = shown_of(all);
     let more =
         (left_out > 0).then(|| text(format!("`/diff` shows {}.", wording::counted(left_out, "more file"))));
-    shown.into_iter().flat_map(|diff| diffs(std::slice::from_ref(diff))).chain(more).collect()
+    shown.into_iter().flat_map(|diff| diffs(paths, std::slice::from_ref(diff))).chain(more).collect()
 }
 
 /// The diffs that one call has room for, and how many others there are.
@@ -232,21 +232,21 @@ fn kind(card: &Card) -> acp::ToolKind {
     }
 }
 
-fn locations(card: &Card) -> Vec<acp::ToolCallLocation> {
+fn locations(paths: &ClientPaths, card: &Card) -> Vec<acp::ToolCallLocation> {
     let offset = card.input["offset"].as_u64().filter(|offset| card.tool == "read" && *offset > 0);
     let line = offset.and_then(|offset| u32::try_from(offset).ok());
-    card.paths.iter().map(|path| acp::ToolCallLocation::new(path).line(line)).collect()
+    card.paths.iter().map(|path| acp::ToolCallLocation::new(paths.path(path)).line(line)).collect()
 }
 
-/// Where each file first differs, for a client that follows the agent. `None` leaves the call's locations be.
-pub fn changed_lines(diffs: &[Diff]) -> Option<Vec<acp::ToolCallLocation>> {
+/// Where each file first differs, for a client that follows the agent. `None` keeps the call's locations.
+pub fn changed_lines(paths: &ClientPaths, diffs: &[Diff]) -> Option<Vec<acp::ToolCallLocation>> {
     let location = |Diff { path, old, new, .. }: &Diff| {
         let line = new.as_deref().and_then(|new| {
             let pairs = old.as_deref().unwrap_or_default().lines().zip(new.lines());
             let same = pairs.take_while(|(old, new)| old == new).count();
             u32::try_from((same + 1).min(new.lines().count()).max(1)).ok()
         });
-        acp::ToolCallLocation::new(path).line(line)
+        acp::ToolCallLocation::new(paths.path(path)).line(line)
     };
     (!diffs.is_empty()).then(|| diffs.iter().map(location).collect())
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pillion_engine::{Diff, RewindPreview, RewindScope, Session};
+use pillion_protocol::wire;
 use pillion_text::one_line;
 use pillion_workspace::Kept;
-use serde_json::{Value, json};
 
 use super::diffs::DiffBlocks;
 use super::wording::{code_span, counted, fenced};
@@ -126,21 +126,29 @@ pub fn markdown(session: &Session, preview: &RewindPreview) -> String {
     parts.join("\n\n")
 }
 
-pub fn to_json(session: &Session, preview: &RewindPreview) -> Value {
-    let workspace = session.workspace();
-    let diffs = |diffs: &[Diff]| -> Value {
-        let each = |diff: &Diff| json!({ "path": diff.path, "from": diff.from, "exists": diff.new.is_some(), "diff": workspace.unified(diff, 3) });
-        diffs.iter().map(each).collect()
+/// `name` gives each path as the reader knows it.
+pub fn to_wire(
+    session: &Session,
+    preview: &RewindPreview,
+    name: impl Fn(&Path) -> String,
+) -> wire::RewindPreview {
+    let file = |diff: &Diff| wire::RewoundFile {
+        path: name(&diff.path),
+        from: diff.from.as_deref().map(&name),
+        exists: diff.new.is_some(),
+        diff: session.workspace().unified(diff, 3),
     };
     let taken_back = preview.turns.iter().filter(|turn| turn.number >= preview.turn);
-    json!({
-        "id": preview.id,
-        "turn": preview.turn,
-        "prompts": taken_back.map(|turn| &turn.prompt).collect::<Vec<_>>(),
-        "files": diffs(&preview.diffs),
-        "commands": diffs(&preview.command_diffs),
-        "withdrawn": preview.withdrawn,
-        "kept": preview.kept.iter().map(|(path, kept)| json!({ "path": path, "why": why_kept(kept) })).collect::<Vec<_>>(),
-        "markdown": markdown(session, preview),
-    })
+    let kept =
+        preview.kept.iter().map(|(path, kept)| wire::KeptFile { path: name(path), why: why_kept(kept) });
+    wire::RewindPreview {
+        id: preview.id,
+        turn: preview.turn,
+        prompts: taken_back.map(|turn| turn.prompt.clone()).collect(),
+        files: preview.diffs.iter().map(file).collect(),
+        commands: preview.command_diffs.iter().map(file).collect(),
+        withdrawn: preview.withdrawn,
+        kept: kept.collect(),
+        markdown: markdown(session, preview),
+    }
 }

@@ -1,67 +1,53 @@
 //! Searching, forking, renaming and exporting stored sessions, which need not be open.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use pillion_engine::Engine;
+use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::past::{MOST_MATCHES, Match};
+use pillion_protocol::wire;
 use pillion_text::one_line;
 use pillion_workspace::resolve;
-use serde::Deserialize;
-use serde_json::json;
 
-use crate::api::session::session_info;
+use crate::api::door::ApiDoor;
+use crate::api::error::Error;
+use crate::api::session::list::session_info;
 use crate::render::export::{self, Format};
-use crate::rpc::Outcome;
 
-#[derive(Deserialize)]
-pub(super) struct Search {
-    query: String,
-    cwd: Option<PathBuf>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Fork {
-    session_id: String,
-    turn: Option<u32>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Rename {
-    session_id: String,
-    title: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Export {
-    session_id: String,
-    format: Option<Format>,
-}
-
-pub(super) async fn rename(engine: &Engine, Rename { session_id, title }: Rename) -> Outcome {
-    engine.rename(&engine.find(&session_id).await?, &title).await?;
-    Ok(json!({}))
-}
-
-pub(super) async fn export(engine: &Engine, Export { session_id, format }: Export) -> Outcome {
-    Ok(
-        json!({ "text": export::text(engine, &engine.find(&session_id).await?, format.unwrap_or_default()).await? }),
-    )
-}
-
-pub(super) async fn search(engine: &Engine, Search { query, cwd }: Search) -> Outcome {
-    let workspace = cwd.as_deref().map(resolve);
-    let found = engine.search(workspace.as_deref(), &query, MOST_MATCHES).await?;
-    let row = |Match { session, excerpt }| {
-        let mut row = json!(session_info(session, cwd.clone()));
-        row["excerpt"] = one_line(&excerpt, 200).into();
-        row
+pub async fn search(
+    door: &Arc<dyn ApiDoor>,
+    params: wire::SearchParams,
+) -> Result<wire::SearchResult, Error> {
+    let workspace = params.cwd.as_deref().map(resolve);
+    let found = door.live().engine.search(workspace.as_deref(), &params.query, MOST_MATCHES).await?;
+    let row = |Match { session, excerpt }| wire::FoundSession {
+        info: session_info(&**door, session, params.cwd.clone()),
+        excerpt: one_line(&excerpt, 200),
     };
-    Ok(json!({ "sessions": Vec::from_iter(found.into_iter().map(row)) }))
+    Ok(wire::SearchResult { sessions: found.into_iter().map(row).collect() })
 }
 
-pub(super) async fn fork(engine: &Engine, Fork { session_id, turn }: Fork) -> Outcome {
-    Ok(json!(session_info(engine.fork(&engine.find(&session_id).await?, turn).await?, None)))
+pub async fn fork(door: &Arc<dyn ApiDoor>, params: wire::ForkParams) -> Result<acp::SessionInfo, Error> {
+    let engine = &door.live().engine;
+    let fork = engine.fork(&engine.find(&params.session_id).await?, params.turn).await?;
+    Ok(session_info(&**door, fork, None))
+}
+
+pub async fn rename(door: &Arc<dyn ApiDoor>, params: wire::RenameParams) -> Result<wire::Empty, Error> {
+    let engine = &door.live().engine;
+    engine.rename(&engine.find(&params.session_id).await?, &params.title).await?;
+    Ok(wire::Empty {})
+}
+
+pub async fn export(
+    door: &Arc<dyn ApiDoor>,
+    params: wire::ExportParams,
+) -> Result<wire::ExportResult, Error> {
+    let engine = &door.live().engine;
+    let format = match params.format {
+        None | Some(wire::ExportFormat::Markdown) => Format::Markdown,
+        Some(wire::ExportFormat::Json) => Format::Json,
+    };
+    Ok(wire::ExportResult {
+        text: export::text(engine, &engine.find(&params.session_id).await?, format).await?,
+    })
 }

@@ -1,127 +1,154 @@
 //! The review with all that a plugin needs to draw it, so that it computes no diff of its own.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
-use pillion_engine::Session;
-use pillion_text::{Hunk, Rope, Span, word_edits};
+use pillion_protocol::wire;
+use pillion_text::{Columns, Hunk, HunkKind, Rope, Span, word_edits};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::File;
-use crate::api::error::invalid;
+use crate::api::documents;
+use crate::api::door::ApiDoor;
+use crate::api::error::Error;
 use crate::live::Door;
-use crate::ranges::range;
-use crate::review::{Verb, kind_name};
-use crate::rpc::Outcome;
+use crate::ranges;
+use crate::review::Verb;
 
 /// A larger hunk is a rewrite, in which single words tell nothing.
 const MOST_BYTES_BY_WORD: usize = 16 << 10;
 
-#[derive(Deserialize)]
-pub(super) struct List {
-    uri: Option<File>,
+fn is_meant(file: &ReviewedFile, path: Option<&Path>) -> bool {
+    path.is_none_or(|path| path == file.path)
 }
 
-#[derive(Deserialize)]
-pub(super) struct Text {
-    uri: File,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Decide {
-    decision: Verb,
-    hunks: Option<HashSet<u64>>,
-    uri: Option<File>,
-    reason: Option<String>,
-}
-
-fn is_meant(file: &ReviewedFile, uri: Option<&File>) -> bool {
-    uri.is_none_or(|File(path)| *path == file.path)
-}
-
-pub(super) fn list(door: &dyn Door, sessions: &[Arc<Session>], List { uri }: List) -> Outcome {
+pub async fn list(
+    door: &Arc<dyn ApiDoor>,
+    params: wire::ReviewListParams,
+) -> Result<wire::ReviewListResult, Error> {
+    let path = params.uri.as_deref().map(documents::path).transpose()?;
     let mut listed = Vec::new();
-    for session in sessions {
+    for session in door.named_or_all(params.session_id.as_deref())? {
         let files = session.workspace().review();
-        for file in files.iter().filter(|file| is_meant(file, uri.as_ref())) {
-            listed.push(json!({
-                "sessionId": session.id(),
-                "uri": door.uri(&file.path),
-                "version": door.buffers().version(&file.path),
-                "hunks": file.hunks.iter().map(|hunk| described(door, &files, file, hunk)).collect::<Vec<_>>(),
-            }));
+        for file in files.iter().filter(|file| is_meant(file, path.as_deref())) {
+            let Some(uri) = door.uri(&file.path) else { continue };
+            listed.push(wire::ReviewedFile {
+                session_id: session.id().to_owned(),
+                uri,
+                version: door.buffers().version(&file.path),
+                hunks: file.hunks.iter().map(|hunk| describe(&**door, &files, file, hunk)).collect(),
+            });
         }
     }
-    Ok(json!({ "files": listed }))
+    Ok(wire::ReviewListResult { files: listed })
 }
 
-/// The file without its applied hunks, and with its proposals. Of two sessions with hunks in it, the first counts.
-pub(super) fn text(sessions: &[Arc<Session>], Text { uri: File(path) }: Text) -> Outcome {
-    let mut files = sessions.iter().flat_map(|session| session.workspace().review());
-    let sides = |file: ReviewedFile| json!({ "before": file.hunks.before(), "after": file.hunks.view() });
-    Ok(files.find(|file| file.path == path).map_or(Value::Null, sides))
+/// If two sessions have hunks in the file, the first counts.
+pub async fn text(
+    door: &Arc<dyn ApiDoor>,
+    params: wire::ReviewTextParams,
+) -> Result<Option<wire::ReviewTextResult>, Error> {
+    let path = documents::path(&params.uri)?;
+    let sessions = door.named_or_all(params.session_id.as_deref())?;
+    let file =
+        sessions.iter().flat_map(|session| session.workspace().review()).find(|file| file.path == path);
+    Ok(file.map(|file| wire::ReviewTextResult { before: file.hunks.before(), after: file.hunks.view() }))
 }
 
-fn described(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk: &Hunk) -> Value {
-    let (text, other, columns) = (file.hunks.text(), Rope::from_str(&hunk.other), door.columns());
-    let (mut here, mut there, mut growth) = (Vec::new(), Vec::new(), 0);
-    let mut swaps = Vec::new();
-    if !hunk.span.is_empty()
-        && !hunk.other.is_empty()
-        && hunk.span.len() + hunk.other.len() <= MOST_BYTES_BY_WORD
-    {
-        for edit in word_edits(&text.byte_slice(hunk.span.range()).to_string(), &hunk.other) {
-            let start = edit.span.start.saturating_add_signed(growth);
-            here.extend(
-                (!edit.span.is_empty())
-                    .then(|| range(text, edit.span.shifted(hunk.span.start as isize), columns)),
-            );
-            there.extend(
-                (!edit.text.is_empty())
-                    .then(|| range(&other, Span::new(start, start + edit.text.len()), columns)),
-            );
-            let span = edit.span.shifted(hunk.span.start as isize);
-            swaps.push(json!({ "range": range(text, span, columns), "newText": edit.text }));
-            growth += edit.growth();
-        }
+pub async fn decide(
+    door: &Arc<dyn ApiDoor>,
+    params: wire::DecideParams,
+) -> Result<wire::DecideResult, Error> {
+    let path = params.uri.as_deref().map(documents::path).transpose()?;
+    let sessions = door.named_or_all(params.session_id.as_deref())?;
+    let verb = match params.decision {
+        wire::Decision::Accept => Verb::Accept,
+        wire::Decision::Reject => Verb::Reject,
+        wire::Decision::AcceptOverTyping => Verb::AcceptOverTyping,
+        wire::Decision::Keep => Verb::Keep,
+        wire::Decision::Revert => Verb::Revert,
+        wire::Decision::RevertOverTyping => Verb::RevertOverTyping,
+    };
+    let named: Option<HashSet<u64>> = params.hunks.map(HashSet::from_iter);
+    if named.is_none() && matches!(verb, Verb::AcceptOverTyping | Verb::RevertOverTyping) {
+        return Err(Error::HunksNotNamed);
     }
-    let other_end = file.other_end(hunk.kind, files).and_then(|other| door.uri(&other.path));
-    json!({
-        "id": hunk.id.0,
-        "kind": kind_name(hunk.kind),
-        "conflicted": hunk.conflicted,
-        "opaque": file.opaque(hunk).map(|opaque| match opaque {
-            Opaque::Binary => "binary",
-            Opaque::Form => "form",
-        }),
-        "turn": hunk.turn,
-        "range": range(text, hunk.span, columns),
-        "other": &*hunk.other,
-        "words": here,
-        "otherWords": there,
-        "swaps": swaps,
-        "file": file.fate(hunk.kind).map(|fate| match fate {
-            Fate::Created { .. } => json!({ "change": "created", "movedFrom": other_end }),
-            Fate::Deleted { .. } => json!({ "change": "deleted", "movedTo": other_end }),
-        }),
-    })
-}
-
-pub(super) async fn decide(
-    sessions: &[Arc<Session>],
-    Decide { decision, hunks, uri, reason }: Decide,
-) -> Outcome {
-    if hunks.is_none() && matches!(decision, Verb::AcceptOverTyping | Verb::RevertOverTyping) {
-        return Err(invalid("A decision that replaces the user's text must name its `hunks`."));
-    }
-    let files = sessions.iter().flat_map(|session| session.workspace().review());
-    let mut chosen: HashSet<u64> = files
-        .filter(|file| is_meant(file, uri.as_ref()))
-        .flat_map(|file| decision.pick(file.hunks.iter()))
+    let chosen: HashSet<u64> = sessions
+        .iter()
+        .flat_map(|session| session.workspace().review())
+        .filter(|file| is_meant(file, path.as_deref()))
+        .flat_map(|file| verb.pick(file.hunks.iter()))
+        .filter(|id| named.as_ref().is_none_or(|named| named.contains(id)))
         .collect();
-    chosen.retain(|id| hunks.as_ref().is_none_or(|named| named.contains(id)));
-    let decided = decision.decide(sessions, reason.as_deref(), |hunk| chosen.contains(&hunk.id.0)).await;
-    Ok(json!({ "decided": decided.map_err(invalid)? }))
+    let decided = verb.decide(&sessions, params.reason.as_deref(), |hunk| chosen.contains(&hunk.id.0)).await;
+    Ok(wire::DecideResult { decided: decided.map_err(Error::refused)? })
+}
+
+/// `files` is the whole review, in which the other end of a move is found.
+fn describe(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk: &Hunk) -> wire::Hunk {
+    let text = file.hunks.text();
+    let words = ChangedWords::of(text, hunk, door.columns());
+    let other_end = file.other_end(hunk.kind, files).and_then(|other| door.uri(&other.path));
+    wire::Hunk {
+        id: hunk.id.0,
+        kind: match hunk.kind {
+            HunkKind::Proposed => wire::HunkKind::Proposed,
+            HunkKind::Applied => wire::HunkKind::Applied,
+        },
+        conflicted: hunk.conflicted,
+        opaque: file.opaque(hunk).map(|opaque| match opaque {
+            Opaque::Binary => wire::Opaque::Binary,
+            Opaque::Form => wire::Opaque::Form,
+        }),
+        turn: hunk.turn,
+        range: range(text, hunk.span, door.columns()),
+        other: hunk.other.to_string(),
+        words: words.in_document,
+        other_words: words.in_other,
+        swaps: words.swaps,
+        file: file.fate(hunk.kind).map(|fate| match fate {
+            Fate::Created { .. } => wire::FileChange::Created { moved_from: other_end },
+            Fate::Deleted { .. } => wire::FileChange::Deleted { moved_to: other_end },
+        }),
+    }
+}
+
+/// The words in which a hunk's lines in the document differ from its other text.
+#[derive(Default)]
+struct ChangedWords {
+    in_document: Vec<wire::Range>,
+    in_other: Vec<wire::Range>,
+    swaps: Vec<wire::TextEdit>,
+}
+
+impl ChangedWords {
+    fn of(text: &Rope, hunk: &Hunk, columns: Columns) -> Self {
+        let mut words = Self::default();
+        if hunk.span.is_empty()
+            || hunk.other.is_empty()
+            || hunk.span.len() + hunk.other.len() > MOST_BYTES_BY_WORD
+        {
+            return words;
+        }
+        let other = Rope::from_str(&hunk.other);
+        // How many bytes the edits so far have added, which is how far a place has moved in `other`.
+        let mut growth = 0;
+        for edit in word_edits(&text.byte_slice(hunk.span.range()).to_string(), &hunk.other) {
+            let in_document = range(text, edit.span.shifted(hunk.span.start as isize), columns);
+            if !edit.span.is_empty() {
+                words.in_document.push(in_document);
+            }
+            if !edit.text.is_empty() {
+                let start = edit.span.start.saturating_add_signed(growth);
+                words.in_other.push(range(&other, Span::new(start, start + edit.text.len()), columns));
+            }
+            growth += edit.growth();
+            words.swaps.push(wire::TextEdit { range: in_document, new_text: edit.text });
+        }
+        words
+    }
+}
+
+fn range(text: &Rope, span: Span, columns: Columns) -> wire::Range {
+    ranges::to_wire(ranges::range(text, span, columns))
 }

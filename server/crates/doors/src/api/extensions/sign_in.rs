@@ -1,49 +1,53 @@
 //! The methods of a sign-in with ChatGPT. A plugin shows the page, and the server does the rest.
 
-use pillion_config::Config;
-use pillion_engine::{Engine, SignOut};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use crate::api::error::invalid;
-use crate::rpc::{Error, Outcome, params};
+use pillion_engine::{Attempt, SignOut};
+use pillion_protocol::wire::{self, Empty};
+
+use super::providers::settings;
+use crate::api::door::ApiDoor;
+use crate::api::error::Error;
 use crate::sign_in;
 
-#[derive(Deserialize)]
-struct Paste {
-    address: String,
+pub async fn begin(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::BeginSignInResult, Error> {
+    let attempt = door.live().engine.models.chatgpt.begin_sign_in().await.map_err(Error::SignIn)?;
+    Ok(wire::BeginSignInResult {
+        url: attempt.url().to_owned(),
+        account: attempt.returning_account().map(str::to_owned),
+    })
 }
 
-pub(super) async fn handle(engine: &Engine, settings: &Config, method: &str, given: Value) -> Outcome {
-    let chatgpt = &engine.models.chatgpt;
-    let failed = |error: pillion_oauth::Error| Error::new(Error::INTERNAL, error);
-    let attempt = || chatgpt.attempt().ok_or_else(|| invalid("No sign-in has been begun."));
-    match method {
-        "_pillion/chatgpt/begin" => {
-            let attempt = chatgpt.begin_sign_in().await.map_err(failed)?;
-            Ok(json!({ "url": attempt.url(), "account": attempt.returning_account() }))
+pub async fn wait(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::WaitForSignInResult, Error> {
+    let settings = settings(&**door).unwrap_or_default();
+    match sign_in::finish(&door.live().engine, &settings, &attempt(&**door)?).await {
+        Ok(message) => Ok(wire::WaitForSignInResult { signed_in: true, message }),
+        Err(error @ pillion_oauth::Error::Cancelled) => {
+            Ok(wire::WaitForSignInResult { signed_in: false, message: error.to_string() })
         }
-        "_pillion/chatgpt/wait" => match sign_in::finish(engine, settings, &attempt()?).await {
-            Ok(message) => Ok(json!({ "signedIn": true, "message": message })),
-            Err(error @ pillion_oauth::Error::Cancelled) => {
-                Ok(json!({ "signedIn": false, "message": error.to_string() }))
-            }
-            Err(error) => Err(failed(error)),
-        },
-        "_pillion/chatgpt/paste" => {
-            let Paste { address } = params(given)?;
-            attempt()?.paste(&address).map_err(|error| invalid(error.to_string()))?;
-            Ok(json!({}))
-        }
-        "_pillion/chatgpt/cancel" => {
-            attempt()?.cancel();
-            Ok(json!({}))
-        }
-        "_pillion/chatgpt/sign_out" => {
-            let outcome = chatgpt.sign_out().await.map_err(failed)?;
-            let is_still_valid = matches!(outcome, SignOut::NotRevoked(_));
-            Ok(json!({ "message": sign_in::sign_out_message(&outcome), "isStillValid": is_still_valid }))
-        }
-        _ => Err(Error::unknown_method(method)),
+        Err(error) => Err(Error::SignIn(error)),
     }
+}
+
+pub async fn paste(door: &Arc<dyn ApiDoor>, params: wire::PasteSignInParams) -> Result<Empty, Error> {
+    attempt(&**door)?.paste(&params.address).map_err(Error::PastedAddress)?;
+    Ok(Empty {})
+}
+
+pub async fn cancel(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<Empty, Error> {
+    attempt(&**door)?.cancel();
+    Ok(Empty {})
+}
+
+pub async fn sign_out(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::SignOutResult, Error> {
+    let outcome = door.live().engine.models.chatgpt.sign_out().await.map_err(Error::SignIn)?;
+    Ok(wire::SignOutResult {
+        message: sign_in::sign_out_message(&outcome),
+        is_still_valid: matches!(outcome, SignOut::NotRevoked(_)),
+    })
+}
+
+/// The newest sign-in that this process has begun.
+fn attempt(door: &dyn ApiDoor) -> Result<Attempt, Error> {
+    door.live().engine.models.chatgpt.attempt().ok_or(Error::NoSignIn)
 }

@@ -9,7 +9,7 @@ use pillion_engine::{CallStatus, Event, Session};
 use pillion_process::Task;
 use tokio::task::JoinHandle;
 
-use crate::api::updates;
+use crate::api::{send, updates};
 use crate::render::wording::{fenced, task_line};
 use crate::rpc::Peer;
 
@@ -47,7 +47,7 @@ impl LiveOutput {
                 ));
                 self.0.lock().push(Shown { call_id, task: task.clone(), updates });
             }
-            // Its result is the last word, unless it has gone on as a task, and may have ended since.
+            // A call's result replaces its output, unless its command has gone on as a task, which may have ended since.
             Event::CallEnded(card, outcome) => {
                 let has_call = |task: &&Arc<Task>| session.origin(&task.id).call_id == card.id;
                 session
@@ -63,7 +63,7 @@ impl LiveOutput {
             Event::TaskEnded(task, origin) => {
                 self.0.lock().retain(|shown| shown.task.id != task.id);
                 show(peer, session.id(), &origin.call_id, task);
-                updates::send(peer, session, updates::remark(&task_line(task)));
+                send::update(peer, session.id(), updates::remark(&task_line(task)));
             }
             _ => {}
         }
@@ -71,7 +71,9 @@ impl LiveOutput {
 }
 
 async fn follow(peer: Peer, session_id: String, call_id: String, task: Arc<Task>) {
-    let (mut changes, mut shown_bytes, mut pace) = (task.watch(), 0, FIRST_PACE);
+    let mut changes = task.watch();
+    let mut shown_bytes = 0;
+    let mut pace = FIRST_PACE;
     loop {
         tokio::time::sleep(pace).await;
         peer.caught_up().await;
@@ -97,5 +99,5 @@ fn show(peer: &Peer, session_id: &str, call_id: &str, task: &Task) {
     let fields = acp::ToolCallUpdateFields::new()
         .content(vec![updates::text(fenced("", text.trim_start_matches('\n')))]);
     let update = acp::SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call_id.to_owned(), fields));
-    peer.notify("session/update", acp::SessionNotification::new(session_id.to_owned(), update));
+    send::update(peer, session_id, update);
 }

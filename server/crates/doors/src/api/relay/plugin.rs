@@ -1,98 +1,114 @@
 //! What a plugin is told beyond ACP, so that its chat follows from the server's messages alone.
 
-use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
-use pillion_engine::{CallKind, Diff, Event, Session};
-use serde_json::{Value, json};
+use agent_client_protocol_schema::v1::SessionUpdate;
+use pillion_engine::{Approval, CallKind, Diff, Ending, Event, Question, Session};
+use pillion_protocol::wire::{self, QuestionKind, methods};
 
+use crate::api::folders::ClientPaths;
 use crate::api::options::config_options;
-use crate::api::updates;
-use crate::render::changed_files;
-use crate::render::usage;
-use crate::render::wording::ending_line;
+use crate::api::{send, to_wire, updates};
+use crate::render::{changed_files, usage, wording};
 use crate::rpc::Peer;
 
-/// Sends what the event calls for, and adds to the update that tells of it.
-pub fn adapt(peer: &Peer, session: &Session, event: &Event, update: Option<&mut SessionUpdate>) {
-    let tell = |method, mut params: Value| {
-        params["sessionId"] = session.id().into();
-        peer.notify(method, params);
-    };
-    match (event, update) {
+/// Sends what the event calls for, and adapts the `pending` updates, which are about to tell of the event.
+pub(super) fn adapt(
+    peer: &Peer,
+    session: &Session,
+    paths: &ClientPaths,
+    event: &Event,
+    pending: &mut Vec<SessionUpdate>,
+) {
+    let session_id = || session.id().to_owned();
+    match (event, pending.first_mut()) {
         (Event::Prompt { id, .. }, _) => {
-            updates::prompt(event).for_each(|update| updates::send(peer, session, update));
-            id.iter().for_each(|id| tell("_pillion/turn/started", json!({ "id": id })));
+            updates::prompt(event).for_each(|update| send::update(peer, session.id(), update));
+            if let Some(id) = id.clone() {
+                send::notification::<methods::TurnStarted>(
+                    peer,
+                    wire::TurnStartedParams { session_id: session_id(), id },
+                );
+            }
         }
         (Event::TurnEnded(ending), _) => {
-            let (message, used) = (ending_line(ending), usage::turn_line(&ending.totals, None));
-            let ended = json!({
-                "turn": ending.turn,
-                "status": ending.status,
-                "message": message,
-                "usage": used,
-                "summary": changed_files::summary(&ending.changes),
-                "changes": changed_files::files_json(&ending.changes),
-            });
-            tell("_pillion/turn/ended", ended);
+            // The notification has the turn's changes, which the update would repeat.
+            pending.clear();
+            send::notification::<methods::TurnEnded>(peer, turn_ended(session_id(), ending));
         }
         (Event::QueueChanged, _) => {
             let queued = session.queued().into_iter();
             let messages =
-                queued.map(|next| json!({ "id": next.id, "text": next.text, "steers": next.steers }));
-            tell("_pillion/queue/changed", json!({ "messages": Vec::from_iter(messages) }));
+                queued.map(|next| wire::QueuedPrompt { id: next.id, text: next.text, steers: next.steers });
+            let params = wire::QueueChangedParams { session_id: session_id(), messages: messages.collect() };
+            send::notification::<methods::QueueChanged>(peer, params);
         }
-        (Event::Remark(text), _) => updates::send(peer, session, updates::remark(text)),
-        // Zed has no better place for these than the reasoning.
+        (Event::Remark(text), _) => pending.push(updates::remark(text)),
+        // An ACP client gets these two as reasoning, for want of a better place.
         (Event::Aside(text), Some(update)) => *update = updates::remark(text),
         (Event::Compacting, Some(update)) => *update = updates::remark("Compacting the conversation."),
         (Event::CallStarted(card), Some(SessionUpdate::ToolCall(call))) => {
-            call.meta =
-                updates::meta(json!({ "tool": card.tool, "byUser": card.is_users, "agent": card.agent }));
+            call.meta = to_wire::meta(wire::CallStartedMeta {
+                tool: card.tool.clone(),
+                by_user: card.is_users,
+                agent: card.agent.clone(),
+            });
         }
         (Event::CallEnded(card, outcome), Some(SessionUpdate::ToolCallUpdate(update))) => {
-            let (shown, left_out) = match card.kind {
+            let (shown, patches_left_out) = match card.kind {
                 CallKind::Edit => (outcome.diffs.iter().collect(), 0),
                 _ => updates::shown_of(&outcome.diffs),
             };
-            update.meta = updates::meta(json!({
-                "status": outcome.status,
-                "gist": outcome.gist,
-                "patches": patches(session, shown),
-                "patchesLeftOut": left_out,
-            }));
+            update.meta = to_wire::meta(wire::CallEndedMeta {
+                status: to_wire::call_status(outcome.status),
+                gist: outcome.gist.clone(),
+                patches: to_wire::patches(session, paths, shown),
+                patches_left_out,
+            });
         }
         _ => {}
     }
 }
 
-/// A plugin computes no diff.
-fn patches<'a>(session: &Session, diffs: impl IntoIterator<Item = &'a Diff>) -> Value {
-    let workspace = session.workspace();
-    let patch = |diff: &Diff| json!({ "path": diff.path, "name": workspace.name(&diff.path), "diff": workspace.unified(diff, 2) });
-    diffs.into_iter().map(patch).collect()
+fn turn_ended(session_id: String, ending: &Ending) -> wire::TurnEndedParams {
+    wire::TurnEndedParams {
+        session_id,
+        turn: ending.turn,
+        status: to_wire::turn_status(ending.status),
+        message: wording::ending_line(ending),
+        usage: usage::turn_line(&ending.totals, None),
+        summary: changed_files::summary(&ending.changes),
+        changes: ending.changes.iter().map(to_wire::changed_file).collect(),
+    }
 }
 
 /// Tells of a session that the server has started for a code action or an inline edit.
 pub fn announce(peer: &Peer, session: &Session, is_current: bool) {
-    let (cwd, options) = (session.workspace().root().to_string_lossy(), config_options(session));
-    let started =
-        json!({ "sessionId": session.id(), "cwd": cwd, "current": is_current, "configOptions": options });
-    peer.notify("_pillion/session/started", started);
-    updates::send(peer, session, updates::commands(session, true));
+    let params = wire::SessionStartedParams {
+        session_id: session.id().to_owned(),
+        cwd: session.workspace().root().to_string_lossy().into_owned(),
+        current: is_current,
+        config_options: config_options(session),
+    };
+    send::notification::<methods::SessionStarted>(peer, params);
+    send::update(peer, session.id(), updates::commands(session, true));
 }
 
-/// What a permission request is about, beyond its call.
-pub fn question_meta(session: &Session, approval: &pillion_engine::Approval) -> Option<acp::Meta> {
-    use pillion_engine::Question;
+pub(super) fn permission_meta(
+    session: &Session,
+    paths: &ClientPaths,
+    approval: &Approval,
+) -> wire::PermissionMeta {
     let (kind, diffs): (_, &[Diff]) = match &approval.question {
-        Question::Permission { diffs, .. } => ("permission", diffs),
-        Question::Trust(_) => ("trust", &[]),
-        Question::Spending { .. } => ("spending", &[]),
-        Question::Undecided { .. } => ("undecided", &[]),
-        Question::Unsaved { .. } => ("unsaved", &[]),
-        Question::Choice { .. } => ("choice", &[]),
+        Question::Permission { diffs, .. } => (QuestionKind::Permission, diffs),
+        Question::Trust(_) => (QuestionKind::Trust, &[]),
+        Question::Spending { .. } => (QuestionKind::Spending, &[]),
+        Question::Undecided { .. } => (QuestionKind::Undecided, &[]),
+        Question::Unsaved { .. } => (QuestionKind::Unsaved, &[]),
+        Question::Choice { .. } => (QuestionKind::Choice, &[]),
     };
-    let line = crate::render::wording::approval_line(approval);
-    updates::meta(
-        json!({ "kind": kind, "line": line, "agent": approval.card.agent, "patches": patches(session, diffs) }),
-    )
+    wire::PermissionMeta {
+        kind,
+        line: wording::approval_line(approval),
+        agent: approval.card.agent.clone(),
+        patches: to_wire::patches(session, paths, diffs),
+    }
 }

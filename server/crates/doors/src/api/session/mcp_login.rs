@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
+use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::Session;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{page, updates};
+use crate::api::error::Error;
+use crate::api::page::{self, Page};
+use crate::api::{send, updates};
 use crate::rpc::Peer;
 
 /// The server's name, if the command is this one.
@@ -24,23 +26,27 @@ pub async fn run(
     session: &Arc<Session>,
     name: &str,
     cancel: &CancellationToken,
-) -> Result<Option<String>, String> {
-    session.reload_settings()?;
+) -> Result<Option<String>, Error> {
+    session.reload_settings().map_err(Error::refused)?;
     session.start_mcp_servers();
-    let connected = session.mcp_server(name)?;
+    let connected = session.mcp_server(name).map_err(Error::refused)?;
     let begun = cancel.run_until_cancelled(connected.wanted().begin_login(session.engine())).await;
-    let Some(login) = begun.transpose()? else { return Ok(None) };
+    let Some(login) = begun.transpose().map_err(Error::refused)? else { return Ok(None) };
 
     let url = login.url().to_owned();
     let message = format!("Log in to the MCP server {name}, within five minutes.");
-    let request = json!({ "sessionId": session.id(), "url": url, "message": message });
+    let page = Page {
+        scope: acp::ElicitationSessionScope::new(session.id().to_owned()).into(),
+        url: url.clone(),
+        message,
+    };
     let send_link =
-        || updates::send(peer, session, updates::answer(format!("Log in at this page:\n\n<{url}>\n\n")));
-    match page::show_during(peer, request, send_link, cancel.run_until_cancelled(login.finish())).await {
+        || send::update(peer, session.id(), updates::answer(format!("Log in at this page:\n\n<{url}>\n\n")));
+    match page::show_during(peer, page, send_link, cancel.run_until_cancelled(login.finish())).await {
         None => Ok(Some(format!("The login to `{name}` was declined."))),
         Some(None) => Ok(None),
         Some(Some(finished)) => {
-            finished?;
+            finished.map_err(Error::refused)?;
             connected.server.restart();
             Ok(Some(format!("You are logged in to `{name}`.")))
         }

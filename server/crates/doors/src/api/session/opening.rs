@@ -7,32 +7,36 @@ use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::Session;
 use pillion_engine::mcp::{Transport, Wanted};
 use pillion_text::one_line;
-use serde_json::json;
 
-use crate::api::error::invalid;
-use crate::api::folders::Folder;
-use crate::api::relay::Relay;
-use crate::rpc::Error;
+use crate::api::error::Error;
+use crate::api::folders::{ClientPaths, Folder};
+
+const KNOWN_TRANSPORTS: &str = "only stdio and streamable HTTP are spoken";
 
 pub struct Opening {
+    /// The session's folder, as the client names it.
     pub cwd: PathBuf,
-    others: Vec<PathBuf>,
+    pub paths: ClientPaths,
     servers: Vec<acp::McpServer>,
 }
 
 impl Opening {
-    pub fn new(cwd: PathBuf, others: Vec<PathBuf>, servers: Vec<acp::McpServer>) -> Result<Self, Error> {
+    pub fn new(cwd: PathBuf, additional: Vec<PathBuf>, servers: Vec<acp::McpServer>) -> Result<Self, Error> {
         check("cwd", &cwd)?;
-        others.iter().try_for_each(|folder| check("additionalDirectories", folder))?;
-        Ok(Self { cwd, others, servers })
+        additional.iter().try_for_each(|folder| check("additionalDirectories", folder))?;
+        let paths =
+            ClientPaths::new(Folder::new(cwd.clone()), additional.into_iter().map(Folder::new).collect());
+        Ok(Self { cwd, paths, servers })
     }
 
-    /// Returns what to tell the user of the servers that cannot be used.
-    pub fn furnish(self, session: &Arc<Session>, relay: Option<&Relay>) -> Vec<String> {
-        let others: Vec<_> = self.others.into_iter().map(Folder::new).collect();
-        session.set_other_folders(others.iter().map(|folder| folder.resolved.clone()).collect());
-        relay.inspect(|relay| relay.other_folders.set(session.id(), others));
-        let (mut wanted, mut warnings) = (Vec::new(), Vec::new());
+    /// Gives the session its additional folders and its MCP servers. Returns a warning for each server that cannot
+    /// be used.
+    pub fn apply_to(self, session: &Arc<Session>) -> Vec<String> {
+        session.set_other_folders(
+            self.paths.additional().iter().map(|folder| folder.resolved.clone()).collect(),
+        );
+        let mut wanted = Vec::new();
+        let mut warnings = Vec::new();
         for server in self.servers {
             match server {
                 acp::McpServer::Stdio(server) => wanted.push(Wanted::new(
@@ -50,10 +54,13 @@ impl Opening {
                         server.headers.into_iter().map(|header| (header.name, header.value)).collect();
                     wanted.push(Wanted::new(&server.name, Transport::Http { url: server.url, headers }));
                 }
-                other => warnings.push(format!(
-                    "The editor's MCP server `{}` is not used: only stdio and streamable HTTP are spoken.",
-                    one_line(json!(other)["name"].as_str().unwrap_or_default(), 100)
+                acp::McpServer::Sse(server) => warnings.push(format!(
+                    "The editor's MCP server `{}` is not used: {KNOWN_TRANSPORTS}.",
+                    one_line(&server.name, 100)
                 )),
+                _ => {
+                    warnings.push(format!("One of the editor's MCP servers is not used: {KNOWN_TRANSPORTS}."))
+                }
             }
         }
         session.set_mcp_servers(wanted);
@@ -61,8 +68,10 @@ impl Opening {
     }
 }
 
-fn check(name: &str, path: &Path) -> Result<(), Error> {
-    let refusal =
-        || invalid(format!("`{name}` must be the absolute path of a folder, and {} is not.", path.display()));
-    (path.is_absolute() && path.is_dir()).then_some(()).ok_or_else(refusal)
+fn check(field: &'static str, path: &Path) -> Result<(), Error> {
+    if path.is_absolute() && path.is_dir() {
+        Ok(())
+    } else {
+        Err(Error::NotAFolder { field, path: path.to_owned() })
+    }
 }

@@ -1,0 +1,56 @@
+//! The providers, and the keys for them that an editor keeps in its own secret storage and lends to this process.
+
+use std::sync::Arc;
+
+use pillion_config::{Config, Provider};
+use pillion_engine::KeySource;
+use pillion_protocol::wire;
+
+use crate::api::door::ApiDoor;
+use crate::api::error::Error;
+use crate::key_check::{self, Verdict};
+
+/// The settings that hold where no session is meant.
+pub fn settings(door: &dyn ApiDoor) -> Result<Arc<Config>, Error> {
+    let folder = door.folder().map_err(Error::refused)?;
+    door.live().engine.settings.load(&folder).map_err(Error::refused)
+}
+
+pub async fn list(door: &Arc<dyn ApiDoor>, _: wire::Empty) -> Result<wire::ProvidersResult, Error> {
+    let engine = &door.live().engine;
+    let row = |provider: Provider| {
+        let source = engine.models.key_source(&provider).ok().filter(|source| *source != KeySource::None);
+        wire::Provider {
+            title: provider.preset.map_or(&*provider.name, |preset| preset.title).to_owned(),
+            key_page: provider
+                .preset
+                .map(|preset| preset.key_page.to_owned())
+                .filter(|page| !page.is_empty()),
+            signs_in: provider.signs_in(),
+            key: source.map(|source| source.to_string()),
+            name: provider.name,
+        }
+    };
+    let providers = engine.models.providers(&settings(&**door).unwrap_or_default()).into_iter();
+    let hosted = providers.filter(|provider| provider.preset.is_none_or(|preset| !preset.is_local()));
+    Ok(wire::ProvidersResult {
+        providers: hosted.map(row).collect(),
+        settings_file: engine.settings.path().to_string_lossy().into_owned(),
+    })
+}
+
+/// Without `check` this waits for nothing, so the very next request has the key.
+pub async fn lend_key(door: &Arc<dyn ApiDoor>, params: wire::KeyParams) -> Result<wire::Empty, Error> {
+    let engine = &door.live().engine;
+    if let (Some(key), Some(true)) = (&params.key, params.check) {
+        let provider =
+            engine.models.provider(&*settings(&**door)?, &params.provider).map_err(Error::refused)?;
+        if let Verdict::Bad(fault) =
+            key_check::typed_key(engine, &provider, key).await.map_err(Error::refused)?
+        {
+            return Err(Error::refused(fault));
+        }
+    }
+    engine.models.lend_key(params.provider, params.key);
+    Ok(wire::Empty {})
+}

@@ -1,0 +1,132 @@
+//! Runs a prompt, and answers with the way that it has ended.
+
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::{self as acp, StopReason};
+use pillion_engine::{CallStatus, Prompt, Session, TurnStatus};
+use pillion_protocol::wire::PromptParams;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{content, mcp_login};
+use crate::api::cancellation::OpenPrompts;
+use crate::api::door::ApiDoor;
+use crate::api::error::Error;
+use crate::api::relay::Relay;
+use crate::api::updates;
+use crate::slash::{self, Typed};
+
+pub async fn prompt(door: &Arc<dyn ApiDoor>, params: PromptParams) -> Result<acp::PromptResponse, Error> {
+    prompt_with_request_id(door, None, params).await
+}
+
+/// With its `request_id`, the prompt can be stopped by `$/cancel_request`.
+pub async fn prompt_with_request_id(
+    door: &Arc<dyn ApiDoor>,
+    request_id: Option<Value>,
+    params: PromptParams,
+) -> Result<acp::PromptResponse, Error> {
+    let unshared = OpenPrompts::default();
+    let open = door.relay().map_or(&unshared, |relay| &relay.prompts).open(request_id, &params);
+    run(door, params, open.prompt_id().to_owned(), open.cancel()).await.map(acp::PromptResponse::new)
+}
+
+pub async fn cancel(door: &Arc<dyn ApiDoor>, params: acp::CancelNotification) -> Result<(), Error> {
+    let session = door.open_session(&params.session_id.0)?;
+    door.relay().inspect(|relay| relay.prompts.cancel(session.id()));
+    session.cancel_all();
+    Ok(())
+}
+
+/// `cancel` stops the prompt until it has become a turn or a `!command`. From then on the session stops it.
+async fn run(
+    door: &Arc<dyn ApiDoor>,
+    params: PromptParams,
+    id: String,
+    cancel: &CancellationToken,
+) -> Result<StopReason, Error> {
+    let session = door.open_session(&params.session_id)?;
+    let Some(content) = unless(cancel, content::read(&**door, &session, params)).await else {
+        return Ok(StopReason::Cancelled);
+    };
+    let (prompt, left_out) = content?;
+    for part in left_out {
+        door.send_update(&session, updates::remark(&part.to_string()));
+    }
+    if let Some(command) = slash::own_command(&prompt.text) {
+        let outcome = session.run_own_command(command).await;
+        let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);
+        return Ok(if is_cancelled { StopReason::Cancelled } else { StopReason::EndTurn });
+    }
+    let Some(typed) = unless(cancel, slash::expand(&session, prompt)).await else {
+        return Ok(StopReason::Cancelled);
+    };
+    let mut prompt = match typed.map_err(Error::refused)? {
+        Typed::Turn(prompt) => *prompt,
+        Typed::Command { typed, name, argument } => {
+            let said = match mcp_login::server_of(&name, &argument) {
+                Some(server) if door.relay().is_some_and(Relay::opens_pages) => {
+                    mcp_login::run(&door.live().peer, &session, server, cancel).await?
+                }
+                _ => Some(
+                    slash::run(&session, &name, &argument, door.is_plugin()).await.map_err(Error::refused)?,
+                ),
+            };
+            let Some(said) = said else { return Ok(StopReason::Cancelled) };
+            door.relay().inspect(|relay| relay.echo(&session, &typed));
+            door.send_update(&session, updates::answer(said));
+            return Ok(StopReason::EndTurn);
+        }
+    };
+    prompt.id = Some(id);
+    turn(door, &session, prompt).await
+}
+
+/// Returns `None` once `cancel` is cancelled, even if the work is ready too.
+async fn unless<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Option<T> {
+    cancel.run_until_cancelled(work).await.filter(|_| !cancel.is_cancelled())
+}
+
+/// Runs a turn, and returns how it has ended in ACP's terms.
+pub async fn turn(
+    door: &Arc<dyn ApiDoor>,
+    session: &Arc<Session>,
+    prompt: Prompt,
+) -> Result<StopReason, Error> {
+    let is_first = session.title().is_empty() || session.title().starts_with('!');
+    if is_first && !door.is_plugin() {
+        // Zed can miss an update that comes straight after `session/new`.
+        door.send_update(session, updates::commands(session, false));
+    }
+    let ending = session.prompt(prompt).await;
+    let message = ending.message.unwrap_or_default();
+    // A plugin has had the reason with the turn's end.
+    let remark = |text: &str| {
+        if !door.is_plugin() {
+            door.send_update(session, updates::remark(text));
+        }
+    };
+    match ending.status {
+        TurnStatus::Done => Ok(StopReason::EndTurn),
+        TurnStatus::Cancelled => Ok(StopReason::Cancelled),
+        TurnStatus::StepLimit => Ok(StopReason::MaxTurnRequests),
+        TurnStatus::OutputLimit => Ok(StopReason::MaxTokens),
+        TurnStatus::Paused | TurnStatus::CostLimit => {
+            remark(&message);
+            Ok(StopReason::EndTurn)
+        }
+        // Zed shows its own words in place of an error that asks for a login, so the reason is a remark too.
+        TurnStatus::Misconfigured if let Err(unusable) = session.find_model().await => {
+            if unusable.needs_login {
+                remark(&unusable.message);
+            }
+            Err(Error::UnusableModel(unusable))
+        }
+        TurnStatus::Failed if session.key_was_refused() => {
+            remark(&message);
+            Err(Error::KeyRefusedInTurn { message })
+        }
+        // ACP's stop reason `refusal` would promise that the prompt has left the conversation.
+        _ => Err(Error::TurnFailed { message }),
+    }
+}
