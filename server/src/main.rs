@@ -18,7 +18,7 @@ use pillion_store::Store;
 use crate::cli::{Cli, Command, Setup, exec, library, manual, mcp, sessions, setup, trust};
 
 fn main() -> ExitCode {
-    if let Some(exit) = pillion_process::helper::run() {
+    if let Some(exit) = pillion_process::run_helper() {
         return exit;
     }
     let command = Cli::parse().command;

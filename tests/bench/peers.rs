@@ -22,9 +22,7 @@ pub enum Peer {
 impl Peer {
     /// Pillion, and each other one that is on PATH.
     pub fn installed() -> Vec<Self> {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let is_there =
-            |peer: &Self| std::env::split_paths(&path).any(|folder| folder.join(peer.program()).exists());
+        let is_there = |peer: &Self| which::which(peer.program()).is_ok();
         let others = [Self::Fxrs, Self::Codex, Self::OpenCode, Self::Qwen, Self::Gemini];
         [Self::Pillion].into_iter().chain(others.into_iter().filter(is_there)).collect()
     }

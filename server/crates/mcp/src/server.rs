@@ -26,7 +26,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Connects in the background. The running binary must call `pillion_process::helper::run` first thing.
+    /// Connects in the background. The running binary must call `pillion_process::run_helper` first thing.
     pub fn start(name: String, config: Config, logins: Logins) -> Self {
         let keeper = Arc::new(Keeper::new(name, config, logins));
         Self { keeping: tokio::spawn(keeper.clone().keep()), keeper }

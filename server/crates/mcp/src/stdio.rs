@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_process::{Program, ProgramOutput, Running, State};
+use pillion_process::{Program, ProgramOutput, RunningProgram, State};
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -25,7 +25,7 @@ const EXIT_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Child {
     program: String,
-    running: Running,
+    running: RunningProgram,
     noticed: Arc<Mutex<Noticed>>,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Pipes {
 pub(crate) fn start(program: &Program, signals: Arc<Signals>) -> Result<(Child, Pipes), String> {
     let name = split_command(&program.command).0.to_owned();
     let (running, mut input, output) =
-        program.start().map_err(|error| format!("Cannot start `{name}`: {error}."))?;
+        RunningProgram::start(program).map_err(|error| format!("Cannot start `{name}`: {error}."))?;
     let (unsent, mut lines) = mpsc::channel::<Vec<u8>>(MOST_UNSENT);
     // One writer, so that no cancel can leave half a line.
     tokio::spawn(async move {

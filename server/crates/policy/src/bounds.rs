@@ -97,7 +97,7 @@ impl Policy<'_> {
         if !needs.sweeps_work_tree || needs.runs_only_git || needs.writes_authority {
             return Vec::new();
         }
-        let mut guarded = [&found.secret[..], &found.with_logins, &self.self_running()].concat();
+        let mut guarded = [&found.secret[..], &found.read_only_secrets, &self.self_running()].concat();
         guarded.retain(|path| path.starts_with(self.root) && path.exists());
         let tracked = if guarded.is_empty() { Vec::new() } else { tracked(self.root, &guarded).await };
         let in_the_way =
@@ -127,7 +127,7 @@ impl Policy<'_> {
         // Git must be able to switch all tracked files, and then writes only what is committed.
         let is_checkout = needs.runs_only_git && needs.restores_files;
         // No rewind brings these back, so a command may change only those that git or a build can.
-        let never_kept = [&found.secret[..], &found.with_logins].concat();
+        let never_kept = [&found.secret[..], &found.read_only_secrets].concat();
         let mut replaceable = build_output(self.root, &never_kept).await;
         if is_checkout && !never_kept.is_empty() {
             replaceable.extend(match needs.only_stashes {

@@ -94,7 +94,11 @@ impl Rule {
 
     /// The flags that give `exec` these rules.
     pub fn as_flags(rules: &[Rule]) -> String {
-        let flag = |rule: &Rule| format!("--allow '{}'", rule.source.replace('\'', r"'\''"));
+        let flag = |rule: &Rule| match shlex::try_quote(&rule.source) {
+            Ok(quoted) if quoted != rule.source => format!("--allow {quoted}"),
+            // A bare word is quoted too, so that all rules look alike. No argument can hold a NUL.
+            _ => format!("--allow '{}'", rule.source.escape_debug()),
+        };
         rules.iter().map(flag).collect::<Vec<_>>().join(" ")
     }
 

@@ -60,8 +60,9 @@ struct File {
 #[derive(Clone, Debug, Default)]
 pub struct Found {
     pub secret: Vec<PathBuf>,
-    /// Files of settings that have a password in them. Commands read those, but cannot change them.
-    pub with_logins: Vec<PathBuf>,
+    /// Files with secrets that commands can read but not change: settings that have a password in them and, under
+    /// Landlock, which cannot hide a file, the secret files too.
+    pub read_only_secrets: Vec<PathBuf>,
     /// What a rule keeps from being read, and sockets in the home.
     pub hidden: Vec<PathBuf>,
     pub read_only: Vec<PathBuf>,
@@ -135,7 +136,7 @@ impl Survey {
                 }
                 &mut found.secret
             }
-            Kind::Settings(suspicion) if self.learn(path, suspicion) => &mut found.with_logins,
+            Kind::Settings(suspicion) if self.learn(path, suspicion) => &mut found.read_only_secrets,
             Kind::Settings(_) => return,
             Kind::OnlyMasked(suspicion) => {
                 self.learn(path, suspicion);

@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use pillion_secrets::{MaskedStream, masker};
 use pillion_text::plain_text;
@@ -51,22 +50,21 @@ pub(crate) struct Output {
     /// The last bytes of all.
     tail: VecDeque<u8>,
     total: u64,
-    /// Has no name on disk, so it goes with Pillion however that ends. Made once `tail` overflows.
+    /// The log has no name on disk, so it is gone however Pillion ends. It is made once `tail` overflows.
     log: Option<File>,
     logged: u64,
 }
 
 impl Output {
     pub fn new(limits: Limits, is_terminal: bool) -> Self {
-        let (head, tail) = Default::default();
         Self {
             limits,
             is_terminal,
             is_open: true,
             masking: None,
-            head,
+            head: Vec::new(),
             unread: 0,
-            tail,
+            tail: VecDeque::new(),
             total: 0,
             log: None,
             logged: 0,
@@ -88,7 +86,7 @@ impl Output {
         }
     }
 
-    /// No more will come.
+    /// Marks the end of the output.
     pub fn close(&mut self) {
         if let Some(rest) = self.masking.as_mut().map(|stream| stream.finish(&masker())) {
             self.keep(&rest);
@@ -115,7 +113,8 @@ impl Output {
     /// After one failed write the log stops, so that it never has a hole.
     fn extend_log(&mut self, offset: u64, bytes: &[u8]) {
         let fitting = &bytes[..(bytes.len() as u64).min(self.limits.log_bytes - self.logged) as usize];
-        if self.logged == offset && self.log.as_mut().is_some_and(|log| log.write_all(fitting).is_ok()) {
+        let write = |log: &mut File| log.seek(SeekFrom::Start(offset)).and_then(|_| log.write_all(fitting));
+        if self.logged == offset && self.log.as_mut().is_some_and(|log| write(log).is_ok()) {
             self.logged += fitting.len() as u64;
         }
     }
@@ -128,7 +127,8 @@ impl Output {
 
     /// What came since the last call: all of it, or its start and end.
     pub fn take_unread(&mut self, limit: usize) -> Excerpt {
-        let (mut head, unread) = (std::mem::take(&mut self.head), std::mem::take(&mut self.unread));
+        let mut head = std::mem::take(&mut self.head);
+        let unread = std::mem::take(&mut self.unread);
         let limit = limit.min(self.limits.excerpt_bytes);
         if unread <= limit as u64 {
             if self.is_open {
@@ -149,7 +149,7 @@ impl Output {
         Excerpt { omitted_bytes: self.total - last.len() as u64, text: self.plain(&last) }
     }
 
-    /// From the start of a character.
+    /// At most `limit` of the last bytes, beginning at the start of a character.
     fn last(&self, limit: usize) -> Vec<u8> {
         let last = self.tail.range(self.tail.len().saturating_sub(limit)..);
         let cut = last.clone().take(3).take_while(|byte| *byte & 0xc0 == 0x80).count();
@@ -183,9 +183,10 @@ impl Output {
 
     /// The first bytes that are kept from `offset` on, and where they start.
     fn bytes_from(&self, offset: u64, limit: usize) -> io::Result<(u64, Vec<u8>)> {
-        if let Some(log) = self.log.as_ref().filter(|_| offset < self.logged) {
+        if let Some(mut log) = self.log.as_ref().filter(|_| offset < self.logged) {
             let mut bytes = vec![0; (self.logged - offset).min(limit as u64) as usize];
-            return log.read_exact_at(&mut bytes, offset).map(|()| (offset, bytes));
+            log.seek(SeekFrom::Start(offset))?;
+            return log.read_exact(&mut bytes).map(|()| (offset, bytes));
         }
         let start = offset.clamp(self.tail_start(), self.total);
         Ok((start, self.tail.range((start - self.tail_start()) as usize..).take(limit).copied().collect()))

@@ -21,16 +21,14 @@ pub(crate) fn whole_characters(bytes: &[u8]) -> usize {
     (bytes.len().saturating_sub(3)..bytes.len()).find(is_cut).unwrap_or(bytes.len())
 }
 
-/// The same for a character, a CRLF or an escape sequence.
+/// How many of the bytes come before a character, a CRLF or an escape sequence that they end in the middle of.
 pub(crate) fn whole_sequences(bytes: &[u8]) -> usize {
-    let (bytes, near) =
-        (bytes.strip_suffix(b"\r").unwrap_or(bytes), bytes.len().saturating_sub(LONGEST_ESCAPE));
-    let escape = (near..bytes.len()).rfind(|at| bytes[*at] == 0x1b).filter(|at| match &bytes[at + 1..] {
-        [] | [b'(' | b')'] => true,
-        [b'[', rest @ ..] => !rest.iter().any(|byte| matches!(byte, b'@'..=b'~' | b'\n')),
-        [b']', rest @ ..] => !rest.iter().any(|byte| matches!(byte, 0x07 | b'\n')),
-        _ => false,
-    });
+    let earliest = bytes.len().saturating_sub(LONGEST_ESCAPE);
+    let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+    // An unfinished sequence swallows the letter that comes next.
+    let is_unfinished =
+        |at: &usize| plain_text(&format!("{}x", String::from_utf8_lossy(&bytes[*at..]))).is_empty();
+    let escape = (earliest..bytes.len()).rfind(|at| bytes[*at] == 0x1b).filter(is_unfinished);
     escape.unwrap_or_else(|| whole_characters(bytes))
 }
 
@@ -45,5 +43,20 @@ mod tests {
             "red\né\tx\n1"
         );
         assert_eq!(last_drawn("10%\r\x1b[K50%\r\x1b[Kdone\r\x1b[0m\r\nnext"), "done\nnext");
+    }
+
+    #[test]
+    fn an_unfinished_escape_hides_nothing_of_the_next_line() {
+        for start in ["\x1b", "\x1b[1;", "\x1b]0;title", "\x1b(", "\x1bPdata", "\x1b_data"] {
+            assert_eq!(plain_text(&format!("one{start}\ntwo")), "one\ntwo", "{start:?}");
+            assert_eq!(whole_sequences(format!("one{start}").as_bytes()), 3, "{start:?}");
+        }
+    }
+
+    #[test]
+    fn no_control_character_is_left_but_tab_and_newline() {
+        for control in ('\0'..='\u{9f}').filter(|c| c.is_control() && !"\t\r\n\x1b".contains(*c)) {
+            assert_eq!(plain_text(&format!("é{control}b")), "éb", "{control:?}");
+        }
     }
 }

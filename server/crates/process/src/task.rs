@@ -1,22 +1,21 @@
 //! One running command, seen from Pillion.
 
+use std::future::poll_fn;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
-use tokio::net::unix::pipe::{Receiver, Sender};
-use tokio::process::Child;
+use tokio::io::AsyncReadExt;
 use tokio::sync::{Notify, watch};
 
-use crate::helper::Report;
-use crate::launch::Launched;
-use crate::output::Output;
+use crate::output::{Excerpt, Output, Raw};
+use crate::spawner::{Exit, Input, InputStream, OutputStream, Process, SpawnedCommand};
+use crate::spec::Spec;
+use crate::status::{State, Status};
+use crate::system;
 use crate::trace::{Progress, Trace};
-use crate::{Excerpt, Input, Raw, Spec, State, Status, streams};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(5);
 const END_OF_FILE: u8 = 4;
@@ -28,16 +27,16 @@ pub struct Task {
     pub command: String,
     pub folder: PathBuf,
     pub is_terminal: bool,
-    /// Also marked as changed when output arrives.
+    /// The status, which is also marked as changed when output arrives.
     status: watch::Sender<Status>,
     output: Mutex<Output>,
-    input: Mutex<Option<Arc<Sender>>>,
+    input: Mutex<Option<Arc<dyn InputStream>>>,
     /// Keeps what two writers send apart, and in order. It holds how much of a line has been typed.
     writing: tokio::sync::Mutex<usize>,
     stop: Notify,
 }
 
-/// Ends its task however the wait for it ends.
+/// Stops its task when it is dropped.
 pub struct Owned(pub Arc<Task>);
 
 impl Drop for Owned {
@@ -47,10 +46,10 @@ impl Drop for Owned {
 }
 
 impl Task {
-    /// The running binary must call `helper::run` first thing.
+    /// The running binary must call `run_helper` first thing.
     pub fn start(id: String, spec: Spec) -> io::Result<Arc<Self>> {
-        let (streams, theirs) = streams::open(spec.input)?;
-        let Launched { supervisor, mut control, order, trace } = spec.spawn(theirs)?;
+        let SpawnedCommand { mut process, input, output, tracer } = spec.spawn(&system::spawner())?;
+        let trace = Trace::new(spec.observer.clone(), tracer);
         let is_terminal = spec.input == Input::Terminal;
         let task = Arc::new(Self {
             id,
@@ -59,64 +58,67 @@ impl Task {
             is_terminal,
             status: watch::Sender::default(),
             output: Mutex::new(Output::new(spec.limits, is_terminal).masking(spec.masks_output)),
-            input: Mutex::new(streams.input.map(Arc::new)),
+            input: Mutex::new(input),
             writing: Default::default(),
             stop: Notify::new(),
         });
-        let attended = task.clone();
+        let followed = task.clone();
         tokio::spawn(async move {
-            // The sandbox ends with its last holder, and all that runs in it.
+            // A sandbox ends when it is dropped, and so does all that runs in it.
             let _confinement = spec.confinement;
-            let _ = control.write_all(order.as_bytes()).await;
-            attended.attend(supervisor, control, trace, streams.output, spec.lifetime).await;
+            process.begin().await;
+            followed.follow(process, trace, output, spec.lifetime).await;
         });
         Ok(task)
     }
 
-    async fn attend(
+    /// Collects the output and keeps the status current, until no process of the task is left.
+    async fn follow(
         &self,
-        mut child: Child,
-        control: UnixStream,
+        mut process: Box<dyn Process>,
         mut trace: Trace,
-        mut output: Receiver,
-        life: Duration,
+        mut output: Box<dyn OutputStream>,
+        lifetime: Duration,
     ) {
-        let (reports, order) = control.into_split();
-        // Dropping this half is the order to end everything.
-        let mut order = Some(order);
-        let mut reports = BufReader::new(reports).lines();
-        let mut deadline = std::pin::pin!(tokio::time::sleep(life));
-        let (mut ending, mut is_open, mut bytes) = (None, true, vec![0; 64 << 10]);
+        let mut deadline = std::pin::pin!(tokio::time::sleep(lifetime));
+        // Why Pillion is stopping the task, if it is.
+        let mut ending = None;
+        let mut is_output_open = true;
+        let mut bytes = vec![0; 64 << 10];
         let mut last_progress = Progress::Abandoned;
         loop {
             tokio::select! {
-                read = output.read(&mut bytes), if is_open => match read {
+                read = output.read(&mut bytes), if is_output_open => match read {
                     Ok(count @ 1..) => {
                         self.output.lock().push(&bytes[..count]);
                         self.status.send_modify(|_| {});
                         // A flood of output must not keep the editor waiting.
                         tokio::task::yield_now().await;
                     }
-                    _ => is_open = false,
+                    _ => is_output_open = false,
                 },
-                () = self.stop.notified(), if order.is_some() => {
-                    (order, ending) = (None, Some(State::Cancelled));
+                () = self.stop.notified(), if ending.is_none() => {
+                    process.stop();
+                    ending = Some(State::Cancelled);
                 }
-                () = &mut deadline, if order.is_some() => (order, ending) = (None, Some(State::TimedOut)),
-                line = reports.next_line() => {
-                    streams::drain(&output, &mut bytes, |read| self.output.lock().push(read));
-                    let Ok(Some(line)) = line else { break };
-                    if let Ok(Report { exit_code, signal, leftovers }) = serde_json::from_str(&line) {
-                        trace.catch_up(if leftovers { Progress::ProcessesLeft } else { Progress::Gone }).await;
-                        last_progress = Progress::Gone;
-                        let state = ending.unwrap_or(State::Exited);
-                        // When stopping, the task has ended only once all of it has.
-                        let state = if ending.is_some() && leftovers { State::Running } else { state };
-                        if !leftovers {
-                            self.output.lock().close();
-                        }
-                        self.status.send_replace(Status { state, exit_code, signal, leftovers });
+                () = &mut deadline, if ending.is_none() => {
+                    process.stop();
+                    ending = Some(State::TimedOut);
+                }
+                exit = poll_fn(|context| process.poll_exit(context)) => {
+                    output.drain(&mut bytes, &mut |read| self.output.lock().push(read));
+                    let Some(Exit { exit_code, signal, leftovers }) = exit else { break };
+                    trace.catch_up(if leftovers { Progress::ProcessesLeft } else { Progress::Gone }).await;
+                    last_progress = Progress::Gone;
+                    let state = match ending {
+                        // A task that is being stopped has ended only once all of its processes have.
+                        Some(_) if leftovers => State::Running,
+                        ending => ending.unwrap_or(State::Exited),
+                    };
+                    if !leftovers {
+                        self.output.lock().close();
                     }
+                    self.status.send_replace(Status { state, exit_code, signal, leftovers });
                 }
             }
         }
@@ -131,8 +133,7 @@ impl Task {
             }
             status.leftovers = false;
         });
-        drop(order);
-        let _ = child.wait().await;
+        process.reap().await;
     }
 
     pub fn status(&self) -> Status {
@@ -172,17 +173,14 @@ impl Task {
         let mut lines: Vec<usize> =
             input.split(|byte| b"\r\n\x03\x04".contains(byte)).map(<[u8]>::len).collect();
         lines[0] += *typed;
-        if self.is_terminal
-            && lines.iter().any(|length| *length > LONGEST_LINE)
-            && streams::reads_lines(&*stream)
-        {
+        if self.is_terminal && lines.iter().any(|length| *length > LONGEST_LINE) && stream.buffers_lines() {
             return Err(io::Error::other(format!(
                 "its terminal would cut a line after {LONGEST_LINE} bytes"
             )));
         }
         *typed = lines.pop().unwrap_or_default();
         let mut left = input;
-        match tokio::time::timeout(WRITE_LIMIT, streams::write(&stream, &mut left)).await {
+        match tokio::time::timeout(WRITE_LIMIT, stream.write(&mut left)).await {
             Ok(written) => written.map_err(|_| io::Error::other(closed)),
             Err(_) => Err(io::Error::other(format!(
                 "it is not reading its input, and took {} of {} bytes",
@@ -192,14 +190,14 @@ impl Task {
         }
     }
 
-    /// A terminal stays open, and gets the key that ends a file.
+    /// Ends the command's input. A terminal stays open, and gets the key that ends a file.
     pub async fn close_stdin(&self) -> io::Result<()> {
         let typed = self.writing.lock().await;
         if !self.is_terminal || !self.status().is_alive() {
             self.input.lock().take();
             return Ok(());
         }
-        // In mid-line, the first only hands that line on.
+        // In the middle of a line, the first such key only passes that line to the command.
         let keys = vec![END_OF_FILE; 1 + usize::from(*typed > 0)];
         drop(typed);
         self.write(&keys).await
@@ -207,10 +205,10 @@ impl Task {
 
     pub fn resize(&self, columns: u16, rows: u16) -> io::Result<()> {
         let terminal = self.input.lock().clone().filter(|_| self.is_terminal);
-        streams::resize(&*terminal.ok_or_else(|| io::Error::other("it has no terminal"))?, columns, rows)
+        terminal.ok_or_else(|| io::Error::other("it has no terminal"))?.resize(columns, rows)
     }
 
-    /// How many bytes it has written.
+    /// How many bytes the command has written.
     pub fn output_bytes(&self) -> u64 {
         self.output.lock().total()
     }

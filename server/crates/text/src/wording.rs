@@ -1,24 +1,37 @@
 //! Text from outside, made fit for a message.
 
 /// Drops terminal escape sequences and control characters, and ends every line with LF.
+///
+/// Each line is parsed by itself, so a sequence that is never finished hides only the rest of its line.
 pub fn plain_text(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut rest = text.chars().peekable();
-    while let Some(character) = rest.next() {
-        match character {
-            '\x1b' => match rest.next_if(|next| *next != '\n') {
-                Some('[') => while rest.next_if(|c| *c != '\n').is_some_and(|c| !('@'..='~').contains(&c)) {},
-                Some(']') => while rest.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {},
-                Some('(' | ')') => drop(rest.next()),
-                _ => {}
-            },
-            '\r' if rest.peek() != Some(&'\n') => plain.push('\n'),
-            '\n' | '\t' => plain.push(character),
-            _ if character.is_control() => {}
-            _ => plain.push(character),
+    let mut plain = Printed(String::with_capacity(text.len()));
+    for line in text.split_inclusive('\n') {
+        let content = line.strip_suffix("\r\n").or(line.strip_suffix('\n'));
+        vte::Parser::new().advance(&mut plain, content.unwrap_or(line).as_bytes());
+        if content.is_some() {
+            plain.0.push('\n');
         }
     }
-    plain
+    plain.0
+}
+
+/// Collects what the parser finds outside of escape sequences.
+struct Printed(String);
+
+impl vte::Perform for Printed {
+    fn print(&mut self, character: char) {
+        if !character.is_control() {
+            self.0.push(character);
+        }
+    }
+
+    fn execute(&mut self, control: u8) {
+        match control {
+            b'\t' => self.0.push('\t'),
+            b'\r' => self.0.push('\n'),
+            _ => {}
+        }
+    }
 }
 
 /// The text on one line of at most `width` characters, with nothing that a terminal would act on.

@@ -71,9 +71,7 @@ pub fn settings_folder(editor: &str) -> PathBuf {
 }
 
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .filter_map(|folder| std::path::absolute(folder.join(name)).ok())
-        .find(|program| program.is_file())
+    which::which(name).ok()
 }
 
 /// The one on PATH with its links unresolved, since that outlives an upgrade, or else the one that runs.

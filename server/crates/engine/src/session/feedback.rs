@@ -242,15 +242,13 @@ impl Session {
         let (settings, name) = (self.settings(), format!("The check `{}`", one_line(command, 80)));
         // With `./`, so that no name passes for an option.
         let quoted = |path: &PathBuf| {
-            format!(
-                "'{}'",
-                Path::new(".").join(self.workspace.name(path)).to_string_lossy().replace('\'', r"'\''")
-            )
+            let name = Path::new(".").join(self.workspace.name(path));
+            shlex::try_quote(&name.to_string_lossy()).ok().map(String::from)
         };
         let execution = Execution {
             command: command.replace(
                 "{files}",
-                &files.iter().filter(|path| path.exists()).map(quoted).collect::<Vec<_>>().join(" "),
+                &files.iter().filter(|path| path.exists()).filter_map(quoted).collect::<Vec<_>>().join(" "),
             ),
             folder: self.workspace.root().to_owned(),
             variables: self.turn_variables(),

@@ -161,7 +161,7 @@ impl Session {
         self.running_sandbox().map(|sandbox| sandbox.published()).unwrap_or_default()
     }
 
-    pub(super) fn running_sandbox(&self) -> Option<Arc<Sandbox>> {
+    pub(super) fn running_sandbox(&self) -> Option<Arc<dyn Sandbox>> {
         self.sandboxing.state.lock().started.as_ref()?.sandbox.clone()
     }
 
@@ -183,7 +183,7 @@ impl Session {
         state.started.take_if(|started| started.sandbox.is_some());
     }
 
-    async fn sandbox(self: &Arc<Self>) -> Result<(Protection, Option<Arc<Sandbox>>), StartError> {
+    async fn sandbox(self: &Arc<Self>) -> Result<(Protection, Option<Arc<dyn Sandbox>>), StartError> {
         let settings = self.settings();
         let outcome = if settings.sandbox.level == Level::Off {
             Ok((Protection::Off, None))
@@ -341,7 +341,7 @@ impl Session {
             }
         } else {
             // To hide a file, Landlock would have to close its folder to new files.
-            found.with_logins.append(&mut found.secret);
+            found.read_only_secrets.append(&mut found.secret);
             found.read_only.append(&mut found.hidden);
         }
         Ok(policy.bounds(execution, found).await)

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use pillion_config::Config;
 use pillion_policy::Backend;
-use pillion_process::{Bounds, Confinement, Sandbox, Spec, Task, TemporaryFolder, is_shortage};
+use pillion_process::{
+    Bounds, Confinement, Sandbox, Spec, Task, TemporaryFolder, is_shortage, landlock_sandbox,
+    namespace_sandbox,
+};
 use pillion_text::one_line;
 
 use super::Protection;
@@ -16,7 +19,7 @@ use super::Protection;
 pub(super) struct Started {
     pub backend: Backend,
     pub protection: Protection,
-    pub sandbox: Option<Arc<Sandbox>>,
+    pub sandbox: Option<Arc<dyn Sandbox>>,
 }
 
 /// The sandbox could not start this time, for want of descriptors or memory, say. It may the next time.
@@ -60,8 +63,8 @@ pub(super) async fn start(
             Err(Failure::Lasting(why)) => why_not_namespaces = Some(why),
         }
     }
-    match Sandbox::with_landlock(temporary).map_err(|error| error.to_string()) {
-        Ok(sandbox) => started(Protection::Landlock(why_not_namespaces), Some(Arc::new(sandbox))),
+    match landlock_sandbox(temporary).map_err(|error| error.to_string()) {
+        Ok(sandbox) => started(Protection::Landlock(why_not_namespaces), Some(sandbox)),
         Err(error) if is_shortage(&error) => Err(StartError(error)),
         Err(error) => {
             let both: Vec<_> = why_not_namespaces.into_iter().chain([error]).collect();
@@ -70,9 +73,12 @@ pub(super) async fn start(
     }
 }
 
-async fn try_namespaces(settings: &Config, temporary: Arc<TemporaryFolder>) -> Result<Arc<Sandbox>, Failure> {
+async fn try_namespaces(
+    settings: &Config,
+    temporary: Arc<TemporaryFolder>,
+) -> Result<Arc<dyn Sandbox>, Failure> {
     let failed = |error: std::io::Error| Failure::of_namespaces(&error.to_string());
-    let sandbox = Arc::new(Sandbox::with_namespaces(temporary).await.map_err(failed)?);
+    let sandbox = namespace_sandbox(temporary).await.map_err(failed)?;
     // A command needs namespaces within those, which a system may refuse.
     let spec = Spec {
         folder: PathBuf::from("/"),

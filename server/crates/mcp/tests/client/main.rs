@@ -25,7 +25,7 @@ macro_rules! tests {
 use tests;
 
 fn main() -> ExitCode {
-    if let Some(exit) = pillion_process::helper::run() {
+    if let Some(exit) = pillion_process::run_helper() {
         return exit;
     }
     let words: Vec<_> = std::env::args().skip(1).collect();

@@ -6,14 +6,14 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Bounds;
+use super::bounds::Bounds;
 
-/// Replaced with the session's own.
+/// These folders are replaced with the session's temporary folder.
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 /// What programs need, and some systems keep in `/run`.
 const NEEDED: [&str; 5] =
     ["/etc/resolv.conf", "/etc/localtime", "/run/current-system", "/run/opengl-driver", "/run/wrappers"];
-/// Linux gives up at the same depth.
+/// How many links a path may pass through. Linux has the same limit.
 const MOST_LINKS: usize = 40;
 
 /// Where each path leads that has been looked at, if it is a link. Most paths share their upper folders.
@@ -28,7 +28,7 @@ pub(crate) enum View {
     Hidden,
     /// A read-only folder with only what is listed below it.
     Concealed,
-    /// The same, but writable. What is written there is lost with the command.
+    /// A writable folder with only what is listed below it. What is written there is lost with the command.
     Emptied,
     /// The session's temporary folder.
     Temporary,
@@ -50,7 +50,7 @@ impl View {
     }
 }
 
-/// Its paths are in an order in which a folder comes before what is in it.
+/// The view of each listed path. A folder comes before what is in it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "Vec<(OsString, View)>", into = "Vec<(OsString, View)>")]
 pub(crate) struct Layout(BTreeMap<PathBuf, View>);
@@ -148,6 +148,15 @@ impl Layout {
     /// The view that the path would have if it were not listed itself.
     pub fn view_above(&self, path: &Path) -> &View {
         path.parent().map_or(&View::ReadOnly, |folder| self.view_of(folder))
+    }
+}
+
+impl Bounds {
+    /// Whether a command finds nothing at this path, whatever is really there.
+    pub fn is_out_of_view(&self, path: &Path) -> bool {
+        let layout = Layout::new(self);
+        let holds_something = layout.entries().any(|(listed, _)| listed.starts_with(path));
+        layout.view_of(path).is_cover() && !holds_something
     }
 }
 

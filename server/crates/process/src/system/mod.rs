@@ -1,22 +1,39 @@
-//! What the other crates need of the operating system, besides running tasks. Only this crate and
-//! `workspace`'s `platform` know which system that is.
+//! The seam to the operating system. This file picks the code for the target, and nothing outside this
+//! folder has a `cfg` for one.
+//!
+//! A system provides a `Spawner`, its kinds of `Sandbox`, the helper processes that those need, and the few
+//! services that are exported here. `unix` has what all Unix systems share, and `linux` builds on it.
 
-pub mod desktop;
-mod network_disk;
-pub mod private;
-mod process_exit;
-pub mod terminal;
-mod user_namespaces;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod other_unix;
+mod unix;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+mod unsupported;
 
-use std::process::Command;
+use std::process::ExitCode;
 
-pub use self::network_disk::is_on_network;
-pub use self::process_exit::process_exit;
-pub use self::user_namespaces::cure_for_refused_namespaces;
+#[cfg(target_os = "linux")]
+use self::linux as native;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+use self::linux::sandbox;
+pub use self::native::{cure_for_refused_namespaces, is_on_network};
+#[cfg(not(target_os = "linux"))]
+use self::other_unix as native;
+pub use self::sandbox::{landlock_sandbox, namespace_sandbox};
+pub use self::unix::{TemporaryFolder, desktop, private, process_exit, shell, terminal};
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+use self::unsupported as sandbox;
+use crate::spawner::Spawner;
 
-/// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
-pub fn shell(line: &str) -> Command {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", line, "sh"]);
-    shell
+pub(crate) fn spawner() -> impl Spawner {
+    unix::UnixSpawner
+}
+
+/// Pillion's helper processes are its own binary in other roles. If the first argument names such a role,
+/// this plays it, and returns the code to exit with.
+pub fn run_helper() -> Option<ExitCode> {
+    let role = std::env::args_os().nth(1)?.into_string().ok()?;
+    sandbox::run_helper(&role).or_else(|| unix::helper::run::<native::Descendants>(&role))
 }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use crate::project::{Backend, Project};
 
 fn main() -> ExitCode {
-    if let Some(exit) = pillion_process::helper::run() {
+    if let Some(exit) = pillion_process::run_helper() {
         return exit;
     }
     let (options, words): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pillion_process::{Bounds, Confinement, Input, Sandbox, Spec, Task, TemporaryFolder, WriteObserver};
+use pillion_process::{
+    Bounds, Confinement, Input, Sandbox, Spec, Task, TemporaryFolder, WriteObserver, landlock_sandbox,
+    namespace_sandbox,
+};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
@@ -62,7 +65,7 @@ impl WriteObserver for Recorder {
 pub struct Project {
     pub root: PathBuf,
     pub backend: Backend,
-    sandbox: Arc<Sandbox>,
+    sandbox: Arc<dyn Sandbox>,
     recorder: Arc<Recorder>,
     runtime: Runtime,
 }
@@ -73,11 +76,11 @@ impl Project {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let temporary = Arc::new(TemporaryFolder::new().unwrap());
         let sandbox = match backend {
-            Backend::Namespaces => runtime.block_on(Sandbox::with_namespaces(temporary)),
-            Backend::Landlock => Sandbox::with_landlock(temporary),
+            Backend::Namespaces => runtime.block_on(namespace_sandbox(temporary)),
+            Backend::Landlock => landlock_sandbox(temporary),
         };
         let recorder = Arc::new(Recorder { root: root.clone(), heard: watch::Sender::default() });
-        Self { root, backend, sandbox: Arc::new(sandbox.unwrap()), recorder, runtime }
+        Self { root, backend, sandbox: sandbox.unwrap(), recorder, runtime }
     }
 
     pub fn write(&self, name: &str, text: &str) {

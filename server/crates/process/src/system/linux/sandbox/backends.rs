@@ -1,0 +1,134 @@
+//! The two implementations of `Sandbox`.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::landlock::check_landlock;
+use super::namespaces::Namespaces;
+use super::ports::Ports;
+use super::protocol::{Guard, Network, SUPERVISE_IN_NAMESPACES, SUPERVISE_UNDER_LANDLOCK};
+use super::trace::Traced;
+use crate::sandbox::layout::Layout;
+use crate::sandbox::{Bounds, Published, Sandbox};
+use crate::spawner::{ShellCommand, SpawnedCommand};
+use crate::system::unix::supervised::WaitingSupervisor;
+use crate::system::unix::{TemporaryFolder, descriptors};
+use crate::trace::{Tracer, WriteObserver};
+
+/// Starts the full sandbox, which has its own processes and its own network.
+pub async fn namespace_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
+    let namespaces = Arc::new(Namespaces::start(temporary.path()).await?);
+    let ports = Ports::new(namespaces.clone());
+    Ok(Arc::new(NamespaceSandbox { temporary, namespaces, ports }))
+}
+
+/// The sandbox for a kernel that refuses namespaces. It fails if the kernel lacks Landlock too.
+pub fn landlock_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
+    check_landlock()?;
+    Ok(Arc::new(LandlockSandbox { temporary }))
+}
+
+struct NamespaceSandbox {
+    temporary: Arc<TemporaryFolder>,
+    namespaces: Arc<Namespaces>,
+    ports: Ports,
+}
+
+impl Sandbox for NamespaceSandbox {
+    fn spawn(
+        &self,
+        command: &ShellCommand,
+        bounds: &Bounds,
+        observer: Option<Arc<dyn WriteObserver>>,
+    ) -> io::Result<SpawnedCommand> {
+        let namespaces = self.namespaces.to_join(bounds.network);
+        let supervisor =
+            WaitingSupervisor::start(SUPERVISE_IN_NAMESPACES, command.input, namespaces, &command.withheld)?;
+        // The layout takes a look at the disk, which is done while the supervisor starts.
+        let guard =
+            Guard::Namespaces { layout: Layout::new(bounds), temporary: self.temporary.path().to_owned() };
+        let tracer = start_tracer(&supervisor, command, bounds, observer);
+        supervisor.into_command(&(command, guard), tracer)
+    }
+
+    fn temporary_path(&self) -> String {
+        "/tmp".to_owned()
+    }
+
+    fn is_intact(&self) -> bool {
+        self.namespaces.are_held()
+    }
+
+    fn admit<'a>(&'a self, ports: &'a [u16]) -> BoxFuture<'a, io::Result<()>> {
+        Box::pin(self.ports.admit(ports))
+    }
+
+    fn publish(&self) -> BoxFuture<'_, Vec<Published>> {
+        Box::pin(self.ports.publish())
+    }
+
+    fn published(&self) -> Vec<Published> {
+        self.ports.published()
+    }
+
+    fn socket_count(&self) -> Option<u32> {
+        self.namespaces.socket_count().ok()
+    }
+}
+
+struct LandlockSandbox {
+    temporary: Arc<TemporaryFolder>,
+}
+
+impl Sandbox for LandlockSandbox {
+    fn spawn(
+        &self,
+        command: &ShellCommand,
+        bounds: &Bounds,
+        observer: Option<Arc<dyn WriteObserver>>,
+    ) -> io::Result<SpawnedCommand> {
+        let files: &[OwnedFd] = &[];
+        let supervisor =
+            WaitingSupervisor::start(SUPERVISE_UNDER_LANDLOCK, command.input, files, &command.withheld)?;
+        let network = match &bounds.host_ports[..] {
+            _ if bounds.network => Network::Open,
+            [] => Network::Closed,
+            ports => Network::Ports(ports.to_vec()),
+        };
+        let guard = Guard::Landlock {
+            layout: Layout::new(bounds),
+            temporary: self.temporary.path().to_owned(),
+            network,
+        };
+        let tracer = start_tracer(&supervisor, command, bounds, observer);
+        supervisor.into_command(&(command, guard), tracer)
+    }
+
+    fn temporary_path(&self) -> String {
+        self.temporary.path().to_string_lossy().into_owned()
+    }
+}
+
+/// Sends the supervisor its socket to the tracer, or an empty message if the command is not to be traced.
+///
+/// Only a sandbox traces, since the filter needs `no_new_privs`, which would break `sudo` outside one.
+fn start_tracer(
+    supervisor: &WaitingSupervisor,
+    command: &ShellCommand,
+    bounds: &Bounds,
+    observer: Option<Arc<dyn WriteObserver>>,
+) -> Option<Box<dyn Tracer>> {
+    // The tracer leaves out `/dev`, so it would miss the writes to a workspace in `/dev/shm`.
+    let observer = observer.filter(|_| !command.folder.starts_with("/dev"));
+    let (our_socket, their_socket) = observer.as_ref().and_then(|_| UnixStream::pair().ok()).unzip();
+    if descriptors::send(&supervisor.control, their_socket.as_slice()).is_err() {
+        // The supervisor expects this message even if it is empty. If it has ended, its output says why.
+        let _ = descriptors::send(&supervisor.control, &[] as &[UnixStream]);
+    }
+    let traced = Traced::start(observer?, our_socket?, supervisor.id(), bounds.reserved.clone()).ok()?;
+    Some(Box::new(traced))
+}

@@ -1,0 +1,44 @@
+//! What Pillion and the sandbox's helper processes tell each other.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
+
+use rustix::net::RecvFlags;
+use serde::{Deserialize, Serialize};
+
+use crate::sandbox::layout::Layout;
+use crate::system::unix::descriptors;
+
+/// The role of the helper that holds a session's namespaces.
+pub(super) const HOLD: &str = "__hold";
+/// The role of a supervisor in the full sandbox. It is sent the namespaces, the tracer's socket, and its order.
+pub(super) const SUPERVISE_IN_NAMESPACES: &str = "__sandbox";
+/// The role of a supervisor under Landlock. It is sent the tracer's socket, and its order.
+pub(super) const SUPERVISE_UNDER_LANDLOCK: &str = "__landlock";
+
+/// The namespaces, in the order to join them. The mounts are only for a `/proc` that fits the process ids.
+pub(super) const NAMESPACES: [&str; 5] = ["user", "mnt", "pid", "ipc", "net"];
+/// Tells the holder that Pillion is letting go of it on purpose, and will remove the temporary folder itself.
+pub(super) const KEEP_FOLDER: u8 = b'k';
+
+/// The part of a supervisor's order that says how to confine the command.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Guard {
+    Namespaces { layout: Layout, temporary: PathBuf },
+    Landlock { layout: Layout, temporary: PathBuf, network: Network },
+}
+
+/// What a command under Landlock may connect to.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Network {
+    Open,
+    /// These TCP ports of any host, since Landlock knows no addresses.
+    Ports(Vec<u16>),
+    Closed,
+}
+
+/// Receives open files, which no program that is started meanwhile can inherit.
+pub(super) fn receive_files(socket: impl AsFd) -> io::Result<Vec<OwnedFd>> {
+    descriptors::receive(socket, RecvFlags::CMSG_CLOEXEC)
+}

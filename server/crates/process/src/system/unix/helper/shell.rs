@@ -1,0 +1,85 @@
+//! Starts the shell that runs a command.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use crate::spawner::{Input, ShellCommand};
+use crate::system::unix::role;
+
+/// The variable that holds the command. As an argument, the command would make `pkill -f` match what stands in front of the shell.
+const COMMAND_VARIABLE: &str = "PILLION_COMMAND";
+
+/// A script for `sh` that runs the command in bash, or in sh if there is none.
+fn script(leads_terminal: bool) -> String {
+    let run = match leads_terminal {
+        // In a job of its own, what it leaves running is not hung up on when the terminal's leader ends.
+        true => r#"set -m; if command -v bash >/dev/null; then bash -c "$1"; else sh -c "$1"; fi; exit $?"#,
+        false => r#"command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1""#,
+    };
+    format!(r#"set -- "${COMMAND_VARIABLE}"; unset {COMMAND_VARIABLE}; {run}"#)
+}
+
+pub(crate) fn start(command: &ShellCommand) -> io::Result<Child> {
+    if command.input == Input::Terminal {
+        let mut shell = program(command, "/bin/sh")?;
+        return spawn(command, shell.args(["-c", &script(true)]).env(COMMAND_VARIABLE, &command.line));
+    }
+    let start =
+        |shell: &Path, name| spawn(command, program(command, shell)?.arg0(name).args(["-c", &command.line]));
+    match find_bash(command).find_map(|bash| start(&bash, "bash").ok()) {
+        Some(shell) => Ok(shell),
+        None => start(Path::new("/bin/sh"), "sh"),
+    }
+}
+
+/// Each bash on the command's PATH. `Command` could look it up too, but for a changed PATH it would then fork,
+/// which is much slower. Relative folders are left out, since they may lead into the workspace.
+fn find_bash(command: &ShellCommand) -> impl Iterator<Item = PathBuf> {
+    let path = command.variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
+    let path = path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
+    let absolute = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()));
+    which::which_in_global("bash", absolute.ok()).into_iter().flatten().filter(|bash| bash.is_absolute())
+}
+
+/// `wrapper` is a program and its arguments, which run the words that follow them somewhere else.
+pub(super) fn start_in_wrapper(command: &ShellCommand, wrapper: &[String]) -> io::Result<Child> {
+    let (name, arguments) = wrapper.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    // A container inherits no variables, so they are passed as arguments of `env`.
+    let line = (COMMAND_VARIABLE.to_owned(), command.line.clone());
+    let variables = command.variables.iter().chain([&line]).map(|(name, value)| format!("{name}={value}"));
+    let mut wrapper = program(command, name)?;
+    wrapper.args(arguments).arg("env").args(variables).args(["sh", "-c", &script(false)]);
+    spawn(command, &mut wrapper).map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
+}
+
+/// Prepares a program to run in a process group of its own. If the command has a terminal, the program leads it.
+fn program(command: &ShellCommand, name: impl AsRef<OsStr>) -> io::Result<Command> {
+    if command.input == Input::Terminal {
+        let mut helper = role::command(role::TAKE_TERMINAL)?;
+        helper.arg(name);
+        return Ok(helper);
+    }
+    let mut program = Command::new(name);
+    program.process_group(0);
+    Ok(program)
+}
+
+fn spawn(command: &ShellCommand, program: &mut Command) -> io::Result<Child> {
+    let errors = match &command.errors {
+        Some(path) => File::create(path)?.into(),
+        None => Stdio::from(io::stdout()),
+    };
+    program.envs(command.variables.iter().cloned()).current_dir(&command.folder).stderr(errors).spawn()
+}
+
+/// Makes stdin this process's controlling terminal, and becomes the program that its arguments name.
+pub(super) fn take_terminal() -> io::Result<()> {
+    rustix::process::setsid()?;
+    rustix::process::ioctl_tiocsctty(io::stdin())?;
+    let mut words = std::env::args_os().skip(2);
+    Err(Command::new(words.next().unwrap_or_default()).args(words).exec())
+}

@@ -1,0 +1,26 @@
+//! What all Unix systems share: each command runs under a supervisor process, with pipes or a pseudo-terminal.
+
+pub(super) mod descriptors;
+pub mod desktop;
+pub(super) mod helper;
+pub mod private;
+mod process_exit;
+pub(super) mod role;
+mod spawner;
+mod streams;
+pub(super) mod supervised;
+pub(super) mod temporary;
+pub mod terminal;
+
+use std::process::Command;
+
+pub use self::process_exit::process_exit;
+pub(super) use self::spawner::UnixSpawner;
+pub use self::temporary::TemporaryFolder;
+
+/// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
+pub fn shell(line: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", line, "sh"]);
+    shell
+}
