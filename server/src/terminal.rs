@@ -1,4 +1,4 @@
-//! Writing to a terminal or a pipe, and ending the process.
+//! Writes to a terminal or a pipe.
 
 use std::io::Write;
 
@@ -6,12 +6,12 @@ use pillion_doors::exit::Exit;
 use pillion_doors::render::json::json_line;
 use pillion_text::plain_text;
 
-/// Text from models and files must not drive the terminal, and a closed pipe is no crash.
+/// Leaves out control characters, since text from models and files must not drive the terminal.
 pub fn out(text: &str) {
     write(std::io::stdout(), &plain_text(text));
 }
 
-pub fn out_json(value: &serde_json::Value) {
+pub fn out_json(value: &impl serde::Serialize) {
     out_as_is(&json_line(value));
 }
 
@@ -24,6 +24,14 @@ pub fn err(text: &str) {
     write(std::io::stderr(), &plain_text(text));
 }
 
+/// Prints each on a line of stderr.
+pub fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+    for warning in warnings {
+        err(&format!("{warning}\n"));
+    }
+}
+
+/// A closed pipe is no failure.
 fn write(mut stream: impl Write, text: &str) {
     let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
 }

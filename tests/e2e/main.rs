@@ -65,6 +65,7 @@ mod settings;
 mod setup_own_url;
 mod setup_trial;
 mod steering;
+mod submitting;
 mod switching;
 mod tasks;
 mod terminal;

@@ -109,7 +109,9 @@ end
 function M.fork(turn)
   local session = sessions.current
   if not session or #session.transcript.entries == 0 then async.fail("There is no conversation to fork.") end
-  if turn ~= "" and not tonumber(turn) then async.fail("A fork takes the number of a turn, or nothing.") end
+  if turn ~= "" and not tostring(turn):find("^0*[1-9]%d*$") then
+    async.fail("A fork takes the number of a turn, counted from 1, or nothing.")
+  end
   turn_to(server.request("_pillion/session/fork", { sessionId = assert(session).id, turn = tonumber(turn) }))
   notice.say("This is a copy. :Pillion resume goes back to the first.")
 end

@@ -2,78 +2,113 @@
 
 use std::io::IsTerminal;
 
+use clap::Subcommand;
 use futures_util::future::join_all;
 use pillion_config::Config;
-use pillion_doors::exit::Exit;
-use pillion_doors::render::mcp::{NONE, log_out, roster_line};
+use pillion_doors::render::mcp::{NONE, logout_line, roster_line};
 use pillion_engine::Engine;
-use pillion_engine::mcp::{Connected, Health, Wanted};
+use pillion_engine::mcp::{Connected, Health, Wanted, configured_servers};
 use pillion_process::system::desktop::open_page;
 use pillion_text::suggestion;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::cli::Mcp;
-use crate::terminal::{err, fail, out, out_json};
+use super::shared::ending::Failure;
+use super::shared::here;
+use crate::terminal::{err, out, out_json, warn};
 
-pub async fn run(engine: &Engine, command: Mcp) -> Exit {
-    let settings = match super::library::settings(engine) {
-        Ok(settings) => settings,
-        Err(exit) => return exit,
-    };
-    let found = pillion_engine::mcp::configured_servers(&settings, engine.settings.path());
-    found.warnings.iter().for_each(|warning| err(&format!("{warning}\n")));
+#[derive(Subcommand)]
+pub enum Arguments {
+    /// Start those that a session in this folder has, and say how each stands
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Log in to a server in the browser
+    Login { name: String },
+    /// Forget a login
+    Logout { name: String },
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("There is no MCP server `{name}`.{suggestion}")]
+struct NoSuchServer {
+    name: String,
+    suggestion: String,
+}
+
+/// A row of `list --json`.
+#[derive(Serialize)]
+struct Row {
+    name: String,
+    source: String,
+    health: &'static str,
+    error: Option<String>,
+    tools: Vec<String>,
+}
+
+impl Row {
+    fn of(connected: &Connected) -> Self {
+        let server = &connected.server;
+        let (health, error) = match server.health() {
+            Health::Starting => ("starting", None),
+            Health::Ready => ("ready", None),
+            Health::NeedsLogin => ("needs_login", None),
+            Health::Failed(why) => ("failed", Some(why.to_string())),
+        };
+        let tools = server.offer().tools.iter().map(|tool| tool.name.clone()).collect();
+        Self { name: server.name().to_owned(), source: server.config().describe(), health, error, tools }
+    }
+}
+
+pub async fn run(engine: &Engine, arguments: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(engine)?;
+    let found = configured_servers(&settings, engine.settings.path());
+    warn(&found.warnings);
     if settings.project.as_ref().is_some_and(|own| !own.is_trusted && own.mcp.is_some()) {
         err("This project's .mcp.json has no effect until `pillion trust`.\n");
     }
-    let named = |name: &str| {
-        let hint = suggestion(name, found.items.iter().map(|wanted| &*wanted.name));
-        found
-            .items
-            .iter()
-            .find(|wanted| wanted.name == name)
-            .ok_or(format!("There is no MCP server `{name}`.{hint}"))
-    };
-    let said = match command {
-        Mcp::List { json } => return list(&started(engine, &settings).await, json),
-        Mcp::Login { name } => async { log_in(engine, &settings, named(&name)?).await }.await,
-        Mcp::Logout { name } => named(&name).and_then(|wanted| log_out(engine, wanted)),
-    };
-    said.map(|said| out(&format!("{said}\n")))
-        .map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done)
+    match arguments {
+        Arguments::List { json } => list(&started(engine, &settings).await, json),
+        Arguments::Login { name } => log_in(engine, &settings, named(&found.items, &name)?).await?,
+        Arguments::Logout { name } => {
+            let was_logged_in = engine.logins().forget(named(&found.items, &name)?.url()?)?;
+            out(&format!("{}\n", logout_line(&name, was_logged_in)));
+        }
+    }
+    Ok(())
 }
 
-/// Once each is ready or has failed.
+fn named<'a>(servers: &'a [Wanted], name: &str) -> Result<&'a Wanted, NoSuchServer> {
+    servers.iter().find(|server| server.name == name).ok_or_else(|| NoSuchServer {
+        name: name.to_owned(),
+        suggestion: suggestion(name, servers.iter().map(|server| &*server.name)),
+    })
+}
+
+/// Starts the configured servers, and returns once each is ready or has failed.
 pub async fn started(engine: &Engine, settings: &Config) -> Vec<Connected> {
-    let wanted = pillion_engine::mcp::configured_servers(settings, engine.settings.path()).items;
+    let wanted = configured_servers(settings, engine.settings.path()).items;
     let all: Vec<_> = wanted.into_iter().map(|wanted| engine.connect(wanted)).collect();
     join_all(all.iter().map(|one| one.server.settled())).await;
     all
 }
 
-fn list(all: &[Connected], as_json: bool) -> Exit {
-    let row = |one: &Connected| {
-        let (health, error) = match one.server.health() {
-            Health::Starting => ("starting", None),
-            Health::Ready => ("ready", None),
-            Health::NeedsLogin => ("needs_login", None),
-            Health::Failed(why) => ("failed", Some(why)),
-        };
-        let tools = Vec::from_iter(one.server.offer().tools.iter().map(|tool| tool.name.clone()));
-        json!({ "name": one.server.name(), "source": one.server.config().describe(), "health": health, "error": error, "tools": tools })
-    };
+fn list(all: &[Connected], as_json: bool) {
     match all {
-        _ if as_json => out_json(&all.iter().map(row).collect()),
+        _ if as_json => out_json(&Vec::from_iter(all.iter().map(Row::of))),
         [] => err(&format!("{NONE}\n")),
-        _ => all.iter().for_each(|one| out(&format!("{}\n", roster_line(one)))),
+        _ => all.iter().for_each(|connected| out(&format!("{}\n", roster_line(connected)))),
     }
-    Exit::Done
 }
 
-async fn log_in(engine: &Engine, settings: &Config, wanted: &Wanted) -> Result<String, String> {
-    let login = wanted.begin_login(engine).await?;
+async fn log_in(engine: &Engine, settings: &Config, server: &Wanted) -> Result<(), Failure> {
+    let login = server.begin_login(engine).await?;
     out(&format!("Log in at this page, within five minutes:\n{}\n", login.url()));
     if std::io::stdout().is_terminal() {
         open_page(login.url(), &settings.key_variables());
     }
-    login.finish().await.map(|()| format!("You are logged in to `{}`.", wanted.name))
+    login.finish().await?;
+    out(&format!("You are logged in to `{}`.\n", server.name));
+    Ok(())
 }

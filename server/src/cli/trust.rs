@@ -1,29 +1,41 @@
 //! `pillion trust`.
 
-use pillion_config::{ConfigLoader, folders};
-use pillion_doors::exit::Exit;
+use std::path::PathBuf;
+
+use clap::Args;
+use pillion_config::ConfigLoader;
 use pillion_doors::render::wording::project_settings;
 use pillion_workspace::resolve;
 
-use crate::cli::Trust;
-use crate::terminal::{fail, out};
+use super::shared::ending::Failure;
+use super::shared::here;
+use crate::terminal::out;
 
-pub fn run(settings: &ConfigLoader, arguments: Trust) -> Exit {
-    trust(settings, arguments).map_or_else(|message| fail(Exit::Usage, message), |()| Exit::Done)
+#[derive(Args)]
+pub struct Arguments {
+    /// The project's folder [default: the current one]
+    folder: Option<PathBuf>,
+    /// Take the trust back
+    #[arg(long)]
+    revoke: bool,
 }
 
-fn trust(settings: &ConfigLoader, Trust { folder, revoke }: Trust) -> Result<(), String> {
-    let workspace = resolve(&folders::current()?.join(folder.unwrap_or_default()));
-    let name = workspace.display();
+#[derive(Debug, thiserror::Error)]
+#[error("{0} has no settings, MCP servers or skills to trust.")]
+struct NothingToTrust(PathBuf);
+
+pub fn run(settings: &ConfigLoader, Arguments { folder, revoke }: Arguments) -> Result<(), Failure> {
+    let workspace = resolve(&here::folder()?.join(folder.unwrap_or_default()));
     if revoke {
-        let state = if settings.distrust(&workspace)? { "is no longer" } else { "was not" };
-        out(&format!("{name} {state} trusted.\n"));
+        let was_trusted = settings.distrust(&workspace).map_err(Failure::usage)?;
+        let state = if was_trusted { "is no longer" } else { "was not" };
+        out(&format!("{} {state} trusted.\n", workspace.display()));
         return Ok(());
     }
-    let project = settings
-        .project(&workspace)?
-        .ok_or(format!("{name} has no settings, MCP servers or skills to trust."))?;
-    settings.trust(&workspace, &project)?;
+    let Some(project) = settings.project(&workspace).map_err(Failure::usage)? else {
+        return Err(Failure::usage(NothingToTrust(workspace)));
+    };
+    settings.trust(&workspace, &project).map_err(Failure::usage)?;
     out(&format!("{}\n\nTrusted, until any of this changes.\n", project_settings(&project)));
     Ok(())
 }

@@ -191,7 +191,10 @@ export class Chat {
       if (name === "new") return this.sessions.start();
       if (name === "sessions") return this.history(argument);
       if (name === "resume") return this.resume(argument);
-      if (name === "fork") return this.fork(Number(argument) || undefined);
+      if (name === "fork" && argument === "") return this.fork();
+      if (name === "fork" && /^0*[1-9]\d*$/.test(argument)) return this.fork(Number(argument));
+      if (name === "fork")
+        return Promise.reject(new Error("A fork takes the number of a turn, counted from 1, or nothing."));
       if (name === "rewind" && argument === "") return this.rewind();
       if (name === "rewind" && argument === "undo") return this.rewind("undo");
       return undefined;

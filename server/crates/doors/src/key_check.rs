@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pillion_config::Provider;
-use pillion_engine::Engine;
+use pillion_engine::{Engine, Unusable};
 use pillion_model::{Client, Error};
 
 const CHECK_LIMIT: Duration = Duration::from_secs(10);
@@ -32,7 +32,7 @@ pub enum Unchecked {
 }
 
 /// Checks a key that the user has just typed.
-pub async fn typed_key(engine: &Engine, provider: &Provider, key: &str) -> Result<Verdict, String> {
+pub async fn typed_key(engine: &Engine, provider: &Provider, key: &str) -> Result<Verdict, Unusable> {
     if key.is_empty() || !key.chars().all(|character| character.is_ascii_graphic()) {
         return Ok(Verdict::Bad(Fault::Malformed));
     }

@@ -15,3 +15,4 @@ mod review;
 pub mod rpc;
 pub mod sign_in;
 pub mod slash;
+pub mod submit;

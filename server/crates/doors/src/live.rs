@@ -9,6 +9,7 @@ use pillion_text::Columns;
 use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 
 use crate::rpc::Peer;
+use crate::submit::Submissions;
 
 /// What the LSP and ACP doors have in common.
 pub trait Door: Frontend {
@@ -45,6 +46,7 @@ pub trait Door: Frontend {
 pub struct Live {
     pub engine: Arc<Engine>,
     pub peer: Peer,
+    pub submissions: Submissions,
     sessions: Mutex<Vec<Arc<Session>>>,
     /// Of the folder that mentions were last completed in.
     index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
@@ -58,6 +60,7 @@ impl Live {
         Self {
             engine,
             peer,
+            submissions: Submissions::default(),
             sessions: Mutex::default(),
             index: Mutex::default(),
             resuming: Default::default(),

@@ -1,60 +1,150 @@
 //! `pillion exec`: one turn with nobody to ask.
 
+mod arguments;
+mod error;
+mod input;
 mod progress;
 mod receipt;
 mod stream;
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pillion_config::folders;
 use pillion_doors::exit::Exit;
-use pillion_doors::render::changed_files;
-use pillion_doors::render::usage;
 use pillion_doors::render::wording::ending_line;
-use pillion_doors::slash;
-use pillion_engine::{Ending, Engine, Error, Prompt, Session, TurnStatus, images};
+use pillion_doors::render::{changed_files, usage};
+use pillion_doors::slash::{OneSession, Surface};
+use pillion_doors::submit::{self, Submissions, Submitted};
+use pillion_engine::{Ending, Engine, Prompt, Session, TurnStatus};
 use pillion_process::system::terminal::{has_unread_input, interruption};
 use pillion_workspace::Workspace;
 
+pub use self::arguments::Arguments;
+use self::arguments::Output;
+use self::error::Error;
 use self::progress::Progress;
-use self::receipt::{receipt, resume_command};
-use crate::cli::{Exec, Output};
-use crate::terminal::{err, fail, out, out_json};
+use self::receipt::{Receipt, resume_command};
+use crate::terminal::{err, fail, out, out_json, warn};
 
-/// A cancelled turn only has its end to store.
+/// How long a cancelled turn may take to store its end.
 const CANCEL_LIMIT: Duration = Duration::from_secs(3);
-const MOST_PROMPT_BYTES: u64 = 16 << 20;
 
-pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
+pub async fn run(engine: &Arc<Engine>, arguments: &Arguments) -> Exit {
+    let began = Instant::now();
     let streams_answer = arguments.output == Output::Text && std::io::stdout().is_terminal();
-    let (progress, began) =
-        (Arc::new(Progress::new(streams_answer, arguments.output == Output::Jsonl)), Instant::now());
-    let (session, ending) = match prepare(&engine, &arguments, progress.clone()).await {
-        Ok((session, prompt)) => {
-            let ending = attend(&session, prompt, arguments.timeout).await;
+    let progress = Arc::new(Progress::new(streams_answer, arguments.output == Output::Jsonl));
+    let (session, ending) = match run_turn(engine, arguments, progress.clone()).await {
+        Ok((session, ending)) => {
             engine.shut_down().await;
             (Some(session), ending)
         }
-        Err((status, message)) => (None, Ending::early(status, message)),
+        Err(error) => (None, Ending::from(error)),
     };
+    let session = session.as_deref();
     // Stdin is not read unasked, since a pipe that nobody closes would hang the run.
     if session.is_some() && has_unread_input() {
         err("The input on stdin was not read. To send it too, put `-` after the prompt.\n");
     }
+    let receipt = || Receipt::new(session, &ending, progress.tally(), began.elapsed());
     match arguments.output {
-        Output::Json => out_json(&receipt(session.as_deref(), &ending, &progress, began)),
-        Output::Jsonl => stream::line("receipt", receipt(session.as_deref(), &ending, &progress, began)),
+        Output::Json => out_json(&receipt()),
+        Output::Jsonl => stream::print_receipt(&receipt()),
         Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
         Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
     }
-    changed_files::summary(&ending.changes).iter().for_each(|line| err(&format!("{line}\n")));
-    if let Some(line) =
-        usage::turn_line(&ending.totals, session.as_ref().map(|session| session.meter()).as_ref())
-    {
-        err(&format!("{line}\n"));
+    report_end(session, &ending)
+}
+
+async fn run_turn(
+    engine: &Arc<Engine>,
+    arguments: &Arguments,
+    progress: Arc<Progress>,
+) -> Result<(Arc<Session>, Ending), Error> {
+    let session = open_session(engine, arguments, progress).await?;
+    // This comes before the prompt is read, so that nobody types one for nothing.
+    session.find_model().await?;
+    let prompt = input::prompt(arguments).await?;
+    let ending = submit_until_stopped(&session, prompt, arguments.timeout).await?;
+    Ok((session, ending))
+}
+
+async fn open_session(
+    engine: &Arc<Engine>,
+    arguments: &Arguments,
+    progress: Arc<Progress>,
+) -> Result<Arc<Session>, Error> {
+    let root = folders::current().map_err(|error| Error::NoCurrentFolder(error.into()))?;
+    let stored = match &arguments.resume {
+        Some(id) => Some(engine.find(id).await?),
+        None if arguments.continue_latest => {
+            Some(engine.recent(&root, 1).await?.pop().ok_or(Error::NothingToContinue)?)
+        }
+        None => None,
+    };
+    let workspace = Workspace::new(root, Arc::default(), None);
+    let session = match stored {
+        Some(summary) => engine.resume(&summary, workspace, progress).await?,
+        None => engine.start(Engine::new_session_id(), workspace, progress)?,
+    };
+    let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
+    if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
+        return Err(Error::NoSuchFolder(missing.clone()));
     }
+    session.set_other_folders(others);
+    Ok(session)
+}
+
+/// Submits the prompt, and waits until its turn ends, a signal comes, or the time is up.
+async fn submit_until_stopped(
+    session: &Arc<Session>,
+    prompt: Prompt,
+    limit: Option<Duration>,
+) -> Result<Ending, Error> {
+    let interrupted = interruption();
+    let submissions = Submissions::default();
+    let mut turn = pin!(submit(&submissions, session, prompt));
+    let expired_limit = tokio::select! {
+        biased;
+        ending = &mut turn => return ending,
+        () = interrupted => None,
+        () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => limit,
+    };
+    submissions.cancel(None);
+    session.cancel();
+    let ending = match tokio::time::timeout(CANCEL_LIMIT, turn).await {
+        Ok(ending) => ending?,
+        Err(_) => {
+            Ending::early(TurnStatus::Cancelled, "Cancelled, but the history file is locked.".to_owned())
+        }
+    };
+    Ok(match expired_limit {
+        Some(limit) if ending.status == TurnStatus::Cancelled => {
+            let message = format!("Stopped at the limit of {} s.", limit.as_secs_f64());
+            Ending { status: TurnStatus::TimedOut, message: Some(message), ..ending }
+        }
+        _ => ending,
+    })
+}
+
+async fn submit(submissions: &Submissions, session: &Arc<Session>, prompt: Prompt) -> Result<Ending, Error> {
+    let chat = OneSession { session: session.clone(), surface: Surface::Script };
+    let submitted = submit::run(&mut submissions.next_in_line(), &chat, prompt).await?;
+    match submitted {
+        Submitted::Turn(turn) => Ok(turn.ending.await),
+        Submitted::Cancelled => Ok(Ending::early(TurnStatus::Cancelled, "Cancelled.".to_owned())),
+        Submitted::OwnCommand(_) | Submitted::Reply(_) | Submitted::Switch(_) => {
+            unreachable!("a script can only submit what stands for a prompt")
+        }
+    }
+}
+
+/// Says on stderr what the turn has changed and used, and why it has failed if it has.
+fn report_end(session: Option<&Session>, ending: &Ending) -> Exit {
+    warn(changed_files::summary(&ending.changes));
+    warn(usage::turn_line(&ending.totals, session.map(Session::meter).as_ref()));
     let exit = match ending.status {
         TurnStatus::Done => return Exit::Done,
         TurnStatus::Cancelled => Exit::Cancelled,
@@ -62,106 +152,10 @@ pub async fn run(engine: Arc<Engine>, arguments: Exec) -> Exit {
         TurnStatus::Unavailable => Exit::Unavailable,
         _ => Exit::Failed,
     };
-    if let Some(command) = resume_command(session.as_deref()).filter(|_| exit != Exit::Usage) {
+    if let Some(command) = resume_command(session).filter(|_| exit != Exit::Usage) {
         err(&format!("To resume: {command}\n"));
     }
-    // A script may keep only the last line.
-    fail(exit, ending_line(&ending).unwrap_or_default().lines().map(str::trim).collect::<Vec<_>>().join(" "))
-}
-
-/// Runs the turn until it ends, a signal comes, or its time is up.
-async fn attend(session: &Arc<Session>, prompt: Prompt, limit: Option<Duration>) -> Ending {
-    let interrupted = interruption();
-    let mut turn = std::pin::pin!(session.prompt(prompt));
-    let is_late = tokio::select! {
-        ending = &mut turn => return ending,
-        () = interrupted => false,
-        () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => true,
-    };
-    session.cancel();
-    let locked =
-        |_| Ending::early(TurnStatus::Cancelled, "Cancelled, but the history file is locked.".to_owned());
-    let ending = tokio::time::timeout(CANCEL_LIMIT, turn).await.unwrap_or_else(locked);
-    let message = Some(format!("Stopped at the limit of {} s.", limit.unwrap_or_default().as_secs_f64()));
-    match is_late && ending.status == TurnStatus::Cancelled {
-        true => Ending { status: TurnStatus::TimedOut, message, ..ending },
-        false => ending,
-    }
-}
-
-async fn prepare(
-    engine: &Arc<Engine>,
-    arguments: &Exec,
-    progress: Arc<Progress>,
-) -> Result<(Arc<Session>, Prompt), (TurnStatus, String)> {
-    let usage = |message: String| (TurnStatus::Misconfigured, message);
-    let failed = |error: Error| match error {
-        Error::Store(error) => (TurnStatus::Failed, error.to_string()),
-        other => usage(other.to_string()),
-    };
-    let root = folders::current().map_err(usage)?;
-    let stored = match &arguments.resume {
-        Some(id) => Some(engine.find(id).await.map_err(failed)?),
-        None if arguments.continue_latest => {
-            let latest = engine.recent(&root, 1).await.map_err(failed)?.pop();
-            Some(latest.ok_or_else(|| usage("This folder has no session to continue.".to_owned()))?)
-        }
-        None => None,
-    };
-    let workspace = Workspace::new(root, Arc::default(), None);
-    let session = match stored {
-        Some(summary) => engine.resume(&summary, workspace, progress).await,
-        None => engine.start(Engine::new_session_id(), workspace, progress),
-    };
-    let session = session.map_err(failed)?;
-    let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
-    if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
-        return Err(usage(format!("--add-dir: there is no folder {}.", missing.display())));
-    }
-    session.set_other_folders(others);
-    // Before the prompt is read, so that nobody types one for nothing.
-    session.find_model().await.map_err(|unusable| usage(unusable.message))?;
-    let mut pictures = Vec::new();
-    for path in &arguments.image {
-        let image = images::from_file(path.clone()).await;
-        pictures.push(image.map_err(|why| usage(format!("Cannot attach {}: {why}.", path.display())))?);
-    }
-    let text = read_prompt(arguments).map_err(usage)?;
-    let prompt = Prompt { text, images: pictures, ..Prompt::default() };
-    match slash::expand(&session, prompt.clone()).await.map_err(usage)? {
-        slash::Typed::Turn(prompt) => Ok((session, *prompt)),
-        slash::Typed::Command { name, .. } if name == "rewind" => {
-            Err(usage("To rewind, use `pillion sessions rewind ID`.".to_owned()))
-        }
-        slash::Typed::Command { name, .. } if name == "diff" => {
-            Err(usage("To see what a session has changed, use `pillion sessions diff ID`.".to_owned()))
-        }
-        slash::Typed::Command { name, .. } if slash::is_built_in(&name) => Err(usage(format!(
-            "/{name} is for an editor. `exec` takes /edit, /compact, /goal and those that stand for a prompt."
-        ))),
-        slash::Typed::Command { .. } => Ok((session, prompt)),
-    }
-}
-
-fn read_stdin() -> Result<String, String> {
-    let failed = |error: &dyn std::fmt::Display| format!("Cannot read the prompt: {error}.");
-    let mut bytes = Vec::new();
-    std::io::stdin().take(MOST_PROMPT_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
-    if bytes.len() as u64 > MOST_PROMPT_BYTES {
-        return Err(format!("The prompt is longer than the limit of {} MiB.", MOST_PROMPT_BYTES >> 20));
-    }
-    pillion_workspace::decode(&bytes).map_err(|error| failed(&error))
-}
-
-fn read_prompt(arguments: &Exec) -> Result<String, String> {
-    let text = match arguments.prompt.as_deref() {
-        None if std::io::stdin().is_terminal() => String::new(),
-        None | Some("-") => read_stdin()?,
-        Some(text) if arguments.and_stdin.is_some() => format!("{text}\n\n{}", read_stdin()?),
-        Some(text) => text.to_owned(),
-    };
-    if text.trim().is_empty() {
-        return Err("There is no prompt. Give one as an argument or on stdin.".to_owned());
-    }
-    Ok(text.trim_end().to_owned())
+    // The reason takes one line, since a script may keep only the last.
+    let reason = ending_line(ending).unwrap_or_default();
+    fail(exit, reason.lines().map(str::trim).collect::<Vec<_>>().join(" "))
 }

@@ -1,15 +1,152 @@
-//! All that a script may want to know of a run, at its end.
+//! All that a script may want to know of a run, at its end. docs/schemas/exec.schema.json describes it.
 
-use std::time::Instant;
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use pillion_doors::render::changed_files;
-use pillion_doors::render::usage;
-use pillion_engine::{Ending, Session};
-use serde_json::{Value, json};
+use pillion_doors::render::{changed_files, usage};
+use pillion_engine::{CallKind, CallStatus, Diff, Ending, Event, Session, TurnStatus};
+use pillion_protocol::wire;
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::progress::Progress;
-use super::stream::VERSION;
+/// The version of the receipt's and the stream's format.
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Receipt {
+    version: u32,
+    #[serde(flatten)]
+    pub run: Run,
+}
+
+/// The receipt without its version, which every line of the stream has already.
+#[derive(Serialize)]
+pub struct Run {
+    session_id: Option<String>,
+    status: TurnStatus,
+    error: Option<String>,
+    answer: String,
+    provider: Option<String>,
+    model: Option<String>,
+    mode: Option<&'static str>,
+    sandbox: Option<Sandbox>,
+    steps: u32,
+    tool_calls: u32,
+    retries: u32,
+    duration_ms: u64,
+    #[serde(flatten)]
+    turn: wire::Totals,
+    context: Option<Context>,
+    session: Option<wire::Totals>,
+    files_changed: BTreeSet<String>,
+    changes: Vec<wire::ChangedFile>,
+    denials: Vec<Denial>,
+    prompt_sha256: Option<String>,
+    system_prompt_sha256: Option<String>,
+    tools_sha256: Option<String>,
+    resume_command: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Sandbox {
+    level: &'static str,
+    /// `None` if no command has run.
+    protection: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Context {
+    used_tokens: u64,
+    /// `None` if the model's window is unknown or only assumed.
+    window_tokens: Option<u64>,
+}
+
+#[derive(Clone, Serialize)]
+struct Denial {
+    tool: String,
+    input: serde_json::Value,
+    status: CallStatus,
+    message: String,
+}
+
+/// What the receipt takes from the turn's events.
+#[derive(Clone, Default)]
+pub struct Tally {
+    prompt: Option<String>,
+    edited_files: BTreeSet<String>,
+    denials: Vec<Denial>,
+    calls: u32,
+    retries: u32,
+}
+
+impl Tally {
+    pub fn count(&mut self, session: &Session, event: &Event) {
+        match event {
+            Event::Prompt { text, .. } => self.prompt = Some(text.clone()),
+            Event::Retrying { .. } => self.retries += 1,
+            // The questions about trust and spending are shown as calls, but the model has not made them.
+            Event::CallEnded(card, outcome) if !["trust", "spending"].contains(&&*card.tool) => {
+                self.calls += 1;
+                if card.kind == CallKind::Edit {
+                    let paths = outcome.diffs.iter().flat_map(Diff::paths);
+                    self.edited_files.extend(paths.map(|path| session.workspace().name(path)));
+                }
+                if matches!(outcome.status, CallStatus::Denied | CallStatus::Forbidden) {
+                    self.denials.push(Denial {
+                        tool: card.tool.clone(),
+                        input: card.input.clone(),
+                        status: outcome.status,
+                        message: outcome.text.clone(),
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Receipt {
+    /// There is no session if the run ended before its prompt was accepted.
+    pub fn new(session: Option<&Session>, ending: &Ending, tally: Tally, duration: Duration) -> Self {
+        let meter = session.map(Session::meter);
+        let model = session.and_then(Session::last_model);
+        let sent = session.and_then(Session::system_and_tools);
+        let run = Run {
+            session_id: session.map(|session| session.id().to_owned()),
+            status: ending.status,
+            error: ending.message.clone(),
+            answer: ending.answer.clone(),
+            provider: model
+                .as_deref()
+                .and_then(|id| id.split_once('/'))
+                .map(|(provider, _)| provider.to_owned()),
+            model,
+            mode: session.map(|session| session.mode().name()),
+            sandbox: session.map(|session| Sandbox {
+                level: session.settings().sandbox.level.name(),
+                protection: session.last_protection().map(|protection| protection.name()),
+            }),
+            steps: ending.totals.requests,
+            tool_calls: tally.calls,
+            retries: tally.retries,
+            duration_ms: duration.as_millis() as u64,
+            turn: usage::to_wire(&ending.totals),
+            context: meter.map(|meter| Context {
+                used_tokens: meter.used,
+                window_tokens: Some(meter.window).filter(|window| *window > 0 && !meter.window_is_assumed),
+            }),
+            session: meter.map(|meter| usage::to_wire(&meter.session)),
+            files_changed: tally.edited_files,
+            changes: ending.changes.iter().map(changed_files::to_wire).collect(),
+            denials: tally.denials,
+            prompt_sha256: tally.prompt.as_deref().map(sha256),
+            system_prompt_sha256: sent.as_ref().map(|(system, _)| sha256(system)),
+            tools_sha256: sent.as_ref().map(|(_, tools)| sha256(tools)),
+            resume_command: resume_command(session),
+        };
+        Self { version: VERSION, run }
+    }
+}
 
 /// `None` if nothing was stored.
 pub fn resume_command(session: Option<&Session>) -> Option<String> {
@@ -17,42 +154,6 @@ pub fn resume_command(session: Option<&Session>) -> Option<String> {
     stored.map(|session| format!("pillion exec --resume {} \"Go on\"", session.id()))
 }
 
-pub fn receipt(session: Option<&Session>, ending: &Ending, progress: &Progress, began: Instant) -> Value {
-    let (totals, seen, meter) = (ending.totals, progress.seen.lock(), session.map(Session::meter));
-    let (model, sent) = (session.and_then(Session::last_model), session.and_then(Session::system_and_tools));
-    let hash =
-        |text: &String| Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    json!({
-        "version": VERSION,
-        "session_id": session.map(Session::id),
-        "status": ending.status,
-        "error": ending.message,
-        "answer": ending.answer,
-        "provider": model.as_deref().and_then(|id| Some(id.split_once('/')?.0)),
-        "model": model,
-        "mode": session.map(|session| session.mode().name()),
-        "sandbox": session.map(|session| json!({
-            "level": session.settings().sandbox.level.name(),
-            "protection": session.last_protection().map(|protection| protection.name()),
-        })),
-        "steps": totals.requests,
-        "tool_calls": seen.calls,
-        "retries": seen.retries,
-        "duration_ms": began.elapsed().as_millis() as u64,
-        "usage": usage::tokens_json(&totals),
-        "cost_usd": totals.cost_usd(),
-        "cost_is_estimated": totals.is_estimated,
-        "context": meter.map(|meter| json!({
-            "used_tokens": meter.used,
-            "window_tokens": Some(meter.window).filter(|window| *window > 0 && !meter.window_is_assumed),
-        })),
-        "session": meter.map(|meter| usage::totals_json(&meter.session)),
-        "files_changed": seen.changed,
-        "changes": changed_files::files_json(&ending.changes),
-        "denials": seen.denials,
-        "prompt_sha256": seen.prompt.as_ref().map(hash),
-        "system_prompt_sha256": sent.as_ref().map(|(system, _)| hash(system)),
-        "tools_sha256": sent.as_ref().map(|(_, tools)| hash(tools)),
-        "resume_command": resume_command(session),
-    })
+fn sha256(text: &str) -> String {
+    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,40 +1,56 @@
 //! `pillion sessions diff`.
 
 use std::io::IsTerminal;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use pillion_doors::exit::Exit;
-use pillion_doors::render::changed_files::{file_json, summary};
+use clap::Args;
+use pillion_doors::render::changed_files::{summary, to_wire};
 use pillion_doors::render::diffs::{NOTHING_CHANGED, expired_line};
-use pillion_engine::{ChangedFile, Engine};
+use pillion_engine::Engine;
+use pillion_protocol::wire;
+use serde::Serialize;
 
-use crate::cli;
-use crate::terminal::{err, fail, out, out_as_is, out_json};
+use super::open::with_session;
+use crate::cli::shared::ending::Failure;
+use crate::terminal::{out, out_as_is, out_json, warn};
 
-pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Changes) -> Exit {
-    let shown = async {
-        let session = super::open(engine, &arguments.id).await?;
-        let (workspace, past) = (session.workspace(), session.past_changes(arguments.turns.get()).await?);
-        let (files, diffs) =
-            (past.files(workspace), past.diffs().map(|(_, diff)| workspace.unified(diff, 3)));
+#[derive(Args)]
+pub struct Arguments {
+    id: String,
+    /// How many of the last turns to show
+    #[arg(value_name = "N", default_value = "1")]
+    turns: NonZeroUsize,
+    /// Print the files and their diffs as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// A row of `--json`.
+#[derive(Serialize)]
+struct DiffJson {
+    #[serde(flatten)]
+    file: wire::ChangedFile,
+    diff: String,
+}
+
+pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+    with_session(engine, &arguments.id, async |session| {
+        let workspace = session.workspace();
+        let past = session.past_changes(arguments.turns.get()).await?;
+        let files = past.files(workspace);
+        let diffs = past.diffs().map(|(_, diff)| workspace.unified(diff, 3));
         if arguments.json {
-            let with_diff = |(file, diff): (&ChangedFile, String)| {
-                let mut described = file_json(file);
-                described["diff"] = diff.into();
-                described
-            };
-            out_json(&files.iter().zip(diffs).map(with_diff).collect());
+            let rows = files.iter().zip(diffs).map(|(file, diff)| DiffJson { file: to_wire(file), diff });
+            out_json(&Vec::from_iter(rows));
         } else {
             // A program that applies the diffs needs every byte of them.
             let write = if std::io::stdout().is_terminal() { out } else { out_as_is };
             write(&diffs.collect::<String>());
-            err(&format!("{}\n", summary(&files).unwrap_or(NOTHING_CHANGED.to_owned())));
+            warn([summary(&files).unwrap_or(NOTHING_CHANGED.to_owned())]);
         }
-        expired_line(workspace, &past).iter().for_each(|line| err(&format!("{line}\n")));
-        Ok::<_, String>(())
-    };
-    let outcome = shown.await;
-    outcome
-        .and(super::finish(engine).await)
-        .map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done)
+        warn(expired_line(workspace, &past));
+        Ok(())
+    })
+    .await
 }

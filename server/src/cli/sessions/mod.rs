@@ -1,182 +1,186 @@
 //! `pillion sessions`.
 
 mod diff;
+mod export;
+mod list;
+mod open;
 mod rewind;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_config::folders;
+use clap::Subcommand;
 use pillion_doors::deletion;
-use pillion_doors::exit::Exit;
-use pillion_doors::render::export::{self, Format};
-use pillion_doors::render::sessions::{summary_line, to_json};
+use pillion_doors::render::export::Format;
+use pillion_doors::render::sessions::summary_line;
 use pillion_doors::render::wording::counted;
-use pillion_engine::past::{MOST_MATCHES, Match, Summary};
-use pillion_engine::{Engine, Error, Event, Frontend, Session};
-use pillion_text::one_line;
-use pillion_workspace::{Workspace, resolve};
+use pillion_engine::Engine;
+use pillion_workspace::resolve;
 
-use crate::cli::Sessions;
-use crate::terminal::{err, fail, out, out_as_is, out_json};
+use super::shared::ending::Failure;
+use super::shared::here;
+use crate::terminal::{err, out};
 
-pub async fn run(engine: &Arc<Engine>, command: Sessions) -> Exit {
-    let here = |all: bool| (!all).then(folders::current).transpose().map_err(Error::Settings);
-    let outcome = async {
-        match command {
-            Sessions::List { all, limit, after, json } => {
-                list(engine, here(all)?.as_deref(), limit, after, json).await?
-            }
-            Sessions::Search { text, all, json } => search(engine, here(all)?.as_ref(), &text, json).await?,
-            Sessions::Show { id, json, .. } => {
-                export(engine, &id, Some(if json { Format::Json } else { Format::Markdown }), None).await?
-            }
-            Sessions::Export { id, format, output } => {
-                export(engine, &id, format.map(Format::from), output).await?
-            }
-            Sessions::Fork { id, turn } => fork(engine, &id, turn).await?,
-            Sessions::Rename { id, title } => engine.rename(&engine.find(&id).await?, &title).await?,
-            Sessions::Move { id, folder } => relocate(engine, &id, folder).await?,
-            Sessions::Delete { id } => delete(engine, &id).await?,
-            Sessions::Prune { older_than, all, yes } => {
-                prune(engine, here(all)?.as_deref(), older_than, yes).await?
-            }
-            Sessions::Diff(arguments) => return Ok(diff::command_line(engine, arguments).await),
-            Sessions::Rewind(arguments) => return Ok(rewind::command_line(engine, arguments).await),
+#[derive(Subcommand)]
+pub enum Arguments {
+    /// List this workspace's sessions, newest first
+    List {
+        /// Those of every workspace
+        #[arg(long)]
+        all: bool,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<u32>,
+        /// Those after this one, which is the last of the page before
+        #[arg(long, value_name = "ID")]
+        after: Option<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print one session
+    Show {
+        /// Its id, or the start of it
+        id: String,
+        /// Accepted for symmetry: an id is found in any workspace
+        #[arg(long, hide = true)]
+        all: bool,
+        /// Print the whole log as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Find the sessions with this text in a prompt or a reply, whatever its case
+    Search {
+        text: String,
+        /// In every workspace
+        #[arg(long)]
+        all: bool,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Copy a conversation into a new session, and print its id
+    Fork {
+        /// Its id, or the start of it
+        id: String,
+        /// The last turn to copy [default: the last that has ended]
+        #[arg(long, value_name = "N")]
+        turn: Option<u32>,
+    },
+    /// Write a conversation as Markdown, or its whole log as JSON
+    Export {
+        /// Its id, or the start of it
+        id: String,
+        /// [default: markdown, or json for a file of that ending]
+        #[arg(long, value_enum)]
+        format: Option<export::FormatFlag>,
+        /// A new file, in place of stdout
+        #[arg(long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Give a session another title
+    Rename {
+        /// Its id, or the start of it
+        id: String,
+        title: String,
+    },
+    /// Make a session belong to another folder, with its pending review
+    Move {
+        /// Its id, or the start of it
+        id: String,
+        /// [default: the current one]
+        folder: Option<PathBuf>,
+    },
+    /// Delete this workspace's old sessions, but for those with a review pending. Without --yes it only lists them
+    Prune {
+        /// Those last used more than this many days ago
+        #[arg(long, value_name = "DAYS", default_value_t = 90)]
+        older_than: u32,
+        /// Those of every workspace
+        #[arg(long)]
+        all: bool,
+        /// Do it
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Delete a session for good, with its pending review
+    Delete {
+        /// Its id, or the start of it
+        id: String,
+    },
+    /// Take back a session's last turns. Without --yes it only shows what it would do
+    Rewind(rewind::Arguments),
+    /// Print what a session's last turns changed in the files
+    Diff(diff::Arguments),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("There is no folder {0}.")]
+struct NoSuchFolder(PathBuf);
+
+pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+    let folder_unless = |all: bool| (!all).then(here::folder).transpose();
+    match arguments {
+        Arguments::List { all, limit, after, json } => {
+            list::list(engine, folder_unless(all)?.as_deref(), limit, after, json).await
         }
-        Ok(Exit::Done)
-    };
-    outcome.await.unwrap_or_else(|error| {
-        fail(if let Error::Settings(_) = error { Exit::Usage } else { Exit::Failed }, error)
-    })
-}
-
-/// A stored session with its review, for a command that works on its files.
-pub async fn open(engine: &Arc<Engine>, id: &str) -> Result<Arc<Session>, String> {
-    let summary = engine.find(id).await.map_err(|error| error.to_string())?;
-    let workspace = Workspace::with_review(summary.workspace.clone().into());
-    engine.recover_files(&workspace).await.iter().for_each(|said| err(&format!("{said}\n")));
-    engine.resume(&summary, workspace, Arc::new(Notices)).await.map_err(|error| error.to_string())
-}
-
-/// Waits until all that a command has done with a session from `open` is stored. The session is not closed,
-/// since that would store its whole review as the disk has it, and an editor may hold newer texts.
-pub async fn finish(engine: &Engine) -> Result<(), String> {
-    let stored = engine.history_ready().await.map_err(|error| error.to_string());
-    engine.leave_files();
-    stored
-}
-
-/// Prints what a session has to tell the user.
-struct Notices;
-
-impl Frontend for Notices {
-    fn has_user(&self) -> bool {
-        false
-    }
-
-    fn event(&self, _: &Arc<Session>, event: &Event) {
-        if let Event::Notice(text) = event {
-            err(&format!("{text}\n"));
+        Arguments::Search { text, all, json } => {
+            list::search(engine, folder_unless(all)?.as_deref(), &text, json).await
         }
+        Arguments::Show { id, json, .. } => {
+            let format = if json { Format::Json } else { Format::Markdown };
+            export::run(engine, &id, Some(format), None).await
+        }
+        Arguments::Export { id, format, output } => {
+            export::run(engine, &id, format.map(Format::from), output).await
+        }
+        Arguments::Fork { id, turn } => fork(engine, &id, turn).await,
+        Arguments::Rename { id, title } => Ok(engine.rename(&engine.find(&id).await?, &title).await?),
+        Arguments::Move { id, folder } => relocate(engine, &id, folder).await,
+        Arguments::Delete { id } => delete(engine, &id).await,
+        Arguments::Prune { older_than, all, yes } => {
+            prune(engine, folder_unless(all)?.as_deref(), older_than, yes).await
+        }
+        Arguments::Diff(arguments) => diff::run(engine, arguments).await,
+        Arguments::Rewind(arguments) => rewind::run(engine, arguments).await,
     }
 }
 
-async fn list(
-    engine: &Engine,
-    folder: Option<&Path>,
-    limit: Option<u32>,
-    after: Option<String>,
-    json: bool,
-) -> Result<(), Error> {
-    let after = match after {
-        Some(id) => engine.find(&id).await.map(|last| Some((last.updated_at, last.id)))?,
-        None => None,
-    };
-    let sessions = engine.list(folder, after, limit).await?;
-    if json {
-        out_json(&sessions.iter().map(to_json).collect());
-    } else if sessions.is_empty() {
-        err(if folder.is_some() {
-            "No sessions in this folder. --all lists every folder's.\n"
-        } else {
-            "No sessions.\n"
-        });
-    } else {
-        let place = |session: &Summary| {
-            if folder.is_some() { String::new() } else { format!("  ({})", session.workspace) }
-        };
-        out(&sessions
-            .iter()
-            .map(|session| format!("{}{}\n", summary_line(session), place(session)))
-            .collect::<String>());
-    }
+async fn fork(engine: &Engine, id: &str, turn: Option<u32>) -> Result<(), Failure> {
+    let copy = engine.fork(&engine.find(id).await?, turn).await?;
+    out(&format!("{}\n", copy.id));
     Ok(())
 }
 
-async fn search(engine: &Engine, folder: Option<&PathBuf>, text: &str, json: bool) -> Result<(), Error> {
-    let found = engine.search(folder.map(PathBuf::as_path), text, MOST_MATCHES).await?;
-    let row = |found: &Match| {
-        let mut row = to_json(&found.session);
-        row["excerpt"] = found.excerpt.clone().into();
-        row
-    };
-    match json {
-        true => out_json(&found.iter().map(row).collect()),
-        false if found.is_empty() => err("No session has that text.\n"),
-        false => found.iter().for_each(|found| {
-            out(&format!("{}\n    {}\n", summary_line(&found.session), one_line(&found.excerpt, 200)))
-        }),
-    }
-    Ok(())
-}
-
-async fn fork(engine: &Engine, id: &str, turn: Option<u32>) -> Result<(), Error> {
-    out(&format!("{}\n", engine.fork(&engine.find(id).await?, turn).await?.id));
-    Ok(())
-}
-
-async fn delete(engine: &Engine, id: &str) -> Result<(), Error> {
-    let session = engine.find(id).await?;
-    deletion::delete(engine, &session).await?;
-    out(&format!("Deleted {}\n", summary_line(&session)));
-    Ok(())
-}
-
-async fn export(
-    engine: &Engine,
-    id: &str,
-    format: Option<Format>,
-    file: Option<PathBuf>,
-) -> Result<(), Error> {
-    let (session, format) =
-        (engine.find(id).await?, format.or(file.as_deref().map(Format::of)).unwrap_or_default());
-    match file {
-        Some(file) => export::write(engine, &session, format, &file).await,
-        None => export::text(engine, &session, format).await.map(|text| out_as_is(&text)),
-    }
-}
-
-async fn relocate(engine: &Engine, id: &str, folder: Option<PathBuf>) -> Result<(), Error> {
-    let folder = resolve(&folders::current().map_err(Error::Settings)?.join(folder.unwrap_or_default()));
+async fn relocate(engine: &Engine, id: &str, folder: Option<PathBuf>) -> Result<(), Failure> {
+    let folder = resolve(&here::folder()?.join(folder.unwrap_or_default()));
     if !folder.is_dir() {
-        return Err(Error::Settings(format!("There is no folder {}.", folder.display())));
+        return Err(Failure::usage(NoSuchFolder(folder)));
     }
     engine.relocate(&engine.find(id).await?, &folder).await?;
     out(&format!("It now belongs to {}\n", folder.display()));
     Ok(())
 }
 
-async fn prune(engine: &Engine, folder: Option<&Path>, days: u32, is_meant: bool) -> Result<(), Error> {
+async fn delete(engine: &Engine, id: &str) -> Result<(), Failure> {
+    let session = engine.find(id).await?;
+    deletion::delete(engine, &session).await?;
+    out(&format!("Deleted {}\n", summary_line(&session)));
+    Ok(())
+}
+
+async fn prune(engine: &Engine, folder: Option<&Path>, days: u32, is_confirmed: bool) -> Result<(), Failure> {
     let old = engine.prunable(folder, days).await?;
-    old.iter().for_each(|session| out(&format!("{}\n", summary_line(session))));
-    err(&match old.len() {
-        0 => format!(
-            "No session is over {} old, but for any with a review pending.\n",
-            counted(days as usize, "day")
-        ),
-        _ if is_meant => format!("Deleted {}.\n", counted(deletion::prune(engine, &old).await?, "session")),
-        count => format!("Nothing was deleted. --yes deletes {} for good.\n", counted(count, "session")),
-    });
+    for session in &old {
+        out(&format!("{}\n", summary_line(session)));
+    }
+    if old.is_empty() {
+        let age = counted(days as usize, "day");
+        err(&format!("No session is over {age} old, but for any with a review pending.\n"));
+    } else if is_confirmed {
+        err(&format!("Deleted {}.\n", counted(deletion::prune(engine, &old).await?, "session")));
+    } else {
+        err(&format!("Nothing was deleted. --yes deletes {} for good.\n", counted(old.len(), "session")));
+    }
     Ok(())
 }

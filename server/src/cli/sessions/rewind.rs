@@ -2,28 +2,54 @@
 
 use std::sync::Arc;
 
-use pillion_doors::exit::Exit;
-use pillion_doors::render::rewind::{markdown, to_wire, what};
+use clap::Args;
+use pillion_doors::render::rewind::{markdown, scope_name, to_wire};
 use pillion_engine::{Engine, RewindScope, RewindTo};
 
-use crate::cli;
-use crate::terminal::{err, fail, out, out_json};
+use super::open::with_session;
+use crate::cli::shared::ending::Failure;
+use crate::terminal::{err, out, out_json};
 
-pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Rewind) -> Exit {
-    let rewound = async {
-        let session = super::open(engine, &arguments.id).await?;
-        let to = if arguments.undo { RewindTo::Undo } else { RewindTo::Back(arguments.turns) };
-        let scope = RewindScope {
-            files: !arguments.conversation,
-            conversation: !arguments.files,
-            commands: arguments.commands,
-        };
+#[derive(Args)]
+pub struct Arguments {
+    /// The session's id, or the start of it
+    id: String,
+    /// How many turns to go back by
+    #[arg(value_name = "N", default_value_t = 1)]
+    turns: usize,
+    /// Undo the last rewind instead
+    #[arg(long, conflicts_with = "turns")]
+    undo: bool,
+    /// Leave the conversation as it is
+    #[arg(long)]
+    files: bool,
+    /// Leave the files as they are
+    #[arg(long, conflicts_with_all = ["files", "commands"])]
+    conversation: bool,
+    /// Also take back the changes that came while a command ran and may not be its own
+    #[arg(long)]
+    commands: bool,
+    /// Do it
+    #[arg(long)]
+    yes: bool,
+    /// Print the preview as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+    let to = if arguments.undo { RewindTo::Undo } else { RewindTo::Back(arguments.turns) };
+    let scope = RewindScope {
+        files: !arguments.conversation,
+        conversation: !arguments.files,
+        commands: arguments.commands,
+    };
+    with_session(engine, &arguments.id, async |session| {
         let preview = session.preview_rewind(to, scope).await?;
-        match arguments.json {
-            true => out_json(&serde_json::json!(to_wire(&session, &preview, |path| path
-                .to_string_lossy()
-                .into_owned()))),
-            false => out(&format!("{}\n", markdown(&session, &preview))),
+        if arguments.json {
+            out_json(&to_wire(&session, &preview, |path| path.to_string_lossy().into_owned()));
+        } else {
+            out(&format!("{}\n", markdown(&session, &preview)));
         }
         if !arguments.yes {
             err("Nothing is changed yet. --yes does it.\n");
@@ -31,11 +57,8 @@ pub async fn command_line(engine: &Arc<Engine>, arguments: cli::Rewind) -> Exit 
         }
         session.confirm_rewind(preview.id, preview.scope).await?;
         session.store_files().await?;
-        err(&format!("Rewound {}. --undo undoes it.\n", what(preview.scope)));
-        Ok::<_, String>(())
-    };
-    let outcome = rewound.await;
-    outcome
-        .and(super::finish(engine).await)
-        .map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done)
+        err(&format!("Rewound {}. --undo undoes it.\n", scope_name(preview.scope)));
+        Ok(())
+    })
+    .await
 }

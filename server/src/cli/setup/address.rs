@@ -14,6 +14,17 @@ const REQUEST_PATHS: [(&str, Api); 6] = [
 ];
 const KEY_PARAMETERS: [&str; 5] = ["key", "api_key", "api-key", "apikey", "token"];
 
+/// None of these repeats the text, which may be a key that was pasted too early.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("That is no address. One looks like localhost:8080 or https://llm.example.com/v1.")]
+    Malformed,
+    #[error("The address must start with http:// or https://.")]
+    WrongScheme,
+    #[error("The address has a key or a password in it. Leave that out: the key is asked for next.")]
+    HasCredentials,
+}
+
 pub struct Address(Url);
 
 /// One way in which a server might be spoken to.
@@ -24,36 +35,32 @@ pub struct Guess {
 }
 
 impl Address {
-    /// An error never repeats the text, which may be a key that was pasted too early.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let not_one =
-            || "That is no address. One looks like localhost:8080 or https://llm.example.com/v1.".to_owned();
+    pub fn parse(text: &str) -> Result<Self, Error> {
         let text = text.trim().trim_matches(['"', '\'', '`', '<', '>']);
         let has_scheme = text.contains("://");
         let whole = match text.trim_start_matches(':').parse::<u16>() {
             Ok(port) => format!("http://127.0.0.1:{port}"),
             Err(_) if has_scheme => text.to_owned(),
-            Err(_) if text != "localhost" && !text.contains(['.', ':', '/']) => return Err(not_one()),
+            Err(_) if text != "localhost" && !text.contains(['.', ':', '/']) => return Err(Error::Malformed),
             Err(_) if Endpoint::plain(Api::Chat, &format!("http://{text}")).is_local() => {
                 format!("http://{text}")
             }
             Err(_) => format!("https://{text}"),
         };
-        let mut url =
-            Url::parse(&whole).ok().filter(|_| !text.contains(char::is_whitespace)).ok_or_else(not_one)?;
+        let mut url = Url::parse(&whole)
+            .ok()
+            .filter(|_| !text.contains(char::is_whitespace))
+            .ok_or(Error::Malformed)?;
         if !["http", "https"].contains(&url.scheme()) {
-            return Err("The address must start with http:// or https://.".to_owned());
+            return Err(Error::WrongScheme);
         }
         let has_key = url.query_pairs().any(|(name, _)| KEY_PARAMETERS.contains(&&*name.to_lowercase()));
         if has_key || !url.username().is_empty() || url.password().is_some() {
-            return Err(
-                "The address has a key or a password in it. Leave that out: the key is asked for next."
-                    .to_owned(),
-            );
+            return Err(Error::HasCredentials);
         }
         // A server prints this as the address that it listens on.
         if url.host_str() == Some("0.0.0.0") {
-            url.set_host(Some("127.0.0.1")).map_err(|_| not_one())?;
+            url.set_host(Some("127.0.0.1")).map_err(|_| Error::Malformed)?;
         }
         url.set_fragment(None);
         Ok(Self(url))

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use pillion_config::{Config, ConfigLoader, Provider, ProviderTable, folders};
+use pillion_doors::key_check;
 use pillion_engine::{Engine, KeySource, Model};
 use pillion_model::{Error, Listed, Preset, PresetKind};
 
 use super::own_url::{self, OwnServer};
-use super::trial::{self, Fault, Trial};
-use super::{login, model_menu, provider_menu};
+use super::{model_menu, provider_menu};
+use crate::cli::login;
+use crate::cli::shared::ending::Failure;
+use crate::cli::shared::trial::{self, Fault, Trial};
 use crate::terminal::{err, out};
 
 pub struct Candidate<'a> {
@@ -31,7 +34,7 @@ enum Unsaved {
 
 impl<'a> Candidate<'a> {
     /// Asks for what the provider lacks: an address, a key, or a sign-in.
-    pub async fn named(engine: &'a Engine, file: &'a ConfigLoader, name: &str) -> Result<Self, String> {
+    pub async fn named(engine: &'a Engine, file: &'a ConfigLoader, name: &str) -> Result<Self, Failure> {
         let mut settings = engine.settings.load(&folders::current()?)?;
         let mut unsaved = Unsaved::Nothing;
         if let Some(table) = ask_for_address(engine, &settings, name).await? {
@@ -48,7 +51,7 @@ impl<'a> Candidate<'a> {
         Ok(Self { engine, file, settings, provider, listed, unsaved })
     }
 
-    pub async fn at_own_url(engine: &'a Engine, file: &'a ConfigLoader) -> Result<Self, String> {
+    pub async fn at_own_url(engine: &'a Engine, file: &'a ConfigLoader) -> Result<Self, Failure> {
         let settings = engine.settings.load(&folders::current()?)?;
         let server = own_url::ask_for_server(engine, &settings).await?;
         let settings = Arc::new(file.with_provider(&settings.workspace, &table_of(&server, 0))?);
@@ -59,7 +62,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// A server of the user's own is tried over one API after another, until it knows one.
-    pub async fn try_model(&mut self, name: &str) -> Result<Trial, String> {
+    pub async fn try_model(&mut self, name: &str) -> Result<Trial, Failure> {
         let id = format!("{}/{name}", self.provider.name);
         err(&format!("Asking {id} to call a tool.\n"));
         let may_be_wrong_api = |trial: &Trial| trial.fault.as_ref().is_some_and(Fault::may_be_wrong_api);
@@ -82,7 +85,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// A cloud, or a server that lists its models to anybody, refuses a wrong key only once a model is tried.
-    pub async fn ask_for_another_key(&mut self) -> Result<(), String> {
+    pub async fn ask_for_another_key(&mut self) -> Result<(), Failure> {
         let name = self.provider.name.clone();
         let Unsaved::Server(server) = &mut self.unsaved else {
             return login::authorize(self.engine, &self.settings, &self.provider).await;
@@ -104,10 +107,10 @@ impl<'a> Candidate<'a> {
     }
 
     /// Writes the provider's table and its key, where those are new.
-    pub fn save(&self) -> Result<(), String> {
+    pub fn save(&self) -> Result<(), Failure> {
         let server = match &self.unsaved {
             Unsaved::Nothing => return Ok(()),
-            Unsaved::Address(table) => return self.file.set_provider(table),
+            Unsaved::Address(table) => return Ok(self.file.set_provider(table)?),
             Unsaved::Server(server) => server,
         };
         let table = table_of(server, 0);
@@ -123,7 +126,7 @@ impl<'a> Candidate<'a> {
     }
 }
 
-async fn try_with(engine: &Engine, settings: &Config, id: &str) -> Result<Trial, String> {
+async fn try_with(engine: &Engine, settings: &Config, id: &str) -> Result<Trial, Failure> {
     Ok(trial::run(engine.models.resolve(settings, id).await?).await)
 }
 
@@ -142,7 +145,7 @@ async fn ask_for_address(
     engine: &Engine,
     settings: &Config,
     name: &str,
-) -> Result<Option<ProviderTable>, String> {
+) -> Result<Option<ProviderTable>, Failure> {
     let provider = engine.models.provider(settings, name).ok();
     let preset = provider.as_ref().map_or(Preset::named(name), |provider| provider.preset);
     let cloud = preset.filter(|preset| preset.kind == PresetKind::Cloud);
@@ -161,7 +164,7 @@ async fn ask_for_address(
     Ok(is_new.then(|| ProviderTable { name: name.to_owned(), base_url, api: None, preset: cloud }))
 }
 
-async fn needs_login(engine: &Engine, provider: &Provider) -> Result<bool, String> {
+async fn needs_login(engine: &Engine, provider: &Provider) -> Result<bool, Failure> {
     let source = match engine.models.key_source(provider) {
         Err(_) => return Ok(true),
         Ok(KeySource::None) => return Ok(provider.preset.is_some() && !provider.is_server()),
@@ -171,6 +174,6 @@ async fn needs_login(engine: &Engine, provider: &Provider) -> Result<bool, Strin
         Err(unusable) if unusable.needs_login => return Ok(true),
         client => client?,
     };
-    let refusal = login::fault_of(pillion_doors::key_check::client_key(engine, provider, &client).await);
+    let refusal = login::fault_of(key_check::client_key(engine, provider, &client).await);
     Ok(refusal.inspect(|refusal| err(&format!("{refusal} That was {source}.\n"))).is_some())
 }

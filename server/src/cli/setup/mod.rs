@@ -1,63 +1,51 @@
-//! The commands that get a user going: `setup`, `login`, `logout`, `models` and `doctor`.
+//! `pillion setup`: chooses a model, or prints an editor's config.
 
 mod address;
-mod ask;
 mod candidate;
-mod doctor;
-mod editors;
-mod free_tier;
 mod helix;
-mod login;
 mod model_menu;
-mod models;
 mod own_url;
 mod provider_menu;
 mod pull;
-mod sign_in;
-mod trial;
 mod wizard;
 mod zed;
 
-use std::sync::Arc;
-
-use pillion_config::{ConfigLoader, folders};
-use pillion_doors::exit::Exit;
+use clap::{Args, Subcommand};
+use pillion_config::folders::Folders;
+use pillion_config::{ConfigLoader, Overrides};
 use pillion_engine::Engine;
-use pillion_process::system::terminal::interruption;
 
-use crate::cli::{Editor, Setup};
-use crate::terminal::{err, fail};
+use super::shared::ending::Failure;
+use super::shared::here;
 
-pub async fn run(engine: &Arc<Engine>, file: &ConfigLoader, command: Setup) -> Exit {
-    tokio::select! {
-        biased;
-        () = interruption() => {
-            err("\n");
-            Exit::Cancelled
+#[derive(Args, Default)]
+pub struct Arguments {
+    #[command(subcommand)]
+    editor: Option<Editor>,
+}
+
+#[derive(Subcommand)]
+enum Editor {
+    /// Print the lines to append (with >>) to Helix's languages.toml
+    Helix {
+        /// Print the suggested keys and options for config.toml instead
+        #[arg(long)]
+        keys: bool,
+    },
+    /// Print the lines for Zed's settings.json
+    Zed,
+}
+
+pub async fn run(engine: &Engine, folders: &Folders, arguments: Arguments) -> Result<(), Failure> {
+    match arguments.editor {
+        None => {
+            // Unlike the engine's, this one reads the settings as they are without `PILLION_MODEL`.
+            let file = ConfigLoader::new(folders, Overrides::default(), pillion_engine::tool_names());
+            wizard::run(engine, &*here::settings(engine)?, &file).await?;
         }
-        outcome = carry_out(engine, file, command) => outcome.unwrap_or_else(|message| fail(Exit::Usage, message)),
-    }
-}
-
-async fn carry_out(engine: &Arc<Engine>, file: &ConfigLoader, command: Setup) -> Result<Exit, String> {
-    let folder = folders::current()?;
-    let settings = || engine.settings.load(&folder);
-    let outcome = match command {
-        Setup::Doctor { json, .. } => return Ok(doctor::run(engine, &folder, json).await),
-        Setup::Start { editor: None } => wizard::run(engine, &*settings()?, file).await,
-        Setup::Start { editor: Some(editor) } => print_config(editor),
-        Setup::Login { provider } => login::login(engine, &*settings()?, provider).await,
-        Setup::Logout { provider, all } => login::logout(engine, &*settings()?, provider, all).await,
-        Setup::Models(arguments) => models::run(engine, &*settings()?, arguments).await,
-    };
-    Ok(outcome.map_or_else(|message| fail(Exit::Failed, message), |()| Exit::Done))
-}
-
-fn print_config(editor: Editor) -> Result<(), String> {
-    match editor {
-        Editor::Helix { keys: false } => helix::print_languages()?,
-        Editor::Helix { keys: true } => helix::print_keys(),
-        Editor::Zed => zed::print_settings(),
+        Some(Editor::Helix { keys: false }) => helix::print_languages()?,
+        Some(Editor::Helix { keys: true }) => helix::print_keys(),
+        Some(Editor::Zed) => zed::print_settings(),
     }
     Ok(())
 }

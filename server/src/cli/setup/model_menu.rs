@@ -4,8 +4,10 @@ use pillion_config::{Config, Provider};
 use pillion_engine::Engine;
 use pillion_model::{Api, Error, Listed, Preset, PresetKind, Vendor};
 
-use super::models::{describe, offered};
-use super::{ask, pull};
+use super::pull;
+use crate::cli::shared::ask;
+use crate::cli::shared::ending::{Cause, Failure};
+use crate::cli::shared::offered::{describe, offered};
 use crate::terminal::err;
 
 /// Open models that call tools.
@@ -16,24 +18,32 @@ const TO_PULL: [(&str, &str); 3] = [
 ];
 const MOST_OFFERED: usize = 15;
 
+#[derive(Debug, thiserror::Error)]
+enum MenuError {
+    #[error("{cause} {cure}")]
+    ServerDown { cause: Cause, cure: &'static str },
+    #[error("No model was named, so the settings are as they were.")]
+    NoModelNamed,
+}
+
 /// The models that a server has.
-pub async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Listed>, String> {
+pub async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Listed>, Cause> {
     let client = engine.models.client(provider).await?;
     match engine.models.list(provider, &client, None).await {
         Ok(listed) => Ok(listed.to_vec()),
         // A server of the user's own need not have a list.
         Err(Error::NotFound(_)) if provider.preset.is_none() => Ok(Vec::new()),
-        Err(error) => Err(error.to_string()),
+        Err(error) => Err(error.into()),
     }
 }
 
 /// The models to choose from. Fails if the provider is a server that does not answer.
-pub async fn list(engine: &Engine, settings: &Config, provider: &Provider) -> Result<Vec<Listed>, String> {
+pub async fn list(engine: &Engine, settings: &Config, provider: &Provider) -> Result<Vec<Listed>, Failure> {
     if cloud_of(provider).is_some() {
         return Ok(Vec::new());
     } else if provider.is_server() {
         let listed = installed(engine, provider).await;
-        return listed.map_err(|error| format!("{error} {}", how_to_start(provider)));
+        return Ok(listed.map_err(|cause| MenuError::ServerDown { cause, cure: how_to_start(provider) })?);
     }
     let (catalog, _) = engine.models.catalog(settings, true).await;
     let (listed, problem) = offered(engine, settings, provider, &catalog).await;
@@ -49,7 +59,7 @@ pub async fn choose(
     provider: &Provider,
     mut listed: Vec<Listed>,
     failed: &[String],
-) -> Result<String, String> {
+) -> Result<String, Failure> {
     let can_pull = provider.endpoint.api == Api::Ollama;
     let default = match listed.is_empty() {
         true => None,
@@ -85,7 +95,7 @@ pub async fn choose(
         }
     };
     if name.is_empty() {
-        return Err("No model was named, so the settings are as they were.".to_owned());
+        return Err(MenuError::NoModelNamed.into());
     } else if can_pull && !is_there(&name) {
         let client = engine.models.client(provider).await?;
         pull::pull(&client, &name).await?;
@@ -99,7 +109,7 @@ fn cloud_of(provider: &Provider) -> Option<&'static Preset> {
     provider.preset.filter(|preset| preset.kind == PresetKind::Cloud)
 }
 
-async fn ask_for_name(provider: &Provider) -> Result<String, String> {
+async fn ask_for_name(provider: &Provider) -> Result<String, ask::Error> {
     match cloud_of(provider) {
         None => ask::line("The provider lists no model. The model's name: ").await,
         Some(Preset { vendor: Vendor::Azure | Vendor::Foundry, .. }) => {

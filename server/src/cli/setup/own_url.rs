@@ -8,10 +8,25 @@ use pillion_engine::Engine;
 use pillion_model::{Api, Client, Endpoint, Error, Listed, Vendor};
 
 use super::address::{Address, Guess};
-use super::ask;
+use crate::cli::shared::ask;
+use crate::cli::shared::ending::Failure;
 use crate::terminal::err;
 
 const LIST_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+enum BadAnswer {
+    #[error("Cannot reach {url}: {cause}. Check that the server is running.")]
+    Unreachable { url: String, cause: String },
+    #[error("The server wants a key.")]
+    KeyWanted,
+    #[error("That is no key: it has a space or a stray character in it.")]
+    MalformedKey,
+    #[error("A name may have only letters, digits, - and _.")]
+    MalformedName,
+    #[error("The name `{0}` is in use for another provider or its key.")]
+    NameTaken(String),
+}
 
 pub struct OwnServer {
     /// A provider's name that is not in use yet.
@@ -23,15 +38,15 @@ pub struct OwnServer {
     pub listed: Vec<Listed>,
 }
 
-pub async fn ask_for_server(engine: &Engine, settings: &Config) -> Result<OwnServer, String> {
+pub async fn ask_for_server(engine: &Engine, settings: &Config) -> Result<OwnServer, Failure> {
     loop {
         let address = ask_for_address("The server's address, such as localhost:8080: ", None).await?;
         let mut guesses = address.guesses();
         let mut key = ask_for_key().await?;
         let found = loop {
             match find_list(&mut guesses, key.as_deref()).await {
-                Err(Error::Key { .. }) if key.is_none() => ask::again("The server wants a key.")?,
-                Err(refusal @ Error::Key { .. }) => ask::again(&refusal.to_string())?,
+                Err(Error::Key { .. }) if key.is_none() => ask::again(BadAnswer::KeyWanted)?,
+                Err(refusal @ Error::Key { .. }) => ask::again(refusal)?,
                 found => break found,
             }
             key = ask_for_key().await?;
@@ -46,15 +61,15 @@ pub async fn ask_for_server(engine: &Engine, settings: &Config) -> Result<OwnSer
             }
             // The error's own advice is about `base_url`, which the user has not met.
             Err(Error::Unreachable { url, cause }) => {
-                ask::again(&format!("Cannot reach {url}: {cause}. Check that the server is running."))?;
+                ask::again(BadAnswer::Unreachable { url, cause })?;
             }
-            Err(error) => ask::again(&error.to_string())?,
+            Err(error) => ask::again(error)?,
         }
     }
 }
 
 /// An empty answer stands for `current`, if there is one.
-pub async fn ask_for_address(question: &str, current: Option<&str>) -> Result<Address, String> {
+pub async fn ask_for_address(question: &str, current: Option<&str>) -> Result<Address, Failure> {
     loop {
         let answer = ask::line(question).await?;
         match Address::parse(current.filter(|_| answer.is_empty()).unwrap_or(&answer)) {
@@ -64,24 +79,24 @@ pub async fn ask_for_address(question: &str, current: Option<&str>) -> Result<Ad
                 }
                 return Ok(address);
             }
-            Err(fault) => ask::again(&fault)?,
+            Err(fault) => ask::again(fault)?,
         }
     }
 }
 
-pub async fn ask_for_key() -> Result<Option<String>, String> {
+pub async fn ask_for_key() -> Result<Option<String>, Failure> {
     loop {
         let answer = ask::secret("Its key, or nothing if it needs none (it is not shown): ").await?;
         let key = answer.strip_prefix("Bearer ").unwrap_or(&answer);
         if key.chars().all(|character| character.is_ascii_graphic()) {
             return Ok(Some(key.to_owned()).filter(|key| !key.is_empty()));
         }
-        ask::again("That is no key: it has a space or a stray character in it.")?;
+        ask::again(BadAnswer::MalformedKey)?;
     }
 }
 
 /// A name that is in use is refused, since that provider's key and headers would go to the new address.
-async fn ask_for_name(engine: &Engine, settings: &Config, wanted: &str) -> Result<String, String> {
+async fn ask_for_name(engine: &Engine, settings: &Config, wanted: &str) -> Result<String, Failure> {
     let keys = engine.models.keys.all()?;
     let is_taken = |name: &str| settings.has_provider(name) || keys.contains_key(name);
     let mut usual = wanted.to_owned();
@@ -96,9 +111,9 @@ async fn ask_for_name(engine: &Engine, settings: &Config, wanted: &str) -> Resul
             return Ok(usual);
         } else if !name.chars().all(|character| character.is_ascii_alphanumeric() || "-_".contains(character))
         {
-            ask::again("A name may have only letters, digits, - and _.")?;
+            ask::again(BadAnswer::MalformedName)?;
         } else if is_taken(&name) {
-            ask::again(&format!("The name `{name}` is in use for another provider or its key."))?;
+            ask::again(BadAnswer::NameTaken(name))?;
         } else {
             return Ok(name);
         }

@@ -6,7 +6,8 @@ use pillion_doors::render::wording::counted;
 use pillion_engine::{Engine, KeySource};
 use pillion_model::{Preset, Vendor};
 
-use super::{ask, model_menu};
+use super::model_menu;
+use crate::cli::shared::ask;
 use crate::terminal::err;
 
 /// The presets in the first menu. Any other is there too once the user has a key or settings for it.
@@ -37,7 +38,7 @@ struct Entry {
     is_in_first_menu: bool,
 }
 
-pub async fn choose(engine: &Engine, settings: &Config) -> Result<Place, String> {
+pub async fn choose(engine: &Engine, settings: &Config) -> Result<Place, ask::Error> {
     let entries = join_all(settings.provider_names().map(|name| entry(engine, settings, name))).await;
     let (first, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_in_first_menu);
     let option = |entry: &&Entry| (entry.name.clone(), entry.remark.clone());

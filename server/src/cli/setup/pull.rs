@@ -7,8 +7,9 @@ use pillion_text::one_line;
 
 const BAR_WIDTH: u64 = 24;
 
-pub async fn pull(client: &Client, model: &str) -> Result<(), String> {
-    let (mut stderr, mut last) = (std::io::stderr(), String::new());
+pub async fn pull(client: &Client, model: &str) -> Result<(), pillion_model::Error> {
+    let mut stderr = std::io::stderr();
+    let mut last = String::new();
     // A log gets a line for each tenth, where a terminal has one line drawn again and again.
     let (step, start, end) = if stderr.is_terminal() { (1, "\r\x1b[K", "") } else { (10, "", "\n") };
     let pulled = client.pull(model, |Pulled { status, completed, total }| {
@@ -36,5 +37,5 @@ pub async fn pull(client: &Client, model: &str) -> Result<(), String> {
     });
     let pulled = pulled.await;
     let _ = write!(stderr, "{start}");
-    pulled.map_err(|error| error.to_string())
+    pulled
 }

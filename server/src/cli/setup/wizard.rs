@@ -5,10 +5,16 @@ use pillion_engine::{Engine, KeySource, Model, ToolUse};
 use pillion_model::Error;
 
 use super::candidate::Candidate;
+use super::model_menu;
 use super::provider_menu::{self, Place};
-use super::trial::{Fault, Trial};
-use super::{ask, free_tier, model_menu};
+use crate::cli::shared::ending::Failure;
+use crate::cli::shared::trial::{Fault, Trial};
+use crate::cli::shared::{ask, free_tier};
 use crate::terminal::{err, out};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} No model was saved.")]
+struct NoModelSaved(ask::Error);
 
 /// What the user wants after a model has failed.
 enum Next {
@@ -19,7 +25,7 @@ enum Next {
     Keep,
 }
 
-pub async fn run(engine: &Engine, settings: &Config, file: &ConfigLoader) -> Result<(), String> {
+pub async fn run(engine: &Engine, settings: &Config, file: &ConfigLoader) -> Result<(), Failure> {
     loop {
         let mut candidate = match provider_menu::choose(engine, settings).await? {
             Place::Provider(name) => Candidate::named(engine, file, &name).await?,
@@ -33,7 +39,7 @@ pub async fn run(engine: &Engine, settings: &Config, file: &ConfigLoader) -> Res
 }
 
 /// A model that works, or one that the user keeps all the same. `None` if they want another provider.
-async fn find_model(engine: &Engine, candidate: &mut Candidate<'_>) -> Result<Option<Trial>, String> {
+async fn find_model(engine: &Engine, candidate: &mut Candidate<'_>) -> Result<Option<Trial>, Failure> {
     let mut failed = Vec::new();
     loop {
         let name = model_menu::choose(engine, &candidate.provider, candidate.listed.clone(), &failed).await?;
@@ -61,7 +67,7 @@ async fn find_model(engine: &Engine, candidate: &mut Candidate<'_>) -> Result<Op
 }
 
 /// Tries the model, and goes on to the newest Flash models if the key's free tier does not include it.
-async fn try_within_free_tier(candidate: &mut Candidate<'_>, name: &str) -> Result<Trial, String> {
+async fn try_within_free_tier(candidate: &mut Candidate<'_>, name: &str) -> Result<Trial, Failure> {
     let mut others = free_tier::flash_models(&candidate.listed).into_iter().filter(|other| other != name);
     let mut trial = candidate.try_model(name).await?;
     while trial.fault.as_ref().is_some_and(|fault| free_tier::excludes(&trial.model, fault)) {
@@ -73,7 +79,7 @@ async fn try_within_free_tier(candidate: &mut Candidate<'_>, name: &str) -> Resu
     Ok(trial)
 }
 
-async fn ask_what_next(model: &Model, fault: &Fault) -> Result<Next, String> {
+async fn ask_what_next(model: &Model, fault: &Fault) -> Result<Next, Failure> {
     let option = |name: &str, remark: &str| (name.to_owned(), remark.to_owned());
     let mut options = vec![
         option("model", "Choose another model"),
@@ -96,7 +102,7 @@ async fn ask_what_next(model: &Model, fault: &Fault) -> Result<Next, String> {
     };
     let usual = options.iter().position(|(name, _)| name == usual).unwrap_or(0);
     let answer = ask::choice("What now?", &options, usual, false).await;
-    Ok(match &*answer.map_err(|why| format!("{why} No model was saved."))? {
+    Ok(match &*answer.map_err(NoModelSaved)? {
         "model" => Next::AnotherModel,
         "provider" => Next::AnotherProvider,
         "key" => Next::AnotherKey,
@@ -109,7 +115,7 @@ fn save_model(
     engine: &Engine,
     file: &ConfigLoader,
     Trial { model, fault, warnings }: &Trial,
-) -> Result<(), String> {
+) -> Result<(), Failure> {
     let id = &model.id;
     file.set_model(id)?;
     let settings = engine.settings.load(&pillion_config::folders::current()?)?;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::editors::{own_path, settings_folder};
+use crate::cli::shared::editor_paths::{own_path, settings_folder};
 use crate::terminal::{err, out};
 
 pub fn print_settings() {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::live::Live;
-use crate::slash;
+use crate::submit;
 
 #[derive(Default)]
 pub struct OpenPrompts(Mutex<Vec<Arc<Open>>>);
@@ -98,5 +98,5 @@ impl OpenPrompts {
 
 fn is_own_command(params: &PromptParams) -> bool {
     let Some(PromptBlock::Known(first)) = params.prompt.first() else { return false };
-    matches!(&**first, acp::ContentBlock::Text(block) if slash::own_command(&block.text).is_some())
+    matches!(&**first, acp::ContentBlock::Text(block) if submit::own_command(&block.text).is_some())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use pillion_engine::Unusable;
 
-use crate::rpc;
+use crate::{rpc, slash};
 
 /// ACP's code for a request that needs a key or a sign-in first.
 pub const AUTH_REQUIRED: i64 = -32000;
@@ -15,6 +15,8 @@ const NOT_FOUND: i64 = -32002;
 pub enum Error {
     #[error(transparent)]
     Engine(#[from] pillion_engine::Error),
+    #[error(transparent)]
+    Slash(#[from] slash::Error),
     /// The engine has refused the request, and gives its reason only as text.
     #[error("{0}")]
     Refused(String),

@@ -1,7 +1,7 @@
 //! Converts the engine's data to the wire's types, where several messages carry it.
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::{CallStatus, ChangeKind, ChangedFile, Diff, Session, Standing, Totals, TurnStatus};
+use pillion_engine::{CallStatus, Diff, Session, TurnStatus};
 use pillion_process::{State, Task};
 use pillion_protocol::wire;
 use serde::Serialize;
@@ -56,39 +56,6 @@ pub fn task(session: &Session, paths: &ClientPaths, task: &Task) -> wire::Task {
         signal: status.signal,
         left_processes_running: status.leftovers,
         output_bytes: task.output_bytes(),
-    }
-}
-
-pub fn totals(totals: &Totals) -> wire::Totals {
-    wire::Totals {
-        usage: wire::Tokens {
-            input_tokens: totals.input,
-            cached_tokens: totals.cached,
-            cache_write_tokens: totals.cache_written,
-            output_tokens: totals.output,
-            reasoning_tokens: totals.reasoning,
-        },
-        cost_usd: totals.cost_usd(),
-        cost_is_estimated: totals.is_estimated,
-    }
-}
-
-pub fn changed_file(file: &ChangedFile) -> wire::ChangedFile {
-    wire::ChangedFile {
-        name: file.name.clone(),
-        from: file.from.clone(),
-        change: match file.change {
-            ChangeKind::Created => wire::ChangeKind::Created,
-            ChangeKind::Changed => wire::ChangeKind::Changed,
-            ChangeKind::Deleted => wire::ChangeKind::Deleted,
-        },
-        standing: match file.standing {
-            Standing::Applied => wire::Standing::Applied,
-            Standing::Proposed => wire::Standing::Proposed,
-            Standing::Unsure => wire::Standing::Unsure,
-        },
-        added: file.lines.map(|(added, _)| added),
-        removed: file.lines.map(|(_, removed)| removed),
     }
 }
 

@@ -7,9 +7,9 @@ use pillion_text::exact_line;
 
 use super::folders::ClientPaths;
 use super::options::config_options;
-use super::to_wire::{self, meta};
-use crate::render::changed_files;
+use super::to_wire::meta;
 use crate::render::wording::{self, fenced};
+use crate::render::{changed_files, usage};
 use crate::slash;
 
 const MOST_DIFFS: usize = 100;
@@ -107,8 +107,8 @@ pub fn translate(session: &Session, paths: &ClientPaths, event: &Event) -> Vec<S
             let cost = meter.session.cost_usd().map(|amount| acp::Cost::new(amount, "USD"));
             let more = wire::UsageMeta {
                 size_is_assumed: meter.window_is_assumed,
-                turn: to_wire::totals(&meter.turn),
-                session: to_wire::totals(&meter.session),
+                turn: usage::to_wire(&meter.turn),
+                session: usage::to_wire(&meter.session),
             };
             SessionUpdate::UsageUpdate(
                 acp::UsageUpdate::new(meter.used, meter.window).cost(cost).meta(meta(more)),

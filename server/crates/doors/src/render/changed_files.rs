@@ -1,8 +1,8 @@
 //! The files that a turn has changed, in words and as JSON.
 
 use pillion_engine::{ChangeKind, ChangedFile, Standing};
+use pillion_protocol::wire;
 use pillion_text::one_line;
-use serde_json::{Value, json};
 
 use super::wording::{code_span, counted};
 
@@ -51,17 +51,21 @@ fn described(file: &ChangedFile) -> String {
     }
 }
 
-pub fn files_json(files: &[ChangedFile]) -> Value {
-    files.iter().map(file_json).collect()
-}
-
-pub fn file_json(file: &ChangedFile) -> Value {
-    json!({
-        "name": file.name,
-        "from": file.from,
-        "change": file.change,
-        "standing": file.standing,
-        "added": file.lines.map(|(added, _)| added),
-        "removed": file.lines.map(|(_, removed)| removed),
-    })
+pub fn to_wire(file: &ChangedFile) -> wire::ChangedFile {
+    wire::ChangedFile {
+        name: file.name.clone(),
+        from: file.from.clone(),
+        change: match file.change {
+            ChangeKind::Created => wire::ChangeKind::Created,
+            ChangeKind::Changed => wire::ChangeKind::Changed,
+            ChangeKind::Deleted => wire::ChangeKind::Deleted,
+        },
+        standing: match file.standing {
+            Standing::Applied => wire::Standing::Applied,
+            Standing::Proposed => wire::Standing::Proposed,
+            Standing::Unsure => wire::Standing::Unsure,
+        },
+        added: file.lines.map(|(added, _)| added),
+        removed: file.lines.map(|(_, removed)| removed),
+    }
 }

@@ -1,15 +1,13 @@
 //! What turns have changed, as diffs: `/diff` and `pillion sessions diff`.
 
-use std::sync::Arc;
-
-use pillion_engine::{Diff, PastChanges, Session};
+use pillion_engine::{Diff, PastChanges};
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
 use super::changed_files::HEADINGS;
 use super::wording::{code_span, fenced};
 
-/// Of the diffs in one answer. The files past this are only named.
+/// The room for all the diffs in one answer. The files past it are only named.
 const MOST_DIFF_BYTES: usize = 256 << 10;
 pub const NOTHING_CHANGED: &str = "There is no change to show.";
 
@@ -35,13 +33,9 @@ impl<'a> DiffBlocks<'a> {
     }
 }
 
-/// `/diff [N]`
-pub async fn slash(session: &Arc<Session>, argument: &str) -> Result<String, String> {
-    let turns = if argument.is_empty() { Some(1) } else { argument.parse().ok().filter(|turns| *turns > 0) };
-    let turns =
-        turns.ok_or_else(|| format!("/diff takes a number of turns, as in /diff 3; not `{argument}`."))?;
-    let past = session.past_changes(turns).await?;
-    let (workspace, mut parts) = (session.workspace(), Vec::new());
+/// The diffs under a heading for each standing.
+pub fn markdown(workspace: &Workspace, past: &PastChanges) -> String {
+    let mut parts = Vec::new();
     let mut blocks = DiffBlocks::new(workspace);
     for (standing, heading) in HEADINGS {
         let diffs: Vec<_> = past.diffs().filter(|(own, _)| *own == standing).map(|(_, diff)| diff).collect();
@@ -50,10 +44,11 @@ pub async fn slash(session: &Arc<Session>, argument: &str) -> Result<String, Str
             parts.extend(diffs.into_iter().map(|diff| blocks.block(diff)));
         }
     }
-    parts.extend(expired_line(workspace, &past));
-    Ok(if parts.is_empty() { NOTHING_CHANGED.to_owned() } else { parts.join("\n\n") })
+    parts.extend(expired_line(workspace, past));
+    if parts.is_empty() { NOTHING_CHANGED.to_owned() } else { parts.join("\n\n") }
 }
 
+/// Names the files whose older changes are no longer recorded.
 pub fn expired_line(workspace: &Workspace, past: &PastChanges) -> Option<String> {
     let names: Vec<_> =
         past.expired.iter().map(|path| code_span(&one_line(&workspace.name(path), 200))).collect();

@@ -1,15 +1,16 @@
 //! A stored session as Markdown or as JSON.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_engine::past::{Summary, subagents_in};
+use pillion_engine::past::{Entry, Summary, subagents_in};
 use pillion_engine::{Engine, Error};
 use pillion_workspace::Workspace;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::sessions::to_json;
+use super::json::json_line;
+use super::sessions::SessionJson;
 use super::transcript::Transcript;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -26,44 +27,61 @@ impl Format {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("{0} exists already. Give another name.")]
+    Exists(PathBuf),
+    #[error("Cannot write {file}: {source}.")]
+    Io { file: PathBuf, source: io::Error },
+}
+
+/// A session's whole log, and those of its subagents.
+#[derive(Serialize)]
+struct LogJson {
+    #[serde(flatten)]
+    session: SessionJson,
+    entries: Vec<Entry>,
+    /// The part of an answer that had streamed when its process stopped.
+    draft: String,
+    subagents: Vec<LogJson>,
+}
+
+/// The session's text, with its secrets masked.
 pub async fn text(engine: &Engine, session: &Summary, format: Format) -> Result<String, Error> {
     // A value may have become a secret since it was stored, or an older version may have stored it.
     engine.learn_secrets(session.workspace.as_ref()).await?;
-    Ok(pillion_secrets::mask(&as_stored(engine, session, format).await?).into_owned())
+    let unmasked = match format {
+        Format::Markdown => markdown(engine, session).await?,
+        Format::Json => json_line(&log_json(engine, session).await?),
+    };
+    Ok(pillion_secrets::mask(&unmasked).into_owned())
 }
 
-async fn as_stored(engine: &Engine, session: &Summary, format: Format) -> Result<String, Error> {
-    if format == Format::Json {
-        return Ok(super::json::json_line(&whole(engine, session).await?));
-    }
+async fn markdown(engine: &Engine, session: &Summary) -> Result<String, Error> {
     let workspace = Workspace::new(PathBuf::from(&session.workspace), Arc::default(), None);
     let mut transcript =
         Transcript::new(&format!("# {}\n\nSession {} in {}", session.title, session.id, session.workspace));
-    engine.replay(&session.id, &workspace).await?.iter().for_each(|event| transcript.push(event));
+    for event in engine.replay(&session.id, &workspace).await? {
+        transcript.push(&event);
+    }
     Ok(pillion_text::plain_text(&format!("{}\n", transcript.text())))
 }
 
-async fn whole(engine: &Engine, session: &Summary) -> Result<Value, Error> {
-    let (log, mut whole, mut below) = (engine.log(&session.id).await?, to_json(session), Vec::new());
+async fn log_json(engine: &Engine, session: &Summary) -> Result<LogJson, Error> {
+    let log = engine.log(&session.id).await?;
+    let mut subagents = Vec::new();
     for key in subagents_in(&log.entries) {
-        below.push(
-            Box::pin(self::whole(engine, &engine.find(&format!("{}.{key}", session.id)).await?)).await?,
-        );
+        let subagent = engine.find(&format!("{}.{key}", session.id)).await?;
+        subagents.push(Box::pin(log_json(engine, &subagent)).await?);
     }
-    (whole["entries"], whole["draft"], whole["subagents"]) =
-        (json!(log.entries), json!(log.draft), json!(below));
-    Ok(whole)
+    Ok(LogJson { session: session.into(), entries: log.entries, draft: log.draft, subagents })
 }
 
-/// It replaces no file.
-pub async fn write(engine: &Engine, session: &Summary, format: Format, file: &Path) -> Result<(), Error> {
-    let text = text(engine, session, format).await?;
-    let written = std::fs::File::create_new(file)
-        .and_then(|mut new| std::io::Write::write_all(&mut new, text.as_bytes()));
-    written.map_err(|error| match error.kind() {
-        std::io::ErrorKind::AlreadyExists => {
-            Error::Refused(format!("{} exists already. Give another name.", file.display()))
-        }
-        _ => Error::Refused(format!("Cannot write {}: {error}.", file.display())),
+/// Writes a new file, and never replaces one.
+pub fn write_new(file: &Path, text: &str) -> Result<(), WriteError> {
+    let written = std::fs::File::create_new(file).and_then(|mut new| new.write_all(text.as_bytes()));
+    written.map_err(|source| match source.kind() {
+        io::ErrorKind::AlreadyExists => WriteError::Exists(file.to_owned()),
+        _ => WriteError::Io { file: file.to_owned(), source },
     })
 }

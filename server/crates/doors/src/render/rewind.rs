@@ -1,12 +1,11 @@
 //! A rewind's preview and confirmation, for `/rewind`, `pillion sessions rewind` and plugins alike.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use pillion_engine::{Diff, RewindPreview, RewindScope, Session};
 use pillion_protocol::wire;
 use pillion_text::one_line;
-use pillion_workspace::Kept;
+use pillion_workspace::{Kept, Workspace};
 
 use super::diffs::DiffBlocks;
 use super::wording::{code_span, counted, fenced};
@@ -14,31 +13,32 @@ use super::wording::{code_span, counted, fenced};
 const TURNS_LISTED: usize = 12;
 const NOT_COVERED: &str = "What commands did to ignored files, and to anything but files, is not covered.";
 
-/// Returns what to tell the user, the gist on its first line.
-pub async fn confirm(session: &Arc<Session>, id: u64, scope: RewindScope) -> Result<String, String> {
-    let preview = session.confirm_rewind(id, scope).await?;
-    if preview.is_undo {
-        return Ok("The rewind is undone.".to_owned());
+/// What to tell the user of a rewind that has been done. The first line can stand alone.
+pub async fn confirmation(session: &Session, done: &RewindPreview, scope: RewindScope) -> String {
+    if done.is_undo {
+        return "The rewind is undone.".to_owned();
     }
-    let prompt = preview.turns.iter().find(|turn| turn.number == preview.turn).filter(|_| scope.conversation);
-    let prompt = prompt
-        .map(|turn| format!("\nThe model knows nothing from this prompt on:\n{}", fenced("", &turn.prompt)));
-    let changes_files = !preview.diffs.is_empty() || scope.commands && !preview.command_diffs.is_empty();
-    let done = match (scope.files && !changes_files, scope.conversation) {
-        (true, false) => return Ok("No file had anything of the agent's to take back.".to_owned()),
+    let changes_files = !done.diffs.is_empty() || scope.commands && !done.command_diffs.is_empty();
+    let rewound = match (scope.files && !changes_files, scope.conversation) {
+        (true, false) => return "No file had anything of the agent's to take back.".to_owned(),
         (true, true) => "the conversation, and no file had anything to take back",
-        (false, _) => what(scope),
+        (false, _) => scope_name(scope),
     };
+    let mut text = format!("Rewound {rewound}.");
     let unsaved = session.workspace().unsaved().await;
-    let is_unsaved = |diff: &&Diff| scope.files && unsaved.iter().any(|file| file.path == diff.path);
-    let to_save = match preview.diffs.iter().filter(is_unsaved).count() {
-        0 => String::new(),
-        count => format!(" Save {} to have that on disk.", counted(count, "open file")),
-    };
-    Ok(format!("Rewound {done}.{to_save} `/rewind undo` undoes it.{}", prompt.unwrap_or_default()))
+    let to_save = done.diffs.iter().filter(|diff| unsaved.iter().any(|file| file.path == diff.path)).count();
+    if scope.files && to_save > 0 {
+        text += &format!(" Save {} to have that on disk.", counted(to_save, "open file"));
+    }
+    text += " `/rewind undo` undoes it.";
+    if let Some(turn) = done.turns.iter().find(|turn| turn.number == done.turn).filter(|_| scope.conversation)
+    {
+        text += &format!("\nThe model knows nothing from this prompt on:\n{}", fenced("", &turn.prompt));
+    }
+    text
 }
 
-pub fn what(scope: RewindScope) -> &'static str {
+pub fn scope_name(scope: RewindScope) -> &'static str {
     match (scope.files, scope.conversation) {
         (true, true) => "files and conversation",
         (true, false) => "the files",
@@ -46,7 +46,8 @@ pub fn what(scope: RewindScope) -> &'static str {
     }
 }
 
-pub fn why_kept(kept: &Kept) -> String {
+/// Why a change is not taken back.
+fn why_kept(kept: &Kept) -> String {
     match kept {
         Kept::Mixed { lines } if lines.is_empty() => "you have changed the same lines since".to_owned(),
         Kept::Mixed { lines } => {
@@ -61,69 +62,62 @@ pub fn why_kept(kept: &Kept) -> String {
 }
 
 pub fn markdown(session: &Session, preview: &RewindPreview) -> String {
-    let (workspace, scope) = (session.workspace(), preview.scope);
-    let name = |path: &Path| code_span(&one_line(&workspace.name(path), 200));
-    let mut blocks = DiffBlocks::new(workspace);
-    let mut shown = |diffs: &[Diff]| Vec::from_iter(diffs.iter().map(|diff| blocks.block(diff)));
-    let numbered = || {
-        preview
-            .turns
-            .iter()
-            .rev()
-            .zip(1..)
-            .map(|(turn, back)| (turn, format!("- {back}: {}", one_line(&turn.prompt, 90))))
-    };
-    let list = |goes: bool| {
-        let mut lines: Vec<_> = numbered()
-            .filter(|(turn, _)| (turn.number >= preview.turn) == goes)
-            .map(|(_, line)| line)
-            .collect();
-        if lines.len() > TURNS_LISTED {
-            let more = lines.split_off(TURNS_LISTED).len();
-            lines.push(format!("- and {more} more"));
-        }
-        lines.join("\n")
-    };
-    let mut parts = vec![match (preview.is_undo, list(true)) {
-        (true, since) if since.is_empty() => format!("This undoes the last rewind of {}.", what(scope)),
-        (true, since) => {
-            format!("This undoes the last rewind of {}, and the turns since:\n\n{since}", what(scope))
-        }
-        (false, turns) => format!("This rewinds {} to before:\n\n{turns}", what(scope)),
+    let scope = scope_name(preview.scope);
+    let taken_back = turn_list(preview, |number| number >= preview.turn);
+    let mut parts = vec![match preview.is_undo {
+        true if taken_back.is_empty() => format!("This undoes the last rewind of {scope}."),
+        true => format!("This undoes the last rewind of {scope}, and the turns since:\n\n{taken_back}"),
+        false => format!("This rewinds {scope} to before:\n\n{taken_back}"),
     }];
-    if scope.files {
-        parts.extend(shown(&preview.diffs));
-        parts.extend(preview.diffs.is_empty().then(|| "No change of the agent's is taken back.".to_owned()));
-        parts.extend(
-            (preview.withdrawn > 0).then(|| {
-                format!("That drops {} from the review.", counted(preview.withdrawn, "proposed hunk"))
-            }),
-        );
-        parts.extend(
-            preview
-                .kept
-                .iter()
-                .map(|(path, kept)| format!("Not taken back in {}: {}.", name(path), why_kept(kept))),
-        );
-        if !preview.command_diffs.is_empty() {
-            let fate = if scope.commands {
-                "are restored too"
-            } else {
-                "stay, unless you choose to restore them too"
-            };
-            parts.push(format!(
-                "These changes came while a command ran, and may be yours or another program's. They {fate}:"
-            ));
-            parts.extend(shown(&preview.command_diffs));
-        }
-        parts.push(format!("Your own work stays. {NOT_COVERED}"));
+    if preview.scope.files {
+        parts.extend(file_paragraphs(session.workspace(), preview));
     }
-    parts.extend(
-        Some(list(false))
-            .filter(|earlier| !earlier.is_empty() && !preview.is_undo)
-            .map(|earlier| format!("To go further back, give a number:\n\n{earlier}")),
-    );
+    let earlier = turn_list(preview, |number| number < preview.turn);
+    if !earlier.is_empty() && !preview.is_undo {
+        parts.push(format!("To go further back, give a number:\n\n{earlier}"));
+    }
     parts.join("\n\n")
+}
+
+/// The chosen turns, latest first, each with the number that `/rewind` takes to go back to before it.
+fn turn_list(preview: &RewindPreview, is_chosen: impl Fn(u32) -> bool) -> String {
+    let turns = preview.turns.iter().rev().zip(1..).filter(|(turn, _)| is_chosen(turn.number));
+    let mut lines: Vec<_> =
+        turns.map(|(turn, back)| format!("- {back}: {}", one_line(&turn.prompt, 90))).collect();
+    if lines.len() > TURNS_LISTED {
+        let more = lines.split_off(TURNS_LISTED).len();
+        lines.push(format!("- and {more} more"));
+    }
+    lines.join("\n")
+}
+
+/// What the rewind does to the files, and what it leaves.
+fn file_paragraphs(workspace: &Workspace, preview: &RewindPreview) -> Vec<String> {
+    let mut blocks = DiffBlocks::new(workspace);
+    let mut parts: Vec<_> = preview.diffs.iter().map(|diff| blocks.block(diff)).collect();
+    if parts.is_empty() {
+        parts.push("No change of the agent's is taken back.".to_owned());
+    }
+    if preview.withdrawn > 0 {
+        parts.push(format!("That drops {} from the review.", counted(preview.withdrawn, "proposed hunk")));
+    }
+    for (path, kept) in &preview.kept {
+        let name = code_span(&one_line(&workspace.name(path), 200));
+        parts.push(format!("Not taken back in {name}: {}.", why_kept(kept)));
+    }
+    if !preview.command_diffs.is_empty() {
+        let fate = if preview.scope.commands {
+            "are restored too"
+        } else {
+            "stay, unless you choose to restore them too"
+        };
+        parts.push(format!(
+            "These changes came while a command ran, and may be yours or another program's. They {fate}:"
+        ));
+        parts.extend(preview.command_diffs.iter().map(|diff| blocks.block(diff)));
+    }
+    parts.push(format!("Your own work stays. {NOT_COVERED}"));
+    parts
 }
 
 /// `name` gives each path as the reader knows it.

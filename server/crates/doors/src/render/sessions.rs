@@ -3,16 +3,28 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use pillion_engine::past::Summary;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-pub fn to_json(session: &Summary) -> Value {
-    json!({
-        "id": session.id,
-        "title": session.title,
-        "workspace": session.workspace,
-        "created_at": timestamp(session.created_at).to_string(),
-        "updated_at": timestamp(session.updated_at).to_string(),
-    })
+/// A session as `--json` and an export give it. The times are in RFC 3339.
+#[derive(Serialize)]
+pub struct SessionJson {
+    id: String,
+    title: String,
+    workspace: String,
+    created_at: String,
+    updated_at: String,
+}
+
+impl From<&Summary> for SessionJson {
+    fn from(session: &Summary) -> Self {
+        Self {
+            id: session.id.clone(),
+            title: session.title.clone(),
+            workspace: session.workspace.clone(),
+            created_at: timestamp(session.created_at).to_string(),
+            updated_at: timestamp(session.updated_at).to_string(),
+        }
+    }
 }
 
 pub fn timestamp(milliseconds: i64) -> Timestamp {

@@ -1,7 +1,7 @@
 //! The words and the JSON for tokens and dollars, the same behind every door.
 
 use pillion_engine::{Meter, Session, Totals, dollars, tokens};
-use serde_json::{Value, json};
+use pillion_protocol::wire;
 
 pub fn cost(totals: &Totals) -> String {
     match (totals.cost_usd(), totals.is_estimated) {
@@ -79,16 +79,16 @@ pub fn report(session: &Session) -> String {
     report
 }
 
-pub fn tokens_json(totals: &Totals) -> Value {
-    json!({
-        "input_tokens": totals.input,
-        "cached_tokens": totals.cached,
-        "cache_write_tokens": totals.cache_written,
-        "output_tokens": totals.output,
-        "reasoning_tokens": totals.reasoning,
-    })
-}
-
-pub fn totals_json(totals: &Totals) -> Value {
-    json!({ "usage": tokens_json(totals), "cost_usd": totals.cost_usd(), "cost_is_estimated": totals.is_estimated })
+pub fn to_wire(totals: &Totals) -> wire::Totals {
+    wire::Totals {
+        usage: wire::Tokens {
+            input_tokens: totals.input,
+            cached_tokens: totals.cached,
+            cache_write_tokens: totals.cache_written,
+            output_tokens: totals.output,
+            reasoning_tokens: totals.reasoning,
+        },
+        cost_usd: totals.cost_usd(),
+        cost_is_estimated: totals.is_estimated,
+    }
 }

@@ -23,7 +23,8 @@ pub use self::probe::ToolUse;
 /// The reviewer may have a provider of its own, and a session may switch back.
 const CLIENTS_KEPT: usize = 3;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Unusable {
     pub message: String,
     /// A key would cure it.

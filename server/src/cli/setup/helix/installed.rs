@@ -9,7 +9,8 @@ use std::process::{Command, Stdio};
 use pillion_text::plain_text;
 use toml_edit::DocumentMut;
 
-use crate::cli::setup::editors::find_program;
+use super::error::Error;
+use crate::cli::shared::editor_paths::find_program;
 
 const FIRST_LINE: &[u8] = b"# Language support configuration.";
 /// The last is what Nix's wrapper starts.
@@ -23,14 +24,11 @@ pub struct Installed {
 }
 
 impl Installed {
-    pub fn find() -> Result<Self, String> {
-        let program = PROGRAMS.into_iter().find_map(find_program).ok_or(
-            "Neither `hx` nor `helix` is on PATH, and its default language servers must be kept. \
-             Install Helix, or put it on PATH, and run this again.",
-        )?;
+    pub fn find() -> Result<Self, Error> {
+        let program = PROGRAMS.into_iter().find_map(find_program).ok_or(Error::NotInstalled)?;
         // Away from any project, whose own `.helix` must not get into the user's file.
         let output = Command::new(&program).arg("--health").current_dir("/").stdin(Stdio::null()).output();
-        let output = output.map_err(|error| format!("Cannot run {}: {error}.", program.display()))?;
+        let output = output.map_err(|source| Error::CannotRun { program: program.clone(), source })?;
         let text = |bytes| plain_text(&String::from_utf8_lossy(bytes));
         Ok(Self { program, health: text(&output.stdout), complaints: text(&output.stderr) })
     }
@@ -40,16 +38,15 @@ impl Installed {
         self.complaints.split_once(REFUSAL)?.1.split("\n\n").next()
     }
 
-    pub fn defaults(&self) -> Result<DocumentMut, String> {
+    pub fn defaults(&self) -> Result<DocumentMut, Error> {
         // What is on PATH may be a wrapper. The last runtime folder lies beside the real program.
         let runtimes = self.health.lines().find_map(|line| line.strip_prefix("Runtime directories: "));
         let folder = runtimes.and_then(|all| Path::new(all.rsplit(';').next()?).parent());
         let beside = folder.into_iter().flat_map(|folder| PROGRAMS.map(|name| folder.join(name)));
         let mut programs = [self.program.clone()].into_iter().chain(beside);
-        programs.find_map(|program| languages_in(&std::fs::read(program).ok()?)).ok_or(format!(
-            "Cannot find the default languages in {}. Add Pillion by hand, as docs/helix.md shows.",
-            self.program.display()
-        ))
+        programs
+            .find_map(|program| languages_in(&std::fs::read(program).ok()?))
+            .ok_or_else(|| Error::NoDefaults(self.program.clone()))
     }
 }
 

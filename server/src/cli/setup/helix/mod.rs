@@ -3,14 +3,16 @@
 //! Helix can neither add a server to every language nor add to a list, so each list is written out
 //! again. It lays a later entry over an earlier one of the same name, so the user's lines stay as they are.
 
+mod error;
 mod installed;
 
 use std::collections::HashSet;
 
 use toml_edit::{Array, DocumentMut, Item, Table, Value};
 
+use self::error::Error;
 use self::installed::Installed;
-use super::editors::{find_program, own_path, settings_folder};
+use crate::cli::shared::editor_paths::{find_program, own_path, settings_folder};
 use crate::terminal::{err, out};
 
 const KEYS: &str = include_str!("keys.toml");
@@ -35,14 +37,15 @@ pub fn print_keys() {
     out(KEYS);
 }
 
-pub fn print_languages() -> Result<(), String> {
-    let (helix, file) = (Installed::find()?, settings_folder("helix").join("languages.toml"));
+pub fn print_languages() -> Result<(), Error> {
+    let helix = Installed::find()?;
+    let file = settings_folder("helix").join("languages.toml");
     let name = file.display();
     let text = match std::fs::read_to_string(&file) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
-        text => text.map_err(|error| format!("Cannot read {name}: {error}."))?,
+        text => text.map_err(|source| Error::CannotRead { file: file.clone(), source })?,
     };
-    let broken = |why: &str| format!("Helix cannot use {name}. Mend it, and run this again.\n{}", why.trim());
+    let broken = |why: &str| Error::Broken { file: file.clone(), complaint: why.trim().to_owned() };
     let own = text.parse::<DocumentMut>().map_err(|error| broken(&error.to_string()))?;
     helix.refusal().map_or(Ok(()), |why| Err(broken(why)))?;
 
@@ -55,10 +58,7 @@ pub fn print_languages() -> Result<(), String> {
     }
     let added = format!("{START}{added}{END}");
     if (text + &added).parse::<DocumentMut>().is_err() {
-        return Err(format!(
-            "Nothing can be appended to {name}, since it has `language` or `language-server` as one value. \
-             Write them as [[language]] and [language-server.NAME], and run this again."
-        ));
+        return Err(Error::InlineTables(file));
     }
     out(&added);
     err(&format!(

@@ -8,8 +8,9 @@ use pillion_protocol::wire;
 use crate::api::documents;
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
-use crate::api::session::prompt::turn;
+use crate::api::session::prompt::answer_at_end;
 use crate::ranges;
+use crate::submit::Turn;
 
 const USUAL_COMPLETIONS: usize = 50;
 const MOST_COMPLETIONS: usize = 1000;
@@ -30,7 +31,9 @@ pub async fn edit(door: &Arc<dyn ApiDoor>, params: wire::EditParams) -> Result<a
         }
         None => session.refined_edit(&params.instruction).await,
     };
-    turn(door, &session, prompt.map_err(Error::refused)?).await.map(acp::PromptResponse::new)
+    answer_at_end(door, Turn::start(session, prompt.map_err(Error::refused)?))
+        .await
+        .map(acp::PromptResponse::new)
 }
 
 pub async fn mentions(

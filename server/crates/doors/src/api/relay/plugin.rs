@@ -76,7 +76,7 @@ fn turn_ended(session_id: String, ending: &Ending) -> wire::TurnEndedParams {
         message: wording::ending_line(ending),
         usage: usage::turn_line(&ending.totals, None),
         summary: changed_files::summary(&ending.changes),
-        changes: ending.changes.iter().map(to_wire::changed_file).collect(),
+        changes: ending.changes.iter().map(changed_files::to_wire).collect(),
     }
 }
 

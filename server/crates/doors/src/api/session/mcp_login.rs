@@ -12,14 +12,6 @@ use crate::api::page::{self, Page};
 use crate::api::{send, updates};
 use crate::rpc::Peer;
 
-/// The server's name, if the command is this one.
-pub fn server_of<'a>(command: &str, argument: &'a str) -> Option<&'a str> {
-    match (command, &argument.split_whitespace().collect::<Vec<_>>()[..]) {
-        ("mcp", ["login", name]) => Some(name),
-        _ => None,
-    }
-}
-
 /// Returns what to tell the user, or `None` if it was cancelled.
 pub async fn run(
     peer: &Peer,
@@ -27,8 +19,6 @@ pub async fn run(
     name: &str,
     cancel: &CancellationToken,
 ) -> Result<Option<String>, Error> {
-    session.reload_settings().map_err(Error::refused)?;
-    session.start_mcp_servers();
     let connected = session.mcp_server(name).map_err(Error::refused)?;
     let begun = cancel.run_until_cancelled(connected.wanted().begin_login(session.engine())).await;
     let Some(login) = begun.transpose().map_err(Error::refused)? else { return Ok(None) };

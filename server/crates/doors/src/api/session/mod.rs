@@ -1,5 +1,6 @@
 //! The handlers of ACP's `session/*` methods.
 
+mod chat;
 pub mod config;
 mod content;
 pub mod lifecycle;

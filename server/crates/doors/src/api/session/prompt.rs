@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, StopReason};
-use pillion_engine::{CallStatus, Prompt, Session, TurnStatus};
+use pillion_engine::{CallStatus, Prompt, TurnStatus};
 use pillion_protocol::wire::PromptParams;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{content, mcp_login};
+use super::chat::ClientChat;
+use super::content;
 use crate::api::cancellation::OpenPrompts;
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
-use crate::api::relay::Relay;
 use crate::api::updates;
-use crate::slash::{self, Typed};
+use crate::submit::{self, Submitted, Turn};
 
 pub async fn prompt(door: &Arc<dyn ApiDoor>, params: PromptParams) -> Result<acp::PromptResponse, Error> {
     prompt_with_request_id(door, None, params).await
@@ -33,7 +33,7 @@ pub async fn prompt_with_request_id(
 
 pub async fn cancel(door: &Arc<dyn ApiDoor>, params: acp::CancelNotification) -> Result<(), Error> {
     let session = door.open_session(&params.session_id.0)?;
-    door.relay().inspect(|relay| relay.prompts.cancel(session.id()));
+    door.live().submissions.cancel(Some(session.id()));
     session.cancel_all();
     Ok(())
 }
@@ -46,6 +46,7 @@ async fn run(
     cancel: &CancellationToken,
 ) -> Result<StopReason, Error> {
     let session = door.open_session(&params.session_id)?;
+    let mut submission = door.live().submissions.for_session(session.id(), cancel.clone());
     let Some(content) = unless(cancel, content::read(&**door, &session, params)).await else {
         return Ok(StopReason::Cancelled);
     };
@@ -53,33 +54,24 @@ async fn run(
     for part in left_out {
         door.send_update(&session, updates::remark(&part.to_string()));
     }
-    if let Some(command) = slash::own_command(&prompt.text) {
-        let outcome = session.run_own_command(command).await;
-        let is_cancelled = outcome.is_some_and(|outcome| outcome.status == CallStatus::Cancelled);
-        return Ok(if is_cancelled { StopReason::Cancelled } else { StopReason::EndTurn });
-    }
-    let Some(typed) = unless(cancel, slash::expand(&session, prompt)).await else {
-        return Ok(StopReason::Cancelled);
-    };
-    let mut prompt = match typed.map_err(Error::refused)? {
-        Typed::Turn(prompt) => *prompt,
-        Typed::Command { typed, name, argument } => {
-            let said = match mcp_login::server_of(&name, &argument) {
-                Some(server) if door.relay().is_some_and(Relay::opens_pages) => {
-                    mcp_login::run(&door.live().peer, &session, server, cancel).await?
-                }
-                _ => Some(
-                    slash::run(&session, &name, &argument, door.is_plugin()).await.map_err(Error::refused)?,
-                ),
-            };
-            let Some(said) = said else { return Ok(StopReason::Cancelled) };
+    let typed = prompt.text.clone();
+    let chat = ClientChat { door, session: &session };
+    let submitted = submit::run(&mut submission, &chat, Prompt { id: Some(id), ..prompt }).await?;
+    drop(submission);
+    match submitted {
+        Submitted::Turn(turn) => answer_at_end(door, turn).await,
+        Submitted::OwnCommand(ended) => match ended.await {
+            Some(CallStatus::Cancelled) => Ok(StopReason::Cancelled),
+            _ => Ok(StopReason::EndTurn),
+        },
+        Submitted::Reply(reply) => {
             door.relay().inspect(|relay| relay.echo(&session, &typed));
-            door.send_update(&session, updates::answer(said));
-            return Ok(StopReason::EndTurn);
+            door.send_update(&session, updates::answer(reply.text));
+            Ok(StopReason::EndTurn)
         }
-    };
-    prompt.id = Some(id);
-    turn(door, &session, prompt).await
+        Submitted::Cancelled => Ok(StopReason::Cancelled),
+        Submitted::Switch(_) => unreachable!("only the stock chat runs a command that switches sessions"),
+    }
 }
 
 /// Returns `None` once `cancel` is cancelled, even if the work is ready too.
@@ -87,18 +79,14 @@ async fn unless<T>(cancel: &CancellationToken, work: impl Future<Output = T>) ->
     cancel.run_until_cancelled(work).await.filter(|_| !cancel.is_cancelled())
 }
 
-/// Runs a turn, and returns how it has ended in ACP's terms.
-pub async fn turn(
-    door: &Arc<dyn ApiDoor>,
-    session: &Arc<Session>,
-    prompt: Prompt,
-) -> Result<StopReason, Error> {
-    let is_first = session.title().is_empty() || session.title().starts_with('!');
-    if is_first && !door.is_plugin() {
+/// Waits for a turn, and returns how it has ended in ACP's terms.
+pub async fn answer_at_end(door: &Arc<dyn ApiDoor>, turn: Turn) -> Result<StopReason, Error> {
+    let session = &turn.session;
+    if turn.is_first && !door.is_plugin() {
         // Zed can miss an update that comes straight after `session/new`.
         door.send_update(session, updates::commands(session, false));
     }
-    let ending = session.prompt(prompt).await;
+    let ending = turn.ending.await;
     let message = ending.message.unwrap_or_default();
     // A plugin has had the reason with the turn's end.
     let remark = |text: &str| {

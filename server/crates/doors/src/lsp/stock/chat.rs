@@ -22,6 +22,7 @@ use crate::page_files::chat_text::{DRAFT_HEADING, draft, layout, update};
 use crate::page_files::{self, CHAT_FILE, PageFolder};
 use crate::render::transcript::Transcript;
 use crate::render::wording::waiting_for_agents;
+use crate::slash;
 
 /// Each insert is an undo step and a redraw, so a stream is gathered for this long.
 const PACE: Duration = Duration::from_millis(50);
@@ -213,9 +214,11 @@ impl Chat {
     where
         Submitted: Future<Output = Result<(), Error>>,
     {
-        let _sending = self.sending.lock().await;
         let path = self.path().await.ok_or(Error::ChatNotOpen)?;
-        let sent = draft(&self.documents.text(&path).ok_or(Error::ChatNotOpen)?);
+        let read_draft = || self.documents.text(&path).map(|text| draft(&text)).ok_or(Error::ChatNotOpen);
+        // A `/cancel` must not wait for the draft that it is to end.
+        let _sending = if slash::is_urgent(&read_draft()?) { None } else { Some(self.sending.lock().await) };
+        let sent = read_draft()?;
         if sent.is_empty() {
             // This puts the heading back, if it is missing.
             self.changed.notify_one();

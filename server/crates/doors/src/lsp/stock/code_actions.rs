@@ -111,7 +111,7 @@ impl CodeActions {
 
         // A task may be a server that runs all day, so these come last.
         let mut running = offers::for_tasks(&sessions);
-        if is_chat && sessions.iter().any(|session| session.is_busy()) {
+        if is_chat && (self.live.submissions.has_any() || sessions.iter().any(|session| session.is_busy())) {
             running.push(Offer::new("Cancel the turn", Action::Cancel));
         }
         all.extend((all.is_empty() && !running.is_empty()).then(show_pending));

@@ -16,7 +16,7 @@ use super::conversation::Conversation;
 use super::error::Error;
 use super::inline::InlineEdits;
 use super::pages::Pages;
-use super::prompts::{Prompts, Submitted};
+use super::prompts::{Prompts, Shown};
 use super::{pending, task_page};
 use crate::live::Live;
 use crate::lsp::client::Client;
@@ -61,8 +61,10 @@ impl Commands {
                 Command::Prompt(text) => commands.prompt(text).await,
                 Command::Action(action) => commands.act(action).await,
             };
-            if let Err(error) = outcome {
-                commands.client.error(error);
+            match outcome {
+                Ok(()) => {}
+                Err(cancelled @ Error::Cancelled) => commands.client.tell(&cancelled.to_string()),
+                Err(error) => commands.client.error(error),
             }
         });
         Ok(())
@@ -72,15 +74,11 @@ impl Commands {
         let opens_chat =
             self.client.capabilities.quirks.has_one_message_line && helix::opens_chat_for_answer(&text);
         let submitted = self.prompts.submit(Prompt { text, ..Prompt::default() }).await?;
-        if opens_chat && submitted == Submitted::AnsweredInSeveralLines {
+        if opens_chat && submitted == Shown::AnsweredInSeveralLines {
             self.chat.show().await?;
             self.client.tell("The answer is in the chat.");
         }
         Ok(())
-    }
-
-    async fn submit_text(&self, text: String) -> Result<(), Error> {
-        self.prompts.submit(Prompt { text, ..Prompt::default() }).await.map(drop)
     }
 
     async fn act(&self, action: Action) -> Result<(), Error> {
@@ -101,8 +99,8 @@ impl Commands {
                 Some(task) => task.stop(),
                 None => self.tell_stale(),
             },
-            Action::Send => self.chat.send_draft(|text| self.submit_text(text)).await?,
-            Action::Cancel => self.submit_text("/cancel".to_owned()).await?,
+            Action::Send => self.prompts.send_draft().await?,
+            Action::Cancel => self.prompt("/cancel".to_owned()).await?,
             Action::Rewind { preview, files, conversation, commands } => {
                 self.confirm_rewind(preview, RewindScope { files, conversation, commands }).await?
             }
@@ -174,7 +172,8 @@ impl Commands {
             self.tell_stale();
             return Ok(());
         };
-        let summary = rewind::confirm(&session, preview, scope).await.map_err(Error::refused)?;
+        let done = session.confirm_rewind(preview, scope).await.map_err(Error::refused)?;
+        let summary = rewind::confirmation(&session, &done, scope).await;
         self.conversation.show_rewound(&session, &summary).await
     }
 

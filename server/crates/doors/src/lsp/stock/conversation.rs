@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use pillion_engine::{Engine, Prompt, Session};
+use pillion_engine::Session;
 use tokio::sync::Notify;
 
 use super::chat::Chat;
@@ -13,6 +13,7 @@ use crate::api::relay::plugin;
 use crate::live::{self, Door, Live};
 use crate::lsp::client::Client;
 use crate::lsp::folders::Folders;
+use crate::submit::{Turn, Wait};
 
 pub struct Conversation {
     /// Gets the events of the sessions that are opened here.
@@ -146,32 +147,18 @@ impl Conversation {
         self.resume(&latest.ok_or(Error::NoEarlierSession)?.id).await
     }
 
-    /// Goes on in a copy of the current session. Returns the original.
-    pub async fn fork(&self) -> Result<Arc<Session>, Error> {
-        let engine = &self.live.engine;
-        let original =
-            self.current().filter(|session| !session.title().is_empty()).ok_or(Error::NothingToFork)?;
-        let copy = engine.fork(&engine.find(original.id()).await?, None).await?;
-        self.resume(&copy.id).await?;
-        Ok(original)
-    }
-
-    /// Sends a session a prompt, and tells a stock editor's user if it has to wait.
-    pub fn start_turn(&self, session: &Arc<Session>, mut prompt: Prompt) {
-        let has_to_wait = session.is_busy();
-        let id = prompt.id.get_or_insert_with(Engine::new_session_id).clone();
-        drop(session.prompt(prompt));
-        if has_to_wait && !self.client.capabilities.is_plugin {
-            let steers = session.queued().iter().any(|queued| queued.id == id && queued.steers);
-            self.client.tell(if steers {
-                "The model gets it at its next step."
-            } else {
-                "Queued until the running turn ends."
-            });
+    /// Tells a stock editor's user if a turn has to wait.
+    pub fn tell_of_wait(&self, turn: &Turn) {
+        match turn.wait.filter(|_| !self.client.capabilities.is_plugin) {
+            Some(Wait::ForNextStep) => self.client.tell("The model gets it at its next step."),
+            Some(Wait::ForEndOfTurn) => self.client.tell("Queued until the running turn ends."),
+            None => {}
         }
     }
 
+    /// Also ends what has been submitted and is no turn yet.
     pub fn cancel_all_turns(&self) {
+        self.live.submissions.cancel(None);
         self.live.all().iter().for_each(|session| session.cancel());
     }
 

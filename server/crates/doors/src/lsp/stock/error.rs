@@ -1,6 +1,6 @@
 //! Why something that the user asked for has failed. The editor shows it as a message.
 
-use crate::page_files;
+use crate::{page_files, slash};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -14,15 +14,17 @@ pub enum Error {
     DraftNotCleared(pillion_workspace::Error),
     #[error("This workspace has no earlier session.")]
     NoEarlierSession,
-    #[error("There is no conversation to fork. /resume brings one back.")]
-    NothingToFork,
+    #[error("Cancelled before it was sent.")]
+    Cancelled,
     #[error("The editor has disconnected.")]
     Disconnected,
     #[error(transparent)]
     Page(#[from] page_files::Error),
     #[error(transparent)]
     Engine(#[from] pillion_engine::Error),
-    /// A session has refused a slash command, an inline edit, a decision or a rewind.
+    #[error(transparent)]
+    Slash(#[from] slash::Error),
+    /// A session has refused an inline edit, a decision or a rewind.
     #[error(transparent)]
     Refused(Cause),
 }

@@ -1,4 +1,4 @@
-//! Inline edits: starts one from `/edit` or an `ai:` comment, and chooses the session that makes it.
+//! Inline edits: starts one from an `ai:` comment, and chooses the session that makes it.
 
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -11,7 +11,7 @@ use super::conversation::Conversation;
 use super::error::Error;
 use crate::live::Live;
 use crate::lsp::sync::Documents;
-use crate::slash;
+use crate::submit::Turn;
 
 pub struct InlineEdits {
     live: Arc<Live>,
@@ -34,15 +34,6 @@ impl InlineEdits {
         }
     }
 
-    /// `argument` is the text after `/edit`.
-    pub async fn start_from_slash_command(&self, argument: &str) -> Result<(), Error> {
-        let (path, lines, _) = slash::place(&*self.conversation.current_or_new()?, argument);
-        let session = self.session_for((lines.is_some() || path.is_file()).then_some(&path))?;
-        let prompt = slash::inline_edit(&session, argument).await.map_err(Error::refused)?;
-        self.conversation.start_turn(&session, prompt);
-        Ok(())
-    }
-
     /// Returns false if the comment is no longer there. `line` and the `selected` lines count from zero.
     pub async fn start_from_comment(
         &self,
@@ -63,7 +54,7 @@ impl InlineEdits {
             .inline_edit(path, lines, instruction, Some(comment.text))
             .await
             .map_err(Error::refused)?;
-        self.conversation.start_turn(&session, prompt);
+        self.conversation.tell_of_wait(&Turn::start(session, prompt));
         Ok(true)
     }
 

@@ -9,7 +9,6 @@ use pillion_workspace::Workspace;
 use super::conversation::Conversation;
 use super::diagnostics::Diagnostics;
 use super::error::Error;
-use super::prompts::Prompts;
 use crate::live::Live;
 use crate::lsp::client::Client;
 use crate::lsp::folders::Folders;
@@ -25,7 +24,6 @@ pub struct Restore {
     pub(super) documents: Documents,
     pub(super) folders: Arc<Folders>,
     pub(super) conversation: Arc<Conversation>,
-    pub(super) prompts: Arc<Prompts>,
     pub(super) diagnostics: Arc<Diagnostics>,
 }
 
@@ -38,7 +36,7 @@ impl Restore {
         if !engine.history_file().exists() {
             return;
         }
-        let _prompts_wait = self.prompts.hold().await;
+        let _prompts_wait = self.live.submissions.hold_line().await;
         match self.recover_folders().await {
             Ok(sessions) => self.reopen(sessions).await,
             Err(error) => self.client.error(error),

@@ -70,7 +70,7 @@ impl StockUi {
                 pages: pages.clone(),
                 conversation: conversation.clone(),
                 inline_edits: inline_edits.clone(),
-                prompts: prompts.clone(),
+                prompts,
             }),
             code_actions: CodeActions {
                 live: live.clone(),
@@ -93,7 +93,6 @@ impl StockUi {
                 documents: documents.clone(),
                 folders: folders.clone(),
                 conversation: conversation.clone(),
-                prompts,
                 diagnostics: diagnostics.clone(),
             }),
             progress: Arc::new(Progress::new(live, client)),

@@ -4,45 +4,57 @@ use std::io::{BufRead, IsTerminal, Read};
 
 use pillion_process::system::terminal::Unechoed;
 
+use super::ending::Cause;
 use crate::terminal::err;
 
 const LONGEST_ANSWER: u64 = 16 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Cannot read the answer: {0}.")]
+    Unreadable(#[from] std::io::Error),
+    #[error("The input ended before the question was answered.")]
+    InputEnded,
+    /// A piped answer was wrong, and cannot be asked for again.
+    #[error("{0} Nothing was saved.")]
+    BadAnswer(Cause),
+}
 
 pub fn is_interactive() -> bool {
     std::io::stdin().is_terminal()
 }
 
 /// `None` at the end of the input.
-pub async fn read_line() -> Result<Option<String>, String> {
+pub async fn read_line() -> Result<Option<String>, Error> {
     let read = tokio::task::spawn_blocking(|| {
         let mut line = String::new();
         std::io::stdin().lock().take(LONGEST_ANSWER).read_line(&mut line).map(|_| line)
     });
-    let line = read.await.map_err(|error| error.to_string())?;
-    let line = line.map_err(|error| format!("Cannot read the answer: {error}."))?;
+    let line = read.await.map_err(std::io::Error::from)??;
     Ok((!line.is_empty()).then(|| line.trim().trim_start_matches('\u{feff}').to_owned()))
 }
 
-pub async fn line(question: &str) -> Result<String, String> {
+pub async fn line(question: &str) -> Result<String, Error> {
     err(question);
     let answer = read_line().await;
     // A terminal has echoed the line's end, unless the input ended.
-    if !is_interactive() || answer == Ok(None) {
+    if !is_interactive() || matches!(answer, Ok(None)) {
         err("\n");
     }
-    answer?.ok_or("The input ended before the question was answered.".to_owned())
+    answer?.ok_or(Error::InputEnded)
 }
 
-pub async fn secret(question: &str) -> Result<String, String> {
+pub async fn secret(question: &str) -> Result<String, Error> {
     let _unechoed = Unechoed::begin();
     line(question).await
 }
 
 /// Says what was wrong with an answer, before the question is asked again. Where answers are piped in it fails
 /// instead, since the next line is meant for another question, and may be a key.
-pub fn again(fault: &str) -> Result<(), String> {
+pub fn again(fault: impl Into<Cause>) -> Result<(), Error> {
+    let fault = fault.into();
     if !is_interactive() {
-        return Err(format!("{fault} Nothing was saved."));
+        return Err(Error::BadAnswer(fault));
     }
     err(&format!("{fault} Try again, or press Ctrl-C.\n"));
     Ok(())
@@ -55,7 +67,7 @@ pub async fn choice(
     options: &[(String, String)],
     usual: usize,
     is_open: bool,
-) -> Result<String, String> {
+) -> Result<String, Error> {
     let width = options.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     err(&format!("\n{question}\n"));
     for (at, (name, remark)) in options.iter().enumerate() {

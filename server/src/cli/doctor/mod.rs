@@ -1,80 +1,74 @@
 //! `pillion doctor`: tries the settings, the model, the sandbox, the store and the editors.
 
+mod editors;
+mod finding;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use pillion_config::Config;
+use clap::Args;
+use pillion_config::{Config, Overrides};
 use pillion_doors::exit::Exit;
+use pillion_doors::render::mcp::roster_line;
 use pillion_engine::mcp::{Connected, Health};
 use pillion_engine::{Engine, Protection, ToolUse, Unwatched};
 use pillion_workspace::Workspace;
-use serde::Serialize;
 
-use super::models::describe;
-use super::trial::{self, Fault, Trial};
-use super::{editors, free_tier};
-use crate::cli::mcp;
-use crate::terminal::{out, out_json};
+use self::finding::{Findings, Status};
+use super::mcp;
+use super::shared::choices::Choices;
+use super::shared::ending::{Cause, Failure};
+use super::shared::offered::describe;
+use super::shared::trial::{self, Fault, Trial};
+use super::shared::{free_tier, here};
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Ok,
-    Warning,
-    Failed,
+#[derive(Args)]
+pub struct Arguments {
+    /// The model to check, in place of the usual one
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
 }
 
-#[derive(Serialize)]
-struct Finding {
-    check: &'static str,
-    status: Status,
-    message: String,
+impl Arguments {
+    pub fn overrides(&self) -> Overrides {
+        Choices::of_model(self.model.clone()).overrides()
+    }
 }
 
-pub async fn run(engine: &Arc<Engine>, folder: &Path, json: bool) -> Exit {
-    let mut findings = Vec::new();
-    let mut report = |check, found: Vec<(Status, String)>| {
-        for (status, message) in found {
-            if !json {
-                out(&format!("{} {check}: {message}\n", ['✓', '!', '✗'][status as usize]));
-            }
-            findings.push(Finding { check, status, message });
+pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+    let folder = here::folder()?;
+    let mut findings = Findings::new(arguments.json);
+    match engine.settings.load(&folder) {
+        Err(problem) => {
+            let message = format!("{problem} The model and the sandbox wait for that.");
+            findings.add("settings", [(Status::Failed, message)]);
         }
-    };
-    match engine.settings.load(folder) {
-        Err(problem) => report(
-            "settings",
-            vec![(Status::Failed, format!("{problem} The model and the sandbox wait for that."))],
-        ),
         Ok(settings) => {
-            report("settings", check_settings(engine, &settings));
-            report(
-                "model",
-                check_model(engine, &settings)
-                    .await
-                    .unwrap_or_else(|problem| vec![(Status::Failed, problem)]),
-            );
-            report("sandbox", vec![check_sandbox(engine, folder).await]);
-            let finding = |one: &Connected| {
-                (
-                    if one.server.health() == Health::Ready { Status::Ok } else { Status::Warning },
-                    pillion_doors::render::mcp::roster_line(one),
-                )
-            };
-            report("mcp", mcp::started(engine, &settings).await.iter().map(finding).collect());
+            findings.add("settings", check_settings(engine, &settings));
+            let model = check_model(engine, &settings).await;
+            findings
+                .add("model", model.unwrap_or_else(|problem| vec![(Status::Failed, problem.to_string())]));
+            findings.add("sandbox", [check_sandbox(engine, &folder).await]);
+            findings.add("mcp", mcp::started(engine, &settings).await.iter().map(check_mcp_server));
         }
     }
-    report("store", vec![check_store(engine).await]);
-    report("editors", editors::check());
-    if json {
-        out_json(&serde_json::json!(findings));
-    }
-    if findings.iter().any(|finding| finding.status == Status::Failed) { Exit::Failed } else { Exit::Done }
+    findings.add("store", [check_store(engine).await]);
+    findings.add("editors", editors::check());
+    if findings.finish() { Ok(()) } else { Err(Failure::already_reported(Exit::Failed)) }
+}
+
+fn check_mcp_server(connected: &Connected) -> (Status, String) {
+    let status = if connected.server.health() == Health::Ready { Status::Ok } else { Status::Warning };
+    (status, roster_line(connected))
 }
 
 fn check_settings(engine: &Engine, settings: &Arc<Config>) -> Vec<(Status, String)> {
-    let (file, keys) = (engine.settings.path(), &engine.models.keys);
+    let file = engine.settings.path();
+    let keys = &engine.models.keys;
     let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
     let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
     let untrusted = untrusted.map(|_| {
@@ -95,7 +89,7 @@ fn check_settings(engine: &Engine, settings: &Arc<Config>) -> Vec<(Status, Strin
 }
 
 /// Only a real request shows that the key, the credit, the name and the tool support are all good.
-async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, String)>, String> {
+async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, String)>, Cause> {
     let id = engine.models.usual(settings).await?;
     let model = engine.models.resolve(settings, &id).await?;
     let started = Instant::now();
@@ -106,9 +100,9 @@ async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, 
         Some(Fault::NoCall(ToolUse::NotOffered)) => "",
         Some(fault) if free_tier::excludes(&model, &fault) => {
             let cure = free_tier::cure(engine, settings, &model).await;
-            return Err(format!("{} {cure}", free_tier::cause(&model)));
+            return Ok(vec![(Status::Failed, format!("{} {cure}", free_tier::cause(&model)))]);
         }
-        Some(fault) => return Err(fault.explain(&model)),
+        Some(fault) => return Ok(vec![(Status::Failed, fault.explain(&model))]),
     };
     let seconds = started.elapsed().as_secs_f64();
     let facts = describe(&model.facts);

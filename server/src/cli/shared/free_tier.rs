@@ -4,7 +4,7 @@ use pillion_config::Config;
 use pillion_engine::{Engine, Model};
 use pillion_model::{Error, Listed, Vendor};
 
-use super::models::offered;
+use super::offered::offered;
 use super::trial::Fault;
 
 /// Each try is a request, and a free key has few of them a minute.

@@ -8,7 +8,8 @@ use pillion_engine::{Attempt, Engine};
 use pillion_process::system::desktop::open_page;
 use pillion_process::system::terminal::line_typed;
 
-use super::ask;
+use crate::cli::shared::ask;
+use crate::cli::shared::ending::Failure;
 use crate::terminal::{err, out};
 
 /// What stdin holds if it is no terminal.
@@ -20,7 +21,7 @@ pub enum PipedInput {
     LaterAnswers,
 }
 
-pub async fn run(engine: &Engine, settings: &Config, piped: PipedInput) -> Result<(), String> {
+pub async fn sign_in(engine: &Engine, settings: &Config, piped: PipedInput) -> Result<(), Failure> {
     let chatgpt = &engine.models.chatgpt;
     let attempt = chatgpt.begin_sign_in().await?;
     if let Some(account) = attempt.returning_account() {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::doctor::Status;
+use super::finding::Status;
+use crate::cli::shared::editor_paths::{find_program, settings_folder};
 
 const DEPTH: usize = 4;
 
@@ -62,22 +63,6 @@ pub fn check() -> Vec<(Status, String)> {
         ));
     }
     found
-}
-
-/// These editors use `~/.config` on macOS too.
-pub fn settings_folder(editor: &str) -> PathBuf {
-    let named = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    named.unwrap_or_else(|| dirs::home_dir().unwrap_or_default().join(".config")).join(editor)
-}
-
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    which::which(name).ok()
-}
-
-/// The one on PATH with its links unresolved, since that outlives an upgrade, or else the one that runs.
-pub fn own_path() -> String {
-    let program = find_program("pillion").or_else(|| std::env::current_exe().ok());
-    program.unwrap_or("pillion".into()).to_string_lossy().into_owned()
 }
 
 fn vscode_extension() -> Option<PathBuf> {

@@ -1,0 +1,18 @@
+//! `/compact [FOCUS]`
+
+use pillion_engine::Prompt;
+
+use super::chat::Failure;
+use super::command::{Call, Command, Kind, Outcome};
+
+pub const COMMAND: Command =
+    Command::new("compact", "[FOCUS]", "Replace the conversation by a summary, to make room", |call| {
+        Box::pin(run(call))
+    })
+    .kind(Kind::Prompt);
+
+async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
+    let text = format!("/compact {}", call.argument).trim_end().to_owned();
+    let prompt = Prompt { text, compaction: Some(call.argument.to_owned()), ..Prompt::default() };
+    Ok(Outcome::turn(call.session()?, prompt))
+}

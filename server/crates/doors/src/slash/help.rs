@@ -1,0 +1,25 @@
+//! `/help`
+
+use super::chat::Failure;
+use super::command::{Call, Command, Outcome};
+use super::dispatch::{self, Listed};
+
+pub const COMMAND: Command = Command::new("help", "", "List these commands", |call| Box::pin(run(call)));
+
+async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
+    let session = call.session()?;
+    let mut lines = Vec::new();
+    let in_chat = call.chat.surface().is_chat();
+    for Listed { name, hint, description } in dispatch::listed(call.commands, session.commands(), in_chat) {
+        let usage = format!("/{name} {hint}").trim_end().replace('`', "'");
+        lines.push(format!("- `{usage}`: {description}"));
+    }
+    lines.push("- `!COMMAND`: Run a command yourself, and show the model its output".to_owned());
+    for custom in session.commands() {
+        if let Some(file) = custom.file.filter(|_| dispatch::find(call.commands, &custom.name).is_some()) {
+            let name = session.workspace().name(&file);
+            lines.push(format!("\n{name} is not used: one of Pillion's own commands has its name."));
+        }
+    }
+    Ok(Outcome::reply(lines.join("\n")))
+}

@@ -1,0 +1,13 @@
+//! `/sandbox`
+
+use super::chat::Failure;
+use super::command::{Call, Command, Outcome};
+
+pub const COMMAND: Command =
+    Command::new("sandbox", "", "Say which protection commands run under", |call| Box::pin(run(call)));
+
+async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
+    let session = call.session()?;
+    session.reload_settings()?;
+    Ok(Outcome::reply(session.describe(&session.protection().await)))
+}

@@ -1,0 +1,13 @@
+//! `/trust`
+
+use super::chat::Failure;
+use super::command::{Call, Command, Outcome};
+use crate::render::wording::project_settings;
+
+pub const COMMAND: Command =
+    Command::new("trust", "", "Let this project's own settings take effect", |call| Box::pin(run(call)));
+
+async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
+    let project = call.session()?.trust_project()?;
+    Ok(Outcome::reply(format!("Trusted, until any of this changes.\n\n{}", project_settings(&project))))
+}

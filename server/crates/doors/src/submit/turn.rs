@@ -1,0 +1,35 @@
+//! Starts a turn.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use pillion_engine::{Ending, Engine, Prompt, Session};
+
+pub struct Turn {
+    pub session: Arc<Session>,
+    /// The session has had no prompt before, though it may have had a `!command`.
+    pub is_first: bool,
+    /// `None` if the session was idle.
+    pub wait: Option<Wait>,
+    /// The turn goes on if this is dropped.
+    pub ending: BoxFuture<'static, Ending>,
+}
+
+/// How long a prompt waits for a turn that is running.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    ForNextStep,
+    ForEndOfTurn,
+}
+
+impl Turn {
+    pub fn start(session: Arc<Session>, mut prompt: Prompt) -> Self {
+        let title = session.title();
+        let is_first = title.is_empty() || title.starts_with('!');
+        let id = prompt.id.get_or_insert_with(Engine::new_session_id).clone();
+        let ending = Box::pin(session.prompt(prompt));
+        let queued = session.queued().into_iter().find(|queued| queued.id == id);
+        let wait = queued.map(|queued| if queued.steers { Wait::ForNextStep } else { Wait::ForEndOfTurn });
+        Self { session, is_first, wait, ending }
+    }
+}
