@@ -76,6 +76,22 @@ fn without_apply_edit_unsaved_typing_is_never_written_under() {
 }
 
 #[test]
+fn without_apply_edit_typing_in_a_buffer_that_was_not_reloaded_stops_further_edits() {
+    let scratch = Scratch::with(&[("a", "1\n-\nx\n")]);
+    scratch.model.script([read("a"), edit("a", "1", "2"), done(), read("a"), edit("a", "-", "+"), done()]);
+    let mut editor = without_apply_edit(&scratch, "auto-edit");
+    editor.open("a");
+    editor.prompt("go");
+    editor.hear("Done.");
+    editor.replace("a", "x", "mine");
+    editor.prompt("again");
+    editor.hear("Done.");
+    assert_has!(scratch.model.last().result(), "must be saved first");
+    assert_eq!(scratch.read("a"), "2\n-\nx\n");
+    assert_eq!(editor.text("a"), "1\n-\nmine\n");
+}
+
+#[test]
 fn without_apply_edit_the_chat_is_written_to_disk_with_the_draft() {
     let scratch = Scratch::with(&[]);
     scratch.model.script([Reply::say("An answer.")]);
@@ -124,6 +140,25 @@ fn without_document_changes_typing_that_an_edit_has_replaced_comes_back() {
             assert!(sent_edits(&editor).iter().all(|edit| edit["documentChanges"].is_null()));
             assert_eq!(editor.text("a"), TEXT.replace("def f", typed).replace("old", "new"));
             assert_eq!(editor.hunks("a").len(), 1);
+        }
+    }
+}
+
+#[test]
+fn without_document_changes_typing_in_the_edited_place_wins() {
+    for reports_first in [false, true] {
+        for typed in ["own", "something longer", ""] {
+            let scratch = Scratch::with(&[("a", "return old\npass\n")]);
+            scratch.model.script([read("a"), edit("a", "old", "new"), done()]);
+            let mut editor = without_document_changes(&scratch);
+            editor.reports_first = reports_first;
+            editor.holds_edits = true;
+            editor.open("a");
+            editor.prompt("go");
+            editor.race_next_edit(|editor| editor.replace("a", "old", typed));
+            editor.holds_edits = false;
+            editor.hear("Done.");
+            assert_eq!(editor.text("a"), format!("return {typed}\npass\n"));
         }
     }
 }

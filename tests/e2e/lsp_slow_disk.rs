@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
 
 use pillion_testkit::{Editor, Scratch, assert_has};
 use serde_json::json;
@@ -19,6 +20,9 @@ print('held', flush=True)
 print('wanted' if signal.sigtimedwait([signal.SIGIO], 60) else 'not wanted', flush=True)
 sys.stdin.read()
 ";
+
+/// How long Linux, by default, lets a lease hold up another process.
+const LEASE_BREAK_TIME: Duration = Duration::from_secs(45);
 
 /// A file that cannot be opened until this is dropped.
 struct SlowFile {
@@ -37,8 +41,18 @@ impl SlowFile {
         file
     }
 
-    fn wait_for_reader(&mut self) {
+    /// Waits until Pillion is opening this file. Then it types a comment in a document, and sees that Pillion has
+    /// taken that change.
+    #[track_caller]
+    fn assert_serves_while_reading(&mut self, editor: &mut Editor, name: &str) {
         self.expect("wanted");
+        let began = Instant::now();
+        editor.type_over(name, 0..0, "# ai: typed\n");
+        editor.action(name, 0, "Do this: typed");
+        assert!(
+            began.elapsed() < LEASE_BREAK_TIME / 2,
+            "the answer came only once the kernel broke the lease"
+        );
     }
 
     fn expect(&mut self, expected: &str) {
@@ -55,13 +69,6 @@ impl Drop for SlowFile {
     }
 }
 
-/// Types a comment, and sees that Pillion has taken the change.
-#[track_caller]
-fn assert_is_served(editor: &mut Editor, name: &str) {
-    editor.type_over(name, 0..0, "# ai: typed\n");
-    editor.action(name, 0, "Do this: typed");
-}
-
 #[test]
 #[ignore = "needs python3"]
 fn changes_are_taken_while_an_opened_file_is_read() {
@@ -70,8 +77,7 @@ fn changes_are_taken_while_an_opened_file_is_read() {
     let mut editor = Editor::start(&scratch, "suggest");
     let mut slow = SlowFile::new(&scratch, &scratch.path("a"));
     editor.open_with("a", "unsaved\n".to_owned());
-    slow.wait_for_reader();
-    assert_is_served(&mut editor, "a");
+    slow.assert_serves_while_reading(&mut editor, "a");
     editor.replace("a", "# ai: typed\n", "");
     editor.prompt("go");
     editor.until(|_| scratch.model.requests().len() == 1);
@@ -97,8 +103,7 @@ fn changes_are_taken_while_a_saved_file_is_read() {
         "textDocument/didSave",
         json!({ "textDocument": { "uri": editor.uri("a") }, "text": "new\n" }),
     );
-    slow.wait_for_reader();
-    assert_is_served(&mut editor, "a");
+    slow.assert_serves_while_reading(&mut editor, "a");
     editor.prompt("again");
     editor.until(|_| scratch.model.requests().len() == 3);
     drop(slow);
@@ -120,8 +125,7 @@ fn changes_are_taken_while_the_chat_file_is_read() {
     editor.open("a");
     let mut slow = SlowFile::new(&scratch, &chat);
     editor.wire.request("workspace/executeCommand", json!({ "command": "pillion.chat" }));
-    slow.wait_for_reader();
-    assert_is_served(&mut editor, "a");
+    slow.assert_serves_while_reading(&mut editor, "a");
     drop(slow);
     assert_eq!(editor.next_shown(), chat);
     assert_has!(editor.text(&chat), "From last time");

@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 
 use pillion_text::{Rope, indentation, without_ending};
 
-/// These start a comment after code too.
+/// The marks that start a comment even after code.
 const OPENERS: [&str; 13] = ["//", "/*", "#", "--", ";", "%", "(*", "{-", "<!--", "{{!", "@*", "⍝", "\\"];
-/// These only with a space on each side, since without they are ordinary code.
+/// The marks that start a comment only with a space on each side. Without that they are ordinary code.
 const SPACED_OPENERS: [&str; 3] = ["'", "!", "\""];
-/// At the start of a line any punctuation does, but for these, which are lists, strings and keys.
+/// At the start of a line any punctuation starts a comment, except these marks of lists, strings and keys.
 const NOT_OPENERS: &str = "-+>{([,.|&?:=`$@<_";
 const WORD_OPENERS: [&str; 7] = ["rem", "@rem", "dnl", "c", "nb.", "@c", "btw"];
 const BLOCKS: [(&str, &str); 16] = [
@@ -32,16 +32,16 @@ const BLOCKS: [(&str, &str); 16] = [
     ("#|", "|#"),
 ];
 const MOST_COMMENT_LINES: usize = 20;
-/// Of the code that a comment is about, on each side of it.
+/// How many lines of code on each side of a comment it can be about.
 const MOST_BLOCK_LINES: usize = 150;
 const LONGEST_LINE: usize = 4096;
 
 #[derive(Debug, PartialEq)]
 pub struct Comment {
     pub instruction: String,
-    /// From zero.
+    /// The lines that the comment covers, counted from zero.
     pub lines: RangeInclusive<usize>,
-    /// What goes when the comment does: whole lines, or a part of one.
+    /// The text that is removed along with the comment: whole lines, or a part of one.
     pub text: String,
 }
 
@@ -62,7 +62,8 @@ fn closer(marks: &str) -> Option<&'static str> {
 
 /// Where the comment's opening marks start, if `before` ends in some.
 fn opener(before: &str, after: &str) -> Option<usize> {
-    let (trimmed, indent) = (before.trim_end(), indentation(before).len());
+    let trimmed = before.trim_end();
+    let indent = indentation(before).len();
     let word = trimmed.rsplit(char::is_whitespace).next().unwrap_or_default();
     if trimmed.len() == indent + word.len() {
         let is_code = word.chars().count() == 1 && NOT_OPENERS.contains(word);
@@ -105,7 +106,8 @@ fn starting_at(text: &Rope, index: usize) -> Option<Comment> {
             let bare = this[..at].trim().is_empty() && opened_above().is_some();
             Some((if bare { at } else { opener(&this[..at], &this[at..])? }, at))
         })?;
-    let (marks, is_alone) = (this[start..at].trim(), this[..start].trim().is_empty());
+    let marks = this[start..at].trim();
+    let is_alone = this[..start].trim().is_empty();
     let own_closer = closer(marks);
     // After a blank line or a tag such as `@param`, a block is documentation, and only this line goes.
     let is_all_of_it = |closer: &&str| {
@@ -116,8 +118,11 @@ fn starting_at(text: &Rope, index: usize) -> Option<Comment> {
     let closer = own_closer
         .or_else(|| opened_above().filter(|_| is_alone && matches!(marks, "" | "*")).filter(is_all_of_it));
     let rest = without_ending(&this[at + "ai:".len()..]);
-    let (mut words, mut last) = (vec![rest.to_owned()], index);
-    let (mut first, mut after) = (index, String::new());
+    let mut words = vec![rest.to_owned()];
+    let mut first = index;
+    let mut last = index;
+    // The code that follows a block comment on its last line.
+    let mut after = String::new();
     match closer {
         Some(closer) => {
             while !words[last - index].contains(closer) {
@@ -126,7 +131,8 @@ fn starting_at(text: &Rope, index: usize) -> Option<Comment> {
             }
             let end = words.pop()?;
             let (said, rest) = end.split_once(closer)?;
-            (first, after) = (index - usize::from(own_closer.is_none()), without_ending(rest).to_owned());
+            first = index - usize::from(own_closer.is_none());
+            after = without_ending(rest).to_owned();
             words.push(said.to_owned());
             words.iter_mut().skip(1).for_each(|line| *line = line.trim().trim_start_matches('*').to_owned());
         }
