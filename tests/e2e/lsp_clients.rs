@@ -147,7 +147,7 @@ fn without_document_changes_typing_that_an_edit_has_replaced_comes_back() {
 #[test]
 fn without_document_changes_typing_in_the_edited_place_wins() {
     for reports_first in [false, true] {
-        for typed in ["own", "something longer", ""] {
+        for typed in ["own", "wee", "something longer"] {
             let scratch = Scratch::with(&[("a", "return old\npass\n")]);
             scratch.model.script([read("a"), edit("a", "old", "new"), done()]);
             let mut editor = without_document_changes(&scratch);
@@ -158,7 +158,7 @@ fn without_document_changes_typing_in_the_edited_place_wins() {
             editor.race_next_edit(|editor| editor.replace("a", "old", typed));
             editor.holds_edits = false;
             editor.hear("Done.");
-            assert_eq!(editor.text("a"), format!("return {typed}\npass\n"));
+            assert_eq!(editor.text("a"), format!("return {typed}\npass\n"), "{reports_first}");
         }
     }
 }

@@ -7,6 +7,9 @@ use super::{EditorReply, Landed};
 use crate::Error;
 use crate::buffers::Buffer;
 
+/// Typing that an edit can erase comes before it, so only the first insertions need to be followed.
+const MOST_INSERTIONS_FOLLOWED: usize = 100;
+
 /// An edit on its way. Meanwhile the editor's changes are held back from the journal, so that ours
 /// can be entered as the exact batch that we sent, however the editor describes it.
 pub(crate) struct Landing {
@@ -61,7 +64,8 @@ impl Landing {
         if self.arrived || !self.is_expected(text) {
             return;
         }
-        if !(self.was_overtaken() && self.reported.has_erased_typing(&self.held, text)) {
+        let shows_typing = self.was_overtaken() || self.has_removed_new_text();
+        if !(shows_typing && self.reported.has_erased_typing(&self.held, text)) {
             self.arrive(text);
         }
     }
@@ -111,6 +115,22 @@ impl Landing {
             matches!(typed, '\r' | '\n') || beside.iter().any(holds)
         };
         beside.is_empty() || first.text.chars().next().is_some_and(|typed| !could_be_ours(typed))
+    }
+
+    /// Whether a change has removed text that an earlier one had inserted. However an editor cuts our edit up, it
+    /// does not do that, so the text was the user's, even if its letters could have been ours.
+    fn has_removed_new_text(&self) -> bool {
+        let mut inserted: Vec<Span> = Vec::new();
+        for edit in &self.held {
+            if inserted.iter().any(|span| span.start.max(edit.span.start) < span.end.min(edit.span.end)) {
+                return true;
+            }
+            inserted.iter_mut().for_each(|span| *span = span.after(std::slice::from_ref(edit)));
+            if !edit.text.is_empty() && inserted.len() < MOST_INSERTIONS_FOLLOWED {
+                inserted.push(Span::new(edit.span.start, edit.span.start + edit.text.len()));
+            }
+        }
+        false
     }
 
     /// For an editor that has said "applied", and has reported other text than was expected. Returns how to
