@@ -57,10 +57,6 @@ impl Verb {
     }
 }
 
-pub fn kind_name(kind: HunkKind) -> &'static str {
-    if kind == HunkKind::Proposed { "proposed" } else { "applied" }
-}
-
 /// A hunk's place on lines that the editor shows: without its last line ending, and never past the
 /// last line.
 pub fn visible_span(text: &Rope, hunk: &Hunk) -> Span {

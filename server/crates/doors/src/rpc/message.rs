@@ -72,10 +72,6 @@ fn take_unless_null(fields: &mut Map<String, Value>, name: &str) -> Option<Value
     fields.remove(name).filter(|value| !value.is_null())
 }
 
-/// The params of a method that takes none. They are sent as `{}`, since JSON-RPC does not allow null.
-#[derive(Serialize)]
-pub struct NoParams {}
-
 /// A request to the client, or without `id` a notification.
 #[derive(Serialize)]
 pub struct Call<'a, Params> {

@@ -11,6 +11,5 @@ pub mod surrogates;
 
 pub use self::error::{Error, Outcome, params, result};
 pub use self::framing::Framing;
-pub use self::message::NoParams;
 pub use self::peer::Peer;
 pub use self::serving::{Handler, serve};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pillion_engine::{Mention, Place, Prompt, RewindScope, Session};
 use pillion_process::Task;
-use serde::Serialize;
+use pillion_protocol::wire::{ShowParams, methods};
 use tower_lsp_server::ls_types as lsp;
 
 use super::action::{Action, Topic};
@@ -18,27 +18,18 @@ use super::inline::InlineEdits;
 use super::pages::Pages;
 use super::prompts::{Prompts, Shown};
 use super::{pending, task_page};
+use crate::api::send;
 use crate::live::Live;
 use crate::lsp::client::Client;
 use crate::lsp::quirks::helix;
 use crate::lsp::sync::Documents;
-use crate::ranges::lines;
+use crate::ranges::{self, lines};
 use crate::render::rewind;
 use crate::render::wording::counted;
 use crate::review::Verb;
 
 /// How many lines on each side of a diagnostic go with the prompt.
 const SURROUNDING_LINES: usize = 20;
-
-/// The params of `_pillion/show`: what a plugin shows in place of the page that a stock editor is sent to.
-#[derive(Serialize)]
-#[serde(tag = "view", rename_all = "snake_case", rename_all_fields = "camelCase")]
-enum View<'a> {
-    Chat,
-    Pending,
-    Task { task_id: &'a str },
-    Edit { uri: Option<lsp::Uri>, range: lsp::Range },
-}
 
 pub struct Commands {
     pub(super) live: Arc<Live>,
@@ -123,13 +114,16 @@ impl Commands {
     fn show_in_plugin(&self, action: &Action) -> bool {
         let view = match action {
             _ if !self.client.capabilities.is_plugin => return false,
-            Action::ShowChat => View::Chat,
-            Action::ShowPending => View::Pending,
-            Action::ShowTask { id } | Action::TypeIntoTask { id } => View::Task { task_id: id },
-            Action::BeginEdit { path, range } => View::Edit { uri: self.documents.uri(path), range: *range },
+            Action::ShowChat => ShowParams::Chat,
+            Action::ShowPending => ShowParams::Pending,
+            Action::ShowTask { id } | Action::TypeIntoTask { id } => ShowParams::Task { task_id: id.clone() },
+            Action::BeginEdit { path, range } => {
+                let uri = self.documents.uri(path).map(|uri| uri.as_str().to_owned());
+                ShowParams::Edit { uri: uri.unwrap_or_default(), range: ranges::to_wire(*range) }
+            }
             _ => return false,
         };
-        self.client.peer.notify("_pillion/show", view);
+        send::notification::<methods::Show>(&self.client.peer, view);
         true
     }
 

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use pillion_engine::Event;
+use pillion_protocol::wire::{self, Empty, methods};
 use pillion_text::{Hunk, HunkId, HunkKind, Span};
 use pillion_workspace::ReviewedFile;
 use serde::Serialize;
@@ -21,13 +22,13 @@ use super::hunk_message::hunk_message;
 use super::pace::pause_after;
 use super::pages::Pages;
 use super::waiting::waiting_line;
+use crate::api::send;
 use crate::live::Live;
 use crate::lsp::client::Client;
 use crate::lsp::quirks::helix;
 use crate::lsp::quirks::notes::{self, Notes, Waiting};
 use crate::lsp::sync::Documents;
-use crate::review::{kind_name, visible_span};
-use crate::rpc::NoParams;
+use crate::review::visible_span;
 
 const SOURCE: &str = "pillion";
 
@@ -48,7 +49,7 @@ pub struct Diagnostics {
 #[derive(Serialize)]
 struct HunkData {
     id: u64,
-    kind: &'static str,
+    kind: wire::HunkKind,
     conflicted: bool,
 }
 
@@ -222,10 +223,10 @@ impl Diagnostics {
     fn announce_other_hunks(&self) {
         self.pages.refresh();
         if self.client.capabilities.is_plugin {
-            self.client.peer.notify("_pillion/review/changed", NoParams {});
+            send::notification::<methods::ReviewChanged>(&self.client.peer, Empty {});
         }
         if self.client.capabilities.refreshes_lenses {
-            drop(self.client.peer.request::<_, IgnoredAny>("workspace/codeLens/refresh", NoParams {}));
+            drop(self.client.peer.request::<_, IgnoredAny>("workspace/codeLens/refresh", Empty {}));
         }
     }
 
@@ -242,7 +243,11 @@ impl Diagnostics {
         let other_end = file
             .other_end(hunk.kind, review)
             .map(|other| other.path.strip_prefix(self.conversation.root()).unwrap_or(&other.path));
-        let data = HunkData { id: hunk.id.0, kind: kind_name(hunk.kind), conflicted: hunk.conflicted };
+        let kind = match hunk.kind {
+            HunkKind::Proposed => wire::HunkKind::Proposed,
+            HunkKind::Applied => wire::HunkKind::Applied,
+        };
+        let data = HunkData { id: hunk.id.0, kind, conflicted: hunk.conflicted };
         Diagnostic {
             range,
             severity: Some(severity),

@@ -5,47 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use pillion_protocol::wire::{MergedParams, SaveParams, SaveResult, methods};
 use pillion_text::{Edit, Rope};
 use pillion_workspace::{Editor, EditorReply, SaveReply};
-use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types::request::ApplyWorkspaceEdit;
 use tower_lsp_server::ls_types::{self as lsp, Uri};
 
 use super::names::Names;
+use crate::api::send;
 use crate::lsp::client::Client;
 use crate::lsp::quirks::neovim;
 
 pub struct EditSender {
     pub client: Client,
     pub names: Arc<Names>,
-}
-
-/// The params of `_pillion/save`.
-#[derive(Serialize)]
-struct SaveParams {
-    uri: Uri,
-    version: i32,
-    format: bool,
-}
-
-#[derive(Deserialize)]
-struct SaveResult {
-    saved: bool,
-    formatted: Option<FormattedVersions>,
-}
-
-/// A document's versions before and after a formatter's changes.
-#[derive(Deserialize)]
-struct FormattedVersions {
-    from: i32,
-    to: i32,
-}
-
-/// The params of `_pillion/merged`.
-#[derive(Serialize)]
-struct MergedParams<'a> {
-    uri: Uri,
-    text: &'a str,
 }
 
 impl EditSender {
@@ -79,8 +52,9 @@ impl EditSender {
     }
 
     /// `None` unless the editor has a plugin.
-    fn uri_for_plugin(&self, path: &Path) -> Option<Uri> {
-        self.names.uri(path).filter(|_| self.client.capabilities.is_plugin)
+    fn uri_for_plugin(&self, path: &Path) -> Option<String> {
+        let uri = self.names.uri(path).filter(|_| self.client.capabilities.is_plugin)?;
+        Some(uri.as_str().to_owned())
     }
 }
 
@@ -119,7 +93,7 @@ impl Editor for EditSender {
 
     fn save(&self, path: &Path, version: i32, may_format: bool) -> Option<BoxFuture<'static, SaveReply>> {
         let params = SaveParams { uri: self.uri_for_plugin(path)?, version, format: may_format };
-        let (_, answer) = self.client.peer.request::<_, Option<SaveResult>>("_pillion/save", params);
+        let (_, answer) = send::request::<methods::Save>(&self.client.peer, params);
         Some(Box::pin(async {
             match answer.await {
                 Ok(None) => SaveReply::Saved(None),
@@ -134,7 +108,8 @@ impl Editor for EditSender {
 
     fn merged(&self, path: &Path, disk_text: &str) {
         if let Some(uri) = self.uri_for_plugin(path) {
-            self.client.peer.notify("_pillion/merged", MergedParams { uri, text: disk_text });
+            let params = MergedParams { uri, text: disk_text.to_owned() };
+            send::notification::<methods::Merged>(&self.client.peer, params);
         }
     }
 
