@@ -31,7 +31,12 @@ fn main() -> ExitCode {
         Err(error) => return terminal::fail(Exit::Failed, format!("Cannot start: {error}.")).into(),
     };
     let exit = runtime.block_on(async {
-        let settings = ConfigLoader::new(&folders, command.overrides(), pillion_engine::tool_names());
+        let settings = ConfigLoader::new(
+            &folders,
+            command.overrides(),
+            pillion_process::Environment::of_process(),
+            pillion_engine::tool_names(),
+        );
         let engine = Engine::new(settings, Store::new(folders.history_file()), command.default_mode());
         command.run(engine, &folders).await
     });

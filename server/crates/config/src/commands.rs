@@ -13,19 +13,19 @@ const MOST_OUTPUT_BYTES: usize = 1 << 20;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tasks {
-    /// Tasks in one session.
+    /// The most tasks in one session.
     pub max: NonZeroUsize,
-    /// Before a command becomes a task.
+    /// How long a command is waited for before it becomes a task.
     pub wait_ms: u64,
-    /// The longest that the model can set that to.
+    /// The longest wait that the model can ask for in place of `wait_ms`.
     pub max_wait_ms: u64,
-    /// A task's life, and the longest `wait`.
+    /// How long a task may run, and the longest `wait`.
     pub timeout_ms: NonZeroU64,
-    /// A background task's life.
+    /// How long a background task may run.
     pub background_timeout_ms: NonZeroU64,
-    /// For the model in one call; 1 MiB at most.
+    /// The most output that the model gets from one call; 1 MiB at most.
     output_bytes: NonZeroU32,
-    /// Of a task's log, from its start.
+    /// How much of a task's log is kept, from its start.
     log_bytes: u64,
     /// How long a task is kept after its end.
     pub keep_ms: u64,
@@ -33,8 +33,8 @@ pub struct Tasks {
 
 impl Default for Tasks {
     fn default() -> Self {
-        let (minutes, limits) =
-            (|count: u64| NonZeroU64::new(count * 60_000).expect("not zero"), Limits::default());
+        let minutes = |count: u64| NonZeroU64::new(count * 60_000).expect("not zero");
+        let limits = Limits::default();
         Self {
             max: NonZeroUsize::new(64).expect("not zero"),
             wait_ms: 10_000,
@@ -58,35 +58,35 @@ impl Tasks {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hooks {
-    /// May refuse or change a prompt.
+    /// Hooks that may refuse or change a prompt.
     pub turn_start: Vec<Hook>,
-    /// May deny or change a call.
+    /// Hooks that may deny or change a call.
     pub before_tool: Vec<Hook>,
-    /// May withhold or change a result.
+    /// Hooks that may withhold or change a result.
     pub after_tool: Vec<Hook>,
-    /// Told how a turn ended.
+    /// Hooks that are told how a turn ended.
     pub turn_end: Vec<Hook>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
-    /// Gets a line of JSON on stdin, and runs outside the sandbox.
+    /// The command, which gets a line of JSON on stdin, and runs outside the sandbox.
     pub command: String,
     /// The tools that a hook on calls is for; all, if it is empty.
     #[serde(default)]
     pub tools: Vec<String>,
-    /// 30000 by default.
+    /// How long the hook may run; 30000 by default.
     pub timeout_ms: Option<NonZeroU64>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reviewer {
-    /// Judges the commands that would ask. Without one, there is no reviewer.
+    /// The model that judges the commands that would ask. Without one, there is no reviewer.
     pub model: Option<String>,
     /// Your own words on what to allow.
     pub instructions: String,
-    /// For its answer; 30000 by default.
+    /// How long to wait for the reviewer's answer; 30000 by default.
     pub timeout_ms: Option<NonZeroU64>,
 }

@@ -1,68 +1,56 @@
-//! The settings as the engine uses them.
+//! `Config`: all that one client has configured for one workspace. `ConfigLoader` makes it, and it never changes.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_model::{Effort, PRESETS};
-use pillion_policy::{PathRules, Permissions, PolicyConfig, Rule, Sandbox};
+use pillion_model::{Effort, PRESETS, Preset};
+use pillion_policy::{LoginFiles, PathRules, Permissions, PolicyConfig, Rule, Sandbox};
+use pillion_process::Environment;
 use pillion_protocol::Mode;
+use pillion_secrets::{Suspicion, secrets_in_value};
+use pillion_text::suggestion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::models::Dollars;
+use crate::project::Project;
+use crate::provider::{MissingAddress, Provider, ProviderContext, ProviderError, ProviderSettings};
 use crate::run::Run;
+use crate::tables::{Agents, Check, Notify, Rewind, Web};
 use crate::{commands, files, models};
 
-/// No command inherits these or the presets' own, whether or not a provider in the settings uses them.
-const USUAL_KEYS: &str = "ANTHROPIC_AUTH_TOKEN";
-
-/// A project's own settings, which have an effect only while they are trusted. Its restrictions always hold.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Project {
-    pub file: PathBuf,
-    pub text: String,
-    /// The other files that the digest covers.
-    pub others: Vec<String>,
-    /// The text of `.mcp.json`.
-    pub mcp: Option<String>,
-    /// Its folders of skills, which may change without a new question.
-    pub skills: Vec<String>,
-    /// Why they cannot be read, and so cannot be trusted.
-    pub problem: Option<String>,
-    pub digest: String,
-    pub is_trusted: bool,
-    /// As they were at some time.
-    pub was_trusted: bool,
-}
+/// Variables that often hold a provider's key, though no preset reads them. No command inherits them.
+const OTHER_KEY_VARIABLES: [&str; 1] = ["ANTHROPIC_AUTH_TOKEN"];
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Settings")]
 pub struct Config {
-    /// As PROVIDER/NAME.
+    /// The model, as PROVIDER/NAME.
     pub model: Option<String>,
     /// A flag or a variable named the model, which then outranks a resumed session's own.
     #[serde(skip)]
     pub model_is_forced: bool,
-    /// Takes over a turn when the model stays unavailable or has no credit left, as PROVIDER/NAME.
+    /// The model that takes over a turn when the usual one stays unavailable or has no credit left, as PROVIDER/NAME.
     pub fallback_model: Option<String>,
-    /// For new and resumed sessions.
+    /// The mode of new and resumed sessions.
     pub mode: Option<Mode>,
-    /// Requests to the model in one turn; 200 by default.
+    /// The most requests to the model in one turn; 200 by default.
     pub max_steps: Option<NonZeroU32>,
     /// How hard the model reasons.
     pub effort: Option<Effort>,
-    /// A flag named it, which then outranks a model's own setting.
+    /// A flag named the effort, which then outranks a model's own setting.
     #[serde(skip)]
     pub effort_is_forced: bool,
     /// The spending cap.
     pub max_cost: Option<Dollars>,
-    /// A flag set it, so a run that cannot be held to it stops.
+    /// A flag set the spending cap, so a run that cannot be held to it stops.
     #[serde(skip)]
     pub max_cost_is_forced: bool,
     /// Where models are served, by a name of your choice.
-    pub(crate) providers: BTreeMap<String, models::ProviderSettings>,
+    pub(crate) providers: BTreeMap<String, ProviderSettings>,
     /// Facts and choices for one model, by PROVIDER/NAME.
     pub models: BTreeMap<String, models::ModelSettings>,
     pub context: models::Context,
@@ -80,12 +68,18 @@ pub struct Config {
     pub notify: Notify,
     #[serde(skip)]
     pub run: Run,
-    /// The folder that they were loaded for.
+    /// The environment variables of the client that this was loaded for.
+    #[serde(skip)]
+    pub environment: Environment,
+    /// The loader's record of the files with logins, which outlasts any one `Config`.
+    #[serde(skip)]
+    pub(crate) login_files: LoginFiles,
+    /// The folder that this was loaded for.
     #[serde(skip)]
     pub workspace: PathBuf,
     #[serde(skip)]
     pub project: Option<Project>,
-    /// Those of the allow rules that were saved for this project.
+    /// The allow rules that were saved for this project.
     #[serde(skip)]
     pub saved: Vec<Rule>,
     /// The `secrets` rules that the user has said no to for this project.
@@ -94,76 +88,12 @@ pub struct Config {
     /// MCP servers, by name. A faulty one costs only itself.
     #[schemars(with = "BTreeMap<String, crate::McpEntry>")]
     pub mcp: BTreeMap<String, serde_json::Value>,
-    /// Those of them that are from the project's file.
+    /// The names of the MCP servers that are from the project's file.
     #[serde(skip)]
     pub projects_mcp: Vec<String>,
     /// The providers whose `base_url` is from the project's file.
     #[serde(skip)]
     pub projects_addresses: Vec<String>,
-}
-
-/// How the model learns what its edits broke.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Check {
-    /// Runs after edits; its output is read as diagnostics.
-    pub command: Option<String>,
-    /// For that command.
-    pub timeout_ms: u64,
-    /// For the diagnostics that a plugin forwards.
-    pub wait_ms: u64,
-}
-
-impl Default for Check {
-    fn default() -> Self {
-        Self { command: None, timeout_ms: 60_000, wait_ms: 1500 }
-    }
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Rewind {
-    /// Of the records that rewinds need, over all sessions, and again of the bytes of files that git lacks.
-    pub max_mb: NonZeroU32,
-}
-
-impl Default for Rewind {
-    fn default() -> Self {
-        Self { max_mb: NonZeroU32::new(256).expect("not zero") }
-    }
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Agents {
-    /// Levels of subagents below the session; 0 turns them off.
-    pub max_depth: usize,
-    /// Under one session, at all depths.
-    pub max_running: usize,
-}
-
-impl Default for Agents {
-    fn default() -> Self {
-        Self { max_depth: 2, max_running: 8 }
-    }
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Web {
-    /// The address of a SearXNG server, for `web_search`.
-    pub searxng: Option<String>,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Notify {
-    /// Gets a line of JSON at each turn's start and end.
-    pub file: Option<PathBuf>,
-    /// Is posted the same.
-    pub webhook: Option<String>,
-    /// Shows a notice when a turn ends or waits for you.
-    pub desktop: bool,
 }
 
 impl Config {
@@ -173,12 +103,14 @@ impl Config {
             permissions: self.permissions.clone(),
             sandbox: self.sandbox.clone(),
             declined: self.declined.clone(),
+            environment: self.environment.clone(),
+            login_files: self.login_files.clone(),
         };
         PathRules::new(Arc::new(config), roots, data_folder)
     }
 
     /// Puts `files.encodings` into effect for a folder.
-    pub fn declare_encodings(&self, folder: &std::path::Path, buffers: &pillion_workspace::Buffers) {
+    pub fn declare_encodings(&self, folder: &Path, buffers: &pillion_workspace::Buffers) {
         buffers.encodings.declare(folder, &self.files.encodings.0);
     }
 
@@ -186,39 +118,99 @@ impl Config {
         self.models.get(id).and_then(|model| model.effort).filter(|_| !self.effort_is_forced).or(self.effort)
     }
 
-    /// What the settings say of a model.
+    /// The facts that the settings give for a model.
     pub fn facts(&self, id: &str) -> pillion_model::Facts {
         self.models.get(id).map(models::ModelSettings::facts).unwrap_or_default()
     }
 
-    /// No child inherits these.
+    /// The variables that hold providers' keys. No child process inherits them.
     pub fn provider_key_variables(&self) -> Vec<String> {
         let named =
             self.providers.values().flat_map(|own| own.api_key_env.iter().chain(own.headers_env.values()));
         let usual =
-            PRESETS.iter().flat_map(|preset| preset.key_variables).copied().chain(USUAL_KEYS.split(' '));
+            PRESETS.iter().flat_map(|preset| preset.key_variables).copied().chain(OTHER_KEY_VARIABLES);
         named.map(String::as_str).chain(usual).map(|name| name.trim().to_owned()).collect()
     }
 
-    /// Nor does a command these, unless it asks for one that `env_keys` names.
+    /// The variables that a command does not inherit: providers' keys, and those of `env_keys` unless it asks.
     pub fn key_variables(&self) -> Vec<String> {
         [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
     }
 
-    /// Has the masker learn the keys that these settings name or hold, whatever their variables are called.
+    /// Has the masker learn the secrets in the environment: the variables that look like keys by their names, and
+    /// those that these settings name as keys.
     pub fn learn_keys(&self) {
+        for (name, value) in self.environment.iter() {
+            let name = name.to_string_lossy();
+            pillion_secrets::learn(secrets_in_value(&name, &value.to_string_lossy(), Suspicion::ByName));
+        }
         for name in self.key_variables() {
-            pillion_secrets::learn_key(&name, &std::env::var(&name).unwrap_or_default());
+            pillion_secrets::learn_key(&name, &self.environment.text(&name).unwrap_or_default());
         }
     }
 
-    /// Settings that this version cannot honour, which must never pass in silence.
+    /// Whether PILLION_OFFLINE is set, so that only what the user has named is contacted.
+    pub fn is_offline(&self) -> bool {
+        is_offline(&self.environment)
+    }
+
+    /// The names of the presets, and then of the user's own providers.
+    pub fn provider_names(&self) -> impl Iterator<Item = &str> {
+        let own = self.providers.keys().map(String::as_str).filter(|name| Preset::named(name).is_none());
+        PRESETS.iter().map(|preset| preset.name).chain(own)
+    }
+
+    pub fn has_provider(&self, name: &str) -> bool {
+        self.provider_names().any(|known| known == name)
+    }
+
+    /// The provider of this name. `file` is the user's settings file, which is only named in errors.
+    pub fn provider(&self, name: &str, file: &Path) -> Result<Provider, ProviderError> {
+        let has_model = self.model_ids().any(|id| id.split('/').next() == Some(name));
+        let context = ProviderContext {
+            is_mentioned: has_model || self.providers.contains_key(name),
+            is_address_from_project: self.projects_addresses.iter().any(|moved| moved == name),
+            workspace: self.workspace.clone(),
+            environment: &self.environment,
+        };
+        let own = self.providers.get(name).cloned().unwrap_or_default();
+        Provider::new(name, own, context).map_err(|MissingAddress { preset }| match preset {
+            Some(preset) => {
+                ProviderError::NeedsOwnAddress { name: name.to_owned(), preset, file: file.to_owned() }
+            }
+            None => ProviderError::NoAddress {
+                name: name.to_owned(),
+                file: file.to_owned(),
+                suggestion: suggestion(name, self.provider_names().filter(|other| *other != name)),
+            },
+        })
+    }
+
+    /// Splits a model's id into its provider and the model's own name.
+    pub fn split<'a>(&self, id: &'a str, file: &Path) -> Result<(Provider, &'a str), ProviderError> {
+        let parts = id.trim().split_once('/').filter(|(_, name)| !name.is_empty());
+        let (provider, name) = parts.ok_or_else(|| ProviderError::MalformedModelId { id: id.to_owned() })?;
+        Ok((self.provider(provider, file)?.for_model(name), name))
+    }
+
+    /// The models that the settings name.
+    pub fn model_ids(&self) -> impl Iterator<Item = &str> {
+        let others = self.models.keys().chain(&self.reviewer.model).chain(&self.fallback_model);
+        self.model.iter().chain(others).map(|id| id.trim())
+    }
+
+    /// A message for each setting that has no effect.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let has_provider =
             |id: &str| id.trim().split_once('/').is_some_and(|(name, _)| self.has_provider(name));
-        let astray = self.models.keys().filter(move |id| !has_provider(id));
-        astray.map(|id| {
+        let without_provider = self.models.keys().filter(move |id| !has_provider(id));
+        without_provider.map(|id| {
             format!("[models.\"{id}\"] has no effect: its name must be PROVIDER/NAME, with a provider that exists.")
         })
     }
+}
+
+/// Whether PILLION_OFFLINE is set in this environment.
+pub fn is_offline(environment: &Environment) -> bool {
+    environment.text("PILLION_OFFLINE").is_some_and(|value| value != "0" && value != "false")
 }

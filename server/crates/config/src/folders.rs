@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use pillion_workspace::{expand_home, resolve};
 
+use crate::error::ConfigError;
+
 /// The folder of the chat file and the other pages that an editor is shown. Editor configs match on its name.
 pub const PAGES: &str = "pillion-pages";
 
@@ -16,15 +18,20 @@ pub struct Folders {
 }
 
 impl Folders {
-    pub fn find() -> Result<Self, String> {
+    /// The folders of this process: PILLION_HOME if it is set, or else the system's usual ones.
+    pub fn find() -> Result<Self, ConfigError> {
         if let Some(home) = std::env::var_os("PILLION_HOME").filter(|home| !home.is_empty()) {
-            let home = std::path::absolute(expand_home(Path::new(&home)));
-            let home = resolve(&home.map_err(|error| format!("Cannot use PILLION_HOME: {error}."))?);
-            return Ok(Self::in_one(home));
+            let home = std::path::absolute(expand_home(Path::new(&home))).map_err(ConfigError::BadHome)?;
+            return Ok(Self::in_one(resolve(&home)));
         }
-        let (settings, data) =
-            dirs::config_dir().zip(dirs::data_dir()).ok_or("There is no home folder. Set PILLION_HOME.")?;
+        let settings = dirs::config_dir().ok_or(ConfigError::NoHome)?;
+        let data = dirs::data_dir().ok_or(ConfigError::NoHome)?;
         Ok(Self { settings: settings.join("pillion"), data: resolve(&data.join("pillion")) })
+    }
+
+    /// Holds the history, the keys, the saved rules and the list of trusted projects.
+    pub fn data_folder(&self) -> &Path {
+        &self.data
     }
 
     /// Keeps the settings and the data in the same folder.
@@ -58,8 +65,6 @@ impl Folders {
 }
 
 /// The folder that a command was started in, which is its workspace.
-pub fn current() -> Result<PathBuf, String> {
-    std::env::current_dir()
-        .map(|folder| resolve(&folder))
-        .map_err(|error| format!("Cannot use the current folder: {error}."))
+pub fn current() -> Result<PathBuf, ConfigError> {
+    std::env::current_dir().map(|folder| resolve(&folder)).map_err(ConfigError::NoCurrentFolder)
 }

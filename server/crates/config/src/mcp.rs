@@ -11,27 +11,27 @@ use serde::Deserialize;
 pub struct McpEntry {
     /// Starts a server that speaks on stdio.
     pub command: Option<String>,
-    /// For that command.
+    /// The arguments of `command`.
     pub args: Vec<String>,
-    /// For that command. `${NAME}` stands for a variable.
+    /// Variables for `command`. `${NAME}` stands for a variable.
     pub env: BTreeMap<String, String>,
-    /// Where it runs.
+    /// The folder that `command` runs in.
     pub cwd: Option<String>,
     /// The address of a server that speaks HTTP.
     pub url: Option<String>,
-    /// For that address. `${NAME}` stands for a variable.
+    /// Headers for `url`. `${NAME}` stands for a variable.
     pub headers: BTreeMap<String, String>,
-    /// For a login, if the server registers no clients.
+    /// The OAuth client id for a login, if the server registers no clients.
     pub client_id: Option<String>,
-    /// For starting, and for a request that makes no progress; 60000 by default.
+    /// How long the start, or a request that makes no progress, may take; 60000 by default.
     pub timeout_ms: Option<std::num::NonZeroU32>,
-    /// `false` turns it off, and a project's of that name too.
+    /// `false` turns the server off, and a project's of that name too.
     pub enabled: Option<bool>,
     /// The opposite of `enabled`, as other agents write it.
     pub disabled: bool,
-    /// Puts its tools in every request, whatever their size.
+    /// Puts the server's tools in every request, whatever their size.
     pub listed: bool,
-    /// As other agents write it. `command` or `url` decides the kind, and `sse` is refused.
+    /// The transport, as other agents write it. `command` or `url` decides the kind, and `sse` is refused.
     #[serde(rename = "type")]
     pub kind: Option<String>,
 }

@@ -8,15 +8,15 @@ use crate::tool_names::{ToolNames, UnknownTool};
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
-    /// With none, every tool.
+    /// The only tools that the model gets. `None` gives it every tool.
     pub allowed_tools: Option<Vec<ToolPattern>>,
     pub denied_tools: Vec<ToolPattern>,
-    /// With those of subagents.
+    /// The most tool calls in the run, counting those of subagents.
     pub max_tool_calls: Option<NonZeroU32>,
     pub appended_prompt: Option<String>,
 }
 
-/// A tool's name. One of a server's may end in `*`.
+/// A tool's name. The name of an MCP tool may end in `*`, to cover several.
 #[derive(Clone, Debug)]
 pub struct ToolPattern(String);
 
@@ -31,7 +31,7 @@ impl ToolPattern {
     }
 
     fn covers(&self, tool: &str) -> bool {
-        // Which of the two a model is offered is not the user's to know.
+        // A model gets either `edit` or `apply_patch`, and the user need not know which, so each name covers both.
         let edits = |name: &str| ["edit", "apply_patch"].contains(&name);
         match self.0.strip_suffix('*').or((self.0 == "mcp").then_some("mcp")) {
             Some(start) => tool.starts_with(start),

@@ -35,7 +35,7 @@ pub trait Door: Frontend {
     }
     /// The folder whose settings hold where no session is meant.
     fn folder(&self) -> Result<PathBuf, String> {
-        pillion_config::folders::current()
+        Ok(pillion_config::folders::current()?)
     }
     /// The client has turned to this session.
     fn select(self: Arc<Self>, _session: Arc<Session>) -> futures_util::future::BoxFuture<'static, ()> {

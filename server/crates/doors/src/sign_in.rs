@@ -16,12 +16,12 @@ async fn prepare_models(engine: &Engine, settings: &Config) -> String {
     let models = &engine.models;
     let provider = match models.provider(settings, ChatGpt::PROVIDER) {
         Ok(provider) => provider,
-        Err(message) => return message,
+        Err(error) => return error.to_string(),
     };
     match models.key_source(&provider) {
         Ok(KeySource::SignIn) => {}
         Ok(source) => return format!("But your settings give the provider `chatgpt` {source} in its place."),
-        Err(unusable) => return unusable.message,
+        Err(unusable) => return unusable.to_string(),
     }
     if models.may_look_at(&provider)
         && let Ok(client) = models.client(&provider).await

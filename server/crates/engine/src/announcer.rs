@@ -88,7 +88,7 @@ impl Session {
             });
         }
         if let Some(url) = webhook.clone() {
-            self.deliver("notify.webhook", async move { web::post(&url, event.to_string()).await });
+            self.deliver("notify.webhook", async move { Ok(web::post(&url, event.to_string()).await?) });
         }
     }
 

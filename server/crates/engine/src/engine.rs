@@ -10,6 +10,7 @@ use pillion_policy::{PathRules, Survey, SurveyError};
 use pillion_store::{Page, Store, Summary};
 use pillion_workspace::Workspace;
 
+use crate::library::Library;
 use crate::records::{Presence, Recovery};
 use crate::{Frontend, Mode, Models, Session, random_id};
 
@@ -19,8 +20,8 @@ const UNDOING_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0}")]
-    Settings(String),
+    #[error(transparent)]
+    Settings(pillion_config::ConfigError),
     #[error("{0}")]
     Refused(String),
     #[error(transparent)]
@@ -55,7 +56,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(settings: ConfigLoader, store: Store, default_mode: Mode) -> Arc<Self> {
         let (distrusted, mcp, deliveries, sessions) = Default::default();
-        let models = Models::new(settings.path(), settings.data_folder());
+        let models = Models::new(&settings);
         Arc::new(Self {
             settings,
             store,
@@ -82,13 +83,17 @@ impl Engine {
         settings.path_rules(vec![settings.workspace.clone()], self.settings.data_folder())
     }
 
+    pub fn library<'a>(&'a self, settings: &'a Config) -> Library<'a> {
+        Library::new(settings, &self.settings)
+    }
+
     /// Has the masker learn a workspace's secrets, for text that leaves without a session.
     pub async fn learn_secrets(&self, workspace: &Path) -> Result<(), Error> {
         let settings = self.settings.load(workspace).map_err(Error::Settings)?;
         settings.learn_keys();
         let paths = self.paths(&settings);
         let surveyed = tokio::task::spawn_blocking(move || Survey::default().take(&paths).map(drop)).await;
-        let surveyed = surveyed.unwrap_or_else(|error| Err(SurveyError(error.to_string())));
+        let surveyed = surveyed.unwrap_or_else(|error| Err(SurveyError::from(error)));
         surveyed.map_err(|error| Error::Refused(error.to_string()))
     }
 

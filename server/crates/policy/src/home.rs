@@ -6,9 +6,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use pillion_process::Environment;
 use pillion_workspace::resolve;
 
-use super::listing::Listing;
+use crate::listing::Listing;
 
 /// Keys, logins and what was typed into shells.
 const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credentials .pypirc .docker .vault-token \
@@ -24,7 +25,7 @@ const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credential
     .mylogin.cnf .s3cfg .boto .databrickscfg .terraformrc .fly .config/hcloud .config/netlify .config/stripe \
     .local/share/com.vercel.cli .local/share/uv/credentials .sbt/.credentials .ivy2/.credentials .hex/hex.config \
     .pub-cache/credentials.json .conan2/credentials.json .julia/servers .stack/upload .foundry/keystores";
-/// Those of them, and other files, whose values the masker should know.
+/// Files in the home that may hold logins, whose values the masker should know.
 const WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf \
     .config/uv/uv.toml .config/pypoetry/auth.toml .gradle/gradle.properties .gitconfig .config/git/config \
     .composer/auth.json .config/composer/auth.json .bundle/config .netrc .git-credentials .pypirc .pgpass \
@@ -42,7 +43,7 @@ const TOOLCHAINS: &str = ".gitconfig .gitignore .gitignore_global .gitattributes
     .goenv .gvm .rbenv .rvm .rubies .gem .gemrc .bundle .sdkman .jdks .jenv .m2 .gradle .ivy2 .sbt .konan \
     Android/Sdk .dotnet .nuget .ghcup .cabal .stack .opam .mix .hex .elan .julia .juliaup .pub-cache .composer \
     .swiftly .luarocks .conan2 .vcpkg .platformio .foundry .ccache .bazelrc .tfenv .terraform.d/plugin-cache";
-/// The same in the folders that many programs share.
+/// Toolchains within the folders that many programs share, each folder with the names in it.
 const SHARED: [(&str, &str); 4] = [
     (".local", "bin lib include state/nix state/mise state/fnm_multishells"),
     (
@@ -76,7 +77,7 @@ const DOTENV_FILES: [&str; 5] = [".env", ".env.local", ".env.development", ".env
 const BESIDE_PROGRAMS: &str = "bin lib lib64 libexec include share etc conf pkg src versions installs ssl \
     node_modules pyvenv.cfg release VERSION go.env";
 
-pub(super) fn folder() -> Option<PathBuf> {
+pub(crate) fn folder() -> Option<PathBuf> {
     static FOLDER: LazyLock<Option<PathBuf>> =
         LazyLock::new(|| std::env::home_dir().filter(|home| home.is_absolute()).map(|home| resolve(&home)));
     FOLDER.clone()
@@ -87,7 +88,7 @@ fn within(folder: &Path, names: &'static str) -> impl Iterator<Item = PathBuf> {
 }
 
 /// The files and folders that hold keys. Each is listed by its name, and by its real path if that is another.
-pub(super) fn private_paths() -> &'static [PathBuf] {
+pub(crate) fn private_paths() -> &'static [PathBuf] {
     static PATHS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let home = folder().unwrap_or_else(|| "/".into());
         let mut paths: Vec<_> = within(&home, PRIVATE).flat_map(|path| [resolve(&path), path]).collect();
@@ -98,7 +99,7 @@ pub(super) fn private_paths() -> &'static [PathBuf] {
 }
 
 /// The files outside a project that may hold logins.
-pub(super) fn files_with_logins(root: &Path) -> Vec<PathBuf> {
+pub(crate) fn files_with_logins(root: &Path) -> Vec<PathBuf> {
     let Some(home) = folder() else { return Vec::new() };
     let above = root.ancestors().skip(1).take_while(|above| above.starts_with(&home));
     let files =
@@ -109,9 +110,8 @@ pub(super) fn files_with_logins(root: &Path) -> Vec<PathBuf> {
 
 /// The `.env` files at the top of the user's own folders of code that commands see: `~/bin`, or another project
 /// that is on a search path.
-pub(super) fn dotenv_files_in_view(home: &Path, root: &Path) -> Vec<PathBuf> {
-    let lists = ["PATH", "PYTHONPATH", "NODE_PATH"].into_iter().filter_map(std::env::var_os);
-    let folders = lists.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
+pub(crate) fn dotenv_files_in_view(home: &Path, root: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let folders = ["PATH", "PYTHONPATH", "NODE_PATH"].into_iter().flat_map(|name| environment.paths(name));
     let folders = folders
         .chain([home.join("bin")])
         .filter(|folder| folder.starts_with(home) && !folder.starts_with(root));
@@ -120,7 +120,12 @@ pub(super) fn dotenv_files_in_view(home: &Path, root: &Path) -> Vec<PathBuf> {
 }
 
 /// What commands need of the home, as far as it exists.
-pub(super) fn toolchains(home: &Path, root: &Path, in_home: &Listing) -> Vec<PathBuf> {
+pub(crate) fn toolchains(
+    home: &Path,
+    root: &Path,
+    in_home: &Listing,
+    environment: &Environment,
+) -> Vec<PathBuf> {
     let mut paths: Vec<_> = within(home, TOOLCHAINS).collect();
     for (shared, names) in SHARED.into_iter().filter(|(shared, _)| in_home.exists(&home.join(shared))) {
         paths.extend(within(&home.join(shared), names));
@@ -128,11 +133,9 @@ pub(super) fn toolchains(home: &Path, root: &Path, in_home: &Listing) -> Vec<Pat
     for above in root.ancestors().skip(1).take_while(|above| above.starts_with(home)) {
         paths.extend(within(above, INHERITED));
     }
-    for value in TOOLCHAIN_VARIABLES.split_whitespace().filter_map(std::env::var_os) {
-        paths.extend(std::env::split_paths(&value));
-    }
-    // A command could put a link into a folder of the project, to anywhere.
-    for folder in program_folders().iter().filter(|folder| !folder.starts_with(root)) {
+    paths.extend(TOOLCHAIN_VARIABLES.split_whitespace().flat_map(|name| environment.paths(name)));
+    // Folders of the project are left out, since a command could put a link there that leads anywhere.
+    for folder in program_folders(home, environment).iter().filter(|folder| !folder.starts_with(root)) {
         paths.extend(installations(folder));
     }
     paths.retain(|path| path.is_absolute() && in_home.exists(path));
@@ -140,15 +143,8 @@ pub(super) fn toolchains(home: &Path, root: &Path, in_home: &Listing) -> Vec<Pat
 }
 
 /// The folders on PATH that are in the home, or lead there.
-fn program_folders() -> &'static [PathBuf] {
-    static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-        let programs = std::env::var_os("PATH").unwrap_or_default();
-        let home = folder();
-        let is_in_home =
-            |programs: &PathBuf| home.as_ref().is_some_and(|home| resolve(programs).starts_with(home));
-        std::env::split_paths(&programs).filter(is_in_home).collect()
-    });
-    &FOLDERS
+fn program_folders(home: &Path, environment: &Environment) -> Vec<PathBuf> {
+    environment.paths("PATH").into_iter().filter(|programs| resolve(programs).starts_with(home)).collect()
 }
 
 /// What the programs in a folder on PATH need: what stands beside it, and what its links lead to.
@@ -162,7 +158,7 @@ fn installations(folder: &Path) -> Vec<PathBuf> {
     folders.dedup();
     for prefix in folders.iter().filter(|folder| folder.ends_with("bin")).filter_map(|folder| folder.parent())
     {
-        // These two hold far more than one toolchain.
+        // `~/.local` and the home itself hold far more than one toolchain.
         if !prefix.ends_with(".local") && self::folder().is_none_or(|home| prefix != home) {
             paths.extend(within(prefix, BESIDE_PROGRAMS));
         }

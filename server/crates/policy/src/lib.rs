@@ -1,305 +1,113 @@
-//! Decides what a call may do. It only judges; the gate acts on the verdict.
+//! Decides what a tool call may do, and what the sandbox lets a command reach. The policy only judges: the
+//! engine's gate acts on the verdict.
+//!
+//! A tool describes its call as an [`Access`]. [`Policy::judge`] turns that into a [`Verdict`], from the user's
+//! [`Rule`]s and the mode. For a command that is to run, [`Policy::bounds`] then gives the sandbox its limits.
 
-mod bounds;
-mod caches;
-pub mod candidates;
-mod command;
-mod committed;
-mod consent;
-mod effects;
-mod git_settings;
+mod access;
+mod committed_secrets;
+mod execution;
+mod git;
 mod home;
+mod judge;
 mod listing;
 mod losses;
 pub mod mcp_names;
 mod paths;
-pub mod plain;
-mod prefix;
-mod reading;
-mod repository;
+mod policy;
 mod rule;
+mod sandbox;
 mod secrets;
 mod self_running;
 mod service;
 mod settings;
+pub mod shell;
 mod survey;
+#[cfg(test)]
+mod tests;
+mod verdict;
 
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use pillion_protocol::Mode;
-use pillion_store::record::Decider;
-use pillion_workspace::{Workspace, expand_home, resolve, work_tree};
+use pillion_process::Bounds;
 
-pub use command::Execution;
-pub use committed::learn_committed_secrets;
-pub use consent::Consent;
-pub use git_settings::GitSettings;
-pub use paths::PathRules;
-pub use reading::VARIABLES as READ_ONLY_VARIABLES;
-pub use rule::CommandUse;
-pub use rule::Rule;
-pub use secrets::Secrets;
-pub use service::{Effect, Service, ServiceKind};
-pub use settings::{Backend, Level, Permissions, PolicyConfig, Sandbox};
-pub use survey::{Found, Survey, SurveyError, learn_from_text};
-
+pub use self::access::{Access, Target};
+pub use self::committed_secrets::learn_committed_secrets;
+pub use self::execution::{Execution, ParseCache};
+pub use self::git::settings::GitSettings;
+pub use self::losses::Losses;
+pub use self::paths::PathRules;
+pub use self::policy::{Places, Policy};
 use self::rule::FileUse;
+pub use self::rule::{CommandUse, Rule, RuleError};
+pub use self::sandbox::consent::Consent;
+use self::sandbox::{bounds, consent};
+pub use self::secrets::{LoginFiles, Secrets};
+pub use self::service::{Effect, Service, ServiceKind};
+pub use self::settings::{Backend, Level, Permissions, PolicyConfig, Sandbox, UnknownLevel};
+pub use self::shell::read_only::VARIABLES as READ_ONLY_VARIABLES;
+pub use self::survey::{Found, Survey, SurveyError, learn_from_text};
+use self::verdict::BY_MODE;
+pub use self::verdict::{Ask, Verdict};
 
-/// A file under both of its names. Either can forbid; only the resolved one can allow.
-#[derive(Clone, Debug)]
-pub struct Target {
-    pub resolved: PathBuf,
-    pub named: PathBuf,
-}
-
-impl Target {
-    pub fn new(workspace: &Workspace, path: &str) -> Self {
-        let mut named = workspace.root().to_owned();
-        for part in expand_home(Path::new(path)).components() {
-            match part {
-                Component::ParentDir => drop(named.pop()),
-                Component::CurDir => {}
-                part => named.push(part),
-            }
-        }
-        Self { resolved: workspace.resolve(path), named }
-    }
-
-    /// Whether the name that was given is a symbolic link itself.
-    pub fn is_link(&self) -> bool {
-        self.named.is_symlink()
-    }
-}
-
-/// What a call would touch.
-#[derive(Clone, Debug)]
-pub enum Access {
-    Read(Target),
-    /// Never empty.
-    Write(Vec<Target>),
-    Execute(Execution),
-    /// Input for a running command, which a shell would run like any other.
-    Input {
-        task_id: String,
-        /// The task has more than the settings give a command.
-        reaches_further: bool,
-    },
-    Service(Service),
-    /// Nothing outside the session: its own tasks, its plan, or a question to its user.
-    Session,
-}
-
-impl Access {
-    pub fn targets(&self) -> &[Target] {
-        match self {
-            Self::Read(target) => std::slice::from_ref(target),
-            Self::Write(targets) => targets,
-            _ => &[],
-        }
-    }
-
-    /// The file or folder that was judged, for a call that names one.
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::Execute(execution) => &execution.folder,
-            _ => self.targets().first().map_or(Path::new(""), |target| &target.resolved),
-        }
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Verdict {
-    /// With the rule that allows it, if one does.
-    Run(Decider, Option<String>),
-    /// A write that the user reviews first.
-    Propose,
-    Ask(Ask),
-    Forbidden(Decider, String),
-}
-
-pub const BY_MODE: Verdict = Verdict::Run(Decider::Mode, None);
-
-#[derive(Debug, Default, PartialEq)]
-pub struct Ask {
-    /// What sets it apart from any other call of its kind.
-    pub why: Vec<&'static str>,
-    /// What it would destroy for good. If there is any, `why` ends with "cannot be undone".
-    pub losses: Vec<String>,
-    /// The rules that would stop this question for good, if any would.
-    pub always: Vec<Rule>,
-    /// The rules for this very command, if `always` covers more.
-    pub exact: Vec<Rule>,
-    pub is_open_to_reviewer: bool,
-}
-
-impl Ask {
-    /// All that sets it apart, for the user.
-    pub fn reason(&self) -> String {
-        let why = self.why.join("; ");
-        if self.losses.is_empty() {
-            why
-        } else {
-            format!("{why}: it would destroy {}", self.losses.join(", and "))
-        }
-    }
-}
-
-impl Verdict {
-    fn strictness(&self) -> u8 {
-        match self {
-            Self::Run(..) => 0,
-            Self::Propose => 1,
-            Self::Ask(_) => 2,
-            Self::Forbidden(..) => 3,
-        }
-    }
-}
-
-pub struct Policy<'a> {
-    pub permissions: &'a Permissions,
-    pub mode: Mode,
-    pub root: &'a Path,
-    pub settings_file: &'a Path,
-    pub paths: PathRules,
-    /// Empty unless the gate has asked git for a call that may write.
-    pub git: Arc<GitSettings>,
-    /// Where the session's own oversized results are.
-    pub spill_folder: &'a Path,
-    /// One is wanted, and none works.
-    pub lacks_sandbox: bool,
-    pub places: Places,
-}
-
-/// What a session has or lacks besides its workspace.
-#[derive(Default)]
-pub struct Places {
-    /// Those of the user's skills, which may be read.
-    pub skills: Vec<PathBuf>,
-    /// All that a subagent may write, if that is limited.
-    pub scope: Option<Vec<PathBuf>>,
-    /// What other subagents hold, with their names.
-    pub held: Vec<(String, PathBuf)>,
-}
-
-fn ask(why: &'static str) -> Verdict {
-    Verdict::Ask(Ask { why: vec![why], ..Ask::default() })
-}
-
+/// The questions that the engine asks of the policy.
 impl Policy<'_> {
-    /// The order is: a deny rule, forbidden by the mode, an ask rule, an allow rule, the mode's default.
+    /// The first of these decides: a deny rule, what the mode forbids, an ask rule, an allow rule, the mode's default.
     pub fn judge(&self, access: &Access) -> Verdict {
         match access {
-            Access::Read(path) => self.file(FileUse::Read, path),
-            Access::Write(paths) => {
-                let verdicts = paths.iter().map(|path| self.file(FileUse::Write, path));
+            Access::Read(target) => judge::file::judge(self, FileUse::Read, target),
+            Access::Write(targets) => {
+                let verdicts = targets.iter().map(|target| judge::file::judge(self, FileUse::Write, target));
                 verdicts.max_by_key(Verdict::strictness).unwrap_or(BY_MODE)
             }
-            Access::Execute(execution) => self.command(execution),
-            Access::Input { reaches_further, .. } => match self.mode {
-                Mode::Plan => forbidden_in_plan(),
-                _ if *reaches_further => ask("that task reaches beyond the sandbox"),
-                _ if self.lacks_sandbox => ask("no sandbox is available"),
-                Mode::FullAuto => BY_MODE,
-                Mode::Suggest | Mode::AutoEdit => {
-                    Verdict::Ask(Ask { is_open_to_reviewer: true, ..Ask::default() })
-                }
-            },
-            Access::Service(service) => self.service(service),
+            Access::Execute(execution) => judge::command::judge(self, execution),
+            Access::Input { reaches_further, .. } => judge::input::judge(self, *reaches_further),
+            Access::Service(service) => judge::service::judge(self, service),
             Access::Session => BY_MODE,
         }
     }
 
-    /// Why a subagent may not write there.
-    pub fn trespass(&self, path: &Path) -> Option<String> {
-        let Places { scope, held, .. } = &self.places;
-        let holder = held.iter().find(|(_, place)| path.starts_with(place));
-        let is_outside =
-            scope.as_ref().is_some_and(|scope| !scope.iter().any(|place| path.starts_with(place)));
-        let held = holder.map(|(name, _)| format!("the subagent {name} is working on that file"));
-        is_outside.then(|| "that file is outside of your scope".to_owned()).or(held)
+    /// Whether every part of a command line is a built-in read-only command that a `read` could stand in for.
+    pub async fn only_reads(&self, execution: &Execution) -> bool {
+        judge::command::only_reads(self, execution).await
     }
 
-    fn file(&self, using: FileUse, target: &Target) -> Verdict {
-        let path = &target.resolved;
-        let names = [&target.resolved, &target.named];
-        let Permissions { allow, ask: asked, deny, .. } = self.permissions;
-        let first = |rules| names.iter().find_map(|name| self.paths.first_covering(rules, using, name));
-        let writes = using == FileUse::Write;
-        let is_pillions = self.paths.is_pillions(path);
-        let is_outside = self.paths.root_of(path).is_none() || is_pillions && !writes;
-        let is_readable = || {
-            path.starts_with(self.spill_folder)
-                || self.places.skills.iter().any(|folder| path.starts_with(folder))
-                || !is_pillions && self.paths.read_roots().any(|root| path.starts_with(root))
-        };
-        if let Some(rule) = first(deny) {
-            forbidden_by(rule)
-        } else if names.iter().any(|name| self.paths.holds_secrets(name)) {
-            forbidden_secret()
-        } else if writes && self.mode == Mode::Plan {
-            forbidden_in_plan()
-        } else if let Some(why) = self.trespass(path).filter(|_| writes) {
-            Verdict::Forbidden(Decider::BuiltIn, why)
-        } else if is_outside && (writes || !is_readable()) {
-            let is_open_to_reviewer = !writes && first(asked).is_none() && !is_pillions;
-            Verdict::Ask(Ask { why: vec!["outside the workspace"], is_open_to_reviewer, ..Ask::default() })
-        } else if writes && names.iter().any(|name| self.grants_authority(name)) {
-            ask("this file controls what may run")
-        } else if first(asked).is_some() {
-            ask("an ask rule covers it")
-        } else if !writes || self.mode != Mode::Suggest {
-            BY_MODE
-        } else {
-            let rule = self.paths.first_covering(allow, using, path);
-            rule.map_or(Verdict::Propose, |rule| Verdict::Run(Decider::Rule, Some(rule.to_string())))
-        }
+    /// What a command would destroy that no rewind brings back.
+    pub async fn losses(&self, execution: &Execution) -> Losses {
+        let roots = self.paths.roots().to_vec();
+        losses::of_line(execution.command.clone(), execution.folder.clone(), self.root, roots).await
     }
 
-    /// Git runs its hooks and config, Pillion obeys its settings and its list of trusted projects, and other
-    /// programs run some files by themselves.
-    fn grants_authority(&self, path: &Path) -> bool {
-        let inside = path.strip_prefix(self.paths.root_of(path).unwrap_or(self.root)).unwrap_or(path);
-        let is_named = |part: &std::ffi::OsStr| {
-            [".git", ".pillion", ".mcp.json"].iter().any(|name| part.eq_ignore_ascii_case(name))
-        };
-        let in_lower_case = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
-        let is_at = |place: PathBuf| in_lower_case(path).starts_with(in_lower_case(&place));
-        inside.iter().any(is_named)
-            || path == resolve(self.settings_file)
-            || self.paths.is_pillions(path)
-            || self.self_running().into_iter().any(is_at)
+    /// What the sandbox lets a command reach. `found` is what the sandbox is to guard within the workspace.
+    pub async fn bounds(&self, execution: &Execution, found: Found) -> Bounds {
+        bounds::bounds(self, execution, found).await
     }
 
-    /// The settings that Pillion itself obeys.
-    fn own_settings(&self) -> Vec<PathBuf> {
-        let in_roots =
-            self.paths.roots().iter().flat_map(|root| [root.join(".pillion"), root.join(".mcp.json")]);
-        in_roots.chain([self.settings_file.to_owned()]).collect()
+    /// The guarded files at which git would stop half way. Git may change those only on a line that runs nothing
+    /// else, since another program on the line could change them too.
+    pub async fn files_in_gits_way(&self, execution: &Execution, found: &Found) -> Vec<PathBuf> {
+        bounds::files_in_gits_way(self, execution, found).await
     }
 
-    /// The files and folders that run by themselves, whether or not they exist.
-    fn self_running(&self) -> Vec<PathBuf> {
-        let top = work_tree(self.root).filter(|top| *top != self.root);
-        let folders = self.paths.roots().iter().map(PathBuf::as_path).chain(top);
-        folders.flat_map(self_running::places_in).chain(self.git.self_running.iter().cloned()).collect()
+    /// The workspace's secret files that commands cannot open.
+    pub fn closed_files(&self, found: &Found) -> Vec<PathBuf> {
+        consent::closed_files(self, found)
+    }
+
+    /// The rules that would open these secret files to commands.
+    pub fn rules_to_open(&self, files: &[PathBuf]) -> Vec<Rule> {
+        consent::rules_to_open(self, files)
+    }
+
+    /// The question whether commands may read the secret files. `None` once the user has answered for all of them.
+    /// `declined` are the rules that the user has said no to in this session.
+    pub fn consent_to_secrets(&self, found: &Found, declined: &[Rule]) -> Option<Consent> {
+        consent::consent_to_secrets(self, found, declined)
+    }
+
+    /// The question whether commands may run under Landlock alone. `None` if the user has accepted that, or if the
+    /// project has nothing that only the full sandbox guards.
+    pub fn consent_to_landlock(&self, found: &Found) -> Option<Consent> {
+        consent::consent_to_landlock(self, found)
     }
 }
-
-fn forbidden_by(rule: &Rule) -> Verdict {
-    Verdict::Forbidden(Decider::Rule, format!("the user's rule `{rule}` denies it"))
-}
-
-fn forbidden_in_plan() -> Verdict {
-    Verdict::Forbidden(
-        Decider::Mode,
-        "plan mode allows no edits, and only read-only commands such as ls and git status".to_owned(),
-    )
-}
-
-fn forbidden_secret() -> Verdict {
-    Verdict::Forbidden(Decider::BuiltIn, "this file may hold secrets, so it is hidden from you".to_owned())
-}
-
-#[cfg(test)]
-mod tests;

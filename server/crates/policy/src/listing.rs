@@ -9,14 +9,14 @@ use pillion_workspace::resolve;
 /// In a folder with more entries, looking at each path is quicker.
 const MOST_NAMES: usize = 1000;
 
-pub(super) struct Listing {
+pub(crate) struct Listing {
     folder: PathBuf,
-    /// In lower case, since a file system may ignore case. None if the folder could not be listed whole.
+    /// The folder's entries in lower case, since a file system may ignore case. None if the folder could not be listed whole.
     names: Option<HashSet<Vec<u8>>>,
 }
 
 impl Listing {
-    /// `folder` has no link in it.
+    /// Lists a folder, whose path must have no link in it.
     pub fn of(folder: &Path) -> Self {
         let names = std::fs::read_dir(folder).ok().and_then(|entries| {
             let entries: Vec<_> = entries.take(MOST_NAMES).collect::<Result<_, _>>().ok()?;

@@ -8,7 +8,7 @@ pub fn plain_name(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-*".contains(c), "_")
 }
 
-/// As it stands in its tools' names, where two underscores end it, and in rules.
+/// A server's name as rules and its tools' names spell it. It never holds two underscores in a row, which end it.
 pub fn server_name(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")

@@ -7,32 +7,35 @@ use std::sync::Arc;
 use pillion_secrets::Suspicion;
 use pillion_workspace::{expand_home, resolve};
 
-use super::rule::FileUse;
-use super::{Rule, home, secrets};
+use crate::home;
+use crate::rule::{FileUse, Rule};
+use crate::secrets;
 use crate::settings::PolicyConfig;
 
-/// How a path stands with the model, from the most closed to the least.
+/// Whether the model may see a path, from the most closed case to the least.
 #[derive(Debug, PartialEq)]
-pub(super) enum Sight {
+pub(crate) enum Visibility {
+    /// A deny rule covers reading it.
     Denied,
     /// One of the user's keys, in their home.
     Private,
     /// A secret file. A `secrets` rule can open it to commands.
     Secret,
     /// In Pillion's own folder, which has the history of every project.
-    Pillions,
+    InDataFolder,
+    /// An ask rule covers reading it.
     Asked,
     Open,
 }
 
 #[derive(Clone)]
 pub struct PathRules {
-    pub(super) settings: Arc<PolicyConfig>,
+    pub(crate) settings: Arc<PolicyConfig>,
     /// The workspace, and then the further folders that count as it.
-    pub(super) roots: Vec<PathBuf>,
-    pub(super) data_folder: PathBuf,
+    pub(crate) roots: Vec<PathBuf>,
+    pub(crate) data_folder: PathBuf,
     /// Allow rules that hold for this session only.
-    pub(super) granted: Vec<Rule>,
+    pub(crate) granted: Vec<Rule>,
 }
 
 impl PartialEq for PathRules {
@@ -56,50 +59,51 @@ impl PathRules {
 
     /// Whether a file must be kept from the model where nobody is asked about it.
     pub fn hides(&self, path: &Path) -> bool {
-        self.sight(path) != Sight::Open
+        self.visibility(path) != Visibility::Open
     }
 
-    /// The same in a search of `searched`, which the gate has let through. What asked about that has had its answer.
+    /// Whether a file must be left out of a search of `searched`. The gate has let that search through, so an ask
+    /// rule that covers `searched` itself has been answered, and hides nothing.
     pub fn hides_in_search(&self, path: &Path, searched: &Path) -> bool {
         let mut asking = self.settings.permissions.ask.iter();
-        match self.sight(path) {
-            Sight::Pillions => !searched.starts_with(&self.data_folder),
-            Sight::Asked => asking.any(|rule| {
+        match self.visibility(path) {
+            Visibility::InDataFolder => !searched.starts_with(&self.data_folder),
+            Visibility::Asked => asking.any(|rule| {
                 self.covers(rule, FileUse::Read, path) && !self.covers(rule, FileUse::Read, searched)
             }),
-            sight => sight != Sight::Open,
+            visibility => visibility != Visibility::Open,
         }
     }
 
     /// Whether a file's bytes must stay out of the history. No command can change such a file.
     pub fn is_never_kept(&self, path: &Path) -> bool {
-        self.holds_secrets(path) || self.is_pillions(path) || secrets::holds_login(path)
+        self.holds_secrets(path) || self.is_in_data_folder(path) || self.settings.login_files.check(path)
     }
 
-    /// Whether it is a secret file or one of the user's keys, whatever the rules say.
+    /// Whether a path is a secret file or one of the user's keys, whatever the rules say.
     pub fn holds_secrets(&self, path: &Path) -> bool {
         self.is_private(path) || self.secret_pattern(path).is_some()
     }
 
-    pub(super) fn sight(&self, path: &Path) -> Sight {
+    pub(crate) fn visibility(&self, path: &Path) -> Visibility {
         let permissions = &self.settings.permissions;
         let is_covered = |rules| self.first_covering(rules, FileUse::Read, path).is_some();
         if is_covered(&permissions.deny) {
-            Sight::Denied
+            Visibility::Denied
         } else if self.is_private(path) {
-            Sight::Private
+            Visibility::Private
         } else if self.secret_pattern(path).is_some() {
-            Sight::Secret
-        } else if self.is_pillions(path) {
-            Sight::Pillions
+            Visibility::Secret
+        } else if self.is_in_data_folder(path) {
+            Visibility::InDataFolder
         } else if is_covered(&permissions.ask) {
-            Sight::Asked
+            Visibility::Asked
         } else {
-            Sight::Open
+            Visibility::Open
         }
     }
 
-    pub(super) fn first_covering<'a>(
+    pub(crate) fn first_covering<'a>(
         &self,
         rules: &'a [Rule],
         using: FileUse,
@@ -108,41 +112,41 @@ impl PathRules {
         rules.iter().find(|rule| self.covers(rule, using, path))
     }
 
-    /// A relative rule holds in each root.
-    pub(super) fn covers(&self, rule: &Rule, using: FileUse, path: &Path) -> bool {
+    /// Whether a rule covers this use of a path. A relative rule holds in each root.
+    pub(crate) fn covers(&self, rule: &Rule, using: FileUse, path: &Path) -> bool {
         self.roots_of(path).any(|root| rule.covers_file(using, path, root))
     }
 
-    /// Those that hold the path, or else the workspace.
+    /// The roots that hold the path, or else the workspace.
     fn roots_of(&self, path: &Path) -> impl Iterator<Item = &PathBuf> {
         let is_outside = self.root_of(path).is_none();
         self.roots.iter().filter(move |root| path.starts_with(root) || is_outside && **root == self.roots[0])
     }
 
-    pub(super) fn root_of(&self, path: &Path) -> Option<&Path> {
+    pub(crate) fn root_of(&self, path: &Path) -> Option<&Path> {
         self.roots.iter().map(PathBuf::as_path).find(|root| path.starts_with(root))
     }
 
-    pub(super) fn secret_pattern(&self, path: &Path) -> Option<&str> {
+    pub(crate) fn secret_pattern(&self, path: &Path) -> Option<&str> {
         self.roots_of(path).find_map(|root| self.settings.permissions.secrets.pattern_for(path, root))
     }
 
     /// How to look for secret values in a file. None for a file that is not known to have any.
-    pub(super) fn suspicion_of(&self, path: &Path) -> Option<Suspicion> {
+    pub(crate) fn suspicion_of(&self, path: &Path) -> Option<Suspicion> {
         let as_secret = self.secret_pattern(path).map(|_| Suspicion::ByLook);
         as_secret.or_else(|| secrets::suspicion_of_settings(path))
     }
 
     /// Whether a `secrets` rule lets commands read this secret file.
-    pub(super) fn is_open_to_commands(&self, path: &Path) -> bool {
+    pub(crate) fn is_open_to_commands(&self, path: &Path) -> bool {
         let permissions = &self.settings.permissions;
         (self.names_secret(&permissions.allow, path) || self.names_secret(&self.granted, path))
             && self.first_covering(&permissions.deny, FileUse::Open, path).is_none()
-            && self.sight(path) == Sight::Secret
+            && self.visibility(path) == Visibility::Secret
     }
 
     /// Whether one of the rules is a `secrets` rule for this file.
-    pub(super) fn names_secret(&self, rules: &[Rule], path: &Path) -> bool {
+    pub(crate) fn names_secret(&self, rules: &[Rule], path: &Path) -> bool {
         match self.target_outside(path) {
             Some(target) => Rule::opening(&target).is_some_and(|rule| rules.contains(&rule)),
             None => self.first_covering(rules, FileUse::Open, path).is_some(),
@@ -151,18 +155,18 @@ impl PathRules {
 
     /// Where a link leads, if that is out of the workspace. A command can make a link called `.env` to any file,
     /// so only a rule with the target's whole path opens such a link.
-    pub(super) fn target_outside(&self, path: &Path) -> Option<PathBuf> {
+    pub(crate) fn target_outside(&self, path: &Path) -> Option<PathBuf> {
         path.is_symlink().then(|| resolve(path)).filter(|target| self.root_of(target).is_none())
     }
 
     /// The folders outside the workspace that can be read without asking.
-    pub(super) fn read_roots(&self) -> impl Iterator<Item = PathBuf> {
+    pub(crate) fn read_roots(&self) -> impl Iterator<Item = PathBuf> {
         let named = self.settings.permissions.read_roots.iter();
         named.map(|folder| resolve(&self.roots[0].join(expand_home(folder))))
     }
 
     /// The user's keys, but for a place that the user has chosen to work in or has named in the settings.
-    pub(super) fn private_paths(&self) -> impl Iterator<Item = &'static PathBuf> {
+    pub(crate) fn private_paths(&self) -> impl Iterator<Item = &'static PathBuf> {
         home::private_paths().iter().filter(|private| !self.is_chosen(private))
     }
 
@@ -175,13 +179,15 @@ impl PathRules {
         home::private_paths().iter().filter(starts_with).any(|private| !self.is_chosen(private))
     }
 
+    /// Whether the user works in this private place, or has named it in the settings.
     fn is_chosen(&self, private: &Path) -> bool {
         let writable = self.settings.sandbox.writable.iter().map(|folder| resolve(&expand_home(folder)));
         self.roots.iter().any(|root| root.starts_with(private))
             || self.read_roots().chain(writable).any(|named| named == resolve(private))
     }
 
-    pub(super) fn is_pillions(&self, path: &Path) -> bool {
+    /// Whether a path is in Pillion's data folder, and not in a workspace that the user keeps there.
+    pub(crate) fn is_in_data_folder(&self, path: &Path) -> bool {
         path.starts_with(&self.data_folder)
             && self.root_of(path).is_none_or(|root| !root.starts_with(&self.data_folder))
     }

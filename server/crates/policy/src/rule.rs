@@ -9,9 +9,10 @@ use pillion_workspace::{compile_glob, expand_home, resolve};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::candidates::{Candidates, expands};
-use super::{Service, ServiceKind, plain};
 use crate::mcp_names::{PREFIX, plain_name, server_name};
+use crate::service::{Service, ServiceKind};
+use crate::shell::candidates::{Candidates, expands};
+use crate::shell::plain;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -19,6 +20,28 @@ use crate::mcp_names::{PREFIX, plain_name, server_name};
 pub struct Rule {
     source: String,
     subject: Subject,
+}
+
+/// Why a text is not a rule.
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    #[error(
+        "`{rule}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), \
+         write(GLOB), secrets(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
+    )]
+    Syntax { rule: String },
+    #[error("`{rule}` would match nothing: give only a host, and perhaps its port.")]
+    NotAHost { rule: String },
+    #[error("`{rule}` would match nothing: a rule is for one command, so write one for each.")]
+    SeveralCommands { rule: String },
+    #[error(transparent)]
+    Glob(#[from] pillion_workspace::Error),
+}
+
+impl From<RuleError> for String {
+    fn from(error: RuleError) -> Self {
+        error.to_string()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -30,7 +53,7 @@ enum Subject {
     Landlock,
 }
 
-/// Each is more than the one before it.
+/// How far a command reaches. Each variant allows more than the one before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CommandUse {
     #[default]
@@ -52,7 +75,7 @@ impl CommandUse {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FileUse {
+pub(crate) enum FileUse {
     Read,
     Write,
     /// A command's reading of a secret file.
@@ -61,7 +84,7 @@ pub(super) enum FileUse {
 
 impl Rule {
     /// The rule that covers these words and nothing else, if one can be written.
-    pub(super) fn exactly(using: CommandUse, words: &[String]) -> Option<Rule> {
+    pub(crate) fn exactly(using: CommandUse, words: &[String]) -> Option<Rule> {
         let literal = |word: &String| {
             !word.is_empty()
                 && !word.contains(|c: char| "*?[".contains(c) || c.is_whitespace())
@@ -73,21 +96,21 @@ impl Rule {
     }
 
     /// The rule that covers these words and any more.
-    pub(super) fn starting_with(words: &[String]) -> Option<Rule> {
+    pub(crate) fn starting_with(words: &[String]) -> Option<Rule> {
         Self::exactly(CommandUse::Shell, words)?;
         format!("shell({} *)", words.join(" ")).parse().ok()
     }
 
     /// The rule that opens this very file to commands.
-    pub(super) fn opening(file: &Path) -> Option<Rule> {
+    pub(crate) fn opening(file: &Path) -> Option<Rule> {
         format!("secrets({})", globset::escape(&file.to_string_lossy())).parse().ok()
     }
 
-    pub(super) fn landlock() -> Rule {
+    pub(crate) fn landlock() -> Rule {
         Self { source: "sandbox(landlock)".to_owned(), subject: Subject::Landlock }
     }
 
-    /// Whether it is about all of a project's commands, and not about a call.
+    /// Whether the rule is about all of a project's commands, and not about a call.
     pub fn is_consent(&self) -> bool {
         matches!(self.subject, Subject::Landlock | Subject::File(FileUse::Open, _))
     }
@@ -102,8 +125,8 @@ impl Rule {
         rules.iter().map(flag).collect::<Vec<_>>().join(" ")
     }
 
-    /// The narrowest that covers it, if one can be written.
-    pub(super) fn for_service(service: &Service) -> Option<Rule> {
+    /// The narrowest rule that covers this call, if one can be written.
+    pub(crate) fn for_service(service: &Service) -> Option<Rule> {
         let pattern = match (service.kind, &service.words[..]) {
             (ServiceKind::Install, _) => return None,
             (ServiceKind::Search, _) => return service.kind.name().parse().ok(),
@@ -116,35 +139,35 @@ impl Rule {
             .then_some(rule)
     }
 
-    /// Words that it leaves out may be any.
-    pub(super) fn covers_service(&self, service: &Service) -> bool {
+    /// Whether the rule covers this call. A word that the rule leaves out matches anything.
+    pub(crate) fn covers_service(&self, service: &Service) -> bool {
         let Subject::Service(kind, pattern) = &self.subject else { return false };
         let word = |at: usize| service.words.get(at).map_or("", String::as_str);
         *kind == service.kind && pattern.iter().enumerate().all(|(at, pattern)| fits(pattern, word(at)))
     }
 
-    /// It names its host, or whatever else comes first, with no `*`.
-    pub(super) fn is_literal(&self) -> bool {
+    /// Whether the rule's first word, such as its host, has no `*`.
+    pub(crate) fn is_literal(&self) -> bool {
         matches!(&self.subject, Subject::Service(_, words) if !words.iter().take(1).any(|word| word.contains('*')))
     }
 
-    pub(super) fn command_use(&self) -> Option<CommandUse> {
+    pub(crate) fn command_use(&self) -> Option<CommandUse> {
         if let Subject::Shell(using, _) = self.subject { Some(using) } else { None }
     }
 
-    /// The one file or folder that it keeps from being read, if it names one by its whole path.
-    pub(super) fn unreadable_place(&self) -> Option<PathBuf> {
+    /// The one file or folder that the rule keeps from being read, if the rule names one by its whole path.
+    pub(crate) fn unreadable_place(&self) -> Option<PathBuf> {
         let Subject::File(FileUse::Read, glob) = &self.subject else { return None };
         let place = glob.glob().glob().trim_end_matches("/**").trim_end_matches("/*");
         (place.starts_with('/') && !place.contains(['*', '?', '[', '{'])).then(|| place.into())
     }
 
-    pub(super) fn covers_every_command(&self) -> bool {
+    pub(crate) fn covers_every_command(&self) -> bool {
         matches!(&self.subject, Subject::Shell(_, pattern) if pattern == &["*"])
     }
 
-    /// For allowing: the words must be the rule's as they stand.
-    pub(super) fn covers_words(&self, words: &[String]) -> bool {
+    /// Whether the rule covers a command with these words. Allow rules use this, so no wrapper is seen through.
+    pub(crate) fn covers_words(&self, words: &[String]) -> bool {
         let Subject::Shell(_, pattern) = &self.subject else { return false };
         let (pattern, words) = match pattern.split_last() {
             Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
@@ -153,21 +176,21 @@ impl Rule {
         pattern.len() == words.len() && pattern.iter().zip(words).all(|(pattern, word)| fits(pattern, word))
     }
 
-    /// Whether it is written as this very command. A last `*` stands for any arguments, so it never is.
-    pub(super) fn is_exactly(&self, words: &[String]) -> bool {
+    /// Whether the rule is written as exactly this command. A rule that ends in `*` never is.
+    pub(crate) fn is_exactly(&self, words: &[String]) -> bool {
         let is_open_ended = words.last().is_some_and(|last| last == "*");
         matches!(&self.subject, Subject::Shell(_, pattern) if pattern == words && !is_open_ended)
     }
 
-    /// Whether each of these stands among its own words, as often as it is given. A lone `*` is no word.
-    pub(super) fn spells_out(&self, words: &[String]) -> bool {
+    /// Whether each of these words is among the rule's own, as often as it is given. A lone `*` is no word.
+    pub(crate) fn spells_out(&self, words: &[String]) -> bool {
         let Subject::Shell(_, pattern) = &self.subject else { return false };
         let count = |words: &[String], word: &String| words.iter().filter(|other| *other == word).count();
         words.iter().all(|word| word != "*" && count(pattern, word) >= count(words, word))
     }
 
-    /// For denying and asking: any command that might run counts, however it is wrapped.
-    pub(super) fn catches(&self, candidates: &Candidates) -> bool {
+    /// Whether the rule covers any command that a line might run, however it is wrapped. Deny and ask rules use this.
+    pub(crate) fn catches(&self, candidates: &Candidates) -> bool {
         // Other agents write `git push:*` for any arguments, and a guard must not miss for that.
         let spaced =
             self.source.strip_suffix(":*)").and_then(|start| format!("{start} *)").parse::<Self>().ok());
@@ -177,7 +200,7 @@ impl Rule {
     }
 
     /// Whether a command fits the rule up to a word that the shell has yet to expand.
-    pub(super) fn might_catch(&self, candidates: &Candidates) -> bool {
+    pub(crate) fn might_catch(&self, candidates: &Candidates) -> bool {
         let Subject::Shell(_, pattern) = &self.subject else { return false };
         candidates.commands.iter().any(|words| {
             let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
@@ -185,8 +208,8 @@ impl Rule {
         })
     }
 
-    /// A rule for a folder covers what is in it.
-    pub(super) fn covers_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
+    /// Whether the rule covers this use of a file. A rule for a folder covers what is in it.
+    pub(crate) fn covers_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
         let Subject::File(covered, glob) = &self.subject else { return false };
         let absolute = glob.glob().glob().starts_with('/');
         let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
@@ -194,12 +217,12 @@ impl Rule {
     }
 }
 
-/// A rule's words are read as a command's are.
-fn words(pattern: &str) -> Result<Vec<String>, &'static str> {
+/// Splits a rule's pattern into words as a command is split. `None` if it holds more than one command.
+fn words(pattern: &str) -> Option<Vec<String>> {
     match plain::commands(pattern).as_deref() {
-        Some([words]) => Ok(words.clone()),
-        Some(_) => Err("a rule is for one command, so write one for each"),
-        None => Ok(pattern.split_whitespace().map(str::to_owned).collect()),
+        Some([words]) => Some(words.clone()),
+        Some(_) => None,
+        None => Some(pattern.split_whitespace().map(str::to_owned).collect()),
     }
 }
 
@@ -227,7 +250,7 @@ fn with_links_resolved(glob: &Path) -> PathBuf {
     resolved
 }
 
-/// `*` in a word stands for any characters.
+/// Whether a word matches a pattern, in which `*` stands for any characters.
 fn fits(pattern: &str, word: &str) -> bool {
     let mut parts = pattern.split('*');
     let Some(mut rest) = word.strip_prefix(parts.next().unwrap_or_default()) else { return false };
@@ -240,15 +263,11 @@ fn fits(pattern: &str, word: &str) -> bool {
 }
 
 impl FromStr for Rule {
-    type Err = String;
+    type Err = RuleError;
 
-    fn from_str(source: &str) -> Result<Self, String> {
+    fn from_str(source: &str) -> Result<Self, RuleError> {
         let source = source.trim();
-        let wrong = || {
-            format!(
-                "`{source}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), write(GLOB), secrets(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
-            )
-        };
+        let wrong = || RuleError::Syntax { rule: source.to_owned() };
         let (tool, pattern) = match source.split_once('(') {
             Some((tool, rest)) => (tool.trim(), rest.strip_suffix(')').ok_or_else(wrong)?.trim()),
             None => (source, "*"),
@@ -256,8 +275,8 @@ impl FromStr for Rule {
         let file = |using| {
             let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
             let pattern = if pattern.is_absolute() { with_links_resolved(&pattern) } else { pattern };
-            let glob = compile_glob(&pattern.to_string_lossy()).map_err(|error| error.to_string())?;
-            Ok::<_, String>(Subject::File(using, glob))
+            let glob = compile_glob(&pattern.to_string_lossy())?;
+            Ok::<_, RuleError>(Subject::File(using, glob))
         };
         let subject = match tool {
             _ if pattern.is_empty() => return Err(wrong()),
@@ -267,9 +286,7 @@ impl FromStr for Rule {
             "sandbox" if pattern == "landlock" => return Ok(Self::landlock()),
             "fetch" => Subject::Service(
                 ServiceKind::Fetch,
-                host_words(pattern).ok_or(format!(
-                    "`{source}` would match nothing: give only a host, and perhaps its port."
-                ))?,
+                host_words(pattern).ok_or_else(|| RuleError::NotAHost { rule: source.to_owned() })?,
             ),
             "mcp" => Subject::Service(ServiceKind::Mcp, mcp_words(pattern.split_whitespace())),
             _ if let Some(kind) = ServiceKind::ALL.into_iter().find(|kind| kind.name() == tool) => {
@@ -281,7 +298,7 @@ impl FromStr for Rule {
             }
             _ => Subject::Shell(
                 CommandUse::ALL.into_iter().find(|using| using.name() == tool).ok_or_else(wrong)?,
-                words(pattern).map_err(|why| format!("`{source}` would match nothing: {why}."))?,
+                words(pattern).ok_or_else(|| RuleError::SeveralCommands { rule: source.to_owned() })?,
             ),
         };
         Ok(Self { source: source.to_owned(), subject })
@@ -289,9 +306,9 @@ impl FromStr for Rule {
 }
 
 impl TryFrom<String> for Rule {
-    type Error = String;
+    type Error = RuleError;
 
-    fn try_from(source: String) -> Result<Self, String> {
+    fn try_from(source: String) -> Result<Self, RuleError> {
         source.parse()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
@@ -13,13 +13,13 @@ use serde::Deserialize;
 /// Files that exist to hold secrets. The last pattern that fits a file is the one that the user is shown.
 const SECRET_FILES: &str = "*.env .env .env.* .dev.vars .dev.vars.* .netrc .git-credentials .pypirc .pgpass \
     *.tfstate *.tfstate.* credentials.tfrc.json *.pem *.key *.p12 *.pfx id_rsa id_dsa id_ecdsa id_ed25519";
-/// The endings, or for `*.env` the starts, of the names of those that only show what the real ones look like.
+/// Words that mark a file as a sample with no real secrets, as in `.env.example` or `sample.env`.
 const SAMPLES: [&str; 3] = ["example", "sample", "template"];
 /// Settings that a build needs, and that may have a password or a token among them.
 const SETTINGS_WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf pip.ini uv.toml auth.toml \
     .terraformrc terraform.rc auth.json gradle.properties [Nn]u[Gg]et.[Cc]onfig .mcp.json **/.bundle/config \
     **/.git/**/config .bashrc .bash_profile .profile .zshrc .zshenv";
-/// The same, where a secret may have any name.
+/// Settings files that a build needs, in which a secret may stand under any name.
 const SETTINGS_WITH_VARIABLES: &str = ".envrc .envrc.* *.tfvars *.tfvars.json";
 const LARGEST_FILE_BYTES: u64 = 4 << 20;
 
@@ -63,7 +63,7 @@ impl TryFrom<Vec<String>> for Secrets {
 }
 
 /// How to look for secrets in a file of settings that may have some. None for any other file.
-pub(super) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
+pub(crate) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
     static KINDS: LazyLock<[(Gitignore, Suspicion); 2]> = LazyLock::new(|| {
         [(SETTINGS_WITH_LOGINS, Suspicion::ByName), (SETTINGS_WITH_VARIABLES, Suspicion::ByLook)].map(
             |(names, suspicion)| {
@@ -78,27 +78,32 @@ pub(super) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
         .map(|(_, suspicion)| *suspicion)
 }
 
-/// The files of settings in which this process has met a password or a token. None is forgotten: after `git stash`,
-/// the review would take the file for one that a command has made, and a rewind would delete it.
-static WITH_LOGINS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// The settings files in which a password or a token has been seen. Clones share one set.
+///
+/// No file is ever forgotten. After `git stash` has taken the login out, the review would otherwise take the file
+/// for one that a command has made, and a rewind would delete it.
+#[derive(Clone, Debug, Default)]
+pub struct LoginFiles(Arc<Mutex<BTreeSet<PathBuf>>>);
 
-/// Whether this is a file of settings that has or has had a password or a token in it.
-pub(super) fn holds_login(path: &Path) -> bool {
-    let Some(suspicion) = suspicion_of_settings(path) else { return false };
-    if !secrets_on_disk(path, suspicion).is_empty() {
-        WITH_LOGINS.lock().insert(path.to_owned());
+impl LoginFiles {
+    /// Whether this is a settings file that has, or has had, a password or a token in it. Reads the file.
+    pub(crate) fn check(&self, path: &Path) -> bool {
+        let Some(suspicion) = suspicion_of_settings(path) else { return false };
+        if !secrets_on_disk(path, suspicion).is_empty() {
+            self.0.lock().insert(path.to_owned());
+        }
+        self.0.lock().contains(path)
     }
-    WITH_LOGINS.lock().contains(path)
 }
 
-/// A file that is no text, or cannot be read, has none that a command could print.
-pub(super) fn secrets_on_disk(path: &Path, suspicion: Suspicion) -> Vec<Secret> {
+/// The secrets in a file. One that is not text, or cannot be read, has none that a command could print.
+pub(crate) fn secrets_on_disk(path: &Path, suspicion: Suspicion) -> Vec<Secret> {
     let is_small = path.metadata().is_ok_and(|about| about.is_file() && about.len() <= LARGEST_FILE_BYTES);
     let text = is_small.then(|| pillion_workspace::read_text(path).ok().flatten()).flatten();
     secrets_in_text(path, &text.unwrap_or_default(), suspicion)
 }
 
-pub(super) fn secrets_in_text(path: &Path, text: &str, suspicion: Suspicion) -> Vec<Secret> {
+pub(crate) fn secrets_in_text(path: &Path, text: &str, suspicion: Suspicion) -> Vec<Secret> {
     let mut secrets =
         secrets_in_file(&path.file_name().unwrap_or_default().to_string_lossy(), text, suspicion);
     // A project's name is often its database's password too, and would be masked in every path.

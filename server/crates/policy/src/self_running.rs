@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::home;
+use crate::home;
 
 const IN_A_PROJECT: &str = ".husky .githooks lefthook.yml lefthook.yaml lefthook.toml .lefthook.yml .lefthook.yaml \
     lefthook-local.yml .pre-commit-config.yaml mise.local.toml .mise.local.toml .config/mise.toml \
@@ -17,8 +17,8 @@ const IN_THE_HOME: &str = ".profile .bashrc .bash_profile .bash_login .bash_logo
     .config/git .config/fish .config/autostart .config/systemd .config/environment.d .config/nvim .config/helix \
     .config/zed .config/Code/User .vscode/extensions";
 
-/// Those of a project in this folder, whether or not they exist.
-pub(super) fn places_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+/// The self-running files of a project in this folder, whether or not they exist.
+pub(crate) fn places_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let home = home::folder().filter(|home| home.starts_with(folder));
     let in_home =
         home.into_iter().flat_map(|home| IN_THE_HOME.split_whitespace().map(move |name| home.join(name)));

@@ -1,9 +1,4 @@
-//! Judges what is neither a file nor a command: the web, an MCP server, the memory, a skill's installation.
-
-use pillion_protocol::Mode;
-use pillion_store::record::Decider;
-
-use super::{Ask, BY_MODE, Policy, Rule, Verdict, ask, forbidden_by, forbidden_in_plan};
+//! A call that is neither about a file nor a command: the web, an MCP server, the memory, or installing a skill.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ServiceKind {
@@ -15,10 +10,10 @@ pub enum ServiceKind {
 }
 
 impl ServiceKind {
-    pub(super) const ALL: [Self; 5] = [Self::Fetch, Self::Search, Self::Mcp, Self::Memory, Self::Install];
+    pub(crate) const ALL: [Self; 5] = [Self::Fetch, Self::Search, Self::Mcp, Self::Memory, Self::Install];
 
-    /// In a rule.
-    pub(super) fn name(self) -> &'static str {
+    /// The name by which a rule refers to this kind.
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Fetch => "fetch",
             Self::Search => "web_search",
@@ -34,7 +29,7 @@ pub enum Effect {
     Network,
     Write,
     Execute,
-    /// The same, by one who says that it changes nothing.
+    /// Runs a tool whose server declares that it changes nothing.
     Query,
 }
 
@@ -42,11 +37,11 @@ pub enum Effect {
 pub struct Service {
     pub kind: ServiceKind,
     pub effect: Effect,
-    /// What a rule names, from the widest on: a host and its port, a server and its tool.
+    /// The words that a rule is matched against, the widest first: a host and its port, or a server and its tool.
     pub words: Vec<String>,
-    /// Why it asks in every mode, unless a rule allows it by its very name.
+    /// If set, why the call asks in every mode. Only an allow rule without a wildcard stops that.
     pub insists: Option<&'static str>,
-    /// All that is asked for, such as the URL.
+    /// The whole of what is asked for, such as the URL.
     pub subject: String,
     /// How many redirects have led here.
     pub hops: u8,
@@ -66,36 +61,5 @@ impl Service {
         let host = without_www(self.words.first().map_or("", String::as_str));
         let mut words = text.split(|c: char| !c.is_alphanumeric() && !".-_".contains(c));
         words.any(|word| without_www(word.trim_end_matches('.')) == host)
-    }
-}
-
-impl Policy<'_> {
-    pub(super) fn service(&self, service: &Service) -> Verdict {
-        let covers = |rule: &&Rule| rule.covers_service(service);
-        let allows = |rule: &&Rule| covers(rule) && (service.insists.is_none() || rule.is_literal());
-        let runs = match service.effect {
-            _ if service.is_unnamed_host => self.mode == Mode::FullAuto,
-            Effect::Network | Effect::Write => self.mode >= Mode::AutoEdit,
-            Effect::Execute | Effect::Query => self.mode == Mode::FullAuto,
-        };
-        if let Some(rule) = self.permissions.deny.iter().find(covers) {
-            forbidden_by(rule)
-        } else if self.mode == Mode::Plan && matches!(service.effect, Effect::Write | Effect::Execute) {
-            forbidden_in_plan()
-        } else if self.permissions.ask.iter().any(|rule| covers(&rule)) {
-            ask("an ask rule covers it")
-        } else if let Some(rule) = self.permissions.allow.iter().find(allows) {
-            Verdict::Run(Decider::Rule, Some(rule.to_string()))
-        } else if runs && service.insists.is_none() {
-            BY_MODE
-        } else {
-            let unnamed = service.is_unnamed_host.then_some("a host that you did not name");
-            Verdict::Ask(Ask {
-                why: service.insists.or(unnamed).into_iter().collect(),
-                always: Rule::for_service(service).into_iter().collect(),
-                is_open_to_reviewer: service.insists.is_none(),
-                ..Ask::default()
-            })
-        }
     }
 }

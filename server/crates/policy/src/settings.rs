@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pillion_process::Environment;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::rule::Rule;
-use crate::secrets::Secrets;
+use crate::secrets::{LoginFiles, Secrets};
 
 /// The part of a configuration that the policy reads.
 #[derive(Default)]
@@ -16,6 +17,9 @@ pub struct PolicyConfig {
     pub sandbox: Sandbox,
     /// The `secrets` rules that the user has said no to for this project.
     pub declined: Vec<Rule>,
+    /// The variables of the client, which say where its toolchains and caches are.
+    pub environment: Environment,
+    pub login_files: LoginFiles,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -62,6 +66,8 @@ pub enum Level {
 }
 
 impl Level {
+    const ALL: [Self; 3] = [Self::ReadOnly, Self::WorkspaceWrite, Self::Off];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::ReadOnly => "read-only",
@@ -71,14 +77,18 @@ impl Level {
     }
 }
 
-impl std::str::FromStr for Level {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("`{name}` is not a level. The levels are {}.", Level::ALL.map(Level::name).join(", "))]
+pub struct UnknownLevel {
+    name: String,
+}
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        let all = [Self::ReadOnly, Self::WorkspaceWrite, Self::Off];
-        all.into_iter().find(|level| level.name() == name.trim()).ok_or_else(|| {
-            format!("`{name}` is not a level. The levels are {}.", all.map(Self::name).join(", "))
-        })
+impl std::str::FromStr for Level {
+    type Err = UnknownLevel;
+
+    fn from_str(name: &str) -> Result<Self, UnknownLevel> {
+        let level = Self::ALL.into_iter().find(|level| level.name() == name.trim());
+        level.ok_or_else(|| UnknownLevel { name: name.to_owned() })
     }
 }
 

@@ -9,32 +9,36 @@ use std::time::{Duration, SystemTime};
 use pillion_secrets::Suspicion;
 use pillion_workspace::{resolve, work_tree};
 
-use super::paths::Sight;
-use super::rule::FileUse;
-use super::{PathRules, home, repository, secrets};
+use crate::git::repository;
+use crate::home;
+use crate::paths::{PathRules, Visibility};
+use crate::rule::FileUse;
+use crate::secrets::{self, LoginFiles};
 
 const MOST_FOLDERS: usize = 20_000;
-/// Each is a mount, which every command pays for.
+/// The most files of one kind that are guarded. Each is a mount, which every command pays for.
 const MOST_FOUND: usize = 2000;
 /// Other people's code, whose certificates and test keys are not the user's secrets, and must be readable.
-const PASSED_OVER: [&str; 3] = [".git", "node_modules", "site-packages"];
-/// The same for a folder that holds one of these: a build's output, a Python environment.
+const SKIPPED: [&str; 3] = [".git", "node_modules", "site-packages"];
+/// A folder that holds one of these files is skipped too. It is a build's output or a Python environment.
 const MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-/// A time has only so many digits, and may not show a second change within them.
+/// File times are coarse, so one that is younger than this may not show a second change.
 const SETTLED: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Survey {
-    /// What the folders were judged by.
+    /// The rules by which `folders` were read. With other rules, all are read again.
     rules: Option<PathRules>,
     folders: HashMap<PathBuf, Folder>,
     /// For each file that may hold secrets, what it was when it was last read.
     files: HashMap<PathBuf, File>,
+    /// Shared with the rules of the latest survey.
+    login_files: LoginFiles,
 }
 
 #[derive(Default)]
 struct Folder {
-    /// `None` if it is too recent to go by.
+    /// When the folder was last changed. `None` if that was too recent to rely on.
     changed: Option<SystemTime>,
     folders: Vec<PathBuf>,
     entries: Vec<(PathBuf, Kind)>,
@@ -57,23 +61,33 @@ struct File {
     holds_login: bool,
 }
 
+/// The files that a survey has found for the sandbox to guard.
 #[derive(Clone, Debug, Default)]
 pub struct Found {
+    /// Secret files, such as `.env`.
     pub secret: Vec<PathBuf>,
     /// Files with secrets that commands can read but not change: settings that have a password in them and, under
     /// Landlock, which cannot hide a file, the secret files too.
     pub read_only_secrets: Vec<PathBuf>,
     /// What a rule keeps from being read, and sockets in the home.
     pub hidden: Vec<PathBuf>,
+    /// What a rule keeps from being written.
     pub read_only: Vec<PathBuf>,
+    /// The survey stopped at a limit, so there may be more.
     pub is_partial: bool,
 }
 
-/// A folder could not be read just now, since descriptors or memory ran out.
 #[derive(Debug, thiserror::Error)]
-#[error("Cannot look for secret files: {0}.")]
-pub struct SurveyError(pub String);
+pub enum SurveyError {
+    /// A folder could not be read just now, since descriptors or memory ran out.
+    #[error("Cannot look for secret files: {0}.")]
+    Shortage(std::io::Error),
+    /// The thread that took the survey did not finish.
+    #[error("Cannot look for secret files: {0}.")]
+    Interrupted(#[from] tokio::task::JoinError),
+}
 
+/// When a path was last changed. `None` if that is too recent to rely on.
 fn settled_time(path: &Path) -> Option<SystemTime> {
     let changed = path.metadata().and_then(|about| about.modified()).ok();
     changed.filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED))
@@ -82,6 +96,7 @@ fn settled_time(path: &Path) -> Option<SystemTime> {
 impl Survey {
     /// Looks through all that commands see of the user's own files. The top levels come first.
     pub fn take(&mut self, rules: &PathRules) -> Result<Found, SurveyError> {
+        self.login_files = rules.settings.login_files.clone();
         let mut known = std::mem::take(&mut self.folders);
         if self.rules.replace(rules.clone()).is_none_or(|old| old != *rules) {
             known.clear();
@@ -111,6 +126,7 @@ impl Survey {
 
     /// Learns what has changed in the known files, and in the top folders. This costs far less than `take`.
     pub fn glance(&mut self, rules: &PathRules) {
+        self.login_files = rules.settings.login_files.clone();
         let is_as_known = |root: &PathBuf| {
             self.folders
                 .get(root)
@@ -148,32 +164,32 @@ impl Survey {
         if list.len() < MOST_FOUND { list.push(path.to_owned()) } else { found.is_partial = true }
     }
 
-    /// Returns whether it is a file of settings with a login.
+    /// Has the masker learn a file's secrets. Returns whether it is a settings file with a login.
     fn learn(&mut self, path: &Path, suspicion: Suspicion) -> bool {
         let changed = settled_time(path);
         if let Some(file) = self.files.get(path).filter(|file| changed.is_some() && file.changed == changed) {
             return file.holds_login;
         }
         pillion_secrets::learn(secrets::secrets_on_disk(path, suspicion));
-        let holds_login = secrets::holds_login(path);
+        let holds_login = self.login_files.check(path);
         self.files.insert(path.to_owned(), File { changed, suspicion, holds_login });
         holds_login
     }
 }
 
 /// The roots, the rest of the repository, and the folders of the home that the settings open to reading.
-/// Those of the system are left out, since their certificates have the names of secret files.
+/// The system's folders are left out, since their certificates have the names of secret files.
 fn starting_points(rules: &PathRules) -> VecDeque<PathBuf> {
     let home = home::folder().unwrap_or_default();
     let top = work_tree(&rules.roots()[0]).filter(|top| !home.starts_with(top)).map(Path::to_owned);
-    let is_users = |folder: &PathBuf| folder.starts_with(&home) && !is_other_peoples(folder);
+    let is_users = |folder: &PathBuf| folder.starts_with(&home) && !is_third_party(folder);
     let is_of_keys = |folder: &PathBuf| home::private_paths().contains(folder);
     let readable = rules.read_roots().filter(|folder| is_users(folder) && !is_of_keys(folder));
     rules.roots().iter().cloned().chain(top).chain(readable).collect()
 }
 
-fn is_other_peoples(folder: &Path) -> bool {
-    PASSED_OVER.iter().any(|name| folder.ends_with(name))
+fn is_third_party(folder: &Path) -> bool {
+    SKIPPED.iter().any(|name| folder.ends_with(name))
         || MARKERS.iter().any(|marker| folder.join(marker).exists())
 }
 
@@ -181,7 +197,7 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
     let mut folder = Folder::default();
     let entries = match std::fs::read_dir(path) {
         Err(error) if pillion_process::is_shortage(&error.to_string()) => {
-            return Err(SurveyError(error.to_string()));
+            return Err(SurveyError::Shortage(error));
         }
         entries => entries.into_iter().flatten().flatten(),
     };
@@ -194,18 +210,18 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
     for entry in entries {
         let path = entry.path();
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        let is_passed_over = is_folder && is_other_peoples(&path);
+        let is_skipped = is_folder && is_third_party(&path);
         // A pattern covers a folder if it covers whatever may be in it.
         let name = if is_folder { path.join("\0") } else { path.clone() };
-        match rules.sight(&name) {
-            Sight::Private | Sight::Pillions => {}
-            Sight::Denied => {
+        match rules.visibility(&name) {
+            Visibility::Private | Visibility::InDataFolder => {}
+            Visibility::Denied => {
                 let suspicion = rules.suspicion_of(&path).filter(|_| !is_folder);
                 folder.entries.extend(suspicion.map(|suspicion| (path.clone(), Kind::OnlyMasked(suspicion))));
                 folder.entries.push((path, Kind::Hidden));
             }
             // A link to a Python environment may well be called `.env`.
-            Sight::Secret if !is_passed_over && !is_other_peoples(&resolve(&path)) => {
+            Visibility::Secret if !is_skipped && !is_third_party(&resolve(&path)) => {
                 folder.entries.push((path, Kind::Secret));
             }
             _ if hides_sockets && is_special(&entry) => folder.entries.push((path, Kind::Hidden)),
@@ -223,7 +239,7 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
                         .entries
                         .extend(configs.map(|config| (config, Kind::OnlyMasked(Suspicion::ByName))));
                 }
-                folder.folders.extend((is_folder && !is_passed_over).then_some(path));
+                folder.folders.extend((is_folder && !is_skipped).then_some(path));
             }
         }
     }

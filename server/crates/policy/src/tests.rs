@@ -1,3 +1,7 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use pillion_protocol::Mode;
 use serde_json::json;
 
 use super::*;
@@ -233,7 +237,8 @@ fn harmless_lines_do_not_look_like_dodges() {
 
 #[test]
 fn a_guard_matches_as_its_writer_meant() {
-    let catches = |rule: &str, line| rule.parse::<Rule>().unwrap().catches(&candidates::Candidates::of(line));
+    let catches =
+        |rule: &str, line| rule.parse::<Rule>().unwrap().catches(&shell::candidates::Candidates::of(line));
     assert!(
         catches("shell(git push:*)", "git push origin")
             && catches("shell(npm run test:*)", "npm run test:unit")

@@ -4,6 +4,7 @@
 //! Only `system` knows which operating system this is. The other modules reach it through the traits
 //! `Spawner` and `Sandbox`.
 
+mod environment;
 mod output;
 mod plain;
 mod program;
@@ -16,6 +17,7 @@ pub mod system;
 mod task;
 mod trace;
 
+pub use environment::Environment;
 pub use output::{Excerpt, Limits, Raw};
 pub use program::RunningProgram;
 pub use sandbox::{Bounds, Published, Sandbox};

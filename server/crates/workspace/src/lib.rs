@@ -59,7 +59,7 @@ pub use late::LateEdit;
 pub use ledger::{Ledger, Records};
 pub use outside::Refreshed;
 use paths::is_behind_link;
-pub use paths::{expand_home, path_as_text, path_from_text, path_outside, resolve};
+pub use paths::{expand_home, path_as_text, path_from_text, path_outside, resolve, search_path_outside};
 pub use problems::{Problem, Report, Reports};
 pub use recovery::Undone;
 pub use review::{Fate, Opaque, ReviewedFile};

@@ -70,12 +70,16 @@ pub fn expand_home(path: &Path) -> PathBuf {
 
 /// PATH without the folders in which a project could put programs of its own.
 pub fn path_outside(project: &Path) -> std::ffi::OsString {
+    search_path_outside(&std::env::var_os("PATH").unwrap_or_default(), project)
+}
+
+/// A search path such as PATH, without the folders in which a project could put programs of its own.
+pub fn search_path_outside(all: &std::ffi::OsStr, project: &Path) -> std::ffi::OsString {
     // Were the project the home folder or above, that would leave out the user's own programs, or all.
     let is_wide = std::env::home_dir().is_some_and(|home| home.starts_with(project));
     let is_outside = |folder: &PathBuf| {
         folder.is_absolute()
             && (is_wide || !folder.starts_with(project) && !resolve(folder).starts_with(project))
     };
-    let all = std::env::var_os("PATH").unwrap_or_default();
-    std::env::join_paths(std::env::split_paths(&all).filter(is_outside)).unwrap_or_default()
+    std::env::join_paths(std::env::split_paths(all).filter(is_outside)).unwrap_or_default()
 }

@@ -171,7 +171,7 @@ async fn needs_login(engine: &Engine, provider: &Provider) -> Result<bool, Failu
         Ok(source) => source,
     };
     let client = match engine.models.client(provider).await {
-        Err(unusable) if unusable.needs_login => return Ok(true),
+        Err(unusable) if unusable.needs_login() => return Ok(true),
         client => client?,
     };
     let refusal = login::fault_of(key_check::client_key(engine, provider, &client).await);

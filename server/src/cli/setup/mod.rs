@@ -40,7 +40,12 @@ pub async fn run(engine: &Engine, folders: &Folders, arguments: Arguments) -> Re
     match arguments.editor {
         None => {
             // Unlike the engine's, this one reads the settings as they are without `PILLION_MODEL`.
-            let file = ConfigLoader::new(folders, Overrides::default(), pillion_engine::tool_names());
+            let file = ConfigLoader::new(
+                folders,
+                Overrides::default(),
+                pillion_process::Environment::of_process(),
+                pillion_engine::tool_names(),
+            );
             wizard::run(engine, &*here::settings(engine)?, &file).await?;
         }
         Some(Editor::Helix { keys: false }) => helix::print_languages()?,

@@ -32,9 +32,9 @@ impl Choices {
 
     /// `PILLION_MODEL` stands in for a missing `--model`.
     pub fn overrides(&self) -> Overrides {
-        let from_variable = || std::env::var("PILLION_MODEL").ok().filter(|model| !model.trim().is_empty());
         Overrides {
-            model: self.model.clone().or_else(from_variable),
+            model: self.model.clone(),
+            reads_model_variable: true,
             mode: self.mode,
             sandbox: self.sandbox,
             effort: self.effort,

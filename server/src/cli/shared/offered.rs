@@ -17,7 +17,7 @@ pub async fn offered(
         false => Err(None),
         true => match models.client(provider).await {
             Ok(client) => models.list(provider, &client, None).await.map_err(|error| Some(error.to_string())),
-            Err(unusable) => Err(Some(unusable.message)),
+            Err(unusable) => Err(Some(unusable.to_string())),
         },
     };
     // Most people run none of the local servers.

@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pillion_policy::Rule;
+use pillion_policy::{Rule, RuleError};
 use pillion_process::system::private;
 use pillion_workspace::read_text;
 use serde::{Deserialize, Serialize};
+
+use crate::error::ConfigError;
 
 /// A JSON object from each workspace's path to its `Saved`.
 pub struct SavedRules(pub PathBuf);
@@ -22,24 +24,24 @@ pub struct Saved {
 }
 
 impl SavedRules {
-    fn read(&self) -> Result<BTreeMap<String, Saved>, String> {
-        let failed = |error: &dyn std::fmt::Display| format!("Cannot read {}: {error}.", self.0.display());
-        let text = read_text(&self.0).map_err(|error| failed(&error))?;
-        serde_json::from_str(text.as_deref().unwrap_or("{}")).map_err(|error| failed(&error))
+    fn read(&self) -> Result<BTreeMap<String, Saved>, ConfigError> {
+        let text = read_text(&self.0).map_err(|error| ConfigError::read(&self.0, error))?;
+        serde_json::from_str(text.as_deref().unwrap_or("{}"))
+            .map_err(|error| ConfigError::read(&self.0, error))
     }
 
-    pub fn of(&self, workspace: &Path) -> Result<Saved, String> {
+    pub fn of(&self, workspace: &Path) -> Result<Saved, ConfigError> {
         Ok(self.read()?.remove(&*workspace.to_string_lossy()).unwrap_or_default())
     }
 
-    pub fn parse(&self, rules: &[String]) -> Result<Vec<Rule>, String> {
-        let parsed: Result<_, String> = rules.iter().map(|rule| rule.parse()).collect();
-        parsed.map_err(|why| format!("{}: {why}", self.0.display()))
+    pub fn parse(&self, rules: &[String]) -> Result<Vec<Rule>, ConfigError> {
+        let parsed: Result<_, RuleError> = rules.iter().map(|rule| rule.parse()).collect();
+        parsed.map_err(|cause| ConfigError::SavedRule { file: self.0.clone(), cause })
     }
 
-    /// Returns whether anything changed.
-    pub fn change(&self, workspace: &Path, change: impl FnOnce(&mut Saved)) -> Result<bool, String> {
-        let failed = |error: std::io::Error| format!("Cannot change {}: {error}.", self.0.display());
+    /// Changes one workspace's entry. Returns whether anything changed.
+    pub fn change(&self, workspace: &Path, change: impl FnOnce(&mut Saved)) -> Result<bool, ConfigError> {
+        let failed = |error: std::io::Error| ConfigError::change(&self.0, error);
         // Editors on other projects write this file too.
         let lock = private::append_to(&self.0.with_extension("lock")).map_err(failed)?;
         lock.lock().map_err(failed)?;

@@ -1,127 +1,153 @@
-//! A project's own settings, and the list of those that the user trusts.
+//! Reads a project's own settings, and keeps the list of the projects that the user trusts.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use pillion_process::system::private;
 use pillion_workspace::{read_text, resolve, write_text};
 use sha2::{Digest, Sha256};
 
-use crate::config::Project;
+use crate::error::ConfigError;
 use crate::folders::PROJECT_FOLDERS;
+use crate::project::Project;
 
 const SETTINGS: &str = ".pillion/config.toml";
 const MCP: &str = ".mcp.json";
-/// A change to any of these needs the user's trust anew.
+/// What the digest covers besides the settings. A change to any of it needs the user's trust anew.
 const COVERED: [&str; 2] = [".pillion/hooks", MCP];
 const MOST_FILES: usize = 500;
 const MOST_BYTES: u64 = 8 << 20;
 
-/// For each workspace, the digest of what was trusted there.
+/// Why a project's files cannot be read whole, and so cannot be trusted.
+#[derive(Debug, thiserror::Error)]
+enum Unreadable {
+    #[error(transparent)]
+    Settings(#[from] pillion_workspace::Error),
+    #[error("{}: {cause}", name.display())]
+    File { name: PathBuf, cause: io::Error },
+    #[error("{} is not an ordinary file", name.display())]
+    SpecialFile { name: PathBuf },
+    #[error("its hooks are more than {MOST_FILES} files or {} MiB", MOST_BYTES >> 20)]
+    TooLarge,
+}
+
+/// A JSON object from each workspace's path to the digest of what the user has trusted there.
 pub struct TrustList(pub PathBuf);
 
 impl TrustList {
-    fn read(&self) -> Result<BTreeMap<String, String>, String> {
-        let failed = |error: &dyn std::fmt::Display| format!("Cannot read {}: {error}.", self.0.display());
-        let text = read_text(&self.0).map_err(|error| failed(&error))?;
-        text.map_or(Ok(BTreeMap::new()), |text| serde_json::from_str(&text).map_err(|error| failed(&error)))
+    fn read(&self) -> Result<BTreeMap<String, String>, ConfigError> {
+        let text = read_text(&self.0).map_err(|error| ConfigError::read(&self.0, error))?;
+        serde_json::from_str(text.as_deref().unwrap_or("{}"))
+            .map_err(|error| ConfigError::read(&self.0, error))
     }
 
-    /// With no digest, it takes the trust back. Returns whether there was any.
-    pub fn set(&self, workspace: &Path, digest: Option<&str>) -> Result<bool, String> {
-        let (mut list, name) = (self.read()?, workspace.to_string_lossy().into_owned());
+    /// Trusts this digest, or with `None` takes the trust back. Returns whether the workspace had an entry.
+    pub fn set(&self, workspace: &Path, digest: Option<&str>) -> Result<bool, ConfigError> {
+        let mut list = self.read()?;
+        let name = workspace.to_string_lossy().into_owned();
         let old = match digest {
             Some(digest) => list.insert(name, digest.to_owned()),
             None => list.remove(&name),
         };
-        let failed = |error: &dyn std::fmt::Display| format!("Cannot change {}: {error}.", self.0.display());
-        self.0
-            .parent()
-            .map(pillion_process::system::private::create_folder)
-            .transpose()
-            .map_err(|error| failed(&error))?;
-        write_text(&self.0, &format!("{:#}\n", serde_json::json!(list))).map_err(|error| failed(&error))?;
+        if let Some(folder) = self.0.parent() {
+            private::create_folder(folder).map_err(|error| ConfigError::change(&self.0, error))?;
+        }
+        write_text(&self.0, &format!("{:#}\n", serde_json::json!(list)))
+            .map_err(|error| ConfigError::change(&self.0, error))?;
         Ok(old.is_some())
     }
 
-    /// A project that cannot be read must not stop Pillion. It only cannot be trusted.
-    pub fn project(&self, workspace: &Path) -> Result<Option<Project>, String> {
+    /// Reads a workspace's own settings. Files that cannot be read do not stop Pillion: they only cannot be trusted.
+    pub fn project(&self, workspace: &Path) -> Result<Option<Project>, ConfigError> {
         let file = workspace.join(SETTINGS);
-        let (mut hasher, mut others) = (Sha256::new(), Vec::new());
-        // In the home folder they are the user's own.
-        let is_home = || std::env::home_dir().is_some_and(|home| resolve(&home) == workspace);
-        let skills = PROJECT_FOLDERS.map(|folder| format!("{folder}/skills")).into_iter();
-        let skills: Vec<_> = skills.filter(|name| workspace.join(name).is_dir() && !is_home()).collect();
-        let read = match (file.exists(), workspace.join(MCP).exists()) {
-            (true, _) => read_text(&file).map(Option::unwrap_or_default).map_err(|error| error.to_string()),
-            (false, false) if skills.is_empty() => return Ok(None),
-            (false, _) => Ok(String::new()),
-        };
-        let text = read.and_then(|text| {
-            add(&mut hasher, text.as_bytes());
-            let mut room = (MOST_FILES, MOST_BYTES);
-            COVERED.iter().try_for_each(|name| {
-                take_in(workspace, name.as_ref(), &mut hasher, &mut others, &mut room)
-            })?;
-            Ok(text)
-        });
-        let mcp = others
-            .iter()
-            .any(|name| name == MCP)
-            .then(|| read_text(&workspace.join(MCP)).ok().flatten().unwrap_or_default());
-        if let Some(mcp) = &mcp {
-            // What is started is this very text, though the file may have changed since it was taken in.
-            add(&mut hasher, mcp.as_bytes());
+        let skills = skill_folders(workspace);
+        if !file.exists() && !workspace.join(MCP).exists() && skills.is_empty() {
+            return Ok(None);
         }
-        let digest: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let mut digest = ProjectDigest::new(workspace);
+        let (text, problem) = match digest.add_project(&file) {
+            Ok(text) => (text, None),
+            Err(problem) => (String::new(), Some(problem.to_string())),
+        };
+        let has_mcp = digest.names.iter().any(|name| name == MCP);
+        let mcp = has_mcp.then(|| read_text(&workspace.join(MCP)).ok().flatten().unwrap_or_default());
+        if let Some(mcp) = &mcp {
+            // The servers are started from this very text, and the file may have changed since it was hashed.
+            digest.add_part(mcp.as_bytes());
+        }
+        let others = digest.names;
+        let digest: String = digest.hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         let trusted = self.read()?.remove(&*workspace.to_string_lossy());
-        let is_trusted = text.is_ok() && trusted.as_ref() == Some(&digest);
-        let (text, problem) = text.map_or_else(|problem| (String::new(), Some(problem)), |text| (text, None));
-        Ok(Some(Project {
-            file,
-            text,
-            others,
-            mcp,
-            skills,
-            problem,
-            digest,
-            is_trusted,
-            was_trusted: trusted.is_some(),
-        }))
+        let is_trusted = problem.is_none() && trusted.as_ref() == Some(&digest);
+        let was_trusted = trusted.is_some();
+        Ok(Some(Project { file, text, others, mcp, skills, problem, digest, is_trusted, was_trusted }))
     }
 }
 
-/// With its length, so that no two lists of parts give the same bytes.
-fn add(hasher: &mut Sha256, bytes: &[u8]) {
-    hasher.update((bytes.len() as u64).to_le_bytes());
-    hasher.update(bytes);
+/// A workspace's folders of skills. Those in the home folder are the user's own, and no project's.
+fn skill_folders(workspace: &Path) -> Vec<String> {
+    let is_home = || std::env::home_dir().is_some_and(|home| resolve(&home) == workspace);
+    let names = PROJECT_FOLDERS.iter().map(|folder| format!("{folder}/skills"));
+    names.filter(|name| workspace.join(name).is_dir() && !is_home()).collect()
 }
 
-/// Links are followed, since what they lead to is what would run.
-fn take_in(
-    workspace: &Path,
-    name: &Path,
-    hasher: &mut Sha256,
-    names: &mut Vec<String>,
-    room: &mut (usize, u64),
-) -> Result<(), String> {
-    let (path, failed) =
-        (workspace.join(name), |error: std::io::Error| format!("{}: {error}", name.display()));
-    let Ok(about) = path.metadata() else { return Ok(()) };
-    let too_much = || format!("its hooks are more than {MOST_FILES} files or {} MiB", MOST_BYTES >> 20);
-    room.0 = room.0.checked_sub(1).ok_or_else(too_much)?;
-    if about.is_dir() {
-        let entries = std::fs::read_dir(&path).map_err(failed)?.flatten().take(MOST_FILES);
-        let mut entries: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-        entries.sort();
-        return entries
-            .iter()
-            .try_for_each(|entry| take_in(workspace, &name.join(entry), hasher, names, room));
-    } else if !about.is_file() || about.len() == 0 && path.is_symlink() {
-        return Err(format!("{} is not an ordinary file", name.display()));
+/// Hashes all the files that trust covers.
+struct ProjectDigest<'a> {
+    workspace: &'a Path,
+    hasher: Sha256,
+    /// The files hashed so far, other than the settings file.
+    names: Vec<String>,
+    files_left: usize,
+    bytes_left: u64,
+}
+
+impl<'a> ProjectDigest<'a> {
+    fn new(workspace: &'a Path) -> Self {
+        Self {
+            workspace,
+            hasher: Sha256::new(),
+            names: Vec::new(),
+            files_left: MOST_FILES,
+            bytes_left: MOST_BYTES,
+        }
     }
-    room.1 = room.1.checked_sub(about.len()).ok_or_else(too_much)?;
-    add(hasher, name.as_os_str().as_encoded_bytes());
-    add(hasher, &std::fs::read(&path).map_err(failed)?);
-    names.push(name.to_string_lossy().into_owned());
-    Ok(())
+
+    /// Hashes the settings file and all that is `COVERED`. Returns the text of the settings.
+    fn add_project(&mut self, settings_file: &Path) -> Result<String, Unreadable> {
+        let text = if settings_file.exists() { read_text(settings_file)? } else { None }.unwrap_or_default();
+        self.add_part(text.as_bytes());
+        for name in COVERED {
+            self.add_path(Path::new(name))?;
+        }
+        Ok(text)
+    }
+
+    /// Each part is hashed with its length, so that no two lists of parts give the same bytes.
+    fn add_part(&mut self, bytes: &[u8]) {
+        self.hasher.update((bytes.len() as u64).to_le_bytes());
+        self.hasher.update(bytes);
+    }
+
+    /// Hashes a file, or all that is in a folder. Links are followed, since what they lead to is what would run.
+    fn add_path(&mut self, name: &Path) -> Result<(), Unreadable> {
+        let path = self.workspace.join(name);
+        let failed = |cause| Unreadable::File { name: name.to_owned(), cause };
+        let Ok(metadata) = path.metadata() else { return Ok(()) };
+        self.files_left = self.files_left.checked_sub(1).ok_or(Unreadable::TooLarge)?;
+        if metadata.is_dir() {
+            let entries = std::fs::read_dir(&path).map_err(failed)?.flatten().take(MOST_FILES);
+            let mut entries: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+            entries.sort();
+            return entries.iter().try_for_each(|entry| self.add_path(&name.join(entry)));
+        }
+        if !metadata.is_file() || metadata.len() == 0 && path.is_symlink() {
+            return Err(Unreadable::SpecialFile { name: name.to_owned() });
+        }
+        self.bytes_left = self.bytes_left.checked_sub(metadata.len()).ok_or(Unreadable::TooLarge)?;
+        self.add_part(name.as_os_str().as_encoded_bytes());
+        self.add_part(&std::fs::read(&path).map_err(failed)?);
+        self.names.push(name.to_string_lossy().into_owned());
+        Ok(())
+    }
 }

@@ -26,7 +26,7 @@ const CANCELLED: i64 = -32800;
 pub enum Error {
     #[error("The methods are `{FOUND}`, `{SETUP}` and `{CHATGPT}`.")]
     UnknownMethod,
-    #[error("{}", .0.message)]
+    #[error(transparent)]
     UnusableModel(Unusable),
     #[error(transparent)]
     SignIn(pillion_oauth::Error),
@@ -48,7 +48,8 @@ impl From<Error> for rpc::Error {
         let code = match &error {
             Error::UnknownMethod => Self::INVALID_PARAMS,
             Error::SignIn(pillion_oauth::Error::Cancelled) => CANCELLED,
-            Error::SignIn(_) | Error::UnusableModel(Unusable { needs_login: true, .. }) => AUTH_REQUIRED,
+            Error::SignIn(_) => AUTH_REQUIRED,
+            Error::UnusableModel(unusable) if unusable.needs_login() => AUTH_REQUIRED,
             Error::UnusableModel(_) | Error::SignOut(_) | Error::Storage(_) => Self::INTERNAL,
         };
         Self::new(code, error)
@@ -148,7 +149,7 @@ impl Auth {
         let Ok(settings) = self.settings() else { return acp::AuthStatusResponse::new(AuthState::Unknown) };
         let in_use = self.provider_in_use(&settings).await;
         let state = match &in_use {
-            Err(unusable) if unusable.needs_login => AuthState::Unauthenticated,
+            Err(unusable) if unusable.needs_login() => AuthState::Unauthenticated,
             Err(_) => AuthState::Unknown,
             Ok(_) if self.key_was_refused.load(Ordering::Relaxed) => AuthState::Unauthenticated,
             Ok((_, KeySource::None)) => AuthState::NotRequired,

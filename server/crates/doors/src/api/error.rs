@@ -20,7 +20,7 @@ pub enum Error {
     /// The engine has refused the request, and gives its reason only as text.
     #[error("{0}")]
     Refused(String),
-    #[error("{}", .0.message)]
+    #[error(transparent)]
     UnusableModel(Unusable),
     /// A turn has ended in a way for which ACP has no stop reason.
     #[error("{message}")]
@@ -87,9 +87,8 @@ impl Error {
         use pillion_engine::Error as Engine;
         match self {
             Self::SessionNotOpen(_) | Self::Engine(Engine::NoSuchSession(_)) => NOT_FOUND,
-            Self::KeyRefusedInTurn { .. } | Self::UnusableModel(Unusable { needs_login: true, .. }) => {
-                AUTH_REQUIRED
-            }
+            Self::KeyRefusedInTurn { .. } => AUTH_REQUIRED,
+            Self::UnusableModel(unusable) if unusable.needs_login() => AUTH_REQUIRED,
             Self::Engine(Engine::Settings(_) | Engine::Store(_))
             | Self::UnusableModel(_)
             | Self::TurnFailed { .. }

@@ -27,8 +27,12 @@ impl Tool for Faulty {
 async fn a_panic_fails_only_its_call() {
     let [home, project] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let store = Store::new(home.path().join("history.db"));
-    let loader =
-        ConfigLoader::new(&Folders::in_one(home.path().to_owned()), Overrides::default(), tool_names());
+    let loader = ConfigLoader::new(
+        &Folders::in_one(home.path().to_owned()),
+        Overrides::default(),
+        Default::default(),
+        tool_names(),
+    );
     let engine = Engine::new(loader, store, Mode::FullAuto);
     let workspace = Workspace::new(project.path().canonicalize().unwrap(), Arc::default(), None);
     let session = engine.start("id".to_owned(), workspace, Arc::new(Unwatched)).unwrap();

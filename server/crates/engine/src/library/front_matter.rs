@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use yaml_rust2::parser::{Event, Parser};
 
+use super::error::FileProblem;
+
 pub(super) struct Document<'a> {
-    /// Those at the top level whose values are text.
+    /// The fields at the top level whose values are text.
     pub fields: HashMap<String, String>,
     pub body: &'a str,
 }
 
-pub(super) fn parse(text: &str) -> Result<Document<'_>, String> {
+pub(super) fn parse(text: &str) -> Result<Document<'_>, FileProblem> {
     let lead = text.len() - text.trim_start().len();
     let mut lines = text[lead..].split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
@@ -19,18 +21,20 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, String> {
     let rest = &text[lead + opening.len()..];
     let length: usize = lines.take_while(|line| line.trim_end() != "---").map(str::len).sum();
     let (yaml, closing) = rest.split_at(length);
-    let body = closing.strip_prefix("---").ok_or("its front matter has no closing `---`")?.trim();
+    let body = closing.strip_prefix("---").ok_or(FileProblem::UnclosedFrontMatter)?.trim();
     let fields = fields(&quoted(yaml)).or_else(|_| fields(yaml)).map_err(|error| {
         let line = error.marker().line() + text[..lead].matches('\n').count() + 1;
-        format!("its front matter is not valid YAML at line {line}: {}", error.info())
+        FileProblem::InvalidYaml { line, cause: error }
     })?;
     // Prose between two rules is no front matter.
     Ok(Document { body: if fields.is_empty() && !yaml.contains(':') { text.trim() } else { body }, fields })
 }
 
-/// From the parser's events, so that no alias is ever expanded.
+/// Reads the fields from the parser's events, so that no alias is ever expanded.
 fn fields(yaml: &str) -> Result<HashMap<String, String>, yaml_rust2::ScanError> {
-    let (mut parser, mut depth, mut at_top) = (Parser::new_from_str(yaml), 0, Vec::new());
+    let mut parser = Parser::new_from_str(yaml);
+    let mut depth = 0;
+    let mut at_top = Vec::new();
     loop {
         match parser.next_token()?.0 {
             Event::StreamEnd => break,
@@ -48,6 +52,7 @@ fn fields(yaml: &str) -> Result<HashMap<String, String>, yaml_rust2::ScanError> 
     Ok(pairs.map(|(name, value)| (name, value.trim().to_owned())).collect())
 }
 
+/// Puts two kinds of value in quotes.
 /// Other agents take `description: Use when: …` and `argument-hint: [a] [b]`, which are no YAML, and
 /// nobody means the `#` of `issue #12` as a comment.
 fn quoted(yaml: &str) -> String {
@@ -88,7 +93,7 @@ mod tests {
     #[test]
     fn a_fault_has_its_line() {
         let error = parse("---\nname: a\n  b: c\n---\n").err().unwrap();
-        assert!(error.contains("at line 3"), "{error}");
+        assert!(error.to_string().contains("at line 3"), "{error}");
         assert!(parse("---\nname: a\n").is_err());
     }
 }

@@ -1,118 +1,91 @@
 //! The Markdown that users and projects keep for the agent: instructions, skills, commands and memory.
 
 pub mod commands;
+mod error;
+mod found;
 mod front_matter;
-pub mod install;
+mod install;
 pub(crate) mod instructions;
 pub mod memory;
 pub mod skills;
+mod sources;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use pillion_config::{Config, folders::PROJECT_FOLDERS};
-use pillion_policy::PathRules;
-use pillion_workspace::{read_text, resolve};
+use pillion_config::{Config, ConfigLoader};
 
-use crate::Engine;
+use self::commands::Command;
+pub use self::error::{InstallError, MemoryError};
+pub use self::found::Found;
+use self::memory::Scope;
+use self::skills::Skill;
+use self::sources::Sources;
+use crate::prompt::Section;
 
-/// The folders under the home folder that are searched. The first that has a name wins.
-const HOME_FOLDERS: [&str; 2] = [".agents", ".claude"];
+/// The library of one workspace. It keeps nothing, and each call reads the files anew.
+pub struct Library<'a>(Sources<'a>);
 
-/// What could be read. A file that could not has a warning, which names it and the cause.
-pub struct Found<T> {
-    pub items: Vec<T>,
-    pub warnings: Vec<String>,
-}
-
-impl<T> Default for Found<T> {
-    fn default() -> Self {
-        Self { items: Vec::new(), warnings: Vec::new() }
-    }
-}
-
-/// Where to look, for one workspace.
-pub struct Library<'a> {
-    engine: &'a Engine,
-    settings: &'a Config,
-    paths: PathRules,
-}
-
-/// A folder to look in.
-struct Shelf {
-    folder: PathBuf,
-    is_projects: bool,
-}
-
-impl Engine {
-    pub fn library<'a>(&'a self, settings: &'a Arc<Config>) -> Library<'a> {
-        Library { engine: self, settings, paths: self.paths(settings) }
-    }
-}
-
-impl Library<'_> {
-    fn root(&self) -> &Path {
-        &self.settings.workspace
+impl<'a> Library<'a> {
+    pub fn new(settings: &'a Config, loader: &'a ConfigLoader) -> Self {
+        Self(Sources::new(settings, loader))
     }
 
-    /// Pillion's own comes first.
-    fn users_folders(&self) -> Vec<PathBuf> {
-        let home = std::env::home_dir().map(|home| HOME_FOLDERS.map(|name| home.join(name)));
-        [self.own_folder()].into_iter().chain(home.into_iter().flatten()).collect()
+    /// The user's instructions, and then the project's from the top of its repository down.
+    pub(crate) fn instructions(&self) -> Found<Section> {
+        instructions::instructions(&self.0)
     }
 
-    fn own_folder(&self) -> PathBuf {
-        self.engine.settings.path().with_file_name("")
+    /// The instructions of these folders below the workspace's top.
+    pub(crate) fn nested_instructions(&self, folders: &[PathBuf]) -> Found<Section> {
+        instructions::nested_instructions(&self.0, folders)
     }
 
-    /// The project's, and then the user's.
-    fn shelves(&self, name: &str) -> Vec<Shelf> {
-        let users = self.users_folders();
-        // The workspace may be the home folder.
-        let projects = PROJECT_FOLDERS.map(|folder| self.root().join(folder));
-        let projects = projects.iter().filter(|folder| !users.contains(folder)).map(|folder| (folder, true));
-        let all = projects.chain(users.iter().map(|folder| (folder, false)));
-        all.map(|(folder, is_projects)| Shelf { folder: folder.join(name), is_projects }).collect()
+    /// The slash commands that stand for a prompt. They need no trust, since they are only text that the user sends.
+    pub fn commands(&self) -> Found<Command> {
+        commands::commands(&self.0)
     }
 
-    /// A project's file counts only if it is really `within` that folder, since a link could name any of the user's.
-    fn read(&self, path: &Path, within: Option<&Path>) -> Result<Option<String>, String> {
-        let real = resolve(path);
-        let is_barred = |top| !real.starts_with(top) || self.paths.hides(&real);
-        if real.exists() && within.is_some_and(is_barred) {
-            return Err("it leads to a file that the model may not read".to_owned());
-        }
-        let text = read_text(&real).map_err(|error| error.to_string())?;
-        Ok(text.map(|text| pillion_text::to_lf(&text).replace('\r', "\n")))
+    /// The user's skills, and the project's once it is trusted.
+    pub fn skills(&self) -> Found<Skill> {
+        skills::skills(&self.0)
     }
 
-    fn name(&self, path: &Path) -> String {
-        path.strip_prefix(self.root()).unwrap_or(path).to_string_lossy().into_owned()
+    /// The folder that `install` puts skills in.
+    pub fn skills_folder(&self) -> PathBuf {
+        skills::skills_folder(&self.0)
     }
 
-    fn unused(&self, path: &Path, why: &str) -> String {
-        format!(
-            "{} is not used: {}.",
-            pillion_text::exactly(&self.name(path), 300),
-            pillion_text::one_line(why, 300)
-        )
+    /// Installs the skills in a folder or at a git URL, which `#FOLDER` may follow. Returns their names.
+    pub async fn install(&self, source: &str, replaces: bool) -> Result<Found<String>, InstallError> {
+        install::install(&self.0, source, replaces).await
     }
-}
 
-/// A folder's entries in the order of their names, but for hidden ones.
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    const MOST_ENTRIES: usize = 2000;
-    let all = std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_ENTRIES);
-    let shown = all.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<_> = shown.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
+    /// Removes a skill from the folder that `install` puts them in. Returns the skill's folder.
+    pub fn remove_skill(&self, name: &str) -> Result<PathBuf, InstallError> {
+        install::remove_skill(&self.0, name)
+    }
 
-/// The start of a text that is too long, with a word on that.
-pub(crate) fn bounded(text: &str, characters: usize) -> String {
-    match text.trim().char_indices().nth(characters) {
-        Some((end, _)) => format!("{}\n[Cut here. Read the file for the rest.]", &text.trim()[..end]),
-        None => text.trim().to_owned(),
+    /// The file of notes. A project's is kept outside of the project, so that it is never committed.
+    pub fn memory_file(&self, scope: Scope) -> PathBuf {
+        memory::memory_file(&self.0, scope)
+    }
+
+    pub fn memory(&self, scope: Scope) -> Result<String, MemoryError> {
+        memory::memory(&self.0, scope)
+    }
+
+    /// The notes of both scopes, for the system prompt.
+    pub(crate) fn memories(&self) -> Found<Section> {
+        memory::memories(&self.0)
+    }
+
+    /// Takes out the one note that has `old` in it, and adds `new` as a note.
+    pub fn change_memory(
+        &self,
+        scope: Scope,
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> Result<(), MemoryError> {
+        memory::change_memory(&self.0, scope, old, new)
     }
 }

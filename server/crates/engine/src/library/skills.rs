@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use pillion_text::one_line;
 use pillion_workspace::resolve;
 
-use super::{Found, Library, bounded, entries, front_matter};
+use super::error::FileProblem;
+use super::found::Found;
+use super::front_matter;
+use super::sources::{Sources, entries, truncated};
 use crate::prompt::Section;
 
 pub(super) const FILE: &str = "SKILL.md";
@@ -22,47 +25,47 @@ const MOST_FILES_NAMED: usize = 40;
 pub struct Skill {
     pub name: String,
     pub description: String,
-    /// With its links resolved.
+    /// The skill's folder, with its links resolved.
     pub folder: PathBuf,
     pub is_projects: bool,
-    /// It asks to be run only as a slash command.
+    /// The skill asks to be run only as a slash command.
     pub is_for_users: bool,
     body: String,
 }
 
 impl Skill {
-    /// Also gives what is wrong with it but does not keep it from loading.
+    /// Parses a `SKILL.md`. Also returns a warning if the skill loads despite a fault.
     pub(super) fn parse(
         folder: &Path,
         text: &str,
         is_projects: bool,
-    ) -> Result<(Self, Option<String>), String> {
+    ) -> Result<(Self, Option<String>), FileProblem> {
         let front_matter::Document { mut fields, body } = front_matter::parse(text)?;
         let description = fields.remove("description").filter(|text| !text.is_empty());
-        let description = description.ok_or("its front matter has no `description`")?;
+        let description = description.ok_or(FileProblem::NoDescription)?;
         let usual = folder.file_name().unwrap_or_default().to_string_lossy();
         let given = fields.remove("name").filter(|name| !name.is_empty());
         let lower = given.as_deref().unwrap_or(&usual).to_lowercase();
         let words: Vec<_> =
             lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let name: String = words.join("-").chars().take(LONGEST_NAME).collect();
-        let doubt = match given {
-            _ if name.is_empty() => return Err("its `name` has no letter or digit".to_owned()),
+        let warning = match given {
+            _ if name.is_empty() => return Err(FileProblem::EmptySkillName),
             None => Some("it has no `name`"),
             Some(given) if given != name => Some("a name has at most 64 small letters, digits and hyphens"),
             Some(_) if name != usual => Some("its `name` is not its folder's"),
             Some(_) => None,
         };
-        let doubt = doubt.map(|why| format!("is loaded as `{name}`, but {why}"));
+        let warning = warning.map(|why| format!("is loaded as `{name}`, but {why}"));
         let is_for_users = fields
             .get("disable-model-invocation")
             .is_some_and(|flag| !["false", "no", "off"].contains(&&*flag.to_lowercase()));
-        let (description, body) =
-            (one_line(&description, LONGEST_DESCRIPTION), bounded(body, MOST_CHARACTERS));
-        Ok((Self { name, description, folder: resolve(folder), is_projects, is_for_users, body }, doubt))
+        let description = one_line(&description, LONGEST_DESCRIPTION);
+        let body = truncated(body, MOST_CHARACTERS);
+        Ok((Self { name, description, folder: resolve(folder), is_projects, is_for_users, body }, warning))
     }
 
-    /// What the model gets.
+    /// The text that the model gets when it loads the skill.
     pub(crate) fn loaded(&self) -> String {
         let nested = |path: PathBuf| if path.is_dir() { entries(&path) } else { vec![path] };
         let files = entries(&self.folder).into_iter().flat_map(nested).filter(|path| !path.ends_with(FILE));
@@ -76,39 +79,38 @@ impl Skill {
     }
 }
 
-impl Library<'_> {
-    /// A project's count only once it is trusted.
-    pub fn skills(&self) -> Found<Skill> {
-        let is_trusted = self.settings.project.as_ref().is_some_and(|project| project.is_trusted);
-        let mut found = Found::<Skill>::default();
-        for shelf in self.shelves("skills").into_iter().filter(|shelf| is_trusted || !shelf.is_projects) {
-            for folder in folders(&shelf.folder) {
-                let file = folder.join(FILE);
-                let text = self.read(&file, shelf.is_projects.then(|| self.root()));
-                match text
-                    .and_then(|text| Skill::parse(&folder, &text.unwrap_or_default(), shelf.is_projects))
-                {
-                    Ok((skill, _)) if found.items.iter().any(|first| first.name == skill.name) => {}
-                    Ok((skill, doubt)) => {
-                        found.warnings.extend(doubt.map(|doubt| format!("{} {doubt}.", self.name(&file))));
-                        found.items.push(skill);
-                    }
-                    Err(why) => found.warnings.push(self.unused(&file, &why)),
+pub(super) fn skills(sources: &Sources<'_>) -> Found<Skill> {
+    let is_trusted = sources.settings.project.as_ref().is_some_and(|project| project.is_trusted);
+    let mut found = Found::<Skill>::default();
+    for place in sources.search_folders("skills").into_iter().filter(|place| is_trusted || !place.is_projects)
+    {
+        for folder in folders(&place.folder) {
+            let file = folder.join(FILE);
+            let text = sources.read(&file, place.is_projects.then(|| sources.root()));
+            match text.and_then(|text| Skill::parse(&folder, &text.unwrap_or_default(), place.is_projects)) {
+                Ok((skill, _)) if found.items.iter().any(|first| first.name == skill.name) => {}
+                Ok((skill, warning)) => {
+                    found
+                        .warnings
+                        .extend(warning.map(|warning| format!("{} {warning}.", sources.name(&file))));
+                    found.items.push(skill);
                 }
+                Err(problem) => found.warnings.push(sources.unused(&file, problem).to_string()),
             }
         }
-        found
     }
+    found
+}
 
-    /// Where `install` puts them.
-    pub fn skills_folder(&self) -> PathBuf {
-        self.own_folder().join("skills")
-    }
+pub(super) fn skills_folder(sources: &Sources<'_>) -> PathBuf {
+    sources.settings_folder.join("skills")
 }
 
 /// The folders at or below this one that hold a skill.
 pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
-    let (mut level, mut skills, mut room) = (vec![top.to_owned()], Vec::new(), MOST_FOLDERS);
+    let mut level = vec![top.to_owned()];
+    let mut skills = Vec::new();
+    let mut room = MOST_FOLDERS;
     for _ in 0..=DEEPEST {
         let (here, others): (Vec<_>, Vec<_>) =
             level.into_iter().partition(|folder| folder.join(FILE).exists());

@@ -4,9 +4,9 @@ use pillion_config::{EditTool, Provider};
 use pillion_model::{Api, Client, Effort, Error, Facts, LearntDialect, Message, Request, Usage, Vendor};
 use pillion_store::record;
 
-use super::KeySource;
+use super::keys::KeySource;
 
-/// Most of today's models have at least this. A smaller one says so when it overflows.
+/// The window of a model of which nothing is known. A smaller model says so when it overflows.
 const ASSUMED_WINDOW: u64 = 128_000;
 /// The instructions and tools take about 2,000 tokens, and one source file can take 5,000.
 const SMALLEST_USEFUL_WINDOW: u64 = 16_000;
@@ -26,15 +26,16 @@ pub struct Model {
     pub(crate) effort: Option<Effort>,
     pub(crate) max_output: Option<u64>,
     pub(crate) web_search: bool,
+    /// The settings say `tools = false`.
     pub(crate) is_set_toolless: bool,
     pub(crate) edit_tool: EditTool,
-    /// The user's settings give its window.
+    /// The user's settings give the model's window.
     pub(crate) is_window_set: bool,
     pub(crate) dialect: LearntDialect,
 }
 
 impl Model {
-    /// Its window has room only for the tools that all work needs.
+    /// Whether the model's window has room only for the tools that all work needs.
     pub(crate) fn is_cramped(&self) -> bool {
         self.window() < SMALLEST_USEFUL_WINDOW
     }
@@ -72,12 +73,13 @@ impl Model {
         }
     }
 
-    /// Besides the model, the system prompt and the tools, this is what replayed reasoning is bound to.
+    /// Names the API and whether it searches. Replayed reasoning is valid only while this stays the same, as must the
+    /// model, the system prompt and the tools.
     pub(crate) fn wire(&self) -> String {
         format!("{}{}", self.provider.endpoint.api.name(), if self.web_search { "+search" } else { "" })
     }
 
-    /// What the provider says that it charged outranks any price.
+    /// A request's usage with its cost. What the provider says that it charged outranks any price.
     pub(crate) fn priced(&self, usage: Usage) -> record::Usage {
         let cost_usd = usage.cost_usd.or(self.facts.price.as_ref().map(|price| price.of(&usage)));
         let estimated = usage.cost_usd.is_none() && usage.searches > 0 && self.lacks_search_price();
@@ -95,14 +97,15 @@ impl Model {
         self.facts.price.as_ref().is_some_and(|price| price.search.is_none())
     }
 
-    /// For a request that the provider took but did not account for. Guessed tokens are never shown.
+    /// The cost of a request that the provider took but did not account for. Guessed tokens are never shown.
     pub(crate) fn estimated(&self, guess: Usage) -> record::Usage {
         record::Usage { cost_usd: self.priced(guess).cost_usd, estimated: true, ..record::Usage::default() }
     }
 
     /// What will hamper the work, each with its fix.
     pub fn warnings(&self) -> Vec<String> {
-        let (id, endpoint) = (&self.id, &self.provider.endpoint);
+        let id = &self.id;
+        let endpoint = &self.provider.endpoint;
         let small = self.facts.window.filter(|window| *window < SMALLEST_USEFUL_WINDOW).map(|window| {
             format!(
                 "{id} has a context window of only {window} tokens, too small for most work. {}",
@@ -134,6 +137,7 @@ impl Model {
         [small, no_tools, no_search, unpriced].into_iter().flatten().collect()
     }
 
+    /// Advice on how to give the model a larger window.
     pub(crate) fn larger_window(&self) -> String {
         let setting = || format!("`context_window` under [models.\"{}\"]", self.id);
         match self.server {
@@ -157,6 +161,7 @@ impl Model {
         }
     }
 
+    /// Advice on how to get a model that can call tools.
     pub(crate) fn with_tools(&self) -> &'static str {
         match self.server {
             _ if self.is_set_toolless => "That is what `tools = false` in the settings says.",
@@ -171,7 +176,7 @@ impl Model {
         }
     }
 
-    /// The cause, then the cure.
+    /// A message for the user about a failed request: the cause, and then the cure.
     pub fn explain(&self, error: &Error) -> String {
         let provider = &self.provider.name;
         let cure = match error {

@@ -5,7 +5,7 @@ use pillion_text::one_line;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::Model;
+use super::model::Model;
 use crate::tools::written::{Finding, find};
 
 const SYSTEM: &str = "You are a coding agent. You work by calling the tools that you are given.";

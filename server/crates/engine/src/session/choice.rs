@@ -101,7 +101,7 @@ impl Session {
             (self.engine.models.check(&settings, &epoch.model), &mut self.state.lock().choice);
         match checked {
             Ok(_) => (choice.model, choice.is_restored) = (Some(epoch.model.clone()), true),
-            Err(unusable) => choice.lost_because = Some(unusable.message),
+            Err(unusable) => choice.lost_because = Some(unusable.to_string()),
         }
     }
 

@@ -34,7 +34,7 @@ impl Guarding {
     pub async fn survey(&self, rules: PathRules) -> Result<Found, SurveyError> {
         let survey = self.survey.clone();
         let taken = tokio::task::spawn_blocking(move || survey.lock().take(&rules)).await;
-        taken.map_err(|error| SurveyError(error.to_string()))?
+        taken?
     }
 
     /// Learns the secrets that a command may just have written, before its output is shown.

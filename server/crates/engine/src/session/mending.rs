@@ -95,7 +95,7 @@ impl Turn<'_> {
                 Ok(true)
             }
             Err(unusable) => {
-                session.emit(Event::Notice(format!("`fallback_model` cannot be used. {}", unusable.message)));
+                session.emit(Event::Notice(format!("`fallback_model` cannot be used. {}", unusable)));
                 Ok(false)
             }
         }

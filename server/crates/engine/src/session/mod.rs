@@ -402,7 +402,7 @@ impl Session {
         }
     }
 
-    pub fn reload_settings(&self) -> Result<Arc<Config>, String> {
+    pub fn reload_settings(&self) -> Result<Arc<Config>, pillion_config::ConfigError> {
         let settings = self.engine.settings.load(self.workspace.root())?;
         settings.declare_encodings(self.workspace.root(), self.workspace.buffers());
         if !Arc::ptr_eq(&std::mem::replace(&mut self.state.lock().settings, settings.clone()), &settings) {
@@ -422,14 +422,16 @@ impl Session {
     pub fn revoke(&self, rule: &Rule) -> Result<bool, String> {
         let was_there =
             self.engine.settings.revoke(self.workspace.root(), rule)? | self.guarding.revoke(rule);
-        self.reload_settings().map(|_| was_there)
+        self.reload_settings()?;
+        Ok(was_there)
     }
 
     /// Saves allow rules for this project.
     pub fn allow(&self, rules: &[Rule]) -> Result<(), String> {
         self.engine.settings.allow(self.workspace.root(), rules)?;
         self.guarding.forget_declined(rules);
-        self.reload_settings().map(drop)
+        self.reload_settings()?;
+        Ok(())
     }
 
     pub(crate) fn allow_for_good(self: &Arc<Self>, rules: &[Rule]) {

@@ -98,9 +98,10 @@ impl Turn<'_> {
         match self.cancel.run_until_cancelled(self.session.engine.models.client(&model.provider)).await {
             Some(Ok(current)) => Ok(current),
             Some(Err(unusable)) if model.key_source == KeySource::SignIn => {
-                self.session.state.lock().choice.key_was_refused = unusable.needs_login;
-                let status = if unusable.needs_login { TurnStatus::Failed } else { TurnStatus::Unavailable };
-                Err(Halt::because(status, unusable.message))
+                self.session.state.lock().choice.key_was_refused = unusable.needs_login();
+                let status =
+                    if unusable.needs_login() { TurnStatus::Failed } else { TurnStatus::Unavailable };
+                Err(Halt::because(status, unusable.to_string()))
             }
             Some(Err(_)) => Ok(model.client.clone()),
             None => Err(Halt(TurnStatus::Cancelled, None)),

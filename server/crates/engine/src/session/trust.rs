@@ -15,7 +15,8 @@ impl Session {
             .clone()
             .ok_or("This project has no settings, MCP servers or skills to trust.")?;
         self.engine.settings.trust(self.workspace.root(), &project)?;
-        self.reload_settings().map(|_| project)
+        self.reload_settings()?;
+        Ok(project)
     }
 
     pub(super) fn has_projects_settings(&self) -> bool {
@@ -38,13 +39,15 @@ impl Session {
         let input = serde_json::json!({ "path": files.first() });
         let mut shown = self.show_question("trust", title, files, input);
         let trusted = match self.ask(&shown.card, Question::Trust(project.clone())).await {
-            Answer::Trust => self.engine.settings.trust(self.workspace.root(), &project),
+            Answer::Trust => {
+                self.engine.settings.trust(self.workspace.root(), &project).map_err(String::from)
+            }
             _ => {
                 self.engine.distrusted.lock().push(project.digest);
                 Err("only their restrictions hold until `pillion trust` or /trust".to_owned())
             }
         };
-        match trusted.and_then(|()| self.reload_settings()) {
+        match trusted.and_then(|()| Ok(self.reload_settings()?)) {
             Ok(_) => shown.end(CallStatus::Done, "trusted".to_owned()),
             Err(why) => shown.end(CallStatus::Denied, why),
         }

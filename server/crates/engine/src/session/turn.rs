@@ -226,7 +226,7 @@ impl Turn<'_> {
         let chosen = self.cancel.run_until_cancelled(self.session.choose_model()).await;
         chosen
             .ok_or(Halt(TurnStatus::Cancelled, None))?
-            .map_err(|why| Halt::because(TurnStatus::Misconfigured, why.message))
+            .map_err(|why| Halt::because(TurnStatus::Misconfigured, why.to_string()))
     }
 
     /// It leaves no prompt in the log, so it is no turn that could be rewound on its own.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{Output, Tool};
-use crate::web::{self, Got};
+use crate::web::{self, Got, WebError};
 use crate::{Session, images};
 
 const MOST_REDIRECTS: u8 = 8;
@@ -65,10 +65,10 @@ impl Tool for Fetch {
             let (mut url, is_private) = (web::parse(&service.subject)?, service.insists.is_some());
             for hops in service.hops..=MOST_REDIRECTS {
                 let failed = |why: String| format!("Cannot fetch {url}: {}.", why.trim_end_matches('.'));
-                if session.engine.models.is_offline && !web::is_loopback(&url) {
+                if session.settings().is_offline() && !web::is_loopback(&url) {
                     return Err(failed("PILLION_OFFLINE is set".to_owned()));
                 }
-                match web::get(&url, is_private).await.map_err(failed)? {
+                match web::get(&url, is_private).await.map_err(|error| failed(error.to_string()))? {
                     Got::Redirect(next) if next.origin() == url.origin() => url = next,
                     Got::Redirect(_) if hops == MOST_REDIRECTS => break,
                     Got::Redirect(next) => return Ok(Output::Further(access_to(&next, hops + 1, false))),
@@ -125,13 +125,15 @@ impl Tool for WebSearch {
                 |why: &str| format!("The search at `web.searxng` failed: {}.", why.trim_end_matches('.'));
             let base = session.settings().web.searxng.clone().unwrap_or_default();
             let base = base.trim().trim_end_matches('/').trim_end_matches("/search");
-            let mut url = web::parse(&format!("{base}/search")).map_err(|why| failed(&why))?;
+            let mut url =
+                web::parse(&format!("{base}/search")).map_err(|error| failed(&error.to_string()))?;
             url.query_pairs_mut().extend_pairs([("q", &*self.query), ("format", "json")]);
             let no_json = || failed("it gave no JSON. Its settings must list `json` under `search.formats`");
             let Results { results } = match web::get(&url, true).await {
                 Ok(Got::Text(text)) => serde_json::from_str(&text).map_err(|_| no_json())?,
                 Ok(Got::Redirect(next)) => return Err(failed(&format!("it redirects to {next}"))),
-                Err(why) if !why.starts_with("it answered 403") => return Err(failed(&why)),
+                Err(WebError::Status { status: reqwest::StatusCode::FORBIDDEN, .. }) => return Err(no_json()),
+                Err(error) => return Err(failed(&error.to_string())),
                 _ => return Err(no_json()),
             };
             let shown = results.iter().take(MOST_RESULTS).map(|result| {

@@ -7,7 +7,7 @@ use url::Host;
 /// Endings that no public name has.
 const LOCAL_ENDINGS: [&str; 6] = ["localhost", "local", "internal", "lan", "home", "arpa"];
 
-/// As far as can be told without looking the name up.
+/// Whether a host is private, as far as can be told without looking the name up.
 pub(crate) fn is_private_host(host: &Host<&str>) -> bool {
     match host {
         Host::Domain(name) => name

@@ -1,16 +1,18 @@
 //! Requests to the web, one hop at a time, so that the gate can judge each new host, and the post to the user's webhook.
 
 pub(crate) mod address;
+mod error;
 mod page;
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use pillion_oauth::web::cause;
 pub(crate) use pillion_oauth::web::is_loopback;
 use pillion_text::one_line;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
+
+pub(crate) use self::error::WebError;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MOST_BYTES: usize = 5 << 20;
@@ -25,25 +27,26 @@ pub(crate) enum Got {
     Private,
 }
 
-pub(crate) fn parse(url: &str) -> Result<Url, String> {
+pub(crate) fn parse(url: &str) -> Result<Url, WebError> {
     let whole = if url.contains("://") { url.trim().to_owned() } else { format!("https://{}", url.trim()) };
-    let mut url = Url::parse(&whole).map_err(|error| format!("it is no URL: {error}"))?;
+    let mut url = Url::parse(&whole)?;
     if !["http", "https"].contains(&url.scheme()) || url.host().is_none() {
-        return Err("only http and https are fetched".to_owned());
+        return Err(WebError::OtherScheme);
     } else if !url.username().is_empty() || url.password().is_some() {
-        return Err("a URL with a name or password in it is not fetched".to_owned());
+        return Err(WebError::Credentials);
     }
     url.set_fragment(None);
     Ok(url)
 }
 
-/// An error completes "Cannot fetch it: …".
-pub(crate) async fn get(url: &Url, may_be_private: bool) -> Result<Got, String> {
-    let late = |_| format!("it took over {} s", TIME_LIMIT.as_secs());
-    tokio::time::timeout(TIME_LIMIT, request(url, may_be_private)).await.map_err(late)?
+/// Makes one request, and follows no redirect.
+pub(crate) async fn get(url: &Url, may_be_private: bool) -> Result<Got, WebError> {
+    tokio::time::timeout(TIME_LIMIT, request(url, may_be_private))
+        .await
+        .map_err(|_| WebError::TimedOut(TIME_LIMIT))?
 }
 
-async fn request(url: &Url, may_be_private: bool) -> Result<Got, String> {
+async fn request(url: &Url, may_be_private: bool) -> Result<Got, WebError> {
     let mut client = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .user_agent(concat!("pillion/", env!("CARGO_PKG_VERSION")));
@@ -58,27 +61,26 @@ async fn request(url: &Url, may_be_private: bool) -> Result<Got, String> {
             Err(_) if PROXY_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) => {
                 client = client.resolve_to_addrs(name, &[]);
             }
-            Err(error) => return Err(error.to_string()),
+            Err(error) => return Err(error.into()),
         }
     }
     if is_loopback(url) {
         client = client.no_proxy();
     }
     let accepted = "text/markdown, text/html;q=0.9, */*;q=0.8";
-    let sent = client.build().map_err(cause)?.get(url.clone()).header(ACCEPT, accepted).send();
-    let mut response = sent.await.map_err(cause)?;
+    let sent = client.build()?.get(url.clone()).header(ACCEPT, accepted).send();
+    let mut response = sent.await?;
     let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-    let (status, kind) = (response.status(), header(CONTENT_TYPE).unwrap_or_default().to_lowercase());
+    let status = response.status();
+    let kind = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
     if let Some(location) = header(LOCATION).filter(|_| status.is_redirection()) {
-        let next =
-            url.join(&location).map_err(|error| error.to_string()).and_then(|next| parse(next.as_str()));
-        return next
-            .map(Got::Redirect)
-            .map_err(|why| format!("it redirects to {}, and {why}", one_line(&location, 200)));
+        let bad_redirect = |cause| WebError::BadRedirect { location: location.clone(), cause };
+        let next = url.join(&location).map_err(|error| bad_redirect(error.into()))?;
+        return parse(next.as_str()).map(Got::Redirect).map_err(|error| bad_redirect(error.into()));
     }
     let mut bytes = Vec::new();
     while bytes.len() <= MOST_BYTES
-        && let Some(chunk) = response.chunk().await.map_err(cause)?
+        && let Some(chunk) = response.chunk().await?
     {
         bytes.extend(chunk);
     }
@@ -89,9 +91,7 @@ async fn request(url: &Url, may_be_private: bool) -> Result<Got, String> {
     let text = text(bytes, &kind).await;
     match text {
         _ if !status.is_success() => {
-            Err(format!("it answered {status}. {}", one_line(&text.unwrap_or_default(), 300))
-                .trim()
-                .to_owned())
+            Err(WebError::Status { status, text: Some(one_line(&text.unwrap_or_default(), 300)) })
         }
         Ok(text) if is_cut => {
             Ok(Got::Text(format!("{text}\n[Only the first {} MiB were read.]", MOST_BYTES >> 20)))
@@ -100,18 +100,18 @@ async fn request(url: &Url, may_be_private: bool) -> Result<Got, String> {
     }
 }
 
-/// To an address of the user's own. An error does not name it, since a webhook's is its secret.
-pub(crate) async fn post(url: &str, json: String) -> Result<(), String> {
-    let url = Url::parse(url.trim()).map_err(|error| format!("it is no URL: {error}"))?;
+/// Posts JSON to an address of the user's own. An error does not name the address, since a webhook's is its secret.
+pub(crate) async fn post(url: &str, json: String) -> Result<(), WebError> {
+    let url = Url::parse(url.trim())?;
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     let client = if is_loopback(&url) { client.no_proxy() } else { client };
-    let request =
-        client.build().map_err(cause)?.post(url).header(CONTENT_TYPE, "application/json").body(json);
-    let status = request.send().await.map_err(|error| cause(error.without_url()))?.status();
-    status.is_success().then_some(()).ok_or(format!("it answered {status}"))
+    let request = client.build()?.post(url).header(CONTENT_TYPE, "application/json").body(json);
+    let status = request.send().await?.status();
+    status.is_success().then_some(()).ok_or(WebError::Status { status, text: None })
 }
 
-async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, String> {
+/// Decodes a body of the content type `kind`, and turns HTML into Markdown.
+async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, WebError> {
     if bytes.len() > MOST_BYTES {
         // Half a character would make it pass for another encoding.
         bytes.truncate(bytes[..MOST_BYTES].iter().rposition(u8::is_ascii).unwrap_or(0));
@@ -119,8 +119,7 @@ async fn text(mut bytes: Vec<u8>, kind: &str) -> Result<String, String> {
     let stated =
         (kind.contains("utf-8") && !bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned());
     let decoded = stated.or_else(|| pillion_workspace::decode(&bytes).ok()).filter(|_| !kind.contains("pdf"));
-    let text =
-        decoded.ok_or(format!("it is no text, but {}", if kind.is_empty() { "binary" } else { kind }))?;
+    let text = decoded.ok_or_else(|| WebError::NotText { content_type: kind.to_owned() })?;
     let is_html = kind.contains("html") || kind.is_empty() && text.trim_start().starts_with('<');
     if is_html { page::markdown(text).await } else { Ok(text) }
 }

@@ -4,34 +4,36 @@ use htmd::HtmlToMarkdown;
 use htmd::element_handler::{Element, HandlerResult, Handlers};
 use htmd::node::Node;
 
+use super::error::WebError;
+
 const LEFT_OUT: [&str; 9] =
     ["script", "style", "noscript", "template", "svg", "iframe", "nav", "meta", "link"];
 const TABLE: [&str; 7] = ["table", "thead", "tbody", "tfoot", "tr", "td", "th"];
-/// The parser's time can grow with the square of this.
+/// The most tags that are read. The parser's time can grow with the square of their number.
 const MOST_TAGS: usize = 60_000;
-/// The converter calls itself for each level.
+/// The deepest nesting that is converted. The converter calls itself for each level.
 const DEEPEST: usize = 256;
 const STACK_BYTES: usize = 32 << 20;
 
-pub(super) async fn markdown(html: String) -> Result<String, String> {
+pub(super) async fn markdown(html: String) -> Result<String, WebError> {
     let (sender, converted) = tokio::sync::oneshot::channel();
     let thread =
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(convert(&html)));
-    thread.map_err(|error| error.to_string())?;
-    converted.await.unwrap_or_else(|_| Err("its HTML cannot be converted".to_owned()))
+    thread?;
+    converted.await.unwrap_or(Err(WebError::ConverterCrashed))
 }
 
-fn convert(html: &str) -> Result<String, String> {
+fn convert(html: &str) -> Result<String, WebError> {
     let end = html.match_indices('<').nth(MOST_TAGS).map(|(at, _)| at);
-    let too_deep = || format!("its HTML nests deeper than {DEEPEST} levels");
     // The usual way to nest that deep is found before it costs the parser's time.
     if html.matches("<div").count() > html.matches("</div").count() + 8 * DEEPEST {
-        return Err(too_deep());
+        return Err(WebError::HtmlTooDeep(DEEPEST));
     }
     let converter =
         HtmlToMarkdown::builder().skip_tags(LEFT_OUT.into()).add_handler(TABLE.into(), table).build();
-    let tree =
-        converter.html_to_tree(&html[..end.unwrap_or(html.len())]).map_err(|error| error.to_string())?;
+    let tree = converter
+        .html_to_tree(&html[..end.unwrap_or(html.len())])
+        .map_err(|error| WebError::Html(error.into()))?;
     let mut level = vec![tree.root()];
     for _ in 0..DEEPEST {
         level = level
@@ -40,13 +42,13 @@ fn convert(html: &str) -> Result<String, String> {
             .collect();
     }
     if !level.is_empty() {
-        return Err(too_deep());
+        return Err(WebError::HtmlTooDeep(DEEPEST));
     }
-    let text = without_data(&converter.convert(&tree).map_err(|error| error.to_string())?);
+    let text = without_data(&converter.convert(&tree).map_err(|error| WebError::Html(error.into()))?);
     Ok(text + if end.is_some() { "\n[The rest of the page is left out.]" } else { "" })
 }
 
-/// The converter's own pads every row to the widest, which one long cell makes huge.
+/// Writes a table's parts with no padding. The converter's own handler pads every row to the widest, which one long cell makes huge.
 fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let content = handlers.walk_children(element.node, element.context).content;
     let text = match element.tag {
@@ -60,7 +62,7 @@ fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     Some(text.into())
 }
 
-/// An image that is written into the page is thousands of tokens of nothing.
+/// Drops `data:` links. An image that is written into the page is thousands of tokens of nothing.
 fn without_data(markdown: &str) -> String {
     let mut parts = markdown.split("](data:");
     let first = parts.next().unwrap_or_default().to_owned();

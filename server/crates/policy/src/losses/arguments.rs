@@ -7,10 +7,10 @@ pub(super) struct Arguments<'a> {
 
 /// One option as it was given.
 pub(super) struct Given<'a> {
-    /// Such as `-f` or `--force`.
+    /// The option's name, such as `-f` or `--force`.
     name: String,
     pub value: Option<&'a str>,
-    /// The argument that holds it, such as `-fdx`.
+    /// The argument that holds the option, such as `-fdx`.
     pub word: &'a str,
 }
 

@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::script::program_name;
 
-/// Of parentheses and negations.
+/// How deeply parentheses and negations are followed.
 const DEEPEST_NESTING: usize = 20;
 const TESTS_WITHOUT_VALUE: [&str; 12] = [
     "-depth",

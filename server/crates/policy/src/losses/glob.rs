@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
-/// Of the folders' entries that are looked at for one path.
+/// The most directory entries that are looked at to expand one path.
 const MOST_ENTRIES: usize = 100_000;
 const MOST_ALTERNATIVES: usize = 256;
 

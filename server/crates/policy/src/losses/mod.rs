@@ -11,12 +11,12 @@ mod removals;
 mod script;
 mod unkept;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::removals::Removal;
 use self::script::{Command, Script};
-use super::candidates::is_one_of;
-use super::{Execution, Policy, Rule};
+use crate::rule::Rule;
+use crate::shell::candidates::is_one_of;
 
 /// The programs whose very purpose is to delete. Sending output to an ignored file needs no warning.
 const DELETERS: &str = "find rm shred truncate unlink";
@@ -24,69 +24,67 @@ const DELETERS: &str = "find rm shred truncate unlink";
 /// What a command line would destroy for good.
 #[derive(Clone, Debug, Default)]
 pub struct Losses {
-    /// These ask in every mode.
-    pub(super) grave: Vec<Loss>,
-    /// It also removes files that are not kept and need no question, such as build output, or files that
+    /// The losses that make the command ask in every mode.
+    pub(crate) irreversible: Vec<Loss>,
+    /// The line also removes files that are not kept and need no question, such as build output, or files that
     /// cannot be told from the line.
-    pub(super) removes_unkept_files: bool,
+    pub(crate) removes_unkept_files: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Loss {
+pub(crate) struct Loss {
     /// What would be lost, worded to follow "it would destroy".
     pub what: String,
-    /// The simple command that does it, as it is written. Empty for a redirect.
+    /// The simple command that causes the loss, as it is written. Empty for a redirect.
     pub words: Vec<String>,
-    /// The line's own command that runs it, such as `sh -c '…'`. Often the same as `words`.
+    /// The top-level command that runs that one, such as `sh -c '…'`. Often the same as `words`.
     outer_words: Vec<String>,
     /// The words that make the command destroy this, such as `branch` and `-D`.
-    telling_words: Vec<String>,
+    destructive_words: Vec<String>,
 }
 
 impl Loss {
-    fn new(what: String, command: &Command, telling_words: Vec<String>) -> Self {
-        Self { what, words: command.written.clone(), outer_words: command.outer.clone(), telling_words }
+    fn new(what: String, command: &Command, destructive_words: Vec<String>) -> Self {
+        Self { what, words: command.written.clone(), outer_words: command.outer.clone(), destructive_words }
     }
 
     /// Whether whoever wrote this allow rule must have had this loss in mind.
     pub fn is_named_by(&self, rule: &Rule) -> bool {
         let mut forms = [&self.words, &self.outer_words].into_iter().filter(|words| !words.is_empty());
         forms.any(|words| {
-            rule.is_exactly(words) || rule.covers_words(words) && rule.spells_out(&self.telling_words)
+            rule.is_exactly(words) || rule.covers_words(words) && rule.spells_out(&self.destructive_words)
         })
     }
 }
 
-impl Policy<'_> {
-    pub async fn losses(&self, execution: &Execution) -> Losses {
-        let line = execution.command.clone();
-        let folder = execution.folder.clone();
-        let roots: Vec<PathBuf> = self.paths.roots().to_vec();
-        let found = tokio::task::spawn_blocking(move || find_losses(&line, folder, &roots)).await;
-        let (mut losses, cleanings) = found.expect("the search for losses does not panic");
-        for command in cleanings {
-            losses.grave.extend(git::large_file_cleaned(&command).await.map(|path| {
-                let name = path.strip_prefix(self.root).unwrap_or(&path).to_string_lossy().into_owned();
-                Loss::new(unkept::large_file(&name), &command, vec![name])
-            }));
-        }
-        losses
+/// What a command line would destroy if it ran in `folder`. `roots` are the workspace and its further folders.
+pub(crate) async fn of_line(line: String, folder: PathBuf, root: &Path, roots: Vec<PathBuf>) -> Losses {
+    let found = tokio::task::spawn_blocking(move || find_losses(&line, folder, &roots)).await;
+    let (mut losses, cleanings) = found.expect("the search for losses does not panic");
+    for command in cleanings {
+        losses.irreversible.extend(git::large_file_cleaned(&command).await.map(|path| {
+            let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
+            Loss::new(unkept::large_file(&name), &command, vec![name])
+        }));
     }
+    losses
 }
 
-/// Also returns the `git clean` commands, since only git can say which files they remove.
+/// Finds the losses that need no help from git. Also returns the `git clean` commands, since only git can say which files they remove.
 fn find_losses(line: &str, folder: PathBuf, roots: &[PathBuf]) -> (Losses, Vec<Command>) {
     let mut losses = Losses::default();
     let mut cleanings = Vec::new();
     let search = unkept::Search::new(roots);
     for command in Script::read(line, folder) {
-        for (what, telling_words) in git::destroying_forms(&command) {
-            losses.grave.push(Loss::new(what.to_owned(), &command, telling_words));
+        for (what, destructive_words) in git::destroying_forms(&command) {
+            losses.irreversible.push(Loss::new(what.to_owned(), &command, destructive_words));
         }
         for removal in Removal::all_of(&command, roots) {
             let found = search.in_removal(&removal);
             losses.removes_unkept_files |= found.has_unkept_files && is_one_of(DELETERS, &command.program);
-            losses.grave.extend(found.grave.map(|what| Loss::new(what, &command, removal.telling_words)));
+            losses
+                .irreversible
+                .extend(found.irreversible.map(|what| Loss::new(what, &command, removal.destructive_words)));
         }
         if git::is_cleaning(&command) {
             cleanings.push(command);

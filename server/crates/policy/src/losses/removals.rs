@@ -11,15 +11,15 @@ use super::script::{Command, REDIRECT, path_of};
 
 /// What one operand of a command removes.
 pub(super) struct Removal {
-    /// Those that exist, by their real paths. `None` if only the shell can work them out.
+    /// The real paths of the operand's files that exist. `None` if only the shell can work them out.
     pub paths: Option<Vec<PathBuf>>,
     pub reach: Reach,
     /// The words that an allow rule must spell out to name this removal.
-    pub telling_words: Vec<String>,
+    pub destructive_words: Vec<String>,
 }
 
 pub(super) enum Reach {
-    /// Those of the paths that are no folders.
+    /// The paths themselves, except for folders.
     Files,
     /// The paths and all that is under them.
     Everything,
@@ -49,7 +49,7 @@ impl Removal {
         match command.program.as_str() {
             // The operands come from elsewhere, as with `xargs`.
             "rm" if arguments.operands.is_empty() => {
-                vec![Self { paths: None, reach: Reach::Files, telling_words: Vec::new() }]
+                vec![Self { paths: None, reach: Reach::Files, destructive_words: Vec::new() }]
             }
             "rm" | "unlink" => {
                 let is_recursive = arguments.has(&["-r", "-R", "--recursive"]);
@@ -81,7 +81,7 @@ impl Removal {
         };
         let pattern = path_of(word, command.folder.as_deref());
         let paths = pattern.map(|pattern| glob::expand(&pattern).into_iter().map(real).collect());
-        Self { paths, reach, telling_words: vec![word.to_owned()] }
+        Self { paths, reach, destructive_words: vec![word.to_owned()] }
     }
 
     /// Output mostly goes to a device or a new file, and then nothing is removed.
@@ -107,8 +107,11 @@ impl Removal {
             vec![destination.clone()]
         };
         replaced.retain(|path| path.is_file() && !arguments.has(&["-n", "--no-clobber", "-b", "--backup"]));
-        let mut removals =
-            vec![Self { paths: Some(replaced), reach: Reach::Files, telling_words: vec![word.to_owned()] }];
+        let mut removals = vec![Self {
+            paths: Some(replaced),
+            reach: Reach::Files,
+            destructive_words: vec![word.to_owned()],
+        }];
         if command.program == "mv" && !roots.iter().any(|root| destination.starts_with(root)) {
             removals.extend(sources);
         }
@@ -126,7 +129,7 @@ impl Removal {
             let selection = Selection::read(Path::new(start), &expression)?;
             let action = selection.action.clone();
             let mut removal = Self::of(command, start, Links::Removed, Reach::Selected(selection));
-            removal.telling_words.push(action);
+            removal.destructive_words.push(action);
             Some(removal)
         };
         starts.into_iter().filter_map(removal).collect()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pillion_workspace::{expand_home, resolve};
 use tree_sitter::{Node, Parser};
 
-use crate::candidates::{
+use crate::shell::candidates::{
     DEEPEST_SYNTAX, MOST_NESTING, SHELLS, WRAPPERS, children, is_one_of, unquoted, words,
 };
 
@@ -18,15 +18,15 @@ pub(super) const REDIRECT: &str = ">";
 
 #[derive(Clone)]
 pub(super) struct Command {
-    /// Without its folder, and behind any wrapper such as `sudo`.
+    /// The program's name without its folder, and behind any wrapper such as `sudo`.
     pub program: String,
-    /// For git, from the subcommand on.
+    /// The program's arguments. Git's start at the subcommand.
     pub arguments: Vec<String>,
-    /// `None` after a `cd` to a place that only the shell can work out.
+    /// Where the command runs. `None` after a `cd` to a place that only the shell can work out.
     pub folder: Option<PathBuf>,
-    /// All of its words. Empty for a redirect.
+    /// All of the command's words. Empty for a redirect.
     pub written: Vec<String>,
-    /// The words of the line's own command that runs this one.
+    /// The words of the top-level command that runs this one.
     pub outer: Vec<String>,
 }
 
@@ -45,7 +45,7 @@ pub(super) fn path_of(word: &str, folder: Option<&Path>) -> Option<PathBuf> {
 pub(super) struct Script {
     commands: Vec<Command>,
     folder: Option<PathBuf>,
-    /// The words of the line's own command whose script is being read.
+    /// The words of the top-level command whose script is being read.
     outer: Option<Vec<String>>,
     nesting: u8,
 }

@@ -10,7 +10,7 @@ use pillion_workspace::{LARGEST_KEPT_FILE, is_output_folder, work_tree};
 
 use super::removals::{Reach, Removal};
 
-/// Of the files and folders that are looked at for one command line.
+/// The most files and folders that are looked at for one command line.
 pub(super) const MOST_ENTRIES: usize = 200_000;
 /// What the start of a walk counts as, since it reads the ignore files anew.
 const ENTRIES_FOR_A_START: usize = 100;
@@ -30,23 +30,23 @@ pub(super) fn large_file(name: &str) -> String {
 #[derive(Default)]
 pub(super) struct Found {
     /// The first thing that must not go unasked, worded to follow "it would destroy".
-    pub grave: Option<String>,
-    /// It names files that are ignored, outside the workspace, or unknown.
+    pub irreversible: Option<String>,
+    /// The removal names files that are ignored, outside the workspace, or unknown.
     pub has_unkept_files: bool,
 }
 
 pub(super) struct Search<'a> {
     /// The workspace, and then its further folders.
     roots: &'a [PathBuf],
-    for_grave_losses: Allowance,
-    for_small_files: Allowance,
+    for_irreversible_losses: EntryBudget,
+    for_small_files: EntryBudget,
 }
 
 /// Counts the entries that the walks for one command line have looked at.
 #[derive(Clone, Default)]
-struct Allowance(Arc<AtomicUsize>);
+struct EntryBudget(Arc<AtomicUsize>);
 
-impl Allowance {
+impl EntryBudget {
     /// Returns whether that many entries were left.
     fn take(&self, entries: usize) -> bool {
         self.0.fetch_add(entries, Ordering::Relaxed);
@@ -96,11 +96,15 @@ impl Targets {
 
 impl<'a> Search<'a> {
     pub fn new(roots: &'a [PathBuf]) -> Self {
-        Self { roots, for_grave_losses: Allowance::default(), for_small_files: Allowance::default() }
+        Self {
+            roots,
+            for_irreversible_losses: EntryBudget::default(),
+            for_small_files: EntryBudget::default(),
+        }
     }
 
     pub fn in_removal(&self, removal: &Removal) -> Found {
-        let Some(paths) = &removal.paths else { return Found { grave: None, has_unkept_files: true } };
+        let Some(paths) = &removal.paths else { return Found { irreversible: None, has_unkept_files: true } };
         let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|about| about.is_dir());
         let paths: HashSet<PathBuf> = paths
             .iter()
@@ -111,22 +115,23 @@ impl<'a> Search<'a> {
         let targets = Arc::new(Targets { paths, on_the_way });
 
         // Small files are only looked for to learn whether they are ignored, which is worth no question.
-        let may_be_grave = targets.paths.iter().any(|path| is_folder(path) || is_too_large(path));
-        let allowance = if may_be_grave { &self.for_grave_losses } else { &self.for_small_files };
+        let may_be_irreversible = targets.paths.iter().any(|path| is_folder(path) || is_too_large(path));
+        let budget = if may_be_irreversible { &self.for_irreversible_losses } else { &self.for_small_files };
         let mut kept_targets = HashSet::new();
-        let mut grave = None;
+        let mut irreversible = None;
         for root in self.roots {
             if work_tree(root).is_some_and(|top| targets.lose_repository(top, &removal.reach)) {
-                grave = Some("the repository's history in .git".to_owned());
-            } else if grave.is_none() && (targets.on_the_way.contains(root) || targets.around(root).is_some())
+                irreversible = Some("the repository's history in .git".to_owned());
+            } else if irreversible.is_none()
+                && (targets.on_the_way.contains(root) || targets.around(root).is_some())
             {
-                grave = self.walk(root, &targets, &removal.reach, allowance, &mut kept_targets);
-                if grave.is_none() && may_be_grave && allowance.is_spent() {
-                    grave = Some("more files than Pillion can check beforehand".to_owned());
+                irreversible = self.walk(root, &targets, &removal.reach, budget, &mut kept_targets);
+                if irreversible.is_none() && may_be_irreversible && budget.is_spent() {
+                    irreversible = Some("more files than Pillion can check beforehand".to_owned());
                 }
             }
         }
-        Found { grave, has_unkept_files: kept_targets.len() < targets.paths.len() }
+        Found { irreversible, has_unkept_files: kept_targets.len() < targets.paths.len() }
     }
 
     /// Walks from the root, so that every ignore file on the way counts, but only towards and into the targets.
@@ -135,20 +140,20 @@ impl<'a> Search<'a> {
         root: &Path,
         targets: &Arc<Targets>,
         reach: &Reach,
-        allowance: &Allowance,
+        budget: &EntryBudget,
         kept_targets: &mut HashSet<PathBuf>,
     ) -> Option<String> {
-        if !allowance.take(ENTRIES_FOR_A_START) {
+        if !budget.take(ENTRIES_FOR_A_START) {
             return None;
         }
-        let allowance = allowance.clone();
+        let budget = budget.clone();
         let wanted = targets.clone();
         let mut walker = WalkBuilder::new(root);
         walker.hidden(false).ignore(false).require_git(work_tree(root).is_some()).current_dir(root);
         walker.filter_entry(move |entry| {
             let path = entry.path();
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            allowance.take(1)
+            budget.take(1)
                 && (wanted.on_the_way.contains(path) || wanted.around(path).is_some())
                 && entry.file_name() != ".git"
                 && !(is_folder && is_output_folder(path))
@@ -182,15 +187,17 @@ mod tests {
         std::fs::create_dir(roots[0].join("src")).unwrap();
         std::fs::write(roots[0].join("a"), "").unwrap();
         let search = Search::new(&roots);
-        let grave_loss = |name: &str| {
+        let irreversible_loss = |name: &str| {
             let paths = Some(vec![roots[0].join(name)]);
-            search.in_removal(&Removal { paths, reach: Reach::Everything, telling_words: Vec::new() }).grave
+            search
+                .in_removal(&Removal { paths, reach: Reach::Everything, destructive_words: Vec::new() })
+                .irreversible
         };
-        assert_eq!(grave_loss("src"), None);
+        assert_eq!(irreversible_loss("src"), None);
 
-        search.for_grave_losses.take(MOST_ENTRIES);
+        search.for_irreversible_losses.take(MOST_ENTRIES);
         search.for_small_files.take(MOST_ENTRIES);
-        assert_eq!(grave_loss("src").unwrap(), "more files than Pillion can check beforehand");
-        assert_eq!(grave_loss("a"), None);
+        assert_eq!(irreversible_loss("src").unwrap(), "more files than Pillion can check beforehand");
+        assert_eq!(irreversible_loss("a"), None);
     }
 }

@@ -105,8 +105,8 @@ pub async fn answer_at_end(door: &Arc<dyn ApiDoor>, turn: Turn) -> Result<StopRe
         }
         // Zed shows its own words in place of an error that asks for a login, so the reason is a remark too.
         TurnStatus::Misconfigured if let Err(unusable) = session.find_model().await => {
-            if unusable.needs_login {
-                remark(&unusable.message);
+            if unusable.needs_login() {
+                remark(&unusable.to_string());
             }
             Err(Error::UnusableModel(unusable))
         }

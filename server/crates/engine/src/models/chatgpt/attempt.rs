@@ -9,7 +9,6 @@ use pillion_oauth::{
 use pillion_text::one_line;
 use tokio_util::sync::CancellationToken;
 
-use super::ChatGpt;
 use super::registration::{Account, Registration, RegistrationFile};
 
 /// As the client id of a first sign-in, this has OpenAI register a client. The callback brings that one's id.
@@ -41,10 +40,15 @@ struct Completion {
 }
 
 impl Attempt {
-    pub(super) async fn begin(chatgpt: &ChatGpt, issuer: Issuer) -> Result<Self, Error> {
-        let registration = chatgpt.registration.read()?;
+    pub(super) async fn begin(
+        issuer: Issuer,
+        issuer_name: &str,
+        registration_file: &RegistrationFile,
+        tokens: &TokenFile,
+    ) -> Result<Self, Error> {
+        let registration = registration_file.read()?;
         // OpenAI must never see a host id that is not kept.
-        chatgpt.registration.write(&registration)?;
+        registration_file.write(&registration)?;
         let nonce = random_token();
         let scope = format!("{IDENTITY_SCOPES} resource.invoke {PLAN_SCOPE}");
         let mut parameters = vec![
@@ -69,11 +73,11 @@ impl Attempt {
         let returning_account = registration.account.as_ref().and_then(|account| account.email.clone());
         let completion = Completion {
             issuer,
-            issuer_name: chatgpt.issuer.clone(),
+            issuer_name: issuer_name.to_owned(),
             nonce,
             registration,
-            registration_file: chatgpt.registration.clone(),
-            tokens: chatgpt.tokens.clone(),
+            registration_file: registration_file.clone(),
+            tokens: tokens.clone(),
         };
         let cancel = CancellationToken::new();
         let task = tokio::spawn(cancel.clone().run_until_cancelled_owned(completion.run(authorization)));

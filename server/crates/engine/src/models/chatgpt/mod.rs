@@ -8,19 +8,20 @@ use std::path::Path;
 use parking_lot::Mutex;
 use pillion_oauth::openid::Issuer;
 use pillion_oauth::{Error, Login, TokenFile, web};
+use pillion_process::Environment;
 
 pub use self::attempt::Attempt;
 use self::registration::RegistrationFile;
-use super::Unusable;
+use super::error::Unusable;
 
 const OPENAI_ISSUER: &str = "https://auth.openai.com";
 const ISSUER_VARIABLE: &str = "PILLION_CHATGPT_ISSUER";
 
 pub struct ChatGpt {
-    /// OpenAI's, unless the environment names another.
+    /// The issuer's address, which is OpenAI's unless the environment names another.
     issuer: String,
     is_offline: bool,
-    /// By issuer, so that no issuer is sent another's token.
+    /// The tokens, kept by issuer so that no issuer is sent another's token.
     tokens: TokenFile,
     registration: RegistrationFile,
     /// The access token that the API has last refused in this process.
@@ -41,12 +42,12 @@ impl ChatGpt {
     /// The name of the provider.
     pub const PROVIDER: &str = "chatgpt";
 
-    pub(super) fn new(data_folder: &Path, is_offline: bool) -> Self {
-        let named = std::env::var(ISSUER_VARIABLE).unwrap_or_default();
-        let named = named.trim().trim_end_matches('/');
+    pub(super) fn new(data_folder: &Path, environment: &Environment) -> Self {
+        let named = environment.text(ISSUER_VARIABLE).unwrap_or_default();
+        let named = named.trim_end_matches('/');
         Self {
             issuer: if named.is_empty() { OPENAI_ISSUER } else { named }.to_owned(),
-            is_offline,
+            is_offline: pillion_config::is_offline(environment),
             // The ending makes it a secret file.
             tokens: TokenFile::at(data_folder.join("chatgpt.key")),
             registration: RegistrationFile(data_folder.join("chatgpt.json")),
@@ -79,7 +80,7 @@ impl ChatGpt {
     pub(super) async fn access_token(&self) -> Result<String, Unusable> {
         let refused = self.refused.lock().clone();
         let token = self.tokens.access_token(&self.issuer, refused.as_deref()).await;
-        let token = token.map_err(|error| format!("The ChatGPT sign-in could not be renewed. {error}"))?;
+        let token = token.map_err(Unusable::SignInNotRenewed)?;
         token.ok_or_else(|| self.sign_in_needed())
     }
 
@@ -89,11 +90,7 @@ impl ChatGpt {
 
     pub(super) fn sign_in_needed(&self) -> Unusable {
         let was_signed_in = self.registration.read().is_ok_and(|known| known.account.is_some());
-        let state = match was_signed_in {
-            true => "Your ChatGPT sign-in has expired or was revoked.",
-            false => "You are not signed in to ChatGPT.",
-        };
-        Unusable { message: format!("{state} Run `pillion login chatgpt`."), needs_login: true }
+        if was_signed_in { Unusable::SignInExpired } else { Unusable::NotSignedIn }
     }
 
     /// Begins a sign-in, and cancels the one that this process began before.
@@ -101,7 +98,8 @@ impl ChatGpt {
         if let Some(earlier) = self.attempt() {
             earlier.cancel();
         }
-        let attempt = Attempt::begin(self, self.discover().await?).await?;
+        let attempt =
+            Attempt::begin(self.discover().await?, &self.issuer, &self.registration, &self.tokens).await?;
         if let Some(rival) = self.attempt.lock().replace(attempt.clone()) {
             rival.cancel();
         }
@@ -132,20 +130,26 @@ impl ChatGpt {
     }
 
     async fn discover(&self) -> Result<Issuer, Error> {
-        check_issuer(&self.issuer, self.is_offline).map_err(Error::Failed)?;
+        check_issuer(&self.issuer, self.is_offline).map_err(|error| Error::Failed(error.to_string()))?;
         Issuer::discover(&self.issuer).await
     }
 }
 
-/// Fails if Pillion must not contact this issuer.
-fn check_issuer(issuer: &str, is_offline: bool) -> Result<(), String> {
+/// Why Pillion must not contact an issuer.
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum BarredIssuer {
+    #[error("PILLION_OFFLINE is set, so Pillion does not contact {OPENAI_ISSUER}.")]
+    Offline,
+    #[error("{ISSUER_VARIABLE} must be an https:// address, or an http:// address on this machine.")]
+    Insecure,
+}
+
+fn check_issuer(issuer: &str, is_offline: bool) -> Result<(), BarredIssuer> {
     if is_offline && issuer == OPENAI_ISSUER {
-        return Err(format!("PILLION_OFFLINE is set, so Pillion does not contact {OPENAI_ISSUER}."));
+        return Err(BarredIssuer::Offline);
     }
     if !web::parse(issuer).is_ok_and(|url| url.scheme() == "https" || web::is_loopback(&url)) {
-        return Err(format!(
-            "{ISSUER_VARIABLE} must be an https:// address, or an http:// address on this machine."
-        ));
+        return Err(BarredIssuer::Insecure);
     }
     Ok(())
 }
@@ -157,8 +161,8 @@ mod tests {
     #[test]
     fn an_issuer_needs_tls_or_loopback_and_openai_is_left_alone_offline() {
         assert_eq!(check_issuer(OPENAI_ISSUER, false), Ok(()));
-        assert!(check_issuer(OPENAI_ISSUER, true).unwrap_err().contains("PILLION_OFFLINE"));
+        assert_eq!(check_issuer(OPENAI_ISSUER, true), Err(BarredIssuer::Offline));
         assert_eq!(check_issuer("http://127.0.0.1:1", true), Ok(()));
-        assert!(check_issuer("http://issuer.invalid", false).unwrap_err().contains("https://"));
+        assert_eq!(check_issuer("http://issuer.invalid", false), Err(BarredIssuer::Insecure));
     }
 }

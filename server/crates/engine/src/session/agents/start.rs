@@ -98,7 +98,7 @@ impl Session {
             None => earlier.as_ref().map_or(own.clone(), |earlier| earlier.model.clone()),
         };
         let (theirs, ..) =
-            self.engine.models.check(&settings, &model).map_err(|unusable| unusable.message)?;
+            self.engine.models.check(&settings, &model).map_err(|unusable| unusable.to_string())?;
         // A key that happens to be in the environment is no leave to send the code there.
         if provider(&model) != provider(&own) && !theirs.is_named && !settings.models.contains_key(&model) {
             return Err(format!(

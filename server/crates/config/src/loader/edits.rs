@@ -1,13 +1,22 @@
-//! Writes a provider's address into the user's settings, or shows what the settings would be with it.
-
-use std::path::Path;
+//! The changes that Pillion makes to the user's settings file. Each keeps the file's comments and layout.
 
 use pillion_model::{Api, Preset};
-use pillion_text::to_lf;
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::ConfigLoader;
-use crate::config::Config;
+use crate::error::FileError;
+
+pub(super) fn set_model(document: &mut DocumentMut, id: &str) {
+    set(document.as_table_mut(), "model", id);
+}
+
+/// Returns whether the document had the rule.
+pub(super) fn remove_allow_rule(document: &mut DocumentMut, rule: &str) -> bool {
+    let allow = document.get_mut("permissions").and_then(|permissions| permissions.get_mut("allow"));
+    let Some(allow) = allow.and_then(|allow| allow.as_array_mut()) else { return false };
+    let before = allow.len();
+    allow.retain(|listed| listed.as_str().map(str::trim) != Some(rule));
+    allow.len() != before
+}
 
 /// The values to set in `[providers.NAME]`. Whatever else that table has is kept.
 pub struct ProviderTable {
@@ -18,37 +27,21 @@ pub struct ProviderTable {
     pub api: Option<Api>,
 }
 
-impl ConfigLoader {
-    /// The settings as they would be with this table. Nothing is written.
-    pub fn with_provider(&self, workspace: &Path, table: &ProviderTable) -> Result<Config, String> {
-        let failed = |cause: &dyn std::fmt::Display| format!("Cannot read {}: {cause}.", self.path.display());
-        let mut document: DocumentMut = to_lf(&self.read()?).parse().map_err(|error| failed(&error))?;
-        table.put_into(&mut document).map_err(|cause| failed(&cause))?;
-        let mut settings = self.combine(&document.to_string(), self.project(workspace)?)?;
-        settings.workspace = workspace.to_owned();
-        Ok(settings)
-    }
-
-    pub fn set_provider(&self, table: &ProviderTable) -> Result<(), String> {
-        self.change(|document| table.put_into(document).map(|()| true)).map(drop)
-    }
-}
-
 impl ProviderTable {
-    fn put_into(&self, document: &mut DocumentMut) -> Result<(), &'static str> {
+    pub(super) fn put_into(&self, document: &mut DocumentMut) -> Result<(), FileError> {
         let providers = document.entry("providers").or_insert_with(|| {
             let mut providers = Table::new();
             providers.set_implicit(true);
             Item::Table(providers)
         });
-        let providers = providers.as_table_like_mut().ok_or("`providers` is not a table")?;
+        let providers = providers.as_table_like_mut().ok_or(FileError::ProvidersNotATable)?;
         if !providers.contains_key(&self.name) {
             let mut table = Table::new();
             table.decor_mut().set_prefix("\n");
             providers.insert(&self.name, Item::Table(table));
         }
         let table = providers.get_mut(&self.name).and_then(Item::as_table_like_mut);
-        let table = table.ok_or("the provider's entry is not a table")?;
+        let table = table.ok_or(FileError::ProviderNotATable)?;
         if let Some(preset) = self.preset {
             set(table, "preset", preset.name);
         }
@@ -60,7 +53,7 @@ impl ProviderTable {
     }
 }
 
-/// Keeps the comments around a value that it replaces.
+/// Sets a key, and keeps the comments around its old value.
 fn set(table: &mut dyn TableLike, key: &str, text: &str) {
     let mut new = Value::from(text);
     match table.get_mut(key).and_then(Item::as_value_mut) {

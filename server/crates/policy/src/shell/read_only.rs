@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use pillion_workspace::{compile_glob, resolve};
 
 use super::plain;
-use super::repository::{ask_git, is_inert};
+use crate::git::repository::{ask_git, runs_no_programs};
 
-/// Each with the letters of its options that do more than read the files named: follow links, recurse or wait.
+/// The read-only programs. Each comes with the letters of its barred options, which follow links, recurse or wait.
 /// With `-e`, grep's first word would be a file.
 const READERS: [(&str, &str); 9] = [
     ("pwd", ""),
@@ -20,10 +20,10 @@ const READERS: [(&str, &str); 9] = [
     ("wc", ""),
     ("grep", "rRdDef"),
 ];
-/// These show no file's text.
+/// The read-only programs that show no file's text.
 const LISTERS: [&str; 4] = ["pwd", "true", "echo", "ls"];
 
-/// Each with its options. One that ends in `=` takes any value.
+/// Git's read-only commands, each with its allowed options. An option that ends in `=` takes any value.
 const GIT: [(&str, &str); 7] = [
     ("status", "-s -b -sb -uno -uall --short --branch --porcelain --porcelain= --untracked-files="),
     ("branch", "-a -r -v -vv --all --remotes --list --show-current"),
@@ -54,15 +54,15 @@ pub const VARIABLES: [(&str, &str); 8] = [
 
 /// What one read-only command looks at, under the names that it gives.
 #[derive(Debug)]
-pub(super) struct Reader {
+pub(crate) struct Reader {
     pub paths: Vec<PathBuf>,
     pub shows_text: bool,
-    /// The arguments, if it is git.
+    /// The arguments, if the command is git.
     pub git: Option<Vec<String>>,
 }
 
 /// The simple commands of a line and the folder that they run in, which a leading `cd FOLDER &&` names.
-pub(super) fn commands(line: &str, folder: &Path) -> Option<(Vec<Vec<String>>, PathBuf)> {
+pub(crate) fn commands(line: &str, folder: &Path) -> Option<(Vec<Vec<String>>, PathBuf)> {
     let moved = line.split_once("&&").and_then(|(first, rest)| match &plain::commands(first)?[..] {
         [words]
             if words.len() == 2 && words[0] == "cd" && is_literal(&words[1]) && !words[1].contains("..") =>
@@ -80,11 +80,11 @@ fn is_literal(word: &str) -> bool {
     !word.starts_with('~') && !word.contains(['*', '?', '['])
 }
 
-pub(super) fn shows_text(program: &str) -> bool {
+pub(crate) fn shows_text(program: &str) -> bool {
     READERS.iter().any(|(name, _)| *name == program) && !LISTERS.contains(&program)
 }
 
-/// Whether the shell leaves it as it is, with quotes or without.
+/// Whether the shell leaves this pattern as it is, with quotes or without.
 fn expands_to_nothing(pattern: &str, folder: &Path) -> bool {
     let glob =
         compile_glob(pattern).ok().filter(|_| !pattern.contains(['/', '\\', '{']) && !pattern.contains("[:"));
@@ -92,14 +92,15 @@ fn expands_to_nothing(pattern: &str, folder: &Path) -> bool {
     is_literal(pattern) || glob.is_some_and(|glob| !names.any(|name| glob.is_match(name)))
 }
 
-/// `None` unless the command is one of the built-in ones.
-pub(super) fn reader(words: &[String], folder: &Path) -> Option<Reader> {
+/// What a command reads. `None` unless it is one of the built-in read-only commands.
+pub(crate) fn reader(words: &[String], folder: &Path) -> Option<Reader> {
     let (program, arguments) = words.split_first()?;
     if program == "git" {
         return git(arguments, folder);
     }
     let (_, barred) = READERS.iter().find(|(name, _)| name == program)?;
-    let (mut paths, shows_text) = (vec![folder.to_owned()], shows_text(program));
+    let mut paths = vec![folder.to_owned()];
+    let shows_text = shows_text(program);
     let mut awaits_pattern = program == "grep";
     for word in arguments {
         match word.strip_prefix('-') {
@@ -129,7 +130,8 @@ fn git(arguments: &[String], folder: &Path) -> Option<Reader> {
     let arguments = arguments.strip_prefix(&["--no-pager".to_owned()]).unwrap_or(arguments);
     let (command, rest) = arguments.split_first()?;
     let (_, options) = GIT.iter().find(|(name, _)| name == command)?;
-    let (has_forms, mut paths) = (["log", "diff", "show"].contains(&&**command), vec![folder.to_owned()]);
+    let has_forms = ["log", "diff", "show"].contains(&&**command);
+    let mut paths = vec![folder.to_owned()];
     for word in rest {
         let count = word.strip_prefix("-n").or(word.strip_prefix("-U").filter(|_| command != "log"));
         let is_count = count.or(word.strip_prefix('-')).is_some_and(|digits| digits.parse::<u32>().is_ok());
@@ -147,13 +149,13 @@ fn git(arguments: &[String], folder: &Path) -> Option<Reader> {
 }
 
 /// The files whose text git would show. `None` if that is not known, or if git would start a program.
-pub(super) async fn shown_by_git(
+pub(crate) async fn shown_by_git(
     arguments: &[String],
     shows_text: bool,
     folder: &Path,
 ) -> Option<Vec<PathBuf>> {
     let ask = async |words: Vec<&str>| ask_git(folder, &words).await;
-    is_inert(folder).await.then_some(())?;
+    runs_no_programs(folder).await.then_some(())?;
     if !shows_text {
         return Some(Vec::new());
     }

@@ -20,14 +20,14 @@ const NAMING_FILES: [&str; 6] = [
 #[derive(Default)]
 pub struct GitSettings {
     /// The folder of hooks, what its links lead to, and the files that the repository's settings include.
-    pub(super) self_running: Vec<PathBuf>,
+    pub(crate) self_running: Vec<PathBuf>,
     /// All that git reads for its settings.
-    pub(super) files: Vec<PathBuf>,
+    pub(crate) files: Vec<PathBuf>,
 }
 
 impl GitSettings {
-    /// Also has the masker learn the logins among the settings, which may stand in a worktree's main repository or
-    /// in an included file.
+    /// Asks git for its settings. Also has the masker learn the logins among them, which may stand in a worktree's
+    /// main repository or in an included file.
     pub async fn of(root: &Path) -> Self {
         let top = work_tree(root).unwrap_or(root);
         let listing = ask_git(top, &["config", "--list", "--show-origin", "--show-scope", "-z"]).await;

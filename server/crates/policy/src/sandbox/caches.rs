@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-/// What package managers write to as they fetch: the variable that moves it, its usual place, and the
-/// folders in that. A command with the network may too. None of them is on PATH or holds settings.
+use pillion_process::Environment;
+
+/// Each entry is the variable that moves a cache, its usual place in the home, and the writable folders in it.
+/// None of these folders is on PATH or holds settings.
 const CACHES: [(&str, &str, &str); 9] = [
     ("CARGO_HOME", ".cargo", "registry git"),
     ("npm_config_cache", ".npm", "."),
@@ -16,12 +18,12 @@ const CACHES: [(&str, &str, &str); 9] = [
     ("MAVEN_USER_HOME", ".m2", "repository"),
 ];
 
-/// A cache that is missing is made, since a command could not.
-pub(super) fn caches() -> Vec<PathBuf> {
+/// The caches that exist. The most common ones are made if they are missing, since a command could not make them.
+pub(super) fn caches(environment: &Environment) -> Vec<PathBuf> {
     let Some(home) = std::env::home_dir() else { return Vec::new() };
     let mut caches = Vec::new();
     for (variable, usual, names) in CACHES {
-        let folder = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        let folder = environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         let folder = folder.unwrap_or(home.join(usual));
         for name in names.split(' ') {
             let path: PathBuf = folder.join(name).components().collect();

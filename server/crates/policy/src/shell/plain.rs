@@ -20,7 +20,8 @@ const RESERVED: &str =
 
 /// The words of each command, without their quotes.
 pub fn commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let (mut commands, mut rest) = (vec![Vec::new()], line.trim_matches([' ', '\t', '\n']));
+    let mut commands = vec![Vec::new()];
+    let mut rest = line.trim_matches([' ', '\t', '\n']);
     let ends_word = |rest: &str| rest.is_empty() || rest.starts_with([' ', '\t', '\n', ';', '|', '&']);
     while !rest.is_empty() {
         if let Some(after) = HARMLESS_REDIRECTS

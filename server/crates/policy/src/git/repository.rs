@@ -4,23 +4,24 @@ use std::path::{Path, PathBuf};
 
 use pillion_workspace::{git_output, read_text, resolve};
 
-/// In a repository's own folder, these say what git runs.
-const AUTHORITY: [&str; 3] = ["hooks", "config", "config.worktree"];
+/// The entries of a repository's own folder that say what git runs.
+const CONTROL_FILES: [&str; 3] = ["hooks", "config", "config.worktree"];
 /// The ends of the names of the settings that make a command that only reads start a program.
 const PROGRAMS: [&str; 8] =
     [".clean", ".smudge", ".process", ".textconv", ".command", ".external", ".program", ".fsmonitor"];
 const OUTPUT_FOLDERS: &str = "build dist out target tmp coverage .next .nuxt .output .svelte-kit .serverless";
 const MOST_SUBMODULES: usize = 50;
 
-pub(super) struct Repository {
-    /// Of the work tree.
+pub(crate) struct Repository {
+    /// The top of the work tree.
     pub top: PathBuf,
-    /// What git writes to.
+    /// Git's own folder, which is usually `.git`.
     pub folder: PathBuf,
 }
 
 impl Repository {
-    /// A command can write a `.git` file, so one counts only if it names a worktree that points back, or
+    /// Finds the repository of a workspace. A command can write a `.git` file, so one counts only
+    /// if it names a worktree that points back, or
     /// a submodule of a repository above.
     pub fn around(root: &Path) -> Option<Self> {
         let top = pillion_workspace::work_tree(root)?;
@@ -43,17 +44,17 @@ impl Repository {
         Some(Self { top: top.to_owned(), folder: folder.to_owned() })
     }
 
-    /// Its hooks and settings, and those of its submodules.
-    pub fn authority(&self) -> Vec<PathBuf> {
+    /// The repository's hooks and settings, and those of its submodules.
+    pub fn control_files(&self) -> Vec<PathBuf> {
         with_submodules(&self.folder)
             .iter()
-            .flat_map(|folder| AUTHORITY.map(|name| folder.join(name)))
+            .flat_map(|folder| CONTROL_FILES.map(|name| folder.join(name)))
             .collect()
     }
 }
 
 /// A repository's own folder, and those of its submodules within it.
-pub(super) fn with_submodules(folder: &Path) -> Vec<PathBuf> {
+pub(crate) fn with_submodules(folder: &Path) -> Vec<PathBuf> {
     let mut repositories = vec![folder.to_owned()];
     let mut waiting = vec![folder.join("modules")];
     while let Some(folder) = waiting.pop().filter(|_| repositories.len() < MOST_SUBMODULES) {
@@ -68,13 +69,13 @@ pub(super) fn with_submodules(folder: &Path) -> Vec<PathBuf> {
     repositories
 }
 
-pub(super) async fn ask_git(folder: &Path, words: &[&str]) -> Option<String> {
+pub(crate) async fn ask_git(folder: &Path, words: &[&str]) -> Option<String> {
     String::from_utf8(git_output(folder, words).await?).ok()
 }
 
 /// Whether git can look at the files here without starting a program that the repository's own settings
 /// name. An archive of a project can bring those along, and a command can make a repository.
-pub(super) async fn is_inert(folder: &Path) -> bool {
+pub(crate) async fn runs_no_programs(folder: &Path) -> bool {
     let Some(settings) = ask_git(folder, &["config", "--list", "--show-scope", "--name-only"]).await else {
         return false;
     };
@@ -84,14 +85,15 @@ pub(super) async fn is_inert(folder: &Path) -> bool {
 }
 
 /// The files that git tracks at or under these paths, each with whether it holds only what git has anyway.
-pub(super) async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<(PathBuf, bool)> {
+pub(crate) async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<(PathBuf, bool)> {
     let names = paths.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str());
     let list = async |option| {
         ask_git(root, &["ls-files", "-z", option, "--"].into_iter().chain(names.clone()).collect::<Vec<_>>())
             .await
     };
     let all = list("-v").await.unwrap_or_default();
-    let changed = if !all.is_empty() && is_inert(root).await { list("--modified").await } else { None };
+    let changed =
+        if !all.is_empty() && runs_no_programs(root).await { list("--modified").await } else { None };
     // Any other letter than H means that git has been told not to look at the file.
     let file = |entry: &str| {
         let (letter, name) = entry.split_once(' ')?;
@@ -103,7 +105,7 @@ pub(super) async fn tracked(root: &Path, paths: &[PathBuf]) -> Vec<(PathBuf, boo
 }
 
 /// The files among `files` that hold exactly what the current commit has.
-pub(super) async fn committed(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
+pub(crate) async fn committed(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
     let unchanged = tracked(root, files).await.into_iter().filter(|(_, is_same)| *is_same);
     let mut files: Vec<_> = unchanged.map(|(path, _)| path).collect();
     if !files.is_empty() {
@@ -116,7 +118,7 @@ pub(super) async fn committed(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// The files among `files` that a build has put into an ignored folder of its output, as Next.js does with `.env`.
-pub(super) async fn build_output(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
+pub(crate) async fn build_output(root: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
     let mut output = Vec::new();
     for file in files {
         let above = file.strip_prefix(root).into_iter().flat_map(|relative| relative.ancestors().skip(1));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use pillion_workspace::expand_home;
 
 use super::candidates::Candidates;
-use super::reading::{self, shows_text};
+use super::read_only::{self, shows_text};
 
 /// Programs whose arguments are files that they change.
 const WRITERS: &str = "chmod cp dd install ln mkdir mv rm rmdir sed tee touch truncate";
@@ -22,7 +22,7 @@ const PUBLISHING: [(&str, &str); 5] = [
 /// Git's commands that may change any file of the work tree.
 const SWEEPING: &str = "am bisect checkout cherry-pick merge pull rebase reset revert stash switch";
 
-/// Those that change the files that they name, or untracked ones.
+/// Git's commands that change only the files that they name, or untracked files.
 const RESTORING: &str = "clean clone mv restore rm";
 /// Git's commands that can print a file's text from its history.
 const SHOWING: &str =
@@ -32,7 +32,7 @@ const UTILITIES: &str = "[ awk basename cat cd chmod cmp cp cut date diff dirnam
     head kill ln ls mkdir mv pkill printf ps pwd rg rm rmdir sed seq sleep sort stat tail tee test touch tr tree true \
     uniq wc which git";
 
-/// A long option also counts with a value, as in `--track=direct`.
+/// Whether any word is in the space-separated `list`. A long option also counts with a value, as in `--track=direct`.
 fn has_any(words: &[String], list: &str) -> bool {
     let is_listed = |word: &str| list.split(' ').any(|listed| listed == word);
     let is_listed_option = |(name, _): (&str, &str)| name.starts_with("--") && is_listed(name);
@@ -44,8 +44,8 @@ fn operands(words: &[String]) -> impl Iterator<Item = &String> {
 }
 
 impl Candidates {
-    /// It publishes or deletes something beyond this machine.
-    pub(super) fn publishes(&self) -> bool {
+    /// Whether the line publishes or deletes something beyond this machine.
+    pub(crate) fn publishes(&self) -> bool {
         let fits = |words: &[String], (start, then): (&str, &str)| {
             let start: Vec<_> = start.split(' ').collect();
             words.get(..start.len()).is_some_and(|first| first == start)
@@ -58,46 +58,46 @@ impl Candidates {
         self.commands.iter().filter(|words| words[0] == "git").map(|words| &words[1..])
     }
 
-    pub(super) fn runs_git(&self) -> bool {
+    pub(crate) fn runs_git(&self) -> bool {
         self.git().next().is_some()
     }
 
-    pub(super) fn runs_only_git(&self, folder: &Path) -> bool {
+    pub(crate) fn runs_only_git(&self, folder: &Path) -> bool {
         let is_harmless = |words: &Vec<String>| {
-            has_any(&words[..1], "git cd echo") || reading::reader(words, folder).is_some()
+            has_any(&words[..1], "git cd echo") || read_only::reader(words, folder).is_some()
         };
-        self.runs_git() && !self.obscure && self.commands.iter().all(is_harmless)
+        self.runs_git() && !self.is_incomplete && self.commands.iter().all(is_harmless)
     }
 
-    pub(super) fn sweeps_work_tree(&self) -> bool {
+    pub(crate) fn sweeps_work_tree(&self) -> bool {
         let is_new_branch = |words: &[String]| words.len() == 3 && has_any(&words[1..2], "-b -c");
         self.git().any(|words| has_any(&words[..words.len().min(1)], SWEEPING) && !is_new_branch(words))
     }
 
-    /// Git writes or removes files of the work tree.
-    pub(super) fn restores_files(&self) -> bool {
+    /// Whether git writes or removes files of the work tree.
+    pub(crate) fn restores_files(&self) -> bool {
         self.sweeps_work_tree() || self.git().any(|words| has_any(&words[..words.len().min(1)], RESTORING))
     }
 
-    /// Git changes files of the work tree only through its stash, which keeps what it takes away.
-    pub(super) fn only_stashes(&self) -> bool {
+    /// Whether git changes files of the work tree only through its stash, which keeps what it takes away.
+    pub(crate) fn only_stashes(&self) -> bool {
         let changing = self.git().map(|words| &words[..words.len().min(1)]);
         changing
             .filter(|name| has_any(name, SWEEPING) || has_any(name, RESTORING))
             .all(|name| name == ["stash"])
     }
 
-    pub(super) fn shows_history(&self) -> bool {
+    pub(crate) fn shows_history(&self) -> bool {
         self.git().any(|words| has_any(&words[..words.len().min(1)], SHOWING))
     }
 
-    /// It runs something that may load a secret file without naming it, as a build or a test does.
-    pub(super) fn runs_other_programs(&self) -> bool {
-        self.obscure || self.commands.iter().any(|words| !has_any(&words[..1], UTILITIES))
+    /// Whether the line runs something that may load a secret file without naming it, as a build or a test does.
+    pub(crate) fn runs_other_programs(&self) -> bool {
+        self.is_incomplete || self.commands.iter().any(|words| !has_any(&words[..1], UTILITIES))
     }
 
-    /// Git would record in the repository's settings which remote branch a branch follows.
-    pub(super) fn records_upstream(&self) -> bool {
+    /// Whether git would record in the repository's settings which remote branch a branch follows.
+    pub(crate) fn records_upstream(&self) -> bool {
         self.git().any(|words| match words.first().map(String::as_str) {
             Some("push" | "pull" | "fetch") => has_any(words, "-u --set-upstream"),
             Some("switch" | "checkout" | "branch") => has_any(words, "-t --track"),
@@ -105,8 +105,8 @@ impl Candidates {
         })
     }
 
-    /// It changes the settings of a repository, which say what git runs.
-    pub(super) fn sets_up_git(&self) -> bool {
+    /// Whether the line changes the settings of a repository, which say what git runs.
+    pub(crate) fn sets_up_git(&self) -> bool {
         self.git().any(|words| match words.first().map(String::as_str) {
             Some("config") => {
                 !has_any(words, "get list --get --get-all --get-regexp --list -l")
@@ -118,8 +118,8 @@ impl Candidates {
         })
     }
 
-    /// The files that it names for writing.
-    pub(super) fn written(&self, line: &str, folder: &Path) -> Vec<PathBuf> {
+    /// The files that the line names for writing.
+    pub(crate) fn written(&self, folder: &Path) -> Vec<PathBuf> {
         let writers = self.commands.iter().filter(|words| has_any(&words[..1], WRITERS));
         let targets = writers.flat_map(|words| match &*words[0] {
             // These only read the others.
@@ -137,28 +137,24 @@ impl Candidates {
         });
         self.paths(
             targets.chain(&self.redirects).map(|word| word.strip_prefix("of=").unwrap_or(word)),
-            line,
             folder,
         )
     }
 
-    /// The files whose text it names for showing.
-    pub(super) fn shown(&self, line: &str, folder: &Path) -> Vec<PathBuf> {
+    /// The files whose text the line names for showing.
+    pub(crate) fn shown(&self, folder: &Path) -> Vec<PathBuf> {
         let readers = self.commands.iter().filter(|words| shows_text(&words[0]));
         let names = readers.flat_map(|words| operands(words).skip(usize::from(words[0] == "grep")));
-        self.paths(names.map(String::as_str), line, folder)
-            .into_iter()
-            .filter(|path| path.is_file())
-            .collect()
+        self.paths(names.map(String::as_str), folder).into_iter().filter(|path| path.is_file()).collect()
     }
 
-    /// Each name in each folder that the line may be in.
-    fn paths<'a>(&self, names: impl Iterator<Item = &'a str>, line: &str, folder: &Path) -> Vec<PathBuf> {
+    /// Joins each name to each folder that the line may be in by then.
+    fn paths<'a>(&self, names: impl Iterator<Item = &'a str>, folder: &Path) -> Vec<PathBuf> {
         let within = |folder: &Path, name: &str| folder.join(expand_home(Path::new(name)));
         let entered =
             self.commands.iter().filter(|words| words[0] == "cd").filter_map(|words| operands(words).next());
         let mut folders: Vec<_> = entered.map(|name| within(folder, name)).collect();
-        if folders.is_empty() || !line.starts_with("cd ") || !line.contains("&&") {
+        if folders.is_empty() || !self.line.starts_with("cd ") || !self.line.contains("&&") {
             folders.push(folder.to_owned());
         }
         names.flat_map(|name| folders.iter().map(|folder| within(folder, name)).collect::<Vec<_>>()).collect()

@@ -5,53 +5,58 @@ use tree_sitter::{Node, Parser};
 use super::plain;
 
 /// Programs that run their arguments as a command.
-pub const WRAPPERS: &str =
+pub(crate) const WRAPPERS: &str =
     "builtin command coproc doas env exec nice nohup setsid stdbuf sudo time timeout watch xargs";
-pub const SHELLS: &str = "bash dash ksh sh zsh";
-pub const MOST_NESTING: u8 = 3;
+pub(crate) const SHELLS: &str = "bash dash ksh sh zsh";
+pub(crate) const MOST_NESTING: u8 = 3;
 /// Each wrapper and each substitution repeats what is inside it, so nesting multiplies the text.
 const MOST_BYTES: usize = 2 << 20;
-pub const DEEPEST_SYNTAX: usize = 200;
+pub(crate) const DEEPEST_SYNTAX: usize = 200;
 
 #[derive(Debug, Default)]
 pub struct Candidates {
+    /// The command line as it was given.
+    pub line: String,
     /// The words of each simple command: as written, without the program's folder, behind a wrapper, or
     /// in a substitution or script. Expansions stay as they were written.
     pub commands: Vec<Vec<String>>,
     /// The files that output is sent to.
     pub redirects: Vec<String>,
-    /// It may run something that is not listed.
-    pub obscure: bool,
+    /// The line may run something that `commands` does not list.
+    pub is_incomplete: bool,
+    /// How much text has been read so far, to be held under `MOST_BYTES`.
     bytes: usize,
 }
 
-pub fn is_one_of(names: &str, program: &str) -> bool {
+pub(crate) fn is_one_of(names: &str, program: &str) -> bool {
     names.split(' ').any(|name| name == program)
 }
 
 /// Whether the shell could turn this word into another.
-pub fn expands(word: &str) -> bool {
+pub(crate) fn expands(word: &str) -> bool {
     word.contains(['$', '`', '{'])
 }
 
 impl Candidates {
     pub fn of(line: &str) -> Self {
-        let mut candidates = Self::default();
+        let mut candidates = Self { line: line.to_owned(), ..Self::default() };
         candidates.read(line, 0);
         candidates
     }
 
     fn read(&mut self, line: &str, depth: u8) {
-        if depth > MOST_NESTING || !self.affords(line.len()) {
-            return self.obscure = true;
+        if depth > MOST_NESTING || !self.count_bytes(line.len()) {
+            self.is_incomplete = true;
+            return;
         }
         let commands = plain::commands(line).unwrap_or_else(|| self.parse(line));
         commands.into_iter().for_each(|words| self.add(words, depth));
     }
 
-    fn affords(&mut self, bytes: usize) -> bool {
+    /// Counts these bytes as read, and returns whether the total is still within the limit.
+    fn count_bytes(&mut self, bytes: usize) -> bool {
         self.bytes += bytes;
-        self.obscure |= self.bytes > MOST_BYTES;
+        self.is_incomplete |= self.bytes > MOST_BYTES;
         self.bytes <= MOST_BYTES
     }
 
@@ -62,20 +67,21 @@ impl Candidates {
             .ok()
             .and_then(|()| parser.parse(line, None));
         let mut nodes: Vec<_> = tree.iter().map(|tree| (tree.root_node(), 0)).collect();
-        self.obscure |= nodes.iter().all(|(root, _)| root.has_error()) || splits_otherwise(line);
+        self.is_incomplete |= nodes.iter().all(|(root, _)| root.has_error()) || splits_otherwise(line);
         let mut commands = Vec::new();
         while let Some((node, depth)) = nodes.pop() {
             match node.kind() {
                 _ if depth > DEEPEST_SYNTAX => {
-                    self.obscure = true;
+                    self.is_incomplete = true;
                     continue;
                 }
-                "command" if self.affords(node.byte_range().len()) => commands.push(words(node, line)),
+                "command" if self.count_bytes(node.byte_range().len()) => commands.push(words(node, line)),
                 "file_redirect" if line[node.byte_range()].contains('>') => self
                     .redirects
                     .extend(node.child_by_field_name("destination").map(|file| unquoted(file, line))),
                 "heredoc_body" => {
-                    self.obscure |= line[node.byte_range()].contains('`') && !is_quoted_heredoc(node, line)
+                    self.is_incomplete |=
+                        line[node.byte_range()].contains('`') && !is_quoted_heredoc(node, line)
                 }
                 _ => {}
             }
@@ -87,7 +93,7 @@ impl Candidates {
     fn add(&mut self, words: Vec<String>, depth: u8) {
         let Some(first) = words.first() else { return };
         let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
-        self.obscure |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
+        self.is_incomplete |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
         let action = words.iter().position(|word| is_one_of("-exec -execdir -ok -okdir", word));
         let may_start = |at: &usize| match (*at, program(first).as_str()) {
             (0, _) => true,
@@ -98,7 +104,7 @@ impl Candidates {
         let starts: Vec<_> = (0..words.len()).filter(may_start).collect();
         let bytes = words.iter().map(|word| word.len() + 1).sum();
         for start in starts {
-            if start > 0 && !self.affords(bytes) {
+            if start > 0 && !self.count_bytes(bytes) {
                 break;
             }
             let (program, arguments) = (program(&words[start]), &words[start + 1..]);
@@ -111,8 +117,8 @@ impl Candidates {
                     .push([std::slice::from_ref(&program), after_git_options(arguments)].concat()),
                 "eval" => self.read(&arguments.join(" "), depth + 1),
                 "trap" => arguments.iter().for_each(|script| self.read(script, depth + 1)),
-                "env" => self.obscure |= arguments.iter().take(2).any(|word| has_flag(word, 'S')),
-                "source" | "." if start == 0 => self.obscure |= arguments.iter().any(reads_input),
+                "env" => self.is_incomplete |= arguments.iter().take(2).any(|word| has_flag(word, 'S')),
+                "source" | "." if start == 0 => self.is_incomplete |= arguments.iter().any(reads_input),
                 shell if is_one_of(SHELLS, shell) => {
                     match arguments.iter().position(|word| has_flag(word, 'c')) {
                         Some(flag) => {
@@ -126,7 +132,7 @@ impl Candidates {
                             let is_no_file = |word: &String| {
                                 word.starts_with('-') && word != "--version" || reads_input(word)
                             };
-                            self.obscure |= rest.next().is_none_or(is_no_file)
+                            self.is_incomplete |= rest.next().is_none_or(is_no_file)
                         }
                     }
                 }
@@ -138,7 +144,7 @@ impl Candidates {
     }
 }
 
-/// As `push` is in `git -C sub --no-pager push`.
+/// Git's arguments from the subcommand on, such as `push` in `git -C sub --no-pager push`.
 fn after_git_options(mut arguments: &[String]) -> &[String] {
     while let Some(option) = arguments.first().filter(|word| word.starts_with('-')) {
         let has_value = is_one_of("-C -c --git-dir --work-tree --namespace", option);
@@ -164,11 +170,11 @@ fn is_quoted_heredoc(body: Node<'_>, line: &str) -> bool {
     parts.iter().any(|part| part.kind() == "heredoc_start" && line[part.byte_range()].contains(['\'', '"']))
 }
 
-pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
+pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
 
-pub fn words(command: Node<'_>, line: &str) -> Vec<String> {
+pub(crate) fn words(command: Node<'_>, line: &str) -> Vec<String> {
     let mut parts = children(command);
     parts.retain(|node| node.kind() != "variable_assignment" && !node.kind().ends_with("redirect"));
     // The grammar hands the arguments that follow a redirect to the redirect.
@@ -179,7 +185,7 @@ pub fn words(command: Node<'_>, line: &str) -> Vec<String> {
     parts.into_iter().map(|node| unquoted(node, line)).collect()
 }
 
-pub fn unquoted(node: Node<'_>, line: &str) -> String {
+pub(crate) fn unquoted(node: Node<'_>, line: &str) -> String {
     let text = &line[node.byte_range()];
     match node.kind() {
         "command_name" | "concatenation" => {

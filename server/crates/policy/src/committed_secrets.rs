@@ -7,9 +7,10 @@ use std::time::Duration;
 use pillion_secrets::Suspicion;
 use pillion_workspace::{git_output, git_output_for, work_tree};
 
-use super::{PathRules, secrets};
+use crate::paths::PathRules;
+use crate::secrets;
 
-/// Git walks the history from the newest commit on, and in a huge one the oldest are left.
+/// Git walks the history from the newest commit on, so in a huge history this limit leaves out the oldest.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 const MOST_VERSIONS: usize = 200;
 
@@ -23,7 +24,8 @@ pub async fn learn_committed_secrets(rules: &PathRules) {
     let (staged, log) =
         tokio::join!(git_output_for(top, &staged, TIME_LIMIT), git_output_for(top, &log, TIME_LIMIT));
     let listing = [staged, log].concat();
-    let (owned_top, owned_rules) = (top.to_owned(), rules.clone());
+    let owned_top = top.to_owned();
+    let owned_rules = rules.clone();
     let versions =
         tokio::task::spawn_blocking(move || secret_versions(&listing, &owned_top, &owned_rules)).await;
     for (id, name, suspicion) in versions.unwrap_or_default() {

@@ -26,14 +26,14 @@ const SAFE: [(&str, &str); 19] = [
 /// Test runners, checkers and formatters.
 const SAFE_ALONE: &str = "pytest unittest tox mypy pyright flake8 pylint black isort jest vitest mocha eslint \
     prettier tsc biome rspec rubocop phpunit ctest golangci-lint gofmt shellcheck stylua";
-/// These run the command that follows them.
+/// Programs that run the command that follows them.
 const RUNNERS: [&str; 8] =
     ["python -m", "python3 -m", "uv run", "poetry run", "npx", "pnpm exec", "bundle exec", "pipenv run"];
-/// These run the project's script of the name that follows them.
+/// Programs that run the project's script of the name that follows them.
 const SCRIPT_RUNNERS: [&str; 4] = ["npm run", "pnpm run", "yarn run", "bun run"];
 
-/// None if no start of the command is safe.
-pub(super) fn safe_prefix(words: &[String]) -> Option<&[String]> {
+/// The leading words that a rule may allow with any arguments. `None` if no start of the command is safe.
+pub(crate) fn safe_prefix(words: &[String]) -> Option<&[String]> {
     let length_of = |start: &&str| {
         let start: Vec<_> = start.split(' ').collect();
         (words.get(..start.len())? == start).then_some(start.len())

@@ -1,0 +1,16 @@
+//! Judges input for a running command. A shell would run that input like any other command.
+
+use pillion_protocol::Mode;
+
+use crate::policy::Policy;
+use crate::verdict::{Ask, BY_MODE, Verdict, ask, forbidden_in_plan};
+
+pub(crate) fn judge(policy: &Policy<'_>, reaches_further: bool) -> Verdict {
+    match policy.mode {
+        Mode::Plan => forbidden_in_plan(),
+        _ if reaches_further => ask("that task reaches beyond the sandbox"),
+        _ if policy.lacks_sandbox => ask("no sandbox is available"),
+        Mode::FullAuto => BY_MODE,
+        Mode::Suggest | Mode::AutoEdit => Verdict::Ask(Ask { is_open_to_reviewer: true, ..Ask::default() }),
+    }
+}

@@ -1,0 +1,7 @@
+//! Reads shell command lines: what they run, and what they plainly set out to do.
+
+pub mod candidates;
+mod effects;
+pub mod plain;
+pub(crate) mod prefix;
+pub(crate) mod read_only;

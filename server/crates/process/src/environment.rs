@@ -1,0 +1,49 @@
+//! The environment variables of one client. A process that serves several clients has a set for each.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// An immutable set of environment variables, which is cheap to clone.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Environment(Arc<BTreeMap<OsString, OsString>>);
+
+impl Environment {
+    /// The variables that this process was started with.
+    pub fn of_process() -> Self {
+        std::env::vars_os().collect()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// A variable's value without the white space around it. `None` if it is unset, blank or not UTF-8.
+    pub fn text(&self, name: &str) -> Option<String> {
+        let value = self.get(name.trim())?.to_str()?.trim();
+        (!value.is_empty()).then(|| value.to_owned())
+    }
+
+    /// The entries of a list such as PATH. An unset variable has none.
+    pub fn paths(&self, name: &str) -> Vec<PathBuf> {
+        self.get(name).into_iter().flat_map(std::env::split_paths).collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+}
+
+impl<Name: Into<OsString>, Value: Into<OsString>> FromIterator<(Name, Value)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (Name, Value)>>(variables: I) -> Self {
+        Self(Arc::new(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+    }
+}
+
+/// Shows only the names, since the values may be keys.
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_set().entries(self.0.keys()).finish()
+    }
+}
