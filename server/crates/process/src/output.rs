@@ -228,12 +228,15 @@ mod tests {
         let written = "\x1b[1;31mré😀\x1b[0m\r\n\x1b]0;title\x07end";
         for size in 1..written.len() {
             let mut output = Output::new(Limits { excerpt_bytes: 32, ..Limits::default() }, false);
-            let (mut plain, mut raw, mut offset) = (String::new(), String::new(), 0);
+            let mut plain = String::new();
+            let mut raw = String::new();
+            let mut offset = 0;
             for piece in written.repeat(3).as_bytes().chunks(size.min(20)) {
                 output.push(piece);
                 plain += &output.take_unread(usize::MAX).text;
                 let part = output.raw(offset, 64).unwrap();
-                (raw, offset) = (raw + &part.text, part.end);
+                raw = raw + &part.text;
+                offset = part.end;
             }
             assert_eq!((plain, raw), ("ré😀\nend".repeat(3), written.repeat(3)), "pieces of {size}");
         }

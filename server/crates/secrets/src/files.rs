@@ -3,8 +3,7 @@
 
 use serde_json::Value;
 
-use crate::values::passwords_in_urls;
-use crate::{Secret, Suspicion, secrets_in_value};
+use crate::values::{Secret, Suspicion, passwords_in_urls, secrets_in_plain_value};
 
 /// A state file can hold any number of values, and each makes the masker larger.
 const MOST_SECRETS: usize = 2000;
@@ -23,6 +22,15 @@ pub fn secrets_in_file(file_name: &str, text: &str, suspicion: Suspicion) -> Vec
     }
     secrets.truncate(MOST_SECRETS);
     secrets
+}
+
+/// The secrets in a named value, such as a variable's. One that holds a JSON object is read as a file is.
+pub fn secrets_in_value(name: &str, value: &str, suspicion: Suspicion) -> Vec<Secret> {
+    let value = value.trim();
+    if value.starts_with("{\"") && serde_json::from_str::<Value>(value).is_ok() {
+        return secrets_in_file(name, value, suspicion);
+    }
+    secrets_in_plain_value(name, value, suspicion)
 }
 
 fn add_json(name: &str, json: Value, pairs: &mut Vec<(String, String)>) {

@@ -9,8 +9,8 @@ mod masker;
 mod stream;
 mod values;
 
-pub use files::secrets_in_file;
+pub use files::{secrets_in_file, secrets_in_value};
 pub use known::{learn, learn_key, mask, mask_in_place, masker};
 pub use masker::Masker;
 pub use stream::MaskedStream;
-pub use values::{Secret, Suspicion, secrets_in_value};
+pub use values::{Secret, Suspicion};

@@ -3,8 +3,6 @@
 
 use percent_encoding::percent_decode_str;
 
-use crate::secrets_in_file;
-
 /// A name that ends in one of these is that of a secret.
 const SECRET_ENDINGS: &str = "token secret password passwd passphrase credential credentials apikey";
 /// The same, but only as a whole word, since `monkey` and `OLDPWD` name no secret.
@@ -41,11 +39,8 @@ pub enum Suspicion {
     ByLook,
 }
 
-pub fn secrets_in_value(name: &str, value: &str, suspicion: Suspicion) -> Vec<Secret> {
-    let value = value.trim();
-    if value.starts_with("{\"") && serde_json::from_str::<serde_json::Value>(value).is_ok() {
-        return secrets_in_file(name, value, suspicion);
-    }
+/// The secrets in a value that is trimmed, and is not JSON.
+pub(crate) fn secrets_in_plain_value(name: &str, value: &str, suspicion: Suspicion) -> Vec<Secret> {
     let is_suspect = suspicion == Suspicion::ByLook || words_of(name).iter().any(|word| is_secret_word(word));
     let mut found = Vec::new();
     if is_named_password(name, value) {
@@ -200,6 +195,7 @@ fn is_host_or_address(value: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::secrets_in_value;
 
     fn found(name: &str, value: &str, suspicion: Suspicion) -> Vec<String> {
         let mut values: Vec<_> =

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::queries::{now, queued};
-use crate::{Error, Intent, Store};
+use crate::columns::now;
+use crate::intents::Intent;
 
 /// The contents that no running watch and no step or hunk needs. They only spare storing a file again.
 const IS_SPARE: &str =
@@ -61,47 +61,40 @@ fn make_room(connection: &Connection, most_bytes: i64) -> rusqlite::Result<()> {
     connection.prepare_cached(&sql)?.execute([most_bytes]).map(drop)
 }
 
-impl Store {
-    /// Stores the bytes of watched files, and notes which files they are, all or nothing.
-    pub fn save_watch(&self, update: WatchUpdate, contents: Vec<StoredContent>) -> queued!(()) {
-        self.run(move |connection| {
-            let transaction = connection.transaction()?;
-            let intent = &update.intent;
-            intent.write(&transaction)?;
-            if update.starts_anew {
-                transaction.prepare_cached("DELETE FROM watched WHERE intent = ?")?.execute([&intent.id])?;
-            }
-            contents.iter().try_for_each(|content| insert(&transaction, content))?;
-            for path in &update.dropped {
-                let sql = "DELETE FROM watched WHERE intent = ? AND path = ?";
-                transaction.prepare_cached(sql)?.execute([&intent.id, path])?;
-            }
-            for WatchedFile { path, hash, mode } in &update.added {
-                let sql = "INSERT OR REPLACE INTO watched VALUES (?, ?, ?, ?)";
-                transaction.prepare_cached(sql)?.execute(params![intent.id, path, hash, mode])?;
-            }
-            if !contents.is_empty() {
-                make_room(&transaction, update.most_bytes)?;
-            }
-            transaction.commit()
-        })
+pub(crate) fn save_watch(
+    connection: &mut Connection,
+    update: &WatchUpdate,
+    contents: &[StoredContent],
+) -> rusqlite::Result<()> {
+    let transaction = connection.transaction()?;
+    let intent = &update.intent;
+    intent.write(&transaction)?;
+    if update.starts_anew {
+        transaction.prepare_cached("DELETE FROM watched WHERE intent = ?")?.execute([&intent.id])?;
     }
+    contents.iter().try_for_each(|content| insert(&transaction, content))?;
+    for path in &update.dropped {
+        let sql = "DELETE FROM watched WHERE intent = ? AND path = ?";
+        transaction.prepare_cached(sql)?.execute([&intent.id, path])?;
+    }
+    for WatchedFile { path, hash, mode } in &update.added {
+        let sql = "INSERT OR REPLACE INTO watched VALUES (?, ?, ?, ?)";
+        transaction.prepare_cached(sql)?.execute(params![intent.id, path, hash, mode])?;
+    }
+    if !contents.is_empty() {
+        make_room(&transaction, update.most_bytes)?;
+    }
+    transaction.commit()
+}
 
-    pub fn watched(&self, intent: String) -> queued!(Vec<WatchedFile>) {
-        self.run(move |connection| {
-            let file = |row: &rusqlite::Row<'_>| {
-                Ok(WatchedFile { path: row.get(0)?, hash: row.get(1)?, mode: row.get(2)? })
-            };
-            let sql = "SELECT path, hash, mode FROM watched WHERE intent = ?";
-            connection.prepare_cached(sql)?.query_map([intent], file)?.collect()
-        })
-    }
+pub(crate) fn watched(connection: &Connection, intent: &str) -> rusqlite::Result<Vec<WatchedFile>> {
+    let file =
+        |row: &rusqlite::Row<'_>| Ok(WatchedFile { path: row.get(0)?, hash: row.get(1)?, mode: row.get(2)? });
+    let sql = "SELECT path, hash, mode FROM watched WHERE intent = ?";
+    connection.prepare_cached(sql)?.query_map([intent], file)?.collect()
+}
 
-    /// `None` if it has made room for newer ones.
-    pub fn content(&self, hash: String) -> queued!(Option<Vec<u8>>) {
-        self.run(move |connection| {
-            let sql = "SELECT bytes FROM contents WHERE hash = ?";
-            connection.prepare_cached(sql)?.query_row([hash], |row| row.get(0)).optional()
-        })
-    }
+pub(crate) fn get(connection: &Connection, hash: &str) -> rusqlite::Result<Option<Vec<u8>>> {
+    let sql = "SELECT bytes FROM contents WHERE hash = ?";
+    connection.prepare_cached(sql)?.query_row([hash], |row| row.get(0)).optional()
 }

@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::queries::{SUMMARY, add_entries, from_json, queued, summary};
+use crate::columns::{from_json, now};
+use crate::contents::{self, StoredContent};
+use crate::intents::{self, Intent};
 use crate::record::{Entry, Review, Step};
-use crate::{Error, Intent, Store, StoredContent, Summary, contents, intents};
+use crate::sessions::{SUMMARY, Summary, add_entries, summary};
 
 pub struct StoredStep {
     pub turn: u32,
@@ -34,6 +37,9 @@ pub struct FileWrite {
     /// The oldest steps of any session are emptied until those of all fit in this, but never this turn's.
     pub most_bytes: i64,
 }
+
+/// Each session's `SeenReview`, by its id.
+pub(crate) type SeenReviews = Mutex<HashMap<String, SeenReview>>;
 
 /// A session's review as this process last read or wrote it.
 #[derive(Default)]
@@ -89,115 +95,100 @@ fn write_steps(connection: &Connection, write: &FileWrite) -> rusqlite::Result<(
     connection.prepare_cached(sql)?.execute(params![oldest_kept, session, turn]).map(drop)
 }
 
-impl Store {
-    pub fn write_files(&self, write: FileWrite) -> queued!(()) {
-        let seen = self.seen_reviews.clone();
-        self.run(move |connection| {
-            let transaction = connection.transaction()?;
-            let session = &write.intent.session;
-            write_steps(&transaction, &write)?;
-            for content in &write.contents {
-                contents::insert(&transaction, content)?;
-                let sql = "INSERT INTO content_uses VALUES (?, ?) ON CONFLICT DO NOTHING";
-                transaction.prepare_cached(sql)?.execute([&content.hash, session])?;
-            }
-            let mut written = Vec::new();
-            for (path, review) in &write.reviews {
-                let body = review.as_ref().map(|review| serde_json::to_string(review).expect("plain data"));
-                match &body {
-                    Some(body) => transaction
-                        .prepare_cached("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)")?
-                        .execute([session, path, body])?,
-                    None => transaction
-                        .prepare_cached("DELETE FROM reviews WHERE session = ? AND path = ?")?
-                        .execute([session, path])?,
-                };
-                written.push((path, body.as_deref().map(hash)));
-            }
-            if !write.entries.is_empty() {
-                add_entries(&transaction, session, &write.entries)?;
-                let sql = "UPDATE sessions SET updated_at = ? WHERE id = ?";
-                transaction.prepare_cached(sql)?.execute(params![crate::queries::now(), session])?;
-            }
-            transaction.commit()?;
-
-            let mut seen = seen.lock();
-            let hashes = &mut seen.entry(session.clone()).or_default().hashes;
-            for (path, hash) in written {
-                hashes.remove(path);
-                hashes.extend(hash.map(|hash| (path.clone(), hash)));
-            }
-            Ok(())
-        })
+pub(crate) fn write(
+    connection: &mut Connection,
+    seen: &SeenReviews,
+    write: &FileWrite,
+) -> rusqlite::Result<()> {
+    let transaction = connection.transaction()?;
+    let session = &write.intent.session;
+    write_steps(&transaction, write)?;
+    for content in &write.contents {
+        contents::insert(&transaction, content)?;
+        let sql = "INSERT INTO content_uses VALUES (?, ?) ON CONFLICT DO NOTHING";
+        transaction.prepare_cached(sql)?.execute([&content.hash, session])?;
     }
-
-    /// Each with its file's path.
-    pub fn reviews(&self, session: &str) -> queued!(Vec<(String, Option<Review>)>) {
-        let (id, seen) = (session.to_owned(), self.seen_reviews.clone());
-        drop(self.run(move |_| Ok(seen.lock().remove(&id))));
-        self.changed_reviews(session)
+    let mut written = Vec::new();
+    for (path, review) in &write.reviews {
+        let body = review.as_ref().map(|review| serde_json::to_string(review).expect("plain data"));
+        match &body {
+            Some(body) => transaction
+                .prepare_cached("INSERT OR REPLACE INTO reviews VALUES (?, ?, ?)")?
+                .execute([session, path, body])?,
+            None => transaction
+                .prepare_cached("DELETE FROM reviews WHERE session = ? AND path = ?")?
+                .execute([session, path])?,
+        };
+        written.push((path, body.as_deref().map(hash)));
     }
-
-    /// Those that another process has written or cleared since this one last looked.
-    pub fn changed_reviews(&self, session: &str) -> queued!(Vec<(String, Option<Review>)>) {
-        let (session, seen) = (session.to_owned(), self.seen_reviews.clone());
-        self.run(move |connection| {
-            let data_version = Some(connection.query_row("PRAGMA data_version", [], |row| row.get(0))?);
-            let mut seen = seen.lock();
-            let seen = seen.entry(session.clone()).or_default();
-            let (mut hashes, mut changed) = (HashMap::new(), Vec::new());
-            if seen.data_version == data_version {
-                return Ok(changed);
-            }
-            let mut statement =
-                connection.prepare_cached("SELECT path, body FROM reviews WHERE session = ?")?;
-            let mut rows = statement.query([session])?;
-            while let Some(row) = rows.next()? {
-                let (path, body): (String, _) = (row.get(0)?, row.get_ref(1)?.as_str()?);
-                if seen.hashes.get(&path) != Some(&hash(body)) {
-                    changed.push((path.clone(), Some(from_json(body)?)));
-                }
-                hashes.insert(path, hash(body));
-            }
-            let cleared = seen.hashes.keys().filter(|path| !hashes.contains_key(*path));
-            changed.extend(cleared.map(|path| (path.clone(), None)));
-            *seen = SeenReview { data_version, hashes };
-            Ok(changed)
-        })
+    if !write.entries.is_empty() {
+        add_entries(&transaction, session, &write.entries)?;
+        let sql = "UPDATE sessions SET updated_at = ? WHERE id = ?";
+        transaction.prepare_cached(sql)?.execute(params![now(), session])?;
     }
+    transaction.commit()?;
 
-    /// The latest sessions of a workspace that have a review pending, newest first.
-    pub fn with_reviews(&self, workspace: String, limit: u32) -> queued!(Vec<Summary>) {
-        self.run(move |connection| {
-            let sql = format!(
-                "{SUMMARY} WHERE id IN (SELECT session FROM reviews) AND workspace = ? ORDER BY updated_at DESC LIMIT ?"
-            );
-            connection.prepare_cached(&sql)?.query_map(params![workspace, limit], summary)?.collect()
-        })
+    let mut seen = seen.lock();
+    let hashes = &mut seen.entry(session.clone()).or_default().hashes;
+    for (path, hash) in written {
+        hashes.remove(path);
+        hashes.extend(hash.map(|hash| (path.clone(), hash)));
     }
+    Ok(())
+}
 
-    /// The steps that have happened in `turn` and later ones, in order.
-    pub fn steps(&self, session: &str, turn: u32) -> queued!(Vec<StoredStep>) {
-        self.steps_where(session, turn, None)
+pub(crate) fn changed_reviews(
+    connection: &Connection,
+    seen: &SeenReviews,
+    session: String,
+) -> rusqlite::Result<Vec<(String, Option<Review>)>> {
+    let data_version = Some(connection.query_row("PRAGMA data_version", [], |row| row.get(0))?);
+    let mut seen = seen.lock();
+    let seen = seen.entry(session.clone()).or_default();
+    let mut hashes = HashMap::new();
+    let mut changed = Vec::new();
+    if seen.data_version == data_version {
+        return Ok(changed);
     }
+    let mut statement = connection.prepare_cached("SELECT path, body FROM reviews WHERE session = ?")?;
+    let mut rows = statement.query([session])?;
+    while let Some(row) = rows.next()? {
+        let (path, body): (String, _) = (row.get(0)?, row.get_ref(1)?.as_str()?);
+        if seen.hashes.get(&path) != Some(&hash(body)) {
+            changed.push((path.clone(), Some(from_json(body)?)));
+        }
+        hashes.insert(path, hash(body));
+    }
+    let cleared = seen.hashes.keys().filter(|path| !hashes.contains_key(*path));
+    changed.extend(cleared.map(|path| (path.clone(), None)));
+    *seen = SeenReview { data_version, hashes };
+    Ok(changed)
+}
 
-    /// The steps that were written ahead under an intent, in order.
-    pub fn steps_ahead(&self, intent: &Intent) -> queued!(Vec<StoredStep>) {
-        self.steps_where(&intent.session, intent.turn, Some(intent.id.clone()))
-    }
+pub(crate) fn with_reviews(
+    connection: &Connection,
+    workspace: &str,
+    limit: u32,
+) -> rusqlite::Result<Vec<Summary>> {
+    let sql = format!(
+        "{SUMMARY} WHERE id IN (SELECT session FROM reviews) AND workspace = ? ORDER BY updated_at DESC LIMIT ?"
+    );
+    connection.prepare_cached(&sql)?.query_map(params![workspace, limit], summary)?.collect()
+}
 
-    fn steps_where(&self, session: &str, turn: u32, intent: Option<String>) -> queued!(Vec<StoredStep>) {
-        let session = session.to_owned();
-        self.run(move |connection| {
-            connection
-                .prepare_cached(
-                    "SELECT turn, path, body FROM steps WHERE session = ? AND turn >= ? AND +intent IS ? ORDER BY id",
-                )?
-                .query_map(params![session, turn, intent], |row| {
-                    let step = row.get_ref(2)?.as_str_or_null()?.map(from_json).transpose()?;
-                    Ok(StoredStep { turn: row.get(0)?, path: row.get(1)?, step })
-                })?
-                .collect()
-        })
-    }
+pub(crate) fn steps(
+    connection: &Connection,
+    session: &str,
+    turn: u32,
+    intent: Option<&str>,
+) -> rusqlite::Result<Vec<StoredStep>> {
+    connection
+        .prepare_cached(
+            "SELECT turn, path, body FROM steps WHERE session = ? AND turn >= ? AND +intent IS ? ORDER BY id",
+        )?
+        .query_map(params![session, turn, intent], |row| {
+            let step = row.get_ref(2)?.as_str_or_null()?.map(from_json).transpose()?;
+            Ok(StoredStep { turn: row.get(0)?, path: row.get(1)?, step })
+        })?
+        .collect()
 }

@@ -2,9 +2,8 @@
 
 use rusqlite::{Connection, params};
 
-use crate::queries::{from_json, queued};
+use crate::columns::from_json;
 use crate::record::IntentKind;
-use crate::{Error, Store};
 
 #[derive(Clone, Debug)]
 pub struct Intent {
@@ -39,31 +38,18 @@ pub(crate) fn remove(connection: &Connection, id: &str) -> rusqlite::Result<()> 
     Ok(())
 }
 
-impl Store {
-    /// The intents of a workspace's sessions, whether or not their processes still run.
-    pub fn intents(&self, workspace: String) -> queued!(Vec<Intent>) {
-        self.run(move |connection| {
-            let sql = "SELECT intents.id, session, owner, kind, turn FROM intents
+pub(crate) fn of_workspace(connection: &Connection, workspace: &str) -> rusqlite::Result<Vec<Intent>> {
+    let sql = "SELECT intents.id, session, owner, kind, turn FROM intents
                        CROSS JOIN sessions ON sessions.id = session WHERE workspace = ?";
-            let intent = |row: &rusqlite::Row<'_>| {
-                let kind = from_json(row.get_ref(3)?.as_str()?)?;
-                Ok(Intent {
-                    id: row.get(0)?,
-                    session: row.get(1)?,
-                    owner: row.get(2)?,
-                    kind,
-                    turn: row.get(4)?,
-                })
-            };
-            connection.prepare_cached(sql)?.query_map([workspace], intent)?.collect()
-        })
-    }
+    let intent = |row: &rusqlite::Row<'_>| {
+        let kind = from_json(row.get_ref(3)?.as_str()?)?;
+        Ok(Intent { id: row.get(0)?, session: row.get(1)?, owner: row.get(2)?, kind, turn: row.get(4)? })
+    };
+    connection.prepare_cached(sql)?.query_map([workspace], intent)?.collect()
+}
 
-    pub fn remove_intent(&self, id: String) -> queued!(()) {
-        self.run(move |connection| {
-            let transaction = connection.transaction()?;
-            remove(&transaction, &id)?;
-            transaction.commit()
-        })
-    }
+pub(crate) fn remove_in_transaction(connection: &mut Connection, id: &str) -> rusqlite::Result<()> {
+    let transaction = connection.transaction()?;
+    remove(&transaction, id)?;
+    transaction.commit()
 }

@@ -2,22 +2,22 @@
 //! file lock, so the lease of a dead process is free at once.
 
 use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pillion_process::system::private;
 
-use crate::{Error, Store};
+use crate::error::Error;
 
 pub struct Lease {
     path: PathBuf,
     _file: File,
 }
 
-impl Store {
-    /// `None` if somebody holds it. `name` must be fit for a file name.
-    pub fn lease(&self, name: &str) -> Result<Option<Lease>, Error> {
-        let path = self.path.with_file_name("leases").join(name);
-        let failed = |error| Error::other(&self.path, error);
+impl Lease {
+    /// `history` is the history file, beside which the leases are kept.
+    pub(crate) fn take(history: &Path, name: &str) -> Result<Option<Self>, Error> {
+        let path = history.with_file_name("leases").join(name);
+        let failed = |error| Error::other(history, error);
         loop {
             let file = private::append_to(&path).map_err(failed)?;
             match file.try_lock() {
@@ -27,7 +27,7 @@ impl Store {
             }
             // The last holder may have removed the file between our opening and locking it.
             if !private::is_removed(&file).map_err(failed)? {
-                return Ok(Some(Lease { path, _file: file }));
+                return Ok(Some(Self { path, _file: file }));
             }
         }
     }

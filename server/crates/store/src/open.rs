@@ -77,7 +77,8 @@ pub(crate) fn backups(path: &Path) -> Vec<(u32, PathBuf)> {
 
 /// An older Pillion can use the copy. It has its name only once it is whole.
 fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<(), Error> {
-    let (partial, whole) = (path.with_extension("db.partial"), backup_path(path, version));
+    let partial = path.with_extension("db.partial");
+    let whole = backup_path(path, version);
     let io = |error| Error::other(path, format!("cannot back it up before its upgrade: {error}"));
     private::append_to(&partial).and_then(|file| file.set_len(0)).map_err(io)?;
     if let Err(error) = connection.execute("VACUUM INTO ?", [partial.to_string_lossy()]) {

@@ -1,9 +1,8 @@
 //! Finds sessions by what was said in them.
 
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
-use crate::queries::{SUMMARY, queued, summary};
-use crate::{Error, Store, Summary};
+use crate::sessions::{SUMMARY, Summary, summary};
 
 /// Characters of an excerpt before the match, and in all.
 const LEAD: usize = 30;
@@ -17,37 +16,38 @@ pub struct Match {
     pub excerpt: String,
 }
 
-impl Store {
-    /// The newest sessions with `text` in a prompt or a reply, whatever its case.
-    pub fn search(&self, workspace: Option<String>, text: &str, limit: usize) -> queued!(Vec<Match>) {
-        let (wanted, runs) = (text.trim().to_lowercase(), runs_of(text.trim()));
-        self.run(move |connection| {
-            // The index only narrows it down, and has nothing on fewer than three characters.
-            let from = match runs {
-                Some(_) => "AND id IN (SELECT session FROM said JOIN entries ON id = said.rowid WHERE said MATCH ?2)",
-                None => "AND ?2 IS NULL",
-            };
-            let sql = format!(
-                "{SUMMARY} WHERE (?1 IS NULL OR +workspace = ?1) AND +parent IS NULL {from} ORDER BY +updated_at DESC, id DESC"
-            );
-            let mut sessions = connection.prepare_cached(&sql)?;
-            let mut said = connection.prepare_cached(
-                r#"SELECT body ->> 'text' FROM entries WHERE session = ?
+pub(crate) fn search(
+    connection: &Connection,
+    workspace: Option<&str>,
+    text: &str,
+    limit: usize,
+) -> rusqlite::Result<Vec<Match>> {
+    let wanted = text.to_lowercase();
+    let runs = runs_of(text);
+    // The index only narrows it down, and has nothing on fewer than three characters.
+    let from = match runs {
+        Some(_) => "AND id IN (SELECT session FROM said JOIN entries ON id = said.rowid WHERE said MATCH ?2)",
+        None => "AND ?2 IS NULL",
+    };
+    let sql = format!(
+        "{SUMMARY} WHERE (?1 IS NULL OR +workspace = ?1) AND +parent IS NULL {from} ORDER BY +updated_at DESC, id DESC"
+    );
+    let mut sessions = connection.prepare_cached(&sql)?;
+    let mut said = connection.prepare_cached(
+        r#"SELECT body ->> 'text' FROM entries WHERE session = ?
                    AND substr(body, 1, 15) IN ('{"type":"prompt', '{"type":"reply"') ORDER BY id"#,
-            )?;
-            let mut matches = Vec::new();
-            for session in sessions.query_map(params![workspace, runs], summary)? {
-                let session = session?;
-                let look = |row: &rusqlite::Row<'_>| Ok(excerpt(row.get_ref(0)?.as_str()?, &wanted));
-                let found = said.query_map([&session.id], look)?.find_map(Result::transpose).transpose()?;
-                matches.extend(found.map(|excerpt| Match { session, excerpt }));
-                if matches.len() == limit {
-                    break;
-                }
-            }
-            Ok(matches)
-        })
+    )?;
+    let mut matches = Vec::new();
+    for session in sessions.query_map(params![workspace, runs], summary)? {
+        let session = session?;
+        let look = |row: &rusqlite::Row<'_>| Ok(excerpt(row.get_ref(0)?.as_str()?, &wanted));
+        let found = said.query_map([&session.id], look)?.find_map(Result::transpose).transpose()?;
+        matches.extend(found.map(|excerpt| Match { session, excerpt }));
+        if matches.len() == limit {
+            break;
+        }
     }
+    Ok(matches)
 }
 
 /// A query for the entries that have some of this text's runs of three characters.
