@@ -72,7 +72,10 @@ pub async fn run(engine: &Engine, arguments: Arguments) -> Result<(), Failure> {
         Arguments::List { json } => list(&started(engine, &settings).await, json),
         Arguments::Login { name } => log_in(engine, &settings, named(&found.items, &name)?).await?,
         Arguments::Logout { name } => {
-            let was_logged_in = engine.logins().forget(named(&found.items, &name)?.url()?)?;
+            let was_logged_in = engine
+                .logins()
+                .forget(named(&found.items, &name)?.url()?)
+                .map_err(|error| error.to_string())?;
             out(&format!("{}\n", logout_line(&name, was_logged_in)));
         }
     }
@@ -108,7 +111,7 @@ async fn log_in(engine: &Engine, settings: &Config, server: &Wanted) -> Result<(
     if std::io::stdout().is_terminal() {
         open_page(login.url(), &settings.key_variables());
     }
-    login.finish().await?;
+    login.finish().await.map_err(|error| error.to_string())?;
     out(&format!("You are logged in to `{}`.\n", server.name));
     Ok(())
 }

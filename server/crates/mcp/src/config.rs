@@ -94,8 +94,8 @@ mod tests {
     use super::*;
 
     fn stdio(command: &str, args: &[&str]) -> String {
-        let (args, env) =
-            (args.iter().map(|word| word.to_string()).collect(), vec![("A".into(), "b".into())]);
+        let args = args.iter().map(|word| word.to_string()).collect();
+        let env = vec![("A".into(), "b".into())];
         Transport::Stdio { command: command.into(), args, env, folder: "/".into(), withheld: vec![] }
             .describe()
     }

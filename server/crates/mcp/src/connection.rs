@@ -8,6 +8,7 @@ use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use tokio::time::timeout;
 
+use crate::error::StartError;
 use crate::handler::Handler;
 use crate::http::Endpoint;
 use crate::link::{Failure, Link};
@@ -24,7 +25,7 @@ pub(crate) struct Connection {
 }
 
 /// A handshake that failed, and what it was tried on.
-struct Miss {
+struct FailedHandshake {
     failure: Failure,
     child: Option<stdio::Child>,
     endpoint: Option<Endpoint>,
@@ -35,33 +36,37 @@ impl Connection {
     /// `server/discover` or die of it.
     pub async fn open(config: &Config, logins: &Logins) -> Result<Self, Health> {
         let secrets = Secrets::of(&config.transport);
-        let first = match Self::shake(config, logins, &secrets, ClientLifecycleMode::Initialize).await {
+        let first = match Self::handshake(config, logins, &secrets, ClientLifecycleMode::Initialize).await {
             Ok(connection) => return Ok(connection),
-            Err(miss) => miss,
+            Err(failed) => failed,
         };
-        let health = ending(&first.failure, first.child.as_ref(), &secrets).await;
+        let health = health_after(&first.failure, first.child.as_ref(), &secrets).await;
         if !matches!(first.failure, Failure::Refused(_)) {
             return Err(health);
         }
         let discover =
             ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
-        match Self::shake(config, logins, &secrets, discover).await {
+        match Self::handshake(config, logins, &secrets, discover).await {
             Ok(connection) => Ok(connection),
-            Err(Miss { failure: Failure::Unauthorized, .. }) => Err(Health::NeedsLogin),
-            Err(Miss { endpoint: Some(endpoint), .. }) if endpoint.is_old_sse().await => {
+            Err(FailedHandshake { failure: Failure::Unauthorized, .. }) => Err(Health::NeedsLogin),
+            Err(FailedHandshake { endpoint: Some(endpoint), .. }) if endpoint.is_old_sse().await => {
                 Err(Health::Failed(OLD_SSE.into()))
             }
             Err(_) => Err(health),
         }
     }
 
-    async fn shake(
+    async fn handshake(
         config: &Config,
         logins: &Logins,
         secrets: &Secrets,
         mode: ClientLifecycleMode,
-    ) -> Result<Self, Miss> {
-        let unusable = |cause| Miss { failure: Failure::Broken(cause), child: None, endpoint: None };
+    ) -> Result<Self, FailedHandshake> {
+        let unusable = |error: StartError| FailedHandshake {
+            failure: Failure::Broken(error.to_string()),
+            child: None,
+            endpoint: None,
+        };
         let (served, handler, child, endpoint) = match config.transport.clone() {
             Transport::Stdio { command, args, env, folder, withheld } => {
                 let handler = Handler::new(Some(&folder));
@@ -81,7 +86,8 @@ impl Connection {
         };
         let failure = match served {
             Ok(Ok(service)) => {
-                let (peer, secrets) = (service.peer().clone(), secrets.clone());
+                let peer = service.peer().clone();
+                let secrets = secrets.clone();
                 let link = Link { peer, handler, secrets, timeout: config.timeout, loss: OnceLock::new() };
                 return Ok(Self { link: Arc::new(link), service, child });
             }
@@ -91,7 +97,7 @@ impl Connection {
                 config.timeout
             )),
         };
-        Err(Miss { failure, child, endpoint })
+        Err(FailedHandshake { failure, child, endpoint })
     }
 
     pub async fn close(self) {
@@ -101,9 +107,9 @@ impl Connection {
         }
     }
 
-    /// Ends it, and says how the server now stands.
+    /// Ends the connection, and returns the server's health after this failure.
     pub async fn fail(self, failure: &Failure) -> Health {
-        let health = ending(failure, self.child.as_ref(), &self.link.secrets).await;
+        let health = health_after(failure, self.child.as_ref(), &self.link.secrets).await;
         if let Health::Failed(cause) = &health {
             let _ = self.link.loss.set(cause.clone());
         }
@@ -111,7 +117,7 @@ impl Connection {
     }
 }
 
-async fn ending(failure: &Failure, child: Option<&stdio::Child>, secrets: &Secrets) -> Health {
+async fn health_after(failure: &Failure, child: Option<&stdio::Child>, secrets: &Secrets) -> Health {
     Health::Failed(match (failure, child) {
         (Failure::Unauthorized, _) => return Health::NeedsLogin,
         (Failure::Closed, Some(child)) => child.explain(None, secrets).await,

@@ -1,7 +1,6 @@
 //! A server behind streamable HTTP: adds the headers and the login, and takes secrets out of every error.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -17,6 +16,7 @@ use rmcp::transport::streamable_http_client::{
 };
 use url::Url;
 
+use crate::error::StartError;
 use crate::handler::Signals;
 use crate::secrets::Secrets;
 use crate::{Logins, MESSAGE_BYTES};
@@ -28,24 +28,16 @@ const MOST_REQUESTS: usize = 256;
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Outcome<T> = Result<T, StreamableHttpError<Fault>>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Fault {
+    #[error("It needs a login.")]
     Unauthorized,
     /// The server is there, and will not take this request.
+    #[error("{0}")]
     Refused(String),
+    #[error("{0}")]
     Broken(String),
 }
-
-impl fmt::Display for Fault {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unauthorized => out.write_str("It needs a login."),
-            Self::Refused(text) | Self::Broken(text) => out.write_str(text),
-        }
-    }
-}
-
-impl std::error::Error for Fault {}
 
 #[derive(Clone)]
 pub(crate) struct Endpoint(Arc<Inner>);
@@ -67,16 +59,17 @@ impl Endpoint {
         logins: Logins,
         secrets: Secrets,
         signals: Arc<Signals>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, StartError> {
         let header = |(name, value): &(String, String)| {
-            let name = HeaderName::try_from(name).map_err(|_| "A header's name is not valid. Correct it.")?;
-            let mut value = HeaderValue::try_from(value.trim())
-                .map_err(|_| format!("The value of the header `{name}` is not valid. Correct it."))?;
+            let name = HeaderName::try_from(name).map_err(|_| StartError::HeaderName)?;
+            let mut value =
+                HeaderValue::try_from(value.trim()).map_err(|_| StartError::HeaderValue(name.clone()))?;
             value.set_sensitive(true);
-            Ok::<_, String>((name, value))
+            Ok::<_, StartError>((name, value))
         };
         let (url, headers) = (web::parse(url)?, headers.iter().map(header).collect::<Result<_, _>>()?);
-        let (client, has_begun) = (web::client(&url)?, AtomicBool::new(false));
+        let client = web::client(&url)?;
+        let has_begun = AtomicBool::new(false);
         Ok(Self(Arc::new(Inner { client, url, headers, logins, secrets, signals, has_begun })))
     }
 
@@ -122,7 +115,8 @@ impl Endpoint {
         let mut refused = None;
         loop {
             let token = logins.token(url, refused.as_deref()).await;
-            let token = token.map_err(|cause| StreamableHttpError::Client(Fault::Broken(cause)))?;
+            let token =
+                token.map_err(|error| StreamableHttpError::Client(Fault::Broken(error.to_string())))?;
             if refused.is_some() && token.is_none() {
                 return Err(StreamableHttpError::Client(Fault::Unauthorized));
             }

@@ -86,8 +86,8 @@ impl Keeper {
             if time_ready.is_some_and(|time| time >= STEADY) {
                 retries = 0;
             }
-            let (may_retry, pause) =
-                (retries < MOST_RETRIES && health != Health::NeedsLogin, FIRST_PAUSE * (1 << retries));
+            let may_retry = retries < MOST_RETRIES && health != Health::NeedsLogin;
+            let pause = FIRST_PAUSE * (1 << retries);
             if may_retry && time_ready.is_some() {
                 self.set(Health::Starting, None);
                 sleep(pause).await;
@@ -148,7 +148,8 @@ impl Keeper {
     }
 
     async fn renew(&self, link: &Link) -> Infallible {
-        let (signals, mut pause) = (&link.handler.signals, FIRST_PAUSE);
+        let signals = &link.handler.signals;
+        let mut pause = FIRST_PAUSE;
         loop {
             signals.changed.notified().await;
             let fetched = Offer::fetch(link).await.inspect_err(|failure| {
@@ -193,12 +194,14 @@ async fn subscribe(link: &Link) -> Infallible {
     let Some(info) = link.peer.peer_info().filter(|info| !info.protocol_version.has_initialize()) else {
         return pending().await;
     };
-    let (has, mut filter) = (&info.capabilities, SubscriptionFilter::default());
+    let has = &info.capabilities;
+    let mut filter = SubscriptionFilter::default();
     filter.tools_list_changed = has.tools.as_ref().and_then(|list| list.list_changed).filter(|is| *is);
     filter.prompts_list_changed = has.prompts.as_ref().and_then(|list| list.list_changed).filter(|is| *is);
     filter.resources_list_changed =
         has.resources.as_ref().and_then(|list| list.list_changed).filter(|is| *is);
-    let (signals, mut retries) = (&link.handler.signals, 0);
+    let signals = &link.handler.signals;
+    let mut retries = 0;
     while filter != SubscriptionFilter::default() && retries <= MOST_RETRIES {
         let since = Instant::now();
         if let Ok(mut subscription) = link.peer.listen(filter.clone()).await {

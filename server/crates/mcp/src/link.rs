@@ -129,7 +129,8 @@ struct Open<'a> {
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         if let (Some(id), Ok(runtime)) = (self.id.take(), tokio::runtime::Handle::try_current()) {
-            let (peer, notice) = (self.peer.clone(), CancelledNotificationParam::new(Some(id), None));
+            let peer = self.peer.clone();
+            let notice = CancelledNotificationParam::new(Some(id), None);
             runtime.spawn(async move { peer.notify_cancelled(notice).await });
         }
     }

@@ -109,7 +109,8 @@ impl List {
         if !is_offered {
             return Ok(Default::default());
         }
-        let (mut entries, mut warnings) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut warnings = Vec::new();
         let pages = tokio::time::timeout(link.timeout, self.read_pages(link, &mut entries)).await;
         if !pages.map_err(|_| Failure::Silent(link.timeout))?? {
             warnings.push(format!(
@@ -118,12 +119,15 @@ impl List {
                 entries.len()
             ));
         }
-        let (count, mut seen) = (entries.len(), HashSet::new());
+        let count = entries.len();
+        let mut seen = HashSet::new();
         entries.retain(|entry| {
             entry[self.key].as_str().is_some_and(|key| !key.is_empty() && seen.insert(key.to_owned()))
         });
         if entries.len() < count {
-            let (method, key, skipped) = (self.method, self.key, count - entries.len());
+            let method = self.method;
+            let key = self.key;
+            let skipped = count - entries.len();
             warnings
                 .push(format!("`{method}` has entries with no `{key}` of their own: {skipped} left out."));
         }
@@ -132,7 +136,8 @@ impl List {
 
     /// Says whether it reached the end.
     async fn read_pages(&self, link: &Link, entries: &mut Vec<Value>) -> Result<bool, Failure> {
-        let (mut params, mut bytes) = (json!({}), 0);
+        let mut params = json!({});
+        let mut bytes = 0;
         for _ in 0..MOST_PAGES {
             let page = link.ask(self.method, params).await?;
             for entry in page[self.field].as_array().into_iter().flatten() {

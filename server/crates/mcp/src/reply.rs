@@ -34,7 +34,8 @@ impl Reply {
     }
 
     pub(crate) fn of_resource(result: &Value) -> Self {
-        let (mut reply, are_several) = (Self::default(), items(&result["contents"]).count() > 1);
+        let mut reply = Self::default();
+        let are_several = items(&result["contents"]).count() > 1;
         items(&result["contents"]).for_each(|contents| reply.add_contents(contents, are_several));
         reply
     }

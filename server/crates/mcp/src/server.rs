@@ -8,16 +8,7 @@ use tokio::task::JoinHandle;
 
 use crate::keeper::Keeper;
 use crate::link::{Failure, Link};
-use crate::{Config, Logins, Offer, Reply};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Health {
-    #[default]
-    Starting,
-    Ready,
-    NeedsLogin,
-    Failed(String),
-}
+use crate::{Config, Health, Logins, Offer, Reply, RequestError};
 
 /// Dropping it ends the connection, and a child with all of its descendants.
 pub struct Server {
@@ -44,7 +35,7 @@ impl Server {
         self.keeper.state.borrow().health.clone()
     }
 
-    /// The last that it offered, whatever its health.
+    /// What the server last offered, whatever its health is now.
     pub fn offer(&self) -> Arc<Offer> {
         self.keeper.state.borrow().offer.clone()
     }
@@ -63,75 +54,64 @@ impl Server {
         self.keeper.restart();
     }
 
-    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply, String> {
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply, RequestError> {
         let arguments = match arguments {
             Value::Null => Map::new(),
             Value::Object(fields) => fields,
-            _ => return Err("The arguments of an MCP tool must be a JSON object.".into()),
+            _ => return Err(RequestError::ArgumentsNotAnObject),
         };
         Ok(Reply::of_call(&self.ask("tools/call", json!({ "name": tool, "arguments": arguments })).await?))
     }
 
-    pub async fn read(&self, uri: &str) -> Result<Reply, String> {
+    pub async fn read(&self, uri: &str) -> Result<Reply, RequestError> {
         Ok(Reply::of_resource(&self.ask("resources/read", json!({ "uri": uri })).await?))
     }
 
-    pub async fn prompt(&self, name: &str, arguments: Vec<(String, String)>) -> Result<Reply, String> {
+    pub async fn prompt(&self, name: &str, arguments: Vec<(String, String)>) -> Result<Reply, RequestError> {
         let arguments: Value = arguments.into_iter().collect();
         Ok(Reply::of_prompt(&self.ask("prompts/get", json!({ "name": name, "arguments": arguments })).await?))
     }
 
-    async fn ask(&self, method: &str, params: Value) -> Result<Value, String> {
-        let (link, name) = (self.link().await?, self.name());
+    async fn ask(&self, method: &str, params: Value) -> Result<Value, RequestError> {
+        let link = self.link().await?;
+        let server = self.name().to_owned();
         let failure = match link.ask(method, params).await {
             Ok(result) => return Ok(result),
-            Err(Failure::Refused(text)) => return Err(format!("The MCP server `{name}` refused. {text}")),
+            Err(Failure::Refused(reason)) => return Err(RequestError::Refused { server, reason }),
             Err(failure) => failure,
         };
         self.keeper.doubt(&link);
-        if let Failure::Silent(time) = failure {
-            return Err(format!(
-                "The MCP server `{name}` did not answer within {time:?}, so the request was cancelled. \
-                 It may have taken effect. If it needs longer, raise the server's timeout."
-            ));
+        if let Failure::Silent(limit) = failure {
+            return Err(RequestError::TimedOut { server, limit });
         }
         // The keeper finds the cause, such as an exit code.
         let mut states = self.keeper.state.subscribe();
         let _ = states.wait_for(|state| state.link.is_some() || state.health != Health::Ready).await;
         if let Failure::Unauthorized = failure {
-            return Err(self.needs_login());
+            return Err(RequestError::NeedsLogin { server });
         }
-        Err(format!(
-            "The MCP server `{name}` failed before it answered. The request was not sent again; \
-             check whether it took effect before you repeat it. {}",
-            link.loss.get().cloned().unwrap_or_else(|| failure.text())
-        ))
+        let cause = link.loss.get().cloned().unwrap_or_else(|| failure.text());
+        Err(RequestError::ConnectionLost { server, cause })
     }
 
-    async fn link(&self) -> Result<Arc<Link>, String> {
+    async fn link(&self) -> Result<Arc<Link>, RequestError> {
         self.keeper.wake();
+        let server = self.name().to_owned();
         let mut states = self.keeper.state.subscribe();
         loop {
             {
                 let state = states.borrow_and_update();
                 match (&state.link, &state.health) {
                     (Some(link), _) => return Ok(link.clone()),
-                    (_, Health::NeedsLogin) => return Err(self.needs_login()),
+                    (_, Health::NeedsLogin) => return Err(RequestError::NeedsLogin { server }),
                     (_, Health::Failed(cause)) => {
-                        return Err(format!("The MCP server `{}` is not available. {cause}", self.name()));
+                        return Err(RequestError::Unavailable { server, cause: cause.clone() });
                     }
                     (_, Health::Starting | Health::Ready) => {}
                 }
             }
             let _ = states.changed().await;
         }
-    }
-
-    fn needs_login(&self) -> String {
-        format!(
-            "The MCP server `{}` needs a login. Log in to it, or correct the key in its headers.",
-            self.name()
-        )
     }
 }
 

@@ -13,6 +13,7 @@ use tokio::sync::mpsc;
 
 use crate::MESSAGE_BYTES;
 use crate::config::split_command;
+use crate::error::StartError;
 use crate::handler::Signals;
 use crate::secrets::Secrets;
 
@@ -34,7 +35,16 @@ struct Noticed {
     /// The first line since the last message that was not one.
     junk: Option<String>,
     /// Why Pillion stopped reading.
-    fault: Option<String>,
+    fault: Option<BadOutput>,
+}
+
+/// Output after which a server's stdout is read no further.
+#[derive(Debug, thiserror::Error)]
+enum BadOutput {
+    #[error("It wrote a line of more than {} MiB.", MESSAGE_BYTES >> 20)]
+    LineTooLong,
+    #[error("It wrote {MOST_JUNK_LINES} lines in a row that are not MCP.")]
+    TooMuchJunk,
 }
 
 pub(crate) struct Pipes {
@@ -47,10 +57,10 @@ pub(crate) struct Pipes {
     signals: Arc<Signals>,
 }
 
-pub(crate) fn start(program: &Program, signals: Arc<Signals>) -> Result<(Child, Pipes), String> {
+pub(crate) fn start(program: &Program, signals: Arc<Signals>) -> Result<(Child, Pipes), StartError> {
     let name = split_command(&program.command).0.to_owned();
-    let (running, mut input, output) =
-        RunningProgram::start(program).map_err(|error| format!("Cannot start `{name}`: {error}."))?;
+    let (running, mut input, output) = RunningProgram::start(program)
+        .map_err(|source| StartError::Spawn { program: name.clone(), source })?;
     let (unsent, mut lines) = mpsc::channel::<Vec<u8>>(MOST_UNSENT);
     // One writer, so that no cancel can leave half a line.
     tokio::spawn(async move {
@@ -58,7 +68,8 @@ pub(crate) fn start(program: &Program, signals: Arc<Signals>) -> Result<(Child, 
             && input.write_all(&line).await.is_ok()
         {}
     });
-    let (noticed, output) = (Arc::<Mutex<Noticed>>::default(), BufReader::new(output));
+    let noticed = Arc::<Mutex<Noticed>>::default();
+    let output = BufReader::new(output);
     let pipes = Pipes { unsent, output, line: Vec::new(), junk_lines: 0, noticed: noticed.clone(), signals };
     Ok((Child { program: name, running, noticed }, pipes))
 }
@@ -71,12 +82,13 @@ impl Child {
 
     /// Ends it and says what went wrong. `cause` is what Pillion saw, if that was more than a closed pipe.
     pub async fn explain(&self, cause: Option<String>, secrets: &Secrets) -> String {
-        let cause = self.noticed.lock().fault.take().or(cause);
+        let cause = self.noticed.lock().fault.take().map(|fault| fault.to_string()).or(cause);
         if cause.is_none() {
             let _ = tokio::time::timeout(EXIT_WAIT, self.running.gone()).await;
         }
         self.running.stop();
-        let (status, errors) = (self.running.gone().await, secrets.quote_end(&self.running.errors()));
+        let status = self.running.gone().await;
+        let errors = secrets.quote_end(&self.running.errors());
         let mut text = match (cause, status.state) {
             (Some(cause), _) => cause,
             (None, State::Failed) if !errors.is_empty() => {
@@ -96,18 +108,20 @@ impl Child {
 }
 
 impl Pipes {
-    async fn next_message(&mut self) -> Result<ServerJsonRpcMessage, Option<String>> {
+    /// `None` at the end of the output.
+    async fn next_message(&mut self) -> Result<Option<ServerJsonRpcMessage>, BadOutput> {
         loop {
             let room = (MESSAGE_BYTES + 1).saturating_sub(self.line.len()) as u64;
-            (&mut self.output).take(room).read_until(b'\n', &mut self.line).await.map_err(|_| None)?;
+            let read = (&mut self.output).take(room).read_until(b'\n', &mut self.line).await;
             let line = std::mem::take(&mut self.line);
-            if line.is_empty() {
-                return Err(None);
+            if read.is_err() || line.is_empty() {
+                return Ok(None);
             } else if line.len() > MESSAGE_BYTES {
-                return Err(Some(format!("It wrote a line of more than {} MiB.", MESSAGE_BYTES >> 20)));
+                return Err(BadOutput::LineTooLong);
             } else if let Ok(message) = serde_json::from_slice(&line) {
-                (self.junk_lines, self.noticed.lock().junk) = (0, None);
-                return Ok(message);
+                self.junk_lines = 0;
+                self.noticed.lock().junk = None;
+                return Ok(Some(message));
             }
             let junk = String::from_utf8_lossy(line[..line.len().min(JUNK_BYTES)].trim_ascii());
             if !junk.is_empty() {
@@ -115,7 +129,7 @@ impl Pipes {
             }
             self.junk_lines += 1;
             if self.junk_lines >= MOST_JUNK_LINES {
-                return Err(Some(format!("It wrote {MOST_JUNK_LINES} lines in a row that are not MCP.")));
+                return Err(BadOutput::TooMuchJunk);
             }
         }
     }
@@ -138,8 +152,8 @@ impl rmcp::transport::Transport<RoleClient> for Pipes {
         // A flood of messages must not keep the editor waiting.
         tokio::task::coop::consume_budget().await;
         let fault = match self.next_message().await {
-            Ok(message) => return Some(message),
-            Err(fault) => fault,
+            Ok(Some(message)) => return Some(message),
+            ended => ended.err(),
         };
         self.noticed.lock().fault = fault;
         self.signals.closed.notify_one();

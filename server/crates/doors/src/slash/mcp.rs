@@ -38,7 +38,8 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         ["logout", name] => {
             let connected = session.mcp_server(name)?;
             let wanted = connected.wanted();
-            let was_logged_in = call.chat.engine().logins().forget(wanted.url()?)?;
+            let was_logged_in =
+                call.chat.engine().logins().forget(wanted.url()?).map_err(|error| error.to_string())?;
             connected.server.restart();
             Ok(Outcome::reply(logout_line(&wanted.name, was_logged_in)))
         }

@@ -70,7 +70,7 @@ impl Wanted {
     }
 
     pub async fn begin_login(&self, engine: &Engine) -> Result<Login, String> {
-        engine.logins().begin(self.url()?, self.client_id.as_deref()).await
+        engine.logins().begin(self.url()?, self.client_id.as_deref()).await.map_err(|error| error.to_string())
     }
 }
 
@@ -172,7 +172,10 @@ impl Session {
         let page = login.url().to_owned();
         tokio::spawn(async move {
             let outcome = login.finish().await.map(|()| server.upgrade().inspect(|server| server.restart()));
-            let said = outcome.map_or_else(|why| why, |_| format!("You are logged in to `{}`.", wanted.name));
+            let said = outcome.map_or_else(
+                |error| error.to_string(),
+                |_| format!("You are logged in to `{}`.", wanted.name),
+            );
             session.upgrade().inspect(|session| session.emit(Event::Notice(said)));
         });
         Ok(page)

@@ -139,7 +139,8 @@ impl Session {
         let server = self.mcp_server(server)?.server;
         let reply = tokio::time::timeout(PROMPT_LIMIT, server.prompt(&prompt.name, given.collect())).await;
         let reply = reply
-            .map_err(|_| format!("The MCP server `{}` did not give its prompt in time.", server.name()))??;
+            .map_err(|_| format!("The MCP server `{}` did not give its prompt in time.", server.name()))?
+            .map_err(|error| error.to_string())?;
         Ok(self.spill(&reply.text, 64 << 10))
     }
 

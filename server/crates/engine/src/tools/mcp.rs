@@ -83,7 +83,10 @@ impl Tool for Mcp {
             connected.server.settled().await;
             let offer = connected.server.offer();
             match (self.action, &self.tool, &self.uri) {
-                (Action::Read, _, Some(uri)) => output(session, connected.server.read(uri).await?).await,
+                (Action::Read, _, Some(uri)) => {
+                    output(session, connected.server.read(uri).await.map_err(|error| error.to_string())?)
+                        .await
+                }
                 _ if connected.server.health() != Health::Ready && offer.tools.is_empty() => {
                     Err(format!("The MCP server `{}` {}", self.server, connected.state()))
                 }
@@ -175,7 +178,11 @@ impl Tool for OwnTool {
             let server = session.mcp_server(&self.server)?.server;
             server.settled().await;
             let name = find(&server.offer(), &self.tool).map_or(self.tool.clone(), |tool| tool.name.clone());
-            output(session, server.call(&name, self.arguments.clone()).await?).await
+            output(
+                session,
+                server.call(&name, self.arguments.clone()).await.map_err(|error| error.to_string())?,
+            )
+            .await
         })
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::config::shown_url;
+use crate::error::LoginError;
 
 pub(super) struct Authority {
     pub authorize: Url,
@@ -19,7 +20,7 @@ pub(super) struct Authority {
 }
 
 impl Authority {
-    pub async fn of(server: &Url) -> Result<Self, String> {
+    pub async fn of(server: &Url) -> Result<Self, LoginError> {
         let mut bare = server.clone();
         let _ =
             (bare.set_username(""), bare.set_password(None), bare.set_query(None), bare.set_fragment(None));
@@ -37,7 +38,7 @@ impl Authority {
         let protected = first_with("authorization_servers", places).await?.unwrap_or_default();
         let resource = protected["resource"].as_str().unwrap_or(bare.as_str());
         if !covers(resource, &bare) {
-            return Err("The server asks for a login to another address than its own. Check its URL.".into());
+            return Err(LoginError::OtherResource);
         }
 
         // Before 2025-06-18, a server was its own authority.
@@ -50,24 +51,18 @@ impl Authority {
             well_known(&issuer, "openid-configuration"),
             appended,
         ];
-        let metadata = first_with("authorization_endpoint", places).await?.ok_or_else(|| {
-            format!(
-                "{} offers no OAuth login. If the server takes a key, set it as a header.",
-                shown_url(&issuer)
-            )
-        })?;
+        let metadata = first_with("authorization_endpoint", places)
+            .await?
+            .ok_or_else(|| LoginError::NotOffered { issuer: shown_url(&issuer) })?;
         let claimed = metadata["issuer"].as_str().and_then(|text| Url::parse(text).ok());
         if !protected.is_null() && claimed.is_none_or(|claimed| claimed.origin() != issuer.origin()) {
-            return Err(format!(
-                "{} names another issuer than itself. Tell its operator.",
-                shown_url(&issuer)
-            ));
+            return Err(LoginError::OtherIssuer { issuer: shown_url(&issuer) });
         }
         if metadata["code_challenge_methods_supported"]
             .as_array()
             .is_some_and(|all| !all.contains(&json!("S256")))
         {
-            return Err(format!("{} lacks PKCE with S256, which a safe login needs.", shown_url(&issuer)));
+            return Err(LoginError::NoPkce { issuer: shown_url(&issuer) });
         }
 
         let endpoint = |name: &str| address(metadata[name].as_str().unwrap_or_default());
@@ -91,7 +86,7 @@ impl Authority {
 }
 
 /// What the server says to a request without a token.
-async fn challenge(server: &Url) -> Result<String, String> {
+async fn challenge(server: &Url) -> Result<String, LoginError> {
     let ping = web::request(Method::POST, server)?
         .header(ACCEPT, "application/json, text/event-stream")
         .header(CONTENT_TYPE, "application/json")
@@ -122,7 +117,7 @@ fn scope(challenge: &str, protected: &Value, metadata: &Value) -> Option<String>
     (!scopes.is_empty()).then(|| scopes.join(" "))
 }
 
-async fn first_with(field: &str, mut places: Vec<Url>) -> Result<Option<Value>, String> {
+async fn first_with(field: &str, mut places: Vec<Url>) -> Result<Option<Value>, LoginError> {
     places.dedup();
     for place in places {
         let (status, document) = web::fetch_json(web::request(Method::GET, &place)?).await?;
@@ -134,15 +129,11 @@ async fn first_with(field: &str, mut places: Vec<Url>) -> Result<Option<Value>, 
 }
 
 /// A login goes only over TLS, and to this machine only for a server that is on it.
-fn checked(text: &str, server: &Url) -> Result<Url, String> {
-    let url =
-        web::parse(text).map_err(|_| "The server's login names an invalid address. Tell its operator.")?;
+fn checked(text: &str, server: &Url) -> Result<Url, LoginError> {
+    let url = web::parse(text).map_err(|_| LoginError::InvalidAddress)?;
     match if web::is_loopback(&url) { web::is_loopback(server) } else { url.scheme() == "https" } {
         true => Ok(url),
-        false => Err(format!(
-            "A login through {} is not safe: it needs a remote https:// address.",
-            shown_url(&url)
-        )),
+        false => Err(LoginError::UnsafeAddress { address: shown_url(&url) }),
     }
 }
 

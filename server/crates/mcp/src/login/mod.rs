@@ -8,8 +8,7 @@ use pillion_oauth::{Authorization, Callback, Client, Error, Listener, TokenFile,
 use url::Url;
 
 use self::discovery::Authority;
-
-const REGISTER_BY_HAND: &str = "Register an app with the service, and give its client id.";
+use crate::error::LoginError;
 
 #[derive(Clone, Debug)]
 pub struct Logins(TokenFile);
@@ -30,7 +29,7 @@ impl Logins {
     }
 
     /// Without a `client_id`, Pillion registers itself with the server's authority.
-    pub async fn begin(&self, url: &str, client_id: Option<&str>) -> Result<Login, String> {
+    pub async fn begin(&self, url: &str, client_id: Option<&str>) -> Result<Login, LoginError> {
         let server = web::parse(url)?;
         let authority = Authority::of(&server).await?;
         let listener = Listener::open("/callback").await?;
@@ -45,12 +44,12 @@ impl Logins {
     }
 
     /// Says whether there was a login to forget.
-    pub fn forget(&self, url: &str) -> Result<bool, String> {
+    pub fn forget(&self, url: &str) -> Result<bool, LoginError> {
         Ok(self.0.remove(web::parse(url)?.as_str())?.is_some())
     }
 
     /// A token for `url` that is worth trying, and is not the one that the server has just `refused`.
-    pub(crate) async fn token(&self, url: &Url, refused: Option<&str>) -> Result<Option<String>, String> {
+    pub(crate) async fn token(&self, url: &Url, refused: Option<&str>) -> Result<Option<String>, LoginError> {
         Ok(self.0.access_token(url.as_str(), refused).await?)
     }
 }
@@ -62,28 +61,28 @@ impl Login {
     }
 
     /// Waits for the browser, and stores the tokens.
-    pub async fn finish(mut self) -> Result<(), String> {
+    pub async fn finish(mut self) -> Result<(), LoginError> {
         let callback = self.authorization.callback().await?;
         let outcome = self.redeem(&callback).await;
         callback.answer(outcome.is_ok()).await;
         outcome
     }
 
-    async fn redeem(self, callback: &Callback) -> Result<(), String> {
+    async fn redeem(self, callback: &Callback) -> Result<(), LoginError> {
         if !self.authority.is_sender(callback.get("iss").as_deref()) {
-            return Err("The login came back from another authority than it went to. Log in again.".into());
+            return Err(LoginError::OtherSender);
         }
         let tokens = self.authorization.redeem(&self.client, callback).await?.tokens();
         Ok(self.file.save(self.server.as_str(), pillion_oauth::Login { client: self.client, tokens })?)
     }
 }
 
-async fn register(authority: &Authority, redirect: &Url) -> Result<Client, String> {
+async fn register(authority: &Authority, redirect: &Url) -> Result<Client, LoginError> {
     let Some(endpoint) = &authority.register else {
-        return Err(format!("The server lets no client register itself. {REGISTER_BY_HAND}"));
+        return Err(LoginError::NoRegistration);
     };
     match Client::register(endpoint, redirect, &authority.token, &authority.resource).await {
-        Err(Error::Refused(cause)) => Err(format!("{cause} {REGISTER_BY_HAND}")),
+        Err(refusal @ Error::Refused(_)) => Err(LoginError::RegistrationRefused(refusal)),
         outcome => Ok(outcome?),
     }
 }

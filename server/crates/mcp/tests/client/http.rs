@@ -70,7 +70,7 @@ async fn both_lifecycles_offer_and_answer() {
         let greeting = server.prompt("greet", vec![("name".into(), "Ada".into())]).await;
         assert_eq!(greeting.unwrap().text, "Say hello to Ada.");
         assert_has(&say(&server, "missing", "").await.unwrap_err(), "Unknown tool: missing");
-        assert_has(&server.call("echo", json!([])).await.unwrap_err(), "JSON object");
+        assert_has(&server.call("echo", json!([])).await.unwrap_err().to_string(), "JSON object");
         assert_eq!((server.health(), remote.asked_for("ping").len()), (Health::Ready, 0));
     }
 }

@@ -140,7 +140,7 @@ async fn only_the_right_state_and_issuer_end_a_login() {
         let (back, state) = (field(&login, "redirect_uri"), field(&login, "state"));
         let pages = [format!("{back}?code=c&state=wrong"), format!("{back}?{query}&state={state}")];
         let (outcome, statuses) = tokio::join!(login.finish(), blocking(|| pages.map(|page| browse(&page))));
-        assert_has(&outcome.unwrap_err(), error);
+        assert_has(&outcome.unwrap_err().to_string(), error);
         assert_eq!(statuses, [400, 400]);
     }
     assert!(
@@ -151,7 +151,7 @@ async fn only_the_right_state_and_issuer_end_a_login() {
 async fn a_server_without_oauth_says_so() {
     let scene = Scene { remote: McpServer::start(Options::default()), folder: TempDir::new().unwrap() };
     assert_has(
-        &scene.logins().begin(&scene.remote.url(), None).await.err().unwrap(),
+        &scene.logins().begin(&scene.remote.url(), None).await.err().unwrap().to_string(),
         "offers no OAuth login",
     );
 }

@@ -85,7 +85,8 @@ async fn cause(server: &Server) -> String {
 
 /// What a tool answers to this `text`.
 async fn say(server: &Server, tool: &str, text: &str) -> Result<String, String> {
-    Ok(server.call(tool, json!({ "text": text })).await?.text)
+    let reply = server.call(tool, json!({ "text": text })).await;
+    reply.map(|reply| reply.text).map_err(|error| error.to_string())
 }
 
 #[track_caller]
