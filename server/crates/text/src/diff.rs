@@ -1,14 +1,12 @@
 //! Diffs, by lines and by words.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
+use ropey::Rope;
+use similar::{Algorithm, DiffTag, TextDiff};
 
+use crate::line_diff::{TIME_LIMIT, diff_lines};
 use crate::{Edit, Span, apply_all, lines, to_lf};
-
-/// Past this a diff gets coarser, but stays correct.
-const TIME_LIMIT: Duration = Duration::from_millis(500);
 
 /// How far a changed line's two forms are looked for: in stretches, and in lines compared.
 const MOST_JOINED: usize = 8;
@@ -17,10 +15,6 @@ const MOST_BYTES_BY_WORDS: usize = 16 << 10;
 /// Changed stretches that are this near are also compared as one, if together they are short enough.
 const MOST_BYTES_BETWEEN_NEAR: usize = 32;
 const MOST_BYTES_JOINED: usize = 2 << 10;
-
-pub(crate) fn diff_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + TIME_LIMIT))
-}
 
 /// A stretch that differs, as indices into the old pieces and into the new.
 type Block = (Range<usize>, Range<usize>);
@@ -160,6 +154,12 @@ fn words(text: &str) -> Vec<&str> {
 /// to change little, and must not disturb the hunks, cursors and marks in between.
 pub fn fine_edits(old: &str, new: &str) -> Vec<Edit> {
     edits_by_line(old, new).iter().map(|edit| edit.trimmed(&old[edit.span.range()])).collect()
+}
+
+/// The same change to `text` as `edit` makes, as the smallest edits.
+pub fn refined(edit: &Edit, text: &Rope) -> Vec<Edit> {
+    let parts = fine_edits(&text.byte_slice(edit.span.range()).to_string(), &edit.text).into_iter();
+    parts.map(|part| Edit { span: part.span.shifted(edit.span.start as isize), ..part }).collect()
 }
 
 /// Like `line_edits`, but a stretch that keeps its number of lines gets an edit for each line.

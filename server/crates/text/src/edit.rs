@@ -5,8 +5,6 @@
 
 use ropey::Rope;
 
-use crate::fine_edits;
-
 /// A half-open range of bytes, on character boundaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -94,12 +92,6 @@ impl Edit {
         let start = text.byte_to_char(self.span.start);
         text.remove(start..text.byte_to_char(self.span.end));
         text.insert(start, &self.text);
-    }
-
-    /// The same change to `text`, as the smallest edits.
-    pub fn refined(&self, text: &Rope) -> Vec<Edit> {
-        let edits = fine_edits(&text.byte_slice(self.span.range()).to_string(), &self.text).into_iter();
-        edits.map(|edit| Edit { span: edit.span.shifted(self.span.start as isize), ..edit }).collect()
     }
 
     /// The same change without the text that it leaves alone at either end, given the text that it

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use similar::DiffTag;
 
-use crate::diff::diff_lines;
+use crate::line_diff::diff_lines;
 
 /// The lines of a text, each with its ending.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {

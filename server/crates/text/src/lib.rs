@@ -10,6 +10,7 @@ mod endings;
 mod hash;
 mod hunks;
 mod indent;
+mod line_diff;
 mod line_set;
 mod locate;
 mod merge;
@@ -18,7 +19,7 @@ pub mod patch;
 mod position;
 mod wording;
 
-pub use diff::{distance, fine_edits, has_change, line_edits, unified_diff, word_edits};
+pub use diff::{distance, fine_edits, has_change, line_edits, refined, unified_diff, word_edits};
 pub use edit::{Edit, Span, apply_all};
 pub use elision::{Writing, elision};
 pub use endings::{

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
-use crate::diff::diff_lines;
 use crate::indent::{Depths, has_only_tabs, indentation, is_blank, with_tabs_under};
+use crate::line_diff::diff_lines;
 use crate::{
     Edit, Span, apply_all, to_lf, with_endings_of, with_final_newline_of, without_ending, word_edits,
 };

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::limits::MOST_FILE_BYTES;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("it is a folder")]
@@ -12,7 +14,7 @@ pub enum Error {
     Special,
     #[error("it is a binary file")]
     Binary,
-    #[error("it is larger than the limit of {} MiB", crate::disk::MOST_BYTES >> 20)]
+    #[error("it is larger than the limit of {} MiB", MOST_FILE_BYTES >> 20)]
     TooLarge,
     #[error("it has become a symbolic link")]
     BecameLink,
@@ -34,8 +36,8 @@ pub enum Error {
     UnknownEncoding(String),
     #[error("the workspace {} is gone; it was renamed, moved or deleted", .0.display())]
     WorkspaceGone(PathBuf),
-    #[error("the change could not be recorded. {}", .0.trim_end_matches('.'))]
-    Unrecorded(String),
+    #[error("the change could not be recorded. {}", .0.to_string().trim_end_matches('.'))]
+    Unrecorded(LedgerError),
     #[error("its old bytes have made room for newer ones (`rewind.max_mb`)")]
     Expired,
     #[error("the change was cancelled")]
@@ -62,14 +64,25 @@ pub enum Error {
     Untrusted,
     #[error("the editor did not take the edit ({0})")]
     Refused(String),
+    #[error("the editor did not take the edit (the buffer did not change)")]
+    BufferUnchanged,
+    #[error("the editor did not take the edit (it said that it had, but the buffer does not show it)")]
+    EditNotInBuffer,
     #[error("it kept changing while the edit was on its way")]
     KeptChanging,
     #[error("it has unsaved changes in the editor, and also changed on disk")]
     Diverged,
+    /// The editor has answered a request with this error message.
     #[error("the editor answered: {0}")]
     Client(String),
+    #[error("the editor answered: nothing")]
+    Unanswered,
     #[error("{0}")]
-    BadPattern(String),
+    BadRegex(#[from] grep_regex::Error),
+    #[error("{0}")]
+    BadGlob(#[from] globset::Error),
+    #[error("the glob is longer than {0} bytes")]
+    GlobTooLong(usize),
     #[error("{0}")]
     Io(#[from] std::io::Error),
 }
@@ -92,5 +105,17 @@ pub struct Failure {
 impl Error {
     pub(crate) fn at(self, path: &Path) -> Failure {
         Failure { path: path.to_owned(), error: self, left_changed: Vec::new() }
+    }
+}
+
+/// Why the history could not be read or written. It holds the error of whoever implements `Ledger`, whose
+/// message is a whole sentence for the user.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct LedgerError(Box<dyn std::error::Error + Send + Sync>);
+
+impl LedgerError {
+    pub fn new(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self(error.into())
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use agent_client_protocol_schema::v1 as acp;
 use futures_util::future::BoxFuture;
-use pillion_workspace::ClientFiles;
+use pillion_workspace::{ClientFiles, Error};
 use serde::de::IgnoredAny;
 
 use crate::api::folders::{ClientFolders, Folder};
@@ -31,23 +31,25 @@ impl ClientFiles for Files {
         self.as_named(path).is_some()
     }
 
-    fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, String>>> {
+    fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, Error>>> {
         if !self.offered.read_text_file {
             return None;
         }
         let request = acp::ReadTextFileRequest::new(self.session_id.clone(), self.as_named(path)?);
         let (_, answer) = self.peer.request::<_, acp::ReadTextFileResponse>("fs/read_text_file", request);
-        Some(Box::pin(async { answer.await.map(|response| response.content).map_err(|error| error.message) }))
+        Some(Box::pin(async {
+            answer.await.map(|response| response.content).map_err(|error| Error::Client(error.message))
+        }))
     }
 
     fn takes_writes(&self) -> bool {
         self.offered.write_text_file
     }
 
-    fn write(&self, path: &Path, text: &str) -> BoxFuture<'static, Result<(), String>> {
+    fn write(&self, path: &Path, text: &str) -> BoxFuture<'static, Result<(), Error>> {
         let named = self.as_named(path).unwrap_or_else(|| path.to_owned());
         let request = acp::WriteTextFileRequest::new(self.session_id.clone(), named, text);
         let (_, answer) = self.peer.request::<_, IgnoredAny>("fs/write_text_file", request);
-        Box::pin(async { answer.await.map(drop).map_err(|error| error.message) })
+        Box::pin(async { answer.await.map(drop).map_err(|error| Error::Client(error.message)) })
     }
 }

@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pillion_store::record::{Entry, IntentKind};
 use pillion_store::{Error, FileWrite, Intent, Lease, Store, StoredContent, WatchUpdate, WatchedFile};
-use pillion_workspace::{Keeper, KeptFile, KeptFiles, Ledger, Records, Step, path_as_text};
+use pillion_workspace::{Keeper, KeptFile, KeptFiles, Ledger, LedgerError, Records, Step, path_as_text};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::recovery::Recovery;
@@ -182,18 +182,22 @@ impl OpenLedger<'_> {
 }
 
 impl Ledger for OpenLedger<'_> {
-    fn store<'a>(&'a self, records: Records<'a>) -> BoxFuture<'a, Result<(), String>> {
-        Box::pin(async { self.write(records).await.map_err(|error| self.records.failed(error)) })
+    fn store<'a>(&'a self, records: Records<'a>) -> BoxFuture<'a, Result<(), LedgerError>> {
+        Box::pin(async {
+            self.write(records).await.map_err(|error| LedgerError::new(self.records.failed(error)))
+        })
     }
 
-    fn content(&self, hash: &str) -> BoxFuture<'static, Result<Option<Vec<u8>>, String>> {
+    fn content(&self, hash: &str) -> BoxFuture<'static, Result<Option<Vec<u8>>, LedgerError>> {
         let content = self.records.store.content(hash.to_owned());
-        Box::pin(async { content.await.map_err(|error| error.to_string()) })
+        Box::pin(async { content.await.map_err(LedgerError::new) })
     }
 }
 
 impl Keeper for OpenLedger<'_> {
-    fn keep<'a>(&'a self, update: KeptFiles) -> BoxFuture<'a, Result<(), String>> {
-        Box::pin(async { self.write_kept(update).await.map_err(|error| self.records.failed(error)) })
+    fn keep<'a>(&'a self, update: KeptFiles) -> BoxFuture<'a, Result<(), LedgerError>> {
+        Box::pin(async {
+            self.write_kept(update).await.map_err(|error| LedgerError::new(self.records.failed(error)))
+        })
     }
 }

@@ -99,7 +99,7 @@ impl Session {
         // A look that was dropped half way would lose what it had found.
         let look = tokio::spawn(async move {
             let found = session.workspace.before_command(scope, &session.ledger(IntentKind::Command)).await;
-            let unrecorded = found.unrecorded.clone();
+            let unrecorded = found.unrecorded.as_ref().map(ToString::to_string);
             session.tell_of_commands(found).await;
             unrecorded
         });
@@ -158,7 +158,7 @@ impl Session {
         let CommandChanges { diffs, unsure, not_kept, switched, is_too_large, unrecorded } = found;
         let workspace = &self.workspace;
         is_too_large.then(|| self.warn_once(TOO_LARGE.to_owned()));
-        unrecorded.into_iter().for_each(|why| self.warn_once(why));
+        unrecorded.into_iter().for_each(|why| self.warn_once(why.to_string()));
         let [changed, unsure_paths] =
             [&diffs, &unsure].map(|diffs| Vec::from_iter(diffs.iter().map(|diff| diff.path.clone())));
         let by_command = [&changed[..], &not_kept, &switched].concat();

@@ -89,7 +89,7 @@ impl Session {
 
     /// Stores the steps and the hunks that are not stored yet.
     pub async fn store_files(&self) -> Result<(), String> {
-        self.workspace.store(&self.ledger(IntentKind::Edit)).await
+        self.workspace.store(&self.ledger(IntentKind::Edit)).await.map_err(|error| error.to_string())
     }
 
     pub(crate) fn announce_review(self: &Arc<Self>) {

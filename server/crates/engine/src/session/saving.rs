@@ -20,7 +20,7 @@ impl Session {
             let workspace = &session.workspace;
             let Saved { formatted, failures, unrecorded } =
                 workspace.save_edits(&session.ledger(IntentKind::Edit)).await;
-            unrecorded.into_iter().for_each(|why| session.warn_once(why));
+            unrecorded.into_iter().for_each(|why| session.warn_once(why.to_string()));
             for failure in failures {
                 let said = cannot("write your edits to", &workspace.name(&failure.path), &failure.error);
                 session.note(said);

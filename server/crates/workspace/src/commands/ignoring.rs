@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::files::disk::{read_text, writing};
 use crate::git;
 
 pub(super) const IGNORE_FILE: &str = ".gitignore";
@@ -33,7 +34,8 @@ impl Rules {
     /// The rules of the folders above a workspace, in the work tree at `top`. `None` if they ignore the
     /// whole workspace, which then is no part of that repository.
     pub fn above(root: &Path, top: &Path) -> Option<Arc<Self>> {
-        let (mut rules, mut folder) = (Self::at_top(top), top.to_owned());
+        let mut rules = Self::at_top(top);
+        let mut folder = top.to_owned();
         for name in root.strip_prefix(top).ok()? {
             rules = rules.within(&folder);
             folder.push(name);
@@ -50,7 +52,7 @@ impl Rules {
     }
 
     fn with_file(self: Arc<Self>, folder: &Path, file: &Path) -> Arc<Self> {
-        let Ok(Some(text)) = crate::read_text(file) else { return self };
+        let Ok(Some(text)) = read_text(file) else { return self };
         let mut builder = GitignoreBuilder::new(folder);
         for line in text.lines() {
             // Git passes over a faulty pattern too.
@@ -84,5 +86,5 @@ pub(super) fn is_output_marker(name: &std::ffi::OsStr) -> bool {
 
 /// Git's own files, and those that Pillion writes beside a file for a moment.
 pub(super) fn is_never_watched(name: &std::ffi::OsStr) -> bool {
-    name == ".git" || crate::disk::writing::is_temporary(name)
+    name == ".git" || writing::is_temporary(name)
 }

@@ -4,11 +4,30 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::repository::{Index, Indexes, are_filtered, blob_id};
+use futures_util::future::BoxFuture;
+
 use super::tree::Tree;
 use super::version::{Content, Version};
-use crate::disk::{self, Raw, stand_in};
-use crate::git;
+use crate::error::LedgerError;
+use crate::files::disk::{self, Raw, stand_in};
+use crate::git::{self, Index, Indexes, are_filtered, blob_id};
+use crate::limits::MOST_FILE_BYTES;
+use crate::review::ledger::Ledger;
+
+/// Where the bytes of the files that git lacks are kept.
+pub trait Keeper: Ledger {
+    /// Stores all of it or nothing.
+    fn keep<'a>(&'a self, update: KeptFiles) -> BoxFuture<'a, Result<(), LedgerError>>;
+}
+
+pub struct KeptFiles {
+    /// All that was kept before is out of date.
+    pub starts_anew: bool,
+    pub added: Vec<KeptFile>,
+    pub dropped: Vec<PathBuf>,
+    /// A command runs or is about to, so after a kill any of the files may have changed.
+    pub is_command_running: bool,
+}
 
 /// A file that git lacks, and whose bytes the history must get.
 pub struct KeptFile {
@@ -18,14 +37,14 @@ pub struct KeptFile {
 }
 
 #[derive(Default)]
-pub(super) struct Kept {
+pub(super) struct NewlyKept {
     pub files: Vec<KeptFile>,
     /// Some were left out, because all together would be more than the history may hold.
     pub is_over_budget: bool,
 }
 
 /// Finds the content of each of these files, whose versions in the tree are yet to be read.
-pub(super) fn keep(tree: &mut Tree, paths: &[PathBuf], indexes: &mut Indexes) -> Kept {
+pub(super) fn keep(tree: &mut Tree, paths: &[PathBuf], indexes: &mut Indexes) -> NewlyKept {
     let mut by_repository = BTreeMap::<Option<Arc<Path>>, Vec<&Path>>::new();
     for path in paths.iter().filter(|path| tree.version(path).is_some()) {
         by_repository.entry(tree.repository_of(path)).or_default().push(path);
@@ -43,20 +62,21 @@ pub(super) fn keep(tree: &mut Tree, paths: &[PathBuf], indexes: &mut Indexes) ->
         }
     }
     if to_read.is_empty() {
-        return Kept::default();
+        return NewlyKept::default();
     }
     // Many small files are worth more than one large one.
     to_read.sort();
     let stored = tree.versions().filter(|version| matches!(version.content, Content::Stored(_)));
     let mut room = tree.scope.most_bytes.saturating_sub(stored.map(Version::length).sum());
-    let mut kept = Kept::default();
+    let mut kept = NewlyKept::default();
     for (length, path, blob) in to_read {
         let fits = length <= room;
         let raw = if fits || blob.is_some() { disk::read_raw(path).ok().flatten() } else { None };
         let Some(version) = tree.version_mut(path) else { continue };
         match (raw, blob) {
             (Some(raw), Some(blob)) if blob_id(&raw.bytes, &blob) == *blob => {
-                (version.content, version.converted_blob) = (Content::InGit(blob), None);
+                version.content = Content::InGit(blob);
+                version.converted_blob = None;
             }
             (Some(raw), _) if fits => {
                 let hash = stand_in::hash(&raw.bytes);
@@ -64,7 +84,7 @@ pub(super) fn keep(tree: &mut Tree, paths: &[PathBuf], indexes: &mut Indexes) ->
                 room -= length;
                 kept.files.push(KeptFile { path: path.to_owned(), hash, raw });
             }
-            _ => kept.is_over_budget |= !fits && length <= disk::MOST_BYTES,
+            _ => kept.is_over_budget |= !fits && length <= MOST_FILE_BYTES,
         }
     }
     kept
@@ -94,7 +114,8 @@ fn take_from_index(tree: &mut Tree, top: &Path, index: &Index, paths: &[&Path]) 
     for ((path, object), is_filtered) in paths.into_iter().zip(objects).zip(are_filtered) {
         let Some((version, object)) = tree.version_mut(path).zip(object) else { continue };
         if !is_filtered && object.length == version.length() {
-            (version.content, version.converted_blob) = (Content::InGit(object.id.into()), None);
+            version.content = Content::InGit(object.id.into());
+            version.converted_blob = None;
         }
     }
 }

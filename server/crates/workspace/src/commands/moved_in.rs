@@ -1,4 +1,4 @@
-//! Finds the files that look new, and were only moved in from where nothing is kept.
+//! Finds the files that seem new, and were only moved in from where nothing is kept.
 //!
 //! A rewind deletes a new file. If a command has moved an ignored or secret file to a name that is watched,
 //! that would delete its only copy.
@@ -6,24 +6,25 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::look::{FileChanges, Look};
 use super::rewrites::Rewrites;
-use crate::disk::CLOCK_TICK;
-use crate::platform;
+use super::scan::{FileChanges, Scan};
+use crate::files::disk::CLOCK_TICK;
+use crate::files::platform;
 
 /// Takes such files out of the rewrites, and names them as not kept. It also names the ignored files that have
-/// come along in a folder. `last_look_at` is in nanoseconds since 1970.
-pub(super) fn spare(rewrites: &mut Rewrites, look: &Look, last_look_at: i64) {
+/// come along in a folder. `last_scan_at` is in nanoseconds since 1970.
+pub(super) fn exclude(rewrites: &mut Rewrites, scan: &Scan, last_scan_at: i64) {
     let recorded: HashSet<&Path> = rewrites.files.iter().map(|(path, _)| &**path).collect();
     let is_recorded = |changes: &&FileChanges| recorded.contains(&*changes.path);
-    let old_versions = look.changes.iter().filter(is_recorded).flat_map(|changes| &changes.transitions);
+    let old_versions = scan.changes.iter().filter(is_recorded).flat_map(|changes| &changes.transitions);
     let coming_back: HashSet<u64> =
         old_versions.filter_map(|(old, _)| Some(old.as_ref()?.stamp.identity?.inode)).collect();
 
-    let (mut moved_in, mut moved_folders) = (BTreeSet::<PathBuf>::new(), BTreeSet::new());
+    let mut moved_in = BTreeSet::<PathBuf>::new();
+    let mut moved_folders = BTreeSet::new();
     let is_new = |changes: &&FileChanges| changes.transitions.first().is_some_and(|(old, _)| old.is_none());
-    for changes in look.changes.iter().filter(is_new).filter(is_recorded) {
-        let Some(birth) = platform::birth(&changes.path).filter(|birth| birth.at < last_look_at - CLOCK_TICK)
+    for changes in scan.changes.iter().filter(is_new).filter(is_recorded) {
+        let Some(birth) = platform::birth(&changes.path).filter(|birth| birth.at < last_scan_at - CLOCK_TICK)
         else {
             continue;
         };
@@ -32,7 +33,7 @@ pub(super) fn spare(rewrites: &mut Rewrites, look: &Look, last_look_at: i64) {
         }
         moved_folders.extend(changes.path.ancestors().skip(1).take(changes.made_folders));
     }
-    let watched: HashSet<&Path> = look.changes.iter().flat_map(|changes| changes.path.ancestors()).collect();
+    let watched: HashSet<&Path> = scan.changes.iter().flat_map(|changes| changes.path.ancestors()).collect();
     let entries =
         moved_folders.into_iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
     let came_along = entries.map(|entry| entry.path()).filter(|path| !watched.contains(&**path));

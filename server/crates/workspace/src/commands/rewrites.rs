@@ -1,4 +1,4 @@
-//! Turns what a look has found into changes with their texts, and decides how each shows in the review.
+//! Turns what a scan has found into changes with their texts, and decides how each shows in the review.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -7,14 +7,15 @@ use std::sync::Arc;
 use pillion_text::{line_edits, lines, merge};
 
 use super::displaced::Displaced;
-use super::look::{FileChanges, Look};
-use super::repository::has_just_committed;
+use super::scan::{FileChanges, Scan};
 use super::version::{Content, Version};
-use crate::credit::{Rewrite, Shown};
-use crate::disk::{self, Encodings, Raw};
-use crate::{Cause, git};
+use crate::changes::attribution::{Rewrite, Shown};
+use crate::files::disk::{Encodings, Raw};
+use crate::git::{self, has_just_committed};
+use crate::limits::MOST_FILE_BYTES;
+use crate::review::step::Cause;
 
-/// Of the bytes that one look takes from git and the disk. The changes past this are named, and not kept.
+/// How many bytes one scan takes from git and the disk. The changes past this are named, and not kept.
 const MOST_BYTES: u64 = 256 << 20;
 const LOCK_FILES: [&str; 5] =
     ["package-lock.json", "npm-shrinkwrap.json", "packages.lock.json", "pnpm-lock.yaml", "go.sum"];
@@ -35,8 +36,8 @@ pub(super) struct Rewrites {
 }
 
 /// The hashes of the stored contents that the changes need.
-pub(super) fn stored_hashes(look: &Look) -> impl Iterator<Item = &str> {
-    look.changes.iter().flat_map(versions).filter_map(|version| match &version.content {
+pub(super) fn stored_hashes(scan: &Scan) -> impl Iterator<Item = &str> {
+    scan.changes.iter().flat_map(versions).filter_map(|version| match &version.content {
         Content::Stored(hash) => Some(&**hash),
         _ => None,
     })
@@ -49,7 +50,7 @@ fn versions(changes: &FileChanges) -> impl Iterator<Item = &Version> {
 /// How a file stands to its repository.
 #[derive(Default)]
 struct InGit {
-    /// Its blob in the commit of the last look, and in today's.
+    /// Its blob in the commit of the last scan, and in today's.
     blobs: [Option<String>; 2],
     has_head_moved: bool,
     /// The command has made the commit, so what is in that is the command's work.
@@ -87,14 +88,15 @@ pub(super) struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    pub fn rewrites(mut self, look: &Look) -> Rewrites {
+    pub fn rewrites(mut self, scan: &Scan) -> Rewrites {
         let mut by_repository = BTreeMap::<Option<&Arc<Path>>, Vec<&FileChanges>>::new();
-        for changes in &look.changes {
+        for changes in &scan.changes {
             by_repository.entry(changes.repository.as_ref()).or_default().push(changes);
         }
-        let (mut rewrites, mut room) = (Rewrites::default(), MOST_BYTES);
+        let mut rewrites = Rewrites::default();
+        let mut room = MOST_BYTES;
         for (top, files) in by_repository {
-            let standings = in_git(top, &files, &look.commits);
+            let standings = in_git(top, &files, &scan.commits);
             let mut wanted = Vec::new();
             for (changes, standing) in files.into_iter().zip(standings) {
                 if self.only_switches(changes, &standing) {
@@ -148,7 +150,7 @@ impl Rewriter<'_> {
 
     fn take_blobs<'v>(&mut self, top: &Path, versions: impl Iterator<Item = &'v Version>, room: &mut u64) {
         let mut blobs = Vec::new();
-        for version in versions.filter(|version| version.length() <= disk::MOST_BYTES) {
+        for version in versions.filter(|version| version.length() <= MOST_FILE_BYTES) {
             if let (Content::InGit(id), Some(left)) = (&version.content, room.checked_sub(version.length())) {
                 blobs.push(id.clone());
                 *room = left;
@@ -170,7 +172,8 @@ impl Rewriter<'_> {
             Some(id) => self.contents.get(id.as_str()).map(Some),
             None => Some(None),
         };
-        let (from, to) = (bytes(&in_git.blobs[0])?, bytes(&in_git.blobs[1])?);
+        let from = bytes(&in_git.blobs[0])?;
+        let to = bytes(&in_git.blobs[1])?;
         let mode = old.as_ref().or(new.as_ref())?.mode;
         if old.as_ref().map(|old| &old.bytes) == from {
             return Some(to.map(|bytes| Raw { bytes: bytes.clone(), mode }));
@@ -181,7 +184,8 @@ impl Rewriter<'_> {
 
     /// `None` if the bytes of a version are not at hand.
     fn of_file(&mut self, changes: &FileChanges, in_git: &InGit) -> Option<Vec<Rewrite>> {
-        let (path, mut rewrites) = (&changes.path, Vec::new());
+        let path = &changes.path;
+        let mut rewrites = Vec::new();
         let cause = if changes.were_seen { Cause::Command } else { self.unseen_cause };
         for (old, new) in &changes.transitions {
             let raw = |version: &Option<Version>| match version {
@@ -190,7 +194,8 @@ impl Rewriter<'_> {
                 }
                 None => Some(None),
             };
-            let (mut old_raw, new_raw) = (raw(old)?, raw(new)?);
+            let mut old_raw = raw(old)?;
+            let new_raw = raw(new)?;
             if in_git.has_switched() && changes.transitions.len() == 1 {
                 old_raw = self.after_switch(&old_raw, &new_raw, in_git).unwrap_or(old_raw);
             }

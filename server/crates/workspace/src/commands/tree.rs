@@ -1,6 +1,6 @@
-//! Every file of a workspace that is not ignored, as it was at the last look.
+//! Every file of a workspace that is not ignored, as it was at the last scan.
 //!
-//! A look costs one `stat` for each file, as `git status` does. A folder is listed again only once it has
+//! A scan costs one `stat` for each file, as `git status` does. A folder is listed again only once it has
 //! changed, and always by the ignore rules that it was first listed with. So a command that edits
 //! `.gitignore` cannot make old build output pass for files that it has created.
 
@@ -9,13 +9,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Scope;
 use super::ignoring::{IGNORE_FILE, Rules, is_never_watched, is_output_marker};
-use super::repository::Indexes;
+use super::scope::Scope;
 use super::version::Version;
-use crate::disk::{self, DiskStamp, Identity};
-use crate::git;
-use crate::platform::{self, Kind, OpenFolder};
+use crate::files::disk::{self, DiskStamp};
+use crate::files::platform::{self, Identity, Kind, OpenFolder};
+use crate::git::{self, Indexes};
 
 /// The folders that are met after this many files are left out.
 pub(super) const MOST_FILES: usize = 200_000;
@@ -44,7 +43,7 @@ struct Folder {
     files: BTreeMap<OsString, Version>,
 }
 
-/// A file that is not as it was at the last look. Its new version is in the tree, and is yet to be read.
+/// A file that is not as it was at the last scan. Its new version is in the tree, and is yet to be read.
 pub(super) struct Difference {
     pub path: PathBuf,
     pub old: Option<Version>,
@@ -60,7 +59,7 @@ struct FolderChanges {
     has_other_rules: bool,
     /// Each with its new version, unless it is gone.
     files: Vec<(OsString, Option<Version>)>,
-    /// These had only just been written at the last look, and have now been found to be the same.
+    /// These had only just been written at the last scan, and have now been found to be the same.
     settled: Vec<(OsString, DiskStamp)>,
 }
 
@@ -121,7 +120,7 @@ impl Tree {
     }
 
     /// Brings the tree up to the disk.
-    pub fn look(&mut self) -> Vec<Difference> {
+    pub fn scan(&mut self) -> Vec<Difference> {
         let mut listing = Listing { now: disk::nanoseconds_now(), differences: Vec::new(), indexes: None };
         let mut changed_folders = Vec::new();
         for (path, changes) in self.changed_folders(listing.now) {
@@ -152,7 +151,7 @@ impl Tree {
     }
 
     fn changed_folders(&self, now: i64) -> Vec<(PathBuf, FolderChanges)> {
-        let look = |folders: &[(&PathBuf, &Folder)]| -> Vec<_> {
+        let scan = |folders: &[(&PathBuf, &Folder)]| -> Vec<_> {
             let all = folders.iter().map(|(path, folder)| (*path, folder.changes(path, now)));
             let is_changed = |changes: &FolderChanges| {
                 changes.is_gone
@@ -167,13 +166,13 @@ impl Tree {
         };
         let folders = Vec::from_iter(&self.folders);
         let threads = match self.file_count / FILES_FOR_A_THREAD {
-            0 | 1 => return look(&folders),
+            0 | 1 => return scan(&folders),
             wanted => wanted.min(std::thread::available_parallelism().map_or(1, usize::from)),
         };
         std::thread::scope(|scope| {
             let parts = folders.chunks(folders.len().div_ceil(threads));
-            let running: Vec<_> = parts.map(|part| scope.spawn(move || look(part))).collect();
-            running.into_iter().flat_map(|thread| thread.join().expect("a look does not panic")).collect()
+            let running: Vec<_> = parts.map(|part| scope.spawn(move || scan(part))).collect();
+            running.into_iter().flat_map(|thread| thread.join().expect("a scan does not panic")).collect()
         })
     }
 
@@ -201,7 +200,8 @@ impl Tree {
         while let Some((path, made_folders)) = waiting.pop_front() {
             let new_folders = self.list_folder(&path, made_folders, listing);
             let Some(folder) = self.folders.get(&path) else { continue };
-            let (rules, repository) = (folder.rules.clone(), folder.repository.clone());
+            let rules = folder.rules.clone();
+            let repository = folder.repository.clone();
             for (below, is_wanted) in new_folders {
                 self.add_folder(&below, rules.clone(), repository.clone(), is_wanted);
                 waiting.push_back((below, made_folders + 1));
@@ -287,7 +287,7 @@ impl Tree {
         self.folders.iter().filter(is_outermost).filter_map(|(_, folder)| folder.repository.as_ref())
     }
 
-    /// Whether the next look could find a change at this path, which need not exist yet.
+    /// Whether the next scan could find a change at this path, which need not exist yet.
     pub fn may_watch(&self, path: &Path, is_folder: bool) -> bool {
         let Some((known, folder)) =
             path.ancestors().find_map(|above| Some((above, self.folders.get(above)?)))

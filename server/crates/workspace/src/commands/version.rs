@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::repository::blob_id;
-use crate::disk::{self, DiskStamp, Raw, stand_in};
-use crate::platform::{self, Found, Kind};
+use crate::files::disk::{self, DiskStamp, Raw, stand_in};
+use crate::files::platform::{self, FileStatus, Kind};
+use crate::git::blob_id;
 
 #[derive(Clone, Debug)]
 pub(super) struct Version {
@@ -28,7 +28,7 @@ pub(super) enum Content {
 }
 
 impl Version {
-    pub fn unread(found: Found, looked_at: i64) -> Self {
+    pub fn unread(found: FileStatus, looked_at: i64) -> Self {
         let stamp = DiskStamp::new(Some(found.identity), looked_at);
         Self { stamp, mode: found.mode, content: Content::NotKept, converted_blob: None }
     }
@@ -56,7 +56,7 @@ impl Version {
         }
     }
 
-    /// Whether the file is as it was, given a new look at it. It is read only if its stamp cannot tell.
+    /// Whether the file is as it was, given its new status. It is read only if its stamp cannot tell.
     pub fn still_holds(&self, path: &Path, now: &Self) -> bool {
         if self.stamp.identity != now.stamp.identity {
             return false;

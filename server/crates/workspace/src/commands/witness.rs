@@ -8,20 +8,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::repository::Heads;
 use super::tree::Tree;
 use super::writes::Writes;
-use crate::known_writes::{KnownWrites, Log};
+use crate::files::known_writes::{KnownWrites, Log};
+use crate::git::Heads;
 
 /// What the thread that traces commands shares with the workspace. Locks are taken in the fields' order.
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct TraceState {
     pub tree: Mutex<Option<Tree>>,
     pub heads: Mutex<Heads>,
     pub writes: Mutex<Writes>,
     pub activity: Mutex<Activity>,
-    /// Rings when a write is over, or a command is.
-    pub stirred: Notify,
+    /// Notified when a write is over, or a command is.
+    pub progress: Notify,
 }
 
 #[derive(Default)]
@@ -29,15 +29,15 @@ pub(super) struct Activity {
     pub running: usize,
     /// How many of the running commands make writes that cannot be seen.
     pub unseen: usize,
-    /// There is one from the start of such a command until the first look after the last of them.
+    /// There is one from the start of such a command until the first scan after the last of them.
     pub known_writes: Option<Arc<Log>>,
-    /// The files in which the last look found a command's change.
+    /// The files in which the last scan found a command's change.
     pub last_changed: BTreeSet<PathBuf>,
 }
 
 /// Stands for one process of the agent's, or one call of an MCP server, from its start to its end.
 pub struct Witness {
-    shared: Arc<Shared>,
+    shared: Arc<TraceState>,
     known_writes: KnownWrites,
     has_lost_track: AtomicBool,
     /// Whether it counts in `Activity` as running, and as unseen.
@@ -45,7 +45,7 @@ pub struct Witness {
 }
 
 impl Witness {
-    pub(super) fn new(shared: Arc<Shared>, known_writes: KnownWrites) -> Self {
+    pub(super) fn new(shared: Arc<TraceState>, known_writes: KnownWrites) -> Self {
         let witness = Self { shared, known_writes, has_lost_track: false.into(), counted: Mutex::default() };
         witness.set_running(true);
         witness
@@ -61,7 +61,7 @@ impl Witness {
         if let Some(tree) = &*self.shared.tree.lock() {
             self.shared.writes.lock().end(tree, path);
         }
-        self.shared.stirred.notify_one();
+        self.shared.progress.notify_one();
     }
 
     /// Some of the command's writes may not be told.
@@ -88,6 +88,6 @@ impl Witness {
 impl Drop for Witness {
     fn drop(&mut self) {
         self.set_running(false);
-        self.shared.stirred.notify_one();
+        self.shared.progress.notify_one();
     }
 }

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use super::tree::Tree;
 use super::version::{Content, Version};
-use crate::disk::{MOST_BYTES, nanoseconds_now};
-use crate::platform::{self, Kind};
+use crate::files::disk::nanoseconds_now;
+use crate::files::platform::{self, Kind};
+use crate::limits::MOST_FILE_BYTES;
 
-/// Of all the bytes that are held between two looks.
+/// Of all the bytes that are held between two scans.
 const MOST_HELD_BYTES: u64 = 128 << 20;
 /// A larger file is read after its first write only, or a log that is opened for each line would be
 /// read for each line.
@@ -62,7 +63,8 @@ fn is_folder(path: &Path) -> bool {
 }
 
 fn files_below(tree: &Tree, folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
+    let mut files = Vec::new();
+    let mut waiting = vec![folder.to_owned()];
     while let Some(folder) = waiting.pop() {
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
@@ -110,7 +112,8 @@ impl Writes {
             let start = tree.version(&file).cloned();
             let new = || Written { start, ..Written::default() };
             let written = self.files.entry(file.clone()).or_insert_with(new);
-            (written.open_writes, written.last_begun_at) = (written.open_writes + 1, None);
+            written.open_writes += 1;
+            written.last_begun_at = None;
             self.end_file(&file);
         }
     }
@@ -135,12 +138,12 @@ impl Writes {
             }
             Some(Written { mut earlier, start, end, .. }) => {
                 earlier.push((start, end));
-                let start = self.read(path, now, MOST_BYTES);
+                let start = self.read(path, now, MOST_FILE_BYTES);
                 Written { earlier, start, ..Written::default() }
             }
             None => {
                 let known = tree.version(path).filter(|known| is_unchanged(path, Some(known), now.as_ref()));
-                let start = known.cloned().or_else(|| self.read(path, now, MOST_BYTES));
+                let start = known.cloned().or_else(|| self.read(path, now, MOST_FILE_BYTES));
                 Written { start, ..Written::default() }
             }
         };
@@ -156,7 +159,7 @@ impl Writes {
             if let Some(Version { content: Content::InMemory(bytes), .. }) = written.end.take() {
                 self.held_bytes = self.held_bytes.saturating_sub(bytes.len() as u64);
             }
-            let most_bytes = if written.ended_writes == 0 { MOST_BYTES } else { MOST_BYTES_READ_OFTEN };
+            let most_bytes = if written.ended_writes == 0 { MOST_FILE_BYTES } else { MOST_BYTES_READ_OFTEN };
             written.end = match written.is_replaced(&path) {
                 true => written.start.clone(),
                 false => self.read(&path, Version::look_at(&path), most_bytes),
@@ -182,8 +185,8 @@ impl Writes {
         self.held_bytes = 0;
         let mut transitions = HashMap::new();
         for (path, written) in std::mem::take(&mut self.files) {
-            let (now, is_replaced) =
-                (version_now(&path), written.open_writes > 0 && written.is_replaced(&path));
+            let now = version_now(&path);
+            let is_replaced = written.open_writes > 0 && written.is_replaced(&path);
             let Written { mut earlier, start, end, open_writes, last_begun_at, .. } = written;
             let is_as_left = open_writes > 0 || is_unchanged(&path, end.as_ref(), now.as_ref());
             if !is_replaced {

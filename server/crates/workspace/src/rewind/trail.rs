@@ -5,8 +5,25 @@ use std::path::PathBuf;
 
 use pillion_text::{Edit, Hunks, Rope};
 
-use super::Kept;
-use crate::{Cause, Diff, FileChange, Form, Step};
+use crate::changes::plan::FileChange;
+use crate::files::disk::Form;
+use crate::review::diff::Diff;
+use crate::review::step::{Cause, Step};
+
+/// Why some of the agent's work in a file stays.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kept {
+    /// The user has changed the same lines since. `lines` are those that are known, from one.
+    Mixed {
+        lines: Vec<usize>,
+    },
+    Gone,
+    /// The file would go back to this name, which another has now.
+    Taken,
+    Unreadable(String),
+    /// Its steps have made room for newer ones.
+    Expired,
+}
 
 /// Each file's text, or the agent's view of it. A file that cannot be read has no entry.
 pub(super) type Views = BTreeMap<PathBuf, Option<String>>;
@@ -156,7 +173,8 @@ impl Trails {
 
     /// Takes out the trail of a step's file, brought up to its text before the step.
     fn take_trail(&mut self, step: &Step) -> Trail {
-        let (was_at, before) = (step.from.as_ref().unwrap_or(&step.path), step.before.as_ref());
+        let was_at = step.from.as_ref().unwrap_or(&step.path);
+        let before = step.before.as_ref();
         let known = self.by_path.get_mut(was_at).and_then(Vec::pop);
         // If the user has made or deleted the file meanwhile, that stands.
         let mut trail = known.filter(|trail| trail.exists == before.is_some()).unwrap_or_else(|| Trail {
@@ -221,7 +239,8 @@ impl Trails {
 
     /// The changes that take the trails back, which are also made in `views`.
     pub fn resolve(self, views: &mut Views) -> Outcome {
-        let (mut outcome, now) = (Outcome::default(), views.clone());
+        let mut outcome = Outcome::default();
+        let now = views.clone();
         let mut going_back = Vec::new();
         let with_lastness =
             |trails: Vec<Trail>| trails.into_iter().rev().enumerate().map(|(at, trail)| (trail, at == 0));
@@ -288,7 +307,8 @@ impl Trails {
         };
         let left: BTreeSet<&PathBuf> = arrivals.keys().filter_map(moved_from).collect();
         for (path, text) in views.iter().filter(|(path, text)| now[*path] != **text && !left.contains(path)) {
-            let (from, form) = (moved_from(path).cloned(), arrivals.get(path).and_then(|trail| trail.form));
+            let from = moved_from(path).cloned();
+            let form = arrivals.get(path).and_then(|trail| trail.form);
             let base = now[from.as_ref().unwrap_or(path)].clone();
             outcome.changes.push(FileChange { path: path.clone(), from, base, text: text.clone(), form });
         }

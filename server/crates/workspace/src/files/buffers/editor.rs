@@ -1,0 +1,45 @@
+//! What the workspace asks of an editor that speaks LSP.
+
+use std::path::Path;
+
+use futures_util::future::BoxFuture;
+use pillion_text::{Edit, Rope};
+
+pub trait Editor: Send + Sync {
+    /// Whether the editor can be asked to `apply` anything. If not, an open file is changed on disk, and only
+    /// while its buffer has nothing unsaved.
+    fn takes_edits(&self) -> bool;
+
+    /// Asks for a batch to be applied to `text`, which is the document at `version`.
+    fn apply(
+        &self,
+        path: &Path,
+        version: i32,
+        text: &Rope,
+        batch: &[Edit],
+    ) -> BoxFuture<'static, EditorReply>;
+
+    /// Asks the editor to save a document, unless it has moved past `version`. `None` if it has no way to.
+    fn save(&self, path: &Path, version: i32, may_format: bool) -> Option<BoxFuture<'static, SaveReply>>;
+
+    /// Says that a document with unsaved typing now has all of `disk_text`'s changes too, so that saving it
+    /// overwrites nothing.
+    fn merged(&self, path: &Path, disk_text: &str);
+
+    /// Tells the user of something in a document that they should look at.
+    fn warn(&self, message: &str);
+}
+
+pub enum EditorReply {
+    Applied,
+    /// From an editor that says "applied" of a stale edit too.
+    AppliedUnlessStale,
+    Refused(String),
+}
+
+pub enum SaveReply {
+    /// With the versions before and after the formatter's changes, if the editor says. Otherwise all that
+    /// changed during the save is the formatter's.
+    Saved(Option<(i32, i32)>),
+    Failed(String),
+}

@@ -1,0 +1,22 @@
+//! The editor's open documents, and how an edit lands in one.
+//!
+//! Buffers know nothing of reviews. Each keeps a short journal of its edits, and a review catches up
+//! from its own cursor when it is next looked at.
+
+mod arrival;
+mod baseline;
+mod buffer;
+mod disk_reads;
+mod documents;
+mod editor;
+mod landing;
+mod misplaced;
+mod problems;
+
+pub(crate) use self::baseline::{Baseline, SyncState};
+pub(crate) use self::buffer::{Buffer, Landed};
+pub use self::buffer::{Change, Cursor};
+pub use self::documents::{Buffers, Selection};
+pub use self::editor::{Editor, EditorReply, SaveReply};
+pub(crate) use self::landing::{RETRY_LIMIT, Sent, SentEdit};
+pub use self::problems::{Problem, Report, Reports};

@@ -1,0 +1,157 @@
+//! All that this crate knows of the operating system's files: modes, owners, attributes and identities.
+
+use std::fs::{File, Metadata, Permissions};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
+
+/// The mode of a symbolic link, as git writes it too.
+pub(crate) const LINK_MODE: u32 = 0o120_000;
+
+/// A file's inode, length and change time. No write leaves all three as they were, but for one within the
+/// same tick of the file clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Identity {
+    pub inode: u64,
+    pub length: u64,
+    /// In nanoseconds since 1970. No program can set it back.
+    pub changed_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A regular file or a symbolic link.
+    File,
+    Folder,
+    Special,
+}
+
+/// What the system says of a name, without following it if it is a link.
+#[derive(Clone, Copy, Debug)]
+pub struct FileStatus {
+    pub kind: Kind,
+    pub identity: Identity,
+    pub mode: u32,
+}
+
+pub fn look_at(path: &Path) -> Option<FileStatus> {
+    look_in(CWD, path)
+}
+
+/// How a file came to be, whatever names it has had since.
+pub struct Birth {
+    pub inode: u64,
+    /// In nanoseconds since 1970. Where the file system does not keep that, it is the time of the last write.
+    pub at: i64,
+    pub has_other_names: bool,
+}
+
+pub fn birth(path: &Path) -> Option<Birth> {
+    let metadata = path.symlink_metadata().ok()?;
+    let at = nanoseconds(metadata.created().or_else(|_| metadata.modified()).ok()?);
+    Some(Birth { inode: metadata.ino(), at, has_other_names: metadata.nlink() > 1 })
+}
+
+/// In nanoseconds since 1970, if the file system keeps that.
+pub fn born_at(path: &Path) -> Option<i64> {
+    path.symlink_metadata().and_then(|metadata| metadata.created()).ok().map(nanoseconds)
+}
+
+fn nanoseconds(time: std::time::SystemTime) -> i64 {
+    time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
+}
+
+/// A folder in which names are looked up, which is quicker than by their whole paths.
+pub struct OpenFolder(OwnedFd);
+
+impl OpenFolder {
+    pub fn open(path: &Path) -> Option<Self> {
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        rustix::fs::open(path, flags, Mode::empty()).ok().map(Self)
+    }
+
+    pub fn look_at(&self, name: impl AsRef<Path>) -> Option<FileStatus> {
+        look_in(self.0.as_fd(), name.as_ref())
+    }
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+fn look_in(folder: BorrowedFd<'_>, name: &Path) -> Option<FileStatus> {
+    let found = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+    let permissions = found.st_mode as u32 & 0o7777;
+    let (kind, mode) = match FileType::from_raw_mode(found.st_mode) {
+        FileType::RegularFile => (Kind::File, permissions),
+        FileType::Symlink => (Kind::File, LINK_MODE),
+        FileType::Directory => (Kind::Folder, permissions),
+        _ => (Kind::Special, permissions),
+    };
+    let changed_at = found.st_ctime as i64 * 1_000_000_000 + found.st_ctime_nsec as i64;
+    let identity = Identity { inode: found.st_ino as u64, length: found.st_size as u64, changed_at };
+    Some(FileStatus { kind, identity, mode })
+}
+
+pub fn mode(metadata: &Metadata) -> u32 {
+    metadata.mode() & 0o7777
+}
+
+pub fn permissions(mode: u32) -> Permissions {
+    Permissions::from_mode(mode)
+}
+
+pub fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(std::ffi::OsStr::from_bytes(bytes))
+}
+
+pub fn check_writable(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::access(path, Access::WRITE_OK)?)
+}
+
+/// It is never more open than `mode`.
+pub fn create_new(path: &Path, mode: Option<u32>) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(mode.map_or(0o666, |mode| mode & 0o777)).open(path)
+}
+
+pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)?)
+}
+
+/// Gives each of two files the other's name, in one step.
+pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?)
+}
+
+pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+pub fn write_at(file: &File, bytes: &[u8], offset: usize) -> io::Result<()> {
+    file.write_all_at(bytes, offset as u64)
+}
+
+/// An empty file at `beside` with the owner and extended attributes of `path`, if one can be made and
+/// can take its place.
+pub fn twin(path: &Path, beside: &Path) -> Option<File> {
+    let metadata = path.metadata().ok().filter(|metadata| metadata.nlink() == 1)?;
+    let twin = create_new(beside, Some(0o600)).ok()?;
+    std::os::unix::fs::fchown(&twin, Some(metadata.uid()), Some(metadata.gid())).ok()?;
+    copy_attributes(path, &twin).ok()?;
+    Some(twin)
+}
+
+/// They hold access lists and security labels.
+fn copy_attributes(from: &Path, to: &File) -> rustix::io::Result<()> {
+    let mut names = vec![0; rustix::fs::listxattr_query(from).unwrap_or(0)];
+    if !names.is_empty() {
+        rustix::fs::listxattr(from, &mut names[..])?;
+    }
+    for name in names.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let mut value = vec![0; rustix::fs::getxattr_query(from, name)?];
+        rustix::fs::getxattr(from, name, &mut value[..])?;
+        rustix::fs::fsetxattr(to, name, &value, XattrFlags::empty())?;
+    }
+    Ok(())
+}

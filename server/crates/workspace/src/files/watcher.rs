@@ -1,0 +1,189 @@
+//! Hears from the system when a reviewed file changes on disk, or its repository does. All sessions share
+//! one watcher. With nothing in review, nothing is watched and no thread runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use notify::event::{ModifyKind, RenameMode};
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::disk::writing;
+use super::platform;
+
+/// How long the files must be at rest. A save or a checkout is several events, and the file is in no sane state between them.
+const QUIET: Duration = Duration::from_millis(60);
+/// How many renames are remembered until they are asked for.
+const MOST_RENAMES: usize = 1000;
+
+/// The watched folders, each with its inode, since a folder that is made anew must be watched anew.
+type Folders = BTreeMap<PathBuf, u64>;
+
+#[derive(Debug, Default)]
+pub struct Noticed {
+    pub changed: BTreeSet<PathBuf>,
+    /// The old and the new name of each renamed file. An editor that saves through a backup makes these too.
+    pub renames: Vec<(PathBuf, PathBuf)>,
+    pub in_repository: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct SharedWatcher {
+    watcher: Mutex<Option<(RecommendedWatcher, Folders)>>,
+    listeners: Arc<Mutex<Vec<Weak<Listener>>>>,
+}
+
+/// One workspace's part in the watcher.
+pub(crate) struct Watch {
+    watcher: Arc<SharedWatcher>,
+    listener: Arc<Listener>,
+}
+
+#[derive(Default)]
+struct Listener {
+    state: Mutex<State>,
+    woken: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    files: BTreeSet<PathBuf>,
+    repositories: BTreeSet<PathBuf>,
+    folders: Folders,
+    noticed: Noticed,
+    is_closed: bool,
+}
+
+impl Listener {
+    fn take(&self, event: &Event) {
+        let State { files, repositories, noticed, .. } = &mut *self.state.lock();
+        let at_or_below = |path: &PathBuf| {
+            Vec::from_iter(files.range(path.clone()..).take_while(|file| file.starts_with(path)).cloned())
+        };
+        let hit: Vec<PathBuf> = match event.need_rescan() {
+            true => files.iter().cloned().collect(),
+            false => event.paths.iter().flat_map(at_or_below).collect(),
+        };
+        // Every `git status` touches the index.
+        let in_repository = event.paths.iter().any(|path| {
+            path.file_stem().is_some_and(|name| name != "index")
+                && repositories.iter().any(|folder| path.starts_with(folder))
+        });
+        if let (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) =
+            (event.kind, &event.paths[..])
+            && !hit.is_empty()
+            && noticed.renames.len() < MOST_RENAMES
+            && !event.paths.iter().any(|path| is_own_temporary(path))
+        {
+            noticed.renames.push((from.clone(), to.clone()));
+        }
+        if in_repository || !hit.is_empty() {
+            noticed.changed.extend(hit);
+            noticed.in_repository |= in_repository;
+            self.woken.notify_one();
+        }
+    }
+}
+
+fn is_own_temporary(path: &Path) -> bool {
+    path.file_name().is_some_and(writing::is_temporary)
+}
+
+impl SharedWatcher {
+    /// Watches the folders that any workspace wants, and no others.
+    fn update(&self) {
+        let mut wanted = Folders::new();
+        self.listeners.lock().retain(|listener| {
+            listener
+                .upgrade()
+                .inspect(|listener| wanted.extend(listener.state.lock().folders.clone()))
+                .is_some()
+        });
+        let mut watcher = self.watcher.lock();
+        if wanted.is_empty() {
+            return *watcher = None;
+        }
+        if watcher.is_none() {
+            let listeners = self.listeners.clone();
+            let take = move |event: notify::Result<Event>| {
+                let Ok(event) = event else { return };
+                listeners.lock().iter().filter_map(Weak::upgrade).for_each(|listener| listener.take(&event));
+            };
+            let made = RecommendedWatcher::new(take, Config::default().with_event_kinds(EventKindMask::CORE));
+            *watcher = made
+                .inspect_err(|error| tracing::warn!(%error, "cannot watch files"))
+                .ok()
+                .zip(Some(Folders::new()));
+        }
+        let Some((watcher, watched)) = &mut *watcher else { return };
+        for (folder, _) in watched.iter().filter(|(folder, inode)| wanted.get(*folder) != Some(inode)) {
+            let _ = watcher.unwatch(folder);
+        }
+        for (folder, _) in wanted.iter().filter(|(folder, inode)| watched.get(*folder) != Some(inode)) {
+            if let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive) {
+                tracing::warn!(%error, "cannot watch a folder");
+            }
+        }
+        *watched = wanted;
+    }
+}
+
+impl Watch {
+    pub fn new(watcher: Arc<SharedWatcher>) -> Self {
+        let listener = Arc::default();
+        watcher.listeners.lock().push(Arc::downgrade(&listener));
+        Self { watcher, listener }
+    }
+
+    /// Watches these files from now on, by way of their folders, so that replacing one is seen too.
+    /// `repository_of` gives the folder in which a folder's repository keeps its HEAD.
+    pub fn follow(&self, files: BTreeSet<PathBuf>, repository_of: fn(&Path) -> Option<PathBuf>) {
+        let parents: BTreeSet<_> = files.iter().filter_map(|file| file.parent()).collect();
+        let parents: BTreeSet<_> = parents
+            .into_iter()
+            .filter_map(|parent| parent.ancestors().find(|above| above.is_dir()))
+            .collect();
+        let repositories: BTreeSet<_> = parents.iter().filter_map(|folder| repository_of(folder)).collect();
+        let references = repositories.iter().flat_map(|folder| [folder.clone(), folder.join("reftable")]);
+        let with_inode =
+            |folder: PathBuf| platform::look_at(&folder).map(|found| (folder, found.identity.inode));
+        let folders: Folders =
+            parents.into_iter().map(PathBuf::from).chain(references).filter_map(with_inode).collect();
+        let mut state = self.listener.state.lock();
+        let has_other_folders = state.folders != folders;
+        state.files = files;
+        state.repositories = repositories;
+        state.folders = folders;
+        drop(state);
+        if has_other_folders {
+            self.watcher.update();
+        }
+    }
+
+    /// Waits for something to happen to a watched file. `None` once this is dropped.
+    pub fn next_noticed(&self) -> impl Future<Output = Option<Noticed>> + Send + use<> {
+        let listener = self.listener.clone();
+        async move {
+            listener.woken.notified().await;
+            // A file that never rests is still looked at.
+            for _ in 0..20 {
+                if tokio::time::timeout(QUIET, listener.woken.notified()).await.is_err() {
+                    break;
+                }
+            }
+            let mut state = listener.state.lock();
+            (!state.is_closed).then(|| std::mem::take(&mut state.noticed))
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.follow(BTreeSet::new(), |_| None);
+        self.listener.state.lock().is_closed = true;
+        self.listener.woken.notify_one();
+    }
+}

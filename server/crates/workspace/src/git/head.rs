@@ -1,0 +1,103 @@
+//! What HEAD holds, how it has moved, and which files differ from it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::index::index_identity;
+use super::locate::{self, work_tree};
+use super::objects::{contents, name_in};
+use super::run::{line, run, run_with_input, words};
+use crate::files::disk::decode;
+use crate::files::platform::{self, Identity};
+
+/// A file's text in HEAD, or `None` if it has none there.
+pub(crate) fn text_in_head(path: &Path) -> Option<String> {
+    let top = work_tree(path)?;
+    let name = name_in("HEAD", top, path);
+    decode(&run(top, words("cat-file blob").chain([platform::path_of(&name).as_os_str()]))?).ok()
+}
+
+/// The files that a commit has changed since their time, in seconds since 1970, each with its bytes in
+/// HEAD if it has any there. All are in the work tree at `top`.
+pub(crate) fn committed_since(top: &Path, files: Vec<(PathBuf, u64)>) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+    let Some(earliest) = files.iter().map(|(_, time)| *time).min() else { return Vec::new() };
+    let command = format!(
+        "log --max-age={earliest} --format=/%ct --name-only --no-renames --no-show-signature --root -c -z HEAD --"
+    );
+    let log = run_with_input(top, words(&command), Vec::new()).unwrap_or_default();
+    // No file's name starts with a slash, so that marks a commit's time.
+    let (mut latest, mut time) = (HashMap::<PathBuf, u64>::new(), 0);
+    for word in log.split(|byte| *byte == 0).map(|word| word.strip_prefix(b"\n").unwrap_or(word)) {
+        match word.strip_prefix(b"/") {
+            Some(seconds) => time = String::from_utf8_lossy(seconds).trim().parse().unwrap_or(0),
+            None => {
+                let known = latest.entry(top.join(platform::path_of(word))).or_default();
+                *known = time.max(*known);
+            }
+        }
+    }
+    let committed =
+        files.into_iter().filter(|(path, since)| latest.get(path).is_some_and(|time| time >= since));
+    let paths: Vec<PathBuf> = committed.map(|(path, _)| path).collect();
+    let names: Vec<_> = paths.iter().map(|path| name_in("HEAD", top, path)).collect();
+    paths.into_iter().zip(contents(top, names.iter().map(Vec::as_slice))).collect()
+}
+
+/// The files below `root` that may differ from HEAD, untracked ones too. `None` outside a repository.
+pub(crate) fn uncommitted_files(root: &Path) -> Option<BTreeSet<PathBuf>> {
+    let untracked = run(root, words("ls-files -z --others --exclude-standard"))?;
+    // Before the first commit there is no HEAD, and every tracked file is new.
+    let no_filters = options_against_filters(root);
+    let diff = words("diff-index -z --name-only --relative --ignore-submodules HEAD");
+    let changed = run(root, no_filters.iter().map(OsStr::new).chain(diff))
+        .or_else(|| run(root, words("ls-files -z")))?;
+    let names = [changed, untracked].concat();
+    let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+    Some(names.map(|name| root.join(platform::path_of(name))).collect())
+}
+
+/// Git passes a file that has only just been written through its filter, to compare it with the index.
+fn options_against_filters(folder: &Path) -> Vec<String> {
+    let names = line(folder, r"config --name-only --get-regexp ^filter\.").unwrap_or_default();
+    names.lines().flat_map(|name| ["-c".to_owned(), format!("{name}=")]).collect()
+}
+
+/// Each work tree's commit. It is asked for again only once git has written to its index or its log.
+#[derive(Default)]
+pub(crate) struct Heads(HashMap<Arc<Path>, Head>);
+
+struct Head {
+    commit: Option<String>,
+    /// The index and the log as they were when the commit was asked for.
+    signs: [Option<Identity>; 2],
+}
+
+impl Heads {
+    pub fn commits(&self) -> HashMap<Arc<Path>, String> {
+        self.0.iter().filter_map(|(top, head)| Some((top.clone(), head.commit.clone()?))).collect()
+    }
+
+    pub fn refresh<'a>(&mut self, tops: impl Iterator<Item = &'a Arc<Path>>) {
+        let mut known = std::mem::take(&mut self.0);
+        for top in tops {
+            let log = locate::folder(top).and_then(|folder| platform::look_at(&folder.join("logs/HEAD")));
+            let signs = [index_identity(top), log.map(|found| found.identity)];
+            let commit = match known.remove(top).filter(|head| head.signs == signs) {
+                Some(head) => head.commit,
+                None => line(top, "rev-parse --verify --quiet HEAD"),
+            };
+            self.0.insert(top.clone(), Head { commit, signs });
+        }
+    }
+}
+
+/// Whether HEAD is at a commit of the work tree's own changes that was made since it was at `old`, and not at
+/// one that a switch, a merge or a reset has brought.
+pub(crate) fn has_just_committed(top: &Path, old: Option<&str>, new: &str) -> bool {
+    let log = line(top, "log --walk-reflogs -50 --no-show-signature --format=%H%x20%gs HEAD");
+    let moves = log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' '));
+    let mut since = moves.take_while(|(commit, _)| Some(*commit) != old);
+    since.any(|(commit, how)| commit == new && how.starts_with("commit"))
+}

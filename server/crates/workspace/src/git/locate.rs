@@ -1,0 +1,26 @@
+//! Finds a file's repository, without running git.
+
+use std::path::{Path, PathBuf};
+
+use crate::files::paths::resolve;
+
+/// The work tree that holds a path.
+pub fn work_tree(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// Where the HEAD of a file's repository is. In a worktree or a submodule, `.git` only points there.
+pub(crate) fn folder(path: &Path) -> Option<PathBuf> {
+    let link = work_tree(path)?.join(".git");
+    let pointer = link.is_file().then(|| std::fs::read_to_string(&link).ok()).flatten();
+    match pointer {
+        Some(text) => Some(resolve(&link.with_file_name(text.strip_prefix("gitdir:")?.trim()))),
+        None => Some(link),
+    }
+}
+
+/// Of a worktree's own folder in `.git`, the one that it shares with the others.
+pub(crate) fn common_folder(folder: &Path) -> PathBuf {
+    let pointer = std::fs::read_to_string(folder.join("commondir"));
+    pointer.map_or_else(|_| folder.to_owned(), |pointer| folder.join(pointer.trim()))
+}

@@ -1,0 +1,14 @@
+//! Asks git about a repository, if there is one. Nothing that is run writes to `.git`.
+
+mod head;
+mod index;
+mod locate;
+mod objects;
+mod run;
+
+pub(crate) use self::head::{Heads, committed_since, has_just_committed, text_in_head, uncommitted_files};
+pub(crate) use self::index::{Index, Indexes, are_filtered};
+pub use self::locate::work_tree;
+pub(crate) use self::locate::{common_folder, folder};
+pub(crate) use self::objects::{blob_id, contents, name_in, objects};
+pub use self::run::{git_output, git_output_for};
