@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "test-results"] },
+  { ignores: ["dist", "test-results", "src/wire.ts"] },
   js.configs.recommended,
   { files: ["test/**"], extends: [ts.configs.recommended] },
   {

@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 
 import type { Approval } from "./chat/state";
 import { shownPatches, textsOf } from "./chat/transcript";
-import { metaOf } from "./protocol";
+import { type DenialMeta, metaOf } from "./protocol";
 import type { Server } from "./server";
 import { label, oneLine } from "./words";
 
@@ -57,7 +57,11 @@ export class Approvals {
   }
 
   answer(key: string, optionId: string, reason?: string): void {
-    const outcome = { outcome: "selected" as const, optionId, ...(reason ? { _meta: { reason } } : {}) };
+    const outcome = {
+      outcome: "selected" as const,
+      optionId,
+      ...(reason ? { _meta: { reason } satisfies DenialMeta } : {}),
+    };
     this.close(({ shown }) => shown.key === key, outcome);
   }
 

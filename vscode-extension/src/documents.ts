@@ -36,7 +36,7 @@ export function shareDocuments(server: Server): vscode.Disposable {
       range: fromRange(range),
       severity: severity + 1,
       message,
-      source,
+      source: source ?? null,
     }));
     server.notify("_pillion/diagnostics", { uri: uri.toString(), diagnostics });
   };

@@ -17,8 +17,8 @@ export class Keys {
     private readonly server: Server,
     private readonly secrets: vscode.SecretStorage,
   ) {
-    server.prepare(async (client) => {
-      for (const params of await this.changes()) await client.sendRequest("_pillion/key", params);
+    server.prepare(async (request) => {
+      for (const params of await this.changes()) await request("_pillion/key", params);
     });
   }
 

@@ -6,7 +6,15 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
 import type { Obstacle } from "./chat/state";
-import type { NotificationsFromServer, NotificationsToServer, Requests, RequestsFromServer } from "./protocol";
+import type {
+  ExperimentalClientCapabilities,
+  ExperimentalServerCapabilities,
+  NotificationsFromServer,
+  NotificationsToServer,
+  Requests,
+  RequestsFromServer,
+  Sent,
+} from "./protocol";
 import { messageOf, showError, unlinked } from "./words";
 
 /** After this many crashes within the period, it waits for the user. */
@@ -33,7 +41,7 @@ export class Server implements vscode.Disposable {
   private client: lsp.LanguageClient | undefined;
   private starting: Promise<void> = Promise.resolve();
   private crashes: number[] = [];
-  private readonly preparations: ((client: lsp.LanguageClient) => Promise<unknown>)[] = [];
+  private readonly preparations: ((request: Server["request"]) => Promise<unknown>)[] = [];
   private readonly listeners = new Map<string, ((params: never) => void)[]>();
   private readonly answerers = new Map<string, (params: never) => unknown>();
 
@@ -58,8 +66,8 @@ export class Server implements vscode.Disposable {
     return bundled;
   }
 
-  /** Runs after each start, and before any request of ours. */
-  prepare(step: (client: lsp.LanguageClient) => Promise<unknown>): void {
+  /** `step` runs after each start. Other requests wait for it, so it is given its own way to send one. */
+  prepare(step: (request: Server["request"]) => Promise<unknown>): void {
     this.preparations.push(step);
   }
 
@@ -74,13 +82,13 @@ export class Server implements vscode.Disposable {
     this.answerers.set(method, answerer);
   }
 
-  async request<M extends keyof Requests>(method: M, params: Requests[M][0]): Promise<Requests[M][1]> {
+  async request<M extends keyof Requests>(method: M, params: Sent<Requests[M][0]>): Promise<Requests[M][1]> {
     await this.starting;
     if (!this.client?.isRunning()) throw new Error(this.obstacle?.message ?? "Pillion is not running.");
     return this.client.sendRequest(method, params);
   }
 
-  notify<M extends keyof NotificationsToServer>(method: M, params: NotificationsToServer[M]): void {
+  notify<M extends keyof NotificationsToServer>(method: M, params: Sent<NotificationsToServer[M]>): void {
     // It fails only if the process has just gone, which is told elsewhere.
     if (this.client?.isRunning()) this.client.sendNotification(method, params).catch(() => undefined);
   }
@@ -119,10 +127,11 @@ export class Server implements vscode.Disposable {
     try {
       const client = this.createClient(folder);
       await client.start();
-      const offered = client.initializeResult?.capabilities.experimental as { pillion?: unknown } | undefined;
+      const offered = client.initializeResult?.capabilities.experimental as
+        Partial<ExperimentalServerCapabilities> | undefined;
       this.client = client;
       if (!offered?.pillion) throw new Error("It is not Pillion");
-      for (const step of this.preparations) await step(client);
+      for (const step of this.preparations) await step((method, params) => client.sendRequest(method, params));
       return undefined;
     } catch (error) {
       await this.stop();
@@ -149,7 +158,8 @@ export class Server implements vscode.Disposable {
       },
     });
     client.registerFeature({
-      fillClientCapabilities: (capabilities) => (capabilities.experimental = { pillion: {} }),
+      fillClientCapabilities: (capabilities) =>
+        (capabilities.experimental = { pillion: {} } satisfies ExperimentalClientCapabilities),
       initialize: () => undefined,
       getState: () => ({ kind: "static" }),
       clear: () => undefined,

@@ -1,6 +1,7 @@
 // The files that a turn has changed, shown at its end.
 
-import { type ChangedFile, counted } from "../src/chat/state";
+import { counted } from "../src/chat/state";
+import type { ChangedFile } from "../src/wire";
 import { LineCounts } from "./code";
 import { Fold, Icon, IconButton, LongList, visible } from "./controls";
 import { post, SENT } from "./host";

@@ -1,6 +1,7 @@
 // What stays in view above the composer: the plan, the review, the tasks and the messages that wait.
 
-import { type ChatState, counted, type PlanStep, type Queued } from "../src/chat/state";
+import { type ChatState, counted, type PlanStep } from "../src/chat/state";
+import type { QueuedPrompt } from "../src/wire";
 import { Fold, Icon, IconButton, LongList } from "./controls";
 import { post, press } from "./host";
 
@@ -96,7 +97,7 @@ function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
   );
 }
 
-function Waiting({ id, text, steers }: Queued) {
+function Waiting({ id, text, steers }: QueuedPrompt) {
   const withdraw = () => {
     post({ type: "withdraw", id });
   };

@@ -26,7 +26,7 @@ export class Outbox {
 
   async send(draft: Draft, { later = false, withActiveFile = true } = {}): Promise<void> {
     const id = randomUUID();
-    const pillion = { id, queue: later, active: withActiveFile ? activePlace() : undefined };
+    const pillion = { id, queue: later, active: (withActiveFile ? activePlace() : undefined) ?? null };
     // A command of the user's starts no turn, and is on its way at once.
     const isOwnCommand = /^\s*![^[!=]/.test(draft.text);
     if (!isOwnCommand) this.memory.keep({ unsent: { ...this.memory.kept.unsent, [id]: draft } });

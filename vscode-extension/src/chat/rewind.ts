@@ -3,7 +3,7 @@
 
 import * as vscode from "vscode";
 
-import type { Preview } from "../protocol";
+import type { RewindPreview } from "../protocol";
 import type { Server } from "../server";
 import { label, oneLine } from "../words";
 import type { Sessions } from "./sessions";
@@ -18,7 +18,7 @@ const SCOPES = {
 };
 
 export class Rewind {
-  private offer: { session: Transcript; preview: Preview; isUndo: boolean; shown: Approval } | undefined;
+  private offer: { session: Transcript; preview: RewindPreview; isUndo: boolean; shown: Approval } | undefined;
 
   constructor(
     private readonly server: Server,
@@ -66,7 +66,7 @@ export class Rewind {
   }
 }
 
-function card({ id, prompts, files, commands, withdrawn, kept }: Preview, isUndo: boolean): Approval {
+function card({ id, prompts, files, commands, withdrawn, kept }: RewindPreview, isUndo: boolean): Approval {
   const name = (path: string) => vscode.workspace.asRelativePath(path);
   const patches = [
     // These come first, so that a long list does not hide them.

@@ -1,12 +1,10 @@
 // What the chat's page is shown, and what it can ask for. Both sides are built from this file.
 
-export type CallStatus =
-  "pending" | "running" | "done" | "proposed" | "failed" | "denied" | "forbidden" | "cancelled" | "interrupted";
+import type * as wire from "../wire";
 
-export interface Patch {
-  path: string;
-  name: string;
-  diff: string;
+export type CallStatus = "pending" | "running" | wire.CallStatus;
+
+export interface Patch extends wire.Patch {
   note?: string;
 }
 
@@ -32,27 +30,8 @@ export interface Call {
 /** The gist of a call whose command outlived it. */
 export const IN_BACKGROUND = "in the background";
 
-/** What a turn did to one file. */
-export interface ChangedFile {
-  /** Relative to the session's folder, if the file is inside it. */
-  name: string;
-  /** The name that a moved file had. */
-  from: string | null;
-  change: "created" | "changed" | "deleted";
-  /** An unsure change came while a command ran, and may be the user's. */
-  standing: "applied" | "proposed" | "unsure";
-  /** Counts of lines, which a binary file lacks. */
-  added: number | null;
-  removed: number | null;
-}
-
-export interface End {
+export interface End extends Omit<wire.TurnEndedParams, "sessionId" | "summary"> {
   kind: "end";
-  turn: number | null;
-  status: string;
-  message: string | null;
-  usage: string | null;
-  changes: ChangedFile[];
 }
 
 export type Item =
@@ -64,7 +43,7 @@ export type Item =
 export interface Approval {
   key: string;
   callId: string;
-  kind: string;
+  kind: wire.QuestionKind | "rewind";
   title: string;
   /** The details start with all of it, which the title would only repeat. */
   showsCommand: boolean;
@@ -76,12 +55,6 @@ export interface Approval {
   options: { id: string; name: string; denies: boolean }[];
   /** It belongs to another chat than the one that is shown. */
   isElsewhere: boolean;
-}
-
-export interface Queued {
-  id: string;
-  text: string;
-  steers: boolean;
 }
 
 export interface PlanStep {
@@ -153,7 +126,7 @@ export interface ChatState {
   options: Partial<Record<string, string>>;
   usage: Usage | undefined;
   plan: PlanStep[];
-  queue: Queued[];
+  queue: wire.QueuedPrompt[];
   approvals: Approval[];
   commands: SlashCommand[];
   review: {
@@ -171,7 +144,7 @@ export type ToPage =
   /** Goes in front of what has been typed since. */
   | { type: "restore"; draft: Draft; error: string | undefined }
   | { type: "insert"; text: string }
-  | { type: "mentions"; query: string; items: { text: string; detail: string }[] }
+  | { type: "mentions"; query: string; items: wire.MentionItem[] }
   | { type: "focus" | "showEnd" };
 
 export type FromPage =

@@ -3,8 +3,8 @@
 
 import type * as acp from "@agentclientprotocol/sdk";
 
-import { metaOf, type TurnEnded } from "../protocol";
-import { type Call, IN_BACKGROUND, type Item, type Patch, type PlanStep, type Queued, type Usage } from "./state";
+import { metaOf, type QueuedPrompt, type TurnEndedParams } from "../protocol";
+import { type Call, IN_BACKGROUND, type Item, type Patch, type PlanStep, type Usage } from "./state";
 
 /** Of a call's output or diff. The history and the review have all of it. */
 const MOST_SHOWN = 24_000;
@@ -19,7 +19,7 @@ export class Transcript {
   isBusy = false;
   needsKey = false;
   plan: PlanStep[] = [];
-  queue: Queued[] = [];
+  queue: QueuedPrompt[] = [];
   usage: Usage | undefined;
   options: acp.SessionConfigOption[] = [];
 
@@ -72,7 +72,7 @@ export class Transcript {
     }
   }
 
-  end({ turn, status, message, usage, changes }: TurnEnded): void {
+  end({ turn, status, message, usage, changes }: TurnEndedParams): void {
     this.isBusy = false;
     this.streaming = undefined;
     this.add({ kind: "end", turn, status, message, usage, changes });

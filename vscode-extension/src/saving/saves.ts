@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 
 import { openDocument } from "../documents";
-import type { SaveAnswer, SaveRequest } from "../protocol";
+import type { SaveParams, SaveResult } from "../protocol";
 import type { Review } from "../review/review";
 import type { Server } from "../server";
 import { ChangeLog, type ForeignChange, keepsWords } from "./changeLog";
@@ -59,7 +59,7 @@ export class Saves {
     return result;
   }
 
-  private async save({ uri, version, format }: SaveRequest): Promise<SaveAnswer> {
+  private async save({ uri, version, format }: SaveParams): Promise<SaveResult> {
     const document = openDocument(vscode.Uri.parse(uri));
     if (document) this.replies.noteSaveRequest(document);
     if (document?.version !== version) return { saved: false };
