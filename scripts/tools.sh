@@ -115,7 +115,7 @@ need_acpx() {
 # Exports PILLION_ACP_SCHEMA, the path of the protocol's official JSON schema.
 need_acp_schema() {
   local sdk=@agentclientprotocol/sdk
-  need_npm "$sdk" 2.12.1 || return
+  need_npm "$sdk" 2.14.0 || return
   export PILLION_ACP_SCHEMA="$tools/npm/$sdk/node_modules/$sdk/schema/v1/schema.json"
 }
 

@@ -24,6 +24,7 @@ scenario("a key entered in the terminal method works until the logout", async (s
   const authenticate = () => editor.agent.request("authenticate", { methodId: found.id });
   await assert.rejects(editor.begin("go"), AUTH_REQUIRED);
   await assert.rejects(authenticate(), AUTH_REQUIRED);
+  assert.equal((await editor.agent.request("auth/status", {})).state, "unauthenticated");
 
   assert.equal(terminal.type, "terminal");
   await scratch.model.script(call("read_file", { path: "notes.txt" }));
@@ -31,6 +32,7 @@ scenario("a key entered in the terminal method works until the logout", async (s
   setup.stdin.write("script\nsesame-123\none\n");
   assert.equal(await end(setup), 0);
   await authenticate();
+  assert.equal((await editor.agent.request("auth/status", {})).state, "authenticated");
   await scratch.model.script("Hello.");
   await editor.prompt("go");
   assert.equal((await scratch.model.lastRequest()).key, "Bearer sesame-123");

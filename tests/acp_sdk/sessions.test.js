@@ -21,9 +21,11 @@ scenario("initialize offers each optional method and kind of content", async (sc
     close: {},
     delete: {},
     additionalDirectories: {},
+    title: {},
   });
   assert.deepEqual(offered.promptCapabilities, { image: true, audio: false, embeddedContext: true });
-  assert.deepEqual([offered.mcpCapabilities, offered.auth], [{ http: true, sse: false }, { logout: {} }]);
+  assert.deepEqual(offered.mcpCapabilities, { http: true, sse: false });
+  assert.deepEqual(offered.auth, { logout: {}, status: {} });
 });
 
 scenario("another process lists a session, and loads its conversation, plan and title", async (scratch) => {
@@ -102,4 +104,10 @@ scenario("an additional directory is edited through the editor, under the editor
   await Promise.all([editor.prompt("again"), editor.choose("Allow once")]);
   assert.equal(scratch.read("../library/b"), "new");
   await assert.rejects(editor.open("session/new", { additionalDirectories: ["library"] }), INVALID);
+});
+
+scenario("a title that the editor sets is in the list", async (scratch) => {
+  const editor = await start(scratch);
+  assert.equal((await editor.request("session/set_title", { title: "Mine" })).title, "Mine");
+  assert.equal((await editor.agent.request("session/list", {})).sessions[0].title, "Mine");
 });

@@ -1,6 +1,7 @@
 //! The real binary, real SQLite and real processes, against the scripted model.
 
 mod acp;
+mod acp_clients;
 mod acp_rules;
 #[macro_use]
 mod adapters;

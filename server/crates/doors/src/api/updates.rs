@@ -1,5 +1,7 @@
 //! The engine's events as `session/update`s.
 
+use std::path::PathBuf;
+
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
 use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session};
 use pillion_protocol::wire;
@@ -84,14 +86,14 @@ pub fn translate(session: &Session, paths: &ClientPaths, event: &Event) -> Vec<S
             SessionUpdate::AgentMessageChunk(chunk.meta(meta(ours)))
         }
         Event::CallStarted(card) => SessionUpdate::ToolCall(
-            acp::ToolCall::new(card.id.clone(), title(card))
+            acp::ToolCall::new(card.id.clone(), title(paths, card))
                 .kind(kind(card))
                 .locations(locations(paths, card))
                 .raw_input(card.input.clone()),
         ),
         Event::CallRunning(card) => {
             let fields = acp::ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
-            update(card, fields.title(title(card)).locations(locations(paths, card)))
+            update(card, fields.title(title(paths, card)).locations(locations(paths, card)))
         }
         Event::CallEnded(card, outcome) => {
             let status =
@@ -143,8 +145,10 @@ fn plan_entry(step: &PlanStep) -> acp::PlanEntry {
 
 /// A call as a permission request shows it.
 pub fn pending_call(paths: &ClientPaths, card: &Card) -> acp::ToolCallUpdateFields {
-    let fields =
-        acp::ToolCallUpdateFields::new().title(title(card)).kind(kind(card)).status(ToolCallStatus::Pending);
+    let fields = acp::ToolCallUpdateFields::new()
+        .title(title(paths, card))
+        .kind(kind(card))
+        .status(ToolCallStatus::Pending);
     fields.locations(locations(paths, card)).raw_input(card.input.clone())
 }
 
@@ -211,12 +215,20 @@ pub fn result_text(card: &Card, outcome: &Outcome) -> String {
     }
 }
 
-/// Clients draw a command's title as code, under a label of their own.
-fn title(card: &Card) -> String {
-    let command =
-        card.input["command"].as_str().filter(|_| card.tool == "shell" && card.input["cwd"].is_null());
-    let agent = card.agent.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
-    command.map_or_else(|| card.title.clone(), |command| agent + &exact_line(command.trim()))
+fn title(paths: &ClientPaths, card: &Card) -> String {
+    // Clients draw a command's title as code, under a label of their own.
+    if let Some(command) = card.input["command"].as_str()
+        && card.tool == "shell"
+        && card.input["cwd"].is_null()
+    {
+        let agent = card.agent.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
+        return agent + &exact_line(command.trim());
+    }
+    // A title has the absolute path of a file in an additional folder.
+    let rename = |title: String, path: &PathBuf| {
+        title.replacen(&format!(" {}", path.display()), &format!(" {}", exact_line(&paths.text(path))), 1)
+    };
+    card.paths.iter().fold(card.title.clone(), rename)
 }
 
 fn kind(card: &Card) -> acp::ToolKind {
