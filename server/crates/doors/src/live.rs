@@ -11,6 +11,16 @@ use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 use crate::rpc::Peer;
 use crate::submit::Submissions;
 
+/// Why a door has no session for a request that names none.
+#[derive(Debug, thiserror::Error)]
+pub enum NoSession {
+    #[error("No session is open.")]
+    NoneOpen,
+    /// The door has tried to start or to choose one. The cause is an error of its own.
+    #[error(transparent)]
+    Unavailable(Box<dyn std::error::Error + Send + Sync>),
+}
+
 /// What the LSP and ACP doors have in common.
 pub trait Door: Frontend {
     fn live(&self) -> &Live;
@@ -26,16 +36,16 @@ pub trait Door: Frontend {
         crate::file_uri::from_path(path)
     }
     /// The session that a request means if it names none.
-    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
-        self.live().all().pop().ok_or("No session is open.".to_owned())
+    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, NoSession> {
+        self.live().all().pop().ok_or(NoSession::NoneOpen)
     }
-    /// The one that takes an inline edit of a file, or with no file a further instruction.
-    fn inline_session(self: Arc<Self>, _path: Option<&Path>) -> Result<Arc<Session>, String> {
+    /// The session that takes an inline edit of a file. Without a file, it is the one that took the last edit.
+    fn inline_session(self: Arc<Self>, _path: Option<&Path>) -> Result<Arc<Session>, NoSession> {
         self.default_session()
     }
-    /// The folder whose settings hold where no session is meant.
-    fn folder(&self) -> Result<PathBuf, String> {
-        Ok(pillion_config::folders::current()?)
+    /// The client's root folder, whose settings hold where no session is meant. An ACP client has none.
+    fn root(&self) -> Option<&Path> {
+        None
     }
     /// The client has turned to this session.
     fn select(self: Arc<Self>, _session: Arc<Session>) -> futures_util::future::BoxFuture<'static, ()> {
@@ -48,7 +58,7 @@ pub struct Live {
     pub peer: Peer,
     pub submissions: Submissions,
     sessions: Mutex<Vec<Arc<Session>>>,
-    /// Of the folder that mentions were last completed in.
+    /// The folder that mentions were last completed in, and the index of its files.
     index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
     /// Held while a session is read back. An editor may ask for one that is being restored for its review,
     /// and a second copy would hold the lease against the first.
@@ -113,14 +123,15 @@ impl Live {
 }
 
 pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> {
-    let (live, id) = (door.live(), Engine::new_session_id());
+    let live = door.live();
+    let id = Engine::new_session_id();
     let workspace = door.workspace(&id, folder);
     // Opens the history while the user types their first prompt, which reports any failure.
     live.engine.open_history();
     Ok(live.add(live.engine.start(id, workspace, door.clone())?))
 }
 
-/// Ends its turn and tasks. Its review comes back when it is opened again.
+/// Ends a session's turn and tasks. Its review comes back when it is opened again.
 pub async fn close(door: &dyn Door, session: &Arc<Session>) {
     door.live().remove(session.id());
     session.close().await;

@@ -20,7 +20,7 @@ pub fn range(text: &Rope, span: Span, columns: Columns) -> lsp::Range {
     lsp::Range::new(position(span.start), position(span.end))
 }
 
-/// Clamped to the text.
+/// The span of a range, clamped to the text.
 pub fn span(text: &Rope, range: lsp::Range, columns: Columns) -> Span {
     let [start, end] =
         [range.start, range.end].map(|at| position(at).offset(text, columns).unwrap_or(text.len_bytes()));
@@ -34,7 +34,8 @@ pub fn lines(range: lsp::Range) -> RangeInclusive<usize> {
 }
 
 pub fn selection(path: &Path, text: &Rope, range: lsp::Range, columns: Columns) -> Selection {
-    let (lines, text) = (lines(range), text.byte_slice(span(text, range, columns).range()).to_string());
+    let lines = lines(range);
+    let text = text.byte_slice(span(text, range, columns).range()).to_string();
     Selection { path: path.to_owned(), lines: lines.start() + 1..=lines.end() + 1, text }
 }
 

@@ -25,7 +25,7 @@ impl dyn ApiDoor {
     pub(super) fn named_or_default(self: &Arc<Self>, id: Option<&str>) -> Result<Arc<Session>, Error> {
         match id {
             Some(id) => self.open_session(id),
-            None => self.clone().default_session().map_err(Error::refused),
+            None => Ok(self.clone().default_session()?),
         }
     }
 

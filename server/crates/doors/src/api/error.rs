@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use pillion_engine::Unusable;
 
+use crate::live::NoSession;
 use crate::{rpc, slash};
 
 /// ACP's code for a request that needs a key or a sign-in first.
@@ -28,6 +29,8 @@ pub enum Error {
     #[error("{message}")]
     KeyRefusedInTurn { message: String },
 
+    #[error(transparent)]
+    NoSession(#[from] NoSession),
     #[error("The session `{0}` is not open. Start or load it first.")]
     SessionNotOpen(String),
     #[error("`{field}` must be the absolute path of a folder, and {} is not.", path.display())]

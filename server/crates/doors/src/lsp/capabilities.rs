@@ -1,6 +1,8 @@
 //! What the editor can do. It is resolved once, at `initialize`.
 
+use pillion_protocol::wire::ExperimentalClientCapabilities;
 use pillion_text::Columns;
+use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp_server::ls_types::PositionEncodingKind;
 
@@ -37,7 +39,8 @@ impl Capabilities {
     pub fn resolve(offered: &Value, editor_name: &str) -> Self {
         let field = |pointer| offered.pointer(pointer).unwrap_or(&Value::Null);
         let is_set = |pointer| *field(pointer) == true;
-        let is_plugin = field("/experimental/pillion").is_object();
+        let experimental = ExperimentalClientCapabilities::deserialize(field("/experimental"));
+        let is_plugin = experimental.is_ok_and(|experimental| experimental.pillion.is_some());
         let quirks = Quirks::of(editor_name, is_plugin);
         let known_encoding = |name: &Value| ENCODINGS.into_iter().find(|(known, _)| name == known.as_str());
         let encoding =

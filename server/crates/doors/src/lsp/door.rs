@@ -17,7 +17,7 @@ use super::sync::Documents;
 use crate::api::ApiDoor;
 use crate::api::relay::{self, Relay};
 use crate::file_uri;
-use crate::live::{Door, Live};
+use crate::live::{Door, Live, NoSession};
 use crate::rpc::Peer;
 
 /// One editor's connection, from `initialize` on.
@@ -149,16 +149,16 @@ impl Door for LspDoor {
         self.documents.uri(path).map(|uri| uri.as_str().to_owned())
     }
 
-    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, String> {
-        self.stock.conversation.current_or_new().map_err(|error| error.to_string())
+    fn default_session(self: Arc<Self>) -> Result<Arc<Session>, NoSession> {
+        self.stock.conversation.current_or_new().map_err(|error| NoSession::Unavailable(error.into()))
     }
 
-    fn inline_session(self: Arc<Self>, path: Option<&Path>) -> Result<Arc<Session>, String> {
-        self.stock.inline_edits.session_for(path).map_err(|error| error.to_string())
+    fn inline_session(self: Arc<Self>, path: Option<&Path>) -> Result<Arc<Session>, NoSession> {
+        self.stock.inline_edits.session_for(path).map_err(|error| NoSession::Unavailable(error.into()))
     }
 
-    fn folder(&self) -> Result<PathBuf, String> {
-        Ok(self.folders.root().to_owned())
+    fn root(&self) -> Option<&Path> {
+        Some(self.folders.root())
     }
 
     fn select(self: Arc<Self>, session: Arc<Session>) -> BoxFuture<'static, ()> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use pillion_protocol::wire::ExperimentalServerCapabilities;
 use serde_json::Value;
 use tower_lsp_server::ls_types as lsp;
 
@@ -39,12 +39,6 @@ impl Initialization {
             workspace_folders,
         }
     }
-}
-
-/// The `experimental` capabilities, which tell a plugin which of ACP's methods it can use.
-#[derive(Serialize)]
-struct Experimental<T> {
-    pillion: T,
 }
 
 pub fn result(client: &Capabilities) -> lsp::InitializeResult {
@@ -91,7 +85,8 @@ fn server_capabilities(client: &Capabilities) -> lsp::ServerCapabilities {
                 ..Default::default()
             }),
         }),
-        experimental: serde_json::to_value(Experimental { pillion: api::capabilities() }).ok(),
+        experimental: serde_json::to_value(ExperimentalServerCapabilities { pillion: api::capabilities() })
+            .ok(),
         ..Default::default()
     }
 }

@@ -19,7 +19,7 @@ pub async fn edit(door: &Arc<dyn ApiDoor>, params: wire::EditParams) -> Result<a
     let path = params.uri.as_deref().map(documents::path).transpose()?;
     let session = match &params.session_id {
         Some(id) => door.open_session(id)?,
-        None => door.clone().inline_session(path.as_deref()).map_err(Error::refused)?,
+        None => door.clone().inline_session(path.as_deref())?,
     };
     if params.instruction.trim().is_empty() {
         return Err(Error::EmptyInstruction);

@@ -12,7 +12,10 @@ use crate::key_check::{self, Verdict};
 
 /// The settings that hold where no session is meant.
 pub fn settings(door: &dyn ApiDoor) -> Result<Arc<Config>, Error> {
-    let folder = door.folder().map_err(Error::refused)?;
+    let folder = match door.root() {
+        Some(root) => root.to_owned(),
+        None => pillion_config::folders::current().map_err(Error::refused)?,
+    };
     door.live().engine.settings.load(&folder).map_err(Error::refused)
 }
 
