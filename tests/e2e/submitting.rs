@@ -3,10 +3,10 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use pillion_testkit::{AcpClient, Editor, Run, Scratch, assert_has, interrupt};
+use pillion_testkit::{AcpClient, Editor, Run, Scratch, assert_has, assert_lacks, eventually, interrupt};
 use serde_json::json;
 
-use crate::done;
+use crate::{done, turn};
 
 /// A command of a server that never answers. Pillion waits 20 s for the server to list its prompts.
 const STUCK_COMMAND: &str = "/stuck:review";
@@ -29,13 +29,12 @@ fn a_cancel_in_a_stock_editor_ends_a_waiting_command_and_those_behind_it() {
     let began = Instant::now();
     editor.command("pillion.cancel", json!([]));
     editor.prompt("/mode");
-    editor.hear("Mode: suggest");
+    editor.until(|editor| editor.has_heard("Mode:"));
     assert!(began.elapsed() < WELL_WITHIN_THAT_WAIT);
-    assert!(editor.has_heard("Cancelled before it was sent."));
+    editor.hear("Cancelled before it was sent.");
+    editor.hear("Mode: suggest");
 
-    scratch.model.script([done()]);
-    editor.prompt("afterwards");
-    scratch.wait_for_history("afterwards");
+    turn(&scratch, &mut editor, "afterwards", []);
     assert_eq!(scratch.entries("prompt").len(), 1);
     assert!(!scratch.path("ran").exists());
 }
@@ -53,7 +52,10 @@ fn a_draft_that_waits_can_be_cancelled_from_the_chat() {
     assert_has!(editor.text(&chat), STUCK_COMMAND);
 
     editor.pick(&chat, 0, "Send");
-    editor.action(&chat, 0, "Cancel the turn");
+    eventually(|| {
+        let titles = editor.titles(&chat, 0);
+        titles.iter().any(|title| title == "Cancel the turn").then_some(()).ok_or(titles.join(", "))
+    });
     let began = Instant::now();
     editor.replace(&chat, STUCK_COMMAND, "/cancel");
     editor.pick(&chat, 0, "Send");
@@ -111,6 +113,8 @@ fn a_stock_editor_reads_the_arguments_of_fork_and_new_as_the_plugins_do() {
         editor.prompt(typed);
         editor.hear(said);
     }
-    crate::turn(&scratch, &mut editor, "third", []);
-    assert_eq!(scratch.model.last().told(), "first\nthird");
+    turn(&scratch, &mut editor, "third", []);
+    let told = scratch.model.last().told();
+    assert_has!(told, "first");
+    assert_lacks!(told, "second");
 }

@@ -35,6 +35,8 @@ fn sessions_and_their_reviews_come_back_after_a_restart() {
     ]);
     editor.command("Pillion sessions pears");
     editor.chat_shows(&["About pears", "", "## Pillion", "Pears."]);
+    editor.command("Pillion fork 1.5");
+    editor.wait_for("A fork takes the number of a turn");
     editor.command("Pillion ask /fork");
     editor.wait_for("This is a copy.");
     editor.command("Pillion ask More");

@@ -8,6 +8,7 @@ use pillion_text::{Hunk, HunkKind, Rope, Span};
 use pillion_workspace::{Decision, ReviewedFile};
 use serde::{Deserialize, Serialize};
 
+/// What a user can do with a hunk. The first three are for proposed hunks, and the others for applied ones.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
@@ -17,6 +18,13 @@ pub enum Verb {
     Keep,
     Revert,
     RevertOverTyping,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A session could not carry out the decision.
+    #[error(transparent)]
+    Refused(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Verb {
@@ -47,11 +55,15 @@ impl Verb {
         sessions: &[Arc<Session>],
         reason: Option<&str>,
         chosen: impl Fn(&Hunk) -> bool,
-    ) -> Result<usize, String> {
-        let ((kind, decision), mut decided) = (self.meaning(), 0);
+    ) -> Result<usize, Error> {
+        let (kind, decision) = self.meaning();
+        let mut decided = 0;
         // A later session's edits may be built on an earlier one's.
         for session in sessions.iter().rev() {
-            decided += session.decide(kind, decision, reason, &chosen).await?;
+            decided += session
+                .decide(kind, decision, reason, &chosen)
+                .await
+                .map_err(|cause| Error::Refused(cause.into()))?;
         }
         Ok(decided)
     }

@@ -111,7 +111,8 @@ impl Engine {
 
     /// For a project that has moved, or to go on in another checkout of it.
     pub async fn relocate(&self, session: &Summary, folder: &Path) -> Result<(), Error> {
-        let (_lease, to) = (self.idle(session)?, folder.to_string_lossy());
+        let _lease = self.idle(session)?;
+        let to = workspace_key(folder);
         self.store.relocate(session, &to).await?;
         let note = Entry::note(format!(
             "The workspace is now {to}, in place of {}. Read files anew.",
@@ -158,7 +159,8 @@ impl Engine {
     /// review, the tasks and what a rewind would restore stay with the old one.
     pub async fn fork(&self, source: &Summary, turn: Option<u32>) -> Result<Summary, Error> {
         let mut entries = self.log(&source.id).await?.entries;
-        let (mut number, mut length) = (0, None);
+        let mut number = 0;
+        let mut length = None;
         for (index, entry) in entries.iter().enumerate() {
             number += u32::from(starts_turn(entry));
             // A rewind is a turn with no end of its own.
@@ -177,8 +179,10 @@ impl Engine {
         let mut copied = vec![(source.id.clone(), id.clone(), entries)];
         while let Some((from, to, entries)) = copied.pop() {
             for key in subagents_in(&entries) {
-                let (old, new) = (format!("{from}.{key}"), format!("{to}.{key}"));
-                let (Summary { workspace, title, .. }, log) = (self.find(&old).await?, self.log(&old).await?);
+                let old = format!("{from}.{key}");
+                let new = format!("{to}.{key}");
+                let Summary { workspace, title, .. } = self.find(&old).await?;
+                let log = self.log(&old).await?;
                 self.store.adopt(&to, &new, &workspace, &title).await?;
                 self.store.append(&new, &workspace, &title, &log.entries).await?;
                 copied.push((old, new, log.entries));

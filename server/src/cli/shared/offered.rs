@@ -12,7 +12,8 @@ pub async fn offered(
     provider: &Provider,
     catalog: &Catalog,
 ) -> (Vec<Listed>, Option<String>) {
-    let (models, name) = (&engine.models, catalog_name(provider));
+    let models = &engine.models;
+    let name = catalog_name(provider);
     let asked = match models.key_source(provider).is_ok() && models.may_look_at(provider) {
         false => Err(None),
         true => match models.client(provider).await {

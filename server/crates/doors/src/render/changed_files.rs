@@ -29,7 +29,7 @@ pub fn summary(files: &[ChangedFile]) -> Option<String> {
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
-/// For where there is no room for names. Proposals are left out, since no file has them yet.
+/// How many files have changed, for where there is no room for names. Proposals are left out, since no file has them yet.
 pub fn count_line(files: &[ChangedFile]) -> Option<String> {
     let count = files.iter().filter(|file| file.standing != Standing::Proposed).count();
     (count > 0).then(|| format!("{} changed.", counted(count, "file")))

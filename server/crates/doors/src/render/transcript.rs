@@ -28,15 +28,15 @@ enum Postponed {
 
 #[derive(Default)]
 pub struct Transcript {
-    /// Never ends in a newline.
+    /// The Markdown so far. It never ends in a newline.
     text: String,
     block: Block,
     needs_agent_heading: bool,
     /// Streamed text that is held back: trailing newlines, and a line that may become a user heading.
     held: String,
-    /// What came from elsewhere during the model's text. It follows that, so as to split no sentence.
+    /// Items and remarks that came while the model's text streamed. They follow it, so as to split no sentence.
     postponed: Vec<Postponed>,
-    /// As it last stood in this turn.
+    /// The running turn's latest usage.
     meter: Option<Meter>,
 }
 
@@ -95,6 +95,7 @@ impl Transcript {
         }
     }
 
+    /// Adds an item for a call. A subagent's item waits until the model's text has ended.
     pub fn item_about(&mut self, card: &Card, line: &str) {
         match card.agent.is_some() && self.block == Block::Text {
             true => self.postponed.push(Postponed::Item(line.to_owned())),

@@ -12,10 +12,11 @@ pub fn cost(totals: &Totals) -> String {
     }
 }
 
-/// `None` if nothing was used.
+/// The tokens and their cost, or `None` if nothing was used.
 pub fn summary(totals: &Totals) -> Option<String> {
     let part = |count, name| if count == 0 { String::new() } else { format!(" ({} {name})", tokens(count)) };
-    let (input, output) = (tokens(totals.input), tokens(totals.output));
+    let input = tokens(totals.input);
+    let output = tokens(totals.output);
     let counts = match totals.input {
         0 => "tokens unknown".to_owned(),
         _ => format!(
@@ -36,13 +37,13 @@ pub fn context(meter: &Meter) -> String {
     }
 }
 
-/// For a status line.
+/// The context and the session's cost, for a status line.
 pub fn live(meter: &Meter) -> String {
     let cost = (meter.session.known_cost > 0.0).then(|| format!(", {}", cost(&meter.session)));
     context(meter) + &cost.unwrap_or_default()
 }
 
-/// For the end of a turn. Only a running session has a meter.
+/// The line that ends a turn. A stored session has no meter, and so gets no figures for the session or the context.
 pub fn turn_line(turn: &Totals, meter: Option<&Meter>) -> Option<String> {
     let mut line = summary(turn)?;
     if let Some(meter) = meter {
@@ -54,7 +55,7 @@ pub fn turn_line(turn: &Totals, meter: Option<&Meter>) -> Option<String> {
     Some(line)
 }
 
-/// For `/usage`.
+/// The answer to `/usage`.
 pub fn report(session: &Session) -> String {
     let meter = session.meter();
     let line = |totals| summary(totals).unwrap_or("nothing yet".to_owned());

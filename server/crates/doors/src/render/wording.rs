@@ -73,7 +73,7 @@ pub fn details(approval: &Approval) -> Vec<String> {
             "They can run commands outside the sandbox, allow others, and choose where your code and keys go.\n\n{}",
             project_settings(project)
         )),
-        // A title is one line, and not a long one.
+        // The title holds only one short line of the question.
         Question::Choice { .. } => {
             let whole = approval.card.input["question"].as_str().filter(|whole| *whole != approval.card.title);
             details.extend(whole.map(|whole| fenced("", &exactly(whole, MOST_SHOWN_CHARACTERS))));
@@ -130,25 +130,21 @@ pub fn step_line(step: &PlanStep) -> String {
     format!("[{mark}] {}", step.content)
 }
 
-/// The user ran it to see this.
+/// A `!command`'s line and all of its output.
 pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
     let output = Some(&outcome.text).filter(|text| !text.trim().is_empty());
     call_line(card, outcome) + &output.map(|text| format!("\n{}", fenced("", text))).unwrap_or_default()
 }
 
-/// What is worth showing as a task ends: the user's own in full, and why another has failed.
+/// The output to show as a task ends: all of it if the user started the task, and otherwise the last lines of one
+/// that has failed.
 pub fn final_output(task: &Task, origin: &Origin) -> String {
     let has_failed = task.status().state == State::Exited && task.status().exit_code != Some(0);
-    last_lines(
-        task,
-        if origin.is_users {
-            usize::MAX
-        } else if has_failed {
-            10
-        } else {
-            0
-        },
-    )
+    match (origin.is_users, has_failed) {
+        (true, _) => last_lines(task, usize::MAX),
+        (false, true) => last_lines(task, 10),
+        (false, false) => String::new(),
+    }
 }
 
 pub fn last_lines(task: &Task, count: usize) -> String {
