@@ -9,7 +9,7 @@ use url::Url;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub transport: Transport,
-    /// For the handshake, for each list, and for a request that reports no progress.
+    /// The time limit for the handshake, for each list, and for a request that reports no progress.
     pub timeout: Duration,
 }
 

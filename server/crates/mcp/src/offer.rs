@@ -10,7 +10,7 @@ use crate::secrets::clip;
 const MOST_ENTRIES: usize = 2000;
 const MOST_PAGES: usize = 200;
 const LIST_BYTES: usize = 8 << 20;
-/// For the instructions, and for each description.
+/// The limit on the length of the instructions, and of each description.
 const TEXT_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -10,7 +10,7 @@ const IMAGE_TYPES: [&str; 5] = ["image/png", "image/jpeg", "image/jpg", "image/g
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     pub text: String,
-    /// Each as the bytes of its file.
+    /// The images, each as the bytes of its file.
     pub images: Vec<Vec<u8>>,
     /// The tool ran, and says that it failed.
     pub is_error: bool,

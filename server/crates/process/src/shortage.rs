@@ -12,7 +12,7 @@ const WORDINGS: [&str; 8] = [
     "memory allocation of",
 ];
 
-/// It goes by the error's words, since those are all that Pillion's helpers can pass on.
+/// Whether an error tells of such a lack. This goes by its words, since those are all that Pillion's helpers can pass on.
 pub fn is_shortage(error: &str) -> bool {
     WORDINGS.iter().any(|wording| error.contains(wording))
 }

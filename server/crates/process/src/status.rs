@@ -1,4 +1,4 @@
-//! How a task stands.
+//! Whether a task is running, and how it ended.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {

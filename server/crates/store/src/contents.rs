@@ -31,7 +31,7 @@ pub struct WatchUpdate {
     pub added: Vec<WatchedFile>,
     /// The paths of files that are gone, or that git has now.
     pub dropped: Vec<String>,
-    /// Of all contents together.
+    /// How many bytes all contents together may take.
     pub most_bytes: i64,
 }
 

@@ -137,7 +137,8 @@ fn checked(text: &str, server: &Url) -> Result<Url, LoginError> {
     }
 }
 
-/// Or a server could have Pillion fetch it a token that is meant for another.
+/// Whether `resource` is the server's own address, or one above it. Without this check, a server could have
+/// Pillion fetch it a token that is meant for another.
 fn covers(resource: &str, server: &Url) -> bool {
     Url::parse(resource).is_ok_and(|resource| {
         let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));

@@ -83,7 +83,7 @@ pub(super) struct Rewriter<'a> {
     pub contents: Contents,
     pub encodings: Encodings,
     pub displaced: &'a mut Displaced,
-    /// For a change that no command was seen to make.
+    /// The cause that is recorded for a change which no command was seen to make.
     pub unseen_cause: Cause,
 }
 

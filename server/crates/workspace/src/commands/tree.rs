@@ -57,7 +57,7 @@ struct FolderChanges {
     is_gone: bool,
     needs_listing: bool,
     has_other_rules: bool,
-    /// Each with its new version, unless it is gone.
+    /// The changed files, each with its new version unless it is gone.
     files: Vec<(OsString, Option<Version>)>,
     /// These had only just been written at the last scan, and have now been found to be the same.
     settled: Vec<(OsString, DiskStamp)>,

@@ -48,7 +48,7 @@ impl Version {
         self.stamp.identity.map_or(0, |identity| identity.length)
     }
 
-    /// The same with the bytes that the file holds now.
+    /// This version, with the bytes that the file holds now as its content.
     pub fn read(self, path: &Path) -> Self {
         match disk::read_raw(path) {
             Ok(Some(raw)) => Self { content: Content::InMemory(raw.bytes), ..self },

@@ -61,7 +61,7 @@ impl Drop for CommandWatcher {
 }
 
 impl CommandWatcher {
-    /// For a process that the agent starts, which should come after `before_command`.
+    /// Follows a process that the agent starts, which should come after `before_command`.
     pub fn witness(&self, files: &Files) -> Witness {
         Witness::new(self.shared.clone(), files.buffers.known_writes.clone())
     }

@@ -29,7 +29,8 @@ pub(super) struct Activity {
     pub running: usize,
     /// How many of the running commands make writes that cannot be seen.
     pub unseen: usize,
-    /// There is one from the start of such a command until the first scan after the last of them.
+    /// The log of the writes that are no command's. It is kept from the start of a command whose writes cannot
+    /// be seen until the first scan after the last such command.
     pub known_writes: Option<Arc<Log>>,
     /// The files in which the last scan found a command's change.
     pub last_changed: BTreeSet<PathBuf>,

@@ -12,7 +12,7 @@ use crate::files::disk::nanoseconds_now;
 use crate::files::platform::{self, Kind};
 use crate::limits::MOST_FILE_BYTES;
 
-/// Of all the bytes that are held between two scans.
+/// How many bytes are held in memory between two scans, over all files.
 const MOST_HELD_BYTES: u64 = 128 << 20;
 /// A larger file is read after its first write only, or a log that is opened for each line would be
 /// read for each line.

@@ -22,7 +22,7 @@ pub trait ClientFiles: Send + Sync {
     /// Whether the file is in one of the folders that the client has opened.
     fn serves(&self, path: &Path) -> bool;
     fn takes_writes(&self) -> bool;
-    /// `None` if the client does not offer reading.
+    /// Asks for a file's text. `None` if the client does not offer reading.
     fn read(&self, path: &Path) -> Option<BoxFuture<'static, Result<String, Error>>>;
     fn write(&self, path: &Path, text: &str) -> BoxFuture<'static, Result<(), Error>>;
 }

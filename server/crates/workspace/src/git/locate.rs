@@ -19,7 +19,7 @@ pub(crate) fn folder(path: &Path) -> Option<PathBuf> {
     }
 }
 
-/// Of a worktree's own folder in `.git`, the one that it shares with the others.
+/// Given a worktree's own folder in `.git`, the folder that all of the worktrees share.
 pub(crate) fn common_folder(folder: &Path) -> PathBuf {
     let pointer = std::fs::read_to_string(folder.join("commondir"));
     pointer.map_or_else(|_| folder.to_owned(), |pointer| folder.join(pointer.trim()))

@@ -18,7 +18,7 @@ pub(super) fn run<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsS
     run_within(folder, arguments, Vec::new(), MOST_FILE_BYTES)
 }
 
-/// For a command that prints something for each of a work tree's files.
+/// Runs git with a higher limit on its output, since it may print something for each of a work tree's files.
 pub(crate) fn run_with_input<'a>(
     folder: &Path,
     arguments: impl IntoIterator<Item = &'a OsStr>,

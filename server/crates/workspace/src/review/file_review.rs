@@ -105,7 +105,7 @@ impl FileReview {
         }
         let mut hunks = self.pristine.clone().unwrap_or_default();
         hunks.follow_to(text);
-        // Of those that had settled, only an applied hunk comes back, and only with its text.
+        // Of the hunks that had settled, only an applied hunk comes back, and only with its text.
         let shown: HashSet<_> = shown.iter().map(|hunk| hunk.id).collect();
         hunks
             .remove(|hunk| (hunk.conflicted || hunk.kind == HunkKind::Proposed) && !shown.contains(&hunk.id));

@@ -38,7 +38,7 @@ pub struct ReviewedFile {
     pub hunks: Hunks,
     pub proposed: Option<Fate>,
     pub applied: Option<Fate>,
-    /// For a file that a decision would bring back, move here, or give its old form again.
+    /// The encoding and mode of a file that a decision would bring back, move here, or give its old form again.
     pub form: Option<Form>,
     /// When its oldest applied hunk was made, in seconds since 1970. No earlier commit can hold it.
     pub applied_at: u64,

@@ -27,9 +27,9 @@ pub struct FileRewind {
     taken_back: Outcome,
     /// What is left after that: proposals go back to what they were.
     proposed_again: Vec<FileChange>,
-    /// The files as it leaves them.
+    /// The files as the rewind leaves them.
     views: Views,
-    /// From the files as the agent sees them now.
+    /// What the rewind would change, starting from the files as the agent sees them now.
     pub diffs: Vec<Diff>,
     /// How many waiting proposals are dropped.
     pub withdrawn: usize,
@@ -203,7 +203,7 @@ fn carry_over(views: &mut Views, Diff { path, old, new, .. }: &Diff) {
     };
 }
 
-/// `changes` say which files move.
+/// The diffs that lead from `now` to `then`. `changes` say which files move.
 fn diffs(now: &Views, then: &Views, changes: &[FileChange]) -> Vec<Diff> {
     let is_to_come = |(from, to): &(&PathBuf, &PathBuf)| {
         now[*from].is_some() && then[*from].is_none() && now[*to].is_none() && then[*to].is_some()

@@ -35,7 +35,7 @@ const PROPOSED: u32 = 1;
 /// One file through its steps, moves included.
 #[derive(Clone, Default)]
 struct Trail {
-    /// Where it is to go back to. `None` if it is to go.
+    /// The path that the file goes back to. `None` if the rewind deletes it.
     origin: Option<PathBuf>,
     path: PathBuf,
     exists: bool,
@@ -50,7 +50,7 @@ struct Trail {
     has_landed: bool,
     /// A step has changed only its mode or its encoding, and no later one has taken that back.
     has_new_form: bool,
-    /// How many steps had been taken with its last.
+    /// The place of the file's last step among the steps of all files.
     order: usize,
 }
 
@@ -61,7 +61,7 @@ enum Treatment {
     Undo(u32),
     /// It stays, as the user's own work does.
     Follow,
-    /// By it the user refused the agent's work there, which then stays refused.
+    /// With this edit the user refused the agent's work there, which then stays refused.
     Refuse,
 }
 
@@ -94,7 +94,7 @@ impl Trail {
     }
 }
 
-/// By the path that each has reached. Of several at one path, the last is the file that is there now.
+/// The trails, by the path that each has reached. Of several at one path, the last is the file that is there now.
 #[derive(Default)]
 pub(super) struct Trails {
     by_path: BTreeMap<PathBuf, Vec<Trail>>,
@@ -208,7 +208,7 @@ impl Trails {
         });
     }
 
-    /// Of the proposals' trails: what has been accepted since, and what is still only proposed.
+    /// Splits the proposals' trails into what has been accepted since, and what is still only proposed.
     pub fn split(self) -> [Self; 2] {
         [LANDED, PROPOSED].map(|standing| {
             let mut by_path = self.by_path.clone();

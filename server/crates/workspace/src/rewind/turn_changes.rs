@@ -10,7 +10,7 @@ use crate::review::diff::Diff;
 use crate::review::reviews::Reviews;
 use crate::review::step::{Cause, Step};
 
-/// Each list is by path.
+/// The changes of one or more turns. Each list is sorted by path.
 #[derive(Default)]
 pub struct TurnChanges {
     pub applied: Vec<Diff>,

@@ -21,7 +21,7 @@ use crate::trace::Tracer;
 
 /// A supervisor that has been started, and waits for its order.
 pub(crate) struct WaitingSupervisor {
-    process: Child,
+    pub process: Child,
     /// Pillion's end of the control socket.
     pub control: UnixStream,
     streams: Streams,
@@ -43,10 +43,6 @@ impl WaitingSupervisor {
         let process = command.stdin(stdin).stdout(stdout).stderr(their_control).spawn()?;
         control.set_nonblocking(true)?;
         Ok(Self { process, control: UnixStream::from_std(control)?, streams })
-    }
-
-    pub fn id(&self) -> u32 {
-        self.process.id().unwrap_or_default()
     }
 
     /// The order is sent by `Process::begin`.

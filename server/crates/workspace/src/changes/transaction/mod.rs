@@ -45,7 +45,7 @@ pub(crate) struct Transaction<'a> {
     is_undoing: bool,
     /// An edit that the editor had not reported when the transaction gave up waiting.
     late: Mutex<Option<LateEdit>>,
-    /// With this, a file that is found unfit before any is touched is passed over, and listed here.
+    /// If this is set, a file that is found unfit before any is touched is passed over, and listed here.
     pub passed_over: Option<Vec<Failure>>,
     /// An ACP client is not sent these files yet, since more edits of the same reply follow.
     pub edited_again: &'a [PathBuf],

@@ -139,8 +139,8 @@ impl Landing {
         false
     }
 
-    /// For an editor that has said "applied", and has reported other text than was expected. Returns how to
-    /// take the edit out again, if it went to the wrong place.
+    /// Looks for the edit when the editor has said "applied", but has reported other text than was expected.
+    /// Returns how to take the edit out again, if it went to the wrong place.
     pub(super) fn find_among_typing(&mut self, text: &Rope, has_expired: bool) -> Option<Repair> {
         let [before, expected, current] = [&self.before, &self.expected, text].map(Rope::to_string);
         match self.reported.placement(&self.held, text) {
@@ -155,7 +155,7 @@ impl Landing {
         None
     }
 
-    /// For editors that adjust an edit or merge it with typing: did most of it arrive?
+    /// Counts the edit as arrived if most of it has, since some editors adjust an edit or merge it with typing.
     pub fn judge_by_content(&mut self, text: &Rope) {
         let current = text.to_string();
         if distance(&self.expected.to_string(), &current) < distance(&self.before.to_string(), &current) {

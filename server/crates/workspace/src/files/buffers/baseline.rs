@@ -24,9 +24,9 @@ pub(crate) struct Baseline {
     disk: Rope,
     /// The same bytes as the editor shows them, where it takes them for another legacy encoding.
     as_shown: Option<Rope>,
-    /// There was a file on disk.
+    /// Whether there was a file on disk.
     had_file: bool,
-    /// At the last look that file was gone, and the buffer clean.
+    /// Whether, when it was last looked for, that file was gone and the buffer clean.
     file_is_gone: bool,
     pub holds_agent_edit: bool,
     /// The text that holds the agent's unsaved edits and none of the user's typing.
@@ -42,7 +42,7 @@ impl Baseline {
         Self { disk, had_file: true, ..Self::default() }
     }
 
-    /// For a buffer whose file Pillion has removed.
+    /// The baseline of a buffer whose file Pillion has removed.
     pub fn left_over(text: Rope) -> Self {
         Self { file_is_gone: true, ..Self::of(text) }
     }

@@ -32,7 +32,7 @@ pub trait Editor: Send + Sync {
 
 pub enum EditorReply {
     Applied,
-    /// From an editor that says "applied" of a stale edit too.
+    /// The editor says "applied", but it says that of a stale edit too.
     AppliedUnlessStale,
     Refused(String),
 }

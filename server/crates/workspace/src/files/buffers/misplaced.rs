@@ -14,7 +14,7 @@ const MOST_WORK: usize = 200_000;
 pub(super) struct Reported {
     before: Rope,
     sent: Vec<Edit>,
-    /// Each with the number of held edits that had led to it.
+    /// The reported texts, each with the number of held edits that had led to it.
     texts: Vec<(Rope, usize)>,
     columns: Columns,
 }
@@ -131,8 +131,8 @@ impl Reported {
         is_wrong
     }
 
-    /// For an editor that has reported the typing and the edit as one change. Our new text then stands at
-    /// the lines and columns that were sent, and what it replaced is known only if that was an old line's.
+    /// Guesses the repair when the editor has reported the typing and the edit as one change. Our new text then
+    /// stands at the lines and columns that were sent, and what it replaced is known only if that was an old line's.
     pub fn guess_repair(&self, expected: &Rope, current: &Rope) -> Option<Repair> {
         let typed_lines = current.len_lines() as isize - expected.len_lines() as isize;
         let mut repair = Repair { text: current.clone(), batch: Vec::new(), doubtful_line: None };

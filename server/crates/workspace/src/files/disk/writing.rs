@@ -39,7 +39,7 @@ pub fn write_text(path: &Path, text: &str) -> Result<(), Error> {
     if replace(&path, old.as_ref(), Some(&content))? { Ok(()) } else { Err(Error::KeptChanging) }
 }
 
-/// Root may write any file, so the mode counts by itself.
+/// Fails for a read-only file. The mode is checked apart from access, since root may write any file.
 pub(crate) fn check_writable(path: &Path, file: &Raw) -> Result<(), Error> {
     if file.mode & 0o222 == 0 {
         return Err(Error::ReadOnly);
@@ -234,7 +234,7 @@ fn swap_in(path: &Path, old: &Raw, new: &Temporary) -> Result<bool, Error> {
     Ok(is_as_expected)
 }
 
-/// For a file whose hard links a rename would cut, or whose owner it would change. A failure is undone.
+/// Writes over a file whose hard links a rename would cut, or whose owner it would change. A failure is undone.
 fn overwrite_in_place(path: &Path, old: &[u8], bytes: &[u8]) -> Result<(), Error> {
     let file = OpenOptions::new().write(true).open(path)?;
     // What needs new space goes first, so that a full disk stops it before any old byte is touched.

@@ -129,6 +129,7 @@ fn start_tracer(
         // The supervisor expects this message even if it is empty. If it has ended, its output says why.
         let _ = descriptors::send(&supervisor.control, &[] as &[UnixStream]);
     }
-    let traced = Traced::start(observer?, our_socket?, supervisor.id(), bounds.reserved.clone()).ok()?;
+    let supervisor = supervisor.process.id().unwrap_or_default();
+    let traced = Traced::start(observer?, our_socket?, supervisor, bounds.reserved.clone()).ok()?;
     Some(Box::new(traced))
 }

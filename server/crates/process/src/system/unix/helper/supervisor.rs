@@ -65,7 +65,7 @@ pub(super) fn supervise_program<Tree: ProcessTree>() -> io::Result<()> {
     let (control, signals, order) = take_order::<Tree>()?;
     match start_program(&serde_json::from_str(&order)?, errors.try_clone()?) {
         Ok(child) => {
-            // So that Pillion sees the end of the output when the program closes it.
+            // With this copy of stdout closed, Pillion sees the end of the output when the program closes its own.
             rustix::stdio::dup2_stdout(File::create("/dev/null")?)?;
             supervise::<Tree>(control, signals, Pid::from_child(&child), false)
         }

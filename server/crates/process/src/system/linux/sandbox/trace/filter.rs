@@ -8,7 +8,7 @@ use crate::system::linux::sandbox::seccomp::{answer, fail_with, for_each_archite
 /// The numbers that the calls in `CALLS` have in a 32-bit program. The tracer does not decode them, but must
 /// know that it has lost track. These are the same for i386 and ARM.
 const FOREIGN_CALLS: [u32; 14] = [5, 8, 9, 10, 14, 15, 38, 40, 83, 92, 94, 193, 437, 452];
-/// The same for `openat` and its relatives, which each architecture numbers differently.
+/// A 32-bit program's numbers for `openat` and its relatives, which each architecture numbers differently.
 #[cfg(target_arch = "x86_64")]
 const FOREIGN_AT_CALLS: [u32; 8] = [295, 297, 301, 302, 303, 304, 306, 353];
 #[cfg(target_arch = "aarch64")]
