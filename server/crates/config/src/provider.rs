@@ -130,15 +130,15 @@ impl Provider {
         let chosen = own.preset.map(|preset| preset.0).or(by_name);
         let given_url =
             own.base_url.clone().map(|url| url.0).or_else(|| url_in_variable(by_name?, environment));
-        let base_url = given_url.clone().or_else(|| usual_address(chosen?, environment));
+        let base_url = given_url.clone().or_else(|| chosen?.address(|name| environment.text(name)));
         let base_url = base_url.ok_or(MissingAddress { preset: chosen })?;
 
         let mut endpoint = Endpoint::plain(Api::Chat, &base_url);
         // A plan has the same host as its vendor's API, and must not be paid for with that API's key.
         let by_host = Preset::at(&endpoint.host()).filter(|_| !chosen.is_some_and(Preset::signs_in));
         let preset = by_host.or(chosen);
-        endpoint.vendor = preset.map(|preset| preset.vendor);
-        endpoint.api = own.api.or(preset.map(|preset| preset.api)).unwrap_or_default();
+        endpoint.preset = preset;
+        endpoint.api = own.api.or(preset.map(|preset| preset.api)).unwrap_or(Api::Chat);
         endpoint.retries = own.retries;
         endpoint.headers = own.headers.clone().into_iter().collect();
         if let Some(milliseconds) = own.idle_timeout_ms {
@@ -178,18 +178,11 @@ impl Provider {
     /// Settles what follows from the choice of a model. Only then may a preset's command for a key run.
     pub(crate) fn for_model(mut self, model: &str) -> Self {
         let Some(preset) = self.preset else { return self };
-        self.endpoint.api = self.own.api.or(preset.vendor.api_for(model)).unwrap_or(self.endpoint.api);
+        self.endpoint.api = self.own.api.or(preset.api_for(model)).unwrap_or(self.endpoint.api);
         if self.name == preset.name && self.own.api_key_command.is_none() && self.own.api_key_env.is_none() {
             self.own.api_key_command = preset.key_command.map(str::to_owned);
         }
         self
-    }
-}
-
-fn usual_address(preset: &Preset, environment: &Environment) -> Option<String> {
-    match preset.kind {
-        PresetKind::Cloud => preset.vendor.address_from(|name| environment.text(name)),
-        _ => Some(preset.base_url.to_owned()),
     }
 }
 

@@ -7,11 +7,11 @@ use pillion_model::Image;
 use pillion_store::record;
 
 pub async fn from_base64(data: String) -> Result<record::Image, String> {
-    prepare(move || Image::from_base64(&data)).await
+    prepare(move || Image::from_base64(&data).map_err(|error| error.to_string())).await
 }
 
 pub(crate) async fn from_bytes(bytes: Vec<u8>) -> Result<record::Image, String> {
-    prepare(move || Image::from_bytes(&bytes)).await
+    prepare(move || Image::from_bytes(&bytes).map_err(|error| error.to_string())).await
 }
 
 pub async fn from_file(path: PathBuf) -> Result<record::Image, String> {
@@ -26,7 +26,7 @@ pub async fn from_file(path: PathBuf) -> Result<record::Image, String> {
         let mut bytes = Vec::new();
         let read = std::fs::File::open(&path).and_then(|open| open.take(file.len()).read_to_end(&mut bytes));
         read.map_err(|error| error.to_string())?;
-        Image::from_bytes(&bytes)
+        Image::from_bytes(&bytes).map_err(|error| error.to_string())
     })
     .await
 }

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::discovery::{has, size};
-use crate::json::{items, text};
+use crate::json::{has, items, size, text};
 use crate::{Api, Client, Endpoint, Error, Facts, Price, Thinking};
 
 /// The providers whose models others serve too.
@@ -29,7 +28,7 @@ impl Catalog {
     /// Reads a file in the format of models.dev, and keeps the providers that are `wanted`.
     pub async fn fetch(url: &str, wanted: impl Fn(&str) -> bool) -> Result<Self, Error> {
         let client = Client::new(Endpoint::plain(Api::Chat, url))?;
-        let all = client.json(client.get("")).await?;
+        let all = client.http.json(client.http.get("")).await?;
         let providers =
             all.as_object().into_iter().flatten().filter(|(_, provider)| provider["models"].is_object());
         if providers.clone().next().is_none() {

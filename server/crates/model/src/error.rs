@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::json::{items, text};
-use crate::retry::asked_in_words;
+use crate::retry_after::asked_in_words;
 
 #[derive(Debug, thiserror::Error, PartialEq)]
 pub enum Error {

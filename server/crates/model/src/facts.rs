@@ -77,18 +77,18 @@ impl Effort {
     }
 }
 
-impl std::str::FromStr for Effort {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("There is no effort `{name}`. The efforts are {}.", Effort::ALL.map(Effort::name).join(", "))]
+pub struct UnknownEffort {
+    name: String,
+}
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|effort| effort.name().eq_ignore_ascii_case(name.trim())).ok_or_else(
-            || {
-                format!(
-                    "There is no effort `{name}`. The efforts are {}.",
-                    Self::ALL.map(Self::name).join(", ")
-                )
-            },
-        )
+impl std::str::FromStr for Effort {
+    type Err = UnknownEffort;
+
+    fn from_str(name: &str) -> Result<Self, UnknownEffort> {
+        let effort = Self::ALL.into_iter().find(|effort| effort.name().eq_ignore_ascii_case(name.trim()));
+        effort.ok_or_else(|| UnknownEffort { name: name.to_owned() })
     }
 }
 

@@ -10,11 +10,24 @@ use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgb, RgbImage};
 
-/// Anthropic's limit in a request with many images, which is the lowest.
+/// The longest side in pixels. It is Anthropic's limit in a request with many images, the lowest of any provider.
 const LONGEST_SIDE: u32 = 2000;
-/// So that a context full of them stays within the 20 MB of a Gemini request.
+/// The most bytes in one image, so that a context full of images stays within the 20 MB of a Gemini request.
 const MOST_BYTES: usize = 1 << 20;
 const MOST_DECODED_BYTES: u64 = 256 << 20;
+
+/// Why some bytes give no image. Each message completes "Cannot attach the file: …".
+#[derive(Debug, thiserror::Error)]
+pub enum ImageError {
+    #[error("its data is not Base64")]
+    NotBase64,
+    #[error("it is no PNG, JPEG, GIF or WebP image")]
+    UnknownFormat,
+    #[error("it cannot be decoded ({0})")]
+    Decode(image::ImageError),
+    #[error("it cannot be shrunk ({0})")]
+    Shrink(image::ImageError),
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Image {
@@ -24,7 +37,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// The most that is worth reading to make one.
+    /// The largest file that is worth reading to make an image.
     pub const MOST_FILE_BYTES: u64 = 64 << 20;
 
     pub fn is_named(path: &Path) -> bool {
@@ -32,18 +45,18 @@ impl Image {
         path.extension().is_some_and(|kind| kinds.iter().any(|known| kind.eq_ignore_ascii_case(known)))
     }
 
-    pub fn from_base64(data: &str) -> Result<Self, String> {
+    pub fn from_base64(data: &str) -> Result<Self, ImageError> {
         let data: String = data.rsplit(',').next().unwrap_or(data).split_ascii_whitespace().collect();
-        Self::from_bytes(&STANDARD.decode(data).map_err(|_| "its data is not Base64")?)
+        Self::from_bytes(&STANDARD.decode(data).map_err(|_| ImageError::NotBase64)?)
     }
 
-    /// Takes long for a large picture. Even a small one is decoded, since a provider would refuse a
+    /// Decodes a picture, and shrinks it if it is too large.
+    /// This takes long for a large picture. Even a small one is decoded, since a provider would refuse a
     /// broken one in every later request.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ImageError> {
         let format = image::guess_format(bytes).ok().filter(|format| format.reading_enabled());
-        let format = format.ok_or("it is no PNG, JPEG, GIF or WebP image")?;
-        let (picture, was_upright) =
-            decode(bytes, format).map_err(|error| format!("it cannot be decoded ({error})"))?;
+        let format = format.ok_or(ImageError::UnknownFormat)?;
+        let (picture, was_upright) = decode(bytes, format).map_err(ImageError::Decode)?;
         let mut side = picture.width().max(picture.height());
         let is_usual = matches!(format, ImageFormat::Png | ImageFormat::Jpeg);
         if is_usual && was_upright && side <= LONGEST_SIDE && bytes.len() <= MOST_BYTES {
@@ -57,8 +70,7 @@ impl Image {
                 .into_iter()
                 .skip(usize::from(format == ImageFormat::Jpeg))
             {
-                let encoded =
-                    encode(&smaller, format).map_err(|error| format!("it cannot be shrunk ({error})"))?;
+                let encoded = encode(&smaller, format).map_err(ImageError::Shrink)?;
                 if encoded.len() <= MOST_BYTES {
                     return Ok(Self::new(format, &encoded));
                 }

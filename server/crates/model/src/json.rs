@@ -32,3 +32,21 @@ pub(crate) fn append(object: &mut Value, field: &str, more: &str) {
         _ => set(object, field, more),
     }
 }
+
+/// The items of the list in an object's field.
+pub(crate) fn items_mut<'a>(
+    object: &'a mut Value,
+    field: &str,
+) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    object.get_mut(field).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+/// A number above zero.
+pub(crate) fn size(value: &Value) -> Option<u64> {
+    value.as_u64().filter(|size| *size > 0)
+}
+
+/// Whether a list has this name in it. `None` if there is no such list.
+pub(crate) fn has(list: &Value, name: &str) -> Option<bool> {
+    Some(list.as_array()?.iter().any(|item| item == name))
+}

@@ -124,7 +124,7 @@ async fn ask_for_name(provider: &Provider) -> Result<String, ask::Error> {
 }
 
 fn how_to_start(provider: &Provider) -> &'static str {
-    match provider.endpoint.vendor {
+    match provider.endpoint.vendor() {
         Some(Vendor::Ollama) => {
             "Install Ollama from https://ollama.com, start it with `ollama serve`, and run this again."
         }

@@ -12,7 +12,7 @@ const MOST_TRIED: usize = 3;
 
 /// Whether the fault is that the key's free tier does not include the model.
 pub fn excludes(model: &Model, fault: &Fault) -> bool {
-    model.provider.endpoint.vendor == Some(Vendor::Gemini)
+    model.provider.endpoint.vendor() == Some(Vendor::Gemini)
         && matches!(fault, Fault::Request(Error::Quota(said)) if said.to_lowercase().contains("free tier"))
 }
 

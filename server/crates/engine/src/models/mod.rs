@@ -142,7 +142,7 @@ impl Models {
             id: id.to_owned(),
             name: name.to_owned(),
             facts: Facts { window, ..facts },
-            server: listed.server.or(provider.endpoint.vendor).or(is_ollama.then_some(Vendor::Ollama)),
+            server: listed.server.or(provider.endpoint.vendor()).or(is_ollama.then_some(Vendor::Ollama)),
             is_set_toolless: own.facts().tools == Some(false),
             effort: settings.effort_for(id),
             max_output: own.max_output.map(u64::from),

@@ -124,7 +124,7 @@ impl Model {
                 endpoint.api.name()
             )
         });
-        let reports_cost = endpoint.vendor == Some(Vendor::OpenRouter);
+        let reports_cost = endpoint.vendor() == Some(Vendor::OpenRouter);
         let unpriced = (self.web_search
             && endpoint.can_search()
             && self.lacks_search_price()

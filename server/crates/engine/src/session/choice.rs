@@ -67,7 +67,11 @@ impl Session {
 
     /// Takes effect from the next turn. `default` goes back to the settings.
     pub fn set_effort(self: &Arc<Self>, name: &str) -> Result<(), String> {
-        self.state.lock().choice.effort = if name == "default" { None } else { Some(name.parse()?) };
+        self.state.lock().choice.effort = if name == "default" {
+            None
+        } else {
+            Some(name.parse::<Effort>().map_err(|error| error.to_string())?)
+        };
         self.emit(Event::ModelChanged);
         Ok(())
     }

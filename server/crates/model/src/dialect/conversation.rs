@@ -2,27 +2,27 @@
 //! same start, so that a provider's cache still holds.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::{Dialect, Quirk};
+use super::quirk::Quirk;
 use crate::{Message, Reply};
 
 /// What the model is made to say between a tool's result and the user's next words.
 const ACKNOWLEDGEMENT: &str = "Noted.";
 
-pub(super) fn shape<'a>(dialect: &Dialect, messages: &'a [Message]) -> Cow<'a, [Message]> {
+pub(super) fn shape<'a>(quirks: &BTreeSet<Quirk>, messages: &'a [Message]) -> Cow<'a, [Message]> {
     let mut messages = Cow::Borrowed(messages);
     let retold_count = |quirk: &Quirk| if let Quirk::RetoldUpTo(count) = quirk { Some(*count) } else { None };
-    if let Some(count) = dialect.0.iter().filter_map(retold_count).max() {
+    if let Some(count) = quirks.iter().filter_map(retold_count).max() {
         messages = retold(&messages, count).into();
     }
-    if dialect.has(Quirk::OneCallInAReply) {
+    if quirks.contains(&Quirk::OneCallInAReply) {
         messages = with_one_call_in_a_reply(&messages).into();
     }
-    if dialect.has(Quirk::AlternatingRoles) {
+    if quirks.contains(&Quirk::AlternatingRoles) {
         messages = alternating(&messages).into();
     }
-    if dialect.has(Quirk::NineCharacterIds) {
+    if quirks.contains(&Quirk::NineCharacterIds) {
         number_calls(messages.to_mut());
     }
     messages
