@@ -88,7 +88,8 @@ fn facts(model: &Value) -> Facts {
         (_, budget) => budget.map(|_| Thinking::Budget),
     };
     let efforts = option("effort").into_iter().flat_map(|option| items(&option["values"]));
-    let (cost, limit) = (&model["cost"], &model["limit"]);
+    let cost = &model["cost"];
+    let limit = &model["limit"];
     let above = price(&cost["context_over_200k"]).map(|dear| (200_000, dear.into()));
     Facts {
         window: size(&limit["input"]).or(size(&limit["context"])),
@@ -102,8 +103,10 @@ fn facts(model: &Value) -> Facts {
 }
 
 fn price(cost: &Value) -> Option<Price> {
-    let (cache_read, cache_write) = (cost["cache_read"].as_f64(), cost["cache_write"].as_f64());
-    let (input, output) = (cost["input"].as_f64()?, cost["output"].as_f64()?);
+    let cache_read = cost["cache_read"].as_f64();
+    let cache_write = cost["cache_write"].as_f64();
+    let input = cost["input"].as_f64()?;
+    let output = cost["output"].as_f64()?;
     Some(Price { input, output, cache_read, cache_write, ..Price::default() }).filter(Price::is_valid)
 }
 

@@ -100,7 +100,8 @@ fn decode(bytes: &[u8], format: ImageFormat) -> image::ImageResult<(DynamicImage
 }
 
 fn encode(picture: &DynamicImage, format: ImageFormat) -> image::ImageResult<Vec<u8>> {
-    let (mut encoded, picture) = (Cursor::new(Vec::new()), picture.to_rgba8());
+    let mut encoded = Cursor::new(Vec::new());
+    let picture = picture.to_rgba8();
     if format == ImageFormat::Png {
         picture.write_to(&mut encoded, format)?;
     } else {

@@ -107,7 +107,8 @@ impl Candidates {
             if start > 0 && !self.count_bytes(bytes) {
                 break;
             }
-            let (program, arguments) = (program(&words[start]), &words[start + 1..]);
+            let program = program(&words[start]);
+            let arguments = &words[start + 1..];
             let has_flag =
                 |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);
             let reads_input = |word: &String| word.starts_with("/dev/") || word.starts_with("<(");

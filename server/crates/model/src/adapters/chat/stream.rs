@@ -90,7 +90,8 @@ impl Decode for Decoder {
     }
 
     fn finish(self: Box<Self>, answer: &mut Answer) {
-        let (mut replay, reply) = (Map::new(), &mut answer.reply);
+        let mut replay = Map::new();
+        let reply = &mut answer.reply;
         replay.extend(self.reasoning_field.map(|field| (field.to_owned(), reply.reasoning.clone().into())));
         for (field, values) in
             [("reasoning_details", self.reasoning_details), (CALL_EXTRAS, self.call_extras)]
@@ -105,7 +106,8 @@ impl Decode for Decoder {
 
 impl Decoder {
     fn take_call(&mut self, fragment: &Value) {
-        let (id, name) = (text(&fragment["id"]), text(&fragment["function"]["name"]));
+        let id = text(&fragment["id"]);
+        let name = text(&fragment["function"]["name"]);
         let index = fragment["index"].as_u64();
         // Some servers send no index, or 0 for every call; others repeat the id or leave it out.
         let calls = &mut self.calls;

@@ -52,7 +52,8 @@ pub(crate) fn body(request: &Request<'_>) -> Value {
 }
 
 fn contents(request: &Request<'_>) -> Vec<Value> {
-    let (mut contents, tools) = (Vec::<Value>::new(), request.tools_called());
+    let mut contents = Vec::<Value>::new();
+    let tools = request.tools_called();
     for group in request.groups() {
         let images = group.iter().flat_map(Message::images).map(picture);
         let turns = match &group[0] {

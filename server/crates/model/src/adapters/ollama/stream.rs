@@ -22,7 +22,8 @@ impl Decode for Decoder {
             arguments: arguments(&call["function"]["arguments"]).into_owned(),
         }));
         if line["done"] == true {
-            let (input, output) = (count(&line["prompt_eval_count"]), count(&line["eval_count"]));
+            let input = count(&line["prompt_eval_count"]);
+            let output = count(&line["eval_count"]);
             answer.usage = Some(Usage { input, output, ..Usage::default() });
             answer.stop =
                 Some(if line["done_reason"] == "length" { Stop::OutputLimit } else { Stop::Finished });
