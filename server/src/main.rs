@@ -10,7 +10,7 @@ use clap::Parser;
 use pillion_config::ConfigLoader;
 use pillion_config::folders::Folders;
 use pillion_doors::exit::Exit;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_store::Store;
 
 use crate::cli::Cli;
@@ -37,8 +37,8 @@ fn main() -> ExitCode {
             pillion_process::Environment::of_process(),
             pillion_engine::tool_names(),
         );
-        let engine = Engine::new(settings, Store::new(folders.history_file()), command.default_mode());
-        command.run(engine, &folders).await
+        let hub = Hub::new(settings, Store::new(folders.history_file()), command.default_mode());
+        command.run(hub, &folders).await
     });
     runtime.shutdown_background();
     exit.into()

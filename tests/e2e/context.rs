@@ -205,6 +205,24 @@ fn an_oversized_result_spills_to_a_file_that_the_model_can_page_through() {
 }
 
 #[test]
+fn a_fork_pages_through_its_own_copy_of_an_oversized_result() {
+    let scratch = with_window(8000);
+    results(&scratch, [shell("seq 3000")]);
+    let original = scratch.session_id();
+    let fork = scratch.run(&["sessions", "fork", &original]).exits(0).stdout;
+    scratch.run(&["sessions", "delete", &original]).exits(0);
+
+    let page = Reply::given(|request| {
+        let output = request.contents("tool").concat();
+        let path = output.split_once(" lines are in ").unwrap().1.split_once(". Page").unwrap().0;
+        Reply::tool("read", json!({ "path": path, "offset": 1500, "limit": 2 }))
+    });
+    scratch.model.script([page, done()]);
+    scratch.run(&["exec", "--resume", fork.trim(), "Look at the middle."]).exits(0);
+    assert_has!(scratch.model.last().result(), "1501\t1501");
+}
+
+#[test]
 fn parallel_reads_share_the_room_and_say_where_to_go_on() {
     let scratch = with_window(8000);
     scratch.write("long", numbered_lines(1500));

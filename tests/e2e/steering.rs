@@ -128,3 +128,29 @@ fn an_acp_client_gets_the_plan_live_and_on_load() {
     let entry = |content, status| json!({ "content": content, "priority": "medium", "status": status });
     assert_eq!(plans, [&json!([entry("Read", "completed"), entry("Fix it", "pending")]); 2]);
 }
+
+#[test]
+fn the_work_goes_on_if_a_steering_message_is_withdrawn_while_the_end_hook_runs() {
+    let (scratch, gate) = (Scratch::with(&[("a", "1\n")]), Gate::default());
+    scratch.configure(
+        "[[hooks.turn_end]]\ncommand = 'touch ../running; until [ -e ../go ]; do sleep 0.02; done'\n",
+    );
+    scratch.model.script([read("a").hold(&gate), done()]);
+    let mut editor = Editor::plugin(&scratch, "suggest");
+    let session =
+        editor.ask("session/new", json!({ "cwd": scratch.project, "mcpServers": [] }))["sessionId"].clone();
+    let first = editor.wire.request("session/prompt", message(&session, "first", json!({})));
+    asked(&scratch, 1);
+    editor.wire.request("session/prompt", message(&session, "regret", json!({ "id": "regret" })));
+    editor.until(|editor| !editor.wire.params("_pillion/queue/changed").is_empty());
+    gate.open();
+    eventually(|| scratch.top.join("running").exists().then_some(()).ok_or("no hook runs".to_owned()));
+
+    assert_eq!(editor.ask("_pillion/queue/withdraw", json!({ "id": "regret" }))["withdrawn"], 1);
+    std::fs::write(scratch.top.join("go"), "").unwrap();
+    editor.until(|editor| editor.wire.response(first).is_some());
+    let told: Vec<_> = scratch.model.requests().iter().map(|request| request.told()).collect();
+    assert_eq!(told, ["first", "first"]);
+    assert_eq!(scratch.entries("reply")[1]["text"], "Finished.");
+    assert_eq!(scratch.entries("end").len(), 1);
+}

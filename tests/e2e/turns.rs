@@ -130,3 +130,31 @@ fn the_scripted_model_refuses_a_history_that_does_not_pair_up() {
         assert!(check_pairing(&broken.into_iter().cloned().collect::<Vec<_>>()).is_err());
     }
 }
+
+#[test]
+fn the_log_tells_the_story_of_a_turn() {
+    let scratch = Scratch::with(&[("a", "1\n")]);
+    scratch.model.script([crate::shell("true"), crate::done()]);
+    scratch
+        .run_with_variables(&["exec", "--mode", "full-auto", "go"], &[("PILLION_LOG", "pillion=debug")])
+        .exits(0);
+    let log = std::fs::read_to_string(scratch.home.join("pillion.log")).unwrap();
+    let mut of_turn =
+        log.lines().filter(|line| line.contains(&format!("turn{{session=\"{}\"", scratch.session_id())));
+    let story = [
+        ("turn{", "turn started"),
+        ("step{number=1}", "request sent"),
+        ("step{number=1}", "reply received"),
+        ("call{tool=\"shell\"", "call decided"),
+        ("call{tool=\"shell\"", "task started"),
+        ("call{tool=\"shell\"", "call ended"),
+        ("step{number=2}", "reply received"),
+        ("turn{", "turn ended"),
+    ];
+    for (span, event) in story {
+        assert!(
+            of_turn.any(|line| line.contains(span) && line.contains(event)),
+            "no {event} in its place:\n{log}"
+        );
+    }
+}

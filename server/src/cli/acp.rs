@@ -6,7 +6,7 @@ use clap::Args;
 use pillion_config::Overrides;
 use pillion_config::folders::Folders;
 use pillion_doors::exit::Exit;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 
 use super::setup;
 use super::shared::choices::Choices;
@@ -27,9 +27,9 @@ impl Arguments {
     }
 }
 
-pub async fn run(engine: Arc<Engine>, folders: &Folders, arguments: Arguments) -> Exit {
+pub async fn run(hub: Arc<Hub>, folders: &Folders, arguments: Arguments) -> Exit {
     if arguments.setup {
-        return finish(interruptible(setup::run(&engine, folders, setup::Arguments::default())).await);
+        return finish(interruptible(setup::run(&hub, folders, setup::Arguments::default())).await);
     }
-    pillion_doors::acp::serve(engine).await
+    pillion_doors::acp::serve(hub).await
 }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use pillion_doors::sign_in::sign_out_message;
-use pillion_engine::{ChatGpt, Engine, KeySource};
+use pillion_engine::{ChatGpt, Hub, KeySource};
 
 use super::shared::ending::Failure;
 use super::shared::here;
@@ -21,9 +21,9 @@ pub struct Arguments {
 #[error("There are keys for {}. Name one, or give --all.", .0.join(", "))]
 struct SeveralKeys(Vec<String>);
 
-pub async fn run(engine: &Engine, Arguments { provider, all }: Arguments) -> Result<(), Failure> {
-    let settings = here::settings(engine)?;
-    let models = &engine.models;
+pub async fn run(hub: &Hub, Arguments { provider, all }: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(hub)?;
+    let models = &hub.models;
     let keys = models.keys.all()?;
     let mut saved: Vec<String> = keys.keys().cloned().collect();
     let has_account = models.chatgpt.has_account()?;

@@ -6,7 +6,7 @@ use clap::Args;
 use pillion_config::Overrides;
 use pillion_config::folders::Folders;
 use pillion_doors::exit::Exit;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 
 use super::shared::choices::Choices;
 
@@ -28,6 +28,6 @@ impl Arguments {
     }
 }
 
-pub async fn run(engine: Arc<Engine>, folders: &Folders, arguments: Arguments) -> Exit {
-    pillion_doors::lsp::serve(engine, folders.pages(), arguments.client_process_id).await
+pub async fn run(hub: Arc<Hub>, folders: &Folders, arguments: Arguments) -> Exit {
+    pillion_doors::lsp::serve(hub, folders.pages(), arguments.client_process_id).await
 }

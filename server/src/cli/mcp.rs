@@ -6,7 +6,7 @@ use clap::Subcommand;
 use futures_util::future::join_all;
 use pillion_config::Config;
 use pillion_doors::render::mcp::{NONE, logout_line, roster_line};
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_engine::mcp::{Connected, Health, Wanted, configured_servers};
 use pillion_process::system::desktop::open_page;
 use pillion_text::suggestion;
@@ -61,21 +61,19 @@ impl Row {
     }
 }
 
-pub async fn run(engine: &Engine, arguments: Arguments) -> Result<(), Failure> {
-    let settings = here::settings(engine)?;
-    let found = configured_servers(&settings, engine.settings.path());
+pub async fn run(hub: &Hub, arguments: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(hub)?;
+    let found = configured_servers(&settings, hub.config.path());
     warn(&found.warnings);
     if settings.project.as_ref().is_some_and(|own| !own.is_trusted && own.mcp.is_some()) {
         err("This project's .mcp.json has no effect until `pillion trust`.\n");
     }
     match arguments {
-        Arguments::List { json } => list(&started(engine, &settings).await, json),
-        Arguments::Login { name } => log_in(engine, &settings, named(&found.items, &name)?).await?,
+        Arguments::List { json } => list(&started(hub, &settings).await, json),
+        Arguments::Login { name } => log_in(hub, &settings, named(&found.items, &name)?).await?,
         Arguments::Logout { name } => {
-            let was_logged_in = engine
-                .logins()
-                .forget(named(&found.items, &name)?.url()?)
-                .map_err(|error| error.to_string())?;
+            let was_logged_in =
+                hub.mcp.logins().forget(pillion_engine::mcp::login_url(named(&found.items, &name)?)?)?;
             out(&format!("{}\n", logout_line(&name, was_logged_in)));
         }
     }
@@ -90,9 +88,9 @@ fn named<'a>(servers: &'a [Wanted], name: &str) -> Result<&'a Wanted, NoSuchServ
 }
 
 /// Starts the configured servers, and returns once each is ready or has failed.
-pub async fn started(engine: &Engine, settings: &Config) -> Vec<Connected> {
-    let wanted = configured_servers(settings, engine.settings.path()).items;
-    let all: Vec<_> = wanted.into_iter().map(|wanted| engine.connect(wanted)).collect();
+pub async fn started(hub: &Hub, settings: &Config) -> Vec<Connected> {
+    let wanted = configured_servers(settings, hub.config.path()).items;
+    let all: Vec<_> = wanted.into_iter().map(|wanted| hub.mcp.connect(wanted)).collect();
     join_all(all.iter().map(|one| one.server.settled())).await;
     all
 }
@@ -105,13 +103,13 @@ fn list(all: &[Connected], as_json: bool) {
     }
 }
 
-async fn log_in(engine: &Engine, settings: &Config, server: &Wanted) -> Result<(), Failure> {
-    let login = server.begin_login(engine).await?;
+async fn log_in(hub: &Hub, settings: &Config, server: &Wanted) -> Result<(), Failure> {
+    let login = hub.mcp.begin_login(server).await?;
     out(&format!("Log in at this page, within five minutes:\n{}\n", login.url()));
     if std::io::stdout().is_terminal() {
         open_page(login.url(), &settings.key_variables());
     }
-    login.finish().await.map_err(|error| error.to_string())?;
+    login.finish().await?;
     out(&format!("You are logged in to `{}`.\n", server.name));
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use clap::Args;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_engine::library::memory::Scope;
 use pillion_process::system::{private, shell};
 
@@ -30,9 +30,9 @@ enum Error {
     EditorFailed { editor: String, status: ExitStatus },
 }
 
-pub fn run(engine: &Engine, Arguments { user, edit }: Arguments) -> Result<(), Failure> {
-    let settings = here::settings(engine)?;
-    let library = engine.library(&settings);
+pub fn run(hub: &Hub, Arguments { user, edit }: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(hub)?;
+    let library = hub.library(&settings);
     let scope = if user { Scope::User } else { Scope::Project };
     let file = library.memory_file(scope);
     if edit {

@@ -23,7 +23,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use pillion_config::Overrides;
 use pillion_config::folders::Folders;
 use pillion_doors::exit::Exit;
-use pillion_engine::{Engine, Mode};
+use pillion_engine::Hub;
+use pillion_protocol::Mode;
 
 use self::shared::choices::Choices;
 use self::shared::ending::{finish, interruptible};
@@ -95,21 +96,21 @@ impl Command {
         if matches!(self, Self::Exec(_)) { Mode::AutoEdit } else { Mode::Suggest }
     }
 
-    pub async fn run(self, engine: Arc<Engine>, folders: &Folders) -> Exit {
+    pub async fn run(self, hub: Arc<Hub>, folders: &Folders) -> Exit {
         match self {
-            Self::Lsp(arguments) => lsp::run(engine, folders, arguments).await,
-            Self::Acp(arguments) => acp::run(engine, folders, arguments).await,
-            Self::Exec(arguments) => exec::run(&engine, &arguments).await,
-            Self::Sessions(arguments) => finish(sessions::run(&engine, arguments).await),
-            Self::Mcp(arguments) => finish(mcp::run(&engine, arguments).await),
-            Self::Skills(arguments) => finish(skills::run(&engine, arguments).await),
-            Self::Memory(arguments) => finish(memory::run(&engine, arguments)),
-            Self::Trust(arguments) => finish(trust::run(&engine.settings, arguments)),
-            Self::Setup(arguments) => finish(interruptible(setup::run(&engine, folders, arguments)).await),
-            Self::Login(arguments) => finish(interruptible(login::run(&engine, arguments)).await),
-            Self::Logout(arguments) => finish(interruptible(logout::run(&engine, arguments)).await),
-            Self::Models(arguments) => finish(interruptible(models::run(&engine, arguments)).await),
-            Self::Doctor(arguments) => finish(interruptible(doctor::run(&engine, arguments)).await),
+            Self::Lsp(arguments) => lsp::run(hub, folders, arguments).await,
+            Self::Acp(arguments) => acp::run(hub, folders, arguments).await,
+            Self::Exec(arguments) => exec::run(&hub, &arguments).await,
+            Self::Sessions(arguments) => finish(sessions::run(&hub, arguments).await),
+            Self::Mcp(arguments) => finish(mcp::run(&hub, arguments).await),
+            Self::Skills(arguments) => finish(skills::run(&hub, arguments).await),
+            Self::Memory(arguments) => finish(memory::run(&hub, arguments)),
+            Self::Trust(arguments) => finish(trust::run(&hub.config, arguments)),
+            Self::Setup(arguments) => finish(interruptible(setup::run(&hub, folders, arguments)).await),
+            Self::Login(arguments) => finish(interruptible(login::run(&hub, arguments)).await),
+            Self::Logout(arguments) => finish(interruptible(logout::run(&hub, arguments)).await),
+            Self::Models(arguments) => finish(interruptible(models::run(&hub, arguments)).await),
+            Self::Doctor(arguments) => finish(interruptible(doctor::run(&hub, arguments)).await),
             Self::Completions(arguments) => completions::run(Cli::command(), arguments),
             Self::ManPages(arguments) => finish(man_pages::run(Cli::command(), arguments)),
         }

@@ -3,7 +3,7 @@
 use clap::Args;
 use futures_util::future::join_all;
 use pillion_config::Config;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_model::{Facts, Price};
 use serde::Serialize;
 
@@ -56,17 +56,16 @@ impl<'a> From<&'a Row> for RowJson<'a> {
     }
 }
 
-pub async fn run(engine: &Engine, Arguments { filter, json }: Arguments) -> Result<(), Failure> {
-    let settings = here::settings(engine)?;
-    let (catalog, problem) = engine.models.catalog(&settings, true).await;
+pub async fn run(hub: &Hub, Arguments { filter, json }: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(hub)?;
+    let (catalog, problem) = hub.models.catalog(&settings, true).await;
     let mut problems = Vec::from_iter(problem.map(|problem| problem.to_string()));
-    let providers = engine.models.providers(&settings);
-    let offers =
-        join_all(providers.iter().map(|provider| offered(engine, &settings, provider, &catalog))).await;
+    let providers = hub.models.providers(&settings);
+    let offers = join_all(providers.iter().map(|provider| offered(hub, &settings, provider, &catalog))).await;
     let mut rows = Vec::new();
     for (provider, (listed, problem)) in providers.iter().zip(offers) {
         problems.extend(problem);
-        let is_ready = engine.models.key_source(provider).is_ok();
+        let is_ready = hub.models.key_source(provider).is_ok();
         for model in listed {
             rows.push(Row { id: format!("{}/{}", provider.name, model.id), facts: model.facts, is_ready });
         }

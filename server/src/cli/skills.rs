@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use pillion_config::Config;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_engine::library::Library;
 use pillion_engine::library::skills::Skill;
 use pillion_text::one_line;
@@ -52,9 +52,9 @@ impl<'a> Row<'a> {
     }
 }
 
-pub async fn run(engine: &Engine, arguments: Arguments) -> Result<(), Failure> {
-    let settings = here::settings(engine)?;
-    let library = engine.library(&settings);
+pub async fn run(hub: &Hub, arguments: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(hub)?;
+    let library = hub.library(&settings);
     match arguments {
         Arguments::List { json } => list(library, &settings, json),
         Arguments::Install { source, force } => {

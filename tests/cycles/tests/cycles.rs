@@ -5,7 +5,6 @@ use std::path::Path;
 use pillion_cycles::{Cycle, Error, cycles_in_crate, server_crates};
 
 #[test]
-#[ignore = "some crates still have cycles"]
 fn no_modules_of_the_server_form_a_cycle() {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
     let roots = server_crates(repository).unwrap();

@@ -5,7 +5,7 @@
 mod checks;
 
 // This is private where it lives, so its source is compiled here too.
-#[path = "../../../server/crates/engine/src/tools/written/mod.rs"]
+#[path = "../../../server/crates/engine/src/written_calls/mod.rs"]
 mod written;
 
 pub type Check = fn(&[u8]);

@@ -15,11 +15,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::models::Dollars;
-use crate::project::Project;
 use crate::provider::{MissingAddress, Provider, ProviderContext, ProviderError, ProviderSettings};
 use crate::run::Run;
 use crate::tables::{Agents, Check, Notify, Rewind, Web};
 use crate::{commands, files, models};
+use pillion_protocol::Project;
 
 /// Variables that often hold a provider's key, though no preset reads them. No command inherits them.
 const OTHER_KEY_VARIABLES: [&str; 1] = ["ANTHROPIC_AUTH_TOKEN"];

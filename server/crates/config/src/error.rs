@@ -66,9 +66,3 @@ impl From<toml_edit::TomlError> for FileError {
         Self::Toml(Box::new(error))
     }
 }
-
-impl From<ConfigError> for String {
-    fn from(error: ConfigError) -> Self {
-        error.to_string()
-    }
-}

@@ -9,7 +9,6 @@ pub mod folders;
 mod loader;
 mod mcp;
 mod models;
-mod project;
 mod provider;
 mod run;
 #[cfg(test)]
@@ -25,7 +24,7 @@ pub use error::{ConfigError, FileError};
 pub use loader::{ConfigLoader, Overrides, ProviderTable};
 pub use mcp::McpEntry;
 pub use models::{Dollars, EditTool, InvalidValue};
-pub use project::Project;
+pub use pillion_protocol::Project;
 pub use provider::{Provider, ProviderError};
 pub use run::{Run, ToolPattern};
 pub use tables::Notify;

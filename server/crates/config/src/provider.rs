@@ -74,12 +74,6 @@ pub enum ProviderError {
     MalformedModelId { id: String },
 }
 
-impl From<ProviderError> for String {
-    fn from(error: ProviderError) -> Self {
-        error.to_string()
-    }
-}
-
 /// A provider with an address.
 #[derive(Clone)]
 pub struct Provider {

@@ -1,33 +1,41 @@
 //! Deletes sessions, with the copies of their conversations that an editor was shown.
 
-use pillion_engine::past::{Entry, Summary};
-use pillion_engine::{Engine, Error};
+use pillion_engine::Services;
+use pillion_engine::history::{Entry, Summary};
 
-use crate::page_files::StoredPages;
+use crate::page_files::{self, StoredPages};
 
-pub async fn delete(engine: &Engine, session: &Summary) -> Result<(), Error> {
-    let shown = pages_showing(engine, session).await?;
-    engine.delete(session).await?;
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    History(#[from] pillion_engine::Error),
+    #[error("The session is deleted, but its chat file is left. {0}")]
+    ChatLeft(page_files::Error),
+}
+
+pub async fn delete(services: &Services, session: &Summary) -> Result<(), Error> {
+    let shown = pages_showing(services, session).await?;
+    services.history.delete(session).await?;
     clear(shown).await
 }
 
 /// Passes over any whose turn is running, and returns how many it deleted.
-pub async fn prune(engine: &Engine, sessions: &[Summary]) -> Result<usize, Error> {
+pub async fn prune(services: &Services, sessions: &[Summary]) -> Result<usize, Error> {
     let mut shown = Vec::new();
     for session in sessions {
-        shown.extend(pages_showing(engine, session).await?);
+        shown.extend(pages_showing(services, session).await?);
     }
-    let count = engine.prune(sessions).await?;
+    let count = services.history.prune(sessions).await?;
     clear(shown).await.map(|()| count)
 }
 
 /// The chat file does not say which session it shows, so that is told by the prompts in it.
-async fn pages_showing(engine: &Engine, session: &Summary) -> Result<Vec<StoredPages>, Error> {
-    let mut pages = StoredPages::of(engine.settings.data_folder(), session.workspace.as_ref()).await;
+async fn pages_showing(services: &Services, session: &Summary) -> Result<Vec<StoredPages>, Error> {
+    let mut pages = StoredPages::of(services.config.data_folder(), session.workspace.as_ref()).await;
     if pages.is_empty() {
         return Ok(pages);
     }
-    let entries = engine.log(&session.id).await?.entries;
+    let entries = services.history.log(&session.id).await?.entries;
     let typed = entries.iter().filter_map(|entry| match entry {
         Entry::Prompt { text, .. } | Entry::Command { command: text, .. } => text.trim().lines().next(),
         _ => None,
@@ -39,9 +47,8 @@ async fn pages_showing(engine: &Engine, session: &Summary) -> Result<Vec<StoredP
 }
 
 async fn clear(shown: Vec<StoredPages>) -> Result<(), Error> {
-    let failed = |why| Error::Refused(format!("The session is deleted, but its chat file is left. {why}"));
     for pages in shown {
-        pages.clear().await.map_err(failed)?;
+        pages.clear().await.map_err(Error::ChatLeft)?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pillion_config::Provider;
-use pillion_engine::{Engine, Unusable};
+use pillion_engine::{Hub, Unusable};
 use pillion_model::{Client, Error};
 
 const CHECK_LIMIT: Duration = Duration::from_secs(10);
@@ -32,17 +32,17 @@ pub enum Unchecked {
 }
 
 /// Checks a key that the user has just typed.
-pub async fn typed_key(engine: &Engine, provider: &Provider, key: &str) -> Result<Verdict, Unusable> {
+pub async fn typed_key(hub: &Hub, provider: &Provider, key: &str) -> Result<Verdict, Unusable> {
     if key.is_empty() || !key.chars().all(|character| character.is_ascii_graphic()) {
         return Ok(Verdict::Bad(Fault::Malformed));
     }
-    let client = engine.models.client_with(provider, Some(key.to_owned()))?;
-    Ok(client_key(engine, provider, &client).await)
+    let client = hub.models.client_with(provider, Some(key.to_owned()))?;
+    Ok(client_key(hub, provider, &client).await)
 }
 
 /// Checks the key that a client sends.
-pub async fn client_key(engine: &Engine, provider: &Provider, client: &Client) -> Verdict {
-    if !engine.models.may_look_at(provider) {
+pub async fn client_key(hub: &Hub, provider: &Provider, client: &Client) -> Verdict {
+    if !hub.models.may_look_at(provider) {
         return Verdict::Good;
     }
     match tokio::time::timeout(CHECK_LIMIT, client.check_key()).await {

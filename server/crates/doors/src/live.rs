@@ -1,10 +1,10 @@
-//! The sessions that a door has open.
+//! The sessions that a door is attached to.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_engine::{Engine, Error, Event, Frontend, SPECIAL_MENTIONS, Session, mention_of};
+use pillion_engine::{Error, Hub, SPECIAL_MENTIONS, Session, Subscriber, mention_of};
 use pillion_text::Columns;
 use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
 
@@ -22,7 +22,7 @@ pub enum NoSession {
 }
 
 /// What the LSP and ACP doors have in common.
-pub trait Door: Frontend {
+pub trait Door: Subscriber {
     fn live(&self) -> &Live;
     /// The files of a session that works in `folder`, as the client names it.
     fn workspace(&self, session_id: &str, folder: &Path) -> Workspace;
@@ -54,26 +54,22 @@ pub trait Door: Frontend {
 }
 
 pub struct Live {
-    pub engine: Arc<Engine>,
+    pub hub: Arc<Hub>,
     pub peer: Peer,
     pub submissions: Submissions,
     sessions: Mutex<Vec<Arc<Session>>>,
     /// The folder that mentions were last completed in, and the index of its files.
     index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
-    /// Held while a session is read back. An editor may ask for one that is being restored for its review,
-    /// and a second copy would hold the lease against the first.
-    resuming: tokio::sync::Mutex<()>,
 }
 
 impl Live {
-    pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
+    pub fn new(hub: Arc<Hub>, peer: Peer) -> Self {
         Self {
-            engine,
+            hub,
             peer,
             submissions: Submissions::default(),
             sessions: Mutex::default(),
             index: Mutex::default(),
-            resuming: Default::default(),
         }
     }
 
@@ -85,8 +81,14 @@ impl Live {
         self.sessions.lock().iter().find(|session| session.id() == id).cloned()
     }
 
-    pub fn remove(&self, id: &str) {
-        self.sessions.lock().retain(|session| session.id() != id);
+    /// Detaches the door from a session that has no work left.
+    pub fn detach(&self, session: &Arc<Session>, door: &dyn Door) {
+        self.forget(session);
+        self.hub.detach(session, door);
+    }
+
+    fn forget(&self, session: &Session) {
+        self.sessions.lock().retain(|attached| attached.id() != session.id());
     }
 
     /// What may follow an `@`, best first, each with a word on what it is. It counts as truncated if the
@@ -102,7 +104,7 @@ impl Live {
             kept.take_if(|(folder, _)| folder != root);
             kept.get_or_insert_with(|| (root.to_owned(), Arc::new(FileIndex::new(root.to_owned())))).1.clone()
         };
-        let paths = self.engine.paths(&self.engine.settings.load(root).unwrap_or_default());
+        let paths = self.hub.paths(&self.hub.config.load(root).unwrap_or_default());
         let Found { items, truncated } = index.rank(query, limit, move |path| paths.hides(path)).await;
         let special = SPECIAL_MENTIONS.into_iter().filter(|(name, _)| name.starts_with(query));
         let files =
@@ -124,23 +126,21 @@ impl Live {
 
 pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
-    let id = Engine::new_session_id();
+    let id = pillion_engine::new_session_id();
     let workspace = door.workspace(&id, folder);
     // Opens the history while the user types their first prompt, which reports any failure.
-    live.engine.open_history();
-    Ok(live.add(live.engine.start(id, workspace, door.clone())?))
+    live.hub.history.open();
+    Ok(live.add(live.hub.start(id, workspace, door.clone())?))
 }
 
 /// Ends a session's turn and tasks. Its review comes back when it is opened again.
 pub async fn close(door: &dyn Door, session: &Arc<Session>) {
-    door.live().remove(session.id());
-    session.close().await;
-    door.event(session, &Event::ReviewChanged);
+    door.live().forget(session);
+    door.live().hub.close(session).await;
 }
 
 pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
-    let _resuming = live.resuming.lock().await;
     if let Some(session) = live.get(id) {
         let root = session.workspace().root();
         if root != resolve(folder) {
@@ -149,6 +149,6 @@ pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<
         session.follow_other_editors().await;
         return Ok(session);
     }
-    let summary = live.engine.find(id).await?;
-    Ok(live.add(live.engine.resume(&summary, door.workspace(&summary.id, folder), door.clone()).await?))
+    let summary = live.hub.history.find(id).await?;
+    Ok(live.add(live.hub.resume(&summary, door.workspace(&summary.id, folder), door.clone()).await?))
 }

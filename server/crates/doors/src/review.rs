@@ -1,10 +1,12 @@
 //! The review as people meet it, the same in every editor: the verbs, and a hunk's lines.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use pillion_engine::Session;
-use pillion_text::{Hunk, HunkKind, Rope, Span};
+use pillion_engine::{Session, SessionError};
+use pillion_protocol::command::Decide;
+use pillion_text::{Hunk, HunkId, HunkKind, Rope, Span};
 use pillion_workspace::{Decision, ReviewedFile};
 use serde::{Deserialize, Serialize};
 
@@ -18,13 +20,6 @@ pub enum Verb {
     Keep,
     Revert,
     RevertOverTyping,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// A session could not carry out the decision.
-    #[error(transparent)]
-    Refused(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Verb {
@@ -54,16 +49,15 @@ impl Verb {
         self,
         sessions: &[Arc<Session>],
         reason: Option<&str>,
-        chosen: impl Fn(&Hunk) -> bool,
-    ) -> Result<usize, Error> {
+        hunk_ids: &HashSet<u64>,
+    ) -> Result<usize, SessionError> {
         let (kind, decision) = self.meaning();
         let mut decided = 0;
         // A later session's edits may be built on an earlier one's.
         for session in sessions.iter().rev() {
-            decided += session
-                .decide(kind, decision, reason, &chosen)
-                .await
-                .map_err(|cause| Error::Refused(cause.into()))?;
+            let hunks = Some(hunk_ids.iter().copied().map(HunkId).collect());
+            decided +=
+                session.send(Decide { kind, decision, reason: reason.map(str::to_owned), hunks }).await?;
         }
         Ok(decided)
     }

@@ -1,19 +1,19 @@
 //! What every door does and says at the end of a sign-in with ChatGPT, and at a sign-out.
 
 use pillion_config::Config;
-use pillion_engine::{Attempt, ChatGpt, Engine, KeySource, SignOut};
+use pillion_engine::{Attempt, ChatGpt, Hub, KeySource, SignOut};
 use pillion_oauth::Error;
 
 /// Waits for the sign-in, and returns what to tell the user.
-pub async fn finish(engine: &Engine, settings: &Config, attempt: &Attempt) -> Result<String, Error> {
+pub async fn finish(hub: &Hub, settings: &Config, attempt: &Attempt) -> Result<String, Error> {
     let account = attempt.outcome().await?.map(|email| format!(" as {email}")).unwrap_or_default();
-    let advice = prepare_models(engine, settings).await;
+    let advice = prepare_models(hub, settings).await;
     Ok(format!("You are signed in to ChatGPT{account}. {advice}"))
 }
 
 /// Asks for the plan's models, so that pickers offer them. Returns what the user has yet to do to use one.
-async fn prepare_models(engine: &Engine, settings: &Config) -> String {
-    let models = &engine.models;
+async fn prepare_models(hub: &Hub, settings: &Config) -> String {
+    let models = &hub.models;
     let provider = match models.provider(settings, ChatGpt::PROVIDER) {
         Ok(provider) => provider,
         Err(error) => return error.to_string(),

@@ -1,37 +1,38 @@
-//! The engine. A door gives a `Session` commands and gets `Event`s; nothing here knows LSP or ACP.
+//! The engine. A `Hub` owns the sessions. A door attaches to a `Session`, sends it commands, and gets its events.
+//! Nothing here knows LSP or ACP.
+//!
+//! Each of these modules uses only those after it: `hub`, `session`, `turn`, `tools`, `subagents`, `briefing`,
+//! `commands`, `review`, `thread`, `shared` and `services`.
 
-mod announcer;
-mod engine;
-mod event;
-mod gate;
-mod hooks;
+mod blocking;
+mod briefing;
+mod commands;
+mod hub;
 mod ids;
-pub mod images;
-pub mod library;
-pub mod mcp;
-mod models;
-pub mod past;
 mod prompt;
-mod records;
+mod review;
+mod services;
 mod session;
+mod shared;
+mod subagents;
+mod thread;
 mod tools;
-mod usage;
-mod web;
+mod turn;
 mod wording;
+mod written_calls;
 
-pub use engine::{Engine, Error};
-pub use event::{CallKind, Card, Ending, Event, Frontend, Outcome, Unwatched};
+use blocking::off_thread;
+pub use hub::Hub;
+pub use ids::new_session_id;
 use ids::random_id;
-pub use models::{
+pub use review::changes::PastChanges;
+pub use services::models::{
     Attempt, ChatGpt, KeyFile, KeySource, Model, Models, SignOut, ToolUse, Unusable, catalog_name,
 };
-pub use pillion_protocol::Mode;
-pub use pillion_store::record::{CallStatus, ChangedFile, FileChange as ChangeKind, Standing, TurnStatus};
-pub use pillion_workspace::Diff;
-pub use session::{
-    Answer, Approval, Goal, InlineEdit, Mention, Origin, PastChanges, PastTurn, Place, Prompt, Protection,
-    Question, Queued, RewindPreview, RewindScope, RewindTo, SPECIAL_MENTIONS, Session, Subagent, mention_of,
-};
+
+pub use services::{Error, Services, history, images, library, mcp};
+pub use session::{Command, PastTurn, RewindPreview, Session, SessionError, Subscriber, Unwatched, replay};
+pub use shared::sandbox::Protection;
+pub use subagents::Subagent;
 pub use tools::tool_names;
-pub use tools::{PlanStatus, PlanStep};
-pub use usage::{Meter, Totals, dollars, tokens};
+pub use turn::{Place, SPECIAL_MENTIONS, mention_of};

@@ -1,5 +1,6 @@
 //! What is known of a model: its limits, what it can do, and its price. Anything may be unknown.
 
+pub use pillion_protocol::Effort;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,47 +52,6 @@ pub enum Thinking {
     Effort,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Effort {
-    None,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    XHigh,
-    Max,
-}
-
-impl Effort {
-    pub const ALL: [Self; 7] =
-        [Self::None, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::XHigh, Self::Max];
-
-    pub fn name(self) -> &'static str {
-        ["none", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
-    }
-
-    /// In tokens, for the models that take a budget.
-    pub(crate) fn budget(self) -> u64 {
-        [0, 1024, 2048, 8192, 16_384, 24_576, 24_576][self as usize]
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("There is no effort `{name}`. The efforts are {}.", Effort::ALL.map(Effort::name).join(", "))]
-pub struct UnknownEffort {
-    name: String,
-}
-
-impl std::str::FromStr for Effort {
-    type Err = UnknownEffort;
-
-    fn from_str(name: &str) -> Result<Self, UnknownEffort> {
-        let effort = Self::ALL.into_iter().find(|effort| effort.name().eq_ignore_ascii_case(name.trim()));
-        effort.ok_or_else(|| UnknownEffort { name: name.to_owned() })
-    }
-}
-
 /// US dollars for a million tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a price such as { input = 2.0, output = 10.0 }")]
@@ -128,6 +88,11 @@ impl Price {
         rates.into_iter().flatten().all(|rate| rate.is_finite() && rate >= 0.0)
             && self.above.as_ref().is_none_or(|(_, tier)| tier.is_valid())
     }
+}
+
+/// An effort in tokens, for the models that take a budget.
+pub(crate) fn reasoning_budget(effort: Effort) -> u64 {
+    [0, 1024, 2048, 8192, 16_384, 24_576, 24_576][effort as usize]
 }
 
 #[cfg(test)]

@@ -31,7 +31,7 @@ pub use client::Client;
 pub use dialect::{Dialect, LearntDialect};
 pub use endpoint::Endpoint;
 pub use error::{Error, SHORTEST_SECRET};
-pub use facts::{Effort, Facts, Price, Thinking, UnknownEffort};
+pub use facts::{Effort, Facts, Price, Thinking};
 pub use image::{Image, ImageError};
 pub use listing::Listed;
 pub use message::{Completion, Message, Progress, Reply, Stop, ToolCall, ToolSpec, Usage};

@@ -20,12 +20,6 @@ pub enum Error {
     Cancelled,
 }
 
-impl From<Error> for String {
-    fn from(error: Error) -> Self {
-        error.to_string()
-    }
-}
-
 /// What an error response gives as its reason, fit for a message. `sent` has the request's secrets, which a
 /// server may repeat.
 pub(crate) fn reason(status: StatusCode, answer: &Value, sent: &[&str]) -> String {

@@ -38,12 +38,6 @@ pub enum RuleError {
     Glob(#[from] pillion_workspace::Error),
 }
 
-impl From<RuleError> for String {
-    fn from(error: RuleError) -> Self {
-        error.to_string()
-    }
-}
-
 #[derive(Clone, Debug)]
 enum Subject {
     Shell(CommandUse, Vec<String>),
@@ -116,13 +110,13 @@ impl Rule {
     }
 
     /// The flags that give `exec` these rules.
-    pub fn as_flags(rules: &[Rule]) -> String {
-        let flag = |rule: &Rule| match shlex::try_quote(&rule.source) {
-            Ok(quoted) if quoted != rule.source => format!("--allow {quoted}"),
+    pub fn as_flags(rules: &[impl ToString]) -> String {
+        let flag = |rule: String| match shlex::try_quote(&rule) {
+            Ok(quoted) if quoted != rule => format!("--allow {quoted}"),
             // A bare word is quoted too, so that all rules look alike. No argument can hold a NUL.
-            _ => format!("--allow '{}'", rule.source.escape_debug()),
+            _ => format!("--allow '{}'", rule.escape_debug()),
         };
-        rules.iter().map(flag).collect::<Vec<_>>().join(" ")
+        rules.iter().map(ToString::to_string).map(flag).collect::<Vec<_>>().join(" ")
     }
 
     /// The narrowest rule that covers this call, if one can be written.

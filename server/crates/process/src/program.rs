@@ -11,8 +11,8 @@ use tokio::sync::{Notify, watch};
 use crate::spawner::{
     Exit, OutputStream, Process, Program, ProgramInput, ProgramOutput, SpawnedProgram, Spawner,
 };
-use crate::status::{State, Status};
 use crate::system;
+use pillion_protocol::{TaskState as State, TaskStatus as Status};
 
 /// How much of the end of stderr is kept.
 const TAIL_BYTES: usize = 8 << 10;

@@ -13,9 +13,9 @@ use tokio::sync::{Notify, watch};
 use crate::output::{Excerpt, Output, Raw};
 use crate::spawner::{Exit, Input, InputStream, OutputStream, Process, SpawnedCommand};
 use crate::spec::Spec;
-use crate::status::{State, Status};
 use crate::system;
 use crate::trace::{Progress, Trace};
+use pillion_protocol::{TaskState as State, TaskStatus as Status};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(5);
 const END_OF_FILE: u8 = 4;

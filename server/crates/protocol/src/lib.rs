@@ -1,6 +1,28 @@
 //! The plain data that passes between the engine, the doors and the plugins. Nothing here does any I/O.
+//!
+//! A door sends a session a `command`, and gets a `Snapshot` and then `Event`s. `wire` is what the doors and the
+//! plugins say to each other.
 
+mod call;
+pub mod command;
+mod effort;
+mod event;
 mod mode;
+mod prompt;
+mod question;
+mod review;
+mod stored;
+mod task;
+mod usage;
 pub mod wire;
 
-pub use mode::Mode;
+pub use call::{CallKind, Card, ErrorKind, Outcome, PlanStatus, PlanStep};
+pub use effort::{Effort, UnknownEffort};
+pub use event::{Ending, Event, NumberedEvent, Queued, Snapshot};
+pub use mode::{Mode, UnknownMode};
+pub use prompt::{Goal, InlineEdit, Mention, Prompt, PromptKind};
+pub use question::{Answer, Approval, Project, Question};
+pub use review::{Decision, Diff, RewindScope, RewindTo};
+pub use stored::{CallStatus, ChangedFile, FileChange, Image, Standing, TurnStatus, Usage};
+pub use task::{EndedTask, Origin, TaskState, TaskStatus};
+pub use usage::{Meter, Totals, dollars, tokens};

@@ -39,20 +39,25 @@ impl Mode {
     }
 }
 
-impl FromStr for Mode {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a mode. The modes are {modes}.", modes = Mode::ALL.map(Mode::name).join(", "))]
+pub struct UnknownMode(String);
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        Self::ALL.into_iter().find(|mode| mode.name() == name.trim()).ok_or_else(|| {
-            format!("`{name}` is not a mode. The modes are {}.", Self::ALL.map(Self::name).join(", "))
-        })
+impl FromStr for Mode {
+    type Err = UnknownMode;
+
+    fn from_str(name: &str) -> Result<Self, UnknownMode> {
+        Self::ALL
+            .into_iter()
+            .find(|mode| mode.name() == name.trim())
+            .ok_or_else(|| UnknownMode(name.to_owned()))
     }
 }
 
 impl TryFrom<String> for Mode {
-    type Error = String;
+    type Error = UnknownMode;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, UnknownMode> {
         name.parse()
     }
 }

@@ -1,8 +1,7 @@
 //! The stored format. Released files must open for good, so a name or meaning here never changes:
 //! add a field with a default, or add a migration.
 
-use std::sync::Arc;
-
+pub use pillion_protocol::{CallStatus, ChangedFile, FileChange, Image, Standing, TurnStatus, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -129,30 +128,10 @@ pub struct Reply {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Image {
-    pub media_type: String,
-    pub base64: Arc<str>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub name: String,
     pub arguments: String,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub input: u64,
-    pub cached: u64,
-    #[serde(default)]
-    pub cache_written: u64,
-    pub output: u64,
-    pub reasoning: u64,
-    pub cost_usd: Option<f64>,
-    /// The cost is a guess, or leaves out searches. The counts are 0 if the provider gave none.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub estimated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -223,80 +202,6 @@ pub struct Seen {
     /// The lines of that text which the model has been shown, as ranges from zero that exclude their end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shown: Vec<(usize, usize)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CallStatus {
-    Done,
-    /// An edit that waits for review.
-    Proposed,
-    Failed,
-    /// The user said no, or nobody could be asked.
-    Denied,
-    /// The mode or a rule does not allow it.
-    Forbidden,
-    Cancelled,
-    /// Pillion stopped before the result was known.
-    Interrupted,
-}
-
-impl CallStatus {
-    pub fn went_well(self) -> bool {
-        matches!(self, Self::Done | Self::Proposed)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TurnStatus {
-    Done,
-    Cancelled,
-    StepLimit,
-    OutputLimit,
-    CostLimit,
-    CallLimit,
-    /// Only a headless run has a limit on time.
-    TimedOut,
-    /// The model kept making a call that kept failing.
-    Paused,
-    Refused,
-    /// The settings name no usable model.
-    Misconfigured,
-    /// The provider stayed unreachable or rate-limited.
-    Unavailable,
-    Failed,
-    Interrupted,
-}
-
-/// What a turn did to one file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ChangedFile {
-    /// Relative to the workspace, if it is inside.
-    pub name: String,
-    /// The name that a moved file had.
-    pub from: Option<String>,
-    pub change: FileChange,
-    pub standing: Standing,
-    /// The lines that were added and removed. `None` for a binary file or a link.
-    pub lines: Option<(usize, usize)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FileChange {
-    Created,
-    Changed,
-    Deleted,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    Applied,
-    Proposed,
-    /// It came while a command ran, and somebody else may have made it.
-    Unsure,
 }
 
 /// What a process had begun to do with a session's files.

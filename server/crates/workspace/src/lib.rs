@@ -50,7 +50,7 @@ pub use files::paths::{
 pub use files::unsaved::{LateEdit, Unsaved};
 pub use files::watcher::Noticed;
 pub use git::{git_output, git_output_for, work_tree};
-pub use review::diff::Diff;
+pub use review::diff::{Diff, diffs_of_review, is_binary_diff};
 pub use review::draft::Decided;
 pub use review::ledger::{Ledger, Records};
 pub use review::outside::Refreshed;

@@ -92,7 +92,7 @@ impl Workspace {
     /// A diff with the names that people and models know.
     pub fn unified(&self, diff: &Diff, context: usize) -> String {
         let old_name = self.name(diff.from.as_ref().unwrap_or(&diff.path));
-        diff.unified(&old_name, &self.name(&diff.path), context)
+        crate::review::diff::unified(diff, &old_name, &self.name(&diff.path), context)
     }
 
     // Reading and searching

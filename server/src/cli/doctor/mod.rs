@@ -12,7 +12,7 @@ use pillion_config::{Config, Overrides};
 use pillion_doors::exit::Exit;
 use pillion_doors::render::mcp::roster_line;
 use pillion_engine::mcp::{Connected, Health};
-use pillion_engine::{Engine, Protection, ToolUse, Unwatched};
+use pillion_engine::{Hub, Protection, ToolUse, Unwatched};
 use pillion_workspace::Workspace;
 
 use self::finding::{Findings, Status};
@@ -39,24 +39,24 @@ impl Arguments {
     }
 }
 
-pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
     let folder = here::folder()?;
     let mut findings = Findings::new(arguments.json);
-    match engine.settings.load(&folder) {
+    match hub.config.load(&folder) {
         Err(problem) => {
             let message = format!("{problem} The model and the sandbox wait for that.");
             findings.add("settings", [(Status::Failed, message)]);
         }
         Ok(settings) => {
-            findings.add("settings", check_settings(engine, &settings));
-            let model = check_model(engine, &settings).await;
+            findings.add("settings", check_settings(hub, &settings));
+            let model = check_model(hub, &settings).await;
             findings
                 .add("model", model.unwrap_or_else(|problem| vec![(Status::Failed, problem.to_string())]));
-            findings.add("sandbox", [check_sandbox(engine, &folder).await]);
-            findings.add("mcp", mcp::started(engine, &settings).await.iter().map(check_mcp_server));
+            findings.add("sandbox", [check_sandbox(hub, &folder).await]);
+            findings.add("mcp", mcp::started(hub, &settings).await.iter().map(check_mcp_server));
         }
     }
-    findings.add("store", [check_store(engine).await]);
+    findings.add("store", [check_store(hub).await]);
     findings.add("editors", editors::check());
     if findings.finish() { Ok(()) } else { Err(Failure::already_reported(Exit::Failed)) }
 }
@@ -66,9 +66,9 @@ fn check_mcp_server(connected: &Connected) -> (Status, String) {
     (status, roster_line(connected))
 }
 
-fn check_settings(engine: &Engine, settings: &Arc<Config>) -> Vec<(Status, String)> {
-    let file = engine.settings.path();
-    let keys = &engine.models.keys;
+fn check_settings(hub: &Hub, settings: &Arc<Config>) -> Vec<(Status, String)> {
+    let file = hub.config.path();
+    let keys = &hub.models.keys;
     let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
     let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
     let untrusted = untrusted.map(|_| {
@@ -82,16 +82,16 @@ fn check_settings(engine: &Engine, settings: &Arc<Config>) -> Vec<(Status, Strin
         .chain(open)
         .chain(settings.warnings())
         .chain(pillion_engine::mcp::configured_servers(settings, file).warnings)
-        .chain(engine.library(settings).skills().warnings)
-        .chain(engine.library(settings).commands().warnings)
+        .chain(hub.library(settings).skills().warnings)
+        .chain(hub.library(settings).commands().warnings)
         .map(|warning| (Status::Warning, warning));
     [(Status::Ok, format!("{} {state}.", file.display()))].into_iter().chain(warnings).collect()
 }
 
 /// Only a real request shows that the key, the credit, the name and the tool support are all good.
-async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, String)>, Cause> {
-    let id = engine.models.usual(settings).await?;
-    let model = engine.models.resolve(settings, &id).await?;
+async fn check_model(hub: &Hub, settings: &Config) -> Result<Vec<(Status, String)>, Cause> {
+    let id = hub.models.usual(settings).await?;
+    let model = hub.models.resolve(settings, &id).await?;
     let started = Instant::now();
     let Trial { model, fault, warnings } = trial::run(model).await;
     let tool_use = match fault {
@@ -99,7 +99,7 @@ async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, 
         // The model's warnings say that it has no tools.
         Some(Fault::NoCall(ToolUse::NotOffered)) => "",
         Some(fault) if free_tier::excludes(&model, &fault) => {
-            let cure = free_tier::cure(engine, settings, &model).await;
+            let cure = free_tier::cure(hub, settings, &model).await;
             return Ok(vec![(Status::Failed, format!("{} {cure}", free_tier::cause(&model)))]);
         }
         Some(fault) => return Ok(vec![(Status::Failed, fault.explain(&model))]),
@@ -112,9 +112,9 @@ async fn check_model(engine: &Engine, settings: &Config) -> Result<Vec<(Status, 
     Ok(found)
 }
 
-async fn check_sandbox(engine: &Arc<Engine>, folder: &Path) -> (Status, String) {
+async fn check_sandbox(hub: &Arc<Hub>, folder: &Path) -> (Status, String) {
     let workspace = Workspace::new(folder.to_owned(), Arc::default(), None);
-    let session = match engine.start(Engine::new_session_id(), workspace, Arc::new(Unwatched)) {
+    let session = match hub.start(pillion_engine::new_session_id(), workspace, Arc::new(Unwatched)) {
         Ok(session) => session,
         Err(error) => return (Status::Failed, error.to_string()),
     };
@@ -123,17 +123,17 @@ async fn check_sandbox(engine: &Arc<Engine>, folder: &Path) -> (Status, String) 
         Protection::Namespaces | Protection::Wrapper | Protection::Landlock(None) => Status::Ok,
         _ => Status::Warning,
     };
-    let described = session.describe(&protection);
-    session.close().await;
+    let described = protection.meaning(&session.config());
+    hub.close(&session).await;
     let is_refused = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));
     let cure = is_refused.then(pillion_process::system::cure_for_refused_namespaces).flatten();
-    let found = [described.trim_start_matches("Sandbox: ").to_owned()].into_iter().chain(cure);
+    let found = [described].into_iter().chain(cure);
     (status, found.collect::<Vec<_>>().join(" "))
 }
 
-async fn check_store(engine: &Engine) -> (Status, String) {
-    let file = engine.history_file().display();
-    match engine.verify_history().await {
+async fn check_store(hub: &Hub) -> (Status, String) {
+    let file = hub.history.file().display();
+    match hub.history.verify().await {
         Ok(None) => (Status::Ok, format!("{file} is sound, and can be written.")),
         Ok(Some(damage)) => (
             Status::Failed,

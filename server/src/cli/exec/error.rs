@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pillion_engine::{Ending, TurnStatus};
+use pillion_protocol::{Ending, TurnStatus};
 
 use crate::cli::shared::ending::Cause;
 
@@ -27,13 +27,13 @@ pub enum Error {
     #[error(transparent)]
     Command(#[from] pillion_doors::slash::Error),
     #[error(transparent)]
-    Engine(#[from] pillion_engine::Error),
+    Hub(#[from] pillion_engine::Error),
 }
 
 impl From<Error> for Ending {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Engine(pillion_engine::Error::Store(_)) => TurnStatus::Failed,
+            Error::Hub(pillion_engine::Error::Store(_)) => TurnStatus::Failed,
             _ => TurnStatus::Misconfigured,
         };
         Ending::early(status, error.to_string())

@@ -2,7 +2,8 @@
 
 use std::io::{IsTerminal, Read};
 
-use pillion_engine::{Prompt, images};
+use pillion_engine::images;
+use pillion_protocol::Prompt;
 
 use super::arguments::Arguments;
 use super::error::Error;

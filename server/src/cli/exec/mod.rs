@@ -18,8 +18,10 @@ use pillion_doors::render::wording::ending_line;
 use pillion_doors::render::{changed_files, usage};
 use pillion_doors::slash::{OneSession, Surface};
 use pillion_doors::submit::{self, Submissions, Submitted};
-use pillion_engine::{Ending, Engine, Prompt, Session, TurnStatus};
+use pillion_engine::{Hub, Session};
 use pillion_process::system::terminal::{has_unread_input, interruption};
+use pillion_protocol::command::{Cancel, SetOtherFolders};
+use pillion_protocol::{Ending, Prompt, TurnStatus};
 use pillion_workspace::Workspace;
 
 pub use self::arguments::Arguments;
@@ -32,13 +34,13 @@ use crate::terminal::{err, fail, out, out_json, warn};
 /// How long a cancelled turn may take to store its end.
 const CANCEL_LIMIT: Duration = Duration::from_secs(3);
 
-pub async fn run(engine: &Arc<Engine>, arguments: &Arguments) -> Exit {
+pub async fn run(hub: &Arc<Hub>, arguments: &Arguments) -> Exit {
     let began = Instant::now();
     let streams_answer = arguments.output == Output::Text && std::io::stdout().is_terminal();
     let progress = Arc::new(Progress::new(streams_answer, arguments.output == Output::Jsonl));
-    let (session, ending) = match run_turn(engine, arguments, progress.clone()).await {
+    let (session, ending) = match run_turn(hub, arguments, progress.clone()).await {
         Ok((session, ending)) => {
-            engine.shut_down().await;
+            hub.shut_down().await;
             (Some(session), ending)
         }
         Err(error) => (None, Ending::from(error)),
@@ -59,11 +61,11 @@ pub async fn run(engine: &Arc<Engine>, arguments: &Arguments) -> Exit {
 }
 
 async fn run_turn(
-    engine: &Arc<Engine>,
+    hub: &Arc<Hub>,
     arguments: &Arguments,
     progress: Arc<Progress>,
 ) -> Result<(Arc<Session>, Ending), Error> {
-    let session = open_session(engine, arguments, progress).await?;
+    let session = open_session(hub, arguments, progress).await?;
     // This comes before the prompt is read, so that nobody types one for nothing.
     session.find_model().await?;
     let prompt = input::prompt(arguments).await?;
@@ -72,28 +74,28 @@ async fn run_turn(
 }
 
 async fn open_session(
-    engine: &Arc<Engine>,
+    hub: &Arc<Hub>,
     arguments: &Arguments,
     progress: Arc<Progress>,
 ) -> Result<Arc<Session>, Error> {
     let root = folders::current().map_err(|error| Error::NoCurrentFolder(error.into()))?;
     let stored = match &arguments.resume {
-        Some(id) => Some(engine.find(id).await?),
+        Some(id) => Some(hub.history.find(id).await?),
         None if arguments.continue_latest => {
-            Some(engine.recent(&root, 1).await?.pop().ok_or(Error::NothingToContinue)?)
+            Some(hub.history.recent(&root, 1).await?.pop().ok_or(Error::NothingToContinue)?)
         }
         None => None,
     };
     let workspace = Workspace::new(root, Arc::default(), None);
     let session = match stored {
-        Some(summary) => engine.resume(&summary, workspace, progress).await?,
-        None => engine.start(Engine::new_session_id(), workspace, progress)?,
+        Some(summary) => hub.resume(&summary, workspace, progress).await?,
+        None => hub.start(pillion_engine::new_session_id(), workspace, progress)?,
     };
     let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
     if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
         return Err(Error::NoSuchFolder(missing.clone()));
     }
-    session.set_other_folders(others);
+    session.send(SetOtherFolders(others));
     Ok(session)
 }
 
@@ -113,7 +115,7 @@ async fn submit_until_stopped(
         () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => limit,
     };
     submissions.cancel(None);
-    session.cancel();
+    session.send(Cancel);
     let ending = match tokio::time::timeout(CANCEL_LIMIT, turn).await {
         Ok(ending) => ending?,
         Err(_) => {

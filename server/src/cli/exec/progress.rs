@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pillion_doors::render::wording::{call_line, step_line};
-use pillion_engine::{Answer, Event, Frontend, Question, Session};
+use pillion_engine::{Session, Subscriber};
 use pillion_policy::Rule;
+use pillion_protocol::{Answer, Event, NumberedEvent, Question, command};
 use pillion_text::one_line;
 
 use super::receipt::Tally;
@@ -46,12 +47,12 @@ impl Progress {
     }
 }
 
-impl Frontend for Progress {
+impl Subscriber for Progress {
     fn has_user(&self) -> bool {
         false
     }
 
-    fn event(&self, session: &Arc<Session>, event: &Event) {
+    fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
         if let Some(stream) = &self.stream {
             stream.lock().print(session, event);
         }
@@ -67,7 +68,7 @@ impl Frontend for Progress {
             Event::CallEnded(card, outcome) => warn([call_line(card, outcome)]),
             Event::ApprovalAsked(approval) => {
                 let reason = format!("nobody is there to approve it ({}).", how_to_allow(&approval.question));
-                session.answer(approval.id, Answer::Nobody { reason });
+                session.send(command::AnswerQuestion(approval.id, Answer::Nobody { reason }));
             }
             Event::Plan(steps) => steps.iter().for_each(|step| err(&format!("  {}\n", step_line(step)))),
             Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use pillion_doors::render::{changed_files, usage};
-use pillion_engine::{CallKind, CallStatus, Diff, Ending, Event, Session, TurnStatus};
-use pillion_protocol::wire;
+use pillion_engine::Session;
+use pillion_protocol::{CallKind, CallStatus, Diff, Ending, Event, TurnStatus, wire};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -123,7 +123,7 @@ impl Receipt {
             model,
             mode: session.map(|session| session.mode().name()),
             sandbox: session.map(|session| Sandbox {
-                level: session.settings().sandbox.level.name(),
+                level: session.config().sandbox.level.name(),
                 protection: session.last_protection().map(|protection| protection.name()),
             }),
             steps: ending.totals.requests,

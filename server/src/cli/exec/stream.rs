@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use pillion_doors::render::usage;
-use pillion_engine::{CallStatus, Card, Diff, Event, Meter, Outcome, Session, Totals, TurnStatus};
-use pillion_protocol::wire;
+use pillion_engine::Session;
+use pillion_protocol::{CallStatus, Card, Diff, Event, Meter, Outcome, Totals, TurnStatus, wire};
 use serde::Serialize;
 
 use super::receipt::{Receipt, Run, VERSION};

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::IsTerminal;
 
 use pillion_config::Config;
-use pillion_engine::{Attempt, Engine};
+use pillion_engine::{Attempt, Hub};
 use pillion_process::system::desktop::open_page;
 use pillion_process::system::terminal::line_typed;
 
@@ -21,8 +21,8 @@ pub enum PipedInput {
     LaterAnswers,
 }
 
-pub async fn sign_in(engine: &Engine, settings: &Config, piped: PipedInput) -> Result<(), Failure> {
-    let chatgpt = &engine.models.chatgpt;
+pub async fn sign_in(hub: &Hub, settings: &Config, piped: PipedInput) -> Result<(), Failure> {
+    let chatgpt = &hub.models.chatgpt;
     let attempt = chatgpt.begin_sign_in().await?;
     if let Some(account) = attempt.returning_account() {
         err(&format!(
@@ -42,7 +42,7 @@ pub async fn sign_in(engine: &Engine, settings: &Config, piped: PipedInput) -> R
             never = take_addresses(&attempt) => match never {},
         }
     }
-    out(&format!("{}\n", pillion_doors::sign_in::finish(engine, settings, &attempt).await?));
+    out(&format!("{}\n", pillion_doors::sign_in::finish(hub, settings, &attempt).await?));
     out(&format!("The sign-in is saved in {}, which only you can read.\n", chatgpt.token_file().display()));
     Ok(())
 }

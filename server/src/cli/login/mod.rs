@@ -5,7 +5,7 @@ mod chatgpt;
 use clap::Args;
 use pillion_config::{Config, Provider};
 use pillion_doors::key_check::{self, Verdict};
-use pillion_engine::{Engine, KeySource};
+use pillion_engine::{Hub, KeySource};
 
 use self::chatgpt::PipedInput;
 use super::shared::ending::Failure;
@@ -27,8 +27,8 @@ enum Error {
     NoProviderNamed,
 }
 
-pub async fn run(engine: &Engine, arguments: Arguments) -> Result<(), Failure> {
-    let settings = here::settings(engine)?;
+pub async fn run(hub: &Hub, arguments: Arguments) -> Result<(), Failure> {
+    let settings = here::settings(hub)?;
     let name = match arguments.provider {
         Some(name) if settings.has_provider(&name) => name,
         Some(_) => {
@@ -38,24 +38,24 @@ pub async fn run(engine: &Engine, arguments: Arguments) -> Result<(), Failure> {
         // A piped key would be taken for the answer, and so be shown.
         None if !ask::is_interactive() => return Err(Error::NoProviderNamed.into()),
         None => {
-            let providers = engine.models.providers(&settings).into_iter();
+            let providers = hub.models.providers(&settings).into_iter();
             let hosted = providers.filter(|provider| provider.preset.is_none_or(|preset| !preset.is_local()));
             let options: Vec<_> = hosted.map(|provider| (provider.name, String::new())).collect();
             ask::choice("Whose key is it?", &options, 0, false).await?
         }
     };
-    let provider = engine.models.provider(&settings, &name)?;
+    let provider = hub.models.provider(&settings, &name)?;
     match provider.signs_in() {
-        true => chatgpt::sign_in(engine, &settings, PipedInput::Address).await,
-        false => enter_key(engine, &provider).await,
+        true => chatgpt::sign_in(hub, &settings, PipedInput::Address).await,
+        false => enter_key(hub, &provider).await,
     }
 }
 
 /// Gets what a provider needs from the user, as one step among several questions: a sign-in or a key.
-pub async fn authorize(engine: &Engine, settings: &Config, provider: &Provider) -> Result<(), Failure> {
+pub async fn authorize(hub: &Hub, settings: &Config, provider: &Provider) -> Result<(), Failure> {
     match provider.signs_in() {
-        true => chatgpt::sign_in(engine, settings, PipedInput::LaterAnswers).await,
-        false => enter_key(engine, provider).await,
+        true => chatgpt::sign_in(hub, settings, PipedInput::LaterAnswers).await,
+        false => enter_key(hub, provider).await,
     }
 }
 
@@ -72,15 +72,15 @@ pub fn fault_of(verdict: Verdict) -> Option<key_check::Fault> {
 }
 
 /// A key that the provider refuses is not kept.
-async fn enter_key(engine: &Engine, provider: &Provider) -> Result<(), Failure> {
-    let models = &engine.models;
+async fn enter_key(hub: &Hub, provider: &Provider) -> Result<(), Failure> {
+    let models = &hub.models;
     let name = &provider.name;
     if let Some(preset) = provider.preset.filter(|preset| !preset.is_local()) {
         err(&format!("{} makes keys at {}\n", preset.title, preset.key_page));
     }
     let key = loop {
         let key = ask::secret(&format!("The key for {name} (it is not shown): ")).await?;
-        match fault_of(key_check::typed_key(engine, provider, &key).await?) {
+        match fault_of(key_check::typed_key(hub, provider, &key).await?) {
             None => break key,
             Some(fault) => ask::again(fault)?,
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::Args;
 use pillion_doors::render::changed_files::{summary, to_wire};
 use pillion_doors::render::diffs::{NOTHING_CHANGED, expired_line};
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_protocol::wire;
 use serde::Serialize;
 
@@ -34,8 +34,8 @@ struct DiffJson {
     diff: String,
 }
 
-pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
-    with_session(engine, &arguments.id, async |session| {
+pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
+    with_session(hub, &arguments.id, async |session| {
         let workspace = session.workspace();
         let past = session.past_changes(arguments.turns.get()).await?;
         let files = past.files(workspace);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use pillion_doors::render::export::{self, Format};
-use pillion_engine::{Engine, Error};
+use pillion_engine::{Error, Hub};
 
 use crate::cli::shared::ending::Failure;
 use crate::terminal::out_as_is;
@@ -25,16 +25,11 @@ impl From<FormatFlag> for Format {
     }
 }
 
-pub async fn run(
-    engine: &Engine,
-    id: &str,
-    format: Option<Format>,
-    file: Option<PathBuf>,
-) -> Result<(), Failure> {
-    let session = engine.find(id).await?;
+pub async fn run(hub: &Hub, id: &str, format: Option<Format>, file: Option<PathBuf>) -> Result<(), Failure> {
+    let session = hub.history.find(id).await?;
     let format = format.or(file.as_deref().map(Format::of)).unwrap_or_default();
-    let text = export::text(engine, &session, format).await.map_err(|error| match error {
-        Error::Settings(_) => Failure::usage(error),
+    let text = export::text(hub, &session, format).await.map_err(|error| match error {
+        Error::Config(_) => Failure::usage(error),
         _ => Failure::from(error),
     })?;
     match file {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use pillion_doors::render::sessions::{SessionJson, summary_line};
-use pillion_engine::Engine;
-use pillion_engine::past::{MOST_MATCHES, Match};
+use pillion_engine::Hub;
+use pillion_engine::history::{MOST_MATCHES, Match};
 use pillion_text::one_line;
 use serde::Serialize;
 
@@ -20,17 +20,18 @@ struct MatchJson {
 }
 
 pub async fn list(
-    engine: &Engine,
+    hub: &Hub,
     folder: Option<&Path>,
     limit: Option<u32>,
     after: Option<String>,
     as_json: bool,
 ) -> Result<(), Failure> {
     let last_before = match after {
-        Some(id) => Some(engine.find(&id).await?),
+        Some(id) => Some(hub.history.find(&id).await?),
         None => None,
     };
-    let sessions = engine.list(folder, last_before.map(|last| (last.updated_at, last.id)), limit).await?;
+    let sessions =
+        hub.history.list(folder, last_before.map(|last| (last.updated_at, last.id)), limit).await?;
     if as_json {
         out_json(&Vec::from_iter(sessions.iter().map(SessionJson::from)));
     } else if sessions.is_empty() && folder.is_some() {
@@ -47,13 +48,8 @@ pub async fn list(
     Ok(())
 }
 
-pub async fn search(
-    engine: &Engine,
-    folder: Option<&Path>,
-    text: &str,
-    as_json: bool,
-) -> Result<(), Failure> {
-    let found = engine.search(folder, text, MOST_MATCHES).await?;
+pub async fn search(hub: &Hub, folder: Option<&Path>, text: &str, as_json: bool) -> Result<(), Failure> {
+    let found = hub.history.search(folder, text, MOST_MATCHES).await?;
     if as_json {
         let row = |Match { session, excerpt }| MatchJson { session: SessionJson::from(&session), excerpt };
         out_json(&Vec::from_iter(found.into_iter().map(row)));

@@ -14,7 +14,7 @@ use pillion_doors::deletion;
 use pillion_doors::render::export::Format;
 use pillion_doors::render::sessions::summary_line;
 use pillion_doors::render::wording::counted;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_workspace::resolve;
 
 use super::shared::ending::Failure;
@@ -118,59 +118,61 @@ pub enum Arguments {
 #[error("There is no folder {0}.")]
 struct NoSuchFolder(PathBuf);
 
-pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
     let folder_unless = |all: bool| (!all).then(here::folder).transpose();
     match arguments {
         Arguments::List { all, limit, after, json } => {
-            list::list(engine, folder_unless(all)?.as_deref(), limit, after, json).await
+            list::list(hub, folder_unless(all)?.as_deref(), limit, after, json).await
         }
         Arguments::Search { text, all, json } => {
-            list::search(engine, folder_unless(all)?.as_deref(), &text, json).await
+            list::search(hub, folder_unless(all)?.as_deref(), &text, json).await
         }
         Arguments::Show { id, json, .. } => {
             let format = if json { Format::Json } else { Format::Markdown };
-            export::run(engine, &id, Some(format), None).await
+            export::run(hub, &id, Some(format), None).await
         }
         Arguments::Export { id, format, output } => {
-            export::run(engine, &id, format.map(Format::from), output).await
+            export::run(hub, &id, format.map(Format::from), output).await
         }
-        Arguments::Fork { id, turn } => fork(engine, &id, turn).await,
-        Arguments::Rename { id, title } => Ok(engine.rename(&engine.find(&id).await?, &title).await?),
-        Arguments::Move { id, folder } => relocate(engine, &id, folder).await,
-        Arguments::Delete { id } => delete(engine, &id).await,
+        Arguments::Fork { id, turn } => fork(hub, &id, turn).await,
+        Arguments::Rename { id, title } => {
+            Ok(hub.history.rename(&hub.history.find(&id).await?, &title).await?)
+        }
+        Arguments::Move { id, folder } => relocate(hub, &id, folder).await,
+        Arguments::Delete { id } => delete(hub, &id).await,
         Arguments::Prune { older_than, all, yes } => {
-            prune(engine, folder_unless(all)?.as_deref(), older_than, yes).await
+            prune(hub, folder_unless(all)?.as_deref(), older_than, yes).await
         }
-        Arguments::Diff(arguments) => diff::run(engine, arguments).await,
-        Arguments::Rewind(arguments) => rewind::run(engine, arguments).await,
+        Arguments::Diff(arguments) => diff::run(hub, arguments).await,
+        Arguments::Rewind(arguments) => rewind::run(hub, arguments).await,
     }
 }
 
-async fn fork(engine: &Engine, id: &str, turn: Option<u32>) -> Result<(), Failure> {
-    let copy = engine.fork(&engine.find(id).await?, turn).await?;
+async fn fork(hub: &Hub, id: &str, turn: Option<u32>) -> Result<(), Failure> {
+    let copy = hub.history.fork(&hub.history.find(id).await?, turn).await?;
     out(&format!("{}\n", copy.id));
     Ok(())
 }
 
-async fn relocate(engine: &Engine, id: &str, folder: Option<PathBuf>) -> Result<(), Failure> {
+async fn relocate(hub: &Hub, id: &str, folder: Option<PathBuf>) -> Result<(), Failure> {
     let folder = resolve(&here::folder()?.join(folder.unwrap_or_default()));
     if !folder.is_dir() {
         return Err(Failure::usage(NoSuchFolder(folder)));
     }
-    engine.relocate(&engine.find(id).await?, &folder).await?;
+    hub.history.relocate(&hub.history.find(id).await?, &folder).await?;
     out(&format!("It now belongs to {}\n", folder.display()));
     Ok(())
 }
 
-async fn delete(engine: &Engine, id: &str) -> Result<(), Failure> {
-    let session = engine.find(id).await?;
-    deletion::delete(engine, &session).await?;
+async fn delete(hub: &Hub, id: &str) -> Result<(), Failure> {
+    let session = hub.history.find(id).await?;
+    deletion::delete(hub, &session).await?;
     out(&format!("Deleted {}\n", summary_line(&session)));
     Ok(())
 }
 
-async fn prune(engine: &Engine, folder: Option<&Path>, days: u32, is_confirmed: bool) -> Result<(), Failure> {
-    let old = engine.prunable(folder, days).await?;
+async fn prune(hub: &Hub, folder: Option<&Path>, days: u32, is_confirmed: bool) -> Result<(), Failure> {
+    let old = hub.history.prunable(folder, days).await?;
     for session in &old {
         out(&format!("{}\n", summary_line(session)));
     }
@@ -178,7 +180,7 @@ async fn prune(engine: &Engine, folder: Option<&Path>, days: u32, is_confirmed: 
         let age = counted(days as usize, "day");
         err(&format!("No session is over {age} old, but for any with a review pending.\n"));
     } else if is_confirmed {
-        err(&format!("Deleted {}.\n", counted(deletion::prune(engine, &old).await?, "session")));
+        err(&format!("Deleted {}.\n", counted(deletion::prune(hub, &old).await?, "session")));
     } else {
         err(&format!("Nothing was deleted. --yes deletes {} for good.\n", counted(old.len(), "session")));
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use pillion_doors::render::rewind::{markdown, scope_name, to_wire};
-use pillion_engine::{Engine, RewindScope, RewindTo};
+use pillion_engine::Hub;
+use pillion_protocol::{RewindScope, RewindTo, command};
 
 use super::open::with_session;
 use crate::cli::shared::ending::Failure;
@@ -37,15 +38,15 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failure> {
+pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
     let to = if arguments.undo { RewindTo::Undo } else { RewindTo::Back(arguments.turns) };
     let scope = RewindScope {
         files: !arguments.conversation,
         conversation: !arguments.files,
         commands: arguments.commands,
     };
-    with_session(engine, &arguments.id, async |session| {
-        let preview = session.preview_rewind(to, scope).await?;
+    with_session(hub, &arguments.id, async |session| {
+        let preview = session.send(command::PreviewRewind(to, scope)).await?;
         if arguments.json {
             out_json(&to_wire(&session, &preview, |path| path.to_string_lossy().into_owned()));
         } else {
@@ -55,7 +56,7 @@ pub async fn run(engine: &Arc<Engine>, arguments: Arguments) -> Result<(), Failu
             err("Nothing is changed yet. --yes does it.\n");
             return Ok(());
         }
-        session.confirm_rewind(preview.id, preview.scope).await?;
+        session.send(command::ConfirmRewind(preview.id, preview.scope)).await?;
         session.store_files().await?;
         err(&format!("Rewound {}. --undo undoes it.\n", scope_name(preview.scope)));
         Ok(())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pillion_config::{Config, ConfigLoader, Provider, ProviderTable, folders};
 use pillion_doors::key_check;
-use pillion_engine::{Engine, KeySource, Model};
+use pillion_engine::{Hub, KeySource, Model};
 use pillion_model::{Error, Listed, Preset, PresetKind};
 
 use super::own_url::{self, OwnServer};
@@ -15,7 +15,7 @@ use crate::cli::shared::trial::{self, Fault, Trial};
 use crate::terminal::{err, out};
 
 pub struct Candidate<'a> {
-    engine: &'a Engine,
+    hub: &'a Hub,
     file: &'a ConfigLoader,
     /// The settings as they will be once the provider is saved.
     settings: Arc<Config>,
@@ -34,31 +34,31 @@ enum Unsaved {
 
 impl<'a> Candidate<'a> {
     /// Asks for what the provider lacks: an address, a key, or a sign-in.
-    pub async fn named(engine: &'a Engine, file: &'a ConfigLoader, name: &str) -> Result<Self, Failure> {
-        let mut settings = engine.settings.load(&folders::current()?)?;
+    pub async fn named(hub: &'a Hub, file: &'a ConfigLoader, name: &str) -> Result<Self, Failure> {
+        let mut settings = hub.config.load(&folders::current()?)?;
         let mut unsaved = Unsaved::Nothing;
-        if let Some(table) = ask_for_address(engine, &settings, name).await? {
+        if let Some(table) = ask_for_address(hub, &settings, name).await? {
             settings = Arc::new(file.with_provider(&settings.workspace, &table)?);
             unsaved = Unsaved::Address(table);
         }
-        let provider = engine.models.provider(&settings, name)?;
-        if let Some(command) = provider_menu::key_command(engine, &provider) {
+        let provider = hub.models.provider(&settings, name)?;
+        if let Some(command) = provider_menu::key_command(hub, &provider) {
             err(&format!("Pillion gets its token from `{command}`.\n"));
-        } else if needs_login(engine, &provider).await? {
-            login::authorize(engine, &settings, &provider).await?;
+        } else if needs_login(hub, &provider).await? {
+            login::authorize(hub, &settings, &provider).await?;
         }
-        let listed = model_menu::list(engine, &settings, &provider).await?;
-        Ok(Self { engine, file, settings, provider, listed, unsaved })
+        let listed = model_menu::list(hub, &settings, &provider).await?;
+        Ok(Self { hub, file, settings, provider, listed, unsaved })
     }
 
-    pub async fn at_own_url(engine: &'a Engine, file: &'a ConfigLoader) -> Result<Self, Failure> {
-        let settings = engine.settings.load(&folders::current()?)?;
-        let server = own_url::ask_for_server(engine, &settings).await?;
+    pub async fn at_own_url(hub: &'a Hub, file: &'a ConfigLoader) -> Result<Self, Failure> {
+        let settings = hub.config.load(&folders::current()?)?;
+        let server = own_url::ask_for_server(hub, &settings).await?;
         let settings = Arc::new(file.with_provider(&settings.workspace, &table_of(&server, 0))?);
-        let provider = engine.models.provider(&settings, &server.name)?;
-        engine.models.lend_key(server.name.clone(), server.key.clone());
+        let provider = hub.models.provider(&settings, &server.name)?;
+        hub.models.lend_key(server.name.clone(), server.key.clone());
         let listed = server.listed.clone();
-        Ok(Self { engine, file, settings, provider, listed, unsaved: Unsaved::Server(server) })
+        Ok(Self { hub, file, settings, provider, listed, unsaved: Unsaved::Server(server) })
     }
 
     /// A server of the user's own is tried over one API after another, until it knows one.
@@ -66,14 +66,14 @@ impl<'a> Candidate<'a> {
         let id = format!("{}/{name}", self.provider.name);
         err(&format!("Asking {id} to call a tool.\n"));
         let may_be_wrong_api = |trial: &Trial| trial.fault.as_ref().is_some_and(Fault::may_be_wrong_api);
-        let first = try_with(self.engine, &self.settings, &id).await?;
+        let first = try_with(self.hub, &self.settings, &id).await?;
         let Unsaved::Server(server) = &mut self.unsaved else { return Ok(first) };
         if !may_be_wrong_api(&first) {
             return Ok(first);
         }
         for at in 1..server.guesses.len() {
             let settings = self.file.with_provider(&self.settings.workspace, &table_of(server, at))?;
-            let trial = try_with(self.engine, &settings, &id).await?;
+            let trial = try_with(self.hub, &settings, &id).await?;
             if !may_be_wrong_api(&trial) {
                 server.guesses[..=at].rotate_right(1);
                 self.settings = Arc::new(settings);
@@ -88,10 +88,10 @@ impl<'a> Candidate<'a> {
     pub async fn ask_for_another_key(&mut self) -> Result<(), Failure> {
         let name = self.provider.name.clone();
         let Unsaved::Server(server) = &mut self.unsaved else {
-            return login::authorize(self.engine, &self.settings, &self.provider).await;
+            return login::authorize(self.hub, &self.settings, &self.provider).await;
         };
         server.key = own_url::ask_for_key().await?;
-        self.engine.models.lend_key(name, server.key.clone());
+        self.hub.models.lend_key(name, server.key.clone());
         Ok(())
     }
 
@@ -118,7 +118,7 @@ impl<'a> Candidate<'a> {
         let api = server.guesses[0].api.name();
         out(&format!("Added the provider {}: {}, over the `{api}` API.\n", table.name, table.base_url));
         if let Some(key) = &server.key {
-            let keys = &self.engine.models.keys;
+            let keys = &self.hub.models.keys;
             keys.set(&server.name, Some(key))?;
             out(&format!("Saved its key in {}, which only you can read.\n", keys.0.display()));
         }
@@ -126,8 +126,8 @@ impl<'a> Candidate<'a> {
     }
 }
 
-async fn try_with(engine: &Engine, settings: &Config, id: &str) -> Result<Trial, Failure> {
-    Ok(trial::run(engine.models.resolve(settings, id).await?).await)
+async fn try_with(hub: &Hub, settings: &Config, id: &str) -> Result<Trial, Failure> {
+    Ok(trial::run(hub.models.resolve(settings, id).await?).await)
 }
 
 fn table_of(server: &OwnServer, guess: usize) -> ProviderTable {
@@ -141,12 +141,8 @@ fn table_of(server: &OwnServer, guess: usize) -> ProviderTable {
 }
 
 /// Asks only where the provider has no fixed address. `None` if the address stays as it is.
-async fn ask_for_address(
-    engine: &Engine,
-    settings: &Config,
-    name: &str,
-) -> Result<Option<ProviderTable>, Failure> {
-    let provider = engine.models.provider(settings, name).ok();
+async fn ask_for_address(hub: &Hub, settings: &Config, name: &str) -> Result<Option<ProviderTable>, Failure> {
+    let provider = hub.models.provider(settings, name).ok();
     let preset = provider.as_ref().map_or(Preset::named(name), |provider| provider.preset);
     let cloud = preset.filter(|preset| preset.kind == PresetKind::Cloud);
     let current = provider.map(|provider| provider.endpoint.base_url);
@@ -164,16 +160,16 @@ async fn ask_for_address(
     Ok(is_new.then(|| ProviderTable { name: name.to_owned(), base_url, api: None, preset: cloud }))
 }
 
-async fn needs_login(engine: &Engine, provider: &Provider) -> Result<bool, Failure> {
-    let source = match engine.models.key_source(provider) {
+async fn needs_login(hub: &Hub, provider: &Provider) -> Result<bool, Failure> {
+    let source = match hub.models.key_source(provider) {
         Err(_) => return Ok(true),
         Ok(KeySource::None) => return Ok(provider.preset.is_some() && !provider.is_server()),
         Ok(source) => source,
     };
-    let client = match engine.models.client(provider).await {
+    let client = match hub.models.client(provider).await {
         Err(unusable) if unusable.needs_login() => return Ok(true),
         client => client?,
     };
-    let refusal = login::fault_of(key_check::client_key(engine, provider, &client).await);
+    let refusal = login::fault_of(key_check::client_key(hub, provider, &client).await);
     Ok(refusal.inspect(|refusal| err(&format!("{refusal} That was {source}.\n"))).is_some())
 }

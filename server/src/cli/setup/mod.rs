@@ -13,7 +13,7 @@ mod zed;
 use clap::{Args, Subcommand};
 use pillion_config::folders::Folders;
 use pillion_config::{ConfigLoader, Overrides};
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 
 use super::shared::ending::Failure;
 use super::shared::here;
@@ -36,7 +36,7 @@ enum Editor {
     Zed,
 }
 
-pub async fn run(engine: &Engine, folders: &Folders, arguments: Arguments) -> Result<(), Failure> {
+pub async fn run(hub: &Hub, folders: &Folders, arguments: Arguments) -> Result<(), Failure> {
     match arguments.editor {
         None => {
             // Unlike the engine's, this one reads the settings as they are without `PILLION_MODEL`.
@@ -46,7 +46,7 @@ pub async fn run(engine: &Engine, folders: &Folders, arguments: Arguments) -> Re
                 pillion_process::Environment::of_process(),
                 pillion_engine::tool_names(),
             );
-            wizard::run(engine, &*here::settings(engine)?, &file).await?;
+            wizard::run(hub, &*here::settings(hub)?, &file).await?;
         }
         Some(Editor::Helix { keys: false }) => helix::print_languages()?,
         Some(Editor::Helix { keys: true }) => helix::print_keys(),

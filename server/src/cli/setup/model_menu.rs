@@ -1,7 +1,7 @@
 //! The question of `pillion setup` about which of a provider's models to use.
 
 use pillion_config::{Config, Provider};
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_model::{Api, Error, Listed, Preset, PresetKind, Vendor};
 
 use super::pull;
@@ -27,9 +27,9 @@ enum MenuError {
 }
 
 /// The models that a server has.
-pub async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Listed>, Cause> {
-    let client = engine.models.client(provider).await?;
-    match engine.models.list(provider, &client, None).await {
+pub async fn installed(hub: &Hub, provider: &Provider) -> Result<Vec<Listed>, Cause> {
+    let client = hub.models.client(provider).await?;
+    match hub.models.list(provider, &client, None).await {
         Ok(listed) => Ok(listed.to_vec()),
         // A server of the user's own need not have a list.
         Err(Error::NotFound(_)) if provider.preset.is_none() => Ok(Vec::new()),
@@ -38,15 +38,15 @@ pub async fn installed(engine: &Engine, provider: &Provider) -> Result<Vec<Liste
 }
 
 /// The models to choose from. Fails if the provider is a server that does not answer.
-pub async fn list(engine: &Engine, settings: &Config, provider: &Provider) -> Result<Vec<Listed>, Failure> {
+pub async fn list(hub: &Hub, settings: &Config, provider: &Provider) -> Result<Vec<Listed>, Failure> {
     if cloud_of(provider).is_some() {
         return Ok(Vec::new());
     } else if provider.is_server() {
-        let listed = installed(engine, provider).await;
+        let listed = installed(hub, provider).await;
         return Ok(listed.map_err(|cause| MenuError::ServerDown { cause, cure: how_to_start(provider) })?);
     }
-    let (catalog, _) = engine.models.catalog(settings, true).await;
-    let (listed, problem) = offered(engine, settings, provider, &catalog).await;
+    let (catalog, _) = hub.models.catalog(settings, true).await;
+    let (listed, problem) = offered(hub, settings, provider, &catalog).await;
     if let Some(problem) = problem {
         err(&format!("{problem}\n"));
     }
@@ -55,7 +55,7 @@ pub async fn list(engine: &Engine, settings: &Config, provider: &Provider) -> Re
 
 /// Returns the model's name, which Ollama has pulled by then if it had to. The models in `failed` come last.
 pub async fn choose(
-    engine: &Engine,
+    hub: &Hub,
     provider: &Provider,
     mut listed: Vec<Listed>,
     failed: &[String],
@@ -63,7 +63,7 @@ pub async fn choose(
     let can_pull = provider.endpoint.api == Api::Ollama;
     let default = match listed.is_empty() {
         true => None,
-        false => engine.models.default_of(provider).await,
+        false => hub.models.default_of(provider).await,
     };
     let default = default.as_deref().and_then(|id| Some(id.split_once('/')?.1));
     listed.reverse();
@@ -97,9 +97,9 @@ pub async fn choose(
     if name.is_empty() {
         return Err(MenuError::NoModelNamed.into());
     } else if can_pull && !is_there(&name) {
-        let client = engine.models.client(provider).await?;
+        let client = hub.models.client(provider).await?;
         pull::pull(&client, &name).await?;
-        installed(engine, provider).await?;
+        installed(hub, provider).await?;
     }
     Ok(name)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pillion_config::Config;
 use pillion_doors::render::wording::counted;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_model::{Api, Client, Endpoint, Error, Listed, Vendor};
 
 use super::address::{Address, Guess};
@@ -38,7 +38,7 @@ pub struct OwnServer {
     pub listed: Vec<Listed>,
 }
 
-pub async fn ask_for_server(engine: &Engine, settings: &Config) -> Result<OwnServer, Failure> {
+pub async fn ask_for_server(hub: &Hub, settings: &Config) -> Result<OwnServer, Failure> {
     loop {
         let address = ask_for_address("The server's address, such as localhost:8080: ", None).await?;
         let mut guesses = address.guesses();
@@ -56,7 +56,7 @@ pub async fn ask_for_server(engine: &Engine, settings: &Config) -> Result<OwnSer
                 if !listed.is_empty() {
                     err(&format!("{} lists {}.\n", guesses[0].base_url, counted(listed.len(), "model")));
                 }
-                let name = ask_for_name(engine, settings, address.name()).await?;
+                let name = ask_for_name(hub, settings, address.name()).await?;
                 return Ok(OwnServer { name, key, guesses, listed });
             }
             // The error's own advice is about `base_url`, which the user has not met.
@@ -96,8 +96,8 @@ pub async fn ask_for_key() -> Result<Option<String>, Failure> {
 }
 
 /// A name that is in use is refused, since that provider's key and headers would go to the new address.
-async fn ask_for_name(engine: &Engine, settings: &Config, wanted: &str) -> Result<String, Failure> {
-    let keys = engine.models.keys.all()?;
+async fn ask_for_name(hub: &Hub, settings: &Config, wanted: &str) -> Result<String, Failure> {
+    let keys = hub.models.keys.all()?;
     let is_taken = |name: &str| settings.has_provider(name) || keys.contains_key(name);
     let mut usual = wanted.to_owned();
     let mut number = 1;

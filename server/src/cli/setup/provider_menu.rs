@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use pillion_config::{Config, Provider};
 use pillion_doors::render::wording::counted;
-use pillion_engine::{Engine, KeySource};
+use pillion_engine::{Hub, KeySource};
 use pillion_model::{Preset, Vendor};
 
 use super::model_menu;
@@ -38,8 +38,8 @@ struct Entry {
     is_in_first_menu: bool,
 }
 
-pub async fn choose(engine: &Engine, settings: &Config) -> Result<Place, ask::Error> {
-    let entries = join_all(settings.provider_names().map(|name| entry(engine, settings, name))).await;
+pub async fn choose(hub: &Hub, settings: &Config) -> Result<Place, ask::Error> {
+    let entries = join_all(settings.provider_names().map(|name| entry(hub, settings, name))).await;
     let (first, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_in_first_menu);
     let option = |entry: &&Entry| (entry.name.clone(), entry.remark.clone());
     let mut first_menu: Vec<_> = first.iter().map(option).collect();
@@ -65,8 +65,8 @@ pub async fn choose(engine: &Engine, settings: &Config) -> Result<Place, ask::Er
     }
 }
 
-async fn entry(engine: &Engine, settings: &Config, name: &str) -> Entry {
-    let models = &engine.models;
+async fn entry(hub: &Hub, settings: &Config, name: &str) -> Entry {
+    let models = &hub.models;
     let Ok(provider) = models.provider(settings, name) else {
         let title = Preset::named(name).map_or(name, |preset| preset.title);
         let remark = format!("{title}: needs an address");
@@ -76,7 +76,7 @@ async fn entry(engine: &Engine, settings: &Config, name: &str) -> Entry {
     let signs_in = provider.preset.is_some_and(Preset::signs_in);
     let (is_ready, remark) = match models.key_source(&provider) {
         Ok(KeySource::None) if provider.is_server() && models.may_look_at(&provider) => {
-            match model_menu::installed(engine, &provider).await {
+            match model_menu::installed(hub, &provider).await {
                 Ok(listed) => {
                     (true, format!("{title}, local: running, with {}", counted(listed.len(), "model")))
                 }
@@ -85,9 +85,7 @@ async fn entry(engine: &Engine, settings: &Config, name: &str) -> Entry {
         }
         Ok(KeySource::None) if provider.is_server() => (false, format!("{title}, local")),
         Ok(KeySource::None) | Err(_) if signs_in => (false, format!("{title}: sign in, with no key")),
-        _ if let Some(command) = key_command(engine, &provider) => {
-            (false, format!("{title}: uses `{command}`"))
-        }
+        _ if let Some(command) = key_command(hub, &provider) => (false, format!("{title}: uses `{command}`")),
         Ok(KeySource::None) if provider.preset.is_none() => (true, title),
         Ok(KeySource::None) | Err(_) => (false, format!("{title}: needs a key")),
         Ok(_) if signs_in => (true, format!("{title}: signed in")),
@@ -99,7 +97,7 @@ async fn entry(engine: &Engine, settings: &Config, name: &str) -> Entry {
 }
 
 /// The preset's own command for a key, unless the user has another source of one.
-pub fn key_command(engine: &Engine, provider: &Provider) -> Option<&'static str> {
+pub fn key_command(hub: &Hub, provider: &Provider) -> Option<&'static str> {
     let preset = provider.preset.filter(|preset| preset.name == provider.name)?;
-    preset.key_command.filter(|_| matches!(engine.models.key_source(provider), Ok(KeySource::None)))
+    preset.key_command.filter(|_| matches!(hub.models.key_source(provider), Ok(KeySource::None)))
 }

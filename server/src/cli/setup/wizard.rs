@@ -1,7 +1,7 @@
 //! `pillion setup`: from nothing to a model in the settings that is known to call tools.
 
 use pillion_config::{Config, ConfigLoader};
-use pillion_engine::{Engine, KeySource, Model, ToolUse};
+use pillion_engine::{Hub, KeySource, Model, ToolUse};
 use pillion_model::Error;
 
 use super::candidate::Candidate;
@@ -25,24 +25,24 @@ enum Next {
     Keep,
 }
 
-pub async fn run(engine: &Engine, settings: &Config, file: &ConfigLoader) -> Result<(), Failure> {
+pub async fn run(hub: &Hub, settings: &Config, file: &ConfigLoader) -> Result<(), Failure> {
     loop {
-        let mut candidate = match provider_menu::choose(engine, settings).await? {
-            Place::Provider(name) => Candidate::named(engine, file, &name).await?,
-            Place::OwnUrl => Candidate::at_own_url(engine, file).await?,
+        let mut candidate = match provider_menu::choose(hub, settings).await? {
+            Place::Provider(name) => Candidate::named(hub, file, &name).await?,
+            Place::OwnUrl => Candidate::at_own_url(hub, file).await?,
         };
-        if let Some(trial) = find_model(engine, &mut candidate).await? {
+        if let Some(trial) = find_model(hub, &mut candidate).await? {
             candidate.save()?;
-            return save_model(engine, file, &trial);
+            return save_model(hub, file, &trial);
         }
     }
 }
 
 /// A model that works, or one that the user keeps all the same. `None` if they want another provider.
-async fn find_model(engine: &Engine, candidate: &mut Candidate<'_>) -> Result<Option<Trial>, Failure> {
+async fn find_model(hub: &Hub, candidate: &mut Candidate<'_>) -> Result<Option<Trial>, Failure> {
     let mut failed = Vec::new();
     loop {
-        let name = model_menu::choose(engine, &candidate.provider, candidate.listed.clone(), &failed).await?;
+        let name = model_menu::choose(hub, &candidate.provider, candidate.listed.clone(), &failed).await?;
         loop {
             let trial = try_within_free_tier(candidate, &name).await?;
             let Some(fault) = &trial.fault else {
@@ -112,14 +112,14 @@ async fn ask_what_next(model: &Model, fault: &Fault) -> Result<Next, Failure> {
 }
 
 fn save_model(
-    engine: &Engine,
+    hub: &Hub,
     file: &ConfigLoader,
     Trial { model, fault, warnings }: &Trial,
 ) -> Result<(), Failure> {
     let id = &model.id;
     file.set_model(id)?;
-    let settings = engine.settings.load(&pillion_config::folders::current()?)?;
-    let path = engine.settings.path().display();
+    let settings = hub.config.load(&pillion_config::folders::current()?)?;
+    let path = hub.config.path().display();
     out(&match settings.model.as_ref().filter(|used| *used != id) {
         None => format!("Pillion now uses {id}. That is saved in {path}.\n"),
         Some(used) => {

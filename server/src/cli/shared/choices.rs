@@ -2,9 +2,9 @@
 
 use clap::Args;
 use pillion_config::{Dollars, Overrides};
-use pillion_engine::Mode;
 use pillion_model::Effort;
 use pillion_policy::Level;
+use pillion_protocol::Mode;
 
 #[derive(Args, Default)]
 pub struct Choices {

@@ -1,7 +1,7 @@
 //! A Gemini key with no billing works only with some of Google's models. This finds the ones to try.
 
 use pillion_config::Config;
-use pillion_engine::{Engine, Model};
+use pillion_engine::{Hub, Model};
 use pillion_model::{Error, Listed, Vendor};
 
 use super::offered::offered;
@@ -21,10 +21,10 @@ pub fn cause(model: &Model) -> String {
 }
 
 /// Names the model that `setup` would try first.
-pub async fn cure(engine: &Engine, settings: &Config, model: &Model) -> String {
+pub async fn cure(hub: &Hub, settings: &Config, model: &Model) -> String {
     let provider = &model.provider;
-    let (catalog, _) = engine.models.catalog(settings, false).await;
-    let (listed, _) = offered(engine, settings, provider, &catalog).await;
+    let (catalog, _) = hub.models.catalog(settings, false).await;
+    let (listed, _) = offered(hub, settings, provider, &catalog).await;
     let mut ids = flash_models(&listed).into_iter().map(|name| format!("{}/{name}", provider.name));
     let example = ids.find(|id| *id != model.id).map(|id| format!(", such as {id}")).unwrap_or_default();
     format!("Run `pillion setup` to find a model that is free{example}, or turn on billing for the key.")

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_config::{Config, folders};
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 
 use super::ending::Failure;
 
@@ -12,6 +12,6 @@ pub fn folder() -> Result<PathBuf, Failure> {
     folders::current().map_err(Failure::usage)
 }
 
-pub fn settings(engine: &Engine) -> Result<Arc<Config>, Failure> {
-    engine.settings.load(&folder()?).map_err(Failure::usage)
+pub fn settings(hub: &Hub) -> Result<Arc<Config>, Failure> {
+    hub.config.load(&folder()?).map_err(Failure::usage)
 }

@@ -1,18 +1,19 @@
 //! The models that a provider offers, and their facts in words.
 
 use pillion_config::{Config, Provider};
-use pillion_engine::{Engine, catalog_name, tokens};
+use pillion_engine::{Hub, catalog_name};
 use pillion_model::{Catalog, Facts, Listed};
+use pillion_protocol::tokens;
 
 /// The models that the provider lists, or failing that those in the catalogs, and those that the settings name.
 /// The second value is a warning if the provider was expected to answer and did not.
 pub async fn offered(
-    engine: &Engine,
+    hub: &Hub,
     settings: &Config,
     provider: &Provider,
     catalog: &Catalog,
 ) -> (Vec<Listed>, Option<String>) {
-    let models = &engine.models;
+    let models = &hub.models;
     let name = catalog_name(provider);
     let asked = match models.key_source(provider).is_ok() && models.may_look_at(provider) {
         false => Err(None),

@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use super::parse::{check_hook_tools, parse};
 use crate::config::Config;
 use crate::error::ConfigError;
-use crate::project::Project;
 use crate::tool_names::ToolNames;
+use pillion_protocol::Project;
 
 /// The lists of `[permissions]` that can only forbid more, and so need no trust.
 const RESTRICTIONS: [&str; 3] = ["deny", "ask", "secrets"];

@@ -25,8 +25,8 @@ use self::trust::TrustList;
 use crate::config::Config;
 use crate::error::{ConfigError, FileError};
 use crate::folders::Folders;
-use crate::project::Project;
 use crate::tool_names::ToolNames;
+use pillion_protocol::Project;
 
 const MOST_CACHED: usize = 8;
 

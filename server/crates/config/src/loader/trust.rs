@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::ConfigError;
 use crate::folders::PROJECT_FOLDERS;
-use crate::project::Project;
+use pillion_protocol::Project;
 
 const SETTINGS: &str = ".pillion/config.toml";
 const MCP: &str = ".mcp.json";

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_client_protocol_schema::v1::{self as acp, AuthState};
 use pillion_config::{Config, Provider, folders};
-use pillion_engine::{ChatGpt, Engine, KeySource, Unusable};
+use pillion_engine::{ChatGpt, Hub, KeySource, Unusable};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -103,15 +103,15 @@ fn setup_method(wants_whole_command: bool) -> acp::AuthMethodTerminal {
 }
 
 pub struct Auth {
-    engine: Arc<Engine>,
+    hub: Arc<Hub>,
     sign_in: SignIn,
     /// Whether the provider refused the key in the last turn, and the client has not authenticated since.
     key_was_refused: AtomicBool,
 }
 
 impl Auth {
-    pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
-        Self { sign_in: SignIn::new(engine.clone(), peer), engine, key_was_refused: AtomicBool::new(false) }
+    pub fn new(hub: Arc<Hub>, peer: Peer) -> Self {
+        Self { sign_in: SignIn::new(hub.clone(), peer), hub, key_was_refused: AtomicBool::new(false) }
     }
 
     pub fn set_key_was_refused(&self, was_refused: bool) {
@@ -155,7 +155,7 @@ impl Auth {
             Ok((_, KeySource::None)) => AuthState::NotRequired,
             Ok(_) => AuthState::Authenticated,
         };
-        let models = &self.engine.models;
+        let models = &self.hub.models;
         let account = |provider: Provider| {
             let source = models.key_source(&provider).ok().filter(|source| *source != KeySource::None)?;
             let label = provider.preset.map_or(&*provider.name, |preset| preset.title);
@@ -168,7 +168,7 @@ impl Auth {
 
     /// Forgets the login of the provider in use.
     pub async fn logout(&self) -> Result<acp::LogoutResponse, Error> {
-        let models = &self.engine.models;
+        let models = &self.hub.models;
         let model = models.usual(&*self.settings()?).await.unwrap_or_default();
         let provider = model.split('/').next().unwrap_or_default();
         if provider == ChatGpt::PROVIDER {
@@ -182,12 +182,12 @@ impl Auth {
 
     /// The provider of the model that a new session would use, and where its key comes from.
     async fn provider_in_use(&self, settings: &Config) -> Result<(Provider, KeySource), Unusable> {
-        let model = self.engine.models.usual(settings).await?;
-        let (provider, key_source, _) = self.engine.models.check(settings, &model)?;
+        let model = self.hub.models.usual(settings).await?;
+        let (provider, key_source, _) = self.hub.models.check(settings, &model)?;
         Ok((provider, key_source))
     }
 
     fn settings(&self) -> Result<Arc<Config>, Error> {
-        self.engine.settings.load(&folders::current().map_err(Error::storage)?).map_err(Error::storage)
+        self.hub.config.load(&folders::current().map_err(Error::storage)?).map_err(Error::storage)
     }
 }

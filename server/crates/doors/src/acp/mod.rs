@@ -13,8 +13,9 @@ use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1 as acp;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use pillion_engine::{Engine, Event, Frontend, Session};
+use pillion_engine::{Hub, Session, Subscriber};
 use pillion_process::system::terminal::interruption;
+use pillion_protocol::{Event, NumberedEvent};
 use pillion_workspace::{Buffers, ClientFiles, Workspace};
 use serde::Deserialize;
 use serde_json::Value;
@@ -42,12 +43,12 @@ struct AcpDoor {
     zed: OnceLock<Zed>,
 }
 
-pub async fn serve(engine: Arc<Engine>) -> Exit {
+pub async fn serve(hub: Arc<Hub>) -> Exit {
     let peer = Peer::new(std::io::stdout(), Framing::Lines);
     let mut door = Arc::new(AcpDoor {
-        live: Live::new(engine.clone(), peer.clone()),
+        live: Live::new(hub.clone(), peer.clone()),
         relay: Relay::new(peer.clone(), Client::Acp),
-        auth: Auth::new(engine.clone(), peer.clone()),
+        auth: Auth::new(hub.clone(), peer.clone()),
         file_methods: Mutex::default(),
         buffers: Arc::default(),
         zed: OnceLock::new(),
@@ -56,7 +57,7 @@ pub async fn serve(engine: Arc<Engine>) -> Exit {
         () = rpc::serve(std::io::stdin(), &peer, &mut door) => Exit::Done,
         () = interruption() => Exit::Cancelled,
     };
-    engine.shut_down().await;
+    hub.shut_down().await;
     peer.close().await;
     exit
 }
@@ -149,8 +150,8 @@ impl AcpDoor {
     }
 }
 
-impl Frontend for AcpDoor {
-    fn event(&self, session: &Arc<Session>, event: &Event) {
+impl Subscriber for AcpDoor {
+    fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
         if let Event::TurnEnded(_) = event {
             self.auth.set_key_was_refused(session.key_was_refused());
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1 as acp;
 use parking_lot::Mutex;
 use pillion_config::Config;
-use pillion_engine::{Attempt, Engine};
+use pillion_engine::{Attempt, Hub};
 use pillion_oauth::Error;
 use pillion_process::system::desktop::open_page;
 use serde_json::Value;
@@ -19,15 +19,15 @@ const NO_BROWSER: &str =
     "Neither the editor nor Pillion can open a browser here. Run `pillion login chatgpt` in a terminal.";
 
 pub struct SignIn {
-    engine: Arc<Engine>,
+    hub: Arc<Hub>,
     peer: Peer,
     /// The id of the newest request to sign in, and what cancels it.
     newest: Mutex<Option<(Value, CancellationToken)>>,
 }
 
 impl SignIn {
-    pub fn new(engine: Arc<Engine>, peer: Peer) -> Self {
-        Self { engine, peer, newest: Mutex::default() }
+    pub fn new(hub: Arc<Hub>, peer: Peer) -> Self {
+        Self { hub, peer, newest: Mutex::default() }
     }
 
     pub fn cancel(&self, request_id: &Value) {
@@ -42,7 +42,7 @@ impl SignIn {
         request_id: Value,
         client_opens_pages: bool,
     ) -> Result<(), Error> {
-        let chatgpt = &self.engine.models.chatgpt;
+        let chatgpt = &self.hub.models.chatgpt;
         let cancel = CancellationToken::new();
         *self.newest.lock() = Some((request_id.clone(), cancel.clone()));
         // Some clients authenticate at every start.
@@ -77,7 +77,7 @@ impl SignIn {
         };
         let finished = async {
             tokio::select! {
-                finished = sign_in::finish(&self.engine, settings, attempt) => finished.map(drop),
+                finished = sign_in::finish(&self.hub, settings, attempt) => finished.map(drop),
                 () = cancel.cancelled() => Err(Error::Cancelled),
                 () = has_no_browser.cancelled() => Err(Error::Failed(NO_BROWSER.into())),
             }

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallUpdateFields};
 use parking_lot::Mutex;
-use pillion_engine::{CallStatus, Card, Diff, Event, Session};
+use pillion_engine::Session;
 use pillion_process::Task;
+use pillion_protocol::{CallStatus, Card, Diff, Event};
 use pillion_text::{one_line, plain_text};
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use crate::api::folders::ClientPaths;
 use crate::api::relay::CommandView;
 use crate::api::to_wire::meta_field;
 use crate::api::{send, updates};
-use crate::render::wording::{counted, task_line};
+use crate::render::wording::{counted, ended_task_line};
 use crate::rpc::Peer;
 
 /// Of a flood, the client gets only this much at each step.
@@ -97,7 +98,7 @@ impl CommandView for Terminals {
                     TerminalInfo { terminal_id: &card.id, cwd: paths.text(&folder) },
                 );
             }
-            (Event::TaskStarted(task), _) => {
+            (Event::TaskStarted(id), _) if let Some(task) = session.task(id) => {
                 let terminal = self.open(session, &session.origin(&task.id).call_id, Some(task.clone()));
                 self.running.lock().insert(terminal.id.clone(), terminal.clone());
                 tokio::spawn(terminal.follow(task.clone()));
@@ -126,8 +127,8 @@ impl CommandView for Terminals {
             {
                 update.fields.title = Some(format!("{} → {}", card.title, outcome.gist));
             }
-            (Event::TaskEnded(task, _), _) => {
-                send::update(&self.peer, session.id(), updates::remark(&task_line(task)))
+            (Event::TaskEnded(task), _) => {
+                send::update(&self.peer, session.id(), updates::remark(&ended_task_line(task)))
             }
             _ => {}
         }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_engine::{Approval, Question, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Approval, Question};
 use serde_json::Value;
 
 use crate::api::{send, updates};

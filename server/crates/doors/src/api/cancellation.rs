@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
 use parking_lot::Mutex;
-use pillion_engine::Engine;
+use pillion_protocol::command;
 use pillion_protocol::wire::{PromptBlock, PromptParams};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -58,7 +58,7 @@ impl OpenPrompts {
             prompt_id: params
                 .pillion_meta()
                 .and_then(|meta| meta.id.clone())
-                .unwrap_or_else(Engine::new_session_id),
+                .unwrap_or_else(pillion_engine::new_session_id),
             is_own_command: is_own_command(params),
             cancel: CancellationToken::new(),
             answered: CancellationToken::new(),
@@ -74,8 +74,8 @@ impl OpenPrompts {
         open.cancel.cancel();
         match live.get(&open.session_id) {
             // That would stop a running turn too, which was not asked for.
-            Some(session) if open.is_own_command && !session.is_busy() => session.cancel(),
-            Some(session) => _ = session.cancel_prompt(&open.prompt_id),
+            Some(session) if open.is_own_command && !session.is_busy() => session.send(command::Cancel),
+            Some(session) => _ = session.send(command::CancelPrompt(open.prompt_id.clone())),
             None => {}
         }
     }

@@ -15,12 +15,16 @@ const NOT_FOUND: i64 = -32002;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Engine(#[from] pillion_engine::Error),
+    Hub(#[from] pillion_engine::Error),
     #[error(transparent)]
     Slash(#[from] slash::Error),
-    /// The engine has refused the request, and gives its reason only as text.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Session(#[from] pillion_engine::SessionError),
+    #[error(transparent)]
+    Deletion(#[from] crate::deletion::Error),
+    /// A parameter names something that cannot be used, such as an unknown mode, provider or server.
+    #[error(transparent)]
+    Invalid(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     UnusableModel(Unusable),
     /// A turn has ended in a way for which ACP has no stop reason.
@@ -82,17 +86,18 @@ pub struct LeftOut {
 }
 
 impl Error {
-    pub fn refused(reason: impl ToString) -> Self {
-        Self::Refused(reason.to_string())
+    pub fn invalid(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Invalid(Box::new(cause))
     }
 
     fn code(&self) -> i64 {
-        use pillion_engine::Error as Engine;
+        use pillion_engine::Error::{Config, NoSuchSession, Store};
         match self {
-            Self::SessionNotOpen(_) | Self::Engine(Engine::NoSuchSession(_)) => NOT_FOUND,
+            Self::SessionNotOpen(_) | Self::Hub(NoSuchSession(_)) => NOT_FOUND,
             Self::KeyRefusedInTurn { .. } => AUTH_REQUIRED,
             Self::UnusableModel(unusable) if unusable.needs_login() => AUTH_REQUIRED,
-            Self::Engine(Engine::Settings(_) | Engine::Store(_))
+            Self::Hub(Config(_) | Store(_))
+            | Self::Deletion(crate::deletion::Error::History(Store(_)))
             | Self::UnusableModel(_)
             | Self::TurnFailed { .. }
             | Self::SignIn(_) => rpc::Error::INTERNAL,

@@ -2,8 +2,9 @@
 //! config options, so both are sent.
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::{Mode, Session};
+use pillion_engine::Session;
 use pillion_model::Effort;
+use pillion_protocol::Mode;
 
 pub fn modes(session: &Session) -> acp::SessionModeState {
     let mode = |mode: Mode| acp::SessionMode::new(mode.name(), mode.name()).description(mode.description());

@@ -1,7 +1,6 @@
 //! Has a client open a page for the user, through an elicitation in URL mode.
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::Engine;
 
 use super::send;
 use crate::rpc::Peer;
@@ -22,7 +21,7 @@ pub async fn show_during<T>(
     on_error: impl FnOnce(),
     work: impl Future<Output = T>,
 ) -> Option<T> {
-    let id = Engine::new_session_id();
+    let id = pillion_engine::new_session_id();
     let mode = acp::ElicitationUrlMode::new(page.scope, id.clone(), page.url);
     let request = acp::CreateElicitationRequest::new(mode, page.message);
     let (request_id, response) =

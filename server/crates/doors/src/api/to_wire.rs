@@ -1,9 +1,9 @@
 //! Converts the engine's data to the wire's types, where several messages carry it.
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::{CallStatus, Diff, Session, TurnStatus};
+use pillion_engine::Session;
 use pillion_process::{State, Task};
-use pillion_protocol::wire;
+use pillion_protocol::{CallStatus, Diff, TurnStatus, wire};
 use serde::Serialize;
 
 use super::folders::ClientPaths;

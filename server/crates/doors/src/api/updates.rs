@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
-use pillion_engine::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, Session};
-use pillion_protocol::wire;
+use pillion_engine::Session;
+use pillion_protocol::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, wire};
 use pillion_text::exact_line;
 
 use super::folders::ClientPaths;

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{Engine, Event, Frontend, Session};
+use pillion_engine::{Hub, Session, Subscriber};
+use pillion_protocol::{NumberedEvent, command};
 use pillion_text::Columns;
 use pillion_workspace::{Buffers, Workspace, resolve};
 use tower_lsp_server::ls_types as lsp;
@@ -33,7 +34,7 @@ pub struct LspDoor {
 
 impl LspDoor {
     pub fn start(
-        engine: Arc<Engine>,
+        hub: Arc<Hub>,
         peer: Peer,
         pages_folder: PathBuf,
         initialization: Initialization,
@@ -43,7 +44,7 @@ impl LspDoor {
         workspace_folders.iter().for_each(|folder| folders.add(folder));
         tracing::debug!(root = %folders.root().display(), ?capabilities, "initialized");
         let relay = capabilities.is_plugin.then(|| Relay::new(peer.clone(), relay::Client::Plugin));
-        let live = Arc::new(Live::new(engine, peer.clone()));
+        let live = Arc::new(Live::new(hub, peer.clone()));
         let client = Client { peer, capabilities };
         let documents = Documents::new(client.clone());
         Arc::new_cyclic(|door: &Weak<Self>| {
@@ -90,7 +91,7 @@ impl LspDoor {
         tokio::spawn(async move {
             for session in sessions {
                 for (from, to) in &renames {
-                    session.renamed(from, to).await;
+                    session.send(command::FileRenamed { from: from.clone(), to: to.clone() }).await;
                 }
             }
         });
@@ -100,7 +101,7 @@ impl LspDoor {
     /// the ending turns have added.
     pub async fn shut_down(&self) {
         self.stock.withdraw_unread_messages();
-        tokio::join!(self.stock.save_chat(), self.live.engine.shut_down());
+        tokio::join!(self.stock.save_chat(), self.live.hub.shut_down());
         self.stock.save_chat().await;
     }
 
@@ -108,13 +109,13 @@ impl LspDoor {
     fn look_at(&self, path: &Path) {
         for session in self.live.all() {
             let path = path.to_owned();
-            tokio::spawn(async move { session.look_at(&path).await });
+            tokio::spawn(async move { session.send(command::FileTouched(path.clone())).await });
         }
     }
 }
 
-impl Frontend for LspDoor {
-    fn event(&self, session: &Arc<Session>, event: &Event) {
+impl Subscriber for LspDoor {
+    fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
         self.stock.event(session, event);
         if let Some(relay) = &self.relay {
             relay.event(session, event);

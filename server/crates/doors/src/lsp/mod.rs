@@ -16,7 +16,7 @@ mod uris;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_process::system::terminal::interruption;
 use tokio_util::sync::CancellationToken;
 
@@ -25,10 +25,10 @@ use crate::exit::Exit;
 use crate::rpc::{self, Framing, Peer};
 
 /// Serves an editor on stdin and stdout. `client_process_id` is the editor's process, if the command line names it.
-pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf, client_process_id: Option<u32>) -> Exit {
+pub async fn serve(hub: Arc<Hub>, pages_folder: PathBuf, client_process_id: Option<u32>) -> Exit {
     let peer = Peer::new(std::io::stdout(), Framing::Headers);
     let client_died = CancellationToken::new();
-    let mut router = Router::new(engine.clone(), peer.clone(), pages_folder, client_died.clone());
+    let mut router = Router::new(hub.clone(), peer.clone(), pages_folder, client_died.clone());
     router.watch_client_process(client_process_id);
     let exit = tokio::select! {
         () = rpc::serve(std::io::stdin(), &peer, &mut router) => router.exit_status(),
@@ -37,7 +37,7 @@ pub async fn serve(engine: Arc<Engine>, pages_folder: PathBuf, client_process_id
     };
     match router.door() {
         Some(door) => door.shut_down().await,
-        None => engine.shut_down().await,
+        None => hub.shut_down().await,
     }
     peer.close().await;
     exit

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
-use pillion_engine::Engine;
+use pillion_engine::Hub;
 use pillion_process::system::process_exit;
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,7 +25,7 @@ const DID_CHANGE: &str = "textDocument/didChange";
 
 pub struct Router {
     service: LspService<Server>,
-    engine: Arc<Engine>,
+    hub: Arc<Hub>,
     peer: Peer,
     pages_folder: PathBuf,
     /// Cancelled when the editor's process ends.
@@ -35,15 +35,10 @@ pub struct Router {
 }
 
 impl Router {
-    pub fn new(
-        engine: Arc<Engine>,
-        peer: Peer,
-        pages_folder: PathBuf,
-        client_died: CancellationToken,
-    ) -> Self {
+    pub fn new(hub: Arc<Hub>, peer: Peer, pages_folder: PathBuf, client_died: CancellationToken) -> Self {
         // The crate's `Client` has a queue of its own, which responses would overtake, so `Peer` is used.
         let (service, _) = LspService::new(|_| Server { door: OnceLock::new() });
-        Self { service, engine, peer, pages_folder, client_died, got_shutdown: false, got_exit: false }
+        Self { service, hub, peer, pages_folder, client_died, got_shutdown: false, got_exit: false }
     }
 
     /// `None` before `initialize`.
@@ -76,9 +71,8 @@ impl Router {
     fn start_door(&self, params: &Value) {
         let initialization = Initialization::read(params);
         self.watch_client_process(initialization.process_id);
-        let start = || {
-            LspDoor::start(self.engine.clone(), self.peer.clone(), self.pages_folder.clone(), initialization)
-        };
+        let start =
+            || LspDoor::start(self.hub.clone(), self.peer.clone(), self.pages_folder.clone(), initialization);
         self.service.inner().door.get_or_init(start);
     }
 

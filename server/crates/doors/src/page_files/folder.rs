@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_engine::Engine;
-use pillion_engine::past::Lease;
+use pillion_engine::Hub;
+use pillion_engine::history::Lease;
 use pillion_process::system::private;
 use pillion_text::stable_hash;
 use tokio::sync::OnceCell;
@@ -32,7 +32,7 @@ pub(super) fn folder_name(workspace: &Path) -> String {
 
 /// The folder is claimed when the first page is needed. A second editor on the same workspace gets another.
 pub struct PageFolder {
-    engine: Arc<Engine>,
+    hub: Arc<Hub>,
     /// The folder that holds the folders of all workspaces and editors.
     parent: PathBuf,
     name: String,
@@ -45,17 +45,17 @@ struct Claim {
 }
 
 impl PageFolder {
-    pub fn new(engine: Arc<Engine>, parent: PathBuf, workspace: &Path) -> Self {
-        Self { engine, parent, name: folder_name(workspace), claim: OnceCell::new() }
+    pub fn new(hub: Arc<Hub>, parent: PathBuf, workspace: &Path) -> Self {
+        Self { hub, parent, name: folder_name(workspace), claim: OnceCell::new() }
     }
 
     /// The folder, which is claimed and made if need be.
     pub async fn claim(&self) -> Result<&Path, Error> {
         let claim = || {
-            let engine = self.engine.clone();
+            let hub = self.hub.clone();
             let parent = self.parent.clone();
             let name = self.name.clone();
-            blocking(move || claim_first_free(&engine, &parent, &name))
+            blocking(move || claim_first_free(&hub, &parent, &name))
         };
         Ok(&self.claim.get_or_try_init(claim).await?.folder)
     }
@@ -70,10 +70,10 @@ impl PageFolder {
     }
 }
 
-fn claim_first_free(engine: &Engine, parent: &Path, name: &str) -> Result<Claim, Error> {
+fn claim_first_free(hub: &Hub, parent: &Path, name: &str) -> Result<Claim, Error> {
     for serial in 1.. {
         let name = if serial == 1 { name.to_owned() } else { format!("{name}-{serial}") };
-        let Some(lease) = engine.lease(&format!("pages-{name}"))? else { continue };
+        let Some(lease) = hub.history.lease(&format!("pages-{name}"))? else { continue };
         let folder = parent.join(name);
         if let Err(source) = private::create_folder(&folder) {
             return Err(Error::Create { folder, source });

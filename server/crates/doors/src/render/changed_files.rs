@@ -1,7 +1,6 @@
 //! The files that a turn has changed, in words and as JSON.
 
-use pillion_engine::{ChangeKind, ChangedFile, Standing};
-use pillion_protocol::wire;
+use pillion_protocol::{ChangedFile, FileChange as ChangeKind, Standing, wire};
 use pillion_text::one_line;
 
 use super::wording::{code_span, counted};

@@ -1,6 +1,7 @@
 //! What turns have changed, as diffs: `/diff` and `pillion sessions diff`.
 
-use pillion_engine::{Diff, PastChanges};
+use pillion_engine::PastChanges;
+use pillion_protocol::Diff;
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_engine::past::{Entry, Summary, subagents_in};
-use pillion_engine::{Engine, Error};
+use pillion_engine::history::{Entry, Summary, subagents_in};
+use pillion_engine::{Error, Services};
 use pillion_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -47,32 +47,32 @@ struct LogJson {
 }
 
 /// The session's text, with its secrets masked.
-pub async fn text(engine: &Engine, session: &Summary, format: Format) -> Result<String, Error> {
+pub async fn text(services: &Services, session: &Summary, format: Format) -> Result<String, Error> {
     // A value may have become a secret since it was stored, or an older version may have stored it.
-    engine.learn_secrets(session.workspace.as_ref()).await?;
+    services.learn_secrets(session.workspace.as_ref()).await?;
     let unmasked = match format {
-        Format::Markdown => markdown(engine, session).await?,
-        Format::Json => json_line(&log_json(engine, session).await?),
+        Format::Markdown => markdown(services, session).await?,
+        Format::Json => json_line(&log_json(services, session).await?),
     };
     Ok(pillion_secrets::mask(&unmasked).into_owned())
 }
 
-async fn markdown(engine: &Engine, session: &Summary) -> Result<String, Error> {
+async fn markdown(services: &Services, session: &Summary) -> Result<String, Error> {
     let workspace = Workspace::new(PathBuf::from(&session.workspace), Arc::default(), None);
     let mut transcript =
         Transcript::new(&format!("# {}\n\nSession {} in {}", session.title, session.id, session.workspace));
-    for event in engine.replay(&session.id, &workspace).await? {
+    for event in pillion_engine::replay(&services.history, &session.id, &workspace).await? {
         transcript.push(&event);
     }
     Ok(pillion_text::plain_text(&format!("{}\n", transcript.text())))
 }
 
-async fn log_json(engine: &Engine, session: &Summary) -> Result<LogJson, Error> {
-    let log = engine.log(&session.id).await?;
+async fn log_json(services: &Services, session: &Summary) -> Result<LogJson, Error> {
+    let log = services.history.log(&session.id).await?;
     let mut subagents = Vec::new();
     for key in subagents_in(&log.entries) {
-        let subagent = engine.find(&format!("{}.{key}", session.id)).await?;
-        subagents.push(Box::pin(log_json(engine, &subagent)).await?);
+        let subagent = services.history.find(&format!("{}.{key}", session.id)).await?;
+        subagents.push(Box::pin(log_json(services, &subagent)).await?);
     }
     Ok(LogJson { session: session.into(), entries: log.entries, draft: log.draft, subagents })
 }

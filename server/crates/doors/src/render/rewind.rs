@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use pillion_engine::{Diff, RewindPreview, RewindScope, Session};
-use pillion_protocol::wire;
+use pillion_engine::{RewindPreview, Session};
+use pillion_protocol::{Diff, RewindScope, wire};
 use pillion_text::one_line;
 use pillion_workspace::{Kept, Workspace};
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use pillion_engine::past::Summary;
+use pillion_engine::history::Summary;
 use serde::Serialize;
 
 /// A session as `--json` and an export give it. The times are in RFC 3339.

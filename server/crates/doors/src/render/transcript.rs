@@ -1,12 +1,12 @@
 //! A conversation as Markdown, written one event at a time and only ever at its end.
 
-use pillion_engine::{Card, Event, Meter};
+use pillion_protocol::{Card, Event, Meter};
 use pillion_text::plain_text;
 
 use super::changed_files;
 use super::usage;
 use super::wording::{
-    call_line, ending_line, fenced, final_output, own_command_output, step_line, task_line,
+    call_line, ended_task_line, ending_line, fenced, final_output, own_command_output, step_line,
 };
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
@@ -79,9 +79,9 @@ impl Transcript {
                 self.postponed.push(Postponed::Remark(text.clone()))
             }
             Event::Notice(text) | Event::Remark(text) => self.remark(text),
-            Event::TaskEnded(task, origin) => match final_output(task, origin) {
-                output if output.is_empty() => self.remark(&task_line(task)),
-                output => self.remark(&format!("{}\n{}", task_line(task), fenced("", &output))),
+            Event::TaskEnded(task) => match final_output(task) {
+                output if output.is_empty() => self.remark(&ended_task_line(task)),
+                output => self.remark(&format!("{}\n{}", ended_task_line(task), fenced("", &output))),
             },
             Event::Usage(meter) => self.meter = Some(*meter),
             Event::TurnEnded(ending) => {

@@ -1,7 +1,7 @@
 //! The words and the JSON for tokens and dollars, the same behind every door.
 
-use pillion_engine::{Meter, Session, Totals, dollars, tokens};
-use pillion_protocol::wire;
+use pillion_engine::Session;
+use pillion_protocol::{Meter, Totals, dollars, tokens, wire};
 
 pub fn cost(totals: &Totals) -> String {
     match (totals.cost_usd(), totals.is_estimated) {

@@ -1,12 +1,12 @@
 //! The words for calls, tasks, approvals and other waits, the same in every editor.
 
 use pillion_config::Project;
-use pillion_engine::{
-    Answer, Approval, CallKind, Card, Ending, Origin, Outcome, PlanStatus, PlanStep, Question, Session,
-    TurnStatus, dollars,
+use pillion_engine::Session;
+use pillion_process::Task;
+use pillion_protocol::{
+    Answer, Approval, CallKind, Card, EndedTask, Ending, Outcome, PlanStatus, PlanStep, Question, TaskState,
+    TaskStatus, TurnStatus, dollars,
 };
-use pillion_policy::Rule;
-use pillion_process::{State, Task};
 use pillion_text::{exactly, one_line};
 
 const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
@@ -37,12 +37,9 @@ pub fn approval_line(approval: &Approval) -> String {
 pub fn answer_label(answer: &Answer, question: &Question) -> String {
     match (answer, question) {
         (Answer::Always | Answer::AlwaysExactly, _) => {
-            let rules: Vec<_> = question.rules_saved_by(answer).iter().map(Rule::to_string).collect();
-            format!("Always allow {}", rules.join(", "))
+            format!("Always allow {}", question.rules_saved_by(answer).join(", "))
         }
-        (Answer::Once, Question::Permission { always, .. }) if always.iter().any(Rule::is_consent) => {
-            "Allow for this session".to_owned()
-        }
+        (Answer::Once, Question::Permission { once_lasts: true, .. }) => "Allow for this session".to_owned(),
         (Answer::Once, Question::Permission { why: Some(why), .. }) => format!("Allow once ({why})"),
         (Answer::Once, Question::Spending { more }) => format!("Spend {} more", dollars(*more)),
         (Answer::Deny { .. }, Question::Spending { .. }) => "Stop here".to_owned(),
@@ -138,23 +135,30 @@ pub fn own_command_output(card: &Card, outcome: &Outcome) -> String {
 
 /// The output to show as a task ends: all of it if the user started the task, and otherwise the last lines of one
 /// that has failed.
-pub fn final_output(task: &Task, origin: &Origin) -> String {
-    let has_failed = task.status().state == State::Exited && task.status().exit_code != Some(0);
-    match (origin.is_users, has_failed) {
-        (true, _) => last_lines(task, usize::MAX),
-        (false, true) => last_lines(task, 10),
+pub fn final_output(task: &EndedTask) -> String {
+    let has_failed = task.status.state == TaskState::Exited && task.status.exit_code != Some(0);
+    match (task.origin.is_users, has_failed) {
+        (true, _) => last_lines(&task.last_output, usize::MAX),
+        (false, true) => last_lines(&task.last_output, 10),
         (false, false) => String::new(),
     }
 }
 
-pub fn last_lines(task: &Task, count: usize) -> String {
-    let output = task.recent(count.saturating_mul(400)).text;
+pub fn last_lines(output: &str, count: usize) -> String {
     let lines: Vec<_> = output.lines().collect();
     lines[lines.len().saturating_sub(count)..].join("\n")
 }
 
 pub fn task_line(task: &Task) -> String {
-    format!("Task {} (`{}`) {}.", task.id, one_line(&task.command, 60), task.status())
+    status_line(&task.id, &task.command, task.status())
+}
+
+pub fn ended_task_line(task: &EndedTask) -> String {
+    status_line(&task.id, &task.command, task.status)
+}
+
+fn status_line(id: &str, command: &str, status: TaskStatus) -> String {
+    format!("Task {id} (`{}`) {status}.", one_line(command, 60))
 }
 
 /// Why a turn ended, unless it simply finished.

@@ -1,6 +1,7 @@
 //! `/agents [stop NAME|NAME TEXT]`
 
 use pillion_engine::Session;
+use pillion_protocol::command;
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -24,11 +25,11 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         ("", _) => Ok(Outcome::reply(list(&session))),
         (_, "") => Err(Incomplete.into()),
         ("stop", name) => {
-            session.stop_agent(name)?;
+            session.send(command::StopSubagent(name.to_owned()))?;
             Ok(Outcome::reply("Stopping it."))
         }
         (name, text) => {
-            session.message_agent(name, text)?;
+            session.send(command::MessageSubagent { name: name.to_owned(), text: text.to_owned() })?;
             Ok(Outcome::reply("It gets that at its next step."))
         }
     }

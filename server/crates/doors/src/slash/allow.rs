@@ -1,6 +1,7 @@
 //! `/allow RULE`
 
 use pillion_policy::Rule;
+use pillion_protocol::command;
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -17,6 +18,6 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         return Err(NoRule.into());
     }
     let rule: Rule = call.argument.parse()?;
-    call.session()?.allow(std::slice::from_ref(&rule))?;
+    call.session()?.send(command::Allow(rule.to_string()))?;
     Ok(Outcome::reply(format!("Allowed {rule} in this project.")))
 }

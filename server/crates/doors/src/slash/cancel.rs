@@ -2,6 +2,8 @@
 //!
 //! It also ends whatever was submitted before it and is no turn yet.
 
+use pillion_protocol::command;
+
 use super::chat::Failure;
 use super::command::{Call, Command, Kind, Outcome, Reply, Topic};
 
@@ -15,7 +17,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         return Ok(Outcome::reply("No turn is running."));
     }
     for session in sessions {
-        session.cancel();
+        session.send(command::Cancel);
     }
     Ok(Outcome::Reply(Reply { text: "Stopping.".to_owned(), topic: Topic::Stopping }))
 }

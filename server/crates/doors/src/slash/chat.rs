@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{Engine, Session};
+use pillion_engine::{Services, Session};
 use tokio_util::sync::CancellationToken;
 
 /// Why a command failed: an error of the command's own module, or of the engine or the door that it called.
@@ -34,7 +34,7 @@ impl Surface {
 pub trait Chat: Send + Sync {
     fn surface(&self) -> Surface;
 
-    fn engine(&self) -> &Engine;
+    fn services(&self) -> &Services;
 
     /// The workspace whose stored sessions can be listed and resumed.
     fn folder(&self) -> &Path;
@@ -81,8 +81,8 @@ impl Chat for OneSession {
         self.surface
     }
 
-    fn engine(&self) -> &Engine {
-        self.session.engine()
+    fn services(&self) -> &Services {
+        self.session.services()
     }
 
     fn folder(&self) -> &Path {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{Prompt, Session};
+use pillion_engine::Session;
+use pillion_protocol::Prompt;
 use tokio_util::sync::CancellationToken;
 
 use super::chat::{Chat, Failure};

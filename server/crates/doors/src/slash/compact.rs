@@ -1,6 +1,6 @@
 //! `/compact [FOCUS]`
 
-use pillion_engine::Prompt;
+use pillion_protocol::{Prompt, PromptKind};
 
 use super::chat::Failure;
 use super::command::{Call, Command, Kind, Outcome};
@@ -13,6 +13,10 @@ pub const COMMAND: Command =
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let text = format!("/compact {}", call.argument).trim_end().to_owned();
-    let prompt = Prompt { text, compaction: Some(call.argument.to_owned()), ..Prompt::default() };
+    let prompt = Prompt {
+        text,
+        kind: PromptKind::Compaction { focus: call.argument.to_owned() },
+        ..Prompt::default()
+    };
     Ok(Outcome::turn(call.session()?, prompt))
 }

@@ -1,6 +1,6 @@
 //! `/deny [REASON]`
 
-use pillion_engine::Answer;
+use pillion_protocol::{Answer, command};
 
 use super::chat::Failure;
 use super::command::{Call, Command, Kind, Outcome};
@@ -19,6 +19,6 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session_where(|session| !session.approvals().is_empty())?;
     let approval = session.approvals().into_iter().next().ok_or(NothingWaits)?;
     let reason = Some(call.argument.to_owned()).filter(|reason| !reason.is_empty());
-    session.answer(approval.id, Answer::Deny { reason });
+    session.send(command::AnswerQuestion(approval.id, Answer::Deny { reason }));
     Ok(Outcome::reply(format!("Denied: {}", approval.card.title)))
 }

@@ -1,5 +1,7 @@
 //! `/effort [EFFORT|default]`
 
+use pillion_protocol::command;
+
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
 
@@ -11,7 +13,7 @@ pub const COMMAND: Command =
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
     if !call.argument.is_empty() {
-        session.set_effort(call.argument)?;
+        session.send(call.argument.parse::<command::SetEffort>()?);
     }
     let effort = session.effort().map_or("the provider's default", |effort| effort.name());
     Ok(Outcome::reply(format!("Reasoning effort: {effort}")))

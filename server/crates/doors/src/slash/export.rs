@@ -18,7 +18,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     };
     let summary = stored::summary(&session).await?;
     let file = session.workspace().resolve(name);
-    let text = export::text(call.chat.engine(), &summary, Format::of(&file)).await?;
+    let text = export::text(call.chat.services(), &summary, Format::of(&file)).await?;
     export::write_new(&file, &text)?;
     Ok(Outcome::reply(format!("Wrote `{}`.", session.workspace().name(&file))))
 }

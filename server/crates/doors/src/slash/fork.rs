@@ -30,7 +30,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     };
     let original = call.chat.shown().filter(|session| !session.title().is_empty());
     let original = original.ok_or(Error::NoConversation)?.id().to_owned();
-    let engine = call.chat.engine();
-    let copy = engine.fork(&engine.find(&original).await?, turn).await?.id;
+    let services = call.chat.services();
+    let copy = services.history.fork(&services.history.find(&original).await?, turn).await?.id;
     Ok(Outcome::Switch(Switch::Fork { copy, original }))
 }

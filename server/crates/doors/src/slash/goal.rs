@@ -1,6 +1,6 @@
 //! `/goal [--steps N] [--cost USD] TEXT until 'CHECK'`
 
-use pillion_engine::{Goal, Prompt};
+use pillion_protocol::{Goal, Prompt, PromptKind};
 
 use super::chat::Failure;
 use super::command::{Call, Command, Kind, Outcome};
@@ -29,8 +29,8 @@ enum Error {
 }
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
-    let goal = Some(parse(call.argument)?);
-    Ok(Outcome::turn(call.session()?, Prompt { goal, ..call.prompt.clone() }))
+    let kind = PromptKind::Goal(parse(call.argument)?);
+    Ok(Outcome::turn(call.session()?, Prompt { kind, ..call.prompt.clone() }))
 }
 
 fn parse(mut argument: &str) -> Result<Goal, Failure> {
@@ -42,7 +42,7 @@ fn parse(mut argument: &str) -> Result<Goal, Failure> {
         let value = words.next().unwrap_or_default();
         match flag {
             "steps" => max_steps = Some(value.parse().map_err(|_| Error::BadSteps)?),
-            "cost" => max_cost = Some(value.parse()?),
+            "cost" => max_cost = Some(value.parse::<pillion_config::Dollars>()?.0),
             _ => return Err(Error::UnknownFlag.into()),
         }
         argument = words.next().unwrap_or_default().trim();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pillion_engine::Session;
+use pillion_protocol::command;
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -20,7 +21,7 @@ struct UnknownRequest;
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
-    let settings = session.reload_settings()?;
+    let settings = session.reload_config()?;
     let warnings = session.start_mcp_servers();
     match call.argument.split_whitespace().collect::<Vec<_>>()[..] {
         [] => {
@@ -39,7 +40,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
             let connected = session.mcp_server(name)?;
             let wanted = connected.wanted();
             let was_logged_in =
-                call.chat.engine().logins().forget(wanted.url()?).map_err(|error| error.to_string())?;
+                call.chat.services().mcp.logins().forget(pillion_engine::mcp::login_url(wanted)?)?;
             connected.server.restart();
             Ok(Outcome::reply(logout_line(&wanted.name, was_logged_in)))
         }
@@ -51,7 +52,8 @@ async fn log_in(call: &Call<'_>, session: &Arc<Session>, name: &str) -> Result<O
     if let Some(login) = call.chat.log_in_with_page(name, call.cancel) {
         return Ok(login.await?.map_or(Outcome::Cancelled, Outcome::reply));
     }
-    let Some(url) = call.unless_cancelled(session.log_in_to_mcp_server(name)).await else {
+    let Some(url) = call.unless_cancelled(session.send(command::LogInToMcpServer(name.to_owned()))).await
+    else {
         return Ok(Outcome::Cancelled);
     };
     Ok(Outcome::reply(format!("Log in at this page, within five minutes:\n\n<{}>", url?)))

@@ -14,8 +14,8 @@ pub const COMMAND: Command = Command::new(
 );
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
-    let settings = call.session()?.reload_settings()?;
-    let library = call.chat.engine().library(&settings);
+    let settings = call.session()?.reload_config()?;
+    let library = call.chat.services().library(&settings);
     let (scope, note) = match call.argument.strip_prefix("--user") {
         Some(rest) => (Scope::User, rest.trim()),
         None => (Scope::Project, call.argument),

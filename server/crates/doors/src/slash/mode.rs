@@ -1,6 +1,6 @@
 //! `/mode [MODE]`
 
-use pillion_engine::Mode;
+use pillion_protocol::{Mode, command};
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -11,7 +11,7 @@ pub const COMMAND: Command =
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
     if !call.argument.is_empty() {
-        session.set_mode(call.argument.parse::<Mode>()?);
+        session.send(command::SetMode(call.argument.parse::<Mode>()?));
     }
     let mode = session.mode();
     Ok(Outcome::reply(format!("Mode: {}. {}.", mode.name(), mode.description())))

@@ -1,5 +1,7 @@
 //! `/model [PROVIDER/NAME]`
 
+use pillion_protocol::command;
+
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
 
@@ -11,7 +13,7 @@ const MOST_LISTED: usize = 12;
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
     if !call.argument.is_empty() {
-        session.set_model(call.argument)?;
+        session.send(command::SetModel(call.argument.to_owned()))?;
         return Ok(Outcome::reply(format!("Model: {}", call.argument)));
     }
     let current = match call.unless_cancelled(session.find_model()).await {

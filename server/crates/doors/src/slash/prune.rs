@@ -25,14 +25,14 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         None => (call.argument, false),
     };
     let days = days.parse().map_err(|_| NotDays)?;
-    let engine = call.chat.engine();
-    let old = engine.prunable(Some(call.session()?.workspace().root()), days).await?;
+    let services = call.chat.services();
+    let old = services.history.prunable(Some(call.session()?.workspace().root()), days).await?;
     if old.is_empty() {
         let text = "No session here is that old, but for any that is open or has a review pending.";
         return Ok(Outcome::reply(text));
     }
     if is_confirmed {
-        let count = deletion::prune(engine, &old).await?;
+        let count = deletion::prune(services, &old).await?;
         return Ok(Outcome::reply(format!("Deleted {}.", counted(count, "session"))));
     }
     let count = counted(old.len(), "session");

@@ -1,6 +1,6 @@
 //! `/queue TEXT`
 
-use pillion_engine::Prompt;
+use pillion_protocol::Prompt;
 
 use super::chat::{Failure, OneSession, Surface};
 use super::command::{Call, Command, Kind, Outcome};

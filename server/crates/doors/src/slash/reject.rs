@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use pillion_text::{Hunk, HunkKind};
+use pillion_protocol::command::Decide;
+use pillion_text::HunkKind;
 use pillion_workspace::Decision;
 
 use super::chat::Failure;
@@ -42,10 +43,12 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     };
     let chosen: Option<HashSet<_>> =
         file.map(|file| review::on_lines(file, &lines).map(|hunk| hunk.id).collect());
-    let is_chosen = |hunk: &Hunk| chosen.as_ref().is_none_or(|chosen| chosen.contains(&hunk.id));
     let reason = if file.is_some() { place.rest } else { call.argument };
-    let reason = Some(reason).filter(|reason| !reason.is_empty());
-    match session.decide(HunkKind::Proposed, Decision::Drop, reason, is_chosen).await? {
+    let reason = Some(reason).filter(|reason| !reason.is_empty()).map(str::to_owned);
+    match session
+        .send(Decide { kind: HunkKind::Proposed, decision: Decision::Drop, reason, hunks: chosen })
+        .await?
+    {
         0 => Err(Error::NoProposal.into()),
         count => Ok(Outcome::reply(format!("Rejected {}.", counted(count, "hunk")))),
     }

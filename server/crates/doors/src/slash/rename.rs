@@ -9,6 +9,6 @@ pub const COMMAND: Command =
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let summary = stored::summary(&*call.session()?).await?;
-    call.chat.engine().rename(&summary, call.argument).await?;
+    call.chat.services().history.rename(&summary, call.argument).await?;
     Ok(Outcome::reply("Renamed."))
 }

@@ -1,6 +1,7 @@
 //! `/revoke RULE`
 
 use pillion_policy::Rule;
+use pillion_protocol::command;
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -21,7 +22,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     if rule.is_empty() {
         return Err(Error::NoRule.into());
     }
-    if !call.session()?.revoke(&rule.parse::<Rule>()?)? {
+    if !call.session()?.send(command::Revoke(rule.parse::<Rule>()?.to_string()))? {
         return Err(Error::NotAllowed(rule.to_owned()).into());
     }
     Ok(Outcome::reply(format!("Took back {rule}.")))

@@ -1,6 +1,6 @@
 //! `/rewind [N|undo|confirm|cancel] [files|conversation|commands]`
 
-use pillion_engine::{RewindScope, RewindTo};
+use pillion_protocol::{RewindScope, RewindTo, command};
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome, Reply, Topic};
@@ -54,7 +54,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let usual_scope = RewindScope { files: true, conversation: true, commands: false };
     let text = match request {
         Request::Preview(to) => {
-            let preview = session.preview_rewind(to, adjust(usual_scope, scope_words)?).await?;
+            let preview = session.send(command::PreviewRewind(to, adjust(usual_scope, scope_words)?)).await?;
             let mut text = format!("{}\n\n`/rewind confirm` does it.", markdown(&session, &preview));
             if !preview.is_undo {
                 text += " Add `files` or `conversation` for only that.";
@@ -67,12 +67,12 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         Request::Confirm => {
             let pending = session.pending_rewind().ok_or(Error::NothingToConfirm)?;
             let scope = adjust(pending.scope, scope_words)?;
-            let done = session.confirm_rewind(pending.id, scope).await?;
+            let done = session.send(command::ConfirmRewind(pending.id, scope)).await?;
             confirmation(&session, &done, scope).await
         }
         Request::Cancel => {
             adjust(usual_scope, scope_words)?;
-            if !session.cancel_rewind() {
+            if !session.send(command::CancelRewind) {
                 return Err(Error::NothingToCancel.into());
             }
             "Nothing was rewound.".to_owned()

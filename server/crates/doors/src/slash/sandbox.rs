@@ -8,6 +8,6 @@ pub const COMMAND: Command =
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
-    session.reload_settings()?;
-    Ok(Outcome::reply(session.describe(&session.protection().await)))
+    session.reload_config()?;
+    Ok(Outcome::reply(session.protection().await.describe(&session.config())))
 }

@@ -1,6 +1,6 @@
 //! `/sessions [TEXT]`
 
-use pillion_engine::past::Match;
+use pillion_engine::history::Match;
 use pillion_text::one_line;
 
 use super::chat::Failure;
@@ -18,12 +18,12 @@ pub const COMMAND: Command = Command::new(
 const MOST_LISTED: u32 = 15;
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
-    let engine = call.chat.engine();
+    let services = call.chat.services();
     let folder = call.chat.folder();
     let lines: Vec<String> = if call.argument.is_empty() {
-        engine.recent(folder, MOST_LISTED).await?.iter().map(summary_line).collect()
+        services.history.recent(folder, MOST_LISTED).await?.iter().map(summary_line).collect()
     } else {
-        let found = engine.search(Some(folder), call.argument, MOST_LISTED as usize).await?;
+        let found = services.history.search(Some(folder), call.argument, MOST_LISTED as usize).await?;
         found.iter().map(match_line).collect()
     };
     Ok(Outcome::reply(match &lines[..] {

@@ -1,6 +1,7 @@
 //! `/stop [ID]`
 
 use futures_util::future::join_all;
+use pillion_protocol::command;
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -18,7 +19,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = task_id::session(&call)?;
     let mut tasks = session.running_tasks();
     tasks.retain(|task| task.id.starts_with(call.argument));
-    let had_repl = ["", "repl"].contains(&call.argument) && session.stop_repl();
+    let had_repl = ["", "repl"].contains(&call.argument) && session.send(command::StopRepl);
     if tasks.is_empty() && !had_repl {
         return Err(NoSuchTask.into());
     }

@@ -13,7 +13,11 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session_where(|session| !session.running_tasks().is_empty())?;
     let mut parts = Vec::new();
     for task in [session.ended_tasks(), session.running_tasks()].concat() {
-        parts.push(format!("{}\n{}", task_line(&task), fenced("", &last_lines(&task, SHOWN_LINES))));
+        parts.push(format!(
+            "{}\n{}",
+            task_line(&task),
+            fenced("", &last_lines(&task.recent(SHOWN_LINES * 400).text, SHOWN_LINES))
+        ));
     }
     for port in session.published_ports() {
         parts.push(format!("Port {} in the sandbox is at 127.0.0.1:{}.", port.inside, port.outside));

@@ -1,5 +1,7 @@
 //! `/withdraw`
 
+use pillion_protocol::command;
+
 use super::chat::Failure;
 use super::command::{Call, Command, Kind, Outcome};
 use crate::render::wording::fenced;
@@ -15,7 +17,7 @@ pub const COMMAND: Command =
 struct NothingWaits;
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
-    let withdrawn = call.session()?.withdraw(None);
+    let withdrawn = call.session()?.send(command::Withdraw(None));
     if withdrawn.is_empty() {
         return Err(NothingWaits.into());
     }

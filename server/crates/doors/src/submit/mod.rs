@@ -7,7 +7,7 @@ mod pending;
 mod turn;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{CallStatus, Prompt};
+use pillion_protocol::{CallStatus, Prompt, command};
 
 pub use self::pending::{Submission, Submissions};
 pub use self::turn::{Turn, Wait};
@@ -36,7 +36,7 @@ pub async fn run(submission: &mut Submission, chat: &dyn Chat, prompt: Prompt) -
     }
     // A `!command` runs without approval, and a script's prompt may hold text that its author has not written.
     if let Some(command) = own_command(&prompt.text).filter(|_| chat.surface() != Surface::Script) {
-        let ended = chat.shown_or_new()?.run_own_command(command);
+        let ended = chat.shown_or_new()?.send(command::RunCommand(command.to_owned()));
         return Ok(Submitted::OwnCommand(Box::pin(async { ended.await.map(|outcome| outcome.status) })));
     }
     let call = Call {

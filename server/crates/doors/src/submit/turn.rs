@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{Ending, Engine, Prompt, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Ending, Prompt, command};
 
 pub struct Turn {
     pub session: Arc<Session>,
@@ -26,8 +27,8 @@ impl Turn {
     pub fn start(session: Arc<Session>, mut prompt: Prompt) -> Self {
         let title = session.title();
         let is_first = title.is_empty() || title.starts_with('!');
-        let id = prompt.id.get_or_insert_with(Engine::new_session_id).clone();
-        let ending = Box::pin(session.prompt(prompt));
+        let id = prompt.id.get_or_insert_with(pillion_engine::new_session_id).clone();
+        let ending = Box::pin(session.send(command::Submit(prompt)));
         let queued = session.queued().into_iter().find(|queued| queued.id == id);
         let wait = queued.map(|queued| if queued.steers { Wait::ForNextStep } else { Wait::ForEndOfTurn });
         Self { session, is_first, wait, ending }

@@ -2,25 +2,11 @@
 
 use pillion_config::Config;
 use pillion_policy::Level;
+use pillion_protocol::Mode;
 use pillion_workspace::Workspace;
 
-use crate::{Mode, Model};
-
-/// A part of the system prompt that may change during a session.
-pub(crate) struct Section {
-    pub topic: String,
-    pub text: String,
-}
-
-impl Section {
-    pub fn new(topic: &str, text: String) -> Self {
-        Self { topic: topic.to_owned(), text }
-    }
-
-    pub fn in_prompt(&self) -> String {
-        format!("{}{}\n\n", if self.text.starts_with('#') { "\n" } else { "" }, self.text)
-    }
-}
+use crate::Model;
+use crate::services::library::Section;
 
 /// Written once for each epoch and then replayed unchanged, so that providers can cache it.
 pub(crate) fn system(

@@ -1,63 +1,296 @@
-//! The slash commands that stand for a prompt.
+//! Carries out the commands that a door sends. Each has its own type of reply, which is a future if it must wait.
 
 use std::sync::Arc;
 
-use crate::library::commands::{Body, Command, filled};
-use crate::{Event, Prompt, Session};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use pillion_config::Project;
+use pillion_protocol::command::*;
+use pillion_protocol::{Ending, Outcome, Prompt, Queued};
+use pillion_text::Hunk;
+
+use super::error::SessionError;
+use super::handle::Session;
+use super::rewind::RewindPreview;
+use crate::review::{decisions, outside};
+use crate::{subagents, turn};
+
+type Pending<T> = BoxFuture<'static, Result<T, SessionError>>;
+
+pub trait Command {
+    type Reply;
+
+    #[doc(hidden)]
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply;
+}
 
 impl Session {
-    pub fn commands(&self) -> Vec<Command> {
-        [self.engine.library(&self.settings()).commands().items, self.mcp_commands()].concat()
+    pub fn send<C: Command>(self: &Arc<Self>, command: C) -> C::Reply {
+        let name = std::any::type_name::<C>().rsplit("::").next();
+        tracing::debug!(session = self.id(), command = name, "command received");
+        command.carry_out(self)
     }
+}
 
-    pub async fn find_command(self: &Arc<Self>, name: &str) -> Option<Command> {
-        let _ = self.reload_settings();
-        self.await_mcp_command(name).await;
-        self.commands().into_iter().find(|command| command.name == name.to_lowercase())
+impl Command for Submit {
+    /// The turn goes on if this is dropped.
+    type Reply = BoxFuture<'static, Ending>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        session.main.submit(self.0).boxed()
     }
+}
 
-    /// Warns of the files that are of no use too.
-    pub(crate) fn look_for_commands(self: &Arc<Self>) {
-        let top = self.top();
-        top.heeded(top.engine.library(&top.settings()).commands());
-        top.announce_commands();
+impl Command for RunCommand {
+    /// Resolves when the command has ended or become a task. The command goes on if this is dropped.
+    type Reply = BoxFuture<'static, Option<Outcome>>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let cancel = session.users_commands.lock().clone();
+        tokio::spawn(turn::run_users_command(session.main.clone(), self.0, cancel)).map(Result::ok).boxed()
     }
+}
 
-    /// Tells the door if they are no longer those that it has listed.
-    pub(crate) fn announce_commands(self: &Arc<Self>) {
-        let listed = self.state.lock().commands.clone();
-        if listed.is_some_and(|listed| listed != self.commands()) {
-            self.emit(Event::CommandsChanged);
-        }
+impl Command for Cancel {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        std::mem::take(&mut *session.users_commands.lock()).cancel();
+        session.main.queue.cancel_running();
     }
+}
 
-    /// Those that a door lists for its client, which is told of any change to them.
-    pub fn listed_commands(&self) -> Vec<Command> {
-        let commands = self.commands();
-        self.state.lock().commands = Some(commands.clone());
-        commands
+impl Command for CancelAll {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        Cancel.carry_out(session);
+        session.main.queue.cancel_all();
     }
+}
 
-    /// The user and the history keep the words that were typed. The model gets what they stand for too.
-    pub async fn expand_command(
-        self: &Arc<Self>,
-        command: &Command,
-        argument: &str,
-        mut prompt: Prompt,
-    ) -> Result<Prompt, String> {
-        match &command.body {
-            Body::Template(template) => prompt.expansion = filled(template, argument),
-            // A server's text mentions no file of the user's.
-            Body::Mcp { server, prompt: named } => {
-                prompt.context += &format!(
-                    "\nThat command stands for this request:\n{}",
-                    self.mcp_prompt(server, named, argument).await?
-                );
-            }
-            Body::Skill => {
-                prompt.context += &format!("\nFollow this skill.\n{}", self.skill(&command.name, true)?)
-            }
-        }
-        Ok(prompt)
+impl Command for CancelPrompt {
+    /// Whether the prompt was running or waiting.
+    type Reply = bool;
+
+    fn carry_out(self, session: &Arc<Session>) -> bool {
+        session.main.queue.cancel_prompt(&self.0)
+    }
+}
+
+impl Command for Withdraw {
+    /// The prompts that were taken back.
+    type Reply = Vec<Queued>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        session.main.queue.withdraw(self.0.as_deref())
+    }
+}
+
+impl Command for AnswerQuestion {
+    /// False if the question is gone, or does not take this answer.
+    type Reply = bool;
+
+    fn carry_out(self, session: &Arc<Session>) -> bool {
+        session.shared.approvals.answer(self.0, self.1)
+    }
+}
+
+impl Command for SetMode {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        session.main.set_mode(self.0);
+    }
+}
+
+impl Command for SetModel {
+    type Reply = Result<(), SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        Ok(session.main.model.set(&*session.reload_config()?, &self.0)?)
+    }
+}
+
+impl Command for SetEffort {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        session.main.model.set_effort(self.0);
+    }
+}
+
+impl Command for SetOtherFolders {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        session.shared.checkout.set_other_folders(self.0);
+    }
+}
+
+impl Command for Decide {
+    /// How many hunks were decided.
+    type Reply = Pending<usize>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let main = session.main.clone();
+        Box::pin(async move {
+            let is_chosen = |hunk: &Hunk| self.hunks.as_ref().is_none_or(|ids| ids.contains(&hunk.id));
+            Ok(decisions::decide(&main, self.kind, self.decision, self.reason.as_deref(), is_chosen).await?)
+        })
+    }
+}
+
+impl Command for PreviewRewind {
+    type Reply = Pending<Arc<RewindPreview>>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let session = session.clone();
+        Box::pin(async move { session.rewinds.preview(self.0, self.1).await })
+    }
+}
+
+impl Command for ConfirmRewind {
+    /// The preview that was carried out.
+    type Reply = Pending<Arc<RewindPreview>>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let session = session.clone();
+        Box::pin(async move { session.rewinds.confirm(self.0, self.1).await })
+    }
+}
+
+impl Command for CancelRewind {
+    /// Whether there was a preview.
+    type Reply = bool;
+
+    fn carry_out(self, session: &Arc<Session>) -> bool {
+        session.rewinds.cancel()
+    }
+}
+
+impl Command for Allow {
+    type Reply = Result<(), SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        Ok(session.shared.allow(&[self.0.parse()?])?)
+    }
+}
+
+impl Command for Revoke {
+    /// Whether the rule was there.
+    type Reply = Result<bool, SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let rule = self.0.parse()?;
+        let was_granted = session.shared.guard.revoke(&rule);
+        Ok(session.shared.project.revoke(&rule)? || was_granted)
+    }
+}
+
+impl Command for Trust {
+    /// The settings that are now trusted.
+    type Reply = Result<Project, SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let project = session.reload_config()?.project.clone().ok_or(SessionError::NothingToTrust)?;
+        session.shared.project.trust(&project)?;
+        Ok(project)
+    }
+}
+
+impl Command for StopSubagent {
+    type Reply = Result<(), SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        subagents::running(&session.main, &self.0)?.queue.stop_for_good();
+        Ok(())
+    }
+}
+
+impl Command for MessageSubagent {
+    type Reply = Result<(), SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let prompt = Prompt {
+            text: self.text,
+            context: "This message is from the user.".to_owned(),
+            ..Prompt::default()
+        };
+        drop(subagents::running(&session.main, &self.name)?.submit(prompt));
+        Ok(())
+    }
+}
+
+impl Command for StopRepl {
+    /// Whether Python was running.
+    type Reply = bool;
+
+    fn carry_out(self, session: &Arc<Session>) -> bool {
+        session.main.repl.stop()
+    }
+}
+
+impl Command for LogInToMcpServer {
+    /// The page to open. The user is told when the login has ended.
+    type Reply = Pending<String>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let shared = session.shared.clone();
+        Box::pin(async move {
+            let connected = shared.mcp.get(&self.0)?;
+            let login = shared.services.mcp.begin_login(connected.wanted()).await?;
+            let page = login.url().to_owned();
+            let server = Arc::downgrade(&connected.server);
+            let subscribers = Arc::downgrade(&shared.subscribers);
+            tokio::spawn(async move {
+                let said = match login.finish().await {
+                    Ok(()) => {
+                        server.upgrade().inspect(|server| server.restart());
+                        format!("You are logged in to `{}`.", self.0)
+                    }
+                    Err(error) => error.to_string(),
+                };
+                subscribers.upgrade().inspect(|subscribers| subscribers.notice(said));
+            });
+            Ok(page)
+        })
+    }
+}
+
+impl Command for FileTouched {
+    type Reply = BoxFuture<'static, ()>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let main = session.main.clone();
+        Box::pin(async move { outside::look_at(&main, &self.0).await })
+    }
+}
+
+impl Command for FileRenamed {
+    type Reply = BoxFuture<'static, ()>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let main = session.main.clone();
+        Box::pin(async move { outside::renamed(&main, &self.from, &self.to).await })
+    }
+}
+
+impl Command for FileFormatted {
+    type Reply = BoxFuture<'static, ()>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let main = session.main.clone();
+        Box::pin(
+            async move { outside::formatted(&main, &self.path, self.from_version, self.to_version).await },
+        )
+    }
+}
+
+impl Command for Leave {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        session.ready_sessions.leave(&session.main);
     }
 }

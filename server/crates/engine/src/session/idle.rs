@@ -8,9 +8,10 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
-use crate::Session;
+use crate::thread::Thread;
 
 /// This many idle sessions stay ready, since a user may go back and forth between a few.
 const READY_SESSIONS: usize = 4;
@@ -20,7 +21,7 @@ const READY_SESSIONS: usize = 4;
 pub(crate) struct ReadySessions(Mutex<Vec<ReadySession>>);
 
 struct ReadySession {
-    session: Weak<Session>,
+    main: Weak<Thread>,
     /// The job that waits for the session to become idle.
     waiting: AbortHandle,
 }
@@ -32,91 +33,96 @@ impl Drop for ReadySession {
 }
 
 impl ReadySessions {
-    /// Counts the session as the most recent, and runs `waiting` in place of the job that it had.
-    fn renew(&self, session: &Arc<Session>, waiting: impl Future<Output = ()> + Send + 'static) {
-        self.forget(session);
-        let waiting = tokio::spawn(waiting).abort_handle();
-        self.0.lock().push(ReadySession { session: Arc::downgrade(session), waiting });
-    }
-
-    pub(super) fn forget(&self, session: &Session) {
-        let is_other = |ready: &ReadySession| !std::ptr::eq(ready.session.as_ptr(), session);
-        self.0.lock().retain(|ready| is_other(ready) && ready.session.strong_count() > 0);
-    }
-
-    fn rest_all_but_latest(&self) {
-        let sessions: Vec<_> = self.0.lock().iter().filter_map(|ready| ready.session.upgrade()).collect();
-        let idle = sessions.iter().rev().filter(|session| session.is_idle());
-        idle.skip(READY_SESSIONS).for_each(|session| session.rest());
-    }
-}
-
-impl Session {
     /// The user has turned away from this session, so it rests as soon as it is idle.
-    pub fn leave(self: &Arc<Self>) {
-        if self.is_idle() {
-            return self.rest();
+    pub fn leave(self: &Arc<Self>, main: &Arc<Thread>) {
+        if is_idle(main) {
+            return self.rest(main);
         }
-        let left = Arc::downgrade(self);
-        self.engine.ready_sessions.renew(self, async move {
-            if let Some(session) = until_idle(&left).await {
-                session.rest();
+        let ready = self.clone();
+        let left = Arc::downgrade(main);
+        self.renew(main, async move {
+            if let Some(main) = until_idle(&left).await {
+                ready.rest(&main);
             }
         });
     }
 
-    /// Notes that the session has just used its sandbox or started a task.
-    pub(super) fn mark_used(self: &Arc<Self>) {
-        let top = self.top();
-        self.engine.ready_sessions.renew(&top, wind_down(Arc::downgrade(&top)));
+    pub fn forget(&self, main: &Thread) {
+        self.0
+            .lock()
+            .retain(|ready| !std::ptr::eq(ready.main.as_ptr(), main) && ready.main.strong_count() > 0);
     }
 
-    fn is_idle(&self) -> bool {
-        !self.is_busy() && self.running_tasks().is_empty()
+    /// Counts the session as the most recent, and runs `waiting` in place of the job that it had.
+    fn renew(&self, main: &Arc<Thread>, waiting: impl Future<Output = ()> + Send + 'static) {
+        self.forget(main);
+        let waiting = tokio::spawn(waiting).abort_handle();
+        self.0.lock().push(ReadySession { main: Arc::downgrade(main), waiting });
     }
 
-    fn rest(&self) {
-        self.engine.ready_sessions.forget(self);
-        self.stop_repls();
-        self.tasks().iter().for_each(|task| task.discard_log());
-        self.suspend_sandbox();
-        self.guarding.rest();
-        self.command_watch.rest();
+    fn rest_all_but_latest(&self) {
+        let sessions: Vec<_> = self.0.lock().iter().filter_map(|ready| ready.main.upgrade()).collect();
+        let idle = sessions.iter().rev().filter(|main| is_idle(main));
+        idle.skip(READY_SESSIONS).for_each(|main| self.rest(main));
     }
 
-    /// A subagent that is kept for its report may have a Python process too.
-    fn stop_repls(&self) {
-        self.stop_repl();
-        let children = self.children.lock().clone();
-        children.iter().for_each(|child| child.stop_repls());
+    fn rest(&self, main: &Thread) {
+        self.forget(main);
+        stop_repls(main);
+        main.shared.tasks.all().iter().for_each(|task| task.discard_log());
+        suspend(main);
     }
 }
 
+/// Counts a session as ready whenever it uses its sandbox or starts a task, for as long as it lives.
+pub(super) async fn follow_use(ready: Arc<ReadySessions>, main: Weak<Thread>, mut uses: watch::Receiver<()>) {
+    while uses.changed().await.is_ok()
+        && let Some(alive) = main.upgrade()
+    {
+        ready.renew(&alive, wind_down(ready.clone(), main.clone()));
+    }
+}
+
+fn is_idle(main: &Thread) -> bool {
+    !main.queue.is_busy() && main.shared.tasks.running().is_empty()
+}
+
+/// Ends the sandbox, and frees what is known of the files.
+fn suspend(main: &Thread) {
+    main.shared.sandbox.suspend();
+    main.shared.guard.free_memory();
+    main.shared.command_watch.suspend();
+}
+
+/// A subagent that is kept for its report may have a Python process too.
+fn stop_repls(thread: &Thread) {
+    thread.repl.stop();
+    thread.children().iter().for_each(|child| stop_repls(child));
+}
+
 /// Once the session is idle, older ones make room for it. Later it ends its sandbox, unless Python runs there.
-async fn wind_down(session: Weak<Session>) {
-    let Some(idle) = until_idle(&session).await else { return };
-    idle.sandboxing.forget_failure();
-    idle.engine.ready_sessions.rest_all_but_latest();
-    let kept_for = Duration::from_millis(idle.settings().tasks.keep_ms);
+async fn wind_down(ready: Arc<ReadySessions>, main: Weak<Thread>) {
+    let Some(idle) = until_idle(&main).await else { return };
+    idle.shared.sandbox.forget_failure();
+    ready.rest_all_but_latest();
+    let kept_for = Duration::from_millis(idle.shared.project.config().tasks.keep_ms);
     drop(idle);
     tokio::time::sleep(kept_for).await;
-    if let Some(idle) = until_idle(&session).await.filter(|idle| !idle.has_repl()) {
-        idle.suspend_sandbox();
-        idle.guarding.rest();
-        idle.command_watch.rest();
+    if let Some(idle) = until_idle(&main).await.filter(|idle| !idle.repl.is_running()) {
+        suspend(&idle);
     }
 }
 
 /// Returns None if the session has been dropped. It does not keep the session alive while it waits.
-async fn until_idle(session: &Weak<Session>) -> Option<Arc<Session>> {
+async fn until_idle(main: &Weak<Thread>) -> Option<Arc<Thread>> {
     loop {
-        let alive = session.upgrade()?;
-        if alive.is_idle() {
+        let alive = main.upgrade()?;
+        if is_idle(&alive) {
             return Some(alive);
         }
-        let mut queue = alive.queue.subscribe();
-        let is_busy = alive.is_busy();
-        let running = alive.running_tasks().pop();
+        let mut queue = alive.queue.watch();
+        let is_busy = alive.queue.is_busy();
+        let running = alive.shared.tasks.running().pop();
         drop(alive);
         if is_busy {
             queue.changed().await.ok()?;

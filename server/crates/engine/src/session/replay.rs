@@ -2,20 +2,23 @@
 
 use std::collections::VecDeque;
 
+use pillion_protocol::{Card, Ending, Event, Totals};
 use pillion_store::record::Entry;
-use pillion_store::{Mark, Store};
 use pillion_workspace::Workspace;
 
-use super::history::add_usage;
-use super::request::search_events;
-use super::{own_command, timeline};
-use crate::{Card, Ending, Error, Event, Totals, tools};
+use crate::services::Error;
+use crate::services::history::{History, timeline};
+use crate::thread::conversation::add_usage;
+use crate::tools;
+use crate::turn::{search_events, users_call};
 
-pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
-    let log = store.log(id, Mark::default()).await?;
+/// The events that show a session's conversation as it now stands.
+pub async fn replay(history: &History, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
+    let log = history.log(id).await?;
     let mut events = Vec::new();
     let mut open: VecDeque<Card> = VecDeque::new();
-    let (mut answer, mut totals) = (String::new(), Totals::default());
+    let mut answer = String::new();
+    let mut totals = Totals::default();
     for (turn, entry) in timeline::standing(log.entries) {
         add_usage(&mut totals, &entry);
         match entry {
@@ -28,7 +31,7 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 events.push(Event::Notice("The conversation was compacted here.".to_owned()))
             }
             Entry::Command { command, result } => {
-                let card = own_command::as_call(&result.call_id, &command, workspace).card;
+                let card = users_call(&result.call_id, &command, workspace).card;
                 let outcome = tools::outcome(&card, &result, Default::default());
                 events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
             }
@@ -64,7 +67,8 @@ pub async fn replay(store: &Store, id: &str, workspace: &Workspace) -> Result<Ve
                 events.push(Event::Notice(format!("The {what} rewound here.")));
             }
             Entry::End { status, message, changes } => {
-                let (answer, totals) = (std::mem::take(&mut answer), std::mem::take(&mut totals));
+                let answer = std::mem::take(&mut answer);
+                let totals = std::mem::take(&mut totals);
                 events.push(Event::TurnEnded(Ending {
                     turn: Some(turn),
                     status,

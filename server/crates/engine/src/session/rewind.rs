@@ -5,46 +5,35 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
+use pillion_protocol::{Event, RewindScope, RewindTo};
 use pillion_store::record::{Entry, IntentKind};
 use pillion_store::{Lease, Mark};
 use pillion_text::{line_edits, one_line};
-use pillion_workspace::{Cause, FileRewind, Kept, Operation};
+use pillion_workspace::{Cause, Diff, FileRewind, Kept, Operation};
 
-use super::timeline;
-use crate::records::stored;
-use crate::tools::not_changed;
-use crate::{Diff, Event, Session};
-
-#[derive(Clone, Copy, Debug)]
-pub enum RewindTo {
-    /// Before the prompt that is this many from the end, the last being 1.
-    Back(usize),
-    /// Before the turn with this number.
-    Turn(u32),
-    /// Before the last rewind.
-    Undo,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RewindScope {
-    pub files: bool,
-    pub conversation: bool,
-    /// Also the changes that came while a command ran, and that somebody else may have made.
-    pub commands: bool,
-}
+use super::error::SessionError;
+use crate::review::failure::FileError;
+use crate::review::{handover, saving};
+use crate::services::history::timeline;
+use crate::services::records::stored;
+use crate::thread::Thread;
+use crate::thread::masking::mask_entry;
+use crate::turn;
 
 /// A prompt of the conversation as it stands.
 #[derive(Clone, Debug)]
 pub struct PastTurn {
-    /// Never changes and is never used again, unlike its place in the conversation.
+    /// The turn's number. It never changes and is never used again, unlike the turn's place in the conversation.
     pub number: u32,
     pub prompt: String,
 }
 
 #[derive(Clone, Debug)]
 pub struct RewindPreview {
-    /// Unique in the process.
+    /// The preview's id, which is unique in the process.
     pub id: u64,
+    /// The rewind goes back to before this turn.
     pub turn: u32,
     pub is_undo: bool,
     /// What was asked for. The confirmation may name another.
@@ -63,7 +52,7 @@ pub struct RewindPreview {
 }
 
 impl RewindPreview {
-    /// What it takes out of each file and puts in, wherever typing may have moved that to.
+    /// What the rewind takes out of each file and puts in, wherever typing may have moved that to.
     fn effects(&self) -> Vec<impl PartialEq> {
         fn effect(diff: &Diff) -> (&PathBuf, bool, Vec<(String, String)>) {
             let [old, new] = [&diff.old, &diff.new].map(|text| text.as_deref().unwrap_or_default());
@@ -75,74 +64,86 @@ impl RewindPreview {
     }
 }
 
-impl Session {
-    /// Oldest first.
-    pub async fn past_turns(&self) -> Result<Vec<PastTurn>, String> {
-        Ok(self.read_turns().await?.0)
-    }
+pub(super) struct Turns {
+    /// The prompts that stand, oldest first.
+    pub prompts: Vec<PastTurn>,
+    /// The number and the scope of the last rewind that stands.
+    last_rewind: Option<(u32, RewindScope)>,
+}
 
-    /// The prompts, and the last rewind with its own number and scope.
-    async fn read_turns(&self) -> Result<(Vec<PastTurn>, Option<(u32, RewindScope)>), String> {
-        let log =
-            self.engine.store.log(&self.id, Mark::default()).await.map_err(|error| error.to_string())?;
-        let (mut turns, mut last_rewind) = (Vec::new(), None);
-        for (number, entry) in timeline::standing(log.entries) {
-            match entry {
-                Entry::Prompt { text, .. } => turns.push(PastTurn { number, prompt: text }),
-                Entry::Rewind { files, conversation, .. } => {
-                    last_rewind = Some((number, RewindScope { files, conversation, commands: false }));
-                }
-                _ => {}
+pub(super) async fn read_turns(main: &Thread) -> Result<Turns, pillion_store::Error> {
+    let log = main.shared.services.store.log(&main.id, Mark::default()).await?;
+    let mut turns = Turns { prompts: Vec::new(), last_rewind: None };
+    for (number, entry) in timeline::standing(log.entries) {
+        match entry {
+            Entry::Prompt { text, .. } => turns.prompts.push(PastTurn { number, prompt: text }),
+            Entry::Rewind { files, conversation, .. } => {
+                turns.last_rewind = Some((number, RewindScope { files, conversation, commands: false }));
             }
+            _ => {}
         }
-        Ok((turns, last_rewind))
+    }
+    Ok(turns)
+}
+
+/// A preview, with the changes to the files that would carry it out.
+struct WorkedOut {
+    preview: RewindPreview,
+    plain: FileRewind,
+    /// The same with the changes whose author is unsure, if there are any.
+    with_unsure: Option<FileRewind>,
+}
+
+pub(super) struct Rewinds {
+    main: Arc<Thread>,
+    shown: Mutex<Option<Arc<RewindPreview>>>,
+}
+
+impl Rewinds {
+    pub fn new(main: Arc<Thread>) -> Self {
+        Self { main, shown: Mutex::default() }
     }
 
-    /// Works a rewind out, and keeps it for `confirm_rewind`.
-    pub async fn preview_rewind(
-        self: &Arc<Self>,
+    pub async fn preview(
+        &self,
         to: RewindTo,
         scope: RewindScope,
-    ) -> Result<Arc<RewindPreview>, String> {
-        let _quiet = self.quiet().await?;
-        let (turns, last_rewind) = self.read_turns().await?;
+    ) -> Result<Arc<RewindPreview>, SessionError> {
+        let _no_turns = self.keep_turns_out().await?;
+        let Turns { prompts, last_rewind } = read_turns(&self.main).await?;
         let (turn, scope) = match to {
-            RewindTo::Undo => last_rewind.ok_or("There is no rewind to undo.")?,
-            _ if turns.is_empty() => return Err("This session has no turn to rewind.".to_owned()),
+            RewindTo::Undo => last_rewind.ok_or(SessionError::NothingToUndo)?,
+            _ if prompts.is_empty() => return Err(SessionError::NothingToRewind),
             RewindTo::Back(count) => {
-                let turn = count.checked_sub(1).and_then(|skipped| turns.iter().rev().nth(skipped));
-                (turn.ok_or(format!("The session can go back by at most {}.", turns.len()))?.number, scope)
+                let turn = count.checked_sub(1).and_then(|skipped| prompts.iter().rev().nth(skipped));
+                (turn.ok_or(SessionError::TooFarBack(prompts.len()))?.number, scope)
             }
-            RewindTo::Turn(number) if turns.iter().any(|turn| turn.number == number) => (number, scope),
-            RewindTo::Turn(number) => return Err(format!("The conversation has no turn {number}.")),
+            RewindTo::Turn(number) if prompts.iter().any(|turn| turn.number == number) => (number, scope),
+            RewindTo::Turn(number) => return Err(SessionError::NoSuchTurn(number)),
         };
-        let (preview, ..) = self.work_out(turn, matches!(to, RewindTo::Undo), scope, turns).await?;
-        Ok(self.show(preview))
+        let worked_out = self.work_out(turn, matches!(to, RewindTo::Undo), scope, prompts).await?;
+        Ok(self.show(worked_out.preview))
     }
 
     /// The preview that waits to be confirmed, unless a turn has begun since.
-    pub fn pending_rewind(&self) -> Option<Arc<RewindPreview>> {
-        let preview = self.state.lock().rewind.clone()?;
-        (preview.made_at == self.history.lock().turns && !self.is_busy()).then_some(preview)
+    pub fn pending(&self) -> Option<Arc<RewindPreview>> {
+        let preview = self.shown.lock().clone()?;
+        (preview.made_at == self.main.log.turns() && !self.main.queue.is_busy()).then_some(preview)
     }
 
-    /// Returns whether there was one.
-    pub fn cancel_rewind(self: &Arc<Self>) -> bool {
-        let was_pending = self.pending_rewind().is_some();
-        self.state.lock().rewind = None;
-        self.announce_review();
+    /// Drops the preview. Returns whether one was pending.
+    pub fn cancel(&self) -> bool {
+        let was_pending = self.pending().is_some();
+        *self.shown.lock() = None;
+        self.main.shared.review.announce();
         was_pending
     }
 
-    /// Does what the preview with this id showed, or nothing.
-    pub async fn confirm_rewind(
-        self: &Arc<Self>,
-        id: u64,
-        scope: RewindScope,
-    ) -> Result<Arc<RewindPreview>, String> {
-        let _quiet = self.quiet().await?;
-        let shown = self.pending_rewind().filter(|preview| preview.id == id);
-        let shown = shown.ok_or("That preview is out of date, so nothing was rewound.")?;
+    pub async fn confirm(&self, id: u64, scope: RewindScope) -> Result<Arc<RewindPreview>, SessionError> {
+        let main = &self.main;
+        let _no_turns = self.keep_turns_out().await?;
+        let shown =
+            self.pending().filter(|preview| preview.id == id).ok_or(SessionError::PreviewOutOfDate)?;
         let mut entries =
             vec![Entry::Rewind { to: shown.turn, files: scope.files, conversation: scope.conversation }];
         if scope.files && !scope.conversation {
@@ -155,89 +156,87 @@ impl Session {
             };
             entries.push(Entry::note(text));
         }
-        entries.iter_mut().for_each(super::masking::mask_entry);
-        self.record(self.take_notes()).await.map_err(|error| error.to_string())?;
+        entries.iter_mut().for_each(mask_entry);
+        main.log.record(main.take_notes()).await?;
         if scope.files {
             self.rewind_files(&shown, scope.commands, entries).await?;
         } else {
-            self.append(&entries).await.map_err(|error| error.to_string())?;
+            main.log.append(&entries).await?;
         }
-        self.catch_up().await.map_err(|error| error.to_string())?;
-        (self.state.lock().last_inline, *self.feedback.lock()) = Default::default();
-        self.cancel_rewind();
+        main.log.catch_up().await?;
+        *main.last_inline_edit.lock() = None;
+        main.feedback.reset();
+        self.cancel();
         if scope.conversation {
-            self.emit(Event::Rewound);
+            main.events.emit(Event::Rewound);
         }
-        self.save_edits().await;
+        saving::save_edits(main).await;
         Ok(shown)
     }
 
     /// The entries go into the log together with the files' changes, or neither does.
     async fn rewind_files(
-        self: &Arc<Self>,
+        &self,
         shown: &RewindPreview,
-        with_unsure: bool,
+        takes_unsure: bool,
         entries: Vec<Entry>,
-    ) -> Result<(), String> {
-        let (now, plain, further) =
-            self.work_out(shown.turn, shown.is_undo, shown.scope, shown.turns.clone()).await?;
-        if now.effects() != shown.effects() {
-            self.show(now);
-            return Err(
-                "The files have changed since the preview, so nothing was rewound. Look at it again."
-                    .to_owned(),
-            );
+    ) -> Result<(), SessionError> {
+        let shared = &self.main.shared;
+        let workspace = shared.workspace();
+        let now = self.work_out(shown.turn, shown.is_undo, shown.scope, shown.turns.clone()).await?;
+        if now.preview.effects() != shown.effects() {
+            self.show(now.preview);
+            return Err(SessionError::FilesChangedSincePreview);
         }
-        let plan = further.filter(|_| with_unsure).unwrap_or(plain);
-        self.workspace.set_turn(shown.made_at + 1);
-        let mut ledger = self.ledger(IntentKind::Rewind);
+        let plan = now.with_unsure.filter(|_| takes_unsure).unwrap_or(now.plain);
+        workspace.set_turn(shown.made_at + 1);
+        let mut ledger = shared.review.ledger(IntentKind::Rewind);
         ledger.entries = entries;
-        let operation = Operation { ledger: &ledger, cancel: &self.records.closing };
-        let Err(failure) = self.workspace.rewind(&plan, operation).await else { return Ok(()) };
-        self.workspace.set_turn(shown.made_at);
-        self.follow_late_edits();
-        self.announce_review();
-        Err(not_changed(&self.workspace, &failure, 2).replace(crate::tools::READ_AGAIN, ""))
+        let operation = Operation { ledger: &ledger, cancel: &shared.closing };
+        let Err(failure) = workspace.rewind(&plan, operation).await else { return Ok(()) };
+        workspace.set_turn(shown.made_at);
+        saving::follow_late_edits(&self.main);
+        shared.review.announce();
+        // Two stands for any number of files above one.
+        Err(FileError::of_change(workspace, &failure, 2).into())
     }
 
-    /// Keeps turns out, here and in other processes, for as long as it is held.
-    async fn quiet(self: &Arc<Self>) -> Result<(tokio::sync::MutexGuard<'_, ()>, Lease), String> {
-        if self.is_busy() {
-            return Err("A turn is running. Cancel it, or let it end, and then rewind.".to_owned());
+    /// Catches up, and keeps turns out, here and in other processes, for as long as the result is held.
+    async fn keep_turns_out(&self) -> Result<(tokio::sync::MutexGuard<'_, ()>, Lease), SessionError> {
+        let main = &self.main;
+        if main.queue.is_busy() {
+            return Err(SessionError::TurnRunning);
         }
-        let floor = self.floor.lock().await;
-        let lease = self.engine.store.lease(&self.id).map_err(|error| error.to_string())?;
-        let lease = lease.ok_or(super::turn::HELD_ELSEWHERE)?;
-        self.catch_up_with_files().await;
-        self.recover().await.map_err(|error| error.to_string())?;
-        self.follow_other_editors().await;
-        self.store_files().await?;
-        Ok((floor, lease))
+        let exclusive = main.queue.lock_out_turns().await;
+        let lease = main.shared.services.store.lease(&main.id)?.ok_or(SessionError::HeldElsewhere)?;
+        handover::catch_up_with_files(main).await;
+        turn::close_interrupted_turn(main).await?;
+        main.shared.review.follow_other_editors().await;
+        main.shared.review.store().await?;
+        Ok((exclusive, lease))
     }
 
-    fn show(self: &Arc<Self>, preview: RewindPreview) -> Arc<RewindPreview> {
-        let preview = self.state.lock().rewind.insert(Arc::new(preview)).clone();
-        self.announce_review();
+    fn show(&self, preview: RewindPreview) -> Arc<RewindPreview> {
+        let preview = self.shown.lock().insert(Arc::new(preview)).clone();
+        self.main.shared.review.announce();
         preview
     }
 
-    /// The preview, its plan, and the plan with the unsure changes too if there are any.
     async fn work_out(
         &self,
         turn: u32,
         is_undo: bool,
         scope: RewindScope,
         turns: Vec<PastTurn>,
-    ) -> Result<(RewindPreview, FileRewind, Option<FileRewind>), String> {
+    ) -> Result<WorkedOut, SessionError> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let (steps, lost) = stored::load_steps(
-            self.engine.store.steps(&self.id, turn).await.map_err(|error| error.to_string())?,
-        );
-        let with_commands = match steps.iter().any(|step| step.cause == Cause::Unsure) {
-            true => Some(self.workspace.plan_rewind(turn, steps.clone(), true).await),
+        let (steps, lost) =
+            stored::load_steps(self.main.shared.services.store.steps(&self.main.id, turn).await?);
+        let with_unsure = match steps.iter().any(|step| step.cause == Cause::Unsure) {
+            true => Some(self.main.workspace().plan_rewind(turn, steps.clone(), true).await),
             false => None,
         };
-        let plain = self.workspace.plan_rewind(turn, steps, false).await;
+        let plain = self.main.workspace().plan_rewind(turn, steps, false).await;
         let preview = RewindPreview {
             id: NEXT.fetch_add(1, Ordering::Relaxed),
             turn,
@@ -245,7 +244,7 @@ impl Session {
             scope,
             turns,
             diffs: plain.diffs.clone(),
-            command_diffs: with_commands.as_ref().map(|further| further.beyond(&plain)).unwrap_or_default(),
+            command_diffs: with_unsure.as_ref().map(|further| further.beyond(&plain)).unwrap_or_default(),
             withdrawn: plain.withdrawn,
             kept: plain
                 .kept
@@ -253,8 +252,8 @@ impl Session {
                 .cloned()
                 .chain(lost.into_iter().map(|path| (path, Kept::Expired)))
                 .collect(),
-            made_at: self.history.lock().turns,
+            made_at: self.main.log.turns(),
         };
-        Ok((preview, plain, with_commands))
+        Ok(WorkedOut { preview, plain, with_unsure })
     }
 }

@@ -1,16 +1,13 @@
 //! The `agent` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
-use crate::session::Assignment;
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::subagents::Assignment;
 
 /// Hand a large, separate piece of work to a subagent, which sees only `task`, and get its report. Several calls in
 /// one reply run together. With the name of an earlier one, `task` steers or continues it.
@@ -67,23 +64,30 @@ impl Tool for AgentCall {
         Access::Session
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let named = || self.name.as_deref().map(str::trim).ok_or("This action needs a `name`.");
+            let subagents = context.subagents();
+            let named = || {
+                self.name.as_deref().map(str::trim).ok_or(ToolError::refused("This action needs a `name`."))
+            };
             let task = self.task.as_deref().filter(|task| !task.trim().is_empty());
             let said = match (self.action, task) {
-                (Some(Action::List), _) => session.agents().iter().map(|agent| agent.line() + "\n").collect(),
+                (Some(Action::List), _) => subagents.list().iter().map(|agent| agent.line() + "\n").collect(),
                 (Some(Action::Stop), _) => {
-                    session.stop_agent(named()?)?;
-                    session.await_report(named()?).await.unwrap_or_else(|stopped| stopped)
+                    subagents.stop(named()?)?;
+                    subagents.await_report(named()?).await.unwrap_or_else(|stopped| stopped.to_string())
                 }
-                (Some(Action::Wait), None) => session.await_report(named()?).await?,
-                (None, None) => return Err("Give a `task`, or an `action`.".to_owned()),
+                (Some(Action::Wait), None) => subagents.await_report(named()?).await?,
+                (None, None) => return Err(ToolError::refused("Give a `task`, or an `action`.")),
                 (_, Some(task)) => {
-                    let name = session.assign(self.assignment(task)?).await?;
+                    let name = subagents.assign(self.assignment(task)?).await?;
                     match self.background {
                         Some(true) => format!("The subagent {name} is at work. You will get its report."),
-                        _ => session.await_report(&name).await?,
+                        _ => subagents.await_report(&name).await?,
                     }
                 }
             };
@@ -93,12 +97,17 @@ impl Tool for AgentCall {
 }
 
 impl AgentCall {
-    fn assignment(&self, task: &str) -> Result<Assignment, String> {
+    fn assignment(&self, task: &str) -> Result<Assignment, ToolError> {
         Ok(Assignment {
             task: task.to_owned(),
             name: self.name.clone(),
             model: self.model.clone(),
-            mode: self.mode.as_deref().map(str::parse).transpose()?,
+            mode: self
+                .mode
+                .as_deref()
+                .map(str::parse::<pillion_protocol::Mode>)
+                .transpose()
+                .map_err(ToolError::refused)?,
             scope: self.scope.clone().map(|scope| match scope {
                 OneOrMore::One(path) => vec![path],
                 OneOrMore::More(paths) => paths,

@@ -1,7 +1,5 @@
 //! The `ask` tool. The gate puts the question, as it does an approval.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
 use pillion_text::one_line;
@@ -9,8 +7,7 @@ use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 const MOST_OPTIONS: usize = 8;
 const LONGEST_OPTION: usize = 200;
@@ -33,18 +30,22 @@ impl Tool for Ask {
         Access::Session
     }
 
-    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
-        if !session.has_user() {
-            return Err("Nobody is there to answer. Decide yourself, and say what you assumed.".to_owned());
+    fn check(&self, context: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
+        if !context.has_user() {
+            return Err(ToolError::refused(
+                "Nobody is there to answer. Decide yourself, and say what you assumed.",
+            ));
         }
         let is_blank = self.options.iter().chain([&self.question]).any(|text| text.trim().is_empty());
         if is_blank || !(2..=MOST_OPTIONS).contains(&self.options.len()) {
-            return Err(format!("Give a question and 2 to {MOST_OPTIONS} options, none of them empty."));
+            return Err(ToolError::Refused(format!(
+                "Give a question and 2 to {MOST_OPTIONS} options, none of them empty."
+            )));
         }
         Ok(())
     }
 
-    fn run<'a>(&'a self, _: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(&'a self, _: &'a ToolContext<'a>, _: &'a Access) -> BoxFuture<'a, Result<Output, ToolError>> {
         let options = self.options.iter().map(|option| one_line(option, LONGEST_OPTION)).collect();
         Box::pin(async { Ok(Output::Question(options)) })
     }

@@ -3,29 +3,28 @@
 use super::line_numbers::NumberCheck;
 use super::markers::new_marker;
 use super::syntax::Format;
-use super::{Changes, Output};
-use crate::Session;
+use super::{Changes, Output, ToolContext, ToolError};
 
 impl Changes {
     /// Refuses text that was copied from around a file's lines, and remarks on files that no longer parse.
-    pub(crate) async fn checked(mut self, session: &Session) -> Result<Output, String> {
+    pub(crate) async fn checked(mut self, context: &ToolContext<'_>) -> Result<Output, ToolError> {
         for change in &self.files {
             let Some(new) = change.text.as_deref() else { continue };
             let old = change.base.as_deref().unwrap_or_default();
-            let name = session.workspace().name(&change.path);
+            let name = context.workspace().name(&change.path);
             if let Some(marker) = new_marker(old, new) {
-                return Err(format!(
+                return Err(ToolError::Refused(format!(
                     "Not changed: `{marker}` is Pillion's own marker in a result, and no part of {name}. Send the \
                      text without it."
-                ));
+                )));
             }
             if let Some(mask) = pillion_secrets::masker().masks_in(new).find(|mask| !old.contains(mask)) {
-                return Err(format!(
+                return Err(ToolError::Refused(format!(
                     "Not changed: {mask} is only the mask of a secret value, which {name} does not have. Have the \
                      code read it from its variable or its file, or leave that part to the user."
-                ));
+                )));
             }
-            NumberCheck { path: &change.path, old, new }.refuse_copies(session, &name)?;
+            NumberCheck { path: &change.path, old, new }.refuse_copies(context, &name)?;
             if let Some((format, old)) = Format::of(&change.path).zip(change.base.clone()) {
                 let new = new.to_owned();
                 let breakage = tokio::task::spawn_blocking(move || format.breakage(&name, &old, &new)).await;

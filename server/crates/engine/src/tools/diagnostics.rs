@@ -1,15 +1,12 @@
 //! The `diagnostics` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 /// List the errors and warnings that the editor or the project's check finds. You are told of new ones unasked.
 #[derive(Deserialize, JsonSchema)]
@@ -29,12 +26,9 @@ impl Tool for Diagnostics {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
-        Box::pin(async move {
-            let problems = session.problems_under(access.path()).await;
-            problems.map(Output::Text).map_err(|why| format!("No diagnostics, since {why}."))
-        })
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async move { Ok(Output::Text(context.problems_under(access.path()).await?)) })
     }
 }

@@ -1,7 +1,5 @@
 //! The `edit` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
 use pillion_secrets::masker;
@@ -11,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matching::Miss;
-use super::{Changes, Output, Tool, cannot};
-use crate::Session;
+use super::{Changes, Output, Tool, ToolContext, ToolError};
+use crate::review::failure::FileError;
 
 /// Replace exact text in a file that you have read.
 #[derive(Deserialize, JsonSchema)]
@@ -36,23 +34,27 @@ impl Tool for Edit {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let Self { path: name, old_string, new_string, replace_all } = self;
             if old_string.is_empty() {
-                return Err("`old_string` is empty. To create or fill a file, use `write`.".to_owned());
+                return Err(ToolError::refused(
+                    "`old_string` is empty. To create or fill a file, use `write`.",
+                ));
             }
             if old_string == new_string {
-                return Err("`old_string` and `new_string` are the same.".to_owned());
+                return Err(ToolError::refused("`old_string` and `new_string` are the same."));
             }
-            let view = session
+            let view = context
                 .workspace()
                 .read(access.path())
                 .await
-                .map_err(|error| cannot("edit", name, &error))?;
-            let view = view.ok_or_else(|| format!("There is no file {name}. To create it, use `write`."))?;
+                .map_err(|error| FileError::new("edit", name, &error))?;
+            let view = view.ok_or_else(|| {
+                ToolError::Refused(format!("There is no file {name}. To create it, use `write`."))
+            })?;
             let [old_string, new_string] =
                 [old_string, new_string].map(|text| masker().restore(text, &view.text));
             let make = |text: &str| {
@@ -64,8 +66,8 @@ impl Tool for Edit {
                 })
             };
             let mut changes = Changes::default();
-            changes.locate(session, access.path(), view, &old_string, make)?;
-            changes.checked(session).await
+            changes.locate(context, access.path(), view, &old_string, make)?;
+            changes.checked(context).await
         })
     }
 }

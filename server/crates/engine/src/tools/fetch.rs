@@ -1,7 +1,5 @@
 //! The `fetch` and `web_search` tools.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Effect, Service, ServiceKind};
 use pillion_text::one_line;
@@ -10,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Output, Tool};
-use crate::web::{self, Got, WebError};
-use crate::{Session, images};
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::services::images;
+use crate::services::web::{self, Got, WebError};
 
 const MOST_REDIRECTS: u8 = 8;
 const LONGEST_URL: usize = 4096;
@@ -26,7 +24,8 @@ pub struct Fetch {
 }
 
 fn access_to(url: &Url, hops: u8, is_private: bool) -> Access {
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or_default();
     let words = [host.trim_end_matches('.'), &port.to_string()];
     let is_private = is_private || url.host().is_some_and(|host| web::address::is_private_host(&host));
     let service = Service::new(ServiceKind::Fetch, Effect::Network, &words, url.to_string());
@@ -48,24 +47,31 @@ impl Tool for Fetch {
         web::parse(&self.url).map_or(Access::Session, |url| access_to(&url, 0, false))
     }
 
-    fn check(&self, _: &Session, _: &Access) -> Result<(), String> {
+    fn check(&self, _: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
         match web::parse(&self.url) {
-            _ if self.url.len() > LONGEST_URL => Err(format!("A URL has at most {LONGEST_URL} bytes.")),
-            parsed => parsed.map(drop).map_err(|why| format!("Cannot fetch {}: {why}.", self.url)),
+            _ if self.url.len() > LONGEST_URL => {
+                Err(ToolError::Refused(format!("A URL has at most {LONGEST_URL} bytes.")))
+            }
+            parsed => parsed
+                .map(drop)
+                .map_err(|why| ToolError::Refused(format!("Cannot fetch {}: {why}.", self.url))),
         }
     }
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let Access::Service(service) = access else { unreachable!("`check` has parsed it") };
-            let (mut url, is_private) = (web::parse(&service.subject)?, service.insists.is_some());
+            let mut url = web::parse(&service.subject).map_err(ToolError::refused)?;
+            let is_private = service.insists.is_some();
             for hops in service.hops..=MOST_REDIRECTS {
-                let failed = |why: String| format!("Cannot fetch {url}: {}.", why.trim_end_matches('.'));
-                if session.settings().is_offline() && !web::is_loopback(&url) {
+                let failed = |why: String| {
+                    ToolError::Failed(format!("Cannot fetch {url}: {}.", why.trim_end_matches('.')))
+                };
+                if context.config().is_offline() && !web::is_loopback(&url) {
                     return Err(failed("PILLION_OFFLINE is set".to_owned()));
                 }
                 match web::get(&url, is_private).await.map_err(|error| failed(error.to_string()))? {
@@ -80,15 +86,21 @@ impl Tool for Fetch {
                         ));
                     }
                     Got::Text(text) => return Ok(Output::Text(text)),
-                    Got::Image(_) if !session.takes_images() => {
+                    Got::Image(_) if !context.takes_images() => {
                         return Err(failed("it is an image".to_owned()));
                     }
                     Got::Image(bytes) => {
-                        return images::from_bytes(bytes).await.map(Output::image).map_err(failed);
+                        return images::from_bytes(bytes)
+                            .await
+                            .map(Output::image)
+                            .map_err(|error| failed(error.to_string()));
                     }
                 }
             }
-            Err(format!("Cannot fetch {}: it redirects over {MOST_REDIRECTS} times.", self.url))
+            Err(ToolError::Failed(format!(
+                "Cannot fetch {}: it redirects over {MOST_REDIRECTS} times.",
+                self.url
+            )))
         })
     }
 }
@@ -114,16 +126,26 @@ impl Tool for WebSearch {
         Access::Service(Service::new(ServiceKind::Search, Effect::Network, &[], self.query.clone()))
     }
 
-    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
-        let is_set_up = session.settings().web.searxng.is_some();
-        is_set_up.then_some(()).ok_or("The user has set up no search: `web.searxng` names none.".to_owned())
+    fn check(&self, context: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
+        let is_set_up = context.config().web.searxng.is_some();
+        is_set_up
+            .then_some(())
+            .ok_or(ToolError::refused("The user has set up no search: `web.searxng` names none."))
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let failed =
-                |why: &str| format!("The search at `web.searxng` failed: {}.", why.trim_end_matches('.'));
-            let base = session.settings().web.searxng.clone().unwrap_or_default();
+            let failed = |why: &str| {
+                ToolError::Failed(format!(
+                    "The search at `web.searxng` failed: {}.",
+                    why.trim_end_matches('.')
+                ))
+            };
+            let base = context.config().web.searxng.clone().unwrap_or_default();
             let base = base.trim().trim_end_matches('/').trim_end_matches("/search");
             let mut url =
                 web::parse(&format!("{base}/search")).map_err(|error| failed(&error.to_string()))?;

@@ -1,15 +1,13 @@
 //! The `grep` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
 use pillion_workspace::{Match, Query, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, cannot};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::review::failure::FileError;
 
 const MOST_MATCHES: usize = 200;
 
@@ -44,12 +42,12 @@ impl Tool for Grep {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let workspace = session.workspace();
-            let rules = session.paths();
+            let workspace = context.workspace();
+            let rules = context.paths();
             let path = access.path().to_owned();
             let query = Query {
                 path: path.clone(),
@@ -59,7 +57,7 @@ impl Tool for Grep {
             // The gate has judged the path itself, but not what lies under it.
             let hidden = move |file: &std::path::Path| rules.hides_in_search(file, &path);
             let found = workspace.grep(&self.pattern, query, hidden).await;
-            let found = found.map_err(|error| cannot("search", self.path(), &error))?;
+            let found = found.map_err(|error| FileError::new("search", self.path(), &error))?;
             let line =
                 |Match { path, line, text }: &Match| format!("{}:{line}:{text}\n", workspace.name(path));
             let mut content: String = found.items.iter().map(line).collect();

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use super::{ToolContext, ToolError};
 use pillion_text::{ChangedLines, changed_lines, lines, to_lf, without_ending};
 use serde_json::Value;
-
-use crate::Session;
 
 /// Files of these kinds hold rows that may start with a number and a tab.
 const TABLE_EXTENSIONS: &str = "conll conllu csv dat tab tsv";
@@ -41,7 +40,7 @@ fn is_copy_of(file: &[&str], line: &str) -> bool {
 }
 
 /// Takes the line numbers off an `edit` call's texts, if its `old_string` is numbered as `read` shows the file.
-pub(super) fn strip_from_edit(session: &Session, arguments: &mut Value) {
+pub(super) fn strip_from_edit(context: &ToolContext<'_>, arguments: &mut Value) {
     let [Some(path), Some(old), Some(new)] =
         ["path", "old_string", "new_string"].map(|key| arguments[key].as_str())
     else {
@@ -50,7 +49,7 @@ pub(super) fn strip_from_edit(session: &Session, arguments: &mut Value) {
     if !lines(old).any(is_numbered) {
         return;
     }
-    let known = session.knowledge(&session.workspace().resolve(path), "");
+    let known = context.knowledge(&context.workspace().resolve(path), "");
     let Some(file) = known.and_then(|known| known.read) else { return };
     if let Some([old, new]) = edit_without_numbers(&to_lf(&file), &to_lf(old), &to_lf(new)) {
         arguments["old_string"] = old.into();
@@ -97,17 +96,17 @@ fn split_row(line: &str) -> Option<(usize, &str)> {
 
 impl NumberCheck<'_> {
     /// Refuses a change that would save line numbers. `name` is what to call the file.
-    pub fn refuse_copies(&self, session: &Session, name: &str) -> Result<(), String> {
-        let Some(line) = self.first_copy(session) else { return Ok(()) };
-        Err(format!(
+    pub fn refuse_copies(&self, context: &ToolContext<'_>, name: &str) -> Result<(), ToolError> {
+        let Some(line) = self.first_copy(context) else { return Ok(()) };
+        Err(ToolError::Refused(format!(
             "Not changed: line {} of {name} would start with a number and a tab, as `read` shows lines. Send the \
              text without the line numbers. If they really belong in the file, add them with a command.",
             line + 1
-        ))
+        )))
     }
 
     /// The new text without its line numbers, if every line has one and they can mean nothing else.
-    pub fn stripped(&self, session: &Session) -> Option<String> {
+    pub fn stripped(&self, context: &ToolContext<'_>) -> Option<String> {
         let mut stripped = String::new();
         let mut last = 0;
         for line in lines(self.new) {
@@ -122,7 +121,7 @@ impl NumberCheck<'_> {
         let is_numbered_twice =
             numbered_rows(self.old) > 0 && numbered_rows(&stripped) * 2 >= lines(&stripped).count();
         let has_one_meaning = self.has_extension(SOURCE_EXTENSIONS) || is_numbered_twice;
-        (has_one_meaning && self.first_copy(session).is_some()).then_some(stripped)
+        (has_one_meaning && self.first_copy(context).is_some()).then_some(stripped)
     }
 
     fn has_extension(&self, extensions: &str) -> bool {
@@ -131,7 +130,7 @@ impl NumberCheck<'_> {
     }
 
     /// The first line of the new text, from zero, whose number comes from `read`.
-    fn first_copy(&self, session: &Session) -> Option<usize> {
+    fn first_copy(&self, context: &ToolContext<'_>) -> Option<usize> {
         if !lines(self.new).any(is_numbered) {
             return None;
         }
@@ -154,7 +153,7 @@ impl NumberCheck<'_> {
         }
         // A table may well be made by numbering the lines of a list, but not those of another table.
         let may_come_from_elsewhere = |line: &str| !is_table || line.matches('\t').count() > 1;
-        session.known_texts().iter().find_map(|text| {
+        context.known_texts().iter().find_map(|text| {
             let other: Vec<&str> = lines(text).collect();
             let copy = added().find(|(_, line)| may_come_from_elsewhere(line) && is_copy_of(&other, line));
             copy.map(|(index, _)| index)

@@ -1,15 +1,13 @@
 //! The `list` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
 use pillion_workspace::{Query, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, cannot};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::review::failure::FileError;
 
 const MOST_ENTRIES: usize = 500;
 
@@ -42,14 +40,15 @@ impl Tool for List {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let workspace = session.workspace();
+            let workspace = context.workspace();
             let glob = self.pattern.clone().filter(|pattern| !pattern.is_empty());
             let query = Query { path: access.path().to_owned(), glob, limit: MOST_ENTRIES };
-            let found = workspace.list(query).await.map_err(|error| cannot("list", self.path(), &error))?;
+            let found =
+                workspace.list(query).await.map_err(|error| FileError::new("list", self.path(), &error))?;
             let line = |(path, is_folder): &(std::path::PathBuf, bool)| {
                 workspace.name(path) + if *is_folder { "/\n" } else { "\n" }
             };

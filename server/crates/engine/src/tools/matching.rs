@@ -5,8 +5,8 @@ use std::path::Path;
 use pillion_text::{LocateError, Replaced, Tolerance, line_edits, merge, nearest};
 use pillion_workspace::{FileChange, View};
 
-use super::{Changes, cannot};
-use crate::Session;
+use super::{Changes, ToolContext, ToolError};
+use crate::review::failure::FileError;
 
 /// Some of the model's text has no place in the file, or several.
 pub(super) struct Miss {
@@ -19,19 +19,19 @@ pub(super) struct Miss {
 }
 
 impl Miss {
-    pub fn explain(&self, name: &str, text: &str) -> String {
+    pub fn explain(&self, name: &str, text: &str) -> ToolError {
         let Self { what, sought, error, cure } = self;
         match error {
-            LocateError::Ambiguous { lines } => {
-                format!("{what} stands more than once in {name}. It starts on lines {lines:?}: {cure}.")
+            LocateError::Ambiguous { lines } => ToolError::Refused(format!(
+                "{what} stands more than once in {name}. It starts on lines {lines:?}: {cure}."
+            )),
+            LocateError::Unplaced => {
+                ToolError::Refused(format!("{what} does not say where in {name} its lines go: {cure}."))
             }
-            LocateError::Unplaced => format!("{what} does not say where in {name} its lines go: {cure}."),
-            LocateError::Missing => {
-                format!(
-                    "{what} is not in {name}.{}",
-                    near(text, sought).unwrap_or(" Read the file again.".to_owned())
-                )
-            }
+            LocateError::Missing => match near(text, sought) {
+                Some(nearest) => ToolError::NoMatch { problem: format!("{what} is not in {name}."), nearest },
+                None => ToolError::Refused(format!("{what} is not in {name}. Read the file again.")),
+            },
         }
     }
 }
@@ -53,15 +53,17 @@ impl Changes {
     /// with somebody else's.
     pub(super) fn locate(
         &mut self,
-        session: &std::sync::Arc<Session>,
+        context: &ToolContext<'_>,
         path: &Path,
         view: View,
         sought: &str,
         make: impl Fn(&str) -> Result<Replaced, Miss>,
-    ) -> Result<(), String> {
-        let (name, current) = (session.workspace().name(path), &view.text);
-        let known =
-            session.knowledge(path, current).ok_or_else(|| format!("Read {name} before editing it."))?;
+    ) -> Result<(), ToolError> {
+        let name = context.workspace().name(path);
+        let current = &view.text;
+        let known = context
+            .knowledge(path, current)
+            .ok_or_else(|| ToolError::Refused(format!("Read {name} before editing it.")))?;
         let in_current = || make(current).map_err(|miss| miss.explain(&name, current));
         let overlaps_only_formatting = |replaced: &Replaced| {
             known
@@ -88,15 +90,18 @@ impl Changes {
                     }
                     (Err(_), _) if overlaps_only_formatting(&replaced) => (read, replaced),
                     (Err(overlap), _) => {
-                        return Err(cannot("edit", &name, &overlap.into())
-                            + &near(current, sought).unwrap_or_default());
+                        let problem = FileError::new("edit", &name, &overlap.into()).for_model();
+                        return Err(ToolError::NoMatch {
+                            problem,
+                            nearest: near(current, sought).unwrap_or_default(),
+                        });
                     }
                 },
             };
         if replaced.text == base {
-            return Err(format!(
+            return Err(ToolError::Refused(format!(
                 "That would change nothing in {name}. Its line endings are kept, whatever you send."
-            ));
+            )));
         }
         self.remarks.extend(match replaced.tolerance {
             Tolerance::Nothing => None,
@@ -107,8 +112,9 @@ impl Changes {
                 Some(format!("Your indentation is not that of {name}, so the file's was used."))
             }
         });
-        self.remarks.extend(session.pass_on(path, &view));
-        let (base, text) = (Some(base.to_owned()), Some(replaced.text));
+        self.remarks.extend(context.remark_on(path, &view));
+        let base = Some(base.to_owned());
+        let text = Some(replaced.text);
         self.files.push(FileChange { path: path.to_owned(), base, text, ..FileChange::default() });
         Ok(())
     }

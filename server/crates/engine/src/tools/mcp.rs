@@ -1,7 +1,6 @@
 //! An MCP server's own tools, and the `mcp` tool, which reaches those that are not listed.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_mcp::{Health, Offer, Reply};
@@ -15,10 +14,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::lenient::{self, Checks};
-use super::{Output, Tool};
-use crate::mcp::plain_schema;
-use crate::{Session, images};
+use super::faults::{self, Checks};
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::services::images;
+use crate::services::mcp::plain_schema;
+use crate::shared::mcp_servers::McpServers;
 
 /// Use an MCP server: `list` its tools and resources, `describe` a tool before you `call` it, `read` a resource.
 #[derive(Deserialize, JsonSchema)]
@@ -43,8 +43,8 @@ enum Action {
 
 /// The name and arguments that a `call` stands for, so that rules and hooks see one form only.
 pub(super) fn as_own_call(input: &Value) -> Option<(String, Value)> {
-    let (server, tool) =
-        (input["server"].as_str()?, input["tool"].as_str().filter(|_| input["action"] == "call")?);
+    let server = input["server"].as_str()?;
+    let tool = input["tool"].as_str().filter(|_| input["action"] == "call")?;
     let arguments = match &input["arguments"] {
         Value::Null => json!({}),
         // A model may write an object with no schema as a string.
@@ -73,31 +73,33 @@ impl Tool for Mcp {
         Access::Service(Service::new(ServiceKind::Mcp, Effect::Network, &[&self.server, "resources"], uri))
     }
 
-    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
-        session.mcp_server(&self.server).map(drop)
+    fn check(&self, context: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
+        context.mcp().get(&self.server)?;
+        Ok(())
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let connected = session.mcp_server(&self.server)?;
+            let connected = context.mcp().get(&self.server)?;
             connected.server.settled().await;
             let offer = connected.server.offer();
             match (self.action, &self.tool, &self.uri) {
-                (Action::Read, _, Some(uri)) => {
-                    output(session, connected.server.read(uri).await.map_err(|error| error.to_string())?)
-                        .await
-                }
+                (Action::Read, _, Some(uri)) => output(context, connected.server.read(uri).await?).await,
                 _ if connected.server.health() != Health::Ready && offer.tools.is_empty() => {
-                    Err(format!("The MCP server `{}` {}", self.server, connected.state()))
+                    Err(ToolError::Refused(format!("The MCP server `{}` {}", self.server, connected.state())))
                 }
                 (Action::List, ..) => Ok(Output::Text(listing(&offer))),
                 (Action::Describe, Some(name), _) => {
                     let tool = find(&offer, name).ok_or_else(|| no_such_tool(&offer, name))?;
                     Ok(Output::Text(format!("{}\nArguments: {}", tool.description, tool.schema)))
                 }
-                _ => {
-                    Err("`read` needs a `uri`, and the others a `tool`. `arguments` is an object.".to_owned())
-                }
+                _ => Err(ToolError::refused(
+                    "`read` needs a `uri`, and the others a `tool`. `arguments` is an object.",
+                )),
             }
         })
     }
@@ -123,17 +125,17 @@ fn find<'a>(offer: &'a Offer, name: &str) -> Option<&'a pillion_mcp::Tool> {
 }
 
 /// The schema of `mcp__SERVER__TOOL`. While its server starts, the one that the model was offered stands in.
-pub(super) fn schema_of(session: &Session, name: &str) -> Option<Value> {
+pub(super) fn schema_of(context: &ToolContext<'_>, name: &str) -> Option<Value> {
     let (server, tool) = name.strip_prefix(PREFIX)?.split_once("__")?;
-    let offer = session.mcp_server(server).ok()?.server.offer();
-    find(&offer, tool).map(|tool| plain_schema(&tool.schema)).or_else(|| session.offered_schema(name))
+    let offer = context.mcp().get(server).ok()?.server.offer();
+    find(&offer, tool).map(|tool| plain_schema(&tool.schema)).or_else(|| context.offered_schema(name))
 }
 
-fn no_such_tool(offer: &Offer, name: &str) -> String {
-    format!(
+fn no_such_tool(offer: &Offer, name: &str) -> ToolError {
+    ToolError::Refused(format!(
         "That server has no tool `{name}`.{}",
         suggestion(name, offer.tools.iter().map(|tool| &*tool.name))
-    )
+    ))
 }
 
 /// `mcp__SERVER__TOOL`.
@@ -160,39 +162,40 @@ impl Tool for OwnTool {
         Access::Service(Service::new(ServiceKind::Mcp, Effect::Execute, &words, self.arguments.to_string()))
     }
 
-    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
-        let server = session.mcp_server(&self.server)?.server;
-        let (offer, is_ready) = (server.offer(), server.health() == Health::Ready);
+    fn check(&self, context: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
+        let server = context.mcp().get(&self.server)?.server;
+        let offer = server.offer();
+        let is_ready = server.health() == Health::Ready;
         match find(&offer, &self.tool) {
             Some(tool) => {
-                lenient::explain(&tool.name, &plain_schema(&tool.schema), &self.arguments, Checks::Types)
-                    .map_or(Ok(()), Err)
+                faults::explain(&tool.name, &plain_schema(&tool.schema), &self.arguments, Checks::Types)
+                    .map_or(Ok(()), |fault| Err(ToolError::Refused(fault)))
             }
             None if is_ready => Err(no_such_tool(&offer, &self.tool)),
             None => Ok(()),
         }
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let server = session.mcp_server(&self.server)?.server;
+            let server = context.mcp().get(&self.server)?.server;
             server.settled().await;
             let name = find(&server.offer(), &self.tool).map_or(self.tool.clone(), |tool| tool.name.clone());
-            output(
-                session,
-                server.call(&name, self.arguments.clone()).await.map_err(|error| error.to_string())?,
-            )
-            .await
+            output(context, server.call(&name, self.arguments.clone()).await?).await
         })
     }
 }
 
-/// By what the server says of the tool that a service names.
-pub(crate) async fn effect_of(session: &Session, service: &Service) -> Effect {
+/// The effect of the tool that a service names, by what its server says of it.
+pub(crate) async fn effect_of(servers: &McpServers, service: &Service) -> Effect {
     let (ServiceKind::Mcp, [server, tool]) = (service.kind, &service.words[..]) else {
         return service.effect;
     };
-    let Ok(connected) = session.mcp_server(server) else { return service.effect };
+    let Ok(connected) = servers.get(server) else { return service.effect };
     connected.server.settled().await;
     let offer = connected.server.offer();
     let mut named = offer.tools.iter().filter(|offered| plain_name(&offered.name) == *tool).peekable();
@@ -200,13 +203,14 @@ pub(crate) async fn effect_of(session: &Session, service: &Service) -> Effect {
 }
 
 async fn output(
-    session: &Session,
+    context: &ToolContext<'_>,
     Reply { text, images: pictures, is_error }: Reply,
-) -> Result<Output, String> {
-    let (mut text, mut images) = (pillion_secrets::mask(&text).into_owned(), Vec::new());
+) -> Result<Output, ToolError> {
+    let mut text = pillion_secrets::mask(&text).into_owned();
+    let mut images = Vec::new();
     for bytes in pictures {
-        let image = if session.takes_images() {
-            images::from_bytes(bytes).await
+        let image = if context.takes_images() {
+            images::from_bytes(bytes).await.map_err(|error| error.to_string())
         } else {
             Err("you take none".to_owned())
         };
@@ -216,5 +220,5 @@ async fn output(
         }
     }
     let text = if text.trim().is_empty() { "[It gave no text.]".to_owned() } else { text };
-    if is_error { Err(text) } else { Ok(Output::Pictured(text, images)) }
+    if is_error { Err(ToolError::Failed(text)) } else { Ok(Output::WithImages(text, images)) }
 }

@@ -1,16 +1,13 @@
 //! The `memory` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Effect, Service, ServiceKind};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
-use crate::library::memory::Scope;
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::services::library::memory::Scope;
 
 /// Keep a short note for later sessions: a preference of the user's, or a fact that was hard to find. No secrets.
 #[derive(Deserialize, JsonSchema)]
@@ -44,15 +41,23 @@ impl Tool for Memory {
         })
     }
 
-    fn check(&self, _: &Session, _: &Access) -> Result<(), String> {
-        self.add.as_ref().or(self.remove.as_ref()).map(drop).ok_or("Give `add`, `remove` or both.".to_owned())
+    fn check(&self, _: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
+        self.add
+            .as_ref()
+            .or(self.remove.as_ref())
+            .map(drop)
+            .ok_or(ToolError::refused("Give `add`, `remove` or both."))
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let (settings, scope) = (session.settings(), self.scope.unwrap_or_default());
+            let scope = self.scope.unwrap_or_default();
             let new = self.add.as_deref().map(|note| pillion_secrets::mask(note).into_owned());
-            session.engine.library(&settings).change_memory(scope, self.remove.as_deref(), new.as_deref())?;
+            context.change_memory(scope, self.remove.clone(), new).await?;
             Ok(Output::Text(format!("The notes on {} are changed.", scope.meaning())))
         })
     }

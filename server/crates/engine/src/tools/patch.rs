@@ -2,18 +2,18 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::Diff;
 use pillion_text::patch::{self, FilePatch, Operation, Part, PartError};
 use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matching::Miss;
-use super::{Changes, Output, Tool, cannot};
-use crate::{Diff, Session};
+use super::{Changes, Output, Tool, ToolContext, ToolError};
+use crate::review::failure::FileError;
 
 /// Add, change, move and delete files in one step: all of it is made, or none.
 #[derive(Deserialize, JsonSchema)]
@@ -64,39 +64,40 @@ impl Tool for ApplyPatch {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let (mut changes, mut targets) = (Changes::default(), access.targets().iter());
+            let in_patch = |error| ToolError::InPatch(Box::new(error));
+            let mut changes = Changes::default();
+            let mut targets = access.targets().iter();
             let mut named_paths = HashSet::new();
             for file in &self.input.0 {
                 let targets: Vec<&Target> = targets.by_ref().take(named(file).count()).collect();
                 let is_named_again = targets.iter().any(|target| named_paths.contains(&target.resolved));
                 named_paths.extend(targets.iter().map(|target| &target.resolved));
-                add(&mut changes, session, file, &targets, is_named_again).await.map_err(|problem| {
-                    match problem.split_once(" The nearest") {
-                        Some((start, rest)) => format!("{start} No file was changed. The nearest{rest}"),
-                        None => format!("{problem} No file was changed."),
-                    }
-                })?;
+                add(&mut changes, context, file, &targets, is_named_again).await.map_err(in_patch)?;
             }
-            changes.checked(session).await.map_err(|problem| format!("{problem} No file was changed."))
+            changes.checked(context).await.map_err(in_patch)
         })
     }
 }
 
 async fn add(
     changes: &mut Changes,
-    session: &Arc<Session>,
+    context: &ToolContext<'_>,
     file: &FilePatch,
     targets: &[&Target],
     is_named_again: bool,
-) -> Result<(), String> {
-    let (workspace, name, path) = (session.workspace(), &file.path, &targets[0].resolved);
+) -> Result<(), ToolError> {
+    let workspace = context.workspace();
+    let name = &file.path;
+    let path = &targets[0].resolved;
     let move_to = targets.get(1).map(|target| &target.resolved).filter(|to| *to != path);
     if targets[0].is_link() && (move_to.is_some() || file.operation == Operation::Delete) {
-        return Err(format!("{name} is a symbolic link. Move or remove the link itself with `shell`."));
+        return Err(ToolError::Refused(format!(
+            "{name} is a symbolic link. Move or remove the link itself with `shell`."
+        )));
     }
     let earlier =
         |path: &PathBuf| changes.files.iter().position(|change| change.paths().any(|named| named == path));
@@ -117,26 +118,26 @@ async fn add(
             return Ok(());
         }
         _ => {
-            return Err(format!(
+            return Err(ToolError::Refused(format!(
                 "The patch names {name}, or where it moves to, in two ways. Make it two patches."
-            ));
+            )));
         }
     }
-    let view = workspace.read(path).await.map_err(|error| cannot("change", name, &error))?;
+    let view = workspace.read(path).await.map_err(|error| FileError::new("change", name, &error))?;
     match (&file.operation, view) {
-        (Operation::Add(text), view) => changes.replace_whole(session, path, view, text)?,
-        (_, None) => return Err(format!("There is no file {name}.")),
+        (Operation::Add(text), view) => changes.replace_whole(context, path, view, text)?,
+        (_, None) => return Err(ToolError::Refused(format!("There is no file {name}."))),
         (Operation::Delete, Some(View { text, .. })) => {
             // What the user has added since the model looked is not the model's to delete.
             let known =
-                session.knowledge(path, &text).filter(|known| !known.is_current).and_then(|known| known.read);
+                context.knowledge(path, &text).filter(|known| !known.is_current).and_then(|known| known.read);
             let base = Some(known.map_or(text, |read| read.to_string()));
             changes.files.push(FileChange { path: path.clone(), base, ..FileChange::default() });
         }
         (Operation::Update { parts, .. }, Some(View { text, .. }))
             if parts.iter().all(|part| part.old == part.new) =>
         {
-            move_to.ok_or(format!("The section for {name} changes nothing."))?;
+            move_to.ok_or(ToolError::Refused(format!("The section for {name} changes nothing.")))?;
             changes.files.push(FileChange {
                 path: path.clone(),
                 base: Some(text.clone()),
@@ -147,7 +148,7 @@ async fn add(
         (Operation::Update { parts, .. }, Some(view)) => {
             let parts = &with_values_of(&view.text, parts);
             let make = |text: &str| patch::apply(text, parts).map_err(|failed| miss(failed, parts));
-            changes.locate(session, path, view, &parts[0].old.join("\n"), make)?;
+            changes.locate(context, path, view, &parts[0].old.join("\n"), make)?;
         }
     }
     if let Some((to, change)) = move_to.zip(changes.files.last_mut()) {
@@ -171,7 +172,8 @@ fn miss(PartError { part, sought, error }: PartError, parts: &[Part]) -> Miss {
 pub(super) fn stored_diffs(input: &str, paths: &[PathBuf]) -> Vec<Diff> {
     let mut paths = paths.iter().cloned();
     let diff = |file: FilePatch| {
-        let (first, moved) = (paths.next()?, named(&file).nth(1).and_then(|_| paths.next()));
+        let first = paths.next()?;
+        let moved = named(&file).nth(1).and_then(|_| paths.next());
         let side = |parts: &[Part], side: fn(&Part) -> &Vec<String>| {
             Some(parts.iter().flat_map(side).map(|line| format!("{line}\n")).collect())
         };

@@ -1,15 +1,12 @@
 //! The `plan` tool, with which plan mode ends.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 /// In plan mode, ask the user's leave to begin the work. Write the plan in the same reply, before this call.
 #[derive(Deserialize, JsonSchema)]
@@ -28,7 +25,7 @@ impl Tool for Plan {
         Access::Session
     }
 
-    fn run<'a>(&'a self, _: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(&'a self, _: &'a ToolContext<'a>, _: &'a Access) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async { Ok(Output::Plan) })
     }
 }

@@ -1,7 +1,6 @@
 //! The `read` tool.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_model::Image;
@@ -12,8 +11,9 @@ use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, cannot};
-use crate::{Session, images};
+use super::{Output, Tool, ToolContext, ToolError};
+use crate::review::failure::FileError;
+use crate::services::images;
 
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64 << 10;
@@ -43,25 +43,31 @@ impl Tool for Read {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let path = access.path().to_owned();
             if Image::is_named(&path) && path.exists() {
-                let image = if session.takes_images() {
-                    images::from_file(path).await
-                } else {
-                    Err("you take no images".to_owned())
+                let cannot_read = |why: &dyn std::fmt::Display| {
+                    ToolError::Failed(format!("Cannot read {}: {why}.", self.path))
                 };
-                return image.map(Output::image).map_err(|why| format!("Cannot read {}: {why}.", self.path));
+                if !context.takes_images() {
+                    return Err(cannot_read(&"you take no images"));
+                }
+                return images::from_file(path).await.map(Output::image).map_err(|error| cannot_read(&error));
             }
-            let view =
-                session.workspace().read(&path).await.map_err(|error| cannot("read", &self.path, &error))?;
-            let view = view.ok_or_else(|| format!("There is no file {}. Find it with `list`.", self.path))?;
+            let view = context
+                .workspace()
+                .read(&path)
+                .await
+                .map_err(|error| FileError::new("read", &self.path, &error))?;
+            let view = view.ok_or_else(|| {
+                ToolError::Refused(format!("There is no file {}. Find it with `list`.", self.path))
+            })?;
             learn_from_text(&path, &view.text);
             let mut content = self.numbered(&mask(&view.text))?;
-            content.extend(session.pass_on(&path, &view).map(|remark| remark + "\n"));
+            content.extend(context.remark_on(&path, &view).map(|remark| remark + "\n"));
             Ok(Output::File { content, path, view })
         })
     }
@@ -80,19 +86,20 @@ pub(crate) fn lines_shown(result: &str, text: &str) -> LineSet {
 }
 
 impl Read {
-    fn numbered(&self, text: &str) -> Result<String, String> {
+    fn numbered(&self, text: &str) -> Result<String, ToolError> {
         let total = pillion_text::lines(text).count();
         let skipped = self.offset.unwrap_or(1).saturating_sub(1);
         if total == 0 {
             return Ok("[The file is empty.]\n".to_owned());
         }
         if skipped >= total {
-            return Err(format!("{} has only {total} lines.", self.path));
+            return Err(ToolError::Refused(format!("{} has only {total} lines.", self.path)));
         }
         let wanted = pillion_text::lines(text)
             .skip(skipped)
             .take(self.limit.unwrap_or(MOST_LINES).clamp(1, MOST_LINES));
-        let (mut content, mut last) = (String::new(), skipped);
+        let mut content = String::new();
+        let mut last = skipped;
         for line in wanted {
             last += 1;
             let _ = writeln!(content, "{last}\t{}", pillion_text::shortened(line, LONGEST_LINE));

@@ -1,6 +1,5 @@
 //! The `repl` tool.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -10,8 +9,7 @@ use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 const USUAL_TIMEOUT_MS: u64 = 60_000;
 const MOST_CODE_BYTES: usize = 120 << 10;
@@ -32,29 +30,30 @@ impl Tool for Repl {
 
     /// To the rules it is what it would be as a command.
     fn access(&self, workspace: &Workspace) -> Access {
-        let (command, folder) = ("python3 -".to_owned(), workspace.root().to_owned());
+        let command = "python3 -".to_owned();
+        let folder = workspace.root().to_owned();
         Access::Execute(Execution { command, folder, ..Execution::default() })
     }
 
-    fn check(&self, _: &Session, _: &Access) -> Result<(), String> {
+    fn check(&self, _: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
         (self.code.len() <= MOST_CODE_BYTES)
             .then_some(())
-            .ok_or("The code can be at most 120 KiB.".to_owned())
+            .ok_or(ToolError::refused("The code can be at most 120 KiB."))
     }
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let Access::Execute(execution) = access else { unreachable!("`access` made it") };
             if self.reset == Some(true) {
-                session.stop_repl();
+                context.commands().stop_python();
             }
             let asked = self.timeout_ms.filter(|ms| *ms > 0).unwrap_or(USUAL_TIMEOUT_MS);
-            let limit = Duration::from_millis(asked.min(session.settings().tasks.timeout_ms.get()));
-            session.evaluate(execution, &self.code, limit).await.map(Output::Text)
+            let limit = Duration::from_millis(asked.min(context.config().tasks.timeout_ms.get()));
+            Ok(Output::Text(context.commands().evaluate_python(execution, &self.code, limit).await?))
         })
     }
 }

@@ -1,10 +1,11 @@
 //! What `shell` and `task` answer with.
 
 use pillion_process::{Excerpt, State, Task};
+use pillion_protocol::CallStatus;
 use serde::{Deserialize, Serialize};
 
+use super::ToolContext;
 use super::hints::Ended;
-use crate::{CallStatus, Session};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
@@ -30,9 +31,9 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    pub(super) fn new(session: &Session, task: &Task, excerpt: Excerpt) -> Self {
+    pub(super) fn new(context: &ToolContext<'_>, task: &Task, excerpt: Excerpt) -> Self {
         let status = task.status();
-        let hint = session.origin(&task.id).bounds.zip(status.exit_code).and_then(|(bounds, code)| {
+        let hint = context.commands().bounds_of(task).zip(status.exit_code).and_then(|(bounds, code)| {
             let Task { command, folder, .. } = task;
             Ended { command, folder, bounds: &bounds, output: &excerpt.text, has_failed: code != 0 }.hint()
         });

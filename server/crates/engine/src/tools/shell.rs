@@ -1,6 +1,5 @@
 //! The `shell` tool.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -12,8 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::report::Report;
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 /// Linux takes no longer argument.
 const MOST_COMMAND_BYTES: usize = 120 << 10;
@@ -64,14 +62,21 @@ impl Tool for Shell {
         })
     }
 
-    fn check(&self, session: &Session, access: &Access) -> Result<(), String> {
-        let listed = &session.settings().permissions.env_keys;
+    fn check(&self, context: &ToolContext<'_>, access: &Access) -> Result<(), ToolError> {
+        let listed = &context.config().permissions.env_keys;
         if !access.path().is_dir() {
-            Err(format!("There is no folder {}.", session.workspace().name(access.path())))
+            Err(ToolError::Refused(format!(
+                "There is no folder {}.",
+                context.workspace().name(access.path())
+            )))
         } else if self.command.len() > MOST_COMMAND_BYTES || self.command.contains('\0') {
-            Err("A command can hold at most 120 KiB, and no NUL. Write it to a file first.".to_owned())
+            Err(ToolError::refused(
+                "A command can hold at most 120 KiB, and no NUL. Write it to a file first.",
+            ))
         } else if let Some(key) = self.env_keys.iter().flatten().find(|key| !listed.contains(key)) {
-            Err(format!("`{key}` is not in the user's `permissions.env_keys`, which lists {listed:?}."))
+            Err(ToolError::Refused(format!(
+                "`{key}` is not in the user's `permissions.env_keys`, which lists {listed:?}."
+            )))
         } else {
             Ok(())
         }
@@ -79,23 +84,23 @@ impl Tool for Shell {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let Access::Execute(execution) = access else { unreachable!("`access` made it") };
-            let (workspace, settings) = (session.workspace(), session.settings());
-            let (limits, keys) = (&settings.tasks, self.env_keys.as_deref().unwrap_or_default());
+            let workspace = context.workspace();
+            let commands = context.commands();
+            let limits = &context.config().tasks;
+            let keys = self.env_keys.as_deref().unwrap_or_default();
             let (usual_wait, longest_life) = match self.background == Some(true) {
                 true => (0, limits.background_timeout_ms.get()),
                 // The user can see and stop their own, which may be a server.
                 false if execution.is_users => (limits.wait_ms, limits.background_timeout_ms.get()),
                 false => (limits.wait_ms, limits.timeout_ms.get()),
             };
-            let mut spec = session.spec(execution).await?;
-            if execution.may_write() {
-                spec.observer = Some(session.observer());
-            }
+            let mut spec = commands.spec(execution).await?;
+
             spec.withheld.retain(|name| !keys.contains(name));
             spec.lifetime = Duration::from_millis(
                 self.timeout_ms.filter(|ms| *ms > 0).unwrap_or(u64::MAX).min(longest_life),
@@ -108,17 +113,17 @@ impl Tool for Shell {
             let names =
                 |paths: Vec<_>| paths.iter().map(|path: &std::path::PathBuf| workspace.name(path)).collect();
             let unsaved_files = names(workspace.unsaved().await.into_iter().map(|file| file.path).collect());
-            let proposed_files = names(session.files_with_proposals());
-            let task = session.start_task(spec, execution)?;
+            let proposed_files = names(context.files_with_proposals());
+            let task = commands.start(spec, execution)?;
             let wait = self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms);
-            session
-                .attend(
+            commands
+                .wait_for(
                     &task,
                     super::task::after(if execution.is_goal { longest_life.saturating_mul(2) } else { wait }),
                 )
                 .await;
             let output = task.take_unread(self.max_output_bytes.unwrap_or(usize::MAX));
-            Ok(Output::Task(Report { unsaved_files, proposed_files, ..Report::new(session, &task, output) }))
+            Ok(Output::Task(Report { unsaved_files, proposed_files, ..Report::new(context, &task, output) }))
         })
     }
 }

@@ -1,15 +1,12 @@
 //! The `skill` tool.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Effect, Service, ServiceKind};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 /// Load a skill's instructions, or install skills if the user asks for that.
 #[derive(Deserialize, JsonSchema)]
@@ -34,14 +31,21 @@ impl Tool for SkillCall {
         Access::Service(Service { insists: Some("for all of your projects"), ..service })
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let Some(source) = &self.install else {
-                let name = self.name.as_deref().ok_or("Give a `name`, or something to `install`.")?;
-                return session.skill(name, false).map(Output::Text);
+                let name = self
+                    .name
+                    .as_deref()
+                    .ok_or(ToolError::refused("Give a `name`, or something to `install`."))?;
+                return Ok(Output::Text(context.load_skill(name).await?));
             };
-            let installed = session.engine.library(&session.settings()).install(source, false).await?;
-            session.look_for_commands();
+            let installed = context.install_skills(source).await?;
+
             let said = [format!("Installed {}.", installed.items.join(", "))];
             Ok(Output::Text([&said[..], &installed.warnings].concat().join("\n")))
         })

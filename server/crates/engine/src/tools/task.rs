@@ -13,8 +13,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::report::Report;
-use super::{Output, Tool};
-use crate::Session;
+use super::{Output, Tool, ToolContext, ToolError};
 
 const MOST_INPUT_BYTES: usize = 64 << 10;
 /// For a program to answer its input.
@@ -53,17 +52,19 @@ pub(super) async fn after(milliseconds: u64) {
     }
 }
 
-fn not_written(error: std::io::Error) -> String {
-    format!("Cannot write to the task: {error}.")
+fn not_written(error: std::io::Error) -> ToolError {
+    ToolError::Failed(format!("Cannot write to the task: {error}."))
 }
 
 impl TaskCall {
-    fn task(&self, session: &Session) -> Result<Arc<Task>, String> {
-        let id = self.task_id.as_deref().ok_or("This action needs a `task_id`.")?;
+    fn task(&self, context: &ToolContext<'_>) -> Result<Arc<Task>, ToolError> {
+        let id = self.task_id.as_deref().ok_or(ToolError::refused("This action needs a `task_id`."))?;
         let gone = || {
-            format!("There is no task `{id}`. Tasks end with Pillion, and are forgotten soon after they end.")
+            ToolError::Refused(format!(
+                "There is no task `{id}`. Tasks end with Pillion, and are forgotten soon after they end."
+            ))
         };
-        session.own_tasks().into_iter().find(|task| task.id == id).ok_or_else(gone)
+        context.commands().tasks().into_iter().find(|task| task.id == id).ok_or_else(gone)
     }
 }
 
@@ -93,23 +94,29 @@ impl Tool for TaskCall {
         }
     }
 
-    fn check(&self, session: &Session, _: &Access) -> Result<(), String> {
+    fn check(&self, context: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
         if self.action != Action::Write {
             Ok(())
         } else if self.input.as_ref().is_none_or(|input| input.len() > MOST_INPUT_BYTES) {
-            Err("`write` needs an `input` of at most 64 KiB.".to_owned())
-        } else if !self.task(session)?.takes_input() {
-            Err("Only a running task with `stdin` or `tty` takes input, until that is closed.".to_owned())
+            Err(ToolError::refused("`write` needs an `input` of at most 64 KiB."))
+        } else if !self.task(context)?.takes_input() {
+            Err(ToolError::refused(
+                "Only a running task with `stdin` or `tty` takes input, until that is closed.",
+            ))
         } else {
             Ok(())
         }
     }
 
-    fn run<'a>(&'a self, session: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             // Waiting on a server that never ends must not hold the turn for hours.
-            let longest_wait = session.settings().tasks.timeout_ms.get();
-            let task = || self.task(session);
+            let longest_wait = context.config().tasks.timeout_ms.get();
+            let task = || self.task(context);
             let usual_wait = match self.action {
                 Action::List => {
                     let row = |task: &Arc<Task>| {
@@ -117,17 +124,17 @@ impl Tool for TaskCall {
                         json!({ "task_id": task.id, "command": task.command, "state": status.state.name(), "exit_code": status.exit_code, "left_processes_running": status.leftovers })
                     };
                     return Ok(Output::Text(
-                        json!({ "tasks": session.own_tasks().iter().map(row).collect::<Vec<_>>() })
+                        json!({ "tasks": context.commands().tasks().iter().map(row).collect::<Vec<_>>() })
                             .to_string(),
                     ));
                 }
                 Action::ReadLog => {
                     let page = task()?.read_log(self.offset.unwrap_or(0));
                     let (excerpt, next_offset) =
-                        page.map_err(|error| format!("Cannot read the log: {error}."))?;
+                        page.map_err(|error| ToolError::Failed(format!("Cannot read the log: {error}.")))?;
                     return Ok(Output::Task(Report {
                         next_offset,
-                        ..Report::new(session, &*task()?, excerpt)
+                        ..Report::new(context, &*task()?, excerpt)
                     }));
                 }
                 Action::Poll => 0,
@@ -150,19 +157,20 @@ impl Tool for TaskCall {
                     0
                 }
             };
-            let (task, wait, mut hint) =
-                (&task()?, self.wait_ms.unwrap_or(usual_wait).min(longest_wait), None);
+            let task = &task()?;
+            let wait = self.wait_ms.unwrap_or(usual_wait).min(longest_wait);
+            let mut hint = None;
             let enough = async {
                 tokio::select! {
                     biased;
                     () = after(wait) => {}
-                    () = session.steered(), if wait > ANSWER_MS => {
+                    () = context.until_steered(), if wait > ANSWER_MS => {
                         hint = Some("The wait ended because the user sent a message.".to_owned());
                     }
                 }
             };
-            session.attend(task, enough).await;
-            let report = Report::new(session, task, task.take_unread(usize::MAX));
+            context.commands().wait_for(task, enough).await;
+            let report = Report::new(context, task, task.take_unread(usize::MAX));
             Ok(Output::Task(Report { hint: hint.or(report.hint), ..report }))
         })
     }

@@ -1,16 +1,14 @@
 //! The `todo` tool. The list lives in the log alone: the newest call is the plan.
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
+use pillion_protocol::{CallStatus, Card, Event, PlanStatus, PlanStep};
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool};
-use crate::{CallStatus, Card, Event, Session};
+use super::{Output, Tool, ToolContext, ToolError};
 
 const MOST_STEPS: usize = 100;
 const LONGEST_STEP: usize = 300;
@@ -20,20 +18,6 @@ const LONGEST_STEP: usize = 300;
 #[serde(deny_unknown_fields)]
 pub struct Todo {
     todos: Vec<PlanStep>,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct PlanStep {
-    pub content: String,
-    pub status: PlanStatus,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PlanStatus {
-    Pending,
-    InProgress,
-    Completed,
 }
 
 /// The new plan, if this call has set one.
@@ -53,10 +37,10 @@ impl Tool for Todo {
         Access::Session
     }
 
-    fn run<'a>(&'a self, _: &'a Arc<Session>, _: &'a Access) -> BoxFuture<'a, Result<Output, String>> {
+    fn run<'a>(&'a self, _: &'a ToolContext<'a>, _: &'a Access) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             if self.todos.len() > MOST_STEPS {
-                return Err(format!("A plan has at most {MOST_STEPS} steps."));
+                return Err(ToolError::Refused(format!("A plan has at most {MOST_STEPS} steps.")));
             }
             Ok(Output::Text("The user sees the plan.".to_owned()))
         })

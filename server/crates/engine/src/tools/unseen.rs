@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use pillion_text::{LineSet, lines, shortened, without_ending};
 
+use super::ToolError;
 use super::read::LONGEST_LINE;
 
 const MOST_RANGES_NAMED: usize = 8;
@@ -32,7 +33,7 @@ pub(super) fn with_cut_lines_restored(old: &str, new: &str) -> Option<String> {
 }
 
 /// Refuses `new` if it changes or drops a line of `old` that is not among those `shown`, and says what to do.
-pub(super) fn refuse_blind_write(name: &str, old: &str, new: &str, shown: &LineSet) -> Result<(), String> {
+pub(super) fn refuse_blind_write(name: &str, old: &str, new: &str, shown: &LineSet) -> Result<(), ToolError> {
     let lost = shown.others_lost_in(old, new);
     if lost.is_empty() {
         return Ok(());
@@ -61,7 +62,7 @@ pub(super) fn refuse_blind_write(name: &str, old: &str, new: &str, shown: &LineS
             named(&too_long)
         );
     }
-    Err(refusal)
+    Err(ToolError::Refused(refusal))
 }
 
 /// Such as "line 4" or "lines 1, 7 to 9".

@@ -1,7 +1,6 @@
 //! The `write` tool.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
@@ -12,8 +11,8 @@ use serde::Deserialize;
 
 use super::line_numbers::NumberCheck;
 use super::unseen::{refuse_blind_write, with_cut_lines_restored};
-use super::{Changes, Output, Tool, cannot};
-use crate::Session;
+use super::{Changes, Output, Tool, ToolContext, ToolError};
+use crate::review::failure::FileError;
 
 /// Create a file, with its folders, or replace the whole text of one that you have read.
 #[derive(Deserialize, JsonSchema)]
@@ -34,18 +33,18 @@ impl Tool for Write {
 
     fn run<'a>(
         &'a self,
-        session: &'a Arc<Session>,
+        context: &'a ToolContext<'a>,
         access: &'a Access,
-    ) -> BoxFuture<'a, Result<Output, String>> {
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
-            let view = session
+            let view = context
                 .workspace()
                 .read(access.path())
                 .await
-                .map_err(|error| cannot("write", &self.path, &error))?;
+                .map_err(|error| FileError::new("write", &self.path, &error))?;
             let mut changes = Changes::default();
-            changes.replace_whole(session, access.path(), view, &self.content)?;
-            changes.checked(session).await
+            changes.replace_whole(context, access.path(), view, &self.content)?;
+            changes.checked(context).await
         })
     }
 }
@@ -54,28 +53,28 @@ impl Changes {
     /// Adds the change that gives a file this text, in the file's own manner.
     pub(super) fn replace_whole(
         &mut self,
-        session: &Arc<Session>,
+        context: &ToolContext<'_>,
         path: &Path,
         view: Option<View>,
         content: &str,
-    ) -> Result<(), String> {
-        let name = session.workspace().name(path);
+    ) -> Result<(), ToolError> {
+        let name = context.workspace().name(path);
         let Some(view) = view else {
             let text =
-                self.without_line_numbers(session, NumberCheck { path, old: "", new: content }, &name)?;
+                self.without_line_numbers(context, NumberCheck { path, old: "", new: content }, &name)?;
             self.files.push(FileChange { path: path.to_owned(), text: Some(text), ..FileChange::default() });
             return Ok(());
         };
         // The base is what the model read, so whatever the user has typed since is merged, not lost.
-        let known = session.knowledge(path, &view.text).filter(|known| !known.holds_unread_changes);
+        let known = context.knowledge(path, &view.text).filter(|known| !known.holds_unread_changes);
         let (base, shown) = known
             .and_then(|known| Some((known.read?, known.shown)))
-            .ok_or_else(|| format!("{name} exists. Read it before replacing it."))?;
+            .ok_or_else(|| ToolError::Refused(format!("{name} exists. Read it before replacing it.")))?;
 
         let content = content.strip_prefix('\u{feff}').unwrap_or(content);
         let content = &pillion_secrets::masker().restore(content, &base);
         let mut text =
-            self.without_line_numbers(session, NumberCheck { path, old: &base, new: content }, &name)?;
+            self.without_line_numbers(context, NumberCheck { path, old: &base, new: content }, &name)?;
         if let Some(with_tabs) = with_tabs_of(&base, &text) {
             self.remarks.push(format!("{name} is indented with tabs, so your spaces became tabs."));
             text = with_tabs;
@@ -87,7 +86,7 @@ impl Changes {
         let text = with_endings_of(&base, &with_final_newline_of(&base, &text));
         refuse_blind_write(&name, &base, &text, &shown)?;
 
-        self.remarks.extend(session.pass_on(path, &view));
+        self.remarks.extend(context.remark_on(path, &view));
         self.files.push(FileChange {
             path: path.to_owned(),
             base: Some(base.to_string()),
@@ -99,16 +98,16 @@ impl Changes {
 
     fn without_line_numbers(
         &mut self,
-        session: &Session,
+        context: &ToolContext<'_>,
         check: NumberCheck<'_>,
         name: &str,
-    ) -> Result<String, String> {
-        if let Some(stripped) = check.stripped(session) {
+    ) -> Result<String, ToolError> {
+        if let Some(stripped) = check.stripped(context) {
             self.remarks
                 .push(format!("The line numbers of `read` are no part of {name}, so they were taken off."));
             return Ok(stripped);
         }
-        check.refuse_copies(session, name)?;
+        check.refuse_copies(context, name)?;
         Ok(check.new.to_owned())
     }
 }

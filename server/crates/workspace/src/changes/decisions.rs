@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
+pub use pillion_protocol::Decision;
 use pillion_text::{Hunk, HunkId, HunkKind};
 
 use super::operation::Operation;
@@ -15,16 +16,6 @@ use crate::review::load::load;
 use crate::review::reviewed_file::{Fate, ReviewedFile};
 use crate::review::reviews::Reviews;
 use crate::review::step::{Cause, Step};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Decision {
-    /// Accept a proposed hunk, or revert an applied one. Passes over conflicted hunks.
-    Swap,
-    /// Like `Swap`, but it replaces what the user typed in a conflicted hunk.
-    SwapOverTyping,
-    /// Reject a proposed hunk, or keep an applied one.
-    Drop,
-}
 
 /// What came of a batch of decisions.
 #[derive(Default)]

@@ -39,7 +39,7 @@ pub(crate) async fn changes_since(reviews: &Reviews, turn: u32, steps: Vec<Step>
                 file.hunks.remove(|hunk| hunk.turn < turn);
             }
         }
-        let proposed = Diff::of_review(&pending, HunkKind::Proposed);
+        let proposed = crate::review::diff::diffs_of_review(&pending, HunkKind::Proposed);
         TurnChanges { applied: applied.into_diffs(), proposed, unsure: unsure.into_diffs() }
     })
     .await

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_protocol::wire;
+use pillion_protocol::{command, wire};
 
 use crate::api::documents;
 use crate::api::door::ApiDoor;
@@ -31,9 +31,7 @@ pub async fn edit(door: &Arc<dyn ApiDoor>, params: wire::EditParams) -> Result<a
         }
         None => session.refined_edit(&params.instruction).await,
     };
-    answer_at_end(door, Turn::start(session, prompt.map_err(Error::refused)?))
-        .await
-        .map(acp::PromptResponse::new)
+    answer_at_end(door, Turn::start(session, prompt?)).await.map(acp::PromptResponse::new)
 }
 
 pub async fn mentions(
@@ -53,5 +51,5 @@ pub async fn withdraw(
     params: wire::WithdrawParams,
 ) -> Result<wire::WithdrawResult, Error> {
     let session = door.named_or_default(params.session_id.as_deref())?;
-    Ok(wire::WithdrawResult { withdrawn: session.withdraw(params.id.as_deref()).len() })
+    Ok(wire::WithdrawResult { withdrawn: session.send(command::Withdraw(params.id)).len() })
 }

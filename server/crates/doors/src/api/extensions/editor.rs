@@ -35,7 +35,13 @@ fn problem(diagnostic: wire::Diagnostic) -> Option<Problem> {
 pub async fn formatted(door: &Arc<dyn ApiDoor>, params: wire::FormattedParams) -> Result<(), Error> {
     let path = documents::path(&params.uri)?;
     for session in door.named_or_all(params.session_id.as_deref())? {
-        session.formatted(&path, params.from, params.to).await;
+        session
+            .send(pillion_protocol::command::FileFormatted {
+                path: path.clone(),
+                from_version: params.from,
+                to_version: params.to,
+            })
+            .await;
     }
     Ok(())
 }

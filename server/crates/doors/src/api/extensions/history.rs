@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::past::{MOST_MATCHES, Match};
+use pillion_engine::history::{MOST_MATCHES, Match};
 use pillion_protocol::wire;
 use pillion_text::one_line;
 use pillion_workspace::resolve;
@@ -18,7 +18,7 @@ pub async fn search(
     params: wire::SearchParams,
 ) -> Result<wire::SearchResult, Error> {
     let workspace = params.cwd.as_deref().map(resolve);
-    let found = door.live().engine.search(workspace.as_deref(), &params.query, MOST_MATCHES).await?;
+    let found = door.live().hub.history.search(workspace.as_deref(), &params.query, MOST_MATCHES).await?;
     let row = |Match { session, excerpt }| wire::FoundSession {
         info: session_info(&**door, session, params.cwd.clone()),
         excerpt: one_line(&excerpt, 200),
@@ -27,14 +27,14 @@ pub async fn search(
 }
 
 pub async fn fork(door: &Arc<dyn ApiDoor>, params: wire::ForkParams) -> Result<acp::SessionInfo, Error> {
-    let engine = &door.live().engine;
-    let fork = engine.fork(&engine.find(&params.session_id).await?, params.turn).await?;
+    let hub = &door.live().hub;
+    let fork = hub.history.fork(&hub.history.find(&params.session_id).await?, params.turn).await?;
     Ok(session_info(&**door, fork, None))
 }
 
 pub async fn rename(door: &Arc<dyn ApiDoor>, params: wire::RenameParams) -> Result<wire::Empty, Error> {
-    let engine = &door.live().engine;
-    engine.rename(&engine.find(&params.session_id).await?, &params.title).await?;
+    let hub = &door.live().hub;
+    hub.history.rename(&hub.history.find(&params.session_id).await?, &params.title).await?;
     Ok(wire::Empty {})
 }
 
@@ -42,12 +42,12 @@ pub async fn export(
     door: &Arc<dyn ApiDoor>,
     params: wire::ExportParams,
 ) -> Result<wire::ExportResult, Error> {
-    let engine = &door.live().engine;
+    let hub = &door.live().hub;
     let format = match params.format {
         None | Some(wire::ExportFormat::Markdown) => Format::Markdown,
         Some(wire::ExportFormat::Json) => Format::Json,
     };
     Ok(wire::ExportResult {
-        text: export::text(engine, &engine.find(&params.session_id).await?, format).await?,
+        text: export::text(hub, &hub.history.find(&params.session_id).await?, format).await?,
     })
 }

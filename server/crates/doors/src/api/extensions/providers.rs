@@ -14,15 +14,15 @@ use crate::key_check::{self, Verdict};
 pub fn settings(door: &dyn ApiDoor) -> Result<Arc<Config>, Error> {
     let folder = match door.root() {
         Some(root) => root.to_owned(),
-        None => pillion_config::folders::current().map_err(Error::refused)?,
+        None => pillion_config::folders::current().map_err(Error::invalid)?,
     };
-    door.live().engine.settings.load(&folder).map_err(Error::refused)
+    door.live().hub.config.load(&folder).map_err(Error::invalid)
 }
 
 pub async fn list(door: &Arc<dyn ApiDoor>, _: wire::Empty) -> Result<wire::ProvidersResult, Error> {
-    let engine = &door.live().engine;
+    let hub = &door.live().hub;
     let row = |provider: Provider| {
-        let source = engine.models.key_source(&provider).ok().filter(|source| *source != KeySource::None);
+        let source = hub.models.key_source(&provider).ok().filter(|source| *source != KeySource::None);
         wire::Provider {
             title: provider.preset.map_or(&*provider.name, |preset| preset.title).to_owned(),
             key_page: provider
@@ -34,26 +34,25 @@ pub async fn list(door: &Arc<dyn ApiDoor>, _: wire::Empty) -> Result<wire::Provi
             name: provider.name,
         }
     };
-    let providers = engine.models.providers(&settings(&**door).unwrap_or_default()).into_iter();
+    let providers = hub.models.providers(&settings(&**door).unwrap_or_default()).into_iter();
     let hosted = providers.filter(|provider| provider.preset.is_none_or(|preset| !preset.is_local()));
     Ok(wire::ProvidersResult {
         providers: hosted.map(row).collect(),
-        settings_file: engine.settings.path().to_string_lossy().into_owned(),
+        settings_file: hub.config.path().to_string_lossy().into_owned(),
     })
 }
 
 /// Without `check` this waits for nothing, so the very next request has the key.
 pub async fn lend_key(door: &Arc<dyn ApiDoor>, params: wire::KeyParams) -> Result<wire::Empty, Error> {
-    let engine = &door.live().engine;
+    let hub = &door.live().hub;
     if let (Some(key), Some(true)) = (&params.key, params.check) {
-        let provider =
-            engine.models.provider(&*settings(&**door)?, &params.provider).map_err(Error::refused)?;
+        let provider = hub.models.provider(&*settings(&**door)?, &params.provider).map_err(Error::invalid)?;
         if let Verdict::Bad(fault) =
-            key_check::typed_key(engine, &provider, key).await.map_err(Error::refused)?
+            key_check::typed_key(hub, &provider, key).await.map_err(Error::invalid)?
         {
-            return Err(Error::refused(fault));
+            return Err(Error::invalid(fault));
         }
     }
-    engine.models.lend_key(params.provider, params.key);
+    hub.models.lend_key(params.provider, params.key);
     Ok(wire::Empty {})
 }

@@ -80,8 +80,8 @@ pub async fn decide(
         .flat_map(|file| verb.pick(file.hunks.iter()))
         .filter(|id| named.as_ref().is_none_or(|named| named.contains(id)))
         .collect();
-    let decided = verb.decide(&sessions, params.reason.as_deref(), |hunk| chosen.contains(&hunk.id.0)).await;
-    Ok(wire::DecideResult { decided: decided.map_err(Error::refused)? })
+    let decided = verb.decide(&sessions, params.reason.as_deref(), &chosen).await;
+    Ok(wire::DecideResult { decided: decided? })
 }
 
 /// `files` is the whole review, in which the other end of a move is found.

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use pillion_engine::{RewindScope, RewindTo};
-use pillion_protocol::wire;
+use pillion_protocol::{RewindScope, RewindTo, command, wire};
 
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
@@ -14,7 +13,7 @@ pub async fn turns(
     params: wire::SessionParams,
 ) -> Result<wire::RewindTurnsResult, Error> {
     let session = door.named_or_default(params.session_id.as_deref())?;
-    let turns = session.past_turns().await.map_err(Error::refused)?;
+    let turns = session.past_turns().await?;
     let turns = turns.into_iter().map(|turn| wire::PastTurn { turn: turn.number, prompt: turn.prompt });
     Ok(wire::RewindTurnsResult { turns: turns.collect() })
 }
@@ -30,7 +29,7 @@ pub async fn preview(
         (_, None) => RewindTo::Back(1),
     };
     let scope = RewindScope { files: true, conversation: true, commands: false };
-    let preview = session.preview_rewind(to, scope).await.map_err(Error::refused)?;
+    let preview = session.send(command::PreviewRewind(to, scope)).await?;
     let paths = door.client_paths(session.id());
     Ok(render::rewind::to_wire(&session, &preview, |path| paths.text(path)))
 }
@@ -49,6 +48,6 @@ pub async fn confirm(
     if !scope.files && !scope.conversation {
         return Err(Error::NothingToRewind);
     }
-    session.confirm_rewind(params.id, scope).await.map_err(Error::refused)?;
+    session.send(command::ConfirmRewind(params.id, scope)).await?;
     Ok(wire::Empty {})
 }

@@ -11,7 +11,7 @@ use crate::api::error::Error;
 use crate::sign_in;
 
 pub async fn begin(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::BeginSignInResult, Error> {
-    let attempt = door.live().engine.models.chatgpt.begin_sign_in().await.map_err(Error::SignIn)?;
+    let attempt = door.live().hub.models.chatgpt.begin_sign_in().await.map_err(Error::SignIn)?;
     Ok(wire::BeginSignInResult {
         url: attempt.url().to_owned(),
         account: attempt.returning_account().map(str::to_owned),
@@ -20,7 +20,7 @@ pub async fn begin(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::BeginSignI
 
 pub async fn wait(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::WaitForSignInResult, Error> {
     let settings = settings(&**door).unwrap_or_default();
-    match sign_in::finish(&door.live().engine, &settings, &attempt(&**door)?).await {
+    match sign_in::finish(&door.live().hub, &settings, &attempt(&**door)?).await {
         Ok(message) => Ok(wire::WaitForSignInResult { signed_in: true, message }),
         Err(error @ pillion_oauth::Error::Cancelled) => {
             Ok(wire::WaitForSignInResult { signed_in: false, message: error.to_string() })
@@ -40,7 +40,7 @@ pub async fn cancel(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<Empty, Error> {
 }
 
 pub async fn sign_out(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::SignOutResult, Error> {
-    let outcome = door.live().engine.models.chatgpt.sign_out().await.map_err(Error::SignIn)?;
+    let outcome = door.live().hub.models.chatgpt.sign_out().await.map_err(Error::SignIn)?;
     Ok(wire::SignOutResult {
         message: sign_in::sign_out_message(&outcome),
         is_still_valid: matches!(outcome, SignOut::NotRevoked(_)),
@@ -49,5 +49,5 @@ pub async fn sign_out(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::SignOut
 
 /// The newest sign-in that this process has begun.
 fn attempt(door: &dyn ApiDoor) -> Result<Attempt, Error> {
-    door.live().engine.models.chatgpt.attempt().ok_or(Error::NoSignIn)
+    door.live().hub.models.chatgpt.attempt().ok_or(Error::NoSignIn)
 }

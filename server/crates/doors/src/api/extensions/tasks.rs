@@ -70,13 +70,13 @@ pub async fn sandbox(
     params: wire::SessionParams,
 ) -> Result<wire::SandboxResult, Error> {
     let session = door.named_or_default(params.session_id.as_deref())?;
-    let settings = session.reload_settings().map_err(Error::refused)?;
+    let settings = session.reload_config().map_err(Error::invalid)?;
     let protection = session.protection().await;
     let ports = session.published_ports().into_iter();
     Ok(wire::SandboxResult {
         protection: protection.name().to_owned(),
         level: settings.sandbox.level.name().to_owned(),
-        description: session.describe(&protection),
+        description: protection.describe(&settings),
         ports: ports.map(|port| wire::PublishedPort { inside: port.inside, outside: port.outside }).collect(),
     })
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, RequestPermissionOutcome};
 use parking_lot::Mutex;
-use pillion_engine::{Answer, Approval, Question, Session};
+use pillion_engine::Session;
 use pillion_protocol::wire::{self, methods};
+use pillion_protocol::{Answer, Approval, Question, command};
 use serde::Deserialize;
 use tokio::task::JoinHandle;
 
@@ -69,7 +70,7 @@ impl Approvals {
         let id = approval.id;
         let answers = approval.question.answers();
         let waiting = tokio::spawn(async move {
-            session.answer(id, form::answer(response.await.ok(), &answers));
+            session.send(command::AnswerQuestion(id, form::answer(response.await.ok(), &answers)));
         });
         Asked { request_id, waiting }
     }
@@ -93,7 +94,7 @@ impl Approvals {
                     Answer::Nobody { reason: format!("the editor could not ask ({}).", error.message) }
                 }
             };
-            session.answer(id, answer);
+            session.send(command::AnswerQuestion(id, answer));
         });
         Asked { request_id, waiting }
     }

@@ -2,7 +2,8 @@
 //! room for an answer in the user's own words.
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::{Answer, Approval, Question, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Answer, Approval, Question};
 use pillion_text::exactly;
 
 const CHOICE: &str = "choice";

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1 as acp;
 use parking_lot::Mutex;
-use pillion_engine::{CallStatus, Event, Session};
+use pillion_engine::Session;
 use pillion_process::Task;
+use pillion_protocol::{CallStatus, Event};
 use tokio::task::JoinHandle;
 
 use crate::api::{send, updates};
-use crate::render::wording::{fenced, task_line};
+use crate::render::wording::{ended_task_line, fenced};
 use crate::rpc::Peer;
 
 /// Each update replaces the last whole, so it must stay small.
@@ -37,7 +38,7 @@ impl Drop for Shown {
 impl LiveOutput {
     pub fn event(&self, peer: &Peer, session: &Arc<Session>, event: &Event) {
         match event {
-            Event::TaskStarted(task) => {
+            Event::TaskStarted(id) if let Some(task) = session.task(id) => {
                 let call_id = session.origin(&task.id).call_id;
                 let updates = tokio::spawn(follow(
                     peer.clone(),
@@ -60,10 +61,12 @@ impl LiveOutput {
                         || shown.task.status().is_alive() && outcome.status != CallStatus::Cancelled
                 });
             }
-            Event::TaskEnded(task, origin) => {
+            Event::TaskEnded(task) => {
                 self.0.lock().retain(|shown| shown.task.id != task.id);
-                show(peer, session.id(), &origin.call_id, task);
-                send::update(peer, session.id(), updates::remark(&task_line(task)));
+                if let Some(kept) = session.task(&task.id) {
+                    show(peer, session.id(), &task.origin.call_id, &kept);
+                }
+                send::update(peer, session.id(), updates::remark(&ended_task_line(task)));
             }
             _ => {}
         }

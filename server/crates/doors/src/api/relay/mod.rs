@@ -10,8 +10,9 @@ use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
 use parking_lot::Mutex;
-use pillion_engine::{CallKind, Event, Session};
+use pillion_engine::Session;
 use pillion_protocol::wire::{self, methods};
+use pillion_protocol::{CallKind, Event};
 
 use self::approvals::Approvals;
 use self::live_output::LiveOutput;
@@ -150,8 +151,12 @@ impl Relay {
         mut updates: Vec<SessionUpdate>,
     ) {
         match event {
-            Event::TaskStarted(task) => self.tasks.started(session, paths, task),
-            Event::TaskGoesOn(task) => self.tasks.changed(session, paths, task),
+            Event::TaskStarted(id) if let Some(task) = session.task(id) => {
+                self.tasks.started(session, paths, &task)
+            }
+            Event::TaskGoesOn(id) if let Some(task) = session.task(id) => {
+                self.tasks.changed(session, paths, &task)
+            }
             Event::ApprovalAsked(approval) => {
                 let draws_forms = self.shows.lock().forms;
                 self.approvals.ask(session, paths, approval, draws_forms);

@@ -1,8 +1,9 @@
 //! What a plugin is told beyond ACP, so that its chat follows from the server's messages alone.
 
 use agent_client_protocol_schema::v1::SessionUpdate;
-use pillion_engine::{Approval, CallKind, Diff, Ending, Event, Question, Session};
+use pillion_engine::Session;
 use pillion_protocol::wire::{self, QuestionKind, methods};
+use pillion_protocol::{Approval, CallKind, Diff, Ending, Event, Question};
 
 use crate::api::folders::ClientPaths;
 use crate::api::options::config_options;

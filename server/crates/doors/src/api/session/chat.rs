@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{Engine, Session};
+use pillion_engine::{Services, Session};
 use tokio_util::sync::CancellationToken;
 
 use super::mcp_login;
@@ -21,8 +21,8 @@ impl Chat for ClientChat<'_> {
         if self.door.is_plugin() { Surface::Plugin } else { Surface::AcpEditor }
     }
 
-    fn engine(&self) -> &Engine {
-        &self.door.live().engine
+    fn services(&self) -> &Services {
+        &self.door.live().hub
     }
 
     fn folder(&self) -> &Path {

@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 
 use agent_client_protocol_schema::v1::{ContentBlock, EmbeddedResourceResource};
-use pillion_engine::{Mention, Place, Prompt, Session, images};
+use pillion_engine::{Place, Session, images};
 use pillion_protocol::wire::{self, PromptBlock, PromptParams};
+use pillion_protocol::{Mention, Prompt};
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 

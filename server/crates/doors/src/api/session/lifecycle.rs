@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::{Event, Session};
+use pillion_engine::Session;
+use pillion_protocol::Event;
 use pillion_protocol::wire::Empty;
 
 use super::opening::Opening;
@@ -34,7 +35,7 @@ pub async fn load(
     let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
     let session = live::resume(door.clone(), &request.session_id.0, &opening.cwd).await?;
     prepare(door, &session, &opening).await;
-    let events = door.live().engine.replay(session.id(), session.workspace()).await?;
+    let events = pillion_engine::replay(&door.live().hub.history, session.id(), session.workspace()).await?;
     if let Some(relay) = door.relay() {
         relay.replay(&session, &events);
     }
@@ -82,7 +83,7 @@ async fn finish_opening(door: Arc<dyn ApiDoor>, session: Arc<Session>, opening: 
         for warning in warnings {
             door.send_update(&session, updates::remark(&warning));
         }
-        session.tell_of_recovery().await;
+        session.recover_files().await;
         session.look_ahead().await;
     });
 }
@@ -98,9 +99,9 @@ pub async fn delete(door: &Arc<dyn ApiDoor>, request: acp::DeleteSessionRequest)
         close_session(&**door, &session).await;
     }
     // Only the whole id will do here, and a session that is unknown counts as deleted.
-    let engine = &door.live().engine;
-    match engine.find(id).await {
-        Ok(summary) if summary.id == id => deletion::delete(engine, &summary).await?,
+    let hub = &door.live().hub;
+    match hub.history.find(id).await {
+        Ok(summary) if summary.id == id => deletion::delete(hub, &summary).await?,
         Err(error @ pillion_engine::Error::Store(_)) => return Err(error.into()),
         _ => {}
     }

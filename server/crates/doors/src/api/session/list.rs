@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::past::Summary;
+use pillion_engine::history::Summary;
 use pillion_workspace::resolve;
 
 use crate::api::door::ApiDoor;
@@ -19,7 +19,7 @@ pub async fn list(
 ) -> Result<acp::ListSessionsResponse, Error> {
     let after = request.cursor.map(|cursor| parse_cursor(&cursor).ok_or(Error::ForeignCursor)).transpose()?;
     let workspace = request.cwd.as_deref().map(resolve);
-    let page = door.live().engine.list(workspace.as_deref(), after, Some(PAGE_LENGTH)).await?;
+    let page = door.live().hub.history.list(workspace.as_deref(), after, Some(PAGE_LENGTH)).await?;
     let last = page.last().filter(|_| page.len() == PAGE_LENGTH as usize);
     let next_cursor = last.map(|last| format!("{}:{}", last.updated_at, last.id));
     let sessions = page.into_iter().map(|summary| {

@@ -19,9 +19,9 @@ pub async fn run(
     name: &str,
     cancel: &CancellationToken,
 ) -> Result<Option<String>, Error> {
-    let connected = session.mcp_server(name).map_err(Error::refused)?;
-    let begun = cancel.run_until_cancelled(connected.wanted().begin_login(session.engine())).await;
-    let Some(login) = begun.transpose().map_err(Error::refused)? else { return Ok(None) };
+    let connected = session.mcp_server(name).map_err(Error::invalid)?;
+    let begun = cancel.run_until_cancelled(session.services().mcp.begin_login(connected.wanted())).await;
+    let Some(login) = begun.transpose().map_err(Error::invalid)? else { return Ok(None) };
 
     let url = login.url().to_owned();
     let message = format!("Log in to the MCP server {name}, within five minutes.");
@@ -36,7 +36,7 @@ pub async fn run(
         None => Ok(Some(format!("The login to `{name}` was declined."))),
         Some(None) => Ok(None),
         Some(Some(finished)) => {
-            finished.map_err(Error::refused)?;
+            finished.map_err(Error::invalid)?;
             connected.server.restart();
             Ok(Some(format!("You are logged in to `{name}`.")))
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::Session;
 use pillion_engine::mcp::{Transport, Wanted};
+use pillion_protocol::command;
 use pillion_text::one_line;
 
 use crate::api::error::Error;
@@ -32,9 +33,9 @@ impl Opening {
     /// Gives the session its additional folders and its MCP servers. Returns a warning for each server that cannot
     /// be used.
     pub fn apply_to(self, session: &Arc<Session>) -> Vec<String> {
-        session.set_other_folders(
+        session.send(command::SetOtherFolders(
             self.paths.additional().iter().map(|folder| folder.resolved.clone()).collect(),
-        );
+        ));
         let mut wanted = Vec::new();
         let mut warnings = Vec::new();
         for server in self.servers {
@@ -46,7 +47,7 @@ impl Opening {
                         args: server.args,
                         env: server.env.into_iter().map(|variable| (variable.name, variable.value)).collect(),
                         folder: session.workspace().root().to_owned(),
-                        withheld: session.settings().key_variables(),
+                        withheld: session.config().key_variables(),
                     },
                 )),
                 acp::McpServer::Http(server) => {

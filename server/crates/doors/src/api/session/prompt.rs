@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{self as acp, StopReason};
-use pillion_engine::{CallStatus, Prompt, TurnStatus};
 use pillion_protocol::wire::PromptParams;
+use pillion_protocol::{CallStatus, Prompt, TurnStatus, command};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -34,7 +34,7 @@ pub async fn prompt_with_request_id(
 pub async fn cancel(door: &Arc<dyn ApiDoor>, params: acp::CancelNotification) -> Result<(), Error> {
     let session = door.open_session(&params.session_id.0)?;
     door.live().submissions.cancel(Some(session.id()));
-    session.cancel_all();
+    session.send(command::CancelAll);
     Ok(())
 }
 

@@ -20,6 +20,7 @@ pub fn without_final_newline(text: &Rope, edit: &Edit) -> Edit {
     let start = text.line_to_byte(text.byte_to_line(edit.span.start).saturating_sub(1));
     let old = text.byte_slice(start..).to_string();
     let new = format!("{}{}", &old[..edit.span.start - start], edit.text);
-    let (old, new) = (without_ending(&old), without_ending(&new));
+    let old = without_ending(&old);
+    let new = without_ending(&new);
     Edit::new(Span::new(start, start + old.len()), new).trimmed(old)
 }

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pillion_engine::{Event, Question, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Event, Question};
 use pillion_text::{Edit, Rope, Span, line_ending, one_line, to_lf};
 use tokio::sync::Notify;
 

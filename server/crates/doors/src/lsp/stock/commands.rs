@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_engine::{Mention, Place, Prompt, RewindScope, Session};
+use pillion_engine::{Place, Session};
 use pillion_process::Task;
 use pillion_protocol::wire::{ShowParams, methods};
+use pillion_protocol::{Mention, Prompt, RewindScope, command};
 use tower_lsp_server::ls_types as lsp;
 
 use super::action::{Action, Topic};
@@ -137,8 +138,7 @@ impl Commands {
 
     async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), Error> {
         let sessions = self.live.all();
-        let decided =
-            verb.decide(&sessions, None, |hunk| hunks.contains(&hunk.id.0)).await.map_err(Error::refused)?;
+        let decided = verb.decide(&sessions, None, &hunks).await?;
         match hunks.len().saturating_sub(decided) {
             0 => {}
             _ if decided == 0 => self.tell_stale(),
@@ -152,7 +152,7 @@ impl Commands {
             let approval = session.approvals().into_iter().find(|approval| approval.id == approval_id);
             let answer =
                 approval.and_then(|approval| approval.question.answers().into_iter().nth(answer_index));
-            answer.is_some_and(|answer| session.answer(approval_id, answer))
+            answer.is_some_and(|answer| session.send(command::AnswerQuestion(approval_id, answer)))
         };
         if !self.live.all().iter().any(answer_in) {
             self.tell_stale();
@@ -166,13 +166,13 @@ impl Commands {
             self.tell_stale();
             return Ok(());
         };
-        let done = session.confirm_rewind(preview, scope).await.map_err(Error::refused)?;
+        let done = session.send(command::ConfirmRewind(preview, scope)).await?;
         let summary = rewind::confirmation(&session, &done, scope).await;
         self.conversation.show_rewound(&session, &summary).await
     }
 
     fn cancel_rewinds(&self) {
-        let cancelled = self.live.all().iter().filter(|session| session.cancel_rewind()).count();
+        let cancelled = self.live.all().iter().filter(|session| session.send(command::CancelRewind)).count();
         if cancelled == 0 {
             self.tell_stale();
         }

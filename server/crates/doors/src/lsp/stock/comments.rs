@@ -184,7 +184,8 @@ fn starting_at(text: &Rope, index: usize) -> Option<Comment> {
 pub fn block(text: &Rope, comment: &Comment) -> RangeInclusive<usize> {
     let depth_of =
         |index| line(text, index).filter(|line| !line.trim().is_empty()).map(|line| indentation(&line).len());
-    let (start, end) = (*comment.lines.start(), *comment.lines.end());
+    let start = *comment.lines.start();
+    let end = *comment.lines.end();
     let depth = depth_of(start).unwrap_or(0);
     let stands_apart = comment.text.ends_with('\n') && start.checked_sub(1).and_then(depth_of).is_none();
     let mut last = end;

@@ -77,14 +77,11 @@ impl Completion {
 
     /// The commands whose name has this start come first, and then those where it follows a group's `:`.
     fn slash_commands(&self, start: &str) -> Vec<Candidate> {
-        let engine = &self.live.engine;
+        let hub = &self.live.hub;
         let custom = match self.conversation.current() {
             Some(session) => session.commands(),
             None => {
-                engine
-                    .library(&engine.settings.load(self.conversation.root()).unwrap_or_default())
-                    .commands()
-                    .items
+                hub.library(&hub.config.load(self.conversation.root()).unwrap_or_default()).commands().items
             }
         };
         let (first, others): (Vec<_>, Vec<_>) =

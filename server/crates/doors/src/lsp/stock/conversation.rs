@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pillion_engine::Session;
+use pillion_protocol::command;
 use tokio::sync::Notify;
 
 use super::chat::Chat;
@@ -114,7 +115,7 @@ impl Conversation {
         let events = if session.title().is_empty() || self.client.capabilities.is_plugin {
             Vec::new()
         } else {
-            self.live.engine.replay(session.id(), session.workspace()).await?
+            pillion_engine::replay(&self.live.hub.history, session.id(), session.workspace()).await?
         };
         self.replace_current(Some(session));
         self.chat.restart(&events);
@@ -142,7 +143,7 @@ impl Conversation {
     /// Resumes the latest session other than the current one.
     pub async fn resume_latest(&self) -> Result<Arc<Session>, Error> {
         let current = self.current();
-        let mut recent = self.live.engine.recent(self.root(), 2).await?.into_iter();
+        let mut recent = self.live.hub.history.recent(self.root(), 2).await?.into_iter();
         let latest = recent.find(|summary| current.as_ref().is_none_or(|current| current.id() != summary.id));
         self.resume(&latest.ok_or(Error::NoEarlierSession)?.id).await
     }
@@ -159,7 +160,7 @@ impl Conversation {
     /// Also ends what has been submitted and is no turn yet.
     pub fn cancel_all_turns(&self) {
         self.live.submissions.cancel(None);
-        self.live.all().iter().for_each(|session| session.cancel());
+        self.live.all().iter().for_each(|session| session.send(command::Cancel));
     }
 
     fn start_session(&self, folder: &Path, is_current: bool) -> Result<Arc<Session>, Error> {
@@ -181,9 +182,13 @@ impl Conversation {
         if self.client.capabilities.is_plugin || self.is_current(&left) {
             return;
         }
-        left.leave();
-        if !left.is_busy() && left.workspace().review().is_empty() && left.running_tasks().is_empty() {
-            self.live.remove(left.id());
+        left.send(command::Leave);
+        if !left.is_busy()
+            && left.workspace().review().is_empty()
+            && left.running_tasks().is_empty()
+            && let Some(door) = self.door.upgrade()
+        {
+            self.live.detach(&left, &*door);
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use pillion_engine::Event;
+use pillion_protocol::Event;
 use pillion_protocol::wire::{self, Empty, methods};
 use pillion_text::{Hunk, HunkId, HunkKind, Span};
 use pillion_workspace::ReviewedFile;

@@ -2,8 +2,6 @@
 
 use crate::{page_files, slash};
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("The chat is not open.")]
@@ -21,16 +19,9 @@ pub enum Error {
     #[error(transparent)]
     Page(#[from] page_files::Error),
     #[error(transparent)]
-    Engine(#[from] pillion_engine::Error),
+    Hub(#[from] pillion_engine::Error),
     #[error(transparent)]
     Slash(#[from] slash::Error),
-    /// A session has refused an inline edit, a decision or a rewind.
     #[error(transparent)]
-    Refused(Cause),
-}
-
-impl Error {
-    pub fn refused(cause: impl Into<Cause>) -> Self {
-        Self::Refused(cause.into())
-    }
+    Session(#[from] pillion_engine::SessionError),
 }

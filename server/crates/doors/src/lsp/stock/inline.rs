@@ -50,10 +50,7 @@ impl InlineEdits {
         let (first, last) = selected.unwrap_or_else(|| comments::block(&text, &comment).into_inner());
         let lines = first.min(*comment.lines.start()) + 1..=last.max(*comment.lines.end()) + 1;
         let session = self.session_for(Some(path))?;
-        let prompt = session
-            .inline_edit(path, lines, instruction, Some(comment.text))
-            .await
-            .map_err(Error::refused)?;
+        let prompt = session.inline_edit(path, lines, instruction, Some(comment.text)).await?;
         self.conversation.tell_of_wait(&Turn::start(session, prompt));
         Ok(true)
     }
@@ -93,9 +90,9 @@ impl InlineEdits {
         let side = self.side_session.lock().upgrade().filter(is_usable);
         let side = side.map_or_else(|| self.conversation.start_side_session(folder), Ok)?;
         *self.side_session.lock() = Arc::downgrade(&side);
-        side.set_mode(current.mode());
+        side.send(pillion_protocol::command::SetMode(current.mode()));
         if let Some(model) = current.model() {
-            side.set_model(&model).map_err(Error::refused)?;
+            side.send(pillion_protocol::command::SetModel(model))?;
         }
         Ok(side)
     }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pillion_engine::{Approval, Ending, Event, Session, TurnStatus};
+use pillion_engine::Session;
+use pillion_protocol::{Approval, Ending, Event, TurnStatus};
 use pillion_text::HunkKind;
 
 use super::chat::Chat;
@@ -34,9 +35,7 @@ impl Messages {
             Event::Prompt { .. } => self.has_typed_in_turn.store(false, Ordering::Relaxed),
             Event::ApprovalAsked(approval) => self.tell_approval(session, approval),
             Event::Notice(text) | Event::Aside(text) => self.client.tell(text),
-            Event::TaskEnded(task, _) => {
-                self.client.tell(&format!("Task {}: {}", task.status(), task.command))
-            }
+            Event::TaskEnded(task) => self.client.tell(&format!("Task {}: {}", task.status, task.command)),
             Event::CallEnded(card, outcome) if card.is_users => {
                 self.tell_own_command(&call_line(card, outcome), &outcome.text)
             }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pillion_engine::{Answer, RewindScope, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Answer, RewindScope};
 use pillion_text::{Hunk, one_line};
 use pillion_workspace::ReviewedFile;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use pillion_engine::Event;
+use pillion_protocol::Event;
 use pillion_text::{line_edits, to_lf};
 use tokio::sync::Notify;
 

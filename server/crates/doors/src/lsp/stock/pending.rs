@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_engine::{Diff, Question, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Diff, Question};
 use pillion_text::{HunkKind, Rope};
 
 use super::error::Error;
@@ -87,7 +88,7 @@ fn diffs(session: &Session, kind: HunkKind) -> Vec<String> {
         };
         format!("{}\n\n{remark}{}", file_heading(session, &diff.path), fenced_diff(session, &diff))
     };
-    Diff::of_review(&files, kind).into_iter().map(part).collect()
+    pillion_workspace::diffs_of_review(&files, kind).into_iter().map(part).collect()
 }
 
 fn fenced_diff(session: &Session, diff: &Diff) -> String {

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_engine::{Event, Session};
+use pillion_engine::Session;
+use pillion_protocol::Event;
 use tower_lsp_server::ls_types::request::WorkDoneProgressCreate;
 use tower_lsp_server::ls_types::{self as lsp, ProgressToken, WorkDoneProgress, notification};
 

@@ -1,6 +1,7 @@
 //! The line that says what the agent is doing, such as `2/5 Add tests: Thinking (context 21% of 100k)`.
 
-use pillion_engine::{Event, Meter, PlanStatus, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Event, Meter, PlanStatus};
 use pillion_text::one_line;
 
 use crate::render::usage;

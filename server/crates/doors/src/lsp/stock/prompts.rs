@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::{Engine, Prompt, Session};
+use pillion_engine::{Services, Session};
+use pillion_protocol::Prompt;
 
 use super::chat::Chat;
 use super::conversation::Conversation;
@@ -131,8 +132,8 @@ impl slash::Chat for Prompts {
         Surface::StockChat
     }
 
-    fn engine(&self) -> &Engine {
-        &self.live.engine
+    fn services(&self) -> &Services {
+        &self.live.hub
     }
 
     fn folder(&self) -> &Path {

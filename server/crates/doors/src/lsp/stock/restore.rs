@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use pillion_engine::past::Summary;
+use pillion_engine::history::Summary;
 use pillion_workspace::Workspace;
 
 use super::conversation::Conversation;
@@ -29,11 +29,11 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(&self) {
-        let engine = &self.live.engine;
-        if let Err(error) = engine.settings.load(self.folders.root()) {
+        let hub = &self.live.hub;
+        if let Err(error) = hub.config.load(self.folders.root()) {
             return self.client.error(error);
         }
-        if !engine.history_file().exists() {
+        if !hub.history.file().exists() {
             return;
         }
         let _prompts_wait = self.live.submissions.hold_line().await;
@@ -45,16 +45,16 @@ impl Restore {
 
     /// Undoes half-done changes in each folder. Returns the sessions that have a pending review.
     async fn recover_folders(&self) -> Result<Vec<Summary>, Error> {
-        let engine = &self.live.engine;
+        let hub = &self.live.hub;
         let buffers = self.documents.buffers();
         let mut sessions = Vec::new();
         for folder in self.folders.all() {
-            if let Ok(settings) = engine.settings.load(&folder) {
+            if let Ok(settings) = hub.config.load(&folder) {
                 settings.declare_encodings(&folder, buffers);
             }
             let workspace = Workspace::new(folder.clone(), buffers.clone(), None);
-            engine.recover_files(&workspace).await.iter().for_each(|warning| self.client.warn(warning));
-            sessions.extend(engine.with_reviews(&folder, REVIEWS_RESTORED).await?);
+            hub.recovery.recover_files(&workspace).await.iter().for_each(|warning| self.client.warn(warning));
+            sessions.extend(hub.history.with_reviews(&folder, REVIEWS_RESTORED).await?);
         }
         Ok(sessions)
     }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use pillion_engine::{Event, Session};
+use pillion_engine::Session;
+use pillion_protocol::{Event, command};
 use tower_lsp_server::ls_types as lsp;
 
 use super::chat::Chat;
@@ -51,7 +52,7 @@ impl StockUi {
         folders: &Arc<Folders>,
         pages_folder: PathBuf,
     ) -> Self {
-        let page_folder = Arc::new(PageFolder::new(live.engine.clone(), pages_folder, folders.root()));
+        let page_folder = Arc::new(PageFolder::new(live.hub.clone(), pages_folder, folders.root()));
         let chat = Arc::new(Chat::new(client, documents, &page_folder, folders.root()));
         let pages = Arc::new(Pages::new(documents, &page_folder));
         let conversation = Arc::new(Conversation::new(door, live, client, folders, &chat));
@@ -156,7 +157,7 @@ impl StockUi {
     pub fn withdraw_unread_messages(&self) {
         if !self.is_plugin {
             let sessions = self.live.all();
-            let unread = sessions.iter().flat_map(|session| session.withdraw(None));
+            let unread = sessions.iter().flat_map(|session| session.send(command::Withdraw(None)));
             self.chat.return_to_draft(unread.map(|queued| queued.text));
         }
     }

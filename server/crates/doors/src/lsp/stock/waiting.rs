@@ -1,6 +1,6 @@
 //! The line that tells of an approval where no buttons can be shown.
 
-use pillion_engine::{Approval, Question};
+use pillion_protocol::{Approval, Question};
 
 use crate::render::wording::approval_line;
 

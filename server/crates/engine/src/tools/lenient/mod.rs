@@ -4,10 +4,8 @@
 //! fits. Everything else is left as the model wrote it, and `faults` names what is wrong with it.
 
 mod built_in;
-mod faults;
 mod fields;
 mod names;
-mod schema;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -16,27 +14,27 @@ use pillion_model::ToolCall;
 use pillion_policy::mcp_names::PREFIX;
 use serde_json::{Value, json};
 
-pub(super) use self::faults::{Checks, explain};
 use self::values::Objects;
+use super::ToolContext;
 use super::line_numbers::strip_from_edit;
-use super::{mcp, schema_of};
-use crate::Session;
+use super::mcp;
+use super::registry::schema_of;
 
 /// The real name of the tool that the model calls `given`, if there is exactly one.
-pub(crate) fn real_name(session: &Session, given: &str) -> Option<String> {
-    names::resolve(given, || session.mcp_tool_names())
+pub(crate) fn real_name(context: &ToolContext<'_>, given: &str) -> Option<String> {
+    names::resolve(given, || context.mcp().tool_names())
 }
 
 /// Corrects the call, and returns whether anything has changed.
-pub(crate) fn correct(session: &Session, call: &mut ToolCall) -> bool {
-    let Some(name) = real_name(session, &call.name) else { return false };
+pub(crate) fn correct(context: &ToolContext<'_>, call: &mut ToolCall) -> bool {
+    let Some(name) = real_name(context, &call.name) else { return false };
     let written = serde_json::from_str::<Value>(&call.arguments).ok();
     let mut is_changed = name != call.name;
     // Some models send a patch as it is, since their own API takes it so.
     let text = written.as_ref().map_or(Some(&*call.arguments), Value::as_str);
     let patch = text.filter(|text| name == "apply_patch" && text.trim_start().starts_with("*** Begin Patch"));
     if let Some(mut arguments) = patch.map(|patch| json!({ "input": patch })).or(written.clone()) {
-        correct_arguments(session, &name, &mut arguments);
+        correct_arguments(context, &name, &mut arguments);
         if Some(&arguments) != written.as_ref() {
             call.arguments = arguments.to_string();
             is_changed = true;
@@ -46,18 +44,18 @@ pub(crate) fn correct(session: &Session, call: &mut ToolCall) -> bool {
     is_changed
 }
 
-fn correct_arguments(session: &Session, tool: &str, arguments: &mut Value) {
+fn correct_arguments(context: &ToolContext<'_>, tool: &str, arguments: &mut Value) {
     if tool.starts_with(PREFIX) {
-        return correct_for_server(session, tool, arguments);
+        return correct_for_server(context, tool, arguments);
     }
     correct_for_built_in(tool, arguments);
     if tool == "edit" {
-        strip_from_edit(session, arguments);
+        strip_from_edit(context, arguments);
     } else if tool == "mcp"
         && let Some((own, _)) = mcp::as_own_call(arguments)
         && let Some(inner) = arguments.get_mut("arguments")
     {
-        correct_for_server(session, &own, inner);
+        correct_for_server(context, &own, inner);
     }
 }
 
@@ -70,8 +68,8 @@ fn correct_for_built_in(tool: &str, arguments: &mut Value) {
     values::correct(schema, arguments, Objects::StayObjects);
 }
 
-fn correct_for_server(session: &Session, tool: &str, arguments: &mut Value) {
-    let schema = mcp::schema_of(session, tool).unwrap_or_default();
+fn correct_for_server(context: &ToolContext<'_>, tool: &str, arguments: &mut Value) {
+    let schema = mcp::schema_of(context, tool).unwrap_or_default();
     fields::unwrap(&schema, arguments);
     values::correct(&schema, arguments, Objects::MayBecomeText);
 }

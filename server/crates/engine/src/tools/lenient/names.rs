@@ -2,7 +2,7 @@
 
 use pillion_policy::mcp_names::PREFIX;
 
-use crate::tools::{TOOLS, check_name};
+use crate::tools::registry::{TOOLS, tool_names};
 
 /// What some APIs put before a tool's name, and models then repeat.
 const NAMESPACES: [&str; 6] = ["functions", "function", "tools", "tool", "default_api", "repo_browser"];
@@ -37,7 +37,7 @@ pub(super) fn resolve(given: &str, server_tools: impl FnOnce() -> Vec<String>) -
     let given = given.split("<|").next().unwrap_or_default().trim();
     let without = |namespace: &&str| given.strip_prefix(namespace)?.strip_prefix(['.', ':', '/']);
     let name = NAMESPACES.iter().find_map(without).unwrap_or(given);
-    if check_name(name).is_ok() {
+    if tool_names().check(name).is_ok() {
         return Some(name.to_owned());
     }
     let wanted = spelling(name);

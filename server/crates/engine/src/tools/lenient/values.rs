@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fields::{decoded, respell};
 use super::names::spelling;
-use super::schema::{Choice, choices, describing, of_field, required};
+use crate::tools::json_schema::{Choice, choices, describing, of_field, required};
 
 /// Up to here, a float holds every integer.
 const LARGEST_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;

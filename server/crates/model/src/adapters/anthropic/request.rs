@@ -54,7 +54,7 @@ fn set_thinking(body: &mut Value, request: &Request<'_>, max_tokens: u64, is_cla
     match request.facts.thinking.unwrap_or(assumed) {
         Thinking::No => {}
         Thinking::Budget => {
-            let budget = effort.map_or(0, Effort::budget).min(max_tokens / 2);
+            let budget = effort.map_or(0, crate::facts::reasoning_budget).min(max_tokens / 2);
             if budget >= 1024 {
                 body["thinking"] = json!({ "type": "enabled", "budget_tokens": budget });
             }

@@ -26,7 +26,9 @@ pub(crate) fn body(request: &Request<'_>) -> Value {
         let mut thinking = json!({ "includeThoughts": true });
         match (request.facts.thinking, request.fitted_effort()) {
             (_, None) => {}
-            (Some(Thinking::Budget), Some(effort)) => thinking["thinkingBudget"] = effort.budget().into(),
+            (Some(Thinking::Budget), Some(effort)) => {
+                thinking["thinkingBudget"] = crate::facts::reasoning_budget(effort).into()
+            }
             (_, Some(effort)) => {
                 thinking["thinkingLevel"] =
                     effort.clamp(Effort::Minimal, Effort::XHigh).name().to_uppercase().into();

@@ -1,0 +1,6 @@
+//! Runs commands for a thread: under which protection, as tasks, in Python, and as the project's check.
+
+pub(crate) mod check;
+pub(crate) mod repl;
+pub(crate) mod spec;
+pub(crate) mod tasks;

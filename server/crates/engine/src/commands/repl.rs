@@ -1,0 +1,110 @@
+//! Evaluates code in a thread's Python process, which starts with its first use.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pillion_config::Config;
+use pillion_policy::Execution;
+use pillion_process::{Input, Owned, State, Task};
+use serde::Serialize;
+
+use super::spec::{SpecError, observer, spec};
+use crate::random_id;
+use crate::thread::Thread;
+
+/// With `-I`, no `json.py` of the project's can stand in for the driver's own imports.
+const COMMAND: &str = r#"exec python3 -I -u -X utf8 -c "$PILLION_REPL""#;
+/// How much longer than its limit code may run that ignores the driver's alarm.
+const GRACE: Duration = Duration::from_secs(2);
+/// How much of the output is searched for the mark, since what a thread or a child prints may follow it.
+const SEARCHED_BYTES: usize = 16 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReplError {
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+    #[error("Cannot start Python: {0}.")]
+    NotStarted(io::Error),
+    /// The code raised an exception. The output ends with its traceback.
+    #[error("{output}")]
+    Raised { output: String },
+    #[error("{}", format!("{output}\n[Python {how}, and its variables are lost.]").trim_start())]
+    Ended { output: String, how: String },
+}
+
+/// What the driver reads from its input. It prints `mark` when the code is done, and then `+` or `-`.
+#[derive(Serialize)]
+struct Order<'a> {
+    code: &'a str,
+    mark: &'a str,
+    seconds: f64,
+}
+
+/// Returns what the code printed. The future holds the process, so a cancel ends it.
+pub(crate) async fn evaluate(
+    thread: &Thread,
+    config: &Arc<Config>,
+    execution: &Execution,
+    code: &str,
+    limit: Duration,
+) -> Result<String, ReplError> {
+    let (process, is_replacement) = match thread.repl.take() {
+        Some(process) => (process, false),
+        None => start(thread, config, execution).await?,
+    };
+    thread.repl.set_evaluating(true);
+    let task = process.0.clone();
+    let mark = format!("<{}>", random_id(16));
+    let order = serde_json::to_string(&Order { code, mark: &mark, seconds: limit.as_secs_f64() })
+        .expect("plain data");
+    let sign = tokio::time::timeout(limit + GRACE, sign_after_mark(&task, &order, &mark)).await;
+    let output =
+        task.take_unread(usize::MAX).text.replace(&format!("{mark}+"), "").replace(&format!("{mark}-"), "");
+    let lead = if is_replacement { "[This is a new process, without the earlier variables.]\n" } else { "" };
+    let output = format!("{lead}{}", output.trim_end());
+    let Ok(Some(sign)) = sign else {
+        let how = sign.map_or("timed out".to_owned(), |_| task.status().to_string());
+        return Err(ReplError::Ended { output, how });
+    };
+    thread.repl.set_evaluating(false);
+    thread.repl.put_back(process);
+    match sign {
+        '+' if output.is_empty() => Ok("[It printed nothing.]".to_owned()),
+        '+' => Ok(output),
+        _ => Err(ReplError::Raised { output }),
+    }
+}
+
+/// Sends the order, and waits for the character after its mark. `None` if the process ends first.
+async fn sign_after_mark(task: &Task, order: &str, mark: &str) -> Option<char> {
+    // If the process has ended, its output says why.
+    let _ = task.write(format!("{order}\n").as_bytes()).await;
+    let mut changes = task.watch();
+    loop {
+        let is_running = changes.borrow_and_update().state == State::Running;
+        let recent = task.recent(SEARCHED_BYTES).text;
+        let sign = recent.rsplit_once(mark).and_then(|(_, after)| after.chars().next());
+        if sign.is_some() || !is_running || changes.changed().await.is_err() {
+            return sign;
+        }
+    }
+}
+
+/// Returns the process, and whether it takes the place of an earlier one.
+async fn start(
+    thread: &Thread,
+    config: &Arc<Config>,
+    execution: &Execution,
+) -> Result<(Owned, bool), ReplError> {
+    let mut spec = spec(thread, config, execution).await?;
+    spec.command = COMMAND.to_owned();
+    spec.input = Input::Pipe;
+    spec.lifetime = Duration::from_millis(config.tasks.background_timeout_ms.get());
+    spec.variables.push(("PILLION_REPL".to_owned(), include_str!("repl.py").to_owned()));
+    let observer = observer(thread);
+    let is_replacement = thread.repl.mark_started(&observer);
+    spec.observer = Some(observer);
+    let task = Task::start(String::new(), spec).map_err(ReplError::NotStarted)?;
+    Ok((Owned(task), is_replacement))
+}

@@ -1,0 +1,94 @@
+//! Takes up what another process has left in the files: an earlier one, or another editor's that still runs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pillion_protocol::{Answer, CallStatus, Question};
+use pillion_text::{HunkKind, one_line};
+use pillion_workspace::{Decision, Diff, Workspace};
+use tokio_util::sync::CancellationToken;
+
+use super::command_changes::after_command;
+use super::decisions::decide;
+use crate::thread::Thread;
+
+/// Before a turn or a rewind: sets right what a killed Pillion has left, and takes in what background tasks have
+/// changed.
+pub(crate) async fn catch_up_with_files(main: &Arc<Thread>) {
+    main.shared.review.records.take_failure();
+    recover_files(main).await;
+    after_command(main, false).await;
+}
+
+/// Sets right what a killed Pillion has left in the workspace, and tells the user.
+pub(crate) async fn recover_files(main: &Thread) {
+    for said in main.shared.services.recovery.recover_files(main.workspace()).await {
+        main.events.notice(said);
+    }
+}
+
+/// An ACP client cannot show hunks, so it gets the proposals from an LSP editor as one question.
+pub(crate) async fn settle_proposals(
+    main: &Arc<Thread>,
+    cancel: &CancellationToken,
+) -> Result<(), pillion_store::Error> {
+    let workspace = main.workspace();
+    let review = &main.shared.review;
+    if workspace.is_reviewed() {
+        review.follow_other_editors().await;
+        return Ok(());
+    } else if main.log.turns() == 0 {
+        return Ok(());
+    }
+    let _review = workspace.review_for_now();
+    review.load().await?;
+    let diffs: Arc<[Diff]> =
+        pillion_workspace::diffs_of_review(&workspace.review(), HunkKind::Proposed).into();
+    let paths = Vec::from_iter(diffs.iter().map(|diff| diff.path.clone()));
+    let names = names_of(workspace, &paths);
+    if names.is_empty() || main.shared.subscribers.has_warned(&left_pending(&names)) {
+        return Ok(());
+    }
+    if main.has_user() {
+        let title = format!("Accept the edits that are still proposed for {}", one_line(&names, 200));
+        let mut shown = main.events.show_question("proposals", title, paths, serde_json::json!({}));
+        let question = Question::Permission {
+            why: None,
+            always: Vec::new(),
+            exact: Vec::new(),
+            once_lasts: false,
+            diffs,
+            facts: Vec::new(),
+        };
+        let Some(answer) = cancel.run_until_cancelled(main.events.ask(&shown.card, question)).await else {
+            return Ok(());
+        };
+        let decided = match answer {
+            Answer::Once => Some((Decision::Swap, CallStatus::Done, "accepted")),
+            Answer::Deny { .. } => Some((Decision::Drop, CallStatus::Denied, "rejected")),
+            _ => None,
+        };
+        if let Some((decision, status, gist)) = decided {
+            match decide(main, HunkKind::Proposed, decision, None, |_| true).await {
+                Ok(_) => shown.end(status, gist),
+                Err(why) => shown.end(CallStatus::Failed, why),
+            }
+        }
+    }
+    let left = names_of(workspace, &review.files_with_proposals());
+    if !left.is_empty() {
+        main.events.warn_once(left_pending(&left));
+        main.note(format!(
+            "Your proposals for {left} still wait for the user. From here on, you see the files without them."
+        ));
+    }
+    Ok(())
+}
+
+fn names_of(workspace: &Workspace, paths: &[PathBuf]) -> String {
+    Vec::from_iter(paths.iter().map(|path| workspace.name(path))).join(", ")
+}
+
+fn left_pending(names: &str) -> String {
+    format!("The proposals for {names} are not in the files. They wait in the editor that made them.")
+}

@@ -1,0 +1,85 @@
+//! Why a file of the library is not used, and why a change to the library failed.
+
+use std::io;
+use std::path::PathBuf;
+
+use pillion_text::{exactly, one_line};
+
+/// What is wrong with one file. Each message completes "The file is not used: …".
+#[derive(Debug, thiserror::Error)]
+pub enum FileProblem {
+    #[error(transparent)]
+    Unreadable(#[from] pillion_workspace::Error),
+    #[error("it leads to a file that the model may not read")]
+    LeadsToHiddenFile,
+    #[error("it is a link")]
+    Link,
+    #[error("links and secret files are not copied")]
+    NotCopied,
+    #[error("its front matter has no closing `---`")]
+    UnclosedFrontMatter,
+    #[error("its front matter is not valid YAML at line {line}: {}", cause.info())]
+    InvalidYaml { line: usize, cause: yaml_rust2::ScanError },
+    #[error("its front matter has no `description`")]
+    NoDescription,
+    #[error("its `name` has no letter or digit")]
+    EmptySkillName,
+    #[error("a command's name has only letters, digits, `-` and `_`")]
+    BadCommandName,
+    #[error("it has no prompt")]
+    NoPrompt,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} is not used: {}.", exactly(name, 300), one_line(&problem.to_string(), 300))]
+pub struct UnusedFile {
+    /// The file's path, relative to the workspace if it is within it.
+    pub name: String,
+    pub problem: FileProblem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum MemoryError {
+    #[error(transparent)]
+    Unreadable(#[from] UnusedFile),
+    #[error("{count} notes on {scope} have that text, and not one.")]
+    NotOneMatch { count: usize, scope: &'static str },
+    #[error("A note has 1 to {most} characters.")]
+    NoteLength { most: usize },
+    #[error("The notes are at their limit of {most} characters. Remove some first.")]
+    Full { most: usize },
+    #[error("Cannot change {}: {cause}.", file.display())]
+    Folder { file: PathBuf, cause: io::Error },
+    #[error("Cannot change {}: {cause}.", file.display())]
+    Write { file: PathBuf, cause: pillion_workspace::Error },
+}
+
+/// Why skills could not be installed or removed.
+#[derive(Debug, thiserror::Error)]
+pub enum InstallError {
+    #[error("Cannot write to {}: {cause}.", folder.display())]
+    Write { folder: PathBuf, cause: io::Error },
+    #[error("`{name}` is installed already. `pillion skills install --force` replaces it.")]
+    AlreadyInstalled { name: String },
+    #[error("Cannot copy `{name}`: {cause}.")]
+    Copy { name: String, cause: io::Error },
+    #[error(
+        "There is no skill in {origin}. {}",
+        first_warning.as_deref().unwrap_or("A skill is a folder with a SKILL.md.")
+    )]
+    NoSkills { origin: String, first_warning: Option<String> },
+    #[error("{origin} is neither a folder nor a git URL.")]
+    UnknownOrigin { origin: String },
+    #[error("Cannot run git: {0}.")]
+    StartGit(io::Error),
+    #[error("git clone {status}: {}", one_line(output, 500))]
+    Clone { status: pillion_process::Status, output: String },
+    #[error("The repository has no folder `{folder}`.")]
+    NoFolderInRepository { folder: String },
+    #[error("Cannot remove {}: {cause}.", folder.display())]
+    Remove { folder: PathBuf, cause: io::Error },
+    #[error("Pillion did not install `{name}`. It is in {}.", folder.display())]
+    NotInstalledByPillion { name: String, folder: PathBuf },
+    #[error("There is no skill `{name}`.{suggestion}")]
+    NoSuchSkill { name: String, suggestion: String },
+}

@@ -1,0 +1,443 @@
+//! The `Session` that a door holds. Its methods ask how the session stands, and `send` changes it.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pillion_config::{Config, ConfigError};
+use pillion_model::Effort;
+use pillion_policy::PathRules;
+use pillion_process::{Published, Task};
+use pillion_protocol::{Approval, Meter, Mode, NumberedEvent, Origin, Prompt, Queued, Snapshot};
+use pillion_workspace::Workspace;
+use tokio_util::sync::CancellationToken;
+
+use super::custom_prompts;
+use super::error::SessionError;
+use super::idle::{self, ReadySessions};
+use super::rewind::{self, PastTurn, RewindPreview, Rewinds};
+use crate::commands::spec::protection;
+use crate::review::changes::{PastChanges, changes_since};
+use crate::review::{command_changes, handover, outside};
+use crate::services::Services;
+use crate::services::library::commands::Command as CustomCommand;
+use crate::services::library::skills::Skill;
+use crate::services::mcp::{Connected, McpError, Wanted};
+use crate::services::models::Unusable;
+use crate::shared::Shared;
+use crate::shared::sandbox::Protection;
+use crate::shared::subscribers::Subscription;
+use crate::subagents::{self, Subagent};
+use crate::thread::Thread;
+use crate::{briefing, turn};
+
+/// A client of a session, as its door stands in for it.
+pub trait Subscriber: Send + Sync {
+    /// Gets each event in order, with no lock held. It must not wait, and may call back into the session.
+    fn event(&self, session: &Arc<Session>, event: &NumberedEvent);
+
+    /// Whether a person is there to answer questions.
+    fn has_user(&self) -> bool {
+        true
+    }
+}
+
+/// The subscriber of a session that runs no turn.
+pub struct Unwatched;
+
+impl Subscriber for Unwatched {
+    fn event(&self, _: &Arc<Session>, _: &NumberedEvent) {}
+}
+
+fn identity(subscriber: &dyn Subscriber) -> usize {
+    std::ptr::from_ref(subscriber).addr()
+}
+
+pub struct Session {
+    pub(super) shared: Arc<Shared>,
+    pub(super) main: Arc<Thread>,
+    pub(super) rewinds: Rewinds,
+    pub(super) ready_sessions: Arc<ReadySessions>,
+    /// Stops the user's own commands that run at the moment. A cancel puts a new token in its place.
+    pub(super) users_commands: Mutex<CancellationToken>,
+}
+
+/// The session's life.
+impl Session {
+    pub(crate) fn new(
+        services: Arc<Services>,
+        ready_sessions: Arc<ReadySessions>,
+        id: String,
+        workspace: Workspace,
+    ) -> Result<Arc<Self>, ConfigError> {
+        let shared = Shared::new(services, id, workspace)?;
+        let main = Thread::new_main(shared.clone(), turn::run);
+        if shared.workspace().is_reviewed() {
+            tokio::spawn(outside::follow_disk(Arc::downgrade(&main)));
+        }
+        tokio::spawn(idle::follow_use(
+            ready_sessions.clone(),
+            Arc::downgrade(&main),
+            shared.command_use.subscribe(),
+        ));
+        let rewinds = Rewinds::new(main.clone());
+        Ok(Arc::new(Self { shared, main, rewinds, ready_sessions, users_commands: Mutex::default() }))
+    }
+
+    /// Reads the session back from the history.
+    pub(crate) async fn restore(&self, title: &str) -> Result<(), pillion_store::Error> {
+        let services = &self.shared.services;
+        services.recovery.recover_files_quietly(self.workspace()).await;
+        // Without the lease, a turn that has no end is running in another process.
+        match services.store.lease(self.id())? {
+            Some(_lease) => turn::close_interrupted_turn(&self.main).await?,
+            None => drop(self.main.log.catch_up().await?),
+        }
+        self.main.model.restore();
+        self.shared.budget.renew_allowance(self.main.log.known_cost());
+        self.shared.set_title(title);
+        self.shared.review.restore().await
+    }
+
+    /// Sends the subscriber every event after those that the snapshot covers. Attaching it twice changes nothing.
+    pub fn attach(self: &Arc<Self>, subscriber: Arc<dyn Subscriber>) -> Snapshot {
+        let session = Arc::downgrade(self);
+        self.shared.subscribers.add(Subscription {
+            id: identity(&*subscriber),
+            has_user: subscriber.has_user(),
+            receive: Box::new(move |event| {
+                if let Some(session) = session.upgrade() {
+                    subscriber.event(&session, event);
+                }
+            }),
+        });
+        self.snapshot()
+    }
+
+    /// Returns how many subscribers are left.
+    pub(crate) fn detach(&self, subscriber: &dyn Subscriber) -> usize {
+        self.shared.subscribers.remove(identity(subscriber))
+    }
+
+    /// Asks git and a local model's server what the first request needs, while the user types the prompt.
+    pub async fn look_ahead(&self) {
+        let config = self.config();
+        let paths = self.paths();
+        let model = self.model().unwrap_or_default();
+        let _ = tokio::join!(
+            self.shared.guard.survey(paths.clone()),
+            self.shared.checkout.summarize_git_ahead(&paths),
+            self.services().models.list_ahead(&config, &model)
+        );
+    }
+
+    /// Sets right what a killed Pillion has left in the workspace, and tells the user.
+    pub async fn recover_files(&self) {
+        handover::recover_files(&self.main).await;
+    }
+
+    /// Takes in the hunks that another process has made or decided.
+    pub async fn follow_other_editors(&self) {
+        self.shared.review.follow_other_editors().await;
+    }
+
+    /// Stores the steps and the hunks that are not stored yet.
+    pub async fn store_files(&self) -> Result<(), SessionError> {
+        Ok(self.shared.review.store().await?)
+    }
+
+    /// Ends every turn and task.
+    pub(crate) async fn close(&self) {
+        let shared = &self.shared;
+        shared.closing.cancel();
+        self.users_commands.lock().cancel();
+        self.main.queue.cancel_all();
+        shared.tasks.all().iter().for_each(|task| task.stop());
+        self.main.queue.until_idle().await;
+        drop(self.main.queue.lock_out_turns().await);
+        shared.review.follow_other_editors().await;
+        // Typing settles hunks and moves them, which is otherwise found out again only by a diff.
+        self.workspace().mark_for_storing(self.workspace().reviewed_paths());
+        shared.review.store_or_warn().await;
+        for task in shared.tasks.all() {
+            task.gone().await;
+        }
+        self.main.repl.stop();
+        command_changes::stop_watching(&self.main).await;
+        self.main.store_notes_if_idle();
+        shared.mcp.disconnect();
+        self.ready_sessions.forget(&self.main);
+        shared.sandbox.end();
+        shared.review.announce();
+    }
+}
+
+/// How the session stands.
+impl Session {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            last_event: self.shared.subscribers.last_number(),
+            title: self.title(),
+            mode: self.mode(),
+            model: self.model(),
+            is_busy: self.is_busy(),
+            queued: self.queued(),
+            approvals: self.approvals(),
+            meter: self.meter(),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.shared.id
+    }
+
+    pub fn services(&self) -> &Services {
+        &self.shared.services
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        self.shared.workspace()
+    }
+
+    /// The title that the user gave, or else the start of the first prompt.
+    pub fn title(&self) -> String {
+        self.main.title()
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.main.mode()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.main.queue.is_busy()
+    }
+
+    /// The prompts that wait, in the order in which they will run.
+    pub fn queued(&self) -> Vec<Queued> {
+        self.main.queue.waiting()
+    }
+
+    /// The questions that wait, oldest first.
+    pub fn approvals(&self) -> Vec<Approval> {
+        self.shared.approvals.list()
+    }
+
+    pub fn meter(&self) -> Meter {
+        self.main.log.meter()
+    }
+
+    /// What is left before the spending cap, if there is one.
+    pub fn allowance(&self) -> Option<f64> {
+        self.shared.budget.allowance(&self.config(), self.main.log.known_cost())
+    }
+
+    /// What every request now starts with: the system prompt, and the tools as JSON.
+    pub fn system_and_tools(&self) -> Option<(String, String)> {
+        let epoch = self.main.log.epoch()?;
+        let tools =
+            epoch.tools.iter().map(|tool| serde_json::json!([tool.name, tool.description, tool.parameters]));
+        Some((epoch.system.clone(), serde_json::Value::from_iter(tools).to_string()))
+    }
+
+    pub fn agents(&self) -> Vec<Subagent> {
+        subagents::list(&self.main)
+    }
+}
+
+/// Settings and models.
+impl Session {
+    /// The settings as they were last read.
+    pub fn config(&self) -> Arc<Config> {
+        self.shared.project.config()
+    }
+
+    /// The settings as the files have them now.
+    pub fn reload_config(&self) -> Result<Arc<Config>, ConfigError> {
+        self.shared.project.reload()
+    }
+
+    /// Says which paths the model may see, in all of the session's folders.
+    pub fn paths(&self) -> PathRules {
+        self.shared.paths(&self.config())
+    }
+
+    pub fn other_folders(&self) -> Vec<PathBuf> {
+        self.shared.checkout.other_folders()
+    }
+
+    pub fn model(&self) -> Option<String> {
+        self.main.model.id()
+    }
+
+    /// The model that the last turn ended with, which may be the fallback.
+    pub fn last_model(&self) -> Option<String> {
+        self.main.model.last_id()
+    }
+
+    /// The model's id, if it can be used. Where nothing names one, this looks for one.
+    pub async fn find_model(&self) -> Result<String, Unusable> {
+        let config = self.shared.project.reload_off_thread().await?;
+        self.main.model.find(&config).await
+    }
+
+    /// What a picker can offer without asking any provider.
+    pub fn model_choices(&self) -> BTreeSet<String> {
+        self.services().models.choices(&self.config())
+    }
+
+    /// `None` leaves the effort to the provider.
+    pub fn effort(&self) -> Option<Effort> {
+        self.main.model.effort()
+    }
+
+    /// Whether the last request was refused for a key that a login would replace.
+    pub fn key_was_refused(&self) -> bool {
+        self.main.model.key_was_refused()
+    }
+}
+
+/// The review and rewinds.
+impl Session {
+    pub fn files_with_proposals(&self) -> Vec<PathBuf> {
+        self.shared.review.files_with_proposals()
+    }
+
+    /// The prompts of the conversation as it stands, oldest first.
+    pub async fn past_turns(&self) -> Result<Vec<PastTurn>, SessionError> {
+        Ok(rewind::read_turns(&self.main).await?.prompts)
+    }
+
+    /// What the last `count` prompts have changed, or all of them if there are fewer.
+    pub async fn past_changes(&self, count: usize) -> Result<PastChanges, SessionError> {
+        let turns = self.past_turns().await?;
+        let first = turns.get(turns.len().saturating_sub(count)).ok_or(SessionError::NoTurnYet)?;
+        command_changes::after_command(&self.main, self.is_busy()).await;
+        Ok(changes_since(&self.main, first.number).await?)
+    }
+
+    /// The preview that waits to be confirmed, unless a turn has begun since.
+    pub fn pending_rewind(&self) -> Option<Arc<RewindPreview>> {
+        self.rewinds.pending()
+    }
+}
+
+/// Commands and their sandbox.
+impl Session {
+    /// Running tasks, and those that ended lately, oldest first.
+    pub fn tasks(&self) -> Vec<Arc<Task>> {
+        self.shared.tasks.all()
+    }
+
+    /// The tasks that have something left to stop.
+    pub fn running_tasks(&self) -> Vec<Arc<Task>> {
+        self.shared.tasks.running()
+    }
+
+    /// The tasks that outlived their calls and have ended lately.
+    pub fn ended_tasks(&self) -> Vec<Arc<Task>> {
+        self.shared.tasks.ended()
+    }
+
+    pub fn task(&self, id: &str) -> Option<Arc<Task>> {
+        self.shared.tasks.get(id)
+    }
+
+    pub fn origin(&self, task_id: &str) -> Origin {
+        self.shared.tasks.origin(task_id)
+    }
+
+    /// Whether a `!command` of the user's is running, and is not yet a background task.
+    pub fn runs_own_command(&self) -> bool {
+        self.shared.tasks.runs_users_command()
+    }
+
+    pub fn has_repl(&self) -> bool {
+        self.main.repl.is_running()
+    }
+
+    /// The protection that commands have. It starts the sandbox if need be, since only trying it tells.
+    pub async fn protection(&self) -> Protection {
+        protection(&self.shared, &self.config()).await
+    }
+
+    /// The protection that the latest command had, if there was one.
+    pub fn last_protection(&self) -> Option<Protection> {
+        self.shared.sandbox.last_used()
+    }
+
+    /// The ports that listen in the sandbox, as the user can reach them.
+    pub fn published_ports(&self) -> Vec<Published> {
+        self.shared.sandbox.running().map(|sandbox| sandbox.published()).unwrap_or_default()
+    }
+}
+
+/// What prompts can be made from.
+impl Session {
+    /// The prompt for an inline edit of these lines, which count from one.
+    pub async fn inline_edit(
+        &self,
+        path: &Path,
+        lines: RangeInclusive<usize>,
+        instruction: &str,
+        comment: Option<String>,
+    ) -> Result<Prompt, SessionError> {
+        Ok(turn::inline_prompt(&self.main, path, lines, instruction, comment).await?)
+    }
+
+    /// The prompt that takes the last inline edit further.
+    pub async fn refined_edit(&self, instruction: &str) -> Result<Prompt, SessionError> {
+        Ok(turn::refining_prompt(&self.main, instruction).await?)
+    }
+
+    /// The slash commands that stand for a prompt.
+    pub fn commands(&self) -> Vec<CustomCommand> {
+        self.shared.custom_commands.all()
+    }
+
+    /// `commands`, for a door to list. `CommandsChanged` follows any later change to them.
+    pub fn listed_commands(&self) -> Vec<CustomCommand> {
+        self.shared.custom_commands.list()
+    }
+
+    pub async fn find_command(&self, name: &str) -> Option<CustomCommand> {
+        custom_prompts::find(&self.shared, name).await
+    }
+
+    /// Adds to a prompt what its slash command stands for.
+    pub async fn expand_command(
+        &self,
+        command: &CustomCommand,
+        argument: &str,
+        prompt: Prompt,
+    ) -> Result<Prompt, SessionError> {
+        custom_prompts::expand(&self.main, command, argument, prompt).await
+    }
+
+    pub async fn skills(&self) -> Vec<Skill> {
+        briefing::skills(&self.main, &self.config()).await
+    }
+}
+
+/// MCP servers.
+impl Session {
+    /// Starts the servers that the client names. They outrank the settings' servers of the same names.
+    pub fn set_mcp_servers(&self, from_client: Vec<Wanted>) {
+        self.shared.mcp.set_from_client(from_client);
+        self.start_mcp_servers();
+    }
+
+    /// Brings the servers in line with the settings, and returns the warnings on those settings.
+    pub fn start_mcp_servers(&self) -> Vec<String> {
+        self.shared.start_mcp_servers(&self.config())
+    }
+
+    pub fn mcp_servers(&self) -> Vec<Connected> {
+        self.shared.mcp.all()
+    }
+
+    pub fn mcp_server(&self, name: &str) -> Result<Connected, McpError> {
+        self.shared.mcp.get(name)
+    }
+}

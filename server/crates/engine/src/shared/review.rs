@@ -1,0 +1,154 @@
+//! Stores a session's review, keeps it in step with other processes, and says when it changes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pillion_protocol::Event;
+use pillion_store::record::IntentKind;
+use pillion_text::HunkKind;
+use pillion_workspace::{LedgerError, ReviewedFile, Workspace, path_from_text};
+use tokio::sync::watch;
+
+use super::project::Project;
+use super::subscribers::Subscribers;
+use crate::services::records::{FileRecords, OpenLedger, stored};
+
+pub(crate) struct Review {
+    session_id: String,
+    workspace: Arc<Workspace>,
+    pub records: FileRecords,
+    project: Arc<Project>,
+    subscribers: Arc<Subscribers>,
+    changes: watch::Sender<()>,
+}
+
+impl Review {
+    pub fn new(
+        session_id: String,
+        workspace: Arc<Workspace>,
+        records: FileRecords,
+        project: Arc<Project>,
+        subscribers: Arc<Subscribers>,
+    ) -> Self {
+        Self { session_id, workspace, records, project, subscribers, changes: watch::Sender::default() }
+    }
+
+    /// The records for one change to the files, as the work of the current turn.
+    pub fn ledger(&self, kind: IntentKind) -> OpenLedger<'_> {
+        let most_bytes = i64::from(self.project.config().rewind.max_mb.get()) << 20;
+        self.records.ledger(kind, self.workspace.turn(), most_bytes)
+    }
+
+    pub fn files_with_proposals(&self) -> Vec<PathBuf> {
+        let files = self.workspace.review().into_iter();
+        files.filter(|file| file.has(HunkKind::Proposed)).map(|file| file.path).collect()
+    }
+
+    pub fn watch(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// Says that the hunks have changed.
+    pub fn announce(&self) {
+        self.changes.send_replace(());
+        self.subscribers.emit(Event::ReviewChanged);
+    }
+
+    /// Says that these files' hunks have changed, and stores them soon.
+    pub fn changed<'a>(self: &Arc<Self>, paths: impl IntoIterator<Item = &'a PathBuf>) {
+        self.workspace.mark_for_storing(paths.into_iter().cloned());
+        let review = self.clone();
+        tokio::spawn(async move { review.store_or_warn().await });
+        self.announce();
+    }
+
+    /// Stores the steps and the hunks that are not stored yet.
+    pub async fn store(&self) -> Result<(), LedgerError> {
+        self.workspace.store(&self.ledger(IntentKind::Edit)).await
+    }
+
+    pub async fn store_or_warn(&self) {
+        if let Err(error) = self.store().await {
+            self.subscribers.warn_once(error);
+        }
+    }
+
+    /// Takes up the review that an earlier process has stored.
+    pub async fn restore(self: &Arc<Self>) -> Result<(), pillion_store::Error> {
+        if !self.workspace.is_reviewed() {
+            return Ok(());
+        }
+        let paths = self.load().await?;
+        self.workspace.settle_committed().await;
+        // What is still pending stays stored as it was, since that is what it is best found again from.
+        self.changed(paths.iter().filter(|path| self.workspace.reviewed_file(path).is_none()));
+        Ok(())
+    }
+
+    /// Puts the stored hunks into the workspace, and returns their files.
+    pub async fn load(&self) -> Result<Vec<PathBuf>, pillion_store::Error> {
+        let mut paths = Vec::new();
+        for (path, review) in self.project.services.store.reviews(&self.session_id).await? {
+            let file = review.and_then(|review| stored::load_review(path_from_text(&path), review));
+            file.into_iter().for_each(|file| self.workspace.restore(file));
+            paths.push(path_from_text(&path));
+        }
+        self.workspace.refresh(None).await;
+        Ok(paths)
+    }
+
+    /// Takes in the hunks that another process has made or decided. Call it before storing the review.
+    pub async fn follow_other_editors(&self) {
+        if !self.workspace.is_reviewed() {
+            return;
+        }
+        let changed =
+            self.project.services.store.changed_reviews(&self.session_id).await.unwrap_or_else(|error| {
+                self.subscribers.warn_once(error.to_string());
+                Vec::new()
+            });
+        if changed.is_empty() {
+            return;
+        }
+        let unsaved = self.workspace.unsaved().await;
+        let mut paths = Vec::new();
+        // Hunks that have only moved keep their ids, which the editor holds.
+        let gist = |file: &ReviewedFile| {
+            Vec::from_iter(file.hunks.iter().map(|hunk| (hunk.kind, hunk.other.clone())))
+        };
+        for (path, review) in changed {
+            let path = path_from_text(&path);
+            let theirs = review.and_then(|review| stored::load_review(path.clone(), review));
+            // No other editor can see an edit that is only in this one's buffer.
+            let is_only_here = unsaved.iter().any(|file| file.path == path && file.holds_agent_edit);
+            if !is_only_here
+                && self.workspace.reviewed_file(&path).as_ref().map(gist) != theirs.as_ref().map(gist)
+            {
+                self.workspace
+                    .restore(theirs.unwrap_or(ReviewedFile { path: path.clone(), ..Default::default() }));
+                paths.push(path);
+            }
+        }
+        self.workspace.refresh(Some(&paths)).await;
+        self.announce();
+    }
+
+    /// Moves the hunks of these files, or of all, to the files as they are now.
+    pub async fn refresh(self: &Arc<Self>, only: Option<&[PathBuf]>) {
+        let was_pending = self.workspace.has_review();
+        if was_pending {
+            self.follow_other_editors().await;
+        }
+        let refreshed = self.workspace.refresh(only).await;
+        // A file that a command has deleted gets a hunk for that.
+        for file in
+            refreshed.iter().filter(|file| file.is_set_aside && !self.workspace.may_be_commands(&file.path))
+        {
+            let name = self.workspace.name(&file.path);
+            self.subscribers.emit(Event::Notice(format!("{name} no longer exists; its hunks wait for it.")));
+        }
+        if was_pending || !refreshed.is_empty() {
+            self.changed(refreshed.iter().map(|file| &file.path));
+        }
+    }
+}

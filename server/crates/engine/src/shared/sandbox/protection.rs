@@ -1,0 +1,90 @@
+//! Which protection commands really have.
+
+use pillion_config::Config;
+use pillion_policy::Level;
+use pillion_text::one_line;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Protection {
+    /// The full sandbox.
+    Namespaces,
+    /// The fallback. It holds why the full sandbox does not work, unless the settings chose Landlock.
+    Landlock(Option<String>),
+    /// Only what the user's own `sandbox.wrapper` gives.
+    Wrapper,
+    /// The settings turn the sandbox off.
+    Off,
+    /// A sandbox is wanted, and none works on this system, for this reason.
+    Missing(String),
+    /// The sandbox could not start just now, for this reason. No command runs until it does.
+    Failed(String),
+}
+
+impl Protection {
+    /// The name for programs. The full sandbox has the name that `sandbox.backend` has for it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Namespaces => "bubblewrap",
+            Self::Landlock(_) => "landlock",
+            Self::Wrapper => "wrapper",
+            Self::Off | Self::Missing(_) | Self::Failed(_) => "none",
+        }
+    }
+
+    /// The name for people.
+    pub(crate) fn label(&self) -> &'static str {
+        match self {
+            Self::Namespaces => "full",
+            Self::Landlock(_) => "Landlock",
+            _ => self.name(),
+        }
+    }
+
+    /// Whether a command has anything to ask its way out of.
+    pub(crate) fn confines(&self) -> bool {
+        !matches!(self, Self::Off | Self::Missing(_))
+    }
+
+    /// What the protection means, for the user, in a sentence or two.
+    pub fn describe(&self, config: &Config) -> String {
+        let heading = if matches!(self, Self::Missing(_) | Self::Failed(_)) { "" } else { "Sandbox: " };
+        format!("{heading}{}", self.meaning(config))
+    }
+
+    /// `describe`, for a place that is headed as being about the sandbox already.
+    pub fn meaning(&self, config: &Config) -> String {
+        let sandbox = &config.sandbox;
+        let places = match (sandbox.level == Level::ReadOnly, sandbox.writable.is_empty()) {
+            (true, true) => "a temporary folder",
+            (true, false) => "a temporary folder and `sandbox.writable`",
+            (false, true) => "the workspace and a temporary folder",
+            (false, false) => "the workspace, a temporary folder and `sandbox.writable`",
+        };
+        let network = if sandbox.network { "your" } else { "no" };
+        match self {
+            Self::Namespaces => {
+                format!("full. Commands write only to {places}, and have {network} network.")
+            }
+            Self::Landlock(why) => format!(
+                "Landlock. Commands write only to {places}, and have {network} network, but can read the \
+                 workspace's secret files.{}",
+                why.iter()
+                    .map(|why| format!(" The full sandbox does not work here: {why}."))
+                    .collect::<String>()
+            ),
+            Self::Wrapper => {
+                format!("only what your wrapper `{}` gives.", one_line(&sandbox.wrapper.join(" "), 80))
+            }
+            Self::Off => "off. Commands run with all of your rights.".to_owned(),
+            Self::Missing(why) => format!(
+                "No sandbox: {why}. Commands run with all of your rights, so they ask in every mode until you set \
+                 `sandbox.level = \"off\"`."
+            ),
+            Self::Failed(why) => {
+                format!(
+                    "The sandbox could not start: {why}. No command runs until it can, and each one tries again."
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The running turn, and the prompts that wait for it.
+//!
+//! A message that steers is a turn like any other. The running one ends once its current calls have their
+//! results, so the model reads the message at its next step, and it can be rewound on its own.
+
+use pillion_protocol::{Event, Prompt, PromptKind, Queued};
+use tokio::sync::{MutexGuard, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::reporter::Reporter;
+use crate::random_id;
+
+/// A prompt's place in the queue.
+#[derive(Clone)]
+pub(crate) struct Ticket {
+    pub queued: Queued,
+    pub cancel: CancellationToken,
+    /// Unique, unlike the prompt's id, which a client may choose.
+    number: String,
+    had_to_wait: bool,
+    /// The running turn has ended for this message's sake, so it can no longer be withdrawn.
+    is_committed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    running: Option<Ticket>,
+    /// The prompts that steer come first.
+    waiting: Vec<Ticket>,
+}
+
+impl State {
+    fn advance(&mut self) {
+        if self.running.is_none() && !self.waiting.is_empty() {
+            self.running = Some(self.waiting.remove(0));
+        }
+    }
+
+    fn is_steered(&self) -> bool {
+        self.waiting.first().is_some_and(|next| next.queued.steers)
+    }
+}
+
+pub(crate) struct Queue {
+    state: watch::Sender<State>,
+    /// Held by the running turn, or by a rewind.
+    exclusive: tokio::sync::Mutex<()>,
+    events: Reporter,
+}
+
+impl Queue {
+    pub fn new(events: Reporter) -> Self {
+        Self { state: watch::Sender::default(), exclusive: Default::default(), events }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.state.borrow().running.is_some()
+    }
+
+    /// The waiting prompts, in the order in which they will run.
+    pub fn waiting(&self) -> Vec<Queued> {
+        self.state.borrow().waiting.iter().map(|ticket| ticket.queued.clone()).collect()
+    }
+
+    pub fn watch(&self) -> watch::Receiver<State> {
+        self.state.subscribe()
+    }
+
+    /// Gives the prompt its place, and an id if it has none.
+    pub fn push(&self, prompt: &mut Prompt) -> Ticket {
+        let number = random_id(16);
+        let had_to_wait = self.is_busy();
+        // An inline edit or a compaction says nothing to the model that is at work.
+        let is_message = matches!(prompt.kind, PromptKind::Message | PromptKind::Goal(_));
+        let steers = had_to_wait && is_message && !prompt.is_for_later;
+        let id = prompt.id.get_or_insert(number.clone()).clone();
+        let queued = Queued { id, text: prompt.text.clone(), steers };
+        let ticket =
+            Ticket { queued, cancel: CancellationToken::new(), number, had_to_wait, is_committed: false };
+        self.state.send_modify(|state| {
+            let place = state.waiting.partition_point(|earlier| earlier.queued.steers || !steers);
+            state.waiting.insert(place, ticket.clone());
+            state.advance();
+        });
+        if had_to_wait {
+            self.events.emit(Event::QueueChanged);
+        }
+        ticket
+    }
+
+    /// Waits until it is this ticket's turn, and returns the lock that keeps rewinds out. `None` if the prompt
+    /// was withdrawn.
+    pub async fn wait_for_turn(&self, ticket: &Ticket) -> Option<MutexGuard<'_, ()>> {
+        let is_this = |other: &Ticket| other.number == ticket.number;
+        let mut changes = self.watch();
+        let has_left = changes.wait_for(|state| !state.waiting.iter().any(is_this)).await;
+        if !has_left.is_ok_and(|state| state.running.as_ref().is_some_and(is_this)) {
+            return None;
+        }
+        let exclusive = self.lock_out_turns().await;
+        if ticket.had_to_wait {
+            self.events.emit(Event::QueueChanged);
+        }
+        Some(exclusive)
+    }
+
+    /// No turn runs until the guard is dropped.
+    pub async fn lock_out_turns(&self) -> MutexGuard<'_, ()> {
+        self.exclusive.lock().await
+    }
+
+    pub fn finish_turn(&self) {
+        self.state.send_modify(|state| {
+            state.running = None;
+            state.advance();
+        });
+    }
+
+    /// Takes back a prompt that still waits, or with no id all of them.
+    pub fn withdraw(&self, id: Option<&str>) -> Vec<Queued> {
+        let is_meant =
+            |ticket: &mut Ticket| !ticket.is_committed && id.is_none_or(|id| id == ticket.queued.id);
+        let mut withdrawn = Vec::new();
+        self.state.send_modify(|state| {
+            withdrawn.extend(state.waiting.extract_if(.., is_meant).map(|ticket| ticket.queued));
+        });
+        if !withdrawn.is_empty() {
+            self.events.emit(Event::QueueChanged);
+        }
+        withdrawn
+    }
+
+    /// Stops the running turn, and a message that it has already ended for. The next waiting turn then starts.
+    pub fn cancel_running(&self) {
+        let state = self.state.borrow();
+        let committed = state.waiting.iter().filter(|ticket| ticket.is_committed);
+        state.running.iter().chain(committed).for_each(|ticket| ticket.cancel.cancel());
+    }
+
+    /// Stops one prompt, whether it runs or waits. Returns whether it did either.
+    pub fn cancel_prompt(&self, id: &str) -> bool {
+        let begun = {
+            let state = self.state.borrow();
+            let committed = state.waiting.iter().filter(|ticket| ticket.is_committed);
+            state.running.iter().chain(committed).find(|ticket| ticket.queued.id == id).cloned()
+        };
+        begun.inspect(|ticket| ticket.cancel.cancel()).is_some() || !self.withdraw(Some(id)).is_empty()
+    }
+
+    /// Stops the running turn, and has each waiting one end as soon as it starts.
+    pub fn cancel_all(&self) {
+        let state = self.state.borrow();
+        state.running.iter().chain(&state.waiting).for_each(|ticket| ticket.cancel.cancel());
+    }
+
+    /// Withdraws the waiting prompts and stops the running turn.
+    pub fn stop_for_good(&self) {
+        self.withdraw(None);
+        self.cancel_all();
+    }
+
+    pub async fn until_idle(&self) {
+        let _ = self.watch().wait_for(|state| state.running.is_none()).await;
+    }
+
+    /// Whether a message waits for the model's next step.
+    pub fn is_steered(&self) -> bool {
+        self.state.borrow().is_steered()
+    }
+
+    pub async fn until_steered(&self) {
+        let _ = self.watch().wait_for(State::is_steered).await;
+    }
+
+    /// Makes sure that the message which steers will run. Returns false if there is none any more.
+    pub fn commit_to_steering(&self) -> bool {
+        self.state.send_if_modified(|state| {
+            let next = state.waiting.first_mut().filter(|next| next.queued.steers);
+            next.map(|next| next.is_committed = true).is_some()
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Holds a thread's one Python process between its uses.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use pillion_process::Owned;
+
+use crate::shared::command_watch::Observer;
+
+#[derive(Default)]
+pub(crate) struct Repl(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    idle: Option<Owned>,
+    has_started: bool,
+    /// The observer of the latest process's writes. The process counts as running only while it evaluates code.
+    observer: Weak<Observer>,
+}
+
+impl Repl {
+    /// Ends the process. Returns whether there was one.
+    pub fn stop(&self) -> bool {
+        self.0.lock().idle.take().is_some()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.0.lock().idle.as_ref().is_some_and(|Owned(task)| task.status().is_alive())
+    }
+
+    /// Takes the process out for a use, if there is one that takes input.
+    pub fn take(&self) -> Option<Owned> {
+        self.0.lock().idle.take().filter(|Owned(task)| task.takes_input())
+    }
+
+    pub fn put_back(&self, process: Owned) {
+        self.0.lock().idle = Some(process);
+    }
+
+    /// Notes that a process is starting. Returns whether there has been one before.
+    pub fn mark_started(&self, observer: &Arc<Observer>) -> bool {
+        let mut state = self.0.lock();
+        state.observer = Arc::downgrade(observer);
+        std::mem::replace(&mut state.has_started, true)
+    }
+
+    /// Says whether writes that are seen now are the code's.
+    pub fn set_evaluating(&self, is_evaluating: bool) {
+        let observer = self.0.lock().observer.upgrade();
+        if let Some(observer) = observer {
+            observer.0.set_running(is_evaluating);
+        }
+    }
+}

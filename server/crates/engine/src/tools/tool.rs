@@ -1,0 +1,65 @@
+//! What a tool is, and what it can come to.
+
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+use pillion_policy::Access;
+use pillion_store::record;
+use pillion_workspace::{FileChange, View, Workspace};
+
+use super::context::ToolContext;
+use super::error::ToolError;
+use super::report;
+
+/// A call of a tool. The type holds its arguments, and its doc comments are what the model is told of them.
+pub(crate) trait Tool: Send + Sync {
+    /// The call in a line, for the user.
+    fn title(&self, workspace: &Workspace, access: &Access) -> String;
+    /// What the call would touch, for the gate to judge.
+    fn access(&self, workspace: &Workspace) -> Access;
+    /// Finds what would make the call fail anyway, before the user is asked about it.
+    fn check(&self, _: &ToolContext<'_>, _: &Access) -> Result<(), ToolError> {
+        Ok(())
+    }
+    /// A tool that writes changes nothing here. It returns the change, and the gate makes it.
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        access: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>>;
+}
+
+pub(crate) enum Output {
+    Text(String),
+    /// Part of a file's text, which the model may now edit.
+    File {
+        content: String,
+        path: PathBuf,
+        view: View,
+    },
+    WithImages(String, Vec<record::Image>),
+    Task(report::Report),
+    Change(Changes),
+    /// The options that the user chooses from.
+    Question(Vec<String>),
+    /// The user decides whether plan mode ends.
+    Plan,
+    /// The call can go on only with this further access. The gate judges it, and runs the call again with it.
+    Further(Access),
+}
+
+impl Output {
+    pub(super) fn image(image: record::Image) -> Self {
+        Self::WithImages("[The image is attached.]".to_owned(), vec![image])
+    }
+}
+
+/// Changes that are made in all of their files, or in none.
+#[derive(Clone, Default)]
+pub(crate) struct Changes {
+    pub files: Vec<FileChange>,
+    /// What the model is told after the outcome.
+    pub remarks: Vec<String>,
+    /// The user's own inline edit, which is one proposal wherever there is a review.
+    pub is_inline: bool,
+}

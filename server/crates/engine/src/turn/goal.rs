@@ -1,0 +1,72 @@
+//! A goal: the turn goes on until the user's check passes, or a limit is reached.
+
+use pillion_policy::Access;
+use pillion_protocol::{CallStatus, Event, Goal, TurnStatus};
+use pillion_store::record::{Call, Entry};
+use pillion_text::one_line;
+use serde_json::json;
+
+use super::gate;
+use super::results::ResultRoom;
+use super::state::{Halt, Turn};
+use crate::random_id;
+use crate::thread::goal::ActiveGoal;
+use crate::tools::{self, Parsed};
+
+/// How often the check may fail with no call of the model's in between.
+const MOST_IDLE_CHECKS: u32 = 3;
+
+/// Makes this the thread's goal, and returns what to tell the model.
+pub(super) fn set(turn: &Turn<'_>, Goal { check, max_steps, max_cost }: Goal) -> Result<String, Halt> {
+    let usual = turn.config.check.command.clone().map(|command| command.replace("{files}", "."));
+    let none = "A goal needs a check, as in /goal Fix the parser until `cargo test`, or a `check.command`.";
+    let check = check.or(usual).ok_or(Halt::because(TurnStatus::Misconfigured, none))?;
+    let told = format!(
+        "\nThis is a goal. Whenever you stop, this check is run, and you go on until it passes: {check}\nNever weaken it."
+    );
+    turn.thread.events.notice(format!("Going on until `{}` passes.", one_line(&check, 200)));
+    let cost_before = turn.thread.log.known_cost();
+    turn.thread.goal.set(ActiveGoal { check, max_steps, max_cost, cost_before, idle_checks: 0 });
+    Ok(told)
+}
+
+/// Runs the goal's check, and returns whether it passes. With no goal there is nothing to miss.
+pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
+    let thread = turn.thread;
+    let Some(ActiveGoal { check, idle_checks, .. }) = thread.goal.count_check() else { return Ok(true) };
+    let id = format!("goal_{}", random_id(12));
+    let arguments = json!({ "command": check }).to_string();
+    let mut call = tools::parse(&Call { id, name: "shell".to_owned(), arguments }, thread.workspace());
+    if let Parsed { tool: Ok((_, Access::Execute(execution))), .. } = &mut call {
+        execution.is_goal = true;
+    }
+    thread.events.emit(Event::CallStarted(call.card.clone()));
+    let gate::Passed { mut result, diffs, .. } = gate::pass(turn, &call, &[]).await;
+    let outcome = tools::outcome(&call.card, &result, diffs);
+    ResultRoom::new(thread, 1).fit(thread, &call.card, &mut result).await;
+    let has_passed = serde_json::from_str::<serde_json::Value>(&result.content)
+        .is_ok_and(|report| report["exit_code"] == 0);
+    let name = format!("`{}`", one_line(&check, 80));
+    thread.log.record(vec![Entry::Command { command: check, result }]).await?;
+    thread.events.emit(Event::CallEnded(call.card, outcome.clone()));
+    let paused = |why: String| Err(Halt::because(TurnStatus::Paused, format!("The goal is not met: {why}")));
+    match outcome.status {
+        _ if has_passed => {
+            thread.goal.clear();
+            thread.events.emit(Event::Notice(format!("The goal is met: {name} passes.")));
+            Ok(true)
+        }
+        CallStatus::Cancelled => Err(Halt::CANCELLED),
+        CallStatus::Denied | CallStatus::Forbidden => {
+            paused(format!("{name} could not run. {}", outcome.text))
+        }
+        CallStatus::Done => paused(format!("{name} was stopped.")),
+        _ if idle_checks == MOST_IDLE_CHECKS => {
+            paused(format!("{name} fails, and the model has stopped working on it."))
+        }
+        _ => {
+            thread.note("That was the goal's check, and it fails. Go on.".to_owned());
+            Ok(false)
+        }
+    }
+}
