@@ -104,7 +104,7 @@ impl Live {
             kept.take_if(|(folder, _)| folder != root);
             kept.get_or_insert_with(|| (root.to_owned(), Arc::new(FileIndex::new(root.to_owned())))).1.clone()
         };
-        let paths = self.hub.paths(&self.hub.config.load(root).unwrap_or_default());
+        let paths = self.hub.paths(&self.hub.load_config(root).await.unwrap_or_default());
         let Found { items, truncated } = index.rank(query, limit, move |path| paths.hides(path)).await;
         let special = SPECIAL_MENTIONS.into_iter().filter(|(name, _)| name.starts_with(query));
         let files =

@@ -28,8 +28,8 @@ pub struct NoSuchSkill {
 pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>) -> Vec<Section> {
     let shared = &thread.shared;
     let (instructions, memories, skills) = shared
-        .project
-        .read_library(config, |library| (library.instructions(), library.memories(), library.skills()))
+        .services
+        .with_library(config, |library| (library.instructions(), library.memories(), library.skills()))
         .await;
     let mut sections = vec![Section::new("date", format!("Date: {}", jiff::ZonedDateTime::now().date()))];
     let folders =
@@ -50,9 +50,9 @@ pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>) -> Vec<Secti
 pub(crate) async fn instructions_for(thread: &Thread, config: &Arc<Config>, file: &Path) -> Vec<Section> {
     let mut folders = Vec::from_iter(file.ancestors().map(Path::to_owned));
     folders.reverse();
-    let project = &thread.shared.project;
-    let found = project
-        .read_library(config, move |library| [library.instructions(), library.nested_instructions(&folders)])
+    let services = &thread.shared.services;
+    let found = services
+        .with_library(config, move |library| [library.instructions(), library.nested_instructions(&folders)])
         .await;
     found.into_iter().flat_map(|found| items_after_warnings(thread, found)).collect()
 }
@@ -84,8 +84,8 @@ pub(crate) async fn nested_instructions(
     folders.sort();
     let found = thread
         .shared
-        .project
-        .read_library(config, move |library| library.nested_instructions(&folders))
+        .services
+        .with_library(config, move |library| library.nested_instructions(&folders))
         .await;
     items_after_warnings(thread, found)
 }
@@ -117,7 +117,7 @@ pub(crate) fn notes_on_changes(thread: &Thread, mut sections: Vec<Section>) -> V
 }
 
 pub(crate) async fn skills(thread: &Thread, config: &Arc<Config>) -> Vec<Skill> {
-    take_skills(thread, thread.shared.project.read_library(config, |library| library.skills()).await)
+    take_skills(thread, thread.shared.services.with_library(config, |library| library.skills()).await)
 }
 
 /// A skill's instructions. Some skills can be loaded only by the user.

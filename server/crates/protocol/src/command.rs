@@ -36,7 +36,7 @@ pub struct AnswerQuestion(pub u64, pub Answer);
 /// Changes the mode, from the next tool call on.
 pub struct SetMode(pub Mode);
 
-/// Changes the model, from the next turn on.
+/// Changes the model, from the next turn on. It is checked against the settings as they were last read.
 pub struct SetModel(pub String);
 
 /// Changes how hard the model reasons, from the next turn on. `None` goes back to the settings.

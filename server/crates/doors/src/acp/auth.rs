@@ -126,10 +126,10 @@ impl Auth {
     ) -> Result<acp::AuthenticateResponse, Error> {
         match &*request.method_id.0 {
             FOUND | SETUP => {
-                self.provider_in_use(&*self.settings()?).await.map_err(Error::UnusableModel)?;
+                self.provider_in_use(&*self.settings().await?).await.map_err(Error::UnusableModel)?;
             }
             CHATGPT => {
-                let settings = self.settings()?;
+                let settings = self.settings().await?;
                 let request_id = request_id.unwrap_or_default();
                 self.sign_in.run(&settings, request_id, client_opens_pages).await.map_err(Error::SignIn)?;
             }
@@ -146,7 +146,9 @@ impl Auth {
 
     /// Says whether a new session would have a key. It tries no key, and runs no `api_key_command`.
     pub async fn status(&self) -> acp::AuthStatusResponse {
-        let Ok(settings) = self.settings() else { return acp::AuthStatusResponse::new(AuthState::Unknown) };
+        let Ok(settings) = self.settings().await else {
+            return acp::AuthStatusResponse::new(AuthState::Unknown);
+        };
         let in_use = self.provider_in_use(&settings).await;
         let state = match &in_use {
             Err(unusable) if unusable.needs_login() => AuthState::Unauthenticated,
@@ -169,7 +171,7 @@ impl Auth {
     /// Forgets the login of the provider in use.
     pub async fn logout(&self) -> Result<acp::LogoutResponse, Error> {
         let models = &self.hub.models;
-        let model = models.usual(&*self.settings()?).await.unwrap_or_default();
+        let model = models.usual(&*self.settings().await?).await.unwrap_or_default();
         let provider = model.split('/').next().unwrap_or_default();
         if provider == ChatGpt::PROVIDER {
             models.chatgpt.sign_out().await.map_err(Error::SignOut)?;
@@ -187,7 +189,7 @@ impl Auth {
         Ok((provider, key_source))
     }
 
-    fn settings(&self) -> Result<Arc<Config>, Error> {
-        self.hub.config.load(&folders::current().map_err(Error::storage)?).map_err(Error::storage)
+    async fn settings(&self) -> Result<Arc<Config>, Error> {
+        self.hub.load_config(&folders::current().map_err(Error::storage)?).await.map_err(Error::storage)
     }
 }

@@ -18,6 +18,6 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         return Err(NoRule.into());
     }
     let rule: Rule = call.argument.parse()?;
-    call.session()?.send(command::Allow(rule.to_string()))?;
+    call.session()?.send(command::Allow(rule.to_string())).await?;
     Ok(Outcome::reply(format!("Allowed {rule} in this project.")))
 }

@@ -132,7 +132,7 @@ pub async fn run(call: Call<'_>) -> Result<Outcome, Error> {
 }
 
 fn unknown(call: &Call<'_>, name: &str) -> Error {
-    let custom = call.chat.shown().map(|session| session.commands()).unwrap_or_default();
+    let custom = call.chat.shown().map(|session| session.known_commands()).unwrap_or_default();
     let offered = listed(call.commands, custom, call.chat.surface().is_chat());
     let suggestion = suggestion(name, offered.iter().map(|command| &*command.name));
     Error::Unknown { name: name.to_owned(), suggestion }

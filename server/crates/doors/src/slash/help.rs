@@ -10,12 +10,15 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
     let mut lines = Vec::new();
     let in_chat = call.chat.surface().is_chat();
-    for Listed { name, hint, description } in dispatch::listed(call.commands, session.commands(), in_chat) {
+    let custom_commands = session.commands().await;
+    for Listed { name, hint, description } in
+        dispatch::listed(call.commands, custom_commands.clone(), in_chat)
+    {
         let usage = format!("/{name} {hint}").trim_end().replace('`', "'");
         lines.push(format!("- `{usage}`: {description}"));
     }
     lines.push("- `!COMMAND`: Run a command yourself, and show the model its output".to_owned());
-    for custom in session.commands() {
+    for custom in custom_commands {
         if let Some(file) = custom.file.filter(|_| dispatch::find(call.commands, &custom.name).is_some()) {
             let name = session.workspace().name(&file);
             lines.push(format!("\n{name} is not used: one of Pillion's own commands has its name."));

@@ -21,7 +21,7 @@ struct UnknownRequest;
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
-    let settings = session.reload_config()?;
+    let settings = session.reload_config().await?;
     let warnings = session.start_mcp_servers();
     match call.argument.split_whitespace().collect::<Vec<_>>()[..] {
         [] => {

@@ -1,6 +1,7 @@
 //! `/memory [--user] [--forget] [TEXT]`
 
 use pillion_engine::library::memory::Scope;
+use pillion_engine::library::{Library, MemoryError};
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -14,19 +15,28 @@ pub const COMMAND: Command = Command::new(
 );
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
-    let settings = call.session()?.reload_config()?;
-    let library = call.chat.services().library(&settings);
-    let (scope, note) = match call.argument.strip_prefix("--user") {
+    let settings = call.session()?.reload_config().await?;
+    let argument = call.argument.to_owned();
+    let said = call
+        .chat
+        .services()
+        .with_library(&settings, move |library| show_or_change(library, &argument))
+        .await?;
+    Ok(Outcome::reply(said))
+}
+
+fn show_or_change(library: &Library<'_>, argument: &str) -> Result<String, MemoryError> {
+    let (scope, note) = match argument.strip_prefix("--user") {
         Some(rest) => (Scope::User, rest.trim()),
-        None => (Scope::Project, call.argument),
+        None => (Scope::Project, argument),
     };
     if let Some(old) = note.strip_prefix("--forget") {
         library.change_memory(scope, Some(old), None)?;
-        return Ok(Outcome::reply("That note is gone."));
+        return Ok("That note is gone.".to_owned());
     }
     if !note.is_empty() {
         library.change_memory(scope, None, Some(note))?;
-        return Ok(Outcome::reply(format!("Noted for {}.", scope.meaning())));
+        return Ok(format!("Noted for {}.", scope.meaning()));
     }
     let mut parts = Vec::new();
     for scope in Scope::ALL {
@@ -38,5 +48,5 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
             format!("The notes on {}, in `{}`:\n{}", scope.meaning(), file.display(), fenced("", &notes))
         });
     }
-    Ok(Outcome::reply(parts.join("\n\n")))
+    Ok(parts.join("\n\n"))
 }

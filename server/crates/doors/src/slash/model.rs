@@ -13,6 +13,7 @@ const MOST_LISTED: usize = 12;
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
     if !call.argument.is_empty() {
+        session.reload_config().await?;
         session.send(command::SetModel(call.argument.to_owned()))?;
         return Ok(Outcome::reply(format!("Model: {}", call.argument)));
     }

@@ -22,7 +22,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     if rule.is_empty() {
         return Err(Error::NoRule.into());
     }
-    if !call.session()?.send(command::Revoke(rule.parse::<Rule>()?.to_string()))? {
+    if !call.session()?.send(command::Revoke(rule.parse::<Rule>()?.to_string())).await? {
         return Err(Error::NotAllowed(rule.to_owned()).into());
     }
     Ok(Outcome::reply(format!("Took back {rule}.")))

@@ -8,7 +8,7 @@ pub const COMMAND: Command =
     Command::new("rules", "", "List the permission rules", |call| Box::pin(run(call)));
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
-    let settings = call.session()?.reload_config()?;
+    let settings = call.session()?.reload_config().await?;
     let mut lines = String::new();
     for rule in &settings.permissions.deny {
         lines += &format!("deny  {rule}\n");

@@ -8,6 +8,6 @@ pub const COMMAND: Command =
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
-    session.reload_config()?;
+    session.reload_config().await?;
     Ok(Outcome::reply(session.protection().await.describe(&session.config())))
 }

@@ -10,7 +10,7 @@ pub const COMMAND: Command = Command::new("skills", "", "List the skills", |call
 
 async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
-    let settings = session.reload_config()?;
+    let settings = session.reload_config().await?;
     let skills = session.skills().await;
     let lines =
         skills.iter().map(|skill| format!("/{}  {}\n", skill.name, one_line(&skill.description, 100)));

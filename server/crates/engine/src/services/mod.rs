@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_config::{Config, ConfigLoader};
+use pillion_config::{Config, ConfigError, ConfigLoader};
 use pillion_policy::{PathRules, Survey};
 use pillion_protocol::Mode;
 use pillion_store::Store;
@@ -30,7 +30,7 @@ use crate::services::mcp::McpPool;
 use crate::services::models::Models;
 
 pub struct Services {
-    pub config: ConfigLoader,
+    pub config: Arc<ConfigLoader>,
     pub models: Models,
     pub history: History,
     pub mcp: McpPool,
@@ -56,11 +56,36 @@ impl Services {
             distrusted: Mutex::default(),
             notifier: Notifier::default(),
             kept_folders: KeptFolders::default(),
-            config,
+            config: Arc::new(config),
             store,
             default_mode,
             presence,
         }
+    }
+
+    /// Reads a workspace's settings, off the thread that serves the editor.
+    pub async fn load_config(&self, workspace: &Path) -> Result<Arc<Config>, ConfigError> {
+        let workspace = workspace.to_owned();
+        self.with_loader(move |loader| loader.load(&workspace)).await
+    }
+
+    /// Reads or changes instructions, skills, commands or memory, off the thread that serves the editor.
+    pub async fn with_library<T: Send + 'static>(
+        &self,
+        config: &Arc<Config>,
+        work: impl FnOnce(&Library<'_>) -> T + Send + 'static,
+    ) -> T {
+        let config = config.clone();
+        self.with_loader(move |loader| work(&Library::new(&config, loader))).await
+    }
+
+    /// Reads or changes the files of settings, trust and rules, off the thread that serves the editor.
+    pub(crate) async fn with_loader<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&ConfigLoader) -> T + Send + 'static,
+    ) -> T {
+        let loader = self.config.clone();
+        crate::off_thread(move || work(&loader)).await
     }
 
     /// Says which paths the model may see in the workspace that `config` was loaded for.
@@ -75,7 +100,7 @@ impl Services {
 
     /// Has the masker learn a workspace's secrets, for text that leaves without a session.
     pub async fn learn_secrets(&self, workspace: &Path) -> Result<(), Error> {
-        let config = self.config.load(workspace)?;
+        let config = self.load_config(workspace).await?;
         config.learn_keys();
         let paths = self.paths(&config);
         Ok(crate::off_thread(move || Survey::default().take(&paths).map(drop)).await?)

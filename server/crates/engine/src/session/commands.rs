@@ -108,7 +108,7 @@ impl Command for SetModel {
     type Reply = Result<(), SessionError>;
 
     fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
-        Ok(session.main.model.set(&*session.reload_config()?, &self.0)?)
+        Ok(session.main.model.set(&session.config(), &self.0)?)
     }
 }
 
@@ -170,32 +170,39 @@ impl Command for CancelRewind {
 }
 
 impl Command for Allow {
-    type Reply = Result<(), SessionError>;
+    type Reply = Pending<()>;
 
     fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
-        Ok(session.shared.allow(&[self.0.parse()?])?)
+        let shared = session.shared.clone();
+        Box::pin(async move { Ok(shared.allow(&[self.0.parse()?]).await?) })
     }
 }
 
 impl Command for Revoke {
     /// Whether the rule was there.
-    type Reply = Result<bool, SessionError>;
+    type Reply = Pending<bool>;
 
     fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
-        let rule = self.0.parse()?;
-        let was_granted = session.shared.guard.revoke(&rule);
-        Ok(session.shared.project.revoke(&rule)? || was_granted)
+        let shared = session.shared.clone();
+        Box::pin(async move {
+            let rule = self.0.parse()?;
+            let was_granted = shared.guard.revoke(&rule);
+            Ok(shared.project.revoke(rule).await? || was_granted)
+        })
     }
 }
 
 impl Command for Trust {
     /// The settings that are now trusted.
-    type Reply = Result<Project, SessionError>;
+    type Reply = Pending<Project>;
 
     fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
-        let project = session.reload_config()?.project.clone().ok_or(SessionError::NothingToTrust)?;
-        session.shared.project.trust(&project)?;
-        Ok(project)
+        let project = session.shared.project.clone();
+        Box::pin(async move {
+            let settings = project.reload().await?.project.clone().ok_or(SessionError::NothingToTrust)?;
+            project.trust(settings.clone()).await?;
+            Ok(settings)
+        })
     }
 }
 

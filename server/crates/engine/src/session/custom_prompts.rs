@@ -12,18 +12,14 @@ use crate::thread::Thread;
 const MOST_PROMPT_BYTES: usize = 64 << 10;
 
 pub(super) async fn find(shared: &Shared, name: &str) -> Option<Command> {
-    let config = shared.project.reload_off_thread().await.unwrap_or_else(|_| shared.project.config());
+    let config = shared.project.reload().await.unwrap_or_else(|_| shared.project.config());
     // The name may be that of a prompt whose server has yet to start.
     if name.contains(':') {
         shared.start_mcp_servers(&config);
         shared.mcp.wait_for_command(name).await;
     }
-    let in_files = shared.project.read_library(&config, |library| library.commands()).await;
-    in_files
-        .items
-        .into_iter()
-        .chain(shared.mcp.commands())
-        .find(|command| command.name == name.to_lowercase())
+    shared.custom_commands.read().await;
+    shared.custom_commands.known().into_iter().find(|command| command.name == name.to_lowercase())
 }
 
 /// The user and the history keep the words that were typed. The model gets what they stand for too.

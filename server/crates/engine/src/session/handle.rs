@@ -254,8 +254,8 @@ impl Session {
     }
 
     /// The settings as the files have them now.
-    pub fn reload_config(&self) -> Result<Arc<Config>, ConfigError> {
-        self.shared.project.reload()
+    pub async fn reload_config(&self) -> Result<Arc<Config>, ConfigError> {
+        self.shared.project.reload().await
     }
 
     /// Says which paths the model may see, in all of the session's folders.
@@ -278,7 +278,7 @@ impl Session {
 
     /// The model's id, if it can be used. Where nothing names one, this looks for one.
     pub async fn find_model(&self) -> Result<String, Unusable> {
-        let config = self.shared.project.reload_off_thread().await?;
+        let config = self.shared.project.reload().await?;
         self.main.model.find(&config).await
     }
 
@@ -392,11 +392,17 @@ impl Session {
     }
 
     /// The slash commands that stand for a prompt.
-    pub fn commands(&self) -> Vec<CustomCommand> {
-        self.shared.custom_commands.all()
+    pub async fn commands(&self) -> Vec<CustomCommand> {
+        self.shared.custom_commands.read().await;
+        self.known_commands()
     }
 
-    /// `commands`, for a door to list. `CommandsChanged` follows any later change to them.
+    /// `commands`, as they were last read.
+    pub fn known_commands(&self) -> Vec<CustomCommand> {
+        self.shared.custom_commands.known()
+    }
+
+    /// `known_commands`, for a door to list. `CommandsChanged` follows any later change to them.
     pub fn listed_commands(&self) -> Vec<CustomCommand> {
         self.shared.custom_commands.list()
     }

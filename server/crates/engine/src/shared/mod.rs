@@ -130,8 +130,8 @@ impl Shared {
     }
 
     /// Saves allow rules for this project.
-    pub fn allow(&self, rules: &[Rule]) -> Result<(), ConfigError> {
-        self.project.allow(rules)?;
+    pub async fn allow(&self, rules: &[Rule]) -> Result<(), ConfigError> {
+        self.project.allow(rules.to_vec()).await?;
         self.guard.forget_declined(rules);
         Ok(())
     }

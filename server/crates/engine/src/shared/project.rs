@@ -1,21 +1,23 @@
 //! A session's project: its latest `Config`, the user's trust in its own settings, and its saved rules.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_config::{self as config, Config, ConfigError};
+use pillion_config::{Config, ConfigError, ConfigLoader};
 use pillion_policy::Rule;
+use pillion_protocol::Project as ProjectSettings;
 use pillion_workspace::Workspace;
 
-use crate::off_thread;
 use crate::services::Services;
-use crate::services::library::Library;
 
 pub(crate) struct Project {
     pub services: Arc<Services>,
     workspace: Arc<Workspace>,
     /// What was last loaded without an error. A running turn has its own, which may be older.
     latest: Mutex<Arc<Config>>,
+    /// Held while the files are read or changed, so that an older `Config` never replaces a newer one.
+    files: tokio::sync::Mutex<()>,
 }
 
 impl Project {
@@ -23,7 +25,7 @@ impl Project {
         let config = services.config.load(workspace.root())?;
         config.declare_encodings(workspace.root(), workspace.buffers());
         config.learn_keys();
-        Ok(Self { services, workspace, latest: Mutex::new(config) })
+        Ok(Self { services, workspace, latest: Mutex::new(config), files: Default::default() })
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -31,8 +33,9 @@ impl Project {
     }
 
     /// Reads the files anew. After an error the last good `Config` stays.
-    pub fn reload(&self) -> Result<Arc<Config>, ConfigError> {
-        let config = self.services.config.load(self.workspace.root())?;
+    pub async fn reload(&self) -> Result<Arc<Config>, ConfigError> {
+        let _files = self.files.lock().await;
+        let config = self.services.load_config(self.workspace.root()).await?;
         config.declare_encodings(self.workspace.root(), self.workspace.buffers());
         let earlier = std::mem::replace(&mut *self.latest.lock(), config.clone());
         if !Arc::ptr_eq(&earlier, &config) {
@@ -41,42 +44,35 @@ impl Project {
         Ok(config)
     }
 
-    /// `reload`, off the thread that serves the editor.
-    pub async fn reload_off_thread(self: &Arc<Self>) -> Result<Arc<Config>, ConfigError> {
-        let project = self.clone();
-        off_thread(move || project.reload()).await
-    }
-
-    /// Reads instructions, skills, commands or memory, off the thread that serves the editor.
-    pub async fn read_library<T: Send + 'static>(
-        &self,
-        config: &Arc<Config>,
-        read: impl FnOnce(&Library<'_>) -> T + Send + 'static,
-    ) -> T {
-        let services = self.services.clone();
-        let config = config.clone();
-        off_thread(move || read(&services.library(&config))).await
-    }
-
     /// Lets the project's own settings take effect, for as long as they stay as they are.
-    pub fn trust(&self, settings: &config::Project) -> Result<Arc<Config>, ConfigError> {
-        self.services.config.trust(self.workspace.root(), settings)?;
-        self.reload()
+    pub async fn trust(&self, settings: ProjectSettings) -> Result<Arc<Config>, ConfigError> {
+        self.save(move |loader, root| loader.trust(root, &settings)).await?;
+        self.reload().await
     }
 
-    pub fn allow(&self, rules: &[Rule]) -> Result<(), ConfigError> {
-        self.services.config.allow(self.workspace.root(), rules)?;
-        self.reload().map(drop)
+    pub async fn allow(&self, rules: Vec<Rule>) -> Result<(), ConfigError> {
+        self.save(move |loader, root| loader.allow(root, &rules)).await?;
+        self.reload().await.map(drop)
     }
 
     /// Remembers that the user has said no to these rules.
-    pub fn decline(&self, rules: &[Rule]) -> Result<(), ConfigError> {
-        self.services.config.decline(self.workspace.root(), rules)
+    pub async fn decline(&self, rules: Vec<Rule>) -> Result<(), ConfigError> {
+        self.save(move |loader, root| loader.decline(root, &rules)).await
     }
 
     /// Takes an allow rule back, wherever it was saved. Returns whether it was there.
-    pub fn revoke(&self, rule: &Rule) -> Result<bool, ConfigError> {
-        let was_there = self.services.config.revoke(self.workspace.root(), rule)?;
-        self.reload().map(|_| was_there)
+    pub async fn revoke(&self, rule: Rule) -> Result<bool, ConfigError> {
+        let was_there = self.save(move |loader, root| loader.revoke(root, &rule)).await?;
+        self.reload().await.map(|_| was_there)
+    }
+
+    /// Makes one change to the files at a time, since each reads a file and writes it back.
+    async fn save<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&ConfigLoader, &Path) -> T + Send + 'static,
+    ) -> T {
+        let _files = self.files.lock().await;
+        let root = self.workspace.root().to_owned();
+        self.services.with_loader(move |loader| change(loader, &root)).await
     }
 }

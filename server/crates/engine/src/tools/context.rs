@@ -147,9 +147,9 @@ impl<'a> ToolContext<'a> {
         old: Option<String>,
         new: Option<String>,
     ) -> Result<(), MemoryError> {
-        let project = &self.thread.shared.project;
-        project
-            .read_library(self.config, move |library| {
+        let services = &self.thread.shared.services;
+        services
+            .with_library(self.config, move |library| {
                 library.change_memory(scope, old.as_deref(), new.as_deref())
             })
             .await

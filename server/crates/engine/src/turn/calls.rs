@@ -88,7 +88,7 @@ impl Calls {
     /// A rule that the user adds holds at once. A file that they have broken leaves the old rules in force.
     async fn renew_config(&mut self, turn: &mut Turn<'_>) -> Result<(), Halt> {
         let project = &turn.thread.shared.project;
-        let Ok(loaded) = project.reload_off_thread().await else { return Ok(()) };
+        let Ok(loaded) = project.reload().await else { return Ok(()) };
         if self.had_trusted_project {
             // Going on without the project's settings would let a command switch off the project's own guards.
             let is_in_force = turn.cancel.run_until_cancelled(trust::ask(turn.thread, &loaded)).await;

@@ -166,9 +166,7 @@ async fn has_project_changed(thread: &Thread, config: &Config) -> bool {
     let digest =
         |config: &Config| config.project.as_ref().filter(|own| own.is_trusted).map(|own| own.digest.clone());
     let Some(trusted) = digest(config) else { return false };
-    let services = thread.shared.services.clone();
-    let root = thread.workspace().root().to_owned();
-    let now = off_thread(move || services.config.load(&root)).await;
+    let now = thread.shared.services.load_config(thread.workspace().root()).await;
     now.ok().and_then(|now| digest(&now)) != Some(trusted)
 }
 
@@ -204,7 +202,11 @@ async fn run_hook(
     }
     let status = task.status();
     if status.exit_code != Some(0) || status.state != State::Exited {
-        let said = pillion_workspace::read_text(errors.path()).ok().flatten().unwrap_or_default();
+        let said = off_thread(move || pillion_workspace::read_text(errors.path()))
+            .await
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         let said = if said.trim().is_empty() { task.recent(2000).text } else { said };
         return Err(HookError::Failed { status, said: one_line(said.trim(), 500) });
     }

@@ -49,7 +49,7 @@ pub(super) async fn catch_up(turn: &mut Turn<'_>) -> Result<(), Halt> {
     let shared = &thread.shared;
     if !thread.is_main() {
         close_interrupted_turn(thread).await?;
-        turn.config_error = shared.project.reload_off_thread().await.err();
+        turn.config_error = shared.project.reload().await.err();
         turn.config = shared.project.config();
         return Ok(());
     }
@@ -57,7 +57,7 @@ pub(super) async fn catch_up(turn: &mut Turn<'_>) -> Result<(), Halt> {
         handover::catch_up_with_files(thread).await;
         close_interrupted_turn(thread).await
     };
-    let (recovered, loaded) = tokio::join!(recovered, shared.project.reload_off_thread());
+    let (recovered, loaded) = tokio::join!(recovered, shared.project.reload());
     recovered?;
     // With broken settings the prompt is still stored, and choosing the model then reports them.
     match loaded {

@@ -29,7 +29,7 @@ pub(super) async fn ask(thread: &Thread, config: &Config) -> bool {
         shown.end(CallStatus::Denied, "only their restrictions hold until `pillion trust` or /trust");
         return false;
     }
-    match shared.project.trust(&project) {
+    match shared.project.trust(project).await {
         Ok(config) => {
             shown.end(CallStatus::Done, "trusted");
             config.project.as_ref().is_none_or(|project| project.is_trusted)

@@ -30,7 +30,7 @@ pub(crate) async fn run_users_command(
 ) -> Outcome {
     let shared = &main.shared;
     // Broken settings leave the last good ones in force.
-    let _ = shared.project.reload_off_thread().await;
+    let _ = shared.project.reload().await;
     let turn = Turn::new(&main, &cancel);
     // If the survey fails, so does the command, which needs descriptors too.
     let _ = shared.guard.survey(shared.paths(&turn.config)).await;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pillion_protocol::command::FileFormatted;
 use pillion_protocol::wire;
 use pillion_workspace::Problem;
 
@@ -36,11 +37,7 @@ pub async fn formatted(door: &Arc<dyn ApiDoor>, params: wire::FormattedParams) -
     let path = documents::path(&params.uri)?;
     for session in door.named_or_all(params.session_id.as_deref())? {
         session
-            .send(pillion_protocol::command::FileFormatted {
-                path: path.clone(),
-                from_version: params.from,
-                to_version: params.to,
-            })
+            .send(FileFormatted { path: path.clone(), from_version: params.from, to_version: params.to })
             .await;
     }
     Ok(())

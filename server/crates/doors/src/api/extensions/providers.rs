@@ -11,12 +11,12 @@ use crate::api::error::Error;
 use crate::key_check::{self, Verdict};
 
 /// The settings that hold where no session is meant.
-pub fn settings(door: &dyn ApiDoor) -> Result<Arc<Config>, Error> {
+pub async fn settings(door: &dyn ApiDoor) -> Result<Arc<Config>, Error> {
     let folder = match door.root() {
         Some(root) => root.to_owned(),
         None => pillion_config::folders::current().map_err(Error::invalid)?,
     };
-    door.live().hub.config.load(&folder).map_err(Error::invalid)
+    door.live().hub.load_config(&folder).await.map_err(Error::invalid)
 }
 
 pub async fn list(door: &Arc<dyn ApiDoor>, _: wire::Empty) -> Result<wire::ProvidersResult, Error> {
@@ -34,7 +34,7 @@ pub async fn list(door: &Arc<dyn ApiDoor>, _: wire::Empty) -> Result<wire::Provi
             name: provider.name,
         }
     };
-    let providers = hub.models.providers(&settings(&**door).unwrap_or_default()).into_iter();
+    let providers = hub.models.providers(&settings(&**door).await.unwrap_or_default()).into_iter();
     let hosted = providers.filter(|provider| provider.preset.is_none_or(|preset| !preset.is_local()));
     Ok(wire::ProvidersResult {
         providers: hosted.map(row).collect(),
@@ -46,7 +46,8 @@ pub async fn list(door: &Arc<dyn ApiDoor>, _: wire::Empty) -> Result<wire::Provi
 pub async fn lend_key(door: &Arc<dyn ApiDoor>, params: wire::KeyParams) -> Result<wire::Empty, Error> {
     let hub = &door.live().hub;
     if let (Some(key), Some(true)) = (&params.key, params.check) {
-        let provider = hub.models.provider(&*settings(&**door)?, &params.provider).map_err(Error::invalid)?;
+        let provider =
+            hub.models.provider(&*settings(&**door).await?, &params.provider).map_err(Error::invalid)?;
         if let Verdict::Bad(fault) =
             key_check::typed_key(hub, &provider, key).await.map_err(Error::invalid)?
         {

@@ -19,7 +19,7 @@ pub async fn begin(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::BeginSignI
 }
 
 pub async fn wait(door: &Arc<dyn ApiDoor>, _: Empty) -> Result<wire::WaitForSignInResult, Error> {
-    let settings = settings(&**door).unwrap_or_default();
+    let settings = settings(&**door).await.unwrap_or_default();
     match sign_in::finish(&door.live().hub, &settings, &attempt(&**door)?).await {
         Ok(message) => Ok(wire::WaitForSignInResult { signed_in: true, message }),
         Err(error @ pillion_oauth::Error::Cancelled) => {

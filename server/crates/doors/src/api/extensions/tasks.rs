@@ -70,7 +70,7 @@ pub async fn sandbox(
     params: wire::SessionParams,
 ) -> Result<wire::SandboxResult, Error> {
     let session = door.named_or_default(params.session_id.as_deref())?;
-    let settings = session.reload_config().map_err(Error::invalid)?;
+    let settings = session.reload_config().await.map_err(Error::invalid)?;
     let protection = session.protection().await;
     let ports = session.published_ports().into_iter();
     Ok(wire::SandboxResult {

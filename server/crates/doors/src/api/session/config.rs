@@ -27,7 +27,10 @@ pub async fn set_option(
     };
     match &*request.config_id.0 {
         "mode" => session.send(command::SetMode(value.0.parse().map_err(Error::invalid)?)),
-        "model" => session.send(command::SetModel(value.0.to_string()))?,
+        "model" => {
+            session.reload_config().await.map_err(Error::invalid)?;
+            session.send(command::SetModel(value.0.to_string()))?;
+        }
         "effort" => session.send(value.0.parse::<command::SetEffort>().map_err(Error::invalid)?),
         _ => return Err(Error::UnknownOption),
     }

@@ -70,6 +70,7 @@ async fn prepare(door: &Arc<dyn ApiDoor>, session: &Session, opening: &Opening) 
 /// This must be the last wait before the response, so that the task which it spawns runs after that. Clients drop
 /// the updates of a session that they have not heard of.
 async fn finish_opening(door: Arc<dyn ApiDoor>, session: Arc<Session>, opening: Opening) {
+    session.commands().await;
     door.clone().select(session.clone()).await;
     let warnings = opening.apply_to(&session);
     tokio::spawn(async move {

@@ -41,7 +41,9 @@ impl Completion {
         let word = text.byte_slice(span.range()).to_string();
         let candidates = match word.split_at_checked(1)? {
             ("@", query) if is_chat || comments::find(&text, line).is_some() => self.mentions(query).await,
-            ("/", start) if is_chat && span.start == text.line_to_byte(line) => self.slash_commands(start),
+            ("/", start) if is_chat && span.start == text.line_to_byte(line) => {
+                self.slash_commands(start).await
+            }
             _ => return None,
         };
         let range = self.client.range(&text, span);
@@ -76,12 +78,13 @@ impl Completion {
     }
 
     /// The commands whose name has this start come first, and then those where it follows a group's `:`.
-    fn slash_commands(&self, start: &str) -> Vec<Candidate> {
+    async fn slash_commands(&self, start: &str) -> Vec<Candidate> {
         let hub = &self.live.hub;
         let custom = match self.conversation.current() {
-            Some(session) => session.commands(),
+            Some(session) => session.commands().await,
             None => {
-                hub.library(&hub.config.load(self.conversation.root()).unwrap_or_default()).commands().items
+                let config = hub.load_config(self.conversation.root()).await.unwrap_or_default();
+                hub.with_library(&config, |library| library.commands()).await.items
             }
         };
         let (first, others): (Vec<_>, Vec<_>) =

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pillion_engine::Session;
+use pillion_protocol::command::{SetMode, SetModel};
 
 use super::comments;
 use super::conversation::Conversation;
@@ -90,9 +91,9 @@ impl InlineEdits {
         let side = self.side_session.lock().upgrade().filter(is_usable);
         let side = side.map_or_else(|| self.conversation.start_side_session(folder), Ok)?;
         *self.side_session.lock() = Arc::downgrade(&side);
-        side.send(pillion_protocol::command::SetMode(current.mode()));
+        side.send(SetMode(current.mode()));
         if let Some(model) = current.model() {
-            side.send(pillion_protocol::command::SetModel(model))?;
+            side.send(SetModel(model))?;
         }
         Ok(side)
     }

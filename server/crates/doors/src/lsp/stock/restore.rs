@@ -30,13 +30,13 @@ pub struct Restore {
 impl Restore {
     pub async fn run(&self) {
         let hub = &self.live.hub;
-        if let Err(error) = hub.config.load(self.folders.root()) {
+        let _prompts_wait = self.live.submissions.hold_line().await;
+        if let Err(error) = hub.load_config(self.folders.root()).await {
             return self.client.error(error);
         }
         if !hub.history.file().exists() {
             return;
         }
-        let _prompts_wait = self.live.submissions.hold_line().await;
         match self.recover_folders().await {
             Ok(sessions) => self.reopen(sessions).await,
             Err(error) => self.client.error(error),
@@ -49,7 +49,7 @@ impl Restore {
         let buffers = self.documents.buffers();
         let mut sessions = Vec::new();
         for folder in self.folders.all() {
-            if let Ok(settings) = hub.config.load(&folder) {
+            if let Ok(settings) = hub.load_config(&folder).await {
                 settings.declare_encodings(&folder, buffers);
             }
             let workspace = Workspace::new(folder.clone(), buffers.clone(), None);

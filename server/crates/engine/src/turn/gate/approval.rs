@@ -68,7 +68,7 @@ pub(super) async fn approve(
     gate.require_yes(answer, (!rules.is_empty()).then(|| format!("always: {}", texts(rules).join(", "))))
         .await?;
     if !rules.is_empty() {
-        save_rules(gate.thread(), rules);
+        save_rules(gate.thread(), rules).await;
     }
     Ok(())
 }
@@ -108,8 +108,8 @@ async fn facts(gate: Gate<'_>, access: &Access) -> Vec<String> {
 }
 
 /// Saves the rules of an `Always` for the project. If they cannot be saved, the answer counts once.
-pub(super) fn save_rules(thread: &Thread, rules: &[Rule]) {
-    if let Err(error) = thread.shared.allow(rules) {
+pub(super) async fn save_rules(thread: &Thread, rules: &[Rule]) {
+    if let Err(error) = thread.shared.allow(rules).await {
         thread.events.notice(format!("Allowed once only, since the rule was not saved. {error}"));
     }
 }

@@ -84,7 +84,7 @@ async fn ask_about_secrets(thread: &Arc<Thread>, consent: Consent) {
     }
     let title = format!("Let commands read the secret {names}");
     match ask(&thread.main(), "secrets", title, &consent, &ON_SECRETS).await {
-        Answer::Deny { .. } => decline_for_good(thread, consent.rules),
+        Answer::Deny { .. } => decline_for_good(thread, consent.rules).await,
         Answer::Nobody { .. } => shared.guard.decline(consent.rules),
         _ => {}
     }
@@ -119,7 +119,7 @@ async fn ask(main: &Thread, topic: &str, title: String, consent: &Consent, facts
     let answer = main.events.ask(&shown.card, question).await;
     match answer {
         Answer::Always => {
-            save_rules(main, &consent.rules);
+            save_rules(main, &consent.rules).await;
             shown.end(CallStatus::Done, "allowed in this project");
         }
         Answer::Once => shown.end(CallStatus::Done, "allowed in this session"),
@@ -132,8 +132,8 @@ async fn ask(main: &Thread, topic: &str, title: String, consent: &Consent, facts
 }
 
 /// Saves a no for the project.
-fn decline_for_good(thread: &Thread, rules: Vec<Rule>) {
-    let notice = match thread.shared.project.decline(&rules) {
+async fn decline_for_good(thread: &Thread, rules: Vec<Rule>) {
+    let notice = match thread.shared.project.decline(rules.clone()).await {
         Ok(()) => format!(
             "The secret files stay closed to this project's commands, so a build may differ from yours. {} opens them.",
             Vec::from_iter(rules.iter().map(|rule| format!("/allow {rule}"))).join(" with ")
