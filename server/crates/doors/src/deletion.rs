@@ -1,7 +1,7 @@
 //! Deletes sessions, with the copies of their conversations that an editor was shown.
 
 use pillion_engine::Services;
-use pillion_engine::history::{Entry, Summary};
+use pillion_engine::history::Summary;
 
 use crate::page_files::{self, StoredPages};
 
@@ -35,11 +35,8 @@ async fn pages_showing(services: &Services, session: &Summary) -> Result<Vec<Sto
     if pages.is_empty() {
         return Ok(pages);
     }
-    let entries = services.history.log(&session.id).await?.entries;
-    let typed = entries.iter().filter_map(|entry| match entry {
-        Entry::Prompt { text, .. } | Entry::Command { command: text, .. } => text.trim().lines().next(),
-        _ => None,
-    });
+    let typed = services.history.typed_texts(&session.id).await?;
+    let typed = typed.iter().filter_map(|text| text.trim().lines().next());
     // The chat shows a prompt as it was typed, and the history has it masked.
     let starts: Vec<_> = typed.map(|line| line.split('[').next().unwrap_or(line)).collect();
     pages.retain(|pages| pages.chat_has_any(&starts));

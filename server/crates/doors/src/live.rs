@@ -126,7 +126,7 @@ impl Live {
 
 pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
-    let id = pillion_engine::new_session_id();
+    let id = pillion_engine::new_id();
     let workspace = door.workspace(&id, folder);
     // Opens the history while the user types their first prompt, which reports any failure.
     live.hub.history.open();

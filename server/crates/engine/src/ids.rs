@@ -6,7 +6,7 @@ pub(crate) fn random_id(digits: usize) -> String {
     format!("{number:016x}")[..digits].to_owned()
 }
 
-/// Lets a door know a session's id before it builds the workspace for it.
-pub fn new_session_id() -> String {
+/// An id for a new session, a prompt, or anything else that a door must name.
+pub fn new_id() -> String {
     random_id(12)
 }

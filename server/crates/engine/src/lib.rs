@@ -4,7 +4,6 @@
 //! Each of these modules uses only those after it: `hub`, `session`, `turn`, `tools`, `subagents`, `briefing`,
 //! `commands`, `review`, `thread`, `shared` and `services`.
 
-mod blocking;
 mod briefing;
 mod commands;
 mod hub;
@@ -21,9 +20,8 @@ mod turn;
 mod wording;
 mod written_calls;
 
-use blocking::off_thread;
 pub use hub::Hub;
-pub use ids::new_session_id;
+pub use ids::new_id;
 use ids::random_id;
 pub use review::changes::PastChanges;
 pub use services::models::{
@@ -31,7 +29,9 @@ pub use services::models::{
 };
 
 pub use services::{Error, Services, history, images, library, mcp};
-pub use session::{Command, PastTurn, RewindPreview, Session, SessionError, Subscriber, Unwatched, replay};
+pub use session::{
+    Command, PastTurn, RewindPreview, Session, SessionError, SetMcpServers, Subscriber, Unwatched, replay,
+};
 pub use shared::sandbox::Protection;
 pub use subagents::Subagent;
 pub use tools::tool_names;

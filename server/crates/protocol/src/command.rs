@@ -91,6 +91,25 @@ pub struct MessageSubagent {
     pub text: String,
 }
 
+/// Stops the task with this id, with all of its processes.
+pub struct StopTask(pub String);
+
+/// Types into the task with this id.
+pub struct WriteToTask(pub String, pub Vec<u8>);
+
+/// Closes the input of the task with this id.
+pub struct CloseTaskInput(pub String);
+
+/// Gives a task's terminal another size.
+pub struct ResizeTask {
+    pub id: String,
+    pub columns: u16,
+    pub rows: u16,
+}
+
+/// Starts the MCP server of this name anew.
+pub struct RestartMcpServer(pub String);
+
 /// Ends the main thread's Python process.
 pub struct StopRepl;
 

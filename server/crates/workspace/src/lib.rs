@@ -25,6 +25,7 @@ mod rewind;
 mod search;
 mod workspace;
 
+pub use blocking::off_thread;
 pub use changes::decisions::{Decision, Decisions};
 pub use changes::edit::Changed;
 pub use changes::operation::Operation;

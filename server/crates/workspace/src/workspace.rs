@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pillion_text::{Hunk, HunkKind, Span};
 
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::changes::decisions::{self, Decision, Decisions};
 use crate::changes::edit::{self, Changed};
 use crate::changes::operation::Operation;
@@ -144,7 +144,7 @@ impl Workspace {
     /// The files that may differ from HEAD, untracked and unsaved ones too. `None` outside a repository.
     pub async fn uncommitted_files(&self) -> Option<BTreeSet<PathBuf>> {
         let root = self.root().to_owned();
-        let mut paths = blocking(move || git::uncommitted_files(&root)).await?;
+        let mut paths = off_thread(move || git::uncommitted_files(&root)).await?;
         let unsaved = self.unsaved().await.into_iter().map(|file| file.path);
         paths.extend(unsaved.filter(|path| path.starts_with(self.root())));
         Some(paths)
@@ -152,7 +152,7 @@ impl Workspace {
 
     pub async fn committed_text(&self, path: &Path) -> Option<String> {
         let path = path.to_owned();
-        blocking(move || git::text_in_head(&path)).await
+        off_thread(move || git::text_in_head(&path)).await
     }
 
     // Changing files

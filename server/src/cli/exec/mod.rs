@@ -89,7 +89,7 @@ async fn open_session(
     let workspace = Workspace::new(root, Arc::default(), None);
     let session = match stored {
         Some(summary) => hub.resume(&summary, workspace, progress).await?,
-        None => hub.start(pillion_engine::new_session_id(), workspace, progress)?,
+        None => hub.start(pillion_engine::new_id(), workspace, progress)?,
     };
     let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
     if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {

@@ -33,7 +33,7 @@ pub async fn run(hub: &Hub, id: &str, format: Option<Format>, file: Option<PathB
         _ => Failure::from(error),
     })?;
     match file {
-        Some(file) => export::write_new(&file, &text)?,
+        Some(file) => export::write_new(&file, text).await?,
         None => out_as_is(&text),
     }
     Ok(())

@@ -58,7 +58,7 @@ impl OpenPrompts {
             prompt_id: params
                 .pillion_meta()
                 .and_then(|meta| meta.id.clone())
-                .unwrap_or_else(pillion_engine::new_session_id),
+                .unwrap_or_else(pillion_engine::new_id),
             is_own_command: is_own_command(params),
             cancel: CancellationToken::new(),
             answered: CancellationToken::new(),

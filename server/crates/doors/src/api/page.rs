@@ -21,7 +21,7 @@ pub async fn show_during<T>(
     on_error: impl FnOnce(),
     work: impl Future<Output = T>,
 ) -> Option<T> {
-    let id = pillion_engine::new_session_id();
+    let id = pillion_engine::new_id();
     let mode = acp::ElicitationUrlMode::new(page.scope, id.clone(), page.url);
     let request = acp::CreateElicitationRequest::new(mode, page.message);
     let (request_id, response) =

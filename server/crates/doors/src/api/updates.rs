@@ -66,7 +66,7 @@ pub fn commands(session: &Session, in_chat: bool) -> SessionUpdate {
         acp::AvailableCommand::new(name, description)
             .input(hint.map(acp::AvailableCommandInput::Unstructured))
     };
-    let offered = slash::listed(session.listed_commands(), in_chat).into_iter().map(command);
+    let offered = slash::listed(session.commands_to_announce(), in_chat).into_iter().map(command);
     SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(offered.collect()))
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pillion_process::system::private;
 use pillion_text::Rope;
+use pillion_workspace::off_thread;
 use pillion_workspace::read_text;
 
 use super::chat_text::draft;
@@ -21,26 +22,19 @@ pub enum Error {
     Remove { page: PathBuf, source: io::Error },
 }
 
-pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(value) => value,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and will drop this task.
-        Err(_) => std::future::pending().await,
-    }
-}
-
 /// Writes all of the text or none, since the chat's file may hold the only copy of a draft.
 pub async fn write(page: &Path, text: String) -> Result<(), Error> {
     let page = page.to_owned();
-    blocking(move || private::replace(&page, text.as_bytes()).map_err(|source| Error::Write { page, source }))
-        .await
+    off_thread(move || {
+        private::replace(&page, text.as_bytes()).map_err(|source| Error::Write { page, source })
+    })
+    .await
 }
 
 /// A page that is missing or cannot be read counts as empty.
 pub(super) async fn read(page: &Path) -> String {
     let page = page.to_owned();
-    blocking(move || read_text(&page).ok().flatten().unwrap_or_default()).await
+    off_thread(move || read_text(&page).ok().flatten().unwrap_or_default()).await
 }
 
 /// The unsent message in a chat file.
@@ -55,5 +49,5 @@ pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 pub async fn exists(page: &Path) -> bool {
     let page = page.to_owned();
-    blocking(move || page.exists()).await
+    off_thread(move || page.exists()).await
 }

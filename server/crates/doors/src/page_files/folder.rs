@@ -7,9 +7,10 @@ use pillion_engine::Hub;
 use pillion_engine::history::Lease;
 use pillion_process::system::private;
 use pillion_text::stable_hash;
+use pillion_workspace::off_thread;
 use tokio::sync::OnceCell;
 
-use super::disk::{Error, blocking, entries};
+use super::disk::{Error, entries};
 
 pub const CHAT_FILE: &str = "chat.md";
 const TASK_PREFIX: &str = "task-";
@@ -55,7 +56,7 @@ impl PageFolder {
             let hub = self.hub.clone();
             let parent = self.parent.clone();
             let name = self.name.clone();
-            blocking(move || claim_first_free(&hub, &parent, &name))
+            off_thread(move || claim_first_free(&hub, &parent, &name))
         };
         Ok(&self.claim.get_or_try_init(claim).await?.folder)
     }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use pillion_config::folders::PAGES;
+use pillion_workspace::off_thread;
 
 use super::chat_text::DRAFT_HEADING;
-use super::disk::{self, Error, blocking, entries};
+use super::disk::{self, Error, entries};
 use super::folder::{CHAT_FILE, folder_name};
 
 /// The folder of one editor's pages.
@@ -24,7 +25,7 @@ impl StoredPages {
             folder.file_name().is_some_and(|own| own.to_string_lossy().starts_with(&name))
         };
         let mut found = Vec::new();
-        for folder in blocking(move || Vec::from_iter(entries(&parent).filter(is_own))).await {
+        for folder in off_thread(move || Vec::from_iter(entries(&parent).filter(is_own))).await {
             let chat = disk::read(&folder.join(CHAT_FILE)).await;
             found.push(Self { folder, chat });
         }
@@ -42,6 +43,6 @@ impl StoredPages {
         disk::write(&chat, format!("{DRAFT_HEADING}\n{unsent}\n")).await?;
         let remove =
             |page: PathBuf| std::fs::remove_file(&page).map_err(|source| Error::Remove { page, source });
-        blocking(move || entries(&self.folder).filter(|page| *page != chat).try_for_each(remove)).await
+        off_thread(move || entries(&self.folder).filter(|page| *page != chat).try_for_each(remove)).await
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pillion_engine::history::{Entry, Summary, subagents_in};
 use pillion_engine::{Error, Services};
-use pillion_workspace::Workspace;
+use pillion_workspace::{Workspace, off_thread};
 use serde::{Deserialize, Serialize};
 
 use super::json::json_line;
@@ -78,8 +78,9 @@ async fn log_json(services: &Services, session: &Summary) -> Result<LogJson, Err
 }
 
 /// Writes a new file, and never replaces one.
-pub fn write_new(file: &Path, text: &str) -> Result<(), WriteError> {
-    let written = std::fs::File::create_new(file).and_then(|mut new| new.write_all(text.as_bytes()));
+pub async fn write_new(file: &Path, text: String) -> Result<(), WriteError> {
+    let path = file.to_owned();
+    let written = off_thread(move || std::fs::File::create_new(path)?.write_all(text.as_bytes())).await;
     written.map_err(|source| match source.kind() {
         io::ErrorKind::AlreadyExists => WriteError::Exists(file.to_owned()),
         _ => WriteError::Io { file: file.to_owned(), source },

@@ -19,6 +19,6 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let summary = stored::summary(&session).await?;
     let file = session.workspace().resolve(name);
     let text = export::text(call.chat.services(), &summary, Format::of(&file)).await?;
-    export::write_new(&file, &text)?;
+    export::write_new(&file, text).await?;
     Ok(Outcome::reply(format!("Wrote `{}`.", session.workspace().name(&file))))
 }

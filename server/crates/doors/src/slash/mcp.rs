@@ -32,7 +32,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
             Ok(Outcome::reply(if lines.is_empty() { NONE.to_owned() } else { fenced("", &lines.join("\n")) }))
         }
         ["restart", name] => {
-            session.mcp_server(name)?.server.restart();
+            session.send(command::RestartMcpServer(name.to_owned()))?;
             Ok(Outcome::reply("It is starting."))
         }
         ["login", name] => log_in(&call, &session, name).await,
@@ -41,7 +41,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
             let wanted = connected.wanted();
             let was_logged_in =
                 call.chat.services().mcp.logins().forget(pillion_engine::mcp::login_url(wanted)?)?;
-            connected.server.restart();
+            session.send(command::RestartMcpServer(name.to_owned()))?;
             Ok(Outcome::reply(logout_line(&wanted.name, was_logged_in)))
         }
         _ => Err(UnknownRequest.into()),

@@ -24,7 +24,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
         return Err(NoSuchTask.into());
     }
     for task in &tasks {
-        task.stop();
+        session.send(command::StopTask(task.id.clone()));
     }
     join_all(tasks.iter().map(|task| task.gone())).await;
     Ok(Outcome::reply(format!("Stopped {}.", counted(tasks.len() + usize::from(had_repl), "task"))))

@@ -2,6 +2,8 @@
 //!
 //! The text is neither stored nor told to the model, since it may be a password.
 
+use pillion_protocol::command::{CloseTaskInput, WriteToTask};
+
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
 use super::task_id;
@@ -44,10 +46,10 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     };
     let line_end = if task.is_terminal { '\r' } else { '\n' };
     let written = match text {
-        "^D" => task.close_stdin().await,
-        "^C" if task.is_terminal => task.write(b"\x03").await,
+        "^D" => session.send(CloseTaskInput(task.id.clone())).await,
+        "^C" if task.is_terminal => session.send(WriteToTask(task.id.clone(), b"\x03".to_vec())).await,
         "^C" => return Err(Error::NoTerminal.into()),
-        text => task.write(format!("{text}{line_end}").as_bytes()).await,
+        text => session.send(WriteToTask(task.id.clone(), format!("{text}{line_end}").into_bytes())).await,
     };
     written.map_err(Error::Write)?;
     Ok(Outcome::reply(format!("Typed into task {}.", task.id)))

@@ -6,8 +6,12 @@
 mod pending;
 mod turn;
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
+use pillion_engine::{Session, SessionError};
 use pillion_protocol::{CallStatus, Prompt, command};
+use tokio_util::sync::CancellationToken;
 
 pub use self::pending::{Submission, Submissions};
 pub use self::turn::{Turn, Wait};
@@ -55,6 +59,18 @@ pub async fn run(submission: &mut Submission, chat: &dyn Chat, prompt: Prompt) -
         Outcome::Switch(switch) => Submitted::Switch(switch),
         Outcome::Cancelled => Submitted::Cancelled,
     })
+}
+
+/// Starts a turn with a prompt that the editor has made and nobody has typed, such as an inline edit. `None` if
+/// the user cancels while the prompt is being made.
+pub async fn prepared(
+    submissions: &Submissions,
+    session: &Arc<Session>,
+    prompt: impl Future<Output = Result<Prompt, SessionError>>,
+) -> Result<Option<Turn>, SessionError> {
+    let submission = submissions.for_session(session.id(), CancellationToken::new());
+    let prompt = submission.token().run_until_cancelled(prompt).await.transpose()?;
+    Ok(prompt.map(|prompt| Turn::start(session.clone(), prompt)))
 }
 
 /// The command of a `!command`. Markdown's `![image]`, `!!` and `!=` start ordinary prompts.

@@ -24,10 +24,10 @@ pub enum Wait {
 }
 
 impl Turn {
-    pub fn start(session: Arc<Session>, mut prompt: Prompt) -> Self {
+    pub(super) fn start(session: Arc<Session>, mut prompt: Prompt) -> Self {
         let title = session.title();
         let is_first = title.is_empty() || title.starts_with('!');
-        let id = prompt.id.get_or_insert_with(pillion_engine::new_session_id).clone();
+        let id = prompt.id.get_or_insert_with(pillion_engine::new_id).clone();
         let ending = Box::pin(session.send(command::Submit(prompt)));
         let queued = session.queued().into_iter().find(|queued| queued.id == id);
         let wait = queued.map(|queued| if queued.steers { Wait::ForNextStep } else { Wait::ForEndOfTurn });

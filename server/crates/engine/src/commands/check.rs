@@ -9,12 +9,13 @@ use pillion_policy::Execution;
 use pillion_process::{Owned, Spec, State, Task};
 use pillion_protocol::{Event, Mode};
 use pillion_text::{one_line, same_text, shortened};
+use pillion_workspace::off_thread;
 
 use super::spec::{observer, spec};
+use crate::random_id;
 use crate::review::command_changes::{after_command, before_command};
 use crate::thread::Thread;
-use crate::thread::feedback::{LONGEST_LINE, listed, unseen};
-use crate::{off_thread, random_id};
+use crate::thread::diagnostics::{LONGEST_LINE, listed, unseen};
 
 const MOST_OUTPUT_BYTES: usize = 32 << 10;
 
@@ -24,24 +25,24 @@ pub(crate) struct NoDiagnostics;
 
 /// A note on the problems that are new since the model's edits. In mid-turn this waits for the editor and runs the
 /// check. At a turn's start it tells only what has come.
-pub(crate) async fn feedback_note(
+pub(crate) async fn diagnostics_note(
     thread: &Arc<Thread>,
     config: &Arc<Config>,
     is_mid_turn: bool,
 ) -> Option<String> {
-    let feedback = &thread.feedback;
-    if !feedback.is_following() {
+    let diagnostics = &thread.diagnostics;
+    if !diagnostics.is_following() {
         return None;
     }
     let buffers = thread.workspace().buffers();
     let mut reports = buffers.reports();
     if is_mid_turn {
-        let answered = async { reports.wait_for(|reports| !feedback.is_due(reports)).await.is_ok() };
+        let answered = async { reports.wait_for(|reports| !diagnostics.is_due(reports)).await.is_ok() };
         let _ = tokio::time::timeout(Duration::from_millis(config.check.wait_ms), answered).await;
     }
     let reports = reports.borrow().clone();
-    let mut parts = Vec::from_iter(feedback.take_findings(&reports, &thread.shared.paths(config)));
-    let uncovered = feedback.uncovered(&reports);
+    let mut parts = Vec::from_iter(diagnostics.take_findings(&reports, &thread.shared.paths(config)));
+    let uncovered = diagnostics.uncovered(&reports);
     let command = config.check.command.as_deref().filter(|command| !command.trim().is_empty());
     let is_checked = match command {
         Some(command) if is_mid_turn && !uncovered.is_empty() && are_on_disk(thread, &uncovered).await => {
@@ -53,19 +54,19 @@ pub(crate) async fn feedback_note(
         }
         command => command.is_none() && reports.count == 0,
     };
-    feedback.retain(|path| !is_checked || !uncovered.contains(path));
+    diagnostics.retain(|path| !is_checked || !uncovered.contains(path));
     // No language server will ever speak for a file that is gone.
-    feedback.retain(|path| {
+    diagnostics.retain(|path| {
         path.exists() || command.is_some() && uncovered.contains(path) || buffers.text(path).is_some()
     });
     if is_mid_turn {
-        let unknown = feedback.take_unknown();
+        let unknown = diagnostics.take_unknown();
         if !unknown.is_empty() {
             parts.push(format!("Diagnostics after your edit are not yet known for {}.", unknown.join(", ")));
         }
     } else {
         // From a new prompt on, a problem elsewhere is as likely the user's.
-        feedback.stop_if_all(|path| command.is_none() && uncovered.contains(path));
+        diagnostics.stop_if_all(|path| command.is_none() && uncovered.contains(path));
     }
     (!parts.is_empty()).then(|| parts.join("\n"))
 }
@@ -76,13 +77,13 @@ pub(crate) async fn problems_under(
     config: &Arc<Config>,
     place: &Path,
 ) -> Result<String, NoDiagnostics> {
-    let reports = thread.feedback.current_reports();
+    let reports = thread.diagnostics.current_reports();
     if reports.count > 0 {
-        return Ok(thread.feedback.problems_under(place, &reports, &thread.shared.paths(config)));
+        return Ok(thread.diagnostics.problems_under(place, &reports, &thread.shared.paths(config)));
     }
     let command =
         config.check.command.as_deref().filter(|_| thread.mode() != Mode::Plan).ok_or(NoDiagnostics)?;
-    thread.feedback.forget_outputs();
+    thread.diagnostics.forget_outputs();
     let mut files = thread.log.known_files().paths();
     files.retain(|path| path.starts_with(place) && path.is_file());
     if files.is_empty() {
@@ -121,7 +122,7 @@ async fn run_check(thread: &Arc<Thread>, config: &Arc<Config>, command: &str, fi
             &files.iter().filter(|path| path.exists()).filter_map(quoted).collect::<Vec<_>>().join(" "),
         ),
         folder: workspace.root().to_owned(),
-        variables: thread.turn_variables.lock().clone(),
+        variables: thread.turn_variables(),
         ..Execution::default()
     };
     let spec = match spec(&thread.main(), config, &execution).await {
@@ -149,7 +150,7 @@ async fn run_check(thread: &Arc<Thread>, config: &Arc<Config>, command: &str, fi
             one_line(&output, LONGEST_LINE)
         );
     }
-    let last = thread.feedback.swap_output(&task.0.command, &output);
+    let last = thread.diagnostics.swap_output(&task.0.command, &output);
     let [old, now] = [last.as_deref().unwrap_or_default(), &output]
         .map(|text| text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>());
     // Line numbers and timings differ from run to run. `i32` is a word.

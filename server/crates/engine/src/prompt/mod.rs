@@ -8,7 +8,7 @@ use pillion_workspace::Workspace;
 use crate::Model;
 use crate::services::library::Section;
 
-/// Written once for each epoch and then replayed unchanged, so that providers can cache it.
+/// The system prompt. It is written once for each epoch and then replayed unchanged, so that providers can cache it.
 pub(crate) fn system(
     workspace: &Workspace,
     settings: &Config,
@@ -41,7 +41,7 @@ pub(crate) fn system(
     prompt
 }
 
-/// For the one request of an inline edit.
+/// The system prompt of an inline edit.
 pub(crate) fn inline_system(instructions: &[Section]) -> String {
     instructions
         .iter()

@@ -30,7 +30,7 @@ pub(crate) async fn decide(
     if file_count == 0 {
         return Ok(0);
     }
-    let reports_before = main.feedback.current_reports();
+    let reports_before = main.diagnostics.current_reports();
     let ledger = review.ledger(IntentKind::Decisions);
     let operation = Operation { ledger: &ledger, cancel: &main.shared.closing };
     let outcome = workspace.decide(kind, decision, &is_chosen, operation).await;
@@ -51,7 +51,7 @@ pub(crate) async fn decide(
     if kind == HunkKind::Proposed && decision != Decision::Drop {
         let ends = decided.iter().flat_map(|of_file| of_file.first().into_iter().chain(of_file.last()));
         let staying = ends.filter(|one| !matches!(one.fate, Some(Fate::Deleted { .. })));
-        main.feedback.follow(reports_before, staying.map(|one| &one.path));
+        main.diagnostics.follow(reports_before, staying.map(|one| &one.path));
     }
     saving::save_edits(main).await;
     match passed_over.last() {

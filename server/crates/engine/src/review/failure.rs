@@ -37,7 +37,7 @@ impl FileError {
         }
     }
 
-    /// For a change that was to be made in `file_count` files.
+    /// The error of a change that was to be made in `file_count` files.
     pub(crate) fn of_change(workspace: &Workspace, failure: &Failure, file_count: usize) -> Self {
         let others = match &failure.left_changed[..] {
             [] if file_count > 1 => OtherFiles::Unchanged,

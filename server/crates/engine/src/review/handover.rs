@@ -46,7 +46,7 @@ pub(crate) async fn settle_proposals(
         pillion_workspace::diffs_of_review(&workspace.review(), HunkKind::Proposed).into();
     let paths = Vec::from_iter(diffs.iter().map(|diff| diff.path.clone()));
     let names = names_of(workspace, &paths);
-    if names.is_empty() || main.shared.subscribers.has_warned(&left_pending(&names)) {
+    if names.is_empty() || review.were_left_pending(&paths) {
         return Ok(());
     }
     if main.has_user() {
@@ -75,9 +75,13 @@ pub(crate) async fn settle_proposals(
             }
         }
     }
-    let left = names_of(workspace, &review.files_with_proposals());
+    let left_paths = review.files_with_proposals();
+    let left = names_of(workspace, &left_paths);
+    review.leave_pending(left_paths);
     if !left.is_empty() {
-        main.events.warn_once(left_pending(&left));
+        main.events.warn_once(format!(
+            "The proposals for {left} are not in the files. They wait in the editor that made them."
+        ));
         main.note(format!(
             "Your proposals for {left} still wait for the user. From here on, you see the files without them."
         ));
@@ -87,8 +91,4 @@ pub(crate) async fn settle_proposals(
 
 fn names_of(workspace: &Workspace, paths: &[PathBuf]) -> String {
     Vec::from_iter(paths.iter().map(|path| workspace.name(path))).join(", ")
-}
-
-fn left_pending(names: &str) -> String {
-    format!("The proposals for {names} are not in the files. They wait in the editor that made them.")
 }

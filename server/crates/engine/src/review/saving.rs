@@ -45,7 +45,7 @@ pub(crate) fn take_formatted(thread: &Thread, formatted: &[Diff]) {
     }
     for diff in formatted {
         thread.log.known_files().formatted(diff);
-        thread.feedback.follow_anew(&diff.path);
+        thread.diagnostics.follow_anew(&diff.path);
     }
     thread.shared.review.changed(formatted.iter().map(|diff| &diff.path));
 }

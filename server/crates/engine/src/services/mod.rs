@@ -39,7 +39,7 @@ pub struct Services {
     /// The mode of a new session when neither a flag nor the settings name one.
     pub(crate) default_mode: Mode,
     /// The digests of the project settings that the user has refused to trust. They are not asked about again.
-    pub(crate) distrusted: Mutex<Vec<String>>,
+    distrusted: Mutex<Vec<String>>,
     pub(crate) notifier: Notifier,
     pub(crate) kept_folders: KeptFolders,
     pub(crate) presence: Arc<Presence>,
@@ -85,7 +85,16 @@ impl Services {
         work: impl FnOnce(&ConfigLoader) -> T + Send + 'static,
     ) -> T {
         let loader = self.config.clone();
-        crate::off_thread(move || work(&loader)).await
+        pillion_workspace::off_thread(move || work(&loader)).await
+    }
+
+    /// Whether the user has refused, in this process, to trust the project settings with this digest.
+    pub(crate) fn is_distrusted(&self, digest: &str) -> bool {
+        self.distrusted.lock().iter().any(|refused| refused == digest)
+    }
+
+    pub(crate) fn distrust(&self, digest: String) {
+        self.distrusted.lock().push(digest);
     }
 
     /// Says which paths the model may see in the workspace that `config` was loaded for.
@@ -103,6 +112,6 @@ impl Services {
         let config = self.load_config(workspace).await?;
         config.learn_keys();
         let paths = self.paths(&config);
-        Ok(crate::off_thread(move || Survey::default().take(&paths).map(drop)).await?)
+        Ok(pillion_workspace::off_thread(move || Survey::default().take(&paths).map(drop)).await?)
     }
 }

@@ -11,11 +11,11 @@ use pillion_config::Config;
 use pillion_process::system::{desktop, private};
 use pillion_store::record::TurnStatus;
 use pillion_text::one_line;
+use pillion_workspace::off_thread;
 use pillion_workspace::{expand_home, path_outside};
 use serde::Serialize;
 use tokio::task::JoinHandle;
 
-use crate::off_thread;
 use crate::services::web;
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);

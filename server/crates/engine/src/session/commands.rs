@@ -1,10 +1,12 @@
 //! Carries out the commands that a door sends. Each has its own type of reply, which is a future if it must wait.
 
+use std::io;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pillion_config::Project;
+use pillion_process::Task;
 use pillion_protocol::command::*;
 use pillion_protocol::{Ending, Outcome, Prompt, Queued};
 use pillion_text::Hunk;
@@ -13,6 +15,7 @@ use super::error::SessionError;
 use super::handle::Session;
 use super::rewind::RewindPreview;
 use crate::review::{decisions, outside};
+use crate::services::mcp::Wanted;
 use crate::{subagents, turn};
 
 type Pending<T> = BoxFuture<'static, Result<T, SessionError>>;
@@ -225,6 +228,67 @@ impl Command for MessageSubagent {
             ..Prompt::default()
         };
         drop(subagents::running(&session.main, &self.name)?.submit(prompt));
+        Ok(())
+    }
+}
+
+impl Command for StopTask {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        if let Some(task) = session.task(&self.0) {
+            task.stop();
+        }
+    }
+}
+
+fn task_to_type_into(session: &Session, id: &str) -> io::Result<Arc<Task>> {
+    session.task(id).ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it has ended"))
+}
+
+impl Command for WriteToTask {
+    type Reply = BoxFuture<'static, io::Result<()>>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let task = task_to_type_into(session, &self.0);
+        Box::pin(async move { task?.write(&self.1).await })
+    }
+}
+
+impl Command for CloseTaskInput {
+    type Reply = BoxFuture<'static, io::Result<()>>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let task = task_to_type_into(session, &self.0);
+        Box::pin(async move { task?.close_stdin().await })
+    }
+}
+
+impl Command for ResizeTask {
+    type Reply = io::Result<()>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        task_to_type_into(session, &self.id)?.resize(self.columns, self.rows)
+    }
+}
+
+/// Starts the MCP servers that the client names. They outrank the settings' servers of the same names.
+pub struct SetMcpServers(pub Vec<Wanted>);
+
+impl Command for SetMcpServers {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        session.shared.mcp.set_from_client(self.0);
+        session.start_mcp_servers();
+    }
+}
+
+impl Command for RestartMcpServer {
+    type Reply = Result<(), SessionError>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        session.shared.mcp.get(&self.0)?.server.restart();
         Ok(())
     }
 }

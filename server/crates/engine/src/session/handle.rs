@@ -24,7 +24,7 @@ use crate::review::{command_changes, handover, outside};
 use crate::services::Services;
 use crate::services::library::commands::Command as CustomCommand;
 use crate::services::library::skills::Skill;
-use crate::services::mcp::{Connected, McpError, Wanted};
+use crate::services::mcp::{Connected, McpError};
 use crate::services::models::Unusable;
 use crate::shared::Shared;
 use crate::shared::sandbox::Protection;
@@ -91,7 +91,7 @@ impl Session {
         let services = &self.shared.services;
         services.recovery.recover_files_quietly(self.workspace()).await;
         // Without the lease, a turn that has no end is running in another process.
-        match services.store.lease(self.id())? {
+        match self.main.log.lease()? {
             Some(_lease) => turn::close_interrupted_turn(&self.main).await?,
             None => drop(self.main.log.catch_up().await?),
         }
@@ -263,10 +263,6 @@ impl Session {
         self.shared.paths(&self.config())
     }
 
-    pub fn other_folders(&self) -> Vec<PathBuf> {
-        self.shared.checkout.other_folders()
-    }
-
     pub fn model(&self) -> Option<String> {
         self.main.model.id()
     }
@@ -403,7 +399,7 @@ impl Session {
     }
 
     /// `known_commands`, for a door to list. `CommandsChanged` follows any later change to them.
-    pub fn listed_commands(&self) -> Vec<CustomCommand> {
+    pub fn commands_to_announce(&self) -> Vec<CustomCommand> {
         self.shared.custom_commands.list()
     }
 
@@ -428,12 +424,6 @@ impl Session {
 
 /// MCP servers.
 impl Session {
-    /// Starts the servers that the client names. They outrank the settings' servers of the same names.
-    pub fn set_mcp_servers(&self, from_client: Vec<Wanted>) {
-        self.shared.mcp.set_from_client(from_client);
-        self.start_mcp_servers();
-    }
-
     /// Brings the servers in line with the settings, and returns the warnings on those settings.
     pub fn start_mcp_servers(&self) -> Vec<String> {
         self.shared.start_mcp_servers(&self.config())

@@ -8,7 +8,7 @@ mod idle;
 mod replay;
 mod rewind;
 
-pub use self::commands::Command;
+pub use self::commands::{Command, SetMcpServers};
 pub use self::error::SessionError;
 pub use self::handle::{Session, Subscriber, Unwatched};
 pub(crate) use self::idle::ReadySessions;

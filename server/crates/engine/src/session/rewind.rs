@@ -164,8 +164,8 @@ impl Rewinds {
             main.log.append(&entries).await?;
         }
         main.log.catch_up().await?;
-        *main.last_inline_edit.lock() = None;
-        main.feedback.reset();
+        main.set_last_inline_edit(None);
+        main.diagnostics.reset();
         self.cancel();
         if scope.conversation {
             main.events.emit(Event::Rewound);
@@ -208,7 +208,7 @@ impl Rewinds {
             return Err(SessionError::TurnRunning);
         }
         let exclusive = main.queue.lock_out_turns().await;
-        let lease = main.shared.services.store.lease(&main.id)?.ok_or(SessionError::HeldElsewhere)?;
+        let lease = main.log.lease()?.ok_or(SessionError::HeldElsewhere)?;
         handover::catch_up_with_files(main).await;
         turn::close_interrupted_turn(main).await?;
         main.shared.review.follow_other_editors().await;

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pillion_policy::{Found, GitSettings, PathRules, Rule, Survey, SurveyError};
+use pillion_workspace::off_thread;
 use tokio::sync::OnceCell;
-
-use crate::off_thread;
 
 #[derive(Default)]
 pub(crate) struct Guard {

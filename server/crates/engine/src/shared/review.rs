@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pillion_protocol::Event;
 use pillion_store::record::IntentKind;
 use pillion_text::HunkKind;
@@ -20,6 +21,8 @@ pub(crate) struct Review {
     project: Arc<Project>,
     subscribers: Arc<Subscribers>,
     changes: watch::Sender<()>,
+    /// The files whose proposals the user of an ACP client has left to the editor that made them.
+    left_pending: Mutex<Vec<PathBuf>>,
 }
 
 impl Review {
@@ -30,7 +33,15 @@ impl Review {
         project: Arc<Project>,
         subscribers: Arc<Subscribers>,
     ) -> Self {
-        Self { session_id, workspace, records, project, subscribers, changes: watch::Sender::default() }
+        Self {
+            session_id,
+            workspace,
+            records,
+            project,
+            subscribers,
+            changes: watch::Sender::default(),
+            left_pending: Mutex::default(),
+        }
     }
 
     /// The records for one change to the files, as the work of the current turn.
@@ -42,6 +53,15 @@ impl Review {
     pub fn files_with_proposals(&self) -> Vec<PathBuf> {
         let files = self.workspace.review().into_iter();
         files.filter(|file| file.has(HunkKind::Proposed)).map(|file| file.path).collect()
+    }
+
+    pub fn leave_pending(&self, paths: Vec<PathBuf>) {
+        *self.left_pending.lock() = paths;
+    }
+
+    /// Whether the user has left exactly these files' proposals pending before.
+    pub fn were_left_pending(&self, paths: &[PathBuf]) -> bool {
+        *self.left_pending.lock() == paths
     }
 
     pub fn watch(&self) -> watch::Receiver<()> {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pillion_process::system::private;
+use pillion_workspace::off_thread;
 
-use crate::{off_thread, random_id};
+use crate::random_id;
 
 /// Longer lines are broken, since `read` would shorten them and they could never be seen whole.
 const LONGEST_LINE: usize = 800;

@@ -94,10 +94,6 @@ impl Subscribers {
         }
     }
 
-    pub fn has_warned(&self, warning: &str) -> bool {
-        self.0.lock().warnings.contains(warning)
-    }
-
     /// `warn_once`, for work that may outlast the session.
     pub fn warner(self: &Arc<Self>) -> impl Fn(String) + Clone + Send + 'static + use<> {
         let subscribers = Arc::downgrade(self);

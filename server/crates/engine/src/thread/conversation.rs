@@ -1,6 +1,6 @@
 //! What follows from a thread's log: the model's messages, the files that it knows, and the totals.
 //!
-//! `Conversation::take` is the only way in, for new entries and stored ones alike, so a resumed session sends the
+//! `Conversation::apply` is the only way in, for new entries and stored ones alike, so a resumed session sends the
 //! same requests as one that never stopped.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -65,7 +65,7 @@ impl Conversation {
         for entry in &entries {
             all.count(entry);
         }
-        timeline::standing(entries).into_iter().for_each(|(_, entry)| standing.take(entry));
+        timeline::standing(entries).into_iter().for_each(|(_, entry)| standing.apply(entry));
         Self { title: all.title, totals: all.totals, turns: all.turns, call_ids: all.call_ids, ..standing }
     }
 
@@ -81,7 +81,8 @@ impl Conversation {
         }
     }
 
-    pub fn take(&mut self, entry: Entry) {
+    /// Adds the next entry of the log.
+    pub fn apply(&mut self, entry: Entry) {
         self.count(&entry);
         match &entry {
             Entry::Prompt { seen, .. } => seen.iter().for_each(|seen| self.known_files.take(seen)),

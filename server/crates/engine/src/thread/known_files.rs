@@ -50,7 +50,7 @@ struct Known {
 enum Told {
     #[default]
     Nothing,
-    /// It has this text now. The flag says that the difference was shown.
+    /// The model was told that the file now has this text. The flag says that it was shown the difference.
     Text(Arc<str>, bool),
     Gone,
 }
@@ -61,11 +61,11 @@ pub(crate) struct Knowledge {
     pub read: Option<Arc<str>>,
     /// What the editor's formatter has made of that text.
     pub formatted: Option<Arc<str>>,
-    /// That text holds changes of others that the model never read in place, so it may not rewrite it.
+    /// `read` holds changes of others that the model never read in place, so the model may not rewrite the file.
     pub holds_unread_changes: bool,
     /// The lines of that text which it has seen.
     pub shown: LineSet,
-    /// It has been shown every change up to now.
+    /// The model has been shown every change up to now.
     pub is_current: bool,
 }
 

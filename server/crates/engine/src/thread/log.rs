@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use pillion_protocol::{Event, Meter, Totals};
 use pillion_store::record::{Entry, Usage};
-use pillion_store::{Error, Mark, Store};
+use pillion_store::{Error, Lease, Mark, Store};
 use pillion_workspace::Workspace;
 
 use super::context::Epoch;
@@ -26,7 +26,8 @@ pub(crate) struct Log {
     /// add what they spend at any time.
     end: tokio::sync::Mutex<Mark>,
     conversation: Mutex<Conversation>,
-    /// Only its window and its turn are kept up here. The rest follows from the conversation.
+    /// The size of the model's window, and the running turn's totals. The meter's other fields are filled in
+    /// from the conversation when it is read.
     meter: Mutex<Meter>,
 }
 
@@ -65,6 +66,16 @@ impl Log {
         self.conversation().turns
     }
 
+    /// Claims the thread among all the processes that share the history. `None` if another one runs a turn of it.
+    pub fn lease(&self) -> Result<Option<Lease>, Error> {
+        self.store.lease(&self.id)
+    }
+
+    /// Stores the next piece of an answer that is streaming, so that a crash does not lose it.
+    pub async fn extend_draft(&self, text: &str) -> Result<(), Error> {
+        self.store.extend_draft(&self.id, pillion_secrets::mask(text).into_owned()).await.map(drop)
+    }
+
     /// Masks and stores entries, and only then takes them into the conversation.
     pub async fn record(&self, mut entries: Vec<Entry>) -> Result<(), Error> {
         if entries.is_empty() {
@@ -74,7 +85,7 @@ impl Log {
         let used = entries.iter().filter_map(usage_of).collect();
         let mut end = self.end.lock().await;
         *end = self.append(&entries).await?;
-        entries.into_iter().for_each(|entry| self.take_new(entry));
+        entries.into_iter().for_each(|entry| self.apply_new(entry));
         self.number_workspace_turn();
         drop(end);
         self.bill_parent(used).await
@@ -85,7 +96,7 @@ impl Log {
         mask_entry(&mut entry);
         let stored = self.append(std::slice::from_ref(&entry));
         let used = Vec::from_iter(usage_of(&entry));
-        self.take_new(entry);
+        self.apply_new(entry);
         stored.await?;
         self.bill_parent(used).await
     }
@@ -114,7 +125,7 @@ impl Log {
             *self.conversation() = Conversation::of(log.entries);
         } else {
             let mut conversation = self.conversation();
-            log.entries.into_iter().for_each(|entry| conversation.take(entry));
+            log.entries.into_iter().for_each(|entry| conversation.apply(entry));
         }
         *end = log.end;
         self.number_workspace_turn();
@@ -156,9 +167,9 @@ impl Log {
         self.events.emit(Event::Usage(self.meter()));
     }
 
-    fn take_new(&self, entry: Entry) {
+    fn apply_new(&self, entry: Entry) {
         add_usage(&mut self.meter.lock().turn, &entry);
-        self.conversation().take(entry);
+        self.conversation().apply(entry);
     }
 
     /// Tells the workspace whose work the next edits are. A subagent's edits count to the main thread's turn.

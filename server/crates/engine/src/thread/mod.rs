@@ -4,7 +4,7 @@
 
 pub(crate) mod context;
 pub(crate) mod conversation;
-pub(crate) mod feedback;
+pub(crate) mod diagnostics;
 pub(crate) mod goal;
 pub(crate) mod known_files;
 pub(crate) mod log;
@@ -27,7 +27,7 @@ use pillion_protocol::{Ending, Event, InlineEdit, Mode, Prompt, TurnStatus};
 use pillion_store::record::{Agent, Entry};
 use pillion_workspace::Workspace;
 
-use self::feedback::Feedback;
+use self::diagnostics::Diagnostics;
 use self::goal::GoalState;
 use self::log::Log;
 use self::masking::mask_entry;
@@ -51,13 +51,13 @@ pub(crate) struct Thread {
     pub notes: Notes,
     pub queue: Queue,
     pub model: ModelChoice,
-    pub feedback: Feedback,
+    pub diagnostics: Diagnostics,
     pub goal: GoalState,
     pub repl: Repl,
     /// The last inline edit as it left its file, for a further instruction.
-    pub last_inline_edit: Mutex<Option<InlineEdit>>,
+    last_inline_edit: Mutex<Option<InlineEdit>>,
     /// The variables that hooks gave at the start of the running turn, for its commands.
-    pub turn_variables: Mutex<Vec<(String, String)>>,
+    turn_variables: Mutex<Vec<(String, String)>>,
     /// What makes this thread a subagent. `None` for the main thread.
     pub role: Option<Role>,
     mode: Mutex<Mode>,
@@ -95,7 +95,7 @@ impl Thread {
             notes: Notes::default(),
             queue: Queue::new(events.clone()),
             model: ModelChoice::new(shared.project.clone(), events.clone(), log.clone()),
-            feedback: Feedback::new(shared.checkout.workspace().clone()),
+            diagnostics: Diagnostics::new(shared.checkout.workspace().clone()),
             goal: GoalState::default(),
             repl: Repl::default(),
             last_inline_edit: Mutex::default(),
@@ -139,6 +139,22 @@ impl Thread {
     pub fn set_mode(&self, mode: Mode) {
         *self.mode.lock() = mode;
         self.events.emit(Event::ModeChanged(mode));
+    }
+
+    pub fn last_inline_edit(&self) -> Option<InlineEdit> {
+        self.last_inline_edit.lock().clone()
+    }
+
+    pub fn set_last_inline_edit(&self, edit: Option<InlineEdit>) {
+        *self.last_inline_edit.lock() = edit;
+    }
+
+    pub fn turn_variables(&self) -> Vec<(String, String)> {
+        self.turn_variables.lock().clone()
+    }
+
+    pub fn set_turn_variables(&self, variables: Vec<(String, String)>) {
+        *self.turn_variables.lock() = variables;
     }
 
     /// What this thread's calls may do.
@@ -229,7 +245,7 @@ impl Thread {
             return;
         }
         notes.iter_mut().for_each(mask_entry);
-        let runs_elsewhere = || matches!(self.shared.services.store.lease(&self.id), Ok(None));
+        let runs_elsewhere = || matches!(self.log.lease(), Ok(None));
         if !self.shared.closing.is_cancelled() && runs_elsewhere() {
             self.notes.put_back(notes);
         } else {

@@ -108,7 +108,8 @@ impl<'a> ToolContext<'a> {
         }
     }
 
-    /// A view's remark, for the model. Of a conflict with the disk, the user hears too, once.
+    /// What the model should know of the text that it gets of a file, such as that it is unsaved. If the file has
+    /// changed both in the editor and on disk, the user is told that too, once.
     pub fn remark_on(&self, path: &Path, view: &View) -> Option<String> {
         let is_new_conflict = self.thread.log.known_files().is_new_conflict(path, view);
         if is_new_conflict {

@@ -1,54 +1,31 @@
 //! The tools that the model sees. Each is its own arguments, says what it would touch, and knows nothing of modes
-//! or approvals. `registry` lists them.
+//! or approvals. They are in `builtin`.
 
-mod agent;
-mod ask;
-mod checks;
+mod builtin;
 mod context;
-mod diagnostics;
-mod edit;
+mod editing;
 mod error;
 mod faults;
-mod fetch;
-mod grep;
-mod hints;
 mod json_schema;
 pub(crate) mod lenient;
-mod line_numbers;
-mod list;
-mod located;
-mod markers;
-mod matching;
-mod mcp;
-mod memory;
 mod offer;
 mod order;
 mod outcome;
 mod parse;
-mod patch;
-mod plan;
-mod read;
 mod registry;
-mod repl;
-mod report;
-mod shell;
-mod skill;
-mod syntax;
-mod task;
-mod todo;
+mod sandbox_hints;
+mod task_report;
 mod tool;
-mod unseen;
-mod write;
 
+pub(crate) use self::builtin::mcp::effect_of;
+pub(crate) use self::builtin::read::lines_shown;
+pub(crate) use self::builtin::todo::plan_of;
 pub(crate) use self::context::ToolContext;
+pub(crate) use self::editing::located::LocatedEdit;
 pub(crate) use self::error::ToolError;
-pub(crate) use self::located::LocatedEdit;
-pub(crate) use self::mcp::effect_of;
 pub(crate) use self::offer::{is_essential, offered, with_mcp_tools};
 pub(crate) use self::order::{EditedFiles, may_use_disk, only_reads, run_together};
 pub(crate) use self::outcome::{outcome, stored_diffs};
 pub(crate) use self::parse::{Parsed, parse};
-pub(crate) use self::read::lines_shown;
 pub use self::registry::tool_names;
-pub(crate) use self::todo::plan_of;
-pub(crate) use self::tool::{Changes, Output, Tool};
+pub(crate) use self::tool::{BuiltIn, Changes, Output, Tool};

@@ -7,7 +7,7 @@ use pillion_store::record;
 use serde_json::Value;
 
 use super::context::ToolContext;
-use super::registry::{Entry, SCHEMAS, TOOLS};
+use super::registry::{Entry, SCHEMAS, TOOLS, find};
 use crate::Model;
 
 /// The most that all the tools' schemas take in a request, unless the user has asked for more.
@@ -17,25 +17,19 @@ const MOST_BYTES: usize = 8100;
 static SPECS: LazyLock<Vec<record::Tool>> =
     LazyLock::new(|| TOOLS.iter().zip(&*SCHEMAS).map(|(entry, schema)| spec(entry, schema)).collect());
 
-/// The built-in tools that a model is offered. Of the two edit tools it gets the one that it knows, though it may call either.
+/// The built-in tools that a model is offered.
 pub(crate) fn offered(model: &Model, context: &ToolContext<'_>) -> Vec<record::Tool> {
-    let is_offered = |tool: &&record::Tool| match &*tool.name {
-        name if model.facts.tools == Some(false) || !context.config().run.has_tool(name) => false,
-        name @ ("edit" | "apply_patch") => name == model.edit_tool.name(),
-        "ask" | "plan" => context.has_user(),
-        "repl" | "diagnostics" | "memory" | "agent" if model.is_cramped() => false,
-        "web_search" => !model.web_search && context.config().web.searxng.is_some(),
-        "memory" => !context.is_subagent(),
-        "mcp" => !context.mcp().all().is_empty(),
-        "agent" => context.subagents().may_start(),
-        _ => true,
-    };
-    SPECS.iter().filter(is_offered).cloned().collect()
+    if model.facts.tools == Some(false) {
+        return Vec::new();
+    }
+    let is_offered =
+        |entry: &Entry| context.config().run.has_tool(entry.name) && (entry.is_offered)(model, context);
+    TOOLS.iter().zip(&*SPECS).filter(|(entry, _)| is_offered(entry)).map(|(_, spec)| spec.clone()).collect()
 }
 
 /// Whether gaining or losing this tool is worth a new epoch, which costs the provider's cache.
 pub(crate) fn is_essential(name: &str) -> bool {
-    !["ask", "plan"].contains(&name) && !name.starts_with(PREFIX)
+    find(name).map_or(!name.starts_with(PREFIX), |entry| entry.is_essential)
 }
 
 /// Adds as many of the MCP servers' own tools as leave the request small.

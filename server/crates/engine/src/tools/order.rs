@@ -7,17 +7,15 @@ use pillion_store::record::Call;
 use pillion_workspace::Workspace;
 
 use super::parse::parse;
-use super::registry::{Entry, TOOLS};
+use super::registry::find;
 
 pub(crate) fn only_reads(name: &str) -> bool {
-    let reads = |entry: &Entry| matches!(entry.kind, CallKind::Read | CallKind::Search | CallKind::Fetch);
-    TOOLS.iter().any(|entry| entry.name == name && reads(entry))
+    find(name).is_some_and(|entry| matches!(entry.kind, CallKind::Read | CallKind::Search | CallKind::Fetch))
 }
 
-/// Whether a call may start a program, which sees only what is saved.
+/// Whether a call may start a program, which sees only what is saved. An MCP server's tool may.
 pub(crate) fn may_use_disk(name: &str) -> bool {
-    let is_edit = TOOLS.iter().any(|entry| entry.name == name && entry.kind == CallKind::Edit);
-    !is_edit && !only_reads(name) && name != "todo"
+    find(name).is_none_or(|entry| entry.may_use_disk)
 }
 
 /// For each call of a reply, the files that it edits, or `None` if the edits before it must be saved first.
@@ -41,5 +39,6 @@ impl EditedFiles {
 
 /// Whether two neighbouring calls run at the same time.
 pub(crate) fn run_together(a: &Call, b: &Call) -> bool {
-    only_reads(&a.name) && only_reads(&b.name) || a.name == "agent" && b.name == "agent"
+    only_reads(&a.name) && only_reads(&b.name)
+        || a.name == b.name && find(&a.name).is_some_and(|entry| entry.runs_with_itself)
 }

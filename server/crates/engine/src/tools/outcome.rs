@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
-use pillion_protocol::{CallKind, CallStatus, Card, ErrorKind, Outcome};
+use pillion_protocol::{CallKind, CallStatus, Card, ErrorKind, Outcome, TaskState};
 use pillion_store::record::CallResult;
 use pillion_text::one_line;
 use pillion_workspace::Diff;
 
-use super::{patch, report};
+use super::builtin::patch;
+use super::task_report;
 
 pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> Outcome {
     let report = (card.kind == CallKind::Execute)
-        .then(|| serde_json::from_str::<report::Report>(&result.content).ok());
+        .then(|| serde_json::from_str::<task_report::Report>(&result.content).ok());
     let report = report.flatten();
     let is_cut = report.as_ref().is_some_and(|report| report.omitted_bytes > 0);
     let sandbox_hint = report
         .as_ref()
         .filter(|_| result.status == CallStatus::Failed)
         .and_then(|report| report.hint.clone());
-    let fault = report
-        .as_ref()
-        .map(|report| if report.state == "timed_out" { ErrorKind::TimedOut } else { ErrorKind::ExitCode });
+    let fault = report.as_ref().map(|report| {
+        if report.state == TaskState::TimedOut { ErrorKind::TimedOut } else { ErrorKind::ExitCode }
+    });
     let (text, gist) = match (report, result.status) {
         (Some(report), _) => report.for_people(),
         (None, CallStatus::Done) if ["ask", "plan"].contains(&&*card.tool) => {

@@ -7,10 +7,10 @@ use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use serde_json::Value;
 
+use super::builtin::mcp;
 use super::error::ToolError;
 use super::faults::{self, Checks};
-use super::mcp;
-use super::registry::{TOOLS, schema_of, tool_names};
+use super::registry::{find, schema_of, tool_names};
 use super::tool::Tool;
 
 /// A call's card, and the tool with its access, or else what to tell the model.
@@ -24,15 +24,17 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
         serde_json::from_str::<Value>(if call.arguments.trim().is_empty() { "{}" } else { &call.arguments });
     let mut name = call.name.clone();
     if let Some((own, arguments)) = input.as_ref().ok().filter(|_| name == "mcp").and_then(mcp::as_own_call) {
-        (name, input) = (own, Ok(arguments));
+        name = own;
+        input = Ok(arguments);
     }
-    // Some models fill in every argument, and with these tools an empty one never means anything.
-    if let (true, Ok(Value::Object(fields))) = (["agent", "skill", "memory"].contains(&&*name), &mut input) {
+    let entry = find(&name);
+    if entry.is_some_and(|entry| entry.drops_empty_arguments)
+        && let Ok(Value::Object(fields)) = &mut input
+    {
         fields.retain(|_, value| {
             value.as_str().is_none_or(|text| !text.trim().is_empty()) && *value != Value::Array(Vec::new())
         });
     }
-    let entry = TOOLS.iter().find(|entry| entry.name == name);
     let tool = match (entry, &input) {
         (None, _) if let Err(unknown) = tool_names().check(&name) => Err(unknown.to_string()),
         (_, Err(error)) => Err(format!("The arguments are not valid JSON: {error}.")),

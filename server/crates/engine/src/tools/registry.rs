@@ -4,53 +4,66 @@ use std::sync::LazyLock;
 
 use pillion_config::ToolNames;
 use pillion_protocol::CallKind;
+use schemars::Schema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema};
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::tool::Tool;
-use super::{
+use super::builtin::{
     agent, ask, diagnostics, edit, fetch, grep, list, mcp, memory, patch, plan, read, repl, shell, skill,
     task, todo, write,
 };
+use super::context::ToolContext;
+use super::tool::{BuiltIn, Tool};
+use crate::Model;
 
 pub(super) const TOOLS: &[Entry] = &[
-    entry::<read::Read>("read", CallKind::Read),
-    entry::<list::List>("list", CallKind::Search),
-    entry::<grep::Grep>("grep", CallKind::Search),
-    entry::<edit::Edit>("edit", CallKind::Edit),
-    entry::<write::Write>("write", CallKind::Edit),
-    entry::<patch::ApplyPatch>("apply_patch", CallKind::Edit),
-    entry::<shell::Shell>("shell", CallKind::Execute),
-    entry::<task::TaskCall>("task", CallKind::Execute),
-    entry::<todo::Todo>("todo", CallKind::Other),
-    entry::<repl::Repl>("repl", CallKind::Execute),
-    entry::<diagnostics::Diagnostics>("diagnostics", CallKind::Other),
-    entry::<fetch::Fetch>("fetch", CallKind::Fetch),
-    entry::<fetch::WebSearch>("web_search", CallKind::Fetch),
-    entry::<skill::SkillCall>("skill", CallKind::Other),
-    entry::<memory::Memory>("memory", CallKind::Other),
-    entry::<agent::AgentCall>("agent", CallKind::Other),
-    entry::<mcp::Mcp>("mcp", CallKind::Other),
-    entry::<ask::Ask>("ask", CallKind::Other),
-    entry::<plan::Plan>("plan", CallKind::Other),
+    entry::<read::Read>(),
+    entry::<list::List>(),
+    entry::<grep::Grep>(),
+    entry::<edit::Edit>(),
+    entry::<write::Write>(),
+    entry::<patch::ApplyPatch>(),
+    entry::<shell::Shell>(),
+    entry::<task::TaskCall>(),
+    entry::<todo::Todo>(),
+    entry::<repl::Repl>(),
+    entry::<diagnostics::Diagnostics>(),
+    entry::<fetch::Fetch>(),
+    entry::<fetch::WebSearch>(),
+    entry::<skill::SkillCall>(),
+    entry::<memory::Memory>(),
+    entry::<agent::AgentCall>(),
+    entry::<mcp::Mcp>(),
+    entry::<ask::Ask>(),
+    entry::<plan::Plan>(),
 ];
 
+/// A tool's `BuiltIn`, as a value.
 pub(super) struct Entry {
     pub name: &'static str,
     pub kind: CallKind,
+    pub may_use_disk: bool,
+    pub runs_with_itself: bool,
+    pub is_essential: bool,
+    pub drops_empty_arguments: bool,
+    pub is_offered: fn(&Model, &ToolContext<'_>) -> bool,
     schema: fn() -> Schema,
     pub parse: fn(&Value) -> serde_json::Result<Box<dyn Tool>>,
 }
 
-const fn entry<T: Tool + JsonSchema + DeserializeOwned + 'static>(
-    name: &'static str,
-    kind: CallKind,
-) -> Entry {
+pub(super) fn find(name: &str) -> Option<&'static Entry> {
+    TOOLS.iter().find(|entry| entry.name == name)
+}
+
+const fn entry<T: BuiltIn>() -> Entry {
     Entry {
-        name,
-        kind,
+        name: T::NAME,
+        kind: T::KIND,
+        may_use_disk: T::MAY_USE_DISK,
+        runs_with_itself: T::RUNS_WITH_ITSELF,
+        is_essential: T::IS_ESSENTIAL,
+        drops_empty_arguments: T::DROPS_EMPTY_ARGUMENTS,
+        is_offered: T::is_offered,
         schema: || {
             SchemaSettings::draft07()
                 .with(|s| s.inline_subschemas = true)

@@ -4,12 +4,16 @@ use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
+use pillion_protocol::CallKind;
 use pillion_store::record;
 use pillion_workspace::{FileChange, View, Workspace};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 
 use super::context::ToolContext;
 use super::error::ToolError;
-use super::report;
+use super::task_report;
+use crate::Model;
 
 /// A call of a tool. The type holds its arguments, and its doc comments are what the model is told of them.
 pub(crate) trait Tool: Send + Sync {
@@ -29,6 +33,25 @@ pub(crate) trait Tool: Send + Sync {
     ) -> BoxFuture<'a, Result<Output, ToolError>>;
 }
 
+/// What the engine must know of a built-in tool before it has a call.
+pub(crate) trait BuiltIn: Tool + JsonSchema + DeserializeOwned + 'static {
+    const NAME: &str;
+    const KIND: CallKind;
+    /// A call may start a program, which sees only what is saved.
+    const MAY_USE_DISK: bool = matches!(Self::KIND, CallKind::Execute | CallKind::Other);
+    /// Neighbouring calls of this tool run at the same time. Calls that only read always do.
+    const RUNS_WITH_ITSELF: bool = false;
+    /// Gaining or losing this tool is worth a new epoch, which costs the provider's cache.
+    const IS_ESSENTIAL: bool = true;
+    /// An empty argument counts as none, since some models fill in every argument.
+    const DROPS_EMPTY_ARGUMENTS: bool = false;
+
+    /// Whether this model is offered the tool. It may call the tool either way.
+    fn is_offered(_: &Model, _: &ToolContext<'_>) -> bool {
+        true
+    }
+}
+
 pub(crate) enum Output {
     Text(String),
     /// Part of a file's text, which the model may now edit.
@@ -38,7 +61,7 @@ pub(crate) enum Output {
         view: View,
     },
     WithImages(String, Vec<record::Image>),
-    Task(report::Report),
+    Task(task_report::Report),
     Change(Changes),
     /// The options that the user chooses from.
     Question(Vec<String>),

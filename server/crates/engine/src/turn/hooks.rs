@@ -10,10 +10,10 @@ use pillion_process::{Input, Limits, Owned, Spec, State, Status, Task};
 use pillion_protocol::{CallStatus, TurnStatus};
 use pillion_secrets::mask;
 use pillion_text::one_line;
+use pillion_workspace::off_thread;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::off_thread;
 use crate::thread::Thread;
 
 const USUAL_TIMEOUT_MS: u64 = 30_000;

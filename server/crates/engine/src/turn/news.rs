@@ -3,7 +3,7 @@
 use pillion_store::record::Entry;
 
 use super::state::Turn;
-use crate::commands::check::feedback_note;
+use crate::commands::check::diagnostics_note;
 use crate::prompt;
 use crate::thread::Thread;
 
@@ -30,14 +30,16 @@ pub(super) fn notes(thread: &Thread) -> Vec<Entry> {
 /// A note on what others have changed in the model's files, and on what its edits broke.
 pub(super) async fn of_files(turn: &Turn<'_>, is_mid_turn: bool) -> Option<Entry> {
     // The check comes first, since it may change files too.
-    let feedback = turn
+    let diagnostics = turn
         .cancel
-        .run_until_cancelled(feedback_note(turn.thread, &turn.config, is_mid_turn))
+        .run_until_cancelled(diagnostics_note(turn.thread, &turn.config, is_mid_turn))
         .await
         .flatten();
     let changes = turn.cancel.run_until_cancelled(changes_note(turn, !is_mid_turn)).await.flatten();
-    let text =
-        changes.into_iter().chain(feedback).reduce(|changes, feedback| format!("{changes}\n{feedback}"))?;
+    let text = changes
+        .into_iter()
+        .chain(diagnostics)
+        .reduce(|changes, diagnostics| format!("{changes}\n{diagnostics}"))?;
     Some(Entry::note(text))
 }
 

@@ -169,7 +169,7 @@ async fn show_to_hooks(turn: &Turn<'_>, prompt: &mut Prompt) -> Result<(), Halt>
     if let Some(reason) = said.denial {
         return Err(Halt::because(TurnStatus::Refused, format!("A hook refused the prompt: {reason}")));
     }
-    *turn.thread.turn_variables.lock() = said.variables;
+    turn.thread.set_turn_variables(said.variables);
     if let Some(text) = said.rewritten.as_ref().and_then(|text| text.as_str()) {
         prompt.text = text.to_owned();
     }

@@ -12,7 +12,7 @@ use crate::services::models::{KeySource, Model};
 use crate::shared::budget::Reservation;
 use crate::thread::context::{Epoch, bytes_of};
 
-/// For a guess at cost, which should err on neither side.
+/// The average size of a token, for guessing the cost of a request that the provider has not counted.
 const USUAL_BYTES_PER_TOKEN: usize = 4;
 
 type OnText<'a> = Option<&'a (dyn Fn(String) + Send + Sync)>;

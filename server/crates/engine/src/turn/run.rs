@@ -47,7 +47,7 @@ async fn run_turn(thread: &Arc<Thread>, prompt: Prompt, ticket: &Ticket) -> Endi
     });
     let mut turn = Turn::new(thread, &ticket.cancel);
     let mut progress = Progress::default();
-    let lease = thread.shared.services.store.lease(&thread.id);
+    let lease = thread.log.lease();
     let outcome = match &lease {
         Ok(Some(_)) => {
             let conversing = converse(&mut turn, prompt, ticket.queued.steers, &mut progress);

@@ -36,7 +36,7 @@ pub(super) async fn reserve(
     Ok(budget.reserve(by_price))
 }
 
-/// For a request that is no reason to ask for more, as the reviewer's is. `None` if nothing is left.
+/// Like `reserve`, but it never asks the user to spend more, and returns `None` at the cap. The reviewer uses it.
 pub(super) async fn try_to_reserve(turn: &Turn<'_>, by_price: Option<f64>) -> Option<Reservation> {
     let main = turn.thread.main();
     let budget = &main.shared.budget;

@@ -77,7 +77,7 @@ impl Halt {
         Self::because(TurnStatus::Failed, message)
     }
 
-    /// For a reply that the provider's content filter has stopped.
+    /// Ends the turn after a reply that the provider's content filter has stopped.
     pub fn refused(reason: &str) -> Self {
         let reason = if reason.is_empty() { String::new() } else { format!(" ({})", one_line(reason, 300)) };
         let message = format!(

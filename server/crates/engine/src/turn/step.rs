@@ -7,7 +7,6 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use pillion_model::Stop;
 use pillion_protocol::Event;
-use pillion_secrets::mask;
 use pillion_store::record::{Call, Entry, Reply};
 
 use super::answer::AnswerText;
@@ -15,7 +14,7 @@ use super::compaction::{self, Reason};
 use super::request::{self, Answered, Failure};
 use super::state::{Halt, Turn, TurnModel};
 use super::written_calls::{Written, drop_providers_copy, take_from_text};
-use super::{epoch, mending};
+use super::{epoch, failed_requests};
 use crate::random_id;
 use crate::services::models::Model;
 use crate::thread::context::portable_name;
@@ -46,7 +45,7 @@ pub(super) async fn run(
             && let Err(failure) = compaction::try_to_compact(turn, model, Reason::NearlyFull).await
         {
             match &failure {
-                Failure::Model(error) if mending::fall_back(turn, model, error).await? => continue,
+                Failure::Model(error) if failed_requests::fall_back(turn, model, error).await? => continue,
                 _ => return Err(failure.into_halt(model)),
             }
         }
@@ -66,9 +65,9 @@ pub(super) async fn run(
         if let Failure::Model(error) = &failure {
             let times = errors_met.iter().filter(|kind| **kind == discriminant(error)).count();
             errors_met.push(discriminant(error));
-            if text.is_empty() && mending::mend(turn, model, error, times).await? {
+            if text.is_empty() && failed_requests::mend(turn, model, error, times).await? {
                 continue;
-            } else if mending::fall_back(turn, model, error).await? {
+            } else if failed_requests::fall_back(turn, model, error).await? {
                 errors_met.clear();
                 continue;
             }
@@ -185,7 +184,7 @@ async fn stream(turn: &Turn<'_>, model: &TurnModel, streamed: &Mutex<Holdback>) 
             stored += new.len();
             if !new.is_empty() {
                 // A failure here shows again, and is reported, when the reply is stored.
-                let _ = thread.shared.services.store.extend_draft(&thread.id, mask(&new).into_owned()).await;
+                let _ = thread.log.extend_draft(&new).await;
             }
         }
     };

@@ -17,9 +17,9 @@ const MOST_UNCLEAR_REPLIES: u32 = 3;
 /// What became of the calls in a reply's text.
 #[derive(PartialEq)]
 pub(super) enum Written {
-    /// It has none, or only examples.
+    /// The text has no calls, or only examples of calls.
     Nothing,
-    /// They are the reply's calls now, and no longer in its text.
+    /// The calls are the reply's calls now, and no longer in its text.
     Taken,
     /// The output limit cut the reply, so they were removed from its text and do not run.
     Dropped,

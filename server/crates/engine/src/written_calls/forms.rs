@@ -84,7 +84,7 @@ fn broken<T>(why: &str) -> Result<T, Broken> {
 pub enum Start {
     Tagged,
     Untagged,
-    /// It ends too soon to tell.
+    /// The text ends too soon to tell whether it is a call.
     Undecided,
     No,
 }

@@ -22,7 +22,7 @@ pub struct Opening {
     /// Where the call itself begins.
     pub body: usize,
     pub setting: Setting,
-    /// It begins with a tag that only calls have, unlike bare JSON.
+    /// The call begins with a tag that only calls have, unlike bare JSON.
     pub is_tagged: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pillion_process::Bounds;
-use pillion_workspace::{expand_home, resolve};
+use pillion_workspace::{expand_home, off_thread, resolve};
 
 use super::caches::caches;
 use super::consent::closed_files;
@@ -12,6 +12,7 @@ use crate::execution::Execution;
 use crate::git::repository::{Repository, build_output, committed, tracked};
 use crate::home;
 use crate::listing::Listing;
+use crate::paths::PathRules;
 use crate::policy::Policy;
 use crate::settings::Level;
 use crate::survey::Found;
@@ -29,14 +30,20 @@ pub(crate) async fn bounds(policy: &Policy<'_>, execution: &Execution, found: Fo
     let needs = Needs::of(policy, execution);
     let network = !execution.only_reads && (execution.network || sandbox.network);
     let is_writing = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
-    let mut writable = writable(policy, execution, is_writing, network);
+    let paths = policy.paths.clone();
+    let root = policy.root.to_owned();
+    let scope = policy.places.scope.clone();
+    let rights = Rights { only_reads: execution.only_reads, is_writing, network };
+    let (mut writable, in_root, in_home) = off_thread(move || {
+        let writable = writable(&paths, &root, scope.as_deref(), rights);
+        (writable, Listing::of(&root), Listing::of(&home::folder().unwrap_or_default()))
+    })
+    .await;
     let home = home::folder().filter(|home| policy.paths.root_of(home).is_none() && home.parent().is_some());
     // A repository of the whole home stays out of view, and git would record its files as deleted.
     let repository = Repository::around(policy.root);
     let is_in_view = |own: &&Repository| home.as_ref().is_none_or(|home| !home.starts_with(&own.top));
 
-    let in_root = Listing::of(policy.root);
-    let in_home = Listing::of(&home::folder().unwrap_or_default());
     let closed = closed_files(policy, &found);
     let mut hidden = [&closed[..], &found.hidden].concat();
     let asks_git = needs.runs_git && !hidden.is_empty();
@@ -107,17 +114,25 @@ pub(crate) async fn files_in_gits_way(
     in_the_way.map(|(path, _)| path).collect()
 }
 
+/// What a command has been granted, as far as that decides where it may write.
+struct Rights {
+    only_reads: bool,
+    is_writing: bool,
+    network: bool,
+}
+
 /// The folders that the command may write.
-fn writable(policy: &Policy<'_>, execution: &Execution, is_writing: bool, network: bool) -> Vec<PathBuf> {
-    let named = policy.paths.settings.sandbox.writable.iter().filter(|_| !execution.only_reads);
-    let mut further: Vec<_> = named.map(|path| policy.root.join(expand_home(path))).collect();
-    further.extend(if network { caches(&policy.paths.settings.environment) } else { Vec::new() });
+fn writable(paths: &PathRules, root: &Path, scope: Option<&[PathBuf]>, rights: Rights) -> Vec<PathBuf> {
+    let Rights { only_reads, is_writing, network } = rights;
+    let named = paths.settings.sandbox.writable.iter().filter(|_| !only_reads);
+    let mut further: Vec<_> = named.map(|path| root.join(expand_home(path))).collect();
+    further.extend(if network { caches(&paths.settings.environment) } else { Vec::new() });
     // A folder within the workspace may be a link that an earlier command made, and could lead anywhere.
-    let has_workspace = is_writing && policy.places.scope.is_none();
-    further.retain(|path| !path.starts_with(policy.root) || !has_workspace && resolve(path) == *path);
+    let has_workspace = is_writing && scope.is_none();
+    further.retain(|path| !path.starts_with(root) || !has_workspace && resolve(path) == *path);
     // The folders are made here, since a sandboxed command could not make them.
     further.iter().for_each(|folder| drop(std::fs::create_dir_all(folder)));
-    let own = policy.places.scope.as_deref().unwrap_or(policy.paths.roots()).iter();
+    let own = scope.unwrap_or(paths.roots()).iter();
     let own = own.filter(|path| is_writing && path.exists() && resolve(path) == **path).cloned();
     further.iter().map(|path| resolve(path)).chain(own).collect()
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pillion_text::same_text;
 
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::error::Error;
 use crate::files::access::Files;
 use crate::files::client::Client;
@@ -35,7 +35,7 @@ pub(crate) async fn write_to_client(
 
     let encodings = files.buffers.encodings.clone();
     let owned = path.clone();
-    let Ok(now) = blocking(move || encodings.read_text_file(&owned)).await else {
+    let Ok(now) = off_thread(move || encodings.read_text_file(&owned)).await else {
         return Ok(Written::AsGiven);
     };
     let before = draft.source.disk.as_ref();

@@ -9,7 +9,7 @@ use super::operation::Operation;
 use super::plan::FileChange;
 use super::saving::save_edits;
 use super::transaction::Transaction;
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::error::{Error, Failure};
 use crate::files::access::Files;
 use crate::files::disk::{self, Raw, stand_in, writing};
@@ -84,7 +84,7 @@ async fn undoing_change(
     diff: Diff,
 ) -> Result<Option<FileChange>, Error> {
     let path = diff.path.clone();
-    blocking(move || writing::remove_leftover(&path)).await;
+    off_thread(move || writing::remove_leftover(&path)).await;
     let draft = load(files, reviews, &diff.path).await?.into_readable();
     let now = draft.old_real();
     let form = step.form.filter(|_| diff.old.is_some());
@@ -105,7 +105,7 @@ async fn undoing_change(
 /// Whether a file still has the bytes with this hash, and this mode.
 pub(crate) async fn still_holds(path: &Path, hash: String, mode: u32) -> bool {
     let path = path.to_owned();
-    blocking(move || match disk::read_raw(&path) {
+    off_thread(move || match disk::read_raw(&path) {
         Ok(now) => now.is_some_and(|now| now.mode == mode && stand_in::hash(&now.bytes) == hash),
         // Nothing could be put in its place.
         Err(_) => true,
@@ -117,7 +117,7 @@ pub(crate) async fn still_holds(path: &Path, hash: String, mode: u32) -> bool {
 pub(crate) async fn unsure_step(files: &Files, path: &Path, old: Raw, turn: u32) -> Option<Step> {
     let encodings = files.buffers.encodings.clone();
     let path = path.to_owned();
-    blocking(move || {
+    off_thread(move || {
         let old = encodings.decode(&path, old);
         let new = encodings.read(&path).ok()?;
         let changes_form = new.as_ref().is_some_and(|new| new.form() != old.form());

@@ -10,7 +10,7 @@ use super::rewrites::{self, Contents, Rewriter, Rewrites};
 use super::scan::{Scan, scan_files};
 use super::scope::Scope;
 use super::witness::{TraceState, Witness};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::changes::attribution::attribute_to_agent;
 use crate::error::LedgerError;
 use crate::files::access::Files;
@@ -125,7 +125,7 @@ impl CommandWatcher {
             return false;
         }
         *scan_state = ScanState::default();
-        blocking(move || drop(shared.tree.lock().take())).await;
+        off_thread(move || drop(shared.tree.lock().take())).await;
         true
     }
 
@@ -144,7 +144,7 @@ impl CommandWatcher {
         let starts_anew = !scan_state.is_kept;
         let starts_command = scope.is_some();
         let began_at = disk::nanoseconds_now();
-        let mut scan = blocking(move || {
+        let mut scan = off_thread(move || {
             if starts_anew {
                 *shared.tree.lock() = None;
             }
@@ -205,7 +205,7 @@ impl CommandWatcher {
         let encodings = files.buffers.encodings.clone();
         let mut displaced = std::mem::take(&mut scan_state.displaced);
         let last_scan_at = scan_state.last_scan_at;
-        let (scan, rewrites, displaced) = blocking(move || {
+        let (scan, rewrites, displaced) = off_thread(move || {
             let mut rewrites =
                 Rewriter { contents, encodings, displaced: &mut displaced, unseen_cause }.rewrites(&scan);
             moved_in::exclude(&mut rewrites, &scan, last_scan_at);

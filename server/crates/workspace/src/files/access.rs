@@ -13,7 +13,7 @@ use super::disk::{self, DiskFile};
 use super::made_folders::MadeFolders;
 use super::platform;
 use super::unsaved::{DueSaves, LateEdits, Unsaved};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::error::Error;
 
 /// How long the editor may take to report a version that its plugin has already named.
@@ -62,7 +62,7 @@ impl Files {
     ) -> Result<bool, Error> {
         let owned = path.to_owned();
         let known_writes = self.buffers.known_writes.clone();
-        blocking(move || {
+        off_thread(move || {
             let is_replaced = disk::writing::replace(&owned, expected.as_ref(), content.as_ref())?;
             if is_replaced && known_writes.are_wanted() {
                 known_writes.add(&owned, disk::read_raw(&owned).ok().flatten());

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use super::locate::work_tree;
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::files::paths::path_outside;
 use crate::limits::MOST_FILE_BYTES;
 
@@ -69,20 +69,20 @@ fn run_within<'a>(
 pub async fn git_output(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let folder = folder.to_owned();
     let arguments = Vec::from_iter(arguments.iter().map(ToString::to_string));
-    blocking(move || run(&folder, arguments.iter().map(OsStr::new))).await
+    off_thread(move || run(&folder, arguments.iter().map(OsStr::new))).await
 }
 
 /// What a command that only reads has printed when it ends, or when the time is up.
 pub async fn git_output_for(folder: &Path, arguments: &[&str], limit: Duration) -> Vec<u8> {
     let Some(mut git) = start(folder, arguments.iter().map(OsStr::new)) else { return Vec::new() };
     let stdout = git.stdout.take();
-    let mut reading = std::pin::pin!(blocking(move || {
+    let mut reading = std::pin::pin!(off_thread(move || {
         let mut output = Vec::new();
         let _ = stdout.map(|stdout| stdout.take(MOST_FILE_BYTES).read_to_end(&mut output));
         output
     }));
     let in_time = tokio::time::timeout(limit, &mut reading).await;
-    blocking(move || drop(git.kill().and_then(|()| git.wait()))).await;
+    off_thread(move || drop(git.kill().and_then(|()| git.wait()))).await;
     match in_time {
         Ok(output) => output,
         Err(_) => reading.await,

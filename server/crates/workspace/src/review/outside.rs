@@ -11,7 +11,7 @@ use super::load::load;
 use super::reviewed_file::ReviewedFile;
 use super::reviews::Reviews;
 use super::step::{Cause, Step};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::files::access::Files;
 use crate::files::disk::Raw;
 use crate::files::platform;
@@ -63,7 +63,7 @@ pub(crate) async fn settle_committed(files: &Files, reviews: &Reviews) -> Vec<Pa
     let applied = reviews.pending().into_iter().filter(|file| file.has(HunkKind::Applied));
     let applied: Vec<_> = applied.map(|file| (file.path, file.applied_at)).collect();
     let encodings = files.buffers.encodings.clone();
-    let committed = blocking(move || {
+    let committed = off_thread(move || {
         let mut by_work_tree = BTreeMap::<PathBuf, Vec<_>>::new();
         for (path, time) in applied {
             let Some(top) = git::work_tree(&path) else { continue };

@@ -7,7 +7,7 @@ use pillion_text::{HunkId, Span};
 
 use super::load::load;
 use super::reviews::Reviews;
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::error::Error;
 use crate::files::access::Files;
 use crate::files::buffers::{Cursor, SyncState};
@@ -77,7 +77,7 @@ pub(crate) async fn read_lines(
 
 pub(crate) async fn stamps(files: &Files, reviews: &Reviews, paths: Vec<PathBuf>) -> Vec<Stamp> {
     let on_disk: Vec<_> =
-        blocking(|| paths.into_iter().map(|path| (DiskStamp::of(&path), path)).collect()).await;
+        off_thread(|| paths.into_iter().map(|path| (DiskStamp::of(&path), path)).collect()).await;
     on_disk.into_iter().map(|(disk, path)| stamp_of(files, reviews, &path, disk)).collect()
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use pillion_text::{HunkKind, merge};
 
 use super::trail::{Kept, Outcome, Trails, Views};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::changes::decisions::drafts_without_hunks;
 use crate::changes::operation::Operation;
 use crate::changes::plan::{FileChange, Way, changed_paths, plan_changes};
@@ -78,7 +78,7 @@ pub(crate) async fn plan_rewind(
     drafts().for_each(|draft| carry_over(&mut views, &draft.view_diff(None)));
     let withdrawn = drafts().map(|draft| draft.decided.len()).sum();
 
-    blocking(move || {
+    off_thread(move || {
         let (mut of_files, mut of_proposals, mut dropped) = <(Trails, Trails, Trails)>::default();
         // A change whose author is unsure is otherwise found as the user's own work is.
         let steps: Vec<_> = steps.iter().filter(|step| with_unsure || step.cause != Cause::Unsure).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use pillion_text::HunkKind;
 
 use super::trail::Trails;
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::review::diff::Diff;
 use crate::review::reviews::Reviews;
 use crate::review::step::{Cause, Step};
@@ -25,7 +25,7 @@ pub(crate) async fn changes_since(reviews: &Reviews, turn: u32, steps: Vec<Step>
     let revised: BTreeSet<_> =
         steps.iter().filter(|step| step.cause == Cause::Proposal).map(|step| step.path.clone()).collect();
     let mut pending = reviews.pending();
-    blocking(move || {
+    off_thread(move || {
         let mut applied = Trails::default();
         let mut unsure = Trails::default();
         for step in steps.iter().filter(|step| !step.cause.is_of_view()) {

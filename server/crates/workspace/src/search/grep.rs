@@ -9,7 +9,7 @@ use ignore::WalkState;
 use parking_lot::Mutex;
 
 use super::query::{Found, Query, StopOnDrop, found, glob_filter, overlay, walker};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::error::Error;
 use crate::files::access::Files;
 use crate::limits::MOST_FILE_BYTES;
@@ -38,7 +38,7 @@ pub(crate) async fn grep(
     let overlay = overlay(files, reviews, &query.path, |_| true).await?;
     let walk = StopOnDrop::default();
     let stopped = walk.flag();
-    Ok(blocking(move || {
+    Ok(off_thread(move || {
         let matches = Mutex::new(Vec::new());
         let new_search = || {
             let mut searcher = SearcherBuilder::new()

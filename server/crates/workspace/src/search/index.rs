@@ -10,7 +10,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::query::{Found, walker};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 
 const MOST_NAMES: usize = 200_000;
 const WALK_LIMIT: Duration = Duration::from_secs(2);
@@ -76,7 +76,7 @@ impl FileIndex {
         let listing = self.listing().await;
         let root = self.root.clone();
         let pattern = Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
-        blocking(move || {
+        off_thread(move || {
             let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
             let mut characters = Vec::new();
             let scored = |name| {
@@ -101,7 +101,7 @@ impl FileIndex {
     async fn listing(&self) -> Arc<Listing> {
         let mut listing = self.listing.lock().await;
         let root = self.root.clone();
-        let make = blocking(move || Arc::new(Listing::of(&root)));
+        let make = off_thread(move || Arc::new(Listing::of(&root)));
         let Some(old) = listing.clone() else { return listing.insert(make.await).clone() };
         if let (true, Ok(renewing)) = (old.made.elapsed() > FRESH_FOR, self.renewing.clone().try_lock_owned())
         {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use super::query::{Found, Query, StopOnDrop, found, glob_filter, overlay, walker};
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::error::Error;
 use crate::files::access::Files;
 use crate::review::reviews::Reviews;
@@ -22,7 +22,7 @@ pub(crate) async fn list(
     let stopped = walk.flag();
     let recursive = query.glob.is_some();
     let deleted = reviews.proposed_deletions();
-    Ok(blocking(move || {
+    Ok(off_thread(move || {
         let on_disk =
             walker(&query.path).max_depth((!recursive).then_some(1)).sort_by_file_name(Ord::cmp).build();
         let on_disk =

@@ -9,8 +9,7 @@ use crate::api::documents;
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
 use crate::api::session::prompt::answer_at_end;
-use crate::ranges;
-use crate::submit::Turn;
+use crate::{ranges, submit};
 
 const USUAL_COMPLETIONS: usize = 50;
 const MOST_COMPLETIONS: usize = 1000;
@@ -24,14 +23,22 @@ pub async fn edit(door: &Arc<dyn ApiDoor>, params: wire::EditParams) -> Result<a
     if params.instruction.trim().is_empty() {
         return Err(Error::EmptyInstruction);
     }
-    let prompt = match path.zip(params.range) {
-        Some((path, range)) => {
-            let lines = ranges::lines(ranges::from_wire(range));
-            session.inline_edit(&path, lines.start() + 1..=lines.end() + 1, &params.instruction, None).await
+    let prompt = async {
+        match path.zip(params.range) {
+            Some((path, range)) => {
+                let lines = ranges::lines(ranges::from_wire(range));
+                session
+                    .inline_edit(&path, lines.start() + 1..=lines.end() + 1, &params.instruction, None)
+                    .await
+            }
+            None => session.refined_edit(&params.instruction).await,
         }
-        None => session.refined_edit(&params.instruction).await,
     };
-    answer_at_end(door, Turn::start(session, prompt?)).await.map(acp::PromptResponse::new)
+    let stop_reason = match submit::prepared(&door.live().submissions, &session, prompt).await? {
+        Some(turn) => answer_at_end(door, turn).await?,
+        None => acp::StopReason::Cancelled,
+    };
+    Ok(acp::PromptResponse::new(stop_reason))
 }
 
 pub async fn mentions(

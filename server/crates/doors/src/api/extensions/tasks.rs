@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pillion_engine::Session;
 use pillion_process::Task;
+use pillion_protocol::command::{CloseTaskInput, ResizeTask, StopTask, WriteToTask};
 use pillion_protocol::wire;
 
 use crate::api::door::ApiDoor;
@@ -43,25 +44,27 @@ pub async fn write(door: &Arc<dyn ApiDoor>, params: wire::TaskWriteParams) -> Re
     if params.data.len() > MOST_INPUT_BYTES {
         return Err(Error::TaskInputTooLong);
     }
-    task.write(params.data.as_bytes()).await.map_err(Error::TaskWrite)?;
+    session.send(WriteToTask(task.id.clone(), params.data.into_bytes())).await.map_err(Error::TaskWrite)?;
     Ok(describe(door, &session, &task))
 }
 
 pub async fn close_stdin(door: &Arc<dyn ApiDoor>, params: wire::TaskParams) -> Result<wire::Task, Error> {
     let (session, task) = find(door, params.session_id, params.task_id)?;
-    task.close_stdin().await.map_err(Error::TaskWrite)?;
+    session.send(CloseTaskInput(task.id.clone())).await.map_err(Error::TaskWrite)?;
     Ok(describe(door, &session, &task))
 }
 
 pub async fn resize(door: &Arc<dyn ApiDoor>, params: wire::TaskResizeParams) -> Result<wire::Task, Error> {
     let (session, task) = find(door, params.session_id, params.task_id)?;
-    task.resize(params.columns.get(), params.rows.get()).map_err(Error::TaskResize)?;
+    session
+        .send(ResizeTask { id: task.id.clone(), columns: params.columns.get(), rows: params.rows.get() })
+        .map_err(Error::TaskResize)?;
     Ok(describe(door, &session, &task))
 }
 
 pub async fn stop(door: &Arc<dyn ApiDoor>, params: wire::TaskParams) -> Result<wire::Task, Error> {
     let (session, task) = find(door, params.session_id, params.task_id)?;
-    task.stop();
+    session.send(StopTask(task.id.clone()));
     Ok(describe(door, &session, &task))
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::Session;
+use pillion_protocol::command::RestartMcpServer;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::error::Error;
@@ -37,7 +38,7 @@ pub async fn run(
         Some(None) => Ok(None),
         Some(Some(finished)) => {
             finished.map_err(Error::invalid)?;
-            connected.server.restart();
+            session.send(RestartMcpServer(name.to_owned()))?;
             Ok(Some(format!("You are logged in to `{name}`.")))
         }
     }

@@ -64,7 +64,7 @@ impl Opening {
                 }
             }
         }
-        session.set_mcp_servers(wanted);
+        session.send(pillion_engine::SetMcpServers(wanted));
         warnings
     }
 }

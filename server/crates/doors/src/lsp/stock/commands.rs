@@ -88,7 +88,9 @@ impl Commands {
             },
             Action::TypeIntoTask { id } => self.chat.show_with(&format!("/type {id} ")).await?,
             Action::StopTask { id } => match self.task(&id).filter(|task| task.status().is_alive()) {
-                Some(task) => task.stop(),
+                Some(_) => {
+                    self.live.all().iter().for_each(|session| session.send(command::StopTask(id.clone())))
+                }
                 None => self.tell_stale(),
             },
             Action::Send => self.prompts.send_draft().await?,

@@ -12,7 +12,7 @@ use super::conversation::Conversation;
 use super::error::Error;
 use crate::live::Live;
 use crate::lsp::sync::Documents;
-use crate::submit::Turn;
+use crate::submit;
 
 pub struct InlineEdits {
     live: Arc<Live>,
@@ -51,8 +51,10 @@ impl InlineEdits {
         let (first, last) = selected.unwrap_or_else(|| comments::block(&text, &comment).into_inner());
         let lines = first.min(*comment.lines.start()) + 1..=last.max(*comment.lines.end()) + 1;
         let session = self.session_for(Some(path))?;
-        let prompt = session.inline_edit(path, lines, instruction, Some(comment.text)).await?;
-        self.conversation.tell_of_wait(&Turn::start(session, prompt));
+        let prompt = session.inline_edit(path, lines, instruction, Some(comment.text));
+        if let Some(turn) = submit::prepared(&self.live.submissions, &session, prompt).await? {
+            self.conversation.tell_of_wait(&turn);
+        }
         Ok(true)
     }
 

@@ -7,10 +7,10 @@ use parking_lot::Mutex;
 use pillion_store::record::Entry;
 use pillion_store::{Lease, Log, Mark, Match, Page, Store, Summary};
 use pillion_text::one_line;
+use pillion_workspace::off_thread;
 
 use super::fork::{self, subagents_in};
-use crate::ids::new_session_id;
-use crate::off_thread;
+use crate::ids::new_id;
 use crate::services::error::Error;
 
 /// The most sessions that a search returns to a script or a plugin.
@@ -102,6 +102,15 @@ impl History {
         Ok(self.store.log(session_id, Mark::default()).await?)
     }
 
+    /// All that the user has typed in a session as a prompt or a `!command`, masked as it is stored.
+    pub async fn typed_texts(&self, session_id: &str) -> Result<Vec<String>, Error> {
+        let typed = |entry| match entry {
+            Entry::Prompt { text, .. } | Entry::Command { command: text, .. } => Some(text),
+            _ => None,
+        };
+        Ok(self.log(session_id).await?.entries.into_iter().filter_map(typed).collect())
+    }
+
     /// The file that holds the history. It does not exist until the history is first opened.
     pub fn file(&self) -> &Path {
         self.store.path()
@@ -191,7 +200,7 @@ impl History {
         let mut entries = self.log(&source.id).await?.entries;
         let length = fork::length_through(&entries, turn).ok_or(Error::NoEndedTurn(turn))?;
         entries.truncate(length);
-        let id = new_session_id();
+        let id = new_id();
         let [from, to] = [&source.id, &id].map(|id| self.results_folder(id));
         let copied = off_thread(move || fork::copy_results(&from, &to)).await;
         let has_results = copied.map_err(Error::ResultsNotCopied)?;

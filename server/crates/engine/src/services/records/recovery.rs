@@ -34,7 +34,7 @@ impl Recovery {
         untold.extract_if(.., |(root, _)| root == workspace.root()).map(|(_, said)| said).collect()
     }
 
-    /// For when nobody can be told yet. The next `recover_files` returns what this has to say.
+    /// Sets a workspace right while nobody can be told yet. The next `recover_files` returns what this has to say.
     pub(crate) async fn recover_files_quietly(&self, workspace: &Workspace) {
         let _running = self.running.lock().await;
         if !self.store.path().exists() {

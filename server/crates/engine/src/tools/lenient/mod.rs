@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 
 use self::values::Objects;
 use super::ToolContext;
-use super::line_numbers::strip_from_edit;
-use super::mcp;
+use super::builtin::mcp;
+use super::editing::line_numbers::strip_from_edit;
 use super::registry::schema_of;
 
 /// The real name of the tool that the model calls `given`, if there is exactly one.

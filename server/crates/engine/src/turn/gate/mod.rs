@@ -125,7 +125,7 @@ async fn approve_and_run(
         // A write is approved once its diff is known.
         Access::Write(_) => {}
         Access::Execute(execution) => {
-            execution.variables = [gate.thread().turn_variables.lock().clone(), variables].concat();
+            execution.variables = [gate.thread().turn_variables(), variables].concat();
             execution.is_approved = matches!(verdict, Verdict::Ask(_));
             gate.or_cancel(command::wait_until_clear(gate, &verdict, &Access::Execute(execution.clone())))
                 .await?;

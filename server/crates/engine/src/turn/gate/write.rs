@@ -74,7 +74,7 @@ pub(super) async fn write(
         role.claim(&paths);
     }
 
-    let problems_before = thread.feedback.current_reports();
+    let problems_before = thread.diagnostics.current_reports();
     let ledger = thread.shared.review.ledger(IntentKind::Edit);
     let operation = Operation { ledger: &ledger, cancel: gate.turn.cancel };
     let landed = workspace.change(files, way, gate.edited_again, operation).await;
@@ -83,7 +83,7 @@ pub(super) async fn write(
     let Changed { diffs, formatted } = landed.map_err(failed)?;
     subagents::credit_edits(thread, &paths);
     if way == Way::Apply {
-        thread.feedback.follow(problems_before, diffs.iter().map(|diff| &diff.path));
+        thread.diagnostics.follow(problems_before, diffs.iter().map(|diff| &diff.path));
     }
     let lines = files.iter().map(|change| outcome(workspace, change, way));
     let content = lines.chain(changes.remarks).collect::<Vec<_>>().join("\n");

@@ -71,7 +71,7 @@ pub(super) async fn run(
     match replacement {
         Ok(new) if new != to_lf(selected) => {
             if let Some(made) = replace(turn, answer, reply, edit, &new, true).await? {
-                *thread.last_inline_edit.lock() = Some(made);
+                thread.set_last_inline_edit(Some(made));
             }
         }
         unchanged => {

@@ -47,7 +47,7 @@ pub(crate) async fn inline_prompt(
     if span.is_empty() && !base.is_empty() {
         return Err(InlineError::NoSuchLine { name, line: *lines.start() });
     }
-    let last = main.last_inline_edit.lock().clone();
+    let last = main.last_inline_edit();
     let earlier = last
         .filter(|last| last.path == path && span_in(last, &base).collides(span) && stands_in(last, &base));
     let (mut instructions, replaced) = match earlier {
@@ -62,7 +62,7 @@ pub(crate) async fn inline_prompt(
 
 /// The prompt that takes the last inline edit further.
 pub(crate) async fn refining_prompt(main: &Thread, instruction: &str) -> Result<Prompt, InlineError> {
-    let mut edit = main.last_inline_edit.lock().clone().ok_or(InlineError::NothingToRefine)?;
+    let mut edit = main.last_inline_edit().ok_or(InlineError::NothingToRefine)?;
     let target = Target::new(main.workspace(), &edit.path.to_string_lossy());
     let (base, _) = read_if_editable(main, &target, 1..=1).await?;
     if !stands_in(&edit, &base) {

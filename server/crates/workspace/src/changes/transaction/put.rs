@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pillion_text::{merge, with_endings_of};
 
 use super::unit::Unit;
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 use crate::changes::client::{Written, write_to_client};
 use crate::changes::operation::Operation;
 use crate::error::{Error, Failure};
@@ -74,7 +74,7 @@ impl Writer<'_> {
         let bytes = if text == disk.text { disk.raw.bytes.to_vec() } else { disk.format.encode(&text)? };
         self.files.buffers.note_move(&from, &to);
         let moved = Raw { bytes: bytes.as_slice().into(), mode: disk.raw.mode };
-        let is_moved = blocking(move || writing::rename(&from, &disk.raw, &to, bytes)).await?;
+        let is_moved = off_thread(move || writing::rename(&from, &disk.raw, &to, bytes)).await?;
         if is_moved {
             self.files.buffers.known_writes.add(&draft.path, Some(moved));
             self.removed(old_end);

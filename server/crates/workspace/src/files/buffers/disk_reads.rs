@@ -3,7 +3,7 @@
 
 use tokio::sync::watch;
 
-use crate::blocking::blocking;
+use crate::blocking::off_thread;
 
 #[derive(Default)]
 pub(crate) struct DiskReads(watch::Sender<Counts>);
@@ -49,7 +49,7 @@ impl DiskReads {
         loop {
             self.finished().await;
             let started = self.0.borrow().started;
-            let found = blocking(read.clone()).await;
+            let found = off_thread(read.clone()).await;
             if self.0.borrow().started == started {
                 return found;
             }

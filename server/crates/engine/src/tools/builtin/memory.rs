@@ -2,12 +2,14 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Effect, Service, ServiceKind};
+use pillion_protocol::CallKind;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
 use crate::services::library::memory::Scope;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// Keep a short note for later sessions: a preference of the user's, or a fact that was hard to find. No secrets.
 #[derive(Deserialize, JsonSchema)]
@@ -24,6 +26,16 @@ impl Memory {
         let parts = [("Forget", &self.remove), ("Remember", &self.add)];
         let parts = parts.iter().filter_map(|(verb, text)| Some(format!("{verb}: {}", text.as_ref()?)));
         parts.collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl BuiltIn for Memory {
+    const NAME: &str = "memory";
+    const KIND: CallKind = CallKind::Other;
+    const DROPS_EMPTY_ARGUMENTS: bool = true;
+
+    fn is_offered(model: &Model, context: &ToolContext<'_>) -> bool {
+        !model.is_cramped() && !context.is_subagent()
     }
 }
 

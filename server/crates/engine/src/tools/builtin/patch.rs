@@ -5,15 +5,17 @@ use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::CallKind;
 use pillion_protocol::Diff;
 use pillion_text::patch::{self, FilePatch, Operation, Part, PartError};
 use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::matching::Miss;
-use super::{Changes, Output, Tool, ToolContext, ToolError};
+use crate::Model;
 use crate::review::failure::FileError;
+use crate::tools::editing::matching::Miss;
+use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
 /// Add, change, move and delete files in one step: all of it is made, or none.
 #[derive(Deserialize, JsonSchema)]
@@ -38,11 +40,20 @@ impl TryFrom<String> for Patch {
     }
 }
 
-/// In the order of the call's targets.
+/// The paths that a file's section names, in the order of the call's targets.
 fn named(file: &FilePatch) -> impl Iterator<Item = &String> {
     let move_to =
         if let Operation::Update { move_to, .. } = &file.operation { move_to.as_ref() } else { None };
     [&file.path].into_iter().chain(move_to)
+}
+
+impl BuiltIn for ApplyPatch {
+    const NAME: &str = "apply_patch";
+    const KIND: CallKind = CallKind::Edit;
+
+    fn is_offered(model: &Model, _: &ToolContext<'_>) -> bool {
+        model.edit_tool.name() == Self::NAME
+    }
 }
 
 impl Tool for ApplyPatch {
@@ -169,7 +180,7 @@ fn miss(PartError { part, sought, error }: PartError, parts: &[Part]) -> Miss {
 }
 
 /// What a stored patch shows of each file. `paths` are the call's targets.
-pub(super) fn stored_diffs(input: &str, paths: &[PathBuf]) -> Vec<Diff> {
+pub(in crate::tools) fn stored_diffs(input: &str, paths: &[PathBuf]) -> Vec<Diff> {
     let mut paths = paths.iter().cloned();
     let diff = |file: FilePatch| {
         let first = paths.next()?;

@@ -2,11 +2,12 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Effect, Service, ServiceKind};
+use pillion_protocol::CallKind;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// Load a skill's instructions, or install skills if the user asks for that.
 #[derive(Deserialize, JsonSchema)]
@@ -15,6 +16,12 @@ pub struct SkillCall {
     name: Option<String>,
     /// A folder or a git URL.
     install: Option<String>,
+}
+
+impl BuiltIn for SkillCall {
+    const NAME: &str = "skill";
+    const KIND: CallKind = CallKind::Other;
+    const DROPS_EMPTY_ARGUMENTS: bool = true;
 }
 
 impl Tool for SkillCall {

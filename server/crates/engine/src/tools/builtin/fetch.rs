@@ -2,15 +2,17 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Effect, Service, ServiceKind};
+use pillion_protocol::CallKind;
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
 use crate::services::images;
 use crate::services::web::{self, Got, WebError};
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_REDIRECTS: u8 = 8;
 const LONGEST_URL: usize = 4096;
@@ -30,6 +32,11 @@ fn access_to(url: &Url, hops: u8, is_private: bool) -> Access {
     let is_private = is_private || url.host().is_some_and(|host| web::address::is_private_host(&host));
     let service = Service::new(ServiceKind::Fetch, Effect::Network, &words, url.to_string());
     Access::Service(Service { insists: is_private.then_some("a private address"), hops, ..service })
+}
+
+impl BuiltIn for Fetch {
+    const NAME: &str = "fetch";
+    const KIND: CallKind = CallKind::Fetch;
 }
 
 impl Tool for Fetch {
@@ -115,6 +122,15 @@ pub struct WebSearch {
 #[derive(Deserialize)]
 struct Results {
     results: Vec<serde_json::Value>,
+}
+
+impl BuiltIn for WebSearch {
+    const NAME: &str = "web_search";
+    const KIND: CallKind = CallKind::Fetch;
+
+    fn is_offered(model: &Model, context: &ToolContext<'_>) -> bool {
+        !model.web_search && context.config().web.searxng.is_some()
+    }
 }
 
 impl Tool for WebSearch {

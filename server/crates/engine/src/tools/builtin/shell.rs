@@ -5,13 +5,14 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Execution};
 use pillion_process::Input;
+use pillion_protocol::CallKind;
 use pillion_text::{exact_line, exactly};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::report::Report;
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::tools::task_report::Report;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// Linux takes no longer argument.
 const MOST_COMMAND_BYTES: usize = 120 << 10;
@@ -40,6 +41,11 @@ pub struct Shell {
     unsandboxed: Option<bool>,
     /// Secret variables that the user has listed.
     env_keys: Option<Vec<String>>,
+}
+
+impl BuiltIn for Shell {
+    const NAME: &str = "shell";
+    const KIND: CallKind = CallKind::Execute;
 }
 
 impl Tool for Shell {

@@ -5,19 +5,20 @@ use std::fmt::Write;
 use futures_util::future::BoxFuture;
 use pillion_model::Image;
 use pillion_policy::{Access, Target, learn_from_text};
+use pillion_protocol::CallKind;
 use pillion_secrets::mask;
 use pillion_text::{LineSet, without_ending};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
 use crate::review::failure::FileError;
 use crate::services::images;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64 << 10;
-pub(super) const LONGEST_LINE: usize = 2000;
+pub(in crate::tools) const LONGEST_LINE: usize = 2000;
 
 /// Read a text file as the editor has it, unsaved changes included. Each line starts with its number
 /// and a tab, which are not part of the file. It also shows you an image file.
@@ -29,6 +30,11 @@ pub struct Read {
     /// First line, from 1.
     offset: Option<usize>,
     limit: Option<usize>,
+}
+
+impl BuiltIn for Read {
+    const NAME: &str = "read";
+    const KIND: CallKind = CallKind::Read;
 }
 
 impl Tool for Read {

@@ -2,13 +2,13 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
-use pillion_protocol::{CallStatus, Card, Event, PlanStatus, PlanStep};
+use pillion_protocol::{CallKind, CallStatus, Card, Event, PlanStatus, PlanStep};
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_STEPS: usize = 100;
 const LONGEST_STEP: usize = 300;
@@ -25,6 +25,12 @@ pub(crate) fn plan_of(card: &Card, status: CallStatus) -> Option<Event> {
     let todo = (card.tool == "todo" && status.went_well()).then(|| Todo::deserialize(&card.input))?.ok()?;
     let shown = |step: PlanStep| PlanStep { content: one_line(&step.content, LONGEST_STEP), ..step };
     Some(Event::Plan(todo.todos.into_iter().map(shown).collect()))
+}
+
+impl BuiltIn for Todo {
+    const NAME: &str = "todo";
+    const KIND: CallKind = CallKind::Other;
+    const MAY_USE_DISK: bool = false;
 }
 
 impl Tool for Todo {

@@ -6,17 +6,18 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
 use pillion_process::Task;
+use pillion_protocol::CallKind;
 use pillion_text::exact_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::report::Report;
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::tools::task_report::Report;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_INPUT_BYTES: usize = 64 << 10;
-/// For a program to answer its input.
+/// How long a program gets to answer its input before the call returns.
 const ANSWER_MS: u64 = 250;
 
 /// Work with a command that is still running. `poll` gives new output, `wait` waits for the end, and
@@ -46,7 +47,7 @@ enum Action {
 }
 
 /// A timer would take a millisecond even for none.
-pub(super) async fn after(milliseconds: u64) {
+pub(in crate::tools) async fn after(milliseconds: u64) {
     if milliseconds > 0 {
         tokio::time::sleep(Duration::from_millis(milliseconds)).await;
     }
@@ -66,6 +67,11 @@ impl TaskCall {
         };
         context.commands().tasks().into_iter().find(|task| task.id == id).ok_or_else(gone)
     }
+}
+
+impl BuiltIn for TaskCall {
+    const NAME: &str = "task";
+    const KIND: CallKind = CallKind::Execute;
 }
 
 impl Tool for TaskCall {

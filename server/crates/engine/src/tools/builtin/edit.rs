@@ -2,15 +2,17 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::CallKind;
 use pillion_secrets::masker;
 use pillion_text::replace;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::matching::Miss;
-use super::{Changes, Output, Tool, ToolContext, ToolError};
+use crate::Model;
 use crate::review::failure::FileError;
+use crate::tools::editing::matching::Miss;
+use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
 /// Replace exact text in a file that you have read.
 #[derive(Deserialize, JsonSchema)]
@@ -21,6 +23,15 @@ pub struct Edit {
     old_string: String,
     new_string: String,
     replace_all: Option<bool>,
+}
+
+impl BuiltIn for Edit {
+    const NAME: &str = "edit";
+    const KIND: CallKind = CallKind::Edit;
+
+    fn is_offered(model: &Model, _: &ToolContext<'_>) -> bool {
+        model.edit_tool.name() == Self::NAME
+    }
 }
 
 impl Tool for Edit {

@@ -2,12 +2,14 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
+use pillion_protocol::CallKind;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
 use crate::subagents::Assignment;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// Hand a large, separate piece of work to a subagent, which sees only `task`, and get its report. Several calls in
 /// one reply run together. With the name of an earlier one, `task` steers or continues it.
@@ -41,6 +43,17 @@ enum Action {
     Wait,
     Stop,
     List,
+}
+
+impl BuiltIn for AgentCall {
+    const NAME: &str = "agent";
+    const KIND: CallKind = CallKind::Other;
+    const RUNS_WITH_ITSELF: bool = true;
+    const DROPS_EMPTY_ARGUMENTS: bool = true;
+
+    fn is_offered(model: &Model, context: &ToolContext<'_>) -> bool {
+        !model.is_cramped() && context.subagents().may_start()
+    }
 }
 
 impl Tool for AgentCall {

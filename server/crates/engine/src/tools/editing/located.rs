@@ -5,7 +5,7 @@ use pillion_policy::{Access, Target};
 use pillion_text::Span;
 use pillion_workspace::{FileChange, Workspace};
 
-use super::{Changes, Output, Tool, ToolContext, ToolError};
+use crate::tools::{Changes, Output, Tool, ToolContext, ToolError};
 
 pub(crate) struct LocatedEdit {
     pub name: String,

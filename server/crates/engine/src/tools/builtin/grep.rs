@@ -2,12 +2,13 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::CallKind;
 use pillion_workspace::{Match, Query, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
 use crate::review::failure::FileError;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_MATCHES: usize = 200;
 
@@ -26,6 +27,11 @@ impl Grep {
     fn path(&self) -> &str {
         self.path.as_deref().unwrap_or(".")
     }
+}
+
+impl BuiltIn for Grep {
+    const NAME: &str = "grep";
+    const KIND: CallKind = CallKind::Search;
 }
 
 impl Tool for Grep {

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::CallKind;
 use pillion_text::{with_endings_of, with_final_newline_of, with_tabs_of};
 use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::line_numbers::NumberCheck;
-use super::unseen::{refuse_blind_write, with_cut_lines_restored};
-use super::{Changes, Output, Tool, ToolContext, ToolError};
 use crate::review::failure::FileError;
+use crate::tools::editing::line_numbers::NumberCheck;
+use crate::tools::editing::unseen::{refuse_blind_write, with_cut_lines_restored};
+use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
 /// Create a file, with its folders, or replace the whole text of one that you have read.
 #[derive(Deserialize, JsonSchema)]
@@ -20,6 +21,11 @@ use crate::review::failure::FileError;
 pub struct Write {
     path: String,
     content: String,
+}
+
+impl BuiltIn for Write {
+    const NAME: &str = "write";
+    const KIND: CallKind = CallKind::Edit;
 }
 
 impl Tool for Write {
@@ -51,7 +57,7 @@ impl Tool for Write {
 
 impl Changes {
     /// Adds the change that gives a file this text, in the file's own manner.
-    pub(super) fn replace_whole(
+    pub(in crate::tools) fn replace_whole(
         &mut self,
         context: &ToolContext<'_>,
         path: &Path,

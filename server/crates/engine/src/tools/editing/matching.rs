@@ -5,11 +5,11 @@ use std::path::Path;
 use pillion_text::{LocateError, Replaced, Tolerance, line_edits, merge, nearest};
 use pillion_workspace::{FileChange, View};
 
-use super::{Changes, ToolContext, ToolError};
 use crate::review::failure::FileError;
+use crate::tools::{Changes, ToolContext, ToolError};
 
 /// Some of the model's text has no place in the file, or several.
-pub(super) struct Miss {
+pub(in crate::tools) struct Miss {
     /// What to call it, such as "`old_string`".
     pub what: String,
     pub sought: String,
@@ -51,7 +51,7 @@ fn is_same_place(read: &str, replaced: &Replaced, current: &str, newer: &Replace
 impl Changes {
     /// Adds the change that `make` makes to a file. `sought` is shown at its nearest if that overlaps
     /// with somebody else's.
-    pub(super) fn locate(
+    pub(in crate::tools) fn locate(
         &mut self,
         context: &ToolContext<'_>,
         path: &Path,

@@ -2,12 +2,14 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
+use pillion_protocol::CallKind;
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_OPTIONS: usize = 8;
 const LONGEST_OPTION: usize = 200;
@@ -19,6 +21,16 @@ pub struct Ask {
     question: String,
     /// Short answers, the best first.
     options: Vec<String>,
+}
+
+impl BuiltIn for Ask {
+    const NAME: &str = "ask";
+    const KIND: CallKind = CallKind::Other;
+    const IS_ESSENTIAL: bool = false;
+
+    fn is_offered(_: &Model, context: &ToolContext<'_>) -> bool {
+        context.has_user()
+    }
 }
 
 impl Tool for Ask {

@@ -3,7 +3,7 @@
 use super::line_numbers::NumberCheck;
 use super::markers::new_marker;
 use super::syntax::Format;
-use super::{Changes, Output, ToolContext, ToolError};
+use crate::tools::{Changes, Output, ToolContext, ToolError};
 
 impl Changes {
     /// Refuses text that was copied from around a file's lines, and remarks on files that no longer parse.

@@ -5,17 +5,17 @@ use pillion_protocol::CallStatus;
 use serde::{Deserialize, Serialize};
 
 use super::ToolContext;
-use super::hints::Ended;
+use super::sandbox_hints::Ended;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
     pub(super) task_id: String,
-    pub(super) state: String,
+    pub(super) state: State,
     pub(super) exit_code: Option<i32>,
     pub(super) signal: Option<i32>,
     pub(super) output: String,
     pub(super) omitted_bytes: u64,
-    /// It has ended, but processes that it started still run; `stop` ends them.
+    /// The command has ended, but processes that it started still run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) left_processes_running: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -23,7 +23,7 @@ pub(crate) struct Report {
     /// Open files whose buffers differed from the disk that the command saw.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) unsaved_files: Vec<String>,
-    /// The same for files with proposals, which a read-only command does not wait for.
+    /// The files with proposals, which a read-only command does not wait for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) proposed_files: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -39,7 +39,7 @@ impl Report {
         });
         Self {
             task_id: task.id.clone(),
-            state: status.state.name().to_owned(),
+            state: status.state,
             exit_code: status.exit_code,
             signal: status.signal,
             output: excerpt.text,
@@ -53,16 +53,15 @@ impl Report {
     }
 
     pub fn status(&self) -> CallStatus {
-        let went_well = self.exit_code == Some(0)
-            || [State::Running, State::Cancelled].map(State::name).contains(&&*self.state);
+        let went_well = self.exit_code == Some(0) || matches!(self.state, State::Running | State::Cancelled);
         if went_well { CallStatus::Done } else { CallStatus::Failed }
     }
 
     /// The output, and the state in a few words.
     pub(super) fn for_people(self) -> (String, String) {
         let gist = match (self.exit_code, self.signal) {
-            _ if self.state != State::Exited.name() => {
-                format!("task {} {}", self.task_id, self.state.replace('_', " "))
+            _ if self.state != State::Exited => {
+                format!("task {} {}", self.task_id, self.state.name().replace('_', " "))
             }
             (Some(code), _) => format!("exit code {code}"),
             (None, signal) => format!("signal {}", signal.unwrap_or_default()),

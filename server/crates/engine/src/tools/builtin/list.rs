@@ -2,12 +2,13 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::CallKind;
 use pillion_workspace::{Query, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
 use crate::review::failure::FileError;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_ENTRIES: usize = 500;
 
@@ -24,6 +25,11 @@ impl List {
     fn path(&self) -> &str {
         self.path.as_deref().unwrap_or(".")
     }
+}
+
+impl BuiltIn for List {
+    const NAME: &str = "list";
+    const KIND: CallKind = CallKind::Search;
 }
 
 impl Tool for List {

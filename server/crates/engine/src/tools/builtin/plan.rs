@@ -2,11 +2,13 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
+use pillion_protocol::CallKind;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// In plan mode, ask the user's leave to begin the work. Write the plan in the same reply, before this call.
 #[derive(Deserialize, JsonSchema)]
@@ -14,6 +16,16 @@ use super::{Output, Tool, ToolContext, ToolError};
 pub struct Plan {
     /// The plan in one line.
     summary: String,
+}
+
+impl BuiltIn for Plan {
+    const NAME: &str = "plan";
+    const KIND: CallKind = CallKind::Other;
+    const IS_ESSENTIAL: bool = false;
+
+    fn is_offered(_: &Model, context: &ToolContext<'_>) -> bool {
+        context.has_user()
+    }
 }
 
 impl Tool for Plan {

@@ -13,7 +13,7 @@ const MOST_LINES: usize = 40;
 const MOST_OUTPUTS: usize = 16;
 pub(crate) const LONGEST_LINE: usize = 300;
 
-pub(crate) struct Feedback {
+pub(crate) struct Diagnostics {
     workspace: Arc<Workspace>,
     state: Mutex<State>,
 }
@@ -49,7 +49,7 @@ impl Awaited {
     }
 }
 
-impl Feedback {
+impl Diagnostics {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         Self { workspace, state: Mutex::default() }
     }
@@ -73,18 +73,18 @@ impl Feedback {
         let buffers = self.workspace.buffers();
         let sent_at = before.count;
         let reports_now = buffers.reports().borrow().count;
-        let mut feedback = self.state.lock();
-        feedback.edited_at = sent_at;
+        let mut diagnostics = self.state.lock();
+        diagnostics.edited_at = sent_at;
         for path in paths {
             // An editor may report problems in the new text before it answers the edit.
             let at_change = buffers.reports_at_change(path).filter(|count| *count >= sent_at);
             let landed_at = at_change.unwrap_or(reports_now);
             let awaited =
                 Awaited { version: buffers.version(path), sent_at, landed_at, is_told_unknown: false };
-            feedback.awaited.insert(path.clone(), awaited);
-            feedback.edited_at = feedback.edited_at.max(landed_at);
+            diagnostics.awaited.insert(path.clone(), awaited);
+            diagnostics.edited_at = diagnostics.edited_at.max(landed_at);
         }
-        feedback.told.get_or_insert(before);
+        diagnostics.told.get_or_insert(before);
     }
 
     /// A formatter has changed this file, so what was found in its earlier text no longer counts.

@@ -19,7 +19,7 @@ const MARKERS: [&str; 14] = [
 ];
 
 /// The first marker in `new` that `old` does not have. One that opens a quotation is the model's own text.
-pub(super) fn new_marker<'a>(old: &str, new: &'a str) -> Option<&'a str> {
+pub(in crate::tools) fn new_marker<'a>(old: &str, new: &'a str) -> Option<&'a str> {
     let starts =
         new.match_indices('[').map(|(at, _)| at).filter(|at| !new[..*at].ends_with(['"', '\'', '`']));
     let mut markers = starts.filter_map(|at| MARKERS.iter().find_map(|marker| matched(marker, &new[at..])));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ToolContext, ToolError};
+use crate::tools::{ToolContext, ToolError};
 use pillion_text::{ChangedLines, changed_lines, lines, to_lf, without_ending};
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ const SOURCE_EXTENSIONS: &str = "bash c cc cjs clj cpp cs css dart ex exs go h h
     zig zsh";
 
 /// A change to a file, to be searched for copied line numbers.
-pub(super) struct NumberCheck<'a> {
+pub(in crate::tools) struct NumberCheck<'a> {
     pub path: &'a Path,
     /// Empty for a new file.
     pub old: &'a str,
@@ -40,7 +40,7 @@ fn is_copy_of(file: &[&str], line: &str) -> bool {
 }
 
 /// Takes the line numbers off an `edit` call's texts, if its `old_string` is numbered as `read` shows the file.
-pub(super) fn strip_from_edit(context: &ToolContext<'_>, arguments: &mut Value) {
+pub(in crate::tools) fn strip_from_edit(context: &ToolContext<'_>, arguments: &mut Value) {
     let [Some(path), Some(old), Some(new)] =
         ["path", "old_string", "new_string"].map(|key| arguments[key].as_str())
     else {

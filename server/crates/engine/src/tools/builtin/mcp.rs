@@ -8,17 +8,19 @@ use pillion_policy::{
     Access, Effect, Service, ServiceKind,
     mcp_names::{PREFIX, plain_name},
 };
+use pillion_protocol::CallKind;
 use pillion_text::{one_line, suggestion};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::faults::{self, Checks};
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
 use crate::services::images;
 use crate::services::mcp::plain_schema;
 use crate::shared::mcp_servers::McpServers;
+use crate::tools::faults::{self, Checks};
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// Use an MCP server: `list` its tools and resources, `describe` a tool before you `call` it, `read` a resource.
 #[derive(Deserialize, JsonSchema)]
@@ -42,7 +44,7 @@ enum Action {
 }
 
 /// The name and arguments that a `call` stands for, so that rules and hooks see one form only.
-pub(super) fn as_own_call(input: &Value) -> Option<(String, Value)> {
+pub(in crate::tools) fn as_own_call(input: &Value) -> Option<(String, Value)> {
     let server = input["server"].as_str()?;
     let tool = input["tool"].as_str().filter(|_| input["action"] == "call")?;
     let arguments = match &input["arguments"] {
@@ -53,6 +55,15 @@ pub(super) fn as_own_call(input: &Value) -> Option<(String, Value)> {
     };
     let prefix = format!("{PREFIX}{server}__");
     Some((format!("{prefix}{}", tool.strip_prefix(&prefix).unwrap_or(tool)), arguments))
+}
+
+impl BuiltIn for Mcp {
+    const NAME: &str = "mcp";
+    const KIND: CallKind = CallKind::Other;
+
+    fn is_offered(_: &Model, context: &ToolContext<'_>) -> bool {
+        !context.mcp().all().is_empty()
+    }
 }
 
 impl Tool for Mcp {
@@ -125,7 +136,7 @@ fn find<'a>(offer: &'a Offer, name: &str) -> Option<&'a pillion_mcp::Tool> {
 }
 
 /// The schema of `mcp__SERVER__TOOL`. While its server starts, the one that the model was offered stands in.
-pub(super) fn schema_of(context: &ToolContext<'_>, name: &str) -> Option<Value> {
+pub(in crate::tools) fn schema_of(context: &ToolContext<'_>, name: &str) -> Option<Value> {
     let (server, tool) = name.strip_prefix(PREFIX)?.split_once("__")?;
     let offer = context.mcp().get(server).ok()?.server.offer();
     find(&offer, tool).map(|tool| plain_schema(&tool.schema)).or_else(|| context.offered_schema(name))
@@ -139,7 +150,7 @@ fn no_such_tool(offer: &Offer, name: &str) -> ToolError {
 }
 
 /// `mcp__SERVER__TOOL`.
-pub(super) struct OwnTool {
+pub(in crate::tools) struct OwnTool {
     server: String,
     tool: String,
     arguments: Value,

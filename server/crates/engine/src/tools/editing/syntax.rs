@@ -10,7 +10,7 @@ const LENIENT_JSON_NAMES: [&str; 5] = ["tsconfig", "jsconfig", "devcontainer", "
 const LENIENT_JSON_FOLDERS: [&str; 2] = [".vscode", ".zed"];
 
 #[derive(Clone, Copy)]
-pub(super) enum Format {
+pub(in crate::tools) enum Format {
     Json,
     JsonLines,
     Toml,

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Execution};
+use pillion_protocol::CallKind;
 use pillion_text::exact_line;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const USUAL_TIMEOUT_MS: u64 = 60_000;
 const MOST_CODE_BYTES: usize = 120 << 10;
@@ -21,6 +23,15 @@ pub struct Repl {
     code: String,
     timeout_ms: Option<u64>,
     reset: Option<bool>,
+}
+
+impl BuiltIn for Repl {
+    const NAME: &str = "repl";
+    const KIND: CallKind = CallKind::Execute;
+
+    fn is_offered(model: &Model, _: &ToolContext<'_>) -> bool {
+        !model.is_cramped()
+    }
 }
 
 impl Tool for Repl {

@@ -2,17 +2,28 @@
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
+use pillion_protocol::CallKind;
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Output, Tool, ToolContext, ToolError};
+use crate::Model;
+use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// List the errors and warnings that the editor or the project's check finds. You are told of new ones unasked.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Diagnostics {
     path: Option<String>,
+}
+
+impl BuiltIn for Diagnostics {
+    const NAME: &str = "diagnostics";
+    const KIND: CallKind = CallKind::Other;
+
+    fn is_offered(model: &Model, _: &ToolContext<'_>) -> bool {
+        !model.is_cramped()
+    }
 }
 
 impl Tool for Diagnostics {

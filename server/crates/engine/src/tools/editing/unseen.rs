@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use pillion_text::{LineSet, lines, shortened, without_ending};
 
-use super::ToolError;
-use super::read::LONGEST_LINE;
+use crate::tools::ToolError;
+use crate::tools::builtin::read::LONGEST_LINE;
 
 const MOST_RANGES_NAMED: usize = 8;
 
@@ -15,7 +15,7 @@ fn is_cut_by_read(line: &str) -> bool {
 
 /// `new` with the whole of each line of `old` that it repeats as `read` cut it. `None` if there is no such
 /// line. A cut form that fits two different lines is left as it is.
-pub(super) fn with_cut_lines_restored(old: &str, new: &str) -> Option<String> {
+pub(in crate::tools) fn with_cut_lines_restored(old: &str, new: &str) -> Option<String> {
     let mut whole_lines: HashMap<String, Option<&str>> = HashMap::new();
     for line in lines(old).map(without_ending).filter(|line| is_cut_by_read(line)) {
         let whole = whole_lines.entry(shortened(line, LONGEST_LINE).into_owned()).or_insert(Some(line));
@@ -33,7 +33,12 @@ pub(super) fn with_cut_lines_restored(old: &str, new: &str) -> Option<String> {
 }
 
 /// Refuses `new` if it changes or drops a line of `old` that is not among those `shown`, and says what to do.
-pub(super) fn refuse_blind_write(name: &str, old: &str, new: &str, shown: &LineSet) -> Result<(), ToolError> {
+pub(in crate::tools) fn refuse_blind_write(
+    name: &str,
+    old: &str,
+    new: &str,
+    shown: &LineSet,
+) -> Result<(), ToolError> {
     let lost = shown.others_lost_in(old, new);
     if lost.is_empty() {
         return Ok(());

@@ -1,0 +1,9 @@
+//! What the tools that edit files share.
+
+mod checks;
+pub(super) mod line_numbers;
+pub(super) mod located;
+mod markers;
+pub(super) mod matching;
+mod syntax;
+pub(super) mod unseen;
