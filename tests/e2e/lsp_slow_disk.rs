@@ -130,3 +130,22 @@ fn changes_are_taken_while_the_chat_file_is_read() {
     assert_eq!(editor.next_shown(), chat);
     assert_has!(editor.text(&chat), "From last time");
 }
+
+#[test]
+#[ignore = "needs python3"]
+fn changes_are_taken_while_a_turn_reads_its_settings_and_instructions() {
+    let scratch = Scratch::with(&[("a", "1\n"), ("AGENTS.md", "Be brief.\n")]);
+    scratch.model.script([done(), done(), done()]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    editor.open("a");
+    editor.prompt("go");
+    editor.hear("Done.");
+    for file in [scratch.settings_file(), scratch.path("AGENTS.md")] {
+        let mut slow = SlowFile::new(&scratch, &file);
+        editor.prompt("again");
+        slow.assert_serves_while_reading(&mut editor, "a");
+        editor.replace("a", "# ai: typed\n", "");
+        drop(slow);
+        editor.hear("Done.");
+    }
+}

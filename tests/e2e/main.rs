@@ -47,6 +47,7 @@ mod matching;
 mod mcp;
 mod mcp_schemas;
 mod mentions;
+mod mid_turn;
 mod outside;
 mod patch;
 mod patience;

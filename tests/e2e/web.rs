@@ -142,3 +142,21 @@ fn a_search_goes_to_the_configured_searxng() {
     assert_has!(said[1], "must list `json`");
     assert_has!(scratch.model.last().tools().join(" "), "web_search");
 }
+
+#[test]
+fn always_allow_holds_for_the_later_fetches_of_the_same_reply() {
+    let (scratch, site) = (Scratch::with(&[]), Site::with(&[("/", "200 OK", "Hello.")]));
+    let url = json!({ "url": format!("http://{}/", site.host) });
+    let twelve = (0..12).fold(Reply::default(), |reply, _| reply.call("fetch", url.clone()));
+    scratch.model.script([twelve, done()]);
+    let mut client = AcpClient::start(&scratch, "suggest");
+    let turn = client.begin("go");
+    // Eight run at once, and those have asked before the first answer.
+    for _ in 0..8 {
+        let question = client.question();
+        client.choose(&question, "allow_always");
+    }
+    let asked = |client: &AcpClient| client.wire.params("session/request_permission").len();
+    client.until(|client| client.wire.response(turn).is_some() || asked(client) > 8);
+    assert_eq!(asked(&client), 8);
+}

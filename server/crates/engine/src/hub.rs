@@ -22,6 +22,8 @@ pub struct Hub {
     services: Arc<Services>,
     /// A session stays here until it is closed, or its last subscriber has detached.
     sessions: Mutex<Vec<Arc<Session>>>,
+    /// The sessions that are being closed. They can no longer be attached to, but a shutdown waits for them.
+    closing: Mutex<Vec<Arc<Session>>>,
     ready_sessions: Arc<ReadySessions>,
     /// Some session has been open, so the history may have writes queued.
     has_had_session: AtomicBool,
@@ -42,6 +44,7 @@ impl Hub {
         Arc::new(Self {
             services: Arc::new(Services::new(config, store, default_mode)),
             sessions: Mutex::default(),
+            closing: Mutex::default(),
             ready_sessions: Arc::default(),
             has_had_session: AtomicBool::new(false),
             resuming: Default::default(),
@@ -111,7 +114,9 @@ impl Hub {
     /// Ends a session's turns and tasks. Its review comes back when it is resumed.
     pub async fn close(&self, session: &Arc<Session>) {
         self.forget(session);
+        self.closing.lock().push(session.clone());
         session.close().await;
+        self.closing.lock().retain(|other| !Arc::ptr_eq(other, session));
     }
 
     fn forget(&self, session: &Arc<Session>) {
@@ -123,7 +128,8 @@ impl Hub {
         if !self.has_had_session.load(Ordering::Relaxed) {
             return;
         }
-        let sessions = std::mem::take(&mut *self.sessions.lock());
+        let mut sessions = std::mem::take(&mut *self.sessions.lock());
+        sessions.append(&mut self.closing.lock());
         let mut closing = std::pin::pin!(async {
             join_all(sessions.iter().map(|session| session.close())).await;
             tokio::join!(self.services.store.ready(), self.services.notifier.done())

@@ -27,7 +27,7 @@ pub(crate) fn may_delegate(thread: &Thread, config: &Config) -> bool {
     thread.depth() < config.agents.max_depth
 }
 
-/// Returns the subagent's name.
+/// Returns the subagent's name. The caller has waited for the earlier calls of `agent`.
 pub(crate) async fn assign(
     thread: &Arc<Thread>,
     config: &Arc<Config>,
@@ -38,7 +38,6 @@ pub(crate) async fn assign(
         skills.push(briefing::load_skill(thread, config, name, false).await?);
     }
     let prompt = Prompt { text: assignment.task.clone(), context: skills.join("\n"), ..Prompt::default() };
-    // From here on nothing waits until the child is added, since calls that run together must see each other.
     let name = name_for(thread, assignment.name.as_deref())?;
     if let Some(running) = thread.child(&name).filter(|child| child.queue.is_busy()) {
         if assignment.model.is_some() || assignment.mode.is_some() || assignment.scope.is_some() {

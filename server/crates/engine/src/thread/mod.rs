@@ -64,6 +64,8 @@ pub(crate) struct Thread {
     parent: Weak<Thread>,
     /// The subagents that run, or whose reports the model has yet to get.
     children: Mutex<Vec<Arc<Thread>>>,
+    /// Held by a call of `agent` until it has started, stopped or found its subagent.
+    agent_calls: tokio::sync::Mutex<()>,
     run_turn: TurnRunner,
 }
 
@@ -104,6 +106,7 @@ impl Thread {
             mode: Mutex::new(mode),
             parent: Weak::new(),
             children: Mutex::default(),
+            agent_calls: Default::default(),
             shared,
             events,
             log,
@@ -295,6 +298,11 @@ impl Thread {
         self.children()
             .into_iter()
             .find(|child| child.role.as_ref().is_some_and(|role| role.agent.name == name))
+    }
+
+    /// Waits for the earlier calls of `agent`. Calls that run together must each see what those before them did.
+    pub async fn wait_for_earlier_agent_calls(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        self.agent_calls.lock().await
     }
 
     pub fn add_child(&self, child: Arc<Thread>) {

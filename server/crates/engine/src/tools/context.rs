@@ -207,6 +207,11 @@ impl Commands<'_> {
 pub(crate) struct Subagents<'a>(ToolContext<'a>);
 
 impl Subagents<'_> {
+    /// The next call of `agent` waits until the result is dropped.
+    pub async fn wait_for_earlier_calls(&self) -> tokio::sync::MutexGuard<'_, ()> {
+        self.0.thread.wait_for_earlier_agent_calls().await
+    }
+
     pub fn may_start(&self) -> bool {
         subagents::may_delegate(self.0.thread, self.0.config)
     }

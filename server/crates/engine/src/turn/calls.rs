@@ -17,22 +17,16 @@ use crate::tools::{self, EditedFiles, Parsed};
 const PARALLEL_READS: usize = 8;
 
 /// What a turn remembers of its calls.
+#[derive(Default)]
 pub(super) struct Calls {
     /// Some call has changed a file.
     pub has_edited: bool,
     repeats: Repeats,
     /// The paths that the calls since the last step have named.
     touched: Vec<PathBuf>,
-    /// The project's own settings were in force at some time in this turn.
-    had_trusted_project: bool,
 }
 
 impl Calls {
-    pub fn new(turn: &Turn<'_>) -> Self {
-        let had_trusted_project = trust::has_trusted_project(&turn.config);
-        Self { has_edited: false, repeats: Repeats::default(), touched: Vec::new(), had_trusted_project }
-    }
-
     pub fn take_touched(&mut self) -> Vec<PathBuf> {
         std::mem::take(&mut self.touched)
     }
@@ -45,7 +39,7 @@ impl Calls {
 
     async fn run_in_order(&mut self, turn: &mut Turn<'_>, calls: &[Call]) -> Result<(), Halt> {
         let thread = turn.thread;
-        self.renew_config(turn).await?;
+        trust::renew_config(turn).await?;
         let edited_files = EditedFiles::of(calls, thread.workspace());
         let mut room = ResultRoom::new(thread, calls.len());
         let mut calls_done = 0;
@@ -71,9 +65,9 @@ impl Calls {
                     ));
                 }
             }
-            // The next call must meet the rules as they are now, and no hook may run that a command has changed.
-            if calls_done < calls.len() || group.iter().any(|call| !tools::only_reads(&call.card.tool)) {
-                self.renew_config(turn).await?;
+            // No hook of the project's may run that a call has changed.
+            if group.iter().any(|call| !tools::only_reads(&call.card.tool)) {
+                trust::renew_config(turn).await?;
             }
         }
         match stuck {
@@ -83,24 +77,6 @@ impl Calls {
             )),
             None => Ok(()),
         }
-    }
-
-    /// A rule that the user adds holds at once. A file that they have broken leaves the old rules in force.
-    async fn renew_config(&mut self, turn: &mut Turn<'_>) -> Result<(), Halt> {
-        let project = &turn.thread.shared.project;
-        let Ok(loaded) = project.reload().await else { return Ok(()) };
-        if self.had_trusted_project {
-            // Going on without the project's settings would let a command switch off the project's own guards.
-            let is_in_force = turn.cancel.run_until_cancelled(trust::ask(turn.thread, &loaded)).await;
-            if loaded.project.is_none() || is_in_force == Some(false) {
-                let changed = "The project's settings changed during the turn, and are no longer in force. Send a prompt to go on without them.";
-                turn.config = loaded;
-                return Err(Halt::because(TurnStatus::Paused, changed));
-            }
-        }
-        turn.config = project.config();
-        self.had_trusted_project |= trust::has_trusted_project(&turn.config);
-        Ok(())
     }
 }
 

@@ -14,6 +14,7 @@ use pillion_workspace::off_thread;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::state::trusted_digest;
 use crate::thread::Thread;
 
 const USUAL_TIMEOUT_MS: u64 = 30_000;
@@ -163,11 +164,9 @@ pub(super) async fn run(thread: &Thread, config: &Config, details: HookEvent<'_>
 
 /// Whether the project's trusted settings or scripts are no longer what `config` has. A call may have changed them.
 async fn has_project_changed(thread: &Thread, config: &Config) -> bool {
-    let digest =
-        |config: &Config| config.project.as_ref().filter(|own| own.is_trusted).map(|own| own.digest.clone());
-    let Some(trusted) = digest(config) else { return false };
+    let Some(trusted) = trusted_digest(config) else { return false };
     let now = thread.shared.services.load_config(thread.workspace().root()).await;
-    now.ok().and_then(|now| digest(&now)) != Some(trusted)
+    !now.is_ok_and(|now| trusted_digest(&now) == Some(trusted))
 }
 
 async fn run_hook(

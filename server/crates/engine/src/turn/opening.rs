@@ -50,7 +50,7 @@ pub(super) async fn catch_up(turn: &mut Turn<'_>) -> Result<(), Halt> {
     if !thread.is_main() {
         close_interrupted_turn(thread).await?;
         turn.config_error = shared.project.reload().await.err();
-        turn.config = shared.project.config();
+        turn.take_latest_config();
         return Ok(());
     }
     let recovered = async {
@@ -64,7 +64,7 @@ pub(super) async fn catch_up(turn: &mut Turn<'_>) -> Result<(), Halt> {
         Ok(config) => drop(turn.cancel.run_until_cancelled(trust::ask(thread, &config)).await),
         Err(error) => turn.config_error = Some(error),
     }
-    turn.config = shared.project.config();
+    turn.take_latest_config();
     shared.guard.forget_repository();
     let survey = turn.cancel.run_until_cancelled(shared.guard.survey(shared.paths(&turn.config)));
     let (surveyed, ()) = tokio::join!(survey, shared.custom_commands.refresh());
@@ -84,14 +84,20 @@ pub(super) async fn choose_model(turn: &Turn<'_>) -> Result<Model, Halt> {
 
 /// Records the prompt, with all that the model must hear before it.
 pub(super) async fn record_prompt(
-    turn: &Turn<'_>,
+    turn: &mut Turn<'_>,
     mut prompt: Prompt,
     kind: &PromptKind,
 ) -> Result<Opened, Halt> {
     let thread = turn.thread;
     if thread.is_main() {
         show_to_hooks(turn, &mut prompt).await?;
+        // A hook may have changed the settings.
+        if !turn.config.hooks.turn_start.is_empty() {
+            turn.config_error = thread.shared.project.reload().await.err();
+            turn.take_latest_config();
+        }
     }
+    let turn = &*turn;
     if let PromptKind::Goal(goal) = kind {
         prompt.context += &goal::set(turn, goal.clone())?;
     }

@@ -72,7 +72,7 @@ async fn converse(
     }
     let opened = opening::record_prompt(turn, prompt, &kind).await?;
     progress.has_begun = true;
-    let mut work = Work::new(TurnModel::new(opened.model?), turn);
+    let mut work = Work::new(TurnModel::new(opened.model?));
     let answer = &mut progress.answer;
     let mut stopped = match kind {
         PromptKind::Inline(edit) => inline::run(turn, &mut work, answer, *edit, &opened.context).await?,
@@ -141,11 +141,11 @@ async fn record_end(thread: &Arc<Thread>, ending: &mut Ending) {
 
 /// A cancel does not wait for these hooks, nor stop them.
 async fn run_end_hooks(turn: &Turn<'_>, status: TurnStatus, error: Option<String>, answer: &str) {
-    if !turn.thread.is_main() || turn.config.hooks.turn_end.is_empty() {
+    let config = turn.as_of_now().config;
+    if !turn.thread.is_main() || config.hooks.turn_end.is_empty() {
         return;
     }
     let thread = turn.thread.clone();
-    let config = turn.config.clone();
     let answer = answer.to_owned();
     let hooks =
         async move { hooks::run(&thread, &config, HookEvent::TurnEnd { status, error, answer }).await };

@@ -16,16 +16,40 @@ pub(crate) const HELD_ELSEWHERE: &str =
 
 pub(super) struct Turn<'a> {
     pub thread: &'a Arc<Thread>,
-    /// The settings in force. Only the turn replaces them, and only while no call runs.
+    /// The settings in force. Only the turn replaces them, and only while none of its calls runs.
     pub config: Arc<Config>,
     /// Why the settings could not be read as the turn began. `config` is then the last that could.
     pub config_error: Option<ConfigError>,
+    /// The project's own settings have been in force at some time in this turn.
+    pub had_trusted_project: bool,
     pub cancel: &'a CancellationToken,
+}
+
+/// The digest of the project's own settings, if they are in force.
+pub(super) fn trusted_digest(config: &Config) -> Option<&str> {
+    config.project.as_ref().filter(|project| project.is_trusted).map(|project| &*project.digest)
 }
 
 impl<'a> Turn<'a> {
     pub fn new(thread: &'a Arc<Thread>, cancel: &'a CancellationToken) -> Self {
-        Self { thread, config: thread.shared.project.config(), config_error: None, cancel }
+        let config = thread.shared.project.config();
+        Self { thread, config, config_error: None, had_trusted_project: false, cancel }
+    }
+
+    /// Takes the settings as the session last read them.
+    pub fn take_latest_config(&mut self) {
+        self.config = self.thread.shared.project.config();
+        self.had_trusted_project |= trusted_digest(&self.config).is_some();
+    }
+
+    /// The turn as a call or a hook that starts now must see it. What the user has allowed, revoked or trusted since
+    /// the turn took its settings holds at once. But the project's own settings do not lapse here, since only the
+    /// turn may ask about that.
+    pub fn as_of_now(&self) -> Self {
+        let latest = self.thread.shared.project.config();
+        let would_lapse = trusted_digest(&self.config).is_some() && trusted_digest(&latest).is_none();
+        let config = if would_lapse { self.config.clone() } else { latest };
+        Self { config, config_error: None, ..*self }
     }
 
     /// Ends the turn if it is cancelled before `work` is done.

@@ -1,12 +1,32 @@
-//! Asks whether a project's own settings may take effect.
+//! Asks whether a project's own settings may take effect, and notices when they stop being in force.
 
 use pillion_config::Config;
-use pillion_protocol::{Answer, CallStatus, Question};
+use pillion_protocol::{Answer, CallStatus, Question, TurnStatus};
 
+use super::state::{Halt, Turn, trusted_digest};
 use crate::thread::Thread;
 
-pub(super) fn has_trusted_project(config: &Config) -> bool {
-    config.project.as_ref().is_some_and(|project| project.is_trusted)
+/// Reads the settings anew between calls. A file that the user has broken leaves the last good rules in force.
+pub(super) async fn renew_config(turn: &mut Turn<'_>) -> Result<(), Halt> {
+    // The user may have trusted the project since the turn last took its settings.
+    turn.had_trusted_project |= trusted_digest(&turn.thread.shared.project.config()).is_some();
+    let mut has_lapsed = false;
+    if let Ok(loaded) = turn.thread.shared.project.reload().await
+        && turn.had_trusted_project
+    {
+        let is_in_force = turn.cancel.run_until_cancelled(ask(turn.thread, &loaded)).await;
+        has_lapsed = loaded.project.is_none() || is_in_force == Some(false);
+        turn.take_latest_config();
+    } else {
+        turn.config = turn.as_of_now().config;
+        turn.had_trusted_project |= trusted_digest(&turn.config).is_some();
+    }
+    // Going on without the project's settings would let a command switch off the project's own guards.
+    if has_lapsed {
+        let changed = "The project's settings changed during the turn, and are no longer in force. Send a prompt to go on without them.";
+        return Err(Halt::because(TurnStatus::Paused, changed));
+    }
+    Ok(())
 }
 
 /// Asks once for each version of the project's settings. Returns false if they are left without effect.

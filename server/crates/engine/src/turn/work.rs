@@ -44,8 +44,8 @@ struct Faults {
 }
 
 impl Work {
-    pub fn new(model: TurnModel, turn: &Turn<'_>) -> Self {
-        Self { model, calls: Calls::new(turn) }
+    pub fn new(model: TurnModel) -> Self {
+        Self { model, calls: Calls::default() }
     }
 
     pub async fn run(&mut self, turn: &mut Turn<'_>, answer: &mut AnswerText) -> Result<Stopped, Halt> {

@@ -84,6 +84,11 @@ impl Tool for AgentCall {
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let subagents = context.subagents();
+            let in_order = subagents.wait_for_earlier_calls().await;
+            let await_report = async |name: &str| {
+                drop(in_order);
+                subagents.await_report(name).await
+            };
             let named = || {
                 self.name.as_deref().map(str::trim).ok_or(ToolError::refused("This action needs a `name`."))
             };
@@ -92,15 +97,15 @@ impl Tool for AgentCall {
                 (Some(Action::List), _) => subagents.list().iter().map(|agent| agent.line() + "\n").collect(),
                 (Some(Action::Stop), _) => {
                     subagents.stop(named()?)?;
-                    subagents.await_report(named()?).await.unwrap_or_else(|stopped| stopped.to_string())
+                    await_report(named()?).await.unwrap_or_else(|stopped| stopped.to_string())
                 }
-                (Some(Action::Wait), None) => subagents.await_report(named()?).await?,
+                (Some(Action::Wait), None) => await_report(named()?).await?,
                 (None, None) => return Err(ToolError::refused("Give a `task`, or an `action`.")),
                 (_, Some(task)) => {
                     let name = subagents.assign(self.assignment(task)?).await?;
                     match self.background {
                         Some(true) => format!("The subagent {name} is at work. You will get its report."),
-                        _ => subagents.await_report(&name).await?,
+                        _ => await_report(&name).await?,
                     }
                 }
             };

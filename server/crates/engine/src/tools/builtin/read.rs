@@ -14,11 +14,11 @@ use serde::Deserialize;
 
 use crate::review::failure::FileError;
 use crate::services::images;
+use crate::tools::editing::unseen::LONGEST_LINE;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64 << 10;
-pub(in crate::tools) const LONGEST_LINE: usize = 2000;
 
 /// Read a text file as the editor has it, unsaved changes included. Each line starts with its number
 /// and a tab, which are not part of the file. It also shows you an image file.

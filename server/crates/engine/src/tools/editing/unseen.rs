@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use pillion_text::{LineSet, lines, shortened, without_ending};
 
 use crate::tools::ToolError;
-use crate::tools::builtin::read::LONGEST_LINE;
 
+/// `read` cuts a line after this many characters.
+pub(in crate::tools) const LONGEST_LINE: usize = 2000;
 const MOST_RANGES_NAMED: usize = 8;
 
 fn is_cut_by_read(line: &str) -> bool {

@@ -35,6 +35,7 @@ use crate::tools::{self, Output, Parsed, Tool};
 
 /// `edited_again` holds the files for which the same reply has further edits.
 pub(super) async fn pass(turn: &Turn<'_>, call: &Parsed, edited_again: &[PathBuf]) -> Passed {
+    let turn = &turn.as_of_now();
     let gate = Gate { turn, card: &call.card, edited_again };
     let span = tracing::debug_span!("call", tool = call.card.tool, id = call.card.id);
     let outcome = match &call.tool {
@@ -225,7 +226,8 @@ fn cut_short(gate: Gate<'_>) -> Stopped {
 /// Runs a tool again with a further access that it needs, such as the target of a redirect.
 async fn go_further(gate: Gate<'_>, tool: &dyn Tool, access: &Access) -> Result<Passed, Stopped> {
     let title = one_line(&tool.title(gate.thread().workspace(), access), 400);
-    let gate = Gate { card: &Card { title, ..gate.card.clone() }, ..gate };
+    let turn = &gate.turn.as_of_now();
+    let gate = Gate { turn, card: &Card { title, ..gate.card.clone() }, ..gate };
     let (access, verdict) = gate.or_cancel(judge(gate, access)).await?;
     gate.or_cancel(approve(gate, &verdict, &access, Arc::default())).await?;
     carry_out(gate, tool, &access, verdict).await
