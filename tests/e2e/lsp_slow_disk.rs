@@ -28,6 +28,7 @@ const LEASE_BREAK_TIME: Duration = Duration::from_secs(45);
 struct SlowFile {
     holder: Child,
     output: BufReader<ChildStdout>,
+    held_since: Instant,
 }
 
 impl SlowFile {
@@ -36,7 +37,7 @@ impl SlowFile {
         python.args(["-c", HOLD_LEASE]).arg(path).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut holder = python.stderr(Stdio::inherit()).spawn().unwrap();
         let output = BufReader::new(holder.stdout.take().unwrap());
-        let mut file = Self { holder, output };
+        let mut file = Self { holder, output, held_since: Instant::now() };
         file.expect("held");
         file
     }
@@ -46,11 +47,10 @@ impl SlowFile {
     #[track_caller]
     fn assert_serves_while_reading(&mut self, editor: &mut Editor, name: &str) {
         self.expect("wanted");
-        let began = Instant::now();
         editor.type_over(name, 0..0, "# ai: typed\n");
         editor.action(name, 0, "Do this: typed");
         assert!(
-            began.elapsed() < LEASE_BREAK_TIME / 2,
+            self.held_since.elapsed() < LEASE_BREAK_TIME / 2,
             "the answer came only once the kernel broke the lease"
         );
     }
@@ -105,7 +105,6 @@ fn changes_are_taken_while_a_saved_file_is_read() {
     );
     slow.assert_serves_while_reading(&mut editor, "a");
     editor.prompt("again");
-    editor.until(|_| scratch.model.requests().len() == 3);
     drop(slow);
     editor.hear("Done.");
     assert_eq!(scratch.model.last().result(), "1\t# ai: typed\n2\tnew\n");
