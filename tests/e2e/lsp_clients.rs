@@ -258,6 +258,19 @@ fn pillion_ends_with_the_process_that_the_command_line_names() {
 }
 
 #[test]
+fn an_editor_that_leaves_without_waiting_for_its_shutdown_has_the_cancelled_turn_stored() {
+    let scratch = Scratch::with(&[]);
+    scratch.model.script([shell("trap '' TERM; echo $$ > pid; sleep 600")]);
+    let mut editor = Editor::start(&scratch, "full-auto");
+    editor.prompt("go");
+    editor.until(|_| scratch.path("pid").exists());
+    editor.wire.request("shutdown", Value::Null);
+    editor.wire.close();
+    let ends = scratch.entries("end");
+    assert_eq!(Vec::from_iter(ends.iter().map(|end| &end["status"])), ["cancelled"]);
+}
+
+#[test]
 fn a_process_id_from_another_machine_is_ignored() {
     // No system here gives out an id this high.
     let id = i32::MAX;

@@ -128,8 +128,9 @@ impl Hub {
         if !self.has_had_session.load(Ordering::Relaxed) {
             return;
         }
-        let mut sessions = std::mem::take(&mut *self.sessions.lock());
-        sessions.append(&mut self.closing.lock());
+        // They stay listed as closing, so that a second shutdown waits for them too.
+        self.closing.lock().append(&mut self.sessions.lock());
+        let sessions = self.closing.lock().clone();
         let mut closing = std::pin::pin!(async {
             join_all(sessions.iter().map(|session| session.close())).await;
             tokio::join!(self.services.store.ready(), self.services.notifier.done())
