@@ -1,5 +1,6 @@
 //! The `pillion` binary: three doors to one engine, and the commands around them.
 
+mod caller;
 mod cli;
 mod logging;
 mod terminal;
@@ -30,14 +31,14 @@ fn main() -> ExitCode {
         Ok(runtime) => runtime,
         Err(error) => return terminal::fail(Exit::Failed, format!("Cannot start: {error}.")).into(),
     };
-    let exit = runtime.block_on(async {
+    let exit = tokio::task::LocalSet::new().block_on(&runtime, async {
         let settings = ConfigLoader::new(
             &folders,
             command.overrides(),
             pillion_process::Environment::of_process(),
             pillion_engine::tool_names(),
         );
-        let hub = Hub::new(settings, Store::new(folders.history_file()), command.default_mode());
+        let hub = Hub::new(settings, Store::new(folders.history_file()), command.client_kind());
         command.run(hub, &folders).await
     });
     runtime.shutdown_background();

@@ -1,14 +1,14 @@
 //! Writes to a terminal or a pipe.
 
-use std::io::Write;
-
 use pillion_doors::exit::Exit;
 use pillion_doors::render::json::json_line;
 use pillion_text::plain_text;
 
+use crate::caller::Caller;
+
 /// Leaves out control characters, since text from models and files must not drive the terminal.
 pub fn out(text: &str) {
-    write(std::io::stdout(), &plain_text(text));
+    out_as_is(&plain_text(text));
 }
 
 pub fn out_json(value: &impl serde::Serialize) {
@@ -17,11 +17,11 @@ pub fn out_json(value: &impl serde::Serialize) {
 
 /// For text that has been made harmless already.
 pub fn out_as_is(text: &str) {
-    write(std::io::stdout(), text);
+    Caller::current().write_stdout(text);
 }
 
 pub fn err(text: &str) {
-    write(std::io::stderr(), &plain_text(text));
+    Caller::current().write_stderr(&plain_text(text));
 }
 
 /// Prints each on a line of stderr.
@@ -29,11 +29,6 @@ pub fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
     for warning in warnings {
         err(&format!("{warning}\n"));
     }
-}
-
-/// A closed pipe is no failure.
-fn write(mut stream: impl Write, text: &str) {
-    let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
 }
 
 pub fn fail(exit: Exit, message: impl std::fmt::Display) -> Exit {

@@ -16,6 +16,7 @@ const QUIET: Duration = Duration::from_millis(400);
 
 pub struct EchoingEditor {
     pub wire: Wire,
+    processes: Vec<u32>,
     /// By URI.
     versions: HashMap<String, i64>,
 }
@@ -34,13 +35,14 @@ pub type ProcessorTimes = HashMap<String, u64>;
 impl EchoingEditor {
     pub fn start(scratch: &Scratch, mode: &str) -> Self {
         let wire = Wire::start(scratch.pillion(&["lsp", "--stdio", "--mode", mode]), true);
-        let mut editor = Self { wire, versions: HashMap::new() };
+        let mut editor = Self { wire, processes: Vec::new(), versions: HashMap::new() };
         let root = Url::from_file_path(&scratch.project).unwrap();
         let capabilities = json!({
             "workspace": { "applyEdit": true, "workspaceEdit": { "documentChanges": true } },
             "textDocument": { "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } } },
         });
         editor.ask("initialize", json!({ "rootUri": root.as_str(), "capabilities": capabilities }));
+        editor.processes = crate::server_processes(scratch, &editor.wire);
         editor.wire.notify("initialized", json!({}));
         editor
     }
@@ -93,7 +95,11 @@ impl EchoingEditor {
     }
 
     pub fn processor_times(&self) -> ProcessorTimes {
-        let process = format!("/proc/{}", self.wire.child.id());
+        self.processes.iter().flat_map(|&pid| Self::processor_times_of(pid)).collect()
+    }
+
+    fn processor_times_of(pid: u32) -> ProcessorTimes {
+        let process = format!("/proc/{pid}");
         let of_thread = |thread: std::fs::DirEntry| {
             let stat = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
             Some((thread.file_name().into_string().ok()?, stat.split(' ').next()?.parse().ok()?))
@@ -103,7 +109,7 @@ impl EchoingEditor {
         let fields = stat.rsplit(')').next().unwrap().split_whitespace();
         let ticks: u64 = fields.skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
         let threads = std::fs::read_dir(format!("{process}/task")).unwrap().flatten().filter_map(of_thread);
-        threads.chain([("children".to_owned(), ticks * 10_000_000)]).collect()
+        threads.chain([(format!("children of {pid}"), ticks * 10_000_000)]).collect()
     }
 
     fn processor_time_since(&self, before: &ProcessorTimes) -> f64 {

@@ -1,6 +1,6 @@
 //! What a keystroke costs the server while 100 hunks wait, in a short file and in a long one.
 //!
-//! The cost is the CPU time of all of the server's threads, from Linux's scheduler. Each keystroke is
+//! The cost is the CPU time of all threads of `pillion lsp` and its host, from Linux's scheduler. Each keystroke is
 //! answered before the next is sent, so that none shares its work with another.
 
 use pillion_scripted_model::Reply;
@@ -23,7 +23,7 @@ struct Bench {
     editor: Editor,
     lines: usize,
     version: i64,
-    _scratch: Scratch,
+    scratch: Scratch,
 }
 
 impl Bench {
@@ -42,7 +42,14 @@ impl Bench {
         editor.open("a");
         editor.prompt("go");
         editor.hear(&format!("{HUNKS} hunks to review"));
-        Self { editor, lines, version: 1, _scratch: scratch }
+        Self { editor, lines, version: 1, scratch }
+    }
+
+    fn cpu_nanoseconds(&self) -> u64 {
+        crate::server_processes(&self.scratch, &self.editor.wire)
+            .into_iter()
+            .map(crate::cpu_nanoseconds)
+            .sum()
     }
 
     fn wait_for(&mut self, is_it: impl Fn(&Value) -> bool) {
@@ -52,7 +59,7 @@ impl Bench {
 
     /// Microseconds a keystroke. Every other one takes back the one before it.
     fn measure(&mut self, key: Key) -> f64 {
-        let before = crate::cpu_nanoseconds(self.editor.wire.child.id());
+        let before = self.cpu_nanoseconds();
         for stroke in 0..KEYSTROKES {
             // All over the file, but for a newline, which goes above every hunk and so moves them all.
             let line = match key {
@@ -83,7 +90,7 @@ impl Bench {
                 });
             }
         }
-        (crate::cpu_nanoseconds(self.editor.wire.child.id()) - before) as f64 / 1000.0 / KEYSTROKES as f64
+        (self.cpu_nanoseconds() - before) as f64 / 1000.0 / KEYSTROKES as f64
     }
 }
 

@@ -3,6 +3,7 @@
 mod agent;
 mod commands;
 mod echoing_editor;
+mod host;
 mod idle;
 mod keystrokes;
 mod peers;
@@ -13,7 +14,9 @@ mod watching;
 
 use std::time::Instant;
 
-const PARTS: [(&str, fn()); 9] = [
+use pillion_testkit::{Scratch, Wire, hosts};
+
+const PARTS: [(&str, fn()); 10] = [
     ("peers", rows::run),
     ("search", scale::search),
     ("history", scale::history),
@@ -23,6 +26,7 @@ const PARTS: [(&str, fn()); 9] = [
     ("review", review::run),
     ("watching", watching::run),
     ("idle", idle::run),
+    ("host", host::run),
 ];
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -39,6 +43,11 @@ fn cpu_nanoseconds(pid: u32) -> u64 {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
     let stats = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")));
     stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+}
+
+/// An LSP editor's server: its own `pillion lsp`, and the host if there is one.
+fn server_processes(scratch: &Scratch, wire: &Wire) -> Vec<u32> {
+    [vec![wire.child.id()], hosts::running(&scratch.home)].concat()
 }
 
 fn main() {

@@ -84,7 +84,7 @@ fn a_draft_outlives_a_mistake_and_a_restart() {
     let mut second = Editor::start(&scratch, "suggest");
     assert_ne!(second.open_chat(), chat);
     editor.call("shutdown", Value::Null);
-    editor.wire.kill();
+    editor.kill_pillion();
     let mut editor = Editor::start(&scratch, "suggest");
     assert_eq!(editor.open_chat(), chat);
     assert!(editor.text(&chat).ends_with(&format!("{HEADING}/mdoe plan\n")));

@@ -502,7 +502,7 @@ fn after_a_kill_in_mid_command_the_old_texts_can_be_had_again() {
     let mut editor = Editor::start(&scratch, "full-auto");
     editor.prompt("go");
     editor.until(|_| scratch.path("started").exists());
-    editor.wire.kill();
+    editor.kill_pillion();
     Editor::start(&scratch, "full-auto").hear("Pillion was stopped while a command ran");
     rewind(&scratch, &["--files", "--commands", "--yes"]);
     assert_eq!(scratch.read("a"), "uncommitted\n");

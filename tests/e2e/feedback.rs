@@ -51,7 +51,6 @@ fn only_new_problems_found_after_the_edit_are_told() {
 #[test]
 fn what_is_found_before_the_editor_answers_the_edit_counts() {
     let scratch = Scratch::with(&[("a", "1\n"), ("b", "1\n")]);
-    scratch.configure("check.wait_ms = 1");
     scratch.model.script([read("a"), edit("a", "1", "2"), done()]);
     let mut editor = Editor::start(&scratch, "auto-edit");
     editor.open("a");
@@ -62,8 +61,8 @@ fn what_is_found_before_the_editor_answers_the_edit_counts() {
     editor.until(|editor| !editor.held_edits.is_empty());
     let request = editor.held_edits.pop_front().unwrap();
     editor.replace("a", "1", "2");
-    forward(&mut editor, "a", None, &["made"]);
     forward(&mut editor, "b", None, &["broken elsewhere"]);
+    forward(&mut editor, "a", None, &["made"]);
     editor.wire.respond(&request, json!({ "applied": true }));
     editor.hear("Done.");
     assert_has!(note_before(&scratch, 3), "a:1: error: made (lint)\nb:1: error: broken elsewhere");

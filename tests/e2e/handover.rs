@@ -1,4 +1,4 @@
-//! A session and its review go from one editor to another, while the first still runs.
+//! A session and its review go from one editor to another.
 
 use pillion_testkit::{AcpClient, Editor, Scratch, assert_has};
 use serde_json::json;
@@ -29,6 +29,7 @@ fn what_one_editor_decides_or_proposes_holds_in_the_other() {
     second.prompt(&format!("/resume {}", scratch.session_id()));
     second.hear("Resumed");
     turn(&scratch, &mut second, "more", [read("c"), edit("c", "three", "THREE")]);
+    first.hear("Done.");
 
     turn(&scratch, &mut first, "look", [read("a"), read("c")]);
     assert_eq!(scratch.model.last().contents("tool").iter().rev().nth(1), Some(&"1\tone\n"));
@@ -49,7 +50,7 @@ fn what_one_editor_decides_or_proposes_holds_in_the_other() {
 fn an_acp_editor_is_asked_about_the_proposals_and_exec_leaves_them() {
     for (kind, text, told) in [("allow_once", "ONE\n", "accepted"), ("reject_once", "one\n", "rejected")] {
         let scratch = Scratch::with(&[("a", "one\n"), ("b", "two\n")]);
-        let mut editor = proposed(&scratch);
+        proposed(&scratch).wire.close();
         scratch.model.script([done(), done(), done()]);
         assert_has!(
             scratch.run(&["exec", "--continue", "go"]).exits(0).stderr,
@@ -68,7 +69,25 @@ fn an_acp_editor_is_asked_about_the_proposals_and_exec_leaves_them() {
         assert_has!(scratch.model.last().told(), &format!("{told} your change at b:1"));
         client.prompt("there is nothing more to ask");
 
+        let mut editor = Editor::start(&scratch, "suggest");
+        editor.prompt("/resume");
         turn(&scratch, &mut editor, "back here", []);
-        editor.hunks_at("a", &[]);
+        assert_eq!(editor.hunks("a").len(), 0);
     }
+}
+
+#[test]
+fn an_acp_editor_settles_the_proposals_that_another_editor_still_shows() {
+    let scratch = Scratch::with(&[("a", "one\n"), ("b", "two\n")]);
+    let mut editor = proposed(&scratch);
+    editor.hunks_at("a", &[0]);
+    scratch.model.script([done()]);
+    let mut client = AcpClient::connect(&scratch, &[], json!({}));
+    client.load(&scratch.session_id());
+    let prompt = client.begin("go on");
+    let question = client.question();
+    client.choose(&question, "allow_once");
+    client.finish(prompt);
+    assert_eq!(scratch.read("a"), "ONE\n");
+    editor.hunks_at("a", &[]);
 }

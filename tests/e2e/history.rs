@@ -52,15 +52,17 @@ fn a_kill_in_mid_answer_keeps_what_had_streamed() {
     client.until(|client| client.said() == "Half an ans");
     let id = scratch.session_id();
     scratch.wait_for_history("Half an ans");
-    assert_has!(
-        scratch.run(&["exec", "--resume", &id, "me too"]).exits(1).stderr,
-        "Another Pillion is running a turn"
-    );
+    let waited = scratch.run(&["exec", "--resume", &id, "--timeout", "0.1", "me too"]).exits(1);
+    assert_has!(waited.stderr, "Waiting for the turn that is running");
     client.wire.kill();
 
     let mut client = AcpClient::connect(&scratch, &[], json!({}));
     client.load(&id);
-    assert_eq!(client.said(), "Half an ans\n\n> Pillion stopped during this turn.\n\n");
+    assert!(
+        client.said().starts_with("Half an ans\n\n> Pillion stopped during this turn.\n\n"),
+        "{}",
+        client.said()
+    );
     client.prompt("go on");
     let request = scratch.model.last();
     assert_eq!((request.result(), request.contents("assistant")[1]), ("1\ttext\n", "Half an ans"));
@@ -197,6 +199,31 @@ fn a_file_of_format_4_opens_whole() {
     assert_has!(scratch.run(&["sessions", "show", &scratch.session_id()]).exits(0).stdout, "`a` (+1 -1)");
     crate::rewind(&scratch, &["2", "--yes"]);
     assert_eq!(["a", "image", "gone"].map(|name| scratch.read(name)), ["one\n", "\0old", "bye\n"]);
+}
+
+#[test]
+fn a_file_of_format_5_opens_whole() {
+    let scratch = from_dump(include_str!("formats/5.sql"), &[("a", "one\ntwo\n")]);
+    assert_eq!(scratch.run(&["sessions", "list", "--json"]).json()[0]["state"], "interrupted");
+    let mut editor = pillion_testkit::Editor::start(&scratch, "auto-edit");
+    editor.until_hunks_say("a", &["Proposed: ONE"]);
+    editor.prompt("/resume");
+    editor.prompt("/effort");
+    editor.hear("high");
+    let chat = editor.open_chat();
+    assert!(editor.text(&chat).trim_end().ends_with("Then this."), "{}", editor.text(&chat));
+}
+
+#[test]
+fn the_upgrade_to_format_5_finds_the_interrupted_sessions() {
+    let state =
+        |dump: &str| from_dump(dump, &[]).run(&["sessions", "list", "--json"]).json()[0]["state"].clone();
+    let ended = include_str!("formats/3.sql");
+    assert_eq!(state(ended), "idle");
+    assert_eq!(
+        state(&format!("{ended} DELETE FROM entries WHERE body ->> 'type' IN ('end', 'rewind');")),
+        "interrupted"
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Seeded sequences of typing, agent edits, commands that write, decisions, undo, restarts, rewinds and the
 //! work of a second session. They run through the real binary, and an editor that delays and reorders as the
-//! real ones do, formats as it saves, or reports its typing late.
+//! real ones do, formats as it saves, or reports its typing late. Each seed is also run with a second editor
+//! on the session, which sends prompts, decides hunks and takes over the typing.
 //!
 //! Every keystroke types a character that no other does, so losing or doubling one shows at once.
 //! `PILLION_SEEDS=FROM..TO` runs other seeds than the quick slice.
@@ -21,21 +22,30 @@ const MARKS: [char; 2] = ['«', '»'];
 
 #[test]
 fn no_interleaving_loses_or_doubles_a_keystroke() {
-    let seeds = std::env::var("PILLION_SEEDS").map_or(QUICK_SLICE, |seeds| {
+    check_seeds(chosen_seeds(), false);
+}
+
+#[test]
+fn no_interleaving_of_two_editors_does() {
+    check_seeds(chosen_seeds(), true);
+}
+
+fn chosen_seeds() -> Range<u64> {
+    std::env::var("PILLION_SEEDS").map_or(QUICK_SLICE, |seeds| {
         let (from, to) = seeds.split_once("..").expect("PILLION_SEEDS is FROM..TO");
         from.parse().unwrap()..to.parse().unwrap()
-    });
-    check_seeds(seeds);
+    })
 }
 
 /// Each of these has met a fault that few seeds do.
 #[test]
 fn nor_do_the_rare_ones() {
-    check_seeds([1313, 1484, 1785, 1968, 2763, 2878, 3414, 8465, 9121]);
+    check_seeds([1313, 1484, 1785, 1968, 2763, 2878, 3414, 8465, 9121], false);
+    check_seeds([116], true);
 }
 
-fn check_seeds(seeds: impl IntoIterator<Item = u64>) {
-    let fails = |&seed: &u64| std::panic::catch_unwind(|| run(seed)).is_err();
+fn check_seeds(seeds: impl IntoIterator<Item = u64>, has_two_editors: bool) {
+    let fails = |&seed: &u64| std::panic::catch_unwind(|| run(seed, has_two_editors)).is_err();
     assert_eq!(Vec::from_iter(seeds.into_iter().filter(fails).take(5)), [0; 0], "these seeds failed");
 }
 
@@ -57,7 +67,14 @@ fn format(text: &str) -> String {
 
 struct Play<'a> {
     scratch: &'a Scratch,
+    /// The editor that the user types in.
     editor: Editor,
+    /// Another editor on the same session. It has the file open with nothing unsaved, and may be behind the disk.
+    other: Option<Editor>,
+    /// The other editor sends the next prompt, so the user must keep some unsaved typing in this one.
+    other_prompts: bool,
+    /// How many requests the model will have had when the running turn has made its edit.
+    last_request: usize,
     rng: Rng,
     /// The params of `initialize`.
     client: Value,
@@ -77,7 +94,7 @@ struct Play<'a> {
     log: Vec<String>,
 }
 
-fn run(seed: u64) {
+fn run(seed: u64, has_two_editors: bool) {
     let mut rng = Rng::with_seed(seed);
     let ending = if rng.u8(..4) == 0 { "\r\n" } else { "\n" };
     let line = |at| match rng.u8(..8) {
@@ -101,6 +118,9 @@ fn run(seed: u64) {
     let mode = ["suggest", "auto-edit"][rng.usize(..2)];
     let mut play = Play {
         editor: start(&scratch, mode, &client, habit, text.clone()),
+        other: None,
+        other_prompts: false,
+        last_request: 0,
         scratch: &scratch,
         users_text: rng.bool().then_some(text),
         rng,
@@ -116,8 +136,11 @@ fn run(seed: u64) {
     };
     play.session = play.new_session();
     play.agent_edits();
+    if has_two_editors {
+        play.second_editor_joins();
+    }
     for _ in 0..STEPS {
-        match play.rng.u8(..24) {
+        match play.rng.u8(..if has_two_editors { 36 } else { 24 }) {
             0..5 => play.types(3),
             5..11 => play.agent_edits(),
             11..15 => play.decides(),
@@ -126,7 +149,10 @@ fn run(seed: u64) {
             18 => play.restarts(),
             19 => play.changes_mode(),
             20..23 => play.agent_runs_a_command(),
-            _ => play.second_session_edits(),
+            23 => play.second_session_edits(),
+            24..28 => play.other_editor_takes_over(),
+            28..33 => play.other_editor_prompts(),
+            _ => play.other_editor_drops_a_hunk(),
         }
         play.check("after a step");
     }
@@ -174,7 +200,7 @@ impl Play<'_> {
     fn types(&mut self, most: usize) {
         for _ in 0..self.rng.usize(..=most) {
             let text = self.text();
-            if !self.typed.is_empty() && self.rng.u8(..8) == 0 {
+            if !self.typed.is_empty() && self.rng.u8(..8) == 0 && !self.other_prompts {
                 let character = self.typed.swap_remove(self.rng.usize(..self.typed.len()));
                 self.editor.replace("a", &character.to_string(), "");
                 self.users_text.iter_mut().for_each(|text| text.retain(|other| other != character));
@@ -273,17 +299,29 @@ impl Play<'_> {
     fn begin_turn(&mut self, session: Value) -> u64 {
         self.editor.flush();
         let prompt = json!([{ "type": "text", "text": "go" }]);
-        self.editor.wire.request("session/prompt", json!({ "sessionId": session, "prompt": prompt }))
+        let sender = self.other.as_mut().filter(|_| self.other_prompts).unwrap_or(&mut self.editor);
+        sender.wire.request("session/prompt", json!({ "sessionId": session, "prompt": prompt }))
     }
 
     fn end_turn(&mut self, racing: bool, prompt: u64) {
-        self.serve(racing, |editor| editor.wire.response(prompt).is_some());
-        assert_eq!(self.editor.wire.response(prompt).unwrap()["result"]["stopReason"], "end_turn");
+        let (model, last_request) = (&self.scratch.model, self.last_request);
+        let other_prompts = self.other_prompts;
+        self.serve(racing, |editor| {
+            if other_prompts {
+                model.requests().len() == last_request
+            } else {
+                editor.wire.response(prompt).is_some()
+            }
+        });
+        let sender = self.other.as_mut().filter(|_| other_prompts).unwrap_or(&mut self.editor);
+        sender.until(|sender| sender.wire.response(prompt).is_some());
+        assert_eq!(sender.wire.response(prompt).unwrap()["result"]["stopReason"], "end_turn");
     }
 
     /// Runs a turn up to its last reply before `done`, which the model is then holding back.
     fn begin_held_turn<const COUNT: usize>(&mut self, replies: [Reply; COUNT]) -> u64 {
         let (scratch, asked) = (self.scratch, self.scratch.model.requests().len());
+        self.last_request = asked + COUNT + 1;
         scratch.model.script(replies);
         let prompt = self.begin_turn(self.session.clone());
         self.serve(false, |_| scratch.model.requests().len() == asked + COUNT);
@@ -301,7 +339,7 @@ impl Play<'_> {
                 .held_by(&held)
         });
         let prompt = self.begin_held_turn([read("closed").call("read", json!({ "path": "a" })), change]);
-        if self.rng.u8(..8) == 0 {
+        if self.rng.u8(..8) == 0 && !self.other_prompts {
             self.second_session_edits();
         }
         self.types(2);
@@ -407,6 +445,54 @@ impl Play<'_> {
         self.resume();
         self.note("restarts".to_owned());
         assert_eq!(summary(self.editor.hunks("a")), before);
+    }
+
+    fn second_editor_joins(&mut self) {
+        let mut other = start(self.scratch, self.mode, &self.client, self.habit, self.scratch.read("a"));
+        other.ask("session/resume", json!({ "sessionId": self.session, "cwd": self.scratch.project }));
+        self.other = Some(other);
+    }
+
+    /// The user saves, and goes on in the other editor, which loads the file anew.
+    fn other_editor_takes_over(&mut self) {
+        self.editor.save("a");
+        self.editor.hunks("a");
+        let text = self.text();
+        std::mem::swap(&mut self.editor, self.other.as_mut().unwrap());
+        if self.rng.bool() {
+            self.editor.close("a");
+            self.editor.open_with("a", text);
+        } else {
+            self.editor.type_over("a", 0..self.text().len(), &text);
+        }
+        self.note("turns to the other editor".to_owned());
+        self.resume();
+    }
+
+    /// The edit must come to this editor, since it has unsaved text.
+    fn other_editor_prompts(&mut self) {
+        let character = self.new_character();
+        let at = self.place_for(&character.to_string());
+        self.editor.type_over("a", at..at, &character.to_string());
+        self.typed.push(character);
+        self.editor.hunks("a");
+        self.note(format!("types {character}, and the other editor prompts"));
+        self.other_prompts = true;
+        self.agent_edits();
+        self.other_prompts = false;
+        self.resume();
+    }
+
+    fn other_editor_drops_a_hunk(&mut self) {
+        let hunks = self.editor.hunks("a");
+        let Some(hunk) = self.rng.choice(&hunks) else { return };
+        let verb = if hunk["kind"] == "proposed" { "reject" } else { "keep" };
+        self.was_kept |= verb == "keep";
+        self.note(format!("the other editor says {verb} to {hunk}"));
+        let decision = json!({ "decision": verb, "hunks": [hunk["id"]] });
+        assert_eq!(self.other.as_mut().unwrap().ask("_pillion/review/decide", decision)["decided"], 1);
+        assert!(self.editor.hunks("a").iter().all(|left| left["id"] != hunk["id"]));
+        self.resume();
     }
 
     fn changes_mode(&mut self) {

@@ -56,7 +56,7 @@ fn kill_and_reopen(seed: u64) {
     }
     // Not a wait for anything: it moves the kill off the message's edge.
     std::thread::sleep(Duration::from_micros(random.u64(..3000)));
-    editor.wire.kill();
+    editor.kill_pillion();
     scratch.wait_for_processes(0);
 
     let told = updates(&editor);
@@ -181,7 +181,7 @@ fn kill_inside(work: Work, seed: u64) -> bool {
     }
     // Not a wait for anything: it moves the kill off the file's edge.
     std::thread::sleep(Duration::from_micros(random.u64(..1500)));
-    editor.wire.kill();
+    editor.kill_pillion();
     let at_kill = scratch.snapshot();
 
     let mut editor = Editor::start(&scratch, "auto-edit");

@@ -258,8 +258,9 @@ fn pillion_ends_with_the_process_that_the_command_line_names() {
 }
 
 #[test]
-fn an_editor_that_leaves_without_waiting_for_its_shutdown_has_the_cancelled_turn_stored() {
+fn an_editor_that_leaves_without_waiting_for_its_shutdown_has_the_end_of_its_turn_stored() {
     let scratch = Scratch::with(&[]);
+    scratch.configure("host.grace_ms = 0");
     scratch.model.script([shell("trap '' TERM; echo $$ > pid; sleep 600")]);
     let mut editor = Editor::start(&scratch, "full-auto");
     editor.prompt("go");
@@ -267,7 +268,7 @@ fn an_editor_that_leaves_without_waiting_for_its_shutdown_has_the_cancelled_turn
     editor.wire.request("shutdown", Value::Null);
     editor.wire.close();
     let ends = scratch.entries("end");
-    assert_eq!(Vec::from_iter(ends.iter().map(|end| &end["status"])), ["cancelled"]);
+    assert_eq!(Vec::from_iter(ends.iter().map(|end| &end["status"])), ["interrupted"]);
 }
 
 #[test]

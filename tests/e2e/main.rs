@@ -30,6 +30,7 @@ mod handover;
 mod headless;
 mod history;
 mod hooks;
+mod host;
 mod idle;
 mod images;
 mod inline;

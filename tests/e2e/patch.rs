@@ -127,7 +127,7 @@ fn proposed_files_are_decided_one_by_one_also_after_a_crash() {
         (scratch.model.last().contents("tool")[3..].to_vec(), files(&scratch)),
         (seen.to_vec(), BEFORE.map(String::from).to_vec())
     );
-    editor.wire.kill();
+    editor.kill_pillion();
 
     let mut editor = Editor::start(&scratch, "suggest");
     assert_eq!(editor.hunks_at("gone", &[0]), ["Proposed to delete this file"]);
@@ -154,7 +154,7 @@ fn reverting_brings_files_back_as_they_were_also_after_a_restart() {
         turn(&scratch, &mut editor, "go", [reads(), patch(ALL_KINDS)]);
         assert_eq!(files(&scratch), AFTER);
         if restarts {
-            editor.wire.kill();
+            editor.kill_pillion();
             editor = Editor::start(&scratch, "auto-edit");
         }
         assert_eq!(editor.hunks_at("gone", &[0]), ["Deleted by the agent"]);

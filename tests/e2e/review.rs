@@ -231,7 +231,7 @@ fn a_clean_buffer_loses_to_a_newer_disk() {
 fn proposals_come_back_after_a_crash_at_their_new_place() {
     let scratch = Scratch::with(&[("a", TEXT)]);
     let mut editor = after_two_edits(&scratch, "suggest", "any");
-    editor.wire.kill();
+    editor.kill_pillion();
     scratch.write("a", format!("zero\n{TEXT}"));
     let mut editor = Editor::start(&scratch, "suggest");
     editor.hear("2 hunks from last time");
@@ -390,11 +390,11 @@ fn applied_hunks_in_unsaved_text_come_back_when_that_does() {
     let scratch = Scratch::with(&[("a", TEXT)]);
     let mut editor = after_two_edits(&scratch, "auto-edit", "any");
     let unsaved = format!("mine\n{}", editor.text("a"));
-    editor.wire.kill();
+    editor.kill_pillion();
     let mut editor = Editor::start(&scratch, "auto-edit");
     editor.prompt("/resume");
     editor.hear("Resumed");
-    assert!(editor.hunks("a").is_empty());
+    assert_eq!(Vec::from_iter(editor.hunks("a").iter().map(|hunk| hunk["kind"].clone())), ["proposed"; 2]);
     editor.open_with("a", unsaved);
     editor.hunks_at("a", &[1, 6]);
     editor.pick("a", 0, "Revert all");

@@ -303,7 +303,7 @@ fn no_git_folder_is_touched_even_by_a_kill() {
     let mut editor = Editor::start(&scratch, "auto-edit");
     editor.prompt("go @diff");
     editor.until(|_| scratch.model.requests().len() == 5);
-    editor.wire.kill();
+    editor.kill_pillion();
     rewind(&scratch, &["--yes"]);
     assert_eq!(
         ([scratch.read("a"), scratch.read("sub/b")], git_folders()),

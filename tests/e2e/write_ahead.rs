@@ -46,6 +46,7 @@ fn a_cancel_in_mid_patch_undoes_it() {
 #[test]
 fn the_editors_exit_in_mid_patch_undoes_it() {
     let scratch = project();
+    scratch.configure("host.grace_ms = 0");
     let before = scratch.snapshot();
     let (mut editor, _lock) = half_way_through_a_patch(&scratch);
     editor.wire.close();
@@ -68,7 +69,7 @@ fn a_kill_in_mid_patch_is_undone_at_the_next_start_of_any_door_and_said() {
         let scratch = project();
         let before = scratch.snapshot();
         let (mut editor, lock) = half_way_through_a_patch(&scratch);
-        editor.wire.kill();
+        editor.kill_pillion();
         drop(lock);
         start(&scratch);
         assert_eq!(scratch.snapshot(), before);

@@ -62,6 +62,8 @@ export interface RequestsFromServer {
 export interface NotificationsFromServer {
   "session/update": acp.SessionNotification;
   "_pillion/session/started": SessionStartedParams;
+  "_pillion/session/closed": SessionClosedParams;
+  "_pillion/sessions/changed": Empty;
   "_pillion/turn/started": TurnStartedParams;
   "_pillion/turn/ended": TurnEndedParams;
   "_pillion/queue/changed": QueueChangedParams;
@@ -597,7 +599,11 @@ export type QueuedPrompt = { id: string, text: string,
 /**
  * Whether the prompt goes to the model at its next step, and not after the turn.
  */
-steers: boolean, };
+steers: boolean,
+/**
+ * Whether the turn that it waited for was interrupted. It will not run, so withdraw it and give the user its text.
+ */
+held: boolean, };
 
 /**
  * A part of a document, as in LSP. It does not include its end.
@@ -821,6 +827,16 @@ export type SearchResult = { sessions: Array<FoundSession>, };
  * A cursor or a selection in a file. With neither field, nothing is selected.
  */
 export type Selection = { uri?: string | null, range?: Range | null, };
+
+/**
+ * A session has been closed from elsewhere, as when it is deleted on the command line.
+ */
+export type SessionClosedParams = { sessionId: string, };
+
+/**
+ * The `_meta.pillion` of a row of `session/list`.
+ */
+export type SessionMeta = { state: "running" | "waiting" | "interrupted" | "idle", };
 
 /**
  * The params of a request that takes only a session.

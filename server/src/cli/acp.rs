@@ -31,5 +31,5 @@ pub async fn run(hub: Arc<Hub>, folders: &Folders, arguments: Arguments) -> Exit
     if arguments.setup {
         return finish(interruptible(setup::run(&hub, folders, setup::Arguments::default())).await);
     }
-    pillion_doors::acp::serve(hub).await
+    pillion_doors::acp::serve(hub, folders.clone()).await
 }

@@ -29,5 +29,5 @@ impl Arguments {
 }
 
 pub async fn run(hub: Arc<Hub>, folders: &Folders, arguments: Arguments) -> Exit {
-    pillion_doors::lsp::serve(hub, folders.pages(), arguments.client_process_id).await
+    pillion_doors::lsp::serve(hub, folders.clone(), arguments.client_process_id).await
 }

@@ -107,7 +107,7 @@ async fn log_in(hub: &Hub, settings: &Config, server: &Wanted) -> Result<(), Fai
     let login = hub.mcp.begin_login(server).await?;
     out(&format!("Log in at this page, within five minutes:\n{}\n", login.url()));
     if std::io::stdout().is_terminal() {
-        open_page(login.url(), &settings.key_variables());
+        open_page(login.url(), &settings.environment_without_keys());
     }
     login.finish().await?;
     out(&format!("You are logged in to `{}`.\n", server.name));

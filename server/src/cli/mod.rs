@@ -4,6 +4,8 @@ mod acp;
 mod completions;
 mod doctor;
 mod exec;
+mod guests;
+mod host;
 mod login;
 mod logout;
 mod lsp;
@@ -16,6 +18,7 @@ mod setup;
 mod shared;
 mod skills;
 mod trust;
+mod visit;
 
 use std::sync::Arc;
 
@@ -23,8 +26,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use pillion_config::Overrides;
 use pillion_config::folders::Folders;
 use pillion_doors::exit::Exit;
-use pillion_engine::Hub;
-use pillion_protocol::Mode;
+use pillion_doors::host::Guest;
+use pillion_engine::{ClientKind, Hub};
+use tokio_util::sync::CancellationToken;
 
 use self::shared::choices::Choices;
 use self::shared::ending::{finish, interruptible};
@@ -48,6 +52,9 @@ pub enum Command {
     /// Look through past conversations
     #[command(subcommand)]
     Sessions(sessions::Arguments),
+    /// List or stop the background processes that run the editors' sessions
+    #[command(subcommand)]
+    Host(host::Arguments),
     /// Check the MCP servers, and log in to them
     #[command(subcommand)]
     Mcp(mcp::Arguments),
@@ -91,17 +98,30 @@ impl Command {
         }
     }
 
-    /// The mode for when neither a flag nor the settings name one.
-    pub fn default_mode(&self) -> Mode {
-        if matches!(self, Self::Exec(_)) { Mode::AutoEdit } else { Mode::Suggest }
+    pub fn client_kind(&self) -> ClientKind {
+        match self {
+            Self::Lsp(_) => ClientKind::Lsp,
+            Self::Acp(_) => ClientKind::Acp,
+            _ => ClientKind::Script,
+        }
     }
 
     pub async fn run(self, hub: Arc<Hub>, folders: &Folders) -> Exit {
         match self {
             Self::Lsp(arguments) => lsp::run(hub, folders, arguments).await,
-            Self::Acp(arguments) => acp::run(hub, folders, arguments).await,
-            Self::Exec(arguments) => exec::run(&hub, &arguments).await,
-            Self::Sessions(arguments) => finish(sessions::run(&hub, arguments).await),
+            Self::Acp(arguments) => {
+                guests::admit_during(&hub, folders, serve_guest, acp::run(hub.clone(), folders, arguments))
+                    .await
+            }
+            Self::Exec(arguments) => match exec::run_elsewhere(&hub, folders, &arguments).await {
+                Some(exit) => exit,
+                None => guests::admit_during(&hub, folders, serve_guest, exec::run(&hub, &arguments)).await,
+            },
+            Self::Sessions(arguments) => match sessions::run_elsewhere(&hub, folders, &arguments).await {
+                Some(exit) => exit,
+                None => finish(sessions::run(&hub, arguments).await),
+            },
+            Self::Host(arguments) => finish(host::run(&hub, folders, serve_guest, arguments).await),
             Self::Mcp(arguments) => finish(mcp::run(&hub, arguments).await),
             Self::Skills(arguments) => finish(skills::run(&hub, arguments).await),
             Self::Memory(arguments) => finish(memory::run(&hub, arguments)),
@@ -114,5 +134,22 @@ impl Command {
             Self::Completions(arguments) => completions::run(Cli::command(), arguments),
             Self::ManPages(arguments) => finish(man_pages::run(Cli::command(), arguments)),
         }
+    }
+}
+
+/// Carries out another Pillion's command line here, with that one's flags and environment.
+async fn serve_guest(engine: Arc<Hub>, folders: Folders, guest: Guest, stopping: CancellationToken) {
+    let Ok(Cli { command }) = Cli::try_parse_from(&guest.hello.arguments) else { return };
+    let hub = engine.for_client(command.client_kind(), command.overrides(), guest.hello.environment());
+    match command {
+        Command::Lsp(_) => pillion_doors::lsp::serve_guest(hub, folders, &guest, &stopping).await,
+        Command::Acp(_) => {
+            stopping.run_until_cancelled(pillion_doors::acp::serve_guest(hub, folders, &guest)).await;
+        }
+        Command::Exec(arguments) => visit::serve(&guest, exec::run(&hub, &arguments)).await,
+        Command::Sessions(arguments) => {
+            visit::serve(&guest, async { finish(sessions::run(&hub, arguments).await) }).await
+        }
+        _ => {}
     }
 }

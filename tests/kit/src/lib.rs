@@ -1,6 +1,7 @@
 //! What the tests drive the real `pillion` binary with.
 
 mod acp;
+pub mod hosts;
 mod lsp;
 pub mod schema;
 mod scratch;

@@ -6,10 +6,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{PATIENCE, Scratch, Wire};
+use crate::{PATIENCE, Scratch, Wire, hosts};
 
 type Splice = (usize, usize, String);
 
@@ -32,6 +33,7 @@ pub struct Editor {
     /// Like Neovim, it skips a stale edit and says that it applied it.
     lies: bool,
     encoding: String,
+    home: PathBuf,
     project: PathBuf,
     unsent: HashMap<PathBuf, Vec<Value>>,
     /// For each document with unsent changes, the version that the server has.
@@ -55,7 +57,12 @@ impl Editor {
     /// `more` is laid over the params of `initialize`. The editor takes versioned edits and code action literals,
     /// unless `more` has capabilities for `workspace` or `textDocument`.
     pub fn start_with(scratch: &Scratch, mode: &str, more: Value) -> Self {
-        let mut editor = Self::spawn(scratch, mode);
+        Self::spawn(scratch, mode).initialized(more)
+    }
+
+    /// `more` is as for `start_with`.
+    pub fn initialized(self, more: Value) -> Self {
+        let mut editor = self;
         editor.lies = more["clientInfo"]["name"] == "Neovim";
         let mut params =
             json!({ "rootUri": editor.uri(""), "capabilities": { "window": { "workDoneProgress": true } } });
@@ -81,7 +88,12 @@ impl Editor {
 
     /// Not yet initialized.
     pub fn spawn_with(scratch: &Scratch, arguments: &[&str]) -> Self {
-        let wire = Wire::start(scratch.pillion(arguments), true);
+        Self::spawn_command(scratch, scratch.pillion(arguments))
+    }
+
+    /// Not yet initialized.
+    pub fn spawn_command(scratch: &Scratch, command: std::process::Command) -> Self {
+        let wire = Wire::start(command, true);
         let (held_edits, shown, documents, diagnostics, messages) = Default::default();
         let project = scratch.project.clone();
         Self {
@@ -98,11 +110,20 @@ impl Editor {
             unsent: HashMap::new(),
             reported_versions: HashMap::new(),
             undo: None,
+            home: scratch.home.clone(),
             project,
             documents,
             diagnostics,
             messages,
         }
+    }
+
+    /// Ends the server and its host with `kill -9`, so that neither notices the other's end.
+    pub fn kill_pillion(&mut self) {
+        let running = hosts::running(&self.home);
+        running.iter().for_each(|&host| hosts::signal(host, Signal::STOP));
+        self.wire.kill();
+        running.into_iter().for_each(hosts::kill);
     }
 
     pub fn uri(&self, name: impl AsRef<Path>) -> String {

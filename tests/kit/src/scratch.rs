@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::eventually;
+use crate::{eventually, hosts};
 
 pub struct Scratch {
     pub model: Model,
@@ -255,6 +255,15 @@ impl Scratch {
         std::fs::read_dir("/proc").unwrap().flatten().filter_map(process).collect()
     }
 
+    /// The process id of the one host.
+    #[track_caller]
+    pub fn host(&self) -> u32 {
+        eventually(|| match hosts::running(&self.home)[..] {
+            [only] => Ok(only),
+            ref all => Err(format!("the hosts are {all:?}")),
+        })
+    }
+
     pub fn is_running(&self, pid: u32) -> bool {
         self.processes().iter().any(|(running, _)| *running == pid)
     }
@@ -271,6 +280,12 @@ impl Scratch {
             left if left.len() > most => Err(format!("these still run: {left:?}")),
             _ => Ok(()),
         });
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        hosts::running(&self.home).into_iter().for_each(hosts::kill);
     }
 }
 

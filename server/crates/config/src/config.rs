@@ -14,10 +14,11 @@ use pillion_text::suggestion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::lent_keys::LentKeys;
 use crate::models::Dollars;
 use crate::provider::{MissingAddress, Provider, ProviderContext, ProviderError, ProviderSettings};
 use crate::run::Run;
-use crate::tables::{Agents, Check, Notify, Rewind, Web};
+use crate::tables::{Agents, Check, Host, Notify, Rewind, Web};
 use crate::{commands, files, models};
 use pillion_protocol::Project;
 
@@ -66,11 +67,14 @@ pub struct Config {
     pub agents: Agents,
     pub web: Web,
     pub notify: Notify,
+    pub host: Host,
     #[serde(skip)]
     pub run: Run,
     /// The environment variables of the client that this was loaded for.
     #[serde(skip)]
     pub environment: Environment,
+    #[serde(skip)]
+    pub(crate) lent_keys: LentKeys,
     /// The loader's record of the files with logins, which outlasts any one `Config`.
     #[serde(skip)]
     pub(crate) login_files: LoginFiles,
@@ -137,6 +141,19 @@ impl Config {
         [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
     }
 
+    /// The client's PATH without the folders in the workspace, whose programs must not run unasked.
+    pub fn search_path_outside_project(&self) -> std::ffi::OsString {
+        pillion_workspace::search_path_outside(
+            self.environment.get("PATH").unwrap_or_default(),
+            &self.workspace,
+        )
+    }
+
+    /// The variables that a child process starts from.
+    pub fn environment_without_keys(&self) -> Environment {
+        self.environment.without(&self.key_variables())
+    }
+
     /// Has the masker learn the secrets in the environment: the variables that look like keys by their names, and
     /// those that these settings name as keys.
     pub fn learn_keys(&self) {
@@ -172,6 +189,7 @@ impl Config {
             is_address_from_project: self.projects_addresses.iter().any(|moved| moved == name),
             workspace: self.workspace.clone(),
             environment: &self.environment,
+            lent_keys: &self.lent_keys,
         };
         let own = self.providers.get(name).cloned().unwrap_or_default();
         Provider::new(name, own, context).map_err(|MissingAddress { preset }| match preset {

@@ -12,6 +12,7 @@ pub const PAGES: &str = "pillion-pages";
 /// The folders of a project that may hold skills and commands. The first that has a name wins.
 pub const PROJECT_FOLDERS: [&str; 3] = [".pillion", ".agents", ".claude"];
 
+#[derive(Clone)]
 pub struct Folders {
     settings: PathBuf,
     data: PathBuf,
@@ -57,6 +58,11 @@ impl Folders {
 
     pub fn log_file(&self) -> PathBuf {
         self.data.join("pillion.log")
+    }
+
+    /// Holds the sockets through which Pillions reach each other.
+    pub fn hosts(&self) -> PathBuf {
+        self.data.join("hosts")
     }
 
     pub fn pages(&self) -> PathBuf {

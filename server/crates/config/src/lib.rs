@@ -6,6 +6,7 @@ mod config;
 mod error;
 mod files;
 pub mod folders;
+mod lent_keys;
 mod loader;
 mod mcp;
 mod models;

@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::lent_keys::LentKeys;
 use pillion_model::{Api, Endpoint, Preset, PresetKind};
 use pillion_process::Environment;
 use schemars::JsonSchema;
@@ -94,6 +95,7 @@ pub struct Provider {
     pub workspace: PathBuf,
     /// The variables of the client, from which the key and the headers are taken.
     pub environment: Environment,
+    pub lent_keys: LentKeys,
 }
 
 /// What the rest of a configuration says about one provider.
@@ -103,6 +105,7 @@ pub(crate) struct ProviderContext<'a> {
     pub is_address_from_project: bool,
     pub workspace: PathBuf,
     pub environment: &'a Environment,
+    pub lent_keys: &'a LentKeys,
 }
 
 /// Neither the settings, a variable nor a preset gives the provider an address.
@@ -156,6 +159,7 @@ impl Provider {
             own,
             workspace: context.workspace,
             environment: environment.clone(),
+            lent_keys: context.lent_keys.clone(),
         })
     }
 

@@ -69,3 +69,16 @@ pub struct Notify {
     /// Shows a notice when a turn ends or waits for you.
     pub desktop: bool,
 }
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Host {
+    /// How long a session's turn and tasks go on once no editor shows it. 0 ends them with the editor.
+    pub grace_ms: u64,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self { grace_ms: 60_000 }
+    }
+}

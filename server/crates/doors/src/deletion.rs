@@ -1,7 +1,7 @@
 //! Deletes sessions, with the copies of their conversations that an editor was shown.
 
-use pillion_engine::Services;
 use pillion_engine::history::Summary;
+use pillion_engine::{Hub, Services};
 
 use crate::page_files::{self, StoredPages};
 
@@ -13,9 +13,10 @@ pub enum Error {
     ChatLeft(page_files::Error),
 }
 
-pub async fn delete(services: &Services, session: &Summary) -> Result<(), Error> {
-    let shown = pages_showing(services, session).await?;
-    services.history.delete(session).await?;
+pub async fn delete(hub: &Hub, session: &Summary) -> Result<(), Error> {
+    hub.close_if_idle(&session.id).await?;
+    let shown = pages_showing(hub, session).await?;
+    hub.history.delete(session).await?;
     clear(shown).await
 }
 
@@ -31,7 +32,7 @@ pub async fn prune(services: &Services, sessions: &[Summary]) -> Result<usize, E
 
 /// The chat file does not say which session it shows, so that is told by the prompts in it.
 async fn pages_showing(services: &Services, session: &Summary) -> Result<Vec<StoredPages>, Error> {
-    let mut pages = StoredPages::of(services.config.data_folder(), session.workspace.as_ref()).await;
+    let mut pages = StoredPages::of(services.settings_files.data_folder(), session.workspace.as_ref()).await;
     if pages.is_empty() {
         return Ok(pages);
     }

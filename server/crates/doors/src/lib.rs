@@ -5,6 +5,7 @@ mod api;
 pub mod deletion;
 pub mod exit;
 mod file_uri;
+pub mod host;
 pub mod key_check;
 mod live;
 pub mod lsp;

@@ -1,13 +1,17 @@
 //! The sessions that a door is attached to.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use pillion_engine::{Error, Hub, SPECIAL_MENTIONS, Session, Subscriber, mention_of};
+use pillion_config::folders::Folders;
+use pillion_engine::{ClientKind, Error, Hub, SPECIAL_MENTIONS, Session, Subscriber, mention_of};
 use pillion_text::Columns;
-use pillion_workspace::{Buffers, FileIndex, Found, Workspace, resolve};
+use pillion_workspace::{Buffers, ClientFiles, FileIndex, Found, Workspace, resolve};
 
+use crate::host::Holder;
 use crate::rpc::Peer;
 use crate::submit::Submissions;
 
@@ -24,8 +28,10 @@ pub enum NoSession {
 /// What the LSP and ACP doors have in common.
 pub trait Door: Subscriber {
     fn live(&self) -> &Live;
-    /// The files of a session that works in `folder`, as the client names it.
-    fn workspace(&self, session_id: &str, folder: &Path) -> Workspace;
+    /// How the client serves the files of a session that works in `folder`, as the client names it.
+    fn client_files(&self, _session_id: &str, _folder: &Path) -> Option<Arc<dyn ClientFiles>> {
+        None
+    }
     fn buffers(&self) -> &Buffers;
     /// What the client counts as one column.
     fn columns(&self) -> Columns {
@@ -47,6 +53,10 @@ pub trait Door: Subscriber {
     fn root(&self) -> Option<&Path> {
         None
     }
+    /// The door has begun to show a session that may be in mid-turn.
+    fn caught_up_with(&self, _session: &Arc<Session>) {}
+    /// The client is to see all that happens in this session from now on.
+    fn will_prompt(&self, _session: &Arc<Session>) {}
     /// The client has turned to this session.
     fn select(self: Arc<Self>, _session: Arc<Session>) -> futures_util::future::BoxFuture<'static, ()> {
         Box::pin(async {})
@@ -55,19 +65,26 @@ pub trait Door: Subscriber {
 
 pub struct Live {
     pub hub: Arc<Hub>,
+    pub folders: Folders,
     pub peer: Peer,
     pub submissions: Submissions,
     sessions: Mutex<Vec<Arc<Session>>>,
+    /// The ids of the sessions that the user has before them. The door is attached to the others only for their hunks.
+    shown: Mutex<HashSet<String>>,
+    has_left: AtomicBool,
     /// The folder that mentions were last completed in, and the index of its files.
     index: Mutex<Option<(PathBuf, Arc<FileIndex>)>>,
 }
 
 impl Live {
-    pub fn new(hub: Arc<Hub>, peer: Peer) -> Self {
+    pub fn new(hub: Arc<Hub>, folders: Folders, peer: Peer) -> Self {
         Self {
+            submissions: Submissions::new(hub.client.clone()),
             hub,
+            folders,
             peer,
-            submissions: Submissions::default(),
+            shown: Mutex::default(),
+            has_left: AtomicBool::new(false),
             sessions: Mutex::default(),
             index: Mutex::default(),
         }
@@ -81,14 +98,41 @@ impl Live {
         self.sessions.lock().iter().find(|session| session.id() == id).cloned()
     }
 
-    /// Detaches the door from a session that has no work left.
-    pub fn detach(&self, session: &Arc<Session>, door: &dyn Door) {
-        self.forget(session);
-        self.hub.detach(session, door);
+    pub fn has_left(&self) -> bool {
+        self.has_left.load(Ordering::Relaxed)
     }
 
-    fn forget(&self, session: &Session) {
-        self.sessions.lock().retain(|attached| attached.id() != session.id());
+    pub fn shows(&self, session_id: &str) -> bool {
+        self.shown.lock().contains(session_id)
+    }
+
+    pub fn show(&self, session: &Session) {
+        self.shown.lock().insert(session.id().to_owned());
+    }
+
+    /// The sessions that the user has before them.
+    pub fn shown(&self) -> Vec<Arc<Session>> {
+        self.all().into_iter().filter(|session| self.shows(session.id())).collect()
+    }
+
+    pub fn detach(&self, session: &Arc<Session>, door: &dyn Door) {
+        self.hub.detach(session, door);
+        self.forget(session);
+    }
+
+    /// Returns whether the door was attached to the session.
+    pub fn forget(&self, session: &Session) -> bool {
+        self.shown.lock().remove(session.id());
+        self.sessions.lock().extract_if(.., |attached| attached.id() == session.id()).count() > 0
+    }
+
+    /// The client is gone. This detaches from every session, and waits briefly for those that are closed by that.
+    pub async fn leave(&self, door: &dyn Door) {
+        self.has_left.store(true, Ordering::Relaxed);
+        self.submissions.cancel(None);
+        self.hub.disconnect_editor();
+        self.all().iter().for_each(|session| self.detach(session, door));
+        self.hub.finish_closing().await;
     }
 
     /// What may follow an `@`, best first, each with a word on what it is. It counts as truncated if the
@@ -114,41 +158,66 @@ impl Live {
             truncated,
         }
     }
+}
 
-    /// Keeps the session that is there already, if two requests opened it at once.
-    fn add(&self, session: Arc<Session>) -> Arc<Session> {
-        self.get(session.id()).unwrap_or_else(|| {
-            self.sessions.lock().push(session.clone());
-            session
-        })
+/// Lists a session that the door has attached to. The client may have left meanwhile, or have opened it twice at once.
+fn add(door: &dyn Door, session: Arc<Session>, folder: &Path) -> Arc<Session> {
+    let live = door.live();
+    if live.has_left() {
+        live.hub.detach(&session, door);
+    } else if live.get(session.id()).is_none() {
+        session.workspace().set_client_files(live.hub.id, door.client_files(session.id(), folder));
+        live.sessions.lock().push(session.clone());
     }
+    session
 }
 
 pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
-    let id = pillion_engine::new_id();
-    let workspace = door.workspace(&id, folder);
     // Opens the history while the user types their first prompt, which reports any failure.
     live.hub.history.open();
-    Ok(live.add(live.hub.start(id, workspace, door.clone())?))
+    let workspace = Workspace::new(resolve(folder), door.buffers());
+    let session = live.hub.start(pillion_engine::new_id(), workspace, door.clone())?;
+    live.show(&session);
+    Ok(add(&*door, session, folder))
 }
 
-/// Ends a session's turn and tasks. Its review comes back when it is opened again.
+/// Attaches the door to a session that another client has opened in this process.
+pub fn join(door: Arc<dyn Door>, session: &Arc<Session>) {
+    door.live().hub.attach(session, door.clone());
+    add(&*door, session.clone(), session.workspace().root());
+}
+
+/// Ends a session's turn and tasks, unless another client shows it. Its review comes back when it is opened again.
 pub async fn close(door: &dyn Door, session: &Arc<Session>) {
-    door.live().forget(session);
-    door.live().hub.close(session).await;
+    let live = door.live();
+    if session.shown_in().iter().any(|client| client.id != live.hub.id) {
+        return live.detach(session, door);
+    }
+    live.forget(session);
+    live.hub.close(session).await;
 }
 
+/// Attaches the door to a stored session, without showing it.
 pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<Session>, Error> {
     let live = door.live();
-    if let Some(session) = live.get(id) {
+    // A session that is open may have nothing stored yet.
+    if let Some(session) = live.hub.session(id) {
         let root = session.workspace().root();
         if root != resolve(folder) {
             return Err(Error::OtherWorkspace { id: id.to_owned(), workspace: root.display().to_string() });
         }
-        session.follow_other_editors().await;
-        return Ok(session);
+        live.hub.attach(&session, door.clone());
+        return Ok(add(&*door, session, folder));
     }
     let summary = live.hub.history.find(id).await?;
-    Ok(live.add(live.hub.resume(&summary, door.workspace(&summary.id, folder), door.clone()).await?))
+    let is_in_other_host = || {
+        Holder::of(&live.hub, &live.folders, &summary.id)
+            .is_some_and(|holder| holder.record.workspace.is_some())
+    };
+    if live.hub.kind == ClientKind::Lsp && is_in_other_host() {
+        return Err(Error::OpenElsewhere(summary.id));
+    }
+    let workspace = Workspace::new(resolve(folder), door.buffers());
+    Ok(add(&*door, live.hub.resume(&summary, workspace, door.clone()).await?, folder))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use pillion_engine::{Session, SessionError};
+use pillion_engine::{Client, Session, SessionError};
 use pillion_protocol::command::Decide;
 use pillion_text::{Hunk, HunkId, HunkKind, Rope, Span};
 use pillion_workspace::{Decision, ReviewedFile};
@@ -47,6 +47,7 @@ impl Verb {
     /// Returns how many hunks were decided.
     pub async fn decide(
         self,
+        client: &Arc<Client>,
         sessions: &[Arc<Session>],
         reason: Option<&str>,
         hunk_ids: &HashSet<u64>,
@@ -55,6 +56,11 @@ impl Verb {
         let mut decided = 0;
         // A later session's edits may be built on an earlier one's.
         for session in sessions.iter().rev() {
+            let has_any = |file: &ReviewedFile| file.hunks.iter().any(|hunk| hunk_ids.contains(&hunk.id.0));
+            if !session.workspace().review().iter().any(has_any) {
+                continue;
+            }
+            session.turn_to(client).await;
             let hunks = Some(hunk_ids.iter().copied().map(HunkId).collect());
             decided +=
                 session.send(Decide { kind, decision, reason: reason.map(str::to_owned), hunks }).await?;

@@ -1,54 +1,43 @@
-//! Owns the sessions of one process, and the services that they share.
+//! A client's way into the engine. All the hubs of a process share its sessions and its services.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use futures_util::future::join_all;
-use parking_lot::Mutex;
-use pillion_config::{ConfigError, ConfigLoader};
-use pillion_protocol::Mode;
+use pillion_config::{ConfigLoader, Overrides};
+use pillion_process::Environment;
 use pillion_store::{Store, Summary};
 use pillion_workspace::Workspace;
 
+use crate::client::{Client, ClientKind};
+use crate::open_sessions::OpenSessions;
 use crate::services::{Error, Services};
-use crate::session::{ReadySessions, Session, Subscriber};
-
-const CLOSING_LIMIT: Duration = Duration::from_secs(3);
-/// How much longer closing may take while a change to many files is taken back. The next start does the rest.
-const UNDOING_LIMIT: Duration = Duration::from_secs(20);
+use crate::session::{Session, Stop, Subscriber};
 
 pub struct Hub {
-    services: Arc<Services>,
-    /// A session stays here until it is closed, or its last subscriber has detached.
-    sessions: Mutex<Vec<Arc<Session>>>,
-    /// The sessions that are being closed. They can no longer be attached to, but a shutdown waits for them.
-    closing: Mutex<Vec<Arc<Session>>>,
-    ready_sessions: Arc<ReadySessions>,
-    /// Some session has been open, so the history may have writes queued.
-    has_had_session: AtomicBool,
-    /// Held while a session is read back. A second copy of it would hold the lease against the first.
-    resuming: tokio::sync::Mutex<()>,
+    pub client: Arc<Client>,
+    sessions: Arc<OpenSessions>,
 }
 
 impl std::ops::Deref for Hub {
-    type Target = Services;
+    type Target = Client;
 
-    fn deref(&self) -> &Services {
-        &self.services
+    fn deref(&self) -> &Client {
+        &self.client
     }
 }
 
 impl Hub {
-    pub fn new(config: ConfigLoader, store: Store, default_mode: Mode) -> Arc<Self> {
-        Arc::new(Self {
-            services: Arc::new(Services::new(config, store, default_mode)),
-            sessions: Mutex::default(),
-            closing: Mutex::default(),
-            ready_sessions: Arc::default(),
-            has_had_session: AtomicBool::new(false),
-            resuming: Default::default(),
-        })
+    /// Starts the engine, for the client that the process was started by.
+    pub fn new(config: ConfigLoader, store: Store, kind: ClientKind) -> Arc<Self> {
+        let config = Arc::new(config);
+        let services = Arc::new(Services::new(config.clone(), store));
+        Arc::new(Self { client: Client::new(services, config, kind), sessions: Arc::default() })
+    }
+
+    /// A hub for a further client of the same engine.
+    pub fn for_client(&self, kind: ClientKind, overrides: Overrides, environment: Environment) -> Arc<Self> {
+        let config = Arc::new(self.config.for_client(overrides, environment));
+        let client = Client::new(self.client.services.clone(), config, kind);
+        Arc::new(Self { client, sessions: self.sessions.clone() })
     }
 
     /// Starts a session with its first subscriber. Nothing is stored until the first prompt.
@@ -58,8 +47,9 @@ impl Hub {
         workspace: Workspace,
         subscriber: Arc<dyn Subscriber>,
     ) -> Result<Arc<Session>, Error> {
-        let session = self.create(id, workspace, subscriber)?;
-        self.sessions.lock().push(session.clone());
+        let session = Session::new(self.client.clone(), self.sessions.ready.clone(), id, workspace)?;
+        session.attach(&self.client, subscriber);
+        self.sessions.add(session.clone());
         Ok(session)
     }
 
@@ -76,75 +66,93 @@ impl Hub {
                 workspace: summary.workspace.clone(),
             });
         }
-        let _resuming = self.resuming.lock().await;
+        let _resuming = self.sessions.resuming.lock().await;
+        self.sessions.until_closed(&summary.id).await;
         if let Some(session) = self.session(&summary.id) {
-            session.attach(subscriber);
+            self.attach(&session, subscriber);
             return Ok(session);
         }
-        let session = self.create(summary.id.clone(), workspace, subscriber)?;
+        let session =
+            Session::new(self.client.clone(), self.sessions.ready.clone(), summary.id.clone(), workspace)?;
+        session.attach(&self.client, subscriber);
         session.restore(&summary.title).await?;
-        self.sessions.lock().push(session.clone());
+        self.sessions.add(session.clone());
         Ok(session)
     }
 
-    fn create(
-        &self,
-        id: String,
-        workspace: Workspace,
-        subscriber: Arc<dyn Subscriber>,
-    ) -> Result<Arc<Session>, ConfigError> {
-        let session = Session::new(self.services.clone(), self.ready_sessions.clone(), id, workspace)?;
-        self.has_had_session.store(true, Ordering::Relaxed);
-        session.attach(subscriber);
-        Ok(session)
+    /// Sends the subscriber every event of an open session from now on.
+    pub fn attach(&self, session: &Arc<Session>, subscriber: Arc<dyn Subscriber>) {
+        session.attach(&self.client, subscriber);
     }
 
     /// The open session with this id.
     pub fn session(&self, id: &str) -> Option<Arc<Session>> {
-        self.sessions.lock().iter().find(|session| session.id() == id).cloned()
+        self.sessions.get(id)
     }
 
-    /// Ends a subscriber's events. A session that has none left is let go, and its tasks end with it.
+    /// The sessions that any client of this process has open, oldest first.
+    pub fn sessions(&self) -> Vec<Arc<Session>> {
+        self.sessions.all()
+    }
+
+    /// Ends a subscriber's events. A session that no client shows any more has the grace period for its work.
     pub fn detach(&self, session: &Arc<Session>, subscriber: &dyn Subscriber) {
-        if session.detach(subscriber) == 0 {
-            self.forget(session);
-        }
+        session.detach(&self.client, subscriber);
+        self.sessions.wind_down(session);
     }
 
-    /// Ends a session's turns and tasks. Its review comes back when it is resumed.
+    /// Forgets this client's buffers, as its editor leaves. Call it before the client detaches.
+    pub fn disconnect_editor(&self) {
+        let sessions = self.sessions();
+        sessions.iter().for_each(|session| session.lose_buffers_of(&self.client));
+        self.editors.disconnect(self.client.id);
+        tokio::spawn(async move {
+            for session in sessions.iter().filter(|session| session.has_subscribers()) {
+                session.follow_files().await;
+            }
+        });
+    }
+
+    /// Cancels a session's turns and tasks, and closes it for every client. Its review comes back when it is resumed.
     pub async fn close(&self, session: &Arc<Session>) {
-        self.forget(session);
-        self.closing.lock().push(session.clone());
-        session.close().await;
-        self.closing.lock().retain(|other| !Arc::ptr_eq(other, session));
+        self.sessions.close(session, Stop::Cancel);
+        self.sessions.until_closed(session.id()).await;
     }
 
-    fn forget(&self, session: &Arc<Session>) {
-        self.sessions.lock().retain(|open| !Arc::ptr_eq(open, session));
+    /// Closes a session for every client, if it is open here, so that it can be deleted or moved.
+    pub async fn close_if_idle(&self, id: &str) -> Result<(), Error> {
+        match self.session(id) {
+            Some(session) if session.is_busy() => return Err(Error::TurnRunning),
+            Some(session) => self.close(&session).await,
+            None => self.sessions.until_closed(id).await,
+        }
+        Ok(())
     }
 
-    /// Ends every turn and task, and waits briefly for the history to say so.
+    /// Waits briefly until the sessions that are being closed have stored their ends.
+    pub async fn finish_closing(&self) {
+        self.sessions.finish_closing(async {}).await;
+    }
+
+    /// Resolves when no session is open or being closed.
+    pub async fn until_no_sessions(&self) {
+        self.sessions.until_none().await;
+    }
+
+    /// Interrupts every turn, ends every task, and waits briefly for the history to say so.
     pub async fn shut_down(&self) {
-        if !self.has_had_session.load(Ordering::Relaxed) {
+        if !self.sessions.has_had_any() {
             return;
         }
-        // They stay listed as closing, so that a second shutdown waits for them too.
-        self.closing.lock().append(&mut self.sessions.lock());
-        let sessions = self.closing.lock().clone();
-        let mut closing = std::pin::pin!(async {
-            join_all(sessions.iter().map(|session| session.close())).await;
-            tokio::join!(self.services.store.ready(), self.services.notifier.done())
-        });
-        if tokio::time::timeout(CLOSING_LIMIT, &mut closing).await.is_err()
-            && sessions.iter().any(|session| session.workspace().is_changing())
-        {
-            let _ = tokio::time::timeout(UNDOING_LIMIT, closing).await;
-        }
+        self.sessions().iter().for_each(|session| self.sessions.close(session, Stop::Interrupt));
+        self.sessions
+            .finish_closing(async { drop(tokio::join!(self.store.ready(), self.notifier.done())) })
+            .await;
         self.leave_files();
     }
 
     /// Lets other processes know that this one has no change of files under way any more.
     pub fn leave_files(&self) {
-        self.services.presence.give_up();
+        self.presence.give_up();
     }
 }

@@ -1,13 +1,15 @@
-//! The engine. A `Hub` owns the sessions. A door attaches to a `Session`, sends it commands, and gets its events.
+//! The engine. A `Hub` opens the sessions for a client. A door attaches to a `Session`, sends it commands, and gets its events.
 //! Nothing here knows LSP or ACP.
 //!
-//! Each of these modules uses only those after it: `hub`, `session`, `turn`, `tools`, `subagents`, `briefing`,
-//! `commands`, `review`, `thread`, `shared` and `services`.
+//! Each of these modules uses only those after it: `hub`, `open_sessions`, `session`, `turn`, `tools`, `subagents`, `briefing`,
+//! `commands`, `review`, `thread`, `shared`, `client` and `services`.
 
 mod briefing;
+mod client;
 mod commands;
 mod hub;
 mod ids;
+mod open_sessions;
 mod prompt;
 mod review;
 mod services;
@@ -20,6 +22,7 @@ mod turn;
 mod wording;
 mod written_calls;
 
+pub use client::{Client, ClientKind};
 pub use hub::Hub;
 pub use ids::new_id;
 use ids::random_id;
@@ -30,7 +33,8 @@ pub use services::models::{
 
 pub use services::{Error, Services, history, images, library, mcp};
 pub use session::{
-    Command, PastTurn, RewindPreview, Session, SessionError, SetMcpServers, Subscriber, Unwatched, replay,
+    ClientCommand, Command, PastTurn, RewindPreview, Session, SessionError, SetMcpServers, Subscriber,
+    Unwatched, replay,
 };
 pub use shared::sandbox::Protection;
 pub use subagents::Subagent;

@@ -1,10 +1,10 @@
-//! Several clients on one session, which no door has yet.
+//! Several clients on one session.
 
 use std::sync::{Arc, Mutex};
 
 use pillion_config::folders::Folders;
 use pillion_config::{ConfigLoader, Overrides};
-use pillion_engine::{Hub, Session, Subscriber, tool_names};
+use pillion_engine::{ClientKind, Hub, Session, Subscriber, tool_names};
 use pillion_protocol::command::SetMode;
 use pillion_protocol::{Event, Mode, NumberedEvent};
 use pillion_store::Store;
@@ -28,19 +28,18 @@ impl Subscriber for Client {
 }
 
 #[tokio::test]
-async fn each_client_gets_what_follows_its_snapshot_in_one_order() {
+async fn each_client_gets_what_follows_its_attaching_in_one_order() {
     let [home, project] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let folders = Folders::in_one(home.path().to_owned());
     let loader = ConfigLoader::new(&folders, Overrides::default(), Default::default(), tool_names());
-    let hub = Hub::new(loader, Store::new(home.path().join("history.db")), Mode::Suggest);
-    let workspace = Workspace::new(project.path().canonicalize().unwrap(), Arc::default(), None);
+    let hub = Hub::new(loader, Store::new(home.path().join("history.db")), ClientKind::Acp);
+    let workspace = Workspace::new(project.path().canonicalize().unwrap(), &Default::default());
     let first = Arc::new(Client { objects_to_plan: true, ..Client::default() });
     let session = hub.start("id".to_owned(), workspace, first.clone()).unwrap();
     session.send(SetMode(Mode::AutoEdit));
 
     let second = Arc::new(Client::default());
-    let snapshot = session.attach(second.clone());
-    assert_eq!((snapshot.last_event, snapshot.mode), (1, Mode::AutoEdit));
+    hub.attach(&session, second.clone());
     session.send(SetMode(Mode::Plan));
     assert_eq!(*first.modes.lock().unwrap(), [(1, Mode::AutoEdit), (2, Mode::Plan), (3, Mode::Suggest)]);
     assert_eq!(*second.modes.lock().unwrap(), [(2, Mode::Plan), (3, Mode::Suggest)]);

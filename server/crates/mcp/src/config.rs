@@ -20,8 +20,8 @@ pub enum Transport {
         args: Vec<String>,
         env: Vec<(String, String)>,
         folder: PathBuf,
-        /// Variables that the server must not inherit.
-        withheld: Vec<String>,
+        /// The variables that the server starts from.
+        inherited: pillion_process::Environment,
     },
     Http {
         url: String,
@@ -96,8 +96,14 @@ mod tests {
     fn stdio(command: &str, args: &[&str]) -> String {
         let args = args.iter().map(|word| word.to_string()).collect();
         let env = vec![("A".into(), "b".into())];
-        Transport::Stdio { command: command.into(), args, env, folder: "/".into(), withheld: vec![] }
-            .describe()
+        Transport::Stdio {
+            command: command.into(),
+            args,
+            env,
+            folder: "/".into(),
+            inherited: Default::default(),
+        }
+        .describe()
     }
 
     #[test]

@@ -68,9 +68,9 @@ impl Connection {
             endpoint: None,
         };
         let (served, handler, child, endpoint) = match config.transport.clone() {
-            Transport::Stdio { command, args, env, folder, withheld } => {
+            Transport::Stdio { command, args, env, folder, inherited } => {
                 let handler = Handler::new(Some(&folder));
-                let program = Program { command, arguments: args, variables: env, folder, withheld };
+                let program = Program { command, arguments: args, variables: env, folder, inherited };
                 let (child, pipes) = stdio::start(&program, handler.signals.clone()).map_err(unusable)?;
                 let serving = handler.clone().serve_with_lifecycle(pipes, mode);
                 (timeout(config.timeout, serving).await, handler, Some(child), None)

@@ -30,6 +30,16 @@ impl Environment {
         self.get(name).into_iter().flat_map(std::env::split_paths).collect()
     }
 
+    /// The same variables, but for those with these names.
+    pub fn without(&self, names: &[String]) -> Self {
+        self.iter().filter(|(name, _)| !names.iter().any(|withheld| **name == **withheld)).collect()
+    }
+
+    /// The folder for temporary files.
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()
     }

@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use crate::environment::Environment;
 use crate::trace::Tracer;
 
 /// Starts processes outside any sandbox. Each comes with all of its descendants, and none outlives Pillion.
@@ -38,8 +39,9 @@ pub struct ShellCommand {
     pub input: Input,
     /// Variables to set. Of two with the same name, the later counts.
     pub variables: Vec<(String, String)>,
-    /// Variables that the command must not inherit.
-    pub withheld: Vec<String>,
+    /// The variables that the command starts from.
+    #[serde(skip)]
+    pub inherited: Environment,
     /// A file for stderr, which is otherwise part of the output.
     pub errors: Option<PathBuf>,
 }
@@ -51,8 +53,9 @@ pub struct Program {
     pub arguments: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub folder: PathBuf,
-    /// Variables that the program must not inherit.
-    pub withheld: Vec<String>,
+    /// The variables that the program starts from.
+    #[serde(skip)]
+    pub inherited: Environment,
 }
 
 pub struct SpawnedCommand {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::environment::Environment;
 use crate::output::Limits;
 use crate::sandbox::{Bounds, Sandbox};
 use crate::spawner::{Input, ShellCommand, SpawnedCommand, Spawner};
@@ -48,8 +49,8 @@ pub struct Spec {
     /// How long the task may run before it is stopped.
     pub lifetime: Duration,
     pub limits: Limits,
-    /// Variables that the command must not inherit.
-    pub withheld: Vec<String>,
+    /// The variables that the command starts from. It gets none of this process's own.
+    pub inherited: Environment,
     pub variables: Vec<(String, String)>,
     /// A file for stderr, which is otherwise part of the output.
     pub errors: Option<PathBuf>,
@@ -100,7 +101,7 @@ impl Spec {
             folder: self.folder.clone(),
             input: self.input,
             variables,
-            withheld: self.withheld.clone(),
+            inherited: self.inherited.clone(),
             errors: self.errors.clone(),
         }
     }

@@ -24,6 +24,12 @@ pub struct Cancel;
 /// Like `Cancel`, and stops the waiting turns too.
 pub struct CancelAll;
 
+/// Stops the running turn, the waiting ones and every task.
+pub struct StopAll;
+
+/// Lets the session's work run to its end, even once no editor shows it.
+pub struct Detach;
+
 /// Stops the prompt with this id, whether it runs or waits.
 pub struct CancelPrompt(pub String);
 
@@ -51,7 +57,7 @@ impl std::str::FromStr for SetEffort {
     }
 }
 
-/// Names further folders that count as the workspace, with their links resolved.
+/// Names further folders that count as the workspace for one client's prompts, with their links resolved.
 pub struct SetOtherFolders(pub Vec<PathBuf>);
 
 /// Accepts, rejects, keeps or reverts hunks of one kind, in every file.

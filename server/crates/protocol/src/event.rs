@@ -9,21 +9,6 @@ use crate::stored::{ChangedFile, Image, TurnStatus};
 use crate::task::EndedTask;
 use crate::usage::{Meter, Totals};
 
-/// How a session stands at the moment when a client attaches.
-#[derive(Clone, Debug)]
-pub struct Snapshot {
-    /// The number of the last event that this covers. The client's first event is the next.
-    pub last_event: u64,
-    pub title: String,
-    pub mode: Mode,
-    pub model: Option<String>,
-    /// A turn is running.
-    pub is_busy: bool,
-    pub queued: Vec<Queued>,
-    pub approvals: Vec<Approval>,
-    pub meter: Meter,
-}
-
 /// A prompt that waits for the running turn.
 #[derive(Clone, Debug)]
 pub struct Queued {
@@ -31,6 +16,8 @@ pub struct Queued {
     pub text: String,
     /// The prompt goes to the model at its next step, and not after the turn.
     pub steers: bool,
+    /// The turn that it waited for was interrupted. It will not run, and waits to be taken back.
+    pub is_held: bool,
 }
 
 /// A session numbers its events from one, with no gaps.
@@ -106,6 +93,8 @@ pub enum Event {
     TaskGoesOn(String),
     TaskEnded(EndedTask),
     TurnEnded(Ending),
+    /// The session has been closed for every client. No event follows.
+    Closed,
 }
 
 /// How a turn ended.

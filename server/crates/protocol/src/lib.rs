@@ -18,11 +18,11 @@ pub mod wire;
 
 pub use call::{CallKind, Card, ErrorKind, Outcome, PlanStatus, PlanStep};
 pub use effort::{Effort, UnknownEffort};
-pub use event::{Ending, Event, NumberedEvent, Queued, Snapshot};
+pub use event::{Ending, Event, NumberedEvent, Queued};
 pub use mode::{Mode, UnknownMode};
 pub use prompt::{Goal, InlineEdit, Mention, Prompt, PromptKind};
 pub use question::{Answer, Approval, Project, Question};
 pub use review::{Decision, Diff, RewindScope, RewindTo};
-pub use stored::{CallStatus, ChangedFile, FileChange, Image, Standing, TurnStatus, Usage};
+pub use stored::{CallStatus, ChangedFile, FileChange, Image, SessionState, Standing, TurnStatus, Usage};
 pub use task::{EndedTask, Origin, TaskState, TaskStatus};
 pub use usage::{Meter, Totals, dollars, tokens};

@@ -97,3 +97,37 @@ pub enum Standing {
     /// The change came while a command ran, and somebody else may have made it.
     Unsure,
 }
+
+/// What a session is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SessionState {
+    Running,
+    /// A question waits for the user.
+    Waiting,
+    /// The last turn lost its editor or its process, and nobody cancelled it.
+    Interrupted,
+    #[default]
+    Idle,
+}
+
+impl SessionState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Interrupted => "interrupted",
+            Self::Idle => "idle",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Running, Self::Waiting, Self::Interrupted, Self::Idle]
+            .into_iter()
+            .find(|state| state.name() == name)
+    }
+
+    /// Whether a turn is under way.
+    pub fn is_in_turn(self) -> bool {
+        matches!(self, Self::Running | Self::Waiting)
+    }
+}

@@ -1,9 +1,5 @@
 //! What is kept of a session's files: its pending review, and the steps that a rewind takes back.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::columns::{from_json, now};
@@ -36,23 +32,6 @@ pub struct FileWrite {
     pub entries: Vec<Entry>,
     /// The oldest steps of any session are emptied until those of all fit in this, but never this turn's.
     pub most_bytes: i64,
-}
-
-/// Each session's `SeenReview`, by its id.
-pub(crate) type SeenReviews = Mutex<HashMap<String, SeenReview>>;
-
-/// A session's review as this process last read or wrote it.
-#[derive(Default)]
-pub(crate) struct SeenReview {
-    /// Changes when any other process writes.
-    data_version: Option<i64>,
-    hashes: HashMap<String, u64>,
-}
-
-fn hash(body: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    body.hash(&mut hasher);
-    hasher.finish()
 }
 
 fn add_steps(
@@ -95,11 +74,7 @@ fn write_steps(connection: &Connection, write: &FileWrite) -> rusqlite::Result<(
     connection.prepare_cached(sql)?.execute(params![oldest_kept, session, turn]).map(drop)
 }
 
-pub(crate) fn write(
-    connection: &mut Connection,
-    seen: &SeenReviews,
-    write: &FileWrite,
-) -> rusqlite::Result<()> {
+pub(crate) fn write(connection: &mut Connection, write: &FileWrite) -> rusqlite::Result<()> {
     let transaction = connection.transaction()?;
     let session = &write.intent.session;
     write_steps(&transaction, write)?;
@@ -108,7 +83,6 @@ pub(crate) fn write(
         let sql = "INSERT INTO content_uses VALUES (?, ?) ON CONFLICT DO NOTHING";
         transaction.prepare_cached(sql)?.execute([&content.hash, session])?;
     }
-    let mut written = Vec::new();
     for (path, review) in &write.reviews {
         let body = review.as_ref().map(|review| serde_json::to_string(review).expect("plain data"));
         match &body {
@@ -119,50 +93,20 @@ pub(crate) fn write(
                 .prepare_cached("DELETE FROM reviews WHERE session = ? AND path = ?")?
                 .execute([session, path])?,
         };
-        written.push((path, body.as_deref().map(hash)));
     }
     if !write.entries.is_empty() {
         add_entries(&transaction, session, &write.entries)?;
         let sql = "UPDATE sessions SET updated_at = ? WHERE id = ?";
         transaction.prepare_cached(sql)?.execute(params![now(), session])?;
     }
-    transaction.commit()?;
-
-    let mut seen = seen.lock();
-    let hashes = &mut seen.entry(session.clone()).or_default().hashes;
-    for (path, hash) in written {
-        hashes.remove(path);
-        hashes.extend(hash.map(|hash| (path.clone(), hash)));
-    }
-    Ok(())
+    transaction.commit()
 }
 
-pub(crate) fn changed_reviews(
-    connection: &Connection,
-    seen: &SeenReviews,
-    session: String,
-) -> rusqlite::Result<Vec<(String, Option<Review>)>> {
-    let data_version = Some(connection.query_row("PRAGMA data_version", [], |row| row.get(0))?);
-    let mut seen = seen.lock();
-    let seen = seen.entry(session.clone()).or_default();
-    let mut hashes = HashMap::new();
-    let mut changed = Vec::new();
-    if seen.data_version == data_version {
-        return Ok(changed);
-    }
-    let mut statement = connection.prepare_cached("SELECT path, body FROM reviews WHERE session = ?")?;
-    let mut rows = statement.query([session])?;
-    while let Some(row) = rows.next()? {
-        let (path, body): (String, _) = (row.get(0)?, row.get_ref(1)?.as_str()?);
-        if seen.hashes.get(&path) != Some(&hash(body)) {
-            changed.push((path.clone(), Some(from_json(body)?)));
-        }
-        hashes.insert(path, hash(body));
-    }
-    let cleared = seen.hashes.keys().filter(|path| !hashes.contains_key(*path));
-    changed.extend(cleared.map(|path| (path.clone(), None)));
-    *seen = SeenReview { data_version, hashes };
-    Ok(changed)
+pub(crate) fn reviews(connection: &Connection, session: &str) -> rusqlite::Result<Vec<(String, Review)>> {
+    connection
+        .prepare_cached("SELECT path, body FROM reviews WHERE session = ?")?
+        .query_map([session], |row| Ok((row.get(0)?, from_json(row.get_ref(1)?.as_str()?)?)))?
+        .collect()
 }
 
 pub(crate) fn with_reviews(

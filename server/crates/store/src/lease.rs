@@ -1,7 +1,8 @@
 //! Keeps two processes from doing one thing at once, such as running a turn of one session. It is a
 //! file lock, so the lease of a dead process is free at once.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use pillion_process::system::private;
@@ -14,23 +15,24 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// `history` is the history file, beside which the leases are kept.
-    pub(crate) fn take(history: &Path, name: &str) -> Result<Option<Self>, Error> {
-        let path = history.with_file_name("leases").join(name);
-        let failed = |error| Error::other(history, error);
-        loop {
-            let file = private::append_to(&path).map_err(failed)?;
-            match file.try_lock() {
-                Ok(()) => {}
-                Err(TryLockError::WouldBlock) => return Ok(None),
-                Err(TryLockError::Error(error)) => return Err(failed(error)),
-            }
-            // The last holder may have removed the file between our opening and locking it.
-            if !private::is_removed(&file).map_err(failed)? {
-                return Ok(Some(Self { path, _file: file }));
-            }
-        }
+    /// `history` is the history file, beside which the leases are kept. `holder` is this process's address.
+    pub(crate) fn take(history: &Path, name: &str, holder: Option<&String>) -> Result<Option<Self>, Error> {
+        let path = path_of(history, name);
+        let Some(mut file) = private::lock(&path).map_err(|error| Error::other(history, error))? else {
+            return Ok(None);
+        };
+        // On a full disk the lease still holds, and its holder just cannot be found.
+        let _ = file.set_len(0).and_then(|()| file.write_all(holder.map_or(&[], String::as_bytes)));
+        Ok(Some(Self { path, _file: file }))
     }
+
+    pub(crate) fn holder(history: &Path, name: &str) -> Option<String> {
+        std::fs::read_to_string(path_of(history, name)).ok().filter(|holder| !holder.is_empty())
+    }
+}
+
+fn path_of(history: &Path, name: &str) -> PathBuf {
+    history.with_file_name("leases").join(name)
 }
 
 impl Drop for Lease {

@@ -13,6 +13,7 @@ mod open;
 pub mod record;
 mod search;
 mod sessions;
+mod standings;
 mod store;
 mod upkeep;
 
@@ -23,4 +24,5 @@ pub use intents::Intent;
 pub use lease::Lease;
 pub use search::Match;
 pub use sessions::{Log, Mark, Page, Summary};
+pub use standings::{Standing, StandingChange};
 pub use store::Store;

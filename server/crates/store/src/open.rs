@@ -16,6 +16,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/2-review-and-steps.sql")),
     M::up(include_str!("migrations/3-subagents-and-search.sql")),
     M::up(include_str!("migrations/4-intents-and-contents.sql")),
+    M::up(include_str!("migrations/5-standings.sql")),
 ];
 
 /// NORMAL survives any crash of Pillion. A power cut may lose the last moments, but damages nothing.

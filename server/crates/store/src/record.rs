@@ -233,6 +233,9 @@ pub struct Review {
     pub form: Option<Form>,
     /// When the oldest applied hunk was made, in seconds since 1970.
     pub applied_at: u64,
+    /// `text` is that of a buffer which held an unsaved edit of the agent's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsaved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -306,4 +309,25 @@ pub enum Cause {
     KnownCommand,
     Rewind,
     Rename,
+}
+
+/// What the user has chosen for one session, and what its meter needs before its next turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    /// The name of the mode, if the user has changed it.
+    pub mode: Option<String>,
+    /// The run of Pillion in which the mode was chosen. In any other, it can only lower the usual mode.
+    pub mode_chosen_in: String,
+    pub effort: Option<String>,
+    /// The size of the last model's window, in tokens.
+    pub window: u64,
+    pub window_is_assumed: bool,
+}
+
+/// A message that the user has sent, and whose turn has not begun.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unsent {
+    pub id: String,
+    pub text: String,
 }

@@ -1,9 +1,11 @@
 //! Sessions and their logs.
 
+use pillion_protocol::SessionState;
 use rusqlite::{Connection, Row, params};
 
 use crate::columns::{from_json, now};
 use crate::record::Entry;
+use crate::standings::{self, StandingChange};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
@@ -13,6 +15,8 @@ pub struct Summary {
     /// Milliseconds since 1970.
     pub created_at: i64,
     pub updated_at: i64,
+    /// The state as it was last written. A process that was killed has left it `Running` or `Waiting`.
+    pub state: SessionState,
 }
 
 /// Which sessions to list, newest first.
@@ -37,13 +41,15 @@ pub struct Log {
     pub draft: String,
 }
 
-pub(crate) const SUMMARY: &str = "SELECT id, workspace, title, created_at, updated_at FROM sessions";
+pub(crate) const SUMMARY: &str = "SELECT id, workspace, title, created_at, updated_at,
+    (SELECT state FROM standings WHERE session = sessions.id) FROM sessions";
 
 pub(crate) fn summary(row: &Row<'_>) -> rusqlite::Result<Summary> {
     let id = row.get(0)?;
     let workspace = row.get(1)?;
     let title = row.get(2)?;
-    Ok(Summary { id, workspace, title, created_at: row.get(3)?, updated_at: row.get(4)? })
+    let state = row.get_ref(5)?.as_str_or_null()?.and_then(SessionState::named).unwrap_or_default();
+    Ok(Summary { id, workspace, title, created_at: row.get(3)?, updated_at: row.get(4)?, state })
 }
 
 pub(crate) fn add_entries(connection: &Connection, session: &str, entries: &[Entry]) -> rusqlite::Result<()> {
@@ -52,7 +58,10 @@ pub(crate) fn add_entries(connection: &Connection, session: &str, entries: &[Ent
     for entry in entries {
         insert.execute(params![session, now(), serde_json::to_string(entry).expect("plain data")])?;
     }
-    Ok(())
+    match standings::state_after(entries) {
+        Some(state) => standings::change(connection, session, &StandingChange::State(state)),
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn verify(connection: &Connection) -> rusqlite::Result<Option<String>> {

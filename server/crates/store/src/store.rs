@@ -1,19 +1,20 @@
 //! The handle to the history. Each method queues one job, whose SQL is in the module of its subject.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use crate::contents::{self, StoredContent, WatchUpdate, WatchedFile};
 use crate::error::Error;
-use crate::files::{self, FileWrite, SeenReviews, StoredStep};
+use crate::files::{self, FileWrite, StoredStep};
 use crate::intents::{self, Intent};
 use crate::lease::Lease;
 use crate::record::{Entry, Review};
 use crate::search::{self, Match};
 use crate::sessions::{self, Log, Mark, Page, Summary};
+use crate::standings::{self, Standing, StandingChange};
 use crate::{open, upkeep};
 
 type Job = Box<dyn FnOnce(Result<&mut Connection, Error>) + Send>;
@@ -27,8 +28,8 @@ macro_rules! queued {
 pub struct Store {
     path: PathBuf,
     jobs: mpsc::Sender<Job>,
-    /// Only jobs touch this.
-    seen_reviews: Arc<SeenReviews>,
+    /// The name under which other processes can reach this one. It is written into each lease.
+    address: Arc<OnceLock<String>>,
 }
 
 impl Store {
@@ -45,7 +46,7 @@ impl Store {
                 }
             }
         });
-        Self { path, jobs, seen_reviews: Arc::default() }
+        Self { path, jobs, address: Arc::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -54,7 +55,27 @@ impl Store {
 
     /// Takes a lease. `None` if somebody holds it. `name` must be fit for a file name.
     pub fn lease(&self, name: &str) -> Result<Option<Lease>, Error> {
-        Lease::take(&self.path, name)
+        Lease::take(&self.path, name, self.address.get())
+    }
+
+    /// Has the leases that are taken from now on say where this process can be reached.
+    pub fn set_address(&self, address: String) {
+        self.address.get_or_init(|| address);
+    }
+
+    /// The address of the other process that has taken a lease last. That process may have been killed since.
+    pub fn holder_of(&self, name: &str) -> Option<String> {
+        Lease::holder(&self.path, name).filter(|holder| Some(holder) != self.address.get())
+    }
+
+    pub fn standing(&self, session: &str) -> queued!(Standing) {
+        let session = session.to_owned();
+        self.run(move |connection| standings::read(connection, &session))
+    }
+
+    pub fn change_standing(&self, session: &str, change: StandingChange) -> queued!(()) {
+        let session = session.to_owned();
+        self.run(move |connection| standings::change(connection, &session, &change))
     }
 
     /// Takes the write lock and checks every page. Returns the first damage that it finds.
@@ -132,23 +153,13 @@ impl Store {
     }
 
     pub fn write_files(&self, write: FileWrite) -> queued!(()) {
-        let seen = self.seen_reviews.clone();
-        self.run(move |connection| files::write(connection, &seen, &write))
+        self.run(move |connection| files::write(connection, &write))
     }
 
     /// All of a session's reviews, each with its file's path.
-    pub fn reviews(&self, session: &str) -> queued!(Vec<(String, Option<Review>)>) {
-        let id = session.to_owned();
-        let seen = self.seen_reviews.clone();
-        drop(self.run(move |_| Ok(seen.lock().remove(&id))));
-        self.changed_reviews(session)
-    }
-
-    /// The reviews that another process has written or cleared since this one last looked.
-    pub fn changed_reviews(&self, session: &str) -> queued!(Vec<(String, Option<Review>)>) {
+    pub fn reviews(&self, session: &str) -> queued!(Vec<(String, Review)>) {
         let session = session.to_owned();
-        let seen = self.seen_reviews.clone();
-        self.run(move |connection| files::changed_reviews(connection, &seen, session))
+        self.run(move |connection| files::reviews(connection, &session))
     }
 
     /// The latest sessions of a workspace that have a review pending, newest first.

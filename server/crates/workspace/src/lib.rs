@@ -39,15 +39,14 @@ pub use commands::watcher::CommandChanges;
 pub use commands::witness::Witness;
 pub use error::{Error, Failure, LedgerError};
 pub use files::buffers::{
-    Buffers, Change, Cursor, Editor, EditorReply, Problem, Report, Reports, SaveReply, Selection,
+    Buffers, Change, ClientId, Cursor, DocumentCopy, Editor, EditorReply, Editors, Problem, Report, Reports,
+    SaveReply, Selection,
 };
 pub use files::client::ClientFiles;
 pub use files::disk::writing::write_text;
 pub use files::disk::{EncodingRule, Encodings, Form, Format, Raw, decode, read_text};
 pub use files::glob::compile_glob;
-pub use files::paths::{
-    expand_home, path_as_text, path_from_text, path_outside, resolve, search_path_outside,
-};
+pub use files::paths::{expand_home, path_as_text, path_from_text, resolve, search_path_outside};
 pub use files::unsaved::{LateEdit, Unsaved};
 pub use files::watcher::Noticed;
 pub use git::{git_output, git_output_for, work_tree};

@@ -21,9 +21,9 @@ use crate::commands::watcher::{CommandChanges, CommandWatcher};
 use crate::commands::witness::Witness;
 use crate::error::{Error, Failure, LedgerError};
 use crate::files::access::Files;
-use crate::files::buffers::Buffers;
+use crate::files::buffers::{Buffers, ClientId};
 use crate::files::client::ClientFiles;
-use crate::files::disk::Raw;
+use crate::files::disk::{Raw, stand_in};
 use crate::files::paths::{expand_home, resolve};
 use crate::files::unsaved::{LateEdit, Unsaved};
 use crate::files::watcher::Noticed;
@@ -41,7 +41,7 @@ use crate::search::grep::{self, Match};
 use crate::search::list;
 use crate::search::query::{Found, Query};
 
-/// Sessions share the editor's buffers, and each has its own review.
+/// Sessions share the editors' buffers, and each has its own review.
 ///
 /// Every path given to a workspace must come from `resolve`, so that one file has one name.
 pub struct Workspace {
@@ -51,20 +51,64 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// A review is kept if the buffers have an editor.
-    pub fn new(root: PathBuf, buffers: Arc<Buffers>, client: Option<Arc<dyn ClientFiles>>) -> Self {
-        let is_reviewed = buffers.editor.is_some();
-        Self::of(Files::new(root, buffers, client), is_reviewed)
+    /// `buffers` are those of the client that opens the session. A review is kept if that is an LSP editor.
+    pub fn new(root: PathBuf, buffers: &Buffers) -> Self {
+        Self::of(Files::new(root, buffers.for_session()), buffers.has_editor())
     }
 
     /// The disk alone, with the review that an editor left pending.
     pub fn with_review(root: PathBuf) -> Self {
-        Self::of(Files::new(root, Arc::default(), None), true)
+        Self::of(Files::new(root, Arc::default()), true)
     }
 
     fn of(files: Files, is_reviewed: bool) -> Self {
         let reviews = Reviews::new(files.buffers.clone(), is_reviewed);
         Self { files, reviews, commands: CommandWatcher::default() }
+    }
+
+    // Clients
+
+    /// The client whose prompt the session works on, or last did.
+    pub fn prompting_client(&self) -> ClientId {
+        self.files.prompting()
+    }
+
+    /// From here on, files are read and changed through this client, unless another editor holds unsaved text.
+    pub fn work_for(&self, client: ClientId) {
+        self.files.work_for(client);
+    }
+
+    /// Has this editor's buffers count, since its user acts on the hunks.
+    pub fn prefer_editor(&self, client: ClientId) {
+        self.files.buffers.prefer(client);
+    }
+
+    /// Has this editor's buffers count if the client that the session works for has left.
+    pub fn offer_editor(&self, client: ClientId) {
+        if !self.files.buffers.is_connected(self.files.buffers.client()) {
+            self.prefer_editor(client);
+        }
+    }
+
+    /// Says how an ACP client serves the files while its prompts run. `None` takes that back.
+    pub fn set_client_files(&self, client: ClientId, files: Option<Arc<dyn ClientFiles>>) {
+        self.files.set_client_files(client, files);
+    }
+
+    /// Call this just before an editor's buffers are forgotten. The agent's edits that are only there become proposals
+    /// again, and their files are returned.
+    pub fn lose_buffers_of(&self, client: ClientId) -> Vec<PathBuf> {
+        // Looking at the review makes its hunks follow the last keystrokes, which only the buffers have.
+        self.review();
+        let mut paths = self.reviewed_paths();
+        paths.retain(|path| {
+            let disk = self.files.buffers.with(path, |buffer| {
+                let is_lost = buffer.owner == client && buffer.has_unsaved_text();
+                is_lost.then(|| buffer.baseline.disk().clone())
+            });
+            disk.flatten().is_some_and(|disk| self.reviews.lose_buffer(path, &disk))
+        });
+        paths
     }
 
     // Paths
@@ -121,7 +165,7 @@ impl Workspace {
 
     /// Whether a file can change with no sign in its stamp, as it can with an ACP client.
     pub fn has_unseen_buffers(&self) -> bool {
-        self.files.client.is_some()
+        self.files.client().is_some()
     }
 
     /// The paths that a query finds, each with whether it is a folder.
@@ -245,6 +289,22 @@ impl Workspace {
     /// Every file that has hunks, sorted by path.
     pub fn review(&self) -> Vec<ReviewedFile> {
         self.reviews.pending()
+    }
+
+    /// `review`, with each file's hunks moved to the text that one editor shows, where that is not the text which counts.
+    pub fn review_as_seen_in(&self, editor: &Buffers) -> Vec<ReviewedFile> {
+        let mut files = self.review();
+        for file in &mut files {
+            let counting = self.files.buffers.with(&file.path, |buffer| buffer.owner);
+            if counting != Some(editor.client())
+                && !stand_in::is_rope(file.hunks.text())
+                && let Some(text) = editor.text(&file.path).filter(|text| text != file.hunks.text())
+            {
+                file.hunks.follow_to(&text);
+            }
+        }
+        files.retain(|file| !file.hunks.is_empty());
+        files
     }
 
     /// `None` if the file has no hunks.

@@ -113,7 +113,7 @@ async fn check_model(hub: &Hub, settings: &Config) -> Result<Vec<(Status, String
 }
 
 async fn check_sandbox(hub: &Arc<Hub>, folder: &Path) -> (Status, String) {
-    let workspace = Workspace::new(folder.to_owned(), Arc::default(), None);
+    let workspace = Workspace::new(folder.to_owned(), &Default::default());
     let session = match hub.start(pillion_engine::new_id(), workspace, Arc::new(Unwatched)) {
         Ok(session) => session,
         Err(error) => return (Status::Failed, error.to_string()),

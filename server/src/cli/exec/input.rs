@@ -1,20 +1,33 @@
 //! Reads the prompt and its images.
 
 use std::io::{IsTerminal, Read};
+use std::sync::OnceLock;
 
 use pillion_engine::images;
 use pillion_protocol::Prompt;
 
 use super::arguments::Arguments;
 use super::error::Error;
+use crate::caller::Caller;
 
 const MOST_PROMPT_BYTES: u64 = 16 << 20;
 
 pub async fn prompt(arguments: &Arguments) -> Result<Prompt, Error> {
+    let caller = Caller::current();
     let mut images = Vec::new();
     for path in &arguments.image {
-        let image = images::from_file(path.clone()).await;
+        let image = images::from_file(caller.folder().unwrap_or_default().join(path)).await;
         images.push(image.map_err(|cause| Error::UnusableImage { path: path.clone(), cause: cause.into() })?);
+    }
+    let text = caller.prompt().map_or_else(|| text(arguments), Ok)?;
+    Ok(Prompt { text, images, ..Prompt::default() })
+}
+
+/// Stdin is read once, however often this is called.
+pub fn text(arguments: &Arguments) -> Result<String, Error> {
+    static READ: OnceLock<String> = OnceLock::new();
+    if let Some(text) = READ.get() {
+        return Ok(text.clone());
     }
     let text = match arguments.prompt.as_deref() {
         None if std::io::stdin().is_terminal() => String::new(),
@@ -25,7 +38,7 @@ pub async fn prompt(arguments: &Arguments) -> Result<Prompt, Error> {
     if text.trim().is_empty() {
         return Err(Error::NoPrompt);
     }
-    Ok(Prompt { text: text.trim_end().to_owned(), images, ..Prompt::default() })
+    Ok(READ.get_or_init(|| text.trim_end().to_owned()).clone())
 }
 
 fn read_stdin() -> Result<String, Error> {

@@ -7,70 +7,133 @@ mod progress;
 mod receipt;
 mod stream;
 
-use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use pillion_config::folders;
+use pillion_config::folders::Folders;
 use pillion_doors::exit::Exit;
+use pillion_doors::host::Holder;
 use pillion_doors::render::wording::ending_line;
 use pillion_doors::render::{changed_files, usage};
 use pillion_doors::slash::{OneSession, Surface};
 use pillion_doors::submit::{self, Submissions, Submitted};
+use pillion_engine::history::Summary;
 use pillion_engine::{Hub, Session};
-use pillion_process::system::terminal::{has_unread_input, interruption};
-use pillion_protocol::command::{Cancel, SetOtherFolders};
+use pillion_process::system::terminal::has_unread_input;
+use pillion_protocol::command::{CancelPrompt, SetOtherFolders};
 use pillion_protocol::{Ending, Prompt, TurnStatus};
-use pillion_workspace::Workspace;
+use pillion_workspace::{Buffers, Workspace};
 
 pub use self::arguments::Arguments;
 use self::arguments::Output;
 use self::error::Error;
 use self::progress::Progress;
 use self::receipt::{Receipt, resume_command};
+use super::visit;
+use crate::caller::Caller;
 use crate::terminal::{err, fail, out, out_json, warn};
 
 /// How long a cancelled turn may take to store its end.
 const CANCEL_LIMIT: Duration = Duration::from_secs(3);
 
+/// Has the Pillion in which the session is live run the turn. `None` if it is live nowhere.
+pub async fn run_elsewhere(hub: &Arc<Hub>, folders: &Folders, arguments: &Arguments) -> Option<Exit> {
+    let holder = Holder::of(hub, folders, &stored_session(hub, arguments).await.ok()??.id)?;
+    let began = Instant::now();
+    let visited =
+        async { Ok::<_, Error>(visit::run(hub, folders, holder, Some(input::text(arguments)?)).await?) };
+    match visited.await {
+        Ok(exit) => exit.inspect(|_| warn_of_unread_input()),
+        Err(error) => Some(report(arguments, None, &error.into(), &Progress::new(arguments), began)),
+    }
+}
+
 pub async fn run(hub: &Arc<Hub>, arguments: &Arguments) -> Exit {
     let began = Instant::now();
-    let streams_answer = arguments.output == Output::Text && std::io::stdout().is_terminal();
-    let progress = Arc::new(Progress::new(streams_answer, arguments.output == Output::Jsonl));
-    let (session, ending) = match run_turn(hub, arguments, progress.clone()).await {
-        Ok((session, ending)) => {
-            hub.shut_down().await;
-            (Some(session), ending)
-        }
-        Err(error) => (None, Ending::from(error)),
+    let progress = Arc::new(Progress::new(arguments));
+    let session = match open_session(hub, arguments, progress.clone()).await {
+        Ok(session) => session,
+        Err(error) => return report(arguments, None, &error.into(), &progress, began),
     };
-    let session = session.as_deref();
-    // Stdin is not read unasked, since a pipe that nobody closes would hang the run.
-    if session.is_some() && has_unread_input() {
+    let outcome = run_turn(hub, &session, arguments, &progress).await;
+    if Caller::current().is_guest() {
+        // The session goes on in its editors, but what this run has started ends with it.
+        for task in progress.tasks().iter().filter_map(|id| session.task(id)) {
+            task.stop();
+            task.gone().await;
+        }
+    } else {
+        hub.shut_down().await;
+        outcome.iter().for_each(|_| warn_of_unread_input());
+    }
+    let exit = match outcome {
+        Ok(ending) => report(arguments, Some(&session), &ending, &progress, began),
+        Err(error) => report(arguments, None, &error.into(), &progress, began),
+    };
+    hub.detach(&session, &*progress);
+    exit
+}
+
+/// Stdin is not read unasked, since a pipe that nobody closes would hang the run.
+fn warn_of_unread_input() {
+    if has_unread_input() {
         err("The input on stdin was not read. To send it too, put `-` after the prompt.\n");
     }
-    let receipt = || Receipt::new(session, &ending, progress.tally(), began.elapsed());
+}
+
+/// There is no session if the run has ended before its prompt was accepted.
+fn report(
+    arguments: &Arguments,
+    session: Option<&Session>,
+    ending: &Ending,
+    progress: &Progress,
+    began: Instant,
+) -> Exit {
+    let receipt = || Receipt::new(session, ending, progress.tally(), began.elapsed());
     match arguments.output {
         Output::Json => out_json(&receipt()),
         Output::Jsonl => stream::print_receipt(&receipt()),
-        Output::Text if streams_answer || ending.answer.trim().is_empty() => {}
+        Output::Text if progress.streams_answer || ending.answer.trim().is_empty() => {}
         Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
     }
-    report_end(session, &ending)
+    report_end(session, ending)
 }
 
 async fn run_turn(
-    hub: &Arc<Hub>,
+    hub: &Hub,
+    session: &Arc<Session>,
     arguments: &Arguments,
-    progress: Arc<Progress>,
-) -> Result<(Arc<Session>, Ending), Error> {
-    let session = open_session(hub, arguments, progress).await?;
+    progress: &Progress,
+) -> Result<Ending, Error> {
+    let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
+    if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
+        return Err(Error::NoSuchFolder(missing.clone()));
+    }
+    session.send_from(&hub.client, SetOtherFolders(others));
+    session.turn_to(&hub.client).await;
     // This comes before the prompt is read, so that nobody types one for nothing.
-    session.find_model().await?;
-    let prompt = input::prompt(arguments).await?;
-    let ending = submit_until_stopped(&session, prompt, arguments.timeout).await?;
-    Ok((session, ending))
+    if session.works_for(hub) {
+        session.find_model().await?;
+    }
+    let prompt = Prompt { id: Some(progress.prompt_id.clone()), ..input::prompt(arguments).await? };
+    submit_until_stopped(hub, session, prompt, arguments.timeout).await
+}
+
+/// The session that the flags name, if any.
+async fn stored_session(hub: &Hub, arguments: &Arguments) -> Result<Option<Summary>, Error> {
+    Ok(match &arguments.resume {
+        Some(id) => Some(hub.history.find(id).await?),
+        None if arguments.continue_latest => {
+            Some(hub.history.recent(&root()?, 1).await?.pop().ok_or(Error::NothingToContinue)?)
+        }
+        None => None,
+    })
+}
+
+fn root() -> Result<PathBuf, Error> {
+    Caller::current().folder().map_err(|error| Error::NoCurrentFolder(error.into()))
 }
 
 async fn open_session(
@@ -78,35 +141,23 @@ async fn open_session(
     arguments: &Arguments,
     progress: Arc<Progress>,
 ) -> Result<Arc<Session>, Error> {
-    let root = folders::current().map_err(|error| Error::NoCurrentFolder(error.into()))?;
-    let stored = match &arguments.resume {
-        Some(id) => Some(hub.history.find(id).await?),
-        None if arguments.continue_latest => {
-            Some(hub.history.recent(&root, 1).await?.pop().ok_or(Error::NothingToContinue)?)
-        }
-        None => None,
-    };
-    let workspace = Workspace::new(root, Arc::default(), None);
-    let session = match stored {
+    let workspace = Workspace::new(root()?, &Buffers::default());
+    Ok(match stored_session(hub, arguments).await? {
         Some(summary) => hub.resume(&summary, workspace, progress).await?,
         None => hub.start(pillion_engine::new_id(), workspace, progress)?,
-    };
-    let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
-    if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
-        return Err(Error::NoSuchFolder(missing.clone()));
-    }
-    session.send(SetOtherFolders(others));
-    Ok(session)
+    })
 }
 
 /// Submits the prompt, and waits until its turn ends, a signal comes, or the time is up.
 async fn submit_until_stopped(
+    hub: &Hub,
     session: &Arc<Session>,
     prompt: Prompt,
     limit: Option<Duration>,
 ) -> Result<Ending, Error> {
-    let interrupted = interruption();
-    let submissions = Submissions::default();
+    let interrupted = Caller::current().interruption();
+    let submissions = Submissions::new(hub.client.clone());
+    let prompt_id = prompt.id.clone().unwrap_or_default();
     let mut turn = pin!(submit(&submissions, session, prompt));
     let expired_limit = tokio::select! {
         biased;
@@ -115,7 +166,7 @@ async fn submit_until_stopped(
         () = tokio::time::sleep(limit.unwrap_or_default()), if limit.is_some() => limit,
     };
     submissions.cancel(None);
-    session.send(Cancel);
+    session.send(CancelPrompt(prompt_id));
     let ending = match tokio::time::timeout(CANCEL_LIMIT, turn).await {
         Ok(ending) => ending?,
         Err(_) => {
@@ -135,7 +186,12 @@ async fn submit(submissions: &Submissions, session: &Arc<Session>, prompt: Promp
     let chat = OneSession { session: session.clone(), surface: Surface::Script };
     let submitted = submit::run(&mut submissions.next_in_line(), &chat, prompt).await?;
     match submitted {
-        Submitted::Turn(turn) => Ok(turn.ending.await),
+        Submitted::Turn(turn) => {
+            if turn.wait.is_some() {
+                err("Waiting for the turn that is running in this session\n");
+            }
+            Ok(turn.ending.await)
+        }
         Submitted::Cancelled => Ok(Ending::early(TurnStatus::Cancelled, "Cancelled.".to_owned())),
         Submitted::OwnCommand(_) | Submitted::Reply(_) | Submitted::Switch(_) => {
             unreachable!("a script can only submit what stands for a prompt")

@@ -1,6 +1,7 @@
 //! Shows a headless turn on stderr, and denies whatever would ask.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use pillion_doors::render::wording::{call_line, step_line};
@@ -9,13 +10,22 @@ use pillion_policy::Rule;
 use pillion_protocol::{Answer, Event, NumberedEvent, Question, command};
 use pillion_text::one_line;
 
+use super::arguments::{Arguments, Output};
 use super::receipt::Tally;
 use super::stream::Stream;
+use crate::caller::Caller;
 use crate::terminal::{err, out, warn};
 
 pub struct Progress {
     /// On a terminal the model's words stream to stdout. A pipe gets only the last reply.
-    streams_answer: bool,
+    pub streams_answer: bool,
+    /// The id of this run's prompt.
+    pub prompt_id: String,
+    caller: Caller,
+    /// Whether the session's events are this run's. In a session that is live in an editor, only its own turn's are.
+    is_own_turn: AtomicBool,
+    /// The ids of the tasks that this run has started.
+    tasks: Mutex<Vec<String>>,
     stream: Option<Mutex<Stream>>,
     tally: Mutex<Tally>,
     /// What the model has said since its last call.
@@ -23,13 +33,22 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(streams_answer: bool, streams_events: bool) -> Self {
+    pub fn new(arguments: &Arguments) -> Self {
+        let caller = Caller::current();
         Self {
-            streams_answer,
-            stream: streams_events.then(Mutex::default),
+            streams_answer: arguments.output == Output::Text && caller.stdout_is_terminal(),
+            prompt_id: pillion_engine::new_id(),
+            is_own_turn: AtomicBool::new(!caller.is_guest()),
+            caller,
+            tasks: Mutex::default(),
+            stream: (arguments.output == Output::Jsonl).then(Mutex::default),
             tally: Mutex::default(),
             said: Mutex::default(),
         }
+    }
+
+    pub fn tasks(&self) -> Vec<String> {
+        self.tasks.lock().clone()
     }
 
     pub fn tally(&self) -> Tally {
@@ -48,11 +67,23 @@ impl Progress {
 }
 
 impl Subscriber for Progress {
-    fn has_user(&self) -> bool {
-        false
+    fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
+        if let Event::Prompt { id, .. } = event {
+            self.is_own_turn.store(id.as_ref() == Some(&self.prompt_id), Ordering::Relaxed);
+        }
+        if self.is_own_turn.load(Ordering::Relaxed) {
+            self.caller.enter(|| self.show(session, event));
+        }
     }
 
-    fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
+    /// A script that waits for an editor's turn cannot answer that turn's questions.
+    fn shows(&self, _: &str) -> bool {
+        self.is_own_turn.load(Ordering::Relaxed)
+    }
+}
+
+impl Progress {
+    fn show(&self, session: &Arc<Session>, event: &Event) {
         if let Some(stream) = &self.stream {
             stream.lock().print(session, event);
         }
@@ -70,6 +101,7 @@ impl Subscriber for Progress {
                 let reason = format!("nobody is there to approve it ({}).", how_to_allow(&approval.question));
                 session.send(command::AnswerQuestion(approval.id, Answer::Nobody { reason }));
             }
+            Event::TaskStarted(id) if !session.origin(id).is_users => self.tasks.lock().push(id.clone()),
             Event::Plan(steps) => steps.iter().for_each(|step| err(&format!("  {}\n", step_line(step)))),
             Event::Checking(command) => err(&format!("Checking with `{}`\n", one_line(command, 80))),
             Event::AwaitingAgents => {

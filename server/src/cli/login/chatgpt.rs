@@ -31,7 +31,7 @@ pub async fn sign_in(hub: &Hub, settings: &Config, piped: PipedInput) -> Result<
     }
     out(&format!("Continue with ChatGPT at this page, within five minutes:\n{}\n", attempt.url()));
     if std::io::stdout().is_terminal() {
-        open_page(attempt.url(), &settings.key_variables());
+        open_page(attempt.url(), &settings.environment_without_keys());
     }
     if ask::is_interactive() || piped == PipedInput::Address {
         err(

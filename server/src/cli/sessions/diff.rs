@@ -1,6 +1,5 @@
 //! `pillion sessions diff`.
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -12,12 +11,13 @@ use pillion_protocol::wire;
 use serde::Serialize;
 
 use super::open::with_session;
+use crate::caller::Caller;
 use crate::cli::shared::ending::Failure;
 use crate::terminal::{out, out_as_is, out_json, warn};
 
 #[derive(Args)]
 pub struct Arguments {
-    id: String,
+    pub id: String,
     /// How many of the last turns to show
     #[arg(value_name = "N", default_value = "1")]
     turns: NonZeroUsize,
@@ -45,7 +45,7 @@ pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
             out_json(&Vec::from_iter(rows));
         } else {
             // A program that applies the diffs needs every byte of them.
-            let write = if std::io::stdout().is_terminal() { out } else { out_as_is };
+            let write = if Caller::current().stdout_is_terminal() { out } else { out_as_is };
             write(&diffs.collect::<String>());
             warn([summary(&files).unwrap_or(NOTHING_CHANGED.to_owned())]);
         }

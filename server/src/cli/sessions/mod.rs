@@ -3,6 +3,7 @@
 mod diff;
 mod export;
 mod list;
+mod live;
 mod open;
 mod rewind;
 
@@ -10,7 +11,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Subcommand;
+use pillion_config::folders::Folders;
 use pillion_doors::deletion;
+use pillion_doors::exit::Exit;
+use pillion_doors::host::Holder;
 use pillion_doors::render::export::Format;
 use pillion_doors::render::sessions::summary_line;
 use pillion_doors::render::wording::counted;
@@ -19,7 +23,8 @@ use pillion_workspace::resolve;
 
 use super::shared::ending::Failure;
 use super::shared::here;
-use crate::terminal::{err, out};
+use super::visit;
+use crate::terminal::{err, fail, out};
 
 #[derive(Subcommand)]
 pub enum Arguments {
@@ -48,6 +53,16 @@ pub enum Arguments {
         /// Print the whole log as JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Print a session, and go on printing until its turn ends
+    Follow {
+        /// Its id, or the start of it
+        id: String,
+    },
+    /// Stop a session's turn and its tasks
+    Stop {
+        /// Its id, or the start of it
+        id: String,
     },
     /// Find the sessions with this text in a prompt or a reply, whatever its case
     Search {
@@ -118,6 +133,22 @@ pub enum Arguments {
 #[error("There is no folder {0}.")]
 struct NoSuchFolder(PathBuf);
 
+/// Has the Pillion in which the session is live carry out the subcommand. `None` if it can be done here.
+pub async fn run_elsewhere(hub: &Hub, folders: &Folders, arguments: &Arguments) -> Option<Exit> {
+    let id = match arguments {
+        Arguments::Follow { id }
+        | Arguments::Stop { id }
+        | Arguments::Rename { id, .. }
+        | Arguments::Move { id, .. }
+        | Arguments::Delete { id }
+        | Arguments::Rewind(rewind::Arguments { id, .. })
+        | Arguments::Diff(diff::Arguments { id, .. }) => id,
+        _ => return None,
+    };
+    let holder = Holder::of(hub, folders, &hub.history.find(id).await.ok()?.id)?;
+    visit::run(hub, folders, holder, None).await.unwrap_or_else(|error| Some(fail(Exit::Failed, error)))
+}
+
 pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
     let folder_unless = |all: bool| (!all).then(here::folder).transpose();
     match arguments {
@@ -134,6 +165,8 @@ pub async fn run(hub: &Arc<Hub>, arguments: Arguments) -> Result<(), Failure> {
         Arguments::Export { id, format, output } => {
             export::run(hub, &id, format.map(Format::from), output).await
         }
+        Arguments::Follow { id } => live::follow(hub, &id).await,
+        Arguments::Stop { id } => live::stop(hub, &id).await,
         Arguments::Fork { id, turn } => fork(hub, &id, turn).await,
         Arguments::Rename { id, title } => {
             Ok(hub.history.rename(&hub.history.find(&id).await?, &title).await?)
@@ -159,7 +192,9 @@ async fn relocate(hub: &Hub, id: &str, folder: Option<PathBuf>) -> Result<(), Fa
     if !folder.is_dir() {
         return Err(Failure::usage(NoSuchFolder(folder)));
     }
-    hub.history.relocate(&hub.history.find(id).await?, &folder).await?;
+    let session = hub.history.find(id).await?;
+    hub.close_if_idle(&session.id).await?;
+    hub.history.relocate(&session, &folder).await?;
     out(&format!("It now belongs to {}\n", folder.display()));
     Ok(())
 }

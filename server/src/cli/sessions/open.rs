@@ -6,41 +6,47 @@ use pillion_engine::{Hub, Session, Subscriber};
 use pillion_protocol::{Event, NumberedEvent};
 use pillion_workspace::Workspace;
 
+use crate::caller::Caller;
 use crate::cli::shared::ending::Failure;
 use crate::terminal::warn;
 
-/// Does the work, and waits until all of it is stored. The session is not closed, since that would store its whole
-/// review as the disk has it, and an editor may hold newer texts.
+/// Does the work, and waits until all of it is stored.
 pub async fn with_session(
     hub: &Arc<Hub>,
     id: &str,
     work: impl AsyncFnOnce(Arc<Session>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let outcome = async { work(open(hub, id).await?).await }.await;
+    let caller = Caller::current();
+    let notices = Arc::new(Notices(caller.clone()));
+    let summary = hub.history.find(id).await?;
+    let workspace = Workspace::with_review(summary.workspace.clone().into());
+    if !caller.is_guest() {
+        warn(hub.recovery.recover_files(&workspace).await);
+    }
+    let session = hub.resume(&summary, workspace, notices.clone()).await?;
+    let outcome = work(session.clone()).await;
     let stored = hub.history.ready().await;
-    hub.leave_files();
+    if caller.is_guest() {
+        hub.detach(&session, &*notices);
+    } else {
+        // Closing the session would store its whole review as the disk has it, and an editor may bring back unsaved text.
+        hub.leave_files();
+    }
     outcome?;
     Ok(stored?)
 }
 
-async fn open(hub: &Arc<Hub>, id: &str) -> Result<Arc<Session>, Failure> {
-    let summary = hub.history.find(id).await?;
-    let workspace = Workspace::with_review(summary.workspace.clone().into());
-    warn(hub.recovery.recover_files(&workspace).await);
-    Ok(hub.resume(&summary, workspace, Arc::new(Notices)).await?)
-}
-
 /// Prints what a session has to tell the user.
-struct Notices;
+struct Notices(Caller);
 
 impl Subscriber for Notices {
-    fn has_user(&self) -> bool {
-        false
-    }
-
     fn event(&self, _: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
         if let Event::Notice(text) = event {
-            warn([text]);
+            self.0.enter(|| warn([text]));
         }
+    }
+
+    fn shows(&self, _: &str) -> bool {
+        false
     }
 }

@@ -14,7 +14,7 @@ use crate::terminal::{err, out, out_json};
 #[derive(Args)]
 pub struct Arguments {
     /// The session's id, or the start of it
-    id: String,
+    pub id: String,
     /// How many turns to go back by
     #[arg(value_name = "N", default_value_t = 1)]
     turns: usize,

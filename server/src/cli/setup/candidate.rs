@@ -56,7 +56,7 @@ impl<'a> Candidate<'a> {
         let server = own_url::ask_for_server(hub, &settings).await?;
         let settings = Arc::new(file.with_provider(&settings.workspace, &table_of(&server, 0))?);
         let provider = hub.models.provider(&settings, &server.name)?;
-        hub.models.lend_key(server.name.clone(), server.key.clone());
+        hub.config.lend_key(server.name.clone(), server.key.clone());
         let listed = server.listed.clone();
         Ok(Self { hub, file, settings, provider, listed, unsaved: Unsaved::Server(server) })
     }
@@ -91,7 +91,7 @@ impl<'a> Candidate<'a> {
             return login::authorize(self.hub, &self.settings, &self.provider).await;
         };
         server.key = own_url::ask_for_key().await?;
-        self.hub.models.lend_key(name, server.key.clone());
+        self.hub.config.lend_key(name, server.key.clone());
         Ok(())
     }
 

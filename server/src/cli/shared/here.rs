@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pillion_config::{Config, folders};
+use pillion_config::Config;
 use pillion_engine::Hub;
 
 use super::ending::Failure;
+use crate::caller::Caller;
 
 pub fn folder() -> Result<PathBuf, Failure> {
-    folders::current().map_err(Failure::usage)
+    Caller::current().folder().map_err(Failure::usage)
 }
 
 pub fn settings(hub: &Hub) -> Result<Arc<Config>, Failure> {

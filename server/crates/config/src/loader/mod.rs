@@ -25,6 +25,7 @@ use self::trust::TrustList;
 use crate::config::Config;
 use crate::error::{ConfigError, FileError};
 use crate::folders::Folders;
+use crate::lent_keys::LentKeys;
 use crate::tool_names::ToolNames;
 use pillion_protocol::Project;
 
@@ -39,6 +40,7 @@ pub struct ConfigLoader {
     saved: SavedRules,
     overrides: Overrides,
     environment: Environment,
+    lent_keys: LentKeys,
     tools: ToolNames,
     login_files: LoginFiles,
     /// The latest results, newest first. While the files stay the same, `load` returns the same `Arc`.
@@ -61,10 +63,32 @@ impl ConfigLoader {
             saved: SavedRules(folders.saved_rules_file()),
             overrides,
             environment,
+            lent_keys: LentKeys::default(),
             tools,
             login_files: LoginFiles::default(),
             cache: Mutex::default(),
         }
+    }
+
+    /// A loader of the same files for another client.
+    pub fn for_client(&self, overrides: Overrides, environment: Environment) -> Self {
+        Self {
+            path: self.path.clone(),
+            data_folder: self.data_folder.clone(),
+            trusted: TrustList(self.trusted.0.clone()),
+            saved: SavedRules(self.saved.0.clone()),
+            overrides,
+            environment,
+            lent_keys: LentKeys::default(),
+            tools: self.tools.clone(),
+            login_files: self.login_files.clone(),
+            cache: Mutex::default(),
+        }
+    }
+
+    /// Lends a provider's key for this client's prompts, or with `None` takes it back.
+    pub fn lend_key(&self, provider: String, key: Option<String>) {
+        self.lent_keys.set(provider, key);
     }
 
     /// The user's settings file.
@@ -189,6 +213,7 @@ impl ConfigLoader {
         config.workspace = workspace.to_owned();
         config.project = project;
         config.environment = self.environment.clone();
+        config.lent_keys = self.lent_keys.clone();
         config.login_files = self.login_files.clone();
         config.saved = self.saved.parse(&saved.allow)?;
         config.declined = self.saved.parse(&saved.declined)?;

@@ -1,7 +1,9 @@
 //! The ACP door: `initialize`, signing in, the client's files, and what Zed needs. The rest is in `api`.
 
 mod auth;
+mod elsewhere;
 mod files;
+mod link;
 mod sign_in;
 mod terminals;
 mod zed;
@@ -13,14 +15,16 @@ use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1 as acp;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use pillion_config::folders::Folders;
 use pillion_engine::{Hub, Session, Subscriber};
 use pillion_process::system::terminal::interruption;
 use pillion_protocol::{Event, NumberedEvent};
-use pillion_workspace::{Buffers, ClientFiles, Workspace};
+use pillion_workspace::{Buffers, ClientFiles};
 use serde::Deserialize;
 use serde_json::Value;
 
 use self::auth::Auth;
+use self::elsewhere::{OwnSessions, Router};
 use self::files::Files;
 use self::terminals::Terminals;
 use self::zed::Zed;
@@ -28,6 +32,7 @@ use crate::api::folders::Folder;
 use crate::api::relay::{Client, Relay};
 use crate::api::{self, ApiDoor};
 use crate::exit::Exit;
+use crate::host::Guest;
 use crate::live::{Door, Live};
 use crate::rpc::{self, Framing, Handler, Outcome, Peer};
 
@@ -43,23 +48,29 @@ struct AcpDoor {
     zed: OnceLock<Zed>,
 }
 
-pub async fn serve(hub: Arc<Hub>) -> Exit {
-    let peer = Peer::new(std::io::stdout(), Framing::Lines);
-    let mut door = Arc::new(AcpDoor {
-        live: Live::new(hub.clone(), peer.clone()),
-        relay: Relay::new(peer.clone(), Client::Acp),
-        auth: Auth::new(hub.clone(), peer.clone()),
-        file_methods: Mutex::default(),
-        buffers: Arc::default(),
-        zed: OnceLock::new(),
-    });
+/// Serves the editor that has started this process. A session that is live in another Pillion is reached there.
+pub async fn serve(hub: Arc<Hub>, folders: Folders) -> Exit {
+    let door = AcpDoor::new(hub.clone(), folders, Peer::new(std::io::stdout(), Framing::Lines));
+    let peer = door.live.peer.clone();
+    let mut router = Router::new(door.clone());
     let exit = tokio::select! {
-        () = rpc::serve(std::io::stdin(), &peer, &mut door) => Exit::Done,
+        () = rpc::serve(std::io::stdin(), &peer, &mut router) => Exit::Done,
         () = interruption() => Exit::Cancelled,
     };
+    router.close_links();
     hub.shut_down().await;
     peer.close().await;
     exit
+}
+
+/// Serves another `pillion acp`, which passes on its editor's messages about a session that is live here.
+pub async fn serve_guest(hub: Arc<Hub>, folders: Folders, guest: &Guest) {
+    let peer = Peer::new(guest.stream.clone(), Framing::Lines);
+    let mut door = AcpDoor::new(hub, folders, peer.clone());
+    rpc::serve(guest.stream.clone(), &peer, &mut door).await;
+    door.relay.leave();
+    door.live.leave(&*door).await;
+    peer.close().await;
 }
 
 impl Handler for Arc<AcpDoor> {
@@ -127,6 +138,17 @@ struct CapabilityFlags {
 }
 
 impl AcpDoor {
+    fn new(hub: Arc<Hub>, folders: Folders, peer: Peer) -> Arc<Self> {
+        Arc::new(Self {
+            relay: Relay::new(peer.clone(), Client::Acp),
+            auth: Auth::new(hub.clone(), peer.clone()),
+            file_methods: Mutex::default(),
+            buffers: Buffers::connect(hub.editors.clone(), hub.id, None),
+            zed: OnceLock::new(),
+            live: Live::new(hub, folders, peer),
+        })
+    }
+
     /// Version 1 is the answer to any version.
     fn initialize(&self, params: InitializeParams) -> acp::InitializeResponse {
         let offered = params.client_capabilities.unwrap_or_default();
@@ -152,8 +174,12 @@ impl AcpDoor {
 
 impl Subscriber for AcpDoor {
     fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
-        if let Event::TurnEnded(_) = event {
-            self.auth.set_key_was_refused(session.key_was_refused());
+        match event {
+            Event::TurnEnded(_) if session.works_for(&self.live.hub) => {
+                self.auth.set_key_was_refused(session.key_was_refused())
+            }
+            Event::Closed => _ = self.live.forget(session),
+            _ => {}
         }
         match event {
             Event::ApprovalAsked(approval) if self.zed.get().is_some() => {
@@ -161,6 +187,17 @@ impl Subscriber for AcpDoor {
             }
             _ => self.relay.event(session, event),
         }
+    }
+}
+
+impl OwnSessions for Arc<AcpDoor> {
+    fn live(&self) -> &Live {
+        &self.live
+    }
+
+    fn give_up(&self, session: &Arc<Session>) {
+        self.live.detach(session, &**self);
+        self.relay.forget(session.id());
     }
 }
 
@@ -175,20 +212,17 @@ impl Door for AcpDoor {
         &self.live
     }
 
-    fn workspace(&self, session_id: &str, folder: &Path) -> Workspace {
-        let cwd = Folder::new(folder.to_owned());
-        let root = cwd.resolved.clone();
+    fn client_files(&self, session_id: &str, folder: &Path) -> Option<Arc<dyn ClientFiles>> {
         let offered = self.file_methods.lock().clone();
-        let files = (offered.read_text_file || offered.write_text_file).then(|| -> Arc<dyn ClientFiles> {
+        (offered.read_text_file || offered.write_text_file).then(|| -> Arc<dyn ClientFiles> {
             Arc::new(Files {
                 peer: self.live.peer.clone(),
                 session_id: session_id.to_owned(),
                 offered,
-                cwd,
+                cwd: Folder::new(folder.to_owned()),
                 folders: self.relay.folders.clone(),
             })
-        });
-        Workspace::new(root, self.buffers.clone(), files)
+        })
     }
 
     fn buffers(&self) -> &Buffers {

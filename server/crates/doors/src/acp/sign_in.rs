@@ -71,7 +71,7 @@ impl SignIn {
     ) -> Result<(), Error> {
         let has_no_browser = CancellationToken::new();
         let open_on_desktop = || {
-            if !open_page(attempt.url(), &settings.key_variables()) {
+            if !open_page(attempt.url(), &settings.environment_without_keys()) {
                 has_no_browser.cancel();
             }
         };

@@ -23,6 +23,8 @@ struct Open {
     prompt_id: String,
     is_own_command: bool,
     cancel: CancellationToken,
+    /// Cancelled when the client has closed the session, and so waits for the turn no more.
+    abandoned: CancellationToken,
     answered: CancellationToken,
 }
 
@@ -40,6 +42,10 @@ impl OpenPrompt<'_> {
 
     pub fn cancel(&self) -> &CancellationToken {
         &self.open.cancel
+    }
+
+    pub fn abandoned(&self) -> &CancellationToken {
+        &self.open.abandoned
     }
 }
 
@@ -61,6 +67,7 @@ impl OpenPrompts {
                 .unwrap_or_else(pillion_engine::new_id),
             is_own_command: is_own_command(params),
             cancel: CancellationToken::new(),
+            abandoned: CancellationToken::new(),
             answered: CancellationToken::new(),
         });
         self.0.lock().push(open.clone());
@@ -83,6 +90,15 @@ impl OpenPrompts {
     /// Stops those that are no turn yet. The session must stop the others.
     pub fn cancel(&self, session_id: &str) {
         self.of(session_id).iter().for_each(|open| open.cancel.cancel());
+    }
+
+    pub fn abandon(&self, session_id: &str) {
+        self.of(session_id).iter().for_each(|open| open.abandoned.cancel());
+    }
+
+    /// Whether this client has sent the prompt, and waits for its response.
+    pub fn has(&self, prompt_id: &str) -> bool {
+        self.0.lock().iter().any(|open| open.prompt_id == prompt_id)
     }
 
     pub async fn answered(&self, session_id: &str) {

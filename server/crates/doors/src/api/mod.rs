@@ -17,5 +17,6 @@ pub mod to_wire;
 pub mod updates;
 
 pub use self::door::ApiDoor;
+pub use self::error::Error;
 pub use self::routes::{capabilities, handle};
 pub use self::session::prompt::prompt_with_request_id;

@@ -5,13 +5,14 @@ use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
 use pillion_engine::{Hub, Session, Subscriber};
-use pillion_protocol::{NumberedEvent, command};
+use pillion_protocol::{Event, NumberedEvent, command};
 use pillion_text::Columns;
-use pillion_workspace::{Buffers, Workspace, resolve};
+use pillion_workspace::{Buffers, resolve};
+use tokio::sync::OnceCell;
 use tower_lsp_server::ls_types as lsp;
 
 use super::client::Client;
-use super::folders::Folders;
+use super::folders::{Folders, find_root};
 use super::initialize::Initialization;
 use super::stock::StockUi;
 use super::sync::Documents;
@@ -20,6 +21,16 @@ use crate::api::relay::{self, Relay};
 use crate::file_uri;
 use crate::live::{Door, Live, NoSession};
 use crate::rpc::Peer;
+
+/// What is known of an editor before its `initialize`.
+#[derive(Clone)]
+pub struct Setting {
+    pub folders: pillion_config::folders::Folders,
+    /// The folder that the editor has started Pillion in.
+    pub started_in: PathBuf,
+    /// The session that the editor showed when its last host ended.
+    pub shown_session: Option<String>,
+}
 
 /// One editor's connection, from `initialize` on.
 pub struct LspDoor {
@@ -30,26 +41,33 @@ pub struct LspDoor {
     live: Arc<Live>,
     /// Sends a plugin the sessions' events. `None` for a stock editor.
     relay: Option<Relay>,
+    left: OnceCell<()>,
 }
 
 impl LspDoor {
-    pub fn start(
-        hub: Arc<Hub>,
-        peer: Peer,
-        pages_folder: PathBuf,
-        initialization: Initialization,
-    ) -> Arc<Self> {
+    pub fn start(hub: Arc<Hub>, peer: Peer, setting: &Setting, initialization: Initialization) -> Arc<Self> {
         let Initialization { capabilities, root, workspace_folders, .. } = initialization;
+        let root = find_root(root, &capabilities, setting.started_in.clone(), hub.config.environment());
         let folders = Arc::new(Folders::new(root, &capabilities));
         workspace_folders.iter().for_each(|folder| folders.add(folder));
         tracing::debug!(root = %folders.root().display(), ?capabilities, "initialized");
         let relay = capabilities.is_plugin.then(|| Relay::new(peer.clone(), relay::Client::Plugin));
-        let live = Arc::new(Live::new(hub, peer.clone()));
+        if capabilities.is_plugin {
+            peer.spawn(relay::plugin::tell_of_activity(peer.clone(), hub.watch_activity()));
+        }
+        let live = Arc::new(Live::new(hub, setting.folders.clone(), peer.clone()));
         let client = Client { peer, capabilities };
-        let documents = Documents::new(client.clone());
+        let documents = Documents::new(client.clone(), &live.hub);
         Arc::new_cyclic(|door: &Weak<Self>| {
-            let stock = StockUi::start(door.clone(), &live, &client, &documents, &folders, pages_folder);
-            Self { client, documents, folders, stock, live, relay }
+            let stock = StockUi::start(
+                door.clone(),
+                &live,
+                &client,
+                &documents,
+                &folders,
+                setting.shown_session.clone(),
+            );
+            Self { client, documents, folders, stock, live, relay, left: OnceCell::new() }
         })
     }
 
@@ -97,12 +115,15 @@ impl LspDoor {
         });
     }
 
-    /// Ends all work. The chat is saved first, since the editor may not wait for the rest, and again with what
-    /// the ending turns have added.
-    pub async fn shut_down(&self) {
-        self.stock.withdraw_unread_messages();
-        tokio::join!(self.stock.save_chat(), self.live.hub.shut_down());
-        self.stock.save_chat().await;
+    /// The editor is leaving. Sessions with no work are closed, and the others have the grace period.
+    pub async fn leave(&self) {
+        let leave = async || {
+            self.relay.as_ref().inspect(|relay| relay.leave());
+            // This keeps the chat's draft, which only its buffer has.
+            self.documents.all().iter().for_each(|(path, _)| self.stock.document_closing(path));
+            tokio::join!(self.live.leave(self), self.stock.leave());
+        };
+        self.left.get_or_init(leave).await;
     }
 
     /// Has each session compare its review with the file as it is now.
@@ -116,10 +137,28 @@ impl LspDoor {
 
 impl Subscriber for LspDoor {
     fn event(&self, session: &Arc<Session>, NumberedEvent { event, .. }: &NumberedEvent) {
+        match event {
+            // A code action can start a turn in a session that was attached only for its hunks.
+            Event::Prompt { .. } if session.works_for(&self.live.hub) && !self.live.shows(session.id()) => {
+                self.will_prompt(session);
+                return self.stock.event(session, event);
+            }
+            Event::Closed if self.live.forget(session) => {
+                if let Some(relay) = &self.relay {
+                    relay.forget(session.id());
+                    relay::plugin::tell_of_close(&self.client.peer, session);
+                }
+            }
+            _ => {}
+        }
         self.stock.event(session, event);
         if let Some(relay) = &self.relay {
             relay.event(session, event);
         }
+    }
+
+    fn shows(&self, session_id: &str) -> bool {
+        self.live.shows(session_id)
     }
 }
 
@@ -134,12 +173,17 @@ impl Door for LspDoor {
         &self.live
     }
 
-    fn workspace(&self, _: &str, folder: &Path) -> Workspace {
-        Workspace::new(resolve(folder), self.documents.buffers().clone(), None)
-    }
-
     fn buffers(&self) -> &Buffers {
         self.documents.buffers()
+    }
+
+    fn caught_up_with(&self, session: &Arc<Session>) {
+        self.stock.catch_up(session);
+    }
+
+    fn will_prompt(&self, session: &Arc<Session>) {
+        self.live.show(session);
+        self.relay.as_ref().inspect(|relay| relay.follow(session));
     }
 
     fn columns(&self) -> Columns {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use pillion_process::Environment;
 use pillion_workspace::resolve;
 
 use super::capabilities::Capabilities;
@@ -15,13 +16,8 @@ pub struct Folders {
 }
 
 impl Folders {
-    /// `named` is the first folder that the editor names.
-    pub fn new(named: Option<PathBuf>, capabilities: &Capabilities) -> Self {
-        Self {
-            root: find_root(named, capabilities),
-            takes_others: capabilities.is_plugin,
-            others: Mutex::default(),
-        }
+    pub fn new(root: PathBuf, capabilities: &Capabilities) -> Self {
+        Self { root, takes_others: capabilities.is_plugin, others: Mutex::default() }
     }
 
     /// The workspace of a session that is started for no file in particular.
@@ -51,15 +47,22 @@ impl Folders {
     }
 }
 
+/// `named` is the first folder that the editor names, and `current` the one that it has started Pillion in.
+///
 /// A stock editor may name one language's subfolder, so its root widens to the repository, but never past the
 /// folder that the editor was started in.
-fn find_root(named: Option<PathBuf>, capabilities: &Capabilities) -> PathBuf {
-    let current = resolve(&std::env::current_dir().unwrap_or_else(|_| "/".into()));
+pub fn find_root(
+    named: Option<PathBuf>,
+    capabilities: &Capabilities,
+    current: PathBuf,
+    environment: &Environment,
+) -> PathBuf {
     let named = resolve(&current.join(named.unwrap_or_default()));
     if capabilities.is_plugin {
         return named;
     }
-    let started_in = std::env::var_os("PWD")
+    let started_in = environment
+        .get("PWD")
         .filter(|_| capabilities.quirks.starts_server_in_language_root)
         .map(|folder| resolve(Path::new(&folder)))
         .filter(|folder| folder.is_absolute() && named.starts_with(folder))

@@ -1,24 +1,21 @@
 //! Routes the editor's messages to the door. `LspService` keeps the protocol's life cycle, parses the params
 //! and calls `Server`. `Router` stands before it, for the messages that it would mishandle or does not know.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::BoxFuture;
 use pillion_engine::Hub;
-use pillion_process::system::process_exit;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 use tower_lsp_server::jsonrpc::{self, Id, Request};
 use tower_lsp_server::{LanguageServer, LspService, ls_types as lsp};
 use tower_service::Service;
 
-use super::door::LspDoor;
+use super::door::{LspDoor, Setting};
 use super::initialize::{self, Initialization};
+use super::life_cycle::LifeCycle;
 use super::uris;
 use crate::api;
-use crate::exit::Exit;
 use crate::rpc::{self, Error, Handler, Outcome, Peer};
 
 const DID_CHANGE: &str = "textDocument/didChange";
@@ -27,18 +24,15 @@ pub struct Router {
     service: LspService<Server>,
     hub: Arc<Hub>,
     peer: Peer,
-    pages_folder: PathBuf,
-    /// Cancelled when the editor's process ends.
-    client_died: CancellationToken,
-    got_shutdown: bool,
-    got_exit: bool,
+    setting: Setting,
+    pub life_cycle: LifeCycle,
 }
 
 impl Router {
-    pub fn new(hub: Arc<Hub>, peer: Peer, pages_folder: PathBuf, client_died: CancellationToken) -> Self {
+    pub fn new(hub: Arc<Hub>, peer: Peer, setting: Setting) -> Self {
         // The crate's `Client` has a queue of its own, which responses would overtake, so `Peer` is used.
         let (service, _) = LspService::new(|_| Server { door: OnceLock::new() });
-        Self { service, hub, peer, pages_folder, client_died, got_shutdown: false, got_exit: false }
+        Self { service, hub, peer, setting, life_cycle: LifeCycle::default() }
     }
 
     /// `None` before `initialize`.
@@ -46,33 +40,10 @@ impl Router {
         self.service.inner().door.get()
     }
 
-    /// An id that names no process of this user's is ignored: the editor may be in a container or on another machine.
-    pub fn watch_client_process(&self, id: Option<u32>) {
-        if let Some(exit) = id.and_then(process_exit) {
-            let client_died = self.client_died.clone();
-            tokio::spawn(async move {
-                exit.await;
-                tracing::debug!("the editor's process has ended");
-                client_died.cancel();
-            });
-        }
-    }
-
-    /// The status to exit with once the editor has sent `exit` or closed the connection.
-    pub fn exit_status(&self) -> Exit {
-        if self.got_exit { self.status_of_exit_notification() } else { Exit::Done }
-    }
-
-    /// The specification prescribes this status for `exit`, and for the end of the editor's process.
-    pub fn status_of_exit_notification(&self) -> Exit {
-        if self.got_shutdown { Exit::Done } else { Exit::Failed }
-    }
-
     fn start_door(&self, params: &Value) {
-        let initialization = Initialization::read(params);
-        self.watch_client_process(initialization.process_id);
-        let start =
-            || LspDoor::start(self.hub.clone(), self.peer.clone(), self.pages_folder.clone(), initialization);
+        let start = || {
+            LspDoor::start(self.hub.clone(), self.peer.clone(), &self.setting, Initialization::read(params))
+        };
         self.service.inner().door.get_or_init(start);
     }
 
@@ -110,20 +81,20 @@ impl Handler for Router {
         id: Option<&Value>,
         mut params: Value,
     ) -> BoxFuture<'static, Outcome> {
-        let door = self.door().filter(|_| !self.got_shutdown).cloned();
+        let door = self.door().filter(|_| !self.life_cycle.got_shutdown).cloned();
         let is_for_api = method.starts_with("session/") || method.starts_with("_pillion/");
         if let Some(door) = door.clone().filter(|_| is_for_api) {
             return Box::pin(async move { api::handle(door, &method, params).await });
         }
         uris::repair(&mut params);
         match (method.as_str(), door) {
-            ("initialize", None) if id.is_some() && !self.got_shutdown => {
+            ("initialize", None) if id.is_some() && !self.life_cycle.got_shutdown => {
                 self.start_door(&params);
                 // The service only has to move on in its life cycle, so it gets params that it cannot refuse.
                 params = rpc::result(lsp::InitializeParams::default()).unwrap_or_default();
             }
-            ("shutdown", Some(_)) => self.got_shutdown = true,
-            ("exit", _) => self.got_exit = true,
+            ("shutdown", Some(_)) => self.life_cycle.got_shutdown = true,
+            ("exit", _) => self.life_cycle.got_exit = true,
             ("window/workDoneProgress/cancel", Some(door)) => {
                 if let Ok(cancel) = lsp::WorkDoneProgressCancelParams::deserialize(&params) {
                     door.stock.cancel_progress(&cancel.token);
@@ -146,7 +117,7 @@ impl Handler for Router {
     }
 
     fn is_finished(&self) -> bool {
-        self.got_exit
+        self.life_cycle.got_exit
     }
 }
 
@@ -171,7 +142,7 @@ impl LanguageServer for Server {
 
     // Neovim may end the process straight after this, with no `exit`.
     async fn shutdown(&self) -> jsonrpc::Result<()> {
-        self.door().shut_down().await;
+        self.door().leave().await;
         Ok(())
     }
 

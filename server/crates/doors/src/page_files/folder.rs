@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pillion_engine::Hub;
 use pillion_engine::history::Lease;
 use pillion_process::system::private;
@@ -37,17 +38,32 @@ pub struct PageFolder {
     /// The folder that holds the folders of all workspaces and editors.
     parent: PathBuf,
     name: String,
+    /// The name of a folder in which the editor has a page open from before, and which it should get again.
+    preferred: Mutex<Option<String>>,
     claim: OnceCell<Claim>,
 }
 
 struct Claim {
     folder: PathBuf,
-    _lease: Lease,
+    /// `None` once the editor has left.
+    lease: Mutex<Option<Lease>>,
 }
 
 impl PageFolder {
     pub fn new(hub: Arc<Hub>, parent: PathBuf, workspace: &Path) -> Self {
-        Self { hub, parent, name: folder_name(workspace), claim: OnceCell::new() }
+        Self {
+            hub,
+            parent,
+            name: folder_name(workspace),
+            preferred: Mutex::default(),
+            claim: OnceCell::new(),
+        }
+    }
+
+    /// The editor has opened a page by itself, as after a reload or for a new host.
+    pub fn prefer_folder_of(&self, page: &Path) {
+        let name = page.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+        *self.preferred.lock() = name.filter(|name| name.starts_with(&self.name)).map(str::to_owned);
     }
 
     /// The folder, which is claimed and made if need be.
@@ -56,9 +72,17 @@ impl PageFolder {
             let hub = self.hub.clone();
             let parent = self.parent.clone();
             let name = self.name.clone();
-            off_thread(move || claim_first_free(&hub, &parent, &name))
+            let numbered =
+                (1..).map(move |serial| if serial == 1 { name.clone() } else { format!("{name}-{serial}") });
+            let names = self.preferred.lock().clone().into_iter().chain(numbered);
+            off_thread(move || claim_first_free(&hub, &parent, names))
         };
         Ok(&self.claim.get_or_try_init(claim).await?.folder)
+    }
+
+    /// Frees the folder, so that the same editor gets it again after a reload.
+    pub fn release(&self) {
+        self.claim.get().inspect(|claim| drop(claim.lease.lock().take()));
     }
 
     pub fn claimed(&self) -> Option<&Path> {
@@ -71,9 +95,8 @@ impl PageFolder {
     }
 }
 
-fn claim_first_free(hub: &Hub, parent: &Path, name: &str) -> Result<Claim, Error> {
-    for serial in 1.. {
-        let name = if serial == 1 { name.to_owned() } else { format!("{name}-{serial}") };
+fn claim_first_free(hub: &Hub, parent: &Path, names: impl Iterator<Item = String>) -> Result<Claim, Error> {
+    for name in names {
         let Some(lease) = hub.history.lease(&format!("pages-{name}"))? else { continue };
         let folder = parent.join(name);
         if let Err(source) = private::create_folder(&folder) {
@@ -83,7 +106,7 @@ fn claim_first_free(hub: &Hub, parent: &Path, name: &str) -> Result<Claim, Error
         for page in entries(&folder).filter(|page| is_task_page(page)) {
             let _ = std::fs::remove_file(page);
         }
-        return Ok(Claim { folder, _lease: lease });
+        return Ok(Claim { folder, lease: Mutex::new(Some(lease)) });
     }
     unreachable!("some number is free")
 }

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use pillion_engine::history::{Entry, Summary, subagents_in};
 use pillion_engine::{Error, Services};
@@ -58,7 +57,7 @@ pub async fn text(services: &Services, session: &Summary, format: Format) -> Res
 }
 
 async fn markdown(services: &Services, session: &Summary) -> Result<String, Error> {
-    let workspace = Workspace::new(PathBuf::from(&session.workspace), Arc::default(), None);
+    let workspace = Workspace::new(PathBuf::from(&session.workspace), &Default::default());
     let mut transcript =
         Transcript::new(&format!("# {}\n\nSession {} in {}", session.title, session.id, session.workspace));
     for event in pillion_engine::replay(&services.history, &session.id, &workspace).await? {

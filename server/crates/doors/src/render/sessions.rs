@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use pillion_engine::history::Summary;
+use pillion_protocol::SessionState;
 use serde::Serialize;
 
 /// A session as `--json` and an export give it. The times are in RFC 3339.
@@ -13,6 +14,7 @@ pub struct SessionJson {
     workspace: String,
     created_at: String,
     updated_at: String,
+    state: &'static str,
 }
 
 impl From<&Summary> for SessionJson {
@@ -23,6 +25,7 @@ impl From<&Summary> for SessionJson {
             workspace: session.workspace.clone(),
             created_at: timestamp(session.created_at).to_string(),
             updated_at: timestamp(session.updated_at).to_string(),
+            state: session.state.name(),
         }
     }
 }
@@ -33,5 +36,9 @@ pub fn timestamp(milliseconds: i64) -> Timestamp {
 
 pub fn summary_line(session: &Summary) -> String {
     let time = timestamp(session.updated_at).to_zoned_datetime(TimeZone::system());
-    format!("{}  {}  {}", session.id, time.strftime("%Y-%m-%d %H:%M"), session.title)
+    let state = match session.state {
+        SessionState::Idle => String::new(),
+        state => format!("[{}] ", state.name()),
+    };
+    format!("{}  {}  {state}{}", session.id, time.strftime("%Y-%m-%d %H:%M"), session.title)
 }

@@ -186,3 +186,13 @@ pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(most_backticks(text).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
+
+pub const OFFER_TO_CONTINUE: &str = "The last turn was interrupted. /continue goes on with it.";
+
+/// Tells of the messages that waited for a turn which was interrupted. `None` if there are none.
+pub fn unsent_messages(session: &Session) -> Option<String> {
+    let held = session.queued().into_iter().filter(|queued| queued.is_held);
+    let texts = Vec::from_iter(held.map(|queued| queued.text));
+    (!texts.is_empty())
+        .then(|| format!("Not sent, since the turn was interrupted:\n\n{}", texts.join("\n\n")))
+}

@@ -28,9 +28,14 @@ impl Framing {
     /// `None` at the end of the input.
     pub fn read(self, input: &mut impl BufRead) -> io::Result<Option<Frame>> {
         match self {
-            Self::Headers => read_headed(input),
+            Self::Headers => read_headed(input, MOST_BYTES as u64),
             Self::Lines => read_line(input),
         }
+    }
+
+    /// Reads a message with headers from Pillion itself, which may be of any size. `None` at the end of the input.
+    pub fn read_from_host(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+        Ok(read_headed(input, u64::MAX)?.and_then(Result::ok))
     }
 
     pub fn write(self, body: &[u8], output: &mut Vec<u8>) {
@@ -60,7 +65,7 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
     }
 }
 
-fn read_headed(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
+fn read_headed(input: &mut impl BufRead, most_bytes: u64) -> io::Result<Option<Frame>> {
     let mut length = None;
     let mut any_header = false;
     loop {
@@ -77,7 +82,7 @@ fn read_headed(input: &mut impl BufRead) -> io::Result<Option<Frame>> {
     Ok(Some(match length {
         None => Err(BrokenFrame::NoLength),
         // The length may be a lie, so the body is not skipped by it but searched for the next header.
-        Some(length) if length > MOST_BYTES as u64 => Err(BrokenFrame::TooLarge),
+        Some(length) if length > most_bytes => Err(BrokenFrame::TooLarge),
         Some(length) => {
             let mut body = Vec::new();
             if (input.take(length).read_to_end(&mut body)? as u64) < length {

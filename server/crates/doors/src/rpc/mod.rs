@@ -11,5 +11,6 @@ pub mod surrogates;
 
 pub use self::error::{Error, Outcome, params, result};
 pub use self::framing::Framing;
+pub(crate) use self::message::{Call, Incoming, Response};
 pub use self::peer::Peer;
 pub use self::serving::{Handler, serve};

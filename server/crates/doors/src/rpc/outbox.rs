@@ -66,6 +66,10 @@ impl Outbox {
         }
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.0.state.lock().is_closed
+    }
+
     /// Takes no more messages. The writer ends when it has written those that are queued.
     pub fn close(&self) {
         self.0.state.lock().is_closed = true;

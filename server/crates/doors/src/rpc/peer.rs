@@ -62,12 +62,30 @@ impl Peer {
         params: Params,
     ) -> (u64, impl Future<Output = Result<Answer, Error>> + Send + use<Params, Answer>) {
         let (id, outcome) = self.0.requests.lock().add();
+        if self.is_closed() {
+            self.0.requests.lock().waiters.remove(&id);
+        }
         self.send(&Call::new(Some(id), method, params));
         let answer = async move {
-            let outcome = outcome.await.map_err(|_| Error::new(Error::INTERNAL, "the client is gone"))?;
+            let outcome = outcome.await.map_err(|_| Error::new(Error::INTERNAL, "the other side is gone"))?;
             error::params(outcome?)
         };
         (id, answer)
+    }
+
+    /// Runs a task that serves only this client, until the connection has ended.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let peer = self.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = work => {}
+                () = peer.gone() => {}
+            }
+        });
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.0.outbox.is_closed()
     }
 
     /// Resolves when little is queued.
@@ -75,10 +93,17 @@ impl Peer {
         self.0.outbox.caught_up().await;
     }
 
-    /// Sends nothing further, and waits briefly for the client to take what is queued.
+    /// Sends nothing further, fails the open requests, and waits briefly for the client to take what is queued.
     pub async fn close(&self) {
         self.0.outbox.close();
+        self.0.requests.lock().waiters.clear();
         let _ = tokio::time::timeout(CLOSING_LIMIT, self.gone()).await;
+    }
+
+    /// Sends nothing further, and waits until the client has taken all that is queued or is gone.
+    pub async fn finish(&self) {
+        self.0.outbox.close();
+        self.gone().await;
     }
 
     pub(super) fn respond(&self, id: &Value, outcome: Outcome) {
@@ -102,7 +127,7 @@ impl Peer {
     }
 
     /// Resolves when nothing more can be sent.
-    pub(super) async fn gone(&self) {
+    pub async fn gone(&self) {
         self.0.outbox.ended().await;
     }
 

@@ -23,7 +23,9 @@ mod agents;
 mod allow;
 mod cancel;
 mod compact;
+mod continue_turn;
 mod deny;
+mod detach;
 mod diff;
 mod edit;
 mod effort;
@@ -77,6 +79,8 @@ pub(crate) const COMMANDS: &[command::Command] = &[
     goal::COMMAND,
     withdraw::COMMAND,
     cancel::COMMAND,
+    detach::COMMAND,
+    continue_turn::COMMAND,
     tasks::COMMAND,
     stop::COMMAND,
     type_text::COMMAND,

@@ -38,9 +38,13 @@ pub async fn run(submission: &mut Submission, chat: &dyn Chat, prompt: Prompt) -
     if submission.token().is_cancelled() {
         return Ok(Submitted::Cancelled);
     }
+    if let Some(session) = chat.shown() {
+        session.show_to(submission.client()).await;
+    }
     // A `!command` runs without approval, and a script's prompt may hold text that its author has not written.
     if let Some(command) = own_command(&prompt.text).filter(|_| chat.surface() != Surface::Script) {
-        let ended = chat.shown_or_new()?.send(command::RunCommand(command.to_owned()));
+        let ended =
+            chat.shown_or_new()?.send_from(submission.client(), command::RunCommand(command.to_owned()));
         return Ok(Submitted::OwnCommand(Box::pin(async { ended.await.map(|outcome| outcome.status) })));
     }
     let call = Call {
@@ -53,7 +57,7 @@ pub async fn run(submission: &mut Submission, chat: &dyn Chat, prompt: Prompt) -
     };
     Ok(match slash::run(call).await? {
         Outcome::Turn { session, prompt: expanded } => {
-            Submitted::Turn(Turn::start(session, Prompt { id: prompt.id, ..*expanded }))
+            Submitted::Turn(Turn::start(session, submission.client(), Prompt { id: prompt.id, ..*expanded }))
         }
         Outcome::Reply(reply) => Submitted::Reply(reply),
         Outcome::Switch(switch) => Submitted::Switch(switch),
@@ -69,8 +73,9 @@ pub async fn prepared(
     prompt: impl Future<Output = Result<Prompt, SessionError>>,
 ) -> Result<Option<Turn>, SessionError> {
     let submission = submissions.for_session(session.id(), CancellationToken::new());
+    session.show_to(&submissions.client).await;
     let prompt = submission.token().run_until_cancelled(prompt).await.transpose()?;
-    Ok(prompt.map(|prompt| Turn::start(session.clone(), prompt)))
+    Ok(prompt.map(|prompt| Turn::start(session.clone(), &submissions.client, prompt)))
 }
 
 /// The command of a `!command`. Markdown's `![image]`, `!!` and `!=` start ordinary prompts.

@@ -3,12 +3,15 @@
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use pillion_engine::Client;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 /// A door's submissions that are under way. Clones share them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Submissions {
+    /// The client that they all come from.
+    pub(super) client: Arc<Client>,
     entries: Arc<Mutex<Vec<Weak<Entry>>>>,
     /// Held by the submission whose turn it is in the line. Tokio's mutex is first come, first served.
     line: Arc<tokio::sync::Mutex<()>>,
@@ -28,6 +31,10 @@ pub struct Submission {
 }
 
 impl Submissions {
+    pub fn new(client: Arc<Client>) -> Self {
+        Self { client, entries: Arc::default(), line: Arc::default() }
+    }
+
     /// For text that goes to whichever session is shown. It waits for what was typed before, which may be `/new`.
     pub fn next_in_line(&self) -> Submission {
         self.add(Entry { session_id: None, cancel: CancellationToken::new() })
@@ -73,6 +80,10 @@ impl Submissions {
 }
 
 impl Submission {
+    pub(super) fn client(&self) -> &Arc<Client> {
+        &self.all.client
+    }
+
     pub fn token(&self) -> &CancellationToken {
         &self.entry.cancel
     }

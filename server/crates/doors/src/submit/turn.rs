@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use pillion_engine::Session;
+use pillion_engine::{Client, Session};
 use pillion_protocol::{Ending, Prompt, command};
 
 pub struct Turn {
@@ -24,11 +24,11 @@ pub enum Wait {
 }
 
 impl Turn {
-    pub(super) fn start(session: Arc<Session>, mut prompt: Prompt) -> Self {
+    pub(super) fn start(session: Arc<Session>, client: &Arc<Client>, mut prompt: Prompt) -> Self {
         let title = session.title();
         let is_first = title.is_empty() || title.starts_with('!');
         let id = prompt.id.get_or_insert_with(pillion_engine::new_id).clone();
-        let ending = Box::pin(session.send(command::Submit(prompt)));
+        let ending = Box::pin(session.send_from(client, command::Submit(prompt)));
         let queued = session.queued().into_iter().find(|queued| queued.id == id);
         let wait = queued.map(|queued| if queued.steers { Wait::ForNextStep } else { Wait::ForEndOfTurn });
         Self { session, is_first, wait, ending }

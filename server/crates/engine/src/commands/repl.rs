@@ -49,7 +49,7 @@ pub(crate) async fn evaluate(
     code: &str,
     limit: Duration,
 ) -> Result<String, ReplError> {
-    let (process, is_replacement) = match thread.repl.take() {
+    let (process, is_replacement) = match thread.repl.take(thread.shared.project.client().id) {
         Some(process) => (process, false),
         None => start(thread, config, execution).await?,
     };

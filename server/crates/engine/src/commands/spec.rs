@@ -7,7 +7,6 @@ use pillion_policy::{Execution, READ_ONLY_VARIABLES, Rule, SurveyError};
 use pillion_process::{Bounds, Confinement, Spec};
 use pillion_protocol::Event;
 use pillion_secrets::Suspicion;
-use pillion_workspace::path_outside;
 
 use crate::shared::Shared;
 use crate::shared::command_watch::Observer;
@@ -82,7 +81,7 @@ pub(crate) async fn spec(
         command: execution.command.clone(),
         folder: execution.folder.clone(),
         limits: config.tasks.limits(),
-        withheld: config.key_variables(),
+        inherited: config.environment_without_keys(),
         variables: execution.variables.clone(),
         masks_output: true,
         ..Spec::default()
@@ -107,7 +106,7 @@ pub(crate) async fn spec(
     if execution.only_reads {
         spec.variables.extend(READ_ONLY_VARIABLES.map(|(name, value)| (name.to_owned(), value.to_owned())));
         // The project may have an `ls` of its own there.
-        let programs = path_outside(root).to_string_lossy().into_owned();
+        let programs = config.search_path_outside_project().to_string_lossy().into_owned();
         spec.variables.extend((protection != Protection::Wrapper).then(|| ("PATH".to_owned(), programs)));
     }
     if protection == Protection::Wrapper {
@@ -163,5 +162,5 @@ async fn bounds(
         found.read_only_secrets.append(&mut found.secret);
         found.read_only.append(&mut found.hidden);
     }
-    Ok(policy.bounds(execution, found).await)
+    Ok(Bounds { environment: config.environment.clone(), ..policy.bounds(execution, found).await })
 }

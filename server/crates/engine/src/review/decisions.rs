@@ -24,7 +24,6 @@ pub(crate) async fn decide(
 ) -> Result<usize, FileError> {
     let workspace = main.workspace();
     let review = &main.shared.review;
-    review.follow_other_editors().await;
     let files = workspace.review();
     let file_count = files.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&is_chosen)).count();
     if file_count == 0 {

@@ -1,16 +1,35 @@
-//! Takes up what another process has left in the files: an earlier one, or another editor's that still runs.
+//! Takes up what an earlier process or another kind of client has left in the files.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use pillion_protocol::{Answer, CallStatus, Question};
+use pillion_store::Lease;
 use pillion_text::{HunkKind, one_line};
-use pillion_workspace::{Decision, Diff, Workspace};
+use pillion_workspace::{ClientId, Decision, Diff, Workspace};
 use tokio_util::sync::CancellationToken;
 
 use super::command_changes::after_command;
 use super::decisions::decide;
+use crate::client::ClientKind;
 use crate::thread::Thread;
+
+/// Claims the session among all the processes that share the history. `None` if another one has it.
+///
+/// A session with a review stays claimed until it is closed, so that its hunks have one owner, and it takes up the
+/// stored ones now. Any other is claimed only while the result is held.
+pub(crate) async fn claim(thread: &Thread) -> Result<Option<Arc<Lease>>, pillion_store::Error> {
+    let lease = thread.log.lease()?;
+    if let Some(lease) = &lease
+        && thread.is_main()
+        && thread.workspace().is_reviewed()
+        && !thread.log.keeps_lease()
+    {
+        thread.shared.review.restore().await?;
+        thread.log.keep_lease(Some(lease.clone()));
+    }
+    Ok(lease)
+}
 
 /// Before a turn or a rewind: sets right what a killed Pillion has left, and takes in what background tasks have
 /// changed.
@@ -34,14 +53,14 @@ pub(crate) async fn settle_proposals(
 ) -> Result<(), pillion_store::Error> {
     let workspace = main.workspace();
     let review = &main.shared.review;
-    if workspace.is_reviewed() {
-        review.follow_other_editors().await;
-        return Ok(());
-    } else if main.log.turns() == 0 {
+    if main.shared.project.client().kind == ClientKind::Lsp || main.log.turns() == 0 {
         return Ok(());
     }
-    let _review = workspace.review_for_now();
-    review.load().await?;
+    // In a session that editors have open too, the review is there already, and stays in the model's view.
+    let borrowed_review = (!workspace.is_reviewed()).then(|| workspace.review_for_now());
+    if borrowed_review.is_some() {
+        review.load().await?;
+    }
     let diffs: Arc<[Diff]> =
         pillion_workspace::diffs_of_review(&workspace.review(), HunkKind::Proposed).into();
     let paths = Vec::from_iter(diffs.iter().map(|diff| diff.path.clone()));
@@ -78,7 +97,7 @@ pub(crate) async fn settle_proposals(
     let left_paths = review.files_with_proposals();
     let left = names_of(workspace, &left_paths);
     review.leave_pending(left_paths);
-    if !left.is_empty() {
+    if !left.is_empty() && borrowed_review.is_some() {
         main.events.warn_once(format!(
             "The proposals for {left} are not in the files. They wait in the editor that made them."
         ));
@@ -91,4 +110,16 @@ pub(crate) async fn settle_proposals(
 
 fn names_of(workspace: &Workspace, paths: &[PathBuf]) -> String {
     Vec::from_iter(paths.iter().map(|path| workspace.name(path))).join(", ")
+}
+
+/// An editor is leaving. The agent's edits that only its buffers hold become proposals again.
+pub(crate) fn lose_buffers(main: &Thread, client: ClientId) {
+    let paths = main.workspace().lose_buffers_of(client);
+    if !paths.is_empty() {
+        let names = names_of(main.workspace(), &paths);
+        main.note(format!(
+            "The editor closed before it saved your edits to {names}. They are proposals again."
+        ));
+        main.shared.review.changed(&paths);
+    }
 }

@@ -20,6 +20,10 @@ pub enum Error {
     AmbiguousSession(String),
     #[error("A turn of that session is running. Stop it first.")]
     TurnRunning,
+    #[error(
+        "The session {0} is live in a Pillion that this one cannot join, since its version, its first folder, its container or its proxy settings differ. Close the session there, or end that Pillion with `pillion host stop`."
+    )]
+    OpenElsewhere(String),
     #[error("Give the new title.")]
     EmptyTitle,
     #[error("The session has no turn{} that has ended.", .0.map(|turn| format!(" {turn}")).unwrap_or_default())]

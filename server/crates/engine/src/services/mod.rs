@@ -13,60 +13,83 @@ pub(crate) mod web;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
-use pillion_config::{Config, ConfigError, ConfigLoader};
+use pillion_config::{Config, ConfigLoader};
 use pillion_policy::{PathRules, Survey};
-use pillion_protocol::Mode;
 use pillion_store::Store;
+use pillion_workspace::Editors;
+use tokio::sync::watch;
 
 pub use self::error::Error;
 use self::history::History;
 use self::kept_folders::KeptFolders;
 use self::notifier::Notifier;
 use self::records::{Presence, Recovery};
+use crate::ids::new_id;
 use crate::services::library::Library;
 use crate::services::mcp::McpPool;
 use crate::services::models::Models;
 
 pub struct Services {
-    pub config: Arc<ConfigLoader>,
+    /// Reads and changes the files of settings, trust and rules. A prompt's settings come from its `Client`.
+    pub settings_files: Arc<ConfigLoader>,
+    pub editors: Arc<Editors>,
     pub models: Models,
     pub history: History,
     pub mcp: McpPool,
     pub recovery: Recovery,
     pub(crate) store: Store,
-    /// The mode of a new session when neither a flag nor the settings name one.
-    pub(crate) default_mode: Mode,
-    /// The digests of the project settings that the user has refused to trust. They are not asked about again.
-    distrusted: Mutex<Vec<String>>,
+    /// Tells this run of Pillion from every other.
+    pub(crate) run_id: String,
+    /// The process is a host, so work can go on once its editors have left.
+    is_host: AtomicBool,
+    /// Changes when a session's state or its title does.
+    pub(crate) activity: watch::Sender<()>,
+    /// Changes when a session gets hunks, or loses the last editor that showed it.
+    pub(crate) calls_for_editors: watch::Sender<()>,
     pub(crate) notifier: Notifier,
     pub(crate) kept_folders: KeptFolders,
     pub(crate) presence: Arc<Presence>,
 }
 
 impl Services {
-    pub(crate) fn new(config: ConfigLoader, store: Store, default_mode: Mode) -> Self {
+    pub(crate) fn new(config: Arc<ConfigLoader>, store: Store) -> Self {
         let presence = Arc::new(Presence::default());
         Self {
             models: Models::new(&config),
             history: History::new(store.clone(), config.data_folder().join("results")),
             mcp: McpPool::new(config.data_folder()),
             recovery: Recovery::new(store.clone(), presence.clone()),
-            distrusted: Mutex::default(),
+            calls_for_editors: watch::Sender::default(),
             notifier: Notifier::default(),
             kept_folders: KeptFolders::default(),
-            config: Arc::new(config),
+            settings_files: config,
+            editors: Arc::default(),
             store,
-            default_mode,
+            run_id: new_id(),
+            is_host: AtomicBool::new(false),
+            activity: watch::Sender::default(),
             presence,
         }
     }
 
-    /// Reads a workspace's settings, off the thread that serves the editor.
-    pub async fn load_config(&self, workspace: &Path) -> Result<Arc<Config>, ConfigError> {
-        let workspace = workspace.to_owned();
-        self.with_loader(move |loader| loader.load(&workspace)).await
+    pub fn is_host(&self) -> bool {
+        self.is_host.load(Ordering::Relaxed)
+    }
+
+    pub fn become_host(&self) {
+        self.is_host.store(true, Ordering::Relaxed);
+    }
+
+    /// Changes whenever there may be a session that an editor should attach to by itself.
+    pub fn watch_calls_for_editors(&self) -> watch::Receiver<()> {
+        self.calls_for_editors.subscribe()
+    }
+
+    /// Changes whenever a session of this process starts or ends a turn, begins or ceases to wait, or is renamed.
+    pub fn watch_activity(&self) -> watch::Receiver<()> {
+        self.activity.subscribe()
     }
 
     /// Reads or changes instructions, skills, commands or memory, off the thread that serves the editor.
@@ -84,32 +107,24 @@ impl Services {
         &self,
         work: impl FnOnce(&ConfigLoader) -> T + Send + 'static,
     ) -> T {
-        let loader = self.config.clone();
+        let loader = self.settings_files.clone();
         pillion_workspace::off_thread(move || work(&loader)).await
-    }
-
-    /// Whether the user has refused, in this process, to trust the project settings with this digest.
-    pub(crate) fn is_distrusted(&self, digest: &str) -> bool {
-        self.distrusted.lock().iter().any(|refused| refused == digest)
-    }
-
-    pub(crate) fn distrust(&self, digest: String) {
-        self.distrusted.lock().push(digest);
     }
 
     /// Says which paths the model may see in the workspace that `config` was loaded for.
     pub fn paths(&self, config: &Arc<Config>) -> PathRules {
-        config.path_rules(vec![config.workspace.clone()], self.config.data_folder())
+        config.path_rules(vec![config.workspace.clone()], self.settings_files.data_folder())
     }
 
     /// The instructions, skills, commands and memory of the workspace that `config` was loaded for.
     pub fn library<'a>(&'a self, config: &'a Config) -> Library<'a> {
-        Library::new(config, &self.config)
+        Library::new(config, &self.settings_files)
     }
 
     /// Has the masker learn a workspace's secrets, for text that leaves without a session.
     pub async fn learn_secrets(&self, workspace: &Path) -> Result<(), Error> {
-        let config = self.load_config(workspace).await?;
+        let workspace = workspace.to_owned();
+        let config = self.with_loader(move |loader| loader.load(&workspace)).await?;
         config.learn_keys();
         let paths = self.paths(&config);
         Ok(pillion_workspace::off_thread(move || Survey::default().take(&paths).map(drop)).await?)

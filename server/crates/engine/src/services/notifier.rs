@@ -11,8 +11,8 @@ use pillion_config::Config;
 use pillion_process::system::{desktop, private};
 use pillion_store::record::TurnStatus;
 use pillion_text::one_line;
+use pillion_workspace::expand_home;
 use pillion_workspace::off_thread;
-use pillion_workspace::{expand_home, path_outside};
 use serde::Serialize;
 use tokio::task::JoinHandle;
 
@@ -76,9 +76,9 @@ impl Notifier {
         if !config.notify.desktop {
             return;
         }
-        let notice = desktop::notice(heading, &one_line(text, 200), &config.key_variables());
+        let notice = desktop::notice(heading, &one_line(text, 200), &config.environment_without_keys());
         let mut notice = tokio::process::Command::from(notice);
-        notice.env("PATH", path_outside(&config.workspace)).kill_on_drop(true);
+        notice.env("PATH", config.search_path_outside_project()).kill_on_drop(true);
         self.deliver("notify.desktop", warn, async move {
             let status = notice.status().await.map_err(DeliveryError::DesktopNotStarted)?;
             if status.success() { Ok(()) } else { Err(DeliveryError::DesktopFailed(status)) }

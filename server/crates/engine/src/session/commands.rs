@@ -13,7 +13,9 @@ use pillion_text::Hunk;
 
 use super::error::SessionError;
 use super::handle::Session;
+use super::life::Stop;
 use super::rewind::RewindPreview;
+use crate::client::Client;
 use crate::review::{decisions, outside};
 use crate::services::mcp::Wanted;
 use crate::{subagents, turn};
@@ -27,30 +29,72 @@ pub trait Command {
     fn carry_out(self, session: &Arc<Session>) -> Self::Reply;
 }
 
+/// A command whose meaning depends on the client that sends it.
+pub trait ClientCommand {
+    type Reply;
+
+    #[doc(hidden)]
+    fn carry_out(self, session: &Arc<Session>, client: &Arc<Client>) -> Self::Reply;
+}
+
 impl Session {
     pub fn send<C: Command>(self: &Arc<Self>, command: C) -> C::Reply {
+        self.log_command::<C>();
+        command.carry_out(self)
+    }
+
+    pub fn send_from<C: ClientCommand>(self: &Arc<Self>, client: &Arc<Client>, command: C) -> C::Reply {
+        self.log_command::<C>();
+        command.carry_out(self, client)
+    }
+
+    fn log_command<C>(&self) {
         let name = std::any::type_name::<C>().rsplit("::").next();
         tracing::debug!(session = self.id(), command = name, "command received");
-        command.carry_out(self)
     }
 }
 
-impl Command for Submit {
+impl ClientCommand for Submit {
     /// The turn goes on if this is dropped.
     type Reply = BoxFuture<'static, Ending>;
 
-    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
-        session.main.submit(self.0).boxed()
+    fn carry_out(self, session: &Arc<Session>, client: &Arc<Client>) -> Self::Reply {
+        if !session.is_busy() {
+            session.attendance.work_begins();
+        }
+        session.main.submit(self.0, Some(client.clone())).boxed()
     }
 }
 
-impl Command for RunCommand {
+impl ClientCommand for RunCommand {
     /// Resolves when the command has ended or become a task. The command goes on if this is dropped.
     type Reply = BoxFuture<'static, Option<Outcome>>;
 
-    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+    fn carry_out(self, session: &Arc<Session>, client: &Arc<Client>) -> Self::Reply {
+        if !session.has_work() {
+            session.attendance.work_begins();
+        }
         let cancel = session.users_commands.lock().clone();
-        tokio::spawn(turn::run_users_command(session.main.clone(), self.0, cancel)).map(Result::ok).boxed()
+        let running = turn::run_users_command(session.main.clone(), self.0, client.clone(), cancel);
+        tokio::spawn(running).map(Result::ok).boxed()
+    }
+}
+
+impl Command for StopAll {
+    /// Resolves when the work has ended.
+    type Reply = BoxFuture<'static, ()>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let session = session.clone();
+        Box::pin(async move { session.stop_work(Stop::Cancel).await })
+    }
+}
+
+impl Command for Detach {
+    type Reply = ();
+
+    fn carry_out(self, session: &Arc<Session>) {
+        session.attendance.detach(session.is_busy());
     }
 }
 
@@ -123,11 +167,11 @@ impl Command for SetEffort {
     }
 }
 
-impl Command for SetOtherFolders {
+impl ClientCommand for SetOtherFolders {
     type Reply = ();
 
-    fn carry_out(self, session: &Arc<Session>) {
-        session.shared.checkout.set_other_folders(self.0);
+    fn carry_out(self, session: &Arc<Session>, client: &Arc<Client>) {
+        session.shared.checkout.set_other_folders(client.id, self.0);
     }
 }
 
@@ -227,7 +271,7 @@ impl Command for MessageSubagent {
             context: "This message is from the user.".to_owned(),
             ..Prompt::default()
         };
-        drop(subagents::running(&session.main, &self.name)?.submit(prompt));
+        drop(subagents::running(&session.main, &self.name)?.submit(prompt, None));
         Ok(())
     }
 }
@@ -275,11 +319,11 @@ impl Command for ResizeTask {
 /// Starts the MCP servers that the client names. They outrank the settings' servers of the same names.
 pub struct SetMcpServers(pub Vec<Wanted>);
 
-impl Command for SetMcpServers {
+impl ClientCommand for SetMcpServers {
     type Reply = ();
 
-    fn carry_out(self, session: &Arc<Session>) {
-        session.shared.mcp.set_from_client(self.0);
+    fn carry_out(self, session: &Arc<Session>, client: &Arc<Client>) {
+        session.shared.mcp.set_from_client(client.id, self.0);
         session.start_mcp_servers();
     }
 }

@@ -10,183 +10,86 @@ use pillion_config::{Config, ConfigError};
 use pillion_model::Effort;
 use pillion_policy::PathRules;
 use pillion_process::{Published, Task};
-use pillion_protocol::{Approval, Meter, Mode, NumberedEvent, Origin, Prompt, Queued, Snapshot};
+use pillion_protocol::{Approval, Event, Meter, Mode, Origin, Prompt, Queued};
 use pillion_workspace::Workspace;
 use tokio_util::sync::CancellationToken;
 
-use super::custom_prompts;
+use super::attendance::Attendance;
 use super::error::SessionError;
 use super::idle::{self, ReadySessions};
 use super::rewind::{self, PastTurn, RewindPreview, Rewinds};
+use super::standing::StandingRecorder;
+use super::{custom_prompts, replay};
+use crate::client::Client;
 use crate::commands::spec::protection;
 use crate::review::changes::{PastChanges, changes_since};
-use crate::review::{command_changes, handover, outside};
-use crate::services::Services;
+use crate::review::command_changes;
 use crate::services::library::commands::Command as CustomCommand;
 use crate::services::library::skills::Skill;
 use crate::services::mcp::{Connected, McpError};
 use crate::services::models::Unusable;
+use crate::services::{Error, Services};
 use crate::shared::Shared;
 use crate::shared::sandbox::Protection;
-use crate::shared::subscribers::Subscription;
 use crate::subagents::{self, Subagent};
 use crate::thread::Thread;
 use crate::{briefing, turn};
-
-/// A client of a session, as its door stands in for it.
-pub trait Subscriber: Send + Sync {
-    /// Gets each event in order, with no lock held. It must not wait, and may call back into the session.
-    fn event(&self, session: &Arc<Session>, event: &NumberedEvent);
-
-    /// Whether a person is there to answer questions.
-    fn has_user(&self) -> bool {
-        true
-    }
-}
-
-/// The subscriber of a session that runs no turn.
-pub struct Unwatched;
-
-impl Subscriber for Unwatched {
-    fn event(&self, _: &Arc<Session>, _: &NumberedEvent) {}
-}
-
-fn identity(subscriber: &dyn Subscriber) -> usize {
-    std::ptr::from_ref(subscriber).addr()
-}
 
 pub struct Session {
     pub(super) shared: Arc<Shared>,
     pub(super) main: Arc<Thread>,
     pub(super) rewinds: Rewinds,
+    pub(super) attendance: Attendance,
+    pub(super) standing: Arc<StandingRecorder>,
     pub(super) ready_sessions: Arc<ReadySessions>,
     /// Stops the user's own commands that run at the moment. A cancel puts a new token in its place.
     pub(super) users_commands: Mutex<CancellationToken>,
 }
 
-/// The session's life.
-impl Session {
-    pub(crate) fn new(
-        services: Arc<Services>,
-        ready_sessions: Arc<ReadySessions>,
-        id: String,
-        workspace: Workspace,
-    ) -> Result<Arc<Self>, ConfigError> {
-        let shared = Shared::new(services, id, workspace)?;
-        let main = Thread::new_main(shared.clone(), turn::run);
-        if shared.workspace().is_reviewed() {
-            tokio::spawn(outside::follow_disk(Arc::downgrade(&main)));
-        }
-        tokio::spawn(idle::follow_use(
-            ready_sessions.clone(),
-            Arc::downgrade(&main),
-            shared.command_use.subscribe(),
-        ));
-        let rewinds = Rewinds::new(main.clone());
-        Ok(Arc::new(Self { shared, main, rewinds, ready_sessions, users_commands: Mutex::default() }))
-    }
-
-    /// Reads the session back from the history.
-    pub(crate) async fn restore(&self, title: &str) -> Result<(), pillion_store::Error> {
-        let services = &self.shared.services;
-        services.recovery.recover_files_quietly(self.workspace()).await;
-        // Without the lease, a turn that has no end is running in another process.
-        match self.main.log.lease()? {
-            Some(_lease) => turn::close_interrupted_turn(&self.main).await?,
-            None => drop(self.main.log.catch_up().await?),
-        }
-        self.main.model.restore();
-        self.shared.budget.renew_allowance(self.main.log.known_cost());
-        self.shared.set_title(title);
-        self.shared.review.restore().await
-    }
-
-    /// Sends the subscriber every event after those that the snapshot covers. Attaching it twice changes nothing.
-    pub fn attach(self: &Arc<Self>, subscriber: Arc<dyn Subscriber>) -> Snapshot {
-        let session = Arc::downgrade(self);
-        self.shared.subscribers.add(Subscription {
-            id: identity(&*subscriber),
-            has_user: subscriber.has_user(),
-            receive: Box::new(move |event| {
-                if let Some(session) = session.upgrade() {
-                    subscriber.event(&session, event);
-                }
-            }),
-        });
-        self.snapshot()
-    }
-
-    /// Returns how many subscribers are left.
-    pub(crate) fn detach(&self, subscriber: &dyn Subscriber) -> usize {
-        self.shared.subscribers.remove(identity(subscriber))
-    }
-
-    /// Asks git and a local model's server what the first request needs, while the user types the prompt.
-    pub async fn look_ahead(&self) {
-        let config = self.config();
-        let paths = self.paths();
-        let model = self.model().unwrap_or_default();
-        let _ = tokio::join!(
-            self.shared.guard.survey(paths.clone()),
-            self.shared.checkout.summarize_git_ahead(&paths),
-            self.services().models.list_ahead(&config, &model)
-        );
-    }
-
-    /// Sets right what a killed Pillion has left in the workspace, and tells the user.
-    pub async fn recover_files(&self) {
-        handover::recover_files(&self.main).await;
-    }
-
-    /// Takes in the hunks that another process has made or decided.
-    pub async fn follow_other_editors(&self) {
-        self.shared.review.follow_other_editors().await;
-    }
-
-    /// Stores the steps and the hunks that are not stored yet.
-    pub async fn store_files(&self) -> Result<(), SessionError> {
-        Ok(self.shared.review.store().await?)
-    }
-
-    /// Ends every turn and task.
-    pub(crate) async fn close(&self) {
-        let shared = &self.shared;
-        shared.closing.cancel();
-        self.users_commands.lock().cancel();
-        self.main.queue.cancel_all();
-        shared.tasks.all().iter().for_each(|task| task.stop());
-        self.main.queue.until_idle().await;
-        drop(self.main.queue.lock_out_turns().await);
-        shared.review.follow_other_editors().await;
-        // Typing settles hunks and moves them, which is otherwise found out again only by a diff.
-        self.workspace().mark_for_storing(self.workspace().reviewed_paths());
-        shared.review.store_or_warn().await;
-        for task in shared.tasks.all() {
-            task.gone().await;
-        }
-        self.main.repl.stop();
-        command_changes::stop_watching(&self.main).await;
-        self.main.store_notes_if_idle();
-        shared.mcp.disconnect();
-        self.ready_sessions.forget(&self.main);
-        shared.sandbox.end();
-        shared.review.announce();
-    }
-}
-
 /// How the session stands.
 impl Session {
-    pub fn snapshot(&self) -> Snapshot {
-        Snapshot {
-            last_event: self.shared.subscribers.last_number(),
-            title: self.title(),
-            mode: self.mode(),
-            model: self.model(),
-            is_busy: self.is_busy(),
-            queued: self.queued(),
-            approvals: self.approvals(),
-            meter: self.meter(),
+    /// The events that show the conversation as it stands when this returns, with all of a turn that is running.
+    /// A subscriber that shows them before it next waits has missed nothing, and is told nothing twice.
+    pub async fn conversation(&self) -> Result<Vec<Event>, Error> {
+        let subscribers = &self.shared.subscribers;
+        loop {
+            let boundary = subscribers.boundary();
+            let mut log = self.services().history.log(self.id()).await?;
+            if subscribers.boundary() != boundary {
+                continue;
+            }
+            if subscribers.is_in_turn() {
+                log.draft.clear();
+            }
+            let mut events = replay::events(log, boundary.last_stored_turn, self.workspace());
+            events.extend(subscribers.backlog());
+            return Ok(events);
         }
+    }
+
+    /// The events of the running turn so far, starting with its prompt.
+    pub fn running_turn(&self) -> Vec<Event> {
+        self.shared.subscribers.backlog()
+    }
+
+    /// Whether the last turn lost its editor or its process, and nothing has been sent since.
+    pub fn was_interrupted(&self) -> bool {
+        !self.is_busy() && self.main.log.conversation().was_interrupted
+    }
+
+    /// Whether a turn or a task is running.
+    pub fn has_work(&self) -> bool {
+        !idle::is_idle(&self.main)
+    }
+
+    /// Whether the running turn, or else the last use of the session, is this client's.
+    pub fn works_for(&self, client: &Client) -> bool {
+        self.shared.project.client().id == client.id
+    }
+
+    /// The clients whose users have the session before them.
+    pub fn shown_in(&self) -> Vec<Arc<Client>> {
+        self.attendance.showing()
     }
 
     pub fn id(&self) -> &str {
@@ -214,9 +117,9 @@ impl Session {
         self.main.queue.is_busy()
     }
 
-    /// The prompts that wait, in the order in which they will run.
+    /// The prompts that are held, and then those that wait, in the order in which they will run.
     pub fn queued(&self) -> Vec<Queued> {
-        self.main.queue.waiting()
+        self.main.queue.unsent()
     }
 
     /// The questions that wait, oldest first.

@@ -83,7 +83,7 @@ pub(super) async fn follow_use(ready: Arc<ReadySessions>, main: Weak<Thread>, mu
     }
 }
 
-fn is_idle(main: &Thread) -> bool {
+pub(super) fn is_idle(main: &Thread) -> bool {
     !main.queue.is_busy() && main.shared.tasks.running().is_empty()
 }
 
@@ -114,7 +114,7 @@ async fn wind_down(ready: Arc<ReadySessions>, main: Weak<Thread>) {
 }
 
 /// Returns None if the session has been dropped. It does not keep the session alive while it waits.
-async fn until_idle(main: &Weak<Thread>) -> Option<Arc<Thread>> {
+pub(super) async fn until_idle(main: &Weak<Thread>) -> Option<Arc<Thread>> {
     loop {
         let alive = main.upgrade()?;
         if is_idle(&alive) {

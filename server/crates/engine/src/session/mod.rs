@@ -1,16 +1,21 @@
 //! A session as a door sees it: commands in, events out, and questions about how it stands.
 
+mod attendance;
 mod commands;
 mod custom_prompts;
 mod error;
 mod handle;
 mod idle;
+mod life;
 mod replay;
 mod rewind;
+mod standing;
 
-pub use self::commands::{Command, SetMcpServers};
+pub use self::commands::{ClientCommand, Command, SetMcpServers};
 pub use self::error::SessionError;
-pub use self::handle::{Session, Subscriber, Unwatched};
+pub use self::handle::Session;
 pub(crate) use self::idle::ReadySessions;
+pub(crate) use self::life::Stop;
+pub use self::life::{Subscriber, Unwatched};
 pub use self::replay::replay;
 pub use self::rewind::{PastTurn, RewindPreview};

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use pillion_protocol::{Card, Ending, Event, Totals};
+use pillion_store::Log;
 use pillion_store::record::Entry;
 use pillion_workspace::Workspace;
 
@@ -12,14 +13,21 @@ use crate::thread::conversation::add_usage;
 use crate::tools;
 use crate::turn::{search_events, users_call};
 
-/// The events that show a session's conversation as it now stands.
+/// The events that show a stored session's conversation as it now stands.
 pub async fn replay(history: &History, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
-    let log = history.log(id).await?;
+    Ok(events(history.log(id).await?, None, workspace))
+}
+
+/// `last_turn` leaves out the turns after it.
+pub(super) fn events(log: Log, last_turn: Option<u32>, workspace: &Workspace) -> Vec<Event> {
     let mut events = Vec::new();
     let mut open: VecDeque<Card> = VecDeque::new();
     let mut answer = String::new();
     let mut totals = Totals::default();
     for (turn, entry) in timeline::standing(log.entries) {
+        if last_turn.is_some_and(|last| turn > last) {
+            break;
+        }
         add_usage(&mut totals, &entry);
         match entry {
             Entry::Epoch { .. }
@@ -82,5 +90,5 @@ pub async fn replay(history: &History, id: &str, workspace: &Workspace) -> Resul
     }
     events.extend(open.into_iter().map(Event::CallStarted));
     events.extend((!log.draft.is_empty()).then_some(Event::Text(log.draft)));
-    Ok(events)
+    events
 }

@@ -202,16 +202,15 @@ impl Rewinds {
     }
 
     /// Catches up, and keeps turns out, here and in other processes, for as long as the result is held.
-    async fn keep_turns_out(&self) -> Result<(tokio::sync::MutexGuard<'_, ()>, Lease), SessionError> {
+    async fn keep_turns_out(&self) -> Result<(tokio::sync::MutexGuard<'_, ()>, Arc<Lease>), SessionError> {
         let main = &self.main;
         if main.queue.is_busy() {
             return Err(SessionError::TurnRunning);
         }
         let exclusive = main.queue.lock_out_turns().await;
-        let lease = main.log.lease()?.ok_or(SessionError::HeldElsewhere)?;
+        let lease = handover::claim(main).await?.ok_or(SessionError::HeldElsewhere)?;
         handover::catch_up_with_files(main).await;
         turn::close_interrupted_turn(main).await?;
-        main.shared.review.follow_other_editors().await;
         main.shared.review.store().await?;
         Ok((exclusive, lease))
     }

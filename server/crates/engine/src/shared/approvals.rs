@@ -63,7 +63,7 @@ impl Approvals {
         let asked = Asked { approvals: self, approval: approval.clone() };
         tracing::debug!(approval = approval.id, "question asked");
         self.subscribers.emit(Event::ApprovalAsked(approval));
-        if self.subscribers.has_user() {
+        if !self.project.client().is_script() {
             self.project.services.notifier.tell_desktop(
                 &self.project.config(),
                 "Pillion waits for you",

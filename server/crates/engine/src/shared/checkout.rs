@@ -1,5 +1,6 @@
 //! The folders that a session works in, and how git stood there when it began.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use pillion_policy::PathRules;
 use pillion_text::one_line;
-use pillion_workspace::{Workspace, git_output, work_tree};
+use pillion_workspace::{ClientId, Workspace, git_output, work_tree};
 
 /// How long a summary of git that was made ahead waits for the first prompt.
 const FRESH_FOR: Duration = Duration::from_secs(30);
@@ -17,8 +18,8 @@ const MOST_CHANGED_FILES: usize = 20;
 
 pub(crate) struct Checkout {
     workspace: Arc<Workspace>,
-    /// Further folders that count as the workspace, resolved.
-    other_folders: Mutex<Vec<PathBuf>>,
+    /// Further folders that count as the workspace for each client's prompts, resolved.
+    other_folders: Mutex<HashMap<ClientId, Vec<PathBuf>>>,
     /// The branch, the changed files and the last commits, for the system prompt. It is made once, since a fresh
     /// one in every request would spoil the provider's cache.
     git_summary: Mutex<Option<String>>,
@@ -41,11 +42,11 @@ impl Checkout {
     }
 
     pub fn other_folders(&self) -> Vec<PathBuf> {
-        self.other_folders.lock().clone()
+        self.other_folders.lock().get(&self.workspace.prompting_client()).cloned().unwrap_or_default()
     }
 
-    pub fn set_other_folders(&self, folders: Vec<PathBuf>) {
-        *self.other_folders.lock() = folders;
+    pub fn set_other_folders(&self, client: ClientId, folders: Vec<PathBuf>) {
+        self.other_folders.lock().insert(client, folders);
     }
 
     /// The workspace's root, and then the other folders.
@@ -55,7 +56,7 @@ impl Checkout {
 
     pub fn contains(&self, path: &Path) -> bool {
         path.starts_with(self.workspace.root())
-            || self.other_folders.lock().iter().any(|folder| path.starts_with(folder))
+            || self.other_folders().iter().any(|folder| path.starts_with(folder))
     }
 
     pub fn git_summary(&self) -> Option<String> {

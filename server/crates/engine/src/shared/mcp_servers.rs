@@ -1,6 +1,6 @@
 //! The MCP servers of one session, and what the model and the user are shown of them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use pillion_mcp::Health;
 use pillion_policy::mcp_names::plain_name;
 use pillion_store::record;
 use pillion_text::{one_line, suggestion};
+use pillion_workspace::ClientId;
 
 use crate::services::library::Section;
 use crate::services::library::commands::{Body, Command, words};
@@ -26,23 +27,28 @@ pub(crate) struct McpServers(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The servers that the client has named. They outrank the settings' servers of the same names.
-    from_client: Vec<Wanted>,
+    /// The servers that each client has named, for its own prompts. They outrank the settings' servers of the same names.
+    from_clients: HashMap<ClientId, Vec<Wanted>>,
     connected: Vec<Connected>,
     /// The tools whose schemas a provider has refused. Only the `mcp` tool reaches them.
     unlisted: HashSet<String>,
 }
 
 impl McpServers {
-    pub fn set_from_client(&self, from_client: Vec<Wanted>) {
-        self.0.lock().from_client = from_client;
+    pub fn set_from_client(&self, client: ClientId, servers: Vec<Wanted>) {
+        self.0.lock().from_clients.insert(client, servers);
+    }
+
+    /// Returns whether the client had named any servers.
+    pub fn forget_client(&self, client: ClientId) -> bool {
+        self.0.lock().from_clients.remove(&client).is_some_and(|servers| !servers.is_empty())
     }
 
     /// Keeps exactly the client's servers and these. Returns the ones that are new to the session.
-    pub fn connect(&self, pool: &McpPool, from_settings: Vec<Wanted>) -> Vec<Connected> {
+    pub fn connect(&self, pool: &McpPool, client: ClientId, from_settings: Vec<Wanted>) -> Vec<Connected> {
         let mut state = self.0.lock();
         let mut connected = Vec::<Connected>::new();
-        for wanted in state.from_client.iter().cloned().chain(from_settings) {
+        for wanted in state.from_clients.get(&client).into_iter().flatten().cloned().chain(from_settings) {
             if connected.iter().all(|first| first.wanted.name != wanted.name) {
                 connected.push(pool.connect(wanted));
             }

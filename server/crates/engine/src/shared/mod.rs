@@ -1,6 +1,7 @@
 //! The parts of a session that all of its threads share. Each owns its state, and none knows of a thread.
 
 pub(crate) mod approvals;
+mod backlog;
 pub(crate) mod budget;
 pub(crate) mod checkout;
 pub(crate) mod command_watch;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pillion_config::{Config, ConfigError};
 use pillion_policy::{PathRules, Rule};
-use pillion_protocol::Event;
+use pillion_protocol::{Event, SessionState};
 use pillion_workspace::Workspace;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -39,6 +40,7 @@ use self::sandbox::SessionSandbox;
 use self::spill::Spill;
 use self::subscribers::Subscribers;
 use self::tasks::Tasks;
+use crate::client::Client;
 use crate::services::Services;
 use crate::services::history::OpenSession;
 use crate::services::mcp::configured_servers;
@@ -72,9 +74,11 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub fn new(services: Arc<Services>, id: String, workspace: Workspace) -> Result<Arc<Self>, ConfigError> {
+    pub fn new(client: Arc<Client>, id: String, workspace: Workspace) -> Result<Arc<Self>, ConfigError> {
+        let services = client.services.clone();
         let workspace = Arc::new(workspace);
-        let project = Arc::new(Project::load(services.clone(), workspace.clone())?);
+        workspace.work_for(client.id);
+        let project = Arc::new(Project::load(client, workspace.clone())?);
         let subscribers = Arc::new(Subscribers::default());
         let records = FileRecords::new(services.store.clone(), services.presence.clone(), id.clone());
         let mcp = Arc::new(McpServers::default());
@@ -125,7 +129,7 @@ impl Shared {
 
     /// Says which paths the model may see, in all of the session's folders.
     pub fn paths(&self, config: &Arc<Config>) -> PathRules {
-        let data_folder = self.services.config.data_folder();
+        let data_folder = self.services.settings_files.data_folder();
         config.path_rules(self.checkout.roots(), data_folder).with_granted(self.guard.granted())
     }
 
@@ -138,8 +142,8 @@ impl Shared {
 
     /// Brings the MCP servers in line with the settings, and returns the warnings on those settings.
     pub fn start_mcp_servers(&self, config: &Config) -> Vec<String> {
-        let found = configured_servers(config, self.services.config.path());
-        for new in self.mcp.connect(&self.services.mcp, found.items) {
+        let found = configured_servers(config, self.services.settings_files.path());
+        for new in self.mcp.connect(&self.services.mcp, self.project.client().id, found.items) {
             self.custom_commands.follow(new.server.watch());
         }
         found.warnings
@@ -159,5 +163,14 @@ impl OpenSession for Shared {
     fn renamed(&self, title: &str) {
         self.set_title(title);
         self.subscribers.emit(Event::Titled);
+    }
+
+    fn state_of_turn(&self) -> Option<SessionState> {
+        let is_waiting = !self.approvals.list().is_empty();
+        self.subscribers.is_in_turn().then_some(if is_waiting {
+            SessionState::Waiting
+        } else {
+            SessionState::Running
+        })
     }
 }

@@ -9,10 +9,13 @@ use pillion_policy::Rule;
 use pillion_protocol::Project as ProjectSettings;
 use pillion_workspace::Workspace;
 
+use crate::client::Client;
 use crate::services::Services;
 
 pub(crate) struct Project {
     pub services: Arc<Services>,
+    /// The client whose flags and environment the settings are loaded with.
+    client: Mutex<Arc<Client>>,
     workspace: Arc<Workspace>,
     /// What was last loaded without an error. A running turn has its own, which may be older.
     latest: Mutex<Arc<Config>>,
@@ -21,11 +24,31 @@ pub(crate) struct Project {
 }
 
 impl Project {
-    pub fn load(services: Arc<Services>, workspace: Arc<Workspace>) -> Result<Self, ConfigError> {
-        let config = services.config.load(workspace.root())?;
+    pub fn load(client: Arc<Client>, workspace: Arc<Workspace>) -> Result<Self, ConfigError> {
+        let config = client.config.load(workspace.root())?;
         config.declare_encodings(workspace.root(), workspace.buffers());
         config.learn_keys();
-        Ok(Self { services, workspace, latest: Mutex::new(config), files: Default::default() })
+        Ok(Self {
+            services: client.services.clone(),
+            client: Mutex::new(client),
+            workspace,
+            latest: Mutex::new(config),
+            files: Default::default(),
+        })
+    }
+
+    pub fn client(&self) -> Arc<Client> {
+        self.client.lock().clone()
+    }
+
+    /// From here on, the session works with this client's settings and files.
+    pub async fn work_for(&self, client: &Arc<Client>) {
+        self.workspace.work_for(client.id);
+        let earlier = std::mem::replace(&mut *self.client.lock(), client.clone());
+        if earlier.id != client.id {
+            // Settings that cannot be read are reported by the next turn, which then does nothing.
+            let _ = self.reload().await;
+        }
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -35,7 +58,7 @@ impl Project {
     /// Reads the files anew. After an error the last good `Config` stays.
     pub async fn reload(&self) -> Result<Arc<Config>, ConfigError> {
         let _files = self.files.lock().await;
-        let config = self.services.load_config(self.workspace.root()).await?;
+        let config = self.client().load_config(self.workspace.root()).await?;
         config.declare_encodings(self.workspace.root(), self.workspace.buffers());
         let earlier = std::mem::replace(&mut *self.latest.lock(), config.clone());
         if !Arc::ptr_eq(&earlier, &config) {

@@ -1,4 +1,4 @@
-//! Stores a session's review, keeps it in step with other processes, and says when it changes.
+//! Stores a session's review, and says when it changes.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pillion_protocol::Event;
 use pillion_store::record::IntentKind;
 use pillion_text::HunkKind;
-use pillion_workspace::{LedgerError, ReviewedFile, Workspace, path_from_text};
+use pillion_workspace::{LedgerError, Workspace, path_from_text};
 use tokio::sync::watch;
 
 use super::project::Project;
@@ -95,10 +95,10 @@ impl Review {
 
     /// Takes up the review that an earlier process has stored.
     pub async fn restore(self: &Arc<Self>) -> Result<(), pillion_store::Error> {
-        if !self.workspace.is_reviewed() {
+        let paths = self.load().await?;
+        if paths.is_empty() {
             return Ok(());
         }
-        let paths = self.load().await?;
         self.workspace.settle_committed().await;
         // What is still pending stays stored as it was, since that is what it is best found again from.
         self.changed(paths.iter().filter(|path| self.workspace.reviewed_file(path).is_none()));
@@ -109,7 +109,7 @@ impl Review {
     pub async fn load(&self) -> Result<Vec<PathBuf>, pillion_store::Error> {
         let mut paths = Vec::new();
         for (path, review) in self.project.services.store.reviews(&self.session_id).await? {
-            let file = review.and_then(|review| stored::load_review(path_from_text(&path), review));
+            let file = stored::load_review(path_from_text(&path), review);
             file.into_iter().for_each(|file| self.workspace.restore(file));
             paths.push(path_from_text(&path));
         }
@@ -117,48 +117,9 @@ impl Review {
         Ok(paths)
     }
 
-    /// Takes in the hunks that another process has made or decided. Call it before storing the review.
-    pub async fn follow_other_editors(&self) {
-        if !self.workspace.is_reviewed() {
-            return;
-        }
-        let changed =
-            self.project.services.store.changed_reviews(&self.session_id).await.unwrap_or_else(|error| {
-                self.subscribers.warn_once(error.to_string());
-                Vec::new()
-            });
-        if changed.is_empty() {
-            return;
-        }
-        let unsaved = self.workspace.unsaved().await;
-        let mut paths = Vec::new();
-        // Hunks that have only moved keep their ids, which the editor holds.
-        let gist = |file: &ReviewedFile| {
-            Vec::from_iter(file.hunks.iter().map(|hunk| (hunk.kind, hunk.other.clone())))
-        };
-        for (path, review) in changed {
-            let path = path_from_text(&path);
-            let theirs = review.and_then(|review| stored::load_review(path.clone(), review));
-            // No other editor can see an edit that is only in this one's buffer.
-            let is_only_here = unsaved.iter().any(|file| file.path == path && file.holds_agent_edit);
-            if !is_only_here
-                && self.workspace.reviewed_file(&path).as_ref().map(gist) != theirs.as_ref().map(gist)
-            {
-                self.workspace
-                    .restore(theirs.unwrap_or(ReviewedFile { path: path.clone(), ..Default::default() }));
-                paths.push(path);
-            }
-        }
-        self.workspace.refresh(Some(&paths)).await;
-        self.announce();
-    }
-
     /// Moves the hunks of these files, or of all, to the files as they are now.
     pub async fn refresh(self: &Arc<Self>, only: Option<&[PathBuf]>) {
         let was_pending = self.workspace.has_review();
-        if was_pending {
-            self.follow_other_editors().await;
-        }
         let refreshed = self.workspace.refresh(only).await;
         // A file that a command has deleted gets a hunk for that.
         for file in

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pillion_protocol::{Event, NumberedEvent};
 
+use super::backlog::{Backlog, Boundary};
+
 pub(crate) struct Subscription {
     pub id: usize,
-    /// Whether a person is there to answer questions.
-    pub has_user: bool,
     pub receive: Box<dyn Fn(&NumberedEvent) + Send + Sync>,
 }
 
@@ -20,6 +20,8 @@ pub(crate) struct Subscribers(Mutex<State>);
 struct State {
     subscriptions: Vec<Arc<Subscription>>,
     last_number: u64,
+    /// Covers exactly the events that have been delivered.
+    backlog: Backlog,
     /// The events that wait while an earlier one is being delivered.
     undelivered: std::collections::VecDeque<NumberedEvent>,
     is_delivering: bool,
@@ -42,19 +44,27 @@ impl Subscribers {
         self.0.lock().subscriptions.push(Arc::new(subscription));
     }
 
-    /// Returns how many subscriptions are left.
-    pub fn remove(&self, id: usize) -> usize {
-        let subscriptions = &mut self.0.lock().subscriptions;
-        subscriptions.retain(|subscription| subscription.id != id);
-        subscriptions.len()
+    pub fn remove(&self, id: usize) {
+        self.0.lock().subscriptions.retain(|subscription| subscription.id != id);
     }
 
-    pub fn last_number(&self) -> u64 {
-        self.0.lock().last_number
+    /// Whether the main thread has a turn whose end has not been told.
+    pub fn is_in_turn(&self) -> bool {
+        self.0.lock().backlog.is_in_turn()
     }
 
-    pub fn has_user(&self) -> bool {
-        self.0.lock().subscriptions.iter().any(|subscription| subscription.has_user)
+    /// The events that a client which joins now has missed, after those that the history has up to the boundary.
+    pub fn backlog(&self) -> Vec<Event> {
+        self.0.lock().backlog.events()
+    }
+
+    pub fn boundary(&self) -> Boundary {
+        self.0.lock().backlog.boundary()
+    }
+
+    /// The running turn is about to be stored, after the turn with this number.
+    pub fn set_last_stored_turn(&self, turn: u32) {
+        self.0.lock().backlog.set_last_stored_turn(turn);
     }
 
     /// Delivers the event with no lock held. One that a subscriber causes meanwhile waits its turn, so that every
@@ -79,7 +89,9 @@ impl Subscribers {
 
     fn next_delivery(&self) -> Option<(NumberedEvent, Vec<Arc<Subscription>>)> {
         let mut state = self.0.lock();
-        Some((state.undelivered.pop_front()?, state.subscriptions.clone()))
+        let next = state.undelivered.pop_front()?;
+        state.backlog.add(&next.event);
+        Some((next, state.subscriptions.clone()))
     }
 
     pub fn notice(&self, text: String) {

@@ -43,7 +43,7 @@ pub(crate) async fn assign(
         if assignment.model.is_some() || assignment.mode.is_some() || assignment.scope.is_some() {
             return Err(SubagentError::TermsAreFixed(name));
         }
-        drop(running.submit(prompt));
+        drop(running.submit(prompt, None));
         return Ok(name);
     }
     if !may_delegate(thread, config) {
@@ -68,7 +68,7 @@ pub(crate) async fn assign(
     let adopted =
         thread.shared.services.store.adopt(&thread.id, &child.id, &root, &pillion_secrets::mask(&title));
     thread.shared.subscribers.report_failure_of(adopted);
-    drop(child.submit(prompt));
+    drop(child.submit(prompt, None));
     thread.add_child(child);
     thread.log.record_aside(Entry::Agent(agent)).await?;
     Ok(name)

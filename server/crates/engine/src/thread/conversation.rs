@@ -38,6 +38,8 @@ pub(crate) struct Conversation {
     pub call_ids: HashSet<String>,
     /// The last prompt has no end yet.
     pub is_in_turn: bool,
+    /// The last turn has ended as interrupted.
+    pub was_interrupted: bool,
     /// The calls that have no result yet.
     open_calls: Vec<Call>,
     /// The notes that must wait for the results of the open calls.
@@ -153,6 +155,7 @@ impl Conversation {
                 self.context.push(Message::ToolResult { call_id, content, is_error, images });
             }
             Entry::End { status, .. } => {
+                self.was_interrupted = status == TurnStatus::Interrupted;
                 self.is_in_turn = false;
                 let answer = std::mem::take(&mut self.answer);
                 if self.told_mode != Mode::Plan.name() {

@@ -26,6 +26,8 @@ pub(crate) struct Log {
     /// add what they spend at any time.
     end: tokio::sync::Mutex<Mark>,
     conversation: Mutex<Conversation>,
+    /// The lease, if this process keeps it between turns.
+    kept_lease: Mutex<Option<Arc<Lease>>>,
     /// The size of the model's window, and the running turn's totals. The meter's other fields are filled in
     /// from the conversation when it is read.
     meter: Mutex<Meter>,
@@ -41,12 +43,17 @@ impl Log {
             parent,
             end: Default::default(),
             conversation: Mutex::default(),
+            kept_lease: Mutex::default(),
             meter: Mutex::default(),
         }
     }
 
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.parent.is_none()
     }
 
     pub fn conversation(&self) -> MutexGuard<'_, Conversation> {
@@ -66,9 +73,20 @@ impl Log {
         self.conversation().turns
     }
 
-    /// Claims the thread among all the processes that share the history. `None` if another one runs a turn of it.
-    pub fn lease(&self) -> Result<Option<Lease>, Error> {
-        self.store.lease(&self.id)
+    /// Claims the thread among all the processes that share the history. `None` if another one has it.
+    pub fn lease(&self) -> Result<Option<Arc<Lease>>, Error> {
+        match &*self.kept_lease.lock() {
+            Some(kept) => Ok(Some(kept.clone())),
+            None => Ok(self.store.lease(&self.id)?.map(Arc::new)),
+        }
+    }
+
+    pub fn keeps_lease(&self) -> bool {
+        self.kept_lease.lock().is_some()
+    }
+
+    pub fn keep_lease(&self, lease: Option<Arc<Lease>>) {
+        *self.kept_lease.lock() = lease;
     }
 
     /// Stores the next piece of an answer that is streaming, so that a crash does not lose it.
@@ -174,7 +192,7 @@ impl Log {
 
     /// Tells the workspace whose work the next edits are. A subagent's edits count to the main thread's turn.
     fn number_workspace_turn(&self) {
-        if self.parent.is_none() {
+        if self.is_main() {
             self.workspace.set_turn(self.turns());
         }
     }

@@ -37,6 +37,7 @@ use self::queue::{Queue, Ticket};
 use self::repl::Repl;
 use self::reporter::Reporter;
 use self::role::{Report, Role};
+use crate::client::Client;
 use crate::shared::Shared;
 
 /// Runs one turn of a thread. A turn can start a subagent's turn, so the thread is handed this and does not name it.
@@ -73,7 +74,7 @@ impl Thread {
     pub fn new_main(shared: Arc<Shared>, run_turn: TurnRunner) -> Arc<Self> {
         let events = Reporter::for_main(&shared);
         let log = Log::new(shared.id.clone(), &shared, events.clone(), None);
-        let mode = shared.project.config().mode.unwrap_or(shared.services.default_mode);
+        let mode = shared.project.client().usual_mode(&shared.project.config());
         Arc::new(Self::new(shared, events, log, mode, run_turn))
     }
 
@@ -129,13 +130,23 @@ impl Thread {
 
     /// Whether anybody can answer this thread's own questions. A subagent has no user of its own.
     pub fn has_user(&self) -> bool {
-        self.is_main() && self.shared.subscribers.has_user()
+        self.is_main() && !self.shared.project.client().is_script()
     }
 
-    /// A subagent's mode is never above its parent's.
+    /// A subagent's mode is never above its parent's. A script's turn has the script's mode, whatever the session's is.
     pub fn mode(&self) -> Mode {
         let own = *self.mode.lock();
-        self.parent().map_or(own, |parent| parent.mode().min(own))
+        let client = self.shared.project.client();
+        match self.parent() {
+            Some(parent) => parent.mode().min(own),
+            None if client.is_script() => client.usual_mode(&self.shared.project.config()),
+            None => own,
+        }
+    }
+
+    /// Goes back to the mode that a resumed session last had.
+    pub fn restore_mode(&self, mode: Mode) {
+        *self.mode.lock() = mode;
     }
 
     /// Takes effect from the next tool call.
@@ -172,7 +183,7 @@ impl Thread {
             permissions: &config.permissions,
             mode: self.mode(),
             root: self.workspace().root(),
-            settings_file: shared.services.config.path(),
+            settings_file: shared.services.settings_files.path(),
             paths: shared.paths(config),
             git: shared.guard.git_settings(),
             spill_folder: shared.spill.folder(),
@@ -183,14 +194,22 @@ impl Thread {
 
 /// Turns.
 impl Thread {
-    /// Starts a turn, after the one that is running. It goes on if the future is dropped.
-    pub fn submit(self: &Arc<Self>, mut prompt: Prompt) -> impl Future<Output = Ending> + Send + use<> {
-        let ticket = self.queue.push(&mut prompt);
+    /// Starts a turn, after the one that is running. It goes on if the future is dropped. `sender` is the client
+    /// that the session works for from then on. A subagent's prompt has none.
+    pub fn submit(
+        self: &Arc<Self>,
+        mut prompt: Prompt,
+        sender: Option<Arc<Client>>,
+    ) -> impl Future<Output = Ending> + Send + use<> {
+        let ticket = self.queue.push(&mut prompt, sender.as_ref().is_some_and(|sender| sender.is_script()));
         let thread = self.clone();
         let turn = tokio::spawn(async move {
             let Some(_exclusive) = thread.queue.wait_for_turn(&ticket).await else {
                 return Ending::early(TurnStatus::Cancelled, "The message was withdrawn.".to_owned());
             };
+            if let Some(sender) = sender {
+                thread.shared.project.work_for(&sender).await;
+            }
             let ending = (thread.run_turn)(&thread, prompt, &ticket).await;
             if let Some(role) = &thread.role {
                 role.add_ending(&ending, &thread.shared.spill).await;

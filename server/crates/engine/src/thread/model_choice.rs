@@ -49,8 +49,20 @@ impl ModelChoice {
 
     /// The id of the model for the next turn, if one is known.
     pub fn id(&self) -> Option<String> {
+        let config = self.project.config();
         let state = self.state.lock();
-        state.chosen.clone().or_else(|| self.project.config().model.clone()).or_else(|| state.found.clone())
+        let chosen = state.chosen.clone().filter(|_| !(config.model_is_forced && self.follows_script()));
+        chosen.or_else(|| config.model.clone()).or_else(|| state.found.clone())
+    }
+
+    /// A script's flags outrank what an editor has chosen for the main thread.
+    fn follows_script(&self) -> bool {
+        self.log.is_main() && self.project.client().is_script()
+    }
+
+    /// The effort that the user has chosen for this thread.
+    pub fn chosen_effort(&self) -> Option<Effort> {
+        self.state.lock().effort
     }
 
     /// The model that the last turn ended with, which may be the fallback.
@@ -72,7 +84,9 @@ impl ModelChoice {
 
     /// `None` leaves the effort to the provider.
     pub fn effort(&self) -> Option<Effort> {
-        let chosen = self.state.lock().effort;
+        let chosen = self
+            .chosen_effort()
+            .filter(|_| !(self.project.config().effort_is_forced && self.follows_script()));
         chosen.or_else(|| self.project.config().effort_for(&self.id().unwrap_or_default()))
     }
 
@@ -80,6 +94,11 @@ impl ModelChoice {
     pub fn set_effort(&self, effort: Option<Effort>) {
         self.state.lock().effort = effort;
         self.events.emit(Event::ModelChanged);
+    }
+
+    /// Goes back to the effort that a resumed session last had.
+    pub fn restore_effort(&self, effort: Option<Effort>) {
+        self.state.lock().effort = effort;
     }
 
     /// The model's id, if it can be used. Where nothing names one, this looks for one.

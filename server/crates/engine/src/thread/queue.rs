@@ -18,6 +18,8 @@ pub(crate) struct Ticket {
     /// Unique, unlike the prompt's id, which a client may choose.
     number: String,
     had_to_wait: bool,
+    /// A script waits for its own answer, so its turn neither steers nor is steered.
+    is_scripts: bool,
     /// The running turn has ended for this message's sake, so it can no longer be withdrawn.
     is_committed: bool,
 }
@@ -27,6 +29,10 @@ pub(crate) struct State {
     running: Option<Ticket>,
     /// The prompts that steer come first.
     waiting: Vec<Ticket>,
+    /// The prompts that waited for a turn which was interrupted.
+    held: Vec<Queued>,
+    /// The running turn is being stopped, and not by the user.
+    is_interrupted: bool,
 }
 
 impl State {
@@ -62,21 +68,58 @@ impl Queue {
         self.state.borrow().waiting.iter().map(|ticket| ticket.queued.clone()).collect()
     }
 
+    /// The held prompts, and then the waiting ones.
+    pub fn unsent(&self) -> Vec<Queued> {
+        let held = self.state.borrow().held.clone();
+        [held, self.waiting()].concat()
+    }
+
+    /// The prompt of the running turn, unless that is a script's.
+    pub fn running(&self) -> Option<Queued> {
+        self.state
+            .borrow()
+            .running
+            .as_ref()
+            .filter(|running| !running.is_scripts)
+            .map(|running| running.queued.clone())
+    }
+
+    /// The running turn was interrupted before its prompt was in the log, so the user can have that back too.
+    pub fn hold_running(&self) {
+        let Some(running) = self.running() else { return };
+        self.state
+            .send_modify(|state| state.held.insert(0, Queued { steers: false, is_held: true, ..running }));
+        self.events.emit(Event::QueueChanged);
+    }
+
+    /// Takes up the prompts that an earlier process has left unsent.
+    pub fn hold(&self, prompts: Vec<Queued>) {
+        self.state.send_modify(|state| state.held = prompts);
+    }
+
     pub fn watch(&self) -> watch::Receiver<State> {
         self.state.subscribe()
     }
 
     /// Gives the prompt its place, and an id if it has none.
-    pub fn push(&self, prompt: &mut Prompt) -> Ticket {
+    pub fn push(&self, prompt: &mut Prompt, is_scripts: bool) -> Ticket {
         let number = random_id(16);
         let had_to_wait = self.is_busy();
         // An inline edit or a compaction says nothing to the model that is at work.
         let is_message = matches!(prompt.kind, PromptKind::Message | PromptKind::Goal(_));
-        let steers = had_to_wait && is_message && !prompt.is_for_later;
+        let meets_script =
+            is_scripts || self.state.borrow().running.as_ref().is_some_and(|running| running.is_scripts);
+        let steers = had_to_wait && is_message && !prompt.is_for_later && !meets_script;
         let id = prompt.id.get_or_insert(number.clone()).clone();
-        let queued = Queued { id, text: prompt.text.clone(), steers };
-        let ticket =
-            Ticket { queued, cancel: CancellationToken::new(), number, had_to_wait, is_committed: false };
+        let queued = Queued { id, text: prompt.text.clone(), steers, is_held: false };
+        let ticket = Ticket {
+            queued,
+            cancel: CancellationToken::new(),
+            number,
+            had_to_wait,
+            is_scripts,
+            is_committed: false,
+        };
         self.state.send_modify(|state| {
             let place = state.waiting.partition_point(|earlier| earlier.queued.steers || !steers);
             state.waiting.insert(place, ticket.clone());
@@ -112,6 +155,7 @@ impl Queue {
     pub fn finish_turn(&self) {
         self.state.send_modify(|state| {
             state.running = None;
+            state.is_interrupted = false;
             state.advance();
         });
     }
@@ -122,6 +166,7 @@ impl Queue {
             |ticket: &mut Ticket| !ticket.is_committed && id.is_none_or(|id| id == ticket.queued.id);
         let mut withdrawn = Vec::new();
         self.state.send_modify(|state| {
+            withdrawn.extend(state.held.extract_if(.., |held| id.is_none_or(|id| id == held.id)));
             withdrawn.extend(state.waiting.extract_if(.., is_meant).map(|ticket| ticket.queued));
         });
         if !withdrawn.is_empty() {
@@ -151,6 +196,29 @@ impl Queue {
     pub fn cancel_all(&self) {
         let state = self.state.borrow();
         state.running.iter().chain(&state.waiting).for_each(|ticket| ticket.cancel.cancel());
+    }
+
+    /// Stops the running turn as interrupted. The waiting prompts are held, so that the user can have them back.
+    pub fn interrupt(&self) {
+        let had_waiting = !self.waiting().is_empty();
+        self.state.send_modify(|state| {
+            let waiting = state.waiting.extract_if(.., |ticket| !ticket.cancel.is_cancelled());
+            state.held.extend(waiting.filter(|ticket| !ticket.is_scripts).map(|ticket| Queued {
+                steers: false,
+                is_held: true,
+                ..ticket.queued
+            }));
+            state.is_interrupted |=
+                state.running.as_ref().is_some_and(|running| !running.cancel.is_cancelled());
+        });
+        self.cancel_all();
+        if had_waiting {
+            self.events.emit(Event::QueueChanged);
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.state.borrow().is_interrupted
     }
 
     /// Withdraws the waiting prompts and stops the running turn.

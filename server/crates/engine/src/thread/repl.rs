@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use pillion_process::Owned;
+use pillion_workspace::ClientId;
 
 use crate::shared::command_watch::Observer;
 
@@ -13,6 +14,8 @@ pub(crate) struct Repl(Mutex<State>);
 #[derive(Default)]
 struct State {
     idle: Option<Owned>,
+    /// The client with whose environment and sandbox the process was started.
+    client: ClientId,
     has_started: bool,
     /// The observer of the latest process's writes. The process counts as running only while it evaluates code.
     observer: Weak<Observer>,
@@ -28,9 +31,17 @@ impl Repl {
         self.0.lock().idle.as_ref().is_some_and(|Owned(task)| task.status().is_alive())
     }
 
-    /// Takes the process out for a use, if there is one that takes input.
-    pub fn take(&self) -> Option<Owned> {
-        self.0.lock().idle.take().filter(|Owned(task)| task.takes_input())
+    /// Takes the process out for a use, if there is one that takes input. One that another client's prompt has started ends.
+    pub fn take(&self, client: ClientId) -> Option<Owned> {
+        let mut state = self.0.lock();
+        let is_own = std::mem::replace(&mut state.client, client) == client;
+        state.idle.take().filter(|Owned(task)| is_own && task.takes_input())
+    }
+
+    pub fn stop_if_started_by(&self, client: ClientId) {
+        if self.0.lock().client == client {
+            self.stop();
+        }
     }
 
     pub fn put_back(&self, process: Owned) {

@@ -165,7 +165,7 @@ pub(super) async fn run(thread: &Thread, config: &Config, details: HookEvent<'_>
 /// Whether the project's trusted settings or scripts are no longer what `config` has. A call may have changed them.
 async fn has_project_changed(thread: &Thread, config: &Config) -> bool {
     let Some(trusted) = trusted_digest(config) else { return false };
-    let now = thread.shared.services.load_config(thread.workspace().root()).await;
+    let now = thread.shared.project.client().load_config(thread.workspace().root()).await;
     !now.is_ok_and(|now| trusted_digest(&now) == Some(trusted))
 }
 
@@ -175,14 +175,15 @@ async fn run_hook(
     message: &Value,
     fields: &[&str],
 ) -> Result<Answer, HookError> {
-    let errors = tempfile::NamedTempFile::new().map_err(HookError::NotStarted)?;
+    let errors = tempfile::NamedTempFile::new_in(config.environment.temporary_folder())
+        .map_err(HookError::NotStarted)?;
     let spec = Spec {
         command: hook.command.clone(),
         folder: config.workspace.clone(),
         input: Input::Pipe,
         lifetime: Duration::from_millis(hook.timeout_ms.map_or(USUAL_TIMEOUT_MS, u64::from)),
         limits: Limits { excerpt_bytes: MOST_ANSWER_BYTES, log_bytes: 0 },
-        withheld: config.provider_key_variables(),
+        inherited: config.environment.without(&config.provider_key_variables()),
         // A `__pycache__` beside a project's hook would be a change to what was trusted.
         variables: vec![("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned())],
         errors: Some(errors.path().to_owned()),

@@ -15,6 +15,7 @@ use super::state::{HELD_ELSEWHERE, Halt, Turn, TurnModel};
 use super::work::{Stopped, Work};
 use super::{compaction, inline, opening};
 use crate::review::changes::changes_of_turn;
+use crate::review::handover;
 use crate::services::notifier::TurnNews;
 use crate::thread::Thread;
 use crate::thread::queue::Ticket;
@@ -47,7 +48,7 @@ async fn run_turn(thread: &Arc<Thread>, prompt: Prompt, ticket: &Ticket) -> Endi
     });
     let mut turn = Turn::new(thread, &ticket.cancel);
     let mut progress = Progress::default();
-    let lease = thread.log.lease();
+    let lease = handover::claim(thread).await;
     let outcome = match &lease {
         Ok(Some(_)) => {
             let conversing = converse(&mut turn, prompt, ticket.queued.steers, &mut progress);
@@ -66,6 +67,9 @@ async fn converse(
     progress: &mut Progress,
 ) -> Result<(), Halt> {
     opening::catch_up(turn).await?;
+    if turn.thread.is_main() {
+        turn.thread.shared.subscribers.set_last_stored_turn(turn.thread.log.turns());
+    }
     let kind = std::mem::take(&mut prompt.kind);
     if let PromptKind::Compaction { focus } = &kind {
         return compaction::compact_by_hand(turn, focus).await;
@@ -96,7 +100,14 @@ async fn converse(
 
 async fn end(turn: &Turn<'_>, outcome: Result<(), Halt>, progress: Progress) -> Ending {
     let thread = turn.thread;
-    let Halt { status, message } = outcome.err().unwrap_or(Halt { status: TurnStatus::Done, message: None });
+    let Halt { status, message } = match outcome {
+        Ok(()) => Halt { status: TurnStatus::Done, message: None },
+        Err(halt) if halt.status == TurnStatus::Cancelled && turn.is_interrupted() => Halt::because(
+            TurnStatus::Interrupted,
+            "Interrupted, since the editor was closed or Pillion was stopped.",
+        ),
+        Err(halt) => halt,
+    };
     // A message that has cut the turn short takes over its subagents and its goal.
     if !progress.is_handed_over {
         thread.stop_children();
@@ -115,6 +126,8 @@ async fn end(turn: &Turn<'_>, outcome: Result<(), Halt>, progress: Progress) -> 
         }
         ending.turn = Some(thread.log.turns());
         announce_end(thread, ending.status);
+    } else if ending.status == TurnStatus::Interrupted && thread.is_main() {
+        thread.queue.hold_running();
     }
     tracing::info!(status = ?ending.status, message = ending.message, requests = totals.requests, "turn ended");
     ending
@@ -160,7 +173,8 @@ fn announce_end(thread: &Thread, status: TurnStatus) {
     let cost_usd = thread.log.turn_totals().cost_usd();
     shared.announce(TurnNews::TurnEnd { turn: thread.log.turns(), status, cost_usd });
     // The user knows of a cancel, and is about to see a turn that waits.
-    if status != TurnStatus::Cancelled && thread.queue.waiting().is_empty() {
+    if !matches!(status, TurnStatus::Cancelled | TurnStatus::Interrupted) && thread.queue.waiting().is_empty()
+    {
         let heading = if status == TurnStatus::Done { "Pillion is done" } else { "Pillion has stopped" };
         shared.services.notifier.tell_desktop(
             &shared.project.config(),

@@ -12,7 +12,7 @@ use crate::thread::Thread;
 use crate::tools::ToolContext;
 
 pub(crate) const HELD_ELSEWHERE: &str =
-    "Another Pillion is running a turn of this session. Try again when it ends.";
+    "Another Pillion is running a turn of this session, or has it open. Try again when that ends.";
 
 pub(super) struct Turn<'a> {
     pub thread: &'a Arc<Thread>,
@@ -36,6 +36,11 @@ impl<'a> Turn<'a> {
         Self { thread, config, config_error: None, had_trusted_project: false, cancel }
     }
 
+    /// Whether the turn is being stopped though the user has not cancelled it.
+    pub fn is_interrupted(&self) -> bool {
+        self.thread.main().queue.is_interrupted()
+    }
+
     /// Takes the settings as the session last read them.
     pub fn take_latest_config(&mut self) {
         self.config = self.thread.shared.project.config();
@@ -47,6 +52,8 @@ impl<'a> Turn<'a> {
     /// turn may ask about that.
     pub fn as_of_now(&self) -> Self {
         let latest = self.thread.shared.project.config();
+        // The user's own command may come from another editor than the running turn's.
+        let latest = if latest.environment == self.config.environment { latest } else { self.config.clone() };
         let would_lapse = trusted_digest(&self.config).is_some() && trusted_digest(&latest).is_none();
         let config = if would_lapse { self.config.clone() } else { latest };
         Self { config, config_error: None, ..*self }

@@ -35,7 +35,7 @@ pub(super) async fn ask(thread: &Thread, config: &Config) -> bool {
     let Some(project) = config.project.clone().filter(|project| !project.is_trusted) else {
         return true;
     };
-    if shared.services.is_distrusted(&project.digest) {
+    if shared.project.client().distrusts(&project.digest) {
         return false;
     }
     let files = [project.file.clone(), thread.workspace().root().join(".mcp.json")];
@@ -45,7 +45,7 @@ pub(super) async fn ask(thread: &Thread, config: &Config) -> bool {
     let input = serde_json::json!({ "path": files.first() });
     let mut shown = thread.events.show_question("trust", title, files, input);
     if thread.events.ask(&shown.card, Question::Trust(project.clone())).await != Answer::Trust {
-        shared.services.distrust(project.digest);
+        shared.project.client().distrust(project.digest);
         shown.end(CallStatus::Denied, "only their restrictions hold until `pillion trust` or /trust");
         return false;
     }

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::gate;
 use super::results::ResultRoom;
 use super::state::Turn;
+use crate::client::Client;
 use crate::random_id;
 use crate::thread::Thread;
 use crate::tools::{self, Parsed};
@@ -26,12 +27,19 @@ pub(crate) fn users_call(id: &str, command: &str, workspace: &Workspace) -> Pars
 pub(crate) async fn run_users_command(
     main: Arc<Thread>,
     command: String,
+    client: Arc<Client>,
     cancel: CancellationToken,
 ) -> Outcome {
     let shared = &main.shared;
     // Broken settings leave the last good ones in force.
     let _ = shared.project.reload().await;
-    let turn = Turn::new(&main, &cancel);
+    let mut turn = Turn::new(&main, &cancel);
+    if shared.project.client().id != client.id
+        && let Ok(config) = client.load_config(main.workspace().root()).await
+    {
+        config.learn_keys();
+        turn.config = config;
+    }
     // If the survey fails, so does the command, which needs descriptors too.
     let _ = shared.guard.survey(shared.paths(&turn.config)).await;
     let call = users_call(&format!("user_{}", random_id(12)), &command, main.workspace());

@@ -37,7 +37,7 @@ fn launch(folder: &Path, words: &[&str], env: &[(&str, &str)], timeout: Duration
         args: words[1..].iter().map(|word| word.to_string()).collect(),
         env: env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
         folder: folder.into(),
-        withheld: vec!["HOME".into()],
+        inherited: pillion_process::Environment::of_process().without(&["HOME".into()]),
     };
     Server::start("local".into(), Config { transport, timeout }, Logins::at(folder.join("logins.json")))
 }

@@ -95,6 +95,7 @@ pub(crate) async fn bounds(policy: &Policy<'_>, execution: &Execution, found: Fo
         reserved: protected,
         network,
         host_ports: sandbox.host_ports.clone(),
+        ..Bounds::default()
     }
 }
 

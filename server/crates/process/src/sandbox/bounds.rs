@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::environment::Environment;
+
 /// What one command may reach. Every path is absolute, and only those in `revealed` may contain links. If two
 /// paths contain a file, the longer one counts. Everything else can be read, except the folders where other
 /// programs keep their sockets.
@@ -22,4 +24,6 @@ pub struct Bounds {
     pub network: bool,
     /// The user's loopback ports that the command may reach even without `network`.
     pub host_ports: Vec<u16>,
+    /// The client's variables, which say where its programs and its sockets are.
+    pub environment: Environment,
 }

@@ -60,7 +60,7 @@ impl Layout {
         let mut layout = Self(BTreeMap::from([("/".into(), View::ReadOnly)]));
         let real = |path: &Path| path.canonicalize().ok().filter(|real| real.parent().is_some());
         // A read-only socket can still be connected to: Docker's, the desktop's, the editor's.
-        let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+        let runtime = bounds.environment.get("XDG_RUNTIME_DIR").map(PathBuf::from);
         let with_sockets = ["/run".into(), "/var/run".into()].into_iter().chain(runtime);
         layout.set(with_sockets.filter_map(|path| real(&path)), &View::Emptied);
         layout.set(TEMPORARY.iter().filter_map(|path| real(path.as_ref())), &View::Temporary);
@@ -71,8 +71,7 @@ impl Layout {
         layout.set(bounds.hidden.iter().cloned(), &View::Hidden);
         layout.set(["/dev".into()], &View::Devices);
 
-        let programs = std::env::var_os("PATH").unwrap_or_default();
-        let needed = std::env::split_paths(&programs).chain(NEEDED.map(PathBuf::from));
+        let needed = bounds.environment.paths("PATH").into_iter().chain(NEEDED.map(PathBuf::from));
         let mut targets = Targets::new();
         for path in bounds.revealed.iter().cloned().chain(needed).filter(|path| path.is_absolute()) {
             layout.reveal(&path, &mut targets);

@@ -22,7 +22,9 @@ pub use self::native::{cure_for_refused_namespaces, is_on_network};
 #[cfg(not(target_os = "linux"))]
 use self::other_unix as native;
 pub use self::sandbox::{landlock_sandbox, namespace_sandbox};
-pub use self::unix::{TemporaryFolder, desktop, private, process_exit, shell, terminal};
+pub use self::unix::{
+    TemporaryFolder, background, desktop, local_socket, private, process_exit, shell, terminal,
+};
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 use self::unsupported as sandbox;
 use crate::spawner::Spawner;

@@ -74,7 +74,7 @@ impl Project {
     pub fn new(backend: Backend, folder: &Path) -> Self {
         let root = folder.canonicalize().unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let temporary = Arc::new(TemporaryFolder::new().unwrap());
+        let temporary = Arc::new(TemporaryFolder::new_in(&std::env::temp_dir()).unwrap());
         let sandbox = match backend {
             Backend::Namespaces => runtime.block_on(namespace_sandbox(temporary)),
             Backend::Landlock => landlock_sandbox(temporary),
@@ -90,12 +90,18 @@ impl Project {
     }
 
     pub fn spec(&self, command: &str) -> Spec {
-        let bounds = Bounds { writable: vec![self.root.clone()], ..Bounds::default() };
+        let environment = pillion_process::Environment::of_process();
+        let bounds = Bounds {
+            writable: vec![self.root.clone()],
+            environment: environment.clone(),
+            ..Bounds::default()
+        };
         Spec {
             command: command.to_owned(),
             folder: self.root.clone(),
             input: Input::Pipe,
             lifetime: PATIENCE,
+            inherited: environment,
             confinement: Confinement::Sandbox(self.sandbox.clone(), bounds),
             observer: Some(self.recorder.clone()),
             ..Spec::default()

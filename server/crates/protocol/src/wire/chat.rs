@@ -145,6 +145,8 @@ pub struct QueuedPrompt {
     pub text: String,
     /// Whether the prompt goes to the model at its next step, and not after the turn.
     pub steers: bool,
+    /// Whether the turn that it waited for was interrupted. It will not run, so withdraw it and give the user its text.
+    pub held: bool,
 }
 
 /// A turn has started.

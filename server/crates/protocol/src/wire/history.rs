@@ -74,3 +74,19 @@ pub enum ExportFormat {
 pub struct ExportResult {
     pub text: String,
 }
+
+/// The `_meta.pillion` of a row of `session/list`.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct SessionMeta {
+    #[cfg_attr(test, ts(type = r#""running" | "waiting" | "interrupted" | "idle""#))]
+    pub state: &'static str,
+}
+
+/// A session has been closed from elsewhere, as when it is deleted on the command line.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct SessionClosedParams {
+    pub session_id: String,
+}

@@ -152,6 +152,8 @@ methods! {
     NotificationsFromServer {
         Update = "session/update" (acp::SessionNotification);
         SessionStarted = "_pillion/session/started" (SessionStartedParams);
+        SessionClosed = "_pillion/session/closed" (SessionClosedParams);
+        SessionsChanged = "_pillion/sessions/changed" (Empty);
         TurnStarted = "_pillion/turn/started" (TurnStartedParams);
         TurnEnded = "_pillion/turn/ended" (TurnEndedParams);
         QueueChanged = "_pillion/queue/changed" (QueueChangedParams);

@@ -69,6 +69,7 @@ fn generate() -> String {
     generator.visit::<meta::UsageMeta>();
     generator.visit::<meta::PermissionMeta>();
     generator.visit::<meta::DenialMeta>();
+    generator.visit::<super::SessionMeta>();
 
     let mut parts = vec![HEADER.to_owned()];
     parts.extend(generator.groups.into_iter().map(|group| group + "}\n"));

@@ -106,7 +106,7 @@ pub(crate) async fn attribute_to_agent(
         files.made_folders.note(path, rewrite.made_folders);
         reviews.journal.add_steps([Step { made_folders: rewrite.made_folders, ..step }]);
     }
-    if let Some((client, old)) = files.client.as_ref().zip(rewrites.first().and_then(Rewrite::texts)) {
+    if let Some((client, old)) = files.client().zip(rewrites.first().and_then(Rewrite::texts)) {
         client.disk_changed_from(path, old.0);
     }
     rewrites.retain(|rewrite| rewrite.shown != Shown::Not);
@@ -193,7 +193,7 @@ async fn bring_into_buffer(files: &Files, path: &Path, rewrite: &mut Rewrite) ->
             }
             has_all
         });
-        if let (Some(editor), Some(true)) = (&files.buffers.editor, has_all_of_disk) {
+        if let (Some(editor), Some(true)) = (files.buffers.editor_of(path), has_all_of_disk) {
             editor.merged(path, &disk);
         }
         rewrite.old = Some(text);

@@ -62,7 +62,7 @@ pub(crate) async fn write_to_client(
 /// Notes which of the commands' changes an ACP client has loaded by now. Whatever the user types in those
 /// files from here on is built on them, and is no conflict.
 pub(crate) async fn catch_up_with_client(files: &Files, reviews: &Reviews) {
-    let Some(client) = &files.client else { return };
+    let Some(client) = files.client() else { return };
     let changed = client.served_files_changed_by_commands();
     let read_again = async {
         for path in changed {

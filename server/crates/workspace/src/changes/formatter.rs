@@ -47,7 +47,7 @@ pub(crate) async fn have_editor_save(
     let (version, saves, before, old_disk) = files.buffers.with(path, |buffer| {
         (buffer.version, buffer.saves, buffer.text.to_string(), buffer.baseline.disk().to_string())
     })?;
-    let answer = files.buffers.editor.as_ref()?.save(path, version, may_format)?;
+    let answer = files.buffers.editor_of(path)?.save(path, version, may_format)?;
     let versions = match tokio::time::timeout(SAVE_LIMIT, answer).await {
         Ok(SaveReply::Saved(versions)) => versions,
         Ok(SaveReply::Failed(why)) => return Some(Err(Error::Client(why))),

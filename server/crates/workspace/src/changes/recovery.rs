@@ -43,13 +43,13 @@ fn sides(step: &Step) -> Vec<Diff> {
 /// The stored review is still the one from before those steps, so this leaves every review alone.
 pub(crate) async fn undo_steps(files: &Files, steps: &[Step], operation: Operation<'_>) -> Undone {
     let steps: Vec<_> = steps.iter().filter(|step| !step.cause.is_of_view()).collect();
-    if files.buffers.editor.is_some() {
+    if files.buffers.has_editor() {
         let mut changed = files.buffers.watch();
         let all_open = changed.wait_for(|()| steps.iter().all(|step| files.buffers.is_open(&step.path)));
         let _ = tokio::time::timeout(OPENING_LIMIT, async { all_open.await.is_ok() }).await;
     }
     // The same buffers and disk, with no review and no ACP client.
-    let files = &Files::new(files.root.clone(), files.buffers.clone(), None);
+    let files = &Files::new(files.root.clone(), files.buffers.clone());
     let reviews = &Reviews::new(files.buffers.clone(), false);
     let mut transaction = Transaction::begin(files, reviews, operation).await;
     let mut undone = Undone::default();

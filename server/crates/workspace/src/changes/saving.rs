@@ -81,7 +81,7 @@ pub(crate) async fn save_edits(files: &Files, reviews: &Reviews, ledger: &dyn Le
 }
 
 async fn send_held(files: &Files, reviews: &Reviews, path: &Path) -> Result<Option<Diff>, Error> {
-    let Some(client) = &files.client else { return Ok(None) };
+    let Some(client) = &files.client() else { return Ok(None) };
     let loaded = load(files, reviews, path).await;
     client.forget_held(path);
     let draft = loaded?;

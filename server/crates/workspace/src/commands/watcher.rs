@@ -201,7 +201,7 @@ impl CommandWatcher {
         }
         // An LSP editor reports the user's saves, so any other change is the command's.
         let unseen_cause =
-            if is_attended && files.buffers.editor.is_some() { Cause::Command } else { Cause::Unsure };
+            if is_attended && files.buffers.has_editor() { Cause::Command } else { Cause::Unsure };
         let encodings = files.buffers.encodings.clone();
         let mut displaced = std::mem::take(&mut scan_state.displaced);
         let last_scan_at = scan_state.last_scan_at;

@@ -1,12 +1,14 @@
 //! One session's access to the real files, wherever their text lives.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use pillion_text::{Rope, line_edits, with_endings_of};
 
-use super::buffers::{Baseline, Buffers, Landed, SyncState};
+use super::buffers::{Baseline, Buffers, ClientId, Landed, SyncState};
 use super::client::{Client, ClientFiles};
 use super::disk::writing::{self, Content};
 use super::disk::{self, DiskFile};
@@ -23,28 +25,56 @@ const REPORT_LIMIT: Duration = Duration::from_secs(2);
 pub(crate) struct Files {
     pub root: PathBuf,
     pub buffers: Arc<Buffers>,
-    pub client: Option<Client>,
+    /// The client whose prompt the session works on, or last did.
+    prompting: Mutex<ClientId>,
+    /// The ACP clients that serve this session's files. Only the prompting one is asked.
+    clients: Mutex<HashMap<ClientId, Arc<Client>>>,
     pub made_folders: MadeFolders,
     pub due_saves: DueSaves,
     pub late_edits: LateEdits,
 }
 
 impl Files {
-    pub fn new(root: PathBuf, buffers: Arc<Buffers>, client: Option<Arc<dyn ClientFiles>>) -> Self {
+    pub fn new(root: PathBuf, buffers: Arc<Buffers>) -> Self {
         Self {
             root,
+            prompting: Mutex::new(buffers.client()),
             buffers,
-            client: client.map(Client::new),
+            clients: Mutex::default(),
             made_folders: MadeFolders::default(),
             due_saves: DueSaves::default(),
             late_edits: LateEdits::default(),
         }
     }
 
+    pub fn prompting(&self) -> ClientId {
+        *self.prompting.lock()
+    }
+
+    pub fn work_for(&self, client: ClientId) {
+        *self.prompting.lock() = client;
+        self.buffers.prefer(client);
+    }
+
+    /// `None` for a client that serves no files, or has left.
+    pub fn set_client_files(&self, client: ClientId, files: Option<Arc<dyn ClientFiles>>) {
+        match files {
+            Some(files) => {
+                self.clients.lock().entry(client).or_insert_with(|| Arc::new(Client::new(files)));
+            }
+            None => drop(self.clients.lock().remove(&client)),
+        }
+    }
+
+    /// The prompting client, if it serves files.
+    pub fn client(&self) -> Option<Arc<Client>> {
+        self.clients.lock().get(&self.prompting()).cloned()
+    }
+
     /// Clients serve only their own folders, and only as UTF-8, so any other file goes to disk.
-    pub fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<&Client> {
+    pub fn client_for(&self, path: &Path, disk: Option<&DiskFile>) -> Option<Arc<Client>> {
         let is_utf8 = disk.is_none_or(|disk| disk.format.is_utf8() && disk.lack_of_text().is_none());
-        self.client.as_ref().filter(|client| is_utf8 && client.serves(path))
+        self.client().filter(|client| is_utf8 && client.serves(path))
     }
 
     pub async fn read_disk_text(&self, path: &Path) -> Result<Option<DiskFile>, Error> {
@@ -106,7 +136,7 @@ impl Files {
     }
 
     pub fn held_paths(&self) -> Vec<PathBuf> {
-        self.client.as_ref().map(Client::held_paths).unwrap_or_default()
+        self.client().map(|client| client.held_paths()).unwrap_or_default()
     }
 
     /// Writes a buffer's text to disk, since plain LSP has no way to ask the editor to. It never replaces

@@ -71,7 +71,7 @@ pub fn expand_home(path: &Path) -> PathBuf {
 }
 
 /// PATH without the folders in which a project could put programs of its own.
-pub fn path_outside(project: &Path) -> std::ffi::OsString {
+pub(crate) fn path_outside(project: &Path) -> std::ffi::OsString {
     search_path_outside(&std::env::var_os("PATH").unwrap_or_default(), project)
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use pillion_text::{Edit, HunkKind, Hunks, Rope};
 
+use super::lost_buffer::{LostBuffer, propose_unsaved_edits};
 use super::removed_hunks::RemovedHunks;
 use super::reviewed_file::ReviewedFile;
 use crate::files::buffers::{Buffer, Buffers, Cursor};
@@ -24,6 +25,7 @@ pub(crate) struct FileReview {
     /// or a command, they are found again from these.
     pub last_intact: Option<Hunks>,
     pub removed_hunks: RemovedHunks,
+    pub lost: Option<LostBuffer>,
 }
 
 impl std::ops::Deref for FileReview {
@@ -65,6 +67,7 @@ impl FileReview {
         }
         match self.cursor.and_then(|cursor| buffer.edits_since(cursor)) {
             Some(edits) => self.follow(edits),
+            None if buffer.has_unsaved_text() => self.anchor_in_unsaved(buffer.settled()),
             None => self.anchor(buffer.settled()),
         }
         self.removed_hunks.bring_back(&mut self.file.hunks);
@@ -87,6 +90,46 @@ impl FileReview {
         self.last_intact = self.last_intact.take().or(before_touch.map(|before| pristine.unwrap_or(before)));
     }
 
+    /// The review as it was in a lost buffer, unless a hunk has been decided or changed by the agent since.
+    pub fn as_in_lost_buffer(&self) -> Option<ReviewedFile> {
+        let hunks = self.lost.as_ref()?.hunks_if_untouched(&self.file.hunks)?.clone();
+        Some(ReviewedFile { hunks, is_unsaved: true, ..self.file.clone() })
+    }
+
+    /// The buffer that the hunks stand in is gone, so they move to this text. Returns whether an applied edit has
+    /// become a proposal by that.
+    pub fn lose_buffer(&mut self, text: &Rope) -> bool {
+        let in_buffer = self.file.hunks.clone();
+        let with_proposals = propose_unsaved_edits(&in_buffer, text);
+        let has_proposed = with_proposals.is_some();
+        match with_proposals {
+            Some(hunks) => {
+                self.file.hunks = hunks;
+                self.pristine = None;
+                self.last_intact = None;
+            }
+            None => self.follow_to(text),
+        }
+        // The editor's undo history, which could have brought these back, is gone too.
+        self.removed_hunks.clear();
+        self.file.is_unsaved = false;
+        self.cursor = None;
+        self.lost = Some(LostBuffer::new(in_buffer, &self.file.hunks));
+        has_proposed
+    }
+
+    /// Moves the hunks to a buffer that has opened with unsaved text, which may be the lost buffer's.
+    fn anchor_in_unsaved(&mut self, text: &Rope) {
+        let Some(lost) = self.as_in_lost_buffer().filter(|_| text != self.file.hunks.text()) else {
+            return self.anchor(text);
+        };
+        self.file = lost;
+        self.pristine = None;
+        if !self.lose_buffer(text) {
+            self.lost = None;
+        }
+    }
+
     /// Moves the hunks to an earlier text, as they stood before anybody had changed them.
     pub fn rewind_to(&mut self, text: &Rope) {
         self.pristine = self.last_intact.take().or(self.pristine.take());
@@ -96,6 +139,18 @@ impl FileReview {
     /// Moves the hunks to a text that came about in an unknown way.
     pub fn anchor(&mut self, text: &Rope) {
         self.cursor = None;
+        if std::mem::take(&mut self.file.is_unsaved) && !self.is_set_aside() && self.file.hunks.text() != text
+        {
+            self.lose_buffer(text);
+        } else if let Some(lost) = self.as_in_lost_buffer() {
+            self.follow_to(text);
+            self.lost = Some(LostBuffer::new(lost.hunks, &self.file.hunks));
+        } else {
+            self.follow_to(text);
+        }
+    }
+
+    fn follow_to(&mut self, text: &Rope) {
         let shown = &self.file.hunks;
         if self.is_set_aside() || shown.text() == text {
             return;

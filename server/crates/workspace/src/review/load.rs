@@ -23,6 +23,9 @@ pub(crate) async fn load(files: &Files, reviews: &Reviews, path: &Path) -> Resul
     }
     let is_missing = matches!(disk, Ok(None));
     let is_text = disk.as_ref().is_ok_and(|disk| disk.iter().all(|disk| disk.lack_of_text().is_none()));
+    if let (Ok(disk), true) = (&disk, is_text) {
+        files.buffers.compare_with_disk(path, disk.as_ref().map(|disk| disk.text.as_str()));
+    }
     let sync_state = files.buffers.with(path, |buffer| {
         source.is_untrusted = !buffer.trusted;
         let sync_state = match &disk {

@@ -8,6 +8,7 @@ pub(crate) mod file_review;
 mod journal;
 pub(crate) mod ledger;
 pub(crate) mod load;
+mod lost_buffer;
 pub(crate) mod outside;
 mod removed_hunks;
 pub(crate) mod reviewed_file;

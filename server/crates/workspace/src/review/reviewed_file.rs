@@ -36,6 +36,8 @@ pub enum Opaque {
 pub struct ReviewedFile {
     pub path: PathBuf,
     pub hunks: Hunks,
+    /// The hunks stand in the text of a buffer that held an unsaved edit of the agent's, and that may be lost.
+    pub is_unsaved: bool,
     pub proposed: Option<Fate>,
     pub applied: Option<Fate>,
     /// The encoding and mode of a file that a decision would bring back, move here, or give its old form again.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use pillion_text::{HunkId, HunkKind, same_text};
+use pillion_text::{HunkId, HunkKind, Rope, same_text};
 
 use super::file_review::FileReview;
 use super::journal::Journal;
@@ -20,6 +20,8 @@ use crate::git;
 pub(crate) struct Reviews {
     buffers: Arc<Buffers>,
     is_enabled: AtomicBool,
+    /// Whether the reviewed files are watched on disk, which is only of use in a session of editors.
+    is_watched: bool,
     files: Mutex<BTreeMap<PathBuf, FileReview>>,
     /// Edits and decisions take turns, since each may wait on the editor.
     change_lock: tokio::sync::Mutex<()>,
@@ -31,6 +33,7 @@ impl Reviews {
     pub fn new(buffers: Arc<Buffers>, is_enabled: bool) -> Self {
         Self {
             watch: Watch::new(buffers.watcher.clone()),
+            is_watched: buffers.has_editor(),
             buffers,
             is_enabled: is_enabled.into(),
             files: Mutex::default(),
@@ -114,6 +117,15 @@ impl Reviews {
         }
     }
 
+    /// The editor with this buffer is leaving. The agent's edits that are only in the buffer become proposals again.
+    /// Returns whether there were any.
+    pub fn lose_buffer(&self, path: &Path, disk: &Rope) -> bool {
+        let mut files = self.files.lock();
+        let Some(review) = files.get_mut(path) else { return false };
+        self.catch_up(review);
+        review.lose_buffer(disk)
+    }
+
     /// Brings back a review that was stored. `refresh` then moves it to the file as it is now.
     pub fn restore(&self, file: ReviewedFile) {
         self.keep(FileReview { file, exists: true, ..FileReview::default() });
@@ -138,8 +150,10 @@ impl Reviews {
 
     pub fn keep(&self, mut review: FileReview) {
         self.record_returns(&mut review);
-        let is_spent =
-            review.hunks.is_empty() && review.pristine.is_none() && review.removed_hunks.is_empty();
+        let is_spent = review.hunks.is_empty()
+            && review.pristine.is_none()
+            && review.as_in_lost_buffer().is_none()
+            && review.removed_hunks.is_empty();
         let mut files = self.files.lock();
         if is_spent || !self.is_enabled() {
             files.remove(&review.path);
@@ -179,7 +193,7 @@ impl Reviews {
 
     /// Brings the watcher up to date, after files have come into the review or left it.
     pub fn watch_files(&self) {
-        if self.buffers.editor.is_some() {
+        if self.is_watched {
             let files = self.files.lock().keys().cloned().collect();
             self.watch.follow(files, git::folder);
         }
@@ -206,6 +220,14 @@ impl Reviews {
         if !self.is_enabled() {
             return Vec::new();
         }
-        paths.map(|path| (path.clone(), self.pending_file(path))).collect()
+        let as_stored = |path: &PathBuf| {
+            let file = self.pending_file(path);
+            // An editor may bring its unsaved text back at its next start.
+            let lost = self.files.lock().get(path).and_then(FileReview::as_in_lost_buffer);
+            let is_unsaved =
+                self.buffers.with(path, |buffer| buffer.holds_unsaved_agent_edit()) == Some(true);
+            lost.or(file.map(|file| ReviewedFile { is_unsaved: is_unsaved || file.is_unsaved, ..file }))
+        };
+        paths.map(|path| (path.clone(), as_stored(path))).collect()
     }
 }

@@ -68,7 +68,7 @@ pub(super) async fn overlay(
     paths.extend(reviews.paths());
     paths.extend(files.held_paths());
     // A client's unsaved files cannot be listed, but a single one can be asked for.
-    paths.extend((files.client.is_some() && path.is_file()).then(|| path.to_owned()));
+    paths.extend((files.client().is_some() && path.is_file()).then(|| path.to_owned()));
     let mut overlay = BTreeMap::new();
     let deleted = reviews.proposed_deletions();
     for file in paths.into_iter().filter(|file| file.starts_with(path) && wanted(file)) {

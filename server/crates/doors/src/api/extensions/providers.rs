@@ -54,6 +54,6 @@ pub async fn lend_key(door: &Arc<dyn ApiDoor>, params: wire::KeyParams) -> Resul
             return Err(Error::invalid(fault));
         }
     }
-    hub.models.lend_key(params.provider, params.key);
+    hub.config.lend_key(params.provider, params.key);
     Ok(wire::Empty {})
 }

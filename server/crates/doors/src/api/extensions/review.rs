@@ -29,7 +29,7 @@ pub async fn list(
     let path = params.uri.as_deref().map(documents::path).transpose()?;
     let mut listed = Vec::new();
     for session in door.named_or_all(params.session_id.as_deref())? {
-        let files = session.workspace().review();
+        let files = session.workspace().review_as_seen_in(door.buffers());
         for file in files.iter().filter(|file| is_meant(file, path.as_deref())) {
             let Some(uri) = door.uri(&file.path) else { continue };
             listed.push(wire::ReviewedFile {
@@ -50,8 +50,10 @@ pub async fn text(
 ) -> Result<Option<wire::ReviewTextResult>, Error> {
     let path = documents::path(&params.uri)?;
     let sessions = door.named_or_all(params.session_id.as_deref())?;
-    let file =
-        sessions.iter().flat_map(|session| session.workspace().review()).find(|file| file.path == path);
+    let file = sessions
+        .iter()
+        .flat_map(|session| session.workspace().review_as_seen_in(door.buffers()))
+        .find(|file| file.path == path);
     Ok(file.map(|file| wire::ReviewTextResult { before: file.hunks.before(), after: file.hunks.view() }))
 }
 
@@ -80,7 +82,7 @@ pub async fn decide(
         .flat_map(|file| verb.pick(file.hunks.iter()))
         .filter(|id| named.as_ref().is_none_or(|named| named.contains(id)))
         .collect();
-    let decided = verb.decide(&sessions, params.reason.as_deref(), &chosen).await;
+    let decided = verb.decide(&door.live().hub.client, &sessions, params.reason.as_deref(), &chosen).await;
     Ok(wire::DecideResult { decided: decided? })
 }
 

@@ -29,6 +29,7 @@ pub async fn preview(
         (_, None) => RewindTo::Back(1),
     };
     let scope = RewindScope { files: true, conversation: true, commands: false };
+    session.turn_to(&door.live().hub.client).await;
     let preview = session.send(command::PreviewRewind(to, scope)).await?;
     let paths = door.client_paths(session.id());
     Ok(render::rewind::to_wire(&session, &preview, |path| paths.text(path)))
@@ -48,6 +49,7 @@ pub async fn confirm(
     if !scope.files && !scope.conversation {
         return Err(Error::NothingToRewind);
     }
+    session.turn_to(&door.live().hub.client).await;
     session.send(command::ConfirmRewind(params.id, scope)).await?;
     Ok(wire::Empty {})
 }

@@ -25,6 +25,8 @@ pub struct Approvals {
 }
 
 struct Asked {
+    session_id: String,
+    call_id: String,
     request_id: u64,
     /// Waits for the client's answer, and passes it to the session.
     waiting: JoinHandle<()>,
@@ -36,28 +38,51 @@ impl Approvals {
     }
 
     pub fn ask(&self, session: &Arc<Session>, paths: &ClientPaths, approval: &Approval, draws_forms: bool) {
-        let asked = match form::request(session, approval).filter(|_| draws_forms) {
+        if self.asked.lock().contains_key(&approval.id) {
+            return;
+        }
+        let (request_id, waiting) = match form::request(session, approval).filter(|_| draws_forms) {
             Some(request) => self.ask_in_form(session.clone(), approval, request),
             None => self.ask_for_permission(session.clone(), paths, approval),
         };
-        self.asked.lock().insert(approval.id, asked);
+        self.asked.lock().insert(
+            approval.id,
+            Asked {
+                session_id: session.id().to_owned(),
+                call_id: approval.card.id.clone(),
+                request_id,
+                waiting,
+            },
+        );
+    }
+
+    /// The client is gone. Its open questions go on waiting, for another editor or its return.
+    pub fn leave(&self) {
+        self.asked.lock().drain().for_each(|(_, asked)| asked.waiting.abort());
     }
 
     /// Takes a question back, unless the client itself has answered it.
-    pub fn withdraw(&self, session: &Session, approval: &Approval) {
-        let unanswered = self.asked.lock().remove(&approval.id).filter(|asked| !asked.waiting.is_finished());
-        let Some(Asked { request_id, waiting }) = unanswered else { return };
-        waiting.abort();
+    pub fn withdraw(&self, approval_id: u64) {
+        let Some(asked) = self.asked.lock().remove(&approval_id).filter(|asked| !asked.waiting.is_finished())
+        else {
+            return;
+        };
+        asked.waiting.abort();
         if self.is_plugin {
             // Neovim's handlers never see a request's id, so the question is named by its call.
-            let params = wire::PermissionWithdrawnParams {
-                session_id: session.id().to_owned(),
-                tool_call_id: approval.card.id.clone(),
-            };
+            let params =
+                wire::PermissionWithdrawnParams { session_id: asked.session_id, tool_call_id: asked.call_id };
             send::notification::<methods::PermissionWithdrawn>(&self.peer, params);
         } else {
-            send::cancel_request(&self.peer, request_id);
+            send::cancel_request(&self.peer, asked.request_id);
         }
+    }
+
+    /// Takes back a session's questions, so that they are asked anew when its chat is opened again.
+    pub fn withdraw_all(&self, session_id: &str) {
+        let of_session = |(id, asked): (&u64, &Asked)| (asked.session_id == session_id).then_some(*id);
+        let ids = Vec::from_iter(self.asked.lock().iter().filter_map(of_session));
+        ids.into_iter().for_each(|id| self.withdraw(id));
     }
 
     fn ask_in_form(
@@ -65,17 +90,22 @@ impl Approvals {
         session: Arc<Session>,
         approval: &Approval,
         request: acp::CreateElicitationRequest,
-    ) -> Asked {
+    ) -> (u64, JoinHandle<()>) {
         let (request_id, response) = self.peer.request("elicitation/create", request);
         let id = approval.id;
         let answers = approval.question.answers();
         let waiting = tokio::spawn(async move {
-            session.send(command::AnswerQuestion(id, form::answer(response.await.ok(), &answers)));
+            pass_on_answer(&session, id, form::answer(response.await.ok(), &answers));
         });
-        Asked { request_id, waiting }
+        (request_id, waiting)
     }
 
-    fn ask_for_permission(&self, session: Arc<Session>, paths: &ClientPaths, approval: &Approval) -> Asked {
+    fn ask_for_permission(
+        &self,
+        session: Arc<Session>,
+        paths: &ClientPaths,
+        approval: &Approval,
+    ) -> (u64, JoinHandle<()>) {
         let mut request = permission_request(&session, paths, approval);
         if self.is_plugin {
             request.meta = to_wire::meta(plugin::permission_meta(&session, paths, approval));
@@ -94,9 +124,16 @@ impl Approvals {
                     Answer::Nobody { reason: format!("the editor could not ask ({}).", error.message) }
                 }
             };
-            session.send(command::AnswerQuestion(id, answer));
+            pass_on_answer(&session, id, answer);
         });
-        Asked { request_id, waiting }
+        (request_id, waiting)
+    }
+}
+
+/// A question that this client has dismissed or could not ask goes on waiting if another editor shows it.
+fn pass_on_answer(session: &Arc<Session>, id: u64, answer: Answer) {
+    if !matches!(answer, Answer::Nobody { .. }) || session.shown_in().len() < 2 {
+        session.send(command::AnswerQuestion(id, answer));
     }
 }
 

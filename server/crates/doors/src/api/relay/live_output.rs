@@ -39,6 +39,7 @@ impl LiveOutput {
     pub fn event(&self, peer: &Peer, session: &Arc<Session>, event: &Event) {
         match event {
             Event::TaskStarted(id) if let Some(task) = session.task(id) => {
+                self.0.lock().retain(|shown| shown.task.id != *id);
                 let call_id = session.origin(&task.id).call_id;
                 let updates = tokio::spawn(follow(
                     peer.clone(),

@@ -6,6 +6,7 @@ mod live_output;
 pub mod plugin;
 mod tasks;
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
@@ -50,10 +51,18 @@ pub trait CommandView: Send + Sync {
     );
 }
 
+#[derive(Default)]
+struct Followed {
+    /// The running turn is another client's, so an ACP client has neither its request nor its response.
+    is_others_turn: bool,
+}
+
 pub struct Relay {
     peer: Peer,
     client: Client,
     shows: Mutex<Shows>,
+    /// The sessions whose chats the client is sent, by their ids.
+    followed: Mutex<HashMap<String, Followed>>,
     approvals: Approvals,
     /// Shows a running command's output as text, unless there is a `command_view`.
     live_output: LiveOutput,
@@ -69,6 +78,7 @@ impl Relay {
         Self {
             client,
             shows: Mutex::default(),
+            followed: Mutex::default(),
             approvals: Approvals::new(peer.clone(), is_plugin),
             live_output: LiveOutput::default(),
             command_view: OnceLock::new(),
@@ -104,6 +114,12 @@ impl Relay {
     /// Tells the client of an event as it happens. Every event of an open session enters the relay here.
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
         let paths = self.folders.of(session.id());
+        let is_apart_from_chat =
+            matches!(event, Event::TaskStarted(_) | Event::TaskGoesOn(_) | Event::ApprovalClosed(_));
+        if !self.followed.lock().contains_key(session.id()) && !is_apart_from_chat {
+            return;
+        }
+        self.show_others_turn(session, event);
         let mut updates = match updates::notice(event).filter(|_| self.shows.lock().notices) {
             Some(notice) => vec![notice],
             None => updates::translate(session, &paths, event),
@@ -118,19 +134,76 @@ impl Relay {
         self.pass_on(session, &paths, event, updates);
     }
 
-    /// Shows the client a stored conversation.
-    pub fn replay(&self, session: &Arc<Session>, events: &[Event]) {
+    /// Sends the client a session's chat from now on, and first what is open in it: the turn, the queue, the tasks and
+    /// the questions.
+    pub fn follow(&self, session: &Arc<Session>) {
+        if !self.followed.lock().contains_key(session.id()) {
+            let start =
+                session.running_turn().into_iter().filter(|event| matches!(event, Event::Prompt { .. }));
+            self.catch_up(session, &Vec::from_iter(start));
+        }
+    }
+
+    /// Shows the client the whole conversation, and goes on as `follow` does.
+    pub async fn replay(&self, session: &Arc<Session>) -> Result<(), pillion_engine::Error> {
+        // What happens while the history is read is a part of the conversation, and must not come before it.
+        self.followed.lock().remove(session.id());
+        self.approvals.withdraw_all(session.id());
+        self.catch_up(session, &session.conversation().await?);
+        if self.is_plugin() {
+            self.event(session, &Event::Usage(session.meter()));
+        }
+        Ok(())
+    }
+
+    fn catch_up(&self, session: &Arc<Session>, events: &[Event]) {
         let paths = self.folders.of(session.id());
         for event in events {
             if !self.is_plugin() {
-                for update in replayed_request_or_response(event) {
-                    send::update(&self.peer, session.id(), update);
-                }
+                self.send_request_or_response(session, event);
             }
             self.pass_on(session, &paths, event, updates::translate(session, &paths, event));
         }
-        if self.is_plugin() {
-            self.event(session, &Event::Usage(session.meter()));
+        let running = events
+            .iter()
+            .rev()
+            .find_map(|event| if let Event::Prompt { id, .. } = event { id.as_deref() } else { None });
+        let is_others_turn = running.is_some_and(|id| !self.prompts.has(id));
+        self.followed.lock().insert(session.id().to_owned(), Followed { is_others_turn });
+        let queue = (!session.queued().is_empty()).then_some(Event::QueueChanged);
+        let tasks = session.running_tasks().into_iter().map(|task| Event::TaskStarted(task.id.clone()));
+        let questions = session.approvals().into_iter().map(Event::ApprovalAsked);
+        queue.into_iter().chain(tasks).chain(questions).for_each(|event| self.event(session, &event));
+    }
+
+    /// The client has closed the session.
+    pub fn forget(&self, session_id: &str) {
+        self.followed.lock().remove(session_id);
+        self.approvals.withdraw_all(session_id);
+        self.folders.forget(session_id);
+    }
+
+    /// The client is gone.
+    pub fn leave(&self) {
+        self.approvals.leave();
+        self.tasks.unfollow_all();
+    }
+
+    /// Tells an ACP client of the prompt and the end of a turn that it has not sent.
+    fn show_others_turn(&self, session: &Session, event: &Event) {
+        let mut followed = self.followed.lock();
+        let Some(followed) = followed.get_mut(session.id()).filter(|_| !self.is_plugin()) else { return };
+        if let Event::Prompt { id: Some(id), .. } = event {
+            followed.is_others_turn = !self.prompts.has(id);
+        }
+        if followed.is_others_turn && matches!(event, Event::Prompt { .. } | Event::TurnEnded(_)) {
+            self.send_request_or_response(session, event);
+        }
+    }
+
+    fn send_request_or_response(&self, session: &Session, event: &Event) {
+        for update in replayed_request_or_response(event) {
+            send::update(&self.peer, session.id(), update);
         }
     }
 
@@ -161,7 +234,7 @@ impl Relay {
                 let draws_forms = self.shows.lock().forms;
                 self.approvals.ask(session, paths, approval, draws_forms);
             }
-            Event::ApprovalClosed(approval) => self.approvals.withdraw(session, approval),
+            Event::ApprovalClosed(approval) => self.approvals.withdraw(approval.id),
             Event::CommandsChanged => updates.push(updates::commands(session, self.is_plugin())),
             Event::Rewound => {
                 let params = wire::RewindDoneParams { session_id: session.id().to_owned() };

@@ -1,15 +1,21 @@
 //! What a plugin is told beyond ACP, so that its chat follows from the server's messages alone.
 
+use std::time::Duration;
+
 use agent_client_protocol_schema::v1::SessionUpdate;
 use pillion_engine::Session;
 use pillion_protocol::wire::{self, QuestionKind, methods};
 use pillion_protocol::{Approval, CallKind, Diff, Ending, Event, Question};
+use tokio::sync::watch;
 
 use crate::api::folders::ClientPaths;
 use crate::api::options::config_options;
 use crate::api::{send, to_wire, updates};
 use crate::render::{changed_files, usage, wording};
 use crate::rpc::Peer;
+
+/// A plugin answers each such notice with a request for the list.
+const ACTIVITY_PACE: Duration = Duration::from_millis(100);
 
 /// Sends what the event calls for, and adapts the `pending` updates, which are about to tell of the event.
 pub(super) fn adapt(
@@ -37,8 +43,12 @@ pub(super) fn adapt(
         }
         (Event::QueueChanged, _) => {
             let queued = session.queued().into_iter();
-            let messages =
-                queued.map(|next| wire::QueuedPrompt { id: next.id, text: next.text, steers: next.steers });
+            let messages = queued.map(|next| wire::QueuedPrompt {
+                id: next.id,
+                text: next.text,
+                steers: next.steers,
+                held: next.is_held,
+            });
             let params = wire::QueueChangedParams { session_id: session_id(), messages: messages.collect() };
             send::notification::<methods::QueueChanged>(peer, params);
         }
@@ -112,4 +122,19 @@ pub(super) fn permission_meta(
         agent: approval.card.agent.clone(),
         patches: to_wire::patches(session, paths, diffs),
     }
+}
+
+/// Tells a plugin whenever its overview of the sessions is out of date.
+pub async fn tell_of_activity(peer: Peer, mut activity: watch::Receiver<()>) {
+    while activity.changed().await.is_ok() {
+        send::notification::<methods::SessionsChanged>(&peer, wire::Empty {});
+        tokio::time::sleep(ACTIVITY_PACE).await;
+    }
+}
+
+pub fn tell_of_close(peer: &Peer, session: &Session) {
+    send::notification::<methods::SessionClosed>(
+        peer,
+        wire::SessionClosedParams { session_id: session.id().to_owned() },
+    );
 }

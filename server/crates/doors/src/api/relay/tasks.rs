@@ -1,6 +1,6 @@
 //! Tells a client of the changes of tasks, and streams the output of those that it follows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -23,13 +23,15 @@ pub struct TaskFeed {
     peer: Peer,
     /// Whether the client has shown that it knows the notifications about tasks.
     is_subscribed: AtomicBool,
+    /// The ids of the tasks whose changes are being told.
+    watched: Arc<Mutex<HashSet<String>>>,
     /// What sends the output of each followed task, by the task's id.
     streams: Mutex<HashMap<String, JoinHandle<()>>>,
 }
 
 impl TaskFeed {
     pub(super) fn new(peer: Peer, is_subscribed: bool) -> Self {
-        Self { peer, is_subscribed: is_subscribed.into(), streams: Mutex::default() }
+        Self { peer, is_subscribed: is_subscribed.into(), watched: Arc::default(), streams: Mutex::default() }
     }
 
     pub fn subscribe(&self) {
@@ -41,6 +43,10 @@ impl TaskFeed {
         self.unfollow(&task.id);
         let id = task.id.clone();
         self.streams.lock().insert(id, tokio::spawn(stream(self.peer.clone(), task, offset)));
+    }
+
+    pub(super) fn unfollow_all(&self) {
+        self.streams.lock().drain().for_each(|(_, stream)| stream.abort());
     }
 
     pub fn unfollow(&self, task_id: &str) {
@@ -59,7 +65,7 @@ impl TaskFeed {
 
     /// Tells of a task now, when its command ends, and when its last process has ended.
     pub(super) fn started(&self, session: &Arc<Session>, paths: &ClientPaths, task: &Arc<Task>) {
-        if !self.is_subscribed.load(Ordering::Relaxed) {
+        if !self.is_subscribed.load(Ordering::Relaxed) || !self.watched.lock().insert(task.id.clone()) {
             return;
         }
         let mut changes = task.watch();
@@ -70,7 +76,8 @@ impl TaskFeed {
         let session = Arc::downgrade(session);
         let paths = paths.clone();
         let task = task.clone();
-        tokio::spawn(async move {
+        let watched = self.watched.clone();
+        self.peer.spawn(async move {
             while told.is_alive() {
                 let Ok(status) = changes.wait_for(|status| *status != told).await.map(|status| *status)
                 else {
@@ -80,6 +87,7 @@ impl TaskFeed {
                 send_change(&peer, &session, &paths, &task);
                 told = status;
             }
+            watched.lock().remove(&task.id);
         });
     }
 }

@@ -12,6 +12,7 @@ use crate::api::door::ApiDoor;
 use crate::api::error::Error;
 use crate::api::options::{config_options, modes};
 use crate::api::updates;
+use crate::render::wording;
 use crate::{deletion, live};
 
 pub async fn new(
@@ -20,6 +21,7 @@ pub async fn new(
 ) -> Result<acp::NewSessionResponse, Error> {
     let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
     let session = live::start(door.clone(), &opening.cwd)?;
+    door.relay().inspect(|relay| relay.follow(&session));
     prepare(door, &session, &opening).await;
     let response = acp::NewSessionResponse::new(session.id().to_owned())
         .modes(modes(&session))
@@ -35,9 +37,8 @@ pub async fn load(
     let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
     let session = live::resume(door.clone(), &request.session_id.0, &opening.cwd).await?;
     prepare(door, &session, &opening).await;
-    let events = pillion_engine::replay(&door.live().hub.history, session.id(), session.workspace()).await?;
     if let Some(relay) = door.relay() {
-        relay.replay(&session, &events);
+        relay.replay(&session).await?;
     }
     let response =
         acp::LoadSessionResponse::new().modes(modes(&session)).config_options(config_options(&session));
@@ -52,6 +53,7 @@ pub async fn resume(
     let opening = Opening::new(request.cwd, request.additional_directories, request.mcp_servers)?;
     let session = live::resume(door.clone(), &request.session_id.0, &opening.cwd).await?;
     prepare(door, &session, &opening).await;
+    door.relay().inspect(|relay| relay.follow(&session));
     let response =
         acp::ResumeSessionResponse::new().modes(modes(&session)).config_options(config_options(&session));
     finish_opening(door.clone(), session, opening).await;
@@ -60,6 +62,8 @@ pub async fn resume(
 
 /// Does what must come before the client is told anything about the session.
 async fn prepare(door: &Arc<dyn ApiDoor>, session: &Session, opening: &Opening) {
+    door.live().show(session);
+    session.show_to(&door.live().hub.client).await;
     if let Some(relay) = door.relay() {
         relay.folders.set(session.id(), opening.paths.clone());
     }
@@ -72,7 +76,7 @@ async fn prepare(door: &Arc<dyn ApiDoor>, session: &Session, opening: &Opening) 
 async fn finish_opening(door: Arc<dyn ApiDoor>, session: Arc<Session>, opening: Opening) {
     session.commands().await;
     door.clone().select(session.clone()).await;
-    let warnings = opening.apply_to(&session);
+    let warnings = opening.apply_to(&session, &door.live().hub.client);
     tokio::spawn(async move {
         door.send_update(&session, updates::commands(&session, door.is_plugin()));
         if let Some(relay) = door.relay().filter(|relay| !relay.is_plugin())
@@ -81,7 +85,11 @@ async fn finish_opening(door: Arc<dyn ApiDoor>, session: Arc<Session>, opening: 
             // A client that knew only the session's id has no other way to learn its title.
             relay.event(&session, &Event::Titled);
         }
-        for warning in warnings {
+        // A plugin has controls of its own for these.
+        let offer = session.was_interrupted().then(|| wording::OFFER_TO_CONTINUE.to_owned());
+        let left_over =
+            offer.into_iter().chain(wording::unsent_messages(&session)).filter(|_| !door.is_plugin());
+        for warning in warnings.into_iter().chain(left_over) {
             door.send_update(&session, updates::remark(&warning));
         }
         session.recover_files().await;
@@ -114,9 +122,11 @@ async fn close_session(door: &dyn ApiDoor, session: &Arc<Session>) {
     let Some(relay) = door.relay() else { return live::close(door, session).await };
     relay.prompts.cancel(session.id());
     live::close(door, session).await;
+    // In a session that another editor keeps open, the turns go on, and their requests are answered at once.
+    relay.prompts.abandon(session.id());
     relay.prompts.answered(session.id()).await;
     // The client may have opened the session again meanwhile.
     if door.live().get(session.id()).is_none() {
-        relay.folders.forget(session.id());
+        relay.forget(session.id());
     }
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::history::Summary;
+use pillion_protocol::wire;
 use pillion_workspace::resolve;
 
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
+use crate::api::to_wire;
 use crate::render::sessions::timestamp;
 
 const PAGE_LENGTH: u32 = 100;
@@ -42,5 +44,6 @@ pub fn session_info(door: &dyn ApiDoor, summary: Summary, cwd: Option<PathBuf>) 
     let cwd = cwd.or_else(|| door.relay()?.folders.cwd(&summary.id, workspace));
     acp::SessionInfo::new(summary.id, cwd.unwrap_or_else(|| workspace.to_owned()))
         .title(summary.title)
+        .meta(to_wire::meta(wire::SessionMeta { state: summary.state.name() }))
         .updated_at(timestamp(summary.updated_at).to_string())
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
-use pillion_engine::Session;
 use pillion_engine::mcp::{Transport, Wanted};
+use pillion_engine::{Client, Session};
 use pillion_protocol::command;
 use pillion_text::one_line;
 
@@ -32,10 +32,13 @@ impl Opening {
 
     /// Gives the session its additional folders and its MCP servers. Returns a warning for each server that cannot
     /// be used.
-    pub fn apply_to(self, session: &Arc<Session>) -> Vec<String> {
-        session.send(command::SetOtherFolders(
-            self.paths.additional().iter().map(|folder| folder.resolved.clone()).collect(),
-        ));
+    pub fn apply_to(self, session: &Arc<Session>, client: &Arc<Client>) -> Vec<String> {
+        session.send_from(
+            client,
+            command::SetOtherFolders(
+                self.paths.additional().iter().map(|folder| folder.resolved.clone()).collect(),
+            ),
+        );
         let mut wanted = Vec::new();
         let mut warnings = Vec::new();
         for server in self.servers {
@@ -47,7 +50,7 @@ impl Opening {
                         args: server.args,
                         env: server.env.into_iter().map(|variable| (variable.name, variable.value)).collect(),
                         folder: session.workspace().root().to_owned(),
-                        withheld: session.config().key_variables(),
+                        inherited: client.config.environment().without(&session.config().key_variables()),
                     },
                 )),
                 acp::McpServer::Http(server) => {
@@ -64,7 +67,7 @@ impl Opening {
                 }
             }
         }
-        session.send(pillion_engine::SetMcpServers(wanted));
+        session.send_from(client, pillion_engine::SetMcpServers(wanted));
         warnings
     }
 }

@@ -28,7 +28,9 @@ pub async fn prompt_with_request_id(
 ) -> Result<acp::PromptResponse, Error> {
     let unshared = OpenPrompts::default();
     let open = door.relay().map_or(&unshared, |relay| &relay.prompts).open(request_id, &params);
-    run(door, params, open.prompt_id().to_owned(), open.cancel()).await.map(acp::PromptResponse::new)
+    let answer =
+        open.abandoned().run_until_cancelled(run(door, params, open.prompt_id().to_owned(), open.cancel()));
+    answer.await.unwrap_or(Ok(StopReason::Cancelled)).map(acp::PromptResponse::new)
 }
 
 pub async fn cancel(door: &Arc<dyn ApiDoor>, params: acp::CancelNotification) -> Result<(), Error> {
@@ -46,6 +48,8 @@ async fn run(
     cancel: &CancellationToken,
 ) -> Result<StopReason, Error> {
     let session = door.open_session(&params.session_id)?;
+    door.live().show(&session);
+    door.relay().inspect(|relay| relay.follow(&session));
     let mut submission = door.live().submissions.for_session(session.id(), cancel.clone());
     let Some(content) = unless(cancel, content::read(&**door, &session, params)).await else {
         return Ok(StopReason::Cancelled);
@@ -96,7 +100,7 @@ pub async fn answer_at_end(door: &Arc<dyn ApiDoor>, turn: Turn) -> Result<StopRe
     };
     match ending.status {
         TurnStatus::Done => Ok(StopReason::EndTurn),
-        TurnStatus::Cancelled => Ok(StopReason::Cancelled),
+        TurnStatus::Cancelled | TurnStatus::Interrupted => Ok(StopReason::Cancelled),
         TurnStatus::StepLimit => Ok(StopReason::MaxTurnRequests),
         TurnStatus::OutputLimit => Ok(StopReason::MaxTokens),
         TurnStatus::Paused | TurnStatus::CostLimit => {

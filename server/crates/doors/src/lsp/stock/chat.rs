@@ -59,8 +59,8 @@ struct State {
     needs_folder: bool,
     /// By the id of a call, the kind of question that it was last shown as waiting for.
     waiting: HashMap<String, Discriminant<Question>>,
-    /// The messages that had not reached the model as the editor quit, each with a blank line after it.
-    unread: String,
+    /// The editor has left, and the file may be another's.
+    has_left: bool,
 }
 
 impl State {
@@ -85,7 +85,7 @@ impl Chat {
             is_being_shown: false,
             needs_folder: false,
             waiting: HashMap::new(),
-            unread: String::new(),
+            has_left: false,
         };
         Self {
             client: client.clone(),
@@ -140,18 +140,25 @@ impl Chat {
         });
     }
 
-    /// Puts messages back in front of the draft, at the next `save`.
-    pub fn return_to_draft(&self, messages: impl Iterator<Item = String>) {
-        let unread: String = messages.map(|message| message + "\n\n").collect();
-        if !unread.is_empty() {
-            let mut state = self.state.lock();
-            state.unread += &unread;
-            state.needs_folder = true;
+    /// Puts text in front of the draft.
+    pub async fn return_to_draft(&self, returned: &str) -> Result<(), Error> {
+        let path = self.folder.claim().await?.join(CHAT_FILE);
+        let joined = |unsent: &str| format!("{returned}\n\n{unsent}").trim().to_owned();
+        let plan = |text: &Rope| {
+            let start = layout(text).map_or(text.len_bytes(), |(_, start)| start);
+            let inserted = format!("\n{returned}\n").replace('\n', line_ending(text));
+            vec![Edit::new(Span::at(start), inserted)]
+        };
+        if !self.documents.edit(&path, plan).await.map_err(Error::ChatNotChanged)? {
+            let _writing = self.writing.lock().await;
+            self.write(&path, joined).await?;
         }
+        Ok(())
     }
 
     pub fn document_opened(&self, path: &Path) {
         if self.could_be_at(path) {
+            self.folder.prefer_folder_of(path);
             self.change(|state| {
                 state.needs_folder = true;
                 state.forget_buffer();
@@ -201,7 +208,9 @@ impl Chat {
         let writing = self.writing.lock().await;
         let line_count = match self.documents.text(&path).filter(|_| self.documents.can_edit(&path)) {
             Some(text) => text.len_lines(),
-            None => self.write(&path, start).await?,
+            None => {
+                self.write(&path, |unsent| if unsent.is_empty() { start } else { unsent }.to_owned()).await?
+            }
         };
         self.state.lock().is_being_shown = true;
         drop(writing);
@@ -238,12 +247,13 @@ impl Chat {
     }
 
     /// Writes the file with the user's unsent draft, if the chat has been in use.
-    pub async fn save(&self) {
+    pub async fn save_for_last_time(&self) {
         let _writing = self.writing.lock().await;
         self.write_if_in_use().await;
+        self.state.lock().has_left = true;
     }
 
-    /// Brings the buffer or the file up to the transcript, for as long as the server runs.
+    /// Brings the buffer or the file up to the transcript, for as long as the editor is connected.
     pub async fn keep_current(self: Arc<Self>) {
         loop {
             self.changed.notified().await;
@@ -290,28 +300,24 @@ impl Chat {
     /// The caller holds `writing`.
     async fn write_if_in_use(&self) {
         let Some(path) = self.path().await else { return };
-        let has_unread = !self.state.lock().unread.is_empty();
-        if (has_unread || page_files::exists(&path).await)
-            && let Err(error) = self.write(&path, "").await
+        let has_left = self.state.lock().has_left;
+        if !has_left
+            && page_files::exists(&path).await
+            && let Err(error) = self.write(&path, str::to_owned).await
         {
             tracing::warn!(%error, "cannot save the chat");
         }
     }
 
-    /// Writes the transcript and the draft, or `start` if the draft is empty. Returns the number of lines. The
-    /// caller holds `writing`.
-    async fn write(&self, path: &Path, start: &str) -> Result<usize, Error> {
+    /// Writes the transcript, and what `change` makes of the draft. Returns the number of lines. The caller holds
+    /// `writing`.
+    async fn write(&self, path: &Path, change: impl FnOnce(&str) -> String) -> Result<usize, Error> {
         let on_disk = page_files::read_draft(path).await;
         let in_buffer = self.documents.text(path).map(|text| draft(&text));
         let (text, closed_draft) = {
             let mut state = self.state.lock();
             let closed_draft = state.closed_drafts.get(path).cloned();
-            let mut unsent = in_buffer.or(closed_draft.clone()).unwrap_or(on_disk);
-            // A draft that comes from the disk may have the unread messages already.
-            if !format!("{unsent}\n\n").starts_with(state.unread.trim_start()) {
-                unsent = format!("{}{unsent}", state.unread).trim().to_owned();
-            }
-            let unsent = if unsent.is_empty() { start } else { &unsent };
+            let unsent = change(&in_buffer.or(closed_draft.clone()).unwrap_or(on_disk));
             state.is_due_on_disk = false;
             (format!("{}\n\n{DRAFT_HEADING}\n{unsent}\n", state.transcript.text()), closed_draft)
         };

@@ -56,7 +56,8 @@ impl CodeActions {
     pub fn lenses(&self, uri: &lsp::Uri) -> Vec<lsp::CodeLens> {
         let Some(path) = self.documents.path(uri) else { return Vec::new() };
         let mut lenses = Vec::new();
-        for file in reviewed_files(&self.live.all()).iter().filter(|file| file.path == path) {
+        for file in reviewed_files(&self.live.all(), &self.documents).iter().filter(|file| file.path == path)
+        {
             let text = file.hunks.text();
             for hunk in file.hunks.iter() {
                 let start = self.client.range(text, visible_span(text, hunk)).start;
@@ -81,7 +82,7 @@ impl CodeActions {
 
     fn offers(&self, path: &Path, is_chat: bool, params: &lsp::CodeActionParams) -> Vec<Offer> {
         let sessions = self.live.all();
-        let files = reviewed_files(&sessions);
+        let files = reviewed_files(&sessions, &self.documents);
         let selected = lines(params.range);
         let show_pending = || Offer::new("Show pending", Action::ShowPending);
 
@@ -157,8 +158,8 @@ impl CodeActions {
     }
 }
 
-fn reviewed_files(sessions: &[Arc<Session>]) -> Vec<ReviewedFile> {
-    sessions.iter().flat_map(|session| session.workspace().review()).collect()
+fn reviewed_files(sessions: &[Arc<Session>], documents: &Documents) -> Vec<ReviewedFile> {
+    sessions.iter().flat_map(|session| session.workspace().review_as_seen_in(documents.buffers())).collect()
 }
 
 fn comment_offers(path: &Path, text: &Rope, range: lsp::Range, is_selection: bool) -> Vec<Offer> {

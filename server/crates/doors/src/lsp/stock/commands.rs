@@ -140,7 +140,7 @@ impl Commands {
 
     async fn decide(&self, verb: Verb, hunks: HashSet<u64>) -> Result<(), Error> {
         let sessions = self.live.all();
-        let decided = verb.decide(&sessions, None, &hunks).await?;
+        let decided = verb.decide(&self.live.hub.client, &sessions, None, &hunks).await?;
         match hunks.len().saturating_sub(decided) {
             0 => {}
             _ if decided == 0 => self.tell_stale(),
@@ -168,6 +168,7 @@ impl Commands {
             self.tell_stale();
             return Ok(());
         };
+        session.turn_to(&self.live.hub.client).await;
         let done = session.send(command::ConfirmRewind(preview, scope)).await?;
         let summary = rewind::confirmation(&session, &done, scope).await;
         self.conversation.show_rewound(&session, &summary).await

@@ -16,6 +16,9 @@ use crate::lsp::client::Client;
 use crate::lsp::folders::Folders;
 use crate::submit::{Turn, Wait};
 
+/// Tells the front which session the chat shows, for the next host if this one is killed.
+pub const SHOWN_SESSION: &str = "$/pillion/shownSession";
+
 pub struct Conversation {
     /// Gets the events of the sessions that are opened here.
     door: Weak<dyn Door>,
@@ -112,15 +115,52 @@ impl Conversation {
 
     /// Makes a session the current one, and puts its conversation in the chat.
     pub async fn show(&self, session: Arc<Session>) -> Result<(), Error> {
-        let events = if session.title().is_empty() || self.client.capabilities.is_plugin {
-            Vec::new()
-        } else {
-            pillion_engine::replay(&self.live.hub.history, session.id(), session.workspace()).await?
-        };
-        self.replace_current(Some(session));
+        let is_plugin = self.client.capabilities.is_plugin;
+        self.live.show(&session);
+        session.show_to(&self.live.hub.client).await;
+        let is_empty = session.title().is_empty() && !session.is_busy();
+        let events = if is_empty || is_plugin { Vec::new() } else { session.conversation().await? };
+        self.replace_current(Some(session.clone()));
         self.chat.restart(&events);
         self.session_shown.notify_one();
+        self.door()?.caught_up_with(&session);
+        if !is_plugin {
+            self.return_held_messages(&session).await?;
+        }
         Ok(())
+    }
+
+    /// The messages that waited for an interrupted turn become the chat's draft again.
+    async fn return_held_messages(&self, session: &Arc<Session>) -> Result<(), Error> {
+        let held = Vec::from_iter(session.queued().into_iter().filter(|queued| queued.is_held));
+        if !held.is_empty() {
+            self.chat
+                .return_to_draft(&Vec::from_iter(held.iter().map(|queued| &*queued.text)).join("\n\n"))
+                .await?;
+            held.into_iter().for_each(|queued| drop(session.send(command::Withdraw(Some(queued.id)))));
+            self.chat.remark("The messages that were not sent are in the draft again.");
+        }
+        Ok(())
+    }
+
+    /// Attaches to a session that is open in this process, and counts as showing it.
+    pub fn adopt(&self, session: &Arc<Session>) -> Result<(), Error> {
+        self.live.show(session);
+        self.join(session)
+    }
+
+    /// Attaches to a session that is open in this process, only to draw its hunks.
+    pub fn join(&self, session: &Arc<Session>) -> Result<(), Error> {
+        live::join(self.door()?, session);
+        Ok(())
+    }
+
+    /// A session has been closed from elsewhere.
+    pub fn closed(&self, session: &Arc<Session>) {
+        if self.is_current(session) {
+            *self.current.lock() = None;
+            self.chat.restart(&[]);
+        }
     }
 
     /// Tells of a rewind, and shows the conversation as it now stands.
@@ -160,7 +200,7 @@ impl Conversation {
     /// Also ends what has been submitted and is no turn yet.
     pub fn cancel_all_turns(&self) {
         self.live.submissions.cancel(None);
-        self.live.all().iter().for_each(|session| session.send(command::Cancel));
+        self.live.shown().iter().for_each(|session| session.send(command::Cancel));
     }
 
     fn start_session(&self, folder: &Path, is_current: bool) -> Result<Arc<Session>, Error> {
@@ -170,6 +210,7 @@ impl Conversation {
         }
         if self.client.capabilities.is_plugin {
             plugin::announce(&self.client.peer, &session, is_current);
+            self.door()?.will_prompt(&session);
         }
         Ok(session)
     }
@@ -177,6 +218,9 @@ impl Conversation {
     /// The session that is left finishes its work, and then gives up its processes. It is dropped at once if it
     /// has no work and no hunks.
     fn replace_current(&self, next: Option<Arc<Session>>) {
+        if self.live.hub.is_host() && !self.client.capabilities.is_plugin {
+            self.client.peer.notify(SHOWN_SESSION, [next.as_ref().map(|next| next.id())]);
+        }
         let Some(left) = std::mem::replace(&mut *self.current.lock(), next) else { return };
         // A plugin closes its sessions itself, and may be using several.
         if self.client.capabilities.is_plugin || self.is_current(&left) {

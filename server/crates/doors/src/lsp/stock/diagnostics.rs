@@ -99,7 +99,7 @@ impl Diagnostics {
 
     pub fn event(&self, event: &Event) {
         match event {
-            Event::ReviewChanged => self.refresh(),
+            Event::ReviewChanged | Event::Closed => self.refresh(),
             Event::ApprovalAsked(_) | Event::ApprovalClosed(_) | Event::QueueChanged
                 if self.notes.is_some() =>
             {
@@ -135,7 +135,7 @@ impl Diagnostics {
         }
     }
 
-    /// Publishes after each `refresh` and each change of a buffer, for as long as the server runs.
+    /// Publishes after each `refresh` and each change of a buffer, for as long as the editor is connected.
     pub async fn keep_current(self: Arc<Self>) {
         let mut buffers = self.documents.buffers().watch();
         let mut published = BTreeMap::new();
@@ -157,7 +157,12 @@ impl Diagnostics {
 
     /// Returns whether any hunk has come or gone, or come into conflict or out of it.
     fn publish_reviews(&self, published: &mut BTreeMap<PathBuf, Published>, is_only_typing: bool) -> bool {
-        let reviews: Vec<_> = self.live.all().iter().map(|session| session.workspace().review()).collect();
+        let reviews: Vec<_> = self
+            .live
+            .all()
+            .iter()
+            .map(|session| session.workspace().review_as_seen_in(self.documents.buffers()))
+            .collect();
         let mut by_path = BTreeMap::<&Path, Vec<HunkInReview<'_>>>::new();
         for review in &reviews {
             for file in review {

@@ -2,6 +2,7 @@
 //! completions, progress and messages. A plugin draws the chat, the pages and the messages itself, and uses the rest.
 
 mod action;
+mod adoption;
 mod chat;
 mod code_actions;
 mod command;
@@ -27,4 +28,5 @@ mod ui;
 mod waiting;
 
 pub use self::command::command_names;
+pub use self::conversation::SHOWN_SESSION;
 pub use self::ui::StockUi;

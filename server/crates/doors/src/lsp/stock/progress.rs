@@ -47,7 +47,8 @@ impl Progress {
         if !self.client.capabilities.shows_progress {
             return;
         }
-        if matches!(event, Event::TurnEnded(_)) && !self.live.all().iter().any(|session| session.is_busy()) {
+        if matches!(event, Event::TurnEnded(_)) && !self.live.shown().iter().any(|session| session.is_busy())
+        {
             return self.end();
         }
         let mut state = self.state.lock();

@@ -1,11 +1,16 @@
-//! What happens as an editor connects: bad settings are reported now rather than at the first prompt, what a
-//! killed process has left half done is undone, and pending reviews come back.
+//! What happens as an editor connects: it takes over the work that an earlier editor has left running, bad settings
+//! are reported now rather than at the first prompt, what a killed process has left half done is undone, and pending
+//! reviews come back.
 
 use std::sync::Arc;
 
+use pillion_engine::Session;
 use pillion_engine::history::Summary;
+use pillion_protocol::SessionState;
+use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
+use super::adoption::{Adoption, TITLE_WIDTH};
 use super::conversation::Conversation;
 use super::diagnostics::Diagnostics;
 use super::error::Error;
@@ -25,12 +30,18 @@ pub struct Restore {
     pub(super) folders: Arc<Folders>,
     pub(super) conversation: Arc<Conversation>,
     pub(super) diagnostics: Arc<Diagnostics>,
+    pub(super) adoption: Arc<Adoption>,
+    /// The session that a stock editor showed when its last host ended.
+    pub(super) shown_session: Option<String>,
 }
 
 impl Restore {
-    pub async fn run(&self) {
+    pub async fn run(&self, adopted: Vec<Arc<Session>>) {
         let hub = &self.live.hub;
         let _prompts_wait = self.live.submissions.hold_line().await;
+        if let Err(error) = self.adoption.show(&adopted).await {
+            self.client.error(error);
+        }
         if let Err(error) = hub.load_config(self.folders.root()).await {
             return self.client.error(error);
         }
@@ -39,8 +50,38 @@ impl Restore {
         }
         match self.recover_folders().await {
             Ok(sessions) => self.reopen(sessions).await,
-            Err(error) => self.client.error(error),
+            Err(error) => return self.client.error(error),
         }
+        if adopted.is_empty()
+            && let Err(error) = self.take_up_last_session().await
+        {
+            self.client.error(error);
+        }
+    }
+
+    /// Goes back to the session that the editor had before its host was killed, and offers to continue an interrupted
+    /// turn. A plugin does both itself.
+    async fn take_up_last_session(&self) -> Result<(), Error> {
+        if self.client.capabilities.is_plugin {
+            return Ok(());
+        }
+        let history = &self.live.hub.history;
+        let last = match &self.shown_session {
+            // One that has had no prompt is not stored.
+            Some(id) => history.find(id).await.ok(),
+            None => history.recent(self.folders.root(), 1).await?.pop(),
+        };
+        let Some(last) = last else { return Ok(()) };
+        if self.shown_session.is_some() {
+            self.conversation.show(self.conversation.open(&last.id, last.workspace.as_ref()).await?).await?;
+        }
+        if last.state == SessionState::Interrupted {
+            self.client.tell(&format!(
+                "Interrupted: {}. /continue goes on with it.",
+                one_line(&last.title, TITLE_WIDTH)
+            ));
+        }
+        Ok(())
     }
 
     /// Undoes half-done changes in each folder. Returns the sessions that have a pending review.
@@ -52,7 +93,7 @@ impl Restore {
             if let Ok(settings) = hub.load_config(&folder).await {
                 settings.declare_encodings(&folder, buffers);
             }
-            let workspace = Workspace::new(folder.clone(), buffers.clone(), None);
+            let workspace = Workspace::new(folder.clone(), buffers);
             hub.recovery.recover_files(&workspace).await.iter().for_each(|warning| self.client.warn(warning));
             sessions.extend(hub.history.with_reviews(&folder, REVIEWS_RESTORED).await?);
         }
@@ -66,6 +107,8 @@ impl Restore {
                 Ok(session) => {
                     hunks += session.workspace().review().iter().flat_map(|file| file.hunks.iter()).count()
                 }
+                // Its hunks show in the editors of the other host.
+                Err(Error::Hub(pillion_engine::Error::OpenElsewhere(_))) => {}
                 Err(error) => self.client.error(error),
             }
         }

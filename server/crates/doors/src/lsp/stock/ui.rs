@@ -1,12 +1,13 @@
 //! Puts the parts of the stock interface together, and hands them the engine's and the editor's events.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use pillion_engine::Session;
-use pillion_protocol::{Event, command};
+use pillion_protocol::Event;
 use tower_lsp_server::ls_types as lsp;
 
+use super::adoption::Adoption;
 use super::chat::Chat;
 use super::code_actions::CodeActions;
 use super::commands::Commands;
@@ -33,6 +34,7 @@ pub struct StockUi {
     pub completion: Completion,
     live: Arc<Live>,
     is_plugin: bool,
+    page_folder: Arc<PageFolder>,
     chat: Arc<Chat>,
     pages: Arc<Pages>,
     diagnostics: Arc<Diagnostics>,
@@ -50,18 +52,26 @@ impl StockUi {
         client: &Client,
         documents: &Documents,
         folders: &Arc<Folders>,
-        pages_folder: PathBuf,
+        shown_session: Option<String>,
     ) -> Self {
-        let page_folder = Arc::new(PageFolder::new(live.hub.clone(), pages_folder, folders.root()));
+        let page_folder = Arc::new(PageFolder::new(live.hub.clone(), live.folders.pages(), folders.root()));
         let chat = Arc::new(Chat::new(client, documents, &page_folder, folders.root()));
         let pages = Arc::new(Pages::new(documents, &page_folder));
         let conversation = Arc::new(Conversation::new(door, live, client, folders, &chat));
         let inline_edits = Arc::new(InlineEdits::new(live, documents, &conversation));
         let prompts = Arc::new(Prompts::new(live, client, &chat, &pages, &conversation, &inline_edits));
         let diagnostics = Arc::new(Diagnostics::new(live, client, documents, &chat, &pages, &conversation));
-        tokio::spawn(diagnostics.clone().keep_current());
-        tokio::spawn(chat.clone().keep_current());
-        tokio::spawn(pages.clone().keep_current());
+        client.peer.spawn(diagnostics.clone().keep_current());
+        client.peer.spawn(chat.clone().keep_current());
+        client.peer.spawn(pages.clone().keep_current());
+        let adoption = Arc::new(Adoption {
+            live: live.clone(),
+            client: client.clone(),
+            folders: folders.clone(),
+            conversation: conversation.clone(),
+            diagnostics: diagnostics.clone(),
+        });
+        client.peer.spawn(adoption.clone().keep_current());
         Self {
             commands: Arc::new(Commands {
                 live: live.clone(),
@@ -77,7 +87,7 @@ impl StockUi {
                 live: live.clone(),
                 client: client.clone(),
                 documents: documents.clone(),
-                page_folder,
+                page_folder: page_folder.clone(),
                 chat: chat.clone(),
                 diagnostics: diagnostics.clone(),
             },
@@ -95,6 +105,8 @@ impl StockUi {
                 folders: folders.clone(),
                 conversation: conversation.clone(),
                 diagnostics: diagnostics.clone(),
+                adoption,
+                shown_session,
             }),
             progress: Arc::new(Progress::new(live, client)),
             messages: Messages::new(client, &chat),
@@ -102,6 +114,7 @@ impl StockUi {
             is_plugin: client.capabilities.is_plugin,
             conversation,
             inline_edits,
+            page_folder,
             chat,
             pages,
             diagnostics,
@@ -110,9 +123,14 @@ impl StockUi {
 
     /// Every event of the engine enters here. None opens a document or moves the cursor.
     pub fn event(&self, session: &Arc<Session>, event: &Event) {
-        self.progress.event(session, event);
         self.diagnostics.event(event);
         self.pages.event(event);
+        if matches!(event, Event::Closed) {
+            return self.conversation.closed(session);
+        } else if !self.live.shows(session.id()) {
+            return;
+        }
+        self.progress.event(session, event);
         // A plugin draws the rest itself.
         if self.is_plugin {
             return;
@@ -120,7 +138,18 @@ impl StockUi {
         if self.conversation.is_current(session) {
             self.chat.event(session, event);
         }
-        self.messages.event(session, event);
+        self.messages.event(session, event, self.conversation.is_current(session));
+    }
+
+    /// Shows what is open in a session that the editor has just turned to.
+    pub fn catch_up(&self, session: &Arc<Session>) {
+        self.diagnostics.refresh();
+        self.pages.refresh();
+        session.running_turn().iter().for_each(|event| self.progress.event(session, event));
+        session
+            .approvals()
+            .into_iter()
+            .for_each(|approval| self.event(session, &Event::ApprovalAsked(approval)));
     }
 
     pub fn document_opened(&self, path: &Path) {
@@ -147,23 +176,16 @@ impl StockUi {
         }
     }
 
-    /// Starts bringing back what the last run has left to review.
+    /// Starts bringing back what the last run has left running, or to review.
     pub fn restore_last_run(&self) {
         let restore = self.restore.clone();
-        tokio::spawn(async move { restore.run().await });
-    }
-
-    /// As the editor quits, a message that still waits for the model becomes a draft again. It is in no history.
-    pub fn withdraw_unread_messages(&self) {
-        if !self.is_plugin {
-            let sessions = self.live.all();
-            let unread = sessions.iter().flat_map(|session| session.send(command::Withdraw(None)));
-            self.chat.return_to_draft(unread.map(|queued| queued.text));
-        }
+        let adopted = restore.adoption.adopt_running_sessions();
+        tokio::spawn(async move { restore.run(adopted).await });
     }
 
     /// Writes the chat's file with the user's unsent draft, as the editor quits.
-    pub async fn save_chat(&self) {
-        self.chat.save().await;
+    pub async fn leave(&self) {
+        self.chat.save_for_last_time().await;
+        self.page_folder.release();
     }
 }

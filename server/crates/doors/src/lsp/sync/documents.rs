@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pillion_engine::Hub;
 use pillion_text::{Edit, Rope};
 use pillion_workspace::{Buffers, Change};
 use tower_lsp_server::ls_types::request::ShowDocument;
@@ -22,10 +23,10 @@ pub struct Documents {
 }
 
 impl Documents {
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: Client, hub: &Hub) -> Self {
         let names = Arc::new(Names::default());
         let editor = EditSender { client: client.clone(), names: names.clone() };
-        Self { client, names, buffers: Arc::new(Buffers::with_editor(Arc::new(editor))) }
+        Self { client, names, buffers: Buffers::connect(hub.editors.clone(), hub.id, Some(Arc::new(editor))) }
     }
 
     pub fn buffers(&self) -> &Arc<Buffers> {
@@ -59,12 +60,7 @@ impl Documents {
     }
 
     pub fn change(&self, path: &Path, version: i32, changes: Vec<lsp::TextDocumentContentChangeEvent>) {
-        let convert = |change: lsp::TextDocumentContentChangeEvent| Change {
-            range: change.range.map(|range| (position(range.start), position(range.end))),
-            text: change.text,
-        };
-        let changes = changes.into_iter().map(convert).collect();
-        if !self.buffers.change(path, version, changes, self.client.capabilities.columns) {
+        if !self.buffers.change(path, version, read_changes(changes), self.client.capabilities.columns) {
             self.ask_to_reopen(path);
         }
     }
@@ -125,4 +121,12 @@ impl Documents {
         let name = path.file_name().unwrap_or_default().display();
         self.client.tell(&format!("Reopen {name}: lost track of its text."));
     }
+}
+
+pub fn read_changes(changes: Vec<lsp::TextDocumentContentChangeEvent>) -> Vec<Change> {
+    let convert = |change: lsp::TextDocumentContentChangeEvent| Change {
+        range: change.range.map(|range| (position(range.start), position(range.end))),
+        text: change.text,
+    };
+    changes.into_iter().map(convert).collect()
 }

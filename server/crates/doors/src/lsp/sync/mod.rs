@@ -4,4 +4,4 @@ mod documents;
 mod edits;
 mod names;
 
-pub use self::documents::Documents;
+pub use self::documents::{Documents, read_changes};

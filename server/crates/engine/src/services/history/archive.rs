@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use pillion_protocol::SessionState;
 use pillion_store::record::Entry;
-use pillion_store::{Lease, Log, Mark, Match, Page, Store, Summary};
+use pillion_store::{Lease, Log, Mark, Match, Page, StandingChange, Store, Summary};
 use pillion_text::one_line;
 use pillion_workspace::off_thread;
 
@@ -21,6 +22,8 @@ const LONGEST_TITLE: usize = 200;
 pub(crate) trait OpenSession: Send + Sync {
     fn id(&self) -> &str;
     fn renamed(&self, title: &str);
+    /// `None` unless a turn is under way in this process.
+    fn state_of_turn(&self) -> Option<SessionState>;
 }
 
 pub struct History {
@@ -56,6 +59,26 @@ impl History {
         self.open.lock().iter().rev().filter_map(Weak::upgrade).find(|open| open.id() == id)
     }
 
+    /// Puts right the state that the store has for a session.
+    fn with_true_state(&self, session: Summary) -> Summary {
+        let here = self.open_session(&session.id).and_then(|open| open.state_of_turn());
+        let was_killed =
+            || session.state.is_in_turn() && matches!(self.store.lease(&session.id), Ok(Some(_)));
+        let state =
+            here.unwrap_or_else(|| if was_killed() { SessionState::Interrupted } else { session.state });
+        Summary { state, ..session }
+    }
+
+    /// The address of the other Pillion in which a session is live. That one may have been killed since.
+    pub fn holder_of(&self, session_id: &str) -> Option<String> {
+        self.store.holder_of(session_id)
+    }
+
+    /// Says where other Pillions can reach this one, for the sessions that it runs from now on.
+    pub fn set_address(&self, address: String) {
+        self.store.set_address(address);
+    }
+
     pub(crate) fn results_folder(&self, session_id: &str) -> PathBuf {
         self.results.join(session_id)
     }
@@ -64,7 +87,7 @@ impl History {
     pub async fn find(&self, id: &str) -> Result<Summary, Error> {
         let mut found = self.store.find(id).await?.into_iter();
         match (found.next(), found.next()) {
-            (Some(only), None) if !id.is_empty() => Ok(only),
+            (Some(only), None) if !id.is_empty() => Ok(self.with_true_state(only)),
             (Some(_), Some(_)) => Err(Error::AmbiguousSession(id.to_owned())),
             _ => Err(Error::NoSuchSession(id.to_owned())),
         }
@@ -72,8 +95,7 @@ impl History {
 
     /// A workspace's sessions, newest first.
     pub async fn recent(&self, root: &Path, limit: u32) -> Result<Vec<Summary>, Error> {
-        let workspace = Some(root.to_string_lossy().into_owned());
-        Ok(self.store.list(Page { workspace, after: None, limit: Some(limit) }).await?)
+        self.list(Some(root), None, Some(limit)).await
     }
 
     /// The sessions of a workspace, or of all with `None`, newest first. `after` is the `updated_at` and the id
@@ -84,12 +106,14 @@ impl History {
         after: Option<(i64, String)>,
         limit: Option<u32>,
     ) -> Result<Vec<Summary>, Error> {
-        Ok(self.store.list(Page { workspace: folder.map(workspace_key), after, limit }).await?)
+        let page = self.store.list(Page { workspace: folder.map(workspace_key), after, limit }).await?;
+        Ok(page.into_iter().map(|session| self.with_true_state(session)).collect())
     }
 
     /// The newest sessions with `text` in a prompt or a reply, whatever its case.
     pub async fn search(&self, folder: Option<&Path>, text: &str, limit: usize) -> Result<Vec<Match>, Error> {
-        Ok(self.store.search(folder.map(workspace_key), text, limit).await?)
+        let found = self.store.search(folder.map(workspace_key), text, limit).await?.into_iter();
+        Ok(found.map(|found| Match { session: self.with_true_state(found.session), ..found }).collect())
     }
 
     /// The latest sessions of a workspace that have a review pending, newest first.
@@ -213,6 +237,8 @@ impl History {
         let entries = for_fork(entries);
         let title = format!("{} (fork)", source.title.trim_end_matches(" (fork)"));
         self.store.append(&id, &source.workspace, &title, &entries).await?;
+        let choices = self.store.standing(&source.id).await?.choices;
+        self.store.change_standing(&id, StandingChange::Choices(choices)).await?;
         // The subagents go along, as they are now.
         let mut parents = vec![(source.id.clone(), id.clone(), entries)];
         while let Some((from, to, entries)) = parents.pop() {

@@ -114,7 +114,7 @@ async fn fetch(sources: &Sources<'_>, source: &str, staging: &Path) -> Result<Pa
         command: r#"git clone --quiet --depth 1 -- "$URL" "$CLONE""#.to_owned(),
         folder: staging.to_owned(),
         lifetime: CLONE_LIMIT,
-        withheld: sources.settings.key_variables(),
+        inherited: sources.settings.environment_without_keys(),
         variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
         ..Spec::default()
     };

@@ -152,7 +152,7 @@ fn read_entry(settings: &Config, name: &str, entry: &Value) -> Result<Option<Wan
             folder: entry.cwd.map_or(Ok(settings.workspace.clone()), |cwd| {
                 path(&cwd).map(|cwd| settings.workspace.join(cwd))
             })?,
-            withheld: settings.key_variables(),
+            inherited: settings.environment_without_keys(),
         },
         (None, Some(url)) => Transport::Http { url: expand(url.trim())?, headers: pairs(entry.headers)? },
         _ => return Err(EntryError::NoTransport),

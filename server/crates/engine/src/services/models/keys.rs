@@ -43,13 +43,11 @@ pub(super) struct Keys {
     chatgpt: Arc<ChatGpt>,
     /// What each `api_key_command` has printed. In another environment, the same command may print another key.
     printed: Mutex<HashMap<(String, Environment), String>>,
-    /// The keys that an editor has handed over, by provider.
-    from_editor: Mutex<HashMap<String, String>>,
 }
 
 impl Keys {
     pub fn new(file: KeyFile, chatgpt: Arc<ChatGpt>) -> Self {
-        Self { file, chatgpt, printed: Mutex::default(), from_editor: Mutex::default() }
+        Self { file, chatgpt, printed: Mutex::default() }
     }
 
     /// What the settings say comes first, then the editor's key, then a login, then the usual variable.
@@ -64,7 +62,7 @@ impl Keys {
         };
         let found = (own.api_key_command.clone().map(KeySource::Command))
             .or_else(|| if_set(own.api_key_env.as_ref()?))
-            .or(self.from_editor.lock().contains_key(name).then_some(KeySource::Editor))
+            .or(provider.lent_keys.get(name).map(|_| KeySource::Editor))
             .or(has_login.then_some(KeySource::Login))
             .or_else(usual);
         if let Some(source) = found {
@@ -92,7 +90,7 @@ impl Keys {
     pub async fn get(&self, provider: &Provider, source: &KeySource) -> Result<Option<String>, Unusable> {
         Ok(match source {
             KeySource::Variable(name) => provider.environment.text(name),
-            KeySource::Editor => self.from_editor.lock().get(&provider.name).cloned(),
+            KeySource::Editor => provider.lent_keys.get(&provider.name),
             KeySource::Login => self.file.all()?.remove(&provider.name),
             KeySource::SignIn => Some(self.chatgpt.access_token().await?),
             KeySource::Command(command) => Some(self.printed_by(command, provider).await?),
@@ -111,15 +109,6 @@ impl Keys {
         pillion_secrets::learn_key("key", &key);
         self.printed.lock().insert(run, key.clone());
         Ok(key)
-    }
-
-    pub fn set_from_editor(&self, provider: String, key: Option<String>) {
-        let mut keys = self.from_editor.lock();
-        keys.remove(&provider);
-        if let Some(key) = key {
-            pillion_secrets::learn_key("key", &key);
-            keys.insert(provider, key);
-        }
     }
 
     /// Forgets a refused key. Returns whether the source may now give another.

@@ -168,11 +168,6 @@ impl Models {
         self.key_sources.source(provider)
     }
 
-    /// Takes a key from an editor, for this process only. `None` takes the provider's key back.
-    pub fn lend_key(&self, provider: String, key: Option<String>) {
-        self.key_sources.set_from_editor(provider, key);
-    }
-
     /// Takes note that the provider has refused this client's key with this status. Returns whether the source may
     /// now give another key.
     pub(crate) fn forget_key(&self, source: &KeySource, client: &Client, status: u16) -> bool {

@@ -64,6 +64,7 @@ pub(crate) fn store_review(file: &ReviewedFile) -> record::Review {
         applied: fate(HunkKind::Applied),
         form: file.form.map(store_form),
         applied_at: file.applied_at,
+        unsaved: file.is_unsaved,
     }
 }
 
@@ -95,7 +96,15 @@ pub(crate) fn load_review(path: PathBuf, review: record::Review) -> Option<Revie
     let proposed = review.proposed.map(fate);
     let applied = review.applied.map(fate);
     let form = review.form.map(load_form);
-    Some(ReviewedFile { path, hunks, proposed, applied, form, applied_at: review.applied_at })
+    Some(ReviewedFile {
+        path,
+        hunks,
+        proposed,
+        applied,
+        form,
+        applied_at: review.applied_at,
+        is_unsaved: review.unsaved,
+    })
 }
 
 /// Stores a file's whole text once a turn, and after that only what changes.

@@ -68,9 +68,8 @@ impl SessionSandbox {
         std::mem::replace(&mut self.state.lock().told, description.to_owned()) != description
     }
 
-    /// Ends the sandbox for good, and removes the temporary folder.
+    /// Ends the sandbox for good, and removes the temporary folder unless `suspend` has put that aside.
     pub fn end(&self) {
-        self.services.kept_folders.take(&self.session_id);
         let mut state = self.state.lock();
         state.started = None;
         state.temporary = None;
@@ -108,7 +107,7 @@ impl SessionSandbox {
         if let Some(started) = self.state.lock().started.clone().filter(is_usable) {
             return Ok(started);
         }
-        let temporary = self.temporary_folder()?;
+        let temporary = self.temporary_folder(config)?;
         let had_namespaces = self.state.lock().had_namespaces;
         let started = start::start(config, temporary, had_namespaces).await?;
         let mut state = self.state.lock();
@@ -118,14 +117,14 @@ impl SessionSandbox {
     }
 
     /// The folder that the session has had so far, unless something outside has removed it.
-    fn temporary_folder(&self) -> Result<Arc<TemporaryFolder>, StartError> {
+    fn temporary_folder(&self, config: &Config) -> Result<Arc<TemporaryFolder>, StartError> {
         let kept = self.services.kept_folders.take(&self.session_id);
         let mut state = self.state.lock();
         let folder = match state.temporary.take().or(kept).filter(|folder| folder.path().is_dir()) {
             Some(folder) => folder,
-            None => Arc::new(TemporaryFolder::new().map_err(|error| {
-                StartError(format!("cannot make its temporary folder: {error}. Check `TMPDIR`"))
-            })?),
+            None => Arc::new(TemporaryFolder::new_in(&config.environment.temporary_folder()).map_err(
+                |error| StartError(format!("cannot make its temporary folder: {error}. Check `TMPDIR`")),
+            )?),
         };
         Ok(state.temporary.insert(folder).clone())
     }

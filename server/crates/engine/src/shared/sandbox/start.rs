@@ -84,7 +84,7 @@ async fn try_namespaces(
     let spec = Spec {
         folder: PathBuf::from("/"),
         lifetime: Duration::from_secs(10),
-        withheld: config.key_variables(),
+        inherited: config.environment_without_keys(),
         confinement: Confinement::Sandbox(sandbox.clone(), Bounds::default()),
         ..Spec::default()
     };

@@ -107,7 +107,9 @@ impl Tool for Shell {
             };
             let mut spec = commands.spec(execution).await?;
 
-            spec.withheld.retain(|name| !keys.contains(name));
+            let mut withheld = context.config().key_variables();
+            withheld.retain(|name| !keys.contains(name));
+            spec.inherited = context.config().environment.without(&withheld);
             spec.lifetime = Duration::from_millis(
                 self.timeout_ms.filter(|ms| *ms > 0).unwrap_or(u64::MAX).min(longest_life),
             );

@@ -27,6 +27,9 @@ pub(in crate::turn) struct Passed {
     pub rewritten: Option<Card>,
 }
 
+/// The start of what the model is told of a cancelled call.
+pub(super) const CANCELLED: &str = "Cancelled by the user";
+
 /// A call that did not go through, with its status and what the model is told.
 pub(super) struct Stopped(pub CallStatus, pub String);
 
@@ -36,7 +39,15 @@ impl Stopped {
     }
 
     pub fn never_ran() -> Self {
-        Self(CallStatus::Cancelled, "Cancelled by the user before it ran.".to_owned())
+        Self(CallStatus::Cancelled, format!("{CANCELLED} before it ran."))
+    }
+
+    /// The same, for a call whose turn was interrupted. The model must not hear that the user has cancelled it.
+    fn into_interrupted(self) -> Self {
+        match self.1.strip_prefix(CANCELLED) {
+            Some(rest) => Self(CallStatus::Interrupted, format!("Interrupted{rest}")),
+            None => self,
+        }
     }
 }
 
@@ -60,7 +71,9 @@ impl<'a> Gate<'a> {
         Passed { result, diffs: Arc::default(), rewritten: None }
     }
 
-    pub fn stopped(&self, Stopped(status, content): Stopped) -> Passed {
+    pub fn stopped(&self, stopped: Stopped) -> Passed {
+        let Stopped(status, content) =
+            if self.turn.is_interrupted() { stopped.into_interrupted() } else { stopped };
         self.passed(status, content)
     }
 

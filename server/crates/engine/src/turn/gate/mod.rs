@@ -216,7 +216,7 @@ async fn run_tool(
 fn cut_short(gate: Gate<'_>) -> Stopped {
     let thread = gate.thread();
     let call_id = thread.events.shown_id(&gate.card.id);
-    let mut content = "Cancelled by the user. It may have run in part.".to_owned();
+    let mut content = format!("{}. It may have run in part.", call::CANCELLED);
     for task in thread.shared.tasks.stop_foreground(&thread.id, |origin| origin.call_id == call_id) {
         content += &format!(" Its output so far:\n{}", task.take_unread(usize::MAX).text);
     }

@@ -4,12 +4,12 @@ use futures_util::future::BoxFuture;
 use pillion_config::folders::Folders;
 use pillion_config::{ConfigLoader, Overrides};
 use pillion_policy::Target;
-use pillion_protocol::Mode;
 use pillion_store::Store;
 use pillion_workspace::Workspace;
 use tokio_util::sync::CancellationToken;
 
 use super::*;
+use crate::client::{Client, ClientKind};
 use crate::services::Services;
 use crate::shared::Shared;
 use crate::thread::Thread;
@@ -40,10 +40,10 @@ async fn a_panic_fails_only_its_call() {
         Default::default(),
         tool_names(),
     );
-    let services = Arc::new(Services::new(loader, store, Mode::FullAuto));
-    let workspace = Workspace::new(project.path().canonicalize().unwrap(), Arc::default(), None);
-    let thread =
-        Thread::new_main(Shared::new(services, "id".to_owned(), workspace).unwrap(), crate::turn::run);
+    let loader = Arc::new(loader);
+    let client = Client::new(Arc::new(Services::new(loader.clone(), store)), loader, ClientKind::Script);
+    let workspace = Workspace::new(project.path().canonicalize().unwrap(), &Default::default());
+    let thread = Thread::new_main(Shared::new(client, "id".to_owned(), workspace).unwrap(), crate::turn::run);
     let call = Call { id: "call".to_owned(), name: "list".to_owned(), arguments: "{}".to_owned() };
     let sound = tools::parse(&call, thread.workspace());
     let cancel = CancellationToken::new();

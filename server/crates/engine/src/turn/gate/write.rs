@@ -9,8 +9,9 @@ use pillion_text::HunkKind;
 use pillion_workspace::{Changed, Error, Failure, FileChange, Operation, Way, Workspace};
 
 use super::approval::approve;
-use super::call::{Gate, Passed, Stopped};
+use super::call::{CANCELLED, Gate, Passed, Stopped};
 use super::shrink;
+use crate::client::ClientKind;
 use crate::review::failure::FileError;
 use crate::review::saving;
 use crate::subagents;
@@ -28,7 +29,7 @@ pub(super) async fn write(
         &Vec::from_iter(changes.files.iter().map(|change| thread.log.known_files().over_formatting(change)));
     let failed = |failure: Failure| match failure {
         Failure { error: Error::Cancelled, ref left_changed, .. } if left_changed.is_empty() => {
-            Stopped(CallStatus::Cancelled, "Cancelled by the user. No file was changed.".to_owned())
+            Stopped(CallStatus::Cancelled, format!("{CANCELLED}. No file was changed."))
         }
         Failure { error: Error::Unreported, .. } if files.len() == 1 => {
             let name = workspace.name(&failure.path);
@@ -38,7 +39,7 @@ pub(super) async fn write(
         _ => Stopped::failed(FileError::of_change(workspace, &failure, files.len()).for_model()),
     };
     let way = match verdict {
-        _ if !workspace.is_reviewed() => Way::Apply,
+        _ if thread.shared.project.client().kind != ClientKind::Lsp => Way::Apply,
         _ if changes.is_inline => Way::ProposeTogether,
         Verdict::Propose => Way::Propose,
         _ if builds_on_proposed_move(workspace, files) => Way::Propose,

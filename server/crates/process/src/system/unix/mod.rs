@@ -1,8 +1,10 @@
 //! What all Unix systems share: each command runs under a supervisor process, with pipes or a pseudo-terminal.
 
+pub mod background;
 pub(super) mod descriptors;
 pub mod desktop;
 pub(super) mod helper;
+pub mod local_socket;
 pub mod private;
 mod process_exit;
 pub(super) mod role;

@@ -1,6 +1,6 @@
 //! Files that only their owner may look into, since they hold conversations and keys.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
@@ -13,6 +13,23 @@ pub fn create_folder(folder: &Path) -> io::Result<()> {
 pub fn append_to(file: &Path) -> io::Result<File> {
     let open = || File::options().append(true).create(true).mode(0o600).open(file);
     open().or_else(|_| file.parent().map_or(Ok(()), create_folder).and_then(|()| open()))
+}
+
+/// Takes the lock of a file, which the system frees when this process ends. `None` if somebody holds it. The holder
+/// may remove the file before it lets go.
+pub fn lock(file: &Path) -> io::Result<Option<File>> {
+    loop {
+        let opened = append_to(file)?;
+        match opened.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        // The last holder may have removed the file between our opening and locking it.
+        if !is_removed(&opened)? {
+            return Ok(Some(opened));
+        }
+    }
 }
 
 /// A reader finds the old bytes or the new, even if the disk is full or Pillion is killed.

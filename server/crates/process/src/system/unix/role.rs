@@ -11,6 +11,8 @@ pub(super) const SUPERVISE_COMMAND: &str = "__supervise";
 pub(super) const SUPERVISE_PROGRAM: &str = "__program";
 /// Removes temporary folders once Pillion has ended.
 pub(super) const JANITOR: &str = "__janitor";
+/// Starts a Pillion that is nobody's child.
+pub(super) const DETACH: &str = "__detach";
 /// Takes a terminal as its controlling one, and becomes the shell.
 pub(super) const TAKE_TERMINAL: &str = "__terminal";
 

@@ -19,7 +19,7 @@ impl Spawner for UnixSpawner {
     ) -> io::Result<SpawnedCommand> {
         let files: &[OwnedFd] = &[];
         let supervisor =
-            WaitingSupervisor::start(role::SUPERVISE_COMMAND, command.input, files, &command.withheld)?;
+            WaitingSupervisor::start(role::SUPERVISE_COMMAND, command.input, files, &command.inherited)?;
         supervisor.into_command(&(command, wrapper), None)
     }
 
@@ -30,7 +30,7 @@ impl Spawner for UnixSpawner {
             role::SUPERVISE_PROGRAM,
             Input::Pipe,
             &[their_errors],
-            &program.withheld,
+            &program.inherited,
         )?;
         let (process, streams) = supervisor.with_order(program)?;
         Ok(SpawnedProgram {

@@ -16,6 +16,7 @@ use tokio::process::Child;
 
 use super::streams::{self, Streams};
 use super::{descriptors, role};
+use crate::environment::Environment;
 use crate::spawner::{Exit, Input, InputStream, Process, SpawnedCommand};
 use crate::trace::Tracer;
 
@@ -29,16 +30,14 @@ pub(crate) struct WaitingSupervisor {
 
 impl WaitingSupervisor {
     /// `files`, if there are any, are the first message on the control socket.
-    pub fn start(role: &str, input: Input, files: &[impl AsFd], withheld: &[String]) -> io::Result<Self> {
+    pub fn start(role: &str, input: Input, files: &[impl AsFd], inherited: &Environment) -> io::Result<Self> {
         let (streams, [stdin, stdout]) = streams::open(input)?;
         let (control, their_control) = std::os::unix::net::UnixStream::pair()?;
         if !files.is_empty() {
             descriptors::send(&control, files)?;
         }
         let mut command = tokio::process::Command::from(role::command(role)?);
-        for name in withheld {
-            command.env_remove(name);
-        }
+        command.env_clear().envs(inherited.iter());
         let their_control = Stdio::from(OwnedFd::from(their_control));
         let process = command.stdin(stdin).stdout(stdout).stderr(their_control).spawn()?;
         control.set_nonblocking(true)?;

@@ -18,9 +18,10 @@ static JANITOR: Mutex<Option<Child>> = Mutex::new(None);
 pub struct TemporaryFolder(PathBuf);
 
 impl TemporaryFolder {
-    pub fn new() -> io::Result<Self> {
+    pub fn new_in(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
-        let folder = builder.prefix("pillion-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+        let folder =
+            builder.prefix("pillion-").permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent)?;
         folder.keep().canonicalize().map(Self)
     }
 

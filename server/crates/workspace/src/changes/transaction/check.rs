@@ -19,7 +19,7 @@ pub(crate) fn check(files: &Files, draft: &Draft, cause: Cause) -> Result<(), Fa
 
 /// A buffer that cannot be edited counts only while it has unsaved typing, and the disk must not move under that.
 fn check_editor(files: &Files, draft: &Draft) -> Result<(), Error> {
-    let takes_edits = files.buffers.editor.as_ref().is_none_or(|editor| editor.takes_edits());
+    let takes_edits = files.buffers.with(&draft.path, |buffer| buffer.takes_edits).unwrap_or(true);
     let changes_buffer = draft.source.buffer.is_some() && (draft.is_written() || draft.is_removed());
     if changes_buffer && !takes_edits { Err(Error::Unsaved) } else { Ok(()) }
 }

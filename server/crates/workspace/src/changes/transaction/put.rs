@@ -131,6 +131,7 @@ impl Writer<'_> {
         let new_text = draft.review.hunks.text();
         self.files.buffers.disk_reads.finished().await;
         self.files.buffers.update(&path, |buffer| buffer.baseline.agent_edited(&draft.old_text, new_text));
+        self.files.buffers.warn_other_editors(&path);
         draft.review.cursor = Some(cursor);
         if let Some(form) = draft.takes_form.filter(|_| draft.changes_form()) {
             std::fs::set_permissions(&path, platform::permissions(form.mode))?;
@@ -183,7 +184,7 @@ impl Writer<'_> {
         let needs_own_form = draft.is_made() && draft.review.form.is_some() || draft.changes_form();
         let is_plain_text = !needs_own_form && draft.new_format().is_utf8() && !stand_in::is_in(&text);
         let client = self.files.client_for(&draft.path, draft.source.disk.as_ref());
-        let Some(client) = client.filter(|_| is_plain_text) else { return Ok(Some(text)) };
+        let Some(client) = &client.filter(|_| is_plain_text) else { return Ok(Some(text)) };
         if !client.takes_writes() {
             // A client that only reads may have shown unsaved typing, which must not reach the disk.
             let on_disk = draft.source.disk.as_ref().map_or("", |disk| &disk.text);
@@ -228,7 +229,7 @@ impl Writer<'_> {
         draft.review.cursor = None;
         let buffers = &self.files.buffers;
         buffers.known_writes.add(&draft.path, None);
-        self.files.client.iter().for_each(|client| client.forget_held(&draft.path));
+        self.files.client().iter().for_each(|client| client.forget_held(&draft.path));
         if draft.source.buffer.is_some() {
             buffers
                 .update(&draft.path, |buffer| buffer.baseline = Baseline::left_over(draft.old_text.clone()));

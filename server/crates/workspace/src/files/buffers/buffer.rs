@@ -7,7 +7,7 @@ use pillion_text::{Columns, Edit, Position, Rope, Span, line_ending, refined};
 
 use super::arrival::Landing;
 use super::baseline::{Baseline, SyncState};
-use super::editor::EditorReply;
+use super::editor::{ClientId, EditorReply};
 use super::misplaced::Repair;
 use crate::error::Error;
 use crate::files::disk;
@@ -32,6 +32,10 @@ pub struct Cursor {
 }
 
 pub(crate) struct Buffer {
+    /// The editor that has the document open.
+    pub owner: ClientId,
+    /// The buffer is clean, and was older than the disk when several editors had the file open.
+    is_outdated: bool,
     pub text: Rope,
     pub version: i32,
     /// False once a change could not be applied, until the whole text is known again.
@@ -70,9 +74,17 @@ pub(super) enum LandingOutcome {
 
 impl Buffer {
     /// `reports_so_far` is how many reports of problems have come by now.
-    pub(super) fn new(text: Rope, version: i32, takes_edits: bool, reports_so_far: u64) -> Self {
+    pub(super) fn new(
+        owner: ClientId,
+        text: Rope,
+        version: i32,
+        takes_edits: bool,
+        reports_so_far: u64,
+    ) -> Self {
         static OPENINGS: AtomicU64 = AtomicU64::new(0);
         Self {
+            owner,
+            is_outdated: false,
             versions: VecDeque::from([(version, text.clone())]),
             changed_at: disk::nanoseconds_now(),
             reports_at_change: reports_so_far,
@@ -99,6 +111,7 @@ impl Buffer {
     ) -> bool {
         let was_trusted = self.trusted;
         self.version = version;
+        self.is_outdated = false;
         changes.into_iter().for_each(|change| self.apply_change(change, columns));
         self.changed_at = disk::nanoseconds_now();
         self.reports_at_change = reports_so_far;
@@ -174,6 +187,22 @@ impl Buffer {
     /// for a buffer whose file is gone and for one that cannot be edited.
     pub fn counts_as_closed(&self) -> bool {
         self.baseline.is_left_over(&self.text) || !self.takes_edits && !self.baseline.has_changed(&self.text)
+    }
+
+    pub(super) fn note_if_outdated(&mut self, disk: Option<&str>) {
+        self.is_outdated = self.sync_state(disk) == SyncState::Behind && disk.is_some();
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        self.is_outdated
+    }
+
+    pub fn has_unsaved_text(&self) -> bool {
+        self.baseline.has_changed(&self.text)
+    }
+
+    pub fn holds_unsaved_agent_edit(&self) -> bool {
+        self.baseline.holds_agent_edit && self.has_unsaved_text()
     }
 
     pub fn sync_state(&mut self, disk: Option<&str>) -> SyncState {

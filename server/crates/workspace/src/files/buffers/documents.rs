@@ -1,7 +1,6 @@
-//! All of the editor's open documents. Changes are applied as they arrive and never wait on anything.
+//! The open documents as one editor or one session sees them. Changes are applied as they arrive and never wait on
+//! anything.
 
-use std::collections::{HashMap, VecDeque};
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,50 +10,98 @@ use tokio::sync::watch;
 
 use super::baseline::Baseline;
 use super::buffer::{Buffer, Change};
-use super::disk_reads::DiskReads;
-use super::editor::Editor;
+use super::editor::{ClientId, Editor};
+use super::editors::{Editors, Selection};
 use super::problems::{Problem, Reports};
-use crate::files::disk::{DiskFile, Encodings, Raw};
-use crate::files::known_writes::KnownWrites;
-use crate::files::watcher::SharedWatcher;
+use crate::files::disk::{DiskFile, Raw};
 
-const MOVES_KEPT: usize = 1000;
-
+/// Has at most one buffer for each file. An editor sees its own. A session sees the one that counts: that which
+/// holds unsaved text, and otherwise that of the client which it works for.
 #[derive(Default)]
 pub struct Buffers {
-    pub(crate) editor: Option<Arc<dyn Editor>>,
-    pub(super) open: Mutex<HashMap<PathBuf, Buffer>>,
-    pub(super) changed: watch::Sender<()>,
-    reports: watch::Sender<Reports>,
-    pub(crate) disk_reads: DiskReads,
-    pub(crate) known_writes: KnownWrites,
-    pub(crate) watcher: Arc<SharedWatcher>,
-    pub encodings: Encodings,
-    selection: Mutex<Option<Selection>>,
-    /// The latest moves that any session made, which must not pass for the user's renames.
-    moves: Mutex<VecDeque<(PathBuf, PathBuf)>>,
+    editors: Arc<Editors>,
+    client: Mutex<ClientId>,
+    is_sessions: bool,
 }
 
-/// What the user had selected when the editor last said.
-#[derive(Clone, Debug)]
-pub struct Selection {
-    pub path: PathBuf,
-    /// The selected lines, counted from one.
-    pub lines: RangeInclusive<usize>,
-    pub text: String,
+impl std::ops::Deref for Buffers {
+    type Target = Editors;
+
+    fn deref(&self) -> &Editors {
+        &self.editors
+    }
 }
 
 impl Buffers {
-    pub fn with_editor(editor: Arc<dyn Editor>) -> Self {
-        Self { editor: Some(editor), ..Self::default() }
+    /// Adds a client, and returns its own buffers. One without `editor` opens no documents.
+    pub fn connect(editors: Arc<Editors>, client: ClientId, editor: Option<Arc<dyn Editor>>) -> Arc<Self> {
+        editors.add(client, editor);
+        Arc::new(Self { editors, client: Mutex::new(client), is_sessions: false })
+    }
+
+    /// The buffers of a session that works for this client at first.
+    pub(crate) fn for_session(&self) -> Arc<Self> {
+        Arc::new(Self { editors: self.editors.clone(), client: Mutex::new(self.client()), is_sessions: true })
+    }
+
+    /// The client whose buffers these are, or which the session works for.
+    pub(crate) fn client(&self) -> ClientId {
+        *self.client.lock()
+    }
+
+    pub(crate) fn prefer(&self, client: ClientId) {
+        if std::mem::replace(&mut *self.client.lock(), client) != client {
+            self.changed.send_replace(());
+        }
+    }
+
+    /// Whether the client is an editor that reports its documents, and is still connected.
+    pub(crate) fn has_editor(&self) -> bool {
+        self.editor(self.client()).is_some()
+    }
+
+    /// The editor of the buffer that counts.
+    pub(crate) fn editor_of(&self, path: &Path) -> Option<Arc<dyn Editor>> {
+        self.editor(self.with(path, |buffer| buffer.owner)?)
+    }
+
+    /// Picks among the buffers that the editors have of one file.
+    pub(super) fn pick<'a>(&self, buffers: &'a mut [Buffer]) -> Option<&'a mut Buffer> {
+        let own = buffers.iter().position(|buffer| buffer.owner == self.client());
+        if !self.is_sessions || own.is_some() && buffers.len() == 1 && !buffers[0].is_outdated() {
+            return buffers.get_mut(own?);
+        }
+        let index = (buffers.iter().position(|buffer| buffer.landing.is_some()))
+            .or_else(|| own.filter(|&own| buffers[own].has_unsaved_text()))
+            .or_else(|| buffers.iter().position(Buffer::has_unsaved_text))
+            .or_else(|| own.filter(|&own| !buffers[own].is_outdated()));
+        buffers.get_mut(index?)
+    }
+
+    /// An edit has gone to the buffer that counts. This tells each other editor that has unsaved text of the file.
+    pub(crate) fn warn_other_editors(&self, path: &Path) {
+        let counting = self.with(path, |buffer| buffer.owner);
+        let open = self.open.lock();
+        let others = open.get(path).into_iter().flatten().filter(|buffer| Some(buffer.owner) != counting);
+        let owners =
+            Vec::from_iter(others.filter(|buffer| buffer.has_unsaved_text()).map(|buffer| buffer.owner));
+        drop(open);
+        let name = path.file_name().unwrap_or_default().display();
+        for editor in owners.into_iter().filter_map(|owner| self.editor(owner)) {
+            editor.warn(&format!(
+                "{name} was edited in another editor. Your unsaved text here lacks that edit."
+            ));
+        }
     }
 
     pub fn open(self: &Arc<Self>, path: PathBuf, text: &str, version: i32) {
         let rope = Rope::from_str(text);
-        let takes_edits = self.editor.as_ref().is_none_or(|editor| editor.takes_edits());
-        let buffer = Buffer::new(rope.clone(), version, takes_edits, self.reports.borrow().count);
+        let owner = self.client();
+        let takes_edits = self.editor(owner).is_none_or(|editor| editor.takes_edits());
+        let buffer = Buffer::new(owner, rope.clone(), version, takes_edits, self.reports_so_far());
         let opening = buffer.cursor.opening;
-        self.open.lock().insert(path.clone(), buffer);
+        self.close(&path);
+        self.open.lock().entry(path.clone()).or_default().push(buffer);
         self.changed.send_replace(());
         // The file is read now, or a buffer that opens with unsaved text could later pass for a clean one.
         let encodings = self.encodings.clone();
@@ -70,7 +117,7 @@ impl Buffers {
 
     /// Returns false if this made the buffer untrusted.
     pub fn change(&self, path: &Path, version: i32, changes: Vec<Change>, columns: Columns) -> bool {
-        let reports_so_far = self.reports.borrow().count;
+        let reports_so_far = self.reports_so_far();
         self.update(path, |buffer| buffer.change(version, changes, columns, reports_so_far)).unwrap_or(true)
     }
 
@@ -114,7 +161,13 @@ impl Buffers {
     }
 
     pub fn close(&self, path: &Path) {
-        self.open.lock().remove(path);
+        let mut open = self.open.lock();
+        let Some(buffers) = open.get_mut(path) else { return };
+        buffers.retain(|buffer| buffer.owner != self.client());
+        if buffers.is_empty() {
+            open.remove(path);
+        }
+        drop(open);
         self.changed.send_replace(());
     }
 
@@ -123,68 +176,54 @@ impl Buffers {
         self.update(path, |buffer| buffer.trusted = false);
     }
 
-    /// Changes whenever any buffer does.
-    pub fn watch(&self) -> watch::Receiver<()> {
-        self.changed.subscribe()
-    }
-
     /// The newest text of an open document.
     pub fn text(&self, path: &Path) -> Option<Rope> {
-        self.open.lock().get(path).map(|buffer| buffer.text.clone())
+        self.with(path, |buffer| buffer.text.clone())
     }
 
     pub fn version(&self, path: &Path) -> Option<i32> {
-        self.open.lock().get(path).map(|buffer| buffer.version)
+        self.with(path, |buffer| buffer.version)
     }
 
     pub(crate) fn is_open(&self, path: &Path) -> bool {
-        self.open.lock().contains_key(path)
-    }
-
-    pub(crate) fn note_move(&self, from: &Path, to: &Path) {
-        let mut moves = self.moves.lock();
-        moves.push_front((from.to_owned(), to.to_owned()));
-        moves.truncate(MOVES_KEPT);
-    }
-
-    pub fn is_own_move(&self, from: &Path, to: &Path) -> bool {
-        self.moves.lock().iter().any(|(old, new)| old == from && new == to)
+        self.with(path, |_| ()).is_some()
     }
 
     pub fn select(&self, selection: Option<Selection>) {
-        *self.selection.lock() = selection;
+        self.set_selection(self.client(), selection);
     }
 
     pub fn selection(&self) -> Option<Selection> {
-        self.selection.lock().clone()
+        self.selection_of(self.client())
     }
 
     /// Replaces a file's problems.
     pub fn report(&self, path: PathBuf, version: Option<i32>, problems: Vec<Problem>) {
-        self.reports.send_modify(|reports| reports.insert(path, version, problems));
+        self.add_report(self.client(), path, version, problems);
     }
 
     /// How many reports had come when an open document last changed. Later ones may be of its new text.
     pub fn reports_at_change(&self, path: &Path) -> Option<u64> {
-        self.open.lock().get(path).map(|buffer| buffer.reports_at_change)
+        self.with(path, |buffer| buffer.reports_at_change)
     }
 
     pub fn reports(&self) -> watch::Receiver<Reports> {
-        self.reports.subscribe()
+        self.reports_of(self.client())
     }
 
     /// Calls `look` with an open document, under the lock of all buffers. Unlike `update`, it wakes no watcher.
     pub(crate) fn with<T>(&self, path: &Path, look: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
-        self.open.lock().get_mut(path).map(look)
+        self.pick(self.open.lock().get_mut(path)?).map(look)
     }
 
     pub(crate) fn update<T>(&self, path: &Path, update: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
-        let outcome = self.open.lock().get_mut(path).map(update)?;
+        let outcome = self.with(path, update)?;
         self.changed.send_replace(());
         Some(outcome)
     }
 
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
-        self.open.lock().keys().cloned().collect()
+        let mut open = self.open.lock();
+        open.iter_mut().filter_map(|(path, buffers)| self.pick(buffers).map(|_| path.clone())).collect()
     }
 }

@@ -1,9 +1,21 @@
 //! What the workspace asks of an editor that speaks LSP.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::future::BoxFuture;
 use pillion_text::{Edit, Rope};
+
+/// Tells apart the clients of one process. The default is no client's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ClientId(u64);
+
+impl ClientId {
+    pub fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 pub trait Editor: Send + Sync {
     /// Whether the editor can be asked to `apply` anything. If not, an open file is changed on disk, and only

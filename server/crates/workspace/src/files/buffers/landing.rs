@@ -34,6 +34,8 @@ pub(crate) struct SentEdit {
     path: PathBuf,
     cursor: Cursor,
     reply: BoxFuture<'static, EditorReply>,
+    /// When a caller stops waiting for the answer of an editor that has not sent the prompt, and may be suspended.
+    answer_by: Option<Instant>,
     /// The editor's answer, and when it came.
     answer: Option<(EditorReply, Instant)>,
     /// When the editor first reported any change.
@@ -52,7 +54,7 @@ impl SentEdit {
     /// `None` once the document was closed or the landing has ended.
     fn with<T>(&self, look: impl FnOnce(&mut Buffer) -> T) -> Option<T> {
         let mut open = self.buffers.open.lock();
-        open.get_mut(&self.path).filter(|buffer| buffer.cursor == self.cursor).map(look)
+        open.get_mut(&self.path)?.iter_mut().find(|buffer| buffer.cursor == self.cursor).map(look)
     }
 
     /// When the editor's time to report is up. It has no limit for its answer, since it may be asking its user.
@@ -90,12 +92,14 @@ impl SentEdit {
         self.take_out_misplaced().await.map(|()| Landed::Stale)
     }
 
-    /// The outcome, or `None` if the editor has said "applied" and then nothing for a long time.
+    /// The outcome, or `None` if the editor has said "applied" and then nothing for a long time, or is stuck.
     pub async fn outcome_unless_silent(&mut self) -> Option<Result<Landed, Error>> {
         loop {
             let look_again =
                 self.answer.as_ref().map_or_else(Instant::now, |(_, answered_at)| *answered_at) + WAIT_LIMIT;
-            let is_silent = self.answer.is_some() && self.first_report.is_none();
+            let answer_by = self.answer_by.filter(|_| self.answer.is_none());
+            let look_again = answer_by.unwrap_or(look_again);
+            let is_silent = (self.answer.is_some() || answer_by.is_some()) && self.first_report.is_none();
             if is_silent && Instant::now() >= look_again {
                 return None;
             } else if self.first_report.is_some() {
@@ -114,7 +118,7 @@ impl SentEdit {
     async fn take_out_misplaced(&mut self) -> Result<(), Error> {
         let Some(repair) = &self.repair else { return Ok(()) };
         Box::pin(self.buffers.edit(&self.path, |text| repair.batch_for(text))).await?;
-        if let Some((editor, line)) = self.buffers.editor.as_ref().zip(repair.doubtful_line) {
+        if let Some((editor, line)) = self.buffers.editor_of(&self.path).zip(repair.doubtful_line) {
             let name = self.path.file_name().unwrap_or_default().display();
             editor.warn(&format!("Check {name}:{line}: an edit replaced some of your typing there."));
         }
@@ -135,7 +139,11 @@ struct Followed(Option<Box<SentEdit>>);
 
 impl Followed {
     async fn outcome(mut self) -> Result<Landed, Error> {
-        let outcome = self.0.as_mut().expect("only a drop takes it").outcome().await;
+        let sent_edit = self.0.as_mut().expect("only a drop takes it");
+        let outcome = match sent_edit.answer_by {
+            Some(_) => sent_edit.outcome_unless_silent().await.ok_or(Error::EditorBehind)?,
+            None => sent_edit.outcome().await,
+        };
         self.0 = None;
         outcome
     }
@@ -143,7 +151,8 @@ impl Followed {
 
 impl Drop for Followed {
     fn drop(&mut self) {
-        if let Some(mut sent_edit) = self.0.take().filter(|sent_edit| sent_edit.answer.is_some())
+        if let Some(mut sent_edit) =
+            self.0.take().filter(|sent_edit| sent_edit.answer.is_some() || sent_edit.answer_by.is_some())
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
             runtime.spawn(async move { drop(sent_edit.outcome().await) });
@@ -161,9 +170,7 @@ impl Buffers {
     ) -> Result<bool, Error> {
         let started = Instant::now();
         while started.elapsed() < RETRY_LIMIT {
-            let Some((text, cursor)) =
-                self.open.lock().get(path).map(|open| (open.settled().clone(), open.cursor))
-            else {
+            let Some((text, cursor)) = self.with(path, |open| (open.settled().clone(), open.cursor)) else {
                 return Ok(false);
             };
             if let Landed::Yes(_) = self.land(path, cursor, plan(&text)).await? {
@@ -212,8 +219,12 @@ impl Buffers {
         batch: &[Edit],
     ) -> Result<Option<Sent>, Error> {
         let mut open = self.open.lock();
-        let current = open.get_mut(path).filter(|buffer| buffer.cursor == cursor);
-        let (Some(editor), Some(buffer)) = (&self.editor, current) else {
+        let current = open
+            .get_mut(path)
+            .and_then(|buffers| self.pick(buffers))
+            .filter(|buffer| buffer.cursor == cursor);
+        let editor = current.as_ref().and_then(|buffer| self.editor(buffer.owner));
+        let (Some(editor), Some(buffer)) = (editor, current) else {
             return Ok(Some(Sent::Settled(Landed::Stale)));
         };
         if !buffer.trusted {
@@ -230,12 +241,14 @@ impl Buffers {
             return Err(Error::Unsaved);
         }
         let reply = editor.apply(path, buffer.version, &buffer.text, &smallest);
+        let answer_by = (buffer.owner != self.client()).then(|| Instant::now() + WAIT_LIMIT);
         buffer.landing = Some(Landing::new(&buffer.text, buffer.version, batch.to_vec(), smallest));
         Ok(Some(Sent::Pending(Box::new(SentEdit {
             buffers: self.clone(),
             path: path.to_owned(),
             cursor,
             reply,
+            answer_by,
             answer: None,
             first_report: None,
             repair: None,

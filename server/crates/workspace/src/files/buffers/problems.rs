@@ -29,13 +29,19 @@ pub struct Report {
 #[derive(Clone, Debug, Default)]
 pub struct Reports {
     pub files: BTreeMap<PathBuf, Report>,
-    /// How many reports have come. While it is zero, no plugin forwards any.
+    /// How many reports had come with the latest, counting those of other editors. While it is zero, no plugin forwards any.
     pub count: u64,
 }
 
 impl Reports {
     /// Replaces a file's problems.
-    pub(super) fn insert(&mut self, path: PathBuf, version: Option<i32>, mut problems: Vec<Problem>) {
+    pub(super) fn insert(
+        &mut self,
+        serial: u64,
+        path: PathBuf,
+        version: Option<i32>,
+        mut problems: Vec<Problem>,
+    ) {
         problems.sort_by_key(|problem| (!problem.is_error, problem.line));
         problems.truncate(MOST_IN_A_FILE);
         if self.files.len() >= MOST_FILES {
@@ -43,7 +49,7 @@ impl Reports {
                 self.files.iter().min_by_key(|(_, report)| report.serial).map(|(path, _)| path.clone());
             oldest.and_then(|path| self.files.remove(&path));
         }
-        self.count += 1;
+        self.count = serial;
         self.files.insert(path, Report { problems: problems.into(), version, serial: self.count });
     }
 }

@@ -47,7 +47,7 @@ impl Sandbox for NamespaceSandbox {
     ) -> io::Result<SpawnedCommand> {
         let namespaces = self.namespaces.to_join(bounds.network);
         let supervisor =
-            WaitingSupervisor::start(SUPERVISE_IN_NAMESPACES, command.input, namespaces, &command.withheld)?;
+            WaitingSupervisor::start(SUPERVISE_IN_NAMESPACES, command.input, namespaces, &command.inherited)?;
         // The layout takes a look at the disk, which is done while the supervisor starts.
         let guard =
             Guard::Namespaces { layout: Layout::new(bounds), temporary: self.temporary.path().to_owned() };
@@ -93,7 +93,7 @@ impl Sandbox for LandlockSandbox {
     ) -> io::Result<SpawnedCommand> {
         let files: &[OwnedFd] = &[];
         let supervisor =
-            WaitingSupervisor::start(SUPERVISE_UNDER_LANDLOCK, command.input, files, &command.withheld)?;
+            WaitingSupervisor::start(SUPERVISE_UNDER_LANDLOCK, command.input, files, &command.inherited)?;
         let network = match &bounds.host_ports[..] {
             _ if bounds.network => Network::Open,
             [] => Network::Closed,

@@ -7,7 +7,7 @@ pub(crate) mod supervisor;
 use std::process::ExitCode;
 
 pub(crate) use self::supervisor::ProcessTree;
-use super::role;
+use super::{background, role};
 
 /// None if `name` is no role of this module's.
 pub(crate) fn run<Tree: ProcessTree>(name: &str) -> Option<ExitCode> {
@@ -21,6 +21,7 @@ pub(crate) fn run<Tree: ProcessTree>(name: &str) -> Option<ExitCode> {
         role::SUPERVISE_PROGRAM => supervisor::supervise_program::<Tree>(),
         role::TAKE_TERMINAL => shell::take_terminal(),
         role::JANITOR => janitor::remove_folders_at_end(),
+        role::DETACH => background::detach(),
         _ => return None,
     };
     Some(role::exit_code(result))
