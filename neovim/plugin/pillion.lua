@@ -1,4 +1,5 @@
--- Defines the command and the <Plug> maps. No module is loaded until one of them is used.
+-- Defines the command and the <Plug> maps. No module is loaded until one of them is used, unless another Neovim
+-- has left a note of running work.
 
 if vim.g.loaded_pillion then return end
 vim.g.loaded_pillion = true
@@ -47,6 +48,7 @@ for name, command in pairs({
   Tasks = "tasks",
   New = "new",
   Sessions = "sessions",
+  Overview = "overview",
   Rewind = "rewind",
   Model = "model",
   Mode = "mode",
@@ -66,3 +68,18 @@ plug("n", "Edit", function()
   vim.o.operatorfunc = "v:lua.require'pillion.command'.operator"
   return "g@"
 end, "edit the lines of a motion", true)
+
+-- A script, and a Neovim that git has started for a message, leave running work to the next one.
+local function look_for_work()
+  if package.loaded["pillion.server"] or #vim.api.nvim_list_uis() == 0 or vim.bo.filetype:find("^git") then
+    return
+  end
+  local notes = vim.uv.fs_scandir(vim.fn.stdpath("state") .. "/pillion-work")
+  if notes and vim.uv.fs_scandir_next(notes) then require("pillion.work_note").take_over() end
+end
+
+if vim.v.vim_did_enter == 1 then
+  vim.schedule(look_for_work)
+else
+  vim.api.nvim_create_autocmd("VimEnter", { once = true, nested = true, callback = look_for_work })
+end

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use pillion_scripted_model::{Gate, Reply};
-use pillion_testkit::{Run, Scratch, assert_has, assert_lacks, eventually};
+use pillion_testkit::{Run, Scratch, assert_has, assert_lacks, eventually, hosts};
 use serde_json::json;
 
 use crate::story::{self, StockEditor};
@@ -424,6 +424,7 @@ fn a_command_from_a_file_is_completed_and_its_plan_approved() {
 fn messages_that_wait_are_shown_and_outlive_the_editor() {
     let scratch = Scratch::sample();
     let _cleanup = Cleanup(&scratch);
+    scratch.configure("host.grace_ms = 0");
     let gate = Gate::default();
     scratch.model.script([
         Reply::say("Reading").hold(&gate).call("read", json!({ "path": "price.sh" })),
@@ -451,8 +452,13 @@ fn messages_that_wait_are_shown_and_outlive_the_editor() {
     scratch.wait_for_processes(1);
 
     let editor = Helix::start(&scratch, "price.sh");
+    editor.0.wait_for("Interrupted: begin.");
     editor.open_chat();
-    let screen = editor.0.wait_for("unsent");
+    editor.0.wait_for("unsent");
+    // A message that waited belongs to its session, and comes back with that.
+    editor.prompt("/resume");
+    let screen = editor.0.wait_for("afterwards");
+    assert_has!(screen, "unsent");
     assert_eq!(screen.split_once("action Send)").unwrap().1.matches("afterwards").count(), 1, "{screen}");
 }
 
@@ -475,4 +481,54 @@ fn a_conversation_is_forked_found_and_stopped() {
     editor.0.keys(" Q");
     editor.0.wait_for("> Cancelled.");
     assert_lacks!(scratch.run(&["sessions", "show", &first]).exits(0).stdout, "more");
+}
+
+#[test]
+fn a_turn_goes_on_across_a_restart() {
+    let scratch = Scratch::sample();
+    let _cleanup = Cleanup(&scratch);
+    let gate = Gate::default();
+    let touch = json!({ "command": "touch made" });
+    scratch.model.script([
+        Reply::say("First half,").hold(&gate).text(" second half.").call("shell", touch),
+        Reply::say("Finished."),
+    ]);
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.prompt("the long job");
+    editor.open_chat();
+    editor.0.wait_for("First half,");
+    editor.command("qa!");
+    editor.0.wait_for_exit();
+
+    let editor = Helix::start(&scratch, "price.sh");
+    editor.open_chat();
+    editor.0.wait_for("First half,");
+    gate.open();
+    editor.0.wait_for("First half, second half.");
+    editor.0.wait_for("Allow? Run `touch made`");
+    editor.pick("Allow once");
+    assert_eq!(editor.0.wait_for("Done.").matches("First half").count(), 1);
+    assert!(scratch.path("made").exists());
+    assert_eq!(scratch.model.requests().len(), 2);
+}
+
+#[test]
+fn the_editor_is_served_again_after_its_host_is_killed() {
+    let scratch = Scratch::with(&[("a.sh", "x=1\n")]);
+    let _cleanup = Cleanup(&scratch);
+    scratch.model.script([
+        Reply::say("Cut").stall(),
+        Reply::tool("read", json!({ "path": "a.sh" })),
+        Reply::say("Finished."),
+    ]);
+    let editor = Helix::start(&scratch, "a.sh");
+    editor.add_line("unsaved=1");
+    editor.prompt("the long job");
+    editor.0.wait_until(|| scratch.model.requests().len() == 1);
+    scratch.wait_for_history("the long job");
+    hosts::kill(scratch.host());
+    editor.0.wait_for("Interrupted: the long job. /continue goes on with it.");
+    editor.prompt("/continue");
+    editor.0.wait_for("Done. Finished.");
+    assert_has!(scratch.model.last().result(), "unsaved=1");
 }

@@ -118,17 +118,17 @@ fn edits_at_the_ends_of_a_file() {
 }
 
 #[test]
-fn quitting_ends_the_tasks() {
+fn quitting_ends_the_tasks_after_the_grace_period() {
     let scratch = Scratch::sample();
     let _cleanup = Cleanup(&scratch);
-    scratch.configure("mode = \"full-auto\"");
+    scratch.configure("mode = \"full-auto\"\nhost.grace_ms = 200");
     scratch.model.script([Reply::tool("shell", json!({ "command": "echo $$ > pid; sleep 300" }))]);
     let editor = Neovim::start(&scratch, "price.sh");
     editor.prompt("go");
     let pid = scratch.pid("pid");
     editor.command("q");
     scratch.wait_for_exit(pid);
-    assert_has!(scratch.wait_for_history("✗"), "Cancelled");
+    assert_has!(scratch.wait_for_history("✗"), "Interrupted");
 }
 
 #[test]

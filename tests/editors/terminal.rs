@@ -4,11 +4,24 @@ use pillion_testkit::{Run, Scratch, eventually};
 
 pub struct Terminal<'a> {
     scratch: &'a Scratch,
+    socket: &'static str,
 }
+
+const FIRST_SOCKET: &str = "tmux";
+const SECOND_SOCKET: &str = "tmux-2";
 
 impl<'a> Terminal<'a> {
     pub fn start(scratch: &'a Scratch, command: &[&str]) -> Self {
-        let terminal = Self { scratch };
+        Self::start_on(FIRST_SOCKET, scratch, command)
+    }
+
+    /// A terminal that runs beside the one from `start`.
+    pub fn start_second(scratch: &'a Scratch, command: &[&str]) -> Self {
+        Self::start_on(SECOND_SOCKET, scratch, command)
+    }
+
+    fn start_on(socket: &'static str, scratch: &'a Scratch, command: &[&str]) -> Self {
+        let terminal = Self { scratch, socket };
         // The server outlives each program, so that the next one never meets it half gone.
         let options = [
             "start-server",
@@ -32,7 +45,7 @@ impl<'a> Terminal<'a> {
 
     fn tmux(&self, arguments: &[&str]) -> Run {
         let mut command = self.scratch.command("tmux");
-        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.scratch.top.join("tmux")).args(arguments);
+        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.scratch.top.join(self.socket)).args(arguments);
         Run::of(command.spawn().unwrap())
     }
 
@@ -79,17 +92,24 @@ impl<'a> Terminal<'a> {
         });
     }
 
+    /// Closes the terminal under the program, as a lost SSH connection does.
+    pub fn hang_up(&self) {
+        self.tmux(&["kill-session"]).exits(0);
+    }
+
     #[track_caller]
     pub fn wait_for_exit(&self) {
         self.wait_until(|| self.tmux(&["has-session"]).code != Some(0));
     }
 }
 
-/// Ends the tmux server of a scratch folder, and with it whatever a failed test left running.
+/// Ends the tmux servers of a scratch folder, and with them whatever a failed test left running.
 pub struct Cleanup<'a>(pub &'a Scratch);
 
 impl Drop for Cleanup<'_> {
     fn drop(&mut self) {
-        Terminal { scratch: self.0 }.tmux(&["kill-server"]);
+        for socket in [FIRST_SOCKET, SECOND_SOCKET] {
+            Terminal { scratch: self.0, socket }.tmux(&["kill-server"]);
+        }
     }
 }

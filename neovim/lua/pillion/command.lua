@@ -9,11 +9,15 @@ local documents = require("pillion.documents")
 local events = require("pillion.events")
 local history = require("pillion.history")
 local inline = require("pillion.inline")
+local listing = require("pillion.listing")
 local notice = require("pillion.notice")
 local outbox = require("pillion.outbox")
+local overview = require("pillion.overview")
 local questions = require("pillion.questions")
+local rejoin = require("pillion.rejoin")
 local rewind = require("pillion.rewind")
 local server = require("pillion.server")
+local sessions = require("pillion.sessions")
 local settings = require("pillion.settings")
 local sign_in = require("pillion.sign_in")
 local tasks = require("pillion.tasks")
@@ -22,7 +26,9 @@ local travel = require("pillion.review.travel")
 
 require("pillion.edits")
 require("pillion.highlights")
+require("pillion.quitting")
 require("pillion.saving")
+require("pillion.watching")
 
 local M = {}
 
@@ -90,6 +96,26 @@ local function queue(call)
   chat.ask(call.text, call.range, true)
 end
 
+---@async
+local function detach()
+  if not sessions.current then async.fail("There is no chat to detach.") end
+  outbox.send({ text = "/detach", images = {} })
+end
+
+---@async
+local function continue()
+  server.start()
+  listing.refresh()
+  local row = rejoin.interrupted()
+  if not row then
+    async.fail("The last turn was not interrupted. :Pillion overview lists the other chats.")
+  end
+  if not sessions.current or sessions.current.id ~= assert(row).sessionId then
+    sessions.switch(assert(row))
+  end
+  chat.ask("/continue")
+end
+
 ---@type table<string, pillion.Subcommand>
 local SUBCOMMANDS = {
   chat = { function(call) chat.open(call.range) end, takes_range = true },
@@ -111,6 +137,9 @@ local SUBCOMMANDS = {
   allow = with_text(questions.allow, { "always" }),
   deny = with_text(questions.deny),
   tasks = { function(call) tasks.pick(call.text == "all") end, words = { "all" } },
+  detach = { detach },
+  continue = { continue },
+  overview = { overview.show },
   new = { history.new },
   sessions = with_text(history.pick),
   resume = with_text(history.resume),

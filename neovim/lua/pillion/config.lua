@@ -8,7 +8,7 @@
 ---@field size? number The chat's share of the screen, or from 1 up its columns or lines.
 ---@field keys? boolean Whether the chat's own buffers get keys.
 ---@field popup? boolean Whether `@` and `/` open the menu as they are typed.
----@field reveal? boolean Whether `ask` opens the chat.
+---@field reveal? boolean Whether `ask`, and a turn that is back after a restart, open the chat.
 
 local M = {}
 

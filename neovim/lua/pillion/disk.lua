@@ -139,6 +139,7 @@ events.on("_pillion/turn/ended", catch_up)
 -- A revert or a rewind puts back a binary file or a mode on disk, with no edit of the buffer.
 events.on("_pillion/review/changed", events.throttled(100, catch_up))
 events.on("_pillion/rewind/done", catch_up)
+events.on("written_elsewhere", catch_up)
 events.autocmd("ModeChanged", function(event)
   if is_reload_put_off and event.match:find(":n$") then vim.schedule(catch_up) end
 end)

@@ -2,8 +2,14 @@
 
 ---@alias pillion.Event
 ---| "started" # The server has answered `initialize`.
+---| "stopping" # It is about to be asked to end, or has died. The sessions still stand as they did.
 ---| "stopped" # It is gone. The argument says whether it is about to be started again.
 ---| "changed" # Something that the chat or the status line shows is different.
+---| "turning" # The user has asked for another session, which is not open yet.
+---| "turned" # The current session is settled. It may be the same as before.
+---| "session_opened" # The session that is the argument has been loaded or resumed.
+---| "listed" # The sessions have been listed anew.
+---| "written_elsewhere" # Another program has written the file of an open buffer.
 ---| "review" # The hunks have been listed anew.
 ---| "changing" # A buffer has changed, and `documents` is about to take that in. The argument is the buffer.
 ---| "editing" # The server's edit is about to change the buffer that is the argument.

@@ -3,9 +3,11 @@
 local async = require("pillion.async")
 local config = require("pillion.config")
 local events = require("pillion.events")
+local listing = require("pillion.listing")
 local notice = require("pillion.notice")
 local server = require("pillion.server")
 local sessions = require("pillion.sessions")
+local stashed = require("pillion.chat.stashed")
 local text = require("pillion.text")
 
 local M = {}
@@ -18,6 +20,7 @@ local MOST_LISTED = 1000
 ---@field title? string
 ---@field updatedAt? string
 ---@field excerpt? string
+---@field _meta? { pillion: { state: pillion.State } }
 
 ---@async
 ---@param query string
@@ -36,7 +39,7 @@ end
 
 ---@param stamp? string In UTC.
 ---@return string
-local function age(stamp)
+function M.age(stamp)
   local year, month, day, hour, minute = (stamp or ""):match("^(%d+)-(%d+)-(%d+)T(%d+):(%d+)")
   if not year then return "" end
   -- Both are read as local times, so the zone drops out.
@@ -51,9 +54,12 @@ end
 ---@param row pillion.Row
 ---@return string
 local function describe(row)
-  local open = sessions.all[row.sessionId]
-  local state = open and (open == sessions.current and "current" or open.is_busy and "working")
-  local line = ("%s (%s)"):format(text.line(row.title or "Untitled", 60), state or age(row.updatedAt))
+  local is_current = sessions.current ~= nil and sessions.current.id == row.sessionId
+  local state = listing.state(row)
+  local fact = is_current and "current"
+    or state ~= "idle" and listing.STATE_NAMES[state]
+    or M.age(row.updatedAt)
+  local line = ("%s (%s)"):format(text.line(row.title or "Untitled", 60), fact)
   return text.line(row.excerpt and line .. ": " .. row.excerpt or line, math.max(vim.o.columns - 8, 20))
 end
 
@@ -71,7 +77,7 @@ end
 
 ---@async
 ---@param row pillion.Row
-local function turn_to(row)
+function M.turn_to(row)
   sessions.switch(row)
   events.emit("wants_chat")
 end
@@ -86,7 +92,7 @@ end
 ---@param query string Lists only the sessions that have this text.
 function M.pick(query)
   local row = choose("Resume which session?", query)
-  if row then turn_to(row) end
+  if row then M.turn_to(row) end
 end
 
 ---@async
@@ -101,7 +107,7 @@ function M.resume(id)
     async.fail(id == "" and "This folder has no earlier session." or "No session has that id.")
   end
   local row = (id == "" or #rows == 1) and rows[1] or async.select("Resume which session?", rows, describe)
-  if row then turn_to(row) end
+  if row then M.turn_to(row) end
 end
 
 ---@async
@@ -112,7 +118,9 @@ function M.fork(turn)
   if turn ~= "" and not tostring(turn):find("^0*[1-9]%d*$") then
     async.fail("A fork takes the number of a turn, counted from 1, or nothing.")
   end
-  turn_to(server.request("_pillion/session/fork", { sessionId = assert(session).id, turn = tonumber(turn) }))
+  M.turn_to(
+    server.request("_pillion/session/fork", { sessionId = assert(session).id, turn = tonumber(turn) })
+  )
   notice.say("This is a copy. :Pillion resume goes back to the first.")
 end
 
@@ -152,9 +160,8 @@ function M.delete(query, is_sure)
     return
   end
   server.request("session/delete", { sessionId = row.sessionId })
-  if sessions.current == sessions.all[row.sessionId] then sessions.current = nil end
-  sessions.all[row.sessionId] = nil
-  events.emit("changed")
+  sessions.forget(row.sessionId)
+  stashed.take(row.sessionId)
   notice.say("Deleted the session.")
 end
 

@@ -1,4 +1,4 @@
--- Sends the user's messages. Each stays here until its turn has started, and goes back to the draft if it never does.
+-- Sends the user's messages. Each is kept until the server has it, and goes back to the draft if it never runs.
 
 local async = require("pillion.async")
 local context = require("pillion.context")
@@ -6,6 +6,7 @@ local draft = require("pillion.chat.draft")
 local events = require("pillion.events")
 local history = require("pillion.history")
 local notice = require("pillion.notice")
+local queue = require("pillion.queue")
 local server = require("pillion.server")
 local sessions = require("pillion.sessions")
 
@@ -28,7 +29,13 @@ local OWN_COMMANDS =
 --- The prompts whose turns have started, by id.
 ---@type table<string, boolean>
 local started = {}
-local last_id = 0
+local last_number = 0
+--- A prompt's id must differ from those of other editors and of earlier Neovims, whose prompts may still wait.
+local ID_PREFIX = ("neovim-%d-%d-"):format(vim.uv.os_getpid(), os.time())
+
+---@param message pillion.Message
+---@return boolean
+local function is_own_command(message) return message.text:find("^%s*![^%[!=]") ~= nil end
 
 ---@param path string
 ---@return string
@@ -62,36 +69,40 @@ end
 ---@async
 ---@param message pillion.Message
 ---@param is_for_later boolean
----@return boolean has_arrived
+---@return "arrived"|"unsent"|"unknown"
 local function deliver(message, is_for_later)
   local name, argument = vim.trim(message.text):match("^/(%l+)%f[%s%z]%s*(.*)$")
   if name == "new" and argument ~= "" then async.fail("`/new` takes no text. Send it alone first.") end
   if OWN_COMMANDS[name] and #message.images == 0 then
     OWN_COMMANDS[name](argument)
-    return true
+    return "arrived"
   end
   local blocks, session = blocks_of(message), sessions.ready()
   if message.text:find("@selection", 1, true) then context.send_selection() end
-  last_id = last_id + 1
-  local id = "neovim-" .. last_id
-  message.id, started[id], session.prompts_open = id, false, session.prompts_open + 1
+  local id = ID_PREFIX .. message.number
+  message.id = id
+  message.session = session
+  started[id] = false
+  session.prompts_open = session.prompts_open + 1
   local ours = { pillion = { id = id, queue = is_for_later, active = context.cursor() } }
   local result, fault =
     server.try("session/prompt", { sessionId = session.id, prompt = blocks, _meta = ours })
   local has_started = started[id]
   started[id], session.prompts_open = nil, session.prompts_open - 1
   sessions.catch_up()
+  events.emit("changed")
   if fault and fault.code == NEEDS_KEY then
     notice.problem(
       (has_started and "" or fault.message .. "\n")
         .. ":Pillion setup asks for a model and a key.\n:Pillion login signs in with ChatGPT."
     )
-  elseif fault and not has_started and not (fault.is_lost and session.is_closed) then
+  elseif fault and not has_started and not server.is_ending and not (fault.is_lost and session.is_closed) then
     notice.problem(fault.message)
   end
+  if has_started then return "arrived" end
   -- A command of the user's own starts no turn, and is `cancelled` if it is stopped.
-  return has_started
-    or not fault and (result.stopReason ~= "cancelled" or message.text:find("^%s*![^%[!=]") ~= nil)
+  if not fault and (result.stopReason ~= "cancelled" or is_own_command(message)) then return "arrived" end
+  return (server.is_ending or fault and fault.is_lost) and "unknown" or "unsent"
 end
 
 --- Returns at once.
@@ -99,13 +110,14 @@ end
 ---@param is_for_later? boolean It waits for the running turn's end, and does not steer it.
 function M.send(message, is_for_later)
   M.last_text = message.text
+  last_number = last_number + 1
+  message.number = last_number
   notice.forget_problem()
   draft.hold(message)
   events.emit("sent")
   async.run(function()
-    local has_arrived, refusal = async.attempt(deliver, message, is_for_later == true)
-    if has_arrived then return draft.release(message) end
-    draft.give_back(message)
+    local outcome, refusal = async.attempt(deliver, message, is_for_later == true)
+    queue.settle(message, outcome or "unsent")
     if refusal then notice.problem(refusal) end
   end)
 end
@@ -124,34 +136,48 @@ events.on("_pillion/turn/started", function(turn)
   if message then draft.release(message) end
 end)
 
---- Their prompts then end as cancelled, which returns them to the draft.
+-- A command of the user's own has arrived once it runs, long before its prompt ends.
+events.on("session/update", function(params)
+  if not vim.tbl_get(params.update, "_meta", "pillion", "byUser") then return end
+  local message = vim.iter(draft.held()):find(
+    function(message)
+      return started[message.id] == false
+        and message.session.id == params.sessionId
+        and is_own_command(message)
+    end
+  )
+  if not message then return end
+  started[message.id] = true
+  draft.release(message)
+end)
+
+--- Takes the current session's waiting messages back into the draft.
 ---@async
 ---@param id? string All by default.
 function M.withdraw(id)
   local session = sessions.current
-  local params = session and { sessionId = session.id, id = id }
-  if not params or server.request("_pillion/queue/withdraw", params).withdrawn == 0 then
-    async.fail("No message waits.")
-  end
+  local wanted = vim.tbl_filter(
+    function(queued) return not id or queued.id == id end,
+    session and session.queue or {}
+  )
+  if not session or queue.withdraw(session, wanted) == 0 then async.fail("No message waits.") end
 end
 
----@param session pillion.Session
-local function is_at_work(session) return session.is_busy or session.prompts_open > 0 end
-
 ---@return boolean
-function M.is_at_work() return sessions.current ~= nil and is_at_work(sessions.current) end
+function M.is_at_work() return sessions.current ~= nil and sessions.is_at_work(sessions.current) end
 
---- Stops the current session's turn, or if it has none, those of the others. What waits goes back to the draft.
+--- Stops the current session's turn, or if it has none, that of another. What waits goes back to its draft.
 ---@async
 function M.stop()
-  local current = sessions.current
-  local working = current and is_at_work(current) and { current }
-    or vim.tbl_filter(is_at_work, vim.tbl_values(sessions.all))
+  local working = M.is_at_work() and { sessions.current }
+    or vim.tbl_filter(sessions.is_at_work, vim.tbl_values(sessions.all))
   if #working == 0 then return notice.say("No turn is running.") end
-  for _, session in ipairs(working) do
-    if session.queue[1] then server.try("_pillion/queue/withdraw", { sessionId = session.id }) end
-    server.notify("session/cancel", { sessionId = session.id })
-  end
+  -- A chat in the background may be at work for another editor.
+  local session = #working == 1 and not working[1].is_in_background and working[1]
+    or async.select("Stop which chat?", working, function(session) return sessions.name(session.id) end)
+  if not session then return end
+  queue.withdraw(session, session.queue)
+  server.notify("session/cancel", { sessionId = session.id })
 end
 
 return M

@@ -46,10 +46,28 @@ function M.bring_forward(question)
   events.emit("changed")
 end
 
---- One that only waits for the review must not hide one that can be answered.
+---@param question pillion.Question
+---@return boolean
+function M.is_current(question) return sessions.current ~= nil and question.session_id == sessions.current.id end
+
+--- One that only waits for the review must not hide one that can be answered. The current chat's comes first.
+---@return pillion.Question?
+local function most_pressing()
+  local answerable = vim.tbl_filter(function(question) return question.kind ~= "undecided" end, M.waiting)
+  return vim.iter(answerable):find(M.is_current) or answerable[1] or M.waiting[1]
+end
+
 local function choose_front()
-  local front = vim.iter(M.waiting):find(function(question) return question.kind ~= "undecided" end)
-  if M.waiting[1] then M.bring_forward(front or M.waiting[1]) end
+  local front = most_pressing()
+  if front then M.bring_forward(front) end
+end
+
+--- The question's line, after the name of its chat if that is not the current one.
+---@param question pillion.Question
+---@param width? integer Of the line without the name.
+---@return string
+function M.describe(question, width)
+  return sessions.prefix(question.session_id) .. text.line(question.line, width)
 end
 
 ---@param question pillion.Question
@@ -82,10 +100,11 @@ server.answers["session/request_permission"] = function(params)
     })
     if M.waiting[1].kind == "undecided" then choose_front() end
     events.emit("changed")
-    vim.api.nvim_exec_autocmds(
-      "User",
-      { pattern = "PillionQuestion", modeline = false, data = { line = ours.line } }
-    )
+    vim.api.nvim_exec_autocmds("User", {
+      pattern = "PillionQuestion",
+      modeline = false,
+      data = { line = ours.line, session = params.sessionId },
+    })
   end)
   return { outcome = outcome }
 end
@@ -96,6 +115,15 @@ events.on("_pillion/permission_withdrawn", function(params)
       close(question)
     end
   end
+end)
+events.on("_pillion/session/closed", function(params)
+  for _, question in ipairs(M.waiting) do
+    if question.session_id == params.sessionId then close(question) end
+  end
+end)
+events.on("turned", function()
+  local front = most_pressing()
+  if front and M.is_current(front) and not M.is_current(M.waiting[1]) then M.bring_forward(front) end
 end)
 events.on("stopped", function() vim.tbl_map(close, M.waiting) end)
 
@@ -113,10 +141,7 @@ end
 local function meant()
   if #M.waiting == 0 then async.fail("Nothing waits for an answer.") end
   if #M.waiting == 1 then return M.waiting[1] end
-  return async.select("Answer which?", M.waiting, function(question)
-    local is_elsewhere = sessions.get(question.session_id) ~= sessions.current
-    return text.line(question.line) .. (is_elsewhere and " (another session)" or "")
-  end)
+  return async.select("Answer which?", M.waiting, function(question) return M.describe(question) end)
 end
 
 ---@async

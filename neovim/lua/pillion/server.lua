@@ -14,6 +14,13 @@ local MOST_CRASHES, CRASHES_COUNT_FOR_MS = 3, 60000
 ---@type vim.lsp.Client?
 M.client = nil
 
+--- The workspace of the first start. A later start after `:cd` must reach the same host.
+---@type string?
+M.root = nil
+
+--- Whether the process has been asked to end. What it answers from then on says nothing about the sessions.
+M.is_ending = false
+
 --- How the last process ended, unless it was asked to.
 ---@type string?
 M.last_exit = nil
@@ -81,6 +88,7 @@ local function exited(code, signal, was_asked_to)
   M.last_exit = not was_asked_to and how or nil
   if starting then return end_start(("Pillion ended at once (%s). See :checkhealth pillion."):format(how)) end
   local restarts = is_restarting or not was_asked_to and may_restart()
+  events.emit("stopping")
   M.client, is_restarting = nil, false
   events.emit("stopped", restarts)
   local waiting = unanswered
@@ -98,6 +106,12 @@ end
 ---@return vim.lsp.rpc.PublicClient
 local function connect(stock)
   local was_asked_to_end = false
+  local function begin_ending()
+    events.emit("stopping")
+    was_asked_to_end = true
+    M.is_ending = true
+  end
+  M.is_ending = false
   local rpc = vim.lsp.rpc.start(config.get("cmd"), {
     on_error = stock.on_error,
     notification = function(method, params)
@@ -123,12 +137,12 @@ local function connect(stock)
     return method:find("^textDocument/did") ~= nil or notify(method, params)
   end
   rpc.request = function(method, params, ...)
-    was_asked_to_end = was_asked_to_end or method == "shutdown"
+    if method == "shutdown" then begin_ending() end
     events.emit("requesting", { method = method, params = params })
     return request(method, in_utf8(params), ...)
   end
   rpc.terminate = function()
-    was_asked_to_end = true
+    begin_ending()
     terminate()
   end
   return rpc
@@ -151,7 +165,7 @@ local function launch()
   local id = vim.lsp.start({
     name = "pillion",
     cmd = connect,
-    root_dir = config.root(),
+    root_dir = M.root or config.root(),
     before_init = function(params)
       params.capabilities.experimental = { pillion = vim.empty_dict() }
       -- So that a column is a byte, as in Neovim's API.
@@ -163,6 +177,7 @@ local function launch()
       -- `documents.lua` does this.
       offered.textDocumentSync = { openClose = false, change = vim.lsp.protocol.TextDocumentSyncKind.None }
       M.client = client
+      M.root = client.root_dir
       events.emit("started")
       end_start()
     end,

@@ -15,7 +15,9 @@ local view = require("pillion.chat.view")
 local M = {}
 
 ---@class pillion.Status
----@field state "stopped"|"idle"|"working"|"waiting"
+---@field state "stopped"|"idle"|"working"|"waiting" Of the current chat.
+---@field others_waiting integer How many other chats wait for the user.
+---@field others_working integer
 ---@field mode? string
 ---@field model? string
 ---@field tokens? integer In the context now.
@@ -25,18 +27,33 @@ local M = {}
 ---@field tasks integer
 ---@field queued integer
 
+---@param session? pillion.Session
+---@return "idle"|"working"|"waiting"
+local function state_of(session)
+  if not session then return "idle" end
+  local waits = vim
+    .iter(questions.waiting)
+    :any(function(question) return question.session_id == session.id end)
+  return waits and "waiting" or session.is_busy and "working" or "idle"
+end
+
+---@param state string
+---@return integer
+local function count_others(state)
+  local function counts(session) return session ~= sessions.current and state_of(session) == state end
+  return #vim.tbl_filter(counts, vim.tbl_values(sessions.all))
+end
+
 ---@return pillion.Status
 function M.get()
   local session = sessions.current
   local usage = session and session.usage
   local function chosen(id) return session and (sessions.option(session, id) or {}).currentValue end
-  local is_working = vim.iter(sessions.all):any(function(_, open) return open.is_busy end)
   local is_assumed = usage and vim.tbl_get(usage, "_meta", "pillion", "size_is_assumed")
   return {
-    state = not server.client and "stopped"
-      or questions.waiting[1] and "waiting"
-      or is_working and "working"
-      or "idle",
+    state = server.client and state_of(session) or "stopped",
+    others_waiting = count_others("waiting"),
+    others_working = count_others("working"),
     mode = chosen("mode"),
     model = chosen("model"),
     tokens = usage and usage.used,
@@ -61,6 +78,8 @@ function M.line()
   local status, parts = M.get(), {}
   local function add(part) parts[#parts + 1] = part or nil end
   add(status.state ~= "idle" and status.state)
+  add(status.others_waiting > 0 and text.counted(status.others_waiting, "other chat") .. " waiting")
+  add(status.others_working > 0 and text.counted(status.others_working, "other chat") .. " working")
   add(status.hunks > 0 and text.counted(status.hunks, "hunk"))
   add(status.tasks > 0 and text.counted(status.tasks, "task"))
   add(status.mode)
@@ -82,7 +101,7 @@ local function show_question()
   if not question then return corner.show("question", nil) end
   local hint = HINTS[question.kind] or ":Pillion allow, deny, or chat for all of it"
   local place = questions.waiting[2] and ("1 of %d: "):format(#questions.waiting) or ""
-  corner.show("question", { place .. text.line(question.line, 240), hint })
+  corner.show("question", { place .. questions.describe(question, 240), hint })
 end
 
 ---@type pillion.Status?
@@ -106,8 +125,9 @@ events.on("turn_ended", function(ending)
   local data = { session = session.id, status = ending.status }
   vim.api.nvim_exec_autocmds("User", { pattern = "PillionTurnEnded", modeline = false, data = data })
   if session == sessions.current and view.shows_end() or #session.queue > 0 then return end
+  local whose = sessions.prefix(session.id)
   if ending.message then
-    return (ending.status == "cancelled" and notice.say or notice.warn)(ending.message)
+    return (ending.status == "cancelled" and notice.say or notice.warn)(whose .. ending.message)
   end
   local last_words = vim
     .iter(session.transcript.entries)
@@ -115,9 +135,9 @@ events.on("turn_ended", function(ending)
   local answer = last_words and last_words.kind == "text" and last_words.text or ""
   async.run(function()
     hunks.list()
-    local count = hunks.count()
+    local count = hunks.count(session.id)
     local to_review = count > 0 and (" %s to review."):format(text.counted(count, "hunk")) or ""
-    notice.say(("Done.%s %s"):format(to_review, text.line(answer, 200)))
+    notice.say(("%sDone.%s %s"):format(whose, to_review, text.line(answer, 200)))
   end)
 end)
 
@@ -125,8 +145,13 @@ end)
 events.on("session/update", function(params)
   local ours, session = vim.tbl_get(params.update, "_meta", "pillion") or {}, sessions.get(params.sessionId)
   if session.is_replaying or session == sessions.current and view.shows_end() then return end
-  if ours.notice then notice.say(ours.notice) end
-  if ours.answer then notice.say(params.update.content.text) end
+  if ours.notice then notice.say(sessions.prefix(session.id) .. ours.notice) end
+  if ours.answer then notice.say(sessions.prefix(session.id) .. params.update.content.text) end
+end)
+
+events.on("_pillion/session/closed", function(params)
+  local is_current = sessions.get(params.sessionId) == sessions.current
+  if is_current and not view.shows_end() then notice.say("This chat was closed from elsewhere.") end
 end)
 
 return M

@@ -4,6 +4,7 @@ local async = require("pillion.async")
 local events = require("pillion.events")
 local notice = require("pillion.notice")
 local server = require("pillion.server")
+local sessions = require("pillion.sessions")
 local terminal = require("pillion.terminal")
 local text = require("pillion.text")
 
@@ -32,11 +33,24 @@ local function is_alive(task) return task.state == "running" or task.leftProcess
 
 ---@param task pillion.Task
 ---@return string
-local function describe(task) return ("%s (%s)"):format(text.line(task.command, 60), terminal.state(task)) end
+local function describe(task)
+  return ("%s%s (%s)"):format(
+    sessions.prefix(task.sessionId),
+    text.line(task.command, 60),
+    terminal.state(task)
+  )
+end
 
 ---@async
 ---@return pillion.Task[]
 local function list() return server.client and server.request("_pillion/task/list").tasks or {} end
+
+--- How many of a session's tasks have outlived their calls.
+---@param session_id string
+---@return integer
+function M.count(session_id)
+  return #vim.tbl_filter(function(task) return task.sessionId == session_id end, vim.tbl_values(M.running))
+end
 
 --- Running ones come first, and a lone one of those needs no picker.
 ---@async

@@ -123,7 +123,7 @@ local function start(task, buffer)
   pcall(api.nvim_buf_set_name, buffer, ("pillion://task/%s/%s"):format(task.taskId, name))
   vim.b[buffer].pillion_task, vim.bo[buffer].modeline = task.taskId, false
   events.autocmd("BufUnload", function()
-    terminals[task.taskId] = nil
+    if terminals[task.taskId] == terminal then terminals[task.taskId] = nil end
     if not terminal.is_done then server.notify("_pillion/task/unfollow", { taskId = task.taskId }) end
   end, buffer)
   resize(terminal)
@@ -168,8 +168,9 @@ events.on("_pillion/task/changed", function(task)
 end)
 events.on("stopped", function()
   for _, terminal in pairs(terminals) do
-    finish(terminal, "ended with Pillion")
+    finish(terminal, "disconnected; :Pillion tasks shows it again if it still runs")
   end
+  terminals = {}
 end)
 events.autocmd("WinResized", function() vim.tbl_map(resize, terminals) end)
 

@@ -39,6 +39,7 @@ local M = {}
 ---@field plan pillion.Step[]
 ---@field streaming? pillion.Entry The text or thought that the next chunk of its kind goes on with.
 ---@field needs_heading? boolean
+---@field is_interrupted? boolean The last turn was interrupted, and can be continued.
 
 ---@return pillion.Transcript
 function M.new() return { entries = {}, calls = {}, plan = {} } end
@@ -91,7 +92,9 @@ function TAKERS.user_message_chunk(transcript, update, ours)
   if update.content.type ~= "text" then return end
   add(transcript, "user", update.content.text)
   transcript.needs_heading = true
-  if not ours.command then transcript.streaming = nil end
+  if ours.command then return end
+  transcript.streaming = nil
+  transcript.is_interrupted = false
 end
 
 function TAKERS.agent_message_chunk(transcript, update, ours)
@@ -159,6 +162,7 @@ end
 ---@param ending { status: string, message: string?, usage: string?, summary: string? }
 function M.end_turn(transcript, ending)
   transcript.streaming, transcript.needs_heading = nil, false
+  transcript.is_interrupted = ending.status == "interrupted"
   if not ending.message and not ending.usage and not ending.summary then return end
   local entry = add(transcript, "ending", ending.message or "")
   entry.usage, entry.is_failure = ending.usage, ending.status ~= "done" and ending.status ~= "cancelled"

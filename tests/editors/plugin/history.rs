@@ -13,7 +13,7 @@ fn sessions_and_their_reviews_come_back_after_a_restart() {
     editor.command("Pillion ask About apples");
     editor.wait_for("Finished.");
     editor.command("Pillion new");
-    editor.wait_until_gone("apples");
+    editor.wait_until_gone("Finished.");
     editor.command("Pillion ask About pears");
     editor.wait_for("Pears.");
     editor.quit();

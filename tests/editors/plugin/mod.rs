@@ -5,9 +5,12 @@ mod commands;
 mod formatters;
 mod history;
 mod install;
+mod restarts;
 mod review;
+mod several_chats;
 mod sign_in;
 mod tasks;
+mod two_editors;
 mod typing;
 
 use std::ops::Deref;
@@ -61,6 +64,29 @@ impl<'a> Plugin<'a> {
             Self { terminal: Terminal::start(scratch, &command), scratch, _cleanup: Cleanup(scratch) };
         plugin.wait_for(file);
         plugin
+    }
+
+    /// A Neovim beside the one that runs, with the same config.
+    fn second(scratch: &'a Scratch, file: &str) -> Self {
+        let init = scratch.top.join("init.lua");
+        let command = ["nvim", "-n", "-i", "NONE", "-u", init.to_str().unwrap(), file];
+        let plugin =
+            Self { terminal: Terminal::start_second(scratch, &command), scratch, _cleanup: Cleanup(scratch) };
+        plugin.wait_for(file);
+        plugin
+    }
+
+    /// The draft's text, with `|` between its lines. Needs Normal mode.
+    fn draft(&self) -> String {
+        self.value("(require('pillion.chat.draft').text():gsub('\\n', '|'))")
+    }
+
+    #[track_caller]
+    fn wait_for_draft(&self, wanted: &str) {
+        eventually(|| match self.draft() {
+            draft if draft == wanted => Ok(()),
+            draft => Err(format!("the draft is {draft:?}, and not {wanted:?}, on\n{}", self.screen())),
+        });
     }
 
     fn command(&self, line: &str) {

@@ -274,6 +274,9 @@ fn a_crash_of_the_server_loses_neither_the_chat_nor_the_review_nor_the_mode() {
     editor.keys(" on");
     editor.file_shows(&["- x  proposed", "  y", "  b", "  c typed on"]);
     editor.leave_insert();
+    editor.wait_for(" working · ");
+    editor.command("Pillion stop");
+    editor.wait_for("Cancelled");
     editor.command("Pillion ask third");
     editor.wait_for("Back.");
     editor.chat_shows(&["## You", "first"]);

@@ -3,6 +3,7 @@
 local config = require("pillion.config")
 local notice = require("pillion.notice")
 local questions = require("pillion.questions")
+local sessions = require("pillion.sessions")
 local text = require("pillion.text")
 
 local M = {}
@@ -175,19 +176,15 @@ function M.entry(entry, previous)
   return block
 end
 
----@param question pillion.Question
----@param session? pillion.Session
----@return string
-local function whose(question, session)
-  return session and question.session_id == session.id and "" or "In another session: "
-end
-
 ---@param block pillion.Block
 ---@param question pillion.Question
----@param session? pillion.Session
-local function add_question(block, question, session)
+local function add_question(block, question)
   local line = text.line(question.line)
+  local is_current = questions.is_current(question)
   add(block, { "" })
+  if not is_current then
+    add(block, { sessions.name(question.session_id) .. " waits for you." }, "PillionMuted")
+  end
   for _, raw in ipairs(question.details) do
     local detail = table.concat(text.exact_lines(raw), "\n")
     local lines, facts = closed(detail), detail:match("^```\n(.*)\n```%s*$")
@@ -197,7 +194,7 @@ local function add_question(block, question, session)
   end
   add_patches(block, question.patches)
   -- Last, so that a small window shows it with its answers.
-  add(block, { whose(question, session) .. line }, "PillionQuestion")
+  add(block, { (is_current and "" or "In another session: ") .. line }, "PillionQuestion")
   for index, answer in ipairs(question.answers) do
     local label = ("  [%d] %s"):format(index, text.line(answer.name))
     add(block, { label }, "PillionOption", { question = question, answer = answer })
@@ -217,6 +214,7 @@ local WELCOME = {
   "",
   ":Pillion resume    the last session",
   ":Pillion sessions  all of them",
+  ":Pillion overview  what runs or waits",
   ":help pillion      the rest",
 }
 
@@ -231,7 +229,14 @@ function M.tail(session)
     add(block, { "", "Plan" }, "PillionAgent")
     add_steps(block, plan)
   end
-  for index, message in ipairs(session and session.queue or {}) do
+  if session and session.was_closed_elsewhere then
+    add(block, { "", "This chat was closed from elsewhere." }, "PillionMuted")
+  elseif session and session.transcript.is_interrupted and not session.is_busy then
+    add(block, { "", "The last turn was interrupted." }, "PillionQuestion")
+    add(block, { ":Pillion continue goes on with it." }, "PillionMuted")
+  end
+  local queue = vim.tbl_filter(function(message) return not message.held end, session and session.queue or {})
+  for index, message in ipairs(queue) do
     if index == 1 then add(block, { "" }) end
     local line = (message.steers and "Steers: " or "Queued: ") .. text.line(message.text, 200)
     add(block, { line }, "PillionRunning", { queued = message.id })
@@ -239,10 +244,10 @@ function M.tail(session)
   -- The one that the keys answer comes last, so that a small window shows it.
   for index, question in vim.iter(ipairs(questions.waiting)):skip(1) do
     if index == 2 then add(block, { "" }) end
-    local line = "Later: " .. whose(question, session) .. text.line(question.line, 200)
+    local line = "Later: " .. questions.describe(question, 200)
     add(block, { line }, "PillionRunning", { question = question })
   end
-  if questions.waiting[1] then add_question(block, questions.waiting[1], session) end
+  if questions.waiting[1] then add_question(block, questions.waiting[1]) end
   if notice.last_problem then add(block, { "", unpack(closed(notice.last_problem)) }, "PillionFailed") end
   add(block, { "" })
   return block

@@ -4,11 +4,14 @@ local async = require("pillion.async")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local server = require("pillion.server")
+local sessions = require("pillion.sessions")
 
 local M = {}
 
 ---@class pillion.Hunk
 ---@field id integer
+---@field session_id string
+---@field chat? string The name of its chat, if that could be mistaken for another.
 ---@field kind "proposed"|"applied"
 ---@field conflicted boolean
 ---@field range lsp.Range
@@ -36,6 +39,22 @@ local function drop_lines_if_opaque(hunk)
   hunk.range, hunk.other, hunk.words, hunk.otherWords = { start = top, ["end"] = top }, "", {}, {}
 end
 
+--- Names the chat of each hunk that is not the current chat's. With no current chat, it does so if there are several.
+---@return boolean has_changed
+local function name_chats()
+  local all = vim.iter(M.files):map(function(file) return file.hunks end):flatten():totable()
+  local has_several = vim.iter(all):any(function(hunk) return hunk.session_id ~= all[1].session_id end)
+  local current = sessions.current
+  local has_changed = false
+  for _, hunk in ipairs(all) do
+    local needs_name = current and current.id ~= hunk.session_id or not current and has_several
+    local name = needs_name and sessions.name(hunk.session_id) or nil
+    has_changed = has_changed or name ~= hunk.chat
+    hunk.chat = name
+  end
+  return has_changed
+end
+
 ---@param listed table[] A file comes once for each session that has hunks in it.
 ---@param only? string The URI that was asked for.
 local function take(listed, only)
@@ -48,7 +67,10 @@ local function take(listed, only)
     end
   end
   for _, file in ipairs(listed) do
-    vim.tbl_map(drop_lines_if_opaque, file.hunks)
+    for _, hunk in ipairs(file.hunks) do
+      hunk.session_id = file.sessionId
+      drop_lines_if_opaque(hunk)
+    end
     local path = vim.uri_to_fname(file.uri)
     by_path[path] = by_path[path] or { uri = file.uri, path = path, version = file.version, hunks = {} }
     vim.list_extend(by_path[path].hunks, file.hunks)
@@ -61,6 +83,7 @@ local function take(listed, only)
     end)
     if file.hunks[1] then table.insert(M.files, file) end
   end
+  name_chats()
   events.emit("review")
 end
 
@@ -79,9 +102,15 @@ function M.list(only)
   take(listed.files, only)
 end
 
+---@param session_id? string All sessions by default.
 ---@return integer
-function M.count()
-  return vim.iter(M.files):fold(0, function(count, file) return count + #file.hunks end)
+function M.count(session_id)
+  local count = 0
+  for _, file in ipairs(M.files) do
+    count = count
+      + #vim.tbl_filter(function(hunk) return not session_id or hunk.session_id == session_id end, file.hunks)
+  end
+  return count
 end
 
 ---@param buffer integer
@@ -106,6 +135,7 @@ function M.label(hunk)
   elseif hunk.opaque then
     label = label .. (hunk.opaque == "binary" and " change of a binary file" or " change of mode or encoding")
   end
+  if hunk.chat then label = label .. " in " .. hunk.chat end
   return hunk.conflicted and label .. ", conflicts with your typing" or label
 end
 
@@ -129,6 +159,12 @@ end
 
 local list_all = events.throttled(10, function() async.run(M.list) end)
 events.on("_pillion/review/changed", list_all)
+for _, name in ipairs({ "turned", "listed" }) do
+  events.on(name, function()
+    if name_chats() then list_all() end
+  end)
+end
+events.on("session_opened", list_all)
 events.on("opened", function()
   if M.files[1] then list_all() end
 end)
