@@ -8,13 +8,13 @@ import type { Approval } from "./chat/state";
 import { shownPatches, textsOf } from "./chat/transcript";
 import { type DenialMeta, metaOf } from "./protocol";
 import type { Server } from "./server";
-import { label, oneLine } from "./words";
+import { label, oneLine, withOwner } from "./words";
 
 export interface Waiting {
   sessionId: string;
   /** Sums it up. */
   line: string;
-  shown: Omit<Approval, "isElsewhere">;
+  shown: Approval;
   respond: (response: acp.RequestPermissionResponse) => void;
 }
 
@@ -65,8 +65,16 @@ export class Approvals {
     this.close(({ shown }) => shown.key === key, outcome);
   }
 
+  /** Drops the questions of a session that is no longer open. */
+  forget(sessionId: string): void {
+    this.close((one) => one.sessionId === sessionId);
+  }
+
   /** Offers the oldest question. The first choice is harmless, so a stray Enter approves nothing. */
-  async pick(showInChat: () => Promise<void>): Promise<void> {
+  async pick(
+    ownerOf: (sessionId: string) => string | undefined,
+    showInChat: (sessionId?: string) => Promise<void>,
+  ): Promise<void> {
     const [first] = this.waiting;
     if (!first) return showInChat();
     const { key, kind, options } = first.shown;
@@ -82,11 +90,11 @@ export class Approvals {
       if (!this.waiting.includes(first)) gone.cancel();
     });
     try {
-      const title = oneLine(first.line, 300);
+      const title = oneLine(withOwner(ownerOf(first.sessionId), first.line), 300);
       const choice = await vscode.window.showQuickPick(choices, { title }, gone.token);
       if (!choice) return;
       if (choice.id === undefined) {
-        await showInChat();
+        await showInChat(first.sessionId);
         return;
       }
       const reason = choice === choices.at(-1) ? await vscode.window.showInputBox({ title }, gone.token) : "";

@@ -4,6 +4,8 @@ import * as vscode from "vscode";
 
 import { Approvals } from "./approvals";
 import { Chat } from "./chat/chat";
+import { Overview } from "./chat/overview";
+import { pickFromOverview } from "./chat/overviewPicker";
 import { pickFolder, pickOption } from "./chat/pickers";
 import { shareDocuments } from "./documents";
 import { toRange } from "./ranges";
@@ -14,6 +16,7 @@ import { Memory } from "./memory";
 import { Decisions } from "./review/decisions";
 import { Diffs } from "./review/diffs";
 import { drawHunks } from "./review/marks";
+import { Owners } from "./review/owners";
 import { Panes } from "./review/panes";
 import { Review } from "./review/review";
 import { type Node, showTree } from "./review/tree";
@@ -31,6 +34,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = (running = new Server(context));
   const memory = new Memory(context);
   const keys = new Keys(server, context.secrets);
+  const overview = new Overview(server);
   const approvals = new Approvals(server);
   const review = new Review(server);
   const diffs = new Diffs(server, review);
@@ -38,10 +42,11 @@ export function activate(context: vscode.ExtensionContext): void {
   const panes = new Panes(sight);
   const decisions = new Decisions(server, review, diffs, panes);
   const inlineEdit = new InlineEdit(server, review);
-  const tasks = new Tasks(server);
+  const tasks = new Tasks(server, overview);
   const saves = new Saves(server, review);
-  const chat = new Chat(context.extensionUri, { server, memory, approvals, review, decisions, tasks });
+  const chat = new Chat(context.extensionUri, { server, memory, overview, approvals, review, decisions, tasks });
   const { sessions, view } = chat;
+  const owners = new Owners(review, sessions, overview);
 
   const builtIn = (name: string) => () => vscode.commands.executeCommand(name);
   const inTerminal = (command: string) => () => {
@@ -59,13 +64,20 @@ export function activate(context: vscode.ExtensionContext): void {
   // `pillion.chat`, `pillion.prompt`, `pillion.cancel` and `pillion.action` are the server's.
   const commands: Record<string, (argument: never) => unknown> = {
     openChat: () => view.focus(),
+    goToChat: (sessionId: string) => chat.openChat(sessionId),
     newChat: () => sessions.start().then(() => view.focus()),
     history: () => chat.history(),
+    overview: async () => {
+      const sessionId = await pickFromOverview(overview, sessions);
+      if (sessionId !== undefined) await chat.openChat(sessionId);
+    },
+    detach: () => chat.detach(),
+    continue: () => chat.continue(),
     fork: () => chat.fork(),
     rewind: () => chat.rewind(),
     mention: (uri: unknown) => chat.mention(uri instanceof vscode.Uri ? uri : undefined),
     stop: () => chat.outbox.stop(),
-    answer: () => approvals.pick(() => view.focus("showEnd")),
+    answer: () => approvals.pick(chat.ownerOf.bind(chat), chat.openChat.bind(chat)),
     pickMode: () => pickOption(server, sessions, "mode"),
     pickModel: () => pickOption(server, sessions, "model"),
     pickEffort: () => pickOption(server, sessions, "effort"),
@@ -106,12 +118,19 @@ export function activate(context: vscode.ExtensionContext): void {
     openFolder: builtIn("workbench.action.files.openFolder"),
   };
 
+  const revealQuestion = async () => {
+    const [first] = approvals.waiting;
+    const isInShownChat = approvals.waiting.some(({ sessionId }) => sessionId === sessions.shown?.id);
+    if (first && !isInShownChat) await chat.turnTo(first.sessionId);
+    await view.reveal();
+  };
   server.on("_pillion/show", (shown) => {
     const isReviewNext = approvals.waiting.every((question) => question.shown.kind === "undecided");
     const show = async () => {
       if (shown.view === "task") await tasks.show(shown.taskId);
       else if (shown.view === "edit") await edit(toRange(shown.range));
       else if (shown.view === "pending" && isReviewNext && review.files.length > 0) await diffs.openAll();
+      else if (shown.view === "pending") await revealQuestion();
       else await view.reveal();
     };
     show().catch(showError);
@@ -143,8 +162,10 @@ export function activate(context: vscode.ExtensionContext): void {
     sight.follow(),
     saves.follow(),
     drawHunks(review, panes, sight),
-    showTree(review),
-    showStatus(server, approvals, review),
+    owners.register(),
+    tasks.follow(),
+    showTree(review, owners),
+    showStatus(server, chat, overview, approvals, review),
     shareDocuments(server),
     provideTasks(),
     vscode.workspace.onDidGrantWorkspaceTrust(restart),

@@ -6,15 +6,24 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 
-import { type Anchor, type Draft, joined } from "./chat/state";
+import { type Anchor, type Box, type Draft, EMPTY_BOX, joined, NO_CHAT } from "./chat/state";
 import { folders } from "./server";
 import { messageOf, showError } from "./words";
 
+export interface SessionPlace {
+  id: string;
+  cwd: string;
+}
+
 interface Kept {
-  session: { id: string; cwd: string } | undefined;
-  draft: Draft;
-  /** By id, the messages that were sent and have not started a turn. */
-  unsent: Record<string, Draft>;
+  /** The chat that is shown. */
+  session: SessionPlace | undefined;
+  /** The chats that are open, shown or not. */
+  open: SessionPlace[];
+  /** The message boxes, by session id. */
+  boxes: Record<string, Box>;
+  /** By id, the messages that were sent, and that the server has neither queued nor started yet. */
+  unsent: Record<string, Draft & { sessionId: string }>;
   anchor: Anchor | undefined;
 }
 
@@ -22,7 +31,7 @@ const PACE_MS = 100;
 
 export class Memory implements vscode.Disposable {
   private readonly file: string;
-  private current: Kept = { session: undefined, draft: { text: "", images: [] }, unsent: {}, anchor: undefined };
+  private current: Kept = { session: undefined, open: [], boxes: {}, unsent: {}, anchor: undefined };
   private timer: NodeJS.Timeout | undefined;
   private hasWarned = false;
 
@@ -31,8 +40,13 @@ export class Memory implements vscode.Disposable {
     const name = createHash("sha256").update(workspace?.toString() ?? "");
     this.file = join(context.globalStorageUri.fsPath, `chat-${name.digest("hex").slice(0, 16)}.json`);
     try {
-      const kept = { ...this.current, ...(JSON.parse(readFileSync(this.file, "utf8")) as Partial<Kept>) };
-      this.current = { ...kept, draft: [...Object.values(kept.unsent), kept.draft].reduce(joined), unsent: {} };
+      const { draft, ...kept } = JSON.parse(readFileSync(this.file, "utf8")) as Partial<Kept> & { draft?: Draft };
+      this.current = { ...this.current, ...kept };
+      // An older version of the extension kept one draft for all chats.
+      if (draft) {
+        const box = { ...EMPTY_BOX, ...[...Object.values(this.current.unsent), draft].reduce(joined) };
+        this.current = { ...this.current, boxes: { [kept.session?.id ?? NO_CHAT]: box }, unsent: {} };
+      }
     } catch {
       // There is none yet, or it is of no use.
     }

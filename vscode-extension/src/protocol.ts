@@ -23,6 +23,7 @@ type Meta = Partial<
     wire.CallStartedMeta &
     wire.CallEndedMeta &
     wire.UsageMeta &
+    wire.SessionMeta &
     wire.PermissionMeta
 >;
 

@@ -25,6 +25,11 @@ export function folders(): readonly vscode.WorkspaceFolder[] {
   return vscode.workspace.workspaceFolders?.filter((folder) => folder.uri.scheme === "file") ?? [];
 }
 
+/** Whether a request failed because the connection ended, so that the server may well have acted on it. */
+export function isDisconnection(error: unknown): boolean {
+  return error instanceof lsp.ResponseError && error.code === lsp.ErrorCodes.PendingResponseRejected;
+}
+
 export class Server implements vscode.Disposable {
   /** Whoever wants a say in an LSP feature adds to this before the start. */
   readonly middleware: lsp.Middleware = {};
@@ -35,10 +40,12 @@ export class Server implements vscode.Disposable {
   /** It has started or stopped, or has another obstacle. */
   readonly onDidChange = this.changed.event;
   private readonly stopped = new vscode.EventEmitter<void>();
-  /** Its sessions, approvals, hunks and tasks are gone with it. */
+  /** The connection has ended. The sessions may go on in the host, and must be loaded anew. */
   readonly onDidStop = this.stopped.event;
 
   private client: lsp.LanguageClient | undefined;
+  /** The clients that have been stopped. A running turn still sends them messages until their process ends. */
+  private readonly retired = new WeakSet<lsp.LanguageClient>();
   private starting: Promise<void> = Promise.resolve();
   private crashes: number[] = [];
   private readonly preparations: ((request: Server["request"]) => Promise<unknown>)[] = [];
@@ -64,6 +71,12 @@ export class Server implements vscode.Disposable {
       chmodSync(bundled, 0o755);
     }
     return bundled;
+  }
+
+  /** Waits for a start that is under way, and resolves to whether the server runs. */
+  async hasStarted(): Promise<boolean> {
+    await this.starting;
+    return this.isRunning;
   }
 
   /** `step` runs after each start. Other requests wait for it, so it is given its own way to send one. */
@@ -106,8 +119,9 @@ export class Server implements vscode.Disposable {
     const client = this.client;
     if (!client) return;
     this.client = undefined;
+    this.retired.add(client);
     this.stopped.fire();
-    // The server takes up to three seconds to end its turns and tasks.
+    // The server takes up to three seconds to close the sessions that are idle.
     await client.dispose(4000).catch(() => undefined);
   }
 
@@ -171,12 +185,15 @@ export class Server implements vscode.Disposable {
     });
     for (const [method, listeners] of this.listeners) {
       client.onNotification(method, (params: unknown) => {
-        if (this.client !== undefined && this.client !== client) return;
+        if (this.retired.has(client)) return;
         for (const listener of listeners) listener(params as never);
       });
     }
     for (const [method, answerer] of this.answerers) {
-      client.onRequest(method, (params: unknown) => answerer(params as never));
+      client.onRequest(method, (params: unknown) => {
+        // An error would deny a question, which is to wait for the next connection instead.
+        return this.retired.has(client) ? new Promise(() => undefined) : answerer(params as never);
+      });
     }
     return client;
   }

@@ -22,6 +22,11 @@ export function unlinked(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
 
+/** Puts a chat's name before a line about it, if it needs one. */
+export function withOwner(owner: string | undefined, line: string): string {
+  return owner === undefined ? line : `${owner}: ${line}`;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -32,4 +37,13 @@ export function tell(text: string): void {
 
 export function showError(error: unknown): void {
   void vscode.window.showErrorMessage(unlinked(messageOf(error)));
+}
+
+export function ago(time: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  const words = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return words.format(-minutes, "minute");
+  if (minutes < 24 * 60) return words.format(-Math.floor(minutes / 60), "hour");
+  return new Date(time).toLocaleDateString(vscode.env.language, { dateStyle: "medium" });
 }

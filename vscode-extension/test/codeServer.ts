@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
@@ -22,6 +22,12 @@ const SETTINGS = {
   "typescript.disableAutomaticTypeAcquisition": true,
   "editor.minimap.enabled": false,
 };
+
+export function installedProgram() {
+  const extensions = process.env.PILLION_EXTENSIONS!;
+  const name = readdirSync(extensions).find((name) => name.startsWith("pillion."))!;
+  return join(extensions, name, "bin/pillion");
+}
 
 export function codeServer(top: string) {
   const prefix = process.env.PILLION_CODE_SERVER;

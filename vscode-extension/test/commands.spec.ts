@@ -120,7 +120,7 @@ test("after a kill, a rewind takes back what may be the user's only on request",
   await model.script(shell(`echo two > a.txt; ${AWAIT_GO}`, { wait_ms: 100_000 }));
   await code.send("go");
   await expect(code.log.locator(".output")).toHaveText("waiting");
-  process.kill(scratch.servers()[0], "SIGKILL");
+  scratch.killHost();
   scratch.write("go", "");
   await expect(code.notification).toContainText("Pillion was stopped while a command ran");
   await expect(code.log).toContainText("Pillion stopped during this turn.");

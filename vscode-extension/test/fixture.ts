@@ -6,8 +6,9 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-import { startCodeServer } from "./codeServer";
-import { type Model, startModel, target } from "./model";
+import { installedProgram, startCodeServer } from "./codeServer";
+import { type Model, startModel } from "./model";
+import { Neovim } from "./neovim";
 import { Workbench } from "./workbench";
 
 export { expect };
@@ -29,6 +30,8 @@ class Scratch {
   /** A space and an accent, so that every test covers them. */
   readonly project = join(this.top, "my projét");
   readonly home = join(this.top, "home");
+  /** The program that the installed extension runs, since an editor meets only a host of its own version. */
+  readonly program = installedProgram();
   codeServer: Awaited<ReturnType<typeof startCodeServer>> | undefined;
 
   write(name: string, text: string | Buffer) {
@@ -44,10 +47,27 @@ class Scratch {
     writeFileSync(join(this.home, "config.toml"), text);
   }
 
+  /** Runs the command line in the project, and returns what it prints. */
+  pillion(...args: string[]) {
+    const env = { HOME: join(this.top, "user"), PILLION_HOME: this.home, PILLION_OFFLINE: "1" };
+    return execFileSync(this.program, args, { cwd: this.project, env, stdio: "pipe", encoding: "utf8" });
+  }
+
   /** Runs a turn outside the editor. */
   exec(...args: string[]) {
-    const env = { PILLION_HOME: this.home, PILLION_OFFLINE: "1" };
-    execFileSync(join(target, "debug/pillion"), ["exec", ...args], { cwd: this.project, env, stdio: "ignore" });
+    this.pillion("exec", ...args);
+  }
+
+  /** The process ids of this test's hosts. */
+  hosts() {
+    const rows: { pid: number }[] = JSON.parse(this.pillion("host", "list", "--json"));
+    return rows.map(({ pid }) => pid);
+  }
+
+  killHost() {
+    const hosts = this.hosts();
+    expect(hosts).toHaveLength(1);
+    process.kill(hosts[0], "SIGKILL");
   }
 
   /** The processes under this test's code-server whose command lines match. */
@@ -62,7 +82,15 @@ class Scratch {
   }
 }
 
-export const test = base.extend<{ model: Model; scratch: Scratch; start: (setup?: Setup) => Promise<Workbench> }>({
+interface Fixtures {
+  model: Model;
+  scratch: Scratch;
+  start: (setup?: Setup) => Promise<Workbench>;
+  /** Opens a file of the project in Neovim. */
+  startNeovim: (file: string) => Promise<Neovim>;
+}
+
+export const test = base.extend<Fixtures>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   model: async ({}, use, info) => {
     const model = await startModel();
@@ -77,7 +105,18 @@ export const test = base.extend<{ model: Model; scratch: Scratch; start: (setup?
     scratch.configure(`model = "script/one"\nproviders.script.base_url = "${model.url}"\n`);
     await use(scratch);
     await scratch.codeServer?.stop();
+    scratch.pillion("host", "stop");
     rmSync(scratch.top, { recursive: true, maxRetries: 5 });
+  },
+  startNeovim: async ({ scratch }, use) => {
+    const started: Neovim[] = [];
+    await use(async (file) => {
+      const neovim = new Neovim(scratch, file);
+      started.push(neovim);
+      await neovim.ready();
+      return neovim;
+    });
+    for (const neovim of started) await neovim.stop();
   },
   start: async ({ page, scratch }, use) => {
     await use(

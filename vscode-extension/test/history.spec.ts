@@ -92,9 +92,7 @@ test("a reload and a crash keep the chat, the review and the draft", async ({ st
   await expect(code.log).toContainText("So far");
   await code.send("behind it", "Alt+Enter");
   await expect(code.chat.locator(".queued")).toBeVisible();
-  // The server of the window before the reload may still be ending.
-  await expect.poll(() => scratch.servers()).toHaveLength(1);
-  process.kill(scratch.servers()[0], "SIGKILL");
+  scratch.killHost();
   await expect(code.message).toHaveValue("behind it");
   await code.message.press("Enter");
   await expect(code.log).toContainText("Back again.");

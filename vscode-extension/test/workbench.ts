@@ -42,7 +42,20 @@ export class Workbench {
   get turnChanges() {
     return this.chat.getByRole("region", { name: "Changed files" });
   }
+  /** The user's messages in the transcript. */
+  get prompts() {
+    return this.log.locator(".user .words");
+  }
+  get queued() {
+    return this.chat.locator(".queued .title");
+  }
+  get approval() {
+    return this.chat.getByRole("region", { name: "Approval" });
+  }
 
+  statusItem(id: "agent" | "approval" | "chats") {
+    return this.page.locator(`[id="pillion.pillion.${id}"]`);
+  }
   button(name: string | RegExp) {
     return this.chat.getByRole("button", { name });
   }
@@ -112,11 +125,34 @@ export class Workbench {
   async openChat() {
     await this.page.locator('[id="pillion.pillion.agent"]').click();
     await expect(this.message).toBeFocused();
+    // The item's tooltip would come up over the message box.
+    await this.page.mouse.move(640, 10);
   }
 
   async send(text: string, key = "Enter") {
     await this.message.fill(text);
     await this.message.press(key);
+  }
+
+  /** Queues each message behind the running turn. */
+  async queue(...texts: string[]) {
+    for (const text of texts) {
+      await this.send(text, "Alt+Enter");
+      await expect(this.queued.last()).toHaveText(text);
+    }
+  }
+
+  async newChat() {
+    await this.command("Pillion: New Chat");
+    await expect(this.button("Earlier chats")).toBeVisible();
+  }
+
+  /** Opens the chat that began with this prompt, from the history. */
+  async switchTo(prompt: string) {
+    await this.command("Pillion: History");
+    await expect(this.picker).toContainText(/Pillion: History.*(just now|ago)/s);
+    await this.pick(prompt);
+    await expect(this.prompts.first()).toHaveText(prompt);
   }
 
   /** The page holds lenses in the order in which they came, which need not be that of their lines. */

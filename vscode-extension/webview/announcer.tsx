@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 
 import type { Told } from "./host";
 
-export function Announcer({ state: { isBusy, approvals }, items, edition }: Omit<Told, "kept">) {
+export function Announcer({ state: { isBusy, approvals, waitingChats }, items, edition }: Omit<Told, "kept">) {
   const [before, last] = [items.at(-2), items.at(-1)];
   // The end of a chat that was only opened is no news.
   const known = useMemo(() => last, [edition]);
@@ -16,8 +16,13 @@ export function Announcer({ state: { isBusy, approvals }, items, edition }: Omit
     return last.message ?? (before?.kind === "text" ? before.text : "Pillion is done.");
   };
   return (
-    <div class="unseen" role="status">
-      {words()}
-    </div>
+    <>
+      <div class="unseen" role="status">
+        {words()}
+      </div>
+      <div class="unseen" aria-live="polite">
+        {waitingChats.map(({ name }) => `A question waits in ${name}.`).join(" ")}
+      </div>
+    </>
   );
 }

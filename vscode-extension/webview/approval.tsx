@@ -20,7 +20,7 @@ const HEADINGS: Partial<Record<string, string>> = {
 };
 
 export function ApprovalCard({ approval }: { approval: Approval }) {
-  const { key, kind, title, showsCommand, details, notes, patches, options, isElsewhere } = approval;
+  const { key, kind, title, showsCommand, details, notes, patches, options } = approval;
   const [reason, setReason] = useState("");
   const isChoice = kind === "choice";
   const awaitsReview = kind === "undecided";
@@ -37,7 +37,6 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         <Icon name={icon} />
         <span class="words">{visible(heading)}</span>
       </header>
-      {isElsewhere && <p class="aside">This is from another chat.</p>}
       {notes && <p class="aside words">{notes}</p>}
       {details && <Markdown text={details} />}
       {kind === "rewind" ? (

@@ -1,20 +1,20 @@
 // The box that the user writes in.
 
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 
-import type { ChatState, Draft, Item } from "../src/chat/state";
+import type { ChatState, Item } from "../src/chat/state";
 import { LIST, Offers, useCompletion } from "./completion";
 import { Icon, IconButton } from "./controls";
 import { useDrafting } from "./draft";
 import { Meter, Pickers } from "./footer";
-import { post, press, SENT } from "./host";
+import { post, press, SENT, type Told } from "./host";
 
-export function Composer({ state, items, kept }: { state: ChatState; items: readonly Item[]; kept: Draft }) {
+export function Composer({ state, items, kept }: { state: ChatState; items: readonly Item[]; kept: Told["kept"] }) {
   const { isBusy, activeFile, commands } = state;
   const box = useRef<HTMLTextAreaElement>(null);
   const drafting = useDrafting(box, kept);
   const completion = useCompletion(drafting.beforeCaret, commands, drafting.replace.bind(drafting));
-  const [withActiveFile, setWithActiveFile] = useState(true);
+  const { withActiveFile } = drafting;
   const { text, images } = drafting.draft;
   const isEmpty = text.trim() === "" && images.length === 0;
 
@@ -76,7 +76,7 @@ export function Composer({ state, items, kept }: { state: ChatState; items: read
               aria-pressed={withActiveFile}
               title="Tell the model of the open file and the selection"
               onClick={() => {
-                setWithActiveFile(!withActiveFile);
+                drafting.toggleActiveFile();
               }}
             >
               <Icon name={withActiveFile ? "eye" : "eye-closed"} />

@@ -3,21 +3,26 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useReducer, useState } from "preact/hooks";
 
-import { type Draft, joined } from "../src/chat/state";
-import { listen, post } from "./host";
+import { type Box, type Draft, joined } from "../src/chat/state";
+import { listenToBox, post, type Told } from "./host";
 import { readImage } from "./images";
 
 /** The text itself lives in the box, so that no redraw can take back a key. */
 export class Drafting {
+  /** The chat whose box this is now. */
+  private sessionId: string;
   images: string[];
+  withActiveFile: boolean;
   error: string | undefined;
 
   constructor(
     private readonly box: RefObject<HTMLTextAreaElement | null>,
-    images: string[],
+    kept: Told["kept"],
     readonly redraw: () => void,
   ) {
-    this.images = images;
+    this.sessionId = kept.sessionId;
+    this.images = kept.box.images;
+    this.withActiveFile = kept.box.withActiveFile;
   }
 
   get draft(): Draft {
@@ -32,8 +37,23 @@ export class Drafting {
     if (text !== undefined && this.box.current) this.box.current.value = text;
     this.images = images ?? this.images;
     this.error = undefined;
-    post({ type: "draft", draft: { text: this.draft.text, ...(images && { images }) } });
+    post({ type: "box", sessionId: this.sessionId, change: { text: this.draft.text, ...(images && { images }) } });
     this.redraw();
+  }
+
+  toggleActiveFile(): void {
+    this.withActiveFile = !this.withActiveFile;
+    post({ type: "box", sessionId: this.sessionId, change: { withActiveFile: this.withActiveFile } });
+    this.redraw();
+  }
+
+  /** Becomes another chat's box. */
+  turnTo(sessionId: string, box: Box, takesDraft: boolean): void {
+    this.sessionId = sessionId;
+    this.withActiveFile = box.withActiveFile;
+    const draft = takesDraft ? joined(box, this.draft) : box;
+    // Setting the same text again would move the caret.
+    this.change(draft.text === this.draft.text ? { images: draft.images } : draft);
   }
 
   /** In the place of this many characters before the caret. */
@@ -43,7 +63,8 @@ export class Drafting {
     this.change({});
   }
 
-  restore(returned: Draft, error: string | undefined): void {
+  restore(sessionId: string, returned: Draft, error: string | undefined): void {
+    if (sessionId !== this.sessionId) return;
     const box = this.box.current;
     const fromEnd = this.draft.text.length - (box?.selectionEnd ?? 0);
     this.change(joined(returned, this.draft));
@@ -64,11 +85,11 @@ export class Drafting {
   }
 }
 
-export function useDrafting(box: RefObject<HTMLTextAreaElement | null>, kept: Draft): Drafting {
+export function useDrafting(box: RefObject<HTMLTextAreaElement | null>, kept: Told["kept"]): Drafting {
   const [, redraw] = useReducer((count: number) => count + 1, 0);
-  const [drafting] = useState(() => new Drafting(box, kept.images, redraw as () => void));
+  const [drafting] = useState(() => new Drafting(box, kept, redraw as () => void));
   useLayoutEffect(() => {
-    if (box.current) box.current.value = kept.text;
+    if (box.current) box.current.value = kept.box.text;
     drafting.redraw();
     // VS Code gives the focus to the page, and not to anything in it.
     const focus = () => {
@@ -82,8 +103,9 @@ export function useDrafting(box: RefObject<HTMLTextAreaElement | null>, kept: Dr
     new MutationObserver(() => {
       if (focused?.isConnected === false && document.hasFocus()) focus();
     }).observe(document.body, { childList: true, subtree: true });
-    return listen((message) => {
-      if (message.type === "restore") drafting.restore(message.draft, message.error);
+    listenToBox((message) => {
+      if (message.type === "box") drafting.turnTo(message.sessionId, message.box, message.takesDraft);
+      if (message.type === "restore") drafting.restore(message.sessionId, message.draft, message.error);
       if (message.type === "insert") drafting.replace(0, (/\S$/.test(drafting.beforeCaret) ? " " : "") + message.text);
       if (message.type === "focus") box.current?.focus();
     });

@@ -37,7 +37,7 @@ export function Meter({ state: { usage, folder, options } }: { state: ChatState 
         {folder && <Picker name="Folder" value={folder} button="pickFolder" />}
         {effort && <Picker name="Effort" value={effort} shown={`${effort} effort`} button="pickEffort" />}
       </div>
-      {usage && (
+      {usage && usage.size > 0 && (
         <span class="context" title={context}>
           <meter value={share} max={100} aria-label={context} /> {share}%
         </span>

@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "preact/hooks";
 
-import type { Anchor, Button, ChatState, Draft, FromPage, Item, ToPage } from "../src/chat/state";
+import type { Anchor, Box, Button, ChatState, FromPage, Item, ToPage } from "../src/chat/state";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
 
@@ -32,13 +32,25 @@ export function listen(listener: (message: ToPage) => void): () => void {
   };
 }
 
+/** The box is drawn only once the page has its state. What it is told before that waits here. */
+const earlyMessages: ToPage[] = [];
+let tellBox = (message: ToPage): void => void earlyMessages.push(message);
+listen((message) => {
+  if (message.type !== "update") tellBox(message);
+});
+
+export function listenToBox(listener: (message: ToPage) => void): void {
+  tellBox = listener;
+  for (const message of earlyMessages.splice(0)) listener(message);
+}
+
 export interface Told {
   state: ChatState;
   items: readonly Item[];
   /** Counts the times that all the items were replaced. */
   edition: number;
   /** As it was when the page was last closed. */
-  kept: { draft: Draft; anchor: Anchor | undefined };
+  kept: { sessionId: string; box: Box; anchor: Anchor | undefined };
 }
 
 export function useTold(): Told | undefined {

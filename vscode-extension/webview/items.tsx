@@ -9,6 +9,8 @@ import { CopyButton, Fold, Icon, IconButton } from "./controls";
 import { post } from "./host";
 import { Markdown } from "./markdown";
 
+const ENDING_ICONS: Partial<Record<End["status"], string>> = { cancelled: "debug-stop", interrupted: "debug-pause" };
+
 interface Props {
   item: Item;
   index: number;
@@ -89,7 +91,7 @@ function Ending({ end, answer, isLatest }: { end: End; answer: string | undefine
   };
   return (
     <>
-      {message && <Note icon={status === "cancelled" ? "debug-stop" : "error"} text={message} />}
+      {message && <Note icon={ENDING_ICONS[status] ?? "error"} text={message} />}
       {changes.length > 0 && <TurnChanges files={changes} offersDiff={isLatest} />}
       {turn !== null && (
         <div class="row ending">

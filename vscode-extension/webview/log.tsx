@@ -5,7 +5,7 @@ import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact
 import type { Anchor, ChatState, Item } from "../src/chat/state";
 import { ApprovalCard } from "./approval";
 import { Icon } from "./controls";
-import { listen, post, SENT } from "./host";
+import { listen, post, press, SENT } from "./host";
 import { ItemView } from "./items";
 import { Scroller } from "./scroller";
 
@@ -18,7 +18,7 @@ interface Props {
   kept: Anchor | undefined;
 }
 
-export function Log({ state: { sessionId = "", approvals, isBusy }, items, kept }: Props) {
+export function Log({ state: { sessionId = "", approvals, isBusy, isInterrupted }, items, kept }: Props) {
   const view = useRef<HTMLDivElement>(null);
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   const [scroller] = useState(() => {
@@ -91,6 +91,13 @@ export function Log({ state: { sessionId = "", approvals, isBusy }, items, kept 
               />
             );
           })}
+          {to === items.length && isInterrupted && (
+            <div class="buttons">
+              <button type="button" class="primary" title="Go on with the interrupted turn" onClick={press("continue")}>
+                Continue
+              </button>
+            </div>
+          )}
           {to === items.length && approvals.map((approval) => <ApprovalCard key={approval.key} approval={approval} />)}
           {to === items.length && isBusy && approvals.length === 0 && !showsWork && (
             <div class="note working">

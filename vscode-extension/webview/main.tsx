@@ -20,7 +20,7 @@ function Page() {
       {isEmpty ? <Welcome state={state} /> : <Log key={edition} state={state} items={items} kept={kept.anchor} />}
       <ObstacleNote state={state} />
       <Trays state={state} />
-      <Composer state={state} items={items} kept={kept.draft} />
+      <Composer state={state} items={items} kept={kept} />
       <Announcer state={state} items={items} edition={edition} />
     </>
   );

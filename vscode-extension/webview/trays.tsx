@@ -1,6 +1,6 @@
-// What stays in view above the composer: the plan, the review, the tasks and the messages that wait.
+// What stays in view above the composer: the other chats that wait, the plan, the review, the tasks and the messages that wait.
 
-import { type ChatState, counted, type PlanStep } from "../src/chat/state";
+import { type ChatReview, type ChatState, counted, type PlanStep } from "../src/chat/state";
 import type { QueuedPrompt } from "../src/wire";
 import { Fold, Icon, IconButton, LongList } from "./controls";
 import { post, press } from "./host";
@@ -8,11 +8,16 @@ import { post, press } from "./host";
 const MOST_FILES_UNFOLDED = 4;
 const STEP_ICONS: Partial<Record<string, string>> = { completed: "pass-filled", in_progress: "record" };
 
-export function Trays({ state: { plan, review, runningTasks, queue } }: { state: ChatState }) {
+export function Trays({ state: { waitingChats, plan, reviews, runningTasks, queue } }: { state: ChatState }) {
   return (
     <div class="trays">
+      {waitingChats.map((chat) => (
+        <WaitingChat key={chat.sessionId} {...chat} />
+      ))}
       {plan.length > 0 && <Plan steps={plan} />}
-      {review.files.length > 0 && <ReviewBar {...review} />}
+      {reviews.map((review) => (
+        <ReviewBar key={review.sessionId} {...review} />
+      ))}
       {runningTasks > 0 && (
         <div class="row">
           <button type="button" class="head" onClick={press("pickTask")}>
@@ -24,6 +29,21 @@ export function Trays({ state: { plan, review, runningTasks, queue } }: { state:
       {queue.map((message) => (
         <Waiting key={message.id} {...message} />
       ))}
+    </div>
+  );
+}
+
+function WaitingChat({ sessionId, name }: ChatState["waitingChats"][number]) {
+  const open = () => {
+    post({ type: "openChat", sessionId });
+  };
+  return (
+    <div class="row">
+      <button type="button" class="head" title="Open that chat" onClick={open}>
+        <Icon name="bell-dot" />
+        <span class="title">{name}</span>
+        <span class="outcome">waits for you</span>
+      </button>
     </div>
   );
 }
@@ -57,21 +77,26 @@ function Plan({ steps }: { steps: PlanStep[] }) {
   );
 }
 
-function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
+function ReviewBar({ sessionId, owner, files, proposed, applied }: ChatReview) {
+  const decideAll = (verb: "accept" | "reject") => () => {
+    post({ type: "decideAll", sessionId, verb });
+  };
+  const changes = counted(proposed + applied, "change");
+  const title = owner === undefined ? `${changes} in ${counted(files.length, "file")}` : `${owner}: ${changes}`;
   const [accept, reject] = proposed > 0 ? ["Accept all", "Reject all"] : ["Keep all", "Revert all"];
   const head = (
     <>
       <Icon name="diff" />
-      <span class="title">
-        {counted(proposed + applied, "change")} in {counted(files.length, "file")}
+      <span class="title" title={title}>
+        {title}
       </span>
     </>
   );
   const actions = (
     <>
       <IconButton icon="diff-multiple" title="Open all as a diff" onClick={press("reviewAll")} />
-      <IconButton icon="discard" title={reject} onClick={press("rejectAll")} />
-      <IconButton icon="check-all" title={accept} onClick={press("acceptAll")} />
+      <IconButton icon="discard" title={reject} onClick={decideAll("reject")} />
+      <IconButton icon="check-all" title={accept} onClick={decideAll("accept")} />
     </>
   );
   const row = ({ path, name, size, fate }: (typeof files)[number]) => {
@@ -91,7 +116,7 @@ function ReviewBar({ files, proposed, applied }: ChatState["review"]) {
   };
   const body = () => <LongList entries={files} row={row} />;
   return (
-    <section aria-label="Review">
+    <section aria-label={owner === undefined ? "Review" : `Review of ${owner}`}>
       <Fold head={head} actions={actions} body={body} opens={files.length <= MOST_FILES_UNFOLDED} />
     </section>
   );

@@ -9,19 +9,24 @@ import { linesOf } from "../ranges";
 import type { Memory } from "../memory";
 import type { Decisions } from "../review/decisions";
 import { fate, type Review, size } from "../review/review";
+import type { Task } from "../protocol";
 import { folders, type Server } from "../server";
 import { isAlive, type Tasks } from "../tasks/tasks";
-import { messageOf, showError } from "../words";
-import { findSessions, pickSession } from "./history";
+import { messageOf } from "../words";
+import { Boxes } from "./boxes";
+import { reportEndings } from "./endings";
+import { pickSession } from "./history";
 import { Outbox } from "./outbox";
+import { findSessions, type Overview } from "./overview";
 import { Rewind } from "./rewind";
 import { Sessions } from "./sessions";
-import { BUTTONS, type ChatState, type Draft } from "./state";
+import { BUTTONS, type ChatReview, type ChatState, type Draft, IN_BACKGROUND } from "./state";
 import { ChatView, type Request, VIEW } from "./view";
 
 export interface Parts {
   server: Server;
   memory: Memory;
+  overview: Overview;
   approvals: Approvals;
   review: Review;
   decisions: Decisions;
@@ -32,51 +37,91 @@ export class Chat {
   readonly sessions: Sessions;
   readonly outbox: Outbox;
   readonly view: ChatView;
+  private readonly boxes: Boxes;
   private readonly rewinding: Rewind;
 
   constructor(
     extension: vscode.Uri,
     private readonly parts: Parts,
   ) {
-    const { server, memory, approvals, review, tasks } = parts;
+    const { server, memory, overview, approvals, review, tasks } = parts;
     const hasWork = (id: string) =>
-      review.files.some(({ sessions }) => sessions.includes(id)) ||
+      review.sessionIds.includes(id) ||
       [...tasks.running, ...approvals.waiting].some(({ sessionId }) => sessionId === id);
-    this.sessions = new Sessions(server, memory, hasWork);
-    this.outbox = new Outbox(server, this.sessions, memory);
+    this.boxes = new Boxes(memory);
+    this.sessions = new Sessions(server, memory, overview, this.boxes, hasWork);
+    this.outbox = new Outbox(server, this.sessions, this.boxes, memory);
     this.rewinding = new Rewind(server, this.sessions);
-    this.view = new ChatView(extension, this.sessions, memory, this.state.bind(this), this.carryOut.bind(this));
-    server.on("_pillion/turn/ended", ({ sessionId, status, message }) => {
-      const isInSight = this.view.isVisible && sessionId === this.sessions.shown?.id;
-      if (message && status !== "cancelled" && !isInSight) showError(message);
-    });
+    this.view = new ChatView(
+      extension,
+      this.sessions,
+      memory,
+      this.boxes,
+      this.state.bind(this),
+      this.carryOut.bind(this),
+    );
+    reportEndings(server, this, overview);
   }
 
   register(): vscode.Disposable {
-    const { server, approvals, review, tasks } = this.parts;
+    const { server, overview, approvals, review, tasks } = this.parts;
     const update = () => {
       this.view.update();
     };
     return vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW, this.view, { webviewOptions: { retainContextWhenHidden: true } }),
-      ...[server, this.sessions, approvals, review].map((source) => source.onDidChange(update)),
+      ...[server, this.sessions, overview, approvals, review].map((source) => source.onDidChange(update)),
       server.onDidChange(() => {
         if (server.isRunning) this.view.connect();
       }),
       tasks.onDidChange((task) => {
-        const taskId = task && isAlive(task) ? task.taskId : undefined;
-        const ending = task?.background &&
-          !isAlive(task) && { gist: task.exitCode === null ? "stopped" : `exit code ${task.exitCode}` };
-        this.sessions.change(task?.sessionId ?? "", (session) => {
-          session.changeCall(task?.toolCallId ?? "", { taskId, ...ending });
-        });
+        if (task) this.showOnCard(task);
+        else update();
       }),
-      this.outbox.onDidReturn(({ draft, error }) => {
-        this.view.restore(draft, error);
+      this.sessions.onDidLoad(({ id }) => {
+        // The server may have told of a task before the card of its call was replayed.
+        for (const task of tasks.running) if (task.sessionId === id) this.showOnCard(task);
+        void review.refresh();
+      }),
+      this.sessions.onDidClose((sessionId) => {
+        approvals.forget(sessionId);
+        void review.refresh();
       }),
       vscode.window.onDidChangeActiveTextEditor(update),
       vscode.window.onDidChangeTextEditorSelection(update),
     );
+  }
+
+  /** The name of a chat for what is said about it outside of it. The shown chat needs none while it works alone. */
+  ownerOf(sessionId: string): string | undefined {
+    const { shown, busy } = this.sessions;
+    const isAlone = sessionId === shown?.id && busy.every(({ id }) => id === sessionId);
+    return isAlone ? undefined : this.parts.overview.nameOf(sessionId);
+  }
+
+  /** Shows a chat that is open, or that is among the latest. */
+  async turnTo(sessionId: string): Promise<void> {
+    const cwd = (this.sessions.get(sessionId) ?? this.parts.overview.rowOf(sessionId))?.cwd;
+    if (cwd === undefined) throw new Error("That chat is not among the latest. The history has them all.");
+    await this.sessions.resume(sessionId, cwd);
+  }
+
+  /** Opens the view at the end of a chat, which by default is the shown one. */
+  async openChat(sessionId?: string): Promise<void> {
+    if (sessionId !== undefined) await this.turnTo(sessionId);
+    await this.view.focus("showEnd");
+  }
+
+  /** Goes on with the shown chat's interrupted turn. */
+  async continue(): Promise<void> {
+    const session = await this.sessions.current();
+    if (session.isBusy) return;
+    if (!session.isInterrupted) throw new Error("This chat's last turn was not interrupted.");
+    await Promise.all([this.outbox.sendCommand("/continue"), this.openChat()]);
+  }
+
+  async detach(): Promise<void> {
+    await Promise.all([this.outbox.sendCommand("/detach"), this.openChat()]);
   }
 
   async history(query?: string): Promise<void> {
@@ -108,14 +153,37 @@ export class Chat {
     this.view.post({ type: "insert", text: `@${/\s/.test(name) ? `"${name}"` : name}${lines} ` });
   }
 
-  private state(): ChatState {
-    const { server, approvals, review, tasks } = this.parts;
-    const { shown, problem, commands } = this.sessions;
-    const hunks = review.files.flatMap((file) => file.hunks);
-    const proposed = hunks.filter(({ kind }) => kind === "proposed").length;
-    const files = review.files.map(({ uri, hunks }) => {
-      return { path: uri.fsPath, name: vscode.workspace.asRelativePath(uri), size: size(hunks), fate: fate(hunks) };
+  private showOnCard(task: Task): void {
+    const ending = task.exitCode === null ? "stopped" : `exit code ${task.exitCode}`;
+    const taskId = isAlive(task) ? task.taskId : undefined;
+    const outcome = task.background && { gist: isAlive(task) ? IN_BACKGROUND : ending };
+    this.sessions.change(task.sessionId, (session) => {
+      session.changeCall(task.toolCallId, { taskId, ...outcome });
     });
+  }
+
+  private reviewOf(sessionId: string): ChatReview {
+    const { overview, review } = this.parts;
+    const files = review.filesOf(sessionId);
+    const hunks = files.flatMap((file) => file.hunks);
+    const proposed = hunks.filter(({ kind }) => kind === "proposed").length;
+    return {
+      sessionId,
+      owner: sessionId === this.sessions.shown?.id ? undefined : overview.nameOf(sessionId),
+      files: files.map(({ uri, hunks }) => {
+        return { path: uri.fsPath, name: vscode.workspace.asRelativePath(uri), size: size(hunks), fate: fate(hunks) };
+      }),
+      proposed,
+      applied: hunks.length - proposed,
+    };
+  }
+
+  private state(): ChatState {
+    const { server, overview, approvals, review, tasks } = this.parts;
+    const { shown, problem, commands } = this.sessions;
+    const isShown = ({ sessionId }: { sessionId: string }) => sessionId === shown?.id;
+    const waitingIds = new Set(approvals.waiting.filter((one) => !isShown(one)).map(({ sessionId }) => sessionId));
+    const reviews = review.sessionIds.map((sessionId) => this.reviewOf(sessionId));
     const editor = activeEditor();
     const isInFolder = shown && editor?.document.uri.fsPath.startsWith(`${shown.cwd}/`);
     const lines = editor?.selection.isEmpty === false ? `:${linesOf(editor.selection)}` : "";
@@ -125,24 +193,26 @@ export class Chat {
       sessionId: shown?.id,
       folder: shown && folders().length > 1 ? basename(shown.cwd) : undefined,
       isBusy: shown?.isBusy ?? false,
+      isInterrupted: shown?.isInterrupted ?? false,
       needsKey: shown?.needsKey ?? false,
       options: Object.fromEntries(shown?.options.map(({ id, currentValue }) => [id, String(currentValue)]) ?? []),
       usage: shown?.usage,
       plan: shown?.plan ?? [],
-      queue: shown?.queue ?? [],
+      queue: shown?.queue.filter(({ held }) => !held) ?? [],
       approvals: [
-        ...approvals.waiting.map((one) => ({ ...one.shown, isElsewhere: one.sessionId !== shown?.id })),
+        ...approvals.waiting.filter(isShown).map((one) => one.shown),
         ...(this.rewinding.question ? [this.rewinding.question] : []),
       ],
+      waitingChats: [...waitingIds].map((sessionId) => ({ sessionId, name: overview.nameOf(sessionId) })),
       commands,
-      review: { files, proposed, applied: hunks.length - proposed },
-      runningTasks: tasks.running.filter(({ background }) => background).length,
+      reviews: reviews.sort((a, b) => Number(isShown(b)) - Number(isShown(a))),
+      runningTasks: tasks.running.filter((task) => task.background && isShown(task)).length,
       activeFile: editor && isInFolder ? basename(editor.document.fileName) + lines : undefined,
     };
   }
 
   private async carryOut(request: Request): Promise<unknown> {
-    const { server, approvals, tasks } = this.parts;
+    const { server, approvals, decisions, tasks } = this.parts;
     switch (request.type) {
       case "send":
         return this.ownCommand(request.draft) ?? this.outbox.send(request.draft, request);
@@ -163,6 +233,10 @@ export class Chat {
         return this.open(this.uriOf(request.path), request.line);
       case "openChange":
         return this.openChange(this.uriOf(request.name));
+      case "openChat":
+        return this.openChat(request.sessionId);
+      case "decideAll":
+        return decisions.all(request.verb, request.sessionId);
       case "task":
         return tasks.show(request.taskId);
       case "rewind":
@@ -177,10 +251,11 @@ export class Chat {
   }
 
   private async answerRewind(optionId: string): Promise<void> {
+    const sessionId = this.boxes.shownId;
     const answering = this.rewinding.answer(optionId);
     this.view.update();
     const text = await answering;
-    if (text !== undefined) this.view.restore({ text, images: [] });
+    if (text !== undefined) this.boxes.giveBack(sessionId, { text, images: [] });
   }
 
   /** The slash commands that are about which chat is shown. */
@@ -200,8 +275,9 @@ export class Chat {
       return undefined;
     };
     if (draft.images.length > 0) return undefined;
+    const sessionId = this.boxes.shownId;
     return run()?.catch((error: unknown) => {
-      this.view.restore(draft, messageOf(error));
+      this.boxes.giveBack(sessionId, draft, messageOf(error));
     });
   }
 

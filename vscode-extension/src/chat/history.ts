@@ -1,14 +1,12 @@
 // The list of earlier chats, which searches their whole text as the user types.
 
 import { basename } from "node:path";
-import type * as acp from "@agentclientprotocol/sdk";
 import * as vscode from "vscode";
 
 import { folders, type Server } from "../server";
-import { label, oneLine, showError } from "../words";
+import { ago, label, oneLine, showError } from "../words";
+import { findSessions, type Row, stateOf, STATES } from "./overview";
 import type { Sessions } from "./sessions";
-
-type Row = acp.SessionInfo & { excerpt?: string };
 
 const FORK = { iconPath: new vscode.ThemeIcon("repo-forked"), tooltip: "Fork" };
 const RENAME = { iconPath: new vscode.ThemeIcon("edit"), tooltip: "Rename" };
@@ -16,38 +14,17 @@ const EXPORT = { iconPath: new vscode.ThemeIcon("markdown"), tooltip: "Export as
 const DELETE = { iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete" };
 const OLDER = { label: "$(ellipsis) Show older chats", alwaysShow: true };
 
-/** The latest pages of each folder, or those that have the text. */
-export async function findSessions(server: Server, query: string, pages = 1): Promise<{ rows: Row[]; more: boolean }> {
-  const rows: Row[] = [];
-  let more = false;
-  for (const cwd of folders().map(({ uri }) => uri.fsPath)) {
-    if (query.trim() !== "") {
-      rows.push(...(await server.request("_pillion/session/search", { query, cwd })).sessions);
-      continue;
-    }
-    let cursor: string | null = null;
-    for (let page = 0; page === 0 || (page < pages && cursor !== null); page++) {
-      const listed: acp.ListSessionsResponse = await server.request("session/list", { cwd, cursor });
-      rows.push(...listed.sessions);
-      cursor = listed.nextCursor ?? null;
-    }
-    more ||= cursor !== null;
-  }
-  return { rows: rows.sort((a, b) => Date.parse(b.updatedAt ?? "") - Date.parse(a.updatedAt ?? "")), more };
-}
-
 /** Resolves to whether a chat was opened. */
 export function pickSession(server: Server, sessions: Sessions, query = ""): Promise<boolean> {
   const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { row?: Row }>();
   Object.assign(picker, { title: "Pillion: History", placeholder: "Search every chat", value: query });
 
   const itemOf = (row: Row) => {
-    const isBusy = sessions.busy.some(({ id }) => id === row.sessionId);
     const facts = [
       ago(row.updatedAt ?? ""),
       folders().length > 1 && basename(row.cwd),
       row.sessionId === sessions.shown?.id && "shown",
-      isBusy && "working",
+      stateOf(row) !== "idle" && STATES[stateOf(row)].words,
     ];
     const detail = row.excerpt === undefined || row.excerpt === row.title ? {} : { detail: label(row.excerpt) };
     const description = label(facts.filter(Boolean).join(" · "));
@@ -85,7 +62,7 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
 
   const rename = async ({ sessionId, title: old }: Row) => {
     const title = await vscode.window.showInputBox({ title: "Pillion: Rename the Chat", value: old ?? "" });
-    if (title?.trim()) await server.request("_pillion/session/rename", { sessionId, title });
+    if (title?.trim()) await sessions.rename(sessionId, title);
     return pickSession(server, sessions, query);
   };
 
@@ -130,13 +107,4 @@ export function pickSession(server: Server, sessions: Sessions, query = ""): Pro
     picker.show();
     void search();
   });
-}
-
-function ago(time: string): string {
-  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
-  const words = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return words.format(-minutes, "minute");
-  if (minutes < 24 * 60) return words.format(-Math.floor(minutes / 60), "hour");
-  return new Date(time).toLocaleDateString(vscode.env.language, { dateStyle: "medium" });
 }

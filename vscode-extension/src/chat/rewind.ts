@@ -101,6 +101,5 @@ function card({ id, prompts, files, commands, withdrawn, kept }: RewindPreview, 
     notes: notes.filter((note) => note !== false).join("\n"),
     patches: shownPatches(patches),
     options: options.filter((option) => option !== false).map((option) => ({ ...option, denies: false })),
-    isElsewhere: false,
   };
 }

@@ -3,9 +3,11 @@
 import * as vscode from "vscode";
 
 import { activeEditor } from "../documents";
-import type { Memory } from "../memory";
+import type { Memory, SessionPlace } from "../memory";
 import { folders, type Server } from "../server";
 import { messageOf, showError } from "../words";
+import type { Boxes } from "./boxes";
+import { isAtWork, type Overview } from "./overview";
 import type { SlashCommand } from "./state";
 import { Transcript } from "./transcript";
 
@@ -20,6 +22,15 @@ export class Sessions {
 
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly loaded = new vscode.EventEmitter<Transcript>();
+  readonly onDidLoad = this.loaded.event;
+  private readonly closed = new vscode.EventEmitter<string>();
+  /** The session with this id was deleted, or closed from elsewhere. */
+  readonly onDidClose = this.closed.event;
+  private readonly restored = new vscode.EventEmitter<void>();
+  /** The server has started, and the sessions from before are open again. */
+  readonly onDidRestore = this.restored.event;
+  private isRestored = false;
   private readonly open = new Map<string, Transcript>();
   /** Changes of session are made one at a time. */
   private turning: Promise<unknown> = Promise.resolve();
@@ -27,6 +38,8 @@ export class Sessions {
   constructor(
     private readonly server: Server,
     private readonly memory: Memory,
+    private readonly overview: Overview,
+    private readonly boxes: Boxes,
     /** Whether closing it would take away a hunk, a task or a question. */
     private readonly hasWork: (sessionId: string) => boolean,
   ) {
@@ -54,22 +67,35 @@ export class Sessions {
     server.on("_pillion/session/started", ({ sessionId, cwd, current, configOptions }) => {
       const session = Object.assign(new Transcript(sessionId, cwd), { options: configOptions });
       this.open.set(sessionId, session);
-      if (current) this.show(session);
+      this.rememberOpen();
+      if (current) this.switchTo(session);
+    });
+    server.on("_pillion/session/closed", ({ sessionId }) => {
+      // It is not opened again unasked, since it may be about to be deleted.
+      this.open.get(sessionId)?.disconnect("This chat was closed from elsewhere.");
+      this.drop(sessionId);
     });
     server.on("_pillion/rewind/done", ({ sessionId }) => {
       const session = this.open.get(sessionId);
-      if (session !== this.shown) this.open.delete(sessionId);
-      else if (session) this.turn(() => this.load(sessionId, session.cwd)).catch(showError);
+      if (session) this.turn(() => this.reload(session)).catch(showError);
+    });
+    server.onDidChange(() => {
+      if (server.isRunning) void this.turn(() => Promise.resolve());
     });
     server.onDidStop(() => {
+      this.isRestored = false;
       this.open.clear();
-      if (this.shown) Object.assign(this.shown, { isBusy: false, queue: [] });
+      this.shown?.disconnect();
       this.changed.fire();
     });
   }
 
   get busy(): Transcript[] {
     return [...this.open.values()].filter((session) => session.isBusy);
+  }
+
+  get(sessionId: string): Transcript | undefined {
+    return this.open.get(sessionId);
   }
 
   change(sessionId: string, change: (session: Transcript) => unknown): void {
@@ -84,12 +110,13 @@ export class Sessions {
       if (this.shown && this.open.has(this.shown.id)) return this.shown;
       const last = this.memory.kept.session;
       try {
-        if (!last || !folders().some((folder) => folder.uri.fsPath === last.cwd)) return await this.create();
-        return await this.load(last.id, last.cwd).catch((error: unknown) => {
+        if (!last || !isInWorkspace(last)) return this.show(await this.create());
+        const session = await this.load(last).catch((error: unknown) => {
           // A session is stored only with its first prompt.
           if ((error as { code?: number }).code !== NOT_FOUND) throw error;
           return this.create(last.cwd);
         });
+        return this.show(session);
       } catch (error) {
         this.problem = messageOf(error);
         this.changed.fire();
@@ -100,15 +127,15 @@ export class Sessions {
 
   /** In the active file's folder, unless one is given. */
   start(cwd?: string): Promise<Transcript> {
-    return this.turn(() => this.create(cwd));
+    return this.turn(async () => this.switchTo(await this.create(cwd)));
   }
 
   resume(sessionId: string, cwd: string): Promise<Transcript> {
     return this.turn(async () => {
       const session = this.open.get(sessionId);
-      if (!session) return this.load(sessionId, cwd);
-      await this.server.request("session/resume", { sessionId, cwd: session.cwd });
-      return this.show(session);
+      if (!session) return this.switchTo(await this.load({ id: sessionId, cwd }));
+      await this.makeCurrent(session);
+      return this.switchTo(session);
     });
   }
 
@@ -120,19 +147,52 @@ export class Sessions {
   }
 
   async fork(sessionId: string, cwd: string, turn?: number): Promise<void> {
-    await this.resume((await this.server.request("_pillion/session/fork", { sessionId, turn })).sessionId, cwd);
+    const fork = await this.server.request("_pillion/session/fork", { sessionId, turn });
+    this.boxes.inherit(fork.sessionId, sessionId);
+    await this.resume(fork.sessionId, cwd);
+    await this.overview.refresh();
+  }
+
+  async rename(sessionId: string, title: string): Promise<void> {
+    await this.server.request("_pillion/session/rename", { sessionId, title });
+    await this.overview.refresh();
   }
 
   async delete(sessionId: string): Promise<void> {
     await this.server.request("session/delete", { sessionId });
-    this.open.delete(sessionId);
+    this.drop(sessionId);
     if (this.shown?.id === sessionId) await this.start(this.shown.cwd);
+    this.boxes.forget(sessionId);
+    await this.overview.refresh();
   }
 
-  private turn(work: () => Promise<Transcript>): Promise<Transcript> {
-    const done = this.turning.then(work);
+  private turn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const done = this.turning.then(() => this.restore()).then(work);
     this.turning = done.catch(() => undefined);
     return done;
+  }
+
+  /** Once after each start of the server, opens the sessions that were open and those that are at work. */
+  private async restore(): Promise<void> {
+    if (this.isRestored || !(await this.server.hasStarted())) return;
+    this.isRestored = true;
+    const { session: last, open } = this.memory.kept;
+    await this.overview.refresh();
+    const atWork = this.overview.rows.filter(isAtWork).map(({ sessionId, cwd }) => ({ id: sessionId, cwd }));
+    // The server's current session is the one that was opened last.
+    const others = [...open, ...atWork.reverse()].filter(({ id }) => id !== last?.id);
+    for (const place of [...others, ...(last ? [last] : [])].filter(isInWorkspace)) {
+      if (this.open.has(place.id)) continue;
+      // A chat that fails here says why once the user turns to it.
+      await this.load(place).catch((error: unknown) => {
+        this.server.log.info(`Cannot open the session ${place.id} again: ${messageOf(error)}`);
+      });
+    }
+    if (!this.server.isRunning) return;
+    const session = last ? this.open.get(last.id) : this.busy.at(-1);
+    if (session) this.show(session);
+    this.rememberOpen();
+    this.restored.fire();
   }
 
   private async create(folder?: string): Promise<Transcript> {
@@ -141,32 +201,70 @@ export class Sessions {
     const { sessionId, configOptions } = await this.server.request("session/new", { cwd, mcpServers: [] });
     const session = Object.assign(new Transcript(sessionId, cwd), { options: configOptions ?? [] });
     this.open.set(sessionId, session);
-    return this.show(session);
+    this.boxes.inherit(sessionId, this.boxes.shownId);
+    return session;
   }
 
-  private async load(sessionId: string, cwd: string): Promise<Transcript> {
-    const session = new Transcript(sessionId, cwd);
-    this.open.set(sessionId, session);
+  private async load({ id, cwd }: SessionPlace): Promise<Transcript> {
+    const session = Object.assign(new Transcript(id, cwd), { isLoading: true });
+    this.open.set(id, session);
     try {
-      const loaded = await this.server.request("session/load", { sessionId, cwd, mcpServers: [] });
+      const loaded = await this.server.request("session/load", { sessionId: id, cwd, mcpServers: [] });
       session.options = loaded.configOptions ?? [];
     } catch (error) {
-      this.open.delete(sessionId);
+      this.open.delete(id);
       throw error;
     }
-    return this.show(session);
+    session.isLoading = false;
+    this.loaded.fire(session);
+    return session;
   }
 
-  private show(session: Transcript): Transcript {
-    this.shown = session;
-    this.problem = undefined;
-    this.memory.keep({ session: { id: session.id, cwd: session.cwd } });
-    for (const { id, isBusy } of this.open.values()) {
-      if (id === session.id || isBusy || this.hasWork(id)) continue;
+  /** Replays a session whose conversation has gone back. */
+  private async reload(outdated: Transcript): Promise<void> {
+    const session = await this.load(outdated);
+    if (this.shown?.id === session.id) this.show(session);
+    else if (this.shown && this.open.has(this.shown.id)) await this.makeCurrent(this.shown);
+  }
+
+  /** Makes an open session the one that code actions prompt. */
+  private async makeCurrent({ id, cwd }: SessionPlace): Promise<void> {
+    await this.server.request("session/resume", { sessionId: id, cwd });
+  }
+
+  /** Shows a session at the user's wish, and closes the others that have nothing going on. */
+  private switchTo(session: Transcript): Transcript {
+    this.show(session);
+    for (const { id, isBusy, queue } of this.open.values()) {
+      if (id === session.id || isBusy || queue.length > 0 || this.hasWork(id)) continue;
       this.open.delete(id);
       this.server.request("session/close", { sessionId: id }).catch(() => undefined);
     }
+    this.rememberOpen();
     this.changed.fire();
     return session;
   }
+
+  private show(session: Transcript): Transcript {
+    const canReturn = this.open.get(this.boxes.shownId)?.isStored ?? false;
+    this.boxes.turnTo({ id: session.id, cwd: session.cwd }, !canReturn);
+    this.shown = session;
+    this.problem = undefined;
+    this.changed.fire();
+    return session;
+  }
+
+  private drop(sessionId: string): void {
+    this.open.delete(sessionId);
+    this.closed.fire(sessionId);
+    this.changed.fire();
+  }
+
+  private rememberOpen(): void {
+    this.memory.keep({ open: [...this.open.values()].map(({ id, cwd }) => ({ id, cwd })) });
+  }
+}
+
+function isInWorkspace({ cwd }: SessionPlace): boolean {
+  return folders().some((folder) => folder.uri.fsPath === cwd);
 }

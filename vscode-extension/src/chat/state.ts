@@ -53,8 +53,6 @@ export interface Approval {
   notes?: string;
   patches: Patch[];
   options: { id: string; name: string; denies: boolean }[];
-  /** It belongs to another chat than the one that is shown. */
-  isElsewhere: boolean;
 }
 
 export interface PlanStep {
@@ -82,6 +80,16 @@ export interface Draft {
   images: string[];
 }
 
+/** What a chat's message box holds. */
+export interface Box extends Draft {
+  withActiveFile: boolean;
+}
+
+export const EMPTY_BOX: Box = { text: "", images: [], withActiveFile: true };
+
+/** In place of a session's id, for the box that is shown before a workspace has had any chat. */
+export const NO_CHAT = "";
+
 /** The item at the top of the view, and how far it is scrolled past. With none, the chat follows its end. */
 export interface Anchor {
   sessionId: string;
@@ -92,6 +100,7 @@ export interface Anchor {
 /** Commands of the extension that the page may run, without their prefix. */
 export const BUTTONS = [
   "stop",
+  "continue",
   "history",
   "pickMode",
   "pickModel",
@@ -104,8 +113,6 @@ export const BUTTONS = [
   "trustWorkspace",
   "openFolder",
   "reviewAll",
-  "acceptAll",
-  "rejectAll",
   "pickTask",
 ] as const;
 export type Button = (typeof BUTTONS)[number];
@@ -115,6 +122,16 @@ export interface Obstacle {
   cure: { title: string; button: Button };
 }
 
+/** The hunks of one chat. */
+export interface ChatReview {
+  sessionId: string;
+  /** The chat's name, unless it is the one that is shown. */
+  owner: string | undefined;
+  files: { path: string; name: string; size: string; fate: string | undefined }[];
+  proposed: number;
+  applied: number;
+}
+
 export interface ChatState {
   /** Why there can be no chat now. */
   obstacle: Obstacle | undefined;
@@ -122,34 +139,37 @@ export interface ChatState {
   /** Only where the workspace has several. */
   folder: string | undefined;
   isBusy: boolean;
+  /** The last turn was interrupted, and can be continued. */
+  isInterrupted: boolean;
   needsKey: boolean;
   options: Partial<Record<string, string>>;
   usage: Usage | undefined;
   plan: PlanStep[];
   queue: wire.QueuedPrompt[];
   approvals: Approval[];
+  /** The other chats that have a question open. */
+  waitingChats: { sessionId: string; name: string }[];
   commands: SlashCommand[];
-  review: {
-    files: { path: string; name: string; size: string; fate: string | undefined }[];
-    proposed: number;
-    applied: number;
-  };
+  /** The shown chat's comes first. */
+  reviews: ChatReview[];
   runningTasks: number;
   activeFile: string | undefined;
 }
 
 export type ToPage =
-  | { type: "start"; draft: Draft; anchor: Anchor | undefined }
+  | { type: "start"; sessionId: string; box: Box; anchor: Anchor | undefined }
   | { type: "update"; state: ChatState | undefined; reset: boolean; items: [number, Item][] }
+  /** Another chat's box is shown. With `takesDraft`, what is in the box now goes after that one's draft. */
+  | { type: "box"; sessionId: string; box: Box; takesDraft: boolean }
   /** Goes in front of what has been typed since. */
-  | { type: "restore"; draft: Draft; error: string | undefined }
+  | { type: "restore"; sessionId: string; draft: Draft; error: string | undefined }
   | { type: "insert"; text: string }
   | { type: "mentions"; query: string; items: wire.MentionItem[] }
   | { type: "focus" | "showEnd" };
 
 export type FromPage =
   | { type: "ready" }
-  | { type: "draft"; draft: Partial<Draft> }
+  | { type: "box"; sessionId: string; change: Partial<Box> }
   | { type: "anchor"; anchor: Anchor | undefined }
   | { type: "send"; draft: Draft; later: boolean; withActiveFile: boolean }
   | { type: "withdraw"; id: string }
@@ -157,6 +177,8 @@ export type FromPage =
   | { type: "mentions"; query: string }
   | { type: "open"; path: string; line: number | undefined }
   | { type: "openChange"; name: string }
+  | { type: "openChat"; sessionId: string }
+  | { type: "decideAll"; sessionId: string; verb: "accept" | "reject" }
   | { type: "task"; taskId: string }
   | { type: "rewind" | "fork"; turn: number }
   | { type: "copy"; text: string }

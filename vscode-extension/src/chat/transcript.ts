@@ -4,7 +4,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 
 import { metaOf, type QueuedPrompt, type TurnEndedParams } from "../protocol";
-import { type Call, IN_BACKGROUND, type Item, type Patch, type PlanStep, type Usage } from "./state";
+import { type Call, type End, IN_BACKGROUND, type Item, type Patch, type PlanStep, type Usage } from "./state";
 
 /** Of a call's output or diff. The history and the review have all of it. */
 const MOST_SHOWN = 24_000;
@@ -17,6 +17,8 @@ export class Transcript {
   /** The indices that the page has not seen as they are now. */
   readonly unseen = new Set<number>();
   isBusy = false;
+  /** The server is replaying the conversation, so what it tells is no news. */
+  isLoading = false;
   needsKey = false;
   plan: PlanStep[] = [];
   queue: QueuedPrompt[] = [];
@@ -31,6 +33,17 @@ export class Transcript {
     readonly id: string,
     readonly cwd: string,
   ) {}
+
+  /** The server stores a session with its first prompt or command. Until then it cannot be opened again. */
+  get isStored(): boolean {
+    return this.items.some((item) => item.kind === "call" || (item.kind === "user" && !item.isCommand));
+  }
+
+  get isInterrupted(): boolean {
+    if (this.isBusy) return false;
+    const end = this.items.findLast((item): item is End => item.kind === "end" && item.turn !== null);
+    return end?.status === "interrupted";
+  }
 
   take(update: acp.SessionUpdate): void {
     const meta = metaOf(update);
@@ -76,6 +89,13 @@ export class Transcript {
     this.isBusy = false;
     this.streaming = undefined;
     this.add({ kind: "end", turn, status, message, usage, changes });
+  }
+
+  /** Ends the live state of a session that is no longer open. */
+  disconnect(notice?: string): void {
+    this.isBusy = false;
+    this.queue = [];
+    if (notice !== undefined) this.add({ kind: "notice", text: notice });
   }
 
   changeCall(id: string, change: Partial<Call>): void {

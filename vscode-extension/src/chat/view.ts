@@ -4,16 +4,17 @@ import * as vscode from "vscode";
 
 import type { Memory } from "../memory";
 import { showError } from "../words";
+import type { Boxes } from "./boxes";
 import { loadPage } from "./page";
 import type { Sessions } from "./sessions";
-import { type ChatState, type Draft, type FromPage, type Item, joined, type ToPage } from "./state";
+import type { ChatState, FromPage, Item, ToPage } from "./state";
 import type { Transcript } from "./transcript";
 
 export const VIEW = "pillion.chatView";
 /** What comes within this time after an update goes to the page as one. */
 const PACE_MS = 25;
 
-export type Request = Exclude<FromPage, { type: "ready" | "draft" | "anchor" }>;
+export type Request = Exclude<FromPage, { type: "ready" | "box" | "anchor" }>;
 
 export class ChatView implements vscode.WebviewViewProvider {
   private view: vscode.WebviewView | undefined;
@@ -28,9 +29,17 @@ export class ChatView implements vscode.WebviewViewProvider {
     private readonly extension: vscode.Uri,
     private readonly sessions: Sessions,
     private readonly memory: Memory,
+    private readonly boxes: Boxes,
     private readonly state: () => ChatState,
     private readonly carryOut: (request: Request) => Promise<unknown>,
-  ) {}
+  ) {
+    boxes.onDidChange((message) => {
+      // A page that is not ready gets the box as it is by then.
+      if (this.isReady) this.post(message);
+      const isInSight = this.isVisible && message.sessionId === boxes.shownId;
+      if (message.type === "restore" && message.error !== undefined && !isInSight) showError(message.error);
+    });
+  }
 
   get isVisible(): boolean {
     return this.view?.visible ?? false;
@@ -64,13 +73,6 @@ export class ChatView implements vscode.WebviewViewProvider {
     if (!this.isVisible) await vscode.commands.executeCommand(`${VIEW}.focus`, { preserveFocus: true });
   }
 
-  restore(draft: Draft, error?: string): void {
-    // The page may be gone before it reports the new draft.
-    this.memory.keep({ draft: joined(draft, this.memory.kept.draft) });
-    if (this.isReady) this.post({ type: "restore", draft, error });
-    if (error !== undefined && !this.isVisible) showError(error);
-  }
-
   post(message: ToPage): void {
     if (this.isReady) void this.view?.webview.postMessage(message);
     else this.held.push(message);
@@ -101,22 +103,22 @@ export class ChatView implements vscode.WebviewViewProvider {
     if (reset || isNew || items.length > 0) {
       this.post({ type: "update", state: isNew ? state : undefined, reset, items });
     }
-    const waiting = state.approvals.length;
+    const waiting = state.approvals.length + state.waitingChats.length;
     if (isNew) view.badge = { value: waiting, tooltip: waiting > 0 ? "Pillion waits for your answer" : "" };
   }
 
   private receive(message: FromPage): void {
-    const { draft, anchor } = this.memory.kept;
+    const sessionId = this.boxes.shownId;
     switch (message.type) {
       case "ready":
         this.isReady = true;
         this.sent = undefined;
-        this.post({ type: "start", draft, anchor });
+        this.post({ type: "start", sessionId, box: this.boxes.of(sessionId), anchor: this.memory.kept.anchor });
         this.update();
         for (const held of this.held.splice(0)) this.post(held);
         break;
-      case "draft":
-        this.memory.keep({ draft: { ...draft, ...message.draft } });
+      case "box":
+        this.boxes.edit(message.sessionId, message.change);
         break;
       case "anchor":
         this.memory.keep({ anchor: message.anchor });

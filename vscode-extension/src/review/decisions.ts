@@ -68,10 +68,12 @@ export class Decisions {
     await this.decide(verb, this.file(target)?.hunks ?? []);
   }
 
-  async all(verb: "accept" | "reject"): Promise<void> {
+  /** Decides the hunks of one chat, or else those of every chat. */
+  async all(verb: "accept" | "reject", sessionId?: string): Promise<void> {
+    const files = sessionId === undefined ? this.review.files : this.review.filesOf(sessionId);
     await this.decide(
       verb,
-      this.review.files.flatMap(({ hunks }) => hunks),
+      files.flatMap(({ hunks }) => hunks),
     );
   }
 

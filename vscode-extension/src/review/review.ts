@@ -7,12 +7,13 @@ import { lastLine, toRange } from "../ranges";
 import type { Hunk, ReviewedFile } from "../protocol";
 import type { Server } from "../server";
 
+export type OwnedHunk = Hunk & { sessionId: string };
+
 export interface File {
   uri: vscode.Uri;
   /** In the order of their lines, from every session. */
-  hunks: Hunk[];
+  hunks: OwnedHunk[];
   version: number | null;
-  sessions: string[];
 }
 
 /** The lines that a hunk shows on, from zero. One with no lines shows on the line after it. */
@@ -69,6 +70,18 @@ export class Review {
     });
   }
 
+  /** The ids of the sessions that have hunks. */
+  get sessionIds(): string[] {
+    return [...new Set(this.files.flatMap(({ hunks }) => hunks.map(({ sessionId }) => sessionId)))];
+  }
+
+  /** One session's part of the review. */
+  filesOf(sessionId: string): File[] {
+    return this.files
+      .map((file) => ({ ...file, hunks: file.hunks.filter((hunk) => hunk.sessionId === sessionId) }))
+      .filter(({ hunks }) => hunks.length > 0);
+  }
+
   hunksOf(uri: vscode.Uri): Hunk[] {
     return this.fileOf(uri)?.hunks ?? [];
   }
@@ -99,9 +112,9 @@ export class Review {
   private take(listed: ReviewedFile[]): void {
     const files = new Map<string, File>();
     for (const { uri, hunks, version, sessionId } of listed) {
-      const file = files.get(uri) ?? { uri: vscode.Uri.parse(uri), hunks: [], version, sessions: [] };
-      file.hunks = [...file.hunks, ...hunks].sort((a, b) => a.range.start.line - b.range.start.line);
-      file.sessions.push(sessionId);
+      const file = files.get(uri) ?? { uri: vscode.Uri.parse(uri), hunks: [], version };
+      const owned = hunks.map((hunk) => ({ ...hunk, sessionId }));
+      file.hunks = [...file.hunks, ...owned].sort((a, b) => a.range.start.line - b.range.start.line);
       if (file.hunks.length > 0) files.set(uri, file);
     }
     this.files = [...files.values()].sort((a, b) => a.uri.path.localeCompare(b.uri.path));

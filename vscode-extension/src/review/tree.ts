@@ -4,16 +4,16 @@ import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
 
 import { counted } from "../chat/state";
-import type { Hunk } from "../protocol";
 import { oneLine } from "../words";
-import { fate, type File, type Review, size } from "./review";
+import type { Owners } from "./owners";
+import { fate, type File, type OwnedHunk, type Review, size } from "./review";
 
 export interface Node {
   file: File;
-  hunk?: Hunk;
+  hunk?: OwnedHunk;
 }
 
-export function showTree(review: Review): vscode.Disposable {
+export function showTree(review: Review, owners: Owners): vscode.Disposable {
   const changed = new vscode.EventEmitter<undefined>();
   const tree = vscode.window.createTreeView<Node>("pillion.changes", {
     treeDataProvider: {
@@ -21,7 +21,7 @@ export function showTree(review: Review): vscode.Disposable {
       getChildren: (node) =>
         node?.file.hunks.map((hunk) => ({ ...node, hunk })) ?? review.files.map((file) => ({ file })),
       getTreeItem: (node) => {
-        const item = node.hunk ? hunkItem(node.hunk) : fileItem(node.file);
+        const item = node.hunk ? hunkItem(node.hunk, owners) : fileItem(node.file, owners);
         item.id = `${node.file.uri.toString()} ${node.hunk?.id ?? ""}`;
         item.command = { title: "Go to the Change", command: "pillion.goToHunk", arguments: [node] };
         return item;
@@ -30,6 +30,9 @@ export function showTree(review: Review): vscode.Disposable {
   });
   return vscode.Disposable.from(
     tree,
+    owners.onDidChange(() => {
+      changed.fire(undefined);
+    }),
     review.onDidChange(() => {
       changed.fire(undefined);
       tree.description = counted(review.files.length, "file");
@@ -37,25 +40,28 @@ export function showTree(review: Review): vscode.Disposable {
   );
 }
 
-function fileItem({ uri, hunks }: File): vscode.TreeItem {
+function fileItem({ uri, hunks }: File, owners: Owners): vscode.TreeItem {
   const item = new vscode.TreeItem(uri, vscode.TreeItemCollapsibleState.Collapsed);
   const folder = dirname(vscode.workspace.asRelativePath(uri));
   const conflict = hunks.some(({ conflicted }) => conflicted) && "conflict";
   item.iconPath = vscode.ThemeIcon.File;
   item.contextValue = "file";
-  item.description = [size(hunks), fate(hunks), conflict, folder !== "." && folder].filter(Boolean).join(" · ");
+  const names = new Set(hunks.map((hunk) => owners.of(hunk)));
+  item.description = [size(hunks), fate(hunks), conflict, ...names, folder !== "." && folder]
+    .filter(Boolean)
+    .join(" · ");
   item.accessibilityInformation = {
     label: `${basename(uri.path)}, ${counted(hunks.length, "change")}, ${item.description}`,
   };
   return item;
 }
 
-function hunkItem(hunk: Hunk): vscode.TreeItem {
+function hunkItem(hunk: OwnedHunk, owners: Owners): vscode.TreeItem {
   const item = new vscode.TreeItem(hunk.opaque ? "Whole file" : `Line ${hunk.range.start.line + 1}`);
   const state = hunk.conflicted ? "conflicts with your typing" : hunk.kind;
   item.iconPath = new vscode.ThemeIcon(hunk.conflicted ? "warning" : "diff-modified");
   item.contextValue = "hunk";
-  item.description = `${size([hunk])} · ${state}`;
+  item.description = [size([hunk]), state, owners.of(hunk)].filter(Boolean).join(" · ");
   item.tooltip = (!hunk.opaque && oneLine(hunk.other, 200)) || state;
   return item;
 }

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 
+import type { Overview } from "../chat/overview";
 import type { Task } from "../protocol";
 import type { Server } from "../server";
 import { label, oneLine, showError, tell } from "../words";
@@ -27,7 +28,10 @@ export class Tasks {
   private readonly changed = new vscode.EventEmitter<Task | undefined>();
   readonly onDidChange = this.changed.event;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly overview: Overview,
+  ) {
     server.on("_pillion/task/changed", (task) => {
       const isNew = task.background && !this.alive.get(task.taskId)?.background && isAlive(task);
       if (isAlive(task)) this.alive.set(task.taskId, task);
@@ -53,7 +57,7 @@ export class Tasks {
     });
     server.onDidStop(() => {
       for (const { terminal } of this.shown.values()) {
-        terminal.say("Pillion stopped, and this task with it.");
+        terminal.say("The connection to Pillion has ended. If the task still runs, it gets a new terminal.");
         terminal.end(1);
       }
       this.shown.clear();
@@ -64,6 +68,14 @@ export class Tasks {
 
   get running(): Task[] {
     return [...this.alive.values()];
+  }
+
+  /** Closing a terminal stops its command, unless it closes with the window. */
+  follow(): vscode.Disposable {
+    return vscode.window.onDidCloseTerminal(({ exitStatus }) => {
+      if (exitStatus?.reason === vscode.TerminalExitReason.Shutdown) return;
+      for (const { terminal } of this.shown.values()) terminal.stopIfClosed();
+    });
   }
 
   /** The user asked for it, so its terminal takes the focus. */
@@ -86,7 +98,9 @@ export class Tasks {
   }
 
   private async pick(question: string): Promise<string | undefined> {
-    const choices = this.running.map(({ taskId, command }) => ({ taskId, label: label(command) }));
+    const choices = this.running.map(({ taskId, command, sessionId }) => {
+      return { taskId, label: label(command), description: label(this.overview.nameOf(sessionId)) };
+    });
     const placeHolder = choices.length > 0 ? question : "No task is running";
     return (await vscode.window.showQuickPick(choices, { placeHolder }))?.taskId;
   }

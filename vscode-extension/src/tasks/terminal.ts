@@ -16,6 +16,8 @@ export class TaskTerminal implements vscode.Pseudoterminal {
   private readonly closed = new vscode.EventEmitter<number>();
   readonly onDidClose = this.closed.event;
   hasEnded = false;
+  /** VS Code has closed the terminal while its command ran, and has not yet said why. */
+  private isClosing = false;
   /** Without a terminal of its own, the command gets whole lines. */
   private line: string[] = [];
   private sending: Promise<unknown> = Promise.resolve();
@@ -36,8 +38,14 @@ export class TaskTerminal implements vscode.Pseudoterminal {
   }
 
   close(): void {
-    if (!this.hasEnded) this.send(() => this.server.request("_pillion/task/stop", { taskId: this.task.taskId }));
+    this.isClosing = !this.hasEnded;
     this.hasEnded = true;
+  }
+
+  /** Stops the command if its terminal has been closed. */
+  stopIfClosed(): void {
+    if (this.isClosing) this.send(() => this.server.request("_pillion/task/stop", { taskId: this.task.taskId }));
+    this.isClosing = false;
   }
 
   setDimensions({ columns, rows }: vscode.TerminalDimensions): void {
