@@ -228,8 +228,10 @@ fn a_message_about_a_session_that_is_not_the_current_one_names_it() {
     assert_has!(editor.hear("touch made"), "[the first chat]");
     editor.prompt("/sessions");
     assert_has!(editor.hear("the first chat"), "[waiting]");
+    editor.prompt("/mode");
     editor.open("a");
-    editor.pick("a", 0, "Allow");
+    editor.hear("suggest");
+    editor.pick("a", 0, "Allow once: Run `touch made` [the first chat]");
     assert_has!(editor.hear("Done."), "[the first chat] Done.");
     scratch.model.script([done()]);
     editor.prompt("the second chat");

@@ -21,7 +21,7 @@ pub enum Error {
     #[error("A turn of that session is running. Stop it first.")]
     TurnRunning,
     #[error(
-        "The session {0} is live in a Pillion that this one cannot join, since its version, its first folder, its container or its proxy settings differ. Close the session there, or end that Pillion with `pillion host stop`."
+        "The session {0} is live in a Pillion that this one cannot join, since its version, its first folder, its home, its container or its proxy settings differ. Close the session there, or end that Pillion with `pillion host stop`."
     )]
     OpenElsewhere(String),
     #[error("Give the new title.")]

@@ -69,7 +69,11 @@ pub fn for_files(files: &[&ReviewedFile], scope: Scope) -> Vec<Offer> {
 
 pub fn for_approvals(sessions: &[Arc<Session>]) -> Vec<Offer> {
     let mut offers = Vec::new();
-    for approval in sessions.iter().flat_map(|session| session.approvals()) {
+    let asking =
+        sessions.iter().flat_map(|session| session.approvals().into_iter().map(move |one| (session, one)));
+    for (session, approval) in asking {
+        let whose =
+            if sessions.len() > 1 { format!(" [{}]", one_line(&session.title(), 30)) } else { String::new() };
         for (index, answer) in approval.question.answers().iter().enumerate() {
             let label = answer_label(answer, &approval.question);
             let title = match answer {
@@ -78,7 +82,7 @@ pub fn for_approvals(sessions: &[Arc<Session>]) -> Vec<Offer> {
                 Answer::Chosen(_) => format!("Answer: {label}"),
                 _ => format!("{label}: {}", approval.card.title),
             };
-            offers.push(Offer::new(title, Action::Answer { approval: approval.id, answer: index }));
+            offers.push(Offer::new(title + &whose, Action::Answer { approval: approval.id, answer: index }));
         }
     }
     offers
