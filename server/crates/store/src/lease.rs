@@ -22,13 +22,21 @@ impl Lease {
             return Ok(None);
         };
         // On a full disk the lease still holds, and its holder just cannot be found.
-        let _ = file.set_len(0).and_then(|()| file.write_all(holder.map_or(&[], String::as_bytes)));
+        let _ = name_holder(&mut file, holder.map_or("", String::as_str));
         Ok(Some(Self { path, _file: file }))
     }
 
     pub(crate) fn holder(history: &Path, name: &str) -> Option<String> {
         std::fs::read_to_string(path_of(history, name)).ok().filter(|holder| !holder.is_empty())
     }
+}
+
+fn name_holder(file: &mut File, holder: &str) -> std::io::Result<()> {
+    // Only a killed holder leaves its name. ext4 writes a file out as it is closed if it was ever truncated.
+    if file.metadata()?.len() > 0 {
+        file.set_len(0)?;
+    }
+    file.write_all(holder.as_bytes())
 }
 
 fn path_of(history: &Path, name: &str) -> PathBuf {

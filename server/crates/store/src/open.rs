@@ -37,6 +37,8 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Error> {
 
     let mut connection = Connection::open(path).map_err(sqlite)?;
     connection.busy_timeout(Duration::from_secs(30)).map_err(sqlite)?;
+    // A turn uses more statements than the usual sixteen that are kept prepared.
+    connection.set_prepared_statement_cache_capacity(64);
     connection.set_transaction_behavior(TransactionBehavior::Immediate);
     let (version, tables): (u32, u32) = connection
         .query_row(

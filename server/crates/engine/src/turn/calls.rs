@@ -31,6 +31,7 @@ impl Calls {
         std::mem::take(&mut self.touched)
     }
 
+    /// The caller has just renewed the turn's settings.
     pub async fn run(&mut self, turn: &mut Turn<'_>, calls: &[Call]) -> Result<(), Halt> {
         let outcome = self.run_in_order(turn, calls).await;
         save_edits(turn).await;
@@ -39,7 +40,6 @@ impl Calls {
 
     async fn run_in_order(&mut self, turn: &mut Turn<'_>, calls: &[Call]) -> Result<(), Halt> {
         let thread = turn.thread;
-        trust::renew_config(turn).await?;
         let edited_files = EditedFiles::of(calls, thread.workspace());
         let mut room = ResultRoom::new(thread, calls.len());
         let mut calls_done = 0;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use pillion_model::Stop;
 use pillion_protocol::Event;
@@ -14,7 +15,7 @@ use super::compaction::{self, Reason};
 use super::request::{self, Answered, Failure};
 use super::state::{Halt, Turn, TurnModel};
 use super::written_calls::{Written, drop_providers_copy, take_from_text};
-use super::{epoch, failed_requests};
+use super::{epoch, failed_requests, trust};
 use crate::random_id;
 use crate::services::models::Model;
 use crate::thread::context::portable_name;
@@ -29,6 +30,8 @@ pub(super) struct Step {
     pub calls: Vec<Call>,
     pub is_empty: bool,
     pub written: Written,
+    /// The settings for the calls, if there are any. They are read while the reply is stored.
+    pub settings: Option<trust::Reading>,
 }
 
 pub(super) async fn run(
@@ -79,8 +82,9 @@ pub(super) async fn run(
     warn_of_trimming(turn, model, &answered);
     let stop = answered.stop.clone();
     let is_empty = answered.reply.is_empty();
-    let calls = record_reply(turn, model, answer, answered, true).await?;
-    Ok(Step { stop, is_empty, written, calls })
+    let reading = OptionFuture::from((!answered.reply.calls.is_empty()).then(|| trust::read_settings(turn)));
+    let (calls, settings) = tokio::join!(record_reply(turn, model, answer, answered, true), reading);
+    Ok(Step { stop, is_empty, written, calls: calls?, settings })
 }
 
 /// Tells the user if a local server seems to trim the prompt, which it does without an error.

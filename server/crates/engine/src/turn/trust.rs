@@ -1,5 +1,7 @@
 //! Asks whether a project's own settings may take effect, and notices when they stop being in force.
 
+use std::sync::Arc;
+
 use pillion_config::Config;
 use pillion_protocol::{Answer, CallStatus, Question, TurnStatus};
 
@@ -8,10 +10,28 @@ use crate::thread::Thread;
 
 /// Reads the settings anew between calls. A file that the user has broken leaves the last good rules in force.
 pub(super) async fn renew_config(turn: &mut Turn<'_>) -> Result<(), Halt> {
-    // The user may have trusted the project since the turn last took its settings.
-    turn.had_trusted_project |= trusted_digest(&turn.thread.shared.project.config()).is_some();
+    let reading = read_settings(turn).await;
+    take_settings(turn, reading).await
+}
+
+/// The settings as they were just read.
+pub(super) struct Reading {
+    /// The user had trusted the project by then, perhaps only since the turn last took its settings.
+    was_trusted: bool,
+    loaded: Option<Arc<Config>>,
+}
+
+/// The first half of `renew_config`, which can run beside other work.
+pub(super) async fn read_settings(turn: &Turn<'_>) -> Reading {
+    let project = &turn.thread.shared.project;
+    let was_trusted = trusted_digest(&project.config()).is_some();
+    Reading { was_trusted, loaded: project.reload().await.ok() }
+}
+
+pub(super) async fn take_settings(turn: &mut Turn<'_>, reading: Reading) -> Result<(), Halt> {
+    turn.had_trusted_project |= reading.was_trusted;
     let mut has_lapsed = false;
-    if let Ok(loaded) = turn.thread.shared.project.reload().await
+    if let Some(loaded) = reading.loaded
         && turn.had_trusted_project
     {
         let is_in_force = turn.cancel.run_until_cancelled(ask(turn.thread, &loaded)).await;

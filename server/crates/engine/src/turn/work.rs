@@ -11,7 +11,7 @@ use super::calls::Calls;
 use super::state::{Halt, Turn, TurnModel};
 use super::step::{self, Step};
 use super::written_calls::{UnclearReplies, Written};
-use super::{goal, news};
+use super::{goal, news, trust};
 use crate::briefing;
 
 const USUAL_STEP_LIMIT: u32 = 200;
@@ -62,7 +62,7 @@ impl Work {
             }
             let asking =
                 step::run(turn, &mut self.model, answer).instrument(tracing::debug_span!("step", number));
-            let Step { stop, calls, is_empty, written } = asking.await?;
+            let Step { stop, calls, is_empty, written, settings } = asking.await?;
             if !calls.is_empty() {
                 faults = Faults::default();
             }
@@ -111,7 +111,12 @@ impl Work {
                         return Ok(Stopped::Answered);
                     }
                 }
-                _ => self.calls.run(turn, &calls).await?,
+                _ => {
+                    if let Some(settings) = settings {
+                        trust::take_settings(turn, settings).await?;
+                    }
+                    self.calls.run(turn, &calls).await?
+                }
             }
             if turn.cancel.is_cancelled() {
                 return Err(Halt::CANCELLED);

@@ -21,8 +21,8 @@ use super::calls::run_group;
 use super::request::{self, Answered};
 use super::results::ResultRoom;
 use super::state::{Halt, Turn};
-use super::step;
 use super::work::{Stopped, Work};
+use super::{step, trust};
 use crate::review::failure::READ_AGAIN;
 use crate::tools::{self, LocatedEdit, Tool};
 use crate::{briefing, random_id};
@@ -106,6 +106,7 @@ async fn hand_over(
     }
     let calls = step::record_reply(turn, &work.model, answer, completion, false).await?;
     thread.log.record(vec![Entry::note(text)]).await?;
+    trust::renew_config(turn).await?;
     work.calls.run(turn, &calls).await?;
     let stopped = work.run(turn, answer).await?;
     if work.calls.has_edited {
