@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pillion_workspace::DocumentCopy;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tower_lsp_server::ls_types as lsp;
 
@@ -40,6 +41,25 @@ struct OpenWithHost {
     /// The URIs that have diagnostics.
     diagnosed: BTreeSet<String>,
     has_stopped: bool,
+}
+
+/// The little that the front needs of a host's message. The rest is skipped, since each keystroke may bring hundreds
+/// of diagnostics.
+#[derive(Deserialize)]
+struct FromHost {
+    id: Option<Value>,
+    method: Option<String>,
+    params: Option<HostsParams>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct HostsParams {
+    session_id: Option<String>,
+    token: Value,
+    value: Value,
+    uri: String,
+    diagnostics: Vec<IgnoredAny>,
 }
 
 fn remove_one(ids: &mut Vec<Value>, id: &Value) -> bool {
@@ -128,33 +148,32 @@ impl Memory {
         if self.is_plugin() {
             return true;
         }
+        let Ok(FromHost { id, method, params }) = serde_json::from_slice(body) else { return true };
+        let params = params.unwrap_or_default();
         let open = &mut self.of_host;
-        match Incoming::parse(body) {
-            Ok(Incoming::Response { id: Some(id), .. }) if id == REPEATED => return false,
-            Ok(Incoming::Response { id: Some(id), .. }) => drop(remove_one(&mut open.editors_requests, &id)),
-            Ok(Incoming::Call { id: Some(id), method, params }) => {
+        match (id, method.as_deref()) {
+            (Some(id), None) if id == REPEATED => return false,
+            (Some(id), None) => drop(remove_one(&mut open.editors_requests, &id)),
+            (Some(id), Some(method)) => {
                 open.hosts_requests.push(id);
                 open.progress_tokens
-                    .extend((method == "window/workDoneProgress/create").then(|| params["token"].clone()));
+                    .extend((method == "window/workDoneProgress/create").then_some(params.token));
             }
-            Ok(Incoming::Call { id: None, method, params }) => match (&*method, params["uri"].as_str()) {
-                (SHOWN_SESSION, _) => {
-                    self.shown_session = params[0].as_str().map(str::to_owned);
-                    return false;
-                }
-                (HOST_STOPS, _) => {
-                    open.has_stopped = true;
-                    return false;
-                }
-                ("$/progress", _) if params["value"]["kind"] == "end" => {
-                    remove_one(&mut open.progress_tokens, &params["token"]);
-                }
-                ("textDocument/publishDiagnostics", Some(uri)) if params["diagnostics"][0].is_null() => {
-                    open.diagnosed.remove(uri);
-                }
-                ("textDocument/publishDiagnostics", Some(uri)) => drop(open.diagnosed.insert(uri.to_owned())),
-                _ => {}
-            },
+            (None, Some(SHOWN_SESSION)) => {
+                self.shown_session = params.session_id;
+                return false;
+            }
+            (None, Some(HOST_STOPS)) => {
+                open.has_stopped = true;
+                return false;
+            }
+            (None, Some("$/progress")) if params.value["kind"] == "end" => {
+                remove_one(&mut open.progress_tokens, &params.token);
+            }
+            (None, Some("textDocument/publishDiagnostics")) if params.diagnostics.is_empty() => {
+                open.diagnosed.remove(&params.uri);
+            }
+            (None, Some("textDocument/publishDiagnostics")) => drop(open.diagnosed.insert(params.uri)),
             _ => {}
         }
         true

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use pillion_engine::Session;
 use pillion_protocol::command;
+use serde_json::json;
 use tokio::sync::Notify;
 
 use super::chat::Chat;
@@ -219,7 +220,9 @@ impl Conversation {
     /// has no work and no hunks.
     fn replace_current(&self, next: Option<Arc<Session>>) {
         if self.live.hub.is_host() && !self.client.capabilities.is_plugin {
-            self.client.peer.notify(SHOWN_SESSION, [next.as_ref().map(|next| next.id())]);
+            self.client
+                .peer
+                .notify(SHOWN_SESSION, json!({ "sessionId": next.as_ref().map(|next| next.id()) }));
         }
         let Some(left) = std::mem::replace(&mut *self.current.lock(), next) else { return };
         // A plugin closes its sessions itself, and may be using several.
