@@ -70,7 +70,7 @@ impl StandingRecorder {
             }
         }
         match event {
-            Event::ReviewChanged => _ = services.calls_for_editors.send_replace(()),
+            Event::ReviewChanged => services.calls_for_editors.send_replace(()),
             Event::ApprovalAsked(_) if !main.log.conversation().is_in_turn && main.queue.is_busy() => {
                 *self.unrecorded.lock() = main.queue.running();
                 // This makes the session's row if this is its first prompt.
