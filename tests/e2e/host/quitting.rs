@@ -71,6 +71,32 @@ fn a_plugin_gets_the_unsent_messages_in_order_until_it_has_withdrawn_them() {
 }
 
 #[test]
+fn a_host_that_is_stopping_leaves_all_the_held_messages_to_the_next() {
+    let scratch = Scratch::with(&[]);
+    let slow_to_end = background("trap '' TERM HUP; echo $$ > pid; sleep 600");
+    scratch.model.script([slow_to_end, Reply::say("Thinking").stall()]);
+    let mut editor = Editor::plugin(&scratch, "full-auto");
+    let session = new_session(&scratch, &mut editor);
+    send(&mut editor, &session, "go");
+    editor.until(|_| scratch.model.requests().len() == 2 && scratch.path("pid").exists());
+    ["1", "2"].into_iter().for_each(|text| _ = send(&mut editor, &session, text));
+    editor.ask("session/list", json!({}));
+
+    let held = ["1", "2"].map(|text| json!({ "id": text, "text": text, "steers": false, "held": true }));
+    let mut stop = scratch.pillion(&["host", "stop"]).spawn().unwrap();
+    editor.until(|editor| {
+        editor.wire.params("_pillion/queue/changed").iter().any(|queue| queue["messages"] == json!(held))
+    });
+    // The host may be gone before it answers. A plugin would then have its messages from two hosts, out of order.
+    editor.wire.request("_pillion/queue/withdraw", json!({ "id": "1" }));
+    assert!(stop.wait().unwrap().success());
+
+    let mut editor = Editor::plugin(&scratch, "suggest");
+    load(&scratch, &mut editor, &session);
+    assert_eq!(first(&mut editor, "_pillion/queue/changed")["params"]["messages"], json!(held));
+}
+
+#[test]
 fn detached_work_runs_to_its_end_and_never_approves_anything() {
     let scratch = Scratch::with(&[]);
     scratch.configure("host.grace_ms = 0");

@@ -130,6 +130,11 @@ impl Command for Withdraw {
     type Reply = Vec<Queued>;
 
     fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        // The process may end between two withdrawals, or before an answer is out. So the session's next owner
+        // hands out the held prompts.
+        if session.shared.closing.is_cancelled() {
+            return Vec::new();
+        }
         session.main.queue.withdraw(self.0.as_deref())
     }
 }
