@@ -23,7 +23,7 @@ pub(crate) struct OpenSessions {
 #[derive(Default)]
 struct Lists {
     open: Vec<Arc<Session>>,
-    /// These can no longer be attached to, and still have their leases.
+    /// The sessions that can no longer be attached to, and still have their leases.
     closing: Vec<Arc<Session>>,
     /// Some session has been open, so the history may have writes queued.
     has_had_any: bool,

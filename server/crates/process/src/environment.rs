@@ -30,7 +30,7 @@ impl Environment {
         self.get(name).into_iter().flat_map(std::env::split_paths).collect()
     }
 
-    /// The same variables, but for those with these names.
+    /// A copy of this environment without the variables in `names`.
     pub fn without(&self, names: &[String]) -> Self {
         self.iter().filter(|(name, _)| !names.iter().any(|withheld| **name == **withheld)).collect()
     }

@@ -32,7 +32,7 @@ impl Address {
 /// What a guest will do in the other process.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Visit {
-    /// It sends prompts, which must run in the guest's own surroundings.
+    /// The guest sends prompts, which must run in its own surroundings.
     WithPrompts,
     WithoutPrompts,
 }

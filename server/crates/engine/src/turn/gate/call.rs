@@ -42,7 +42,7 @@ impl Stopped {
         Self(CallStatus::Cancelled, format!("{CANCELLED} before it ran."))
     }
 
-    /// The same, for a call whose turn was interrupted. The model must not hear that the user has cancelled it.
+    /// Rewords a cancelled call's result as interrupted. The model must not hear that the user has cancelled it.
     fn into_interrupted(self) -> Self {
         match self.1.strip_prefix(CANCELLED) {
             Some(rest) => Self(CallStatus::Interrupted, format!("Interrupted{rest}")),

@@ -5,7 +5,7 @@ use pillion_text::{Columns, Rope};
 use super::buffer::{Buffer, Change};
 use super::editor::ClientId;
 
-/// It reads changes exactly as a buffer does.
+/// A copy of an editor's document, which applies changes exactly as a buffer does.
 pub struct DocumentCopy(Buffer);
 
 impl DocumentCopy {
