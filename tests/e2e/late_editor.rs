@@ -3,7 +3,7 @@
 use pillion_scripted_model::Gate;
 use pillion_testkit::{Editor, Scratch, assert_has};
 
-use crate::{done, edit, hunk_list, read, rewind_in};
+use crate::{done, edit, hunk_list, read, rewind_in, shell};
 
 const TEXT: &str = "def f():\n    return old\n\ndef g():\n    pass\n";
 
@@ -64,4 +64,57 @@ fn an_edit_that_is_reported_only_after_the_turn_still_gets_its_hunk() {
     assert_eq!(editor.wire.params("workspace/applyEdit").len(), 1);
     rewind_in(&mut editor);
     assert_eq!(editor.text("a"), TEXT.replace("pass", "pass  # mine"));
+}
+
+/// The user types in the first line, just before the editor makes the next edit in pieces.
+fn type_before_edit_in_pieces(editor: &mut Editor, gate: &Gate) {
+    editor.reports_late = true;
+    editor.holds_edits = true;
+    editor.cuts_edits_up = true;
+    gate.open();
+    editor.race_next_edit(|editor| editor.replace("a", "#", "# mine"));
+    editor.holds_edits = false;
+    report(editor);
+    editor.hear("Done.");
+}
+
+#[test]
+fn the_pieces_of_an_edit_are_not_taken_for_typing() {
+    let changes = [
+        ("f('a')\n\ng('b')\n", "f(\"a\")\n\ng(\"b\")\n"),
+        ("f('a')\n", "f(\"a\")\n"),
+        ("f('a', 'b', 'c')\n", "f(\"a\", \"b\", \"c\")\n"),
+        ("f('a')\n\ng() # old\n", "f(\"a\")\n\ng()\n"),
+        ("f = first\n", "f = 2\n"),
+    ];
+    for (old, new) in changes {
+        let scratch = Scratch::with(&[("a", &format!("#\n\n{old}"))]);
+        let gate = Gate::default();
+        scratch.model.script([read("a"), edit("a", old, new).held_by(&gate), done()]);
+        let mut editor = Editor::start(&scratch, "auto-edit");
+        editor.open("a");
+        editor.prompt("go");
+        editor.until(|_| scratch.model.requests().len() == 2);
+        type_before_edit_in_pieces(&mut editor, &gate);
+        assert_eq!(editor.text("a"), format!("# mine\n\n{new}"));
+        assert_eq!(editor.wire.params("workspace/applyEdit").len(), 1, "{old}");
+        rewind_in(&mut editor);
+        assert_eq!(editor.text("a"), format!("# mine\n\n{old}"));
+    }
+}
+
+#[test]
+fn a_commands_change_that_the_editor_makes_in_pieces_is_rewound_whole() {
+    let old = "#\n\nf('a')\n\ng('b')\n";
+    let scratch = Scratch::with(&[("a", old)]);
+    let gate = Gate::default();
+    scratch.model.script([shell("sed -i \"s/'/\\\"/g\" a").held_by(&gate), done()]);
+    let mut editor = Editor::start(&scratch, "full-auto");
+    editor.open("a");
+    editor.prompt("go");
+    editor.until(|_| scratch.model.requests().len() == 1);
+    type_before_edit_in_pieces(&mut editor, &gate);
+    assert_eq!(editor.text("a"), "# mine\n\nf(\"a\")\n\ng(\"b\")\n");
+    rewind_in(&mut editor);
+    assert_eq!(editor.text("a"), old.replace('#', "# mine"));
 }

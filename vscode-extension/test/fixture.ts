@@ -2,7 +2,7 @@
 
 import { test as base, expect } from "@playwright/test";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, lstatSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -82,6 +82,10 @@ class Scratch {
   }
 }
 
+function isNoSocket(path: string) {
+  return !lstatSync(path).isSocket();
+}
+
 interface Fixtures {
   model: Model;
   scratch: Scratch;
@@ -99,13 +103,16 @@ export const test = base.extend<Fixtures>({
     if (info.status === "passed")
       expect(wasUsedUp, "the model was asked for all of its script, and no more").toBe(true);
   },
-  scratch: async ({ model }, use) => {
+  scratch: async ({ model }, use, info) => {
     const scratch = new Scratch();
     for (const folder of [scratch.project, scratch.home]) mkdirSync(folder);
     scratch.configure(`model = "script/one"\nproviders.script.base_url = "${model.url}"\n`);
     await use(scratch);
     await scratch.codeServer?.stop();
     scratch.pillion("host", "stop");
+    // Pillion's log and history say what led to a failure that does not come again.
+    if (info.status !== "passed")
+      cpSync(scratch.home, info.outputPath("home"), { recursive: true, filter: isNoSocket });
     rmSync(scratch.top, { recursive: true, maxRetries: 5 });
   },
   startNeovim: async ({ scratch }, use) => {

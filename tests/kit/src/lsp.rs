@@ -26,6 +26,8 @@ pub struct Editor {
     /// Like Emacs, the editor takes an edit for the version that it last reported, whatever has been typed since.
     /// The editor's own changes wait for `flush`.
     pub reports_late: bool,
+    /// Like VS Code, it makes an edit as smaller ones, and reports those.
+    pub cuts_edits_up: bool,
     /// Runs on the text in each save that the server asks for and allows it in.
     pub formatter: Option<fn(&str) -> String>,
     /// The documents that the server asked to show.
@@ -104,6 +106,7 @@ impl Editor {
             delays_changes: false,
             reports_first: false,
             reports_late: false,
+            cuts_edits_up: false,
             formatter: None,
             lies: false,
             encoding: String::new(),
@@ -387,7 +390,9 @@ impl Editor {
                 };
                 (start, end, edit["newText"].as_str().unwrap().to_owned())
             };
-            change["edits"].as_array().unwrap().iter().rev().map(edit).collect::<Vec<_>>()
+            let edits = change["edits"].as_array().unwrap().iter().rev().map(edit);
+            let pieces = |edit| if self.cuts_edits_up { pieces_of(text, edit) } else { vec![edit] };
+            edits.flat_map(pieces).collect::<Vec<_>>()
         });
         let answer = json!({ "applied": edits.is_some() || self.lies });
         if !self.reports_first {
@@ -487,6 +492,16 @@ impl Editor {
                 .unwrap_or_else(|| panic!("{wanted} is not in {text:?}"))
         })
     }
+}
+
+/// An edit that keeps the length becomes one for each changed letter, and any other a removal and an insertion.
+fn pieces_of(text: &str, (start, end, new): Splice) -> Vec<Splice> {
+    let old = &text[start..end];
+    if old.len() != new.len() || !old.is_ascii() || !new.is_ascii() {
+        return vec![(start, end, String::new()), (start, start, new)];
+    }
+    let changed = (0..old.len()).rev().filter(|&at| old.as_bytes()[at] != new.as_bytes()[at]);
+    changed.map(|at| (start + at, start + at + 1, new[at..=at].to_owned())).collect()
 }
 
 fn path(uri: &Value) -> PathBuf {

@@ -2,10 +2,7 @@
 
 use pillion_text::{Columns, Edit, Rope, RopeSlice, Span, distance, fine_edits, merge, same_text};
 
-use super::misplaced::{Placement, Repair, Reported};
-
-/// Typing that an edit can erase comes before it, so only the first insertions need to be followed.
-const MOST_INSERTIONS_FOLLOWED: usize = 100;
+use super::misplaced::{Placement, Repair, Reported, has_overlap};
 
 /// An edit on its way. Meanwhile the editor's changes are held back from the journal, so that ours
 /// can be entered as the exact batch that we sent, however the editor describes it.
@@ -70,7 +67,7 @@ impl Landing {
         if self.arrived || !self.is_expected(text) {
             return;
         }
-        let shows_typing = self.was_overtaken() || self.has_removed_new_text();
+        let shows_typing = self.was_overtaken() || has_overlap(&self.held);
         if !(shows_typing && self.reported.has_erased_typing(&self.held, text)) {
             self.arrive(text);
         }
@@ -121,22 +118,6 @@ impl Landing {
             matches!(typed, '\r' | '\n') || beside.iter().any(holds)
         };
         beside.is_empty() || first.text.chars().next().is_some_and(|typed| !could_be_ours(typed))
-    }
-
-    /// Whether a change has removed text that an earlier one had inserted. However an editor cuts our edit up, it
-    /// does not do that, so the text was the user's, even if its letters could have been ours.
-    fn has_removed_new_text(&self) -> bool {
-        let mut inserted: Vec<Span> = Vec::new();
-        for edit in &self.held {
-            if inserted.iter().any(|span| span.start.max(edit.span.start) < span.end.min(edit.span.end)) {
-                return true;
-            }
-            inserted.iter_mut().for_each(|span| *span = span.after(std::slice::from_ref(edit)));
-            if !edit.text.is_empty() && inserted.len() < MOST_INSERTIONS_FOLLOWED {
-                inserted.push(Span::new(edit.span.start, edit.span.start + edit.text.len()));
-            }
-        }
-        false
     }
 
     /// Looks for the edit when the editor has said "applied", but has reported other text than was expected.

@@ -9,6 +9,8 @@ use pillion_text::{Columns, Edit, Position, Rope, Span, fine_edits};
 
 /// The limit on the number of reported changes times the number of sent edits. Past it, the search would hold the editor up.
 const MOST_WORK: usize = 200_000;
+/// Typing that an edit can erase comes before it, so only the first changes need to be followed.
+const MOST_CHANGES_FOLLOWED: usize = 100;
 
 /// What we sent, and the texts that the editor has passed through since.
 pub(super) struct Reported {
@@ -43,6 +45,22 @@ impl Repair {
 fn moved(batch: &[Edit], others: &[Edit]) -> Vec<Edit> {
     let untouched = batch.iter().filter(|edit| others.iter().all(|other| !other.span.collides(edit.span)));
     untouched.map(|edit| Edit::new(edit.span.after(others), &*edit.text)).collect()
+}
+
+/// Whether one of these changes, which are in their order, replaces text that an earlier one has changed. However an
+/// editor cuts our edit up, it does not do that. So the earlier change was typing, even if its letters could be ours.
+pub(super) fn has_overlap(changes: &[Edit]) -> bool {
+    let mut changed: Vec<Span> = Vec::new();
+    for edit in changes {
+        if !edit.span.is_empty() && changed.iter().any(|span| span.collides(edit.span)) {
+            return true;
+        }
+        changed.iter_mut().for_each(|span| *span = span.after(std::slice::from_ref(edit)));
+        if changed.len() < MOST_CHANGES_FOLLOWED {
+            changed.push(Span::new(edit.span.start, edit.span.start + edit.text.len()));
+        }
+    }
+    false
 }
 
 fn applied(text: &Rope, batch: &[Edit]) -> Rope {
@@ -97,21 +115,27 @@ impl Reported {
     }
 
     /// The indices of the text that the editor made the edit in, and of the one that this gave.
-    fn texts_around_edit(&self) -> Option<(usize, usize)> {
+    fn texts_around_edit(&self, held: &[Edit]) -> Option<(usize, usize)> {
         let (first, result) = self.texts.iter().enumerate().find_map(|(index, (typed, _))| {
             let result = self.with_sent(typed);
             let mut later = self.texts[index + 1..].iter().take(self.sent.len() * 2);
             Some((index, index + 1 + later.position(|(text, _)| *text == result)?))
         })?;
-        // Typing that the edit has erased leaves no trace in the result, so the last text that gives it counts.
+        // Several texts may give the result. An editor that makes the edit in pieces passes through some, so the
+        // earliest counts.
         let gives_result = |index: &usize| self.with_sent(&self.texts[*index].0) == self.texts[result].0;
+        let earliest = (0..first).find(gives_result).unwrap_or(first);
+        if !has_overlap(&held[self.texts[earliest].1..self.texts[result].1]) {
+            return Some((earliest, result));
+        }
+        // The texts differ by typing that the edit has erased, so the last counts.
         let last = (first..=result.saturating_sub(self.sent.len())).rev().find(gives_result);
         Some((last.unwrap_or(first), result))
     }
 
     /// `None` unless the editor has reported the typing and the edit apart. `held` are all of its edits.
     pub fn placement(&self, held: &[Edit], current: &Rope) -> Option<Placement> {
-        let (typed, result) = self.texts_around_edit()?;
+        let (typed, result) = self.texts_around_edit(held)?;
         let (typed, typed_edits) = &self.texts[typed];
         let (_, result_edits) = &self.texts[result];
         let made = self.sent_in(typed);

@@ -1,53 +1,15 @@
-//! Seeded sequences of typing, agent edits, commands that write, decisions, undo, restarts, rewinds and the
-//! work of a second session. They run through the real binary, and an editor that delays and reorders as the
-//! real ones do, formats as it saves, or reports its typing late. Each seed is also run with a second editor
-//! on the session, which sends prompts, decides hunks and takes over the typing.
-//!
-//! Every keystroke types a character that no other does, so losing or doubling one shows at once.
-//! `PILLION_SEEDS=FROM..TO` runs other seeds than the quick slice.
-
-use std::ops::Range;
+//! Plays one seed's sequence, and checks the file after each step.
 
 use fastrand::Rng;
 use pillion_scripted_model::{Gate, Reply};
 use pillion_testkit::{Editor, Scratch};
 use serde_json::{Value, json};
 
-use crate::{done, edit, patch, read, shell, write};
+use super::model::change;
+use super::stretches::{is_own, own_places, places};
+use crate::{done, read, shell, write};
 
-const QUICK_SLICE: Range<u64> = 0..48;
 const STEPS: usize = 14;
-/// The user's own stretches of the file stand between these.
-const MARKS: [char; 2] = ['«', '»'];
-
-#[test]
-fn no_interleaving_loses_or_doubles_a_keystroke() {
-    check_seeds(chosen_seeds(), false);
-}
-
-#[test]
-fn no_interleaving_of_two_editors_does() {
-    check_seeds(chosen_seeds(), true);
-}
-
-fn chosen_seeds() -> Range<u64> {
-    std::env::var("PILLION_SEEDS").map_or(QUICK_SLICE, |seeds| {
-        let (from, to) = seeds.split_once("..").expect("PILLION_SEEDS is FROM..TO");
-        from.parse().unwrap()..to.parse().unwrap()
-    })
-}
-
-/// Each of these has met a fault that few seeds do.
-#[test]
-fn nor_do_the_rare_ones() {
-    check_seeds([1313, 1484, 1785, 1968, 2763, 2878, 3414, 8465, 9121], false);
-    check_seeds([116], true);
-}
-
-fn check_seeds(seeds: impl IntoIterator<Item = u64>, has_two_editors: bool) {
-    let fails = |&seed: &u64| std::panic::catch_unwind(|| run(seed, has_two_editors)).is_err();
-    assert_eq!(Vec::from_iter(seeds.into_iter().filter(fails).take(5)), [0; 0], "these seeds failed");
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Habit {
@@ -85,6 +47,7 @@ struct Play<'a> {
     typed: Vec<char>,
     erased: Vec<char>,
     habit: Habit,
+    cuts_edits_up: bool,
     /// The id of the session that all but the second session's edits are made in.
     session: Value,
     /// Names what the agent writes.
@@ -94,7 +57,7 @@ struct Play<'a> {
     log: Vec<String>,
 }
 
-fn run(seed: u64, has_two_editors: bool) {
+pub fn run(seed: u64, has_two_editors: bool) {
     let mut rng = Rng::with_seed(seed);
     let ending = if rng.u8(..4) == 0 { "\r\n" } else { "\n" };
     let line = |at| match rng.u8(..8) {
@@ -125,6 +88,8 @@ fn run(seed: u64, has_two_editors: bool) {
         users_text: rng.bool().then_some(text),
         rng,
         habit,
+        // This draws no random number, which would give the rare seeds other sequences.
+        cuts_edits_up: matches!(seed % 7, 3 | 6),
         session: Value::Null,
         mode,
         typed: Vec::new(),
@@ -252,6 +217,7 @@ impl Play<'_> {
             let before = self.text();
             may_be_misplaced = self.editor.reports_late && self.editor.has_unsent_changes();
             self.editor.reports_first = self.rng.bool() && !self.editor.reports_late;
+            self.editor.cuts_edits_up = self.cuts_edits_up;
             self.editor.apply(&request);
             self.note(format!("gets {}", request["params"]["edit"]["documentChanges"][0]["edits"]));
             if may_be_misplaced {
@@ -559,57 +525,5 @@ impl Play<'_> {
             self.text().lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
         let request = self.scratch.model.last();
         assert_eq!(request.result().split("[Conflict").next().unwrap(), numbered);
-    }
-}
-
-/// Where a cursor can be: not inside a line ending, nor after the last.
-fn places(text: &str) -> impl Iterator<Item = usize> {
-    text.char_indices().map(|(at, _)| at).filter(|&at| !text[..at].ends_with('\r'))
-}
-
-/// Those inside the user's own stretches.
-fn own_places(text: &str) -> Vec<usize> {
-    places(text).filter(|&at| is_own(&text[..at])).collect()
-}
-
-fn is_own(text_before: &str) -> bool {
-    text_before.rfind(MARKS[0]) > text_before.rfind(MARKS[1])
-}
-
-/// A call that changes a few of these lines, and keeps whatever the user typed in them.
-fn change(rng: &mut Rng, lines: &[&str], serial: u32, keeps_out: bool) -> Reply {
-    let joined = |lines: &[&str]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
-    let mut new: Vec<String> = lines.iter().map(|line| format!("{line}\n")).collect();
-    let mut touched = Vec::new();
-    for name in serial..serial + rng.u32(1..=3) {
-        let at = rng.usize(..lines.len());
-        let is_users = is_own(&joined(&lines[..at]));
-        let may_change = !(keeps_out && (is_users || lines[at].contains(MARKS)));
-        let has_typing = lines[at].contains(|c| ('\u{1F600}'..'\u{1FFFF}').contains(&c));
-        match rng.u8(..5) {
-            _ if keeps_out && is_users => continue,
-            0 if may_change && !has_typing && at + 1 < lines.len() => new[at].clear(),
-            1 | 2 if may_change => new[at] = format!("𝔸{name} {}\n", lines[at]),
-            3 => new[at].insert_str(0, "}\n"),
-            _ => new[at].insert_str(0, &format!("added {name}\n}}\n")),
-        }
-        touched.push(at);
-    }
-    let (first, last) = (
-        touched.iter().min().map_or(0, |at| at.saturating_sub(1)),
-        touched.iter().max().map_or(0, |at| at + 1),
-    );
-    let around = first..(last + 1).min(lines.len());
-    let (old, changed) = (joined(&lines[around.clone()]), new[around].concat());
-    let marked =
-        |mark: char, text: &str| text.lines().map(|line| format!("{mark}{line}\n")).collect::<String>();
-    match rng.u8(..3) {
-        0 => write("a", &new.concat()),
-        1 => edit("a", &old, &changed),
-        _ => patch(&format!(
-            "*** Update File: closed\n+added {serial}\n*** Update File: a\n{}{}",
-            marked('-', &old),
-            marked('+', &changed)
-        )),
     }
 }
