@@ -108,6 +108,17 @@ fn a_stock_editor_starts_no_host_after_a_stop_until_it_needs_one() {
 }
 
 #[test]
+fn a_stop_does_not_count_as_a_crash() {
+    let scratch = Scratch::with(&[]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    for _ in 0..7 {
+        turn(&scratch, &mut editor, "go", []);
+        scratch.run(&["host", "stop"]).exits(0);
+        scratch.wait_for_processes(1);
+    }
+}
+
+#[test]
 fn a_plugins_server_exits_when_its_host_is_killed_and_no_process_is_left() {
     let scratch = Scratch::with(&[]);
     scratch.model.script([shell("echo $$ > pid; setsid sleep 601 & sleep 600")]);

@@ -165,7 +165,9 @@ impl Passing {
             return true;
         }
         state.crashes.retain(|crash| crash.elapsed() < CRASH_WINDOW);
-        state.crashes.push(Instant::now());
+        if !state.memory.host_has_stopped() {
+            state.crashes.push(Instant::now());
+        }
         // A plugin has sessions of its own to open again, which it does when it restarts its server.
         if state.memory.is_plugin() || state.crashes.len() > MOST_CRASHES {
             return false;
