@@ -121,6 +121,10 @@ pub fn line_edits(old: &str, new: &str) -> Vec<Edit> {
     if old == new {
         return Vec::new();
     }
+    // Each keystroke comes here, and each small edit of a large batch.
+    if lines(old).nth(1).is_none() && lines(new).nth(1).is_none() {
+        return vec![Edit::new(Span::new(0, old.len()), new)];
+    }
     let [old, new] = [old, new].map(|text| lines(text).collect::<Vec<_>>());
     piece_edits(rejoined(differences(&old, &new), &old, &new), &old, &new)
 }

@@ -31,7 +31,9 @@ pub struct Position {
 impl Position {
     pub fn of(text: &Rope, offset: usize, columns: Columns) -> Self {
         let line = text.byte_to_line(offset);
-        Self { line, column: columns.width(text.byte_slice(text.line_to_byte(line)..offset)) }
+        let start = text.line_to_byte(line);
+        let column = if start == offset { 0 } else { columns.width(text.byte_slice(start..offset)) };
+        Self { line, column }
     }
 
     /// `None` if the text has no such line. As LSP asks, a column past the end of the line means its

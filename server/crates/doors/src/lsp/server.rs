@@ -61,6 +61,7 @@ impl Router {
         if let Some(id) = id {
             request = request.id(id.as_i64().map_or_else(|| Id::String(id.to_string()), Id::Number));
         }
+        let is_notification = id.is_none();
         let response = self.service.call(request.finish());
         Box::pin(async move {
             match response.await.ok().flatten().map(|response| response.into_parts().1) {
@@ -68,6 +69,7 @@ impl Router {
                 Some(Err(error)) if error.code.code() != Error::METHOD_NOT_FOUND => {
                     Err(Error::new(error.code.code(), error.message))
                 }
+                None if is_notification => Ok(Value::Null),
                 _ => Err(Error::unknown_method(&method)),
             }
         })
@@ -100,9 +102,13 @@ impl Handler for Router {
                     door.stock.cancel_progress(&cancel.token);
                 }
             }
-            // The service would drop such a change silently, and every later position would be wrong.
-            (DID_CHANGE, Some(door)) if lsp::DidChangeTextDocumentParams::deserialize(&params).is_err() => {
-                door.documents.lose_change(&params["textDocument"].to_string());
+            // The service would silently drop a change that it cannot read, and every later position would be wrong.
+            (DID_CHANGE, Some(door)) if id.is_none() => {
+                match lsp::DidChangeTextDocumentParams::deserialize(&params) {
+                    Ok(change) => door.did_change(change),
+                    Err(_) => door.documents.lose_change(&params["textDocument"].to_string()),
+                }
+                return Box::pin(async { Ok(Value::Null) });
             }
             _ => {}
         }
@@ -148,10 +154,6 @@ impl LanguageServer for Server {
 
     async fn did_open(&self, params: lsp::DidOpenTextDocumentParams) {
         self.door().did_open(params.text_document);
-    }
-
-    async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
-        self.door().did_change(params);
     }
 
     async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {

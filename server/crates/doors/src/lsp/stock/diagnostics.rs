@@ -13,7 +13,7 @@ use pillion_workspace::ReviewedFile;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use tokio::sync::Notify;
-use tower_lsp_server::ls_types::notification::PublishDiagnostics;
+use tower_lsp_server::ls_types::notification::{Notification, PublishDiagnostics};
 use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Range, Uri};
 
 use super::chat::Chat;
@@ -68,7 +68,14 @@ struct Published {
     /// Each hunk's id, and whether it is in conflict.
     ids: Vec<(HunkId, bool)>,
     spans: Vec<Span>,
-    ranges: Vec<Range>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// The params of `textDocument/publishDiagnostics`, which need no copy of the diagnostics.
+#[derive(Serialize)]
+struct PublishParams<'a> {
+    uri: &'a Uri,
+    diagnostics: &'a [Diagnostic],
 }
 
 impl Diagnostics {
@@ -172,13 +179,14 @@ impl Diagnostics {
         }
         let mut are_other_hunks = false;
         for (_, gone) in published.extract_if(.., |path, _| !by_path.contains_key(&**path)) {
-            self.publish_hunks(gone.uri, Vec::new());
+            self.publish_hunks(&gone.uri, &[]);
             are_other_hunks = true;
         }
         for (path, hunks) in by_path {
-            let old = published.get(path);
+            let old = published.get_mut(path);
+            let old_ids = old.as_ref().map(|old| old.ids.clone());
             if let Some(new) = self.publish_file(path, &hunks, old, is_only_typing) {
-                are_other_hunks |= old.is_none_or(|old| old.ids != new.ids);
+                are_other_hunks |= old_ids.is_none_or(|ids| ids != new.ids);
                 published.insert(path.to_owned(), new);
             }
         }
@@ -190,14 +198,14 @@ impl Diagnostics {
         &self,
         path: &Path,
         hunks: &[HunkInReview<'_>],
-        old: Option<&Published>,
+        old: Option<&mut Published>,
         is_only_typing: bool,
     ) -> Option<Published> {
         let version = self.documents.buffers().version(path);
         let ids: Vec<_> = hunks.iter().map(|it| (it.hunk.id, it.hunk.conflicted)).collect();
         let spans: Vec<_> = hunks.iter().map(|it| it.hunk.span).collect();
         let is_untouched = |old: &Published| old.ids == ids && old.version == version && old.spans == spans;
-        if is_only_typing && old.is_some_and(is_untouched) {
+        if is_only_typing && old.as_deref().is_some_and(is_untouched) {
             return None;
         }
         let uri = self.documents.uri(path)?;
@@ -208,20 +216,31 @@ impl Diagnostics {
         let ranges: Vec<_> = hunks.iter().map(range).collect();
         // Most keystrokes move no hunk to another line. An editor may forget a file's diagnostics as it opens
         // or closes it.
-        let still_holds = |old: &Published| {
+        let still_holds = old.as_deref().is_some_and(|old| {
             old.ids == ids
-                && old.ranges == ranges
+                && old.diagnostics.iter().map(|sent| &sent.range).eq(&ranges)
                 && old.uri == uri
                 && old.version.is_some() == version.is_some()
-        };
-        if !old.is_some_and(still_holds) {
-            if let Some(old) = old.filter(|old| old.uri != uri) {
-                self.publish_hunks(old.uri.clone(), Vec::new());
-            }
-            let diagnostics = hunks.iter().zip(&ranges).map(|(hunk, range)| self.diagnostic(hunk, *range));
-            self.publish_hunks(uri.clone(), diagnostics.collect());
+        });
+        if let Some(old) = old.as_deref().filter(|old| old.uri != uri) {
+            self.publish_hunks(&old.uri, &[]);
         }
-        Some(Published { uri, version, ids, spans, ranges })
+        let sent = old.into_iter().flat_map(|old| old.ids.iter().zip(old.diagnostics.drain(..)));
+        let mut sent = sent.filter(|_| is_only_typing || still_holds);
+        let mut diagnostics = Vec::with_capacity(hunks.len());
+        for ((hunk, id), range) in hunks.iter().zip(&ids).zip(ranges) {
+            // Typing changes a message only by a conflict, or where the message names a side of an empty span.
+            diagnostics.push(match sent.next() {
+                Some((sent_id, sent)) if sent_id == id && !hunk.hunk.span.is_empty() => {
+                    Diagnostic { range, ..sent }
+                }
+                _ => self.diagnostic(hunk, range),
+            });
+        }
+        if !still_holds {
+            self.publish_hunks(&uri, &diagnostics);
+        }
+        Some(Published { uri, version, ids, spans, diagnostics })
     }
 
     /// Has everything else that shows hunks drawn again.
@@ -263,12 +282,11 @@ impl Diagnostics {
         }
     }
 
-    fn publish_hunks(&self, uri: Uri, hunks: Vec<Diagnostic>) {
-        let diagnostics = match &self.notes {
-            Some(notes) => notes.lock().set_hunks(&uri, hunks),
-            None => hunks,
-        };
-        self.send(uri, diagnostics);
+    fn publish_hunks(&self, uri: &Uri, hunks: &[Diagnostic]) {
+        match &self.notes {
+            Some(notes) => self.send(uri, &notes.lock().set_hunks(uri, hunks.to_vec())),
+            None => self.send(uri, hunks),
+        }
     }
 
     fn publish_notes(&self) {
@@ -283,7 +301,7 @@ impl Diagnostics {
             }
         }
         for (uri, diagnostics) in notes.set_notes(wanted) {
-            self.send(uri, diagnostics);
+            self.send(&uri, &diagnostics);
         }
     }
 
@@ -299,7 +317,7 @@ impl Diagnostics {
         }
     }
 
-    fn send(&self, uri: Uri, diagnostics: Vec<Diagnostic>) {
-        self.client.notify::<PublishDiagnostics>(lsp::PublishDiagnosticsParams::new(uri, diagnostics, None));
+    fn send(&self, uri: &Uri, diagnostics: &[Diagnostic]) {
+        self.client.peer.notify(PublishDiagnostics::METHOD, PublishParams { uri, diagnostics });
     }
 }

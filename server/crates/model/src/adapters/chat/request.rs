@@ -43,9 +43,10 @@ pub(crate) fn body(request: &Request<'_>, vendor: Option<Vendor>) -> Value {
 
 impl ToolSpec {
     pub(crate) fn as_function(&self) -> Value {
-        let function =
-            json!({ "name": self.name, "description": self.description, "parameters": self.parameters });
-        json!({ "type": "function", "function": function })
+        json!({
+            "type": "function",
+            "function": { "name": self.name, "description": self.description, "parameters": self.parameters },
+        })
     }
 }
 
@@ -122,8 +123,11 @@ fn assistant(reply: &Reply, vendor: Option<Vendor>) -> Value {
     let replay = reply.replay.as_ref().unwrap_or(&Value::Null);
     if !reply.calls.is_empty() {
         let calls = reply.calls.iter().enumerate().map(|(at, call)| {
-            let function = json!({ "name": call.name, "arguments": call.valid_arguments() });
-            let mut call = json!({ "id": call.id, "type": "function", "function": function });
+            let mut call = json!({
+                "id": call.id,
+                "type": "function",
+                "function": { "name": call.name, "arguments": call.valid_arguments() },
+            });
             if !replay[CALL_EXTRAS][at].is_null() {
                 call[CALL_EXTRAS] = replay[CALL_EXTRAS][at].clone();
             } else if at == 0 && vendor == Some(Vendor::Gemini) {
