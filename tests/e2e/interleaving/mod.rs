@@ -37,7 +37,7 @@ fn chosen_seeds() -> Range<u64> {
 #[test]
 fn nor_do_the_rare_ones() {
     check_seeds([1313, 1484, 1785, 1968, 2763, 2878, 3414, 8465, 9121], false);
-    check_seeds([116], true);
+    check_seeds([116, 146, 611, 838], true);
 }
 
 fn check_seeds(seeds: impl IntoIterator<Item = u64>, has_two_editors: bool) {

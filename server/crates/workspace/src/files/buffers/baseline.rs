@@ -24,6 +24,8 @@ pub(crate) struct Baseline {
     disk: Rope,
     /// The same bytes as the editor shows them, where it takes them for another legacy encoding.
     as_shown: Option<Rope>,
+    /// The disk's text when the buffer was last found to be behind it. The editor may load that by itself.
+    newer_disk: Option<Rope>,
     /// Whether there was a file on disk.
     had_file: bool,
     /// Whether, when it was last looked for, that file was gone and the buffer clean.
@@ -75,6 +77,13 @@ impl Baseline {
         }
     }
 
+    /// The editor has changed the buffer to `text`. If that is a reload, nothing in it is unsaved.
+    pub fn buffer_changed(&mut self, text: &Rope) {
+        if self.newer_disk.as_ref() == Some(text) {
+            *self = Self::of(text.clone());
+        }
+    }
+
     pub fn agent_edited(&mut self, before: &Rope, after: &Rope) {
         // The user may have saved already.
         if !same(&self.disk, &after.to_string()) {
@@ -108,6 +117,7 @@ impl Baseline {
 
     pub fn sync_state(&mut self, buffer: &Rope, disk: Option<&str>) -> SyncState {
         let text = buffer.to_string();
+        self.newer_disk = None;
         self.file_is_gone = disk.is_none() && self.had_file && !self.has_changed(buffer);
         match disk {
             None if self.file_is_gone => SyncState::Behind,
@@ -119,6 +129,7 @@ impl Baseline {
             }
             Some(disk) if !same(&self.disk, disk) => {
                 if same(&self.disk, &text) {
+                    self.newer_disk = Some(Rope::from_str(disk));
                     SyncState::Behind
                 } else {
                     SyncState::Diverged

@@ -113,6 +113,7 @@ impl Buffer {
         self.version = version;
         self.is_outdated = false;
         changes.into_iter().for_each(|change| self.apply_change(change, columns));
+        self.baseline.buffer_changed(&self.text);
         self.changed_at = disk::nanoseconds_now();
         self.reports_at_change = reports_so_far;
         self.versions.push_front((version, self.text.clone()));
