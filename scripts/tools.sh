@@ -54,7 +54,7 @@ need_python_tools() {
   local wanted="$root/tests/sdk_types/requirements.txt" prefix="$tools/python"
   export PILLION_PYTHON="$prefix/bin"
   cmp --quiet "$wanted" "$prefix/requirements.txt" && return
-  echo "Installing the vendors' SDKs into $tools" >&2
+  echo "Installing the vendors' SDKs, pytest and ruff into $tools" >&2
   python3 -m venv --clear "$prefix" >&2 && "$prefix/bin/pip" install --quiet --requirement "$wanted" >&2 &&
     cp "$wanted" "$prefix"
 }
@@ -65,6 +65,7 @@ need_helix() { need_conda hx 'helix>=25.07'; }
 need_ripgrep() { need_conda rg ripgrep; }
 need_tmux() { need_conda tmux tmux; }
 need_interpreters() { command -v python3 && command -v npm && command -v pkill; } >/dev/null
+need_build_tools() { need_system "make gcc" make cc; }
 
 # Succeeds if each PROGRAM is on PATH, and otherwise names the Debian PACKAGES that have them.
 need_system() {

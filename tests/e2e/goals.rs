@@ -47,6 +47,7 @@ fn a_goal_stops_at_its_limits() {
 #[test]
 fn a_goal_outlasts_a_message_and_waits_for_the_review() {
     let (scratch, gate) = (Scratch::with(&[("a", "")]), Gate::default());
+    scratch.configure(crate::NO_TRIALS);
     scratch.model.script([read("a").hold(&gate), write("b", "new\n"), done()]);
     let mut editor = Editor::start(&scratch, "suggest");
     editor.open("a");
@@ -56,7 +57,7 @@ fn a_goal_outlasts_a_message_and_waits_for_the_review() {
     editor.hear("next step");
     gate.open();
     editor.hear("Waiting, first review b");
-    editor.pick("a", 0, "Accept all");
+    editor.pick("a", 0, "Accept all (");
     editor.hear("Done.");
     assert_has!(scratch.wait_for_history("test -e a && ls b`: exit code 0"), "and be brief");
 

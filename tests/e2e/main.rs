@@ -72,6 +72,7 @@ mod submitting;
 mod switching;
 mod tasks;
 mod terminal;
+mod trials;
 mod trust;
 mod turn_changes;
 mod turns;
@@ -84,6 +85,9 @@ mod zed;
 use pillion_scripted_model::{Reply, Request};
 use pillion_testkit::{Editor, Scratch};
 use serde_json::{Value, json};
+
+/// The setting with which a command waits for the proposals, whether or not this machine could try it on them.
+const NO_TRIALS: &str = "permissions.deny = ['trial(*)']";
 
 fn read(path: &str) -> Reply {
     Reply::tool("read", json!({ "path": path }))

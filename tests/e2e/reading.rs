@@ -105,8 +105,9 @@ fn a_projects_own_files_cannot_make_them_run_anything() {
 }
 
 #[test]
-fn they_do_not_wait_for_the_review_and_name_its_files() {
+fn without_trials_they_do_not_wait_for_the_review_and_name_its_files() {
     let scratch = Scratch::with(&[("a", "1\n")]);
+    scratch.configure(crate::NO_TRIALS);
     scratch.model.script([read("a"), edit("a", "1", "2"), shell("cat a"), done()]);
     let mut editor = Editor::start(&scratch, "suggest");
     editor.prompt("go");

@@ -18,7 +18,7 @@ use crate::lent_keys::LentKeys;
 use crate::models::Dollars;
 use crate::provider::{MissingAddress, Provider, ProviderContext, ProviderError, ProviderSettings};
 use crate::run::Run;
-use crate::tables::{Agents, Check, Host, Notify, Rewind, Web};
+use crate::tables::{Agents, Check, Host, Notify, Rewind, Trials, Web};
 use crate::{commands, files, models};
 use pillion_protocol::Project;
 
@@ -59,6 +59,7 @@ pub struct Config {
     pub permissions: Arc<Permissions>,
     pub check: Check,
     pub rewind: Rewind,
+    pub trials: Trials,
     pub files: files::Files,
     pub sandbox: Sandbox,
     pub tasks: commands::Tasks,

@@ -1,4 +1,4 @@
-//! The small tables of the settings file: `[check]`, `[rewind]`, `[agents]`, `[web]` and `[notify]`.
+//! The small tables of the settings file: `[check]`, `[rewind]`, `[trials]`, `[agents]`, `[web]` and `[notify]`.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -34,6 +34,19 @@ pub struct Rewind {
 impl Default for Rewind {
     fn default() -> Self {
         Self { max_mb: NonZeroU32::new(256).expect("not zero") }
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Trials {
+    /// The most megabytes of build output that a session keeps from one trial to the next.
+    pub max_mb: NonZeroU32,
+}
+
+impl Default for Trials {
+    fn default() -> Self {
+        Self { max_mb: NonZeroU32::new(8192).expect("not zero") }
     }
 }
 

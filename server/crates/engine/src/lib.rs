@@ -18,6 +18,7 @@ mod shared;
 mod subagents;
 mod thread;
 mod tools;
+mod trials;
 mod turn;
 mod wording;
 mod written_calls;

@@ -46,6 +46,8 @@ pub enum Access {
         task_id: String,
         /// The task was granted more than the settings give a command, such as the network.
         reaches_further: bool,
+        /// The task runs on the proposals.
+        is_trial: bool,
     },
     Service(Service),
     /// Nothing outside the session: its own tasks, its plan, or a question to its user.

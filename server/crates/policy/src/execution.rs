@@ -31,6 +31,12 @@ pub struct Execution {
     pub is_goal: bool,
     /// The command needed an approval, and has got it.
     pub is_approved: bool,
+    /// The command cannot run as a trial, since it is about more than the files: see `Policy::needs_real_files`.
+    pub needs_real_files: bool,
+    /// The command runs on the proposals.
+    pub is_trial: bool,
+    /// The command is a trial that may reach `sandbox.host_ports`, since it would also run unasked for real.
+    pub tries_with_host_ports: bool,
     /// The files to guard, if the gate has looked for them just before the command starts.
     pub found: Option<Found>,
     /// The environment variables that hooks have set for the command.
@@ -72,6 +78,7 @@ impl Execution {
         match self {
             Self { unsandboxed: true, .. } => CommandUse::Unsandboxed,
             Self { network: true, .. } => CommandUse::Network,
+            Self { is_trial: true, .. } => CommandUse::Trial,
             _ => CommandUse::Shell,
         }
     }

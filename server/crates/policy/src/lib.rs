@@ -61,7 +61,9 @@ impl Policy<'_> {
                 verdicts.max_by_key(Verdict::strictness).unwrap_or(BY_MODE)
             }
             Access::Execute(execution) => judge::command::judge(self, execution),
-            Access::Input { reaches_further, .. } => judge::input::judge(self, *reaches_further),
+            Access::Input { reaches_further, is_trial, .. } => {
+                judge::input::judge(self, *reaches_further, *is_trial)
+            }
             Access::Service(service) => judge::service::judge(self, service),
             Access::Session => BY_MODE,
         }
@@ -70,6 +72,17 @@ impl Policy<'_> {
     /// Whether every part of a command line is a built-in read-only command that a `read` could stand in for.
     pub async fn only_reads(&self, execution: &Execution) -> bool {
         judge::command::only_reads(self, execution).await
+    }
+
+    /// Whether a command is about more than the files' text, so that a trial could not stand in for it. That is so if it
+    /// asks to leave the sandbox, writes to the repository, publishes, or changes what runs by itself.
+    pub fn needs_real_files(&self, execution: &Execution) -> bool {
+        judge::command::needs_real_files(self, execution)
+    }
+
+    /// The folders that get a layer in a trial: the workspace's, and those of `sandbox.writable`. None is in another.
+    pub async fn layered_folders(&self) -> Vec<PathBuf> {
+        bounds::layered_folders(self).await
     }
 
     /// What a command would destroy that no rewind brings back.

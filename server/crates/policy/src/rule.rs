@@ -26,8 +26,8 @@ pub struct Rule {
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
     #[error(
-        "`{rule}` is not a rule. Write shell(COMMAND), network(COMMAND), unsandboxed(COMMAND), read(GLOB), \
-         write(GLOB), secrets(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
+        "`{rule}` is not a rule. Write shell(COMMAND), trial(COMMAND), network(COMMAND), unsandboxed(COMMAND), \
+         read(GLOB), write(GLOB), secrets(GLOB), fetch(HOST), web_search, mcp(SERVER TOOL), memory(SCOPE) or install(SOURCE)."
     )]
     Syntax { rule: String },
     #[error("`{rule}` would match nothing: give only a host, and perhaps its port.")]
@@ -50,6 +50,8 @@ enum Subject {
 /// How far a command reaches. Each variant allows more than the one before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CommandUse {
+    /// The command runs on the proposals, and changes nothing real.
+    Trial,
     #[default]
     Shell,
     Network,
@@ -57,10 +59,11 @@ pub enum CommandUse {
 }
 
 impl CommandUse {
-    const ALL: [Self; 3] = [Self::Shell, Self::Network, Self::Unsandboxed];
+    const ALL: [Self; 4] = [Self::Trial, Self::Shell, Self::Network, Self::Unsandboxed];
 
     fn name(self) -> &'static str {
         match self {
+            Self::Trial => "trial",
             Self::Shell => "shell",
             Self::Network => "network",
             Self::Unsandboxed => "unsandboxed",
@@ -98,6 +101,13 @@ impl Rule {
     /// The rule that opens this very file to commands.
     pub(crate) fn opening(file: &Path) -> Option<Rule> {
         format!("secrets({})", globset::escape(&file.to_string_lossy())).parse().ok()
+    }
+
+    pub fn every_trial() -> Rule {
+        Self {
+            source: "trial(*)".to_owned(),
+            subject: Subject::Shell(CommandUse::Trial, vec!["*".to_owned()]),
+        }
     }
 
     pub(crate) fn landlock() -> Rule {

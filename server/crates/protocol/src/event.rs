@@ -83,6 +83,8 @@ pub enum Event {
     ModelChanged,
     /// The hunks are no longer the same ones, or a rewind's preview has come or gone.
     ReviewChanged,
+    /// Another trial has ended, or the text under review has changed since the last, or changed back.
+    LastRunChanged,
     /// The project's check has started, with this command.
     Checking(String),
     /// The conversation is now an earlier one, and must be shown anew.

@@ -36,12 +36,21 @@ pub enum Question {
     Trust(Project),
     /// May the session spend this many US dollars more?
     Spending { more: f64 },
-    /// A command waits until the proposals in these files are decided.
-    Undecided { files: Vec<String> },
+    /// A command waits until the proposals in these files are decided, unless it is tried on them.
+    Undecided { files: Vec<String>, trial: TrialOffer },
     /// A command waits until the agent's edits in these files are saved.
     Unsaved { files: Vec<String> },
     /// The model's own question, which is the card's title. `refusal` is what choosing none is called.
     Choice { options: Vec<String>, refusal: String },
+}
+
+/// Whether a command that waits for proposals can run on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TrialOffer {
+    No,
+    /// It can, but no rule would stop the question.
+    Once,
+    OnceOrAlways,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,6 +58,9 @@ pub enum Answer {
     Once,
     Always,
     AlwaysExactly,
+    Try,
+    AlwaysTry,
+    AcceptAllAndRun,
     SaveAndRun,
     RunAsIs,
     Trust,
@@ -71,7 +83,9 @@ impl Question {
             Self::Permission { .. } => vec![Answer::Once, Answer::Always, Answer::AlwaysExactly],
             Self::Spending { .. } => vec![Answer::Once],
             Self::Trust(_) => vec![Answer::Trust],
-            Self::Undecided { .. } => vec![],
+            Self::Undecided { trial: TrialOffer::No, .. } => vec![Answer::AcceptAllAndRun],
+            Self::Undecided { trial: TrialOffer::Once, .. } => vec![Answer::Try, Answer::AcceptAllAndRun],
+            Self::Undecided { .. } => vec![Answer::Try, Answer::AlwaysTry, Answer::AcceptAllAndRun],
             Self::Choice { options, .. } => options.iter().cloned().map(Answer::Chosen).collect(),
             Self::Unsaved { .. } => vec![Answer::SaveAndRun, Answer::RunAsIs],
         };

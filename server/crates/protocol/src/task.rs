@@ -76,3 +76,14 @@ pub struct EndedTask {
     /// The end of its output. For the user's own command, it is all that was kept.
     pub last_output: String,
 }
+
+/// The trial that says most about the text under review.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LastRun {
+    pub command: String,
+    pub status: TaskStatus,
+    /// The files, with the proposals in place, are as that trial left them.
+    pub is_current: bool,
+    /// The trial has itself changed the text.
+    pub has_changed_files: bool,
+}

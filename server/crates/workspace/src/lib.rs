@@ -12,6 +12,7 @@
 //! | `changes` | edits, decisions and saves | `Transaction` |
 //! | `rewind` | taking turns back | |
 //! | `commands` | finding what commands have changed | `CommandWatcher` |
+//! | `trials` | putting the agent's view into a layer, and finding what commands have changed there | `Stage` |
 
 mod blocking;
 mod changes;
@@ -23,6 +24,7 @@ mod limits;
 mod review;
 mod rewind;
 mod search;
+mod trials;
 mod workspace;
 
 pub use blocking::off_thread;
@@ -63,4 +65,8 @@ pub use rewind::turn_changes::TurnChanges;
 pub use search::grep::Match;
 pub use search::index::FileIndex;
 pub use search::query::{Found, Query};
+pub use trials::findings::Findings;
+pub use trials::stage::{Occasion, Stage};
+pub use trials::tested::TestedText;
+pub use trials::wanted::WantedFiles;
 pub use workspace::Workspace;

@@ -40,6 +40,8 @@ use crate::rewind::turn_changes::{self, TurnChanges};
 use crate::search::grep::{self, Match};
 use crate::search::list;
 use crate::search::query::{Found, Query};
+use crate::trials::tested::{self, TestedText};
+use crate::trials::wanted::{self, WantedFiles};
 
 /// Sessions share the editors' buffers, and each has its own review.
 ///
@@ -444,5 +446,17 @@ impl Workspace {
     /// Lets go of all that is known of the files, unless a command runs. Returns whether it did.
     pub async fn stop_watching(&self) -> bool {
         self.commands.stop_watching().await
+    }
+
+    // Trials
+
+    /// What a trial must find in place of the disk's files. Those that are as in `earlier` are not read again.
+    pub async fn wanted_files(&self, scope: &Scope, earlier: &WantedFiles) -> Result<WantedFiles, Failure> {
+        wanted::wanted_files(&self.files, &self.reviews, scope, earlier).await
+    }
+
+    /// Whether the agent's view is still this text.
+    pub async fn is_in_view(&self, scope: &Scope, text: &mut TestedText) -> bool {
+        tested::is_in_view(&self.files, &self.reviews, scope, text).await
     }
 }

@@ -5,18 +5,22 @@ use pillion_engine::Session;
 use pillion_process::Task;
 use pillion_protocol::{
     Answer, Approval, CallKind, Card, EndedTask, Ending, Outcome, PlanStatus, PlanStep, Question, TaskState,
-    TaskStatus, TurnStatus, dollars,
+    TaskStatus, TrialOffer, TurnStatus, dollars,
 };
 use pillion_text::{exactly, one_line};
 
 const MOST_SHOWN_CHARACTERS: usize = 128 << 10;
+const ON_TRIALS: &str = "A trial runs on the proposals, with no network. Your files stay as they are, and what it changes is proposed too.";
 
 /// What the call waits for, if there is more to say than that it needs approval.
 pub fn waiting_for(question: &Question) -> Option<String> {
     match question {
         Question::Permission { why, .. } => why.clone(),
         Question::Trust(_) | Question::Spending { .. } | Question::Choice { .. } => None,
-        Question::Undecided { files } => Some(format!("first review {}", files.join(", "))),
+        Question::Undecided { files, trial: TrialOffer::No } => {
+            Some(format!("first review {}", files.join(", ")))
+        }
+        Question::Undecided { files, .. } => Some(format!("try it or first review {}", files.join(", "))),
         Question::Unsaved { files } => Some(format!("first save {}", files.join(", "))),
     }
 }
@@ -46,6 +50,9 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
         (Answer::Deny { .. }, Question::Choice { refusal, .. }) => (*refusal).to_owned(),
         (Answer::Chosen(option), _) => option.clone(),
         (Answer::Once, _) => "Allow once".to_owned(),
+        (Answer::Try, _) => "Try on the proposals".to_owned(),
+        (Answer::AlwaysTry, _) => "Always try".to_owned(),
+        (Answer::AcceptAllAndRun, _) => "Accept all and run".to_owned(),
         (Answer::SaveAndRun, _) => "Save and run".to_owned(),
         (Answer::RunAsIs, _) => "Run as is".to_owned(),
         (Answer::Trust, _) => "Trust".to_owned(),
@@ -63,6 +70,7 @@ pub fn details(approval: &Approval) -> Vec<String> {
         fields.filter(|_| approval.card.kind == CallKind::Execute).filter_map(shown).collect();
     match &approval.question {
         Question::Permission { facts, .. } if !facts.is_empty() => details.push(fenced("", &facts.join("\n"))),
+        Question::Undecided { trial: TrialOffer::Once | TrialOffer::OnceOrAlways, .. } => details.push(ON_TRIALS.to_owned()),
         Question::Trust(project) if project.text.is_empty() && project.others.is_empty() => {
             details.push(format!("The model will follow them.\n\n{}", project_settings(project)));
         }

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pillion_config::Config;
-use pillion_policy::Execution;
+use pillion_policy::{Access, Execution, Verdict};
 use pillion_process::{Owned, Spec, State, Task};
 use pillion_protocol::{Event, Mode};
 use pillion_text::{one_line, same_text, shortened};
 use pillion_workspace::off_thread;
 
-use super::spec::{observer, spec};
+use super::spec::{SpecError, observer, spec};
+use crate::client::ClientKind;
 use crate::random_id;
-use crate::review::command_changes::{after_command, before_command};
+use crate::review::command_changes::{NotKept, after_command, before_command};
 use crate::thread::Thread;
 use crate::thread::diagnostics::{LONGEST_LINE, listed, unseen};
+use crate::trials::{self, TrialError};
 
 const MOST_OUTPUT_BYTES: usize = 32 << 10;
 
@@ -30,6 +32,56 @@ pub(crate) async fn diagnostics_note(
     config: &Arc<Config>,
     is_mid_turn: bool,
 ) -> Option<String> {
+    let of_proposals = check_proposals(thread, config, is_mid_turn).await;
+    let of_edits = note_on_edits(thread, config, is_mid_turn).await;
+    of_proposals.into_iter().chain(of_edits).reduce(|first, second| format!("{first}\n{second}"))
+}
+
+/// Runs the check as a trial, if the model has proposed something or made an edit that must be checked beside proposals.
+async fn check_proposals(thread: &Arc<Thread>, config: &Arc<Config>, is_mid_turn: bool) -> Option<String> {
+    let diagnostics = &thread.diagnostics;
+    let mut files = diagnostics.take_proposed();
+    let command =
+        config.check.command.as_deref().filter(|command| is_mid_turn && !command.trim().is_empty())?;
+    let uncovered = diagnostics.uncovered(&diagnostics.current_reports());
+    files.extend(uncovered.iter().cloned());
+    if files.is_empty() || !can_try(thread, config, command).await {
+        return None;
+    }
+    diagnostics.retain(|path| !uncovered.contains(path));
+    let files = in_view(thread, files).await;
+    if files.is_empty() && command.contains("{files}") {
+        return None;
+    }
+    Some(run_check(thread, config, command, &files, true).await)
+}
+
+/// Whether there are proposals, and the check can run on them.
+async fn can_try(thread: &Arc<Thread>, config: &Arc<Config>, command: &str) -> bool {
+    if thread.shared.review.files_with_proposals().is_empty()
+        || thread.shared.project.client().kind == ClientKind::Acp
+    {
+        return false;
+    }
+    let execution = check_execution(thread, command.to_owned(), true);
+    let is_fit = {
+        let policy = thread.policy(config);
+        !policy.needs_real_files(&execution)
+            && !matches!(policy.judge(&Access::Execute(execution)), Verdict::Forbidden(..))
+    };
+    is_fit && trials::why_unavailable(thread, config).await.is_none()
+}
+
+/// Those of the files that are there once the proposals are in place.
+async fn in_view(thread: &Thread, paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for path in paths {
+        found.extend((!matches!(thread.workspace().read(&path).await, Ok(None))).then_some(path));
+    }
+    found
+}
+
+async fn note_on_edits(thread: &Arc<Thread>, config: &Arc<Config>, is_mid_turn: bool) -> Option<String> {
     let diagnostics = &thread.diagnostics;
     if !diagnostics.is_following() {
         return None;
@@ -47,8 +99,9 @@ pub(crate) async fn diagnostics_note(
     let is_checked = match command {
         Some(command) if is_mid_turn && !uncovered.is_empty() && are_on_disk(thread, &uncovered).await => {
             // A check of single files has nothing to say of deleted ones.
-            if !command.contains("{files}") || uncovered.iter().any(|path| path.exists()) {
-                parts.push(run_check(thread, config, command, &uncovered).await);
+            let files = Vec::from_iter(uncovered.iter().filter(|path| path.exists()).cloned());
+            if !command.contains("{files}") || !files.is_empty() {
+                parts.push(run_check(thread, config, command, &files, false).await);
             }
             true
         }
@@ -78,18 +131,24 @@ pub(crate) async fn problems_under(
     place: &Path,
 ) -> Result<String, NoDiagnostics> {
     let reports = thread.diagnostics.current_reports();
-    if reports.count > 0 {
+    let command = config.check.command.as_deref().filter(|_| thread.mode() != Mode::Plan);
+    let is_trial = match command {
+        Some(command) => can_try(thread, config, command).await,
+        None => false,
+    };
+    // The editor's language servers do not see proposals.
+    if reports.count > 0 && !is_trial {
         return Ok(thread.diagnostics.problems_under(place, &reports, &thread.shared.paths(config)));
     }
-    let command =
-        config.check.command.as_deref().filter(|_| thread.mode() != Mode::Plan).ok_or(NoDiagnostics)?;
+    let command = command.ok_or(NoDiagnostics)?;
     thread.diagnostics.forget_outputs();
     let mut files = thread.log.known_files().paths();
-    files.retain(|path| path.starts_with(place) && path.is_file());
+    files.retain(|path| path.starts_with(place) && (is_trial || path.is_file()));
+    let mut files = in_view(thread, files).await;
     if files.is_empty() {
         files.push(place.to_owned());
     }
-    Ok(run_check(thread, config, command, &files).await)
+    Ok(run_check(thread, config, command, &files, is_trial).await)
 }
 
 /// A command sees only the disk, and must not report on text that the model has already changed.
@@ -107,40 +166,68 @@ async fn are_on_disk(thread: &Thread, paths: &[PathBuf]) -> bool {
     thread.shared.review.files_with_proposals().is_empty()
 }
 
+fn check_execution(thread: &Thread, command: String, is_trial: bool) -> Execution {
+    let folder = thread.workspace().root().to_owned();
+    Execution { command, folder, variables: thread.turn_variables(), is_trial, ..Execution::default() }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum NotStarted {
+    #[error(". {0}")]
+    Spec(#[from] SpecError),
+    #[error(". {0}")]
+    NotKept(#[from] NotKept),
+    #[error(", since {0}.")]
+    Trial(#[from] TrialError),
+    #[error(": {0}.")]
+    Process(#[from] std::io::Error),
+}
+
+/// Runs a command to its end, and takes in what it has changed.
+async fn run_to_end(
+    thread: &Arc<Thread>,
+    config: &Arc<Config>,
+    execution: &Execution,
+) -> Result<Owned, NotStarted> {
+    let trial = if execution.is_trial { Some(trials::begin(thread, config).await?) } else { None };
+    let spec = spec(&thread.main(), config, execution).await?;
+    let spec = Spec { lifetime: Duration::from_millis(config.check.timeout_ms), ..spec };
+    if let Some(call) = trial {
+        let task = Owned(Task::start(random_id(10), spec)?);
+        trials::follow_command(thread, &task.0, execution);
+        task.0.ended().await;
+        trials::finish(thread, call).await;
+        return Ok(task);
+    }
+    let _call = before_command(thread, config).await?;
+    let task = Owned(Task::start(random_id(10), Spec { observer: Some(observer(thread)), ..spec })?);
+    task.0.ended().await;
+    after_command(thread, true).await;
+    Ok(task)
+}
+
 /// Runs the check on these files, and returns what to tell the model.
-async fn run_check(thread: &Arc<Thread>, config: &Arc<Config>, command: &str, files: &[PathBuf]) -> String {
-    let name = format!("The check `{}`", one_line(command, 80));
+async fn run_check(
+    thread: &Arc<Thread>,
+    config: &Arc<Config>,
+    command: &str,
+    files: &[PathBuf],
+    is_trial: bool,
+) -> String {
+    let name =
+        format!("The check `{}`{}", one_line(command, 80), if is_trial { ", on the proposals," } else { "" });
     let workspace = thread.workspace();
     // Each name starts with `./`, so that no name passes for an option.
     let quoted = |path: &PathBuf| {
         let name = Path::new(".").join(workspace.name(path));
         shlex::try_quote(&name.to_string_lossy()).ok().map(String::from)
     };
-    let execution = Execution {
-        command: command.replace(
-            "{files}",
-            &files.iter().filter(|path| path.exists()).filter_map(quoted).collect::<Vec<_>>().join(" "),
-        ),
-        folder: workspace.root().to_owned(),
-        variables: thread.turn_variables(),
-        ..Execution::default()
-    };
-    let spec = match spec(&thread.main(), config, &execution).await {
-        Ok(spec) => Spec { lifetime: Duration::from_millis(config.check.timeout_ms), ..spec },
-        Err(error) => return format!("{name} could not start. {error}"),
-    };
+    let line = command.replace("{files}", &files.iter().filter_map(quoted).collect::<Vec<_>>().join(" "));
     thread.events.emit(Event::Checking(command.to_owned()));
-    let call = match before_command(thread, config).await {
-        Ok(call) => call,
-        Err(error) => return format!("{name} could not start. {error}"),
+    let task = match run_to_end(thread, config, &check_execution(thread, line, is_trial)).await {
+        Ok(task) => task,
+        Err(error) => return format!("{name} could not start{error}"),
     };
-    let task = match Task::start(random_id(10), Spec { observer: Some(observer(thread)), ..spec }) {
-        Ok(task) => Owned(task),
-        Err(error) => return format!("{name} could not start: {error}."),
-    };
-    task.0.ended().await;
-    after_command(thread, true).await;
-    drop(call);
     let status = task.0.status();
     let output = task.0.take_unread(MOST_OUTPUT_BYTES).text;
     if status.state != State::Exited || matches!(status.exit_code, Some(126 | 127)) {

@@ -10,8 +10,8 @@ use pillion_process::{Input, Owned, State, Task};
 use serde::Serialize;
 
 use super::spec::{SpecError, observer, spec};
-use crate::random_id;
 use crate::thread::Thread;
+use crate::{random_id, trials};
 
 /// With `-I`, no `json.py` of the project's can stand in for the driver's own imports.
 const COMMAND: &str = r#"exec python3 -I -u -X utf8 -c "$PILLION_REPL""#;
@@ -43,16 +43,17 @@ struct Order<'a> {
 
 /// Returns what the code printed. The future holds the process, so a cancel ends it.
 pub(crate) async fn evaluate(
-    thread: &Thread,
+    thread: &Arc<Thread>,
     config: &Arc<Config>,
     execution: &Execution,
     code: &str,
     limit: Duration,
 ) -> Result<String, ReplError> {
-    let (process, is_replacement) = match thread.repl.take(thread.shared.project.client().id) {
-        Some(process) => (process, false),
-        None => start(thread, config, execution).await?,
-    };
+    let (process, is_replacement) =
+        match thread.repl.take(thread.shared.project.client().id, execution.is_trial) {
+            Some(process) => (process, false),
+            None => start(thread, config, execution).await?,
+        };
     thread.repl.set_evaluating(true);
     let task = process.0.clone();
     let mark = format!("<{}>", random_id(16));
@@ -93,7 +94,7 @@ async fn sign_after_mark(task: &Task, order: &str, mark: &str) -> Option<char> {
 
 /// Returns the process, and whether it takes the place of an earlier one.
 async fn start(
-    thread: &Thread,
+    thread: &Arc<Thread>,
     config: &Arc<Config>,
     execution: &Execution,
 ) -> Result<(Owned, bool), ReplError> {
@@ -102,9 +103,10 @@ async fn start(
     spec.input = Input::Pipe;
     spec.lifetime = Duration::from_millis(config.tasks.background_timeout_ms.get());
     spec.variables.push(("PILLION_REPL".to_owned(), include_str!("repl.py").to_owned()));
-    let observer = observer(thread);
-    let is_replacement = thread.repl.mark_started(&observer);
-    spec.observer = Some(observer);
+    let observer = (!execution.is_trial).then(|| observer(thread));
+    let is_replacement = thread.repl.mark_started(observer.as_ref());
+    spec.observer = observer.map(|observer| observer as _);
     let task = Task::start(String::new(), spec).map_err(ReplError::NotStarted)?;
+    trials::follow_process(thread, &task, execution);
     Ok((Owned(task), is_replacement))
 }

@@ -25,6 +25,8 @@ pub(crate) enum SpecError {
     Survey(#[from] SurveyError),
     #[error("Not run, since it was allowed only in a sandbox. {protection}")]
     SandboxLost { protection: String },
+    #[error("Not run, since it was allowed only as a trial, and the sandbox for those has ended.")]
+    LayersLost,
     #[error(
         "Not run: git may have to change {files}, which it can do only on a line that runs nothing else. Run the git \
          commands and the others as separate calls."
@@ -115,10 +117,14 @@ pub(crate) async fn spec(
         let filled = |word: &String| word.replace("{workspace}", &root).replace("{cwd}", &folder);
         spec.confinement = Confinement::Wrapper(config.sandbox.wrapper.iter().map(filled).collect());
     }
-    let Some(sandbox) = sandbox else { return Ok(spec) };
-
+    let Some(sandbox) = sandbox else {
+        return if execution.is_trial { Err(SpecError::LayersLost) } else { Ok(spec) };
+    };
+    let sandbox =
+        if execution.is_trial { shared.running_sandbox(true).ok_or(SpecError::LayersLost)? } else { sandbox };
     let bounds = bounds(thread, config, execution, &protection).await?;
-    if let Err(error) = sandbox.admit(&config.sandbox.host_ports).await {
+    let has_host_ports = !execution.is_trial || shared.trials.may_all_reach_host_ports();
+    if let Err(error) = sandbox.admit(if has_host_ports { &bounds.host_ports } else { &[] }).await {
         thread.events.notice(format!("Commands cannot reach one of `sandbox.host_ports`: {error}."));
     }
     Ok(Spec { confinement: Confinement::Sandbox(sandbox, bounds), ..spec })

@@ -8,8 +8,9 @@ use pillion_policy::Execution;
 use pillion_process::{Published, Spec, Task};
 use pillion_protocol::{EndedTask, Event, Origin};
 
-use crate::shared::tasks::TaskError;
+use crate::shared::tasks::{Reach, TaskError};
 use crate::thread::Thread;
+use crate::trials;
 
 /// From here up, ports are those that the kernel picks, as for a test. They are published without a word.
 const FIRST_RANDOM_PORT: u16 = 32768;
@@ -24,9 +25,13 @@ pub(crate) fn start(
 ) -> Result<Arc<Task>, TaskError> {
     let call_id = thread.events.shown_id(&execution.call_id);
     let origin = Origin { call_id, is_users: execution.is_users, outlived_call: false };
-    let reaches_further = execution.network || execution.unsandboxed || execution.is_users;
-    let task =
-        thread.shared.tasks.start(spec, origin, reaches_further, &thread.id, config.tasks.max.get())?;
+    let reach = Reach {
+        bounds: spec.bounds().cloned().map(Arc::new),
+        is_further: execution.network || execution.unsandboxed || execution.is_users,
+        is_trial: execution.is_trial,
+    };
+    let task = thread.shared.tasks.start(spec, origin, reach, &thread.id, config.tasks.max.get())?;
+    trials::follow_command(thread, &task, execution);
     tracing::debug!(task = task.id, "task started");
     thread.shared.command_use.send_replace(());
     tokio::spawn(follow_to_end(Arc::downgrade(&thread.main()), task.clone()));
@@ -46,9 +51,13 @@ pub(crate) async fn wait_for(thread: &Arc<Thread>, task: &Arc<Task>, enough: imp
         return;
     }
     thread.events.emit(Event::TaskGoesOn(task.id.clone()));
-    if shared.tasks.reach(&task.id).bounds.is_some() {
+    let Reach { bounds, is_trial, .. } = shared.tasks.reach(&task.id);
+    if bounds.is_some() {
         let main = Arc::downgrade(&thread.main());
-        shared.port_watcher.watch(&shared.sandbox, task, move |port| {
+        let owner = Arc::downgrade(shared);
+        let sandbox = move || owner.upgrade()?.running_sandbox(is_trial);
+        let watcher = if is_trial { &shared.trials.port_watcher } else { &shared.port_watcher };
+        watcher.watch(sandbox, task, move |port| {
             if let Some(main) = main.upgrade() {
                 announce_port(&main, port);
             }

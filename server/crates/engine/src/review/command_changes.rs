@@ -34,6 +34,7 @@ pub(crate) async fn before_command(
     thread: &Arc<Thread>,
     config: &Arc<Config>,
 ) -> Result<WatchedCall, NotKept> {
+    thread.shared.trials.swap_last_turn(None);
     let watch = &thread.shared.command_watch;
     let call = watch.watch_call();
     let scope = watch.scope(config, thread.shared.paths(config));

@@ -44,7 +44,13 @@ pub(crate) async fn decide(
     }
     let notes: Vec<_> =
         decided.iter().filter_map(|of_file| note_on(workspace, of_file, decision, reason)).collect();
-    if !notes.is_empty() {
+    if reason.is_some() && !notes.is_empty() {
+        // The edit may have been a subagent's, whose command now waits to test it.
+        for thread in main.family() {
+            thread.notes.mark_rejection();
+            thread.note(notes.join("\n"));
+        }
+    } else if !notes.is_empty() {
         main.note(notes.join("\n"));
     }
     if kind == HunkKind::Proposed && decision != Decision::Drop {

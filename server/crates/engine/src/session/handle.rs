@@ -268,7 +268,16 @@ impl Session {
 
     /// The ports that listen in the sandbox, as the user can reach them.
     pub fn published_ports(&self) -> Vec<Published> {
-        self.shared.sandbox.running().map(|sandbox| sandbox.published()).unwrap_or_default()
+        let sandboxes =
+            [false, true].into_iter().filter_map(|for_trials| self.shared.running_sandbox(for_trials));
+        sandboxes.flat_map(|sandbox| sandbox.published()).collect()
+    }
+
+    /// The trial that says most about the text under review. Asking has the files looked at again, in case that one has
+    /// changed on disk, and `Event::LastRunChanged` follows if so.
+    pub fn last_run(&self) -> Option<pillion_protocol::LastRun> {
+        self.shared.trials.runs.doubted.notify_one();
+        self.shared.trials.runs.shown()
     }
 }
 

@@ -90,6 +90,7 @@ pub(super) fn is_idle(main: &Thread) -> bool {
 /// Ends the sandbox, and frees what is known of the files.
 fn suspend(main: &Thread) {
     main.shared.sandbox.suspend();
+    main.shared.trials.set_sandbox(None);
     main.shared.guard.free_memory();
     main.shared.command_watch.suspend();
 }

@@ -20,7 +20,7 @@ use crate::services::Error;
 use crate::shared::Shared;
 use crate::shared::subscribers::Subscription;
 use crate::thread::Thread;
-use crate::turn;
+use crate::{trials, turn};
 
 /// A client of a session, as its door stands in for it.
 pub trait Subscriber: Send + Sync {
@@ -257,6 +257,7 @@ impl Session {
         shared.closing.cancel();
         self.stop_work(stop).await;
         command_changes::stop_watching(&self.main).await;
+        trials::end(&self.main).await;
         self.main.store_notes_if_idle();
         shared.mcp.disconnect();
         self.ready_sessions.forget(&self.main);

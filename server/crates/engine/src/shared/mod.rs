@@ -15,12 +15,14 @@ pub(crate) mod sandbox;
 pub(crate) mod spill;
 pub(crate) mod subscribers;
 pub(crate) mod tasks;
+pub(crate) mod trials;
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pillion_config::{Config, ConfigError};
 use pillion_policy::{PathRules, Rule};
+use pillion_process::Sandbox;
 use pillion_protocol::{Event, SessionState};
 use pillion_workspace::Workspace;
 use tokio::sync::watch;
@@ -40,6 +42,7 @@ use self::sandbox::SessionSandbox;
 use self::spill::Spill;
 use self::subscribers::Subscribers;
 use self::tasks::Tasks;
+use self::trials::Trials;
 use crate::client::Client;
 use crate::services::Services;
 use crate::services::history::OpenSession;
@@ -59,6 +62,7 @@ pub(crate) struct Shared {
     pub tasks: Tasks,
     pub sandbox: Arc<SessionSandbox>,
     pub port_watcher: Arc<PortWatcher>,
+    pub trials: Arc<Trials>,
     pub guard: Guard,
     pub command_watch: Arc<CommandWatch>,
     pub budget: Budget,
@@ -95,6 +99,7 @@ impl Shared {
             tasks: Tasks::default(),
             sandbox: Arc::new(SessionSandbox::new(id.clone(), services.clone())),
             port_watcher: Arc::default(),
+            trials: Arc::default(),
             guard: Guard::default(),
             command_watch: Arc::default(),
             budget: Budget::default(),
@@ -115,6 +120,11 @@ impl Shared {
 
     pub fn workspace(&self) -> &Workspace {
         self.checkout.workspace()
+    }
+
+    /// The sandbox that trials run in, or else that of the other commands, if it is running.
+    pub fn running_sandbox(&self, for_trials: bool) -> Option<Arc<dyn Sandbox>> {
+        if for_trials { self.trials.sandbox().map(|layered| layered.sandbox) } else { self.sandbox.running() }
     }
 
     pub fn given_title(&self) -> Option<String> {

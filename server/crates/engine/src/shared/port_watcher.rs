@@ -2,16 +2,14 @@
 //!
 //! Nothing announces a new listener, so one job for each sandbox looks while any of its tasks runs.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::select_all;
 use parking_lot::Mutex;
-use pillion_process::{Published, Status, Task};
+use pillion_process::{Published, Sandbox, Status, Task};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
-
-use super::sandbox::SessionSandbox;
 
 /// How soon ports are looked for after a task's start or its output, and how rarely in the end.
 const FIRST_LOOK: Duration = Duration::from_millis(100);
@@ -29,30 +27,34 @@ pub(crate) struct PortWatcher {
 }
 
 impl PortWatcher {
-    /// Looks for new listeners while the task runs, and calls `announce` for each.
+    /// Looks for new listeners while the task runs, and calls `announce` for each. `sandbox` gives the one that runs.
     pub fn watch(
         self: &Arc<Self>,
-        sandbox: &Arc<SessionSandbox>,
+        sandbox: impl Fn() -> Option<Arc<dyn Sandbox>> + Send + 'static,
         task: &Task,
         announce: impl Fn(Published) + Send + 'static,
     ) {
         let mut tasks = self.tasks.lock();
         if tasks.is_empty() {
-            tokio::spawn(self.clone().run(Arc::downgrade(sandbox), announce));
+            tokio::spawn(self.clone().run(sandbox, announce));
         } else {
             self.task_added.notify_one();
         }
         tasks.push(task.watch());
     }
 
-    async fn run(self: Arc<Self>, owner: Weak<SessionSandbox>, announce: impl Fn(Published)) {
+    async fn run(
+        self: Arc<Self>,
+        sandbox: impl Fn() -> Option<Arc<dyn Sandbox>>,
+        announce: impl Fn(Published),
+    ) {
         let mut pause = FIRST_LOOK;
         let mut has_news = true;
         let mut socket_count = None;
         let mut listed_at = Instant::now();
-        while let Some(owner) = owner.upgrade() {
+        loop {
             let tasks = self.running_tasks();
-            if let Some(sandbox) = owner.running() {
+            if let Some(sandbox) = sandbox() {
                 let earlier_count = std::mem::replace(&mut socket_count, sandbox.socket_count());
                 if has_news
                     || tasks.is_empty()
@@ -63,7 +65,6 @@ impl PortWatcher {
                     sandbox.publish().await.into_iter().for_each(&announce);
                 }
             }
-            drop(owner);
             if tasks.is_empty() {
                 return;
             }

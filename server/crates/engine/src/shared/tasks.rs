@@ -29,6 +29,8 @@ pub(crate) struct Reach {
     pub bounds: Option<Arc<Bounds>>,
     /// The task has more than the settings give a command.
     pub is_further: bool,
+    /// The task runs on the proposals.
+    pub is_trial: bool,
 }
 
 struct Entry {
@@ -115,7 +117,7 @@ impl Tasks {
         &self,
         spec: Spec,
         origin: Origin,
-        reaches_further: bool,
+        reach: Reach,
         owner: &str,
         most: usize,
     ) -> Result<Arc<Task>, TaskError> {
@@ -126,7 +128,6 @@ impl Tasks {
             let oldest = ended.min_by_key(|(_, entry)| !entry.was_read_to_end).map(|(at, _)| at);
             entries.remove(oldest.ok_or(TaskError::TooMany(most))?);
         }
-        let reach = Reach { bounds: spec.bounds().cloned().map(Arc::new), is_further: reaches_further };
         let task = Task::start(random_id(16), spec).map_err(TaskError::NotStarted)?;
         entries.push(Entry {
             task: task.clone(),

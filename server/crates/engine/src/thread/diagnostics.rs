@@ -1,6 +1,6 @@
 //! Follows the diagnostics of the files that the model has edited. Only what was found after an edit counts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,6 +22,8 @@ pub(crate) struct Diagnostics {
 struct State {
     /// Edited files that nothing has been said of yet.
     awaited: BTreeMap<PathBuf, Awaited>,
+    /// The files with proposals that the check has yet to see. No language server ever does.
+    proposed: BTreeSet<PathBuf>,
     /// The problems from before the edits, and those told since. `None` while no edit is being followed.
     told: Option<Reports>,
     /// `Reports::count` at the last edit.
@@ -85,6 +87,14 @@ impl Diagnostics {
             diagnostics.edited_at = diagnostics.edited_at.max(landed_at);
         }
         diagnostics.told.get_or_insert(before);
+    }
+
+    pub fn follow_proposed<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) {
+        self.state.lock().proposed.extend(paths.cloned());
+    }
+
+    pub fn take_proposed(&self) -> BTreeSet<PathBuf> {
+        std::mem::take(&mut self.state.lock().proposed)
     }
 
     /// A formatter has changed this file, so what was found in its earlier text no longer counts.

@@ -16,6 +16,8 @@ struct State {
     idle: Option<Owned>,
     /// The client with whose environment and sandbox the process was started.
     client: ClientId,
+    /// The process runs on the proposals.
+    is_trial: bool,
     has_started: bool,
     /// The observer of the latest process's writes. The process counts as running only while it evaluates code.
     observer: Weak<Observer>,
@@ -31,11 +33,13 @@ impl Repl {
         self.0.lock().idle.as_ref().is_some_and(|Owned(task)| task.status().is_alive())
     }
 
-    /// Takes the process out for a use, if there is one that takes input. One that another client's prompt has started ends.
-    pub fn take(&self, client: ClientId) -> Option<Owned> {
+    /// Takes the process out for a use, if there is one that takes input. One that another client's prompt has started ends,
+    /// and so does one that sees the real files where a trial is wanted, or the other way round.
+    pub fn take(&self, client: ClientId, is_trial: bool) -> Option<Owned> {
         let mut state = self.0.lock();
         let is_own = std::mem::replace(&mut state.client, client) == client;
-        state.idle.take().filter(|Owned(task)| is_own && task.takes_input())
+        let sees_same_files = std::mem::replace(&mut state.is_trial, is_trial) == is_trial;
+        state.idle.take().filter(|Owned(task)| is_own && sees_same_files && task.takes_input())
     }
 
     pub fn stop_if_started_by(&self, client: ClientId) {
@@ -49,9 +53,9 @@ impl Repl {
     }
 
     /// Notes that a process is starting. Returns whether there has been one before.
-    pub fn mark_started(&self, observer: &Arc<Observer>) -> bool {
+    pub fn mark_started(&self, observer: Option<&Arc<Observer>>) -> bool {
         let mut state = self.0.lock();
-        state.observer = Arc::downgrade(observer);
+        state.observer = observer.map(Arc::downgrade).unwrap_or_default();
         std::mem::replace(&mut state.has_started, true)
     }
 

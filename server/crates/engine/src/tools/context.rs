@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pillion_config::Config;
 use pillion_policy::{Execution, PathRules};
-use pillion_process::{Bounds, Spec, Task};
+use pillion_process::{Spec, Task};
 use pillion_text::{LineSet, Span};
 use pillion_workspace::{View, Workspace};
 
@@ -18,7 +18,7 @@ use crate::commands::tasks;
 use crate::services::library::memory::Scope;
 use crate::services::library::{Found, InstallError, MemoryError};
 use crate::shared::mcp_servers::McpServers;
-use crate::shared::tasks::TaskError;
+use crate::shared::tasks::{Reach, TaskError};
 use crate::subagents::{self, Assignment, Subagent, SubagentError};
 use crate::thread::Thread;
 use crate::thread::known_files::Knowledge;
@@ -164,7 +164,7 @@ impl Commands<'_> {
     /// The spec of a process with its sandbox, and with its writes watched if it may write.
     pub async fn spec(&self, execution: &Execution) -> Result<Spec, SpecError> {
         let mut spec = spec::spec(self.0.thread, self.0.config, execution).await?;
-        if execution.may_write() {
+        if execution.may_write() && !execution.is_trial {
             spec.observer = Some(spec::observer(self.0.thread));
         }
         Ok(spec)
@@ -184,9 +184,8 @@ impl Commands<'_> {
         tasks::reachable(self.0.thread)
     }
 
-    /// What a task may reach, if it runs in Pillion's own sandbox.
-    pub fn bounds_of(&self, task: &Task) -> Option<Arc<Bounds>> {
-        self.0.thread.shared.tasks.reach(&task.id).bounds
+    pub fn reach_of(&self, task: &Task) -> Reach {
+        self.0.thread.shared.tasks.reach(&task.id)
     }
 
     pub async fn evaluate_python(

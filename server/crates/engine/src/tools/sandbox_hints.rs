@@ -64,6 +64,25 @@ const HINTS: [(&[&str], &str); 5] = [
          package caches) or `unsandboxed`.",
     ),
 ];
+/// The hints for a trial, which come first.
+const TRIAL_HINTS: [(&[&str], &str); 2] = [
+    (
+        &["Invalid cross-device link", "EXDEV", "invalid cross-device link"],
+        "On the proposals, a folder that exists on disk cannot be renamed in one step. `mv` can move it. Otherwise this \
+         command must wait until the user has accepted the proposals.",
+    ),
+    (
+        &[
+            "Connection refused",
+            "ECONNREFUSED",
+            "connection refused",
+            "Couldn't connect",
+            "Failed to connect",
+        ],
+        "On the proposals, a command reaches only the servers that were started on them too. Start the server again. \
+         If it needs one of the user's own, run it with `network`, which waits for their review.",
+    ),
+];
 /// Each costs a look at the disk.
 const MOST_PATHS_CHECKED: usize = 20;
 
@@ -74,6 +93,7 @@ pub(super) struct Ended<'a> {
     pub bounds: &'a Bounds,
     pub output: &'a str,
     pub has_failed: bool,
+    pub is_trial: bool,
 }
 
 impl Ended<'_> {
@@ -91,7 +111,9 @@ impl Ended<'_> {
                 file.display()
             ));
         }
-        let known = HINTS.iter().find(|(signs, _)| says(signs)).map(|(_, hint)| (*hint).to_owned());
+        let of_trials = TRIAL_HINTS.iter().filter(|_| self.is_trial);
+        let known =
+            of_trials.chain(&HINTS).find(|(signs, _)| says(signs)).map(|(_, hint)| (*hint).to_owned());
         known.or_else(|| {
             Some(format!(
                 "{} exists, but the sandbox hides it, as it does most of the home and /tmp. If the task needs it, ask with \

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ToolContext;
 use super::sandbox_hints::Ended;
+use crate::shared::tasks::Reach;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Report {
@@ -20,10 +21,13 @@ pub(crate) struct Report {
     pub(super) left_processes_running: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) next_offset: Option<u64>,
+    /// The command has run on the proposals and the unsaved buffers, and has changed nothing real.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) on_proposals: bool,
     /// Open files whose buffers differed from the disk that the command saw.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) unsaved_files: Vec<String>,
-    /// The files with proposals, which a read-only command does not wait for.
+    /// The files with proposals that the command could not see.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) proposed_files: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,9 +37,11 @@ pub(crate) struct Report {
 impl Report {
     pub(super) fn new(context: &ToolContext<'_>, task: &Task, excerpt: Excerpt) -> Self {
         let status = task.status();
-        let hint = context.commands().bounds_of(task).zip(status.exit_code).and_then(|(bounds, code)| {
+        let Reach { bounds, is_trial, .. } = context.commands().reach_of(task);
+        let hint = bounds.zip(status.exit_code).and_then(|(bounds, code)| {
             let Task { command, folder, .. } = task;
-            Ended { command, folder, bounds: &bounds, output: &excerpt.text, has_failed: code != 0 }.hint()
+            Ended { command, folder, bounds: &bounds, output: &excerpt.text, has_failed: code != 0, is_trial }
+                .hint()
         });
         Self {
             task_id: task.id.clone(),
@@ -46,6 +52,7 @@ impl Report {
             omitted_bytes: excerpt.omitted_bytes,
             left_processes_running: status.leftovers,
             next_offset: None,
+            on_proposals: is_trial,
             unsaved_files: Vec::new(),
             proposed_files: Vec::new(),
             hint,
@@ -66,6 +73,6 @@ impl Report {
             (Some(code), _) => format!("exit code {code}"),
             (None, signal) => format!("signal {}", signal.unwrap_or_default()),
         };
-        (self.output, gist)
+        (self.output, if self.on_proposals { format!("{gist} on the proposals") } else { gist })
     }
 }

@@ -44,8 +44,8 @@ pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
     let gate::Passed { mut result, diffs, .. } = gate::pass(turn, &call, &[]).await;
     let outcome = tools::outcome(&call.card, &result, diffs);
     ResultRoom::new(thread, 1).fit(thread, &call.card, &mut result).await;
-    let has_passed = serde_json::from_str::<serde_json::Value>(&result.content)
-        .is_ok_and(|report| report["exit_code"] == 0);
+    let report = serde_json::from_str::<serde_json::Value>(&result.content).unwrap_or_default();
+    let has_passed = report["exit_code"] == 0;
     let name = format!("`{}`", one_line(&check, 80));
     thread.log.record(vec![Entry::Command { command: check, result }]).await?;
     thread.events.emit(Event::CallEnded(call.card, outcome.clone()));
@@ -53,7 +53,8 @@ pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
     match outcome.status {
         _ if has_passed => {
             thread.goal.clear();
-            thread.events.emit(Event::Notice(format!("The goal is met: {name} passes.")));
+            let place = if report["on_proposals"] == true { " on the proposals" } else { "" };
+            thread.events.emit(Event::Notice(format!("The goal is met: {name} passes{place}.")));
             Ok(true)
         }
         CallStatus::Cancelled => Err(Halt::CANCELLED),

@@ -19,6 +19,7 @@ use crate::review::handover;
 use crate::services::notifier::TurnNews;
 use crate::thread::Thread;
 use crate::thread::queue::Ticket;
+use crate::trials;
 
 /// How far a turn has come, which decides what its ending must do.
 #[derive(Default)]
@@ -136,6 +137,7 @@ async fn end(turn: &Turn<'_>, outcome: Result<(), Halt>, progress: Progress) -> 
 /// Adds the turn's changes to the ending, and stores it. The turn fails if either cannot be done.
 async fn record_end(thread: &Arc<Thread>, ending: &mut Ending) {
     if thread.is_main() {
+        trials::collect(thread).await;
         match changes_of_turn(thread).await {
             Ok(changes) => ending.changes = changes,
             Err(error) => ending.fail(error),

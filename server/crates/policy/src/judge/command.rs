@@ -46,9 +46,11 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
     let (commands, folder) = read_only::commands(&execution.command, &execution.folder)
         .unwrap_or((Vec::new(), execution.folder.clone()));
     let reach = execution.reach();
-    // A rule that holds a command back also holds back its wider forms.
-    let applies =
-        |rule: &&Rule| rule.command_use().is_some_and(|using| using <= reach.max(execution.guarded_as));
+    // A rule that holds a command back also holds back its wider forms. One against trials is only about those.
+    let applies = |rule: &&Rule| match rule.command_use() {
+        Some(CommandUse::Trial) => execution.is_trial,
+        using => using.is_some_and(|using| using <= reach.max(execution.guarded_as)),
+    };
     let caught =
         |rules: &[Rule]| rules.iter().filter(applies).find(|rule| rule.catches(&candidates)).cloned();
     let shown = candidates.shown(&execution.folder);
@@ -107,12 +109,12 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
     // The user wrote a goal's check, and so has named whatever it destroys.
     let is_named = |loss: &Loss| execution.is_goal || allowing().any(|rule| loss.is_named_by(rule));
     let losses: Vec<&Loss> = execution.losses.irreversible.iter().filter(|loss| !is_named(loss)).collect();
-    let runs_by_mode = policy.mode == Mode::FullAuto && reach == CommandUse::Shell && !policy.lacks_sandbox;
+    let runs_by_mode = policy.mode == Mode::FullAuto && reach <= CommandUse::Shell && !policy.lacks_sandbox;
     match rule {
         _ if !is_open_to_rules || !losses.is_empty() => {}
         _ if execution.only_reads => return Verdict::Run(Decider::BuiltIn, None),
         Some(rule) => return Verdict::Run(Decider::Rule, Some(rule.to_string())),
-        None if reach != CommandUse::Shell => {}
+        None if reach > CommandUse::Shell => {}
         None if policy.lacks_sandbox => why.push("no sandbox is available"),
         None if execution.is_goal => return Verdict::Run(Decider::User, None),
         None if runs_by_mode => return Verdict::Run(Decider::Mode, None),
@@ -123,7 +125,7 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
     }
     let is_open_to_reviewer = why.is_empty() && losses.is_empty() && reach != CommandUse::Unsandboxed;
     why.extend(match reach {
-        CommandUse::Shell => None,
+        CommandUse::Trial | CommandUse::Shell => None,
         CommandUse::Network => Some("with the network"),
         CommandUse::Unsandboxed => Some("outside the sandbox"),
     });
@@ -139,7 +141,10 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
         lacking_rules.extend(losses.iter().map(|loss| &loss.words));
     }
     let lacking_rules = if is_open_to_rules { distinct(lacking_rules) } else { Vec::new() };
-    let (always, exact) = rules_to_offer(&lacking_rules, reach, why.is_empty());
+    let (always, exact) = match execution.is_trial {
+        true => (Vec::from_iter(is_open_to_rules.then(Rule::every_trial)), Vec::new()),
+        false => rules_to_offer(&lacking_rules, reach, why.is_empty()),
+    };
     Verdict::Ask(Ask {
         why,
         losses: distinct(losses.iter().map(|loss| loss.what.clone()))
@@ -150,6 +155,15 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
         exact,
         is_open_to_reviewer,
     })
+}
+
+pub(crate) fn needs_real_files(policy: &Policy<'_>, execution: &Execution) -> bool {
+    let candidates = execution.candidates();
+    execution.network
+        || execution.unsandboxed
+        || candidates.changes_repository()
+        || candidates.publishes()
+        || policy.changes_what_runs(&candidates, &candidates.written(&execution.folder))
 }
 
 /// Whether every part of a line is a built-in read-only command that a `read` could stand in for.

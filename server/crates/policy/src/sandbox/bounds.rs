@@ -28,7 +28,7 @@ pub(crate) async fn bounds(policy: &Policy<'_>, execution: &Execution, found: Fo
     let sandbox = &policy.paths.settings.sandbox;
     let environment = &policy.paths.settings.environment;
     let needs = Needs::of(policy, execution);
-    let network = !execution.only_reads && (execution.network || sandbox.network);
+    let network = !execution.only_reads && !execution.is_trial && (execution.network || sandbox.network);
     let is_writing = !execution.only_reads && sandbox.level == Level::WorkspaceWrite;
     let paths = policy.paths.clone();
     let root = policy.root.to_owned();
@@ -52,7 +52,8 @@ pub(crate) async fn bounds(policy: &Policy<'_>, execution: &Execution, found: Fo
     let is_whole = |own: &&Repository| {
         tracked.len() <= MOST_TRACKED && (own.top == policy.root || !needs.sweeps_work_tree)
     };
-    if is_writing && policy.places.scope.is_none() && (needs.runs_git || needs.changes_what_runs) {
+    let needs_repository = (needs.runs_git || needs.changes_what_runs) && !execution.is_trial;
+    if is_writing && policy.places.scope.is_none() && needs_repository {
         writable.extend(repository.iter().filter(is_in_view).filter(is_whole).map(|own| own.folder.clone()));
     }
     let for_git = uncover_for_git(&mut hidden, tracked, &needs);
@@ -86,6 +87,12 @@ pub(crate) async fn bounds(policy: &Policy<'_>, execution: &Execution, found: Fo
     revealed.extend(opened.filter_map(|link| policy.paths.target_outside(link)));
     // `git init` must work where there is no repository yet.
     protected.retain(|path| !path.ends_with(".git") || path.exists());
+    let has_host_ports = !execution.is_trial || execution.tries_with_host_ports;
+    if execution.is_trial {
+        // Only a folder can have a layer, so a single file outside the workspace stays read-only.
+        let is_layered = |path: &PathBuf| policy.paths.root_of(path).is_some() || path.is_dir();
+        read_only.extend(writable.extract_if(.., |path| !is_layered(path)));
+    }
     Bounds {
         writable,
         read_only,
@@ -94,9 +101,23 @@ pub(crate) async fn bounds(policy: &Policy<'_>, execution: &Execution, found: Fo
         revealed,
         reserved: protected,
         network,
-        host_ports: sandbox.host_ports.clone(),
+        host_ports: if has_host_ports { sandbox.host_ports.clone() } else { Vec::new() },
         ..Bounds::default()
     }
+}
+
+pub(crate) async fn layered_folders(policy: &Policy<'_>) -> Vec<PathBuf> {
+    let paths = policy.paths.clone();
+    let root = policy.root.to_owned();
+    off_thread(move || {
+        let rights = Rights { only_reads: false, is_writing: true, network: false };
+        let mut folders = writable(&paths, &root, None, rights);
+        folders.retain(|folder| folder.is_dir());
+        folders.sort();
+        folders.dedup_by(|inner, outer| inner.starts_with(outer));
+        folders
+    })
+    .await
 }
 
 pub(crate) async fn files_in_gits_way(

@@ -27,6 +27,9 @@ const RESTORING: &str = "clean clone mv restore rm";
 /// Git's commands that can print a file's text from its history.
 const SHOWING: &str =
     "annotate archive blame cat-file diff format-patch grep log range-diff show stash whatchanged";
+/// Git's commands that change nothing, whatever follows them.
+const READING: &str = "--version annotate blame cat-file check-attr check-ignore describe diff for-each-ref grep log \
+    ls-files ls-tree merge-base name-rev range-diff rev-list rev-parse shortlog show show-ref status version whatchanged";
 /// Programs that load no `.env` and no key of their own accord.
 const UTILITIES: &str = "[ awk basename cat cd chmod cmp cp cut date diff dirname du echo exit false fd file find grep \
     head kill ln ls mkdir mv pkill printf ps pwd rg rm rmdir sed seq sleep sort stat tail tee test touch tr tree true \
@@ -60,6 +63,20 @@ impl Candidates {
 
     pub(crate) fn runs_git(&self) -> bool {
         self.git().next().is_some()
+    }
+
+    /// Whether git may write to the repository.
+    pub(crate) fn changes_repository(&self) -> bool {
+        let only_reads = |words: &[String]| match Vec::from_iter(words.iter().map(String::as_str))[..] {
+            [] | ["branch" | "tag" | "remote"] | ["branch", "--show-current"] | ["remote", "-v"] => true,
+            ["stash", "list" | "show", ..] | ["config", "get" | "list" | "--get" | "--list" | "-l", ..] => {
+                true
+            }
+            _ => has_any(&words[..1], READING),
+        };
+        // A command with git's own options is listed again without them.
+        let has_own_options = |words: &[String]| words.len() > 1 && words[0].starts_with('-');
+        self.git().any(|words| !has_own_options(words) && !only_reads(words))
     }
 
     pub(crate) fn runs_only_git(&self, folder: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! Keeps a session's commands within bounds. This is only the means: the engine says what the bounds are.
 
 mod bounds;
+mod layers;
 pub(crate) mod layout;
 
 use std::io;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 pub use self::bounds::Bounds;
+pub use self::layers::{LayerKind, LayerStatus, LayeredSandbox, Layers, OwnFolder};
 use crate::spawner::{ShellCommand, SpawnedCommand};
 use crate::trace::WriteObserver;
 

@@ -21,7 +21,7 @@ use self::linux::sandbox;
 pub use self::native::{cure_for_refused_namespaces, is_on_network};
 #[cfg(not(target_os = "linux"))]
 use self::other_unix as native;
-pub use self::sandbox::{landlock_sandbox, namespace_sandbox};
+pub use self::sandbox::{landlock_sandbox, layered_sandbox, namespace_sandbox};
 pub use self::unix::{
     TemporaryFolder, background, desktop, local_socket, private, process_exit, shell, terminal,
 };

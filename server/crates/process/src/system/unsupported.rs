@@ -1,13 +1,18 @@
 //! Stands in for the sandboxes on a system that has none.
 
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use super::unix::TemporaryFolder;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{LayeredSandbox, Sandbox};
 
 pub async fn namespace_sandbox(_: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
+    Err(unsupported())
+}
+
+pub async fn layered_sandbox(_: Arc<TemporaryFolder>, _: &Path) -> io::Result<LayeredSandbox> {
     Err(unsupported())
 }
 

@@ -9,14 +9,14 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::files::disk::{read_text, writing};
 use crate::git;
 
-pub(super) const IGNORE_FILE: &str = ".gitignore";
+pub(crate) const IGNORE_FILE: &str = ".gitignore";
 /// Folders that tools fill, whether or not the project has said to ignore them.
 const OUTPUT_FOLDERS: [&str; 2] = ["node_modules", "__pycache__"];
 /// A folder that holds one of these is a cache or a Python environment.
 const OUTPUT_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
 /// One file of patterns, and those that it outranks.
-pub(super) struct Rules {
+pub(crate) struct Rules {
     patterns: Gitignore,
     outer: Option<Arc<Rules>>,
 }
@@ -53,6 +53,11 @@ impl Rules {
 
     fn with_file(self: Arc<Self>, folder: &Path, file: &Path) -> Arc<Self> {
         let Ok(Some(text)) = read_text(file) else { return self };
+        self.with_patterns(folder, &text)
+    }
+
+    /// These rules, and over them those of a folder's file with this text.
+    pub fn with_patterns(self: Arc<Self>, folder: &Path, text: &str) -> Arc<Self> {
         let mut builder = GitignoreBuilder::new(folder);
         for line in text.lines() {
             // Git passes over a faulty pattern too.
@@ -80,11 +85,11 @@ pub fn is_output_folder(path: &Path) -> bool {
         || OUTPUT_MARKERS.iter().any(|marker| path.join(marker).exists())
 }
 
-pub(super) fn is_output_marker(name: &std::ffi::OsStr) -> bool {
+pub(crate) fn is_output_marker(name: &std::ffi::OsStr) -> bool {
     OUTPUT_MARKERS.iter().any(|marker| name == *marker)
 }
 
 /// Git's own files, and those that Pillion writes beside a file for a moment.
-pub(super) fn is_never_watched(name: &std::ffi::OsStr) -> bool {
+pub(crate) fn is_never_watched(name: &std::ffi::OsStr) -> bool {
     name == ".git" || writing::is_temporary(name)
 }

@@ -88,10 +88,10 @@ async fn try_namespaces(
         confinement: Confinement::Sandbox(sandbox.clone(), Bounds::default()),
         ..Spec::default()
     };
-    let trial = Task::start(String::new(), spec).map_err(failed)?;
-    trial.ended().await;
-    let status = trial.status();
-    let said = trial.recent(1000).text;
+    let probe = Task::start(String::new(), spec).map_err(failed)?;
+    probe.ended().await;
+    let status = probe.status();
+    let said = probe.recent(1000).text;
     if status.exit_code == Some(0) {
         Ok(sandbox)
     } else if status.exit_code.is_none() && said.trim().is_empty() {

@@ -1,5 +1,6 @@
 //! The `shell` tool.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -70,7 +71,9 @@ impl Tool for Shell {
 
     fn check(&self, context: &ToolContext<'_>, access: &Access) -> Result<(), ToolError> {
         let listed = &context.config().permissions.env_keys;
-        if !access.path().is_dir() {
+        let is_proposed =
+            || context.files_with_proposals().iter().any(|file| file.starts_with(access.path()));
+        if !access.path().is_dir() && !is_proposed() {
             Err(ToolError::Refused(format!(
                 "There is no folder {}.",
                 context.workspace().name(access.path())
@@ -118,10 +121,17 @@ impl Tool for Shell {
                 (_, Some(true)) => Input::Pipe,
                 _ => Input::Closed,
             };
-            let names =
-                |paths: Vec<_>| paths.iter().map(|path: &std::path::PathBuf| workspace.name(path)).collect();
-            let unsaved_files = names(workspace.unsaved().await.into_iter().map(|file| file.path).collect());
-            let proposed_files = names(context.files_with_proposals());
+            let names = |paths: Vec<_>| paths.iter().map(|path: &PathBuf| workspace.name(path)).collect();
+            let mut unsaved = Vec::from_iter(workspace.unsaved().await.into_iter().map(|file| file.path));
+            let mut proposed = context.files_with_proposals();
+            if execution.is_trial {
+                let paths = context.paths();
+                let has_no_layer = |path: &PathBuf| !paths.roots().iter().any(|root| path.starts_with(root));
+                unsaved.retain(has_no_layer);
+                proposed.retain(has_no_layer);
+            }
+            let unsaved_files = names(unsaved);
+            let proposed_files = names(proposed);
             let task = commands.start(spec, execution)?;
             let wait = self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms);
             commands

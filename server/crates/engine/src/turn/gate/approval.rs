@@ -15,6 +15,8 @@ use crate::thread::Thread;
 
 const NO_REWIND: &str =
     "A rewind takes back what it changes in files that are not ignored, and nothing else.";
+const ON_TRIAL: &str =
+    "Sandbox: full. It runs on the proposals, with no network, and what it changes is only proposed.";
 
 pub(super) async fn approve(
     gate: Gate<'_>,
@@ -22,7 +24,7 @@ pub(super) async fn approve(
     access: &Access,
     diffs: Arc<[Diff]>,
 ) -> Result<(), Stopped> {
-    let ask @ Ask { always, exact, is_open_to_reviewer, .. } = match verdict {
+    let ask @ Ask { always, exact, .. } = match verdict {
         Verdict::Ask(ask) => ask,
         // Looking is what the agent does all day, and needs nobody's leave.
         Verdict::Run(Decider::Mode, _) if matches!(access, Access::Read(_) | Access::Session) => {
@@ -33,26 +35,10 @@ pub(super) async fn approve(
     };
     let why = ask.reason();
     let mut facts = facts(gate, access).await;
-    let known: Vec<_> = facts.iter().chain([&why]).filter(|fact| !fact.is_empty()).cloned().collect();
-    if *is_open_to_reviewer && let Some((opinion, bill)) = reviewer::review(gate, &known).await {
-        let reason = opinion.reason;
-        let title = &gate.card.title;
-        let ruling = match opinion.decision {
-            Advice::Allow => Ruling::Allowed,
-            Advice::Deny => Ruling::Denied,
-            Advice::Ask => Ruling::PassedOn,
-        };
-        gate.record(ruling, Decider::Reviewer, Some(reason.clone()), bill.usage).await?;
-        match ruling {
-            Ruling::Allowed => {
-                gate.thread().events.notice(format!("The reviewer allowed: {title}. {reason}"));
-                return Ok(());
-            }
-            Ruling::Denied => {
-                return Err(Stopped(CallStatus::Denied, format!("Denied by the user's reviewer: {reason}")));
-            }
-            _ => facts.push(format!("The reviewer leaves it to you: {reason}")),
-        }
+    match ask_reviewer(gate, ask, &facts).await? {
+        Reviewed::Allowed => return Ok(()),
+        Reviewed::PassedOn(reason) => facts.push(format!("The reviewer leaves it to you: {reason}")),
+        Reviewed::NotAsked => {}
     }
     let why = Some(why).filter(|why| !why.is_empty());
     let texts = |rules: &[Rule]| Vec::from_iter(rules.iter().map(Rule::to_string));
@@ -73,7 +59,49 @@ pub(super) async fn approve(
     Ok(())
 }
 
-/// What the user should know besides the call itgate.
+enum Reviewed {
+    Allowed,
+    /// It leaves the question to the user, for this reason.
+    PassedOn(String),
+    NotAsked,
+}
+
+/// Whether the reviewer allows the call. Its denial stops the call.
+pub(super) async fn is_allowed_by_reviewer(
+    gate: Gate<'_>,
+    ask: &Ask,
+    access: &Access,
+) -> Result<bool, Stopped> {
+    Ok(matches!(ask_reviewer(gate, ask, &facts(gate, access).await).await?, Reviewed::Allowed))
+}
+
+async fn ask_reviewer(gate: Gate<'_>, ask: &Ask, facts: &[String]) -> Result<Reviewed, Stopped> {
+    if !ask.is_open_to_reviewer {
+        return Ok(Reviewed::NotAsked);
+    }
+    let known: Vec<_> =
+        facts.iter().chain([&ask.reason()]).filter(|fact| !fact.is_empty()).cloned().collect();
+    let Some((opinion, bill)) = reviewer::review(gate, &known).await else { return Ok(Reviewed::NotAsked) };
+    let reason = opinion.reason;
+    let ruling = match opinion.decision {
+        Advice::Allow => Ruling::Allowed,
+        Advice::Deny => Ruling::Denied,
+        Advice::Ask => Ruling::PassedOn,
+    };
+    gate.record(ruling, Decider::Reviewer, Some(reason.clone()), bill.usage).await?;
+    match ruling {
+        Ruling::Allowed => {
+            gate.thread().events.notice(format!("The reviewer allowed: {}. {reason}", gate.card.title));
+            Ok(Reviewed::Allowed)
+        }
+        Ruling::Denied => {
+            Err(Stopped(CallStatus::Denied, format!("Denied by the user's reviewer: {reason}")))
+        }
+        _ => Ok(Reviewed::PassedOn(reason)),
+    }
+}
+
+/// What the user should know besides the call itself.
 async fn facts(gate: Gate<'_>, access: &Access) -> Vec<String> {
     let execution = match access {
         Access::Execute(execution) => execution,
@@ -99,11 +127,12 @@ async fn facts(gate: Gate<'_>, access: &Access) -> Vec<String> {
             "Sandbox: {}, but this command has your network, and may write to the package managers' caches.",
             protection.label()
         ),
+        _ if execution.is_trial => ON_TRIAL.to_owned(),
         _ => protection.describe(&gate.turn.config),
     });
     let keys = gate.card.input["env_keys"].as_array().into_iter().flatten().filter_map(|key| key.as_str());
     facts.extend(keys.map(|key| format!("It gets the variable {}.", exactly(key, 100))));
-    facts.push(NO_REWIND.to_owned());
+    facts.extend((!execution.is_trial).then(|| NO_REWIND.to_owned()));
     facts
 }
 

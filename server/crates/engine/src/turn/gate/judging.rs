@@ -24,6 +24,7 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
     match &mut access {
         Access::Execute(execution) => {
             execution.call_id.clone_from(&gate.card.id);
+            execution.needs_real_files = policy.needs_real_files(execution);
             let given = if config.sandbox.network { CommandUse::Network } else { CommandUse::Shell };
             execution.guarded_as = execution.reach().max(given);
             // What a command has anyway needs no question.
@@ -33,8 +34,10 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
             execution.only_reads = policy.only_reads(execution).await;
             execution.losses = policy.losses(execution).await;
         }
-        Access::Input { task_id, reaches_further } => {
-            *reaches_further = shared.tasks.reach(task_id).is_further
+        Access::Input { task_id, reaches_further, is_trial } => {
+            let reach = shared.tasks.reach(task_id);
+            *reaches_further = reach.is_further;
+            *is_trial = reach.is_trial;
         }
         Access::Service(service) if service.kind == ServiceKind::Fetch => {
             let main = thread.main();

@@ -11,6 +11,7 @@ mod reviewer;
 mod shrink;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod watching;
 mod write;
 
@@ -128,8 +129,9 @@ async fn approve_and_run(
         Access::Execute(execution) => {
             execution.variables = [gate.thread().turn_variables(), variables].concat();
             execution.is_approved = matches!(verdict, Verdict::Ask(_));
-            gate.or_cancel(command::wait_until_clear(gate, &verdict, &Access::Execute(execution.clone())))
-                .await?;
+            if let Some(trial) = gate.or_cancel(command::wait_until_clear(gate, &verdict, execution)).await? {
+                *execution = trial;
+            }
             execution.found = gate.or_cancel(consent::settle(gate, &verdict, execution)).await?;
         }
         _ => gate.or_cancel(approve(gate, &verdict, &access, Arc::default())).await?,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pillion_policy::{Access, Effect, ServiceKind};
+use pillion_policy::{Access, Effect, Execution, ServiceKind};
 use pillion_protocol::CallKind;
 use pillion_workspace::{Diff, Witness};
 
@@ -10,27 +10,47 @@ use super::call::{Gate, Stopped};
 use crate::review::command_changes::{after_command, before_command};
 use crate::review::saving;
 use crate::shared::command_watch::WatchedCall;
+use crate::shared::trials::TrialCall;
 use crate::thread::Thread;
+use crate::trials;
 use crate::turn::hooks;
 
-pub(super) struct Watch {
-    _call: WatchedCall,
-    /// Stands for work whose writes cannot be seen, since it has no process of its own in the sandbox.
-    unseen_writer: Option<Witness>,
+pub(super) enum Watch {
+    Real {
+        call: WatchedCall,
+        /// Stands for work whose writes cannot be seen, since it has no process of its own in the sandbox.
+        unseen_writer: Option<Witness>,
+    },
+    Trial(TrialCall),
 }
 
 impl Watch {
     /// Returns what has changed.
-    pub async fn end(mut self, thread: &Arc<Thread>) -> Vec<Diff> {
-        self.unseen_writer = None;
-        after_command(thread, true).await
+    pub async fn end(self, thread: &Arc<Thread>) -> Vec<Diff> {
+        match self {
+            Self::Real { call, unseen_writer } => {
+                drop(unseen_writer);
+                let mut diffs = after_command(thread, true).await;
+                drop(call);
+                // The call may have waited for a task that is a trial.
+                diffs.extend(trials::collect(thread).await);
+                diffs
+            }
+            Self::Trial(call) => trials::finish(thread, call).await,
+        }
     }
 }
 
 /// `None` for a call that changes no file, or only as the user's own work.
 pub(super) async fn watch_files(gate: Gate<'_>, access: &Access) -> Result<Option<Watch>, Stopped> {
     let call = match access {
-        Access::Execute(execution) if execution.may_write() => keep_files(gate).await?,
+        Access::Execute(Execution { is_trial: true, .. }) | Access::Input { is_trial: true, .. } => {
+            return Ok(Some(Watch::Trial(begin_trial(gate).await?)));
+        }
+        Access::Execute(execution) if execution.may_write() => {
+            trials::stop_all(gate.thread(), "commands now run on the real files").await;
+            keep_files(gate).await?
+        }
         Access::Input { .. } => keep_files(gate).await?,
         // The call waits for a command that is running already.
         Access::Session if gate.card.kind == CallKind::Execute => {
@@ -41,7 +61,15 @@ pub(super) async fn watch_files(gate: Gate<'_>, access: &Access) -> Result<Optio
         }
         _ => return Ok(None),
     };
-    Ok(Some(Watch { _call: call, unseen_writer: None }))
+    Ok(Some(Watch::Real { call, unseen_writer: None }))
+}
+
+async fn begin_trial(gate: Gate<'_>) -> Result<TrialCall, Stopped> {
+    trials::begin(gate.thread(), &gate.turn.config).await.map_err(|why| {
+        Stopped::failed(format!(
+            "Not run on the proposals, since {why}. Make the call again, and it will wait for the user's review."
+        ))
+    })
 }
 
 async fn keep_files(gate: Gate<'_>) -> Result<WatchedCall, Stopped> {
@@ -52,7 +80,7 @@ async fn watch_unseen_writer(gate: Gate<'_>) -> Result<Watch, Stopped> {
     let call = keep_files(gate).await?;
     let witness = gate.thread().workspace().witness();
     witness.lose_track();
-    Ok(Watch { _call: call, unseen_writer: Some(witness) })
+    Ok(Watch::Real { call, unseen_writer: Some(witness) })
 }
 
 /// A hook after an edit is often a formatter. So it finds the edit saved, and its changes are the agent's.

@@ -85,6 +85,8 @@ pub(super) async fn write(
     subagents::credit_edits(thread, &paths);
     if way == Way::Apply {
         thread.diagnostics.follow(problems_before, diffs.iter().map(|diff| &diff.path));
+    } else if !changes.is_inline {
+        thread.diagnostics.follow_proposed(diffs.iter().map(|diff| &diff.path));
     }
     let lines = files.iter().map(|change| outcome(workspace, change, way));
     let content = lines.chain(changes.remarks).collect::<Vec<_>>().join("\n");

@@ -1,5 +1,6 @@
 //! A session's temporary folder, which can outlive the sandbox that it was made for.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -9,24 +10,45 @@ use std::process::{Child, Stdio};
 
 use parking_lot::Mutex;
 
-use super::role;
+use super::{private, role};
+
+const LOCK_FILE: &str = "lock";
 
 /// The one process that removes folders after Pillion's end. It starts when the first is handed to it.
 static JANITOR: Mutex<Option<Child>> = Mutex::new(None);
 
 /// Dropping it removes the folder. If Pillion is killed, the holder of a sandbox that uses it does so.
-pub struct TemporaryFolder(PathBuf);
+pub struct TemporaryFolder {
+    path: PathBuf,
+    /// Shows other Pillions that the folder is in use.
+    lock: Option<File>,
+}
 
 impl TemporaryFolder {
     pub fn new_in(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         let folder =
             builder.prefix("pillion-").permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent)?;
-        folder.keep().canonicalize().map(Self)
+        folder.keep().canonicalize().map(|path| Self { path, lock: None })
+    }
+
+    /// Makes one in a folder that holds nothing else, and that no restart of the system empties. So this first removes
+    /// those that a power cut has left there.
+    pub fn new_in_own(parent: &Path) -> io::Result<Self> {
+        private::create_folder(parent)?;
+        for folder in std::fs::read_dir(parent)?.flatten().map(|entry| entry.path()) {
+            let lock = folder.join(LOCK_FILE);
+            if lock.exists() && private::lock(&lock).is_ok_and(|taken| taken.is_some()) {
+                remove_folder(&folder);
+            }
+        }
+        let mut folder = Self::new_in(parent)?;
+        folder.lock = Some(private::lock(&folder.path.join(LOCK_FILE))?.ok_or(io::ErrorKind::WouldBlock)?);
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     /// Sees to it that the folder goes with Pillion, even after `kill -9`, while no sandbox uses it.
@@ -37,13 +59,13 @@ impl TemporaryFolder {
             *janitor = Some(start_janitor()?);
         }
         let paths = janitor.as_mut().and_then(|process| process.stdin.as_mut());
-        paths.ok_or(io::ErrorKind::BrokenPipe)?.write_all(&[self.0.as_os_str().as_bytes(), &[0]].concat())
+        paths.ok_or(io::ErrorKind::BrokenPipe)?.write_all(&[self.path.as_os_str().as_bytes(), &[0]].concat())
     }
 }
 
 impl Drop for TemporaryFolder {
     fn drop(&mut self) {
-        remove_folder(&self.0);
+        remove_folder(&self.path);
     }
 }
 
@@ -63,7 +85,7 @@ pub(crate) fn remove_folder(folder: &Path) {
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
             .for_each(|entry| unlock(&entry.path()));
     }
-    if std::fs::remove_dir_all(folder).is_err() {
+    if std::fs::remove_dir_all(folder).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
         unlock(folder);
         let _ = std::fs::remove_dir_all(folder);
     }

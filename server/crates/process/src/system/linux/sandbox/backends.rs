@@ -3,17 +3,19 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
 use super::landlock::check_landlock;
+use super::layers::Overlays;
 use super::namespaces::Namespaces;
 use super::ports::Ports;
 use super::protocol::{Guard, Network, SUPERVISE_IN_NAMESPACES, SUPERVISE_UNDER_LANDLOCK};
 use super::trace::Traced;
 use crate::sandbox::layout::Layout;
-use crate::sandbox::{Bounds, Published, Sandbox};
+use crate::sandbox::{Bounds, LayeredSandbox, Layers, Published, Sandbox};
 use crate::spawner::{ShellCommand, SpawnedCommand};
 use crate::system::unix::supervised::WaitingSupervisor;
 use crate::system::unix::{TemporaryFolder, descriptors};
@@ -23,7 +25,17 @@ use crate::trace::{Tracer, WriteObserver};
 pub async fn namespace_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
     let namespaces = Arc::new(Namespaces::start(temporary.path()).await?);
     let ports = Ports::new(namespaces.clone());
-    Ok(Arc::new(NamespaceSandbox { temporary, namespaces, ports }))
+    Ok(Arc::new(NamespaceSandbox { temporary, namespaces, ports, layers: None }))
+}
+
+/// Starts a full sandbox for trials, whose layers are kept in `storage`. It shares only the temporary folder with the
+/// session's other sandbox, so a trial cannot reach a process that works on the real files.
+pub async fn layered_sandbox(temporary: Arc<TemporaryFolder>, storage: &Path) -> io::Result<LayeredSandbox> {
+    let namespaces = Arc::new(Namespaces::start(storage).await?);
+    let ports = Ports::new(namespaces.clone());
+    let layers: Arc<dyn Layers> = Arc::new(Overlays::new(namespaces.clone(), storage.to_owned()));
+    let sandbox = Arc::new(NamespaceSandbox { temporary, namespaces, ports, layers: Some(layers.clone()) });
+    Ok(LayeredSandbox { sandbox, layers })
 }
 
 /// The sandbox for a kernel that refuses namespaces. It fails if the kernel lacks Landlock too.
@@ -36,6 +48,16 @@ struct NamespaceSandbox {
     temporary: Arc<TemporaryFolder>,
     namespaces: Arc<Namespaces>,
     ports: Ports,
+    layers: Option<Arc<dyn Layers>>,
+}
+
+/// Refuses a command that could write to a real folder.
+fn check_layered(layers: &dyn Layers, bounds: &Bounds) -> io::Result<()> {
+    let folders = layers.folders();
+    match bounds.writable.iter().find(|path| !folders.iter().any(|folder| path.starts_with(folder))) {
+        Some(path) => Err(io::Error::other(format!("{} has no layer", path.display()))),
+        None => Ok(()),
+    }
 }
 
 impl Sandbox for NamespaceSandbox {
@@ -45,6 +67,9 @@ impl Sandbox for NamespaceSandbox {
         bounds: &Bounds,
         observer: Option<Arc<dyn WriteObserver>>,
     ) -> io::Result<SpawnedCommand> {
+        if let Some(layers) = &self.layers {
+            check_layered(&**layers, bounds)?;
+        }
         let namespaces = self.namespaces.to_join(bounds.network);
         let supervisor =
             WaitingSupervisor::start(SUPERVISE_IN_NAMESPACES, command.input, namespaces, &command.inherited)?;

@@ -2,8 +2,9 @@
 //! the kernel ends all the others.
 //!
 //! Its stdin is a socket to Pillion. It first sends the namespaces and the folder of their network's
-//! tables. Then it answers each byte with a new socket, which is Pillion's way into the network inside. If the
-//! socket closes with no `KEEP_FOLDER` sent, Pillion was killed, and the holder removes the temporary folder.
+//! tables. Then it answers `CHANGE_LAYERS` by doing that, and any other byte with a new socket, which is Pillion's
+//! way into the network inside. If the socket closes with no `KEEP_FOLDER` sent, Pillion was killed, and the holder
+//! removes the folder that its argument names.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -18,7 +19,8 @@ use signal_hook::consts::SIGCHLD;
 use signal_hook::iterator::Signals;
 
 use super::isolation;
-use super::protocol::{KEEP_FOLDER, NAMESPACES};
+use super::overlay::MountedOverlays;
+use super::protocol::{CHANGE_LAYERS, KEEP_FOLDER, NAMESPACES};
 use crate::system::unix::descriptors;
 use crate::system::unix::helper::supervisor::GRACE;
 use crate::system::unix::temporary::remove_folder;
@@ -41,7 +43,13 @@ pub(super) fn hold() -> io::Result<()> {
     drop(files);
 
     let mut request = [0];
+    let mut overlays = MountedOverlays::default();
     while pillion.read_exact(&mut request).is_ok() && request != [KEEP_FOLDER] {
+        if request == [CHANGE_LAYERS] {
+            // If Pillion is gone, the next read says so.
+            let _ = overlays.take_order(&mut pillion);
+            continue;
+        }
         let family = if request == [6] { AddressFamily::INET6 } else { AddressFamily::INET };
         let made: Vec<OwnedFd> = socket(family, SocketType::STREAM, None).into_iter().collect();
         let _ = descriptors::send(&pillion, &made);

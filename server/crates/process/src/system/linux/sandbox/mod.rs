@@ -1,7 +1,7 @@
 //! The two sandboxes of Linux. The full one gives a session namespaces of its own. The other uses Landlock, for
 //! a kernel that refuses namespaces.
 //!
-//! `backends`, `namespaces` and `ports` run in Pillion. `helper`, and all that it calls, runs in helper processes.
+//! `backends`, `layers`, `namespaces` and `ports` run in Pillion. `helper`, and all that it calls, runs in helper processes.
 
 mod backends;
 mod helper;
@@ -9,13 +9,15 @@ mod holder;
 mod isolation;
 mod kernel;
 mod landlock;
+mod layers;
 mod mounts;
 mod namespaces;
 mod network_filter;
+mod overlay;
 mod ports;
 mod protocol;
 mod seccomp;
 mod trace;
 
-pub use self::backends::{landlock_sandbox, namespace_sandbox};
+pub use self::backends::{landlock_sandbox, layered_sandbox, namespace_sandbox};
 pub(crate) use self::helper::run_helper;

@@ -17,7 +17,7 @@ use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
-use super::protocol::{self, KEEP_FOLDER, NAMESPACES};
+use super::protocol::{self, CHANGE_LAYERS, KEEP_FOLDER, LayerAnswer, LayerOrder, NAMESPACES};
 use crate::shortage::is_shortage;
 use crate::system::unix::role;
 
@@ -42,6 +42,7 @@ impl Drop for Holder {
 }
 
 impl Namespaces {
+    /// The holder removes `temporary` if Pillion is killed.
     pub async fn start(temporary: &Path) -> io::Result<Self> {
         let (holder, theirs) = UnixStream::pair()?;
         holder.set_read_timeout(Some(TIMEOUT))?;
@@ -92,6 +93,18 @@ impl Namespaces {
         let socket = std::net::TcpStream::from(made.await??);
         socket.set_nonblocking(true)?;
         Ok(TcpSocket::from_std_stream(socket))
+    }
+
+    /// Blocks until the holder has carried the order out. Returns the top of each new mount.
+    pub fn change_layers(&self, order: &LayerOrder) -> io::Result<Vec<OwnedFd>> {
+        let socket = &mut self.holder.lock().0;
+        socket.write_all(&[CHANGE_LAYERS])?;
+        protocol::send_value(socket, order)?;
+        protocol::receive_value::<LayerAnswer>(socket)?.map_err(io::Error::other)?;
+        let LayerOrder::Mount(overlays) = order else { return Ok(Vec::new()) };
+        // Every message is read before a failure counts, or the next answer would be one of these.
+        let tops = Vec::from_iter(overlays.iter().map(|_| protocol::receive_files(&*socket)));
+        tops.into_iter().map(|files| files?.pop().ok_or(io::ErrorKind::InvalidData.into())).collect()
     }
 
     /// How many TCP sockets listen or are connected inside.

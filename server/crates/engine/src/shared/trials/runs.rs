@@ -1,0 +1,121 @@
+//! The latest trials, each with the text that it ran on, so that the review can say what has been tested.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use pillion_process::{State as TaskState, Task};
+use pillion_protocol::LastRun;
+use pillion_workspace::{FileChange, TestedText};
+use tokio::sync::Notify;
+
+/// Rejecting a hunk may bring back the text of an earlier trial, so several are kept.
+const MOST_RUNS: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Runs {
+    state: Mutex<State>,
+    /// The trials that have ended, with the latest last. It is held while their texts are compared.
+    pub ended: tokio::sync::Mutex<Vec<EndedRun>>,
+    /// Asks for another look at the files.
+    pub doubted: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    /// The text that the layers were last given.
+    latest_text: Option<TestedText>,
+    running: Vec<StartedRun>,
+    shown: Option<LastRun>,
+    has_follower: bool,
+}
+
+struct StartedRun {
+    task: Arc<Task>,
+    started: Instant,
+    text: TestedText,
+    has_changed_files: bool,
+    is_substantial: bool,
+}
+
+pub(crate) struct EndedRun {
+    pub run: LastRun,
+    pub duration: Duration,
+    pub text: TestedText,
+    /// It has run more than plain utilities, so it may have been a build or a test.
+    pub is_substantial: bool,
+}
+
+impl Runs {
+    pub fn set_latest_text(&self, text: TestedText) {
+        self.state.lock().latest_text = Some(text);
+    }
+
+    pub fn start(&self, task: Arc<Task>, is_substantial: bool) {
+        let mut state = self.state.lock();
+        let Some(text) = state.latest_text.clone() else { return };
+        state.running.push(StartedRun {
+            task,
+            started: Instant::now(),
+            text,
+            has_changed_files: false,
+            is_substantial,
+        });
+    }
+
+    /// The trials whose commands have ended, and that `take_in` has yet to return.
+    pub fn finished(&self) -> Vec<Arc<Task>> {
+        let state = self.state.lock();
+        state
+            .running
+            .iter()
+            .map(|run| run.task.clone())
+            .filter(|task| task.status().state != TaskState::Running)
+            .collect()
+    }
+
+    /// Takes in what the layers were found to hold. `finished` are the trials that had ended before the search.
+    pub fn take_in(&self, changes: &[FileChange], finished: &[Arc<Task>]) -> Vec<EndedRun> {
+        let running = &mut self.state.lock().running;
+        for run in running.iter_mut().filter(|_| !changes.is_empty()) {
+            run.text.take_in(changes);
+            run.has_changed_files = true;
+        }
+        let ended = running.extract_if(.., |run| finished.iter().any(|task| Arc::ptr_eq(task, &run.task)));
+        let with_result =
+            ended.filter(|run| matches!(run.task.status().state, TaskState::Exited | TaskState::TimedOut));
+        let to_ended = |StartedRun { task, started, text, has_changed_files, is_substantial }| {
+            let run = LastRun {
+                command: task.command.clone(),
+                status: task.status(),
+                is_current: true,
+                has_changed_files,
+            };
+            EndedRun { run, duration: started.elapsed(), text, is_substantial }
+        };
+        with_result.map(to_ended).collect()
+    }
+
+    pub async fn add(&self, runs: Vec<EndedRun>) {
+        let mut ended = self.ended.lock().await;
+        ended.extend(runs);
+        while ended.len() > MOST_RUNS {
+            let oldest_slight = ended[..MOST_RUNS].iter().position(|run| !run.is_substantial);
+            ended.remove(oldest_slight.unwrap_or(0));
+        }
+    }
+
+    pub fn shown(&self) -> Option<LastRun> {
+        self.state.lock().shown.clone()
+    }
+
+    /// Returns whether that is news.
+    pub fn show(&self, run: Option<LastRun>) -> bool {
+        std::mem::replace(&mut self.state.lock().shown, run.clone()) != run
+    }
+
+    /// Notes whether a job keeps `shown` current, and returns whether one did.
+    pub fn swap_has_follower(&self, has_follower: bool) -> bool {
+        std::mem::replace(&mut self.state.lock().has_follower, has_follower)
+    }
+}

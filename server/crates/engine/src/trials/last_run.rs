@@ -1,0 +1,65 @@
+//! Works out which trial the review shows, and whether the text is still the one that it ran on.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use pillion_protocol::{Event, LastRun};
+use pillion_workspace::Scope;
+
+use crate::thread::Thread;
+
+/// How often typing makes the text be compared again.
+const PACE: Duration = Duration::from_millis(150);
+
+/// Shows the trial that has just ended, and keeps that current for as long as there is a review.
+pub(super) fn follow(main: &Arc<Thread>, scope: Scope) {
+    let runs = &main.shared.trials.runs;
+    match runs.swap_has_follower(true) {
+        true => runs.doubted.notify_one(),
+        false => drop(tokio::spawn(keep_current(Arc::downgrade(main), scope))),
+    }
+}
+
+async fn keep_current(main: Weak<Thread>, scope: Scope) {
+    while let Some(alive) = main.upgrade() {
+        let trials = alive.shared.trials.clone();
+        let closing = alive.shared.closing.clone();
+        let mut buffers = alive.workspace().buffers().watch();
+        let mut review = alive.shared.review.watch();
+        if !renew(&alive, &scope).await {
+            return;
+        }
+        drop(alive);
+        tokio::select! {
+            _ = buffers.changed() => tokio::time::sleep(PACE).await,
+            _ = review.changed() => {}
+            () = trials.runs.doubted.notified() => {}
+            () = closing.cancelled() => return,
+        }
+    }
+}
+
+/// Returns false once there is nothing left to follow.
+async fn renew(main: &Thread, scope: &Scope) -> bool {
+    let runs = &main.shared.trials.runs;
+    let mut ended = runs.ended.lock().await;
+    if main.workspace().review().is_empty() {
+        ended.clear();
+        runs.swap_has_follower(false);
+    }
+    // The latest build or test comes first, so that a later `rm` or `sed` does not hide its result.
+    let mut order = Vec::from_iter(ended.iter_mut().rev());
+    order.sort_by_key(|run| !run.is_substantial);
+    let mut shown = order.first().map(|first| LastRun { is_current: false, ..first.run.clone() });
+    for candidate in order {
+        if main.workspace().is_in_view(scope, &mut candidate.text).await {
+            shown = Some(candidate.run.clone());
+            break;
+        }
+    }
+    let has_run = shown.is_some();
+    if runs.show(shown) {
+        main.shared.subscribers.emit(Event::LastRunChanged);
+    }
+    has_run
+}
