@@ -42,6 +42,9 @@ for name, command in pairs({
   Reject = "reject",
   RejectFile = "reject file",
   RejectAll = "reject all",
+  Comment = "comment",
+  SendComments = "comments send",
+  Findings = "findings",
   Review = "review",
   Diff = "diff",
   Deny = "deny",
@@ -57,7 +60,14 @@ for name, command in pairs({
   plug("n", name, ("<Cmd>Pillion %s<CR>"):format(command), command)
 end
 
-for name, command in pairs({ Chat = "chat", Ask = "ask", Edit = "edit", Accept = "accept", Reject = "reject" }) do
+for name, command in pairs({
+  Chat = "chat",
+  Ask = "ask",
+  Edit = "edit",
+  Accept = "accept",
+  Reject = "reject",
+  Comment = "comment",
+}) do
   plug("x", name, (":Pillion %s<CR>"):format(command), command .. " with the selected lines")
 end
 

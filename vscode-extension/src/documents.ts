@@ -6,6 +6,9 @@ import type { Place } from "./protocol";
 import { fromRange } from "./ranges";
 import type { Server } from "./server";
 
+/** The source of the diagnostics that show the findings of a `/review`. */
+export const FINDING_SOURCE = "pillion review";
+
 export function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
 }
@@ -27,11 +30,20 @@ export function activePlace(): Place | undefined {
 }
 
 export function shareDocuments(server: Server): vscode.Disposable {
+  /** By file, its findings and its other problems as JSON, at the last change of either. */
+  const known = new Map<string, { findings: string; others: string }>();
   const report = (uri: vscode.Uri) => {
     if (uri.scheme !== "file") return;
-    const matter = vscode.languages
-      .getDiagnostics(uri)
-      .filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning);
+    const all = vscode.languages.getDiagnostics(uri);
+    const matter = all.filter(
+      ({ severity, source }) => severity <= vscode.DiagnosticSeverity.Warning && source !== FINDING_SOURCE,
+    );
+    const findings = JSON.stringify(all.filter(({ source }) => source === FINDING_SOURCE));
+    const now = { findings, others: JSON.stringify(matter) };
+    const before = known.get(uri.toString()) ?? { findings: "[]", others: "[]" };
+    known.set(uri.toString(), now);
+    // A report says that a language server has looked at the file, which a change of the findings does not.
+    if (now.findings !== before.findings && now.others === before.others) return;
     const diagnostics = matter.map(({ range, severity, message, source }) => ({
       range: fromRange(range),
       severity: severity + 1,

@@ -13,8 +13,11 @@ import { prepareForEdits } from "./edits";
 import { InlineEdit } from "./inlineEdit";
 import { Keys, openSettingsFile } from "./keys";
 import { Memory } from "./memory";
+import { Annotations } from "./review/annotations";
+import { Comments } from "./review/comments";
 import { Decisions } from "./review/decisions";
 import { Diffs } from "./review/diffs";
+import { showFindings } from "./review/findings";
 import { drawHunks } from "./review/marks";
 import { Owners } from "./review/owners";
 import { Panes } from "./review/panes";
@@ -41,10 +44,22 @@ export function activate(context: vscode.ExtensionContext): void {
   const sight = new Sight();
   const panes = new Panes(sight);
   const decisions = new Decisions(server, review, diffs, panes);
+  const annotations = new Annotations(server);
+  const comments = new Comments(server, annotations);
   const inlineEdit = new InlineEdit(server, review);
   const tasks = new Tasks(server, overview);
   const saves = new Saves(server, review);
-  const chat = new Chat(context.extensionUri, { server, memory, overview, approvals, review, decisions, tasks });
+  const chat = new Chat(context.extensionUri, {
+    server,
+    memory,
+    overview,
+    approvals,
+    review,
+    annotations,
+    comments,
+    decisions,
+    tasks,
+  });
   const { sessions, view } = chat;
   const owners = new Owners(review, sessions, overview);
 
@@ -59,6 +74,12 @@ export function activate(context: vscode.ExtensionContext): void {
     // The edit joins the chat that the user knows, though they have not looked at it yet.
     sessions.current().catch(() => undefined);
     await inlineEdit.run(range);
+  };
+
+  const comment = async (place: vscode.Location) => {
+    // A comment on lines with no hunk joins the chat that the user knows.
+    await sessions.current().catch(() => undefined);
+    await comments.add(place);
   };
 
   // `pillion.chat`, `pillion.prompt`, `pillion.cancel` and `pillion.action` are the server's.
@@ -88,6 +109,11 @@ export function activate(context: vscode.ExtensionContext): void {
     acceptHunk: (target: Node) => decisions.hunk("accept", target),
     rejectHunk: (target: Node) => decisions.hunk("reject", target),
     rejectWithReason: (target: Node) => decisions.rejectWithReason(target),
+    commentOnHunk: async (target: Node) => comment(await decisions.placeForComment(target)),
+    removeComment: (thread: vscode.CommentThread) => comments.remove(thread),
+    sendComments: () => comments.send(),
+    showFindings: builtIn("workbench.actions.view.problems"),
+    dismissFindings: () => annotations.remove(annotations.findings),
     acceptFile: (target: Node) => decisions.wholeFile("accept", target),
     rejectFile: (target: Node) => decisions.wholeFile("reject", target),
     acceptAll: () => decisions.all("accept"),
@@ -129,6 +155,8 @@ export function activate(context: vscode.ExtensionContext): void {
     const show = async () => {
       if (shown.view === "task") await tasks.show(shown.taskId);
       else if (shown.view === "edit") await edit(toRange(shown.range));
+      else if (shown.view === "comment")
+        await comment(new vscode.Location(vscode.Uri.parse(shown.uri), toRange(shown.range)));
       else if (shown.view === "pending" && isReviewNext && review.files.length > 0) await diffs.openAll();
       else if (shown.view === "pending") await revealQuestion();
       else await view.reveal();
@@ -159,6 +187,8 @@ export function activate(context: vscode.ExtensionContext): void {
     chat.register(),
     diffs.register(),
     decisions.follow(),
+    comments.follow(),
+    showFindings(annotations),
     sight.follow(),
     saves.follow(),
     drawHunks(review, panes, sight),

@@ -24,6 +24,10 @@ export interface Requests {
   "_pillion/review/list": [ReviewListParams, ReviewListResult];
   "_pillion/review/text": [ReviewTextParams, ReviewTextResult | null];
   "_pillion/review/decide": [DecideParams, DecideResult];
+  "_pillion/annotations/list": [SessionParams, AnnotationListResult];
+  "_pillion/annotations/remove": [RemoveAnnotationsParams, RemoveAnnotationsResult];
+  "_pillion/comments/add": [AddCommentParams, Annotation];
+  "_pillion/comments/send": [SessionParams, SendCommentsResult];
   "_pillion/rewind/turns": [SessionParams, RewindTurnsResult];
   "_pillion/rewind/preview": [RewindPreviewParams, RewindPreview];
   "_pillion/rewind/confirm": [RewindConfirmParams, Empty];
@@ -69,12 +73,27 @@ export interface NotificationsFromServer {
   "_pillion/queue/changed": QueueChangedParams;
   "_pillion/permission_withdrawn": PermissionWithdrawnParams;
   "_pillion/review/changed": Empty;
+  "_pillion/annotations/changed": Empty;
+  "_pillion/findings": FindingsParams;
   "_pillion/rewind/done": RewindDoneParams;
   "_pillion/merged": MergedParams;
   "_pillion/show": ShowParams;
   "_pillion/task/changed": Task;
   "_pillion/task/output": TaskOutputParams;
 }
+
+/**
+ * Adds a comment, which goes with its session's next prompt.
+ */
+export type AddCommentParams = {
+/**
+ * The open session that is meant. By default it is the one with a hunk on these lines, or else the current one.
+ */
+sessionId?: string | null, uri: string,
+/**
+ * The comment is about the whole lines of this range.
+ */
+range: Range, text: string, };
 
 /**
  * The `_meta.pillion` of an `agent_message_chunk` that is not the model's text.
@@ -92,6 +111,29 @@ endsReply?: boolean,
  * Whether the chunk is a slash command's whole answer, as Markdown.
  */
 answer?: boolean, };
+
+/**
+ * Words that are attached to lines of a file.
+ */
+export type Annotation = { id: number, sessionId: string, kind: AnnotationKind, uri: string,
+/**
+ * The whole lines that it is on now.
+ */
+range: Range,
+/**
+ * Plain text, which must not be shown as markup.
+ */
+text: string, };
+
+/**
+ * A `comment` is the user's and waits to be sent. A `finding` is the model's, from a `/review`.
+ */
+export type AnnotationKind = "comment" | "finding";
+
+/**
+ * The comments and the findings. Each session's are in the order in which they were made.
+ */
+export type AnnotationListResult = { annotations: Array<Annotation>, };
 
 /**
  * A sign-in that has begun.
@@ -286,6 +328,15 @@ export type ExportResult = { text: string, };
 export type FileChange = { "change": "created", movedFrom: string | null, } | { "change": "deleted", movedTo: string | null, };
 
 /**
+ * A `/review` has ended.
+ */
+export type FindingsParams = { sessionId: string,
+/**
+ * How many findings have a place in a file.
+ */
+count: number, };
+
+/**
  * Copies a stored session.
  */
 export type ForkParams = { sessionId: string,
@@ -364,7 +415,11 @@ swaps: Array<TextEdit>,
 /**
  * What happens to the file as a whole, if anything.
  */
-file: FileChange | null, };
+file: FileChange | null,
+/**
+ * It is null unless the hunk is decided together with others.
+ */
+part: Part | null, };
 
 /**
  * Whether a hunk's new text is only proposed, or is in the document already.
@@ -445,6 +500,23 @@ text: string, };
  * Why a hunk has no lines: its file is `binary` or a link, or only its `form` (mode or encoding) has changed.
  */
 export type Opaque = "binary" | "form";
+
+/**
+ * A hunk's place among the parts of one change, which make no sense alone.
+ */
+export type Part = {
+/**
+ * The number that the parts of one change share.
+ */
+link: number,
+/**
+ * Counted from one, from the top of the file.
+ */
+number: number, count: number,
+/**
+ * Whether somebody has typed in any of the parts. `accept` and `revert` then pass over all of them.
+ */
+hasConflict: boolean, };
 
 /**
  * A turn of the conversation as it stands.
@@ -609,6 +681,20 @@ held: boolean, };
  * A part of a document, as in LSP. It does not include its end.
  */
 export type Range = { start: Position, end: Position, };
+
+/**
+ * Removes comments, and dismisses findings.
+ */
+export type RemoveAnnotationsParams = { ids: Array<number>, };
+
+/**
+ * What a removal has covered.
+ */
+export type RemoveAnnotationsResult = {
+/**
+ * How many of them were still there.
+ */
+removed: number, };
 
 /**
  * Gives a stored session another title.
@@ -829,6 +915,15 @@ export type SearchResult = { sessions: Array<FoundSession>, };
 export type Selection = { uri?: string | null, range?: Range | null, };
 
 /**
+ * What has come of sending the comments.
+ */
+export type SendCommentsResult = {
+/**
+ * How many comments are on their way.
+ */
+sent: number, };
+
+/**
  * A session has been closed from elsewhere, as when it is deleted on the command line.
  */
 export type SessionClosedParams = { sessionId: string, };
@@ -859,7 +954,7 @@ current: boolean, configOptions: acp.SessionConfigOption[], };
 /**
  * What the plugin should open, because the user has picked a code action for it.
  */
-export type ShowParams = { "view": "chat" } | { "view": "pending" } | { "view": "task", taskId: string, } | { "view": "edit", uri: string, range: Range, };
+export type ShowParams = { "view": "chat" } | { "view": "pending" } | { "view": "task", taskId: string, } | { "view": "comment", uri: string, range: Range, } | { "view": "edit", uri: string, range: Range, };
 
 /**
  * What a sign-out has achieved.

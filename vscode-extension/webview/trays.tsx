@@ -1,14 +1,16 @@
-// What stays in view above the composer: the other chats that wait, the plan, the review, the tasks and the messages that wait.
+// What stays in view above the composer: the other chats that wait, the plan, the review, comments, findings,
+// the tasks and the messages that wait.
 
-import { type ChatReview, type ChatState, counted, type PlanStep } from "../src/chat/state";
+import { type ChatReview, type ChatState, counted, type PlanStep, type WaitingComment } from "../src/chat/state";
 import type { QueuedPrompt } from "../src/wire";
-import { Fold, Icon, IconButton, LongList } from "./controls";
+import { Fold, Icon, IconButton, LongList, visible } from "./controls";
 import { post, press } from "./host";
 
 const MOST_FILES_UNFOLDED = 4;
 const STEP_ICONS: Partial<Record<string, string>> = { completed: "pass-filled", in_progress: "record" };
 
-export function Trays({ state: { waitingChats, plan, reviews, runningTasks, queue } }: { state: ChatState }) {
+export function Trays({ state }: { state: ChatState }) {
+  const { waitingChats, plan, reviews, comments, findingCount, runningTasks, queue } = state;
   return (
     <div class="trays">
       {waitingChats.map((chat) => (
@@ -18,6 +20,16 @@ export function Trays({ state: { waitingChats, plan, reviews, runningTasks, queu
       {reviews.map((review) => (
         <ReviewBar key={review.sessionId} {...review} />
       ))}
+      {comments.length > 0 && <Comments comments={comments} />}
+      {findingCount > 0 && (
+        <div class="row">
+          <button type="button" class="head" title="Show them among the problems" onClick={press("showFindings")}>
+            <Icon name="warning" />
+            <span class="title">{counted(findingCount, "finding")}</span>
+          </button>
+          <IconButton icon="close" title="Dismiss the findings" onClick={press("dismissFindings")} />
+        </div>
+      )}
       {runningTasks > 0 && (
         <div class="row">
           <button type="button" class="head" onClick={press("pickTask")}>
@@ -118,6 +130,42 @@ function ReviewBar({ sessionId, owner, files, proposed, applied }: ChatReview) {
   return (
     <section aria-label={owner === undefined ? "Review" : `Review of ${owner}`}>
       <Fold head={head} actions={actions} body={body} opens={files.length <= MOST_FILES_UNFOLDED} />
+    </section>
+  );
+}
+
+function Comments({ comments }: { comments: WaitingComment[] }) {
+  const send = () => {
+    post({ type: "sendComments" });
+  };
+  const head = (
+    <>
+      <Icon name="comment" />
+      <span class="title">{counted(comments.length, "comment")} to send</span>
+    </>
+  );
+  const row = ({ id, path, place, line, text }: WaitingComment) => {
+    const open = () => {
+      post({ type: "open", path, line });
+    };
+    const remove = () => {
+      post({ type: "removeComment", id });
+    };
+    return (
+      <div key={id} class="row">
+        <button type="button" class="head" title={text} onClick={open}>
+          <span class="size">{visible(place)}</span>
+          <span class="title">{visible(text)}</span>
+        </button>
+        <IconButton icon="close" title="Remove the comment" onClick={remove} />
+      </div>
+    );
+  };
+  const body = () => <LongList entries={comments} row={row} />;
+  const actions = <IconButton icon="send" title="Send comments" onClick={send} />;
+  return (
+    <section aria-label="Comments">
+      <Fold head={head} actions={actions} body={body} opens={comments.length <= MOST_FILES_UNFOLDED} />
     </section>
   );
 }

@@ -1,5 +1,6 @@
 -- `:Pillion`: its subcommands and their completion. Loading this loads the whole plugin.
 
+local annotate = require("pillion.review.annotate")
 local async = require("pillion.async")
 local chat = require("pillion.chat")
 local config = require("pillion.config")
@@ -130,6 +131,10 @@ local SUBCOMMANDS = {
   refine = { function(call) inline.refine(given(call)) end, takes_text = true },
   accept = decision("accept"),
   reject = decision("reject"),
+  comment = { annotate.comment, takes_text = true, takes_range = true },
+  comments = { function(call) annotate.all("comment", call.text) end, words = { "send", "clear" } },
+  findings = { function(call) annotate.all("finding", call.text) end, words = { "clear" } },
+  dismiss = { annotate.dismiss, takes_range = true },
   next = motion(1),
   previous = motion(-1),
   review = { travel.quickfix },
@@ -220,6 +225,18 @@ function M.operator() vim.cmd("'[,']Pillion edit") end
 
 function M.allow_by_key() async.run(questions.allow_by_key) end
 
+--- The buffer and the lines that a code action was picked for.
+---@param shown { uri: string, range: lsp.Range }
+---@return integer? buffer
+---@return pillion.Range
+local function place_of(shown)
+  local start, stop = shown.range.start, shown.range["end"]
+  local last = math.max(stop.line + (stop.character > 0 and 1 or 0), start.line + 1)
+  -- Neovim leaves the selection standing after a code action.
+  if vim.fn.mode():find("^[vV\22]") then vim.cmd("normal! \27") end
+  return documents.buffer_of(shown.uri), { first = start.line + 1, last = last }
+end
+
 --- What the code actions open.
 ---@type table<string, async fun(shown: table)>
 local VIEWS = {
@@ -230,11 +247,12 @@ local VIEWS = {
   end,
   task = function(shown) tasks.show(shown.taskId) end,
   edit = function(shown)
-    local buffer, start, stop = documents.buffer_of(shown.uri), shown.range.start, shown.range["end"]
-    local last = math.max(stop.line + (stop.character > 0 and 1 or 0), start.line + 1)
-    -- Neovim leaves the selection standing after a code action.
-    if vim.fn.mode():find("^[vV\22]") then vim.cmd("normal! \27") end
-    if buffer then inline.edit(buffer, start.line + 1, last) end
+    local buffer, lines = place_of(shown)
+    if buffer then inline.edit(buffer, lines.first, lines.last) end
+  end,
+  comment = function(shown)
+    local buffer, lines = place_of(shown)
+    if buffer then annotate.comment_on(buffer, lines) end
   end,
 }
 events.on("_pillion/show", function(shown) async.run(VIEWS[shown.view], shown) end)

@@ -17,6 +17,8 @@ local LINKS = {
   PillionConflict = "DiagnosticWarn",
   PillionProposed = "Changed",
   PillionApplied = "Added",
+  PillionComment = "DiagnosticInfo",
+  PillionFinding = "DiagnosticWarn",
   PillionEditing = "CursorLine",
 }
 

@@ -1,5 +1,6 @@
 -- Sums Pillion up for a status line, and tells of what happens while the chat is out of sight.
 
+local annotations = require("pillion.review.annotations")
 local async = require("pillion.async")
 local corner = require("pillion.corner")
 local events = require("pillion.events")
@@ -24,6 +25,8 @@ local M = {}
 ---@field window? integer The model's, if it is known.
 ---@field cost? number In dollars, if all of it is known.
 ---@field hunks integer
+---@field comments integer
+---@field findings integer
 ---@field tasks integer
 ---@field queued integer
 
@@ -60,6 +63,8 @@ function M.get()
     window = usage and not is_assumed and usage.size > 0 and usage.size or nil,
     cost = usage and usage.cost and usage.cost.amount,
     hunks = hunks.count(),
+    comments = #annotations.of_kind("comment"),
+    findings = #annotations.of_kind("finding"),
     tasks = vim.tbl_count(tasks.running),
     queued = session and #session.queue or 0,
   }
@@ -81,6 +86,8 @@ function M.line()
   add(status.others_waiting > 0 and text.counted(status.others_waiting, "other chat") .. " waiting")
   add(status.others_working > 0 and text.counted(status.others_working, "other chat") .. " working")
   add(status.hunks > 0 and text.counted(status.hunks, "hunk"))
+  add(status.comments > 0 and text.counted(status.comments, "comment"))
+  add(status.findings > 0 and text.counted(status.findings, "finding"))
   add(status.tasks > 0 and text.counted(status.tasks, "task"))
   add(status.mode)
   add(
@@ -115,7 +122,7 @@ local update = events.throttled(30, function()
   vim.api.nvim_exec_autocmds("User", { pattern = "PillionStatus", modeline = false, data = status })
 end)
 
-for _, name in ipairs({ "changed", "review", "started" }) do
+for _, name in ipairs({ "changed", "review", "annotations", "started" }) do
   events.on(name, update)
 end
 events.autocmd({ "WinClosed", "WinScrolled", "TabEnter", "BufWinEnter" }, update)

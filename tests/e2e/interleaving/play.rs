@@ -477,10 +477,17 @@ impl Play<'_> {
             hunk["kind"] == "applied"
                 && hunks.iter().any(|other| other["kind"] == "proposed" && overlaps(other))
         };
-        let swaps: Vec<bool> = hunks
-            .iter()
-            .map(|hunk| hunk["conflicted"] == false && !is_under(hunk) && self.rng.bool())
-            .collect();
+        let may_swap = |hunk: &Value| hunk["conflicted"] == false && !is_under(hunk);
+        let tosses: Vec<bool> = hunks.iter().map(|hunk| may_swap(hunk) && self.rng.bool()).collect();
+        // The parts of one change are one decision, which the first part's toss makes.
+        let swaps_with_its_parts = |at: usize| {
+            let link = &hunks[at]["part"]["link"];
+            let is_part =
+                |other: &usize| *other == at || !link.is_null() && hunks[*other]["part"]["link"] == *link;
+            let parts = Vec::from_iter((0..hunks.len()).filter(is_part));
+            tosses[parts[0]] && parts.iter().all(|part| may_swap(&hunks[*part]))
+        };
+        let swaps = (0..hunks.len()).map(swaps_with_its_parts);
         let mut decisions: Vec<_> =
             hunks.iter().zip(swaps).map(|(hunk, swaps)| (span(hunk), hunk, swaps)).collect();
         decisions.sort_by_key(|(span, hunk, _)| (*span, hunk["kind"] == "proposed"));

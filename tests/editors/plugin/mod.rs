@@ -1,5 +1,6 @@
 //! The Neovim plugin, in a Neovim that has no other config.
 
+mod annotations;
 mod chat;
 mod commands;
 mod formatters;

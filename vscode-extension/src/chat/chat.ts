@@ -5,11 +5,13 @@ import * as vscode from "vscode";
 
 import type { Approvals } from "../approvals";
 import { activeEditor } from "../documents";
-import { linesOf } from "../ranges";
+import { linesOf, toRange } from "../ranges";
 import type { Memory } from "../memory";
+import type { Annotations } from "../review/annotations";
+import type { Comments } from "../review/comments";
 import type { Decisions } from "../review/decisions";
 import { fate, type Review, size } from "../review/review";
-import type { Task } from "../protocol";
+import type { Annotation, Task } from "../protocol";
 import { folders, type Server } from "../server";
 import { isAlive, type Tasks } from "../tasks/tasks";
 import { messageOf } from "../words";
@@ -20,7 +22,7 @@ import { Outbox } from "./outbox";
 import { findSessions, type Overview } from "./overview";
 import { Rewind } from "./rewind";
 import { Sessions } from "./sessions";
-import { BUTTONS, type ChatReview, type ChatState, type Draft, IN_BACKGROUND } from "./state";
+import { BUTTONS, type ChatReview, type ChatState, type Draft, IN_BACKGROUND, type WaitingComment } from "./state";
 import { ChatView, type Request, VIEW } from "./view";
 
 export interface Parts {
@@ -29,6 +31,8 @@ export interface Parts {
   overview: Overview;
   approvals: Approvals;
   review: Review;
+  annotations: Annotations;
+  comments: Comments;
   decisions: Decisions;
   tasks: Tasks;
 }
@@ -64,13 +68,13 @@ export class Chat {
   }
 
   register(): vscode.Disposable {
-    const { server, overview, approvals, review, tasks } = this.parts;
+    const { server, overview, approvals, review, annotations, tasks } = this.parts;
     const update = () => {
       this.view.update();
     };
     return vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW, this.view, { webviewOptions: { retainContextWhenHidden: true } }),
-      ...[server, this.sessions, overview, approvals, review].map((source) => source.onDidChange(update)),
+      ...[server, this.sessions, overview, approvals, review, annotations].map((source) => source.onDidChange(update)),
       server.onDidChange(() => {
         if (server.isRunning) this.view.connect();
       }),
@@ -179,7 +183,7 @@ export class Chat {
   }
 
   private state(): ChatState {
-    const { server, overview, approvals, review, tasks } = this.parts;
+    const { server, overview, approvals, review, annotations, tasks } = this.parts;
     const { shown, problem, commands } = this.sessions;
     const isShown = ({ sessionId }: { sessionId: string }) => sessionId === shown?.id;
     const waitingIds = new Set(approvals.waiting.filter((one) => !isShown(one)).map(({ sessionId }) => sessionId));
@@ -206,13 +210,15 @@ export class Chat {
       waitingChats: [...waitingIds].map((sessionId) => ({ sessionId, name: overview.nameOf(sessionId) })),
       commands,
       reviews: reviews.sort((a, b) => Number(isShown(b)) - Number(isShown(a))),
+      comments: annotations.comments.filter(isShown).map(waitingComment),
+      findingCount: annotations.findings.length,
       runningTasks: tasks.running.filter((task) => task.background && isShown(task)).length,
       activeFile: editor && isInFolder ? basename(editor.document.fileName) + lines : undefined,
     };
   }
 
   private async carryOut(request: Request): Promise<unknown> {
-    const { server, approvals, decisions, tasks } = this.parts;
+    const { server, approvals, annotations, comments, decisions, tasks } = this.parts;
     switch (request.type) {
       case "send":
         return this.ownCommand(request.draft) ?? this.outbox.send(request.draft, request);
@@ -237,6 +243,10 @@ export class Chat {
         return this.openChat(request.sessionId);
       case "decideAll":
         return decisions.all(request.verb, request.sessionId);
+      case "sendComments":
+        return comments.send(this.sessions.shown?.id);
+      case "removeComment":
+        return annotations.remove([request]);
       case "task":
         return tasks.show(request.taskId);
       case "rewind":
@@ -310,4 +320,9 @@ export class Chat {
       () => Promise.reject(new Error(`There is no file ${vscode.workspace.asRelativePath(uri)}.`)),
     );
   }
+}
+
+function waitingComment({ id, uri, range, text }: Annotation): WaitingComment {
+  const path = vscode.Uri.parse(uri).fsPath;
+  return { id, path, place: `${basename(path)}:${linesOf(toRange(range))}`, line: range.start.line + 1, text };
 }

@@ -114,6 +114,8 @@ export const BUTTONS = [
   "openFolder",
   "reviewAll",
   "pickTask",
+  "showFindings",
+  "dismissFindings",
 ] as const;
 export type Button = (typeof BUTTONS)[number];
 
@@ -130,6 +132,17 @@ export interface ChatReview {
   files: { path: string; name: string; size: string; fate: string | undefined }[];
   proposed: number;
   applied: number;
+}
+
+/** A comment that waits for the shown chat's next message. */
+export interface WaitingComment {
+  id: number;
+  path: string;
+  /** The file's name and the lines. */
+  place: string;
+  /** The first line, counted from one. */
+  line: number;
+  text: string;
 }
 
 export interface ChatState {
@@ -152,6 +165,8 @@ export interface ChatState {
   commands: SlashCommand[];
   /** The shown chat's comes first. */
   reviews: ChatReview[];
+  comments: WaitingComment[];
+  findingCount: number;
   runningTasks: number;
   activeFile: string | undefined;
 }
@@ -179,6 +194,8 @@ export type FromPage =
   | { type: "openChange"; name: string }
   | { type: "openChat"; sessionId: string }
   | { type: "decideAll"; sessionId: string; verb: "accept" | "reject" }
+  | { type: "sendComments" }
+  | { type: "removeComment"; id: number }
   | { type: "task"; taskId: string }
   | { type: "rewind" | "fork"; turn: number }
   | { type: "copy"; text: string }

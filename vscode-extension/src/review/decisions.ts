@@ -84,6 +84,23 @@ export class Decisions {
     if (reason !== undefined) await this.decide("reject", hunks, reason);
   }
 
+  /** The lines that a comment is about: those of the row's or the pane's hunk, the selection, or the cursor's hunk. */
+  async placeForComment(target: Target): Promise<vscode.Location> {
+    const editor = vscode.window.activeTextEditor;
+    const isAtCursor = !target || target instanceof vscode.Uri;
+    const selected =
+      editor?.document.uri.scheme === "file" && new vscode.Location(editor.document.uri, editor.selection);
+    if (isAtCursor && selected && !selected.range.isEmpty) return selected;
+    const [hunk] = await this.meant(target);
+    const file = this.review.files.find(({ hunks }) => hunks.some(({ id }) => id === hunk?.id));
+    if (hunk && file) {
+      const [first, last] = shownLines(hunk);
+      return new vscode.Location(file.uri, new vscode.Range(first, 0, last + 1, 0));
+    }
+    if (isAtCursor && selected) return selected;
+    throw new Error("There is no change here to comment on.");
+  }
+
   async openDiff(target: Target): Promise<void> {
     const file = this.file(target) ?? this.review.files[0];
     if (file) await this.diffs.open(file);
@@ -143,7 +160,8 @@ export class Decisions {
       if (ids.length > 0) decided += (await this.server.request("_pillion/review/decide", params)).decided;
     }
     const left = hunks.length - decided;
-    const why = hunks.some(({ conflicted }) => conflicted) ? "in conflict with your typing" : "that changed meanwhile";
+    const hasConflict = hunks.some(({ conflicted, part }) => conflicted || part?.hasConflict);
+    const why = hasConflict ? "in conflict with your typing" : "that changed meanwhile";
     if (hunks.length === 0) tell("There is no change here to decide.");
     else if (left > 0) tell(`Left ${counted(left, "change")} ${why}.`);
   }

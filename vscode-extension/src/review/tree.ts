@@ -61,7 +61,8 @@ function hunkItem(hunk: OwnedHunk, owners: Owners): vscode.TreeItem {
   const state = hunk.conflicted ? "conflicts with your typing" : hunk.kind;
   item.iconPath = new vscode.ThemeIcon(hunk.conflicted ? "warning" : "diff-modified");
   item.contextValue = "hunk";
-  item.description = [size([hunk]), state, owners.of(hunk)].filter(Boolean).join(" · ");
+  const part = hunk.part && `part ${hunk.part.number} of ${hunk.part.count}`;
+  item.description = [size([hunk]), state, part, owners.of(hunk)].filter(Boolean).join(" · ");
   item.tooltip = (!hunk.opaque && oneLine(hunk.other, 200)) || state;
   return item;
 }

@@ -38,7 +38,7 @@ end
 
 local draw_soon = events.throttled(40, draw)
 events.on("chat_opened", draw)
-for _, name in ipairs({ "changed", "review", "started", "drafted" }) do
+for _, name in ipairs({ "changed", "review", "annotations", "started", "drafted" }) do
   events.on(name, draw_soon)
 end
 events.autocmd({ "WinResized", "TabEnter", "BufWinEnter" }, draw_soon)

@@ -58,6 +58,19 @@ local function chosen(scope, range)
   return found[1] and found or async.fail("There is no hunk here. :Pillion next goes to one.")
 end
 
+--- The server takes the other parts of a change along. Naming them here makes the counts that the user is told right.
+---@param named pillion.Hunk[]
+---@return pillion.Hunk[]
+local function with_other_parts(named)
+  local links, is_named = {}, {}
+  for _, hunk in ipairs(named) do
+    is_named[hunk.id] = true
+    if hunk.part and not hunk.part.hasConflict then links[hunk.part.link] = true end
+  end
+  local function goes_along(hunk) return hunk.part ~= nil and links[hunk.part.link] and not is_named[hunk.id] end
+  return vim.list_extend(vim.tbl_filter(goes_along, every_hunk()), named)
+end
+
 ---@async
 ---@param verb "accept"|"reject"
 ---@param call pillion.Invocation
@@ -74,11 +87,14 @@ function M.decide(verb, call)
   end
 
   local ids, tenses, conflicts = vim.defaulttable(function() return {} end), {}, 0
-  for _, hunk in ipairs(chosen(scope, call.range)) do
+  local held = 0
+  for _, hunk in ipairs(with_other_parts(chosen(scope, call.range))) do
     local decision = DECISIONS[verb][hunk.kind]
     local is_over_typing = decision.swaps and hunk.conflicted
     if is_over_typing and not call.bang then
       conflicts = conflicts + 1
+    elseif decision.swaps and not hunk.conflicted and hunk.part and hunk.part.hasConflict then
+      held = held + 1
     else
       local name = decision[1] .. (is_over_typing and "_over_typing" or "")
       table.insert(ids[name], hunk.id)
@@ -100,6 +116,10 @@ function M.decide(verb, call)
       said,
       ("You typed in %s: :Pillion! %s there replaces that."):format(text.counted(conflicts, "hunk"), verb)
     )
+    return notice.warn(table.concat(said, " "))
+  end
+  if held > 0 and not (call.bang and said[1]) then
+    table.insert(said, "You typed in another part of this change. Decide that one first.")
     return notice.warn(table.concat(said, " "))
   end
   if hunks.count() > 0 then table.insert(said, ("%d left."):format(hunks.count())) end

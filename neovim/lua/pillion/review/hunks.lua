@@ -19,6 +19,7 @@ local M = {}
 ---@field words lsp.Range[]
 ---@field otherWords lsp.Range[]
 ---@field opaque? "binary"|"form" The change is in no line: the file is no text, or has another mode or encoding.
+---@field part? { link: integer, number: integer, count: integer, hasConflict: boolean } It is decided with others.
 ---@field file? { change: "created"|"deleted", movedFrom: string?, movedTo: string? }
 
 ---@class pillion.ReviewedFile
@@ -135,6 +136,7 @@ function M.label(hunk)
   elseif hunk.opaque then
     label = label .. (hunk.opaque == "binary" and " change of a binary file" or " change of mode or encoding")
   end
+  if hunk.part then label = ("%s, part %d of %d"):format(label, hunk.part.number, hunk.part.count) end
   if hunk.chat then label = label .. " in " .. hunk.chat end
   return hunk.conflicted and label .. ", conflicts with your typing" or label
 end

@@ -1,6 +1,7 @@
 //! The doors: what stands between an editor or a script and the engine.
 
 pub mod acp;
+mod annotations;
 mod api;
 pub mod deletion;
 pub mod exit;

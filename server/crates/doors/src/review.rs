@@ -1,12 +1,12 @@
 //! The review as people meet it, the same in every editor: the verbs, and a hunk's lines.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use pillion_engine::{Client, Session, SessionError};
 use pillion_protocol::command::Decide;
-use pillion_text::{Hunk, HunkId, HunkKind, Rope, Span};
+use pillion_text::{Hunk, HunkId, HunkKind, LinkedPart, Rope, Span};
 use pillion_workspace::{Decision, ReviewedFile};
 use serde::{Deserialize, Serialize};
 
@@ -34,14 +34,24 @@ impl Verb {
         }
     }
 
-    /// The ids of the hunks that this verb is for.
-    pub fn pick<'a>(self, hunks: impl Iterator<Item = &'a Hunk>) -> Vec<u64> {
+    /// The ids of the hunks that this verb is for. `parts` must cover their files.
+    pub fn pick<'a>(
+        self,
+        hunks: impl Iterator<Item = &'a Hunk>,
+        parts: &HashMap<HunkId, LinkedPart>,
+    ) -> Vec<u64> {
         let (kind, decision) = self.meaning();
-        let fits = |hunk: &&Hunk| {
-            hunk.kind == kind
-                && (decision == Decision::Drop || hunk.conflicted == (decision == Decision::SwapOverTyping))
+        let fits = |hunk: &&Hunk| match decision {
+            Decision::Drop => true,
+            Decision::Swap => !hunk.conflicted && !parts.get(&hunk.id).is_some_and(|part| part.has_conflict),
+            Decision::SwapOverTyping => hunk.conflicted,
         };
-        hunks.filter(fits).map(|hunk| hunk.id.0).collect()
+        hunks.filter(|hunk| hunk.kind == kind).filter(fits).map(|hunk| hunk.id.0).collect()
+    }
+
+    /// The ids of a file's hunks that this verb is for.
+    pub fn pick_in(self, file: &ReviewedFile) -> Vec<u64> {
+        self.pick(file.hunks.iter(), &file.hunks.linked_parts())
     }
 
     /// Returns how many hunks were decided.

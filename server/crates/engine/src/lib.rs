@@ -33,8 +33,8 @@ pub use services::models::{
 
 pub use services::{Error, Services, history, images, library, mcp};
 pub use session::{
-    ClientCommand, Command, PastTurn, RewindPreview, Session, SessionError, SetMcpServers, Subscriber,
-    Unwatched, replay,
+    ClientCommand, Command, Expansion, PastTurn, RewindPreview, Session, SessionError, SetMcpServers,
+    Subscriber, Unwatched, replay,
 };
 pub use shared::sandbox::Protection;
 pub use subagents::Subagent;

@@ -1,6 +1,7 @@
 //! The commands that change a session. A door gives one to `Session::send`, which has a type of reply for each.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use pillion_text::{HunkId, HunkKind};
@@ -69,6 +70,16 @@ pub struct Decide {
     /// The ids of the hunks, or `None` for all of this kind.
     pub hunks: Option<HashSet<HunkId>>,
 }
+
+/// Attaches a remark of the user's to lines of a file, which count from one. It goes with the next prompt.
+pub struct AddComment {
+    pub path: PathBuf,
+    pub lines: RangeInclusive<usize>,
+    pub text: String,
+}
+
+/// Removes the comments and the findings with these ids.
+pub struct RemoveAnnotations(pub Vec<u64>);
 
 /// Works out a rewind, and keeps it for `ConfirmRewind`.
 pub struct PreviewRewind(pub RewindTo, pub RewindScope);

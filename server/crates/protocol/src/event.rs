@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::annotation::Annotation;
 use crate::call::{Card, Outcome, PlanStep};
 use crate::mode::Mode;
 use crate::question::Approval;
@@ -75,6 +76,10 @@ pub enum Event {
     AwaitingAgents,
     Usage(Meter),
     ModeChanged(Mode),
+    /// A comment or a finding has come, gone or moved.
+    AnnotationsChanged,
+    /// A `/review` has ended with these findings.
+    Findings(Vec<Annotation>),
     /// The slash commands that stand for a prompt are no longer those that the door has listed.
     CommandsChanged,
     /// The first prompt has given the session its title, or the session has been renamed.

@@ -3,6 +3,7 @@
 //! A door sends a session a `command`, and gets a `Snapshot` and then `Event`s. `wire` is what the doors and the
 //! plugins say to each other.
 
+mod annotation;
 mod call;
 pub mod command;
 mod effort;
@@ -16,6 +17,7 @@ mod task;
 mod usage;
 pub mod wire;
 
+pub use annotation::{Annotation, AnnotationKind};
 pub use call::{CallKind, Card, ErrorKind, Outcome, PlanStatus, PlanStep};
 pub use effort::{Effort, UnknownEffort};
 pub use event::{Ending, Event, NumberedEvent, Queued};

@@ -20,8 +20,17 @@ pub struct Prompt {
     /// What the editor attaches, besides what the text names after an `@`.
     pub mentions: Vec<Mention>,
     pub images: Vec<Image>,
+    /// The ids of the comments that go with the prompt. The session fills them in as the prompt is submitted.
+    pub comments: Vec<u64>,
     /// The prompt waits for the running turn to end, and does not steer it.
     pub is_for_later: bool,
+}
+
+impl Prompt {
+    /// The prompt behind `Send comments`.
+    pub fn for_comments() -> Self {
+        Self { kind: PromptKind::Comments, text: "Address my comments.".to_owned(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,10 +40,22 @@ pub enum PromptKind {
     Message,
     /// A turn that goes on until a check passes.
     Goal(Goal),
+    /// A turn that has nothing to say but the comments that wait.
+    Comments,
+    /// A turn that reviews what differs from the merge base with a revision, or without one from HEAD.
+    Review { base: Option<String> },
     /// One request with no tools, which rewrites a selection.
     Inline(Box<InlineEdit>),
     /// No turn, but a compaction. Its summary should dwell on `focus`.
     Compaction { focus: String },
+}
+
+impl PromptKind {
+    /// Whether the prompt is something that the user says to the model at work. Only such a prompt steers a running turn,
+    /// and takes the comments along.
+    pub fn is_message(&self) -> bool {
+        matches!(self, Self::Message | Self::Goal(_) | Self::Comments)
+    }
 }
 
 #[derive(Clone, Debug)]

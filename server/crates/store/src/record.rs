@@ -247,6 +247,9 @@ pub struct Hunk {
     pub conflicted: bool,
     pub whole_file: bool,
     pub orphaned: bool,
+    /// The file's hunks with the same number are decided together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<u64>,
 }
 
 /// The start and end in bytes of UTF-8, the text to put there, and a turn.
@@ -323,6 +326,22 @@ pub struct Choices {
     /// The size of the last model's window, in tokens.
     pub window: u64,
     pub window_is_assumed: bool,
+    /// The comments that wait for the next prompt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<Comment>,
+}
+
+/// A remark of the user's on lines of a file, which has not been sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub path: String,
+    /// The first line and the last, counted from one.
+    pub lines: (usize, usize),
+    /// The start of the first line's text, by which it is found in a file that has changed.
+    pub first_line: String,
+    pub text: String,
+    /// The hunks and the lines that the comment was made on, as the model is shown them.
+    pub subject: String,
 }
 
 /// A message that the user has sent, and whose turn has not begun.

@@ -83,3 +83,8 @@ pub fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> 
         _ => String::new(),
     }
 }
+
+/// Whether one missing, extra, wrong or swapped letter makes `known` of `given`.
+pub fn is_one_slip_from(given: &str, known: &str) -> bool {
+    strsim::damerau_levenshtein(given, known) == 1
+}

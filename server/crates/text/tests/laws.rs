@@ -1,7 +1,9 @@
 //! The laws of diffs and hunks, on seeded random text.
 
+use std::collections::HashMap;
+
 use fastrand::Rng;
-use pillion_text::{Edit, HunkId, HunkKind, Hunks, Rope, Span, apply_all, line_edits, lines};
+use pillion_text::{Edit, EditShape, HunkId, HunkKind, Hunks, Rope, Span, apply_all, line_edits, lines};
 
 const SEEDS: u64 = 400;
 
@@ -187,4 +189,73 @@ fn a_hunk_at_the_end_never_runs_into_a_line_typed_after_it() {
     propose(&mut hunks, "a\nEND");
     hunks.follow(&Edit::new(Span::at(5), "\nmine"));
     assert_eq!(hunks.view(), "a\nEND\nmine");
+}
+
+/// For each hunk of a whole-file write, the index of the first hunk that it is linked with.
+fn decisions_of(old: &str, new: &str) -> Vec<usize> {
+    let found = [HunkKind::Proposed, HunkKind::Applied].map(|kind| {
+        let before = Hunks::new(Rope::from_str(old));
+        let mut hunks = before.clone();
+        match kind {
+            HunkKind::Proposed => propose(&mut hunks, new),
+            HunkKind::Applied => drop(apply(&mut hunks, new)),
+        }
+        hunks.link_parts(kind, &before, EditShape::WholeFile);
+        let mut first = HashMap::new();
+        let numbered = hunks.iter().enumerate();
+        Vec::from_iter(
+            numbered.map(|(at, hunk)| hunk.link.map_or(at, |link| *first.entry(link).or_insert(at))),
+        )
+    });
+    assert_eq!(found[0], found[1], "proposed and applied hunks are linked alike");
+    found[0].clone()
+}
+
+#[test]
+fn parts_that_need_each_other_are_linked() {
+    for (old, new, expected) in [
+        ("a\nb\nc\nd\ne\n", "if (x) {\na\nB\nc\n}\nd\nE\n", &[0, 1, 0, 3][..]),
+        ("f(\na\n)\nb\nif x then\nc\nend\n", "a\nb\nc\n", &[0, 0, 2, 2]),
+        ("a\nb\n", "<div>\na\n</div>\nb\n<br/>\n", &[0, 0, 2]),
+        ("a()\n\nb()\n\nc()\n", "with lock:\n  a()\n\n  b()\n\nc(1)\n", &[0, 0, 2]),
+        ("moved()\na\nb\nc\n", "a\nb\nc\nmoved()\n", &[0, 0]),
+        ("import os\na\nb\nc\nd\n", "import os\nimport re\na\nB\nc\nre.sub()\n", &[0, 1, 0]),
+        ("let old = 1;\na\nshow(old);\n", "let new = 1;\na\nshow(new);\n", &[0, 0]),
+        ("fn unused() {}\na\nunused();\nb\n", "a\nb\n", &[0, 0]),
+    ] {
+        assert_eq!(decisions_of(old, new), expected, "{new}");
+    }
+}
+
+#[test]
+fn parts_that_stand_alone_are_not() {
+    for (old, new) in [
+        ("let x = 1;\na\nshow(x);\n", "let x = 2;\na\nprint(x);\n"),
+        ("a\nb\nc\n", "log(\"(\");\nb\nlog(')');\n"),
+        ("a\nb\nlet c: Vec<T>;\n", "let d: Box<T>;\nb\nc\n"),
+        ("a\nb\nif c: return\n", "if a: return\nb\nc\n"),
+        ("a\nb\nc\n", "let item = 1;\nb\nlet item = 2;\n"),
+    ] {
+        assert_eq!(decisions_of(old, new), [0, 1], "{new}");
+    }
+}
+
+#[test]
+fn ten_thousand_nested_parts_are_linked_in_pairs() {
+    let line = |at: usize| format!("line {at}\n");
+    let old: String = (0..10_000).map(line).collect();
+    let new: String =
+        (0..10_000).map(|at| format!("{}\n{}", if at < 5000 { "{" } else { "}" }, line(at))).collect();
+    assert!(decisions_of(&old, &new).into_iter().eq((0..5000).chain((0..5000).rev())));
+}
+
+#[test]
+fn an_edit_that_joins_parts_of_two_changes_makes_them_one() {
+    let mut hunks = Hunks::new(Rope::from_str("a\nb\nc\n"));
+    for wanted in ["{\na\n}\nb\n(\nc\n)\n", "{\na\n}\nB\n(\nc\n)\n"] {
+        let before = hunks.clone();
+        propose(&mut hunks, wanted);
+        hunks.link_parts(HunkKind::Proposed, &before, EditShape::WholeFile);
+    }
+    assert_eq!(Vec::from_iter(hunks.linked_parts().values().map(|part| part.count)), [3, 3, 3]);
 }

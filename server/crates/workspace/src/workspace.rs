@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_text::{Hunk, HunkKind, Span};
+use pillion_text::{Hunk, HunkKind, Rope, Span};
 
 use crate::blocking::off_thread;
 use crate::changes::decisions::{self, Decision, Decisions};
@@ -27,7 +27,7 @@ use crate::files::disk::{Raw, stand_in};
 use crate::files::paths::{expand_home, resolve};
 use crate::files::unsaved::{LateEdit, Unsaved};
 use crate::files::watcher::Noticed;
-use crate::git;
+use crate::git::{self, NoBase};
 use crate::review::diff::Diff;
 use crate::review::ledger::Ledger;
 use crate::review::outside::{self, Refreshed};
@@ -159,6 +159,16 @@ impl Workspace {
         view::read_lines(&self.files, &self.reviews, path, lines).await
     }
 
+    /// The text whose lines the user counts: the buffer's or the disk's, or the proposal for a file that is yet to be made.
+    pub async fn shown_text(&self, path: &Path) -> Result<Option<Rope>, Error> {
+        view::shown_text(&self.files, &self.reviews, path).await
+    }
+
+    /// `shown_text`, or `None` if the disk would have to be read for it.
+    pub fn shown_text_if_known(&self, path: &Path) -> Option<Rope> {
+        view::shown_text_if_known(&self.files, &self.reviews, path)
+    }
+
     pub async fn stamps(&self, paths: Vec<PathBuf>) -> Vec<Stamp> {
         view::stamps(&self.files, &self.reviews, paths).await
     }
@@ -185,18 +195,36 @@ impl Workspace {
 
     // Git
 
-    /// The files that may differ from HEAD, untracked and unsaved ones too. `None` outside a repository.
-    pub async fn uncommitted_files(&self) -> Option<BTreeSet<PathBuf>> {
+    /// The files that may differ from a commit: untracked and unsaved ones too, and those with proposals.
+    pub async fn files_changed_since(&self, commit: &str) -> Result<BTreeSet<PathBuf>, NoBase> {
         let root = self.root().to_owned();
-        let mut paths = off_thread(move || git::uncommitted_files(&root)).await?;
+        let commit = commit.to_owned();
+        let ask = move || git::files_changed_since(&root, &commit).ok_or_else(|| git::why_unreadable(&root));
+        let mut paths = off_thread(ask).await?;
         let unsaved = self.unsaved().await.into_iter().map(|file| file.path);
-        paths.extend(unsaved.filter(|path| path.starts_with(self.root())));
-        Some(paths)
+        let proposed =
+            self.review().into_iter().filter(|file| file.has(HunkKind::Proposed)).map(|file| file.path);
+        paths.extend(unsaved.chain(proposed).filter(|path| path.starts_with(self.root())));
+        Ok(paths)
     }
 
-    pub async fn committed_text(&self, path: &Path) -> Option<String> {
+    pub async fn text_in_commit(&self, commit: &str, path: &Path) -> Option<String> {
+        let commit = commit.to_owned();
         let path = path.to_owned();
-        off_thread(move || git::text_in_head(&path)).await
+        off_thread(move || git::text_in_commit(&commit, &path)).await
+    }
+
+    /// The id of the merge base of a revision and HEAD.
+    pub async fn merge_base(&self, revision: &str) -> Result<String, NoBase> {
+        let root = self.root().to_owned();
+        let revision = revision.to_owned();
+        off_thread(move || git::merge_base(&root, &revision)).await
+    }
+
+    /// The short names of the branches, the remote branches and the tags.
+    pub async fn revision_names(&self) -> Vec<String> {
+        let root = self.root().to_owned();
+        off_thread(move || git::revision_names(&root)).await
     }
 
     // Changing files

@@ -95,7 +95,8 @@ fn report(
     match arguments.output {
         Output::Json => out_json(&receipt()),
         Output::Jsonl => stream::print_receipt(&receipt()),
-        Output::Text if progress.streams_answer || ending.answer.trim().is_empty() => {}
+        Output::Text
+            if progress.streams_answer && ending.turn.is_some() || ending.answer.trim().is_empty() => {}
         Output::Text => out(&format!("{}\n", ending.answer.trim_end())),
     }
     report_end(session, ending)
@@ -193,7 +194,10 @@ async fn submit(submissions: &Submissions, session: &Arc<Session>, prompt: Promp
             Ok(turn.ending.await)
         }
         Submitted::Cancelled => Ok(Ending::early(TurnStatus::Cancelled, "Cancelled.".to_owned())),
-        Submitted::OwnCommand(_) | Submitted::Reply(_) | Submitted::Switch(_) => {
+        Submitted::Reply(reply) => {
+            Ok(Ending { message: None, answer: reply.text, ..Ending::early(TurnStatus::Done, String::new()) })
+        }
+        Submitted::OwnCommand(_) | Submitted::Switch(_) => {
             unreachable!("a script can only submit what stands for a prompt")
         }
     }

@@ -7,7 +7,7 @@ use pillion_protocol::wire::methods::{self, Method};
 use serde_json::Value;
 
 use super::door::ApiDoor;
-use super::extensions::{chat, editor, history, providers, review, rewind, sign_in, tasks};
+use super::extensions::{annotations, chat, editor, history, providers, review, rewind, sign_in, tasks};
 use super::session::{config, lifecycle, list, prompt};
 use crate::rpc::{self, Outcome};
 
@@ -62,6 +62,11 @@ routes! {
     ListReview => review::list,
     ReviewText => review::text,
     Decide => review::decide,
+
+    ListAnnotations => annotations::list,
+    RemoveAnnotations => annotations::remove,
+    AddComment => annotations::add_comment,
+    SendComments => annotations::send_comments,
 
     RewindTurns => rewind::turns,
     PreviewRewind => rewind::preview,

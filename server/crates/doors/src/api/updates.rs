@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
 use pillion_engine::Session;
-use pillion_protocol::{CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, wire};
+use pillion_protocol::{Annotation, CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, wire};
 use pillion_text::exact_line;
 
 use super::folders::ClientPaths;
@@ -12,7 +12,7 @@ use super::options::config_options;
 use super::to_wire::meta;
 use crate::render::wording::{self, fenced};
 use crate::render::{changed_files, usage};
-use crate::slash;
+use crate::{annotations, slash};
 
 const MOST_DIFFS: usize = 100;
 const MOST_DIFF_BYTES: usize = 4 << 20;
@@ -127,11 +127,27 @@ pub fn translate(session: &Session, paths: &ClientPaths, event: &Event) -> Vec<S
         Event::TurnEnded(ending) => {
             return Vec::from_iter(changed_files::summary(&ending.changes).as_deref().map(remark));
         }
+        Event::Findings(findings) => {
+            return findings.iter().map(|finding| finding_call(session, paths, finding)).collect();
+        }
         Event::Titled => {
             SessionUpdate::SessionInfoUpdate(acp::SessionInfoUpdate::new().title(session.title()))
         }
         _ => return Vec::new(),
     }]
+}
+
+/// ACP has locations only on calls, so each finding is shown as one that has ended.
+fn finding_call(session: &Session, paths: &ClientPaths, finding: &Annotation) -> SessionUpdate {
+    let line = u32::try_from(*finding.lines.start()).ok();
+    let title = format!("Finding at {}", wording::code_span(&annotations::place(session, finding)));
+    SessionUpdate::ToolCall(
+        acp::ToolCall::new(format!("finding_{}", finding.id), title)
+            .kind(acp::ToolKind::Other)
+            .status(ToolCallStatus::Completed)
+            .locations(vec![acp::ToolCallLocation::new(paths.path(&finding.path)).line(line)])
+            .content(vec![text(fenced("", &finding.text))]),
+    )
 }
 
 fn plan_entry(step: &PlanStep) -> acp::PlanEntry {

@@ -1,6 +1,7 @@
 //! Turns the engine's data into words for people and JSON for scripts. Nothing here prints, and no code reads
 //! these words back.
 
+pub mod annotations;
 pub mod changed_files;
 pub mod diffs;
 pub mod export;

@@ -150,6 +150,8 @@ pub enum Topic {
     RewindPreview,
     /// This session's rewind was confirmed or dropped, so its conversation may have changed.
     RewindEnded(Arc<Session>),
+    /// A comment waits for this session's next prompt.
+    Commented(Arc<Session>),
 }
 
 /// The session that the door is to show from now on.

@@ -1,5 +1,6 @@
 //! Finds out what typed text means, and runs the command that it names.
 
+use pillion_engine::Expansion;
 use pillion_engine::library::commands::Command as Custom;
 use pillion_text::suggestion;
 
@@ -100,8 +101,10 @@ async fn expand_custom(call: &Call<'_>, name: &str, argument: &str) -> Result<Op
     let session = call.session()?;
     let expand = async {
         let Some(command) = session.find_command(name).await else { return Ok(None) };
-        let prompt = session.expand_command(&command, argument, call.prompt.clone()).await?;
-        Ok(Some(Outcome::turn(session.clone(), prompt)))
+        Ok(Some(match session.expand_command(&command, argument, call.prompt.clone()).await? {
+            Expansion::Prompt(prompt) => Outcome::Turn { session: session.clone(), prompt },
+            Expansion::Reply(text) => Outcome::reply(text),
+        }))
     };
     call.unless_cancelled(expand).await.unwrap_or(Ok(Some(Outcome::Cancelled)))
 }

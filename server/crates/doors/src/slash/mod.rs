@@ -22,6 +22,8 @@ pub use self::dispatch::{Error, Listed};
 mod agents;
 mod allow;
 mod cancel;
+mod comment;
+mod comments;
 mod compact;
 mod continue_turn;
 mod deny;
@@ -30,6 +32,7 @@ mod diff;
 mod edit;
 mod effort;
 mod export;
+mod findings;
 mod fork;
 mod goal;
 mod help;
@@ -72,6 +75,9 @@ pub(crate) const COMMANDS: &[command::Command] = &[
     compact::COMMAND,
     edit::COMMAND,
     reject::COMMAND,
+    comment::COMMAND,
+    comments::COMMAND,
+    findings::COMMAND,
     diff::COMMAND,
     rewind::COMMAND,
     deny::COMMAND,

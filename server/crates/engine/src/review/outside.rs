@@ -48,6 +48,7 @@ pub(crate) async fn look_at(main: &Thread, path: &Path) {
         main.shared.review.refresh(Some(&paths)).await;
         main.shared.review.changed(&paths);
     }
+    main.shared.annotations.catch_up().await;
 }
 
 /// A formatter has made a document's changes between two versions, in a save that Pillion did not ask for.
@@ -60,6 +61,7 @@ pub(crate) async fn formatted(main: &Thread, path: &Path, from: i32, to: i32) {
 /// The user has renamed a file or a folder. Its hunks, and what the model knows of it, go along.
 pub(crate) async fn renamed(main: &Thread, from: &Path, to: &Path) {
     let workspace = main.workspace();
+    main.shared.annotations.renamed(from, to);
     let mut paths = workspace.reviewed_paths();
     paths.extend(main.log.known_files().paths());
     paths.retain(|path| path.starts_with(from));

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use pillion_config::Project;
 use pillion_process::Task;
 use pillion_protocol::command::*;
-use pillion_protocol::{Ending, Outcome, Prompt, Queued};
+use pillion_protocol::{Annotation, AnnotationKind, Ending, Outcome, Prompt, Queued};
 use pillion_text::Hunk;
 
 use super::error::SessionError;
@@ -16,7 +16,7 @@ use super::handle::Session;
 use super::life::Stop;
 use super::rewind::RewindPreview;
 use crate::client::Client;
-use crate::review::{decisions, outside};
+use crate::review::{comments, decisions, outside};
 use crate::services::mcp::Wanted;
 use crate::{subagents, turn};
 
@@ -62,7 +62,11 @@ impl ClientCommand for Submit {
         if !session.is_busy() {
             session.attendance.work_begins();
         }
-        session.main.submit(self.0, Some(client.clone())).boxed()
+        let mut prompt = self.0;
+        if prompt.kind.is_message() {
+            prompt.comments = session.shared.annotations.ids(AnnotationKind::Comment);
+        }
+        session.main.submit(prompt, Some(client.clone())).boxed()
     }
 }
 
@@ -190,6 +194,24 @@ impl Command for Decide {
             let is_chosen = |hunk: &Hunk| self.hunks.as_ref().is_none_or(|ids| ids.contains(&hunk.id));
             Ok(decisions::decide(&main, self.kind, self.decision, self.reason.as_deref(), is_chosen).await?)
         })
+    }
+}
+
+impl Command for AddComment {
+    type Reply = Pending<Annotation>;
+
+    fn carry_out(self, session: &Arc<Session>) -> Self::Reply {
+        let shared = session.shared.clone();
+        Box::pin(async move { Ok(comments::add(&shared, &self.path, self.lines, &self.text).await?) })
+    }
+}
+
+impl Command for RemoveAnnotations {
+    /// How many of them were there.
+    type Reply = usize;
+
+    fn carry_out(self, session: &Arc<Session>) -> usize {
+        session.shared.annotations.remove(&self.0)
     }
 }
 

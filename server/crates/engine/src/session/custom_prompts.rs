@@ -3,6 +3,7 @@
 use pillion_protocol::Prompt;
 
 use super::error::SessionError;
+use super::review_request;
 use crate::briefing;
 use crate::services::library::commands::{Body, Command, filled};
 use crate::shared::Shared;
@@ -10,6 +11,13 @@ use crate::thread::Thread;
 
 /// The most of an MCP server's prompt that the model gets at once.
 const MOST_PROMPT_BYTES: usize = 64 << 10;
+
+/// What a slash command that stands for a prompt has come to.
+pub enum Expansion {
+    Prompt(Box<Prompt>),
+    /// The model need not be asked, and the user is told this.
+    Reply(String),
+}
 
 pub(super) async fn find(shared: &Shared, name: &str) -> Option<Command> {
     let config = shared.project.reload().await.unwrap_or_else(|_| shared.project.config());
@@ -28,10 +36,15 @@ pub(super) async fn expand(
     command: &Command,
     argument: &str,
     mut prompt: Prompt,
-) -> Result<Prompt, SessionError> {
+) -> Result<Expansion, SessionError> {
     let shared = &main.shared;
     match &command.body {
         Body::Template(template) => prompt.expansion = filled(template, argument),
+        Body::Review(instructions) => {
+            if let Some(reply) = review_request::prepare(main, instructions, argument, &mut prompt).await? {
+                return Ok(Expansion::Reply(reply));
+            }
+        }
         // A server's text goes into the context, where it mentions no file of the user's.
         Body::Mcp { server, prompt: named } => {
             let text = shared.mcp.prompt(server, named, argument).await?;
@@ -43,5 +56,5 @@ pub(super) async fn expand(
             prompt.context += &format!("\nFollow this skill.\n{skill}");
         }
     }
-    Ok(prompt)
+    Ok(Expansion::Prompt(Box::new(prompt)))
 }

@@ -1,9 +1,10 @@
 //! Why a session could not carry out a command, or answer a question.
 
 use pillion_config::ConfigError;
-use pillion_workspace::LedgerError;
+use pillion_workspace::{LedgerError, NoBase};
 
 use crate::briefing::NoSuchSkill;
+use crate::review::comments::CommentError;
 use crate::review::failure::FileError;
 use crate::services::mcp::McpError;
 use crate::services::models::Unusable;
@@ -22,6 +23,10 @@ pub enum SessionError {
     Model(#[from] Unusable),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Comment(#[from] CommentError),
+    #[error("Cannot review: {why}.{advice}")]
+    CannotReview { why: NoBase, advice: String },
     #[error(transparent)]
     Inline(#[from] InlineError),
     #[error(transparent)]
@@ -52,4 +57,14 @@ pub enum SessionError {
     PreviewOutOfDate,
     #[error("The files have changed since the preview, so nothing was rewound. Look at it again.")]
     FilesChangedSincePreview,
+}
+
+impl SessionError {
+    pub(super) fn cannot_review(why: NoBase) -> Self {
+        let advice = match &why {
+            NoBase::UnknownRevision { suggestion, .. } => suggestion.clone(),
+            _ => String::new(),
+        };
+        Self::CannotReview { why, advice }
+    }
 }

@@ -10,11 +10,12 @@ use pillion_config::{Config, ConfigError};
 use pillion_model::Effort;
 use pillion_policy::PathRules;
 use pillion_process::{Published, Task};
-use pillion_protocol::{Approval, Event, Meter, Mode, Origin, Prompt, Queued};
-use pillion_workspace::Workspace;
+use pillion_protocol::{Annotation, Approval, Event, Meter, Mode, Origin, Prompt, Queued};
+use pillion_workspace::{Buffers, Workspace};
 use tokio_util::sync::CancellationToken;
 
 use super::attendance::Attendance;
+use super::custom_prompts::Expansion;
 use super::error::SessionError;
 use super::idle::{self, ReadySessions};
 use super::rewind::{self, PastTurn, RewindPreview, Rewinds};
@@ -203,6 +204,16 @@ impl Session {
         self.shared.review.files_with_proposals()
     }
 
+    /// The comments that wait and the findings that stand, oldest first.
+    pub fn annotations(&self) -> Vec<Annotation> {
+        self.shared.annotations.list(None)
+    }
+
+    /// `annotations`, on the lines of the text that one editor shows.
+    pub fn annotations_as_seen_in(&self, editor: &Buffers) -> Vec<Annotation> {
+        self.shared.annotations.list(Some(editor))
+    }
+
     /// The prompts of the conversation as it stands, oldest first.
     pub async fn past_turns(&self) -> Result<Vec<PastTurn>, SessionError> {
         Ok(rewind::read_turns(&self.main).await?.prompts)
@@ -316,7 +327,7 @@ impl Session {
         command: &CustomCommand,
         argument: &str,
         prompt: Prompt,
-    ) -> Result<Prompt, SessionError> {
+    ) -> Result<Expansion, SessionError> {
         custom_prompts::expand(&self.main, command, argument, prompt).await
     }
 

@@ -18,6 +18,7 @@ use crate::client::{Client, ClientKind};
 use crate::review::{command_changes, handover, outside};
 use crate::services::Error;
 use crate::shared::Shared;
+use crate::shared::annotations::Annotations;
 use crate::shared::subscribers::Subscription;
 use crate::thread::Thread;
 use crate::turn;
@@ -66,6 +67,7 @@ impl Session {
         if shared.workspace().is_reviewed() {
             tokio::spawn(outside::follow_disk(Arc::downgrade(&main)));
         }
+        tokio::spawn(Annotations::follow_review(Arc::downgrade(&shared.annotations), shared.review.watch()));
         tokio::spawn(idle::follow_use(
             ready_sessions.clone(),
             Arc::downgrade(&main),

@@ -8,10 +8,12 @@ mod handle;
 mod idle;
 mod life;
 mod replay;
+mod review_request;
 mod rewind;
 mod standing;
 
 pub use self::commands::{ClientCommand, Command, SetMcpServers};
+pub use self::custom_prompts::Expansion;
 pub use self::error::SessionError;
 pub use self::handle::Session;
 pub(crate) use self::idle::ReadySessions;

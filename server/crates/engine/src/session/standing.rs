@@ -1,5 +1,5 @@
 //! Stores how a session stands beside its log, so that it comes back as it was left: its mode, its effort, its
-//! meter, and the messages that wait. Other processes read its state there.
+//! meter, and the messages and comments that wait. Other processes read its state there.
 
 use std::sync::Arc;
 
@@ -53,6 +53,7 @@ impl StandingRecorder {
             main.model.restore_effort(choices.effort.and_then(|name| name.parse().ok()));
         }
         main.log.set_window(choices.window, choices.window_is_assumed);
+        main.shared.annotations.restore(choices.comments).await;
         if takes_unsent {
             let held = |Unsent { id, text }| Queued { id, text, steers: false, is_held: true };
             main.queue.hold(standing.unsent.into_iter().map(held).collect());
@@ -90,6 +91,12 @@ impl StandingRecorder {
                 choices.window = meter.window;
                 choices.window_is_assumed = meter.window_is_assumed;
             }),
+            Event::AnnotationsChanged => {
+                self.change_choices(main, |choices| {
+                    choices.comments = main.shared.annotations.stored_comments()
+                });
+                services.calls_for_editors.send_replace(());
+            }
             Event::QueueChanged => self.store_unsent(main),
             // The first prompt has just made the session's row, before which nothing could be stored.
             Event::Titled if main.log.turns() == 1 && main.queue.is_busy() => {

@@ -93,7 +93,7 @@ impl Checkout {
         let (branch, commits, changed) = tokio::join!(
             git("symbolic-ref --quiet --short HEAD"),
             git("rev-list -5 --oneline HEAD --"),
-            tokio::time::timeout(GIT_LIMIT, self.workspace.uncommitted_files()),
+            tokio::time::timeout(GIT_LIMIT, async { self.workspace.files_changed_since("HEAD").await.ok() }),
         );
         let mut text =
             format!("# Git, as the session began\nBranch: {}", branch.first().map_or("none", String::as_str));

@@ -1,5 +1,6 @@
 //! The parts of a session that all of its threads share. Each owns its state, and none knows of a thread.
 
+pub(crate) mod annotations;
 pub(crate) mod approvals;
 mod backlog;
 pub(crate) mod budget;
@@ -26,6 +27,7 @@ use pillion_workspace::Workspace;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use self::annotations::Annotations;
 use self::approvals::Approvals;
 use self::budget::Budget;
 use self::checkout::Checkout;
@@ -54,6 +56,7 @@ pub(crate) struct Shared {
     pub project: Arc<Project>,
     pub checkout: Checkout,
     pub subscribers: Arc<Subscribers>,
+    pub annotations: Arc<Annotations>,
     pub approvals: Arc<Approvals>,
     pub review: Arc<Review>,
     pub tasks: Tasks,
@@ -84,6 +87,7 @@ impl Shared {
         let mcp = Arc::new(McpServers::default());
         let shared = Arc::new(Self {
             checkout: Checkout::new(workspace.clone()),
+            annotations: Arc::new(Annotations::new(workspace.clone(), subscribers.clone())),
             approvals: Arc::new(Approvals::new(subscribers.clone(), project.clone())),
             review: Arc::new(Review::new(
                 id.clone(),

@@ -3,7 +3,7 @@
 //! A message that steers is a turn like any other. The running one ends once its current calls have their
 //! results, so the model reads the message at its next step, and it can be rewound on its own.
 
-use pillion_protocol::{Event, Prompt, PromptKind, Queued};
+use pillion_protocol::{Event, Prompt, Queued};
 use tokio::sync::{MutexGuard, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -105,11 +105,9 @@ impl Queue {
     pub fn push(&self, prompt: &mut Prompt, is_scripts: bool) -> Ticket {
         let number = random_id(16);
         let had_to_wait = self.is_busy();
-        // An inline edit or a compaction says nothing to the model that is at work.
-        let is_message = matches!(prompt.kind, PromptKind::Message | PromptKind::Goal(_));
         let meets_script =
             is_scripts || self.state.borrow().running.as_ref().is_some_and(|running| running.is_scripts);
-        let steers = had_to_wait && is_message && !prompt.is_for_later && !meets_script;
+        let steers = had_to_wait && prompt.kind.is_message() && !prompt.is_for_later && !meets_script;
         let id = prompt.id.get_or_insert(number.clone()).clone();
         let queued = Queued { id, text: prompt.text.clone(), steers, is_held: false };
         let ticket = Ticket {

@@ -18,6 +18,7 @@ mod opening;
 mod repeats;
 mod request;
 mod results;
+mod reviewing;
 mod run;
 mod spending;
 mod state;

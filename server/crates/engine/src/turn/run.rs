@@ -13,9 +13,9 @@ use super::answer::AnswerText;
 use super::hooks::{self, HookEvent};
 use super::state::{HELD_ELSEWHERE, Halt, Turn, TurnModel};
 use super::work::{Stopped, Work};
-use super::{compaction, inline, opening};
+use super::{compaction, inline, opening, reviewing};
 use crate::review::changes::changes_of_turn;
-use crate::review::handover;
+use crate::review::{comments, findings, handover};
 use crate::services::notifier::TurnNews;
 use crate::thread::Thread;
 use crate::thread::queue::Ticket;
@@ -35,12 +35,13 @@ pub(crate) fn run<'a>(thread: &'a Arc<Thread>, prompt: Prompt, ticket: &'a Ticke
     run_turn(thread, prompt, ticket).instrument(span).boxed()
 }
 
-async fn run_turn(thread: &Arc<Thread>, prompt: Prompt, ticket: &Ticket) -> Ending {
+async fn run_turn(thread: &Arc<Thread>, mut prompt: Prompt, ticket: &Ticket) -> Ending {
     tracing::debug!(steers = ticket.queued.steers, "turn started");
     thread.log.reset_turn_totals();
     if thread.is_main() {
         thread.shared.budget.set_stopped_at_cap(false);
     }
+    comments::attach(&thread.shared, &mut prompt).await;
     thread.events.emit(Event::Prompt {
         id: prompt.id.clone(),
         text: prompt.text.clone(),
@@ -71,11 +72,21 @@ async fn converse(
         turn.thread.shared.subscribers.set_last_stored_turn(turn.thread.log.turns());
     }
     let kind = std::mem::take(&mut prompt.kind);
-    if let PromptKind::Compaction { focus } = &kind {
-        return compaction::compact_by_hand(turn, focus).await;
+    let comments = std::mem::take(&mut prompt.comments);
+    let mut under_review = None;
+    match &kind {
+        PromptKind::Compaction { focus } => return compaction::compact_by_hand(turn, focus).await,
+        PromptKind::Comments if comments.is_empty() => {
+            return Err(Halt::because(TurnStatus::Cancelled, "The comments were sent or removed meanwhile."));
+        }
+        PromptKind::Review { base } => {
+            under_review = Some(reviewing::attach_diff(turn, base.as_deref(), &mut prompt).await?);
+        }
+        _ => {}
     }
     let opened = opening::record_prompt(turn, prompt, &kind).await?;
     progress.has_begun = true;
+    turn.thread.shared.annotations.remove(&comments);
     let mut work = Work::new(TurnModel::new(opened.model?));
     let answer = &mut progress.answer;
     let mut stopped = match kind {
@@ -94,6 +105,9 @@ async fn converse(
             return Err(Halt::CANCELLED);
         }
         stopped = work.run(turn, answer).await?;
+    }
+    if let Some(comparison) = under_review.filter(|_| !progress.is_handed_over) {
+        findings::take_from(&turn.thread.shared, &turn.config, &answer.text, &comparison.texts).await;
     }
     Ok(())
 }

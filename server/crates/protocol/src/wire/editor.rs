@@ -103,6 +103,11 @@ pub enum ShowParams {
     Task {
         task_id: String,
     },
+    /// A comment that still needs its text.
+    Comment {
+        uri: String,
+        range: Range,
+    },
     /// An inline edit that still needs its instruction.
     Edit {
         uri: String,

@@ -5,6 +5,7 @@
 use agent_client_protocol_schema::v1 as acp;
 
 use super::accounts::*;
+use super::annotations::*;
 use super::chat::*;
 use super::common::*;
 use super::editor::*;
@@ -111,6 +112,11 @@ methods! {
         ReviewText = "_pillion/review/text" (ReviewTextParams) -> Option<ReviewTextResult>;
         Decide = "_pillion/review/decide" (DecideParams) -> DecideResult;
 
+        ListAnnotations = "_pillion/annotations/list" (SessionParams) -> AnnotationListResult;
+        RemoveAnnotations = "_pillion/annotations/remove" (RemoveAnnotationsParams) -> RemoveAnnotationsResult;
+        AddComment = "_pillion/comments/add" (AddCommentParams) -> Annotation;
+        SendComments = "_pillion/comments/send" (SessionParams) -> SendCommentsResult;
+
         RewindTurns = "_pillion/rewind/turns" (SessionParams) -> RewindTurnsResult;
         PreviewRewind = "_pillion/rewind/preview" (RewindPreviewParams) -> RewindPreview;
         ConfirmRewind = "_pillion/rewind/confirm" (RewindConfirmParams) -> Empty;
@@ -159,6 +165,8 @@ methods! {
         QueueChanged = "_pillion/queue/changed" (QueueChangedParams);
         PermissionWithdrawn = "_pillion/permission_withdrawn" (PermissionWithdrawnParams);
         ReviewChanged = "_pillion/review/changed" (Empty);
+        AnnotationsChanged = "_pillion/annotations/changed" (Empty);
+        Findings = "_pillion/findings" (FindingsParams);
         RewindDone = "_pillion/rewind/done" (RewindDoneParams);
         Merged = "_pillion/merged" (MergedParams);
         Show = "_pillion/show" (ShowParams);

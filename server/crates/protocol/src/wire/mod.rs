@@ -4,6 +4,7 @@
 //! crate. A test generates the VS Code extension's TypeScript types from all of this.
 
 mod accounts;
+mod annotations;
 mod chat;
 mod common;
 mod editor;
@@ -17,6 +18,7 @@ mod tasks;
 mod typescript;
 
 pub use self::accounts::*;
+pub use self::annotations::*;
 pub use self::chat::*;
 pub use self::common::*;
 pub use self::editor::*;

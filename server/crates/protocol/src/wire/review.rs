@@ -60,6 +60,22 @@ pub struct Hunk {
     pub swaps: Vec<TextEdit>,
     /// What happens to the file as a whole, if anything.
     pub file: Option<FileChange>,
+    /// It is null unless the hunk is decided together with others.
+    pub part: Option<Part>,
+}
+
+/// A hunk's place among the parts of one change, which make no sense alone.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Part {
+    /// The number that the parts of one change share.
+    pub link: u64,
+    /// Counted from one, from the top of the file.
+    pub number: usize,
+    pub count: usize,
+    /// Whether somebody has typed in any of the parts. `accept` and `revert` then pass over all of them.
+    pub has_conflict: bool,
 }
 
 /// Whether a hunk's new text is only proposed, or is in the document already.

@@ -6,6 +6,7 @@
 //! - A decision never changes the text where the user typed, unless it is given a conflicted hunk.
 
 mod follow;
+mod links;
 mod revise;
 mod sweep;
 
@@ -15,12 +16,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ropey::Rope;
 
+pub use self::links::{Link, LinkedPart};
 use crate::{Edit, Span, apply_all};
 
 /// Unique in the process, and rising. A hunk that the agent changes gets a new one, so a decision
 /// can never apply to text that the user has not seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HunkId(pub u64);
+
+impl HunkId {
+    fn unused() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HunkKind {
@@ -47,13 +56,14 @@ pub struct Hunk {
     pub is_whole_file: bool,
     /// It was a place between two lines, and they were removed together, or its own were put there.
     pub is_orphaned: bool,
+    /// The hunks with the same link are parts of one change, and are decided together.
+    pub link: Option<Link>,
 }
 
 impl Hunk {
     pub fn new(kind: HunkKind, span: Span, original: &str, other: &str, turn: u32) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
         Self {
-            id: HunkId(NEXT.fetch_add(1, Ordering::Relaxed)),
+            id: HunkId::unused(),
             kind,
             span,
             original: original.into(),
@@ -62,6 +72,7 @@ impl Hunk {
             turn,
             is_whole_file: false,
             is_orphaned: false,
+            link: None,
         }
     }
 

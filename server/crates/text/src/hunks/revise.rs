@@ -3,7 +3,7 @@
 //!
 //! Every batch here is of whole lines, and unless it says otherwise, in the offsets of `view()`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Hunk, HunkKind, Hunks, place_among};
 use crate::{Edit, Span, apply_all, line_edits};
@@ -41,7 +41,7 @@ impl Group {
 
 impl Hunks {
     pub fn propose(&mut self, batch: &[Edit], turn: u32) {
-        let groups = self.groups(HunkKind::Proposed, batch);
+        let groups = self.linked_groups(HunkKind::Proposed, batch);
         self.sweep(groups.iter().map(|group| (group.span, group)), |near, group| {
             near.repropose(group, turn, line_edits);
         });
@@ -58,7 +58,7 @@ impl Hunks {
                 &new[first.span.start..new.len() - kept_below],
             )]
         };
-        for group in self.groups(HunkKind::Proposed, &[edit]) {
+        for group in self.linked_groups(HunkKind::Proposed, &[edit]) {
             self.repropose(&group, turn, joined);
         }
     }
@@ -135,6 +135,23 @@ impl Hunks {
         groups
     }
 
+    /// Like `groups`. Where an edit joins parts of several changes, those become one change first.
+    fn linked_groups(&mut self, kind: HunkKind, batch: &[Edit]) -> Vec<Group> {
+        let groups = self.groups(kind, batch);
+        let mut joined = Vec::new();
+        for group in &groups {
+            let mut linked = group.hunks.iter().filter(|hunk| hunk.link.is_some());
+            let Some(first) = linked.next() else { continue };
+            joined.extend(linked.filter(|other| other.link != first.link).map(|other| (first.id, other.id)));
+        }
+        if joined.is_empty() {
+            return groups;
+        }
+        let indices: HashMap<_, _> = self.of_kind(kind).iter().map(|hunk| hunk.id).zip(0..).collect();
+        self.link(kind, joined.iter().map(|(one, other)| (indices[one], indices[other])));
+        self.groups(kind, batch)
+    }
+
     fn slice(&self, span: Span) -> String {
         self.text.byte_slice(span.range()).to_string()
     }
@@ -154,6 +171,7 @@ impl Hunks {
     /// lies in the way is superseded.
     fn insert(&mut self, kind: HunkKind, swaps: Vec<Edit>, group: &Group, turn: u32) {
         let turn = group.turn(turn);
+        let link = group.hunks.iter().find_map(|hunk| hunk.link);
         if !swaps.is_empty() {
             self.of_kind_mut(kind).retain(|older| !older.is_whole_file);
         }
@@ -162,7 +180,8 @@ impl Hunks {
             let is_same = |old: &&Hunk| old.span == span && *old.original == original && *old.other == other;
             let old = group.hunks[..place_among(&group.hunks, span)].last().filter(is_same);
             let hunk = old.filter(|old| !old.is_whole_file).cloned();
-            let hunk = hunk.unwrap_or_else(|| Hunk::new(kind, span, &original, &other, turn));
+            let hunk =
+                hunk.unwrap_or_else(|| Hunk { link, ..Hunk::new(kind, span, &original, &other, turn) });
             let hunks = self.of_kind_mut(kind);
             let touching = hunks.partition_point(|older| older.span.end < span.start)
                 ..hunks.partition_point(|older| older.span.start <= span.end);
@@ -174,7 +193,7 @@ impl Hunks {
     /// Makes a batch in the text, in the text's offsets, and joins it with the applied hunks. Unless
     /// `for_review`, no hunk is made where there was none. A proposal in its way goes.
     pub fn land(&mut self, batch: &[Edit], turn: u32, for_review: bool) {
-        let groups = self.groups(HunkKind::Applied, batch);
+        let groups = self.linked_groups(HunkKind::Applied, batch);
         self.sweep(groups.into_iter().map(|group| (group.span, group)), |near, group| {
             let first = batch.partition_point(|edit| edit.span.end < group.span.start);
             let end = batch.partition_point(|edit| edit.span.start <= group.span.end);

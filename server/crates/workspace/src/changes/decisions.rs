@@ -1,6 +1,6 @@
 //! The user's decisions on hunks.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 pub use pillion_protocol::Decision;
@@ -32,7 +32,10 @@ fn plan(drafts: &mut [Draft], kind: HunkKind, decision: Decision, chosen: impl F
     let pending = drafts.iter_mut().filter(|draft| draft.review.is_pending());
     let drafts: BTreeMap<PathBuf, &mut Draft> = pending.map(|draft| (draft.path.clone(), draft)).collect();
     let files: Vec<ReviewedFile> = drafts.values().map(|draft| draft.review.file.clone()).collect();
-    let is_eligible = |hunk: &Hunk| !(hunk.conflicted && decision == Decision::Swap);
+    let linked: HashMap<_, _> = files.iter().flat_map(|file| file.hunks.linked_parts()).collect();
+    let has_conflict =
+        |hunk: &Hunk| hunk.conflicted || linked.get(&hunk.id).is_some_and(|part| part.has_conflict);
+    let is_eligible = |hunk: &Hunk| !(decision == Decision::Swap && has_conflict(hunk));
     for (file, draft) in files.iter().zip(drafts.into_values()) {
         let other = file.other_end(kind, &files);
         let both = || [file].into_iter().chain(other).flat_map(|file| file.hunks.of_kind(kind));
@@ -80,6 +83,8 @@ pub(crate) async fn decide(
         (_, HunkKind::Applied) => Cause::Reversion,
     };
     let pending = reviews.pending();
+    let taken_along = other_parts(&pending, kind, decision, &chosen);
+    let chosen = |hunk: &Hunk| chosen(hunk) || taken_along.contains(&hunk.id);
     let mut paths = BTreeSet::new();
     let mut passed_over = Vec::new();
     for file in pending.iter().filter(|file| file.hunks.of_kind(kind).iter().any(&chosen)) {
@@ -96,7 +101,7 @@ pub(crate) async fn decide(
         Ok(())
     } else {
         let swap = |drafts: &mut [Draft]| {
-            plan(drafts, kind, decision, &chosen);
+            plan(drafts, kind, decision, chosen);
             Ok(())
         };
         transaction.carry_out(paths, cause, swap).await
@@ -106,6 +111,24 @@ pub(crate) async fn decide(
     let of_unit = |unit: &Unit| unit.drafts().flat_map(|draft| draft.decided.clone()).collect();
     let decided = units.iter().map(of_unit).collect();
     Ok(Decisions { decided, passed_over, steps: units.into_iter().flat_map(|unit| unit.steps).collect() })
+}
+
+/// The hunks that go along with the chosen ones, since they are parts of the same changes.
+///
+/// Typing is replaced only in a hunk that was chosen itself. A conflicted part can be dropped alone, which is how the
+/// user keeps their own text there and still takes the other parts.
+fn other_parts(
+    files: &[ReviewedFile],
+    kind: HunkKind,
+    decision: Decision,
+    chosen: impl Fn(&Hunk) -> bool,
+) -> HashSet<HunkId> {
+    let drops = decision == Decision::Drop;
+    let hunks = || files.iter().flat_map(|file| file.hunks.of_kind(kind));
+    let leading = hunks().filter(|hunk| chosen(hunk) && !(drops && hunk.conflicted));
+    let links: HashSet<_> = leading.filter_map(|hunk| hunk.link).collect();
+    let linked = hunks().filter(|hunk| hunk.link.is_some_and(|link| links.contains(&link)));
+    linked.filter(|hunk| drops || !hunk.conflicted).map(|hunk| hunk.id).collect()
 }
 
 /// Why a move cannot be made or taken back. Neither of its ends may then be decided alone.

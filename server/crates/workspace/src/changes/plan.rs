@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use pillion_text::{HunkKind, merge};
+use pillion_text::{EditShape, HunkKind, merge};
 
 use crate::error::{Error, Failure};
 use crate::files::disk::Form;
@@ -24,6 +24,8 @@ pub struct FileChange {
     pub text: Option<String>,
     /// The encoding and the mode of a file that comes back.
     pub form: Option<Form>,
+    /// How the change was written, which helps to tell which of its hunks belong together.
+    pub shape: EditShape,
 }
 
 /// Where a change goes.
@@ -56,7 +58,7 @@ impl Way<'_> {
 
 impl From<Diff> for FileChange {
     fn from(diff: Diff) -> Self {
-        Self { path: diff.path, from: diff.from, base: diff.old, text: diff.new, form: None }
+        Self { path: diff.path, from: diff.from, base: diff.old, text: diff.new, ..Self::default() }
     }
 }
 
@@ -67,7 +69,7 @@ impl FileChange {
             Some(from) => (from, Some(path)),
             None => (path, None),
         };
-        Self { path, from, base: new, text: old, form: None }
+        Self { path, from, base: new, text: old, ..Self::default() }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -134,6 +136,9 @@ pub(crate) fn plan_changes(
             return Err(Error::Exists.at(&change.path));
         }
         put(draft, wanted.as_deref(), change, first_turn);
+        if !matches!(way, Way::TakeBack(_)) {
+            draft.link_parts(kind, change.shape);
+        }
         draft.comes_from = change.from.clone();
         draft.takes_form = change.form;
         if let Way::TakeBack(for_review) = way

@@ -99,7 +99,13 @@ async fn undoing_change(
     // A move renames the file first, and then gives it its new text.
     let is_only_renamed = step.from.is_some() && now == step.before.as_ref().map(ToString::to_string);
     let base = if is_only_renamed { now } else { diff.new };
-    Ok(was_reached.then_some(FileChange { path: diff.path, from: None, base, text: diff.old, form }))
+    Ok(was_reached.then_some(FileChange {
+        path: diff.path,
+        base,
+        text: diff.old,
+        form,
+        ..FileChange::default()
+    }))
 }
 
 /// Whether a file still has the bytes with this hash, and this mode.

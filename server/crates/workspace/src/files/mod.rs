@@ -8,6 +8,7 @@ pub(crate) mod client;
 pub(crate) mod disk;
 pub(crate) mod glob;
 pub(crate) mod known_writes;
+pub(crate) mod lock_files;
 pub(crate) mod made_folders;
 pub(crate) mod paths;
 pub(crate) mod platform;

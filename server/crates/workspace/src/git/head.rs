@@ -12,10 +12,10 @@ use super::run::{line, run, run_with_input, words};
 use crate::files::disk::decode;
 use crate::files::platform::{self, Identity};
 
-/// A file's text in HEAD, or `None` if it has none there.
-pub(crate) fn text_in_head(path: &Path) -> Option<String> {
+/// A file's text in a commit, or `None` if it has none there.
+pub(crate) fn text_in_commit(commit: &str, path: &Path) -> Option<String> {
     let top = work_tree(path)?;
-    let name = name_in("HEAD", top, path);
+    let name = name_in(commit, top, path);
     decode(&run(top, words("cat-file blob").chain([platform::path_of(&name).as_os_str()]))?).ok()
 }
 
@@ -45,12 +45,13 @@ pub(crate) fn committed_since(top: &Path, files: Vec<(PathBuf, u64)>) -> Vec<(Pa
     paths.into_iter().zip(contents(top, names.iter().map(Vec::as_slice))).collect()
 }
 
-/// The files below `root` that may differ from HEAD, untracked ones too. `None` outside a repository.
-pub(crate) fn uncommitted_files(root: &Path) -> Option<BTreeSet<PathBuf>> {
+/// The files below `root` that may differ from a commit, untracked ones too. `None` outside a repository.
+pub(crate) fn files_changed_since(root: &Path, commit: &str) -> Option<BTreeSet<PathBuf>> {
     let untracked = run(root, words("ls-files -z --others --exclude-standard"))?;
     // Before the first commit there is no HEAD, and every tracked file is new.
     let no_filters = options_against_filters(root);
-    let diff = words("diff-index -z --name-only --relative --ignore-submodules HEAD");
+    let diff = words("diff-index -z --name-only --relative --ignore-submodules")
+        .chain([commit, "--"].map(OsStr::new));
     let changed = run(root, no_filters.iter().map(OsStr::new).chain(diff))
         .or_else(|| run(root, words("ls-files -z")))?;
     let names = [changed, untracked].concat();

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use pillion_text::{Edit, Hunk, HunkId, HunkKind, Hunks, Rope, Span, line_edits, same_text, without_ending};
+use pillion_text::{
+    Edit, EditShape, Hunk, HunkId, HunkKind, Hunks, Rope, Span, line_edits, same_text, without_ending,
+};
 
 use super::diff::Diff;
 use super::file_review::FileReview;
@@ -291,6 +293,11 @@ impl Draft {
         if self.loses_form() {
             self.review.file.form = self.review.form.or(form);
         }
+    }
+
+    /// Links the hunks that the draft has made, where they make no sense alone.
+    pub fn link_parts(&mut self, kind: HunkKind, shape: EditShape) {
+        self.review.file.hunks.link_parts(kind, &self.old_hunks, shape);
     }
 
     fn is_typed_in(&self) -> bool {

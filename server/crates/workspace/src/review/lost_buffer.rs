@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pillion_text::{HunkId, HunkKind, Hunks, Rope, line_edits, merge_yielding};
+use pillion_text::{EditShape, HunkId, HunkKind, Hunks, Rope, line_edits, merge_yielding};
 
 #[derive(Clone)]
 pub(crate) struct LostBuffer {
@@ -31,11 +31,16 @@ pub(super) fn propose_unsaved_edits(in_buffer: &Hunks, text: &Rope) -> Option<Hu
     let applied = in_buffer.of_kind(HunkKind::Applied).iter();
     let unsaved = Vec::from_iter(applied.filter(|hunk| !hunk.conflicted && !saved.contains(&hunk.id)));
     let turn = unsaved.iter().map(|hunk| hunk.turn).min()?;
+    let were_linked = unsaved.iter().any(|hunk| hunk.link.is_some());
     let unsaved_ids: HashSet<_> = unsaved.iter().map(|hunk| hunk.id).collect();
     hunks.remove(|hunk| unsaved_ids.contains(&hunk.id));
     // Where the edit was made over typing that is lost too, the proposal has the buffer's lines.
     let view = hunks.view();
     let wanted = merge_yielding(&in_buffer.swapped(unsaved), &view, &in_buffer.view());
+    let before = hunks.clone();
     hunks.propose(&line_edits(&view, &wanted), turn);
+    if were_linked {
+        hunks.link_parts(HunkKind::Proposed, &before, EditShape::Passages);
+    }
     Some(hunks)
 }

@@ -76,6 +76,14 @@ impl Reviews {
         proposals.map(|hunk| hunk.id).collect()
     }
 
+    /// The text of a file that only a proposal makes.
+    pub fn proposed_new_file(&self, path: &Path) -> Option<Rope> {
+        let files = self.files.lock();
+        let review =
+            files.get(path).filter(|review| review.swap_makes_file(HunkKind::Proposed) == Some(true))?;
+        Some(Rope::from_str(&review.hunks.view()))
+    }
+
     pub fn next_noticed(&self) -> impl Future<Output = Option<Noticed>> + Send + use<> {
         // Folders may have come or gone.
         self.watch_files();

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use pillion_text::{HunkId, Span};
+use pillion_text::{HunkId, Rope, Span};
 
 use super::load::load;
 use super::reviews::Reviews;
@@ -73,6 +73,22 @@ pub(crate) async fn read_lines(
         .map(|line| text.line_to_byte(line.min(text.len_lines())));
     let span = hunks.span_in_view(Span::new(start.min(end), end));
     Ok(draft.old_view.map(|view| (view, span)))
+}
+
+pub(crate) async fn shown_text(files: &Files, reviews: &Reviews, path: &Path) -> Result<Option<Rope>, Error> {
+    if let Some(text) = shown_text_if_known(files, reviews, path) {
+        return Ok(Some(text));
+    }
+    let draft = load(files, reviews, path).await?;
+    draft.source.require_text()?;
+    // The file may have been opened while the disk was read.
+    Ok(shown_text_if_known(files, reviews, path).or(draft.existed.then_some(draft.old_text)))
+}
+
+pub(crate) fn shown_text_if_known(files: &Files, reviews: &Reviews, path: &Path) -> Option<Rope> {
+    let in_buffer =
+        || files.buffers.with(path, |buffer| (!buffer.counts_as_closed()).then(|| buffer.settled().clone()));
+    reviews.proposed_new_file(path).or_else(|| in_buffer().flatten())
 }
 
 pub(crate) async fn stamps(files: &Files, reviews: &Reviews, paths: Vec<PathBuf>) -> Vec<Stamp> {

@@ -189,7 +189,13 @@ fn form_changes<'a>(
             now.mode != form.mode || now.format.encode(text).ok()? != form.format.encode(text).ok()?;
         let base = Some(text.clone());
         let text = Some(text.clone());
-        differs.then(|| FileChange { path: path.clone(), from: None, base, text, form: Some(form) })
+        differs.then(|| FileChange {
+            path: path.clone(),
+            base,
+            text,
+            form: Some(form),
+            ..FileChange::default()
+        })
     };
     old_forms.into_iter().filter_map(change).collect()
 }

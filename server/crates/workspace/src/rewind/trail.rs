@@ -310,7 +310,14 @@ impl Trails {
             let from = moved_from(path).cloned();
             let form = arrivals.get(path).and_then(|trail| trail.form);
             let base = now[from.as_ref().unwrap_or(path)].clone();
-            outcome.changes.push(FileChange { path: path.clone(), from, base, text: text.clone(), form });
+            outcome.changes.push(FileChange {
+                path: path.clone(),
+                from,
+                base,
+                text: text.clone(),
+                form,
+                ..FileChange::default()
+            });
         }
         outcome
     }

@@ -1,5 +1,6 @@
 //! The handlers of the `_pillion/*` methods, which cover what plugins need and neither protocol has.
 
+pub mod annotations;
 pub mod chat;
 pub mod editor;
 pub mod history;

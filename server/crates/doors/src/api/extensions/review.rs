@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pillion_protocol::wire;
-use pillion_text::{Columns, Hunk, HunkKind, Rope, Span, word_edits};
+use pillion_text::{Columns, Hunk, HunkKind, LinkedPart, Rope, Span, word_edits};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 
 use crate::api::documents;
@@ -32,11 +32,13 @@ pub async fn list(
         let files = session.workspace().review_as_seen_in(door.buffers());
         for file in files.iter().filter(|file| is_meant(file, path.as_deref())) {
             let Some(uri) = door.uri(&file.path) else { continue };
+            let parts = file.hunks.linked_parts();
+            let describe = |hunk: &Hunk| describe(&**door, &files, file, hunk, parts.get(&hunk.id));
             listed.push(wire::ReviewedFile {
                 session_id: session.id().to_owned(),
                 uri,
                 version: door.buffers().version(&file.path),
-                hunks: file.hunks.iter().map(|hunk| describe(&**door, &files, file, hunk)).collect(),
+                hunks: file.hunks.iter().map(describe).collect(),
             });
         }
     }
@@ -79,7 +81,7 @@ pub async fn decide(
         .iter()
         .flat_map(|session| session.workspace().review())
         .filter(|file| is_meant(file, path.as_deref()))
-        .flat_map(|file| verb.pick(file.hunks.iter()))
+        .flat_map(|file| verb.pick_in(&file))
         .filter(|id| named.as_ref().is_none_or(|named| named.contains(id)))
         .collect();
     let decided = verb.decide(&door.live().hub.client, &sessions, params.reason.as_deref(), &chosen).await;
@@ -87,7 +89,13 @@ pub async fn decide(
 }
 
 /// `files` is the whole review, in which the other end of a move is found.
-fn describe(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk: &Hunk) -> wire::Hunk {
+fn describe(
+    door: &dyn Door,
+    files: &[ReviewedFile],
+    file: &ReviewedFile,
+    hunk: &Hunk,
+    part: Option<&LinkedPart>,
+) -> wire::Hunk {
     let text = file.hunks.text();
     let words = ChangedWords::of(text, hunk, door.columns());
     let other_end = file.other_end(hunk.kind, files).and_then(|other| door.uri(&other.path));
@@ -111,6 +119,12 @@ fn describe(door: &dyn Door, files: &[ReviewedFile], file: &ReviewedFile, hunk: 
         file: file.fate(hunk.kind).map(|fate| match fate {
             Fate::Created { .. } => wire::FileChange::Created { moved_from: other_end },
             Fate::Deleted { .. } => wire::FileChange::Deleted { moved_to: other_end },
+        }),
+        part: part.map(|&LinkedPart { link, number, count, has_conflict }| wire::Part {
+            link: link.0,
+            number,
+            count,
+            has_conflict,
         }),
     }
 }

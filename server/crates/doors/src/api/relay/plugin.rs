@@ -52,6 +52,12 @@ pub(super) fn adapt(
             let params = wire::QueueChangedParams { session_id: session_id(), messages: messages.collect() };
             send::notification::<methods::QueueChanged>(peer, params);
         }
+        (Event::Findings(findings), _) => {
+            // A plugin lists the findings itself, and needs no calls for them.
+            pending.clear();
+            let params = wire::FindingsParams { session_id: session_id(), count: findings.len() };
+            send::notification::<methods::Findings>(peer, params);
+        }
         (Event::Remark(text), _) => pending.push(updates::remark(text)),
         // An ACP client gets these two as reasoning, for want of a better place.
         (Event::Aside(text), Some(update)) => *update = updates::remark(text),

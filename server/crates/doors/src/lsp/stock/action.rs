@@ -56,6 +56,17 @@ pub enum Action {
         path: PathBuf,
         range: lsp::Range,
     },
+    /// Starts a `/comment` in the chat, for the user to add the text.
+    BeginComment {
+        path: PathBuf,
+        range: lsp::Range,
+    },
+    /// Sends the comments that wait, each in its session.
+    SendComments,
+    /// Removes comments, or dismisses findings.
+    RemoveAnnotations {
+        ids: Vec<u64>,
+    },
     /// Sends a prompt about a place in a file.
     Ask {
         topic: Topic,

@@ -62,7 +62,8 @@ impl Adoption {
             for session in
                 self.sessions_in_own_folders().filter(|session| self.live.get(session.id()).is_none())
             {
-                if !session.workspace().review().is_empty() && self.conversation.join(&session).is_ok() {
+                let has_marks = !session.workspace().review().is_empty() || !session.annotations().is_empty();
+                if has_marks && self.conversation.join(&session).is_ok() {
                     self.diagnostics.refresh();
                 }
             }

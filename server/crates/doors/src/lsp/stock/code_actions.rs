@@ -1,11 +1,12 @@
 //! Works out the code actions at a place, and the lenses of a document. Editors preselect the first action, so
 //! that one is harmless unless the cursor is on a hunk.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_engine::Session;
-use pillion_text::{Rope, one_line};
+use pillion_text::{Rope, lines_of_span, one_line};
 use pillion_workspace::{ReviewedFile, resolve};
 use tower_lsp_server::ls_types::{self as lsp, CodeActionKind, CodeActionOrCommand};
 
@@ -59,9 +60,10 @@ impl CodeActions {
         for file in reviewed_files(&self.live.all(), &self.documents).iter().filter(|file| file.path == path)
         {
             let text = file.hunks.text();
+            let parts = file.hunks.linked_parts();
             for hunk in file.hunks.iter() {
                 let start = self.client.range(text, visible_span(text, hunk)).start;
-                lenses.extend(offers::for_hunks(&[hunk]).into_iter().map(|offer| lsp::CodeLens {
+                lenses.extend(offers::for_hunks(&[hunk], &parts).into_iter().map(|offer| lsp::CodeLens {
                     range: lsp::Range::new(start, start),
                     command: command::carrying(offer.title, &offer.action),
                     data: None,
@@ -86,9 +88,10 @@ impl CodeActions {
         let selected = lines(params.range);
         let show_pending = || Offer::new("Show pending", Action::ShowPending);
 
-        let in_this_file = files.iter().filter(|file| file.path == path);
-        let mut all =
-            offers::for_hunks(&Vec::from_iter(in_this_file.flat_map(|file| on_lines(file, &selected))));
+        let in_this_file = || files.iter().filter(|file| file.path == path);
+        let parts: HashMap<_, _> = in_this_file().flat_map(|file| file.hunks.linked_parts()).collect();
+        let hunks = Vec::from_iter(in_this_file().flat_map(|file| on_lines(file, &selected)));
+        let mut all = offers::for_hunks(&hunks, &parts);
         if is_chat && self.chat.has_draft() {
             all.push(Offer::new("Send", Action::Send));
         }
@@ -103,6 +106,11 @@ impl CodeActions {
             waiting.extend(offers::for_files(&of_subject, Scope::File));
         }
         waiting.extend(offers::for_files(&Vec::from_iter(&files), Scope::All));
+        waiting.extend(in_this_file().find_map(|file| comment_on_hunk(file, params.range)));
+        let buffers = self.documents.buffers();
+        let annotations =
+            Vec::from_iter(sessions.iter().flat_map(|session| session.annotations_as_seen_in(buffers)));
+        waiting.extend(offers::for_annotations(&annotations, path, &selected));
         all.extend((!waiting.is_empty()).then(show_pending));
         all.extend(waiting);
 
@@ -160,6 +168,15 @@ impl CodeActions {
 
 fn reviewed_files(sessions: &[Arc<Session>], documents: &Documents) -> Vec<ReviewedFile> {
     sessions.iter().flat_map(|session| session.workspace().review_as_seen_in(documents.buffers())).collect()
+}
+
+/// The comment is about the selection if that has several lines, and otherwise about the hunk under the cursor.
+fn comment_on_hunk(file: &ReviewedFile, selection: lsp::Range) -> Option<Offer> {
+    let selected = lines(selection);
+    let (first, last) = lines_of_span(file.hunks.text(), on_lines(file, &selected).next()?.span);
+    let [start, end] = [first - 1, last].map(|line| lsp::Position::new(line as u32, 0));
+    let range = if selected.start() < selected.end() { selection } else { lsp::Range::new(start, end) };
+    Some(Offer::new("Comment on hunk…", Action::BeginComment { path: file.path.clone(), range }))
 }
 
 fn comment_offers(path: &Path, text: &Rope, range: lsp::Range, is_selection: bool) -> Vec<Offer> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pillion_engine::{Place, Session};
 use pillion_process::Task;
 use pillion_protocol::wire::{ShowParams, methods};
-use pillion_protocol::{Mention, Prompt, RewindScope, command};
+use pillion_protocol::{AnnotationKind, Mention, Prompt, RewindScope, command};
 use tower_lsp_server::ls_types as lsp;
 
 use super::action::{Action, Topic};
@@ -19,6 +19,7 @@ use super::inline::InlineEdits;
 use super::pages::Pages;
 use super::prompts::{Prompts, Shown};
 use super::{pending, task_page};
+use crate::annotations;
 use crate::api::send;
 use crate::live::Live;
 use crate::lsp::client::Client;
@@ -28,6 +29,7 @@ use crate::ranges::{self, lines};
 use crate::render::rewind;
 use crate::render::wording::counted;
 use crate::review::Verb;
+use crate::submit;
 
 /// How many lines on each side of a diagnostic go with the prompt.
 const SURROUNDING_LINES: usize = 20;
@@ -108,6 +110,16 @@ impl Commands {
                 let start = format!("/edit {} ", self.place(&path, range));
                 self.chat.show_with(&start).await?
             }
+            Action::BeginComment { path, range } => {
+                let start = format!("/comment {} ", self.place(&path, range));
+                self.chat.show_with(&start).await?
+            }
+            Action::SendComments => self.send_comments().await?,
+            Action::RemoveAnnotations { ids } => {
+                if annotations::remove(&self.live.all(), &ids) == 0 {
+                    self.tell_stale();
+                }
+            }
             Action::Ask { topic, path, range } => self.ask(topic, path, range).await?,
         }
         Ok(())
@@ -115,14 +127,17 @@ impl Commands {
 
     /// Returns false unless the editor has a plugin, and that has a view of its own for the action.
     fn show_in_plugin(&self, action: &Action) -> bool {
+        let uri = |path| self.documents.uri(path).map(|uri| uri.as_str().to_owned()).unwrap_or_default();
         let view = match action {
             _ if !self.client.capabilities.is_plugin => return false,
             Action::ShowChat => ShowParams::Chat,
             Action::ShowPending => ShowParams::Pending,
             Action::ShowTask { id } | Action::TypeIntoTask { id } => ShowParams::Task { task_id: id.clone() },
             Action::BeginEdit { path, range } => {
-                let uri = self.documents.uri(path).map(|uri| uri.as_str().to_owned());
-                ShowParams::Edit { uri: uri.unwrap_or_default(), range: ranges::to_wire(*range) }
+                ShowParams::Edit { uri: uri(path), range: ranges::to_wire(*range) }
+            }
+            Action::BeginComment { path, range } => {
+                ShowParams::Comment { uri: uri(path), range: ranges::to_wire(*range) }
             }
             _ => return false,
         };
@@ -145,6 +160,21 @@ impl Commands {
             0 => {}
             _ if decided == 0 => self.tell_stale(),
             left => self.client.tell(&format!("Left {} that had changed meanwhile.", counted(left, "hunk"))),
+        }
+        Ok(())
+    }
+
+    async fn send_comments(&self) -> Result<(), Error> {
+        let mut sessions = self.live.all();
+        sessions.retain(|session| !annotations::of_kind(session, AnnotationKind::Comment).is_empty());
+        if sessions.is_empty() {
+            self.tell_stale();
+        }
+        for session in sessions {
+            let prompt = async { Ok(Prompt::for_comments()) };
+            if let Some(turn) = submit::prepared(&self.live.submissions, &session, prompt).await? {
+                self.conversation.tell_of_wait(&turn);
+            }
         }
         Ok(())
     }

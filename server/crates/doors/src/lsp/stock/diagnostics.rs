@@ -1,4 +1,4 @@
-//! Shows each hunk as a diagnostic at its range, in closed files too.
+//! Shows each hunk, comment and finding as a diagnostic at its range, in closed files too.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use pillion_protocol::Event;
 use pillion_protocol::wire::{self, Empty, methods};
-use pillion_text::{Hunk, HunkId, HunkKind, Span};
+use pillion_text::{Hunk, HunkId, HunkKind, LinkedPart, Span};
 use pillion_workspace::ReviewedFile;
 use serde::Serialize;
 use serde::de::IgnoredAny;
@@ -16,6 +16,7 @@ use tokio::sync::Notify;
 use tower_lsp_server::ls_types::notification::{Notification, PublishDiagnostics};
 use tower_lsp_server::ls_types::{self as lsp, Diagnostic, DiagnosticSeverity, Range, Uri};
 
+use super::annotation_marks::{AnnotationMarks, COMMENT_SOURCE, FINDING_SOURCE};
 use super::chat::Chat;
 use super::conversation::Conversation;
 use super::hunk_message::hunk_message;
@@ -41,6 +42,7 @@ pub struct Diagnostics {
     conversation: Arc<Conversation>,
     /// `None` unless the editor needs what waits to be kept in view.
     notes: Option<Mutex<Notes>>,
+    annotation_marks: Mutex<AnnotationMarks>,
     /// Wakes `keep_current`.
     changed: Notify,
 }
@@ -56,6 +58,7 @@ struct HunkData {
 /// A hunk, with its file and all files of its session's review.
 struct HunkInReview<'a> {
     hunk: &'a Hunk,
+    part: Option<LinkedPart>,
     file: &'a ReviewedFile,
     review: &'a [ReviewedFile],
 }
@@ -65,8 +68,8 @@ struct Published {
     uri: Uri,
     /// The version of the file's buffer. `None` if the file was closed.
     version: Option<i32>,
-    /// Each hunk's id, and whether it is in conflict.
-    ids: Vec<(HunkId, bool)>,
+    /// Each hunk's id, whether it is in conflict, and its place among linked hunks.
+    ids: Vec<(HunkId, bool, Option<LinkedPart>)>,
     spans: Vec<Span>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -95,6 +98,7 @@ impl Diagnostics {
             pages: pages.clone(),
             conversation: conversation.clone(),
             notes: client.capabilities.quirks.has_one_message_line.then(Mutex::default),
+            annotation_marks: Mutex::default(),
             changed: Notify::new(),
         }
     }
@@ -106,7 +110,7 @@ impl Diagnostics {
 
     pub fn event(&self, event: &Event) {
         match event {
-            Event::ReviewChanged | Event::Closed => self.refresh(),
+            Event::ReviewChanged | Event::AnnotationsChanged | Event::Closed => self.refresh(),
             Event::ApprovalAsked(_) | Event::ApprovalClosed(_) | Event::QueueChanged
                 if self.notes.is_some() =>
             {
@@ -138,7 +142,7 @@ impl Diagnostics {
     pub fn is_own(&self, diagnostic: &Diagnostic) -> bool {
         match diagnostic.source.as_deref() {
             Some(notes::SOURCE) => self.notes.is_some(),
-            source => source == Some(SOURCE),
+            source => matches!(source, Some(SOURCE | COMMENT_SOURCE | FINDING_SOURCE)),
         }
     }
 
@@ -157,6 +161,7 @@ impl Diagnostics {
             if self.publish_reviews(&mut published, is_only_typing) {
                 self.announce_other_hunks();
             }
+            self.publish_annotations(&published);
             self.publish_notes();
             pause_after(began).await;
         }
@@ -173,7 +178,13 @@ impl Diagnostics {
         let mut by_path = BTreeMap::<&Path, Vec<HunkInReview<'_>>>::new();
         for review in &reviews {
             for file in review {
-                let hunks = file.hunks.iter().map(|hunk| HunkInReview { hunk, file, review });
+                let parts = file.hunks.linked_parts();
+                let hunks = file.hunks.iter().map(|hunk| HunkInReview {
+                    hunk,
+                    part: parts.get(&hunk.id).copied(),
+                    file,
+                    review,
+                });
                 by_path.entry(&file.path).or_default().extend(hunks);
             }
         }
@@ -202,7 +213,7 @@ impl Diagnostics {
         is_only_typing: bool,
     ) -> Option<Published> {
         let version = self.documents.buffers().version(path);
-        let ids: Vec<_> = hunks.iter().map(|it| (it.hunk.id, it.hunk.conflicted)).collect();
+        let ids: Vec<_> = hunks.iter().map(|it| (it.hunk.id, it.hunk.conflicted, it.part)).collect();
         let spans: Vec<_> = hunks.iter().map(|it| it.hunk.span).collect();
         let is_untouched = |old: &Published| old.ids == ids && old.version == version && old.spans == spans;
         if is_only_typing && old.as_deref().is_some_and(is_untouched) {
@@ -256,7 +267,7 @@ impl Diagnostics {
 
     fn diagnostic(
         &self,
-        &HunkInReview { hunk, file, review }: &HunkInReview<'_>,
+        &HunkInReview { hunk, part, file, review }: &HunkInReview<'_>,
         range: Range,
     ) -> Diagnostic {
         let severity = match hunk.kind {
@@ -276,7 +287,7 @@ impl Diagnostics {
             range,
             severity: Some(severity),
             source: Some(SOURCE.to_owned()),
-            message: hunk_message(file, hunk, other_end),
+            message: hunk_message(file, hunk, other_end, part),
             data: serde_json::to_value(data).ok(),
             ..Diagnostic::default()
         }
@@ -286,6 +297,23 @@ impl Diagnostics {
         match &self.notes {
             Some(notes) => self.send(uri, &notes.lock().set_hunks(uri, hunks.to_vec())),
             None => self.send(uri, hunks),
+        }
+    }
+
+    /// A document's diagnostics are replaced as a whole, so its comments and findings are sent with its hunks.
+    fn publish_annotations(&self, published: &BTreeMap<PathBuf, Published>) {
+        let marks = AnnotationMarks::current(&self.live, &self.client, &self.documents);
+        let changed = self.annotation_marks.lock().replace(marks);
+        if changed.is_empty() {
+            return;
+        }
+        if self.client.capabilities.is_plugin {
+            return send::notification::<methods::AnnotationsChanged>(&self.client.peer, Empty {});
+        }
+        self.pages.refresh();
+        for (path, uri) in changed {
+            let hunks = published.get(&path).filter(|sent| sent.uri == uri);
+            self.publish_hunks(&uri, hunks.map_or(&[], |sent| &sent.diagnostics));
         }
     }
 
@@ -318,6 +346,11 @@ impl Diagnostics {
     }
 
     fn send(&self, uri: &Uri, diagnostics: &[Diagnostic]) {
+        let marks = self.annotation_marks.lock();
+        // A plugin draws the comments and the findings itself, and takes each diagnostic for a hunk.
+        let annotations = if self.client.capabilities.is_plugin { &[] } else { marks.of(uri) };
+        let diagnostics =
+            if annotations.is_empty() { diagnostics } else { &[diagnostics, annotations].concat() };
         self.client.peer.notify(PublishDiagnostics::METHOD, PublishParams { uri, diagnostics });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pillion_text::{Hunk, HunkKind, one_line, plain_text, shortened};
+use pillion_text::{Hunk, HunkKind, LinkedPart, one_line, plain_text, shortened};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 
 use crate::render::wording::counted;
@@ -11,8 +11,20 @@ const MOST_LINES: usize = 24;
 const LONGEST_LINE: usize = 240;
 
 /// `other_end` is the file's other name, if the hunk is part of a move.
-pub fn hunk_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> String {
-    fate_message(file, hunk, other_end).unwrap_or_else(|| text_message(file, hunk))
+pub fn hunk_message(
+    file: &ReviewedFile,
+    hunk: &Hunk,
+    other_end: Option<&Path>,
+    part: Option<LinkedPart>,
+) -> String {
+    let message = fate_message(file, hunk, other_end).unwrap_or_else(|| text_message(file, hunk));
+    match part {
+        Some(LinkedPart { number, count, has_conflict: true, .. }) if !hunk.conflicted => {
+            format!("Part {number} of {count}, and another part conflicts with your typing. {message}")
+        }
+        Some(LinkedPart { number, count, .. }) => format!("Part {number} of {count}. {message}"),
+        None => message,
+    }
 }
 
 /// The message of a hunk that moves or deletes the file. `None` for any other.

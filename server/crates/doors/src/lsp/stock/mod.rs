@@ -3,6 +3,7 @@
 
 mod action;
 mod adoption;
+mod annotation_marks;
 mod chat;
 mod code_actions;
 mod command;

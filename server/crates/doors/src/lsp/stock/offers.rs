@@ -1,13 +1,17 @@
-//! The actions that are on offer for hunks, approvals, rewinds and tasks, with their titles.
+//! The actions that are on offer for hunks, comments, findings, approvals, rewinds and tasks, with their titles.
 
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 
 use pillion_engine::Session;
-use pillion_protocol::{Answer, RewindScope};
-use pillion_text::{Hunk, one_line};
+use pillion_protocol::{Annotation, AnnotationKind, Answer, RewindScope};
+use pillion_text::{Hunk, HunkId, LinkedPart, one_line};
 use pillion_workspace::ReviewedFile;
+use tower_lsp_server::ls_types as lsp;
 
-use super::action::Action;
+use super::action::{Action, Topic};
 use crate::render::wording::{answer_label, counted};
 use crate::review::Verb;
 
@@ -22,8 +26,8 @@ impl Offer {
     }
 }
 
-/// What can be done with the hunks under the cursor.
-pub fn for_hunks(hunks: &[&Hunk]) -> Vec<Offer> {
+/// What can be done with the hunks under the cursor. `parts` must cover their files.
+pub fn for_hunks(hunks: &[&Hunk], parts: &HashMap<HunkId, LinkedPart>) -> Vec<Offer> {
     // The harmless verb leads wherever the other would replace the user's text.
     let verbs = [
         (Verb::Accept, "Accept hunk"),
@@ -34,10 +38,17 @@ pub fn for_hunks(hunks: &[&Hunk]) -> Vec<Offer> {
         (Verb::RevertOverTyping, "Replace my text with the original"),
     ];
     let offer = |(verb, title): (Verb, &str)| {
-        let hunks = verb.pick(hunks.iter().copied());
-        let title =
-            if hunks.len() > 1 { format!("{title} ({} selected)", hunks.len()) } else { title.to_owned() };
-        (!hunks.is_empty()).then(|| Offer::new(title, Action::Decide { verb, hunks }))
+        let picked = verb.pick(hunks.iter().copied(), parts);
+        let only = hunks.iter().find(|hunk| picked == [hunk.id.0]);
+        // A conflicted part is dropped alone.
+        let leading = only.filter(|hunk| !(hunk.conflicted && matches!(verb, Verb::Reject | Verb::Keep)));
+        let title = match (picked.len(), leading.and_then(|hunk| parts.get(&hunk.id))) {
+            (0, _) => return None,
+            (1, Some(part)) => format!("{title} ({} parts)", part.count),
+            (1, None) => title.to_owned(),
+            (count, _) => format!("{title} ({count} selected)"),
+        };
+        Some(Offer::new(title, Action::Decide { verb, hunks: picked }))
     };
     verbs.into_iter().filter_map(offer).collect()
 }
@@ -55,7 +66,7 @@ pub fn for_files(files: &[&ReviewedFile], scope: Scope) -> Vec<Offer> {
         [(Verb::Accept, "Accept"), (Verb::Reject, "Reject"), (Verb::Keep, "Keep"), (Verb::Revert, "Revert")];
     let offer = |(verb, name): (Verb, &str)| {
         let by_file: Vec<_> =
-            files.iter().map(|file| verb.pick(file.hunks.iter())).filter(|hunks| !hunks.is_empty()).collect();
+            files.iter().map(|file| verb.pick_in(file)).filter(|hunks| !hunks.is_empty()).collect();
         let hunks = by_file.concat();
         let count = counted(hunks.len(), "hunk");
         let title = match scope {
@@ -65,6 +76,39 @@ pub fn for_files(files: &[&ReviewedFile], scope: Scope) -> Vec<Offer> {
         (!hunks.is_empty()).then(|| Offer::new(title, Action::Decide { verb, hunks }))
     };
     verbs.into_iter().filter_map(offer).collect()
+}
+
+/// What can be done with the comments and the findings on these lines, which count from zero, and then with all.
+pub fn for_annotations(all: &[Annotation], path: &Path, lines: &RangeInclusive<usize>) -> Vec<Offer> {
+    let is_here = |one: &&Annotation| {
+        one.path == path && *one.lines.start() <= lines.end() + 1 && *lines.start() < *one.lines.end()
+    };
+    let mut offers = Vec::new();
+    for annotation in all.iter().filter(is_here) {
+        let words = one_line(&annotation.text, 60);
+        let remove = Action::RemoveAnnotations { ids: vec![annotation.id] };
+        if annotation.kind == AnnotationKind::Comment {
+            offers.push(Offer::new(format!("Remove comment: {words}"), remove));
+            continue;
+        }
+        let [start, end] = [annotation.lines.start() - 1, *annotation.lines.end()]
+            .map(|line| lsp::Position::new(line as u32, 0));
+        let topic = Topic::Diagnostic(annotation.text.clone());
+        let fix = Action::Ask { topic, path: path.to_owned(), range: lsp::Range::new(start, end) };
+        offers.push(Offer::new(format!("Fix finding: {words}"), fix));
+        offers.push(Offer::new(format!("Dismiss finding: {words}"), remove));
+    }
+    let ids = |kind| Vec::from_iter(all.iter().filter(|one| one.kind == kind).map(|one| one.id));
+    let comment_count = ids(AnnotationKind::Comment).len();
+    if comment_count > 0 {
+        offers.push(Offer::new(format!("Send comments ({comment_count})"), Action::SendComments));
+    }
+    let findings = ids(AnnotationKind::Finding);
+    if findings.len() > 1 && all.iter().filter(is_here).any(|one| one.kind == AnnotationKind::Finding) {
+        let title = format!("Dismiss all findings ({})", findings.len());
+        offers.push(Offer::new(title, Action::RemoveAnnotations { ids: findings }));
+    }
+    offers
 }
 
 pub fn for_approvals(sessions: &[Arc<Session>]) -> Vec<Offer> {

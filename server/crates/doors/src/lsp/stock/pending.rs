@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_engine::Session;
-use pillion_protocol::{Diff, Question};
+use pillion_protocol::{AnnotationKind, Diff, Question};
 use pillion_text::{HunkKind, Rope};
 
 use super::error::Error;
 use super::pages::{Cursor, Pages};
+use crate::annotations;
 use crate::live::Live;
+use crate::render::annotations::numbered;
 use crate::render::rewind;
 use crate::render::wording::{approval_line, counted, details, fenced, task_line};
 
@@ -49,6 +51,8 @@ fn render(sessions: &[Arc<Session>]) -> String {
     let body = [
         section("Rewind", &rewind_preview),
         section("Waiting for you", &approvals),
+        section("Comments to send", &|session| listed(session, AnnotationKind::Comment)),
+        section("Findings", &|session| listed(session, AnnotationKind::Finding)),
         section("Proposed", &|session| diffs(session, HunkKind::Proposed)),
         section("Applied", &|session| diffs(session, HunkKind::Applied)),
         section("Tasks", &|session| session.running_tasks().iter().map(|task| task_line(task)).collect()),
@@ -63,6 +67,11 @@ fn render(sessions: &[Arc<Session>]) -> String {
 
 fn rewind_preview(session: &Session) -> Vec<String> {
     Vec::from_iter(session.pending_rewind().map(|preview| rewind::markdown(session, &preview)))
+}
+
+fn listed(session: &Session, kind: AnnotationKind) -> Vec<String> {
+    let all = annotations::of_kind(session, kind);
+    Vec::from_iter((!all.is_empty()).then(|| numbered(session, &all)))
 }
 
 fn approvals(session: &Session) -> Vec<String> {

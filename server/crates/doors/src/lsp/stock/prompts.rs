@@ -85,6 +85,13 @@ impl Prompts {
     async fn route(&self, Reply { text, topic }: Reply) -> Result<Option<String>, Error> {
         match topic {
             Topic::General => return Ok(Some(text)),
+            Topic::Commented(session) => {
+                // Otherwise the next prompt would start a new session, and leave the comment behind.
+                if self.conversation.current().is_none() {
+                    self.conversation.show(session).await?;
+                }
+                return Ok(Some(text));
+            }
             Topic::Stopping => {}
             Topic::Changes => {
                 self.pages.show("changes.md", Cursor::AtTop, move || format!("# Changes\n\n{text}\n")).await?

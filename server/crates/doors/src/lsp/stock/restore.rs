@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pillion_engine::Session;
 use pillion_engine::history::Summary;
-use pillion_protocol::SessionState;
+use pillion_protocol::{AnnotationKind, SessionState};
 use pillion_text::one_line;
 use pillion_workspace::Workspace;
 
@@ -14,6 +14,7 @@ use super::adoption::{Adoption, TITLE_WIDTH};
 use super::conversation::Conversation;
 use super::diagnostics::Diagnostics;
 use super::error::Error;
+use crate::annotations;
 use crate::live::Live;
 use crate::lsp::client::Client;
 use crate::lsp::folders::Folders;
@@ -102,15 +103,26 @@ impl Restore {
 
     async fn reopen(&self, sessions: Vec<Summary>) {
         let mut hunks = 0;
+        let mut commented = None;
         for summary in sessions.into_iter().rev() {
             match self.conversation.open(&summary.id, summary.workspace.as_ref()).await {
                 Ok(session) => {
-                    hunks += session.workspace().review().iter().flat_map(|file| file.hunks.iter()).count()
+                    hunks += session.workspace().review().iter().flat_map(|file| file.hunks.iter()).count();
+                    if !annotations::of_kind(&session, AnnotationKind::Comment).is_empty() {
+                        commented = Some(session);
+                    }
                 }
                 // Its hunks show in the editors of the other host.
                 Err(Error::Hub(pillion_engine::Error::OpenElsewhere(_))) => {}
                 Err(error) => self.client.error(error),
             }
+        }
+        // The next prompt is to take the comments along, and would otherwise start a new session.
+        let has_no_chat = !self.client.capabilities.is_plugin && self.conversation.current().is_none();
+        if let Some(session) = commented.filter(|_| has_no_chat)
+            && let Err(error) = self.conversation.show(session).await
+        {
+            self.client.error(error);
         }
         if hunks == 0 {
             return;

@@ -9,8 +9,6 @@ use super::found::Found;
 use super::sources::{Sources, entries, truncated};
 use super::{front_matter, skills};
 
-const BUILT_IN: [(&str, &str); 2] =
-    [("review", include_str!("review.md")), ("init", include_str!("init.md"))];
 const MOST_CHARACTERS: usize = 64_000;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,8 +23,13 @@ pub struct Command {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Body {
     Template(String),
+    /// The built-in `/review`, with its instructions.
+    Review(String),
     Skill,
-    Mcp { server: String, prompt: pillion_mcp::Prompt },
+    Mcp {
+        server: String,
+        prompt: pillion_mcp::Prompt,
+    },
 }
 
 impl Command {
@@ -48,6 +51,15 @@ impl Command {
     }
 }
 
+fn built_in() -> impl Iterator<Item = Command> {
+    let review =
+        Command::parse("review", include_str!("review.md"), None).map(|command| match command.body {
+            Body::Template(instructions) => Command { body: Body::Review(instructions), ..command },
+            _ => command,
+        });
+    [review, Command::parse("init", include_str!("init.md"), None)].into_iter().flatten()
+}
+
 pub(super) fn commands(sources: &Sources<'_>) -> Found<Command> {
     let mut found = Found::default();
     for place in sources.search_folders("commands") {
@@ -65,7 +77,7 @@ pub(super) fn commands(sources: &Sources<'_>) -> Found<Command> {
             }
         }
     }
-    found.items.extend(BUILT_IN.iter().flat_map(|(name, text)| Command::parse(name, text, None)));
+    found.items.extend(built_in());
     found.items.extend(skills::skills(sources).items.into_iter().map(|skill| Command {
         name: skill.name,
         hint: "[TEXT]".to_owned(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pillion_store::StoredStep;
 use pillion_store::record::{self, Splice};
-use pillion_text::{Edit, Hunk, HunkKind, Hunks, Rope, Span, line_edits};
+use pillion_text::{Edit, Hunk, HunkKind, Hunks, Link, Rope, Span, line_edits};
 use pillion_workspace::{Cause, Fate, Form, Format, ReviewedFile, Step, path_as_text, path_from_text};
 
 use crate::random_id;
@@ -49,6 +49,7 @@ pub(crate) fn store_review(file: &ReviewedFile) -> record::Review {
         conflicted: hunk.conflicted,
         whole_file: hunk.is_whole_file,
         orphaned: hunk.is_orphaned,
+        link: hunk.link.map(|link| link.0),
     };
     let fate = |kind| {
         file.fate(kind).map(|fate| match fate {
@@ -70,6 +71,8 @@ pub(crate) fn store_review(file: &ReviewedFile) -> record::Review {
 
 /// `None` if its hunks do not fit its text.
 pub(crate) fn load_review(path: PathBuf, review: record::Review) -> Option<ReviewedFile> {
+    // The stored numbers are another process's, and may be in use in this one.
+    let mut links = HashMap::new();
     let hunk = |stored: record::Hunk| {
         let kind = if stored.applied { HunkKind::Applied } else { HunkKind::Proposed };
         let (swap, turn) = load_edit(stored.swap);
@@ -78,6 +81,7 @@ pub(crate) fn load_review(path: PathBuf, review: record::Review) -> Option<Revie
             conflicted: stored.conflicted,
             is_whole_file: stored.whole_file,
             is_orphaned: stored.orphaned,
+            link: stored.link.map(|number| *links.entry(number).or_insert_with(Link::unused)),
             ..hunk
         }
     };

@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
 use pillion_protocol::CallKind;
 use pillion_secrets::masker;
-use pillion_text::replace;
+use pillion_text::{EditShape, replace};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -76,8 +76,14 @@ impl Tool for Edit {
                     cure: "add text around it, or set `replace_all`",
                 })
             };
+            let has_several_matches =
+                *replace_all == Some(true) && replace(&view.text, &old_string, &new_string, false).is_err();
+            let shape = match has_several_matches {
+                true => EditShape::EveryMatch { lines: old_string.lines().count() },
+                false => EditShape::Passages,
+            };
             let mut changes = Changes::default();
-            changes.locate(context, access.path(), view, &old_string, make)?;
+            changes.locate(context, access.path(), view, &old_string, shape, make)?;
             changes.checked(context).await
         })
     }

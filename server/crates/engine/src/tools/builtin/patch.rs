@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Target};
 use pillion_protocol::CallKind;
 use pillion_protocol::Diff;
+use pillion_text::EditShape;
 use pillion_text::patch::{self, FilePatch, Operation, Part, PartError};
 use pillion_workspace::{FileChange, View, Workspace};
 use schemars::JsonSchema;
@@ -159,7 +160,7 @@ async fn add(
         (Operation::Update { parts, .. }, Some(view)) => {
             let parts = &with_values_of(&view.text, parts);
             let make = |text: &str| patch::apply(text, parts).map_err(|failed| miss(failed, parts));
-            changes.locate(context, path, view, &parts[0].old.join("\n"), make)?;
+            changes.locate(context, path, view, &parts[0].old.join("\n"), EditShape::Passages, make)?;
         }
     }
     if let Some((to, change)) = move_to.zip(changes.files.last_mut()) {

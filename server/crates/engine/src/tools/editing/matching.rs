@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pillion_text::{LocateError, Replaced, Tolerance, line_edits, merge, nearest};
+use pillion_text::{EditShape, LocateError, Replaced, Tolerance, line_edits, merge, nearest};
 use pillion_workspace::{FileChange, View};
 
 use crate::review::failure::FileError;
@@ -57,6 +57,7 @@ impl Changes {
         path: &Path,
         view: View,
         sought: &str,
+        shape: EditShape,
         make: impl Fn(&str) -> Result<Replaced, Miss>,
     ) -> Result<(), ToolError> {
         let name = context.workspace().name(path);
@@ -115,7 +116,7 @@ impl Changes {
         self.remarks.extend(context.remark_on(path, &view));
         let base = Some(base.to_owned());
         let text = Some(replaced.text);
-        self.files.push(FileChange { path: path.to_owned(), base, text, ..FileChange::default() });
+        self.files.push(FileChange { path: path.to_owned(), base, text, shape, ..FileChange::default() });
         Ok(())
     }
 }

@@ -8,21 +8,20 @@ use std::path::{Path, PathBuf};
 use pillion_policy::Target;
 use pillion_protocol::Mention;
 use pillion_store::record::{Image, Seen};
-use pillion_text::{LineSet, Span, one_line, same_text, to_lf};
-use pillion_workspace::{Diff, Query, Selection};
+use pillion_text::{LineSet, Span, same_text, to_lf};
+use pillion_workspace::{NoBase, Query, Selection};
 
 use self::place::{MOST_MENTIONS, is_punctuation, places, spellings};
 pub use self::place::{Place, SPECIAL_MENTIONS, mention_of};
 use super::state::Turn;
 use crate::commands::check::{NoDiagnostics, problems_under};
+use crate::review::comparison::compare;
 use crate::services::images::ImageError;
 
 /// The most that one mention may attach.
 const MOST_BYTES: usize = 64 << 10;
 const MOST_BYTES_IN_ALL: usize = 256 << 10;
 const MOST_FOLDER_ENTRIES: usize = 300;
-/// How many files `@diff` compares. Each is a call to git, and a file that was only touched counts too.
-const MOST_DIFFED_FILES: usize = 2000;
 
 /// Why a mention is not attached.
 #[derive(Debug, thiserror::Error)]
@@ -37,8 +36,8 @@ enum NotAttached {
     NoSuchLines,
     #[error("the editor has told of none")]
     NoSelection,
-    #[error("the workspace is in no git repository")]
-    NoRepository,
+    #[error(transparent)]
+    Base(#[from] NoBase),
     #[error("the prompt has no room left")]
     NoRoom,
     #[error(transparent)]
@@ -85,7 +84,8 @@ pub(super) async fn expand(turn: &Turn<'_>, text: &str, attached: Vec<Mention>, 
         let outcome = match (place.name.trim_end_matches(is_punctuation), &place.lines) {
             ("selection", None) => attach_selection(turn, expanded).await,
             ("diagnostics", None) => attach_problems(turn, expanded).await,
-            ("diff", None) => attach_diff(turn, expanded).await,
+            ("diff", None) => attach_diff(turn, expanded, None).await,
+            _ if let Some(base) = diff_base(&place.name) => attach_diff(turn, expanded, Some(base)).await,
             _ => match find(turn, &place.name) {
                 Some(path) if paths.contains(&path) => Ok(()),
                 // A link's own name counts too.
@@ -214,40 +214,21 @@ async fn attach_problems(turn: &Turn<'_>, expanded: &mut Expanded) -> Result<(),
     )
 }
 
-/// Attaches the diff from HEAD to the files as the editor has them. The diff is ours, so that secrets stay out of it.
-async fn attach_diff(turn: &Turn<'_>, expanded: &mut Expanded) -> Result<(), NotAttached> {
-    let rules = turn.thread.shared.paths(&turn.config);
-    let workspace = turn.thread.workspace();
-    let paths = workspace.uncommitted_files().await.ok_or(NotAttached::NoRepository)?;
-    turn.thread.shared.guard.learn_committed_secrets(&rules).await;
-    let mut diff = String::new();
-    let mut left_out = Vec::new();
-    let shown = paths
-        .into_iter()
-        .filter(|path| !path.is_symlink() && *path == workspace.resolve(path) && !rules.hides(path));
-    for (index, path) in shown.enumerate() {
-        let view = if index < MOST_DIFFED_FILES { workspace.read(&path).await.ok() } else { None };
-        let Some(new) = view.map(|view| view.map(|view| view.text)) else {
-            left_out.push(workspace.name(&path));
-            continue;
-        };
-        let old = workspace.committed_text(&path).await;
-        if old.as_deref().zip(new.as_deref()).map_or(old != new, |(old, new)| !same_text(old, new)) {
-            let part = workspace.unified(&Diff { path: path.clone(), from: None, old, new }, 3);
-            if diff.len() + part.len() < MOST_BYTES - 1000 {
-                diff += &part
-            } else {
-                left_out.push(workspace.name(&path))
-            }
-        }
-    }
-    let names = one_line(&left_out.join(", "), 200);
-    diff.extend(
-        (!left_out.is_empty())
-            .then(|| format!("[{} left out, as binary or too much: {names}]", left_out.len())),
-    );
-    let diff = if diff.is_empty() { "Nothing differs from the last commit." } else { &diff };
-    expanded.add("diff", "", diff)
+/// Attaches what differs from the merge base with a revision, or without one from HEAD.
+async fn attach_diff(
+    turn: &Turn<'_>,
+    expanded: &mut Expanded,
+    revision: Option<&str>,
+) -> Result<(), NotAttached> {
+    let comparison = compare(&turn.thread.shared, &turn.config, revision).await?;
+    expanded.add("diff", "", &comparison.for_model(turn.thread.workspace()))
+}
+
+/// The revision of an `@diff:BASE`, without the sentence's punctuation. The brace of `@{upstream}` belongs to it.
+fn diff_base(name: &str) -> Option<&str> {
+    let base = name.strip_prefix("diff:")?;
+    let end = |c: char| is_punctuation(c) && (c != '}' || !base.contains('{'));
+    Some(base.trim_end_matches(end))
 }
 
 /// The lines of a file that an editor's excerpt shows. With no excerpt, the whole file is shown.

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 pub const SPECIAL_MENTIONS: [(&str, &str); 3] = [
     ("selection", "The text that is selected"),
     ("diagnostics", "The errors and warnings"),
-    ("diff", "What differs from the last commit"),
+    ("diff", "What differs from the last commit; @diff:BASE for a branch"),
 ];
 pub(super) const MOST_MENTIONS: usize = 50;
 
@@ -80,7 +80,13 @@ pub(super) fn places(text: &str) -> Vec<Place> {
             piece[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || "([{".contains(c))
         };
         for at in piece.match_indices('@').map(|(at, _)| at).filter(starts_word) {
-            let (place, _) = Place::parse(&piece[at + 1..]);
+            let named = &piece[at + 1..];
+            // The id of a commit may be all digits, which are no lines.
+            let place = match named.split(char::is_whitespace).next().filter(|word| word.starts_with("diff:"))
+            {
+                Some(word) => Place { name: word.to_owned(), lines: None },
+                None => Place::parse(named).0,
+            };
             if !place.name.trim_end_matches(is_punctuation).is_empty() && !places.contains(&place) {
                 places.push(place);
             }
