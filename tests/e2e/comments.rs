@@ -114,10 +114,13 @@ fn a_prompt_that_is_refused_or_withdrawn_or_fails_loses_none() {
     editor.hear("A hook refused");
     assert_eq!(listed(&mut editor), ["1 Mind this."]);
 
-    let gate = Gate::default();
-    scratch.model.script([Reply::error(401, "Bad day.").held_by(&gate)]);
+    scratch.model.script([Reply::error(401, "Bad day.")]);
     editor.prompt("/comments send");
-    editor.until_hunks_say("a", &["Proposed: ONE", "Proposed: TWO"]);
+    editor.hear("Bad day.");
+
+    let gate = Gate::default();
+    scratch.model.script([done().held_by(&gate)]);
+    editor.prompt("try again");
     comment(&mut editor, "a:5 And this.");
     editor.prompt("/queue later");
     editor.hear("Queued");
@@ -125,7 +128,9 @@ fn a_prompt_that_is_refused_or_withdrawn_or_fails_loses_none() {
     assert_eq!(listed(&mut editor), ["5 And this."]);
     editor.hear("later");
     gate.open();
-    editor.hear("Bad day.");
+    editor.hear("Done.");
+    assert_has!(scratch.model.last().told(), "Mind this.");
+    assert_lacks!(scratch.model.last().told(), "And this.");
 
     turn(&scratch, &mut editor, "again", []);
     let told = scratch.model.last().told();

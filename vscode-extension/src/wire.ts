@@ -417,9 +417,9 @@ swaps: Array<TextEdit>,
  */
 file: FileChange | null,
 /**
- * It is null unless the hunk is decided together with others.
+ * It is there only if the hunk is decided together with others.
  */
-part: Part | null, };
+part?: Part, };
 
 /**
  * Whether a hunk's new text is only proposed, or is in the document already.

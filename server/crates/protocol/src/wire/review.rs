@@ -60,7 +60,9 @@ pub struct Hunk {
     pub swaps: Vec<TextEdit>,
     /// What happens to the file as a whole, if anything.
     pub file: Option<FileChange>,
-    /// It is null unless the hunk is decided together with others.
+    /// It is there only if the hunk is decided together with others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
     pub part: Option<Part>,
 }
 

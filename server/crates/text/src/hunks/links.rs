@@ -4,18 +4,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Hunk, HunkId, HunkKind, Hunks};
+use super::{Hunk, HunkId, HunkKind, Hunks, Link};
 use crate::parts::{EditShape, Part, belonging_together};
-
-/// What linked hunks have in common. It is unique in the process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Link(pub u64);
-
-impl Link {
-    pub fn unused() -> Self {
-        Self(HunkId::unused().0)
-    }
-}
 
 /// A hunk's place among those that it is linked with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ropey::Rope;
 
-pub use self::links::{Link, LinkedPart};
+pub use self::links::LinkedPart;
 use crate::{Edit, Span, apply_all};
 
 /// Unique in the process, and rising. A hunk that the agent changes gets a new one, so a decision
@@ -28,6 +28,16 @@ impl HunkId {
     fn unused() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// What linked hunks have in common. It is unique in the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link(pub u64);
+
+impl Link {
+    pub fn unused() -> Self {
+        Self(HunkId::unused().0)
     }
 }
 
