@@ -10,19 +10,21 @@ mod peers;
 mod review;
 mod rows;
 mod scale;
+mod trials;
 mod watching;
 
 use std::time::Instant;
 
 use pillion_testkit::{Scratch, Wire, hosts};
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("peers", rows::run),
     ("search", scale::search),
     ("history", scale::history),
     ("session", scale::long_session),
     ("keystrokes", keystrokes::run),
     ("commands", commands::run),
+    ("trials", trials::run),
     ("review", review::run),
     ("watching", watching::run),
     ("idle", idle::run),

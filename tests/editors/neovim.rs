@@ -67,6 +67,11 @@ fn the_main_job() {
 }
 
 #[test]
+fn a_fix_that_is_tested_before_it_is_accepted() {
+    story::a_fix_that_is_tested_before_it_is_accepted::<Neovim>(&Scratch::sample());
+}
+
+#[test]
 fn typing_in_the_file_that_the_agent_edits() {
     story::typing_in_the_file_that_the_agent_edits::<Neovim>(&Scratch::sample());
 }

@@ -99,6 +99,31 @@ pub fn the_main_job<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
     assert!(model.last().told().ends_with("</pillion>\n\nStill there?"), "{}", model.last().told());
 }
 
+/// One question, a test that fails and then passes, and one review.
+pub fn a_fix_that_is_tested_before_it_is_accepted<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
+    let _cleanup = Cleanup(scratch);
+    let price = scratch.read("price.sh");
+    scratch.model.script(story::test_first(Duration::ZERO));
+    let editor = Editor::start(scratch, "price.sh");
+    let terminal = editor.terminal();
+    editor.prompt(story::PROMPT);
+    terminal.wait_for("try it or first review test_empty.sh");
+    editor.pick("Always try");
+    terminal.wait_for("Done. 3 hunks to review. On this text,");
+    assert_has!(scratch.model.requests()[2].result(), "no items cost 250");
+    assert_has!(scratch.model.last().result(), "1 test passed");
+    assert_eq!((scratch.read("price.sh"), scratch.path("test_empty.sh").exists()), (price, false));
+
+    editor.add_line("mine=1");
+    editor.pick("Show pending");
+    terminal.wait_for("The text has changed since `sh test_empty.sh && sh test.sh` passed.");
+    editor.pick("Accept all");
+    terminal.wait_for("Nothing waits");
+    editor.command("wa");
+    terminal.wait_for_file("price.sh", |text| text.ends_with("$1 * $2))\n}\nmine=1\n"));
+    terminal.wait_for_file("test_empty.sh", |text| text.contains("total 0 250"));
+}
+
 /// Each piece of the agent's work is released together with a few keystrokes.
 pub fn typing_in_the_file_that_the_agent_edits<'a, Editor: StockEditor<'a>>(scratch: &'a Scratch) {
     let _cleanup = Cleanup(scratch);

@@ -41,7 +41,7 @@ fn in_terminal<'a>(scratch: &'a Scratch, more: &[&str]) -> Neovim<'a> {
 fn without_a_terminal() {
     let scratch = Scratch::with(&[]);
     let tour = run(&scratch, &["--tour"]).exits(0).stdout;
-    ["SCRIPTED", "Run `sh test.sh`: exit code 0", "+  echo $(($1 * $2))"]
+    ["SCRIPTED", "It fails, as it should.", "Both tests pass now.", "+  echo $(($1 * $2))"]
         .into_iter()
         .for_each(|part| assert_has!(tour, part));
 
@@ -66,7 +66,23 @@ fn in_a_terminal() {
     editor.0.wait_for("A SCRIPTED tour");
     editor.0.wait_for("Pillion is ready");
     editor.prompt("Fix the total");
+    editor.0.wait_for("try it or first review");
+    editor.pick("Always try");
+    editor.0.wait_for("Done. 3 hunks to review.");
     editor.0.wait_for("Proposed: echo $(($1 * $2))");
+    editor.pick("Show pending");
+    editor.0.wait_for("On this text, `sh test_empty.sh && sh test.sh` passed.");
+    editor.pick("Accept all");
+    editor.0.wait_for("Nothing waits");
+    editor.command("wall");
+    editor.prompt("Keep it running");
+    editor.0.wait_for("Allow? Start `sh watch.sh`");
+    editor.pick("Allow once");
+    editor.0.wait_for("That is all from me.");
+    editor.pick("Show task");
+    editor.0.wait_for("round 1: 1 test passed");
+    editor.pick("Stop task");
+    editor.0.wait_for("was stopped");
     editor.command("qa!");
     editor.0.wait_for_exit();
 }

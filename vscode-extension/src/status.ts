@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import type { Approvals } from "./approvals";
 import type { Chat } from "./chat/chat";
 import { isAtWork, type Overview, stateOf } from "./chat/overview";
-import { counted } from "./chat/state";
+import { counted, STANDING_ICONS } from "./chat/state";
 import { setContext } from "./contextKeys";
 import type { Review } from "./review/review";
 import type { Server } from "./server";
@@ -69,7 +69,9 @@ export function showStatus(
     set(chats, counts ? `$(list-unordered) ${counts}` : undefined, "Show the overview of the chats");
 
     const count = review.files.reduce((sum, file) => sum + file.hunks.length, 0);
-    set(hunks, count > 0 ? `$(diff) ${counted(count, "change")} to review` : undefined, "Go to the next change");
+    const tried = review.lastRuns.map(({ standing }) => ` $(${STANDING_ICONS[standing]})`).join("");
+    const tooltip = ["Go to the next change", ...review.lastRuns.map(({ line }) => line)].join(". ");
+    set(hunks, count > 0 ? `$(diff) ${counted(count, "change")} to review${tried}` : undefined, tooltip);
   };
 
   server.middleware.handleWorkDoneProgress = (_, report) => {

@@ -449,6 +449,15 @@ key?: string | null,
 check?: boolean | null, };
 
 /**
+ * The trial that says most about the text that one session has under review.
+ */
+export type LastRun = { sessionId: string, command: string, standing: RunStanding,
+/**
+ * One sentence that says all of this.
+ */
+line: string, };
+
+/**
  * One completion of a mention.
  */
 export type MentionItem = {
@@ -717,7 +726,11 @@ uri?: string | null, };
 /**
  * The files that have hunks.
  */
-export type ReviewListResult = { files: Array<ReviewedFile>, };
+export type ReviewListResult = { files: Array<ReviewedFile>,
+/**
+ * One for each session whose proposals have been tried, whichever file was asked for.
+ */
+lastRuns: Array<LastRun>, };
 
 /**
  * Asks for both sides of a file's review.
@@ -855,6 +868,11 @@ exists: boolean,
  * The change as a unified diff.
  */
 diff: string, };
+
+/**
+ * What a trial says about the text as it is now.
+ */
+export type RunStanding = "passed" | "failed" | "outdated";
 
 /**
  * How a session's commands are confined.

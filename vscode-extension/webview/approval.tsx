@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 
-import type { Approval } from "../src/chat/state";
+import { type Approval, onlyAwaitsReview } from "../src/chat/state";
 import { Diff, Diffs } from "./code";
 import { Icon, visible } from "./controls";
 import { post, press } from "./host";
@@ -13,29 +13,36 @@ const NAMES: Partial<Record<string, [icon: string, name: string]>> = {
   rewind: ["discard", "Rewind"],
 };
 
-/** For the questions whose details say all that their title does. */
-const HEADINGS: Partial<Record<string, string>> = {
-  undecided: "Waiting for your review",
-  unsaved: "Save before this runs?",
-};
+/** The title, unless the question's details say all that it does. */
+function headingOf(approval: Approval): string {
+  if (approval.showsCommand) return "Allow this command?";
+  if (onlyAwaitsReview(approval)) return "Waiting for your review";
+  if (approval.kind === "undecided") return "Try this on the proposals?";
+  return approval.kind === "unsaved" ? "Save before this runs?" : approval.title;
+}
 
 export function ApprovalCard({ approval }: { approval: Approval }) {
-  const { key, kind, title, showsCommand, details, notes, patches, options } = approval;
+  const { key, kind, details, notes, patches, options } = approval;
   const [reason, setReason] = useState("");
   const isChoice = kind === "choice";
-  const awaitsReview = kind === "undecided";
-  const heading = showsCommand ? "Allow this command?" : (HEADINGS[kind] ?? title);
+  const hasProposals = kind === "undecided";
+  const awaitsReview = onlyAwaitsReview(approval);
   const [icon, name] = NAMES[kind] ?? ["shield", "Approval"];
   const denial = options.find(({ denies }) => denies)?.id;
   const answer = (optionId: string) => {
     post({ type: "answer", key, optionId, reason: (optionId === denial && reason.trim()) || undefined });
   };
   const words = isChoice ? "Or answer in your own words" : "Or deny, and say what to do instead";
+  const openChanges = (
+    <button type="button" class={awaitsReview ? "primary" : "secondary"} onClick={press("reviewAll")}>
+      Open the changes
+    </button>
+  );
   return (
     <section class={`approval ${kind}`} aria-label={name}>
       <header>
         <Icon name={icon} />
-        <span class="words">{visible(heading)}</span>
+        <span class="words">{visible(headingOf(approval))}</span>
       </header>
       {notes && <p class="aside words">{notes}</p>}
       {details && <Markdown text={details} />}
@@ -45,11 +52,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         patches.map((patch) => <Diff key={patch.path} patch={patch} isNamed />)
       )}
       <div class="buttons">
-        {awaitsReview && (
-          <button type="button" class="primary" onClick={press("reviewAll")}>
-            Open the changes
-          </button>
-        )}
+        {awaitsReview && openChanges}
         {options.map(({ id, name }, index) => (
           <button
             key={id}
@@ -63,8 +66,9 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
             {visible(name)}
           </button>
         ))}
+        {hasProposals && !awaitsReview && openChanges}
       </div>
-      {denial !== undefined && (isChoice || kind === "permission") && (
+      {denial !== undefined && (isChoice || kind === "permission" || (hasProposals && !awaitsReview)) && (
         <input
           value={reason}
           placeholder={words}

@@ -1,7 +1,7 @@
 // What stays in view above the composer: the other chats that wait, the plan, the review, comments, findings,
 // the tasks and the messages that wait.
 
-import { type ChatReview, type ChatState, counted, type PlanStep, type WaitingComment } from "../src/chat/state";
+import { type ChatReview, type ChatState, counted, type PlanStep, STANDING_ICONS, type WaitingComment } from "../src/chat/state";
 import type { QueuedPrompt } from "../src/wire";
 import { Fold, Icon, IconButton, LongList, visible } from "./controls";
 import { post, press } from "./host";
@@ -89,7 +89,7 @@ function Plan({ steps }: { steps: PlanStep[] }) {
   );
 }
 
-function ReviewBar({ sessionId, owner, files, proposed, applied }: ChatReview) {
+function ReviewBar({ sessionId, owner, files, proposed, applied, lastRun }: ChatReview) {
   const decideAll = (verb: "accept" | "reject") => () => {
     post({ type: "decideAll", sessionId, verb });
   };
@@ -130,6 +130,14 @@ function ReviewBar({ sessionId, owner, files, proposed, applied }: ChatReview) {
   return (
     <section aria-label={owner === undefined ? "Review" : `Review of ${owner}`}>
       <Fold head={head} actions={actions} body={body} opens={files.length <= MOST_FILES_UNFOLDED} />
+      {lastRun && (
+        <div class={`row last-run ${lastRun.standing}`} role="status">
+          <div class="head" title={lastRun.command}>
+            <Icon name={STANDING_ICONS[lastRun.standing]} />
+            <span class="words">{visible(lastRun.line)}</span>
+          </div>
+        </div>
+      )}
     </section>
   );
 }

@@ -11,6 +11,7 @@
 ---| "listed" # The sessions have been listed anew.
 ---| "written_elsewhere" # Another program has written the file of an open buffer.
 ---| "review" # The hunks have been listed anew.
+---| "last_run" # A trial has ended, or what one says about the text under review has changed.
 ---| "annotations" # The comments and the findings have been listed anew.
 ---| "changing" # A buffer has changed, and `documents` is about to take that in. The argument is the buffer.
 ---| "editing" # The server's edit is about to change the buffer that is the argument.

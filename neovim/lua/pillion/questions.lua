@@ -50,10 +50,17 @@ end
 ---@return boolean
 function M.is_current(question) return sessions.current ~= nil and question.session_id == sessions.current.id end
 
+--- Whether it is a command that cannot be tried on the proposals, so that the review comes first.
+---@param question pillion.Question
+---@return boolean
+function M.only_awaits_review(question)
+  return question.kind == "undecided" and question.answers[1].optionId ~= "try_once"
+end
+
 --- One that only waits for the review must not hide one that can be answered. The current chat's comes first.
 ---@return pillion.Question?
 local function most_pressing()
-  local answerable = vim.tbl_filter(function(question) return question.kind ~= "undecided" end, M.waiting)
+  local answerable = vim.tbl_filter(function(question) return not M.only_awaits_review(question) end, M.waiting)
   return vim.iter(answerable):find(M.is_current) or answerable[1] or M.waiting[1]
 end
 
@@ -92,13 +99,13 @@ server.answers["session/request_permission"] = function(params)
       call_id = params.toolCall.toolCallId,
       kind = ours.kind,
       line = ours.line,
-      details = ours.kind == "undecided" and {} or transcript.texts_of(params.toolCall.content or {}),
+      details = transcript.texts_of(params.toolCall.content or {}),
       patches = ours.patches,
       answers = params.options,
       asked_at = vim.uv.now(),
       reply = done,
     })
-    if M.waiting[1].kind == "undecided" then choose_front() end
+    if M.only_awaits_review(M.waiting[1]) then choose_front() end
     events.emit("changed")
     vim.api.nvim_exec_autocmds("User", {
       pattern = "PillionQuestion",
@@ -149,7 +156,7 @@ end
 ---@param which string
 local function allow(question, which)
   if not question then return end
-  if question.kind == "undecided" then
+  if M.only_awaits_review(question) and not tonumber(which) then
     async.fail("It waits for your review. :Pillion review lists the hunks.")
   end
   local function of_kind(kind)
@@ -158,6 +165,9 @@ local function allow(question, which)
   local fitting = { question.answers[tonumber(which)] }
   if which == "always" or which == "" and question.kind == "trust" then
     fitting = { of_kind("allow_always")[1] }
+  elseif which == "" and question.kind == "undecided" then
+    -- `Accept all and run` changes the user's files, so it must be asked for by its number.
+    fitting = { question.answers[1] }
   elseif which == "" then
     fitting = of_kind("allow_once")
   end

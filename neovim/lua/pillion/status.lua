@@ -25,6 +25,7 @@ local M = {}
 ---@field window? integer The model's, if it is known.
 ---@field cost? number In dollars, if all of it is known.
 ---@field hunks integer
+---@field last_run? pillion.Standing Of the latest trial on the current chat's proposals.
 ---@field comments integer
 ---@field findings integer
 ---@field tasks integer
@@ -52,6 +53,7 @@ function M.get()
   local session = sessions.current
   local usage = session and session.usage
   local function chosen(id) return session and (sessions.option(session, id) or {}).currentValue end
+  local last_run = session and hunks.last_run_of(session.id)
   local is_assumed = usage and vim.tbl_get(usage, "_meta", "pillion", "size_is_assumed")
   return {
     state = server.client and state_of(session) or "stopped",
@@ -63,6 +65,7 @@ function M.get()
     window = usage and not is_assumed and usage.size > 0 and usage.size or nil,
     cost = usage and usage.cost and usage.cost.amount,
     hunks = hunks.count(),
+    last_run = last_run and last_run.standing,
     comments = #annotations.of_kind("comment"),
     findings = #annotations.of_kind("finding"),
     tasks = vim.tbl_count(tasks.running),
@@ -77,6 +80,8 @@ local function tokens(count)
   return count >= 1000 and ("%.0fk"):format(count / 1000) or tostring(count)
 end
 
+local STANDINGS = { passed = "trial passed", failed = "trial failed", outdated = "changed since trial" }
+
 --- What is most pressing comes first, since a narrow window cuts the end.
 ---@return string
 function M.line()
@@ -86,6 +91,7 @@ function M.line()
   add(status.others_waiting > 0 and text.counted(status.others_waiting, "other chat") .. " waiting")
   add(status.others_working > 0 and text.counted(status.others_working, "other chat") .. " working")
   add(status.hunks > 0 and text.counted(status.hunks, "hunk"))
+  add(STANDINGS[status.last_run])
   add(status.comments > 0 and text.counted(status.comments, "comment"))
   add(status.findings > 0 and text.counted(status.findings, "finding"))
   add(status.tasks > 0 and text.counted(status.tasks, "task"))
@@ -98,17 +104,20 @@ function M.line()
   return table.concat(parts, " · ")
 end
 
-local HINTS = {
-  undecided = ":Pillion review, or :Pillion deny",
-  choice = ":Pillion chat shows the answers",
-}
+---@param question pillion.Question
+---@return string
+local function hint_for(question)
+  if questions.only_awaits_review(question) then return ":Pillion review, or :Pillion deny" end
+  if question.kind == "undecided" then return ":Pillion allow tries it; or review, deny, chat" end
+  if question.kind == "choice" then return ":Pillion chat shows the answers" end
+  return ":Pillion allow, deny, or chat for all of it"
+end
 
 local function show_question()
   local question = not view.shows_end() and questions.waiting[1]
   if not question then return corner.show("question", nil) end
-  local hint = HINTS[question.kind] or ":Pillion allow, deny, or chat for all of it"
   local place = questions.waiting[2] and ("1 of %d: "):format(#questions.waiting) or ""
-  corner.show("question", { place .. questions.describe(question, 240), hint })
+  corner.show("question", { place .. questions.describe(question, 240), hint_for(question) })
 end
 
 ---@type pillion.Status?
@@ -144,7 +153,9 @@ events.on("turn_ended", function(ending)
     hunks.list()
     local count = hunks.count(session.id)
     local to_review = count > 0 and (" %s to review."):format(text.counted(count, "hunk")) or ""
-    notice.say(("%sDone.%s %s"):format(whose, to_review, text.line(answer, 200)))
+    local last_run = hunks.last_run_of(session.id)
+    local tried = last_run and " " .. text.line(last_run.line) or ""
+    notice.say(("%sDone.%s%s %s"):format(whose, to_review, tried, text.line(answer, 200)))
   end)
 end)
 

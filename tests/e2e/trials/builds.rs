@@ -220,3 +220,19 @@ fn after_a_real_command_its_newer_output_counts() {
         "made/b:real\nout/own:tried\nout/real:real\n"
     );
 }
+
+/// Python takes compiled code for current if the source has the same length, and a time in the same second.
+#[test]
+#[ignore = "needs the sandbox"]
+fn python_code_that_the_user_has_compiled_in_the_same_second() {
+    let (scratch, mut editor) = with_settings(ALWAYS_TRY, &[("first.py", "print('aaa')\n")]);
+    let command = "python3 -c 'import first'";
+    propose(&scratch, &mut editor, "first.py", "aaa", "bbb");
+    for _ in 0..3 {
+        tried(&scratch, &mut editor, "sort /dev/null");
+        scratch.write("first.py", "print('aaa')\n");
+        assert_eq!(built_for_real(&scratch, command), "aaa\n");
+        assert_eq!(tried(&scratch, &mut editor, command), "bbb\n");
+        built_for_real(&scratch, "rm -r __pycache__");
+    }
+}

@@ -6,7 +6,7 @@ use pillion_testkit::{assert_has, assert_lacks, eventually};
 use serde_json::json;
 
 use super::{decide_file, propose_something, report_after, reviewed_files, tried, trying};
-use crate::{decide_all, done, edit, hunk_list, read, rewind_in, shell, turn, write};
+use crate::{decide_all, done, edit, hunk_list, read, rewind_in, shell, write};
 
 #[test]
 #[ignore = "needs the sandbox"]

@@ -4,6 +4,7 @@
 mod asking;
 mod builds;
 mod changes;
+mod last_run;
 mod layers;
 mod others;
 mod servers;

@@ -11,6 +11,7 @@ mod review;
 mod several_chats;
 mod sign_in;
 mod tasks;
+mod trials;
 mod two_editors;
 mod typing;
 

@@ -179,6 +179,7 @@ export class Chat {
       }),
       proposed,
       applied: hunks.length - proposed,
+      lastRun: review.lastRuns.find((run) => run.sessionId === sessionId),
     };
   }
 

@@ -119,10 +119,18 @@ export const BUTTONS = [
 ] as const;
 export type Button = (typeof BUTTONS)[number];
 
+/** Whether a question is about a command that cannot be tried on the proposals, so that the review comes first. */
+export function onlyAwaitsReview({ kind, options }: Approval): boolean {
+  return kind === "undecided" && !options.some(({ id }) => id === "try_once");
+}
+
 export interface Obstacle {
   message: string;
   cure: { title: string; button: Button };
 }
+
+/** The codicon for what a trial says about the text under review. */
+export const STANDING_ICONS: Record<wire.RunStanding, string> = { passed: "pass", failed: "error", outdated: "history" };
 
 /** The hunks of one chat. */
 export interface ChatReview {
@@ -132,6 +140,7 @@ export interface ChatReview {
   files: { path: string; name: string; size: string; fate: string | undefined }[];
   proposed: number;
   applied: number;
+  lastRun: wire.LastRun | undefined;
 }
 
 /** A comment that waits for the shown chat's next message. */

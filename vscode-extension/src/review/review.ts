@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { openDocument } from "../documents";
 import { lastLine, toRange } from "../ranges";
-import type { Hunk, ReviewedFile } from "../protocol";
+import type { Hunk, LastRun, ReviewListResult } from "../protocol";
 import type { Server } from "../server";
 
 export type OwnedHunk = Hunk & { sessionId: string };
@@ -53,8 +53,12 @@ export function fate(hunks: Hunk[]): string | undefined {
   return undefined;
 }
 
+const EMPTY: ReviewListResult = { files: [], lastRuns: [] };
+
 export class Review {
   files: File[] = [];
+  /** The trial that says most about each session's proposals. */
+  lastRuns: LastRun[] = [];
   private byUri = new Map<string, File>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
@@ -66,7 +70,7 @@ export class Review {
     // Hunks come as diagnostics too, which here only say that they have moved.
     server.middleware.handleDiagnostics = () => void this.refresh();
     server.onDidStop(() => {
-      this.take([]);
+      this.take(EMPTY);
     });
   }
 
@@ -103,15 +107,15 @@ export class Review {
   refresh(): Promise<void> {
     this.next ??= this.listing.then(async () => {
       this.next = undefined;
-      const listed = await this.server.request("_pillion/review/list", {}).catch(() => ({ files: [] }));
-      this.take(listed.files);
+      this.take(await this.server.request("_pillion/review/list", {}).catch(() => EMPTY));
     });
     return (this.listing = this.next);
   }
 
-  private take(listed: ReviewedFile[]): void {
+  private take(listed: ReviewListResult): void {
+    this.lastRuns = listed.lastRuns;
     const files = new Map<string, File>();
-    for (const { uri, hunks, version, sessionId } of listed) {
+    for (const { uri, hunks, version, sessionId } of listed.files) {
       const file = files.get(uri) ?? { uri: vscode.Uri.parse(uri), hunks: [], version };
       const owned = hunks.map((hunk) => ({ ...hunk, sessionId }));
       file.hunks = [...file.hunks, ...owned].sort((a, b) => a.range.start.line - b.range.start.line);

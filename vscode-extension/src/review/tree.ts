@@ -36,6 +36,7 @@ export function showTree(review: Review, owners: Owners): vscode.Disposable {
     review.onDidChange(() => {
       changed.fire(undefined);
       tree.description = counted(review.files.length, "file");
+      tree.message = review.lastRuns.map(({ line }) => line).join(" ");
     }),
   );
 }

@@ -211,6 +211,7 @@ function M.message_lines()
 end
 
 events.on("changed", M.draw_soon)
+events.on("last_run", M.draw_soon)
 events.autocmd("WinResized", M.draw_soon)
 events.autocmd("BufWinEnter", function(event)
   if event.buf ~= loaded then return end

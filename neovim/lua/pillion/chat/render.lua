@@ -1,6 +1,7 @@
 -- Turns a transcript's entries, and all that waits at its end, into lines of Markdown.
 
 local config = require("pillion.config")
+local hunks = require("pillion.review.hunks")
 local notice = require("pillion.notice")
 local questions = require("pillion.questions")
 local sessions = require("pillion.sessions")
@@ -201,12 +202,18 @@ local function add_question(block, question)
   end
   local has_keys = config.get("keys")
   local hint = has_keys and "ga allows, 2ga picks [2], gd denies" or ":Pillion allow [NUMBER], or deny"
-  if question.kind == "undecided" then hint = ":Pillion review lists the hunks" end
+  if questions.only_awaits_review(question) then
+    hint = ":Pillion review lists the hunks"
+  elseif question.kind == "undecided" and has_keys then
+    hint = "ga tries, 2ga picks [2], gd denies"
+  end
   if question.kind == "choice" then
     hint = (has_keys and "1ga" or ":Pillion allow 1") .. " picks [1], or send a message"
   end
   add(block, { hint }, "PillionMuted")
 end
+
+local STANDING_GROUPS = { passed = "PillionDone", failed = "PillionFailed", outdated = "PillionQuestion" }
 
 local WELCOME = {
   "Write below. @ adds a file, / a command,",
@@ -229,6 +236,8 @@ function M.tail(session)
     add(block, { "", "Plan" }, "PillionAgent")
     add_steps(block, plan)
   end
+  local last_run = session and hunks.last_run_of(session.id)
+  if last_run then add(block, { "", text.line(last_run.line) }, STANDING_GROUPS[last_run.standing]) end
   if session and session.was_closed_elsewhere then
     add(block, { "", "This chat was closed from elsewhere." }, "PillionMuted")
   elseif session and session.transcript.is_interrupted and not session.is_busy then

@@ -32,6 +32,23 @@ local M = {}
 ---@type pillion.ReviewedFile[]
 M.files = {}
 
+---@alias pillion.Standing "passed"|"failed"|"outdated"
+
+---@class pillion.LastRun
+---@field sessionId string
+---@field standing pillion.Standing
+---@field line string
+
+--- The trial that says most about each session's proposals.
+---@type pillion.LastRun[]
+M.last_runs = {}
+
+---@param session_id string
+---@return pillion.LastRun?
+function M.last_run_of(session_id)
+  return vim.iter(M.last_runs):find(function(run) return run.sessionId == session_id end)
+end
+
 --- Such a hunk is about the whole file, and is shown as a label on the first line.
 ---@param hunk pillion.Hunk
 local function drop_lines_if_opaque(hunk)
@@ -88,6 +105,13 @@ local function take(listed, only)
   events.emit("review")
 end
 
+---@param runs pillion.LastRun[]
+local function take_last_runs(runs)
+  if vim.deep_equal(runs, M.last_runs) then return end
+  M.last_runs = runs
+  events.emit("last_run")
+end
+
 local last_asked, last_taken = 0, 0
 
 ---@async
@@ -100,6 +124,7 @@ function M.list(only)
   -- Answers can overtake each other.
   if number < last_taken then return M.list(only) end
   last_taken = number
+  take_last_runs(listed.lastRuns)
   take(listed.files, only)
 end
 
@@ -173,6 +198,9 @@ end)
 events.on("typed", function(buffer)
   if M.of_buffer(buffer) then M.list_soon(buffer) end
 end)
-events.on("stopped", function() take({}) end)
+events.on("stopped", function()
+  take_last_runs({})
+  take({})
+end)
 
 return M

@@ -74,30 +74,34 @@ local function items()
   end, stops())
 end
 
+--- The quickfix window's status line shows this.
+---@return string
+local function title()
+  local lines = vim.tbl_map(function(run) return text.line(run.line) end, hunks.last_runs)
+  return table.concat({ TITLE, unpack(lines) }, " · ")
+end
+
 ---@type integer?
 local list_id
 ---@type table[]?
 local listed
 
----@return { nr: integer, idx: integer }?
+---@return { nr: integer, idx: integer, title: string }?
 local function own_list()
-  local list = list_id and vim.fn.getqflist({ id = list_id, nr = 0, idx = 0 })
+  local list = list_id and vim.fn.getqflist({ id = list_id, nr = 0, idx = 0, title = 0 })
   return list and list.id == list_id and list or nil
 end
 
 local function update_list()
   local list = own_list()
   local now = list and items()
-  if not list or not now or vim.deep_equal(now, listed) then return end
+  if not list or not now or vim.deep_equal(now, listed) and list.title == title() then return end
   if busy.is_text_locked() then return vim.defer_fn(update_list, 50) end
   listed = now
   local window = vim.fn.getqflist({ winid = 0 }).winid
   local cursor = window ~= 0 and api.nvim_win_get_cursor(window)
-  vim.fn.setqflist(
-    {},
-    "r",
-    { id = list_id, items = now, idx = #now > 0 and math.min(math.max(list.idx, 1), #now) or nil }
-  )
+  local index = #now > 0 and math.min(math.max(list.idx, 1), #now) or nil
+  vim.fn.setqflist({}, "r", { id = list_id, title = title(), items = now, idx = index })
   if cursor and vim.fn.getqflist({ id = 0 }).id == list_id then
     api.nvim_win_set_cursor(window, { math.max(math.min(cursor[1], #now), 1), 0 })
   end
@@ -111,7 +115,7 @@ function M.quickfix()
     vim.cmd(("silent %dchistory"):format(list.nr))
   else
     listed = items()
-    vim.fn.setqflist({}, " ", { title = TITLE, items = listed, nr = "$" })
+    vim.fn.setqflist({}, " ", { title = title(), items = listed, nr = "$" })
     list_id = vim.fn.getqflist({ id = 0 }).id
   end
   vim.fn.win_gotoid(windows.for_files() or 0)

@@ -87,3 +87,9 @@ pub struct LastRun {
     /// The trial has itself changed the text.
     pub has_changed_files: bool,
 }
+
+impl LastRun {
+    pub fn has_passed(&self) -> bool {
+        self.status.state == TaskState::Exited && self.status.exit_code == Some(0)
+    }
+}

@@ -4,8 +4,8 @@ use pillion_config::Project;
 use pillion_engine::Session;
 use pillion_process::Task;
 use pillion_protocol::{
-    Answer, Approval, CallKind, Card, EndedTask, Ending, Outcome, PlanStatus, PlanStep, Question, TaskState,
-    TaskStatus, TrialOffer, TurnStatus, dollars,
+    Answer, Approval, CallKind, Card, EndedTask, Ending, LastRun, Outcome, PlanStatus, PlanStep, Question,
+    TaskState, TaskStatus, TrialOffer, TurnStatus, dollars,
 };
 use pillion_text::{exactly, one_line};
 
@@ -167,6 +167,18 @@ pub fn ended_task_line(task: &EndedTask) -> String {
 
 fn status_line(id: &str, command: &str, status: TaskStatus) -> String {
     format!("Task {id} (`{}`) {status}.", one_line(command, 60))
+}
+
+/// How a trial ended, and whether that still says anything about the text under review.
+pub fn last_run_line(run: &LastRun) -> String {
+    let command = code_span(&one_line(&run.command, 60));
+    let status = TaskStatus { leftovers: false, ..run.status };
+    let result = if run.has_passed() { "passed".to_owned() } else { status.to_string() };
+    match (run.is_current, run.has_changed_files) {
+        (false, _) => format!("The text has changed since {command} {result}."),
+        (true, false) => format!("On this text, {command} {result}."),
+        (true, true) => format!("{command} {result}, and left this text."),
+    }
 }
 
 /// Why a turn ended, unless it simply finished.

@@ -14,19 +14,26 @@ const PACE: Duration = Duration::from_millis(150);
 /// Shows the trial that has just ended, and keeps that current for as long as there is a review.
 pub(super) fn follow(main: &Arc<Thread>, scope: Scope) {
     let runs = &main.shared.trials.runs;
-    match runs.swap_has_follower(true) {
+    match runs.set_followed(Some(scope)) {
         true => runs.doubted.notify_one(),
-        false => drop(tokio::spawn(keep_current(Arc::downgrade(main), scope))),
+        false => drop(tokio::spawn(keep_current(Arc::downgrade(main)))),
     }
 }
 
-async fn keep_current(main: Weak<Thread>, scope: Scope) {
+/// Brings the trial that is shown up to date at once, so that a turn's ending tells of the turn's last text.
+pub(crate) async fn renew_last_run(main: &Thread) {
+    if main.shared.trials.runs.followed().is_some() && !main.workspace().review().is_empty() {
+        renew(main).await;
+    }
+}
+
+async fn keep_current(main: Weak<Thread>) {
     while let Some(alive) = main.upgrade() {
         let trials = alive.shared.trials.clone();
         let closing = alive.shared.closing.clone();
         let mut buffers = alive.workspace().buffers().watch();
         let mut review = alive.shared.review.watch();
-        if !renew(&alive, &scope).await {
+        if !renew(&alive).await {
             return;
         }
         drop(alive);
@@ -40,19 +47,20 @@ async fn keep_current(main: Weak<Thread>, scope: Scope) {
 }
 
 /// Returns false once there is nothing left to follow.
-async fn renew(main: &Thread, scope: &Scope) -> bool {
+async fn renew(main: &Thread) -> bool {
     let runs = &main.shared.trials.runs;
     let mut ended = runs.ended.lock().await;
+    let Some(scope) = runs.followed() else { return false };
     if main.workspace().review().is_empty() {
         ended.clear();
-        runs.swap_has_follower(false);
+        runs.set_followed(None);
     }
     // The latest build or test comes first, so that a later `rm` or `sed` does not hide its result.
     let mut order = Vec::from_iter(ended.iter_mut().rev());
     order.sort_by_key(|run| !run.is_substantial);
     let mut shown = order.first().map(|first| LastRun { is_current: false, ..first.run.clone() });
     for candidate in order {
-        if main.workspace().is_in_view(scope, &mut candidate.text).await {
+        if main.workspace().is_in_view(&scope, &mut candidate.text).await {
             shown = Some(candidate.run.clone());
             break;
         }

@@ -9,4 +9,5 @@ mod preparing;
 
 pub(crate) use self::collecting::{collect, finish};
 pub(crate) use self::following::{end, follow_command, follow_process, stop_all};
+pub(crate) use self::last_run::renew_last_run;
 pub(crate) use self::preparing::{TrialError, begin, why_unavailable};

@@ -152,6 +152,7 @@ async fn end(turn: &Turn<'_>, outcome: Result<(), Halt>, progress: Progress) -> 
 async fn record_end(thread: &Arc<Thread>, ending: &mut Ending) {
     if thread.is_main() {
         trials::collect(thread).await;
+        trials::renew_last_run(thread).await;
         match changes_of_turn(thread).await {
             Ok(changes) => ending.changes = changes,
             Err(error) => ending.fail(error),

@@ -18,8 +18,34 @@ pub struct ReviewListParams {
 /// The files that have hunks.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct ReviewListResult {
     pub files: Vec<ReviewedFile>,
+    /// One for each session whose proposals have been tried, whichever file was asked for.
+    pub last_runs: Vec<LastRun>,
+}
+
+/// The trial that says most about the text that one session has under review.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct LastRun {
+    pub session_id: String,
+    pub command: String,
+    pub standing: RunStanding,
+    /// One sentence that says all of this.
+    pub line: String,
+}
+
+/// What a trial says about the text as it is now.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+pub enum RunStanding {
+    Passed,
+    Failed,
+    /// The text has changed since the trial.
+    Outdated,
 }
 
 /// The hunks that one session has in one file.

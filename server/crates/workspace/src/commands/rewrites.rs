@@ -11,15 +11,13 @@ use super::scan::{FileChanges, Scan};
 use super::version::{Content, Version};
 use crate::changes::attribution::{Rewrite, Shown};
 use crate::files::disk::{Encodings, Raw};
+use crate::files::lock_files::is_lock_file;
 use crate::git::{self, has_just_committed};
 use crate::limits::MOST_FILE_BYTES;
 use crate::review::step::Cause;
 
 /// How many bytes one scan takes from git and the disk. The changes past this are named, and not kept.
 const MOST_BYTES: u64 = 256 << 20;
-const LOCK_FILES: [&str; 5] =
-    ["package-lock.json", "npm-shrinkwrap.json", "packages.lock.json", "pnpm-lock.yaml", "go.sum"];
-const LOCK_EXTENSIONS: [&str; 2] = ["lock", "lockfile"];
 /// A shorter file is quickly reviewed, however much of it changes.
 const FEWEST_LINES_REWRITTEN: usize = 10;
 
@@ -272,11 +270,6 @@ fn in_git(
         && new_commit.is_some_and(|new| has_just_committed(top, old_commit.map(String::as_str), new));
     let standing = |(old, new)| InGit { blobs: [old, new], has_head_moved, is_own_commit };
     old_blobs.into_iter().zip(new_blobs).map(standing).collect()
-}
-
-fn is_lock_file(path: &Path) -> bool {
-    LOCK_FILES.iter().any(|name| path.ends_with(name))
-        || path.extension().is_some_and(|extension| LOCK_EXTENSIONS.iter().any(|lock| extension == *lock))
 }
 
 fn is_mostly_rewritten(old: &str, new: &str) -> bool {

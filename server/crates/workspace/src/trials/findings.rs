@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pillion_process::{LayerKind, LayerStatus, Layers};
-use pillion_text::{Rope, with_endings_of};
+use pillion_text::{EditShape, Rope, with_endings_of};
 
 use super::output::{FolderRules, Sorter, real_names};
 use super::placed::{LayerFiles, LeftOut, Placed, file_status, read_file, real_identity};
@@ -110,7 +110,7 @@ impl Finder<'_> {
                     self.files.removals.push(path)
                 }
                 LayerKind::File | LayerKind::Link if self.sorter.is_reviewed(rules, &path) => {
-                    drop(paths.insert(path))
+                    paths.insert(path);
                 }
                 _ => {}
             }
@@ -211,6 +211,7 @@ impl Finder<'_> {
                 form: new_file
                     .filter(|new| can_take_mode && (has_new_mode || !new.format.is_utf8()))
                     .map(|new| Form { format: new.format, mode }),
+                shape: EditShape::WholeFile,
             });
         }
         self.note_placed(path, raw, status);

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pillion_process::{LayerKind, LayerStatus, Layers};
+use pillion_process::{LayerKind, Layers};
 
 use super::output::real_names;
 use crate::files::disk::nanoseconds_now;
@@ -85,13 +85,16 @@ pub(super) fn forget_outdated(
     Ok(())
 }
 
-/// Python knows a source by its length and the second of its last change. So the compiled forms must go of one that has
-/// just been replaced within the second of `before`.
-pub(super) fn forget_compiled_python(layers: &dyn Layers, path: &Path, before: LayerStatus) {
+/// Python knows a source by its length and the second of its last change. So when a source has just been given a new
+/// time, its compiled forms must go if they may come from another text of the same second: the layer's own, which had
+/// the time `before`, or the real file's.
+pub(super) fn forget_compiled_python(layers: &dyn Layers, path: &Path, before: Option<i64>) {
     let (Some(folder), Some(stem)) = (path.parent(), path.file_stem()) else { return };
-    if path.extension().is_none_or(|extension| extension != "py")
-        || before.modified_at / SECOND + 1 < nanoseconds_now() / SECOND
-    {
+    if path.extension().is_none_or(|extension| extension != "py") {
+        return;
+    }
+    let latest = before.max(platform::look_at(path).map(|real| real.identity.changed_at));
+    if latest.is_none_or(|latest| latest / SECOND + 1 < nanoseconds_now() / SECOND) {
         return;
     }
     let cache = folder.join("__pycache__");

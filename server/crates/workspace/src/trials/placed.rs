@@ -83,6 +83,6 @@ pub(super) fn put(layers: &dyn Layers, path: &Path, raw: Option<&Raw>) -> io::Re
             }
         }
     }
-    before.inspect(|before| forget_compiled_python(layers, path, *before));
+    forget_compiled_python(layers, path, before.map(|before| before.modified_at));
     Ok(())
 }

@@ -9,7 +9,7 @@ use pillion_process::Layers;
 use pillion_text::Rope;
 
 use super::findings::{Finder, Findings};
-use super::freshness::{LookBudget, forget_outdated};
+use super::freshness::{LookBudget, forget_compiled_python, forget_outdated};
 use super::output::{IgnoreCache, Sorter};
 use super::placed::{LayerFiles, Placed, file_status, put, real_identity};
 use super::wanted::WantedFiles;
@@ -169,7 +169,11 @@ impl Stage {
             .first()
             .is_some_and(|(oldest, _)| self.look_budget.may_have_changed(layers.folders(), *oldest))
         {
-            by_age.iter().try_for_each(|(_, path)| layers.touch(path).map_err(at(path)))?;
+            for (_, path) in by_age {
+                layers.touch(path).map_err(at(path))?;
+                // What was compiled from the layer's own file still fits its text.
+                forget_compiled_python(layers, path, None);
+            }
         }
         // The deletions come first, since a file may take the name of a folder whose files go.
         changed.sort_by_key(|(_, file)| file.raw.is_some());

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use pillion_protocol::wire;
+use pillion_protocol::{LastRun, wire};
 use pillion_text::{Columns, Hunk, HunkKind, LinkedPart, Rope, Span, word_edits};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 
@@ -13,6 +13,7 @@ use crate::api::door::ApiDoor;
 use crate::api::error::Error;
 use crate::live::Door;
 use crate::ranges;
+use crate::render::wording::last_run_line;
 use crate::review::Verb;
 
 /// A larger hunk is a rewrite, in which single words tell nothing.
@@ -27,8 +28,9 @@ pub async fn list(
     params: wire::ReviewListParams,
 ) -> Result<wire::ReviewListResult, Error> {
     let path = params.uri.as_deref().map(documents::path).transpose()?;
-    let mut listed = Vec::new();
+    let (mut listed, mut last_runs) = (Vec::new(), Vec::new());
     for session in door.named_or_all(params.session_id.as_deref())? {
+        last_runs.extend(session.last_run().map(|run| describe_run(session.id(), &run)));
         let files = session.workspace().review_as_seen_in(door.buffers());
         for file in files.iter().filter(|file| is_meant(file, path.as_deref())) {
             let Some(uri) = door.uri(&file.path) else { continue };
@@ -42,7 +44,20 @@ pub async fn list(
             });
         }
     }
-    Ok(wire::ReviewListResult { files: listed })
+    Ok(wire::ReviewListResult { files: listed, last_runs })
+}
+
+fn describe_run(session_id: &str, run: &LastRun) -> wire::LastRun {
+    wire::LastRun {
+        session_id: session_id.to_owned(),
+        command: run.command.clone(),
+        standing: match run {
+            _ if !run.is_current => wire::RunStanding::Outdated,
+            _ if run.has_passed() => wire::RunStanding::Passed,
+            _ => wire::RunStanding::Failed,
+        },
+        line: last_run_line(run),
+    }
 }
 
 /// If two sessions have hunks in the file, the first counts.

@@ -111,6 +111,7 @@ impl Diagnostics {
     pub fn event(&self, event: &Event) {
         match event {
             Event::ReviewChanged | Event::AnnotationsChanged | Event::Closed => self.refresh(),
+            Event::LastRunChanged => self.announce_review(),
             Event::ApprovalAsked(_) | Event::ApprovalClosed(_) | Event::QueueChanged
                 if self.notes.is_some() =>
             {
@@ -159,7 +160,7 @@ impl Diagnostics {
             };
             let began = Instant::now();
             if self.publish_reviews(&mut published, is_only_typing) {
-                self.announce_other_hunks();
+                self.announce_review();
             }
             self.publish_annotations(&published);
             self.publish_notes();
@@ -254,8 +255,8 @@ impl Diagnostics {
         Some(Published { uri, version, ids, spans, diagnostics })
     }
 
-    /// Has everything else that shows hunks drawn again.
-    fn announce_other_hunks(&self) {
+    /// Has everything else that shows the review drawn again.
+    fn announce_review(&self) {
         self.pages.refresh();
         if self.client.capabilities.is_plugin {
             send::notification::<methods::ReviewChanged>(&self.client.peer, Empty {});

@@ -12,7 +12,7 @@ use super::waiting::waiting_line;
 use crate::lsp::client::Client;
 use crate::lsp::quirks::helix;
 use crate::render::changed_files;
-use crate::render::wording::{approval_line, call_line, counted, ending_line};
+use crate::render::wording::{approval_line, call_line, counted, ending_line, last_run_line};
 
 const TITLE_WIDTH: usize = 30;
 
@@ -82,7 +82,8 @@ impl Messages {
         let review = session.workspace().review();
         let proposed = review.iter().map(|file| file.hunks.of_kind(HunkKind::Proposed).len()).sum();
         let to_review = (proposed > 0).then(|| format!("{} to review.", counted(proposed, "hunk")));
-        let facts = changed_files::count_line(&ending.changes).into_iter().chain(to_review);
+        let last_run = session.last_run().as_ref().map(last_run_line);
+        let facts = changed_files::count_line(&ending.changes).into_iter().chain(to_review).chain(last_run);
         let facts: String = facts.map(|fact| format!(" {fact}")).collect();
         let error_would_interrupt = self.client.capabilities.quirks.long_errors_interrupt
             && self.has_typed_in_turn.load(Ordering::Relaxed);

@@ -13,7 +13,7 @@ use crate::annotations;
 use crate::live::Live;
 use crate::render::annotations::numbered;
 use crate::render::rewind;
-use crate::render::wording::{approval_line, counted, details, fenced, task_line};
+use crate::render::wording::{approval_line, counted, details, fenced, last_run_line, task_line};
 
 const NAME: &str = "pending.md";
 /// Starts the heading of a file's diff. No line of a diff starts like this.
@@ -53,6 +53,7 @@ fn render(sessions: &[Arc<Session>]) -> String {
         section("Waiting for you", &approvals),
         section("Comments to send", &|session| listed(session, AnnotationKind::Comment)),
         section("Findings", &|session| listed(session, AnnotationKind::Finding)),
+        section("Last run", &|session| Vec::from_iter(session.last_run().as_ref().map(last_run_line))),
         section("Proposed", &|session| diffs(session, HunkKind::Proposed)),
         section("Applied", &|session| diffs(session, HunkKind::Applied)),
         section("Tasks", &|session| session.running_tasks().iter().map(|task| task_line(task)).collect()),

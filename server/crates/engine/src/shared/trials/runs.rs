@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use pillion_process::{State as TaskState, Task};
 use pillion_protocol::LastRun;
-use pillion_workspace::{FileChange, TestedText};
+use pillion_workspace::{FileChange, Scope, TestedText};
 use tokio::sync::Notify;
 
 /// Rejecting a hunk may bring back the text of an earlier trial, so several are kept.
@@ -27,7 +27,8 @@ struct State {
     latest_text: Option<TestedText>,
     running: Vec<StartedRun>,
     shown: Option<LastRun>,
-    has_follower: bool,
+    /// What the latest trial could see. It is set for as long as a job keeps `shown` current.
+    followed: Option<Scope>,
 }
 
 struct StartedRun {
@@ -114,8 +115,12 @@ impl Runs {
         std::mem::replace(&mut self.state.lock().shown, run.clone()) != run
     }
 
-    /// Notes whether a job keeps `shown` current, and returns whether one did.
-    pub fn swap_has_follower(&self, has_follower: bool) -> bool {
-        std::mem::replace(&mut self.state.lock().has_follower, has_follower)
+    pub fn followed(&self) -> Option<Scope> {
+        self.state.lock().followed.clone()
+    }
+
+    /// Returns whether a job was keeping `shown` current.
+    pub fn set_followed(&self, scope: Option<Scope>) -> bool {
+        std::mem::replace(&mut self.state.lock().followed, scope).is_some()
     }
 }

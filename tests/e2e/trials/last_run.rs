@@ -1,0 +1,81 @@
+//! What the review says of the trials that have run on its text.
+
+use pillion_testkit::{Editor, Scratch, eventually};
+use serde_json::json;
+
+use super::{decide_file, trying};
+use crate::{decide_all, edit, read, shell, turn, write};
+
+const FILES: &[(&str, &str)] =
+    &[("a", "old\n"), ("b", "other\n"), ("check.sh", "grep -q new a\n"), (".gitignore", "out\n")];
+const PASSED: &str = "passed: On this text, `sh check.sh` passed.";
+const OUTDATED: &str = "outdated: The text has changed since `sh check.sh` passed.";
+
+fn last_run(editor: &mut Editor) -> String {
+    let run = &editor.ask("_pillion/review/list", json!({}))["lastRuns"][0];
+    run["line"]
+        .as_str()
+        .map(|line| format!("{}: {line}", run["standing"].as_str().unwrap()))
+        .unwrap_or_default()
+}
+
+#[track_caller]
+fn comes_to_say(editor: &mut Editor, wanted: &str) {
+    eventually(|| Some(last_run(editor)).filter(|said| said == wanted).ok_or_else(|| last_run(editor)));
+}
+
+fn after_a_passing_trial() -> (Scratch, Editor) {
+    let (scratch, mut editor) = trying(FILES);
+    turn(&scratch, &mut editor, "go", [read("a"), edit("a", "old", "new"), shell("sh check.sh")]);
+    assert_eq!(last_run(&mut editor), PASSED);
+    (scratch, editor)
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_later_proposal_outdates_it_until_that_is_rejected() {
+    let (scratch, mut editor) = after_a_passing_trial();
+    turn(&scratch, &mut editor, "go", [write("c", "more\n")]);
+    assert_eq!(last_run(&mut editor), OUTDATED);
+    decide_file(&mut editor, "c", "reject");
+    comes_to_say(&mut editor, PASSED);
+    decide_all(&mut editor, "accept");
+    comes_to_say(&mut editor, "");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn accepting_a_part_leaves_it_current_and_rejecting_one_brings_back_the_run_on_that_text() {
+    let (scratch, mut editor) = trying(FILES);
+    let check = || shell("sh check.sh");
+    let replies =
+        [write("c", "1\n"), write("d", "2\n"), check(), read("a"), edit("a", "old", "new"), check()];
+    turn(&scratch, &mut editor, "go", replies);
+    decide_file(&mut editor, "c", "accept");
+    turn(&scratch, &mut editor, "go", []);
+    assert_eq!(last_run(&mut editor), PASSED);
+    decide_file(&mut editor, "a", "reject");
+    comes_to_say(&mut editor, "failed: On this text, `sh check.sh` exited with code 1.");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_change_on_disk_outdates_it_but_ignored_output_does_not() {
+    let (scratch, mut editor) = after_a_passing_trial();
+    scratch.write("out", "built\n");
+    turn(&scratch, &mut editor, "go", []);
+    assert_eq!(last_run(&mut editor), PASSED);
+    scratch.write("b", "changed\n");
+    comes_to_say(&mut editor, OUTDATED);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_look_at_the_files_does_not_hide_it_and_a_trial_that_rewrites_says_so() {
+    let (scratch, mut editor) = after_a_passing_trial();
+    turn(&scratch, &mut editor, "go", [shell("cat a"), shell("sort a")]);
+    assert_eq!(last_run(&mut editor), PASSED);
+    scratch.write("format.sh", "sed -i s/new/NEW/ a\n");
+    turn(&scratch, &mut editor, "go", [shell("sh format.sh")]);
+    assert_eq!(last_run(&mut editor), "passed: `sh format.sh` passed, and left this text.");
+}
