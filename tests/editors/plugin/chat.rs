@@ -38,7 +38,7 @@ fn the_main_job() {
     editor.wait_for_file("price.sh", |text| text.contains("$1 * $2"));
     editor.command("Pillion next");
     editor.wait_for("You owe");
-    editor.command("Pillion reject hunk Customers know that word");
+    editor.command("Pillion reject");
 
     editor.chat_shows(&[
         "Allow? Run `sh test.sh`",
@@ -53,7 +53,7 @@ fn the_main_job() {
     editor.wait_for("1 task · suggest");
     let request = &scratch.model.requests()[2];
     assert_has!(request.result(), "1 test passed");
-    assert_has!(request.told(), "Customers know that word");
+    assert_has!(request.told(), "rejected your change at receipt.sh:4");
     assert_eq!(scratch.read("receipt.sh"), receipt);
 
     editor.command("Pillion tasks");

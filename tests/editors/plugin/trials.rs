@@ -32,9 +32,8 @@ fn a_fix_is_tested_before_it_is_accepted() {
 
     editor.command("Pillion review");
     editor.wait_for(&format!("On this text, {BOTH_TESTS}"));
-    editor.keys("j\r");
-    editor.wait_for("You owe");
-    editor.command("Pillion reject");
+    // The command comes before the file that the list opens has been drawn.
+    editor.keys("j\r:Pillion reject\r");
     editor.wait_for("2 hunks · changed since trial");
     editor.wait_for(&format!("The text has changed since {BOTH_TESTS}"));
     editor.command("Pillion accept all");
@@ -43,7 +42,7 @@ fn a_fix_is_tested_before_it_is_accepted() {
 }
 
 #[test]
-fn a_plain_allow_tries_the_command_and_accepts_nothing() {
+fn a_plain_allow_tries_the_command_and_only_a_number_accepts() {
     let scratch = Scratch::sample();
     scratch.model.script(story::test_first(Duration::ZERO));
     let editor = Plugin::start(&scratch, "price.sh");
@@ -57,6 +56,21 @@ fn a_plain_allow_tries_the_command_and_accepts_nothing() {
     assert!(!scratch.path("test_empty.sh").exists());
 
     editor.command("Pillion allow 3");
-    editor.wait_for("Allow? Run `sh test_empty.sh && sh test.sh`");
+    editor.wait_for("Both tests pass now.");
     assert_has!(scratch.read("price.sh"), "$1 * $2");
+}
+
+#[test]
+fn a_rejection_with_a_reason_withdraws_the_command() {
+    let scratch = Scratch::sample();
+    scratch.model.script(story::test_first(Duration::ZERO));
+    let editor = Plugin::start(&scratch, "price.sh");
+    editor.open_chat();
+    editor.send(story::PROMPT);
+    editor.wait_for("ga tries");
+    editor.leave_insert();
+    editor.command("Pillion reject all Extend the old test");
+    editor.wait_for("✗ $ sh test_empty.sh · Not run");
+    editor.wait_for("It did not fail as I expected.");
+    assert_has!(scratch.model.requests()[2].told(), "Extend the old test");
 }

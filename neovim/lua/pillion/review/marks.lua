@@ -207,17 +207,31 @@ end
 ---@field last integer
 ---@field is_empty boolean It lies between lines.
 
+--- A buffer that has only just been loaded has no marks yet, and holds the text that the hunks were listed in.
+---@param buffer integer
+---@return pillion.Placed[]
+local function placed_as_listed(buffer)
+  local path = api.nvim_buf_get_name(buffer)
+  local file = vim.iter(hunks.files):find(function(file) return file.path == path and not file.version end)
+  return vim.tbl_map(function(hunk)
+    local first = math.min(hunk.range.start.line + 1, api.nvim_buf_line_count(buffer))
+    local count = line_count(hunk)
+    return { hunk = hunk, first = first, last = first + math.max(count - 1, 0), is_empty = count == 0 }
+  end, file and not vim.bo[buffer].modified and file.hunks or {})
+end
+
 --- Where the hunks are now.
 ---@param buffer integer
 ---@return pillion.Placed[]
 function M.placed(buffer)
+  if not drawn[buffer] then return placed_as_listed(buffer) end
   return vim.tbl_map(function(item)
     local row, _, details =
       unpack(api.nvim_buf_get_extmark_by_id(buffer, namespace, item.mark, { details = true }))
     local first = math.min((row or item.hunk.range.start.line) + 1, api.nvim_buf_line_count(buffer))
     local last = math.max(details and details.end_row + 1 or first, first)
     return { hunk = item.hunk, first = first, last = last, is_empty = line_count(item.hunk) == 0 }
-  end, drawn[buffer] or {})
+  end, drawn[buffer])
 end
 
 events.on("review", draw_all)
