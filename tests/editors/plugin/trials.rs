@@ -63,7 +63,7 @@ fn a_plain_allow_tries_the_command_and_only_a_number_accepts() {
 #[test]
 fn a_rejection_with_a_reason_withdraws_the_command() {
     let scratch = Scratch::sample();
-    scratch.model.script(story::test_first(Duration::ZERO));
+    scratch.model.script(story::test_first(Duration::ZERO).into_iter().take(3));
     let editor = Plugin::start(&scratch, "price.sh");
     editor.open_chat();
     editor.send(story::PROMPT);
