@@ -60,8 +60,7 @@ pub(super) async fn propose_changes(
     tell_of_the_rest(thread, &left_out, &overtaken);
     if let Some(longest) = ended.iter().map(|run| run.duration).max() {
         site.with_stage(move |stage| stage.note_duration_of_trial(longest)).await;
-        trials.runs.add(ended).await;
-        last_run::follow(&thread.main(), scope);
+        last_run::follow(&thread.main(), ended, scope);
     }
     diffs
 }

@@ -1,20 +1,23 @@
 //! Works out which trial the review shows, and whether the text is still the one that it ran on.
 
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pillion_protocol::{Event, LastRun};
 use pillion_workspace::Scope;
 
+use crate::shared::trials::runs::EndedRun;
 use crate::thread::Thread;
 
 /// How often typing makes the text be compared again.
 const PACE: Duration = Duration::from_millis(150);
+/// A look at the files is followed by a rest of this many times its length, so that it takes little from the trials.
+const REST_FOR_EACH_LOOK: u32 = 3;
 
 /// Shows the trial that has just ended, and keeps that current for as long as there is a review.
-pub(super) fn follow(main: &Arc<Thread>, scope: Scope) {
+pub(super) fn follow(main: &Arc<Thread>, ended: Vec<EndedRun>, scope: Scope) {
     let runs = &main.shared.trials.runs;
-    match runs.set_followed(Some(scope)) {
+    match runs.add(ended, scope) {
         true => runs.doubted.notify_one(),
         false => drop(tokio::spawn(keep_current(Arc::downgrade(main)))),
     }
@@ -33,10 +36,12 @@ async fn keep_current(main: Weak<Thread>) {
         let closing = alive.shared.closing.clone();
         let mut buffers = alive.workspace().buffers().watch();
         let mut review = alive.shared.review.watch();
+        let began = Instant::now();
         if !renew(&alive).await {
             return;
         }
         drop(alive);
+        tokio::time::sleep(began.elapsed() * REST_FOR_EACH_LOOK).await;
         tokio::select! {
             _ = buffers.changed() => tokio::time::sleep(PACE).await,
             _ = review.changed() => {}
@@ -49,11 +54,11 @@ async fn keep_current(main: Weak<Thread>) {
 /// Returns false once there is nothing left to follow.
 async fn renew(main: &Thread) -> bool {
     let runs = &main.shared.trials.runs;
-    let mut ended = runs.ended.lock().await;
+    let mut ended = runs.ended().await;
     let Some(scope) = runs.followed() else { return false };
     if main.workspace().review().is_empty() {
         ended.clear();
-        runs.set_followed(None);
+        runs.stop_following();
     }
     // The latest build or test comes first, so that a later `rm` or `sed` does not hide its result.
     let mut order = Vec::from_iter(ended.iter_mut().rev());

@@ -10,7 +10,7 @@ use pillion_process::Layers;
 use crate::commands::ignoring::{IGNORE_FILE, Rules, is_never_watched, is_output_folder, is_output_marker};
 use crate::commands::scope::Scope;
 use crate::files::disk::{decode, read_raw};
-use crate::files::platform::{self, FileStatus, Kind};
+use crate::files::platform::{self, FileStatus, Kind, OpenFolder};
 use crate::git::{self, Indexes};
 use crate::limits::MOST_FILE_BYTES;
 
@@ -95,16 +95,25 @@ impl Sorter<'_> {
 
     /// The reviewed files that have changed on disk after this time.
     pub fn real_files_changed_after(&mut self, time: i64) -> Vec<PathBuf> {
-        let mut found = Vec::new();
-        for root in &self.scope.roots {
-            let rules = self.at_root(root);
-            real_names(root).iter().for_each(|name| self.real_files(&rules, &root.join(name), &mut found));
+        let mut waiting =
+            Vec::from_iter(self.scope.roots.iter().map(|root| (root.clone(), self.at_root(root))));
+        let mut changed = Vec::new();
+        while let Some((folder, rules)) = waiting.pop() {
+            let Some(open) = OpenFolder::open(&folder) else { continue };
+            for name in real_names(&folder) {
+                match open.look_at(&name) {
+                    Some(status) if status.kind == Kind::Folder => {
+                        let path = folder.join(name);
+                        waiting.extend(self.within(&rules, &path).map(|rules| (path, rules)));
+                    }
+                    Some(status) if status.kind == Kind::File && status.identity.changed_at > time => {
+                        changed.extend(Some(folder.join(name)).filter(|path| self.is_reviewed(&rules, path)));
+                    }
+                    _ => {}
+                }
+            }
         }
-        found
-            .into_iter()
-            .filter(|(_, status)| status.identity.changed_at > time)
-            .map(|(path, _)| path)
-            .collect()
+        changed
     }
 
     fn is_out_of_bounds(&self, path: &Path) -> bool {

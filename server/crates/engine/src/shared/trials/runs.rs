@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pillion_process::{State as TaskState, Task};
 use pillion_protocol::LastRun;
 use pillion_workspace::{FileChange, Scope, TestedText};
-use tokio::sync::Notify;
+use tokio::sync::{MutexGuard, Notify};
 
 /// Rejecting a hunk may bring back the text of an earlier trial, so several are kept.
 const MOST_RUNS: usize = 8;
@@ -15,8 +15,9 @@ const MOST_RUNS: usize = 8;
 #[derive(Default)]
 pub(crate) struct Runs {
     state: Mutex<State>,
-    /// The trials that have ended, with the latest last. It is held while their texts are compared.
-    pub ended: tokio::sync::Mutex<Vec<EndedRun>>,
+    /// The trials that have ended, with the latest last. It is held while their texts are compared, which takes long in a
+    /// large project, so no trial waits for it.
+    ended: tokio::sync::Mutex<Vec<EndedRun>>,
     /// Asks for another look at the files.
     pub doubted: Notify,
 }
@@ -26,6 +27,8 @@ struct State {
     /// The text that the layers were last given.
     latest_text: Option<TestedText>,
     running: Vec<StartedRun>,
+    /// These are yet to join `ended`.
+    just_ended: Vec<EndedRun>,
     shown: Option<LastRun>,
     /// What the latest trial could see. It is set for as long as a job keeps `shown` current.
     followed: Option<Scope>,
@@ -97,13 +100,21 @@ impl Runs {
         with_result.map(to_ended).collect()
     }
 
-    pub async fn add(&self, runs: Vec<EndedRun>) {
+    /// Adds trials that could see `scope`. Returns whether a job is keeping `shown` current already.
+    pub fn add(&self, runs: Vec<EndedRun>, scope: Scope) -> bool {
+        let mut state = self.state.lock();
+        state.just_ended.extend(runs);
+        state.followed.replace(scope).is_some()
+    }
+
+    pub async fn ended(&self) -> MutexGuard<'_, Vec<EndedRun>> {
         let mut ended = self.ended.lock().await;
-        ended.extend(runs);
+        ended.append(&mut self.state.lock().just_ended);
         while ended.len() > MOST_RUNS {
             let oldest_slight = ended[..MOST_RUNS].iter().position(|run| !run.is_substantial);
             ended.remove(oldest_slight.unwrap_or(0));
         }
+        ended
     }
 
     pub fn shown(&self) -> Option<LastRun> {
@@ -119,8 +130,7 @@ impl Runs {
         self.state.lock().followed.clone()
     }
 
-    /// Returns whether a job was keeping `shown` current.
-    pub fn set_followed(&self, scope: Option<Scope>) -> bool {
-        std::mem::replace(&mut self.state.lock().followed, scope).is_some()
+    pub fn stop_following(&self) {
+        self.state.lock().followed = None;
     }
 }
