@@ -872,7 +872,7 @@ diff: string, };
 /**
  * What a trial says about the text as it is now.
  */
-export type RunStanding = "passed" | "failed" | "outdated";
+export type RunStanding = "passed" | "failed" | "unclear" | "outdated";
 
 /**
  * How a session's commands are confined.

@@ -1,7 +1,14 @@
 // What stays in view above the composer: the other chats that wait, the plan, the review, comments, findings,
 // the tasks and the messages that wait.
 
-import { type ChatReview, type ChatState, counted, type PlanStep, STANDING_ICONS, type WaitingComment } from "../src/chat/state";
+import {
+  type ChatReview,
+  type ChatState,
+  counted,
+  type PlanStep,
+  STANDING_ICONS,
+  type WaitingComment,
+} from "../src/chat/state";
 import type { QueuedPrompt } from "../src/wire";
 import { Fold, Icon, IconButton, LongList, visible } from "./controls";
 import { post, press } from "./host";

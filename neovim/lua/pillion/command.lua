@@ -242,7 +242,9 @@ end
 local VIEWS = {
   chat = function() chat.open() end,
   pending = function()
-    if questions.waiting[1] and not questions.only_awaits_review(questions.waiting[1]) then return chat.open() end
+    if questions.waiting[1] and not questions.only_awaits_review(questions.waiting[1]) then
+      return chat.open()
+    end
     travel.quickfix()
   end,
   task = function(shown) tasks.show(shown.taskId) end,

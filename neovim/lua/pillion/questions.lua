@@ -60,7 +60,10 @@ end
 --- One that only waits for the review must not hide one that can be answered. The current chat's comes first.
 ---@return pillion.Question?
 local function most_pressing()
-  local answerable = vim.tbl_filter(function(question) return not M.only_awaits_review(question) end, M.waiting)
+  local answerable = vim.tbl_filter(
+    function(question) return not M.only_awaits_review(question) end,
+    M.waiting
+  )
   return vim.iter(answerable):find(M.is_current) or answerable[1] or M.waiting[1]
 end
 

@@ -80,7 +80,8 @@ local function tokens(count)
   return count >= 1000 and ("%.0fk"):format(count / 1000) or tostring(count)
 end
 
-local STANDINGS = { passed = "trial passed", failed = "trial failed", outdated = "changed since trial" }
+local STANDINGS =
+  { passed = "trial passed", failed = "trial failed", unclear = "tried", outdated = "changed since trial" }
 
 --- What is most pressing comes first, since a narrow window cuts the end.
 ---@return string

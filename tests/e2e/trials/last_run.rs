@@ -79,3 +79,13 @@ fn a_look_at_the_files_does_not_hide_it_and_a_trial_that_rewrites_says_so() {
     turn(&scratch, &mut editor, "go", [shell("sh format.sh")]);
     assert_eq!(last_run(&mut editor), "passed: `sh format.sh` passed, and left this text.");
 }
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_failure_that_a_pipe_hides_is_not_called_a_pass() {
+    let (scratch, mut editor) = trying(FILES);
+    turn(&scratch, &mut editor, "go", [write("c", "more\n"), shell("sh check.sh | tail -3")]);
+    let unclear =
+        "unclear: On this text, `sh check.sh | tail -3` ran, but its exit code does not tell how it went.";
+    assert_eq!(last_run(&mut editor), unclear);
+}

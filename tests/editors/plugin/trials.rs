@@ -48,7 +48,7 @@ fn a_plain_allow_tries_the_command_and_only_a_number_accepts() {
     let editor = Plugin::start(&scratch, "price.sh");
     editor.open_chat();
     editor.send(story::PROMPT);
-    editor.wait_for("ga tries");
+    assert_eq!(editor.wait_for("ga tries").matches("try it or first review").count(), 1);
     editor.leave_insert();
     editor.answer("ga tries", "ga");
     editor.wait_for("It fails, as it should.");

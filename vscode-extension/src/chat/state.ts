@@ -130,7 +130,12 @@ export interface Obstacle {
 }
 
 /** The codicon for what a trial says about the text under review. */
-export const STANDING_ICONS: Record<wire.RunStanding, string> = { passed: "pass", failed: "error", outdated: "history" };
+export const STANDING_ICONS: Record<wire.RunStanding, string> = {
+  passed: "pass",
+  failed: "error",
+  unclear: "question",
+  outdated: "history",
+};
 
 /** The hunks of one chat. */
 export interface ChatReview {

@@ -189,8 +189,9 @@ local function add_question(block, question)
   for _, raw in ipairs(question.details) do
     local detail = table.concat(text.exact_lines(raw), "\n")
     local lines, facts = closed(detail), detail:match("^```\n(.*)\n```%s*$")
-    -- A short command is all in the line.
+    -- A short command is all in the line, and so is what a command waits for.
     local is_repeated = #lines == 3 and line:find("`" .. lines[2] .. "`", 1, true)
+      or question.kind == "undecided" and line:find(detail, 1, true)
     if not is_repeated then add(block, facts and text.lines(facts) or lines, facts and "PillionMuted") end
   end
   add_patches(block, question.patches)
@@ -213,7 +214,8 @@ local function add_question(block, question)
   add(block, { hint }, "PillionMuted")
 end
 
-local STANDING_GROUPS = { passed = "PillionDone", failed = "PillionFailed", outdated = "PillionQuestion" }
+local STANDING_GROUPS =
+  { passed = "PillionDone", failed = "PillionFailed", unclear = "PillionMuted", outdated = "PillionQuestion" }
 
 local WELCOME = {
   "Write below. @ adds a file, / a command,",

@@ -32,7 +32,7 @@ local M = {}
 ---@type pillion.ReviewedFile[]
 M.files = {}
 
----@alias pillion.Standing "passed"|"failed"|"outdated"
+---@alias pillion.Standing "passed"|"failed"|"unclear"|"outdated"
 
 ---@class pillion.LastRun
 ---@field sessionId string

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use crate::losses::Losses;
 use crate::rule::CommandUse;
 use crate::shell::candidates::Candidates;
+use crate::shell::exit_code::shows_failures;
 use crate::survey::Found;
 
 /// A command as the model asked for it, and what the gate has found out and granted since.
@@ -66,6 +67,11 @@ impl Execution {
     /// Whether the command runs more than git and the plain utilities, so that the line does not show all that it does.
     pub fn runs_other_programs(&self) -> bool {
         self.candidates().runs_other_programs()
+    }
+
+    /// Whether the line fails whenever a program in it does, so that its exit code says how a test or a build went.
+    pub fn exit_code_tells(&self) -> bool {
+        shows_failures(&self.command)
     }
 
     /// Whether the command may print files as git's commits have them.

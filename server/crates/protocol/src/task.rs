@@ -82,6 +82,8 @@ pub struct EndedTask {
 pub struct LastRun {
     pub command: String,
     pub status: TaskStatus,
+    /// The exit code is that of its programs, which it is not after a pipe into `tail`.
+    pub exit_code_tells: bool,
     /// The files, with the proposals in place, are as that trial left them.
     pub is_current: bool,
     /// The trial has itself changed the text.
@@ -89,7 +91,11 @@ pub struct LastRun {
 }
 
 impl LastRun {
-    pub fn has_passed(&self) -> bool {
-        self.status.state == TaskState::Exited && self.status.exit_code == Some(0)
+    /// `None` if the exit code does not tell.
+    pub fn has_passed(&self) -> Option<bool> {
+        match (self.status.state, self.status.exit_code) {
+            (TaskState::Exited, Some(code)) => self.exit_code_tells.then_some(code == 0),
+            _ => Some(false),
+        }
     }
 }

@@ -173,9 +173,16 @@ fn status_line(id: &str, command: &str, status: TaskStatus) -> String {
 pub fn last_run_line(run: &LastRun) -> String {
     let command = code_span(&one_line(&run.command, 60));
     let status = TaskStatus { leftovers: false, ..run.status };
-    let result = if run.has_passed() { "passed".to_owned() } else { status.to_string() };
+    let result = match run.has_passed() {
+        Some(true) => "passed".to_owned(),
+        Some(false) => status.to_string(),
+        None => "ran".to_owned(),
+    };
     match (run.is_current, run.has_changed_files) {
         (false, _) => format!("The text has changed since {command} {result}."),
+        (true, false) if run.has_passed().is_none() => {
+            format!("On this text, {command} ran, but its exit code does not tell how it went.")
+        }
         (true, false) => format!("On this text, {command} {result}."),
         (true, true) => format!("{command} {result}, and left this text."),
     }

@@ -16,7 +16,7 @@ const MEASURING_PACE: Duration = Duration::from_secs(5);
 /// Counts a command that has just started as a run on the text under review. It does nothing unless that is a trial.
 pub(crate) fn follow_command(thread: &Arc<Thread>, task: &Arc<Task>, execution: &Execution) {
     if execution.is_trial && !execution.only_reads {
-        thread.shared.trials.runs.start(task.clone(), execution.runs_other_programs());
+        thread.shared.trials.runs.start(task.clone(), execution);
     }
     follow_process(thread, task, execution);
 }

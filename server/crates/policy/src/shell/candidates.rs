@@ -1,6 +1,6 @@
 //! Finds everything that a command line might run, for deny and ask rules to be matched against.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 use super::plain;
 
@@ -61,11 +61,7 @@ impl Candidates {
     }
 
     fn parse(&mut self, line: &str) -> Vec<Vec<String>> {
-        let mut parser = Parser::new();
-        let tree = parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .ok()
-            .and_then(|()| parser.parse(line, None));
+        let tree = syntax_of(line);
         let mut nodes: Vec<_> = tree.iter().map(|tree| (tree.root_node(), 0)).collect();
         self.is_incomplete |= nodes.iter().all(|(root, _)| root.has_error()) || splits_otherwise(line);
         let mut commands = Vec::new();
@@ -143,6 +139,12 @@ impl Candidates {
         }
         self.commands.push(words);
     }
+}
+
+pub(crate) fn syntax_of(line: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(line, None)
 }
 
 /// Git's arguments from the subcommand on, such as `push` in `git -C sub --no-pager push`.

@@ -2,6 +2,7 @@
 
 pub mod candidates;
 mod effects;
+pub(crate) mod exit_code;
 pub mod plain;
 pub(crate) mod prefix;
 pub(crate) mod read_only;

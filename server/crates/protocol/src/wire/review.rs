@@ -44,6 +44,8 @@ pub struct LastRun {
 pub enum RunStanding {
     Passed,
     Failed,
+    /// The exit code is not that of its programs, as after a pipe into `tail`.
+    Unclear,
     /// The text has changed since the trial.
     Outdated,
 }

@@ -51,10 +51,11 @@ fn describe_run(session_id: &str, run: &LastRun) -> wire::LastRun {
     wire::LastRun {
         session_id: session_id.to_owned(),
         command: run.command.clone(),
-        standing: match run {
+        standing: match run.has_passed() {
             _ if !run.is_current => wire::RunStanding::Outdated,
-            _ if run.has_passed() => wire::RunStanding::Passed,
-            _ => wire::RunStanding::Failed,
+            Some(true) => wire::RunStanding::Passed,
+            Some(false) => wire::RunStanding::Failed,
+            None => wire::RunStanding::Unclear,
         },
         line: last_run_line(run),
     }

@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, Reques
 use parking_lot::Mutex;
 use pillion_engine::Session;
 use pillion_protocol::wire::{self, methods};
-use pillion_protocol::{Answer, Approval, Question, command};
+use pillion_protocol::{Answer, Approval, Question, TrialOffer, command};
 use serde::Deserialize;
 use tokio::task::JoinHandle;
 
@@ -146,7 +146,13 @@ fn permission_request(
         Question::Permission { diffs, .. } => updates::diffs(paths, diffs),
         _ => Vec::new(),
     };
-    content.extend(wording::waiting_for(&approval.question).map(updates::text));
+    // The details explain a trial, and the review names its files.
+    if !matches!(
+        approval.question,
+        Question::Undecided { trial: TrialOffer::Once | TrialOffer::OnceOrAlways, .. }
+    ) {
+        content.extend(wording::waiting_for(&approval.question).map(updates::text));
+    }
     content.extend(wording::details(approval).into_iter().map(updates::text));
     let fields = updates::pending_call(paths, &approval.card).content(content);
     let option = |(index, answer)| {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use pillion_policy::Execution;
 use pillion_process::{State as TaskState, Task};
 use pillion_protocol::LastRun;
 use pillion_workspace::{FileChange, Scope, TestedText};
@@ -40,6 +41,7 @@ struct StartedRun {
     text: TestedText,
     has_changed_files: bool,
     is_substantial: bool,
+    exit_code_tells: bool,
 }
 
 pub(crate) struct EndedRun {
@@ -55,7 +57,9 @@ impl Runs {
         self.state.lock().latest_text = Some(text);
     }
 
-    pub fn start(&self, task: Arc<Task>, is_substantial: bool) {
+    pub fn start(&self, task: Arc<Task>, execution: &Execution) {
+        let (is_substantial, exit_code_tells) =
+            (execution.runs_other_programs(), execution.exit_code_tells());
         let mut state = self.state.lock();
         let Some(text) = state.latest_text.clone() else { return };
         state.running.push(StartedRun {
@@ -64,6 +68,7 @@ impl Runs {
             text,
             has_changed_files: false,
             is_substantial,
+            exit_code_tells,
         });
     }
 
@@ -88,15 +93,17 @@ impl Runs {
         let ended = running.extract_if(.., |run| finished.iter().any(|task| Arc::ptr_eq(task, &run.task)));
         let with_result =
             ended.filter(|run| matches!(run.task.status().state, TaskState::Exited | TaskState::TimedOut));
-        let to_ended = |StartedRun { task, started, text, has_changed_files, is_substantial }| {
-            let run = LastRun {
-                command: task.command.clone(),
-                status: task.status(),
-                is_current: true,
-                has_changed_files,
+        let to_ended =
+            |StartedRun { task, started, text, has_changed_files, is_substantial, exit_code_tells }| {
+                let run = LastRun {
+                    command: task.command.clone(),
+                    status: task.status(),
+                    exit_code_tells,
+                    is_current: true,
+                    has_changed_files,
+                };
+                EndedRun { run, duration: started.elapsed(), text, is_substantial }
             };
-            EndedRun { run, duration: started.elapsed(), text, is_substantial }
-        };
         with_result.map(to_ended).collect()
     }
 
