@@ -19,9 +19,15 @@ use crate::limits::MOST_FILE_BYTES;
 pub(super) struct IgnoreCache {
     /// The rules that hold from outside each root.
     above_roots: HashMap<PathBuf, Arc<Rules>>,
-    /// For each folder with an ignore file: the rules around it, the file's bytes, and the rules within.
-    folders: HashMap<PathBuf, (Arc<Rules>, Vec<u8>, Arc<Rules>)>,
+    folders: HashMap<PathBuf, IgnoreFile>,
     indexes: Indexes,
+}
+
+/// One folder's ignore file, with the rules that hold around that folder and within it.
+struct IgnoreFile {
+    bytes: Vec<u8>,
+    outer: Arc<Rules>,
+    within: Arc<Rules>,
 }
 
 pub(super) struct Sorter<'a> {
@@ -134,14 +140,14 @@ impl Sorter<'_> {
         let Some(bytes) = in_layer.or_else(|| Some(read_raw(&file).ok()??.bytes.to_vec())) else {
             return outer;
         };
-        if let Some((known_outer, known_bytes, rules)) = self.cache.folders.get(folder)
-            && Arc::ptr_eq(known_outer, &outer)
-            && *known_bytes == bytes
+        if let Some(known) = self.cache.folders.get(folder)
+            && Arc::ptr_eq(&known.outer, &outer)
+            && known.bytes == bytes
         {
-            return rules.clone();
+            return known.within.clone();
         }
         let rules = outer.clone().with_patterns(folder, &decode(&bytes).unwrap_or_default());
-        self.cache.folders.insert(folder.to_owned(), (outer, bytes, rules.clone()));
+        self.cache.folders.insert(folder.to_owned(), IgnoreFile { bytes, outer, within: rules.clone() });
         rules
     }
 }
