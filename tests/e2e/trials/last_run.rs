@@ -4,7 +4,7 @@ use pillion_testkit::{Editor, Scratch, eventually};
 use serde_json::json;
 
 use super::{decide_file, trying};
-use crate::{decide_all, edit, read, shell, turn, write};
+use crate::{background, decide_all, edit, read, shell, turn, write};
 
 const FILES: &[(&str, &str)] =
     &[("a", "old\n"), ("b", "other\n"), ("check.sh", "grep -q new a\n"), (".gitignore", "out\n")];
@@ -88,4 +88,36 @@ fn a_failure_that_a_pipe_hides_is_not_called_a_pass() {
     let unclear =
         "unclear: On this text, `sh check.sh | tail -3` ran, but its exit code does not tell how it went.";
     assert_eq!(last_run(&mut editor), unclear);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_deleted_file_outdates_it() {
+    let (scratch, mut editor) = after_a_passing_trial();
+    std::fs::remove_file(scratch.path("b")).unwrap();
+    turn(&scratch, &mut editor, "go", []);
+    assert_eq!(last_run(&mut editor), OUTDATED);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_trial_whose_text_changed_under_it_says_nothing_of_either_text() {
+    let (scratch, mut editor) = trying(FILES);
+    scratch.write("slow.sh", "until grep -q newer a; do sleep 0.02; done\n");
+    let replies = [read("a"), edit("a", "old", "new"), background("sh slow.sh")];
+    turn(&scratch, &mut editor, "go", replies);
+    turn(&scratch, &mut editor, "go", [edit("a", "new", "newer"), shell("cat a")]);
+    let outdated = "outdated: The text has changed since `sh slow.sh` passed.";
+    comes_to_say(&mut editor, outdated);
+    turn(&scratch, &mut editor, "go", [edit("a", "newer", "new")]);
+    assert_eq!(last_run(&mut editor), outdated);
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_pass_that_rests_on_more_than_the_proposals_says_so() {
+    let (scratch, mut editor) = after_a_passing_trial();
+    turn(&scratch, &mut editor, "go", [shell("chmod +x check.sh"), shell("./check.sh")]);
+    let qualified = "On this text, `./check.sh` passed. It also had changes that no proposal holds.";
+    assert_eq!(last_run(&mut editor), format!("passed: {qualified}"));
 }

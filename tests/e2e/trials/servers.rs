@@ -135,3 +135,58 @@ fn what_a_task_changes_after_the_turn_is_proposed_when_it_ends() {
     editor.until_hunks_say("late", &["Proposed new file: hello"]);
     assert!(!scratch.path("late").exists());
 }
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_trial_does_not_reach_a_real_server_through_the_temporary_folder() {
+    let (scratch, mut editor) = with_settings("permissions.allow = ['shell(python3 *)', 'trial(*)']", &[]);
+    let listen = "import socket, time
+server = socket.socket(socket.AF_UNIX); server.bind('/tmp/real'); server.listen(); time.sleep(300)";
+    scratch.write("listen.py", listen);
+    scratch.write("connect.py", "import socket; socket.socket(socket.AF_UNIX).connect('/tmp/real')");
+    scratch.write("wait.py", "import os, time\nwhile not os.path.exists('/tmp/real'): time.sleep(0.02)");
+    turn(&scratch, &mut editor, "go", [background("python3 listen.py"), shell("python3 wait.py")]);
+    propose_something(&scratch, &mut editor);
+    let report = report_after(&scratch, &mut editor, [shell("python3 connect.py")]);
+    assert_has!(report["output"].as_str().unwrap(), "FileNotFoundError");
+    tried(&scratch, &mut editor, "echo kept > /tmp/note");
+    assert_eq!(tried(&scratch, &mut editor, "sort /tmp/note"), "kept\n");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn beside_a_server_the_users_save_replaces_what_only_the_layer_held() {
+    let (scratch, mut editor) = trying(FILES);
+    scratch.write("run.sh", "echo old\n");
+    start_server(&scratch, &mut editor);
+    tried(&scratch, &mut editor, "chmod +x run.sh");
+    scratch.write("run.sh", "echo saved\n");
+    assert_eq!(tried(&scratch, &mut editor, "sh run.sh"), "saved\n");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_running_trial_is_not_shown_a_denied_file_that_the_user_types_in() {
+    let settings = "permissions.allow = ['trial(*)']\npermissions.deny = ['read(*.private)']";
+    let (scratch, mut editor) = with_settings(settings, &[("a.private", "hidden\n")]);
+    scratch.write("look.sh", "until [ -e go ]; do sleep 0.02; done; cat a.private > seen; touch over\n");
+    scratch.write("wait.sh", "touch go; until [ -e over ]; do sleep 0.02; done; cat seen\n");
+    propose_something(&scratch, &mut editor);
+    report_after(&scratch, &mut editor, [background("sh look.sh")]);
+    editor.open("a.private");
+    editor.append("a.private", ", and typed in");
+    assert_eq!(tried(&scratch, &mut editor, "sh wait.sh"), "");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn input_for_a_trial_that_has_the_users_ports_asks() {
+    let settings = "permissions.allow = ['trial(*)', 'shell(sort)']\nsandbox.host_ports = [18766]";
+    let (scratch, mut editor) = with_settings(settings, &[]);
+    propose_something(&scratch, &mut editor);
+    let start = shell_with("sort", json!({ "stdin": true, "background": true }));
+    report_after(&scratch, &mut editor, [start]);
+    scratch.model.script([task(json!({ "action": "write", "input": "word\n" }))]);
+    editor.prompt("go");
+    editor.hear("Allow?");
+}

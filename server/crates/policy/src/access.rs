@@ -48,6 +48,8 @@ pub enum Access {
         reaches_further: bool,
         /// The task runs on the proposals.
         is_trial: bool,
+        /// The task can reach `sandbox.host_ports`, so even a trial can act on real things.
+        has_host_ports: bool,
     },
     Service(Service),
     /// Nothing outside the session: its own tasks, its plan, or a question to its user.

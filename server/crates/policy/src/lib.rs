@@ -61,8 +61,8 @@ impl Policy<'_> {
                 verdicts.max_by_key(Verdict::strictness).unwrap_or(BY_MODE)
             }
             Access::Execute(execution) => judge::command::judge(self, execution),
-            Access::Input { reaches_further, is_trial, .. } => {
-                judge::input::judge(self, *reaches_further, *is_trial)
+            Access::Input { reaches_further, is_trial, has_host_ports, .. } => {
+                judge::input::judge(self, *reaches_further, *is_trial && !has_host_ports)
             }
             Access::Service(service) => judge::service::judge(self, service),
             Access::Session => BY_MODE,

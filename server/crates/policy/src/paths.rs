@@ -80,6 +80,11 @@ impl PathRules {
         self.holds_secrets(path) || self.is_in_data_folder(path) || self.settings.login_files.check(path)
     }
 
+    /// Whether a deny rule forbids reading a file.
+    pub fn is_denied(&self, path: &Path) -> bool {
+        self.first_covering(&self.settings.permissions.deny, FileUse::Read, path).is_some()
+    }
+
     /// Whether a path is a secret file or one of the user's keys, whatever the rules say.
     pub fn holds_secrets(&self, path: &Path) -> bool {
         self.is_private(path) || self.secret_pattern(path).is_some()

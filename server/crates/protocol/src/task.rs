@@ -88,6 +88,8 @@ pub struct LastRun {
     pub is_current: bool,
     /// The trial has itself changed the text.
     pub has_changed_files: bool,
+    /// The trial also had changes that no proposal can hold, such as a new mode or a binary file.
+    pub had_left_out: bool,
 }
 
 impl LastRun {

@@ -68,6 +68,6 @@ pub use search::index::FileIndex;
 pub use search::query::{Found, Query};
 pub use trials::findings::Findings;
 pub use trials::stage::{Occasion, Stage};
-pub use trials::tested::TestedText;
+pub use trials::tested::{DiskListing, TestedText};
 pub use trials::wanted::WantedFiles;
 pub use workspace::Workspace;

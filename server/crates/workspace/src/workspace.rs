@@ -483,8 +483,8 @@ impl Workspace {
         wanted::wanted_files(&self.files, &self.reviews, scope, earlier).await
     }
 
-    /// Whether the agent's view is still this text.
-    pub async fn is_in_view(&self, scope: &Scope, text: &mut TestedText) -> bool {
-        tested::is_in_view(&self.files, &self.reviews, scope, text).await
+    /// Whether the open and the proposed files are still as in this text. `TestedText::is_on_disk` tells of the others.
+    pub async fn has_texts_of(&self, scope: &Scope, text: &mut TestedText) -> bool {
+        tested::has_texts_of(&self.files, &self.reviews, scope, text).await
     }
 }

@@ -178,13 +178,17 @@ pub fn last_run_line(run: &LastRun) -> String {
         Some(false) => status.to_string(),
         None => "ran".to_owned(),
     };
-    match (run.is_current, run.has_changed_files) {
+    let line = match (run.is_current, run.has_changed_files) {
         (false, _) => format!("The text has changed since {command} {result}."),
         (true, false) if run.has_passed().is_none() => {
             format!("On this text, {command} ran, but its exit code does not tell how it went.")
         }
         (true, false) => format!("On this text, {command} {result}."),
         (true, true) => format!("{command} {result}, and left this text."),
+    };
+    match run.is_current && run.had_left_out {
+        true => format!("{line} It also had changes that no proposal holds."),
+        false => line,
     }
 }
 

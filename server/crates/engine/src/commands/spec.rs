@@ -124,7 +124,10 @@ pub(crate) async fn spec(
         if execution.is_trial { shared.running_sandbox(true).ok_or(SpecError::LayersLost)? } else { sandbox };
     let bounds = bounds(thread, config, execution, &protection).await?;
     let has_host_ports = !execution.is_trial || shared.trials.may_all_reach_host_ports();
-    if let Err(error) = sandbox.admit(if has_host_ports { &bounds.host_ports } else { &[] }).await {
+    // A read-only command makes no connection, so it leaves the ports to the trial that has them.
+    if !(execution.is_trial && execution.only_reads)
+        && let Err(error) = sandbox.admit(if has_host_ports { &bounds.host_ports } else { &[] }).await
+    {
         thread.events.notice(format!("Commands cannot reach one of `sandbox.host_ports`: {error}."));
     }
     Ok(Spec { confinement: Confinement::Sandbox(sandbox, bounds), ..spec })

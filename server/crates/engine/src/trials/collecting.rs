@@ -52,10 +52,10 @@ pub(super) async fn propose_changes(
     let finished = trials.runs.finished();
     let encodings = thread.workspace().buffers().encodings.clone();
     let searched = scope.clone();
-    let Findings { changes, left_out, overtaken } =
+    let Findings { changes, left_out, overtaken, holds_left_out } =
         site.with_stage(move |stage| stage.find_changes(&*layers, &searched, &encodings)).await;
 
-    let ended = trials.runs.take_in(&changes, &finished);
+    let ended = trials.runs.take_in(&changes, holds_left_out, &finished);
     let diffs = propose(thread, changes).await;
     tell_of_the_rest(thread, &left_out, &overtaken);
     if let Some(longest) = ended.iter().map(|run| run.duration).max() {

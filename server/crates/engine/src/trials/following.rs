@@ -24,7 +24,7 @@ pub(crate) fn follow_command(thread: &Arc<Thread>, task: &Arc<Task>, execution: 
 /// Counts a process that has just started as using the layers. It does nothing unless that is a trial.
 pub(crate) fn follow_process(thread: &Arc<Thread>, task: &Arc<Task>, execution: &Execution) {
     if execution.is_trial {
-        thread.shared.trials.add_task(task.clone(), execution.tries_with_host_ports);
+        thread.shared.trials.add_task(task.clone(), execution.tries_with_host_ports || execution.only_reads);
     }
     if execution.is_trial && !execution.only_reads {
         tokio::spawn(follow_to_end(Arc::downgrade(&thread.main()), task.clone()));

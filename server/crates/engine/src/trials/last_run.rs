@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use pillion_protocol::{Event, LastRun};
-use pillion_workspace::Scope;
+use pillion_workspace::{DiskListing, Scope};
 
 use crate::shared::trials::runs::EndedRun;
 use crate::thread::Thread;
@@ -60,12 +60,18 @@ async fn renew(main: &Thread) -> bool {
         ended.clear();
         runs.stop_following();
     }
+    let mut disk = DiskListing::default();
+    for run in ended.iter_mut() {
+        run.text.note_disk(&scope, &mut disk).await;
+    }
     // The latest build or test comes first, so that a later `rm` or `sed` does not hide its result.
     let mut order = Vec::from_iter(ended.iter_mut().rev());
     order.sort_by_key(|run| !run.is_substantial);
     let mut shown = order.first().map(|first| LastRun { is_current: false, ..first.run.clone() });
     for candidate in order {
-        if main.workspace().is_in_view(&scope, &mut candidate.text).await {
+        if main.workspace().has_texts_of(&scope, &mut candidate.text).await
+            && candidate.text.is_on_disk(&scope, &mut disk).await
+        {
             shown = Some(candidate.run.clone());
             break;
         }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use pillion_config::Config;
 use pillion_process::{LayeredSandbox, TemporaryFolder, layered_sandbox};
 use pillion_text::{HunkKind, one_line};
-use pillion_workspace::{Failure, Occasion, TestedText, off_thread, resolve};
+use pillion_workspace::{Failure, Occasion, Scope, TestedText, off_thread, resolve};
 
 use super::collecting::propose_changes;
+use super::following::stop_all;
 use crate::shared::sandbox::Protection;
 use crate::shared::trials::TrialCall;
 use crate::shared::trials::site::Site;
@@ -64,8 +65,18 @@ async fn prepare(thread: Arc<Thread>, config: Arc<Config>) -> Result<TrialCall, 
     let is_in_use = trials.is_in_use();
     propose_changes(&thread, site, layers.clone()).await;
 
-    let scope = thread.shared.command_watch.scope(&config, thread.shared.paths(&config));
-    site.wanted = workspace.wanted_files(&scope, &site.wanted).await.map_err(unplaced)?;
+    let scope = scope(&thread, &config);
+    let wanted = workspace.wanted_files(&scope, &site.wanted).await.map_err(unplaced)?;
+    // Replacing a file takes away the mount that hides it from a running command.
+    if wanted.differences_from(&site.wanted).any(|path| (scope.is_hidden)(path)) {
+        stop_all(&thread, "a secret or denied file has changed").await;
+    }
+    site.wanted = wanted;
+    for (task, mut text) in trials.runs.running_on_one_text() {
+        if !workspace.has_texts_of(&scope, &mut text).await {
+            trials.runs.note_other_text(&task);
+        }
+    }
     let text = TestedText::as_of_now(&site.wanted);
     let occasion = match is_in_use {
         true => Occasion::InUse,
@@ -89,6 +100,13 @@ async fn prepare(thread: Arc<Thread>, config: Arc<Config>) -> Result<TrialCall, 
     Ok(trials.count_call())
 }
 
+/// The files that trials work on. Those that the sandbox hides stay out of the layers.
+fn scope(thread: &Thread, config: &Arc<Config>) -> Scope {
+    let paths = thread.shared.paths(config);
+    let watched = thread.shared.command_watch.scope(config, paths.clone());
+    Scope { is_hidden: Arc::new(move |path| paths.is_never_kept(path) || paths.is_denied(path)), ..watched }
+}
+
 /// Whether a real command has run since the last trial, or all proposals of that trial have been decided. Notes that
 /// another trial starts.
 fn follows_real_work(thread: &Thread) -> bool {
@@ -105,8 +123,9 @@ async fn ensure_layers(
     slot: &mut Option<Site>,
 ) -> Result<LayeredSandbox, TrialError> {
     let shared = &thread.shared;
-    let is_full = matches!(shared.sandbox.get(config).await, Ok((Protection::Namespaces, _)));
-    let temporary = shared.sandbox.temporary().filter(|_| is_full).ok_or(TrialError::NoFullSandbox)?;
+    if !matches!(shared.sandbox.get(config).await, Ok((Protection::Namespaces, _))) {
+        return Err(TrialError::NoFullSandbox);
+    }
     if slot.take_if(|site| !site.storage().path().is_dir()).is_none()
         && let Some(running) = shared.trials.sandbox().filter(|running| running.sandbox.is_intact())
     {
@@ -114,7 +133,7 @@ async fn ensure_layers(
     }
     let folders = thread.policy(config).layered_folders().await;
     let started = match slot {
-        Some(site) => start(&temporary, site, &folders).await?,
+        Some(site) => start(site, &folders).await?,
         None => {
             // The data folder is more often on a large disk. A layer cannot be on every file system, though, nor in the
             // folder that it covers.
@@ -122,13 +141,11 @@ async fn ensure_layers(
             let is_covered = folders.iter().any(|folder| among_data.starts_with(folder));
             let first = match is_covered {
                 true => Err(io::ErrorKind::InvalidInput.into()),
-                false => {
-                    start_new(move || TemporaryFolder::new_in_own(&among_data), &temporary, &folders).await
-                }
+                false => start_new(move || TemporaryFolder::new_in_own(&among_data), &folders).await,
             };
             let parent = config.environment.temporary_folder();
             let (site, started) = match first {
-                Err(_) => start_new(move || TemporaryFolder::new_in(&parent), &temporary, &folders).await?,
+                Err(_) => start_new(move || TemporaryFolder::new_in(&parent), &folders).await?,
                 Ok(both) => both,
             };
             *slot = Some(site);
@@ -141,21 +158,16 @@ async fn ensure_layers(
 
 async fn start_new(
     make_storage: impl FnOnce() -> io::Result<TemporaryFolder> + Send + 'static,
-    temporary: &Arc<TemporaryFolder>,
     folders: &[PathBuf],
 ) -> io::Result<(Site, LayeredSandbox)> {
-    let site = Site::new(off_thread(make_storage).await?);
-    let started = start(temporary, &site, folders).await?;
+    let site = off_thread(|| Site::new(make_storage()?)).await?;
+    let started = start(&site, folders).await?;
     site.storage().remove_after_exit()?;
     Ok((site, started))
 }
 
-async fn start(
-    temporary: &Arc<TemporaryFolder>,
-    site: &Site,
-    folders: &[PathBuf],
-) -> io::Result<LayeredSandbox> {
-    let started = layered_sandbox(temporary.clone(), site.storage().path()).await?;
+async fn start(site: &Site, folders: &[PathBuf]) -> io::Result<LayeredSandbox> {
+    let started = layered_sandbox(site.temporary(), site.storage().path()).await?;
     let layers = started.layers.clone();
     let folders = folders.to_vec();
     off_thread(move || layers.mount(&folders)).await?;

@@ -35,8 +35,9 @@ fn shows(node: Node<'_>, line: &str, depth: usize) -> bool {
         || parts.split_last().is_none_or(|(last, before)| before.iter().all(is_plain) && part_shows(last));
     match node.kind() {
         "list" if has_token("&&") => all_show(),
-        "pipeline" if line.starts_with("set -") && line.contains("o pipefail") => all_show(),
-        "program" if line.starts_with("set -e") && !has_token("&") => all_show(),
+        "pipeline" if line.starts_with("set -") && line.contains("o pipefail") && !line.contains("set +") => {
+            all_show()
+        }
         "program" | "subshell" | "compound_statement" | "list" | "pipeline" => {
             !has_token("&") && only_the_last_counts()
         }
@@ -68,7 +69,6 @@ mod tests {
             "source venv/bin/activate; export A=1; pytest",
             "echo 1 | ./run",
             "set -o pipefail; pytest | tail",
-            "set -e\nmake\n./run",
             "python3 - <<'END'\nprint(1 | 2)\nEND",
             "bash -c 'make && ./run' # both",
         ];
@@ -78,6 +78,7 @@ mod tests {
             "pytest; echo $?",
             "pytest || true",
             "make\n./run",
+            "set -e; make && ./run; echo done",
             "pytest &",
             "! pytest",
             "(pytest | head) && echo done",

@@ -24,6 +24,8 @@ pub struct Findings {
     pub left_out: Vec<PathBuf>,
     /// These have also changed on disk meanwhile, so the trial's change is dropped.
     pub overtaken: Vec<PathBuf>,
+    /// The layers hold a change that has been left out, now or earlier.
+    pub holds_left_out: bool,
 }
 
 pub(super) struct Finder<'a> {
@@ -78,6 +80,8 @@ impl Finder<'_> {
                 self.examine(path, status, &mut findings);
             }
         }
+        findings.holds_left_out =
+            self.files.left_out.values().any(|own| own.status.is_some() || own.real.is_some());
         findings
     }
 

@@ -99,6 +99,15 @@ impl Sorter<'_> {
         }
     }
 
+    pub fn all_real_files(&mut self) -> Vec<(PathBuf, FileStatus)> {
+        let mut found = Vec::new();
+        for root in &self.scope.roots {
+            let rules = self.at_root(root);
+            real_names(root).iter().for_each(|name| self.real_files(&rules, &root.join(name), &mut found));
+        }
+        found
+    }
+
     /// The reviewed files that have changed on disk after this time.
     pub fn real_files_changed_after(&mut self, time: i64) -> Vec<PathBuf> {
         let mut waiting =

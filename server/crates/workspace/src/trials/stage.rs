@@ -70,6 +70,9 @@ impl Stage {
             }
             Occasion::InUse => {
                 layers.refresh().map_err(at(root))?;
+                let overtaken =
+                    self.files.left_out.extract_if(.., |path, own| own.real != real_identity(path));
+                real_paths.extend(overtaken.map(|(path, _)| path));
                 // The mounts may still show the old text of a file that a command holds open.
                 let mut sorter = Sorter { cache: &mut self.ignore_cache, scope, layers: Some(layers) };
                 real_paths.extend(sorter.real_files_changed_after(self.prepared_at));

@@ -1,6 +1,7 @@
 //! The text that a trial ran on, to tell whether the review still shows that.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use pillion_text::{Rope, same_text};
@@ -12,6 +13,7 @@ use crate::changes::plan::FileChange;
 use crate::commands::scope::Scope;
 use crate::files::access::Files;
 use crate::files::disk::nanoseconds_now;
+use crate::files::platform::FileStatus;
 use crate::review::reviews::Reviews;
 use crate::review::view::{self, Stamp};
 
@@ -23,6 +25,27 @@ pub struct TestedText {
     compared: BTreeMap<PathBuf, (Stamp, bool)>,
     /// When the trial began, in nanoseconds since 1970.
     began_at: i64,
+    /// A digest of the names of the other files on disk, as first listed after the trial. It shows a deletion.
+    other_names: Option<u64>,
+    /// The text changed while the trial ran, so its result holds for no one text.
+    pub is_mixed: bool,
+}
+
+/// The reviewed files on disk. They are listed only once one of several comparisons needs them.
+#[derive(Default)]
+pub struct DiskListing(Option<Vec<(PathBuf, FileStatus)>>);
+
+impl DiskListing {
+    async fn files(&mut self, scope: &Scope) -> &[(PathBuf, FileStatus)] {
+        if self.0.is_none() {
+            let scope = scope.clone();
+            let list = move || {
+                Sorter { cache: &mut IgnoreCache::default(), scope: &scope, layers: None }.all_real_files()
+            };
+            self.0 = Some(off_thread(list).await);
+        }
+        self.0.as_deref().unwrap_or_default()
+    }
 }
 
 impl TestedText {
@@ -30,7 +53,35 @@ impl TestedText {
         let open = wanted.open.iter().map(|(path, text)| (path.clone(), Some(text.clone())));
         let in_view =
             wanted.files.iter().map(|(path, file)| (path.clone(), file.text.as_deref().map(Rope::from_str)));
-        Self { texts: open.chain(in_view).collect(), compared: BTreeMap::new(), began_at: nanoseconds_now() }
+        Self {
+            texts: open.chain(in_view).collect(),
+            compared: BTreeMap::new(),
+            began_at: nanoseconds_now(),
+            other_names: None,
+            is_mixed: false,
+        }
+    }
+
+    /// Notes which files the disk has, unless that is known. Call it soon after the trial.
+    pub async fn note_disk(&mut self, scope: &Scope, disk: &mut DiskListing) {
+        if self.other_names.is_none() {
+            self.other_names = Some(self.digest_of_other_names(disk.files(scope).await));
+        }
+    }
+
+    /// Whether no file but those whose texts are kept here has changed, come or gone on disk.
+    pub async fn is_on_disk(&self, scope: &Scope, disk: &mut DiskListing) -> bool {
+        let files = disk.files(scope).await;
+        let is_as_tested = |(path, status): &(PathBuf, FileStatus)| {
+            status.identity.changed_at <= self.began_at || self.texts.contains_key(path)
+        };
+        files.iter().all(is_as_tested) && self.other_names == Some(self.digest_of_other_names(files))
+    }
+
+    fn digest_of_other_names(&self, files: &[(PathBuf, FileStatus)]) -> u64 {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let others = files.iter().filter(|(path, _)| !self.texts.contains_key(path));
+        others.fold(0, |digest, (path, _)| digest ^ hasher.hash_one(path))
     }
 
     /// Takes in what the trial itself has changed.
@@ -42,8 +93,8 @@ impl TestedText {
     }
 }
 
-/// Whether the agent's view is still the tested text. Only the answer yes costs a look at every file on disk.
-pub(crate) async fn is_in_view(
+/// Whether the agent's view still has the tested texts, and no other proposal or unsaved text.
+pub(crate) async fn has_texts_of(
     files: &Files,
     reviews: &Reviews,
     scope: &Scope,
@@ -57,7 +108,7 @@ pub(crate) async fn is_in_view(
         in_review.chain(files.buffers.paths().into_iter().filter(is_unsaved)).collect();
     let counts =
         |path: &&PathBuf| scope.roots.iter().any(|root| path.starts_with(root)) && !(scope.is_hidden)(path);
-    if !differing.iter().filter(counts).all(|path| tested.texts.contains_key(path)) {
+    if tested.is_mixed || !differing.iter().filter(counts).all(|path| tested.texts.contains_key(path)) {
         return false;
     }
     let paths = Vec::from_iter(tested.texts.keys().cloned());
@@ -80,11 +131,5 @@ pub(crate) async fn is_in_view(
             return false;
         }
     }
-    let scope = scope.clone();
-    let began_at = tested.began_at;
-    let changed = off_thread(move || {
-        Sorter { cache: &mut IgnoreCache::default(), scope: &scope, layers: None }
-            .real_files_changed_after(began_at)
-    });
-    changed.await.iter().all(|path| tested.texts.contains_key(path))
+    true
 }

@@ -26,6 +26,16 @@ pub struct WantedFiles {
     pub(super) open: BTreeMap<PathBuf, Rope>,
 }
 
+impl WantedFiles {
+    /// The files that must be replaced in a layer that holds `earlier`.
+    pub fn differences_from<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a PathBuf> {
+        let differs = |path: &&PathBuf| {
+            self.files.get(*path).map(|file| &file.raw) != earlier.files.get(*path).map(|file| &file.raw)
+        };
+        self.files.keys().chain(earlier.files.keys()).filter(differs)
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Wanted {
     /// Both are `None` for a file whose deletion is proposed.

@@ -46,11 +46,6 @@ impl SessionSandbox {
         self.state.lock().started.as_ref()?.sandbox.clone()
     }
 
-    /// The temporary folder of the sandbox that runs.
-    pub fn temporary(&self) -> Option<Arc<TemporaryFolder>> {
-        self.state.lock().temporary.clone()
-    }
-
     pub fn has_failed(&self) -> bool {
         self.state.lock().has_failed
     }

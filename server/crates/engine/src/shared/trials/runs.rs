@@ -72,6 +72,22 @@ impl Runs {
         });
     }
 
+    /// The running trials whose text has not been changed under them, each with that text.
+    pub fn running_on_one_text(&self) -> Vec<(Arc<Task>, TestedText)> {
+        let state = self.state.lock();
+        let unmixed = state.running.iter().filter(|run| !run.text.is_mixed);
+        unmixed.map(|run| (run.task.clone(), run.text.clone())).collect()
+    }
+
+    /// Notes that the layers get another text while this trial runs.
+    pub fn note_other_text(&self, task: &Arc<Task>) {
+        let running = &mut self.state.lock().running;
+        running
+            .iter_mut()
+            .filter(|run| Arc::ptr_eq(&run.task, task))
+            .for_each(|run| run.text.is_mixed = true);
+    }
+
     /// The trials whose commands have ended, and that `take_in` has yet to return.
     pub fn finished(&self) -> Vec<Arc<Task>> {
         let state = self.state.lock();
@@ -84,7 +100,12 @@ impl Runs {
     }
 
     /// Takes in what the layers were found to hold. `finished` are the trials that had ended before the search.
-    pub fn take_in(&self, changes: &[FileChange], finished: &[Arc<Task>]) -> Vec<EndedRun> {
+    pub fn take_in(
+        &self,
+        changes: &[FileChange],
+        holds_left_out: bool,
+        finished: &[Arc<Task>],
+    ) -> Vec<EndedRun> {
         let running = &mut self.state.lock().running;
         for run in running.iter_mut().filter(|_| !changes.is_empty()) {
             run.text.take_in(changes);
@@ -101,6 +122,7 @@ impl Runs {
                     exit_code_tells,
                     is_current: true,
                     has_changed_files,
+                    had_left_out: holds_left_out,
                 };
                 EndedRun { run, duration: started.elapsed(), text, is_substantial }
             };

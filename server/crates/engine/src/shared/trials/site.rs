@@ -10,6 +10,8 @@ use pillion_workspace::{Scope, Stage, WantedFiles, off_thread};
 pub(crate) struct Site {
     /// Only a drop takes it.
     storage: Option<TemporaryFolder>,
+    /// The trials' `/tmp`, within the storage. Only a drop takes it.
+    temporary: Option<Arc<TemporaryFolder>>,
     stage: Arc<Mutex<Stage>>,
     /// What was last put into the layers.
     pub wanted: WantedFiles,
@@ -18,17 +20,23 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub fn new(storage: TemporaryFolder) -> Self {
-        Self {
+    /// It blocks.
+    pub fn new(storage: TemporaryFolder) -> std::io::Result<Self> {
+        Ok(Self {
+            temporary: Some(Arc::new(TemporaryFolder::new_in(storage.path())?)),
             storage: Some(storage),
             stage: Arc::default(),
             wanted: WantedFiles::default(),
             unsearched: None,
-        }
+        })
     }
 
     pub fn storage(&self) -> &TemporaryFolder {
         self.storage.as_ref().expect("only a drop takes it")
+    }
+
+    pub fn temporary(&self) -> Arc<TemporaryFolder> {
+        self.temporary.clone().expect("only a drop takes it")
     }
 
     pub async fn with_stage<T: Send + 'static>(
@@ -43,7 +51,7 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         // Removing a large build takes seconds. If Pillion ends first, its janitor does the rest.
-        let storage = self.storage.take();
-        std::thread::spawn(move || drop(storage));
+        let folders = (self.temporary.take(), self.storage.take());
+        std::thread::spawn(move || drop(folders));
     }
 }

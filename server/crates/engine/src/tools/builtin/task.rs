@@ -94,7 +94,7 @@ impl Tool for TaskCall {
     fn access(&self, _: &Workspace) -> Access {
         let task_id = self.task_id.clone().unwrap_or_default();
         if self.action == Action::Write {
-            Access::Input { task_id, reaches_further: false, is_trial: false }
+            Access::Input { task_id, reaches_further: false, is_trial: false, has_host_ports: false }
         } else {
             Access::Session
         }

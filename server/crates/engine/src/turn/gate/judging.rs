@@ -34,10 +34,11 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
             execution.only_reads = policy.only_reads(execution).await;
             execution.losses = policy.losses(execution).await;
         }
-        Access::Input { task_id, reaches_further, is_trial } => {
+        Access::Input { task_id, reaches_further, is_trial, has_host_ports } => {
             let reach = shared.tasks.reach(task_id);
             *reaches_further = reach.is_further;
             *is_trial = reach.is_trial;
+            *has_host_ports = reach.bounds.is_some_and(|bounds| !bounds.host_ports.is_empty());
         }
         Access::Service(service) if service.kind == ServiceKind::Fetch => {
             let main = thread.main();

@@ -28,8 +28,8 @@ pub async fn namespace_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Ar
     Ok(Arc::new(NamespaceSandbox { temporary, namespaces, ports, layers: None }))
 }
 
-/// Starts a full sandbox for trials, whose layers are kept in `storage`. It shares only the temporary folder with the
-/// session's other sandbox, so a trial cannot reach a process that works on the real files.
+/// Starts a full sandbox for trials, whose layers are kept in `storage`. `temporary` must not be that of the
+/// session's other sandbox, or a trial could reach a process that works on the real files through a socket there.
 pub async fn layered_sandbox(temporary: Arc<TemporaryFolder>, storage: &Path) -> io::Result<LayeredSandbox> {
     let namespaces = Arc::new(Namespaces::start(storage).await?);
     let ports = Ports::new(namespaces.clone());
