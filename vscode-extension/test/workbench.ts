@@ -164,8 +164,14 @@ export class Workbench {
   }
 
   async quickFix(title: string) {
-    await this.keys("Control+.");
     const row = this.page.locator(".action-widget .monaco-list-row", { hasText: title }).first();
+    const refusal = this.page.getByText("No code actions available").first();
+    // Right after the cursor has moved, VS Code may answer that there are none, though its light bulb then shows them.
+    await expect(async () => {
+      await this.keys("Control+.");
+      await expect(row.or(refusal).first()).toBeVisible();
+      expect(await row.isVisible()).toBe(true);
+    }).toPass();
     // The menu ignores the pointer until it has moved.
     await row.hover({ force: true });
     await row.click();
