@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use pillion_workspace::{expand_home, resolve};
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 use crate::shell::candidates::{
-    DEEPEST_SYNTAX, MOST_NESTING, SHELLS, WRAPPERS, children, is_one_of, unquoted, words,
+    DEEPEST_SYNTAX, MOST_NESTING, SHELLS, WRAPPERS, children, is_one_of, syntax_of, unquoted, words,
 };
 
 /// The programs that are looked for behind a wrapper, besides the shells.
@@ -58,9 +58,7 @@ impl Script {
     }
 
     fn read_line(&mut self, line: &str) {
-        let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
-        if let Some(tree) = parser.parse(line, None) {
+        if let Some(tree) = syntax_of(line) {
             self.read_node(tree.root_node(), line, 0);
         }
     }

@@ -143,7 +143,7 @@ impl Candidates {
 
 pub(crate) fn syntax_of(line: &str) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
     parser.parse(line, None)
 }
 
