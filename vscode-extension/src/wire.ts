@@ -417,7 +417,7 @@ swaps: Array<TextEdit>,
  */
 file: FileChange | null,
 /**
- * It is there only if the hunk is decided together with others.
+ * The hunk's place among the hunks that are decided together with it, if there are any.
  */
 part?: Part, };
 

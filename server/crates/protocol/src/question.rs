@@ -48,7 +48,7 @@ pub enum Question {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TrialOffer {
     No,
-    /// It can, but no rule would stop the question.
+    /// The command can be tried, but no saved rule would stop the question.
     Once,
     OnceOrAlways,
 }

@@ -72,7 +72,7 @@ async fn can_try(thread: &Arc<Thread>, config: &Arc<Config>, command: &str) -> b
     is_fit && trials::why_unavailable(thread, config).await.is_none()
 }
 
-/// Those of the files that are there once the proposals are in place.
+/// The paths whose files are there once the proposals are in place.
 async fn in_view(thread: &Thread, paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for path in paths {

@@ -88,7 +88,7 @@ pub struct Hunk {
     pub swaps: Vec<TextEdit>,
     /// What happens to the file as a whole, if anything.
     pub file: Option<FileChange>,
-    /// It is there only if the hunk is decided together with others.
+    /// The hunk's place among the hunks that are decided together with it, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub part: Option<Part>,

@@ -11,7 +11,7 @@ use crate::live::Live;
 use crate::lsp::client::Client;
 use crate::lsp::sync::Documents;
 
-/// These differ from the hunks' source, since scripts count those.
+/// Comments and findings have diagnostic sources of their own, since scripts count hunks by the source `pillion`.
 pub const COMMENT_SOURCE: &str = "pillion comment";
 pub const FINDING_SOURCE: &str = "pillion review";
 

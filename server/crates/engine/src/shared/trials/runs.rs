@@ -28,7 +28,7 @@ struct State {
     /// The text that the layers were last given.
     latest_text: Option<TestedText>,
     running: Vec<StartedRun>,
-    /// These are yet to join `ended`.
+    /// The trials that have ended and are yet to join `Runs::ended`.
     just_ended: Vec<EndedRun>,
     shown: Option<LastRun>,
     /// What the latest trial could see. It is set for as long as a job keeps `shown` current.
@@ -48,7 +48,7 @@ pub(crate) struct EndedRun {
     pub run: LastRun,
     pub duration: Duration,
     pub text: TestedText,
-    /// It has run more than plain utilities, so it may have been a build or a test.
+    /// The trial has run more than plain utilities, so it may have been a build or a test.
     pub is_substantial: bool,
 }
 

@@ -20,7 +20,7 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    /// It blocks.
+    /// Makes the trials' temporary folder within `storage`, and blocks meanwhile.
     pub fn new(storage: TemporaryFolder) -> std::io::Result<Self> {
         Ok(Self {
             temporary: Some(Arc::new(TemporaryFolder::new_in(storage.path())?)),

@@ -61,7 +61,7 @@ pub(super) async fn approve(
 
 enum Reviewed {
     Allowed,
-    /// It leaves the question to the user, for this reason.
+    /// The reviewer leaves the question to the user, for this reason.
     PassedOn(String),
     NotAsked,
 }
