@@ -35,6 +35,7 @@ mod hooks;
 mod host;
 mod idle;
 mod images;
+mod imports;
 mod inline;
 mod interleaving;
 mod kills;

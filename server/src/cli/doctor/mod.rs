@@ -82,8 +82,7 @@ fn check_settings(hub: &Hub, settings: &Arc<Config>) -> Vec<(Status, String)> {
         .chain(open)
         .chain(settings.warnings())
         .chain(pillion_engine::mcp::configured_servers(settings, file).warnings)
-        .chain(hub.library(settings).skills().warnings)
-        .chain(hub.library(settings).commands().warnings)
+        .chain(hub.library(settings).warnings())
         .map(|warning| (Status::Warning, warning));
     [(Status::Ok, format!("{} {state}.", file.display()))].into_iter().chain(warnings).collect()
 }

@@ -38,6 +38,42 @@ pub struct UnusedFile {
     pub problem: FileProblem,
 }
 
+/// Why an `@` import in a file of instructions is not followed.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ImportProblem {
+    #[error("there is no such file")]
+    Missing,
+    #[error("it is a folder")]
+    Folder,
+    #[error("it leads out of the project")]
+    OutsideProject,
+    #[error("it leads out of your own folders of instructions")]
+    OutsideUsersFolders,
+    #[error("your own instructions can import only Markdown and text files")]
+    NoDocument,
+    #[error("the model may not read that file")]
+    Hidden,
+    #[error("it leads back to a file that imports it")]
+    Cycle,
+    #[error("imports go at most {0} levels deep")]
+    TooDeep(usize),
+    #[error("a file of instructions has at most {0} imports, so the rest are left out too")]
+    TooMany(usize),
+    #[error("a file of instructions has at most {0} characters with all its imports")]
+    NoRoom(usize),
+    #[error(transparent)]
+    File(#[from] FileProblem),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("@{name} in {} is not followed: {}.", exactly(file, 300), one_line(&problem.to_string(), 300))]
+pub(super) struct UnfollowedImport {
+    pub name: String,
+    /// The file that has the import.
+    pub file: String,
+    pub problem: ImportProblem,
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum MemoryError {
     #[error(transparent)]

@@ -4,6 +4,7 @@ pub mod commands;
 mod error;
 mod found;
 mod front_matter;
+mod imports;
 mod install;
 pub(crate) mod instructions;
 pub mod memory;
@@ -49,6 +50,11 @@ impl<'a> Library<'a> {
     /// The user's skills, and the project's once it is trusted.
     pub fn skills(&self) -> Found<Skill> {
         skills::skills(&self.0)
+    }
+
+    /// The warnings on the files that every session reads.
+    pub fn warnings(&self) -> Vec<String> {
+        [self.instructions().warnings, self.skills().warnings, self.commands().warnings].concat()
     }
 
     /// The folder that `install` puts skills in.
