@@ -15,6 +15,7 @@ mod search;
 mod sessions;
 mod standings;
 mod store;
+mod trees;
 mod upkeep;
 
 pub use contents::{StoredContent, WatchUpdate, WatchedFile};
@@ -26,3 +27,4 @@ pub use search::Match;
 pub use sessions::{Log, Mark, Page, Summary};
 pub use standings::{Standing, StandingChange};
 pub use store::Store;
+pub use trees::{NewTree, TreeEntry, TreeLog};

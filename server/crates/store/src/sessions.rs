@@ -134,11 +134,14 @@ pub(crate) fn log(connection: &mut Connection, session: &str, after: Mark) -> ru
             from_json(row.get_ref(0)?.as_str()?)
         })?
         .collect::<Result<_, _>>()?;
-    let draft = snapshot
+    Ok(Log { entries, end, draft: draft(&snapshot, session)? })
+}
+
+pub(crate) fn draft(connection: &Connection, session: &str) -> rusqlite::Result<String> {
+    connection
         .prepare_cached("SELECT text FROM drafts WHERE session = ? ORDER BY id")?
         .query_map([session], |row| row.get::<_, String>(0))?
-        .collect::<Result<_, _>>()?;
-    Ok(Log { entries, end, draft })
+        .collect()
 }
 
 pub(crate) fn find(connection: &Connection, prefix: &str) -> rusqlite::Result<Vec<Summary>> {

@@ -15,6 +15,7 @@ use crate::record::{Entry, Review};
 use crate::search::{self, Match};
 use crate::sessions::{self, Log, Mark, Page, Summary};
 use crate::standings::{self, Standing, StandingChange};
+use crate::trees::{self, NewTree, TreeLog};
 use crate::{open, upkeep};
 
 type Job = Box<dyn FnOnce(Result<&mut Connection, Error>) + Send>;
@@ -117,6 +118,17 @@ impl Store {
     pub fn log(&self, session: &str, after: Mark) -> queued!(Log) {
         let session = session.to_owned();
         self.run(move |connection| sessions::log(connection, &session, after))
+    }
+
+    /// The session's whole log, with its subagents' entries among its own.
+    pub fn tree_log(&self, session: &str) -> queued!(TreeLog) {
+        let session = session.to_owned();
+        self.run(move |connection| trees::log(connection, &session))
+    }
+
+    /// Stores a new session with its subagents, all or nothing.
+    pub fn add_tree(&self, tree: NewTree) -> queued!(()) {
+        self.run(move |connection| trees::add(connection, tree))
     }
 
     /// Up to two sessions whose id starts with `prefix`. A subagent's needs its whole id.

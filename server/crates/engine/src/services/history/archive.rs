@@ -6,11 +6,11 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use pillion_protocol::SessionState;
 use pillion_store::record::Entry;
-use pillion_store::{Lease, Log, Mark, Match, Page, StandingChange, Store, Summary};
+use pillion_store::{Lease, Log, Mark, Match, NewTree, Page, StandingChange, Store, Summary, TreeLog};
 use pillion_text::one_line;
 use pillion_workspace::off_thread;
 
-use super::fork::{self, subagents_in};
+use super::fork;
 use crate::ids::new_id;
 use crate::services::error::Error;
 
@@ -126,6 +126,11 @@ impl History {
         Ok(self.store.log(session_id, Mark::default()).await?)
     }
 
+    /// A session's whole log, with its subagents' entries among its own.
+    pub(crate) async fn tree_log(&self, session_id: &str) -> Result<TreeLog, Error> {
+        Ok(self.store.tree_log(session_id).await?)
+    }
+
     /// All that the user has typed in a session as a prompt or a `!command`, masked as it is stored.
     pub async fn typed_texts(&self, session_id: &str) -> Result<Vec<String>, Error> {
         let typed = |entry| match entry {
@@ -221,37 +226,26 @@ impl History {
     /// A new session with the conversation up to the end of `turn`, or of the last turn that has ended. The
     /// review, the tasks and what a rewind would restore stay with the old one.
     pub async fn fork(&self, source: &Summary, turn: Option<u32>) -> Result<Summary, Error> {
-        let mut entries = self.log(&source.id).await?.entries;
-        let length = fork::length_through(&entries, turn).ok_or(Error::NoEndedTurn(turn))?;
-        entries.truncate(length);
+        let entries = self.tree_log(&source.id).await?.entries;
+        let (mut entries, subagents) =
+            fork::entries_through(entries, turn).ok_or(Error::NoEndedTurn(turn))?;
         let id = new_id();
         let [from, to] = [&source.id, &id].map(|id| self.results_folder(id));
         let copied = off_thread(move || fork::copy_results(&from, &to)).await;
-        let has_results = copied.map_err(Error::ResultsNotCopied)?;
-        let for_fork = |mut entries: Vec<Entry>| {
-            if has_results {
-                fork::point_to_own_results(&mut entries, &source.id, &id);
-            }
-            entries
-        };
-        let entries = for_fork(entries);
-        let title = format!("{} (fork)", source.title.trim_end_matches(" (fork)"));
-        self.store.append(&id, &source.workspace, &title, &entries).await?;
+        if copied.map_err(Error::ResultsNotCopied)? {
+            fork::point_to_own_results(&mut entries, &source.id, &id);
+        }
+        let mut titles =
+            vec![(String::new(), format!("{} (fork)", source.title.trim_end_matches(" (fork)")))];
+        for branch in subagents {
+            let title = self.find(&format!("{}{branch}", source.id)).await?.title;
+            titles.push((branch, title));
+        }
+        self.store
+            .add_tree(NewTree { id: id.clone(), workspace: source.workspace.clone(), titles, entries })
+            .await?;
         let choices = self.store.standing(&source.id).await?.choices;
         self.store.change_standing(&id, StandingChange::Choices(choices)).await?;
-        // The subagents go along, as they are now.
-        let mut parents = vec![(source.id.clone(), id.clone(), entries)];
-        while let Some((from, to, entries)) = parents.pop() {
-            for key in subagents_in(&entries) {
-                let old = format!("{from}.{key}");
-                let new = format!("{to}.{key}");
-                let Summary { workspace, title, .. } = self.find(&old).await?;
-                let entries = for_fork(self.log(&old).await?.entries);
-                self.store.adopt(&to, &new, &workspace, &title).await?;
-                self.store.append(&new, &workspace, &title, &entries).await?;
-                parents.push((old, new, entries));
-            }
-        }
         self.find(&id).await
     }
 

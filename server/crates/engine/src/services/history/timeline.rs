@@ -8,10 +8,16 @@ pub(crate) fn starts_turn(entry: &Entry) -> bool {
 
 /// The entries that no rewind has taken back, each with the number of the turn that it belongs to.
 pub(crate) fn standing(entries: Vec<Entry>) -> Vec<(u32, Entry)> {
+    let turns = standing_turns(&entries);
+    turns.into_iter().zip(entries).filter_map(|(turn, entry)| Some((turn?, entry))).collect()
+}
+
+/// For each entry, the number of the turn that it belongs to, or `None` if a rewind has taken it back.
+pub(crate) fn standing_turns<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Option<u32>> {
     // The log is a tree: each entry follows the one before it, but for a rewind of the conversation.
     let mut parents: Vec<(Option<usize>, u32)> = Vec::new();
     let mut before_turn = Vec::new();
-    for (index, entry) in entries.iter().enumerate() {
+    for (index, entry) in entries.into_iter().enumerate() {
         let mut parent = index.checked_sub(1);
         if starts_turn(entry) {
             before_turn.push(parent);
@@ -22,9 +28,8 @@ pub(crate) fn standing(entries: Vec<Entry>) -> Vec<(u32, Entry)> {
         }
         parents.push((parent, before_turn.len() as u32));
     }
-    let mut stands = vec![false; entries.len()];
-    std::iter::successors(entries.len().checked_sub(1), |&index| parents[index].0)
-        .for_each(|index| stands[index] = true);
-    let numbered = entries.into_iter().zip(parents).map(|(entry, (_, turn))| (turn, entry));
-    numbered.zip(stands).filter(|(_, stands)| *stands).map(|(entry, _)| entry).collect()
+    let mut turns = vec![None; parents.len()];
+    std::iter::successors(parents.len().checked_sub(1), |&index| parents[index].0)
+        .for_each(|index| turns[index] = Some(parents[index].1));
+    turns
 }
