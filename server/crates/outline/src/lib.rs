@@ -24,6 +24,7 @@ const MAX_BYTES: usize = 4 << 20;
 #[derive(Debug, Default)]
 pub struct Outline {
     symbols: Vec<Symbol>,
+    is_of_code: bool,
 }
 
 impl Outline {
@@ -44,7 +45,14 @@ impl Outline {
             }
             _ => braces::scan(text, language, &mut symbols),
         }
-        Outline { symbols: symbols.into_vec() }
+        let is_of_code =
+            !matches!(language, Language::Markdown | Language::Toml | Language::Yaml | Language::Json);
+        Outline { symbols: symbols.into_vec(), is_of_code }
+    }
+
+    /// Whether the symbols are a program's definitions, and not headings or the keys of data.
+    pub fn is_of_code(&self) -> bool {
+        self.is_of_code
     }
 
     /// All symbols, in the order of the file.
