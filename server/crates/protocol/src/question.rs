@@ -93,6 +93,11 @@ impl Question {
         answers
     }
 
+    /// Whether one of the answers is to run the command on the proposals.
+    pub fn offers_trial(&self) -> bool {
+        matches!(self, Self::Undecided { trial: TrialOffer::Once | TrialOffer::OnceOrAlways, .. })
+    }
+
     pub fn rules_saved_by(&self, answer: &Answer) -> &[String] {
         match (self, answer) {
             (Self::Permission { always, .. }, Answer::Always) => always,

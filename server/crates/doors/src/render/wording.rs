@@ -5,7 +5,7 @@ use pillion_engine::Session;
 use pillion_process::Task;
 use pillion_protocol::{
     Answer, Approval, CallKind, Card, EndedTask, Ending, LastRun, Outcome, PlanStatus, PlanStep, Question,
-    TaskState, TaskStatus, TrialOffer, TurnStatus, dollars,
+    TaskState, TaskStatus, TurnStatus, dollars,
 };
 use pillion_text::{exactly, one_line};
 
@@ -17,10 +17,10 @@ pub fn waiting_for(question: &Question) -> Option<String> {
     match question {
         Question::Permission { why, .. } => why.clone(),
         Question::Trust(_) | Question::Spending { .. } | Question::Choice { .. } => None,
-        Question::Undecided { files, trial: TrialOffer::No } => {
-            Some(format!("first review {}", files.join(", ")))
+        Question::Undecided { files, .. } if question.offers_trial() => {
+            Some(format!("try it or first review {}", files.join(", ")))
         }
-        Question::Undecided { files, .. } => Some(format!("try it or first review {}", files.join(", "))),
+        Question::Undecided { files, .. } => Some(format!("first review {}", files.join(", "))),
         Question::Unsaved { files } => Some(format!("first save {}", files.join(", "))),
     }
 }
@@ -70,7 +70,7 @@ pub fn details(approval: &Approval) -> Vec<String> {
         fields.filter(|_| approval.card.kind == CallKind::Execute).filter_map(shown).collect();
     match &approval.question {
         Question::Permission { facts, .. } if !facts.is_empty() => details.push(fenced("", &facts.join("\n"))),
-        Question::Undecided { trial: TrialOffer::Once | TrialOffer::OnceOrAlways, .. } => details.push(ON_TRIALS.to_owned()),
+        question if question.offers_trial() => details.push(ON_TRIALS.to_owned()),
         Question::Trust(project) if project.text.is_empty() && project.others.is_empty() => {
             details.push(format!("The model will follow them.\n\n{}", project_settings(project)));
         }

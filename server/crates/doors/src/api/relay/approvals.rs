@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind, Reques
 use parking_lot::Mutex;
 use pillion_engine::Session;
 use pillion_protocol::wire::{self, methods};
-use pillion_protocol::{Answer, Approval, Question, TrialOffer, command};
+use pillion_protocol::{Answer, Approval, Question, command};
 use serde::Deserialize;
 use tokio::task::JoinHandle;
 
@@ -147,10 +147,7 @@ fn permission_request(
         _ => Vec::new(),
     };
     // The details explain a trial, and the review names its files.
-    if !matches!(
-        approval.question,
-        Question::Undecided { trial: TrialOffer::Once | TrialOffer::OnceOrAlways, .. }
-    ) {
+    if !approval.question.offers_trial() {
         content.extend(wording::waiting_for(&approval.question).map(updates::text));
     }
     content.extend(wording::details(approval).into_iter().map(updates::text));
