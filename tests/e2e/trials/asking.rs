@@ -1,11 +1,11 @@
 //! What the user is asked when a command comes while proposals wait.
 
-use pillion_scripted_model::Reply;
+use pillion_scripted_model::{Model, Reply};
 use pillion_testkit::{Editor, Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
-use super::{report_after, trying, with_settings};
-use crate::{decide_all, decisions, done, edit, read, shell, shell_with};
+use super::{decide_file, report_after, trying, with_settings};
+use crate::{decide_all, decisions, done, edit, read, shell, shell_with, write};
 
 const FILES: &[(&str, &str)] = &[("a", "old\n")];
 
@@ -166,4 +166,21 @@ fn with_no_layer_a_command_waits_and_the_user_is_told_why() {
     editor.pick("a", 1, "Accept all and run");
     editor.hear("Done.");
     assert_eq!(scratch.model.last().report()["output"], "new\n");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn the_reviewer_is_asked_once_however_the_proposals_change() {
+    let reviewer = Model::start();
+    reviewer.improvise(|_| Reply::say(r#"{"decision":"ask","reason":"I cannot tell."}"#));
+    let settings =
+        format!("providers.second.base_url = {:?}\nreviewer.model = 'second/small'", reviewer.base_url());
+    let (scratch, mut editor) = with_settings(&settings, FILES);
+    propose_and(&scratch, &mut editor, [write("b", "more\n"), shell("sort a")]);
+    editor.hear("try it or first review a, b");
+    decide_file(&mut editor, "b", "accept");
+    editor.hear("try it or first review a: ");
+    editor.pick("a", 1, "Deny");
+    editor.hear("Done.");
+    assert_eq!(reviewer.requests().len(), 1);
 }

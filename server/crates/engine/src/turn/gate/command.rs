@@ -37,6 +37,7 @@ pub(super) async fn wait_until_clear(
     let thread = gate.thread();
     let access = &Access::Execute(execution.clone());
     let mut is_approved = false;
+    let mut has_asked_reviewer = false;
     // The files are looked at again after the approval, since the user may have reverted an edit meanwhile.
     loop {
         let obstacle = obstacle(thread).await;
@@ -45,7 +46,7 @@ pub(super) async fn wait_until_clear(
             _ => None,
         };
         if let Some(trial) = &trial
-            && runs_unasked(gate, trial).await?
+            && runs_unasked(gate, trial, &mut has_asked_reviewer).await?
         {
             return Ok(Some(trial.execution.clone()));
         }
@@ -81,10 +82,15 @@ pub(super) async fn wait_until_clear(
     Ok(None)
 }
 
-/// Whether a rule, the mode or the reviewer allows the trial.
-async fn runs_unasked(gate: Gate<'_>, trial: &Trial) -> Result<bool, Stopped> {
+/// Whether a rule, the mode or the reviewer allows the trial. The reviewer is asked only once, since it does not see the
+/// proposals and each answer costs a request.
+async fn runs_unasked(gate: Gate<'_>, trial: &Trial, has_asked_reviewer: &mut bool) -> Result<bool, Stopped> {
     match &trial.verdict {
-        Verdict::Ask(ask) => is_allowed_by_reviewer(gate, ask, &trial.access()).await,
+        Verdict::Ask(_) if *has_asked_reviewer => Ok(false),
+        Verdict::Ask(ask) => {
+            *has_asked_reviewer = true;
+            is_allowed_by_reviewer(gate, ask, &trial.access()).await
+        }
         verdict => approve(gate, verdict, &trial.access(), Default::default()).await.map(|()| true),
     }
 }
