@@ -4,7 +4,7 @@ use pillion_testkit::{Editor, Scratch, eventually};
 use serde_json::json;
 
 use super::{decide_file, trying};
-use crate::{background, decide_all, edit, read, shell, turn, write};
+use crate::{background, decide_all, edit, read, shell, shell_with, turn, write};
 
 const FILES: &[(&str, &str)] =
     &[("a", "old\n"), ("b", "other\n"), ("check.sh", "grep -q new a\n"), (".gitignore", "out\n")];
@@ -120,4 +120,15 @@ fn a_pass_that_rests_on_more_than_the_proposals_says_so() {
     turn(&scratch, &mut editor, "go", [shell("chmod +x check.sh"), shell("./check.sh")]);
     let qualified = "On this text, `./check.sh` passed. It also had changes that no proposal holds.";
     assert_eq!(last_run(&mut editor), format!("passed: {qualified}"));
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_file_that_is_deleted_while_the_trial_runs_outdates_it() {
+    let (scratch, mut editor) = trying(&[("sub/b", "other\n"), ("wait.sh", "read line\n")]);
+    let waiting = shell_with("sh wait.sh", json!({ "background": true, "stdin": true }));
+    turn(&scratch, &mut editor, "go", [write("c", "more\n"), waiting]);
+    std::fs::remove_file(scratch.path("sub/b")).unwrap();
+    editor.prompt("/type go on");
+    comes_to_say(&mut editor, "outdated: The text has changed since `sh wait.sh` passed.");
 }

@@ -5,18 +5,24 @@ use std::time::Duration;
 
 use pillion_policy::Execution;
 use pillion_process::Task;
-use pillion_workspace::off_thread;
+use pillion_workspace::{DiskListing, Scope, off_thread};
 
 use super::collecting::collect;
+use crate::shared::trials::Trials;
 use crate::thread::Thread;
 
 /// How often the layers are measured while a command runs in them.
 const MEASURING_PACE: Duration = Duration::from_secs(5);
+/// For a trial that is shorter than this, the listing of the files after its end is early enough.
+const LISTED_AFTER: Duration = Duration::from_millis(100);
 
 /// Counts a command that has just started as a run on the text under review. It does nothing unless that is a trial.
 pub(crate) fn follow_command(thread: &Arc<Thread>, task: &Arc<Task>, execution: &Execution) {
-    if execution.is_trial && !execution.only_reads {
-        thread.shared.trials.runs.start(task.clone(), execution);
+    if execution.is_trial
+        && !execution.only_reads
+        && let Some(scope) = thread.shared.trials.runs.start(task.clone(), execution)
+    {
+        tokio::spawn(list_files_early(thread.shared.trials.clone(), task.clone(), scope));
     }
     follow_process(thread, task, execution);
 }
@@ -28,6 +34,14 @@ pub(crate) fn follow_process(thread: &Arc<Thread>, task: &Arc<Task>, execution: 
     }
     if execution.is_trial && !execution.only_reads {
         tokio::spawn(follow_to_end(Arc::downgrade(&thread.main()), task.clone()));
+    }
+}
+
+/// Lists the files beside a long trial, so that what the user saves or accepts later is not taken for a deletion.
+async fn list_files_early(trials: Arc<Trials>, task: Arc<Task>, scope: Scope) {
+    if tokio::time::timeout(LISTED_AFTER, task.ended()).await.is_err() {
+        let disk = DiskListing::of(&scope).await;
+        trials.runs.note_names(&task, &disk);
     }
 }
 

@@ -87,15 +87,16 @@ async fn prepare(thread: Arc<Thread>, config: Arc<Config>) -> Result<TrialCall, 
     };
     let wanted = site.wanted.clone();
     site.unsearched = Some(scope.clone());
+    let staged = scope.clone();
     if let Err(failure) =
-        site.with_stage(move |stage| stage.prepare(&*layers, &scope, wanted, occasion)).await
+        site.with_stage(move |stage| stage.prepare(&*layers, &staged, wanted, occasion)).await
     {
         trials.running().iter().for_each(|task| task.stop());
         trials.set_sandbox(None);
         *slot = None;
         return Err(unplaced(failure));
     }
-    trials.runs.set_latest_text(text);
+    trials.runs.set_latest_text(text, scope);
     thread.shared.command_use.send_replace(());
     Ok(trials.count_call())
 }

@@ -45,6 +45,14 @@ pub(super) struct FolderRules {
     is_output: bool,
 }
 
+/// What a walk of the disk has found.
+#[derive(Default)]
+pub(super) struct RealFiles {
+    pub files: Vec<(PathBuf, FileStatus)>,
+    /// All the folders that were searched.
+    pub folders: Vec<PathBuf>,
+}
+
 pub(super) fn real_names(folder: &Path) -> Vec<OsString> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
 }
@@ -99,36 +107,29 @@ impl Sorter<'_> {
         }
     }
 
-    pub fn all_real_files(&mut self) -> Vec<(PathBuf, FileStatus)> {
-        let mut found = Vec::new();
-        for root in &self.scope.roots {
-            let rules = self.at_root(root);
-            real_names(root).iter().for_each(|name| self.real_files(&rules, &root.join(name), &mut found));
-        }
-        found
-    }
-
     /// The reviewed files that have changed on disk after this time.
-    pub fn real_files_changed_after(&mut self, time: i64) -> Vec<PathBuf> {
+    pub fn real_files_changed_after(&mut self, time: i64) -> RealFiles {
         let mut waiting =
             Vec::from_iter(self.scope.roots.iter().map(|root| (root.clone(), self.at_root(root))));
-        let mut changed = Vec::new();
+        let mut found = RealFiles::default();
         while let Some((folder, rules)) = waiting.pop() {
-            let Some(open) = OpenFolder::open(&folder) else { continue };
+            let open = OpenFolder::open(&folder);
             for name in real_names(&folder) {
-                match open.look_at(&name) {
+                match open.as_ref().and_then(|open| open.look_at(&name)) {
                     Some(status) if status.kind == Kind::Folder => {
                         let path = folder.join(name);
                         waiting.extend(self.within(&rules, &path).map(|rules| (path, rules)));
                     }
                     Some(status) if status.kind == Kind::File && status.identity.changed_at > time => {
-                        changed.extend(Some(folder.join(name)).filter(|path| self.is_reviewed(&rules, path)));
+                        let path = Some(folder.join(name)).filter(|path| self.is_reviewed(&rules, path));
+                        found.files.extend(path.map(|path| (path, status)));
                     }
                     _ => {}
                 }
             }
+            found.folders.push(folder);
         }
-        changed
+        found
     }
 
     fn is_out_of_bounds(&self, path: &Path) -> bool {

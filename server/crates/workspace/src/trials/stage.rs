@@ -75,7 +75,8 @@ impl Stage {
                 real_paths.extend(overtaken.map(|(path, _)| path));
                 // The mounts may still show the old text of a file that a command holds open.
                 let mut sorter = Sorter { cache: &mut self.ignore_cache, scope, layers: Some(layers) };
-                real_paths.extend(sorter.real_files_changed_after(self.prepared_at));
+                let changed = sorter.real_files_changed_after(self.prepared_at).files;
+                real_paths.extend(changed.into_iter().map(|(path, _)| path));
             }
         }
         for path in real_paths.iter().filter(|path| !wanted.files.contains_key(*path)) {

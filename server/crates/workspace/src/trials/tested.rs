@@ -1,19 +1,20 @@
 //! The text that a trial ran on, to tell whether the review still shows that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pillion_text::{Rope, same_text};
 
-use super::output::{IgnoreCache, Sorter};
+use super::output::{IgnoreCache, RealFiles, Sorter};
 use super::wanted::WantedFiles;
 use crate::blocking::off_thread;
 use crate::changes::plan::FileChange;
 use crate::commands::scope::Scope;
 use crate::files::access::Files;
 use crate::files::disk::nanoseconds_now;
-use crate::files::platform::FileStatus;
+use crate::files::platform::{self, FileStatus};
 use crate::review::reviews::Reviews;
 use crate::review::view::{self, Stamp};
 
@@ -25,27 +26,64 @@ pub struct TestedText {
     compared: BTreeMap<PathBuf, (Stamp, bool)>,
     /// When the trial began, in nanoseconds since 1970.
     began_at: i64,
-    /// A digest of the names of the other files on disk, as first listed after the trial. It shows a deletion.
-    other_names: Option<u64>,
-    /// The text changed while the trial ran, so its result holds for no one text.
+    names: NamesAtStart,
+    /// The text changed while the trial ran, or may have, so its result holds for no one text.
     pub is_mixed: bool,
+}
+
+/// Which reviewed files the disk had as a trial began. Nothing else would show a deletion.
+#[derive(Clone)]
+enum NamesAtStart {
+    Unlisted,
+    /// The hashes of all their names, while the trial may yet add to `TestedText::texts`.
+    All(Arc<HashSet<u64>>),
+    /// A digest of the names that `TestedText::texts` lacks.
+    Others(u64),
 }
 
 /// The reviewed files on disk. They are listed only once one of several comparisons needs them.
 #[derive(Default)]
-pub struct DiskListing(Option<Vec<(PathBuf, FileStatus)>>);
+pub struct DiskListing(Option<Listed>);
+
+struct Listed {
+    files: Vec<(PathBuf, FileStatus)>,
+    /// The hashes of the files' names.
+    names: Arc<HashSet<u64>>,
+    /// When a name last came or went in any of their folders, in nanoseconds since 1970.
+    names_changed_at: i64,
+}
 
 impl DiskListing {
-    async fn files(&mut self, scope: &Scope) -> &[(PathBuf, FileStatus)] {
-        if self.0.is_none() {
-            let scope = scope.clone();
-            let list = move || {
-                Sorter { cache: &mut IgnoreCache::default(), scope: &scope, layers: None }.all_real_files()
-            };
-            self.0 = Some(off_thread(list).await);
-        }
-        self.0.as_deref().unwrap_or_default()
+    pub async fn of(scope: &Scope) -> Self {
+        Self(Some(list(scope).await))
     }
+
+    async fn get(&mut self, scope: &Scope) -> &Listed {
+        let listed = match self.0.take() {
+            Some(listed) => listed,
+            None => list(scope).await,
+        };
+        self.0.insert(listed)
+    }
+}
+
+async fn list(scope: &Scope) -> Listed {
+    let scope = scope.clone();
+    off_thread(move || {
+        let mut sorter = Sorter { cache: &mut IgnoreCache::default(), scope: &scope, layers: None };
+        let RealFiles { files, folders } = sorter.real_files_changed_after(i64::MIN);
+        // The folders are looked at last, so that a deletion during the walk shows too.
+        let changed_at =
+            |folder| platform::look_at(folder).map_or(i64::MAX, |found| found.identity.changed_at);
+        let names_changed_at = folders.iter().map(PathBuf::as_path).map(changed_at).max().unwrap_or(i64::MIN);
+        let names = Arc::new(files.iter().map(|(path, _)| hash_of(path)).collect());
+        Listed { files, names, names_changed_at }
+    })
+    .await
+}
+
+fn hash_of(path: &Path) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(path)
 }
 
 impl TestedText {
@@ -57,31 +95,44 @@ impl TestedText {
             texts: open.chain(in_view).collect(),
             compared: BTreeMap::new(),
             began_at: nanoseconds_now(),
-            other_names: None,
+            names: NamesAtStart::Unlisted,
             is_mixed: false,
         }
     }
 
-    /// Notes which files the disk has, unless that is known. Call it soon after the trial.
+    /// Takes the names in the first listing for those that the trial began with. If a folder has changed in between,
+    /// a file may have gone from it, so the sooner the listing is made, the better.
+    pub fn note_names(&mut self, disk: &DiskListing) {
+        if let (NamesAtStart::Unlisted, Some(listed)) = (&self.names, &disk.0) {
+            self.is_mixed |= listed.names_changed_at > self.began_at;
+            self.names = NamesAtStart::All(listed.names.clone());
+        }
+    }
+
+    /// Notes the names unless they are known, and keeps only their digest. Call it soon after the trial.
     pub async fn note_disk(&mut self, scope: &Scope, disk: &mut DiskListing) {
-        if self.other_names.is_none() {
-            self.other_names = Some(self.digest_of_other_names(disk.files(scope).await));
+        if matches!(self.names, NamesAtStart::Unlisted) {
+            disk.get(scope).await;
+            self.note_names(disk);
+        }
+        if let NamesAtStart::All(names) = &self.names {
+            self.names = NamesAtStart::Others(self.digest_of_others(names));
         }
     }
 
     /// Whether no file but those whose texts are kept here has changed, come or gone on disk.
     pub async fn is_on_disk(&self, scope: &Scope, disk: &mut DiskListing) -> bool {
-        let files = disk.files(scope).await;
+        let Listed { files, names, .. } = disk.get(scope).await;
         let is_as_tested = |(path, status): &(PathBuf, FileStatus)| {
             status.identity.changed_at <= self.began_at || self.texts.contains_key(path)
         };
-        files.iter().all(is_as_tested) && self.other_names == Some(self.digest_of_other_names(files))
+        files.iter().all(is_as_tested)
+            && matches!(self.names, NamesAtStart::Others(digest) if digest == self.digest_of_others(names))
     }
 
-    fn digest_of_other_names(&self, files: &[(PathBuf, FileStatus)]) -> u64 {
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let others = files.iter().filter(|(path, _)| !self.texts.contains_key(path));
-        others.fold(0, |digest, (path, _)| digest ^ hasher.hash_one(path))
+    fn digest_of_others(&self, names: &HashSet<u64>) -> u64 {
+        let kept: HashSet<_> = self.texts.keys().map(|path| hash_of(path)).collect();
+        names.difference(&kept).fold(0, |digest, name| digest ^ name)
     }
 
     /// Takes in what the trial itself has changed.

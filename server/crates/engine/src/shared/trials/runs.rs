@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pillion_policy::Execution;
 use pillion_process::{State as TaskState, Task};
 use pillion_protocol::LastRun;
-use pillion_workspace::{FileChange, Scope, TestedText};
+use pillion_workspace::{DiskListing, FileChange, Scope, TestedText};
 use tokio::sync::{MutexGuard, Notify};
 
 /// Rejecting a hunk may bring back the text of an earlier trial, so several are kept.
@@ -25,8 +25,8 @@ pub(crate) struct Runs {
 
 #[derive(Default)]
 struct State {
-    /// The text that the layers were last given.
-    latest_text: Option<TestedText>,
+    /// The text that the layers were last given, and the files that count for it.
+    latest_text: Option<(TestedText, Scope)>,
     running: Vec<StartedRun>,
     /// The trials that have ended and are yet to join `Runs::ended`.
     just_ended: Vec<EndedRun>,
@@ -53,15 +53,16 @@ pub(crate) struct EndedRun {
 }
 
 impl Runs {
-    pub fn set_latest_text(&self, text: TestedText) {
-        self.state.lock().latest_text = Some(text);
+    pub fn set_latest_text(&self, text: TestedText, scope: Scope) {
+        self.state.lock().latest_text = Some((text, scope));
     }
 
-    pub fn start(&self, task: Arc<Task>, execution: &Execution) {
+    /// Returns the files that count for this trial.
+    pub fn start(&self, task: Arc<Task>, execution: &Execution) -> Option<Scope> {
         let (is_substantial, exit_code_tells) =
             (execution.runs_other_programs(), execution.exit_code_tells());
         let mut state = self.state.lock();
-        let Some(text) = state.latest_text.clone() else { return };
+        let (text, scope) = state.latest_text.clone()?;
         state.running.push(StartedRun {
             task,
             started: Instant::now(),
@@ -70,6 +71,16 @@ impl Runs {
             is_substantial,
             exit_code_tells,
         });
+        Some(scope)
+    }
+
+    /// Notes which files the disk has while this trial runs.
+    pub fn note_names(&self, task: &Arc<Task>, disk: &DiskListing) {
+        let running = &mut self.state.lock().running;
+        running
+            .iter_mut()
+            .filter(|run| Arc::ptr_eq(&run.task, task))
+            .for_each(|run| run.text.note_names(disk));
     }
 
     /// The running trials whose text has not been changed under them, each with that text.
