@@ -1,7 +1,7 @@
 //! `/review [BASE] [FOCUS]`, its findings, and `@diff:BASE`.
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{AcpClient, Editor, Scratch, assert_has, assert_lacks};
+use pillion_testkit::{AcpClient, Editor, Run, Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
 use crate::comments::listed;
@@ -145,4 +145,60 @@ fn an_acp_editor_gets_each_finding_with_its_location() {
     assert_eq!(calls.len(), 2);
     assert_eq!(calls[0]["locations"], json!([{ "path": scratch.path("src/a"), "line": 2 }]));
     assert_has!(calls[0]["content"], "Divides by zero.");
+}
+
+/// Stores `*.lfs` as Git LFS does, and `*.turned` in ROT13. It leaves a mark each time that it runs.
+const FILTER: &str = r#"touch "$HOME/filter-ran"
+case $1 in
+*.lfs) printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%s\n' "$(sha256sum | cut -c1-64)" ;;
+*) tr a-z n-za-m ;;
+esac"#;
+
+#[test]
+fn a_file_that_was_only_touched_is_not_called_changed() {
+    let files = [
+        ("app/plain", "one\n"),
+        ("app/binary", "\0\u{1}"),
+        ("app/\"é\nwin\".bat", "one\r\n"),
+        ("app/model.lfs", "\0weights"),
+        ("app/notes.turned", "one\n"),
+        (".gitattributes", "app/*.bat text eol=crlf\n*.lfs filter=lfs\n*.turned filter=a=b\n"),
+    ];
+    let scratch = Scratch::with(&files);
+    std::os::unix::fs::symlink("plain", scratch.path("app/link")).unwrap();
+    scratch.write("../filter", FILTER);
+    scratch.git("init -q");
+    for name in ["lfs", "a=b"] {
+        scratch.git(&format!("config filter.{name}.clean sh\t{}\t%f", scratch.top.join("filter").display()));
+        scratch.git(&format!("config filter.{name}.required true"));
+    }
+    scratch.git("add .");
+    scratch.git("commit -qm first");
+    std::fs::remove_file(scratch.top.join("filter-ran")).unwrap();
+    let index = std::fs::read(scratch.path(".git/index")).unwrap();
+    let run = |program: &str, arguments: &[&str]| {
+        Run::of(scratch.command(program).args(arguments).current_dir(scratch.path("app")).spawn().unwrap())
+            .exits(0)
+    };
+    let summary = || {
+        scratch.model.script([done()]);
+        run("pillion", &["exec", "go"]);
+        scratch.model.last().contents("system").concat()
+    };
+
+    run("sh", &["-c", "touch -h -d 2001-01-01 *.bat plain binary model.lfs link"]);
+    assert_has!(summary(), "Uncommitted: nothing\n");
+    assert_eq!(run("pillion", &["exec", "/review"]).stdout, "Nothing differs from the last commit.\n");
+
+    run(
+        "sh",
+        &["-c", "echo two > plain; echo > model.lfs; chmod +x binary; touch -d 2001-01-01 notes.turned"],
+    );
+    assert_has!(summary(), "Uncommitted: binary, model.lfs, plain\nChanged or only touched: notes.turned\n");
+    scratch.model.script([done()]);
+    assert_has!(run("pillion", &["exec", "/review"]).stderr, "as changed or only touched: notes.turned.");
+    scratch.write("app/notes.turned", "longer\n");
+    assert_has!(summary(), "Uncommitted: binary, model.lfs, notes.turned, plain\n");
+    assert!(!scratch.top.join("filter-ran").exists());
+    assert_eq!(std::fs::read(scratch.path(".git/index")).unwrap(), index);
 }

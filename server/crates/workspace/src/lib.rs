@@ -52,7 +52,7 @@ pub use files::lock_files::is_lock_file;
 pub use files::paths::{expand_home, path_as_text, path_from_text, resolve, search_path_outside};
 pub use files::unsaved::{LateEdit, Unsaved};
 pub use files::watcher::Noticed;
-pub use git::{NoBase, git_output, git_output_for, work_tree};
+pub use git::{ChangedFiles, NoBase, git_output, git_output_for, work_tree};
 pub use review::diff::{Diff, diffs_of_review, is_binary_diff};
 pub use review::draft::Decided;
 pub use review::ledger::{Ledger, Records};

@@ -1,6 +1,5 @@
 //! One session's view of a folder. It holds the owners of the state, and passes each call on to them.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -197,17 +196,18 @@ impl Workspace {
 
     // Git
 
-    /// The files that may differ from a commit: untracked and unsaved ones too, and those with proposals.
-    pub async fn files_changed_since(&self, commit: &str) -> Result<BTreeSet<PathBuf>, NoBase> {
+    /// The files that differ from a commit: untracked and unsaved ones too, and those with proposals.
+    pub async fn files_changed_since(&self, commit: &str) -> Result<git::ChangedFiles, NoBase> {
         let root = self.root().to_owned();
         let commit = commit.to_owned();
         let ask = move || git::files_changed_since(&root, &commit).ok_or_else(|| git::why_unreadable(&root));
-        let mut paths = off_thread(ask).await?;
+        let mut files = off_thread(ask).await?;
         let unsaved = self.unsaved().await.into_iter().map(|file| file.path);
         let proposed =
             self.review().into_iter().filter(|file| file.has(HunkKind::Proposed)).map(|file| file.path);
-        paths.extend(unsaved.chain(proposed).filter(|path| path.starts_with(self.root())));
-        Ok(paths)
+        files.changed.extend(unsaved.chain(proposed).filter(|path| path.starts_with(self.root())));
+        files.unsure.retain(|path| !files.changed.contains(path));
+        Ok(files)
     }
 
     pub async fn text_in_commit(&self, commit: &str, path: &Path) -> Option<String> {

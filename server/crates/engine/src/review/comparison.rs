@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use pillion_config::Config;
 use pillion_text::{one_line, same_text};
-use pillion_workspace::{Diff, NoBase, Workspace, is_lock_file};
+use pillion_workspace::{ChangedFiles, Diff, NoBase, Workspace, is_lock_file};
 
 use crate::shared::Shared;
 use crate::wording::listed_files;
 
 /// This leaves room for the names of what is left out, within the most that a mention may attach.
 const MOST_DIFF_BYTES: usize = 56 << 10;
-/// How many files are compared. Each is a call to git, and a file that was only touched counts too.
+/// How many files are compared. Each is a call to git.
 const MOST_FILES: usize = 2000;
 
 #[derive(Default)]
@@ -29,6 +29,8 @@ pub(crate) struct Comparison {
     not_text: Vec<PathBuf>,
     /// The files for which the diff has no room.
     too_much: Vec<PathBuf>,
+    /// The files that cannot be compared with the commit, and may be the same as there.
+    unsure: Vec<PathBuf>,
 }
 
 /// Compares with the merge base of HEAD and a revision, or without one with HEAD.
@@ -44,11 +46,12 @@ pub(crate) async fn compare(
         }
         None => ("HEAD".to_owned(), "the last commit".to_owned()),
     };
-    let mut paths = workspace.files_changed_since(&commit).await?;
+    let ChangedFiles { changed: mut paths, unsure } = workspace.files_changed_since(&commit).await?;
     let rules = shared.paths(config);
     shared.guard.learn_committed_secrets(&rules).await;
     paths.retain(|path| !path.is_symlink() && *path == workspace.resolve(path) && !rules.hides(path));
-    let mut comparison = Comparison { base, ..Comparison::default() };
+    let unsure = unsure.into_iter().filter(|path| !rules.hides(path)).collect();
+    let mut comparison = Comparison { base, unsure, ..Comparison::default() };
     for (index, path) in paths.into_iter().enumerate() {
         if index >= MOST_FILES {
             comparison.too_much.push(path);
@@ -94,6 +97,7 @@ impl Comparison {
             ("as lock files", &self.lock_files),
             ("as binary or unreadable", &self.not_text),
             ("for lack of room", &self.too_much),
+            ("as changed or only touched", &self.unsure),
         ];
         let named = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
         let sentences =

@@ -1,6 +1,6 @@
 //! The folders that a session works in, and how git stood there when it began.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use pillion_policy::PathRules;
 use pillion_text::one_line;
-use pillion_workspace::{ClientId, Workspace, git_output, work_tree};
+use pillion_workspace::{ChangedFiles, ClientId, Workspace, git_output, work_tree};
 
 /// How long a summary of git that was made ahead waits for the first prompt.
 const FRESH_FOR: Duration = Duration::from_secs(30);
@@ -97,19 +97,25 @@ impl Checkout {
         );
         let mut text =
             format!("# Git, as the session began\nBranch: {}", branch.first().map_or("none", String::as_str));
-        if let Ok(Some(changed)) = changed {
-            let shown = changed.iter().filter(|path| !paths.hides(path));
-            let mut names: Vec<_> = shown.map(|path| one_line(&self.workspace.name(path), 100)).collect();
-            if names.len() > MOST_CHANGED_FILES {
-                let more = names.split_off(MOST_CHANGED_FILES).len();
-                names.push(format!("{more} more"));
-            }
-            text += &format!(
-                "\nUncommitted: {}",
-                if names.is_empty() { "nothing".to_owned() } else { names.join(", ") }
+        if let Ok(Some(ChangedFiles { changed, unsure })) = changed {
+            text +=
+                &format!("\nUncommitted: {}", self.listed(&changed, paths).as_deref().unwrap_or("nothing"));
+            text.extend(
+                self.listed(&unsure, paths).map(|names| format!("\nChanged or only touched: {names}")),
             );
         }
         text.extend(commits.iter().map(|commit| format!("\n{commit}")));
         text
+    }
+
+    /// The first names of the files that the model may see. `None` if there are none.
+    fn listed(&self, files: &BTreeSet<PathBuf>, paths: &PathRules) -> Option<String> {
+        let shown = files.iter().filter(|path| !paths.hides(path));
+        let mut names: Vec<_> = shown.map(|path| one_line(&self.workspace.name(path), 100)).collect();
+        if names.len() > MOST_CHANGED_FILES {
+            let more = names.split_off(MOST_CHANGED_FILES).len();
+            names.push(format!("{more} more"));
+        }
+        (!names.is_empty()).then(|| names.join(", "))
     }
 }

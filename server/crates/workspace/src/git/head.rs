@@ -1,7 +1,6 @@
-//! What HEAD holds, how it has moved, and which files differ from it.
+//! What HEAD holds, and how it has moved.
 
-use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsStr;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -43,26 +42,6 @@ pub(crate) fn committed_since(top: &Path, files: Vec<(PathBuf, u64)>) -> Vec<(Pa
     let paths: Vec<PathBuf> = committed.map(|(path, _)| path).collect();
     let names: Vec<_> = paths.iter().map(|path| name_in("HEAD", top, path)).collect();
     paths.into_iter().zip(contents(top, names.iter().map(Vec::as_slice))).collect()
-}
-
-/// The files below `root` that may differ from a commit, untracked ones too. `None` outside a repository.
-pub(crate) fn files_changed_since(root: &Path, commit: &str) -> Option<BTreeSet<PathBuf>> {
-    let untracked = run(root, words("ls-files -z --others --exclude-standard"))?;
-    // Before the first commit there is no HEAD, and every tracked file is new.
-    let no_filters = options_against_filters(root);
-    let diff = words("diff-index -z --name-only --relative --ignore-submodules")
-        .chain([commit, "--"].map(OsStr::new));
-    let changed = run(root, no_filters.iter().map(OsStr::new).chain(diff))
-        .or_else(|| run(root, words("ls-files -z")))?;
-    let names = [changed, untracked].concat();
-    let names = names.split(|byte| *byte == 0).filter(|name| !name.is_empty());
-    Some(names.map(|name| root.join(platform::path_of(name))).collect())
-}
-
-/// Git passes a file that has only just been written through its filter, to compare it with the index.
-fn options_against_filters(folder: &Path) -> Vec<String> {
-    let names = line(folder, r"config --name-only --get-regexp ^filter\.").unwrap_or_default();
-    names.lines().flat_map(|name| ["-c".to_owned(), format!("{name}=")]).collect()
 }
 
 /// Each work tree's commit. It is asked for again only once git has written to its index or its log.

@@ -58,9 +58,17 @@ impl Index {
 impl IndexEntry {
     /// Whether the file is untouched since git last compared it with the blob.
     pub fn has_seen(&self, file: Identity) -> bool {
-        let low = |number: u64| number & u64::from(u32::MAX);
         self.seen == Some(Identity { inode: low(file.inode), length: low(file.length), ..file })
     }
+
+    /// Whether the file had another length when git last looked at it. Git notes a length of 0 when it is in doubt.
+    pub fn saw_other_length(&self, file: Identity) -> bool {
+        self.seen.is_some_and(|seen| seen.length != 0 && seen.length != low(file.length))
+    }
+}
+
+fn low(number: u64) -> u64 {
+    number & u64::from(u32::MAX)
 }
 
 /// An entry is `MODE BLOB STAGE<tab>NAME<nul>`, and then five lines that start with spaces, such as

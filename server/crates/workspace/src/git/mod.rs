@@ -1,5 +1,6 @@
 //! Asks git about a repository, if there is one. Nothing that is run writes to `.git`.
 
+mod changed;
 mod head;
 mod index;
 mod locate;
@@ -7,9 +8,9 @@ mod merge_base;
 mod objects;
 mod run;
 
-pub(crate) use self::head::{
-    Heads, committed_since, files_changed_since, has_just_committed, text_in_commit,
-};
+pub use self::changed::ChangedFiles;
+pub(crate) use self::changed::files_changed_since;
+pub(crate) use self::head::{Heads, committed_since, has_just_committed, text_in_commit};
 pub(crate) use self::index::{Index, Indexes, are_filtered};
 pub use self::locate::work_tree;
 pub(crate) use self::locate::{common_folder, folder};

@@ -12,6 +12,8 @@ use crate::files::paths::path_outside;
 use crate::limits::MOST_FILE_BYTES;
 
 const MOST_BATCH_BYTES: u64 = 512 << 20;
+/// A variable that is empty for git, so that `--config-env` can empty a setting.
+pub(super) const EMPTY_VARIABLE: &str = "PILLION_EMPTY";
 
 /// `None` if git is missing, fails or prints more than a file may hold.
 pub(super) fn run<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Option<Vec<u8>> {
@@ -38,7 +40,7 @@ fn start<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> O
     git.env_clear().envs(kept.into_iter().flatten());
     git.env("PATH", path_outside(work_tree(folder).unwrap_or(folder)));
     git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_ALLOW_PROTOCOL", "none"), ("GIT_LITERAL_PATHSPECS", "1")]);
-    git.env("GIT_NO_LAZY_FETCH", "1");
+    git.envs([("GIT_NO_LAZY_FETCH", "1"), (EMPTY_VARIABLE, "")]);
     git.args(["-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"]).args(arguments);
     git.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
 }
