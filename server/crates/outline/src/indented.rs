@@ -88,7 +88,7 @@ fn ruby(line: &[Token]) -> Option<Name> {
     let line = line.from(usize::from(line.text(1) == "def" && line[0].is_name()));
     match line.text(0) {
         "def" if line.get(1)?.text != ":" => name_in_path(attached(&line[1..])),
-        "class" | "module" if line.name_at(1).is_some() => {
+        "class" | "module" if line.name_at(1).is_some() || line.text(1) == "::" => {
             let path = attached(&line[1..]);
             name_in_path(&path[..path.place_of("<").unwrap_or(path.len())])
         }

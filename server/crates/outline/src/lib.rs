@@ -10,6 +10,8 @@ mod indented;
 mod language;
 mod markdown;
 mod symbol;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use std::path::Path;
@@ -29,6 +31,8 @@ pub struct Outline {
 
 impl Outline {
     /// The outline of `text`, in the language that `path` or a `#!` line names. It is empty for an unknown one.
+    ///
+    /// A long name is cut, so secret values must be masked in `text` already.
     pub fn of(path: &Path, text: &str) -> Outline {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let Some(language) = Language::of(path, text).filter(|_| text.len() <= MAX_BYTES) else {

@@ -23,7 +23,7 @@ pub(crate) fn scan(text: &str, symbols: &mut Symbols) {
             while open.pop_if(|outer| *outer >= level).is_some() {
                 symbols.close(last_filled);
             }
-            symbols.open(Name::title(title, number));
+            symbols.open(Name::title(without_anchor(title), number));
             open.push(level);
         }
         if !line.is_empty() {
@@ -67,4 +67,10 @@ fn underlined<'a>(line: &'a str, next: &str) -> Option<(usize, &'a str)> {
     let is_rule = |mark| next.len() >= 2 && next.bytes().all(|byte| byte == mark);
     let level = [b'=', b'-'].into_iter().position(is_rule)? + 1;
     (!line.is_empty() && !line.starts_with([' ', '\t', '-', '>', '|', '<'])).then_some((level, line))
+}
+
+/// The title after an `<a id="…"></a>` at its start.
+fn without_anchor(title: &str) -> &str {
+    let after = title.strip_prefix("<a ").and_then(|rest| rest.split_once("></a>"));
+    after.map(|(_, rest)| rest.trim_start()).filter(|rest| !rest.is_empty()).unwrap_or(title)
 }

@@ -48,9 +48,8 @@ fn shortened(text: &str) -> String {
     if line.len() <= MAX_NAME_BYTES {
         return line.to_owned();
     }
-    // The cut falls between words, so that it leaves no half of a value that a masker would know whole.
     let start = &line[..line.floor_char_boundary(MAX_NAME_BYTES)];
-    format!("{}…", start.rsplit_once(' ').map_or("", |(words, _)| words))
+    format!("{}…", start.rsplit_once(' ').map_or(start, |(words, _)| words))
 }
 
 /// The symbols found so far. Each `open` is followed by its children and then by one `close`.

@@ -52,6 +52,13 @@ const NO_NAMES: &[&str] = &[
 ];
 
 pub(super) fn read(tokens: &[Token], scope: Scope, language: Language) -> Option<Definition> {
+    if tokens.text(0) == "using" && tokens.text(2) == "=" && language == C {
+        return Definition::named(tokens.name_at(1), Scope::Block);
+    }
+    // In Java, a constant of an enum may have a body.
+    if language == Java && scope == Scope::Type && tokens.text(1) == "{" && tokens[0].is_in_capitals() {
+        return Definition::named(tokens.first(), Scope::Type);
+    }
     if CONTROL.contains(&tokens.text(0)) || scope == Scope::List {
         return None;
     }
@@ -59,7 +66,10 @@ pub(super) fn read(tokens: &[Token], scope: Scope, language: Language) -> Option
         return Definition::group(scope);
     }
     if language == C && tokens.iter().take(3).any(|token| token.text == "typedef") {
-        return Definition::named(name_of_typedef(tokens), Scope::Type);
+        // The name stands below the body, which must still count as inside the symbol.
+        let name = name_of_typedef(tokens)?;
+        let line = if tokens.place_of("{").is_some() { tokens[0].line } else { name.line };
+        return Definition::new(Name::new(name.text, line as usize), Scope::Type);
     }
     let header = &tokens[..header_length(tokens)];
     let after = tokens.text(header.len());
@@ -84,8 +94,7 @@ fn name_of_typedef<'s, 'a>(tokens: &'s [Token<'a>]) -> Option<&'s Token<'a>> {
         tokens.iter().find(|token| token.text == "(" && token.inside.iter().take(2).any(|t| t.text == "*"));
     let is_function = tokens.iter().filter(|token| token.text == "(").count() > 1;
     let names = pointer.filter(|_| is_function).map_or(tokens, |pointer| &pointer.inside);
-    let name = names.iter().rfind(|token| token.is_name() && !NO_NAMES.contains(&token.text))?;
-    Some(name)
+    names.iter().rfind(|token| token.is_name() && !NO_NAMES.contains(&token.text))
 }
 
 /// A class, a struct, an enum or a namespace.
@@ -111,7 +120,13 @@ fn type_of(header: &[Token], language: Language) -> Option<Definition> {
         return Definition::named(rest.name_at(0), Scope::Type);
     }
     // Macros may stand before the name, as in `class EXPORT Parser final : Base`.
-    let names = rest.iter().take_while(|token| !matches!(token.text, ":" | "<" | "final"));
+    // The body of `struct Outer<T>::Inner` is that of `Inner`.
+    let path = rest.iter().take_while(|token| token.text != ":").count();
+    let is_nested = path >= 2 && rest.text(path - 2) == "::";
+    let names = rest
+        .from(if is_nested { path - 1 } else { 0 })
+        .iter()
+        .take_while(|token| !matches!(token.text, ":" | "<" | "final"));
     let name = names.filter(|token| token.is_name()).last();
     Some(Definition { name: name.map(Token::name), body: Scope::Type })
 }
@@ -151,7 +166,8 @@ fn function(header: &[Token], after: &str, scope: Scope, language: Language) -> 
     let is_type = matches!(before.last().map(|token| token.text), Some("class" | "struct"));
     let has_values =
         header[parameters].inside.first().is_some_and(|first| first.kind != Kind::Sign && !first.is_name());
-    if is_call || is_type || has_values && !has_body {
+    let is_pointer = matches!(header[parameters].inside.text(0), "*" | "&");
+    if is_call || is_type || is_pointer || has_values && !has_body {
         return None;
     }
     if before.is_empty() && token.is_in_capitals() && language == C && scope == Scope::Module {

@@ -31,7 +31,6 @@ pub(super) fn read(statement: &[Token], scope: Scope) -> Option<Definition> {
         tokens.name_at(1).filter(|name| name.text != "extends").or(statement.get(1).filter(|_| is_default));
     match tokens.text(0) {
         "function" if tokens.text(1) == "*" => Definition::named(tokens.name_at(2), Scope::Block),
-        "return" if tokens.text(1) == "function" => Definition::named(tokens.name_at(2), Scope::Block),
         "function" => Definition::named(name, Scope::Block),
         "class" | "interface" if name.is_some() => Definition::named(name, Scope::Type),
         "enum" if name.is_some() => Definition::named(name, Scope::Block),
@@ -43,7 +42,10 @@ pub(super) fn read(statement: &[Token], scope: Scope) -> Option<Definition> {
             Definition::new(Name::new(name.trim_matches(['"', '\'']), tokens[1].line as usize), Scope::Module)
         }
         "const" | "let" | "var" => variable(tokens, scope),
-        _ => test(tokens).or_else(|| member(tokens, scope)).or_else(|| assignment(tokens, scope)),
+        _ => test(tokens)
+            .or_else(|| member(tokens, scope))
+            .or_else(|| assignment(tokens, scope))
+            .or_else(|| function_in_expression(tokens)),
     }
 }
 
@@ -134,4 +136,10 @@ fn assignment(tokens: &[Token], scope: Scope) -> Option<Definition> {
     let owners: Vec<_> =
         owners.filter(|text| !matches!(*text, "this" | "prototype" | "module" | "exports")).collect();
     Definition::new(name.name().owned_by(&owners.join(".")), body)
+}
+
+/// A function with a name of its own, as in `return async function handler() {…}`.
+fn function_in_expression(tokens: &[Token]) -> Option<Definition> {
+    let rest = tokens.from(tokens.place_of("function")? + 1);
+    Definition::named(rest.name_at(0).filter(|_| rest.text(1) == "("), Scope::Block)
 }

@@ -47,8 +47,8 @@ fn implemented<'s, 'a>(header: &'s [Token<'a>]) -> Option<&'s Token<'a>> {
         }
         if token.is_name() && !matches!(token.text, "for" | "mut" | "dyn" | "const") {
             name = Some(token);
-        } else if token.text == "[" {
-            name = token.inside.name_at(0).or(name);
+        } else if matches!(token.text, "[" | "(") {
+            name = token.inside.iter().find(|inner| inner.is_name()).or(name);
         }
         tokens = tokens[1..].after_generics();
     }

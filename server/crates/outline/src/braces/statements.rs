@@ -26,6 +26,7 @@ pub(super) fn length_of_first(tokens: &[Token], language: Language) -> usize {
         let ends = match token.text {
             _ if token.kind == Kind::Macro => true,
             ";" => true,
+            "," if language == Java => before == "{",
             "," => language == JavaScript && open_angles == 0 && !lists_types,
             ":" if language == C => {
                 matches!(before, "public" | "private" | "protected" | "signals" | "slots")
@@ -39,7 +40,7 @@ pub(super) fn length_of_first(tokens: &[Token], language: Language) -> usize {
                 is_next_outdented && token.text != "="
             }
             // A macro of C may stand on a line of its own, with no semicolon.
-            "(" => language == C && is_next_outdented && place == 1 && first.is_in_capitals(),
+            "(" => language == C && is_next_outdented && place == 1,
             _ => false,
         };
         if ends {
@@ -51,7 +52,9 @@ pub(super) fn length_of_first(tokens: &[Token], language: Language) -> usize {
 
 fn starts_statement(token: &Token, language: Language) -> bool {
     match token.kind {
-        Kind::Sign => matches!(token.text, "@" | "#" | "[" | "(" | "~" | "*"),
+        Kind::Sign => {
+            matches!(token.text, "@" | "#" | "[" | "(" | "~" | "*") || token.text == "<" && language == Java
+        }
         _ => !CONTINUING.contains(&token.text) || token.text == "override" && language != C,
     }
 }

@@ -43,9 +43,8 @@ pub(super) fn comment(rest: &[u8], language: Language, before: u8) -> Option<usi
         (Python | Ruby | Toml | Shell | Lua, _) => None,
         (Php, [b'#', next, ..]) if *next != b'[' => Some(line_length(rest)),
         (Php, [b'?', b'>', ..]) => Some(through(rest, 2, b"<?")),
-        (CSharp | Swift, [b'#', next, ..]) if language == CSharp || matches!(next, b'i' | b'e') => {
-            before.is_ascii_whitespace().then(|| line_length(rest))
-        }
+        (CSharp, [b'#', ..]) if before.is_ascii_whitespace() => Some(line_length(rest)),
+        (Swift, [b'#', b'i', b'f', ..] | [b'#', b'e', b'l' | b'n', ..]) => Some(line_length(rest)),
         // In JSX, an address stands in the text with no quotes around it.
         (JavaScript, [b'/', b'/', next, ..]) if before == b':' && next.is_ascii_alphanumeric() => None,
         (_, [b'/', b'/', ..]) => Some(line_length(rest)),
@@ -173,14 +172,24 @@ fn code_in_string(rest: &[u8], language: Language, nesting: usize) -> usize {
     let close = if open == b'{' { b'}' } else { b')' };
     let mut depth = 0usize;
     let mut at = 0;
-    let mut plain_until = 0;
+    let mut last_sign = open;
     while let Some(&byte) = rest.get(at) {
-        match (at >= plain_until).then(|| nested_string(&rest[at..], language, nesting)).flatten() {
+        let literal = match byte {
+            b'/' if language == JavaScript && b"(,=".contains(&last_sign) => {
+                Some(regular_expression(&rest[at..]))
+            }
+            _ => nested_string(&rest[at..], language, nesting),
+        };
+        if !byte.is_ascii_whitespace() {
+            last_sign = byte;
+        }
+        match literal {
             Some(Ending::Closed(length)) => {
                 at += length;
                 continue;
             }
-            Some(Ending::Unclosed(length)) => plain_until = at + length,
+            // Going on from here would search the same stretch again for each further quote.
+            Some(Ending::Unclosed(length)) => return at + length,
             None => {}
         }
         at += 1;
