@@ -58,7 +58,7 @@ fn a_write_that_keeps_the_unseen_lines_goes_through_and_so_does_any_edit() {
         write("a", "1\n2\ntwo\nfour\n"),
     ];
     let results = results(&scratch, replies);
-    assert_eq!(results[1..4], ["Changed a."; 3]);
+    assert_eq!(results[1..4], ["Changed a.", "Changed a.\n3\ttwo\n4\tTHRee\n5\tfour", "Changed a."]);
     assert_has!(results[4], "line 4");
     assert_eq!(scratch.read("a"), "1\n2\ntwo\nTHRee\nfour\n");
 }

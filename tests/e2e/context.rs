@@ -198,8 +198,8 @@ fn an_oversized_result_spills_to_a_file_that_the_model_can_page_through() {
         Reply::tool("read", json!({ "path": path, "offset": 1500, "limit": 2 }))
     });
     let results = results(&scratch, [shell("seq 3000"), page]);
-    assert!(results[0].len() < 6000 && results[0].contains("\\n3000\\n"), "{}", results[0]);
-    assert_lacks!(results[0], "\\n1500\\n");
+    assert!(results[0].len() < 6000 && results[0].contains("\n3000\n"), "{}", results[0]);
+    assert_lacks!(results[0], "\n1500\n");
     assert_has!(results[1], "1501\t1501");
     assert_has!(crate::results(&scratch, [shell("seq 20000")])[0], "`read_log` has all the output");
 }

@@ -108,7 +108,7 @@ fn list_and_grep_honour_globs_and_ignore_files() {
 #[test]
 fn every_truncation_is_stated_and_nothing_hangs() {
     let scratch = Scratch::with(&[("long", &"line\n".repeat(3000)), ("wide", &"é".repeat(5000))]);
-    let calls = read("long")
+    let calls = Reply::tool("read", json!({ "path": "long", "limit": 3000 }))
         .call("read", json!({ "path": "long", "offset": 3000, "limit": 5 }))
         .call("read", json!({ "path": "wide" }))
         .call("grep", json!({ "pattern": "line" }))

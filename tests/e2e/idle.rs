@@ -33,7 +33,7 @@ fn last_result(scratch: &Scratch) -> String {
 }
 
 fn last_output(scratch: &Scratch) -> Value {
-    serde_json::from_str::<Value>(&last_result(scratch)).unwrap()["output"].clone()
+    scratch.model.last().report()["output"].clone()
 }
 
 fn acp_turn(scratch: &Scratch, client: &mut AcpClient, replies: impl IntoIterator<Item = Reply>) {

@@ -93,7 +93,7 @@ fn skills_are_listed_loaded_and_kept_through_a_compaction() {
     assert!(!first.contains("The steps") && !first.contains("About mine"));
     assert_has!(said[0], "The steps of deploy.\n\nIts files are in ");
     assert_has!(said[1], "echo deployed");
-    assert_has!(said[2], r#""output":"deployed\n""#);
+    assert_has!(said[2], "}\ndeployed\n");
     assert_has!(said[3], "There is no skill `mine`.");
 
     scratch.model.script([done(), Reply::say("A summary."), done()]);

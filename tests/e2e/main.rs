@@ -12,6 +12,7 @@ mod branch_review;
 mod bytes;
 mod chat;
 mod chatgpt;
+mod clearing;
 mod clouds;
 mod command_changes;
 mod comments;
@@ -19,6 +20,7 @@ mod context;
 mod cost;
 mod destroying;
 mod dialects;
+mod editing;
 mod editor_setup;
 mod encodings;
 mod exec;
@@ -26,6 +28,7 @@ mod faults;
 mod feedback;
 mod files;
 mod first_run;
+mod foreground;
 mod formatters;
 mod goals;
 mod handover;
@@ -43,6 +46,7 @@ mod late_editor;
 mod library;
 mod limits;
 mod linked_hunks;
+mod long_files;
 mod loose_arguments;
 mod lsp;
 mod lsp_clients;
@@ -53,6 +57,7 @@ mod mcp;
 mod mcp_schemas;
 mod mentions;
 mod mid_turn;
+mod notebooks;
 mod outside;
 mod patch;
 mod patience;
@@ -86,7 +91,7 @@ mod write_ahead;
 mod written_calls;
 mod zed;
 
-use pillion_scripted_model::{Reply, Request};
+use pillion_scripted_model::{Reply, Request, report_in};
 use pillion_testkit::{Editor, Scratch};
 use serde_json::{Value, json};
 
@@ -127,7 +132,7 @@ fn shell_with(command: &str, mut more: Value) -> Reply {
 /// A `task` call on the task that the latest report names.
 fn task(mut arguments: Value) -> Reply {
     Reply::given(move |request: &Request| {
-        let mut reports = request.contents("tool").into_iter().rev().flat_map(serde_json::from_str::<Value>);
+        let mut reports = request.contents("tool").into_iter().rev().flat_map(report_in);
         arguments["task_id"] = reports.find_map(|report| report.get("task_id").cloned()).unwrap();
         Reply::tool("task", arguments)
     })
@@ -151,8 +156,7 @@ fn results_in(mode: &str, scratch: &Scratch, replies: impl IntoIterator<Item = R
 /// The same for commands that all run.
 #[track_caller]
 fn reports(scratch: &Scratch, replies: impl IntoIterator<Item = Reply>) -> Vec<Value> {
-    let report =
-        |result: &String| serde_json::from_str(result).unwrap_or_else(|_| panic!("no report: {result}"));
+    let report = |result: &String| report_in(result).unwrap_or_else(|| panic!("no report: {result}"));
     results(scratch, replies).iter().map(report).collect()
 }
 

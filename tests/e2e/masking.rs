@@ -110,7 +110,7 @@ fn what_git_has_of_a_secret_file_is_masked() {
     scratch.git("commit -qam second");
     scratch.git("rm -q .env");
     let said = results(&scratch, [shell("git show HEAD~:.env"), shell("git log -p; git diff --cached")]);
-    assert_has!(said[0], "[masked]\\nDEBUG=true");
+    assert_has!(said[0], "[masked]\nDEBUG=true");
     assert_has!(said[1], "+API_KEY=[API_KEY");
     assert_nothing_leaked(&scratch);
 }

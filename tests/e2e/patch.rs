@@ -57,7 +57,7 @@ fn one_patch_changes_adds_deletes_and_moves() {
     assert_eq!(receipt["files_changed"], json!(["a", "deep/new", "gone", "moved/to", "old"]));
     assert_eq!(
         scratch.model.last().result(),
-        "Changed a.\nCreated deep/new.\nDeleted gone.\nMoved old to moved/to."
+        "Changed a.\nCreated deep/new.\nDeleted gone.\nMoved old to moved/to.\nIn a:\n1\t2\nIn moved/to:\n1\tk=2\n2\t# grün"
     );
 
     scratch.run(&["sessions", "rewind", &scratch.session_id(), "--yes"]).exits(0);

@@ -19,16 +19,16 @@ fn project() -> Scratch {
 #[test]
 fn they_run_unasked_in_plan_mode_too() {
     let reading = [
-        ("ls -la sub", " b\\n"),
+        ("ls -la sub", " b\n"),
         ("ls sub/*", "sub/b"),
-        ("cd sub && pwd && cat b | wc -l", "sub\\n1"),
-        ("head -n 1 a; echo done", "changed\\ndone"),
-        ("git status --short", "\" M a\\n?? alias"),
+        ("cd sub && pwd && cat b | wc -l", "sub\n1"),
+        ("head -n 1 a; echo done", "changed\ndone"),
+        ("git status --short", "}\n M a\n?? alias"),
         ("git log --oneline -n 5 | grep first", "first"),
         ("git --no-pager diff", "+changed"),
         ("git show --stat HEAD -- a", "a | 1"),
         ("git branch --show-current", "main"),
-        ("grep -c .env a; grep -c /api/x a; grep 'ch.*d' a", "0\\n0\\nchanged"),
+        ("grep -c .env a; grep -c /api/x a; grep 'ch.*d' a", "0\n0\nchanged"),
     ];
     let results = results_in("plan", &project(), reading.map(|(command, _)| shell(command)));
     results.iter().zip(reading).for_each(|(result, (_, part))| assert_has!(result, part));

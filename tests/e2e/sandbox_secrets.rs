@@ -29,7 +29,7 @@ fn build(scratch: &Scratch, client: &mut AcpClient, answer: Option<&str>) -> Val
         client.choose(&question, kind);
     }
     client.finish(turn);
-    serde_json::from_str(scratch.model.last().contents("tool").last().unwrap()).unwrap()
+    scratch.model.last().report()
 }
 
 #[test]
@@ -173,7 +173,7 @@ fn commands_see_only_the_toolchains_and_gits_settings_of_the_home() {
             .exits(0);
         let request = scratch.model.last();
         assert_lacks!(request.body, "MARKER");
-        assert_has!(request.contents("tool")[1], "Test\\ncargo's\\nthe kit's\\n");
+        assert_has!(request.contents("tool")[1], "Test\ncargo's\nthe kit's\n");
         if backend != "landlock" {
             assert_has!(request.contents("tool")[2], "No such file");
             assert_has!(request.result(), "text exists, but the sandbox hides it");
@@ -326,7 +326,7 @@ fn under_landlock_only_the_listed_ports_can_be_reached() {
     let scratch = under("landlock", &format!("sandbox.host_ports = [{listed}]"), &[]);
     let said = results(&scratch, [shell(&fetching(closed)), shell(&fetching(listed))]);
     assert_has!(said[0], "Permission denied");
-    assert_has!(said[1], "\"listed\\n\"");
+    assert_has!(said[1], "\nlisted\n");
 }
 
 #[test]

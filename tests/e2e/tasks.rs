@@ -20,9 +20,7 @@ fn a_command_reports_its_output_and_its_end() {
         Reply::tool("shell", json!({ "command": "ls; kill -9 $$", "cwd": "sub" })),
         Reply::tool("shell", json!({ "command": "sleep 300", "timeout_ms": 1 })),
     ]);
-    let id = &reports[0]["task_id"];
-    let expected = json!({ "task_id": id, "state": "exited", "exit_code": 3, "signal": null, "output": "out\nerr\n", "omitted_bytes": 0 });
-    assert_eq!(reports[0], expected);
+    assert_eq!(reports[0], json!({ "state": "exited", "exit_code": 3, "output": "out\nerr\n" }));
     assert_eq!((&reports[1]["output"], &reports[1]["signal"]), (&json!("a\n"), &json!(9)));
     assert_eq!(reports[2]["state"], "timed_out");
 }
@@ -300,7 +298,7 @@ fn the_users_own_command_runs_in_any_mode_and_its_output_reaches_the_model() {
     scratch.model.script([done()]);
     editor.prompt("![image](a.png) what was that?");
     editor.hear("Done.");
-    assert_has!(scratch.model.last().told(), "\"output\":\"42\\n\"");
+    assert_has!(scratch.model.last().told(), "\"exit_code\":2}\n42\n");
     assert!(scratch.path("mark").exists());
     assert_has!(scratch.wait_for_history("Finished."), "> 42");
     assert_has!(scratch.run(&["sessions", "list"]).stdout, "what was that?");

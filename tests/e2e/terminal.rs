@@ -152,7 +152,7 @@ fn typed_text_keeps_its_indentation_and_reaches_only_the_task_that_was_meant() {
     let mut editor = Editor::start(&scratch, "full-auto");
     editor.prompt("go");
     editor.hear("Done.");
-    let first: Value = serde_json::from_str(scratch.model.last().contents("tool")[0]).unwrap();
+    let first = pillion_scripted_model::report_in(scratch.model.last().contents("tool")[0]).unwrap();
     let id = first["task_id"].as_str().unwrap();
     editor.prompt(&format!("/stop {id}"));
     editor.hear("Stopped");

@@ -194,7 +194,7 @@ fn python_sees_edits_within_one_second() {
     });
     turn(&scratch, &mut editor, "go", [read("word.py")].into_iter().chain(rounds));
     let request = scratch.model.last();
-    let outputs = request.contents("tool").into_iter().flat_map(serde_json::from_str::<serde_json::Value>);
+    let outputs = request.contents("tool").into_iter().flat_map(pillion_scripted_model::report_in);
     assert_eq!(
         String::from_iter(outputs.map(|report| report["output"].as_str().unwrap().to_owned())),
         "1\n2\n3\n4\n5\n6\n"

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 
 pub use pairing::check_pairing;
 pub use reply::{Gate, Reply};
-pub use request::Request;
+pub use request::{Request, report_in};
 pub use wire::Api;
 
 type Objection = Box<dyn Fn(&Request) -> Option<Reply> + Send>;

@@ -53,9 +53,9 @@ impl Request {
         self.contents("tool").pop().unwrap_or_default()
     }
 
-    /// The newest tool result, which must be JSON.
+    /// The newest tool result, which must be a command's.
     pub fn report(&self) -> Value {
-        serde_json::from_str(self.result()).unwrap_or_else(|_| panic!("not a report: {}", self.result()))
+        report_in(self.result()).unwrap_or_else(|| panic!("not a report: {}", self.result()))
     }
 
     /// All that the user and Pillion have said.
@@ -129,6 +129,14 @@ impl Request {
         }
         check_pairing(&self.messages)
     }
+}
+
+/// The fields on the first line of a command's result, with the text after it as `output`.
+pub fn report_in(result: &str) -> Option<Value> {
+    let (fields, output) = result.split_once('\n').unwrap_or((result, ""));
+    let mut report = serde_json::from_str::<Value>(fields).ok().filter(Value::is_object)?;
+    report["output"] = output.into();
+    Some(report)
 }
 
 fn without_markers(value: &Value) -> String {

@@ -137,11 +137,13 @@ pub struct Context {
     pub compact_at: Option<Share>,
     /// How many of the latest images the model is sent.
     pub max_images: usize,
+    /// How many bytes of the newest tool results the model is always sent whole. Older ones are cleared, in batches of at least this size.
+    pub kept_result_bytes: usize,
 }
 
 impl Default for Context {
     fn default() -> Self {
-        Self { compact_at: None, max_images: 10 }
+        Self { compact_at: None, max_images: 10, kept_result_bytes: 64 << 10 }
     }
 }
 

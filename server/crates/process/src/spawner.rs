@@ -79,6 +79,9 @@ pub(crate) struct SpawnedProgram {
 
 /// A spawned process, together with all that it starts. Dropping it ends them all.
 pub trait Process: Send {
+    /// The system's id of the process that all the others descend from, until that has been reaped.
+    fn id(&self) -> Option<u32>;
+
     /// Lets the process run. It is called once, before the other methods.
     fn begin(&mut self) -> BoxFuture<'_, ()>;
 

@@ -1,5 +1,6 @@
 //! One running command, seen from Pillion.
 
+use std::collections::HashSet;
 use std::future::poll_fn;
 use std::io;
 use std::path::PathBuf;
@@ -18,6 +19,8 @@ use crate::trace::{Progress, Trace};
 use pillion_protocol::{TaskState as State, TaskStatus as Status};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(5);
+/// How long a socket must listen for its task to count as a server. A test opens and closes its sockets sooner.
+const LEAST_LISTENING: Duration = Duration::from_secs(1);
 const END_OF_FILE: u8 = 4;
 /// What Linux keeps of a line that a terminal has yet to hand on.
 const LONGEST_LINE: usize = 4095;
@@ -27,6 +30,7 @@ pub struct Task {
     pub command: String,
     pub folder: PathBuf,
     pub is_terminal: bool,
+    supervisor: Option<u32>,
     /// The status, which is also marked as changed when output arrives.
     status: watch::Sender<Status>,
     output: Mutex<Output>,
@@ -56,6 +60,7 @@ impl Task {
             command: spec.command,
             folder: spec.folder,
             is_terminal,
+            supervisor: process.id(),
             status: watch::Sender::default(),
             output: Mutex::new(Output::new(spec.limits, is_terminal).masking(spec.masks_output)),
             input: Mutex::new(input),
@@ -153,6 +158,21 @@ impl Task {
     /// Resolves when no process of the task is left.
     pub async fn gone(&self) {
         let _ = self.watch().wait_for(|status| !status.is_alive()).await;
+    }
+
+    /// Whether the command listens on a socket, and still does so on the same one a moment later.
+    pub async fn is_server(&self) -> bool {
+        let before = self.listening_sockets().await;
+        !before.is_empty()
+            && tokio::time::timeout(LEAST_LISTENING, self.ended()).await.is_err()
+            && !before.is_disjoint(&self.listening_sockets().await)
+    }
+
+    async fn listening_sockets(&self) -> HashSet<u64> {
+        let Some(supervisor) = self.supervisor.filter(|_| self.status().is_alive()) else {
+            return HashSet::new();
+        };
+        tokio::task::spawn_blocking(move || system::listening_sockets(supervisor)).await.unwrap_or_default()
     }
 
     pub fn stop(&self) {

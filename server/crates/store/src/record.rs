@@ -23,6 +23,9 @@ pub enum Entry {
         /// Those that `system` has the latest on.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         topics: Vec<String>,
+        /// The ids of the calls of whose results only the first line is sent from here on.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        cleared: Vec<String>,
     },
     /// Starts a turn. `context` is what came with the user's words, such as a selection.
     Prompt {
@@ -71,6 +74,9 @@ pub enum Entry {
         message: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         changes: Vec<ChangedFile>,
+        /// The files that the model knows to have changed or gone since it saw them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        told: Vec<ToldFile>,
     },
     /// Goes back to before a turn. Turns count from one, over every prompt and every rewind in the log,
     /// so undoing a rewind is a rewind to before it.
@@ -202,6 +208,14 @@ pub struct Seen {
     /// The lines of that text which the model has been shown, as ranges from zero that exclude their end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shown: Vec<(usize, usize)>,
+}
+
+/// A file as the model last heard of it, without having read it so.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToldFile {
+    pub path: String,
+    /// The hash of its text, as in `Seen`, or none if the file is gone.
+    pub hash: Option<String>,
 }
 
 /// What a process had begun to do with a session's files.

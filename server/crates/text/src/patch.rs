@@ -1,6 +1,6 @@
 //! The `*** Begin Patch` format that OpenAI's models know: reading it, and making one file's changes.
 
-use crate::indent::{has_only_tabs, with_tabs_under};
+use crate::indent::{has_only_tabs, indentation, is_blank, with_tabs_under};
 use crate::locate::{MOST_PLACES, Match};
 use crate::{LocateError, Replaced, Tolerance, to_lf, with_endings_of};
 
@@ -55,12 +55,13 @@ pub struct PartError {
 /// Whatever stands around the patch, such as a here-document or a code fence, is passed over.
 pub fn parse(input: &str) -> Result<Vec<FilePatch>, SyntaxError> {
     let input = to_lf(input);
-    let lines: Vec<&str> = input.split('\n').collect();
+    let mut lines: Vec<&str> = input.split('\n').collect();
     let wrong = |index: usize, problem| SyntaxError { line: index + 1, problem };
     let begin = lines.iter().position(|line| line.trim() == "*** Begin Patch");
     let begin = begin.ok_or(wrong(0, "it must start with `*** Begin Patch`"))?;
     let end = lines.iter().rposition(|line| line.trim() == "*** End Patch").filter(|&end| end > begin);
     let end = end.ok_or(wrong(lines.len() - 1, "it must end with `*** End Patch`"))?;
+    unindent(&mut lines[begin + 1..end]);
 
     let mut files: Vec<FilePatch> = Vec::new();
     for index in begin + 1..end {
@@ -92,7 +93,7 @@ pub fn parse(input: &str) -> Result<Vec<FilePatch>, SyntaxError> {
             Some(Operation::Add(_)) => {
                 return Err(wrong(index, "each line of a new file must start with `+`"));
             }
-            Some(Operation::Update { move_to, parts }) => match named("*** Move to:") {
+            Some(Operation::Update { move_to, parts }) => match named(MOVE_HEADER) {
                 Some(path) if path.is_empty() => return Err(wrong(index, "the path is missing")),
                 Some(path) => *move_to = Some(path),
                 None => take_line(parts, line).map_err(|problem| wrong(index, problem))?,
@@ -107,6 +108,51 @@ pub fn parse(input: &str) -> Result<Vec<FilePatch>, SyntaxError> {
         }
     }
     if files.is_empty() { Err(wrong(end, "it names no file")) } else { Ok(files) }
+}
+
+const SECTION_HEADERS: [&str; 3] = ["*** Add File:", "*** Update File:", "*** Delete File:"];
+const MOVE_HEADER: &str = "*** Move to:";
+
+fn is_header(line: &str) -> bool {
+    SECTION_HEADERS.iter().chain([&MOVE_HEADER]).any(|header| line.trim_start().starts_with(header))
+}
+
+/// Takes off the indentation that a model has given to a whole patch, or only to its headers.
+///
+/// Among the lines of an `Update File`, an indented header could also be context, in a file that holds a patch.
+/// There it is a header only if the patch's first one is indented too, or if it is followed as only a header is.
+fn unindent(lines: &mut [&str]) {
+    let Some(indent) = lines.iter().copied().find(|line| !is_blank(line)).map(indentation) else { return };
+    if lines.iter().all(|line| is_blank(line) || line.starts_with(indent)) {
+        lines.iter_mut().for_each(|line| *line = line.strip_prefix(indent).unwrap_or_default());
+    }
+    let mut may_be_context = false;
+    for index in 0..lines.len() {
+        if !is_header(lines[index]) {
+            may_be_context |= lines[index].starts_with([' ', '@', '-']);
+            continue;
+        }
+        let next = lines.get(index + 1).copied().unwrap_or_default();
+        if !may_be_context || !indent.is_empty() || next.starts_with("@@") {
+            lines[index] = lines[index].trim_start();
+        }
+        may_be_context &= !lines[index].starts_with('*');
+    }
+}
+
+/// The patch with each of its relative paths taken to be inside `folder`.
+pub fn inside_folder(input: &str, folder: &str) -> String {
+    let moved = |line: &str| match line.split_once(':').filter(|_| line.starts_with('*') && is_header(line)) {
+        Some((header, path)) if !path.trim_start().starts_with('/') => {
+            format!("{header}: {}/{}", folder.trim_end_matches('/'), path.trim_start())
+        }
+        _ => line.to_owned(),
+    };
+    let mut lines: Vec<&str> = input.split('\n').collect();
+    if let [_begin, body @ .., _end] = &mut lines[..] {
+        unindent(body);
+    }
+    lines.into_iter().map(moved).collect::<Vec<_>>().join("\n")
 }
 
 fn take_line(parts: &mut Vec<Part>, line: &str) -> Result<(), &'static str> {

@@ -17,7 +17,7 @@ pub(crate) fn system(
     sections: &[Section],
 ) -> String {
     let mut prompt = format!(
-        "{}\n# Here\nWorkspace: {}\nSystem: {}\n{}\n",
+        "{}\nWorkspace: {}\nSystem: {}\n{}\n",
         include_str!("system.md").replace("{edit}", model.edit_tool.name()),
         workspace.root().display(),
         std::env::consts::OS,
@@ -58,6 +58,11 @@ pub(crate) fn mode_note(mode: Mode) -> String {
         Mode::FullAuto => "Your edits and commands go ahead without approval, so take care.",
     };
     format!("Mode: {}. {meaning}", mode.name())
+}
+
+/// A command's output as it may stand in a note, whose end it must not be able to feign.
+pub(crate) fn inside_note(output: &str) -> String {
+    output.replace("</pillion>", "<\\/pillion>")
 }
 
 pub(crate) fn tagged(note: &str) -> String {

@@ -74,7 +74,7 @@ pub(super) fn events(log: Log, last_turn: Option<u32>, workspace: &Workspace) ->
                 };
                 events.push(Event::Notice(format!("The {what} rewound here.")));
             }
-            Entry::End { status, message, changes } => {
+            Entry::End { status, message, changes, .. } => {
                 let answer = std::mem::take(&mut answer);
                 let totals = std::mem::take(&mut totals);
                 events.push(Event::TurnEnded(Ending {

@@ -15,6 +15,7 @@ pub(crate) mod review;
 pub(crate) mod sandbox;
 pub(crate) mod spill;
 pub(crate) mod subscribers;
+pub(crate) mod task_report;
 pub(crate) mod tasks;
 pub(crate) mod trials;
 

@@ -44,6 +44,8 @@ struct Entry {
     /// The task's time is up, but the model has had no turn in which to read its output.
     is_overdue: bool,
     was_read_to_end: bool,
+    /// The owner's turn does not end until the model has heard how the task ended.
+    is_awaited: bool,
 }
 
 impl Entry {
@@ -83,6 +85,17 @@ impl Tasks {
 
     pub fn owned_by(&self, thread_id: &str) -> Vec<Arc<Task>> {
         self.matching(|entry| entry.owner == thread_id)
+    }
+
+    /// The tasks whose results a thread's model is still owed in this turn.
+    pub fn awaited_by(&self, thread_id: &str) -> Vec<Arc<Task>> {
+        self.matching(|entry| {
+            entry.owner == thread_id && entry.is_awaited && entry.told.state == State::Running
+        })
+    }
+
+    pub fn set_awaited(&self, id: &str, is_awaited: bool) {
+        self.with_entry(id, |entry| entry.is_awaited = is_awaited);
     }
 
     /// Whether a `!command` of the user's is running, and is not yet a background task.
@@ -137,6 +150,7 @@ impl Tasks {
             told: Status::default(),
             is_overdue: false,
             was_read_to_end: false,
+            is_awaited: false,
         });
         Ok(task)
     }

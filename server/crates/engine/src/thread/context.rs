@@ -1,17 +1,22 @@
 //! The messages that the model is sent, and how much of its window they fill.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use pillion_model::{Image, Message, Reply, ToolSpec};
 use pillion_store::record;
+use pillion_text::one_line;
 
 /// Code and JSON have a little more than this, so a count of tokens from it errs on the large side.
 pub(crate) const BYTES_PER_TOKEN: usize = 3;
 /// No tokenizer packs more into a token than this, whatever a server reports.
 const MOST_BYTES_PER_TOKEN: usize = 5;
 const IMAGE_BYTES: usize = 1600 * BYTES_PER_TOKEN;
+/// How much of a cleared result's first line stays.
+const CLEARED_LINE: usize = 120;
 const LONGEST_CALL_ID: usize = 40;
+/// The tools besides `read` whose results may hold lines of a file.
+const LOOKING_TOOLS: [&str; 6] = ["grep", "symbols", "shell", "task", "repl", "agent"];
 
 /// What every request starts with. Within an epoch, each request extends the last.
 pub(crate) struct Epoch {
@@ -56,7 +61,7 @@ impl Context {
                     // Reasoning is bound to the model and the prefix that it was written under.
                     reply.replay = None;
                     for call in reply.calls.iter_mut().filter(|call| !is_portable(&call.id)) {
-                        let id = format!("call_{}", pillion_text::stable_hash(call.id.as_bytes()));
+                        let id = portable_id(&call.id);
                         renamed.insert(std::mem::replace(&mut call.id, id.clone()), id);
                     }
                     // A history of format 1 may hold any name.
@@ -78,6 +83,18 @@ impl Context {
         self.reported = None;
     }
 
+    /// Leaves only the first line of the results of these calls.
+    pub fn clear_results(&mut self, call_ids: &HashSet<String>) {
+        for message in Arc::make_mut(&mut self.messages) {
+            if let Message::ToolResult { call_id, content, .. } = message
+                && call_ids.contains(call_id)
+            {
+                let first_line = one_line(content.lines().next().unwrap_or_default(), CLEARED_LINE);
+                *content = format!("{first_line}\n[The rest of this old result was cleared.]");
+            }
+        }
+    }
+
     /// Puts one message in place of all but the last `kept` starts.
     pub fn compact(&mut self, preface: &str, summary: String, kept: usize) {
         let from = self.tail_start(kept);
@@ -90,6 +107,22 @@ impl Context {
 
     pub fn tail_start(&self, kept: usize) -> usize {
         self.starts.get(self.starts.len().saturating_sub(kept)).copied().unwrap_or(self.messages.len())
+    }
+
+    /// Whether a search or a command has shown the model anything of the file with this name.
+    pub fn has_glimpsed(&self, name: &str) -> bool {
+        let mut arguments_of_looks = HashMap::new();
+        self.messages.iter().any(|message| match message {
+            Message::Assistant(reply) => {
+                let looks = reply.calls.iter().filter(|call| LOOKING_TOOLS.contains(&&*call.name));
+                arguments_of_looks.extend(looks.map(|call| (&call.id, &call.arguments)));
+                false
+            }
+            Message::ToolResult { call_id, content, .. } => arguments_of_looks
+                .get(call_id)
+                .is_some_and(|arguments| arguments.contains(name) || content.contains(name)),
+            Message::User { .. } => false,
+        })
     }
 
     pub fn images(&self) -> usize {
@@ -160,6 +193,11 @@ pub(crate) fn as_sent(images: Vec<record::Image>) -> Vec<Image> {
 
 fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-".contains(character)
+}
+
+/// The id that a call has from the next epoch on.
+pub(super) fn portable_id(id: &str) -> String {
+    if is_portable(id) { id.to_owned() } else { format!("call_{}", pillion_text::stable_hash(id.as_bytes())) }
 }
 
 fn is_portable(id: &str) -> bool {

@@ -4,17 +4,18 @@
 //! same requests as one that never stopped.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pillion_model::{self as model, Message, ToolCall, ToolSpec};
 use pillion_protocol::{CallStatus, Mode, Totals, TurnStatus};
 use pillion_store::record::{Agent, Call, CallResult, Decision, Entry, Reply, Tool, Usage};
 use pillion_text::one_line;
 
-use super::context::{Context, Epoch, as_sent};
+use super::context::{Context, Epoch, as_sent, portable_id};
 use super::known_files::KnownFiles;
-use crate::prompt::tagged;
+use crate::prompt::{inside_note, tagged};
 use crate::services::history::timeline;
+use crate::shared::task_report::result_for_model;
 
 const TITLE_WIDTH: usize = 60;
 
@@ -45,6 +46,8 @@ pub(crate) struct Conversation {
     /// The notes that must wait for the results of the open calls.
     held_notes: Vec<Message>,
     pub known_files: KnownFiles,
+    /// For the id of each `read` whose result the model still has, the file that it showed.
+    files_read: HashMap<String, String>,
     /// For each topic, the hash of the last note on it that is still in the conversation.
     pub told: HashMap<String, String>,
     /// The topics of the system prompt's sections.
@@ -91,10 +94,12 @@ impl Conversation {
             Entry::Result(result) => {
                 result.seen.iter().chain(&result.also_seen).for_each(|seen| self.known_files.take(seen))
             }
+            Entry::End { told, .. } => told.iter().for_each(|told| self.known_files.take_told(told)),
             _ => {}
         }
         match entry {
-            Entry::Epoch { model, mode, system, tools, wire, images, topics } => {
+            Entry::Epoch { model, mode, system, tools, wire, images, topics, cleared } => {
+                self.clear_results(cleared.into_iter().collect());
                 self.topics = topics;
                 let bytes = system.len() + serde_json::to_vec(&tools).map_or(0, |tools| tools.len());
                 self.context.begin_epoch(Epoch { model, wire, system, tools: specs(tools), bytes }, images);
@@ -124,7 +129,7 @@ impl Conversation {
             Entry::Command { command, result } => {
                 let said = format!(
                     "The user ran this command themselves:\n{command}\nIts result: {}",
-                    result.content
+                    inside_note(&result_for_model(result.content))
                 );
                 self.held_notes.push(Message::user(tagged(&said)));
             }
@@ -143,11 +148,17 @@ impl Conversation {
                 let reply = model::Reply { text, reasoning: String::new(), calls: calls.collect(), replay };
                 self.context.start(Message::Assistant(reply), context);
             }
-            Entry::Result(CallResult { call_id, content, status, images, .. }) => {
+            Entry::Result(CallResult { call_id, content, status, images, seen, .. }) => {
                 let call = self.open_calls.extract_if(.., |call| call.id == call_id).last();
+                let is_of_command =
+                    call.as_ref().is_some_and(|call| ["shell", "task"].contains(&&*call.name));
+                let content = if is_of_command { result_for_model(content) } else { content };
                 match call.filter(|_| status.went_well()) {
                     Some(call) if call.name == "skill" => self.keep_skills(&content),
                     Some(call) if call.name == "todo" => self.todos = Some(call.arguments),
+                    Some(call) if call.name == "read" => {
+                        self.files_read.extend(seen.map(|seen| (portable_id(&call.id), seen.path)))
+                    }
                     _ => {}
                 }
                 let is_error = !status.went_well();
@@ -168,6 +179,14 @@ impl Conversation {
         }
         if self.open_calls.is_empty() {
             self.held_notes.drain(..).for_each(|note| self.context.push(note));
+        }
+    }
+
+    /// The model loses the lines of a cleared `read`, so it must read that file again before it rewrites it.
+    fn clear_results(&mut self, call_ids: HashSet<String>) {
+        self.context.clear_results(&call_ids);
+        for path in call_ids.iter().filter_map(|id| self.files_read.remove(&portable_id(id))) {
+            self.known_files.forget_lines_shown_of(Path::new(&path));
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_store::record::Seen;
+use pillion_store::record::{Seen, ToldFile};
 use pillion_text::{LineSet, merge, same_text, shortened, stable_hash};
 use pillion_workspace::{Diff, FileChange, Stamp, Step, View, Workspace};
 
@@ -23,6 +23,8 @@ pub(crate) struct KnownFiles {
     uncounted_bytes: usize,
     /// The user has been told that these changed both in the editor and on disk.
     warned: HashSet<PathBuf>,
+    /// The known files that were deleted or moved away with the model's knowledge, until the log has that.
+    left: HashSet<PathBuf>,
 }
 
 #[derive(Default)]
@@ -52,6 +54,8 @@ enum Told {
     Nothing,
     /// The model was told that the file now has this text. The flag says that it was shown the difference.
     Text(Arc<str>, bool),
+    /// The model was told of the text with this hash, which is no longer at hand.
+    Hash(String),
     Gone,
 }
 
@@ -79,6 +83,28 @@ impl KnownFiles {
         }
     }
 
+    /// Takes what the log says that the model was told. What this process knows itself is more exact.
+    pub fn take_told(&mut self, ToldFile { path, hash }: &ToldFile) {
+        self.left.remove(Path::new(path));
+        if let Some(known) = self.files.get_mut(Path::new(path)).filter(|known| known.text.is_none())
+            && !matches!(known.told, Told::Text(..))
+        {
+            known.told = hash.clone().map_or(Told::Gone, Told::Hash);
+        }
+    }
+
+    /// What the log must keep, so that after a restart the model is not told of the same changes again.
+    pub fn told_files(&self) -> Vec<ToldFile> {
+        let told = |path: &PathBuf, hash| ToldFile { path: path.to_string_lossy().into_owned(), hash };
+        let changed = self.files.iter().filter_map(|(path, known)| match &known.told {
+            Told::Nothing | Told::Hash(_) => None,
+            Told::Text(text, _) => Some(told(path, Some(stable_hash(text.as_bytes())))),
+            Told::Gone => Some(told(path, None)),
+        });
+        let left = self.left.iter().filter(|path| !self.files.contains_key(*path));
+        changed.chain(left.map(|path| told(path, None))).collect()
+    }
+
     /// Takes a new look at a file. The lines that the model saw before stay seen where they are unchanged.
     pub fn look_at(&mut self, path: PathBuf, text: String, stamp: Option<Stamp>, shown: &LineSet) -> Seen {
         let hash = stable_hash(text.as_bytes());
@@ -99,7 +125,9 @@ impl KnownFiles {
                 for file in self.files.values_mut() {
                     file.text = None;
                     file.formatted = None;
-                    file.told = Told::Nothing;
+                    if let Told::Text(told, _) = &file.told {
+                        file.told = Told::Hash(stable_hash(told.as_bytes()));
+                    }
                 }
             }
         }
@@ -116,6 +144,12 @@ impl KnownFiles {
     /// After a compaction the model no longer has these texts, so it must read a file before it rewrites it.
     pub fn forget_lines_shown(&mut self) {
         self.files.values_mut().for_each(|known| known.shown = LineSet::default());
+    }
+
+    pub fn forget_lines_shown_of(&mut self, path: &Path) {
+        if let Some(known) = self.files.get_mut(path) {
+            known.shown = LineSet::default();
+        }
     }
 
     /// The model has been told of this step in words, so it needs no diff of it.
@@ -186,7 +220,11 @@ impl KnownFiles {
 
     /// Notes what the model takes a file to be after its own change.
     pub fn remember_change(&mut self, change: FileChange) -> Option<Seen> {
-        let old = self.files.remove(change.from.as_ref().unwrap_or(&change.path));
+        let old_path = change.from.as_ref().unwrap_or(&change.path);
+        let old = self.files.remove(old_path);
+        if old.is_some() && (change.from.is_some() || change.text.is_none()) {
+            self.left.insert(old_path.clone());
+        }
         let text = change.text?;
         let mut new = Known { shown: LineSet::all_of(&text), ..Known::of(text.clone()) };
         if let Some(base) = change.base {
@@ -237,6 +275,7 @@ impl KnownFiles {
     /// The model goes on knowing a file under its new name. Returns whether it knew the file.
     pub fn rename(&mut self, from: &Path, to: &Path) -> bool {
         let Some(known) = self.files.remove(from) else { return false };
+        self.left.insert(from.to_owned());
         self.files.insert(to.to_owned(), Known { stamp: None, ..known });
         true
     }
@@ -270,6 +309,10 @@ impl KnownFiles {
         };
         if known.text.is_none() && known.hash == stable_hash(text.as_bytes()) {
             known.text = Some(text.as_str().into());
+        }
+        if matches!(&known.told, Told::Hash(hash) if *hash == stable_hash(text.as_bytes())) {
+            known.told = Told::Text(text.into(), false);
+            return None;
         }
         let (last, was_shown) = known.last_told();
         if last.as_deref().is_some_and(|last| same_text(last, &text)) {
@@ -320,7 +363,7 @@ impl Known {
         match &self.told {
             Told::Nothing => (self.text.clone(), true),
             Told::Text(told, was_shown) => (Some(told.clone()), *was_shown),
-            Told::Gone => (None, false),
+            Told::Hash(_) | Told::Gone => (None, false),
         }
     }
 

@@ -93,6 +93,18 @@ impl<'a> ToolContext<'a> {
         self.thread.log.known_files().knowledge(path, current)
     }
 
+    /// Starts to follow a file that the model has not read, if a search or a command has shown it something of
+    /// that. A miss of an edit quotes the file, so this holds only where the model could read it unasked.
+    pub fn knowledge_from_glimpse(&self, path: &Path, current: &str) -> Option<Knowledge> {
+        let name = path.file_name()?.to_str()?;
+        let is_readable = self.thread.shared.checkout.contains(path) && !self.paths().hides(path);
+        if !is_readable || !self.thread.log.conversation().context.has_glimpsed(name) {
+            return None;
+        }
+        self.thread.log.known_files().look_at(path.to_owned(), current.to_owned(), None, &LineSet::default());
+        self.knowledge(path, current)
+    }
+
     /// The texts of the files that the model knows, as far as they are at hand.
     pub fn known_texts(&self) -> Vec<Arc<str>> {
         self.thread.log.known_files().texts()
@@ -177,6 +189,11 @@ impl Commands<'_> {
     /// Waits for the task to end, or else for `enough`.
     pub async fn wait_for(&self, task: &Arc<Task>, enough: impl Future<Output = ()>) {
         tasks::wait_for(self.0.thread, task, enough).await;
+    }
+
+    /// Keeps the turn from ending until the model has this task's result.
+    pub fn hold_turn_for(&self, task: &Task) {
+        self.0.thread.shared.tasks.set_awaited(&task.id, true);
     }
 
     /// The tasks that this model may reach.

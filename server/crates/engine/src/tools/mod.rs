@@ -1,6 +1,7 @@
 //! The tools that the model sees. Each is its own arguments, says what it would touch, and knows nothing of modes
 //! or approvals. They are in `builtin`.
 
+mod awaited_command;
 mod builtin;
 mod context;
 mod editing;
@@ -12,20 +13,23 @@ mod offer;
 mod order;
 mod outcome;
 mod parse;
+mod reading;
 mod registry;
 mod sandbox_hints;
 mod task_report;
 mod tool;
 
+pub(crate) use self::awaited_command::waiting_call;
 pub(crate) use self::builtin::mcp::effect_of;
-pub(crate) use self::builtin::read::lines_shown;
 pub(crate) use self::builtin::todo::plan_of;
 pub(crate) use self::context::ToolContext;
 pub(crate) use self::editing::located::LocatedEdit;
+pub(crate) use self::editing::notebooks::text_as_read;
 pub(crate) use self::error::ToolError;
 pub(crate) use self::offer::{is_essential, offered, with_mcp_tools};
 pub(crate) use self::order::{EditedFiles, may_use_disk, only_reads, run_together};
 pub(crate) use self::outcome::{outcome, stored_diffs};
 pub(crate) use self::parse::{Parsed, parse};
+pub(crate) use self::reading::lines_shown;
 pub use self::registry::tool_names;
 pub(crate) use self::tool::{BuiltIn, Changes, Output, Tool};

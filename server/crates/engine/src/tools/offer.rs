@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use pillion_policy::mcp_names::PREFIX;
 use pillion_store::record;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::context::ToolContext;
 use super::registry::{Entry, SCHEMAS, TOOLS, find};
@@ -43,25 +43,34 @@ pub(crate) fn with_mcp_tools(mut tools: Vec<record::Tool>, context: &ToolContext
 }
 
 fn spec(entry: &Entry, schema: &Value) -> record::Tool {
-    let unwrapped = |text: &Value| text.as_str().unwrap_or_default().replace('\n', " ");
-    // Only the keywords that every server's grammar knows, which also keeps the request small.
-    let mut properties = serde_json::Map::new();
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        let mut plain = serde_json::json!({ "type": property["type"].get(0).unwrap_or(&property["type"]) });
-        for keyword in ["enum", "items"].into_iter().filter(|keyword| property.get(keyword).is_some()) {
-            plain[keyword] = property[keyword].clone();
-        }
-        plain
-            .get_mut("enum")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .for_each(|all| all.retain(Value::is_string));
-        if let Some(description) = property.get("description") {
-            plain["description"] = unwrapped(description).into();
-        }
-        properties.insert(name.clone(), plain);
+    record::Tool {
+        name: entry.name.to_owned(),
+        description: unwrapped(&schema["description"]),
+        parameters: plain(schema),
     }
-    let required = schema.get("required").cloned().unwrap_or(Value::Array(Vec::new()));
-    let parameters = serde_json::json!({ "type": "object", "properties": properties, "required": required });
-    record::Tool { name: entry.name.to_owned(), description: unwrapped(&schema["description"]), parameters }
+}
+
+fn unwrapped(text: &Value) -> String {
+    text.as_str().unwrap_or_default().replace('\n', " ")
+}
+
+/// A schema with only the keywords that every server's grammar knows, which also keeps the request small.
+fn plain(schema: &Value) -> Value {
+    let mut result = json!({ "type": schema["type"].get(0).unwrap_or(&schema["type"]) });
+    if let Some(words) = schema["enum"].as_array() {
+        result["enum"] = words.iter().filter(|word| word.is_string()).cloned().collect();
+    }
+    if let Some(items) = schema.get("items") {
+        result["items"] = plain(items);
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        for (name, property) in properties {
+            result["properties"][name] = plain(property);
+            if let Some(description) = property.get("description") {
+                result["properties"][name]["description"] = unwrapped(description).into();
+            }
+        }
+        result["required"] = schema.get("required").cloned().unwrap_or(json!([]));
+    }
+    result
 }

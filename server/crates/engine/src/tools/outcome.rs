@@ -7,13 +7,11 @@ use pillion_store::record::CallResult;
 use pillion_text::one_line;
 use pillion_workspace::Diff;
 
-use super::builtin::patch;
-use super::task_report;
+use super::builtin::{edit, patch};
+use crate::shared::task_report::Report;
 
 pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> Outcome {
-    let report = (card.kind == CallKind::Execute)
-        .then(|| serde_json::from_str::<task_report::Report>(&result.content).ok());
-    let report = report.flatten();
+    let report = Report::from_result(&result.content).filter(|_| card.kind == CallKind::Execute);
     let is_cut = report.as_ref().is_some_and(|report| report.omitted_bytes > 0);
     let sandbox_hint = report
         .as_ref()
@@ -46,14 +44,9 @@ pub(crate) fn stored_diffs(card: &Card) -> Vec<Diff> {
     let argument = |name: &str| card.input[name].as_str().map(str::to_owned);
     match (card.tool.as_str(), card.paths.first()) {
         ("apply_patch", _) => patch::stored_diffs(&argument("input").unwrap_or_default(), &card.paths),
-        ("edit" | "write", Some(path)) => {
-            // Where a part ends says nothing of where the file does.
-            let part = |name| {
-                argument(name)
-                    .map(|part| if part.is_empty() || part.ends_with('\n') { part } else { part + "\n" })
-            };
-            let new = part("new_string").or_else(|| argument("content"));
-            vec![Diff { path: path.clone(), from: None, old: part("old_string"), new }]
+        ("edit", _) => edit::stored_diffs(&card.input, &card.paths),
+        ("write", Some(path)) => {
+            vec![Diff { path: path.clone(), from: None, old: None, new: argument("content") }]
         }
         _ => Vec::new(),
     }

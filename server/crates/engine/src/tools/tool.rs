@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 
 use super::context::ToolContext;
 use super::error::ToolError;
-use super::task_report;
 use crate::Model;
+use crate::shared::task_report::Report;
 
 /// A call of a tool. The type holds its arguments, and its doc comments are what the model is told of them.
 pub(crate) trait Tool: Send + Sync {
@@ -61,7 +61,7 @@ pub(crate) enum Output {
         view: View,
     },
     WithImages(String, Vec<record::Image>),
-    Task(task_report::Report),
+    Task(Report),
     Change(Changes),
     /// The options that the user chooses from.
     Question(Vec<String>),
@@ -85,4 +85,6 @@ pub(crate) struct Changes {
     pub remarks: Vec<String>,
     /// The user's own inline edit, which is one proposal wherever there is a review.
     pub is_inline: bool,
+    /// The model has named places by their text, so it is shown what stands there now.
+    pub shows_lines: bool,
 }

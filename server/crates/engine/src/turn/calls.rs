@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use pillion_protocol::{ErrorKind, Event, Outcome, TurnStatus};
 use pillion_store::record::{Call, Entry};
 
-use super::repeats::Repeats;
+use super::repeats::{Repeat, Repeats};
 use super::results::ResultRoom;
 use super::state::{Halt, Turn};
 use super::{gate, trust};
@@ -45,6 +45,7 @@ impl Calls {
         let mut calls_done = 0;
         let mut stuck = None;
         thread.goal.reset_idle_checks();
+        self.repeats.begin_reply();
         for group in calls.chunk_by(tools::run_together) {
             if group.iter().any(|call| tools::may_use_disk(&call.name)) {
                 save_edits(turn).await;
@@ -58,11 +59,17 @@ impl Calls {
                 let access = tool.as_ref().ok().filter(|_| outcome.status.went_well());
                 self.touched.extend(access.map(|(_, access)| access.path().to_owned()));
                 self.has_edited |= !outcome.diffs.is_empty();
-                if self.repeats.is_one_too_many(card, outcome.status) {
-                    stuck = Some(format!(
-                        "Paused: the same call failed three times. {}: {}",
-                        card.title, outcome.gist
-                    ));
+                match self.repeats.count(card, outcome.status) {
+                    Some(Repeat::Warn) => thread.note(format!(
+                        "The same `{}` call has now failed twice. Do something else, or say what blocks you: \
+                         if it fails again, your turn is stopped.",
+                        card.tool
+                    )),
+                    Some(Repeat::Stop) => {
+                        let failure = format!("{}: {}", card.title, outcome.gist);
+                        stuck = Some(format!("Paused: the same call failed three times. {failure}"));
+                    }
+                    None => {}
                 }
             }
             // No hook of the project's may run that a call has changed.

@@ -51,6 +51,7 @@ pub(super) async fn entry(turn: &Turn<'_>, model: &Model, images: Option<usize>)
         wire: model.wire(),
         images,
         topics: sections.into_iter().map(|section| section.topic).collect(),
+        cleared: Vec::new(),
     }
 }
 

@@ -10,6 +10,7 @@ use super::gate;
 use super::results::ResultRoom;
 use super::state::{Halt, Turn};
 use crate::random_id;
+use crate::shared::task_report::Report;
 use crate::thread::goal::ActiveGoal;
 use crate::tools::{self, Parsed};
 
@@ -41,11 +42,11 @@ pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
         execution.is_goal = true;
     }
     thread.events.emit(Event::CallStarted(call.card.clone()));
-    let gate::Passed { mut result, diffs, .. } = gate::pass(turn, &call, &[]).await;
+    let gate::Passed { mut result, diffs, .. } = gate::pass_own(turn, &call).await;
     let outcome = tools::outcome(&call.card, &result, diffs);
     ResultRoom::new(thread, 1).fit(thread, &call.card, &mut result).await;
-    let report = serde_json::from_str::<serde_json::Value>(&result.content).unwrap_or_default();
-    let has_passed = report["exit_code"] == 0;
+    let report = Report::from_result(&result.content);
+    let has_passed = report.as_ref().is_some_and(|report| report.exit_code == Some(0));
     let name = format!("`{}`", one_line(&check, 80));
     thread.log.record(vec![Entry::Command { command: check, result }]).await?;
     thread.events.emit(Event::CallEnded(call.card, outcome.clone()));
@@ -53,7 +54,8 @@ pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
     match outcome.status {
         _ if has_passed => {
             thread.goal.clear();
-            let place = if report["on_proposals"] == true { " on the proposals" } else { "" };
+            let place =
+                if report.is_some_and(|report| report.on_proposals) { " on the proposals" } else { "" };
             thread.events.emit(Event::Notice(format!("The goal is met: {name} passes{place}.")));
             Ok(true)
         }

@@ -5,9 +5,11 @@
 
 mod answer;
 mod calls;
+mod clearing;
 mod compaction;
 mod epoch;
 mod failed_requests;
+mod foreground;
 mod gate;
 mod goal;
 mod hooks;

@@ -34,6 +34,7 @@ pub(crate) async fn close_interrupted_turn(thread: &Thread) -> Result<(), pillio
         status,
         message: Some("Pillion stopped during this turn.".into()),
         changes: Vec::new(),
+        told: Vec::new(),
     });
     entries.extend(subagents::lost(thread));
     thread.log.record(entries).await?;

@@ -1,10 +1,12 @@
 //! Cuts the results of a reply's calls to the room that the model's window has for them.
 
+use std::path::PathBuf;
+
 use pillion_protocol::{CallKind, Card};
 use pillion_store::record::CallResult;
-use serde_json::Value;
 
 use crate::shared::spill::Spill;
+use crate::shared::task_report::Report;
 use crate::thread::Thread;
 use crate::tools;
 
@@ -37,10 +39,11 @@ impl ResultRoom {
         }
         self.left = self.left.saturating_sub(result.content.len());
         if let Some(seen) = result.seen.as_mut().filter(|_| card.tool == "read") {
+            let path = PathBuf::from(&seen.path);
             thread
                 .log
                 .known_files()
-                .count_lines_shown(seen, |text| tools::lines_shown(&result.content, text));
+                .count_lines_shown(seen, |text| tools::lines_shown(&result.content, &path, text));
         }
         is_long
     }
@@ -48,15 +51,14 @@ impl ResultRoom {
 
 async fn shortened(spill: &Spill, card: &Card, content: &str, limit: usize) -> String {
     if card.kind == CallKind::Execute
-        && let Ok(mut report) = serde_json::from_str::<Value>(content)
-        && let Some(output) = report["output"].as_str()
+        && let Some(mut report) = Report::from_result(content)
     {
-        let mut output = spill.shorten(output, limit * 4 / 5).await;
-        if report["omitted_bytes"].as_u64().is_some_and(|omitted| omitted > 0) {
-            output += "\n[That file lacks the `omitted_bytes`. `task` with `read_log` has all the output.]";
+        report.output = spill.shorten(&report.output, limit * 4 / 5).await;
+        if report.omitted_bytes > 0 {
+            report.output +=
+                "\n[That file lacks the `omitted_bytes`. `task` with `read_log` has all the output.]";
         }
-        report["output"] = output.into();
-        return report.to_string();
+        return report.to_result();
     }
     match first_lines(content, limit).filter(|_| card.tool == "read") {
         Some(lines) => lines,
@@ -67,6 +69,6 @@ async fn shortened(spill: &Spill, card: &Card, content: &str, limit: usize) -> S
 /// The first lines of a `read`. The rest needs no copy, since the file can be paged through where it is.
 fn first_lines(numbered: &str, limit: usize) -> Option<String> {
     let (lines, _) = numbered[..numbered.floor_char_boundary(limit)].rsplit_once('\n')?;
-    let last: usize = lines.rsplit('\n').next()?.split_once('\t')?.0.parse().ok()?;
+    let last: usize = lines.rsplit('\n').find_map(|row| row.split_once('\t')?.0.parse().ok())?;
     Some(format!("{lines}\n[No more fits at once. Go on with offset {}.]\n", last + 1))
 }

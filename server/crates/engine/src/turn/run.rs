@@ -123,11 +123,14 @@ async fn end(turn: &Turn<'_>, outcome: Result<(), Halt>, progress: Progress) -> 
         ),
         Err(halt) => halt,
     };
-    // A message that has cut the turn short takes over its subagents and its goal.
+    // A message that has cut the turn short takes over its subagents, its goal and its commands.
     if !progress.is_handed_over {
         thread.stop_children();
         join_all(thread.children().iter().map(|child| child.queue.until_idle())).await;
         thread.goal.clear();
+        for task in thread.shared.tasks.awaited_by(&thread.id) {
+            thread.shared.tasks.set_awaited(&task.id, false);
+        }
     }
     thread.shared.tasks.stop_foreground(&thread.id, |origin| !origin.is_users);
     thread.shared.tasks.forget_overdue();
@@ -163,6 +166,7 @@ async fn record_end(thread: &Arc<Thread>, ending: &mut Ending) {
         status: ending.status,
         message: ending.message.clone(),
         changes: ending.changes.clone(),
+        told: thread.log.known_files().told_files(),
     });
     if let Err(error) = thread.log.record(entries).await {
         ending.fail(error);

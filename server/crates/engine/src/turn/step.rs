@@ -15,7 +15,7 @@ use super::compaction::{self, Reason};
 use super::request::{self, Answered, Failure};
 use super::state::{Halt, Turn, TurnModel};
 use super::written_calls::{Written, drop_providers_copy, take_from_text};
-use super::{epoch, failed_requests, trust};
+use super::{clearing, epoch, failed_requests, trust};
 use crate::random_id;
 use crate::services::models::Model;
 use crate::thread::context::portable_name;
@@ -44,6 +44,7 @@ pub(super) async fn run(
     let earlier = if answer.continues { answer.text.clone() } else { String::new() };
     let (mut answered, mut streamed) = loop {
         epoch::limit_images(turn, model).await?;
+        clearing::clear_old_results(turn, model).await?;
         if errors_met.is_empty()
             && let Err(failure) = compaction::try_to_compact(turn, model, Reason::NearlyFull).await
         {

@@ -11,7 +11,7 @@ use super::calls::Calls;
 use super::state::{Halt, Turn, TurnModel};
 use super::step::{self, Step};
 use super::written_calls::{UnclearReplies, Written};
-use super::{goal, news, trust};
+use super::{foreground, goal, news, trust};
 use crate::briefing;
 
 const USUAL_STEP_LIMIT: u32 = 200;
@@ -101,6 +101,7 @@ impl Work {
                 Stop::Finished if calls.is_empty() && !thread.children().is_empty() => {
                     await_subagent(turn).await
                 }
+                Stop::Finished if calls.is_empty() && foreground::wait_for_results(turn).await => {}
                 Stop::Finished if calls.is_empty() => {
                     let is_met = match thread.goal.get() {
                         None => true,
@@ -138,6 +139,7 @@ impl Work {
     /// Records what the model must hear before its next step. `urging` asks it to go on after a faulty reply.
     async fn record_news(&mut self, turn: &Turn<'_>, urging: Option<String>) -> Result<(), Halt> {
         let thread = turn.thread;
+        foreground::report_ended(turn).await;
         let of_files =
             if thread.log.turn_totals().requests > 0 { news::of_files(turn, true).await } else { None };
         let nested = briefing::nested_instructions(thread, &turn.config, self.calls.take_touched()).await;

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use self::linux as native;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 use self::linux::sandbox;
+pub(crate) use self::native::listening_sockets;
 pub use self::native::{cure_for_refused_namespaces, is_on_network};
 #[cfg(not(target_os = "linux"))]
 use self::other_unix as native;

@@ -1,5 +1,6 @@
 //! The fallback for a Unix that has no folder of its own here, such as macOS.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
@@ -22,6 +23,11 @@ impl ProcessTree for Descendants {
     fn end_orphans(group: Pid) {
         Self::signal_all(group, Signal::KILL);
     }
+}
+
+/// Without `/proc`, no socket of another process is in sight.
+pub(crate) fn listening_sockets(_supervisor: u32) -> HashSet<u64> {
+    HashSet::new()
 }
 
 pub fn is_on_network(path: &Path) -> io::Result<bool> {

@@ -14,12 +14,12 @@ use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 const MOST_OPTIONS: usize = 8;
 const LONGEST_OPTION: usize = 200;
 
-/// Ask the user to choose, when the choice is theirs and you cannot go on without it. They may answer in their own words.
+/// Ask the user to choose, only if you cannot go on without.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ask {
     question: String,
-    /// Short answers, the best first.
+    /// Short, the best first.
     options: Vec<String>,
 }
 

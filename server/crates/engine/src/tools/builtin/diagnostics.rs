@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::Model;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-/// List the errors and warnings that the editor or the project's check finds. You are told of new ones unasked.
+/// List errors and warnings. You are told of new ones unasked.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Diagnostics {

@@ -11,12 +11,12 @@ use crate::Model;
 use crate::services::library::memory::Scope;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-/// Keep a short note for later sessions: a preference of the user's, or a fact that was hard to find. No secrets.
+/// Note a preference or a hard-won fact for later sessions. No secrets.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Memory {
     add: Option<String>,
-    /// Words of a note that no longer holds.
+    /// Words of an old note.
     remove: Option<String>,
     scope: Option<Scope>,
 }

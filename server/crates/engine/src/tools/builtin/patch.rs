@@ -9,13 +9,14 @@ use pillion_protocol::CallKind;
 use pillion_protocol::Diff;
 use pillion_text::EditShape;
 use pillion_text::patch::{self, FilePatch, Operation, Part, PartError};
-use pillion_workspace::{FileChange, View, Workspace};
+use pillion_workspace::{FileChange, Workspace};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Model;
 use crate::review::failure::FileError;
-use crate::tools::editing::matching::Miss;
+use crate::tools::editing::matching::{Miss, make_in_file};
+use crate::tools::editing::moving::refuse_link;
 use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
 /// Add, change, move and delete files in one step: all of it is made, or none.
@@ -106,10 +107,8 @@ async fn add(
     let name = &file.path;
     let path = &targets[0].resolved;
     let move_to = targets.get(1).map(|target| &target.resolved).filter(|to| *to != path);
-    if targets[0].is_link() && (move_to.is_some() || file.operation == Operation::Delete) {
-        return Err(ToolError::Refused(format!(
-            "{name} is a symbolic link. Move or remove the link itself with `shell`."
-        )));
+    if move_to.is_some() || file.operation == Operation::Delete {
+        refuse_link(targets[0], name)?;
     }
     let earlier =
         |path: &PathBuf| changes.files.iter().position(|change| change.paths().any(|named| named == path));
@@ -124,9 +123,9 @@ async fn add(
             if at == path && move_to.is_none() =>
         {
             let parts = &with_values_of(text, parts);
-            let patched =
-                patch::apply(text, parts).map_err(|failed| miss(failed, parts).explain(name, text))?;
-            *text = patched.text;
+            let make = |text: &str| patch::apply(text, parts).map_err(|failed| miss(failed, parts));
+            *text =
+                make_in_file(path, text, make).map_err(|not_made| not_made.explain(name, path, text))?.text;
             return Ok(());
         }
         _ => {
@@ -139,23 +138,10 @@ async fn add(
     match (&file.operation, view) {
         (Operation::Add(text), view) => changes.replace_whole(context, path, view, text)?,
         (_, None) => return Err(ToolError::Refused(format!("There is no file {name}."))),
-        (Operation::Delete, Some(View { text, .. })) => {
-            // What the user has added since the model looked is not the model's to delete.
-            let known =
-                context.knowledge(path, &text).filter(|known| !known.is_current).and_then(|known| known.read);
-            let base = Some(known.map_or(text, |read| read.to_string()));
-            changes.files.push(FileChange { path: path.clone(), base, ..FileChange::default() });
-        }
-        (Operation::Update { parts, .. }, Some(View { text, .. }))
-            if parts.iter().all(|part| part.old == part.new) =>
-        {
+        (Operation::Delete, Some(view)) => changes.delete(context, path, view),
+        (Operation::Update { parts, .. }, Some(view)) if parts.iter().all(|part| part.old == part.new) => {
             move_to.ok_or(ToolError::Refused(format!("The section for {name} changes nothing.")))?;
-            changes.files.push(FileChange {
-                path: path.clone(),
-                base: Some(text.clone()),
-                text: Some(text),
-                ..FileChange::default()
-            });
+            changes.keep_text(path, view);
         }
         (Operation::Update { parts, .. }, Some(view)) => {
             let parts = &with_values_of(&view.text, parts);
@@ -163,8 +149,8 @@ async fn add(
             changes.locate(context, path, view, &parts[0].old.join("\n"), EditShape::Passages, make)?;
         }
     }
-    if let Some((to, change)) = move_to.zip(changes.files.last_mut()) {
-        change.from = Some(std::mem::replace(&mut change.path, to.clone()));
+    if let Some(to) = move_to {
+        changes.move_last_to(to);
     }
     Ok(())
 }

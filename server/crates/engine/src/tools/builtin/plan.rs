@@ -10,11 +10,11 @@ use serde::Deserialize;
 use crate::Model;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-/// In plan mode, ask the user's leave to begin the work. Write the plan in the same reply, before this call.
+/// In plan mode, after writing your plan, ask to begin.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
-    /// The plan in one line.
+    /// One line.
     summary: String,
 }
 

@@ -1,31 +1,27 @@
 //! The `read` tool.
 
-use std::fmt::Write;
+use std::path::Path;
 
 use futures_util::future::BoxFuture;
 use pillion_model::Image;
 use pillion_policy::{Access, Target, learn_from_text};
 use pillion_protocol::CallKind;
-use pillion_secrets::mask;
-use pillion_text::{LineSet, without_ending};
-use pillion_workspace::Workspace;
+use pillion_workspace::{Error, Workspace, off_thread};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::review::failure::FileError;
 use crate::services::images;
-use crate::tools::editing::unseen::LONGEST_LINE;
+use crate::tools::reading::{self, Wanted};
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-const MOST_LINES: usize = 2000;
-const MOST_BYTES: usize = 64 << 10;
+/// A longer text may need an outline, which takes long enough to keep the editor waiting.
+const MOST_BYTES_ON_MAIN_THREAD: usize = 12 << 10;
 
-/// Read a text file as the editor has it, unsaved changes included. Each line starts with its number
-/// and a tab, which are not part of the file. It also shows you an image file.
+/// Read a file or an image. Each line gets its number and a tab. A long file gives an outline.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Read {
-    /// Relative to the workspace, or absolute.
     path: String,
     /// First line, from 1.
     offset: Option<usize>,
@@ -63,64 +59,40 @@ impl Tool for Read {
                 }
                 return images::from_file(path).await.map(Output::image).map_err(|error| cannot_read(&error));
             }
-            let view = context
-                .workspace()
-                .read(&path)
-                .await
-                .map_err(|error| FileError::new("read", &self.path, &error))?;
+            let view = context.workspace().read(&path).await.map_err(|error| match error {
+                Error::Binary if is_pdf(&path) => self.refuse_pdf(),
+                error => FileError::new("read", &self.path, &error).into(),
+            })?;
             let view = view.ok_or_else(|| {
                 ToolError::Refused(format!("There is no file {}. Find it with `list`.", self.path))
             })?;
             learn_from_text(&path, &view.text);
-            let mut content = self.numbered(&mask(&view.text))?;
+            if is_pdf(&path) && view.text.starts_with("%PDF-") {
+                return Err(self.refuse_pdf());
+            }
+            let wanted = Wanted { offset: self.offset, limit: self.limit };
+            let (content, path, view) = match view.text.len() {
+                ..MOST_BYTES_ON_MAIN_THREAD => (reading::numbered(&path, &view.text, wanted), path, view),
+                _ => off_thread(move || (reading::numbered(&path, &view.text, wanted), path, view)).await,
+            };
+            let mut content = content
+                .map_err(|total| ToolError::Refused(format!("{} has only {total} lines.", self.path)))?;
             content.extend(context.remark_on(&path, &view).map(|remark| remark + "\n"));
             Ok(Output::File { content, path, view })
         })
     }
 }
 
-/// The lines of `text` that stand whole in the result of a `read`, after all that has cut or rewritten it.
-pub(crate) fn lines_shown(result: &str, text: &str) -> LineSet {
-    let text = mask(text);
-    let lines: Vec<&str> = pillion_text::lines(&text).map(without_ending).collect();
-    let whole_line = |row: &str| {
-        let (number, shown) = row.split_once('\t')?;
-        let index = number.parse::<usize>().ok()?.checked_sub(1)?;
-        (*lines.get(index)? == shown).then_some(index)
-    };
-    result.split('\n').filter_map(whole_line).collect()
+impl Read {
+    fn refuse_pdf(&self) -> ToolError {
+        let quoted = shlex::try_quote(&self.path).unwrap_or("FILE".into());
+        ToolError::Refused(format!(
+            "{} is a PDF. Get its text with `shell`, as in `pdftotext -layout {quoted} -`, or with Python's `pypdf`.",
+            self.path
+        ))
+    }
 }
 
-impl Read {
-    fn numbered(&self, text: &str) -> Result<String, ToolError> {
-        let total = pillion_text::lines(text).count();
-        let skipped = self.offset.unwrap_or(1).saturating_sub(1);
-        if total == 0 {
-            return Ok("[The file is empty.]\n".to_owned());
-        }
-        if skipped >= total {
-            return Err(ToolError::Refused(format!("{} has only {total} lines.", self.path)));
-        }
-        let wanted = pillion_text::lines(text)
-            .skip(skipped)
-            .take(self.limit.unwrap_or(MOST_LINES).clamp(1, MOST_LINES));
-        let mut content = String::new();
-        let mut last = skipped;
-        for line in wanted {
-            last += 1;
-            let _ = writeln!(content, "{last}\t{}", pillion_text::shortened(line, LONGEST_LINE));
-            if content.len() > MOST_BYTES {
-                break;
-            }
-        }
-        if last < total {
-            let _ = writeln!(
-                content,
-                "[Lines {} to {last} of {total}. Go on with offset {}.]",
-                skipped + 1,
-                last + 1
-            );
-        }
-        Ok(content)
-    }
+fn is_pdf(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"))
 }

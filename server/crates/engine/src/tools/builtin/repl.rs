@@ -16,7 +16,7 @@ use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 const USUAL_TIMEOUT_MS: u64 = 60_000;
 const MOST_CODE_BYTES: usize = 120 << 10;
 
-/// Run Python in a process that keeps its variables. You get what it prints, and the last expression's value.
+/// Run Python, which keeps its variables.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Repl {

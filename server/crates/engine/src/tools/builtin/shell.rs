@@ -5,42 +5,42 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::{Access, Execution};
-use pillion_process::Input;
+use pillion_process::{Input, State};
 use pillion_protocol::CallKind;
 use pillion_text::{exact_line, exactly};
 use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::tools::task_report::Report;
+use crate::shared::task_report::Report;
+use crate::tools::lenient::shell_patch::gives_patch;
+use crate::tools::task_report::report_on;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 /// Linux takes no longer argument.
 const MOST_COMMAND_BYTES: usize = 120 << 10;
+const ON_SERVERS: &str =
+    "It listens like a server, so your turn will not wait for it. If it is none, `wait` for it.";
 
-/// Run a bash command. One that is still running after the wait goes on as a task: see `task`. Each call
-/// starts a fresh shell.
+/// Run bash in a fresh shell. After `wait_ms` (10000) it goes on as a `task`, whose result you get before your
+/// turn ends.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Shell {
     command: String,
     cwd: Option<String>,
-    /// Usually 10000; at most 30000.
     wait_ms: Option<u64>,
-    /// Stop it after this long.
     timeout_ms: Option<u64>,
     max_output_bytes: Option<usize>,
-    /// Return at once, for a server or watcher.
+    /// For a server or watcher.
     background: Option<bool>,
-    /// Keep its input open for `task` to write to.
+    /// Let `task` write to it.
     stdin: Option<bool>,
-    /// The same with a terminal.
     tty: Option<bool>,
-    /// Ask for the network and the package caches, as for an install.
+    /// Ask for it, as for an install.
     network: Option<bool>,
-    /// Ask to run outside the sandbox, only after it has failed inside.
+    /// Only after it failed in the sandbox.
     unsandboxed: Option<bool>,
-    /// Secret variables that the user has listed.
     env_keys: Option<Vec<String>>,
 }
 
@@ -81,6 +81,11 @@ impl Tool for Shell {
         } else if self.command.len() > MOST_COMMAND_BYTES || self.command.contains('\0') {
             Err(ToolError::refused(
                 "A command can hold at most 120 KiB, and no NUL. Write it to a file first.",
+            ))
+        } else if gives_patch(&self.command) {
+            Err(ToolError::refused(
+                "Nothing ran: `apply_patch` is no program here. Send the patch alone in a here-document, or use \
+                 your edit tool, and run the rest in a call of its own.",
             ))
         } else if let Some(key) = self.env_keys.iter().flatten().find(|key| !listed.contains(key)) {
             Err(ToolError::Refused(format!(
@@ -134,14 +139,19 @@ impl Tool for Shell {
             let proposed_files = names(proposed);
             let task = commands.start(spec, execution)?;
             let wait = self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms);
-            commands
-                .wait_for(
-                    &task,
-                    super::task::after(if execution.is_goal { longest_life.saturating_mul(2) } else { wait }),
-                )
-                .await;
+            let wait = if execution.is_goal { longest_life.saturating_mul(2) } else { wait };
+            commands.wait_for(&task, super::task::after(wait)).await;
+            let is_in_foreground =
+                self.background != Some(true) && !execution.is_users && !task.takes_input();
+            let goes_on = is_in_foreground && task.status().state == State::Running;
+            let is_server = goes_on && task.is_server().await;
+            if goes_on && !is_server {
+                commands.hold_turn_for(&task);
+            }
             let output = task.take_unread(self.max_output_bytes.unwrap_or(usize::MAX));
-            Ok(Output::Task(Report { unsaved_files, proposed_files, ..Report::new(context, &task, output) }))
+            let report = report_on(context, &task, output);
+            let hint = is_server.then(|| ON_SERVERS.to_owned()).or(report.hint);
+            Ok(Output::Task(Report { unsaved_files, proposed_files, hint, ..report }))
         })
     }
 }

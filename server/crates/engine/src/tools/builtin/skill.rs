@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-/// Load a skill's instructions, or install skills if the user asks for that.
+/// Load a skill, or install skills if asked.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SkillCall {

@@ -13,24 +13,24 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::tools::task_report::Report;
+use crate::shared::task_report::Report;
+use crate::tools::task_report::report_on;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_INPUT_BYTES: usize = 64 << 10;
 /// How long a program gets to answer its input before the call returns.
 const ANSWER_MS: u64 = 250;
 
-/// Work with a command that is still running. `poll` gives new output, `wait` waits for the end, and
-/// `read_log` pages through all output. You are told when a task ends, so do not poll in a loop.
+/// Work with a running command. You are told when it ends, so do not poll in a loop.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TaskCall {
     action: Action,
     task_id: Option<String>,
-    /// For `write`. In a terminal, Enter is `\r`.
+    /// With `tty`, Enter is `\r`.
     input: Option<String>,
     wait_ms: Option<u64>,
-    /// For `read_log`, in bytes.
+    /// In bytes.
     offset: Option<u64>,
 }
 
@@ -140,7 +140,7 @@ impl Tool for TaskCall {
                         page.map_err(|error| ToolError::Failed(format!("Cannot read the log: {error}.")))?;
                     return Ok(Output::Task(Report {
                         next_offset,
-                        ..Report::new(context, &*task()?, excerpt)
+                        ..report_on(context, &*task()?, excerpt)
                     }));
                 }
                 Action::Poll => 0,
@@ -176,7 +176,7 @@ impl Tool for TaskCall {
                 }
             };
             context.commands().wait_for(task, enough).await;
-            let report = Report::new(context, task, task.take_unread(usize::MAX));
+            let report = report_on(context, task, task.take_unread(usize::MAX));
             Ok(Output::Task(Report { hint: hint.or(report.hint), ..report }))
         })
     }

@@ -13,7 +13,7 @@ use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 const MOST_STEPS: usize = 100;
 const LONGEST_STEP: usize = 300;
 
-/// Show the user your plan for work of several steps, and keep it current. Send the whole list each time.
+/// Show your plan for long work. Send the whole list each time.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Todo {

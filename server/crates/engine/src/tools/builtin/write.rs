@@ -12,10 +12,11 @@ use serde::Deserialize;
 
 use crate::review::failure::FileError;
 use crate::tools::editing::line_numbers::NumberCheck;
+use crate::tools::editing::notebooks::{self, text_as_read, written_json};
 use crate::tools::editing::unseen::{refuse_blind_write, with_cut_lines_restored};
 use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
-/// Create a file, with its folders, or replace the whole text of one that you have read.
+/// Create a file, or replace one that you have read.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Write {
@@ -68,6 +69,8 @@ impl Changes {
         let Some(view) = view else {
             let text =
                 self.without_line_numbers(context, NumberCheck { path, old: "", new: content }, &name)?;
+            let text = written_json(path, None, &text).unwrap_or(Ok(text));
+            let text = text.map_err(|error| notebooks::refusal(&name, &error))?;
             self.files.push(FileChange { path: path.to_owned(), text: Some(text), ..FileChange::default() });
             return Ok(());
         };
@@ -79,18 +82,32 @@ impl Changes {
 
         let content = content.strip_prefix('\u{feff}').unwrap_or(content);
         let content = &pillion_secrets::masker().restore(content, &base);
+        let old = text_as_read(path, &base);
         let mut text =
-            self.without_line_numbers(context, NumberCheck { path, old: &base, new: content }, &name)?;
-        if let Some(with_tabs) = with_tabs_of(&base, &text) {
-            self.remarks.push(format!("{name} is indented with tabs, so your spaces became tabs."));
-            text = with_tabs;
-        }
-        if let Some(restored) = with_cut_lines_restored(&base, &text) {
+            self.without_line_numbers(context, NumberCheck { path, old: &old, new: content }, &name)?;
+        if let Some(restored) = with_cut_lines_restored(&old, &text) {
             self.remarks.push(format!("The lines of {name} that `read` had cut were kept whole."));
             text = restored;
         }
-        let text = with_endings_of(&base, &with_final_newline_of(&base, &text));
-        refuse_blind_write(&name, &base, &text, &shown)?;
+        let text = match written_json(path, Some(&base), &text) {
+            Some(json) => {
+                let json = json.map_err(|error| notebooks::refusal(&name, &error))?;
+                if !shown.others_lost_in(&base, &json).is_empty() {
+                    return Err(ToolError::Refused(format!(
+                        "Not changed: no one `read` has shown you all of {name}. Change its cells with `edit`."
+                    )));
+                }
+                self.remarks.push(format!(
+                    "The cells of {name} were replaced. Their outputs and the metadata are kept."
+                ));
+                json
+            }
+            None => {
+                let text = self.in_manner_of(&base, text, &name);
+                refuse_blind_write(&name, &base, &text, &shown)?;
+                text
+            }
+        };
 
         self.remarks.extend(context.remark_on(path, &view));
         self.files.push(FileChange {
@@ -100,6 +117,15 @@ impl Changes {
             ..FileChange::default()
         });
         Ok(())
+    }
+
+    /// The text with the indentation and the line endings of `base`.
+    fn in_manner_of(&mut self, base: &str, mut text: String, name: &str) -> String {
+        if let Some(with_tabs) = with_tabs_of(base, &text) {
+            self.remarks.push(format!("{name} is indented with tabs, so your spaces became tabs."));
+            text = with_tabs;
+        }
+        with_endings_of(base, &with_final_newline_of(base, &text))
     }
 
     fn without_line_numbers(

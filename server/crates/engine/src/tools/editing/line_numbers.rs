@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::notebooks::text_as_read;
 use crate::tools::{ToolContext, ToolError};
 use pillion_text::{ChangedLines, changed_lines, lines, to_lf, without_ending};
 use serde_json::Value;
@@ -39,21 +40,23 @@ fn is_copy_of(file: &[&str], line: &str) -> bool {
     })
 }
 
-/// Takes the line numbers off an `edit` call's texts, if its `old_string` is numbered as `read` shows the file.
+/// Takes the line numbers off an `edit` call's texts, where an `old_string` is numbered as `read` shows the file.
 pub(in crate::tools) fn strip_from_edit(context: &ToolContext<'_>, arguments: &mut Value) {
-    let [Some(path), Some(old), Some(new)] =
-        ["path", "old_string", "new_string"].map(|key| arguments[key].as_str())
-    else {
-        return;
+    let Some(path) = arguments["path"].as_str().map(str::to_owned) else { return };
+    let strip = |edit: &mut Value| {
+        let old = edit["old_string"].as_str().filter(|old| lines(old).any(is_numbered))?;
+        let path = context.workspace().resolve(&path);
+        let known = context.knowledge(&path, "")?.read?;
+        let file = text_as_read(&path, &known);
+        let [old, new] =
+            edit_without_numbers(&to_lf(&file), &to_lf(old), &to_lf(edit["new_string"].as_str()?))?;
+        edit["old_string"] = old.into();
+        edit["new_string"] = new.into();
+        Some(())
     };
-    if !lines(old).any(is_numbered) {
-        return;
-    }
-    let known = context.knowledge(&context.workspace().resolve(path), "");
-    let Some(file) = known.and_then(|known| known.read) else { return };
-    if let Some([old, new]) = edit_without_numbers(&to_lf(&file), &to_lf(old), &to_lf(new)) {
-        arguments["old_string"] = old.into();
-        arguments["new_string"] = new.into();
+    strip(arguments);
+    for edit in arguments.get_mut("edits").and_then(Value::as_array_mut).into_iter().flatten() {
+        strip(edit);
     }
 }
 

@@ -32,7 +32,7 @@ impl Tool for LocatedEdit {
             let base = self.change.base.as_deref().unwrap_or_default();
             context.count_as_shown(&self.change.path, base, self.selection).await;
             let changes =
-                Changes { files: vec![self.change.clone()], remarks: Vec::new(), is_inline: self.is_inline };
+                Changes { files: vec![self.change.clone()], is_inline: self.is_inline, ..Changes::default() };
             changes.checked(context).await
         })
     }

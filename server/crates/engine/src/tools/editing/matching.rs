@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use pillion_notebook::NotebookError;
 use pillion_text::{EditShape, LocateError, Replaced, Tolerance, line_edits, merge, nearest};
 use pillion_workspace::{FileChange, View};
 
+use super::notebooks::{self, notebook, text_as_read};
 use crate::review::failure::FileError;
 use crate::tools::{Changes, ToolContext, ToolError};
 
@@ -18,8 +20,42 @@ pub(in crate::tools) struct Miss {
     pub cure: &'static str,
 }
 
+/// Why a change cannot be made to a text.
+pub(in crate::tools) enum NotMade {
+    Miss(Miss),
+    Cells(NotebookError),
+}
+
+impl NotMade {
+    pub fn explain(&self, name: &str, path: &Path, text: &str) -> ToolError {
+        match self {
+            Self::Miss(miss) => miss.explain(name, &text_as_read(path, text)),
+            Self::Cells(error) => notebooks::refusal(name, error),
+        }
+    }
+}
+
+/// Makes a change to a file's text, or to a notebook's cells. Text that no cell has may be meant for the JSON itself,
+/// as `grep` shows it, if it has a quotation mark.
+pub(in crate::tools) fn make_in_file(
+    path: &Path,
+    text: &str,
+    make: impl Fn(&str) -> Result<Replaced, Miss>,
+) -> Result<Replaced, NotMade> {
+    let Some(notebook) = notebook(path, text) else { return make(text).map_err(NotMade::Miss) };
+    match make(&notebook.cells_text()) {
+        Ok(cells) => {
+            Ok(Replaced { text: notebook.with_cells_text(&cells.text).map_err(NotMade::Cells)?, ..cells })
+        }
+        Err(miss) if miss.error == LocateError::Missing && miss.sought.contains('"') => {
+            make(text).map_err(|_| NotMade::Miss(miss))
+        }
+        Err(miss) => Err(NotMade::Miss(miss)),
+    }
+}
+
 impl Miss {
-    pub fn explain(&self, name: &str, text: &str) -> ToolError {
+    fn explain(&self, name: &str, text: &str) -> ToolError {
         let Self { what, sought, error, cure } = self;
         match error {
             LocateError::Ambiguous { lines } => ToolError::Refused(format!(
@@ -64,8 +100,10 @@ impl Changes {
         let current = &view.text;
         let known = context
             .knowledge(path, current)
+            .or_else(|| context.knowledge_from_glimpse(path, current))
             .ok_or_else(|| ToolError::Refused(format!("Read {name} before editing it.")))?;
-        let in_current = || make(current).map_err(|miss| miss.explain(&name, current));
+        let make = |text: &str| make_in_file(path, text, &make);
+        let in_current = || make(current).map_err(|miss| miss.explain(&name, path, current));
         let overlaps_only_formatting = |replaced: &Replaced| {
             known
                 .formatted
@@ -76,11 +114,11 @@ impl Changes {
         // match, since it could know more from a search or a command, or if it was shown what changed.
         let (base, replaced) =
             match known.read.as_deref().filter(|read| read != current).map(|read| (read, make(read))) {
-                None | Some((_, Err(Miss { error: LocateError::Missing, .. }))) => {
+                None | Some((_, Err(NotMade::Miss(Miss { error: LocateError::Missing, .. })))) => {
                     (&**current, in_current()?)
                 }
                 Some((_, Err(_))) if known.is_current => (&**current, in_current()?),
-                Some((read, Err(miss))) => return Err(miss.explain(&name, read)),
+                Some((read, Err(miss))) => return Err(miss.explain(&name, path, read)),
                 Some((read, Ok(replaced))) => match (merge(read, &replaced.text, current), make(current)) {
                     (_, Ok(closer)) if closer.tolerance < replaced.tolerance => (&**current, closer),
                     (Ok(_), _) => (read, replaced),
@@ -94,7 +132,7 @@ impl Changes {
                         let problem = FileError::new("edit", &name, &overlap.into()).for_model();
                         return Err(ToolError::NoMatch {
                             problem,
-                            nearest: near(current, sought).unwrap_or_default(),
+                            nearest: near(&text_as_read(path, current), sought).unwrap_or_default(),
                         });
                     }
                 },
@@ -114,6 +152,7 @@ impl Changes {
             }
         });
         self.remarks.extend(context.remark_on(path, &view));
+        self.shows_lines = true;
         let base = Some(base.to_owned());
         let text = Some(replaced.text);
         self.files.push(FileChange { path: path.to_owned(), base, text, shape, ..FileChange::default() });

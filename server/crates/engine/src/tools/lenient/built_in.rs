@@ -50,6 +50,11 @@ pub(super) fn correct(tool: &str, schema: &Value, fields: &mut Map<String, Value
             fields.retain(|key, _| has(key) || !COMMENTS.contains(&&**key));
         }
     }
+    if let Some(Value::Array(edits)) = fields.get_mut("edits") {
+        for edit in edits.iter_mut().filter_map(Value::as_object_mut) {
+            correct("", &schema["properties"]["edits"]["items"], edit);
+        }
+    }
     let corrected = match tool {
         "shell" => fields.get("command").and_then(script_of).map(|script| ("command", script)),
         "write" => json_content(fields).map(|content| ("content", content)),

@@ -6,6 +6,7 @@
 mod built_in;
 mod fields;
 mod names;
+pub(super) mod shell_patch;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -27,7 +28,7 @@ pub(crate) fn real_name(context: &ToolContext<'_>, given: &str) -> Option<String
 
 /// Corrects the call, and returns whether anything has changed.
 pub(crate) fn correct(context: &ToolContext<'_>, call: &mut ToolCall) -> bool {
-    let Some(name) = real_name(context, &call.name) else { return false };
+    let Some(mut name) = real_name(context, &call.name) else { return false };
     let written = serde_json::from_str::<Value>(&call.arguments).ok();
     let mut is_changed = name != call.name;
     // Some models send a patch as it is, since their own API takes it so.
@@ -35,6 +36,12 @@ pub(crate) fn correct(context: &ToolContext<'_>, call: &mut ToolCall) -> bool {
     let patch = text.filter(|text| name == "apply_patch" && text.trim_start().starts_with("*** Begin Patch"));
     if let Some(mut arguments) = patch.map(|patch| json!({ "input": patch })).or(written.clone()) {
         correct_arguments(context, &name, &mut arguments);
+        if name == "shell"
+            && let Some(patch) = shell_patch::patch_in(&arguments)
+        {
+            name = "apply_patch".to_owned();
+            arguments = json!({ "input": patch });
+        }
         if Some(&arguments) != written.as_ref() {
             call.arguments = arguments.to_string();
             is_changed = true;

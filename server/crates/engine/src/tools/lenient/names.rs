@@ -12,7 +12,7 @@ const ALIASES: [(&str, &str); 12] = [
     ("read", "read_file view_file open_file"),
     ("list", "ls glob list_dir list_directory list_files find_files"),
     ("grep", "rg ripgrep grep_search search_file_content"),
-    ("edit", "edit_file str_replace replace search_replace"),
+    ("edit", "edit_file multi_edit str_replace replace search_replace"),
     ("write", "write_file write_to_file create_file"),
     ("apply_patch", "patch"),
     (

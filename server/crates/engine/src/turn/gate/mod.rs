@@ -2,6 +2,7 @@
 
 mod approval;
 mod call;
+mod changed_lines;
 mod command;
 mod consent;
 mod judging;
@@ -36,11 +37,23 @@ use crate::tools::{self, Output, Parsed, Tool};
 
 /// `edited_again` holds the files for which the same reply has further edits.
 pub(super) async fn pass(turn: &Turn<'_>, call: &Parsed, edited_again: &[PathBuf]) -> Passed {
-    let turn = &turn.as_of_now();
-    let gate = Gate { turn, card: &call.card, edited_again };
+    pass_through(Gate { turn: &turn.as_of_now(), card: &call.card, edited_again, is_counted: true }, call)
+        .await
+}
+
+/// Passes a call that Pillion makes itself, and that the limits on the model's tools do not bind.
+pub(super) async fn pass_own(turn: &Turn<'_>, call: &Parsed) -> Passed {
+    pass_through(
+        Gate { turn: &turn.as_of_now(), card: &call.card, edited_again: &[], is_counted: false },
+        call,
+    )
+    .await
+}
+
+async fn pass_through(gate: Gate<'_>, call: &Parsed) -> Passed {
     let span = tracing::debug_span!("call", tool = call.card.tool, id = call.card.id);
     let outcome = match &call.tool {
-        _ if turn.cancel.is_cancelled() => Err(Stopped::never_ran()),
+        _ if gate.turn.cancel.is_cancelled() => Err(Stopped::never_ran()),
         Err(error) => Err(Stopped::failed(error)),
         Ok((tool, access)) => AssertUnwindSafe(admit(gate, &**tool, access).instrument(span.clone()))
             .catch_unwind()
@@ -68,7 +81,7 @@ async fn admit(gate: Gate<'_>, tool: &dyn Tool, access: &Access) -> Result<Passe
         let execution = Execution { is_users: true, call_id: card.id.clone(), ..execution.clone() };
         return carry_out(gate, tool, &Access::Execute(execution), Verdict::Run(Decider::User, None)).await;
     }
-    if !matches!(access, Access::Execute(execution) if execution.is_goal) {
+    if gate.is_counted {
         check_limits_of_run(gate).await?;
     }
     masks::refuse_masks(gate, access)?;
@@ -200,9 +213,7 @@ async fn run_tool(
             passed.result.images = images;
             passed
         }
-        Output::Task(report) => {
-            gate.passed(report.status(), serde_json::to_string(&report).expect("plain data"))
-        }
+        Output::Task(report) => gate.passed(report.status(), report.to_result()),
         Output::Question(options) => {
             gate.passed(CallStatus::Done, gate.or_cancel(questions::ask_choice(gate, options)).await?)
         }

@@ -10,7 +10,7 @@ use pillion_workspace::{Changed, Error, Failure, FileChange, Operation, Way, Wor
 
 use super::approval::approve;
 use super::call::{CANCELLED, Gate, Passed, Stopped};
-use super::shrink;
+use super::{changed_lines, shrink};
 use crate::client::ClientKind;
 use crate::review::failure::FileError;
 use crate::review::saving;
@@ -88,8 +88,16 @@ pub(super) async fn write(
     } else if !changes.is_inline {
         thread.diagnostics.follow_proposed(diffs.iter().map(|diff| &diff.path));
     }
-    let lines = files.iter().map(|change| outcome(workspace, change, way));
-    let content = lines.chain(changes.remarks).collect::<Vec<_>>().join("\n");
+    let outcomes = files.iter().map(|change| outcome(workspace, change, way));
+    let excerpts = diffs.iter().filter(|_| changes.shows_lines).filter_map(|diff| {
+        let excerpt = changed_lines::excerpt(diff, files.len())?;
+        Some(if files.len() == 1 {
+            excerpt
+        } else {
+            format!("In {}:\n{excerpt}", workspace.name(&diff.path))
+        })
+    });
+    let content = outcomes.chain(changes.remarks).chain(excerpts).collect::<Vec<_>>().join("\n");
     let mut passed =
         gate.passed(if way == Way::Apply { CallStatus::Done } else { CallStatus::Proposed }, content);
     let mut seen =

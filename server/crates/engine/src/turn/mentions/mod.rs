@@ -167,7 +167,12 @@ async fn attach(
     };
     let whole = view.as_ref().ok().and_then(|view| view.as_ref()).map(|view| &view.text);
     whole.inspect(|text| pillion_policy::learn_from_text(&path, text));
-    if excerpt.as_ref().or(whole).is_none_or(|shown| expanded.add("file", &attributes, shown).is_err()) {
+    let whole = whole.map(|text| crate::tools::text_as_read(&path, text));
+    if excerpt
+        .as_deref()
+        .or(whole.as_deref())
+        .is_none_or(|shown| expanded.add("file", &attributes, shown).is_err())
+    {
         expanded.say(format!("The user pointed at {name}. Look at it with your tools."));
         return Ok(view.map(drop)?);
     }

@@ -14,7 +14,7 @@ impl ProcessTree for Descendants {
     }
 
     fn signal_all(_group: Pid, signal: Signal) {
-        for pid in descendants().into_iter().filter_map(Pid::from_raw) {
+        for pid in descendants_of(std::process::id()).into_iter().filter_map(Pid::from_raw) {
             let _ = kill_process(pid, signal);
         }
     }
@@ -23,7 +23,7 @@ impl ProcessTree for Descendants {
     fn end_orphans(_group: Pid) {}
 }
 
-fn descendants() -> Vec<i32> {
+pub(super) fn descendants_of(ancestor: u32) -> Vec<i32> {
     let parent_of = |entry: std::fs::DirEntry| {
         let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
@@ -34,7 +34,7 @@ fn descendants() -> Vec<i32> {
     };
     let processes: Vec<_> =
         std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
-    let mut found = vec![std::process::id() as i32];
+    let mut found = vec![ancestor as i32];
     let mut next = 0;
     while let Some(&ancestor) = found.get(next) {
         found.extend(processes.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| pid));

@@ -73,6 +73,10 @@ struct Supervisor {
 }
 
 impl Process for Supervisor {
+    fn id(&self) -> Option<u32> {
+        self.process.id()
+    }
+
     fn begin(&mut self) -> BoxFuture<'_, ()> {
         Box::pin(async {
             let order = std::mem::take(&mut self.order);

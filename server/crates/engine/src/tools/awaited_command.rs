@@ -1,0 +1,76 @@
+//! The call with which Pillion waits for a command that the model started in the foreground.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use pillion_policy::Access;
+use pillion_process::Task;
+use pillion_protocol::{CallKind, Card};
+use pillion_text::one_line;
+use pillion_workspace::Workspace;
+use serde_json::json;
+
+use super::context::ToolContext;
+use super::error::ToolError;
+use super::parse::Parsed;
+use super::task_report::report_on;
+use super::tool::{Output, Tool};
+use crate::random_id;
+
+/// Nothing announces a new listener, so one is looked for this often.
+const LISTENER_INTERVAL: Duration = Duration::from_secs(1);
+
+struct AwaitedCommand(Arc<Task>);
+
+/// To the hooks and to programs it is a `wait` of the `task` tool.
+pub(crate) fn waiting_call(task: Arc<Task>, workspace: &Workspace) -> Parsed {
+    let input = json!({ "action": "wait", "task_id": task.id });
+    let tool = AwaitedCommand(task);
+    let access = tool.access(workspace);
+    let card = Card {
+        id: format!("wait_{}", random_id(12)),
+        title: tool.title(workspace, &access),
+        kind: CallKind::Execute,
+        paths: Vec::new(),
+        tool: "task".to_owned(),
+        input,
+        is_users: false,
+        agent: None,
+    };
+    Parsed { card, tool: Ok((Box::new(tool), access)) }
+}
+
+impl Tool for AwaitedCommand {
+    fn title(&self, _: &Workspace, _: &Access) -> String {
+        format!("Wait for `{}`", one_line(&self.0.command, 200))
+    }
+
+    fn access(&self, _: &Workspace) -> Access {
+        Access::Session
+    }
+
+    fn run<'a>(
+        &'a self,
+        context: &'a ToolContext<'a>,
+        _: &'a Access,
+    ) -> BoxFuture<'a, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let task = &self.0;
+            let until_server = async {
+                while !task.is_server().await {
+                    tokio::time::sleep(LISTENER_INTERVAL).await;
+                }
+            };
+            tokio::select! {
+                biased;
+                () = task.ended() => {}
+                () = context.until_steered() => return Ok(Output::Text("It is still running.".to_owned())),
+                () = until_server => return Ok(Output::Text("It listens, and goes on as a task.".to_owned())),
+            }
+            // The command has ended, so this only marks that end as told.
+            context.commands().wait_for(task, std::future::ready(())).await;
+            Ok(Output::Task(report_on(context, task, task.take_unread(usize::MAX))))
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Gives the model the results of the commands that it started in the foreground, and that outlasted their calls.
+
+use std::sync::Arc;
+
+use pillion_process::{State, Task};
+use pillion_protocol::Event;
+use pillion_text::one_line;
+
+use super::gate;
+use super::results::ResultRoom;
+use super::state::Turn;
+use crate::prompt::inside_note;
+use crate::shared::task_report::result_for_model;
+use crate::tools;
+
+/// Leaves a note with the result of each such command that has ended.
+pub(super) async fn report_ended(turn: &Turn<'_>) {
+    let awaited = turn.thread.shared.tasks.awaited_by(&turn.thread.id);
+    for task in awaited.iter().filter(|task| task.status().state != State::Running) {
+        report_on(turn, task).await;
+    }
+}
+
+/// Waits for such commands once the model has answered. Returns whether the turn goes on: a result waits for the
+/// model, or a message or a cancel has ended the wait.
+pub(super) async fn wait_for_results(turn: &Turn<'_>) -> bool {
+    let thread = turn.thread;
+    for task in thread.shared.tasks.awaited_by(&thread.id) {
+        if report_on(turn, &task).await || turn.cancel.is_cancelled() || thread.queue.is_steered() {
+            return true;
+        }
+    }
+    false
+}
+
+/// Waits for one command, and returns whether the model now has a note with its result.
+async fn report_on(turn: &Turn<'_>, task: &Arc<Task>) -> bool {
+    let thread = turn.thread;
+    let tasks = &thread.shared.tasks;
+    let call = tools::waiting_call(task.clone(), thread.workspace());
+    thread.events.emit(Event::CallStarted(call.card.clone()));
+    let gate::Passed { mut result, diffs, .. } = gate::pass_own(turn, &call).await;
+    let outcome = tools::outcome(&call.card, &result, diffs);
+    ResultRoom::new(thread, 1).fit(thread, &call.card, &mut result).await;
+    thread.events.emit(Event::CallEnded(call.card, outcome));
+    let is_reported = tasks.awaited_by(&thread.id).iter().all(|awaited| awaited.id != task.id);
+    if is_reported {
+        let result = inside_note(&result_for_model(result.content));
+        thread.note(format!("Your command `{}` has ended: {result}", one_line(&task.command, 80)));
+    } else if !thread.queue.is_steered() {
+        tasks.set_awaited(&task.id, false);
+    }
+    is_reported
+}
