@@ -239,6 +239,15 @@ fn subagents_ask_together_and_split_no_sentence() {
     editor.chat_shows(&["Waiting for the subagent a", "", "All reported."]);
     assert_eq!(["from-a", "from-b"].map(|name| scratch.path(name).exists()), [false, true]);
     editor.quit();
+
+    let editor = Plugin::start(&scratch, "a");
+    editor.command("Pillion resume");
+    editor.chat_shows(&["Waiting for the subagents a, b", "", "One reported."]);
+    editor.chat_shows(&["Waiting for the subagent a", "", "All reported."]);
+    editor.wait_for("✓ [b] $ touch from-b");
+    editor.wait_for("[a] $ touch from-a");
+    eprintln!("SCREEN\n{}", editor.screen());
+    editor.quit();
 }
 
 #[test]

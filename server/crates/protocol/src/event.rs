@@ -74,6 +74,8 @@ pub enum Event {
     },
     /// The model has answered, and the turn waits for its subagents.
     AwaitingAgents,
+    /// In a stored conversation, the turn waited here for these subagents.
+    AwaitedAgents(Vec<String>),
     Usage(Meter),
     ModeChanged(Mode),
     /// A comment or a finding has come, gone or moved.

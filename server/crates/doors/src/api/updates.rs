@@ -31,6 +31,13 @@ fn quoted(text: &str) -> acp::ContentChunk {
     chunk(format!("\n\n> {text}\n\n"))
 }
 
+/// A line that also separates two replies of the model, between which there may be no call.
+fn between_replies(line: String) -> SessionUpdate {
+    let chunk = quoted(&line);
+    let ours = wire::AgentMessageMeta { notice: Some(line), ends_reply: true, answer: false };
+    SessionUpdate::AgentMessageChunk(chunk.meta(meta(ours)))
+}
+
 /// The event as a notice, if it is passing news that would break into an answer. A client may drop a notice, so
 /// a warning is a `remark` instead.
 pub fn notice(event: &Event) -> Option<SessionUpdate> {
@@ -78,13 +85,8 @@ pub fn translate(session: &Session, paths: &ClientPaths, event: &Event) -> Vec<S
         Event::Text(text) => SessionUpdate::AgentMessageChunk(chunk(text)),
         Event::Reasoning(text) => SessionUpdate::AgentThoughtChunk(chunk(text)),
         Event::Notice(text) => remark(text),
-        // This also separates two replies of the model, between which there may be no call.
-        Event::AwaitingAgents => {
-            let line = wording::waiting_for_agents(session);
-            let chunk = quoted(&line);
-            let ours = wire::AgentMessageMeta { notice: Some(line), ends_reply: true, answer: false };
-            SessionUpdate::AgentMessageChunk(chunk.meta(meta(ours)))
-        }
+        Event::AwaitingAgents => between_replies(wording::waiting_for_agents(session)),
+        Event::AwaitedAgents(names) => between_replies(wording::awaited_agents(names)),
         Event::CallStarted(card) => SessionUpdate::ToolCall(
             acp::ToolCall::new(card.id.clone(), title(paths, card))
                 .kind(kind(card))

@@ -6,7 +6,8 @@ use pillion_text::plain_text;
 use super::changed_files;
 use super::usage;
 use super::wording::{
-    call_line, ended_task_line, ending_line, fenced, final_output, own_command_output, step_line,
+    awaited_agents, call_line, ended_task_line, ending_line, fenced, final_output, own_command_output,
+    step_line,
 };
 
 /// Only Pillion starts a line with this, so that no text can pose as the user's.
@@ -83,6 +84,8 @@ impl Transcript {
                 output if output.is_empty() => self.remark(&ended_task_line(task)),
                 output => self.remark(&format!("{}\n{}", ended_task_line(task), fenced("", &output))),
             },
+            Event::AwaitingAgents => self.end_text(),
+            Event::AwaitedAgents(names) => self.item(&format!("… {}", awaited_agents(names))),
             Event::Usage(meter) => self.meter = Some(*meter),
             Event::TurnEnded(ending) => {
                 self.end_text();

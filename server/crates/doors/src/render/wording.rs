@@ -110,7 +110,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 pub fn waiting_for_agents(session: &Session) -> String {
     let running = session.agents().into_iter().filter(|agent| agent.is_running);
-    match &Vec::from_iter(running.map(|agent| agent.name))[..] {
+    awaited_agents(&Vec::from_iter(running.map(|agent| agent.name)))
+}
+
+pub fn awaited_agents(agents: &[String]) -> String {
+    match agents {
         [] => "Waiting for the subagents".to_owned(),
         [name] => format!("Waiting for the subagent {name}"),
         names => format!("Waiting for the subagents {}", names.join(", ")),

@@ -55,16 +55,15 @@ impl Session {
         let subscribers = &self.shared.subscribers;
         loop {
             let boundary = subscribers.boundary();
-            let mut log = self.services().history.log(self.id()).await?;
+            let mut log = self.services().history.tree_log(self.id()).await?;
             if subscribers.boundary() != boundary {
                 continue;
             }
             if subscribers.is_in_turn() {
                 log.draft.clear();
             }
-            let mut events = replay::events(log, boundary.last_stored_turn, self.workspace());
-            events.extend(subscribers.backlog());
-            return Ok(events);
+            let stored = replay::events(log, boundary.last_stored_turn, self.workspace());
+            return Ok(replay::with_backlog(stored, subscribers.backlog()));
         }
     }
 

@@ -1,5 +1,4 @@
-//! What a client that joins in mid-turn has missed. The history is no help for that: it is behind the stream, and
-//! has neither the running calls nor those of subagents.
+//! What a client that joins in mid-turn has missed. The history is no help for that, since it is behind the stream.
 
 use pillion_protocol::{Card, Event};
 
@@ -77,6 +76,7 @@ fn is_in_transcript(event: &Event) -> bool {
             | Event::CallStarted(_)
             | Event::CallRunning(_)
             | Event::CallEnded(..)
+            | Event::AwaitingAgents
             | Event::Notice(_)
             | Event::Remark(_)
     )

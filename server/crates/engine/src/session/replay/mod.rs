@@ -1,12 +1,15 @@
 //! Turns a stored log back into the events that a door saw.
 
-use std::collections::VecDeque;
+mod calls;
+mod subagents;
 
-use pillion_protocol::{Card, Ending, Event, Totals};
-use pillion_store::Log;
+use pillion_protocol::{Ending, Event, Totals};
 use pillion_store::record::Entry;
+use pillion_store::{TreeEntry, TreeLog};
 use pillion_workspace::Workspace;
 
+use self::calls::OpenCalls;
+use self::subagents::Subagents;
 use crate::services::Error;
 use crate::services::history::{History, timeline};
 use crate::thread::conversation::add_usage;
@@ -15,19 +18,29 @@ use crate::turn::{search_events, users_call};
 
 /// The events that show a stored session's conversation as it now stands.
 pub async fn replay(history: &History, id: &str, workspace: &Workspace) -> Result<Vec<Event>, Error> {
-    Ok(events(history.log(id).await?, None, workspace))
+    Ok(events(history.tree_log(id).await?, None, workspace))
 }
 
 /// `last_turn` leaves out the turns after it.
-pub(super) fn events(log: Log, last_turn: Option<u32>, workspace: &Workspace) -> Vec<Event> {
+pub(super) fn events(log: TreeLog, last_turn: Option<u32>, workspace: &Workspace) -> Vec<Event> {
     let mut events = Vec::new();
-    let mut open: VecDeque<Card> = VecDeque::new();
+    let mut calls = OpenCalls::default();
+    let mut subagents = Subagents::default();
     let mut answer = String::new();
     let mut totals = Totals::default();
-    for (turn, entry) in timeline::standing(log.entries) {
-        if last_turn.is_some_and(|last| turn > last) {
+    let own = log.entries.iter().filter(|own| own.branch.is_empty()).map(|own| &own.entry);
+    let mut turns = timeline::standing_turns(own).into_iter();
+    // A subagent's entry belongs to the turn of the session's entry before it.
+    let mut standing_turn = None;
+    for TreeEntry { branch, entry } in log.entries {
+        if branch.is_empty() {
+            standing_turn = turns.next().flatten();
+        }
+        if last_turn.zip(standing_turn).is_some_and(|(last, turn)| turn > last) {
             break;
         }
+        events.extend(subagents.take(&branch, &entry, standing_turn.is_some(), workspace));
+        let Some(turn) = standing_turn.filter(|_| branch.is_empty()) else { continue };
         add_usage(&mut totals, &entry);
         match entry {
             Entry::Epoch { .. }
@@ -52,20 +65,10 @@ pub(super) fn events(log: Log, last_turn: Option<u32>, workspace: &Workspace) ->
                 events.extend(reply.searches.iter().flat_map(|query| search_events(query)));
                 events.extend((!reply.reasoning.is_empty()).then_some(Event::Reasoning(reply.reasoning)));
                 events.extend((!reply.text.is_empty()).then_some(Event::Text(reply.text)));
-                open.extend(reply.calls.iter().map(|call| tools::parse(call, workspace).card));
+                events.extend(subagents.awaited().filter(|_| reply.calls.is_empty() && !answer.is_empty()));
+                events.extend(calls.add(reply.calls, workspace));
             }
-            Entry::Result(result) => {
-                let Some(card) =
-                    open.iter().position(|card| card.id == result.call_id).and_then(|at| open.remove(at))
-                else {
-                    continue;
-                };
-                let diffs = if result.status.went_well() { tools::stored_diffs(&card) } else { Vec::new() };
-                let outcome = tools::outcome(&card, &result, diffs.into());
-                let plan = tools::plan_of(&card, outcome.status);
-                events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
-                events.extend(plan);
-            }
+            Entry::Result(result) => events.extend(calls.end(&result, workspace)),
             Entry::Rewind { files, conversation, .. } => {
                 let what = match (files, conversation) {
                     (true, true) => "files and the conversation were",
@@ -88,7 +91,22 @@ pub(super) fn events(log: Log, last_turn: Option<u32>, workspace: &Workspace) ->
             }
         }
     }
-    events.extend(open.into_iter().map(Event::CallStarted));
     events.extend((!log.draft.is_empty()).then_some(Event::Text(log.draft)));
     events
+}
+
+/// Adds the events of the running turn to the stored ones. A subagent that has outlasted the turn before may have
+/// calls in both.
+pub(super) fn with_backlog(mut stored: Vec<Event>, backlog: Vec<Event>) -> Vec<Event> {
+    let starts_in_backlog =
+        |id: &str| backlog.iter().any(|live| matches!(live, Event::CallStarted(card) if card.id == id));
+    let ends_in_backlog =
+        |id: &str| backlog.iter().any(|live| matches!(live, Event::CallEnded(card, _) if card.id == id));
+    stored.retain(|event| match event {
+        Event::CallStarted(card) if card.agent.is_some() => !starts_in_backlog(&card.id),
+        Event::CallEnded(card, _) if card.agent.is_some() => !ends_in_backlog(&card.id),
+        _ => true,
+    });
+    stored.extend(backlog);
+    stored
 }
