@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0} has no settings, MCP servers or skills to trust.")]
+#[error("{0} has no settings, MCP servers, skills or roles to trust.")]
 struct NothingToTrust(PathBuf);
 
 pub fn run(settings: &ConfigLoader, Arguments { folder, revoke }: Arguments) -> Result<(), Failure> {

@@ -1,6 +1,7 @@
 //! Subagents. Each has a scripted model of its own, so that no order between them is assumed.
 
 mod loading;
+mod roles;
 
 use pillion_scripted_model::{Gate, Model, Reply};
 use pillion_testkit::{AcpClient, Editor, Scratch, assert_has, assert_lacks, eventually};

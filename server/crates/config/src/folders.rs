@@ -9,7 +9,7 @@ use crate::error::ConfigError;
 /// The folder of the chat file and the other pages that an editor is shown. Editor configs match on its name.
 pub const PAGES: &str = "pillion-pages";
 
-/// The folders of a project that may hold skills and commands. The first that has a name wins.
+/// The folders of a project that may hold skills, commands and roles. The first that has a name wins.
 pub const PROJECT_FOLDERS: [&str; 3] = [".pillion", ".agents", ".claude"];
 
 #[derive(Clone)]

@@ -27,6 +27,6 @@ pub use mcp::McpEntry;
 pub use models::{Dollars, EditTool, InvalidValue};
 pub use pillion_protocol::Project;
 pub use provider::{Provider, ProviderError};
-pub use run::{Run, ToolPattern};
+pub use run::{Run, ToolFilter, ToolPattern};
 pub use tables::Notify;
 pub use tool_names::{ToolNames, UnknownTool};

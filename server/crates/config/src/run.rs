@@ -8,12 +8,18 @@ use crate::tool_names::{ToolNames, UnknownTool};
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
-    /// The only tools that the model gets. `None` gives it every tool.
-    pub allowed_tools: Option<Vec<ToolPattern>>,
-    pub denied_tools: Vec<ToolPattern>,
+    pub tools: ToolFilter,
     /// The most tool calls in the run, counting those of subagents.
     pub max_tool_calls: Option<NonZeroU32>,
     pub appended_prompt: Option<String>,
+}
+
+/// Which tools a model has.
+#[derive(Clone, Debug, Default)]
+pub struct ToolFilter {
+    /// The only tools that the model gets. `None` gives it every tool.
+    pub allowed: Option<Vec<ToolPattern>>,
+    pub denied: Vec<ToolPattern>,
 }
 
 /// A tool's name. The name of an MCP tool may end in `*`, to cover several.
@@ -27,7 +33,12 @@ impl ToolPattern {
         if !is_wildcard {
             tools.check(name)?;
         }
-        Ok(Self(plain_name(name)))
+        Ok(Self::new(name))
+    }
+
+    /// Takes a name that has been checked before.
+    pub fn new(name: &str) -> Self {
+        Self(plain_name(name))
     }
 
     fn covers(&self, tool: &str) -> bool {
@@ -42,11 +53,17 @@ impl ToolPattern {
 
 impl Run {
     pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.has(name)
+    }
+}
+
+impl ToolFilter {
+    pub fn has(&self, name: &str) -> bool {
         let name = &*plain_name(name);
         // A server's tools may be reached only through `mcp`.
         let allows =
             |pattern: &ToolPattern| pattern.covers(name) || name == "mcp" && pattern.0.starts_with(PREFIX);
-        self.allowed_tools.as_ref().is_none_or(|allowed| allowed.iter().any(allows))
-            && !self.denied_tools.iter().any(|pattern| pattern.covers(name))
+        self.allowed.as_ref().is_none_or(|allowed| allowed.iter().any(allows))
+            && !self.denied.iter().any(|pattern| pattern.covers(name))
     }
 }

@@ -1,4 +1,4 @@
-//! What the model is told besides the conversation: instructions, memory, skills and the date.
+//! What the model is told besides the conversation: instructions, memory, skills, roles and the date.
 //!
 //! It is in the system prompt as it stood when the epoch began. A change comes as a note, which leaves the
 //! provider's cache whole.
@@ -14,6 +14,7 @@ use pillion_text::{stable_hash, suggestion};
 use crate::services::library::Found;
 use crate::services::library::Section;
 use crate::services::library::instructions::NESTED;
+use crate::services::library::roles::{self, Role};
 use crate::services::library::skills::{self, Skill};
 use crate::thread::Thread;
 
@@ -24,12 +25,19 @@ pub struct NoSuchSkill {
     suggestion: String,
 }
 
-/// The sections of the system prompt, as they are now.
-pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>) -> Vec<Section> {
+/// The sections of the system prompt, as they are now. Roles are listed only for a model that is offered `agent`.
+pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>, has_agent_tool: bool) -> Vec<Section> {
     let shared = &thread.shared;
-    let (instructions, memories, skills) = shared
+    let (instructions, memories, skills, roles) = shared
         .services
-        .with_library(config, |library| (library.instructions(), library.memories(), library.skills()))
+        .with_library(config, move |library| {
+            (
+                library.instructions(),
+                library.memories(),
+                library.skills(),
+                has_agent_tool.then(|| library.roles()),
+            )
+        })
         .await;
     let mut sections = vec![Section::new("date", format!("Date: {}", jiff::ZonedDateTime::now().date()))];
     let folders =
@@ -39,10 +47,13 @@ pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>) -> Vec<Secti
     }
     sections.extend(items_after_warnings(thread, instructions));
     sections.extend(items_after_warnings(thread, memories));
-    sections.extend(skills::listing(&take_skills(thread, skills)));
-    sections.extend(shared.mcp.section());
+    sections
+        .extend(skills::listing(&take_skills(thread, skills)).filter(|_| thread.has_tool(config, "skill")));
+    sections.extend(roles.map(|roles| roles::listing(&items_after_warnings(thread, roles))));
+    sections.extend(shared.mcp.section(|tool| thread.has_tool(config, tool)));
     sections.extend(config.run.appended_prompt.clone().map(|text| Section::new("appended", text)));
-    sections.extend(thread.role.as_ref().map(|role| role.section(thread.workspace(), thread.scope())));
+    sections
+        .extend(thread.role.as_ref().map(|subagent| subagent.section(thread.workspace(), thread.scope())));
     sections
 }
 
@@ -118,6 +129,10 @@ pub(crate) fn notes_on_changes(thread: &Thread, mut sections: Vec<Section>) -> V
 
 pub(crate) async fn skills(thread: &Thread, config: &Arc<Config>) -> Vec<Skill> {
     take_skills(thread, thread.shared.services.with_library(config, |library| library.skills()).await)
+}
+
+pub(crate) async fn roles(thread: &Thread, config: &Arc<Config>) -> Vec<Role> {
+    items_after_warnings(thread, thread.shared.services.with_library(config, |library| library.roles()).await)
 }
 
 /// A skill's instructions. Some skills can be loaded only by the user.

@@ -13,3 +13,8 @@ pub fn server_name(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
+
+/// The name that stands for a server's resources in a list of tools.
+pub fn resources_name(server: &str) -> String {
+    format!("{PREFIX}{server}__resources")
+}

@@ -119,6 +119,8 @@ pub struct Project {
     pub mcp: Option<String>,
     /// The project's folders of skills. The digest does not cover these, so they may change without a new question.
     pub skills: Vec<String>,
+    /// The project's folders of roles, which the digest does not cover either.
+    pub roles: Vec<String>,
     /// Why the files cannot be read, in words for the user. Such a project cannot be trusted.
     pub problem: Option<String>,
     pub digest: String,

@@ -103,6 +103,21 @@ pub struct Agent {
     pub mode: String,
     pub scope: Option<Vec<String>>,
     pub is_running: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+}
+
+/// A subagent's role, as its file was when the subagent began.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Role {
+    pub name: String,
+    pub prompt: String,
+    /// The only tools that it may call. `None` leaves it all of its parent's.
+    pub tools: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied_tools: Vec<String>,
+    /// The highest mode that it can be given.
+    pub mode: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -72,7 +72,7 @@ fn check_settings(hub: &Hub, settings: &Arc<Config>) -> Vec<(Status, String)> {
     let state = if file.exists() { "is in order" } else { "is not there, so the defaults hold" };
     let untrusted = settings.project.as_ref().filter(|project| !project.is_trusted);
     let untrusted = untrusted.map(|_| {
-        "This project's own settings, MCP servers and skills have no effect, but for their restrictions, until `pillion trust`.".to_owned()
+        "This project's own settings, MCP servers, skills and roles have no effect, but for their restrictions, until `pillion trust`.".to_owned()
     });
     let open = keys
         .is_open_to_others()

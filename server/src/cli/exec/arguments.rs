@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use pillion_config::{Overrides, Run, ToolPattern};
+use pillion_config::{Overrides, Run, ToolFilter, ToolPattern};
 use pillion_policy::Rule;
 
 use crate::cli::shared::choices::Choices;
@@ -76,8 +76,10 @@ pub enum Output {
 impl Arguments {
     pub fn overrides(&self) -> Overrides {
         let run = Run {
-            allowed_tools: if self.no_tools { Some(Vec::new()) } else { self.allow_tools.clone() },
-            denied_tools: self.deny_tools.clone(),
+            tools: ToolFilter {
+                allowed: if self.no_tools { Some(Vec::new()) } else { self.allow_tools.clone() },
+                denied: self.deny_tools.clone(),
+            },
             max_tool_calls: self.max_tool_calls,
             appended_prompt: self.append_system_prompt.clone(),
         };

@@ -101,6 +101,10 @@ impl ConfigLoader {
         &self.data_folder
     }
 
+    pub fn tool_names(&self) -> &ToolNames {
+        &self.tools
+    }
+
     pub fn environment(&self) -> &Environment {
         &self.environment
     }

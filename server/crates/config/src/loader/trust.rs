@@ -61,8 +61,9 @@ impl TrustList {
     /// Reads a workspace's own settings. Files that cannot be read do not stop Pillion: they only cannot be trusted.
     pub fn project(&self, workspace: &Path) -> Result<Option<Project>, ConfigError> {
         let file = workspace.join(SETTINGS);
-        let skills = skill_folders(workspace);
-        if !file.exists() && !workspace.join(MCP).exists() && skills.is_empty() {
+        let skills = folders_named(workspace, "skills");
+        let roles = folders_named(workspace, "agents");
+        if !file.exists() && !workspace.join(MCP).exists() && skills.is_empty() && roles.is_empty() {
             return Ok(None);
         }
         let mut digest = ProjectDigest::new(workspace);
@@ -81,14 +82,14 @@ impl TrustList {
         let trusted = self.read()?.remove(&*workspace.to_string_lossy());
         let is_trusted = problem.is_none() && trusted.as_ref() == Some(&digest);
         let was_trusted = trusted.is_some();
-        Ok(Some(Project { file, text, others, mcp, skills, problem, digest, is_trusted, was_trusted }))
+        Ok(Some(Project { file, text, others, mcp, skills, roles, problem, digest, is_trusted, was_trusted }))
     }
 }
 
-/// A workspace's folders of skills. Those in the home folder are the user's own, and no project's.
-fn skill_folders(workspace: &Path) -> Vec<String> {
+/// A workspace's folders of skills or of roles. Those in the home folder are the user's own, and no project's.
+fn folders_named(workspace: &Path, name: &str) -> Vec<String> {
     let is_home = || std::env::home_dir().is_some_and(|home| resolve(&home) == workspace);
-    let names = PROJECT_FOLDERS.iter().map(|folder| format!("{folder}/skills"));
+    let names = PROJECT_FOLDERS.iter().map(|folder| format!("{folder}/{name}"));
     names.filter(|name| workspace.join(name).is_dir() && !is_home()).collect()
 }
 

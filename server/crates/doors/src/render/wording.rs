@@ -92,10 +92,11 @@ pub fn details(approval: &Approval) -> Vec<String> {
 pub fn project_settings(project: &Project) -> String {
     let text = project.problem.clone().unwrap_or(pillion_text::to_lf(&project.text).to_string());
     let skills = project.skills.iter().map(|folder| format!("the skills in {folder}"));
+    let roles = project.roles.iter().map(|folder| format!("the roles in {folder}"));
     let others =
         project.others.iter().filter(|name| *name != ".mcp.json").map(|name| name.escape_debug().to_string());
     let own = (!text.is_empty()).then(|| ".pillion/config.toml".to_owned());
-    let names = own.into_iter().chain(others).chain(skills).collect::<Vec<_>>().join("\n# and ");
+    let names = own.into_iter().chain(others).chain(skills).chain(roles).collect::<Vec<_>>().join("\n# and ");
     let settings =
         (!names.is_empty()).then(|| fenced("toml", &exactly(&format!("# {names}\n{text}"), usize::MAX)));
     let mcp = project.mcp.as_ref().map(|text| {

@@ -1,7 +1,9 @@
 //! `/agents [stop NAME|NAME TEXT]`
 
 use pillion_engine::Session;
+use pillion_engine::library::roles::Role;
 use pillion_protocol::command;
+use pillion_text::one_line;
 
 use super::chat::Failure;
 use super::command::{Call, Command, Outcome};
@@ -10,7 +12,7 @@ use crate::render::wording::fenced;
 pub const COMMAND: Command = Command::new(
     "agents",
     "[stop NAME|NAME TEXT]",
-    "List the subagents, stop one, or send one a message",
+    "List the subagents and roles, stop a subagent, or send one a message",
     |call| Box::pin(run(call)),
 );
 
@@ -22,7 +24,7 @@ async fn run(call: Call<'_>) -> Result<Outcome, Failure> {
     let session = call.session()?;
     let (first, rest) = call.argument.split_once(char::is_whitespace).unwrap_or((call.argument, ""));
     match (first, rest.trim()) {
-        ("", _) => Ok(Outcome::reply(list(&session))),
+        ("", _) => Ok(Outcome::reply(format!("{}\n\n{}", list(&session), roles(&session).await?))),
         (_, "") => Err(Incomplete.into()),
         ("stop", name) => {
             session.send(command::StopSubagent(name.to_owned()))?;
@@ -43,4 +45,28 @@ fn list(session: &Session) -> String {
     let lines: String =
         agents.iter().map(|agent| format!("{} ({})\n", agent.line(), agent.session_id)).collect();
     format!("{}\n`pillion sessions show ID` prints one's conversation.", fenced("", &lines))
+}
+
+async fn roles(session: &Session) -> Result<String, Failure> {
+    let settings = session.reload_config().await?;
+    let lines: String = session.roles().await.iter().map(role_lines).collect();
+    let mut text = format!("The roles that a subagent can have:\n{}", fenced("", &lines));
+    if settings.project.as_ref().is_some_and(|project| !project.is_trusted && !project.roles.is_empty()) {
+        text += "\nThis project's own roles are not loaded until /trust.";
+    }
+    Ok(text)
+}
+
+fn role_lines(role: &Role) -> String {
+    let terms = &role.terms;
+    let tools = match &terms.tools {
+        Some(tools) if tools.is_empty() => "no tools".to_owned(),
+        Some(tools) => tools.join(" "),
+        None => "all tools".to_owned(),
+    };
+    let denied = (!terms.denied_tools.is_empty()).then(|| format!("not {}", terms.denied_tools.join(" ")));
+    let source = role.file.clone().unwrap_or_else(|| "built in".to_owned());
+    let facts = [Some(source), role.model.clone(), terms.mode.clone(), Some(tools), denied];
+    let facts = Vec::from_iter(facts.into_iter().flatten()).join(", ");
+    format!("{}: {}\n  {}\n", role.name(), one_line(&role.description, 100), one_line(&facts, 400))
 }

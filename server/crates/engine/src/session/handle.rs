@@ -26,6 +26,7 @@ use crate::commands::spec::protection;
 use crate::review::changes::{PastChanges, changes_since};
 use crate::review::command_changes;
 use crate::services::library::commands::Command as CustomCommand;
+use crate::services::library::roles::Role;
 use crate::services::library::skills::Skill;
 use crate::services::mcp::{Connected, McpError};
 use crate::services::models::Unusable;
@@ -337,6 +338,10 @@ impl Session {
         prompt: Prompt,
     ) -> Result<Expansion, SessionError> {
         custom_prompts::expand(&self.main, command, argument, prompt).await
+    }
+
+    pub async fn roles(&self) -> Vec<Role> {
+        briefing::roles(&self.main, &self.config()).await
     }
 
     pub async fn skills(&self) -> Vec<Skill> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use pillion_mcp::Health;
-use pillion_policy::mcp_names::plain_name;
+use pillion_policy::mcp_names::{plain_name, resources_name};
 use pillion_store::record;
 use pillion_text::{one_line, suggestion};
 use pillion_workspace::ClientId;
@@ -128,25 +128,30 @@ impl McpServers {
         listed
     }
 
-    /// The part of the system prompt that names the servers and their tools.
-    pub fn section(&self) -> Option<Section> {
+    /// The part of the system prompt that names the servers, and those of their tools that the model has.
+    pub fn section(&self, has_tool: impl Fn(&str) -> bool) -> Option<Section> {
         let line = |one: &Connected| {
             let offer = one.server.offer();
-            let signature = |tool: &pillion_mcp::Tool| {
+            let tools = Vec::from_iter(offer.tools.iter().filter(|tool| has_tool(&one.full_name(tool))));
+            let has_resources = has_tool(&resources_name(one.server.name()));
+            if tools.is_empty() && !has_resources {
+                return None;
+            }
+            let signature = |tool: &&pillion_mcp::Tool| {
                 let arguments = tool.schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
                 format!("{}({})", tool.name, arguments.cloned().collect::<Vec<_>>().join(", "))
             };
             // With their arguments, most can be called with no `describe` first.
-            let mut names = offer.tools.iter().map(signature).collect::<Vec<_>>().join(", ");
+            let mut names = tools.iter().map(signature).collect::<Vec<_>>().join(", ");
             if names.len() > NAMED_CHARACTERS {
-                names = offer.tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ");
+                names = tools.iter().map(|tool| &*tool.name).collect::<Vec<_>>().join(", ");
             }
-            let resources = if offer.resources.is_empty() { "" } else { "; resources" };
+            let resources = if offer.resources.is_empty() || !has_resources { "" } else { "; resources" };
             let names =
                 if names.is_empty() { "no tools yet".to_owned() } else { one_line(&names, NAMED_CHARACTERS) };
-            format!("\n- {}: {names}{resources}", one.server.name())
+            Some(format!("\n- {}: {names}{resources}", one.server.name()))
         };
-        let lines: String = self.all().iter().map(line).collect();
+        let lines: String = self.all().iter().filter_map(line).collect();
         (!lines.is_empty()).then(|| Section::new("mcp", format!("# MCP servers, which `mcp` reaches{lines}")))
     }
 

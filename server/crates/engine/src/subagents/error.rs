@@ -11,6 +11,10 @@ pub enum SubagentError {
     BadName,
     #[error("There is no subagent `{name}`.{suggestion}")]
     Unknown { name: String, suggestion: String },
+    #[error("There is no role `{name}`.{suggestion}")]
+    UnknownRole { name: String, suggestion: String },
+    #[error("The subagent {0} keeps the role that it began with. Use another name.")]
+    RoleIsFixed(String),
     #[error("The subagent {0} has ended.")]
     Ended(String),
     #[error("The subagent {0} is running, so only `task` can be given. Or use another name.")]

@@ -15,6 +15,7 @@ pub struct Subagent {
     pub name: String,
     /// The id under which the history has its conversation.
     pub session_id: String,
+    pub role: Option<String>,
     pub model: String,
     pub mode: Mode,
     pub scope: Option<Vec<String>>,
@@ -25,7 +26,14 @@ impl Subagent {
     pub fn line(&self) -> String {
         let state = if self.is_running { "running" } else { "ended" };
         let scope = self.scope.as_ref().map(|scope| format!(", writes {}", scope.join(" ")));
-        format!("{}: {state}, {}, {}{}", self.name, self.model, self.mode.name(), scope.unwrap_or_default())
+        let role = self.role.as_ref().map(|role| format!("{role}, ")).unwrap_or_default();
+        format!(
+            "{}: {state}, {role}{}, {}{}",
+            self.name,
+            self.model,
+            self.mode.name(),
+            scope.unwrap_or_default()
+        )
     }
 }
 
@@ -42,6 +50,7 @@ pub(crate) fn list(thread: &Thread) -> Vec<Subagent> {
         mode: agent.mode.parse().unwrap_or(Mode::Plan).min(thread.mode()),
         scope: agent.scope.map(|scope| scope.iter().map(name_of).collect()),
         name: agent.name,
+        role: agent.role.map(|role| role.name),
         model: agent.model,
     };
     named_in_log(thread).into_iter().map(listed).collect()
@@ -107,7 +116,7 @@ pub(crate) fn lost(thread: &Thread) -> Vec<Entry> {
 /// Tells the session's other threads who has edited these files, so that they do not take that for the user's work.
 pub(crate) fn credit_edits(thread: &Arc<Thread>, paths: &[PathBuf]) {
     let who = match &thread.role {
-        Some(role) => format!("The subagent {}", role.agent.name),
+        Some(subagent) => format!("The subagent {}", subagent.agent.name),
         None => "The main agent".to_owned(),
     };
     for other in thread.main().family().iter().filter(|other| !Arc::ptr_eq(other, thread)) {

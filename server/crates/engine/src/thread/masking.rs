@@ -20,7 +20,8 @@ pub(crate) fn mask_entry(entry: &mut Entry) {
             let arguments = reply.calls.iter_mut().map(|call| &mut call.arguments);
             arguments.chain([&mut reply.text, &mut reply.reasoning]).collect()
         }
-        Entry::Spent { .. } | Entry::Agent(_) | Entry::Rewind { .. } => Vec::new(),
+        Entry::Agent(agent) => agent.role.iter_mut().map(|role| &mut role.prompt).collect(),
+        Entry::Spent { .. } | Entry::Rewind { .. } => Vec::new(),
     };
     texts.into_iter().for_each(mask_in_place);
 }

@@ -14,7 +14,7 @@ pub(crate) mod notes;
 pub(crate) mod queue;
 pub(crate) mod repl;
 pub(crate) mod reporter;
-pub(crate) mod role;
+pub(crate) mod subagent;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -36,7 +36,7 @@ use self::notes::Notes;
 use self::queue::{Queue, Ticket};
 use self::repl::Repl;
 use self::reporter::Reporter;
-use self::role::{Report, Role};
+use self::subagent::{Report, SubagentState};
 use crate::client::Client;
 use crate::shared::Shared;
 
@@ -60,7 +60,7 @@ pub(crate) struct Thread {
     /// The variables that hooks gave at the start of the running turn, for its commands.
     turn_variables: Mutex<Vec<(String, String)>>,
     /// What makes this thread a subagent. `None` for the main thread.
-    pub role: Option<Role>,
+    pub role: Option<SubagentState>,
     mode: Mutex<Mode>,
     parent: Weak<Thread>,
     /// The subagents that run, or whose reports the model has yet to get.
@@ -84,7 +84,7 @@ impl Thread {
         let events = self.events.for_child(&id, &agent);
         let log = Log::new(id, &self.shared, events.clone(), Some(self.log.clone()));
         Arc::new(Self {
-            role: Some(Role::new(agent)),
+            role: Some(SubagentState::new(agent)),
             parent: Arc::downgrade(self),
             turn_variables: Mutex::new(self.turn_variables.lock().clone()),
             ..Self::new(self.shared.clone(), events, log, mode, self.run_turn)
@@ -171,6 +171,17 @@ impl Thread {
         *self.turn_variables.lock() = variables;
     }
 
+    /// Whether this thread's role, and that of each subagent above it, leaves it a tool.
+    pub fn role_has_tool(&self, name: &str) -> bool {
+        self.role.as_ref().is_none_or(|subagent| subagent.tools.has(name))
+            && self.parent().is_none_or(|parent| parent.role_has_tool(name))
+    }
+
+    /// Whether neither a role nor the run's flags take a tool away.
+    pub fn has_tool(&self, config: &Config, name: &str) -> bool {
+        config.run.has_tool(name) && self.role_has_tool(name)
+    }
+
     /// What this thread's calls may do.
     pub fn policy<'a>(&'a self, config: &'a Arc<Config>) -> Policy<'a> {
         let shared = &self.shared;
@@ -211,8 +222,8 @@ impl Thread {
                 thread.shared.project.work_for(&sender).await;
             }
             let ending = (thread.run_turn)(&thread, prompt, &ticket).await;
-            if let Some(role) = &thread.role {
-                role.add_ending(&ending, &thread.shared.spill).await;
+            if let Some(subagent) = &thread.role {
+                subagent.add_ending(&ending, &thread.shared.spill).await;
             }
             thread.queue.finish_turn();
             if !thread.queue.is_busy() {
@@ -316,7 +327,7 @@ impl Thread {
     pub fn child(&self, name: &str) -> Option<Arc<Thread>> {
         self.children()
             .into_iter()
-            .find(|child| child.role.as_ref().is_some_and(|role| role.agent.name == name))
+            .find(|child| child.role.as_ref().is_some_and(|subagent| subagent.agent.name == name))
     }
 
     /// Waits for the earlier calls of `agent`. Calls that run together must each see what those before them did.
@@ -362,7 +373,7 @@ impl Thread {
         let children = self.children();
         let siblings = children.iter().filter(|sibling| sibling.id != child_id && sibling.queue.is_busy());
         for holder in siblings.flat_map(Thread::family) {
-            held.extend(holder.role.iter().flat_map(Role::held));
+            held.extend(holder.role.iter().flat_map(SubagentState::held));
         }
         held
     }

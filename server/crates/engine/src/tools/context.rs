@@ -56,6 +56,10 @@ impl<'a> ToolContext<'a> {
         !self.thread.is_main()
     }
 
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.thread.has_tool(self.config, name)
+    }
+
     pub fn takes_images(&self) -> bool {
         self.thread.model.takes_images()
     }

@@ -22,8 +22,7 @@ pub(crate) fn offered(model: &Model, context: &ToolContext<'_>) -> Vec<record::T
     if model.facts.tools == Some(false) {
         return Vec::new();
     }
-    let is_offered =
-        |entry: &Entry| context.config().run.has_tool(entry.name) && (entry.is_offered)(model, context);
+    let is_offered = |entry: &Entry| context.has_tool(entry.name) && (entry.is_offered)(model, context);
     TOOLS.iter().zip(&*SPECS).filter(|(entry, _)| is_offered(entry)).map(|(_, spec)| spec.clone()).collect()
 }
 
@@ -37,7 +36,7 @@ pub(crate) fn with_mcp_tools(mut tools: Vec<record::Tool>, context: &ToolContext
     if tools.iter().any(|tool| tool.name == "mcp") {
         let own = serde_json::to_vec(&tools).map_or(0, |json| json.len());
         tools.extend(context.mcp().tools(MOST_BYTES.saturating_sub(own)));
-        tools.retain(|tool| context.config().run.has_tool(&tool.name));
+        tools.retain(|tool| context.has_tool(&tool.name));
     }
     tools
 }

@@ -7,7 +7,7 @@ use pillion_store::record::Entry;
 use super::state::{Halt, Turn};
 use crate::services::models::Model;
 use crate::thread::conversation::specs;
-use crate::{briefing, prompt, tools};
+use crate::{briefing, prompt, subagents, tools};
 
 /// The entry of a new epoch, if this model's requests cannot extend those of the last.
 pub(super) async fn begin_if_needed(turn: &Turn<'_>, model: &Model) -> Option<Entry> {
@@ -36,18 +36,22 @@ pub(super) async fn begin(turn: &Turn<'_>, model: &Model, images: Option<usize>)
 
 pub(super) async fn entry(turn: &Turn<'_>, model: &Model, images: Option<usize>) -> Entry {
     let thread = turn.thread;
-    let mut sections = briefing::sections(thread, &turn.config).await;
+    let context = turn.tool_context();
+    let tools = tools::with_mcp_tools(tools::offered(model, &context), &context);
+    let mut sections =
+        briefing::sections(thread, &turn.config, tools.iter().any(|tool| tool.name == "agent")).await;
     sections.extend(
         thread.shared.checkout.git_summary().map(|text| crate::services::library::Section::new("git", text)),
     );
     let mode = thread.mode();
-    let context = turn.tool_context();
+    let system = subagents::reader_prompt(thread, &sections)
+        .unwrap_or_else(|| prompt::system(thread.workspace(), &turn.config, model, mode, &sections));
     tracing::debug!(model = model.id, "epoch begins");
     Entry::Epoch {
         model: model.id.clone(),
         mode: mode.name().to_owned(),
-        system: prompt::system(thread.workspace(), &turn.config, model, mode, &sections),
-        tools: tools::with_mcp_tools(tools::offered(model, &context), &context),
+        system,
+        tools,
         wire: model.wire(),
         images,
         topics: sections.into_iter().map(|section| section.topic).collect(),

@@ -119,7 +119,10 @@ pub(super) async fn record_prompt(
     let mut entries = match new_epoch {
         Some(epoch) => [vec![epoch], thread.take_notes()].concat(),
         None => {
-            let sections = briefing::with_retractions(thread, briefing::sections(thread, &turn.config).await);
+            let has_agent_tool =
+                thread.log.epoch().is_some_and(|epoch| epoch.tools.iter().any(|tool| tool.name == "agent"));
+            let sections = briefing::sections(thread, &turn.config, has_agent_tool).await;
+            let sections = briefing::with_retractions(thread, sections);
             [briefing::notes_on_changes(thread, sections), news::notes(thread)].concat()
         }
     };
@@ -127,7 +130,9 @@ pub(super) async fn record_prompt(
         prompt.context +=
             &format!("\nThat command stands for this request of the user's:\n{}", prompt.expansion);
     }
-    let words = format!("{}\n{}", prompt.text, prompt.expansion);
+    // An agent that may not read must not get a file by mentioning it in a subagent's task.
+    let may_mention = thread.parent().is_none_or(|parent| parent.has_tool(&turn.config, "read"));
+    let words = if may_mention { format!("{}\n{}", prompt.text, prompt.expansion) } else { String::new() };
     let mut expanded = Expanded { context: prompt.context, seen: Vec::new(), images: prompt.images };
     turn.cancel.run_until_cancelled(mentions::expand(turn, &words, prompt.mentions, &mut expanded)).await;
     entries.extend(news::of_files(turn, false).await);

@@ -60,7 +60,12 @@ pub(super) async fn ask(thread: &Thread, config: &Config) -> bool {
     }
     let files = [project.file.clone(), thread.workspace().root().join(".mcp.json")];
     let files: Vec<_> = files.into_iter().filter(|file| file.exists()).collect();
-    let what = if files.is_empty() { "skills" } else { "settings" };
+    let what = match (project.skills.is_empty(), project.roles.is_empty()) {
+        _ if !files.is_empty() => "settings",
+        (_, true) => "skills",
+        (true, false) => "roles",
+        (false, false) => "skills and roles",
+    };
     let title = format!("Use this project's {} {what}", if project.was_trusted { "changed" } else { "own" });
     let input = serde_json::json!({ "path": files.first() });
     let mut shown = thread.events.show_question("trust", title, files, input);

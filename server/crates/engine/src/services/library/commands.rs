@@ -6,7 +6,7 @@ use pillion_text::one_line;
 
 use super::error::FileProblem;
 use super::found::Found;
-use super::sources::{Sources, entries, truncated};
+use super::sources::{Sources, markdown_files, truncated};
 use super::{front_matter, skills};
 
 const MOST_CHARACTERS: usize = 64_000;
@@ -34,7 +34,7 @@ pub(crate) enum Body {
 
 impl Command {
     fn parse(name: &str, text: &str, file: Option<&Path>) -> Result<Self, FileProblem> {
-        let front_matter::Document { mut fields, body } = front_matter::parse(text)?;
+        let front_matter::Document { mut fields, body, .. } = front_matter::parse(text)?;
         if !name.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c)) {
             return Err(FileProblem::BadCommandName);
         }
@@ -63,11 +63,7 @@ fn built_in() -> impl Iterator<Item = Command> {
 pub(super) fn commands(sources: &Sources<'_>) -> Found<Command> {
     let mut found = Found::default();
     for place in sources.search_folders("commands") {
-        let nested = |path: PathBuf| if path.is_dir() { entries(&path) } else { vec![path] };
-        let files = entries(&place.folder).into_iter().flat_map(nested);
-        for file in
-            files.filter(|file| file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
-        {
+        for file in markdown_files(&place.folder) {
             let name = file.strip_prefix(&place.folder).unwrap_or(&file).with_extension("");
             let text = sources.read(&file, place.is_projects.then(|| sources.root()));
             let name = name.to_string_lossy().replace('/', ":");

@@ -23,19 +23,46 @@ pub enum FileProblem {
     #[error("its front matter has no `description`")]
     NoDescription,
     #[error("its `name` has no letter or digit")]
-    EmptySkillName,
+    EmptyName,
     #[error("a command's name has only letters, digits, `-` and `_`")]
     BadCommandName,
     #[error("it has no prompt")]
     NoPrompt,
+    #[error("its `{0}` must be text")]
+    NotText(&'static str),
+    #[error("its `{0}` must be a list of names")]
+    NotList(&'static str),
+    #[error("its `tools` is blank. Leave the field out for all tools, or write `[]` for none")]
+    BlankTools,
+    #[error("its field `{given}` would have no effect. Write `{meant}`")]
+    MisspeltField { given: String, meant: &'static str },
+    #[error("in its `disallowedTools`, {0}")]
+    BadDeniedTool(ToolProblem),
+    #[error(transparent)]
+    BadMode(<pillion_protocol::Mode as std::str::FromStr>::Err),
+}
+
+/// What is wrong with a tool's name in a role's file.
+#[derive(Debug, thiserror::Error)]
+pub enum ToolProblem {
+    #[error("there is no tool `{name}`.{suggestion}")]
+    Unknown { name: String, suggestion: String },
+    #[error("`{0}` names arguments, and a role can only have a whole tool.")]
+    HasArguments(String),
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{} is not used: {}.", exactly(name, 300), one_line(&problem.to_string(), 300))]
+#[error("{} is not used: {}", exactly(name, 300), sentence(problem))]
 pub struct UnusedFile {
     /// The file's path, relative to the workspace if it is within it.
     pub name: String,
     pub problem: FileProblem,
+}
+
+/// A problem on one line, with a full stop unless it ends a sentence already.
+fn sentence(problem: &impl ToString) -> String {
+    let line = one_line(&problem.to_string(), 300);
+    if line.ends_with(['.', '?']) { line } else { line + "." }
 }
 
 /// Why an `@` import in a file of instructions is not followed.
@@ -66,7 +93,7 @@ pub(super) enum ImportProblem {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("@{name} in {} is not followed: {}.", exactly(file, 300), one_line(&problem.to_string(), 300))]
+#[error("@{name} in {} is not followed: {}", exactly(file, 300), sentence(problem))]
 pub(super) struct UnfollowedImport {
     pub name: String,
     /// The file that has the import.

@@ -1,4 +1,4 @@
-//! The Markdown that users and projects keep for the agent: instructions, skills, commands and memory.
+//! The Markdown that users and projects keep for the agent: instructions, skills, commands, roles and memory.
 
 pub mod commands;
 mod error;
@@ -8,6 +8,7 @@ mod imports;
 mod install;
 pub(crate) mod instructions;
 pub mod memory;
+pub mod roles;
 mod section;
 pub mod skills;
 mod sources;
@@ -20,6 +21,7 @@ use self::commands::Command;
 pub use self::error::{InstallError, MemoryError};
 pub use self::found::Found;
 use self::memory::Scope;
+use self::roles::Role;
 pub(crate) use self::section::Section;
 use self::skills::Skill;
 use self::sources::Sources;
@@ -52,9 +54,20 @@ impl<'a> Library<'a> {
         skills::skills(&self.0)
     }
 
+    /// The explorer, the user's roles, and the project's once it is trusted.
+    pub fn roles(&self) -> Found<Role> {
+        roles::roles(&self.0)
+    }
+
     /// The warnings on the files that every session reads.
     pub fn warnings(&self) -> Vec<String> {
-        [self.instructions().warnings, self.skills().warnings, self.commands().warnings].concat()
+        [
+            self.instructions().warnings,
+            self.skills().warnings,
+            self.commands().warnings,
+            self.roles().warnings,
+        ]
+        .concat()
     }
 
     /// The folder that `install` puts skills in.

@@ -8,13 +8,13 @@ use pillion_workspace::resolve;
 use super::error::FileProblem;
 use super::found::Found;
 use super::front_matter;
-use super::sources::{Sources, entries, truncated};
+use super::section::described_list;
+use super::sources::{Sources, entries, plain_name, truncated};
 use crate::services::library::Section;
 
 pub(super) const FILE: &str = "SKILL.md";
 const DEEPEST: usize = 4;
 const MOST_FOLDERS: usize = 2000;
-const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 1024;
 /// With many skills, each description gets a share of this.
 const LISTED_CHARACTERS: usize = 12_000;
@@ -40,17 +40,14 @@ impl Skill {
         text: &str,
         is_projects: bool,
     ) -> Result<(Self, Option<String>), FileProblem> {
-        let front_matter::Document { mut fields, body } = front_matter::parse(text)?;
+        let front_matter::Document { mut fields, body, .. } = front_matter::parse(text)?;
         let description = fields.remove("description").filter(|text| !text.is_empty());
         let description = description.ok_or(FileProblem::NoDescription)?;
         let usual = folder.file_name().unwrap_or_default().to_string_lossy();
         let given = fields.remove("name").filter(|name| !name.is_empty());
-        let lower = given.as_deref().unwrap_or(&usual).to_lowercase();
-        let words: Vec<_> =
-            lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let name: String = words.join("-").chars().take(LONGEST_NAME).collect();
+        let name = plain_name(given.as_deref().unwrap_or(&usual));
         let warning = match given {
-            _ if name.is_empty() => return Err(FileProblem::EmptySkillName),
+            _ if name.is_empty() => return Err(FileProblem::EmptyName),
             None => Some("it has no `name`"),
             Some(given) if given != name => Some("a name has at most 64 small letters, digits and hyphens"),
             Some(_) if name != usual => Some("its `name` is not its folder's"),
@@ -80,10 +77,8 @@ impl Skill {
 }
 
 pub(super) fn skills(sources: &Sources<'_>) -> Found<Skill> {
-    let is_trusted = sources.settings.project.as_ref().is_some_and(|project| project.is_trusted);
     let mut found = Found::<Skill>::default();
-    for place in sources.search_folders("skills").into_iter().filter(|place| is_trusted || !place.is_projects)
-    {
+    for place in sources.trusted_folders("skills") {
         for folder in folders(&place.folder) {
             let file = folder.join(FILE);
             let text = sources.read(&file, place.is_projects.then(|| sources.root()));
@@ -129,13 +124,11 @@ pub(crate) fn loaded_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn listing(skills: &[Skill]) -> Option<Section> {
-    let offered: Vec<_> = skills.iter().filter(|skill| !skill.is_for_users).collect();
-    let is_long = offered.iter().map(|skill| skill.description.len()).sum::<usize>() > LISTED_CHARACTERS;
-    let share = (LISTED_CHARACTERS.checked_div(offered.len())?).max(60);
-    let width = if is_long { share } else { LONGEST_DESCRIPTION };
-    let lines =
-        offered.iter().map(|skill| format!("\n- {}: {}", skill.name, one_line(&skill.description, width)));
-    let text =
-        format!("# Skills\nWhen one fits the task, load it with `skill` first.{}", lines.collect::<String>());
-    Some(Section::new("skills", text))
+    let offered = skills.iter().filter(|skill| !skill.is_for_users);
+    let lines = described_list(
+        &Vec::from_iter(offered.map(|skill| (&*skill.name, &*skill.description))),
+        LISTED_CHARACTERS,
+    );
+    let text = format!("# Skills\nWhen one fits the task, load it with `skill` first.{lines}");
+    (!lines.is_empty()).then(|| Section::new("skills", text))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pillion_config::folders::PROJECT_FOLDERS;
-use pillion_config::{Config, ConfigLoader};
+use pillion_config::{Config, ConfigLoader, ToolNames};
 use pillion_policy::PathRules;
 use pillion_workspace::{read_text, resolve};
 
@@ -19,6 +19,7 @@ pub(super) struct Sources<'a> {
     /// The folder of the user's settings file.
     pub settings_folder: PathBuf,
     pub data_folder: &'a Path,
+    pub tools: &'a ToolNames,
 }
 
 /// A folder to look in.
@@ -34,6 +35,7 @@ impl<'a> Sources<'a> {
             paths: settings.path_rules(vec![settings.workspace.clone()], loader.data_folder()),
             settings_folder: loader.path().with_file_name(""),
             data_folder: loader.data_folder(),
+            tools: loader.tool_names(),
         }
     }
 
@@ -55,6 +57,12 @@ impl<'a> Sources<'a> {
         let projects = projects.iter().filter(|folder| !users.contains(folder)).map(|folder| (folder, true));
         let all = projects.chain(users.iter().map(|folder| (folder, false)));
         all.map(|(folder, is_projects)| SearchFolder { folder: folder.join(name), is_projects }).collect()
+    }
+
+    /// `search_folders`, with the project's only if it is trusted.
+    pub fn trusted_folders(&self, name: &str) -> impl Iterator<Item = SearchFolder> {
+        let is_trusted = self.settings.project.as_ref().is_some_and(|project| project.is_trusted);
+        self.search_folders(name).into_iter().filter(move |place| is_trusted || !place.is_projects)
     }
 
     /// Reads a file. A project's file counts only if it is really `within` that folder, since a link could name any
@@ -86,6 +94,21 @@ pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = shown.map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// The Markdown files in a folder, and in the folders straight below it.
+pub(super) fn markdown_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let nested = |path: PathBuf| if path.is_dir() { entries(&path) } else { vec![path] };
+    let files = entries(folder).into_iter().flat_map(nested);
+    files.filter(|file| file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
+}
+
+/// The name of a skill or a role: up to 64 small letters, digits and hyphens.
+pub(super) fn plain_name(given: &str) -> String {
+    const LONGEST: usize = 64;
+    let lower = given.to_lowercase();
+    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join("-").chars().take(LONGEST).collect()
 }
 
 /// The text, cut to this many characters. A text that is cut ends with a note that says so.

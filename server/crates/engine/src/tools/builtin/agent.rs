@@ -11,21 +11,22 @@ use crate::Model;
 use crate::subagents::Assignment;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-/// Hand a large, separate piece of work to a subagent, which sees only `task`, and get its report. Several calls in
-/// one reply run together. With the name of an earlier one, `task` steers or continues it.
+/// Hand a large, separate job to a subagent, which sees only `task`, and get its report. Calls in one reply run
+/// together. An earlier `name` steers or continues that one.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AgentCall {
     task: Option<String>,
     name: Option<String>,
+    role: Option<String>,
     model: Option<String>,
     /// `plan` if it only reads.
     mode: Option<String>,
-    /// The files and folders that it alone may write.
+    /// Paths that it alone may write.
     #[schemars(with = "Option<Vec<String>>")]
     scope: Option<OneOrMore>,
     skills: Option<Vec<String>>,
-    /// Return at once. Its report comes when it ends.
+    /// Return at once; its report comes later.
     background: Option<bool>,
     action: Option<Action>,
 }
@@ -64,8 +65,9 @@ impl Tool for AgentCall {
             Some(Action::Stop) => format!("Stop the subagent{name}"),
             Some(Action::Wait) if self.task.is_none() => format!("Wait for the subagent{name}"),
             _ => {
+                let role = self.role.as_ref().map(|role| format!(" ({role})")).unwrap_or_default();
                 format!(
-                    "Subagent{name}: {}",
+                    "Subagent{name}{role}: {}",
                     pillion_text::one_line(self.task.as_deref().unwrap_or_default(), 120)
                 )
             }
@@ -119,6 +121,7 @@ impl AgentCall {
         Ok(Assignment {
             task: task.to_owned(),
             name: self.name.clone(),
+            role: self.role.clone(),
             model: self.model.clone(),
             mode: self
                 .mode

@@ -1,7 +1,9 @@
 //! Finds out what the policy must know of a call, and gets its verdict.
 
+use pillion_policy::mcp_names::resources_name;
 use pillion_policy::{Access, CommandUse, Effect, ServiceKind, Verdict};
 use pillion_protocol::Mode;
+use pillion_store::record::Decider;
 
 use super::call::{Gate, Stopped};
 use crate::commands::spec::{announce_protection, protection};
@@ -13,6 +15,9 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
     let thread = gate.thread();
     let shared = &thread.shared;
     let config = &gate.turn.config;
+    if let Some(why) = beyond_role(gate, access) {
+        gate.unless_forbidden(Verdict::Forbidden(Decider::Rule, why.to_owned())).await?;
+    }
     let mut access = access.clone();
     let runs = matches!(access, Access::Execute(_) | Access::Input { .. });
     let protection = if runs { protection(shared, config).await } else { Protection::Off };
@@ -56,4 +61,20 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
         announce_protection(thread, config).await;
     }
     Ok((access, verdict))
+}
+
+/// Why a subagent's role, or that of one above it, does not allow a call.
+fn beyond_role(gate: Gate<'_>, access: &Access) -> Option<&'static str> {
+    let has = |tool: &str| gate.thread().role_has_tool(tool);
+    match access {
+        _ if !has(&gate.card.tool) => Some("your role does not have that tool"),
+        // A tool that mostly reads may also write, as `symbols` does in a rename.
+        Access::Write(_) if !has("edit") && !has("write") => Some("your role changes no files"),
+        Access::Service(service)
+            if gate.card.tool == "mcp" && !has(&resources_name(service.words.first()?)) =>
+        {
+            Some("your role does not have that server's resources")
+        }
+        _ => None,
+    }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
+use pillion_config::{ToolFilter, ToolPattern};
 use pillion_protocol::{Ending, TurnStatus};
 use pillion_store::record::{Agent, Entry};
 use pillion_workspace::Workspace;
@@ -13,8 +14,10 @@ use crate::shared::spill::Spill;
 /// The most of a report that comes as a note. A call's result has its own limit.
 const MOST_NOTE_BYTES: usize = 16 << 10;
 
-pub(crate) struct Role {
+pub(crate) struct SubagentState {
     pub agent: Agent,
+    /// The tools that its role leaves it.
+    pub tools: ToolFilter,
     state: Mutex<State>,
 }
 
@@ -44,9 +47,14 @@ impl Report {
     }
 }
 
-impl Role {
+impl SubagentState {
     pub fn new(agent: Agent) -> Self {
-        Self { agent, state: Mutex::default() }
+        let patterns = |names: &[String]| names.iter().map(|name| ToolPattern::new(name)).collect();
+        let tools = agent.role.as_ref().map(|role| ToolFilter {
+            allowed: role.tools.as_deref().map(patterns),
+            denied: patterns(&role.denied_tools),
+        });
+        Self { agent, tools: tools.unwrap_or_default(), state: Mutex::default() }
     }
 
     pub fn scope(&self) -> Option<Vec<PathBuf>> {
@@ -69,10 +77,13 @@ impl Role {
 
     /// The part of the system prompt that tells a subagent what it is. `scope` may be that of one above it.
     pub fn section(&self, workspace: &Workspace, scope: Option<Vec<PathBuf>>) -> Section {
-        let mut text = include_str!("role.md").trim().replace("{name}", &self.agent.name);
+        let mut text = include_str!("subagent.md").trim().replace("{name}", &self.agent.name);
         if let Some(scope) = scope {
             let names: Vec<_> = scope.iter().map(|path| workspace.name(path)).collect();
             text += &format!(" You and your commands may write only to: {}.", names.join(", "));
+        }
+        if let Some(role) = &self.agent.role {
+            text += &format!("\n{}", role.prompt);
         }
         Section::new("role", text)
     }
