@@ -1,10 +1,10 @@
 //! What keeps the model's context small: old results are cleared, nothing is told twice, and a stuck model is stopped.
 
 use pillion_scripted_model::{Api, Reply};
-use pillion_testkit::{Scratch, assert_has, assert_lacks};
+use pillion_testkit::{Editor, Scratch, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
-use crate::{done, edit, numbered_lines, patch, read, results, shell, write};
+use crate::{decide_all, done, edit, numbered_lines, patch, plugin_turn, read, results, shell, write};
 
 const CLEARED: &str = "[The rest of this old result was cleared.]";
 
@@ -103,6 +103,28 @@ fn a_restart_does_not_tell_of_the_same_changes_again() {
         [told.matches("0 has changed since").count(), told.matches("4 no longer exists").count()],
         [1, 1]
     );
+}
+
+#[test]
+fn a_note_on_many_files_is_short() {
+    let scratch = project(20);
+    scratch.configure("context.kept_result_bytes = 1000000");
+    results(&scratch, reads(20).chain([shell("sed -i '1,25s/$/ and some more words/' ? 1?; rm 1[5-9]")]));
+    let told = scratch.model.last().told();
+    assert!(told.len() < 5000, "{told}");
+    assert_has!(told, "+line 1 and some more words");
+    assert_eq!([told.matches("Read these again").count(), told.matches("no longer exist").count()], [1, 1]);
+}
+
+#[test]
+fn accepting_everything_is_told_in_one_sentence() {
+    let scratch = project(1);
+    let mut editor = Editor::plugin(&scratch, "suggest");
+    let edits = (1..=8).map(|at| edit("0", &format!("line {at}00\n"), "new\n"));
+    plugin_turn(&scratch, &mut editor, reads(1).chain(edits));
+    decide_all(&mut editor, "accept");
+    let note = eventually(|| scratch.entries("note").pop().ok_or(String::new()));
+    assert_eq!(note["text"], "The user accepted all your proposals in 0.");
 }
 
 #[test]

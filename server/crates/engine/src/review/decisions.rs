@@ -9,9 +9,12 @@ use pillion_workspace::{Cause, Decided, Decision, Decisions, Fate, Operation, Wo
 use super::failure::FileError;
 use super::saving;
 use crate::thread::Thread;
+use crate::wording::listed_files;
 
 /// More decisions than this in one file are told as a count.
 const MOST_TOLD: usize = 12;
+/// More acceptances than this are told in one sentence if no proposal is left, since the model then knows the text.
+const MOST_ACCEPTANCES_TOLD: usize = 3;
 
 /// Decides the chosen hunks of one kind, in every file, and returns how many there were. A file that is unfit,
 /// such as a read-only one, keeps its hunks and does not stop the others.
@@ -42,16 +45,24 @@ pub(crate) async fn decide(
             main.log.known_files().told_of(step);
         }
     }
-    let notes: Vec<_> =
-        decided.iter().filter_map(|of_file| note_on(workspace, of_file, decision, reason)).collect();
-    if reason.is_some() && !notes.is_empty() {
+    let accepts_all =
+        kind == HunkKind::Proposed && decision != Decision::Drop && review.files_with_proposals().is_empty();
+    let notes: Vec<_> = if accepts_all && decided.iter().flatten().count() > MOST_ACCEPTANCES_TOLD {
+        let paths = decided.iter().filter_map(|of_file| Some(&of_file.last()?.path));
+        vec![format!("The user accepted all your proposals in {}.", listed_files(workspace, paths))]
+    } else {
+        decided.iter().filter_map(|of_file| note_on(workspace, of_file, decision)).collect()
+    };
+    match reason {
+        _ if notes.is_empty() => {}
+        None => main.note(notes.join("\n")),
         // The edit may have been a subagent's, whose command now waits to test it.
-        for thread in main.family() {
-            thread.notes.mark_rejection();
-            thread.note(notes.join("\n"));
+        Some(reason) => {
+            for thread in main.family() {
+                thread.notes.mark_rejection();
+                thread.note(format!("{} Their reason: {reason}", notes.join("\n")));
+            }
         }
-    } else if !notes.is_empty() {
-        main.note(notes.join("\n"));
     }
     if kind == HunkKind::Proposed && decision != Decision::Drop {
         let ends = decided.iter().flat_map(|of_file| of_file.first().into_iter().chain(of_file.last()));
@@ -66,12 +77,7 @@ pub(crate) async fn decide(
 }
 
 /// What the model must hear of decisions on one file, or one move. Keeping a hunk changes nothing for it.
-fn note_on(
-    workspace: &Workspace,
-    decided: &[Decided],
-    decision: Decision,
-    reason: Option<&str>,
-) -> Option<String> {
+fn note_on(workspace: &Workspace, decided: &[Decided], decision: Decision) -> Option<String> {
     let last = decided.last()?;
     let verb = match (last.hunk.kind, decision) {
         (HunkKind::Proposed, Decision::Drop) => "rejected",
@@ -97,7 +103,7 @@ fn note_on(
         };
         format!("The user {verb} your change at {name}:{line} ({what}).{typed}")
     };
-    let note = match &last.fate {
+    Some(match &last.fate {
         Some(Fate::Created { from: Some(from) }) => {
             format!("The user {verb} your move of {} to {name}.", workspace.name(from))
         }
@@ -109,6 +115,5 @@ fn note_on(
             format!("The user {verb} {} of your changes in {name}.", decided.len())
         }
         _ => decided.iter().map(change).collect::<Vec<_>>().join("\n"),
-    };
-    Some(reason.map_or(note.clone(), |reason| format!("{note} Their reason: {reason}")))
+    })
 }

@@ -108,6 +108,7 @@ impl Conversation {
             Entry::Compaction { preface, summary, kept } => {
                 self.context.compact(&preface, summary, kept);
                 self.known_files.forget_lines_shown();
+                self.files_read.clear();
                 self.told.clear();
                 self.searched_folders.clear();
             }

@@ -59,6 +59,15 @@ enum Told {
     Gone,
 }
 
+/// What the model must be told of a file.
+pub(crate) enum News {
+    /// Who has changed it, and how.
+    Diff(String),
+    /// The change is too large to show, or the earlier text is not at hand.
+    Changed,
+    Gone,
+}
+
 /// What the model knows of a file.
 pub(crate) struct Knowledge {
     /// The text that it read or left, if that is still at hand.
@@ -299,13 +308,12 @@ impl KnownFiles {
         path: &Path,
         text: Option<String>,
         room: usize,
-    ) -> Option<String> {
+    ) -> Option<News> {
         let known = self.files.get_mut(path)?;
-        let name = workspace.name(path);
         let who = known.changed_by.take();
         let Some(text) = text else {
             let was_told = matches!(std::mem::replace(&mut known.told, Told::Gone), Told::Gone);
-            return (!was_told).then(|| format!("{name} no longer exists.\n"));
+            return (!was_told).then_some(News::Gone);
         };
         if known.text.is_none() && known.hash == stable_hash(text.as_bytes()) {
             known.text = Some(text.as_str().into());
@@ -341,10 +349,9 @@ impl KnownFiles {
         let diff = diff.filter(|diff| diff.len() <= room);
         known.told = Told::Text(text.into(), was_shown && diff.is_some() && !cuts_a_change);
         let who = who.as_deref().unwrap_or("The user, or a tool of theirs such as a formatter,");
-        Some(match diff {
-            Some(diff) => format!("{who} changed {name}:\n{diff}"),
-            None => format!("{name} has changed since you saw it. Read it again before you rely on it.\n"),
-        })
+        Some(diff.map_or(News::Changed, |diff| {
+            News::Diff(format!("{who} changed {}:\n{diff}", workspace.name(path)))
+        }))
     }
 }
 

@@ -6,9 +6,10 @@ use super::state::Turn;
 use crate::commands::check::diagnostics_note;
 use crate::prompt;
 use crate::thread::Thread;
+use crate::thread::known_files::News;
 
 /// The most that the diffs in one note may take.
-const MOST_NOTE_BYTES: usize = 12 << 10;
+const MOST_NOTE_BYTES: usize = 4 << 10;
 /// How many files an ACP client is asked for at every prompt.
 const MOST_ASKED_FOR: usize = 16;
 
@@ -67,17 +68,35 @@ async fn changes_note(turn: &Turn<'_>, asks_client: bool) -> Option<String> {
     }
     // Files are marked as told only now, so that a cancel in between leaves none marked.
     let mut note = String::new();
+    let mut changed = Vec::new();
+    let mut gone = Vec::new();
     let mut known_files = thread.log.known_files();
     for (path, stamp, text) in compared {
         known_files.set_stamp(&path, stamp);
-        if let Ok(text) = text {
-            note.extend(known_files.tell_of(
-                workspace,
-                &path,
-                text,
-                MOST_NOTE_BYTES.saturating_sub(note.len()),
-            ));
+        let Ok(text) = text else { continue };
+        match known_files.tell_of(workspace, &path, text, MOST_NOTE_BYTES.saturating_sub(note.len())) {
+            Some(News::Diff(diff)) => note += &diff,
+            Some(News::Changed) => changed.push(workspace.name(&path)),
+            Some(News::Gone) => gone.push(workspace.name(&path)),
+            None => {}
         }
+    }
+    match &changed[..] {
+        [] => {}
+        [name] => {
+            note += &format!("{name} has changed since you saw it. Read it again before you rely on it.\n")
+        }
+        names => {
+            note += &format!(
+                "Read these again before you rely on them, since they have changed: {}.\n",
+                names.join(", ")
+            )
+        }
+    }
+    match &gone[..] {
+        [] => {}
+        [name] => note += &format!("{name} no longer exists.\n"),
+        names => note += &format!("These no longer exist: {}.\n", names.join(", ")),
     }
     (!note.is_empty()).then(|| note.trim_end().to_owned())
 }
