@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use pillion_mcp_server::{McpServer, Options};
-use pillion_scripted_model::{Model, Reply};
+use pillion_scripted_model::{Api, Model, Reply};
 use pillion_testkit::{AcpClient, Editor, Scratch, assert_has, assert_lacks};
 use serde_json::{Value, json};
 
@@ -145,6 +145,23 @@ fn its_limits_hold_for_mcp_tools_however_they_are_called() {
 }
 
 #[test]
+fn the_providers_own_search_counts_as_the_tool() {
+    let scratch = Scratch::with(&[]);
+    scratch.speak(Api::Anthropic, "providers.script.web_search = true");
+    add_role(&scratch, "searcher", "tools: WebSearch");
+    let call = |role: &str| Reply::tool("agent", json!({ "role": role, "task": "Look" }));
+    results(&scratch, [call("explorer"), done(), call("searcher"), done()]);
+    scratch.model.script([done()]);
+    scratch.run(&["exec", "--no-tools", "go"]).exits(0);
+    let may_search = scratch
+        .model
+        .requests()
+        .into_iter()
+        .map(|request| request.body["tools"].to_string().contains("web_search"));
+    assert_eq!(Vec::from_iter(may_search), [true, false, true, true, true, false]);
+}
+
+#[test]
 fn it_stays_through_a_restart_and_a_fork_whatever_becomes_of_its_file() {
     let (scratch, a, _) = with_helpers(&[], "");
     add_role(&scratch, "careful", "tools: read, shell\nmode: plan");
@@ -179,7 +196,7 @@ fn a_file_for_claude_code_works_once_the_project_is_trusted() {
                 tools: Read, Grep, Glob, Bash, MultiEdit, TodoWrite, SlashCommand, WebFetch(domain:a.org, b.org)\r\n\
                 model: sonnet\r\ncolor: blue\r\n---\r\n\r\nReview it.\r\n";
     let explorer =
-        "---\ndescription: Ours.\nmodel: inherit\npermissionMode: plan\ntools: *\n---\nExplore it.";
+        "---\ndescription: Ours.\nmodel: inherit\npermissionMode: plan\ntools:\u{a0}*\n---\nExplore it.";
     let scratch = Scratch::with(&[
         (".claude/agents/review/code.md", file),
         (".claude/agents/explorer.md", explorer),

@@ -246,7 +246,6 @@ fn subagents_ask_together_and_split_no_sentence() {
     editor.chat_shows(&["Waiting for the subagent a", "", "All reported."]);
     editor.wait_for("✓ [b] $ touch from-b");
     editor.wait_for("[a] $ touch from-a");
-    eprintln!("SCREEN\n{}", editor.screen());
     editor.quit();
 }
 

@@ -68,7 +68,8 @@ pub(super) fn extending<'a>(
 ) -> Request<'a> {
     Request {
         tools: &epoch.tools,
-        web_search: model.web_search,
+        // The provider runs its own search, so no such call passes the gate.
+        web_search: model.web_search && turn.thread.has_tool(&turn.config, "web_search"),
         may_retell: model.may_retell,
         cache_key: Some(&turn.thread.id),
         ..model.request(&epoch.system, messages)

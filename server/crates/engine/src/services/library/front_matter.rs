@@ -53,7 +53,9 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, FileProblem> {
     let length: usize = lines.take_while(|line| line.trim_end() != "---").map(str::len).sum();
     let (yaml, closing) = rest.split_at(length);
     let body = closing.strip_prefix("---").ok_or(FileProblem::UnclosedFrontMatter)?.trim();
-    let nodes = nodes(&quoted(yaml)).or_else(|_| nodes(yaml)).map_err(|error| {
+    // A file that was copied from a web page may have no-break spaces, which YAML does not take for spaces.
+    let yaml = yaml.replace('\u{a0}', " ");
+    let nodes = nodes(&quoted(&yaml)).or_else(|_| nodes(&yaml)).map_err(|error| {
         let line = error.marker().line() + text[..lead].matches('\n').count() + 1;
         FileProblem::InvalidYaml { line, cause: error }
     })?;
@@ -127,6 +129,7 @@ mod tests {
     fn descriptions_are_read_as_people_write_them() {
         for (yaml, expected) in [
             ("description: plain", "plain"),
+            ("name: a\ndescription:\u{a0}pasted", "pasted"),
             ("description: \"a: b\" # why", "a: b"),
             ("description: Use when: asked", "Use when: asked"),
             ("description: Triage #12", "Triage #12"),

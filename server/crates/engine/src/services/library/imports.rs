@@ -8,6 +8,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 /// The endings of files that hold prose.
 const DOCUMENT_ENDINGS: [&str; 7] = ["md", "markdown", "mdx", "mdc", "txt", "rst", "adoc"];
+const LONGEST_NAME: usize = 1024;
 
 pub(super) struct Import {
     /// The name as the text has it, without the `@`.
@@ -81,7 +82,7 @@ fn import(text: &str, folders: &[PathBuf]) -> Option<Import> {
 
 /// The names that the start of a text may mean: its first word, and then that without the sentence around it.
 fn spellings(text: &str) -> Vec<String> {
-    let line = text.split('\n').next().unwrap_or_default();
+    let line = text[..text.floor_char_boundary(LONGEST_NAME)].split('\n').next().unwrap_or_default();
     if let Some((quoted, _)) = line.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
         return vec![quoted.to_owned()];
     }
