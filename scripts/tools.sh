@@ -108,9 +108,21 @@ need_cargo_fuzz() {
   command -v cargo-fuzz >/dev/null || cargo install --quiet --locked --debug --root "$tools" cargo-fuzz@0.13.2
 }
 
-need_acpx() {
-  command -v acpx >/dev/null && return
-  need_npm acpx 0.19.1 && ln -sf "$tools/npm/acpx/node_modules/.bin/acpx" "$tools/bin/acpx"
+# Succeeds if PROGRAM is on PATH, or once the npm package NAME at VERSION has put it there.
+need_npm_program() {
+  local program=$1 name=$2 version=$3
+  command -v "$program" >/dev/null && return
+  need_npm "$name" "$version" && ln -sf "$tools/npm/$name/node_modules/.bin/$program" "$tools/bin/$program"
+}
+
+need_acpx() { need_npm_program acpx acpx 0.19.1; }
+
+# The language servers that the tool `symbols` is tested with.
+need_language_servers() {
+  need_npm_program tsserver typescript 5.9.3 &&
+    need_npm_program typescript-language-server typescript-language-server 5.1.3 &&
+    need_npm_program pyright-langserver pyright 1.1.414 &&
+    need_conda go go-nocgo=1.25 && need_conda gopls gopls=0.20
 }
 
 # Exports PILLION_ACP_SCHEMA, the path of the protocol's official JSON schema.

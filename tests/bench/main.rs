@@ -7,6 +7,7 @@ mod host;
 mod idle;
 mod keystrokes;
 mod peers;
+mod rename;
 mod review;
 mod rows;
 mod scale;
@@ -17,7 +18,7 @@ use std::time::Instant;
 
 use pillion_testkit::{Scratch, Wire, hosts};
 
-const PARTS: [(&str, fn()); 11] = [
+const PARTS: [(&str, fn()); 12] = [
     ("peers", rows::run),
     ("search", scale::search),
     ("history", scale::history),
@@ -29,6 +30,7 @@ const PARTS: [(&str, fn()); 11] = [
     ("watching", watching::run),
     ("idle", idle::run),
     ("host", host::run),
+    ("rename", rename::run),
 ];
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -28,6 +28,7 @@ import { folders, Server } from "./server";
 import { Sight } from "./sight";
 import { signIn, signOut } from "./signIn";
 import { showStatus } from "./status";
+import { answerSymbols } from "./symbols";
 import { provideTasks, Tasks } from "./tasks/tasks";
 import { showError, tell } from "./words";
 
@@ -197,6 +198,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showTree(review, owners),
     showStatus(server, chat, overview, approvals, review),
     shareDocuments(server),
+    answerSymbols(server),
     provideTasks(),
     vscode.workspace.onDidGrantWorkspaceTrust(restart),
     vscode.workspace.onDidChangeWorkspaceFolders(() => {

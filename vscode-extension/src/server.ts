@@ -173,7 +173,7 @@ export class Server implements vscode.Disposable {
     });
     client.registerFeature({
       fillClientCapabilities: (capabilities) =>
-        (capabilities.experimental = { pillion: {} } satisfies ExperimentalClientCapabilities),
+        (capabilities.experimental = { pillion: { symbols: true } } satisfies ExperimentalClientCapabilities),
       initialize: () => undefined,
       getState: () => ({ kind: "static" }),
       clear: () => undefined,

@@ -60,6 +60,7 @@ export interface NotificationsToServer {
 export interface RequestsFromServer {
   "session/request_permission": [acp.RequestPermissionRequest, acp.RequestPermissionResponse];
   "_pillion/save": [SaveParams, SaveResult | null];
+  "_pillion/symbols": [SymbolsParams, SymbolsResult];
 }
 
 /** The notifications that the server sends, each with its params. */
@@ -77,6 +78,7 @@ export interface NotificationsFromServer {
   "_pillion/findings": FindingsParams;
   "_pillion/rewind/done": RewindDoneParams;
   "_pillion/merged": MergedParams;
+  "_pillion/symbols/cancel": CancelSymbolsParams;
   "_pillion/show": ShowParams;
   "_pillion/task/changed": Task;
   "_pillion/task/output": TaskOutputParams;
@@ -184,6 +186,11 @@ agent: string | null, };
 export type CallStatus = "done" | "proposed" | "failed" | "denied" | "forbidden" | "cancelled" | "interrupted";
 
 /**
+ * Nobody waits for the answer to this `_pillion/symbols` any more.
+ */
+export type CancelSymbolsParams = { id: number, };
+
+/**
  * What happened to a file.
  */
 export type ChangeKind = "created" | "changed" | "deleted";
@@ -208,6 +215,11 @@ added: number | null,
  * How many lines were removed. It is null for a binary file or a link.
  */
 removed: number | null, };
+
+/**
+ * A file with the text that it has on disk.
+ */
+export type ClosedFile = { uri: string, text: string, };
 
 /**
  * Decides hunks. With neither `hunks` nor `uri`, it means all that the decision fits.
@@ -296,7 +308,7 @@ export type ExperimentalClientCapabilities = {
 /**
  * By this a plugin announces itself.
  */
-pillion?: Empty | null, };
+pillion?: PluginCapabilities | null, };
 
 /**
  * The `capabilities.experimental` that the server answers LSP's `initialize` with.
@@ -583,6 +595,15 @@ patches: Array<Patch>, };
  * A permission request was answered elsewhere, or is no longer needed.
  */
 export type PermissionWithdrawnParams = { sessionId: string, toolCallId: string, };
+
+/**
+ * What a plugin can do beyond what every plugin must.
+ */
+export type PluginCapabilities = {
+/**
+ * The plugin answers `_pillion/symbols`.
+ */
+symbols?: boolean | null, };
 
 /**
  * A place in a document, as in LSP.
@@ -991,6 +1012,61 @@ isStillValid: boolean, };
  * Whether a change is in its file. An `unsure` change came while a command ran, and may be the user's.
  */
 export type Standing = "applied" | "proposed" | "unsure";
+
+/**
+ * What one language server has said.
+ */
+export type SymbolAnswer = {
+/**
+ * What the columns of `places` count, by LSP's name for it. By default it is the encoding that was agreed on.
+ */
+positionEncoding?: string | null, places?: Array<SymbolPlace> | null,
+/**
+ * The Markdown of a hover.
+ */
+text?: string | null,
+/**
+ * The rename would also create, move or delete a file.
+ */
+changesFiles?: boolean | null,
+/**
+ * Why the server has refused.
+ */
+error?: string | null, };
+
+export type SymbolPlace = { uri: string, range: Range,
+/**
+ * For a rename, the text that replaces the range. For a search, the name of the symbol.
+ */
+text?: string | null, };
+
+/**
+ * Each kind stands for one request of LSP's. `references` includes the declaration.
+ */
+export type SymbolQuestion = { "kind": "definition", uri: string, position: Position, } | { "kind": "references", uri: string, position: Position, } | { "kind": "hover", uri: string, position: Position, } | { "kind": "rename", uri: string, position: Position, newName: string, } | { "kind": "search", query: string, };
+
+/**
+ * Asks the editor's other language servers about a symbol.
+ */
+export type SymbolsParams = {
+/**
+ * Names this request in `_pillion/symbols/cancel`.
+ */
+id: number, question: SymbolQuestion,
+/**
+ * Files that matter to the answer and are not open in the editor. A server may have missed their last change.
+ */
+closed: Array<ClosedFile>, };
+
+export type SymbolsResult = {
+/**
+ * One for each language server that was asked.
+ */
+answers: Array<SymbolAnswer>,
+/**
+ * A server is still starting or indexing, so an empty answer is worth asking for again.
+ */
+isBusy?: boolean | null, };
 
 /**
  * A command that runs, or has ended lately.

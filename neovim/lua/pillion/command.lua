@@ -29,6 +29,7 @@ require("pillion.edits")
 require("pillion.highlights")
 require("pillion.quitting")
 require("pillion.saving")
+require("pillion.symbols")
 require("pillion.watching")
 
 local M = {}

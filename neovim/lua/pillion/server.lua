@@ -52,6 +52,7 @@ local function without_nulls(value)
   end
   return value
 end
+M.without_nulls = without_nulls
 
 --- One stray byte would make the whole message unreadable, and its request would never be answered.
 ---@param value any
@@ -167,7 +168,7 @@ local function launch()
     cmd = connect,
     root_dir = M.root or config.root(),
     before_init = function(params)
-      params.capabilities.experimental = { pillion = vim.empty_dict() }
+      params.capabilities.experimental = { pillion = { symbols = true } }
       -- So that a column is a byte, as in Neovim's API.
       params.capabilities.general.positionEncodings = { "utf-8" }
     end,

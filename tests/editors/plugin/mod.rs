@@ -10,6 +10,7 @@ mod restarts;
 mod review;
 mod several_chats;
 mod sign_in;
+mod symbols;
 mod tasks;
 mod trials;
 mod two_editors;

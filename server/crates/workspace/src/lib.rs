@@ -41,8 +41,9 @@ pub use commands::watcher::CommandChanges;
 pub use commands::witness::Witness;
 pub use error::{Error, Failure, LedgerError};
 pub use files::buffers::{
-    Buffers, Change, ClientId, Cursor, DocumentCopy, Editor, EditorReply, Editors, Problem, Report, Reports,
-    SaveReply, Selection,
+    Buffers, Change, ClientId, Cursor, DocumentCopy, Editor, EditorReply, Editors, LanguageServers, Problem,
+    Report, Reports, SaveReply, Selection, SymbolAnswer, SymbolAnswers, SymbolPlace, SymbolQuestion,
+    SymbolRequest, SymbolTopic,
 };
 pub use files::client::ClientFiles;
 pub use files::disk::writing::write_text;

@@ -14,12 +14,19 @@ const ENCODINGS: [(PositionEncodingKind, Columns); 3] = [
     (PositionEncodingKind::UTF32, Columns::Utf32),
 ];
 
+/// The columns that LSP calls by this name.
+pub fn columns_named(name: &str) -> Option<Columns> {
+    ENCODINGS.into_iter().find(|(known, _)| name == known.as_str()).map(|(_, columns)| columns)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Capabilities {
     /// What the editor counts as one column.
     pub columns: Columns,
     /// The editor has one of Pillion's plugins, which draws the chat and the approvals itself.
     pub is_plugin: bool,
+    /// The plugin passes `_pillion/symbols` on to the editor's other language servers.
+    pub answers_symbols: bool,
     /// The editor takes `workspace/applyEdit`.
     pub applies_edits: bool,
     /// An edit can be sent as `documentChanges`, which names the version that it was made for.
@@ -40,14 +47,16 @@ impl Capabilities {
         let field = |pointer| offered.pointer(pointer).unwrap_or(&Value::Null);
         let is_set = |pointer| *field(pointer) == true;
         let experimental = ExperimentalClientCapabilities::deserialize(field("/experimental"));
-        let is_plugin = experimental.is_ok_and(|experimental| experimental.pillion.is_some());
+        let plugin = experimental.ok().and_then(|experimental| experimental.pillion);
+        let is_plugin = plugin.is_some();
         let quirks = Quirks::of(editor_name, is_plugin);
-        let known_encoding = |name: &Value| ENCODINGS.into_iter().find(|(known, _)| name == known.as_str());
+        let known_encoding = |name: &Value| columns_named(name.as_str()?);
         let encoding =
             field("/general/positionEncodings").as_array().into_iter().flatten().find_map(known_encoding);
         Self {
-            columns: encoding.map(|(_, columns)| columns).unwrap_or_default(),
+            columns: encoding.unwrap_or_default(),
             is_plugin,
+            answers_symbols: plugin.is_some_and(|plugin| plugin.symbols == Some(true)),
             applies_edits: is_set("/workspace/applyEdit"),
             takes_versioned_edits: is_set("/workspace/workspaceEdit/documentChanges")
                 || quirks.takes_versioned_edits_unannounced,

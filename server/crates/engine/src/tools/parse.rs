@@ -52,6 +52,7 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
         let access = tool.access(workspace);
         (tool, access)
     });
+    let own_kind = tool.as_ref().ok().and_then(|(tool, _)| tool.kind());
     let card = Card {
         id: call.id.clone(),
         title: one_line(
@@ -60,9 +61,11 @@ pub(crate) fn parse(call: &Call, workspace: &Workspace) -> Parsed {
                 .map_or_else(|_| format!("Call {name}"), |(tool, access)| tool.title(workspace, access)),
             400,
         ),
-        kind: entry.map_or(CallKind::Other, |entry| entry.kind),
+        kind: own_kind.unwrap_or(entry.map_or(CallKind::Other, |entry| entry.kind)),
         paths: match &tool {
-            Ok((_, access)) if entry.is_some_and(|entry| entry.kind != CallKind::Search) => {
+            Ok((_, access))
+                if own_kind.is_none() && entry.is_some_and(|entry| entry.kind != CallKind::Search) =>
+            {
                 access.targets().iter().map(|target| target.resolved.clone()).collect()
             }
             _ => Vec::new(),

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::builtin::{
     agent, ask, diagnostics, edit, fetch, grep, list, mcp, memory, patch, plan, read, repl, shell, skill,
-    task, todo, write,
+    symbols, task, todo, write,
 };
 use super::context::ToolContext;
 use super::tool::{BuiltIn, Tool};
@@ -28,6 +28,7 @@ pub(super) const TOOLS: &[Entry] = &[
     entry::<todo::Todo>(),
     entry::<repl::Repl>(),
     entry::<diagnostics::Diagnostics>(),
+    entry::<symbols::Symbols>(),
     entry::<fetch::Fetch>(),
     entry::<fetch::WebSearch>(),
     entry::<skill::SkillCall>(),

@@ -19,6 +19,10 @@ use crate::shared::task_report::Report;
 pub(crate) trait Tool: Send + Sync {
     /// The call in a line, for the user.
     fn title(&self, workspace: &Workspace, access: &Access) -> String;
+    /// The kind of this call, for a tool whose calls differ in that.
+    fn kind(&self) -> Option<CallKind> {
+        None
+    }
     /// What the call would touch, for the gate to judge.
     fn access(&self, workspace: &Workspace) -> Access;
     /// Finds what would make the call fail anyway, before the user is asked about it.
@@ -81,6 +85,8 @@ impl Output {
 #[derive(Clone, Default)]
 pub(crate) struct Changes {
     pub files: Vec<FileChange>,
+    /// Names the changes as a whole, so that the outcome is one line and not one for each file.
+    pub subject: Option<String>,
     /// What the model is told after the outcome.
     pub remarks: Vec<String>,
     /// The user's own inline edit, which is one proposal wherever there is a review.

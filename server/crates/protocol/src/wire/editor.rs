@@ -3,14 +3,22 @@
 use agent_client_protocol_schema::v1 as acp;
 use serde::{Deserialize, Serialize};
 
-use super::common::{Empty, Range};
+use super::common::Range;
 
 /// The `capabilities.experimental` that a client sends in LSP's `initialize`.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct ExperimentalClientCapabilities {
     /// By this a plugin announces itself.
-    pub pillion: Option<Empty>,
+    pub pillion: Option<PluginCapabilities>,
+}
+
+/// What a plugin can do beyond what every plugin must.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct PluginCapabilities {
+    /// The plugin answers `_pillion/symbols`.
+    pub symbols: Option<bool>,
 }
 
 /// The `capabilities.experimental` that the server answers LSP's `initialize` with.

@@ -12,6 +12,7 @@ use super::editor::*;
 use super::history::*;
 use super::review::*;
 use super::rewind::*;
+use super::symbols::*;
 use super::tasks::*;
 
 /// A request or a notification.
@@ -152,6 +153,7 @@ methods! {
         RequestPermission = "session/request_permission" (acp::RequestPermissionRequest)
             -> acp::RequestPermissionResponse;
         Save = "_pillion/save" (SaveParams) -> Option<SaveResult>;
+        Symbols = "_pillion/symbols" (SymbolsParams) -> SymbolsResult;
     }
 
     /// The notifications that the server sends, each with its params.
@@ -169,6 +171,7 @@ methods! {
         Findings = "_pillion/findings" (FindingsParams);
         RewindDone = "_pillion/rewind/done" (RewindDoneParams);
         Merged = "_pillion/merged" (MergedParams);
+        CancelSymbols = "_pillion/symbols/cancel" (CancelSymbolsParams);
         Show = "_pillion/show" (ShowParams);
         TaskChanged = "_pillion/task/changed" (Task);
         TaskOutput = "_pillion/task/output" (TaskOutputParams);

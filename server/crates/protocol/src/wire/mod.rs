@@ -13,6 +13,7 @@ mod meta;
 pub mod methods;
 mod review;
 mod rewind;
+mod symbols;
 mod tasks;
 #[cfg(test)]
 mod typescript;
@@ -26,4 +27,5 @@ pub use self::history::*;
 pub use self::meta::*;
 pub use self::review::*;
 pub use self::rewind::*;
+pub use self::symbols::*;
 pub use self::tasks::*;

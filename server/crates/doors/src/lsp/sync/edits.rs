@@ -7,11 +7,12 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use pillion_protocol::wire::{MergedParams, SaveParams, SaveResult, methods};
 use pillion_text::{Edit, Rope};
-use pillion_workspace::{Editor, EditorReply, SaveReply};
+use pillion_workspace::{Editor, EditorReply, SaveReply, SymbolAnswers, SymbolRequest};
 use tower_lsp_server::ls_types::request::ApplyWorkspaceEdit;
 use tower_lsp_server::ls_types::{self as lsp, Uri};
 
 use super::names::Names;
+use super::symbols;
 use crate::api::send;
 use crate::lsp::client::Client;
 use crate::lsp::quirks::neovim;
@@ -115,5 +116,13 @@ impl Editor for EditSender {
 
     fn warn(&self, message: &str) {
         self.client.warn(message);
+    }
+
+    fn has_language_servers(&self) -> bool {
+        self.client.capabilities.answers_symbols
+    }
+
+    fn ask_language_servers(&self, request: SymbolRequest) -> BoxFuture<'static, SymbolAnswers> {
+        symbols::ask(&self.client, &self.names, request)
     }
 }

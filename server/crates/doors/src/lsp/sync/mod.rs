@@ -3,5 +3,6 @@
 mod documents;
 mod edits;
 mod names;
+mod symbols;
 
 pub use self::documents::{Documents, read_changes};

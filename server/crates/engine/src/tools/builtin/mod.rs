@@ -15,6 +15,7 @@ pub(super) mod read;
 pub(super) mod repl;
 pub(super) mod shell;
 pub(super) mod skill;
+pub(super) mod symbols;
 pub(super) mod task;
 pub(super) mod todo;
 pub(super) mod write;

@@ -242,7 +242,10 @@ async fn go_further(gate: Gate<'_>, tool: &dyn Tool, access: &Access) -> Result<
     let turn = &gate.turn.as_of_now();
     let gate = Gate { turn, card: &Card { title, ..gate.card.clone() }, ..gate };
     let (access, verdict) = gate.or_cancel(judge(gate, access)).await?;
-    gate.or_cancel(approve(gate, &verdict, &access, Arc::default())).await?;
+    // A write is approved once its diff is known.
+    if !matches!(access, Access::Write(_)) {
+        gate.or_cancel(approve(gate, &verdict, &access, Arc::default())).await?;
+    }
     carry_out(gate, tool, &access, verdict).await
 }
 

@@ -88,7 +88,11 @@ pub(super) async fn write(
     } else if !changes.is_inline {
         thread.diagnostics.follow_proposed(diffs.iter().map(|diff| &diff.path));
     }
-    let outcomes = files.iter().map(|change| outcome(workspace, change, way));
+    let outcomes = match &changes.subject {
+        Some(subject) if way == Way::Apply => vec![format!("{subject} is made.")],
+        Some(subject) => vec![format!("{subject} is proposed for the user's review.")],
+        None => files.iter().map(|change| outcome(workspace, change, way)).collect(),
+    };
     let excerpts = diffs.iter().filter(|_| changes.shows_lines).filter_map(|diff| {
         let excerpt = changed_lines::excerpt(diff, files.len())?;
         Some(if files.len() == 1 {
@@ -97,7 +101,7 @@ pub(super) async fn write(
             format!("In {}:\n{excerpt}", workspace.name(&diff.path))
         })
     });
-    let content = outcomes.chain(changes.remarks).chain(excerpts).collect::<Vec<_>>().join("\n");
+    let content = outcomes.into_iter().chain(changes.remarks).chain(excerpts).collect::<Vec<_>>().join("\n");
     let mut passed =
         gate.passed(if way == Way::Apply { CallStatus::Done } else { CallStatus::Proposed }, content);
     let mut seen =

@@ -44,6 +44,10 @@ impl Buffers {
         Arc::new(Self { editors: self.editors.clone(), client: Mutex::new(self.client()), is_sessions: true })
     }
 
+    pub(super) fn editors(&self) -> &Arc<Editors> {
+        &self.editors
+    }
+
     /// The client whose buffers these are, or which the session works for.
     pub(crate) fn client(&self) -> ClientId {
         *self.client.lock()

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures_util::future::BoxFuture;
 use pillion_text::{Edit, Rope};
 
+use super::symbols::{SymbolAnswers, SymbolRequest};
+
 /// Tells apart the clients of one process. The default is no client's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientId(u64);
 
 impl ClientId {
@@ -40,6 +42,12 @@ pub trait Editor: Send + Sync {
 
     /// Tells the user of something in a document that they should look at.
     fn warn(&self, message: &str);
+
+    /// Whether the editor passes questions on to its other language servers.
+    fn has_language_servers(&self) -> bool;
+
+    /// Dropping the future cancels the request.
+    fn ask_language_servers(&self, request: SymbolRequest) -> BoxFuture<'static, SymbolAnswers>;
 }
 
 pub enum EditorReply {

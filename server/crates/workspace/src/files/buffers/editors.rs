@@ -76,6 +76,15 @@ impl Editors {
         self.connected.lock().get(&client)?.editor.clone()
     }
 
+    /// Each client that is an editor.
+    pub(super) fn all(&self) -> Vec<(ClientId, Arc<dyn Editor>)> {
+        let connected = self.connected.lock();
+        connected
+            .iter()
+            .filter_map(|(client, connected)| Some((*client, connected.editor.clone()?)))
+            .collect()
+    }
+
     /// Changes whenever any buffer does.
     pub fn watch(&self) -> watch::Receiver<()> {
         self.changed.subscribe()

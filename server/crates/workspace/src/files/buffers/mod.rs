@@ -12,8 +12,10 @@ mod documents;
 mod editor;
 mod editors;
 mod landing;
+mod language_servers;
 mod misplaced;
 mod problems;
+mod symbols;
 
 pub(crate) use self::baseline::{Baseline, SyncState};
 pub(crate) use self::buffer::{Buffer, Landed};
@@ -23,4 +25,8 @@ pub use self::documents::Buffers;
 pub use self::editor::{ClientId, Editor, EditorReply, SaveReply};
 pub use self::editors::{Editors, Selection};
 pub(crate) use self::landing::{RETRY_LIMIT, Sent, SentEdit};
+pub use self::language_servers::LanguageServers;
 pub use self::problems::{Problem, Report, Reports};
+pub use self::symbols::{
+    SymbolAnswer, SymbolAnswers, SymbolPlace, SymbolQuestion, SymbolRequest, SymbolTopic,
+};
