@@ -22,9 +22,8 @@ fn in_role(role: &str) -> Reply {
     agent("a", json!({ "role": role }))
 }
 
-/// The tools that a model was offered, but for `symbols`, which depends on the editor.
 fn tools_of(model: &Model) -> String {
-    Vec::from_iter(model.last().tools().into_iter().filter(|tool| *tool != "symbols")).join(" ")
+    model.last().tools().join(" ")
 }
 
 fn listed(scratch: &Scratch) -> String {
@@ -59,7 +58,7 @@ fn the_explorer_only_reads_in_any_mode_and_its_first_request_is_small() {
     assert_eq!(said[3..], [NO_SUCH_TOOL; 4]);
     assert_eq!((scratch.snapshot().len(), &*scratch.read("x")), (1, "1\n"));
 
-    assert_eq!(tools_of(&a), "read list grep shell");
+    assert_eq!(tools_of(&a), "read list grep shell symbols");
     let system = last.contents("system").concat();
     assert_has!(system, "`path:line`");
     assert!(!system.contains("A skill.") && !system.contains("# Roles"), "{system}");

@@ -52,8 +52,9 @@ pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>, has_agent_to
     sections.extend(roles.map(|roles| roles::listing(&items_after_warnings(thread, roles))));
     sections.extend(shared.mcp.section(|tool| thread.has_tool(config, tool)));
     sections.extend(config.run.appended_prompt.clone().map(|text| Section::new("appended", text)));
-    sections
-        .extend(thread.role.as_ref().map(|subagent| subagent.section(thread.workspace(), thread.scope())));
+    sections.extend(
+        thread.subagent.as_ref().map(|subagent| subagent.section(thread.workspace(), thread.scope())),
+    );
     sections
 }
 

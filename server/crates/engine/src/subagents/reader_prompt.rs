@@ -8,7 +8,7 @@ use crate::thread::Thread;
 
 /// `None` for a thread that may come to edit files, or to run commands that do.
 pub(crate) fn reader_prompt(thread: &Thread, sections: &[Section]) -> Option<String> {
-    let role = thread.role.as_ref()?.agent.role.as_ref();
+    let role = thread.subagent.as_ref()?.agent.role.as_ref();
     let only_plans = role.is_some_and(|role| role.mode.as_deref() == Some(Mode::Plan.name()));
     if !only_plans && ["edit", "write", "shell", "repl"].iter().any(|tool| thread.role_has_tool(tool)) {
         return None;

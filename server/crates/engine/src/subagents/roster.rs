@@ -115,7 +115,7 @@ pub(crate) fn lost(thread: &Thread) -> Vec<Entry> {
 
 /// Tells the session's other threads who has edited these files, so that they do not take that for the user's work.
 pub(crate) fn credit_edits(thread: &Arc<Thread>, paths: &[PathBuf]) {
-    let who = match &thread.role {
+    let who = match &thread.subagent {
         Some(subagent) => format!("The subagent {}", subagent.agent.name),
         None => "The main agent".to_owned(),
     };

@@ -60,7 +60,7 @@ pub(crate) struct Thread {
     /// The variables that hooks gave at the start of the running turn, for its commands.
     turn_variables: Mutex<Vec<(String, String)>>,
     /// What makes this thread a subagent. `None` for the main thread.
-    pub role: Option<SubagentState>,
+    pub subagent: Option<SubagentState>,
     mode: Mutex<Mode>,
     parent: Weak<Thread>,
     /// The subagents that run, or whose reports the model has yet to get.
@@ -84,7 +84,7 @@ impl Thread {
         let events = self.events.for_child(&id, &agent);
         let log = Log::new(id, &self.shared, events.clone(), Some(self.log.clone()));
         Arc::new(Self {
-            role: Some(SubagentState::new(agent)),
+            subagent: Some(SubagentState::new(agent)),
             parent: Arc::downgrade(self),
             turn_variables: Mutex::new(self.turn_variables.lock().clone()),
             ..Self::new(self.shared.clone(), events, log, mode, self.run_turn)
@@ -103,7 +103,7 @@ impl Thread {
             repl: Repl::default(),
             last_inline_edit: Mutex::default(),
             turn_variables: Mutex::default(),
-            role: None,
+            subagent: None,
             mode: Mutex::new(mode),
             parent: Weak::new(),
             children: Mutex::default(),
@@ -125,7 +125,7 @@ impl Thread {
     }
 
     pub fn is_main(&self) -> bool {
-        self.role.is_none()
+        self.subagent.is_none()
     }
 
     /// Whether anybody can answer this thread's own questions. A subagent has no user of its own.
@@ -173,7 +173,7 @@ impl Thread {
 
     /// Whether this thread's role, and that of each subagent above it, leaves it a tool.
     pub fn role_has_tool(&self, name: &str) -> bool {
-        self.role.as_ref().is_none_or(|subagent| subagent.tools.has(name))
+        self.subagent.as_ref().is_none_or(|subagent| subagent.tools.has(name))
             && self.parent().is_none_or(|parent| parent.role_has_tool(name))
     }
 
@@ -222,7 +222,7 @@ impl Thread {
                 thread.shared.project.work_for(&sender).await;
             }
             let ending = (thread.run_turn)(&thread, prompt, &ticket).await;
-            if let Some(subagent) = &thread.role {
+            if let Some(subagent) = &thread.subagent {
                 subagent.add_ending(&ending, &thread.shared.spill).await;
             }
             thread.queue.finish_turn();
@@ -327,7 +327,7 @@ impl Thread {
     pub fn child(&self, name: &str) -> Option<Arc<Thread>> {
         self.children()
             .into_iter()
-            .find(|child| child.role.as_ref().is_some_and(|subagent| subagent.agent.name == name))
+            .find(|child| child.subagent.as_ref().is_some_and(|subagent| subagent.agent.name == name))
     }
 
     /// Waits for the earlier calls of `agent`. Calls that run together must each see what those before them did.
@@ -347,7 +347,7 @@ impl Thread {
     pub fn dismiss(&self, child: &Arc<Thread>) -> Option<Report> {
         self.children.lock().extract_if(.., |other| Arc::ptr_eq(other, child)).next()?;
         self.shared.tasks.hand_over(&child.id, &self.id);
-        Some(child.role.as_ref()?.report())
+        Some(child.subagent.as_ref()?.report())
     }
 
     /// This thread, and all that are running below it.
@@ -359,7 +359,7 @@ impl Thread {
 
     /// All that this thread may write, if that is limited: its own scope, or else the nearest above it.
     pub fn scope(&self) -> Option<Vec<PathBuf>> {
-        self.role.as_ref()?.scope().or_else(|| self.parent()?.scope())
+        self.subagent.as_ref()?.scope().or_else(|| self.parent()?.scope())
     }
 
     /// The paths that subagents hold which are neither above nor below this one, each with its holder's name.
@@ -373,7 +373,7 @@ impl Thread {
         let children = self.children();
         let siblings = children.iter().filter(|sibling| sibling.id != child_id && sibling.queue.is_busy());
         for holder in siblings.flat_map(Thread::family) {
-            held.extend(holder.role.iter().flat_map(SubagentState::held));
+            held.extend(holder.subagent.iter().flat_map(SubagentState::held));
         }
         held
     }

@@ -71,8 +71,8 @@ pub(super) async fn write(
     if let Some(why) = trespass {
         gate.unless_forbidden(Verdict::Forbidden(Decider::BuiltIn, why)).await?;
     }
-    if let Some(role) = &thread.role {
-        role.claim(&paths);
+    if let Some(subagent) = &thread.subagent {
+        subagent.claim(&paths);
     }
 
     let problems_before = thread.diagnostics.current_reports();
