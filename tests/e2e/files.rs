@@ -102,7 +102,7 @@ fn list_and_grep_honour_globs_and_ignore_files() {
         "b.py:1:hit\n",
     ];
     assert_eq!(results[..5], expected);
-    assert_has!(results[5], "Cannot list nowhere: No such file");
+    assert_has!(results[5], "There is no file nowhere.");
 }
 
 #[test]

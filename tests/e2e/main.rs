@@ -72,6 +72,7 @@ mod rewind;
 mod routes;
 mod sandbox;
 mod sandbox_secrets;
+mod search;
 mod sessions;
 mod settings;
 mod setup_own_url;

@@ -8,7 +8,7 @@
 //! | `files` | the disk, the editor's buffers, and an ACP client's files | `Files`, `Buffers` |
 //! | `git` | questions to git | |
 //! | `review` | hunks, drafts, steps, and the agent's view of a file | `Reviews`, `Journal` |
-//! | `search` | listing, grep, and the index of names | `FileIndex` |
+//! | `search` | listing, grep, near names, and the index of names | `FileIndex` |
 //! | `changes` | edits, decisions and saves | `Transaction` |
 //! | `rewind` | taking turns back | |
 //! | `commands` | finding what commands have changed | `CommandWatcher` |
@@ -64,9 +64,11 @@ pub use review::view::{Stamp, View};
 pub use rewind::plan::FileRewind;
 pub use rewind::trail::Kept;
 pub use rewind::turn_changes::TurnChanges;
-pub use search::grep::Match;
+pub use search::grep::Matches;
 pub use search::index::FileIndex;
-pub use search::query::{Found, Query};
+pub use search::no_files::PassedOver;
+pub use search::query::{Found, Hidden, Query};
+pub use search::walk::repository_of;
 pub use trials::findings::Findings;
 pub use trials::stage::{Occasion, Stage};
 pub use trials::tested::{DiskListing, TestedText};

@@ -36,9 +36,10 @@ use crate::review::step::Step;
 use crate::review::view::{self, Stamp, View};
 use crate::rewind::plan::{FileRewind, plan_rewind, rewind};
 use crate::rewind::turn_changes::{self, TurnChanges};
-use crate::search::grep::{self, Match};
-use crate::search::list;
-use crate::search::query::{Found, Query};
+use crate::search::grep::{self, Matches};
+use crate::search::no_files::{self, PassedOver};
+use crate::search::query::{Found, Hidden, Query};
+use crate::search::{list, nearest};
 use crate::trials::tested::{self, TestedText};
 use crate::trials::wanted::{self, WantedFiles};
 
@@ -184,14 +185,19 @@ impl Workspace {
         list::list(&self.files, &self.reviews, query).await
     }
 
-    /// The lines that match a regular expression, outside the files that `hidden` picks.
-    pub async fn grep(
-        &self,
-        pattern: &str,
-        query: Query,
-        hidden: impl Fn(&Path) -> bool + Send + Sync + 'static,
-    ) -> Result<Found<Match>, Error> {
-        grep::grep(&self.files, &self.reviews, pattern, query, hidden).await
+    /// The files with lines that match a regular expression.
+    pub async fn grep(&self, pattern: &str, query: Query) -> Result<Matches, Error> {
+        grep::grep(&self.files, &self.reviews, pattern, query).await
+    }
+
+    /// What a query that has found no file has passed over.
+    pub async fn passed_over(&self, query: Query) -> Result<PassedOver, Error> {
+        no_files::passed_over(&self.files, &self.reviews, query).await
+    }
+
+    /// The paths that a missing one was probably meant for, best first.
+    pub async fn nearest_names(&self, missing: &Path, hidden: Hidden) -> Vec<PathBuf> {
+        nearest::nearest(&self.files, &self.reviews, missing, hidden).await
     }
 
     // Git

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ignore::WalkBuilder;
-use pillion_workspace::{LARGEST_KEPT_FILE, is_output_folder, work_tree};
+use pillion_workspace::{LARGEST_KEPT_FILE, is_output_folder, repository_of, work_tree};
 
 use super::removals::{Reach, Removal};
 
@@ -149,7 +149,13 @@ impl<'a> Search<'a> {
         let budget = budget.clone();
         let wanted = targets.clone();
         let mut walker = WalkBuilder::new(root);
-        walker.hidden(false).ignore(false).require_git(work_tree(root).is_some()).current_dir(root);
+        let is_in_repository = repository_of(root).is_some();
+        walker
+            .hidden(false)
+            .ignore(false)
+            .parents(is_in_repository)
+            .require_git(is_in_repository)
+            .current_dir(root);
         walker.filter_entry(move |entry| {
             let path = entry.path();
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());

@@ -86,8 +86,9 @@ pub(crate) fn shows_text(program: &str) -> bool {
 
 /// Whether the shell leaves this pattern as it is, with quotes or without.
 fn expands_to_nothing(pattern: &str, folder: &Path) -> bool {
-    let glob =
-        compile_glob(pattern).ok().filter(|_| !pattern.contains(['/', '\\', '{']) && !pattern.contains("[:"));
+    let is_read_as_in_bash =
+        !pattern.contains(['/', '\\', '{']) && !pattern.contains("[:") && globset::Glob::new(pattern).is_ok();
+    let glob = compile_glob(pattern).ok().filter(|_| is_read_as_in_bash);
     let mut names = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
     is_literal(pattern) || glob.is_some_and(|glob| !names.any(|name| glob.is_match(name)))
 }

@@ -1,15 +1,16 @@
 //! The names of a folder's files, for completing a mention. It is built on first use, and stays bounded.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ignore::DirEntry;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use super::query::{Found, walker};
+use super::query::Found;
+use super::walk::{Walk, is_folder};
 use crate::blocking::off_thread;
 
 const MOST_NAMES: usize = 200_000;
@@ -36,26 +37,21 @@ struct Listing {
 impl Listing {
     fn of(root: &Path) -> Self {
         let mut listing = Self { names: String::new(), count: 0, is_complete: true, made: Instant::now() };
-        let mut deeper = VecDeque::new();
-        listing.add(root, root, Some(SHALLOW_DEPTH), &mut deeper);
-        while let Some(folder) = deeper.pop_front().filter(|_| listing.is_complete) {
-            listing.add(root, &folder, None, &mut deeper);
-        }
+        let walk = Walk::new(root, root, false);
+        listing.add(root, walk.entries(Some(SHALLOW_DEPTH)));
+        listing.add(root, walk.entries(None).filter(|(_, depth)| *depth > SHALLOW_DEPTH));
         listing.names.shrink_to_fit();
         Self { made: Instant::now(), ..listing }
     }
 
-    /// Adds what is under `folder`. The folders at the depth limit go to `deeper`.
-    fn add(&mut self, root: &Path, folder: &Path, depth: Option<usize>, deeper: &mut VecDeque<PathBuf>) {
-        for entry in walker(folder).max_depth(depth).build().flatten().filter(|entry| entry.depth() > 0) {
+    fn add(&mut self, root: &Path, entries: impl Iterator<Item = (DirEntry, usize)>) {
+        for (entry, _) in entries {
             if self.count == MOST_NAMES || self.made.elapsed() > WALK_LIMIT {
                 return self.is_complete = false;
             }
             let Some(name) = entry.path().strip_prefix(root).ok().and_then(Path::to_str) else { continue };
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            self.names.extend([name, if is_folder { "/\0" } else { "\0" }]);
+            self.names.extend([name, if is_folder(&entry) { "/\0" } else { "\0" }]);
             self.count += 1;
-            deeper.extend((is_folder && Some(entry.depth()) == depth).then(|| entry.into_path()));
         }
     }
 }

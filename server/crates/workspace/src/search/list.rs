@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use super::query::{Found, Query, StopOnDrop, found, glob_filter, overlay, walker};
+use super::query::{Found, Query, StopOnDrop, found, glob_filter, overlay};
+use super::walk::{Walk, is_folder};
 use crate::blocking::off_thread;
 use crate::error::Error;
 use crate::files::access::Files;
@@ -18,26 +19,28 @@ pub(crate) async fn list(
 ) -> Result<Found<(PathBuf, bool)>, Error> {
     let filter = glob_filter(files, &query)?;
     let unwritten = overlay(files, reviews, &query.path, |file| !file.exists()).await?;
-    let walk = StopOnDrop::default();
-    let stopped = walk.flag();
+    let stop = StopOnDrop::default();
+    let stopped = stop.flag();
+    let root = files.root.clone();
     let recursive = query.glob.is_some();
     let deleted = reviews.proposed_deletions();
     Ok(off_thread(move || {
-        let on_disk =
-            walker(&query.path).max_depth((!recursive).then_some(1)).sort_by_file_name(Ord::cmp).build();
-        let on_disk =
-            on_disk.flatten().take_while(|_| !stopped.load(Ordering::Relaxed)).filter_map(|entry| {
-                let is_folder = entry.file_type()?.is_dir();
-                (!is_folder || (!recursive && entry.depth() > 0)).then(|| (entry.into_path(), is_folder))
-            });
+        let walk = Walk::new(&root, &query.path, query.takes_ignored);
+        // A secret file's name shows only where no ignore file would have kept it out.
+        let may_show =
+            |path: &PathBuf| !((walk.is_ignored_place || query.takes_ignored) && (query.hidden)(path));
+        let on_disk = walk
+            .entries((!recursive).then_some(1))
+            .take_while(|_| !stopped.load(Ordering::Relaxed))
+            .map(|(entry, _)| (entry.path().to_owned(), is_folder(&entry)))
+            .filter(|(path, is_folder)| !(recursive && *is_folder) && filter(path))
+            .filter(|(path, _)| !deleted.contains(path) && may_show(path));
         let unwritten = unwritten.keys().filter_map(|path| {
             let top = path.ancestors().find(|above| recursive || above.parent() == Some(&query.path))?;
             Some((top.to_owned(), top != path))
         });
         let mut items: Vec<_> = unwritten.filter(|(path, _)| filter(path)).collect();
-        items.extend(
-            on_disk.filter(|(path, _)| filter(path) && !deleted.contains(path)).take(query.limit + 1),
-        );
+        items.extend(on_disk.take(query.limit + 1));
         found(items, query.limit)
     })
     .await)

@@ -1,11 +1,9 @@
-//! What listing and searching share: the query, the walk over the disk, and the texts that lie over it.
+//! What listing and searching share: the query, its glob, and the texts that lie over the disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-use ignore::WalkBuilder;
 
 use crate::error::Error;
 use crate::files::access::Files;
@@ -13,11 +11,18 @@ use crate::files::glob::compile_glob;
 use crate::review::reviews::Reviews;
 use crate::review::view::read;
 
+/// Picks the files whose text and name the model must not be shown.
+pub type Hidden = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+
+#[derive(Clone)]
 pub struct Query {
     /// A folder, or one file.
     pub path: PathBuf,
-    /// Without a slash it matches a file's name at any depth.
+    /// Without a slash it matches a file's name at any depth. With `!` at its start, it picks the other files.
     pub glob: Option<String>,
+    /// Whether ignored files count too.
+    pub takes_ignored: bool,
+    pub hidden: Hidden,
     pub limit: usize,
 }
 
@@ -44,12 +49,6 @@ impl Drop for StopOnDrop {
     }
 }
 
-pub(crate) fn walker(path: &Path) -> WalkBuilder {
-    let mut walker = WalkBuilder::new(path);
-    walker.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
-    walker
-}
-
 pub(super) fn found<T: Ord>(mut items: Vec<T>, limit: usize) -> Found<T> {
     items.sort();
     items.dedup();
@@ -57,6 +56,7 @@ pub(super) fn found<T: Ord>(mut items: Vec<T>, limit: usize) -> Found<T> {
     items.truncate(limit);
     Found { items, truncated }
 }
+
 /// The text of each `wanted` file under `path` that may differ from the disk.
 pub(super) async fn overlay(
     files: &Files,
@@ -84,16 +84,22 @@ pub(super) async fn overlay(
     Ok(overlay)
 }
 
-/// Models write a glob relative to the workspace as often as to the folder, so both count.
+/// Models write a glob relative to the workspace as often as to the folder, so both count, unless it starts with `./`.
 pub(super) fn glob_filter(
     files: &Files,
     query: &Query,
 ) -> Result<impl Fn(&Path) -> bool + Send + Sync + use<>, Error> {
-    let glob = query.glob.as_deref().map(compile_glob).transpose()?;
-    let bases = [query.path.clone(), files.root.clone(), PathBuf::new()];
+    let negated = query.glob.as_deref().and_then(|glob| glob.strip_prefix('!'));
+    let is_negated = negated.is_some();
+    let glob = negated.or(query.glob.as_deref()).map(compile_glob).transpose()?;
+    let mut bases = vec![query.path.clone()];
+    if !query.glob.as_ref().is_some_and(|glob| glob.starts_with("./")) {
+        bases.extend([files.root.clone(), PathBuf::new()]);
+    }
     Ok(move |path: &Path| {
         glob.as_ref().is_none_or(|glob| {
-            bases.iter().flat_map(|base| path.strip_prefix(base)).any(|p| glob.is_match(p))
+            is_negated
+                != bases.iter().flat_map(|base| path.strip_prefix(base)).any(|name| glob.is_match(name))
         })
     })
 }

@@ -1,31 +1,35 @@
 //! The `grep` tool.
 
 use futures_util::future::BoxFuture;
-use pillion_policy::{Access, Target};
+use pillion_policy::Access;
 use pillion_protocol::CallKind;
-use pillion_workspace::{Match, Query, Workspace};
+use pillion_workspace::{Query, Workspace, off_thread};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::review::failure::FileError;
+use crate::tools::missing::search_failure;
+use crate::tools::searching::{MOST_FILES_COUNTED, Place, files_report, lines_report, why_no_files};
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
-const MOST_MATCHES: usize = 200;
-
-/// Search file contents, unsaved changes included. Gives `path:line:text`. Leaves out what git ignores.
+/// Search files, unsaved changes included. Gives `path:line:text` under `[symbol lines]`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grep {
-    /// A regular expression in ripgrep's syntax; `(?i)` ignores case.
+    /// A ripgrep regex; `(?i)` ignores case.
     pattern: String,
     path: Option<String>,
-    /// Only files that match, such as `*.{ts,tsx}`.
+    /// Such as `*.{ts,tsx}`.
     glob: Option<String>,
+    /// Lines around each match.
+    context: Option<usize>,
+    files_only: Option<bool>,
+    /// Also search what git ignores.
+    ignored: Option<bool>,
 }
 
 impl Grep {
-    fn path(&self) -> &str {
-        self.path.as_deref().unwrap_or(".")
+    fn place(&self, workspace: &Workspace) -> Place {
+        Place::new(workspace, self.path.as_deref(), self.glob.as_deref())
     }
 }
 
@@ -43,7 +47,7 @@ impl Tool for Grep {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Read(Target::new(workspace, self.path()))
+        self.place(workspace).access(workspace)
     }
 
     fn run<'a>(
@@ -53,25 +57,28 @@ impl Tool for Grep {
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let workspace = context.workspace();
-            let rules = context.paths();
-            let path = access.path().to_owned();
-            let query = Query {
-                path: path.clone(),
-                glob: self.glob.clone().filter(|glob| !glob.is_empty()),
-                limit: MOST_MATCHES,
+            let place = self.place(workspace);
+            let takes_ignored = self.ignored == Some(true);
+            let query = Query { takes_ignored, ..place.query(context, access, MOST_FILES_COUNTED) };
+            let matches = match workspace.grep(&self.pattern, query.clone()).await {
+                Ok(matches) => matches,
+                Err(error) => {
+                    return Err(search_failure(context, "search", &place.path, &query.path, error).await);
+                }
             };
-            // The gate has judged the path itself, but not what lies under it.
-            let hidden = move |file: &std::path::Path| rules.hides_in_search(file, &path);
-            let found = workspace.grep(&self.pattern, query, hidden).await;
-            let found = found.map_err(|error| FileError::new("search", self.path(), &error))?;
-            let line =
-                |Match { path, line, text }: &Match| format!("{}:{line}:{text}\n", workspace.name(path));
-            let mut content: String = found.items.iter().map(line).collect();
-            if found.truncated {
-                content +=
-                    &format!("[Stopped at {MOST_MATCHES} matches. Narrow the pattern, path or glob.]\n");
-            }
-            Ok(Output::Text(if content.is_empty() { "No matches.".to_owned() } else { content }))
+            let reason = match (matches.has_searched, matches.has_met_ignore_file && !takes_ignored) {
+                (false, _) if let Some(why) = why_no_files(context, &query).await => format!(" {why}"),
+                (false, _) if query.glob.is_some() => " No file fits the glob.".to_owned(),
+                (true, true) => " Ignored files were left out.".to_owned(),
+                _ => String::new(),
+            };
+            let names: Vec<_> = matches.files.items.iter().map(|(path, _)| workspace.name(path)).collect();
+            let lines_around = self.context;
+            let report = match self.files_only {
+                Some(true) => files_report(&matches, &names),
+                _ => off_thread(move || lines_report(&matches, &names, lines_around)).await,
+            };
+            Ok(Output::Text(if report.is_empty() { format!("No matches.{reason}") } else { report }))
         })
     }
 }

@@ -1,13 +1,14 @@
 //! The `list` tool.
 
 use futures_util::future::BoxFuture;
-use pillion_policy::{Access, Target};
+use pillion_policy::Access;
 use pillion_protocol::CallKind;
-use pillion_workspace::{Query, Workspace};
+use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::review::failure::FileError;
+use crate::tools::missing::search_failure;
+use crate::tools::searching::{Place, why_no_files};
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
 const MOST_ENTRIES: usize = 500;
@@ -22,8 +23,8 @@ pub struct List {
 }
 
 impl List {
-    fn path(&self) -> &str {
-        self.path.as_deref().unwrap_or(".")
+    fn place(&self, workspace: &Workspace) -> Place {
+        Place::new(workspace, self.path.as_deref(), self.pattern.as_deref())
     }
 }
 
@@ -35,13 +36,14 @@ impl BuiltIn for List {
 impl Tool for List {
     fn title(&self, workspace: &Workspace, access: &Access) -> String {
         let name = workspace.name(access.path());
-        self.pattern
-            .as_ref()
-            .map_or_else(|| format!("List {name}"), |pattern| format!("Find `{pattern}` in {name}"))
+        match self.place(workspace).glob {
+            Some(glob) => format!("Find `{}` in {name}", glob.trim_start_matches("./")),
+            None => format!("List {name}"),
+        }
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Read(Target::new(workspace, self.path()))
+        self.place(workspace).access(workspace)
     }
 
     fn run<'a>(
@@ -51,10 +53,20 @@ impl Tool for List {
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let workspace = context.workspace();
-            let glob = self.pattern.clone().filter(|pattern| !pattern.is_empty());
-            let query = Query { path: access.path().to_owned(), glob, limit: MOST_ENTRIES };
-            let found =
-                workspace.list(query).await.map_err(|error| FileError::new("list", self.path(), &error))?;
+            let place = self.place(workspace);
+            let query = place.query(context, access, MOST_ENTRIES);
+            let found = match workspace.list(query.clone()).await {
+                Ok(found) => found,
+                Err(error) => {
+                    return Err(search_failure(context, "list", &place.path, &query.path, error).await);
+                }
+            };
+            if found.items.is_empty() {
+                let why = why_no_files(context, &query).await;
+                return Ok(Output::Text(
+                    why.map_or_else(|| "No files.".to_owned(), |why| format!("No files. {why}")),
+                ));
+            }
             let line = |(path, is_folder): &(std::path::PathBuf, bool)| {
                 workspace.name(path) + if *is_folder { "/\n" } else { "\n" }
             };
@@ -62,7 +74,7 @@ impl Tool for List {
             if found.truncated {
                 content += &format!("[Stopped at {MOST_ENTRIES} entries. Narrow the path or the pattern.]\n");
             }
-            Ok(Output::Text(if content.is_empty() { "No files.".to_owned() } else { content }))
+            Ok(Output::Text(content))
         })
     }
 }

@@ -4,6 +4,7 @@ mod place;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pillion_policy::Target;
 use pillion_protocol::Mention;
@@ -17,6 +18,7 @@ use super::state::Turn;
 use crate::commands::check::{NoDiagnostics, problems_under};
 use crate::review::comparison::compare;
 use crate::services::images::ImageError;
+use crate::tools::did_you_mean;
 
 /// The most that one mention may attach.
 const MOST_BYTES: usize = 64 << 10;
@@ -101,12 +103,25 @@ pub(super) async fn expand(turn: &Turn<'_>, text: &str, attached: Vec<Mention>, 
             },
         };
         if let Err(why) = outcome {
-            let place = place.to_string();
-            let problem = format!("@{} is not attached: {why}.", place.trim_end_matches(is_punctuation));
+            let typed = place.to_string();
+            let mut problem = format!("@{} is not attached: {why}.", typed.trim_end_matches(is_punctuation));
+            if matches!(why, NotAttached::NoSuchFile) {
+                problem.extend(nearest_to(turn, &place.name).await.map(|question| format!(" {question}")));
+            }
             expanded.say(problem.clone());
             turn.thread.events.notice(problem);
         }
     }
+}
+
+/// Offers the names that a missing one may stand for. Like a mention itself, it reaches no further than the workspace.
+async fn nearest_to(turn: &Turn<'_>, name: &str) -> Option<String> {
+    let workspace = turn.thread.workspace();
+    let missing = workspace.resolve(name.trim_end_matches(is_punctuation));
+    if !turn.thread.shared.checkout.contains(&missing) {
+        return None;
+    }
+    did_you_mean(workspace, turn.thread.shared.paths(&turn.config), &missing).await
 }
 
 fn is_hidden_name(turn: &Turn<'_>, name: &str) -> bool {
@@ -186,9 +201,12 @@ async fn attach(
 
 async fn attach_folder(turn: &Turn<'_>, expanded: &mut Expanded, folder: &Path) -> Result<(), NotAttached> {
     let list = |glob: Option<&str>| {
+        let rules = turn.thread.shared.paths(&turn.config);
         turn.thread.workspace().list(Query {
             path: folder.to_owned(),
             glob: glob.map(str::to_owned),
+            takes_ignored: false,
+            hidden: Arc::new(move |path| rules.hides(path)),
             limit: MOST_FOLDER_ENTRIES,
         })
     };

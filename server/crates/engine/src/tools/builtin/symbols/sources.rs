@@ -15,7 +15,6 @@ use super::name::occurrences;
 use crate::review::failure::FileError;
 use crate::tools::{ToolContext, ToolError};
 
-const MOST_MATCHING_LINES: usize = 20_000;
 /// The most files that one search of the text opens, and that one answer of a server may change or list.
 pub(super) const MOST_FILES: usize = 500;
 const MOST_BYTES_SEARCHED: usize = 64 << 20;
@@ -168,14 +167,14 @@ impl<'a> Sources<'a> {
         for folder in folders {
             let rules = self.rules.clone();
             let named = self.named.clone();
-            let query = Query { path: folder.clone(), glob: None, limit: MOST_MATCHING_LINES };
+            let hidden = Arc::new(move |path: &Path| is_hidden(&rules, &named, path));
+            let query =
+                Query { path: folder.clone(), glob: None, takes_ignored: false, hidden, limit: MOST_FILES };
+            let found = self.workspace.grep(pattern, query).await;
             let found =
-                self.workspace.grep(pattern, query, move |path| is_hidden(&rules, &named, path)).await;
-            let found =
-                found.map_err(|error| FileError::new("search", &self.workspace.name(folder), &error))?;
+                found.map_err(|error| FileError::new("search", &self.workspace.name(folder), &error))?.files;
             matching.is_cut |= found.truncated;
-            let mut more: Vec<_> = found.items.into_iter().map(|found| found.path).collect();
-            more.dedup();
+            let mut more: Vec<_> = found.items.into_iter().map(|(path, _)| path).collect();
             more.retain(|path| !paths.contains(path));
             paths.extend(more);
         }
