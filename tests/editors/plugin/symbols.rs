@@ -221,3 +221,24 @@ fn a_rename_is_proposed_over_unsaved_typing_and_earlier_proposals() {
     editor.file_shows(&["new Cart().amount();"]);
     editor.quit();
 }
+
+#[test]
+fn a_role_that_cannot_edit_cannot_rename() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("../home/agents/finder.md", "---\ndescription: Finds.\ntools: symbols\n---\nFind it.");
+    let editor = start(&scratch, &TYPESCRIPT, "full-auto");
+    for role in ["finder", "explorer"] {
+        let end = format!("The {role} has tried.");
+        scratch.model.script([
+            Reply::tool("agent", json!({ "role": role, "task": "Rename it" })),
+            symbols("rename", "Cart.total", json!({ "new_name": "amount" })),
+            Reply::given(|request| Reply::say(request.result())),
+            Reply::say(&end),
+        ]);
+        editor.command("Pillion ask go");
+        editor.wait_for(&end);
+        assert_has!(scratch.model.last().result(), "Forbidden: your role changes no files.");
+    }
+    assert_lacks!(scratch.read("cart.ts"), "amount");
+    editor.quit();
+}
