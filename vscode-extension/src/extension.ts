@@ -28,7 +28,7 @@ import { folders, Server } from "./server";
 import { Sight } from "./sight";
 import { signIn, signOut } from "./signIn";
 import { showStatus } from "./status";
-import { answerSymbols } from "./symbols";
+import { answerSymbols } from "./symbols/symbols";
 import { provideTasks, Tasks } from "./tasks/tasks";
 import { showError, tell } from "./words";
 

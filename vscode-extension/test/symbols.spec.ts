@@ -1,5 +1,8 @@
 // The tool `symbols`, with VS Code's own TypeScript server.
 
+import { utimesSync } from "node:fs";
+import { join } from "node:path";
+
 import { expect, test } from "./fixture";
 
 const CART = `export class Cart {
@@ -26,6 +29,8 @@ const symbols = (action: string, name: string, more = {}) => ({ call: "symbols",
 
 test("with no file open, every action is answered and no tab opens", async ({ start, model, page, scratch }) => {
   const code = await start({ files: { ...files, "tool.rb": "def tidy\nend\n" }, config: 'mode = "auto-edit"' });
+  // A file that was just written would be loaded for the server.
+  for (const name of Object.keys(files)) utimesSync(join(scratch.project, name), 0, 0);
   await code.openChat();
   const late = `import { Cart } from "./cart";\nexport const late = new Cart().total();\n`;
   await model.script(
@@ -62,7 +67,7 @@ test("with no file open, every action is answered and no tab opens", async ({ st
 test("a rename arrives as hunks, over unsaved typing", async ({ start, model, page, scratch }) => {
   const code = await start({ files });
   await code.open("main.ts");
-  await page.keyboard.type("// Typed.\n");
+  await page.keyboard.type("\n");
   await code.openChat();
   await model.script(symbols("rename", "total", { path: "main.ts", line: 4, new_name: "amount" }), "It is proposed.");
   await code.send("Rename the total");
@@ -71,7 +76,7 @@ test("a rename arrives as hunks, over unsaved typing", async ({ start, model, pa
   expect(scratch.read("cart.ts")).toBe(CART);
   await code.screenshot("rename");
   await code.button("Accept all").click();
-  await code.shows(`// Typed.\n${MAIN.replace("total", "amount")}`);
+  await code.shows(`\n${MAIN.replace("total", "amount")}`);
   await expect.poll(() => scratch.read("cart.ts")).toBe(CART.replace("total", "amount"));
   await expect(page.locator(".tabs-container .tab")).toHaveCount(1);
 });
