@@ -46,6 +46,7 @@ mod late_editor;
 mod library;
 mod limits;
 mod linked_hunks;
+mod login_shell;
 mod long_files;
 mod loose_arguments;
 mod lsp;

@@ -108,7 +108,7 @@ impl Config {
             permissions: self.permissions.clone(),
             sandbox: self.sandbox.clone(),
             declined: self.declined.clone(),
-            environment: self.environment.clone(),
+            environment: self.login_shell().environment(),
             login_files: self.login_files.clone(),
         };
         PathRules::new(Arc::new(config), roots, data_folder)
@@ -142,10 +142,15 @@ impl Config {
         [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
     }
 
+    /// The client's login shell, which may have more programs on its PATH than the client has.
+    pub fn login_shell(&self) -> pillion_process::LoginShell {
+        pillion_process::LoginShell::new(&self.environment, &self.workspace)
+    }
+
     /// The client's PATH without the folders in the workspace, whose programs must not run unasked.
     pub fn search_path_outside_project(&self) -> std::ffi::OsString {
         pillion_workspace::search_path_outside(
-            self.environment.get("PATH").unwrap_or_default(),
+            self.login_shell().environment().get("PATH").unwrap_or_default(),
             &self.workspace,
         )
     }

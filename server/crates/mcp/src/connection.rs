@@ -70,6 +70,11 @@ impl Connection {
         let (served, handler, child, endpoint) = match config.transport.clone() {
             Transport::Stdio { command, args, env, folder, inherited } => {
                 let handler = Handler::new(Some(&folder));
+                let shell = pillion_process::LoginShell::new(&inherited, &folder);
+                if !env.iter().any(|(name, _)| name == "PATH") {
+                    shell.look_for(&command, &folder).await;
+                }
+                let inherited = shell.environment();
                 let program = Program { command, arguments: args, variables: env, folder, inherited };
                 let (child, pipes) = stdio::start(&program, handler.signals.clone()).map_err(unusable)?;
                 let serving = handler.clone().serve_with_lifecycle(pipes, mode);

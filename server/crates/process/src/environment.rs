@@ -35,6 +35,13 @@ impl Environment {
         self.iter().filter(|(name, _)| !names.iter().any(|withheld| **name == **withheld)).collect()
     }
 
+    /// A copy of this environment with one variable set.
+    pub fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
+        let mut variables = BTreeMap::clone(&self.0);
+        variables.insert(name.into(), value.into());
+        Self(Arc::new(variables))
+    }
+
     /// The folder for temporary files.
     pub fn temporary_folder(&self) -> PathBuf {
         self.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from)

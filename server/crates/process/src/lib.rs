@@ -5,6 +5,8 @@
 //! `Spawner` and `Sandbox`.
 
 mod environment;
+mod login_shell;
+mod missing_program;
 mod output;
 mod plain;
 mod program;
@@ -17,6 +19,8 @@ mod task;
 mod trace;
 
 pub use environment::Environment;
+pub use login_shell::{LoginShell, PathHint};
+pub use missing_program::first_program;
 pub use output::{Excerpt, Limits, Raw};
 pub use pillion_protocol::{TaskState as State, TaskStatus as Status};
 pub use program::RunningProgram;

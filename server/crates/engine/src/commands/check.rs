@@ -11,6 +11,7 @@ use pillion_protocol::{Event, Mode};
 use pillion_text::{one_line, same_text, shortened};
 use pillion_workspace::off_thread;
 
+use super::search_path::explain_failure;
 use super::spec::{SpecError, observer, spec};
 use crate::client::ClientKind;
 use crate::random_id;
@@ -228,6 +229,7 @@ async fn run_check(
         Ok(task) => task,
         Err(error) => return format!("{name} could not start{error}"),
     };
+    explain_failure(thread, config, &task.0).await;
     let status = task.0.status();
     let output = task.0.take_unread(MOST_OUTPUT_BYTES).text;
     if status.state != State::Exited || matches!(status.exit_code, Some(126 | 127)) {

@@ -2,5 +2,6 @@
 
 pub(crate) mod check;
 pub(crate) mod repl;
+pub(crate) mod search_path;
 pub(crate) mod spec;
 pub(crate) mod tasks;

@@ -8,6 +8,7 @@ use pillion_process::{Bounds, Confinement, Spec};
 use pillion_protocol::Event;
 use pillion_secrets::Suspicion;
 
+use super::search_path::longer_path;
 use crate::shared::Shared;
 use crate::shared::command_watch::Observer;
 use crate::shared::sandbox::{Protection, StartError};
@@ -96,7 +97,14 @@ pub(crate) async fn spec(
     } else if execution.runs_other_programs() {
         shared.guard.learn_committed_secrets_once(&shared.paths(config)).await;
     }
-    if execution.unsandboxed || execution.is_users {
+    let is_outside = execution.unsandboxed || execution.is_users;
+    // A wrapper's commands run on another system, and a hook that sets PATH has the last word.
+    if (is_outside || config.sandbox.wrapper.is_empty())
+        && !spec.variables.iter().any(|(name, _)| name == "PATH")
+    {
+        spec.variables.extend(longer_path(config, &execution.command, &execution.folder).await);
+    }
+    if is_outside {
         return Ok(spec);
     }
     announce_protection(thread, config).await;
@@ -171,5 +179,5 @@ async fn bounds(
         found.read_only_secrets.append(&mut found.secret);
         found.read_only.append(&mut found.hidden);
     }
-    Ok(Bounds { environment: config.environment.clone(), ..policy.bounds(execution, found).await })
+    Ok(Bounds { environment: config.login_shell().environment(), ..policy.bounds(execution, found).await })
 }

@@ -8,6 +8,7 @@ use pillion_policy::Execution;
 use pillion_process::{Published, Spec, Task};
 use pillion_protocol::{EndedTask, Event, Origin};
 
+use super::search_path::explain_failure;
 use crate::shared::tasks::{Reach, TaskError};
 use crate::thread::Thread;
 use crate::trials;
@@ -48,7 +49,7 @@ pub(crate) fn reachable(thread: &Thread) -> Vec<Arc<Task>> {
 pub(crate) async fn wait_for(thread: &Arc<Thread>, task: &Arc<Task>, enough: impl Future<Output = ()>) {
     let shared = &thread.shared;
     if !shared.tasks.wait_for(task, enough).await {
-        return;
+        return explain_failure(thread, &shared.project.config(), task).await;
     }
     thread.events.emit(Event::TaskGoesOn(task.id.clone()));
     let Reach { bounds, is_trial, .. } = shared.tasks.reach(&task.id);

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::state::trusted_digest;
+use crate::commands::search_path::longer_path;
 use crate::thread::Thread;
 
 const USUAL_TIMEOUT_MS: u64 = 30_000;
@@ -177,7 +178,7 @@ async fn run_hook(
 ) -> Result<Answer, HookError> {
     let errors = tempfile::NamedTempFile::new_in(config.environment.temporary_folder())
         .map_err(HookError::NotStarted)?;
-    let spec = Spec {
+    let mut spec = Spec {
         command: hook.command.clone(),
         folder: config.workspace.clone(),
         input: Input::Pipe,
@@ -189,6 +190,7 @@ async fn run_hook(
         errors: Some(errors.path().to_owned()),
         ..Spec::default()
     };
+    spec.variables.extend(longer_path(config, &hook.command, &config.workspace).await);
     let Owned(task) = &Owned(Task::start(String::new(), spec).map_err(HookError::NotStarted)?);
     let feed = async {
         // A hook need not read its input.
@@ -208,7 +210,9 @@ async fn run_hook(
             .flatten()
             .unwrap_or_default();
         let said = if said.trim().is_empty() { task.recent(2000).text } else { said };
-        return Err(HookError::Failed { status, said: one_line(said.trim(), 500) });
+        let hint = config.login_shell().hint_after(&said).await.map(|hint| format!(". {hint}"));
+        let said = one_line(said.trim(), 500) + hint.as_deref().unwrap_or_default().trim_end_matches('.');
+        return Err(HookError::Failed { status, said });
     }
     let printed = task.read_raw(0, MOST_ANSWER_BYTES).map_err(HookError::Unreadable)?;
     if printed.start > 0 {

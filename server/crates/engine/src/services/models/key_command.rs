@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use pillion_process::{Environment, system};
+use pillion_process::{Environment, LoginShell, first_program, system};
 use pillion_text::one_line;
 use pillion_workspace::search_path_outside;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -35,6 +35,11 @@ pub(super) async fn run(
     workspace: &Path,
     environment: &Environment,
 ) -> Result<String, KeyCommandError> {
+    let login_shell = LoginShell::new(environment, workspace);
+    if let Some(program) = first_program(command) {
+        login_shell.look_for(program, Path::new("/")).await;
+    }
+    let environment = login_shell.environment();
     let mut shell = tokio::process::Command::from(system::shell(command));
     shell.env_clear().envs(environment.iter());
     shell.env("PATH", search_path_outside(environment.get("PATH").unwrap_or_default(), workspace));
