@@ -134,3 +134,19 @@ fn a_long_notebook_gives_a_list_of_its_cells() {
     let results = results(&scratch, [write("a.ipynb", &text), read("a.ipynb")]);
     assert_has!(results[1], "\ncell 200: step_200() 2190-2200\n");
 }
+
+#[test]
+fn a_notebook_with_unsaved_cells_is_not_written_until_it_is_saved() {
+    let scratch = project();
+    let mut editor = Editor::plugin(&scratch, "auto-edit");
+    editor.wire.notify("_pillion/notebooks", json!({ "unsaved": [editor.uri("a.ipynb")] }));
+    let change = || edit("a.ipynb", "1 + 2", "1 + 3");
+    plugin_turn(&scratch, &mut editor, [read("a.ipynb"), change(), patch("*** Delete File: a.ipynb")]);
+    for result in &scratch.model.last().contents("tool")[1..] {
+        assert_has!(*result, "unsaved changes in the notebook editor");
+    }
+    assert_eq!(scratch.read("a.ipynb"), NOTEBOOK);
+    editor.wire.notify("_pillion/notebooks", json!({ "unsaved": [] }));
+    plugin_turn(&scratch, &mut editor, [read("a.ipynb"), change()]);
+    assert_eq!(scratch.read("a.ipynb"), NOTEBOOK.replace("1 + 2", "1 + 3"));
+}

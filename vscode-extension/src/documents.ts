@@ -1,7 +1,8 @@
-// What the server hears of the editor besides text: problems and the selection.
+// What the server hears of the editor besides text: problems, the selection and unsaved notebooks.
 
 import * as vscode from "vscode";
 
+import { shareUnsavedNotebooks } from "./notebooks";
 import type { Place } from "./protocol";
 import { fromRange } from "./ranges";
 import type { Server } from "./server";
@@ -62,6 +63,7 @@ export function shareDocuments(server: Server): vscode.Disposable {
   };
 
   return vscode.Disposable.from(
+    shareUnsavedNotebooks(server),
     server.onDidChange(() => {
       for (const [uri] of vscode.languages.getDiagnostics()) report(uri);
       select();

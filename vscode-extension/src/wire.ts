@@ -54,6 +54,7 @@ export interface NotificationsToServer {
   "_pillion/diagnostics": DiagnosticsParams;
   "_pillion/formatted": FormattedParams;
   "_pillion/selection": Selection;
+  "_pillion/notebooks": NotebooksParams;
 }
 
 /** The requests that the server sends, each with its params and its result. */
@@ -516,6 +517,15 @@ export type MergedParams = { uri: string,
  * The text that is on disk now.
  */
 text: string, };
+
+/**
+ * The files that have unsaved changes in a notebook editor, whose cells are no document of LSP's.
+ */
+export type NotebooksParams = {
+/**
+ * The URIs of all of them. The list replaces the last one.
+ */
+unsaved: Array<string>, };
 
 /**
  * Why a hunk has no lines: its file is `binary` or a link, or only its `form` (mode or encoding) has changed.

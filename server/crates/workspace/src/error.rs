@@ -56,6 +56,8 @@ pub enum Error {
     Exists,
     #[error("it has unsaved changes of the user's, and must be saved first")]
     Unsaved,
+    #[error("it has unsaved changes in the notebook editor, and the user must save it first")]
+    UnsavedNotebook,
     #[error("it no longer exists")]
     Gone,
     #[error("the editor reads it in another encoding, so only the editor can save it")]

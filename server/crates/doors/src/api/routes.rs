@@ -58,6 +58,7 @@ routes! {
     Diagnostics => editor::diagnostics,
     Formatted => editor::formatted,
     Select => editor::select,
+    Notebooks => editor::notebooks,
 
     ListReview => review::list,
     ReviewText => review::text,

@@ -122,3 +122,11 @@ pub enum ShowParams {
         range: Range,
     },
 }
+
+/// The files that have unsaved changes in a notebook editor, whose cells are no document of LSP's.
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct NotebooksParams {
+    /// The URIs of all of them. The list replaces the last one.
+    pub unsaved: Vec<String>,
+}

@@ -146,6 +146,7 @@ methods! {
         Diagnostics = "_pillion/diagnostics" (DiagnosticsParams);
         Formatted = "_pillion/formatted" (FormattedParams);
         Select = "_pillion/selection" (Selection);
+        Notebooks = "_pillion/notebooks" (NotebooksParams);
     }
 
     /// The requests that the server sends, each with its params and its result.

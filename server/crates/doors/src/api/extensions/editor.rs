@@ -1,4 +1,4 @@
-//! What an editor reports about its documents: diagnostics, a formatter's changes, and the selection.
+//! What an editor reports about its documents: diagnostics, a formatter's changes, the selection and unsaved notebooks.
 
 use std::sync::Arc;
 
@@ -48,5 +48,11 @@ pub async fn select(door: &Arc<dyn ApiDoor>, params: wire::Selection) -> Result<
     let selection =
         path.zip(params.range).and_then(|(path, range)| documents::selection(&**door, &path, range));
     door.buffers().select(selection);
+    Ok(())
+}
+
+pub async fn notebooks(door: &Arc<dyn ApiDoor>, params: wire::NotebooksParams) -> Result<(), Error> {
+    let paths = params.unsaved.iter().map(|uri| documents::path(uri)).collect::<Result<_, _>>()?;
+    door.buffers().report_unsaved_notebooks(paths);
     Ok(())
 }

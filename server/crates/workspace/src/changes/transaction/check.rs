@@ -13,6 +13,7 @@ pub(crate) fn check(files: &Files, draft: &Draft, cause: Cause) -> Result<(), Fa
     let checked = check_encoding(draft, cause)
         .and_then(|()| check_writing(draft, cause))
         .and_then(|()| check_editor(files, draft))
+        .and_then(|()| check_notebook(files, draft))
         .and_then(|()| check_removal(files, draft));
     checked.map_err(|error| error.at(&draft.path))
 }
@@ -22,6 +23,16 @@ fn check_editor(files: &Files, draft: &Draft) -> Result<(), Error> {
     let takes_edits = files.buffers.with(&draft.path, |buffer| buffer.takes_edits).unwrap_or(true);
     let changes_buffer = draft.source.buffer.is_some() && (draft.is_written() || draft.is_removed());
     if changes_buffer && !takes_edits { Err(Error::Unsaved) } else { Ok(()) }
+}
+
+/// A notebook editor cannot take in a change on disk while it has unsaved cells, and its next save would overwrite that.
+fn check_notebook(files: &Files, draft: &Draft) -> Result<(), Error> {
+    let changes_file = draft.is_written() || draft.is_removed();
+    if changes_file && files.buffers.is_unsaved_notebook(&draft.path) {
+        Err(Error::UnsavedNotebook)
+    } else {
+        Ok(())
+    }
 }
 
 fn check_removal(files: &Files, draft: &Draft) -> Result<(), Error> {

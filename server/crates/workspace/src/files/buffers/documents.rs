@@ -201,6 +201,11 @@ impl Buffers {
         self.selection_of(self.client())
     }
 
+    /// Replaces the list of files that have unsaved changes in this editor's notebook editor.
+    pub fn report_unsaved_notebooks(&self, paths: Vec<PathBuf>) {
+        self.set_unsaved_notebooks(self.client(), paths);
+    }
+
     /// Replaces a file's problems.
     pub fn report(&self, path: PathBuf, version: Option<i32>, problems: Vec<Problem>) {
         self.add_report(self.client(), path, version, problems);

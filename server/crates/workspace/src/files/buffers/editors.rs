@@ -41,6 +41,8 @@ struct Connected {
     editor: Option<Arc<dyn Editor>>,
     reports: watch::Sender<Reports>,
     selection: Option<Selection>,
+    /// The files that have unsaved changes in its notebook editor.
+    unsaved_notebooks: Vec<PathBuf>,
 }
 
 /// What the user had selected when the editor last said.
@@ -54,7 +56,12 @@ pub struct Selection {
 
 impl Editors {
     pub(super) fn add(&self, client: ClientId, editor: Option<Arc<dyn Editor>>) {
-        let connected = Connected { editor, reports: watch::Sender::default(), selection: None };
+        let connected = Connected {
+            editor,
+            reports: watch::Sender::default(),
+            selection: None,
+            unsaved_notebooks: Vec::new(),
+        };
         self.connected.lock().insert(client, connected);
     }
 
@@ -121,6 +128,21 @@ impl Editors {
 
     pub(super) fn selection_of(&self, client: ClientId) -> Option<Selection> {
         self.connected.lock().get(&client)?.selection.clone()
+    }
+
+    pub(super) fn set_unsaved_notebooks(&self, client: ClientId, paths: Vec<PathBuf>) {
+        if let Some(connected) = self.connected.lock().get_mut(&client) {
+            connected.unsaved_notebooks = paths;
+        }
+    }
+
+    /// Whether any editor has unsaved changes to this file in a notebook editor.
+    pub(crate) fn is_unsaved_notebook(&self, path: &Path) -> bool {
+        self.connected
+            .lock()
+            .values()
+            .flat_map(|editor| &editor.unsaved_notebooks)
+            .any(|unsaved| unsaved == path)
     }
 
     pub(super) fn reports_so_far(&self) -> u64 {
