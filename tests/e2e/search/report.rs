@@ -100,6 +100,13 @@ fn a_result_that_is_cut_counts_the_rest_for_each_file() {
 }
 
 #[test]
+fn a_match_far_into_a_long_line_is_still_shown() {
+    let scratch = Scratch::with(&[("a", &format!("{}hit\n", "é".repeat(500)))]);
+    let expected = format!("a:1:[800 bytes are left out here.] {}hit\n", "é".repeat(100));
+    assert_eq!(results(&scratch, [grep(json!({ "pattern": "hit" }))]), [expected]);
+}
+
+#[test]
 fn context_and_symbols_are_masked_and_ignored_brings_no_secret_file() {
     let scratch = Scratch::with(&[
         (".gitignore", "out/\n.env\n"),

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use ignore::WalkState;
@@ -44,6 +45,11 @@ impl Matches {
         });
         searcher().search_slice(&self.texts.matcher, text.as_bytes(), sink).ok()?;
         Some((text, lines))
+    }
+
+    /// The byte at which the first match in `line` starts.
+    pub fn start_in(&self, line: &str) -> Option<usize> {
+        Some(self.texts.matcher.find(line.as_bytes()).ok()??.start())
     }
 }
 

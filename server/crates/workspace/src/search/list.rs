@@ -30,7 +30,7 @@ pub(crate) async fn list(
         let may_show =
             |path: &PathBuf| !((walk.is_ignored_place || query.takes_ignored) && (query.hidden)(path));
         let on_disk = walk
-            .entries((!recursive).then_some(1))
+            .sorted_entries((!recursive).then_some(1))
             .take_while(|_| !stopped.load(Ordering::Relaxed))
             .map(|(entry, _)| (entry.path().to_owned(), is_folder(&entry)))
             .filter(|(path, is_folder)| !(recursive && *is_folder) && filter(path))

@@ -30,7 +30,7 @@ pub(crate) async fn passed_over(files: &Files, reviews: &Reviews, query: Query) 
         let mut passed = PassedOver::default();
         for (path, kind) in everything_under(&query.path) {
             let fits = filter(&path) && !deleted.contains(&path);
-            if !fits && !(kind.is_symlink() && path.is_dir()) {
+            if !(fits || kind.is_symlink() && path.is_dir()) {
                 continue;
             }
             if (query.hidden)(&path) {

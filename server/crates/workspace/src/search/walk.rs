@@ -59,7 +59,7 @@ impl Walk {
         self.start == self.place || self.builder(Some(0)).build().flatten().any(|entry| self.holds(&entry))
     }
 
-    /// `depth` counts from the place. The entries include the folders on the way, which `holds` tells apart.
+    /// `depth` counts from the place. The entries include the folders on the way there, but nothing beside those.
     pub fn builder(&self, depth: Option<usize>) -> WalkBuilder {
         let steps = self.steps();
         let place = self.place.clone();
@@ -81,11 +81,19 @@ impl Walk {
         entry.depth() >= self.steps()
     }
 
-    /// All under the place in the order of their names, each with its depth. If the place is a file, that is all.
+    /// All under the place, each with its depth. If the place is a file, that is all.
     pub fn entries(&self, depth: Option<usize>) -> impl Iterator<Item = (DirEntry, usize)> + use<> {
+        self.below_place(self.builder(depth).build())
+    }
+
+    /// The same in the order of their names, so that a list which is cut short is always the same.
+    pub fn sorted_entries(&self, depth: Option<usize>) -> impl Iterator<Item = (DirEntry, usize)> + use<> {
+        self.below_place(self.builder(depth).sort_by_file_name(Ord::cmp).build())
+    }
+
+    fn below_place(&self, walk: ignore::Walk) -> impl Iterator<Item = (DirEntry, usize)> + use<> {
         let steps = self.steps();
-        let entries = self.builder(depth).sort_by_file_name(Ord::cmp).build().flatten();
-        entries.filter_map(move |entry| {
+        walk.flatten().filter_map(move |entry| {
             let depth = entry.depth().checked_sub(steps)?;
             (depth > 0 || !is_folder(&entry)).then_some((entry, depth))
         })

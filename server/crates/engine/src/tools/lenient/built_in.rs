@@ -9,7 +9,7 @@ use super::names::spelling;
 
 /// A field, and its other names. An alias counts only for a tool that has the field and lacks the alias.
 /// `timeout` is none, since it means seconds to some models and milliseconds to others.
-const ALIASES: [(&str, &str); 17] = [
+const ALIASES: [(&str, &str); 20] = [
     ("path", "file_path file filename target_file absolute_path relative_path dir dir_path directory folder"),
     ("offset", "start_line line_start"),
     ("limit", "max_lines num_lines"),
@@ -21,6 +21,9 @@ const ALIASES: [(&str, &str); 17] = [
     ("background", "run_in_background is_background"),
     ("pattern", "query glob glob_pattern"),
     ("glob", "include include_pattern file_pattern"),
+    ("context", "context_lines -C"),
+    ("files_only", "files_with_matches names_only"),
+    ("ignored", "no_ignore include_ignored"),
     ("url", "uri link"),
     ("query", "q search_query"),
     ("options", "choices"),

@@ -68,6 +68,7 @@ fn a_field_is_renamed_only_if_nothing_contradicts_it() {
         ("read", json!({ "arguments": { "Path": "a", "limit": "" } }), json!({ "path": "a" })),
         ("list", json!({ "glob": "*.rs" }), json!({ "pattern": "*.rs" })),
         ("grep", json!({ "glob": "*.rs" }), json!({ "glob": "*.rs" })),
+        ("grep", json!({ "-C": 2, "no_ignore": true }), json!({ "context": 2, "ignored": true })),
         ("shell", json!({ "cmd": ["bash", "-lc", "ls"], "description": "List" }), json!({ "command": "ls" })),
         ("shell", json!({ "command": ["ls", "pwd"] }), json!({ "command": ["ls", "pwd"] })),
         ("write", json!({ "path": "a.py", "content": {} }), json!({ "path": "a.py", "content": {} })),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_workspace::{Query, Workspace};
+use pillion_workspace::{Query, Workspace, resolve};
 
 use super::nearest::did_you_mean;
 use crate::tools::context::ToolContext;
@@ -39,7 +39,9 @@ fn missing_start(folder: &Path, glob: &str) -> Option<PathBuf> {
     // Of `**/name.rs`, the name is all that can be wrong.
     let name =
         glob.trim_start_matches("./").strip_prefix("**/").filter(|name| !name.contains(['*', '?', '{', '/']));
-    Some(folder.join(name.map_or(start, PathBuf::from))).filter(|path| !path.exists())
+    let path = resolve(&folder.join(name.map_or(start, PathBuf::from)));
+    // The gate has let only `folder` through.
+    (path.starts_with(folder) && !path.exists()).then_some(path)
 }
 
 fn names(workspace: &Workspace, paths: &[PathBuf]) -> String {

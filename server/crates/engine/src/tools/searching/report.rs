@@ -22,6 +22,8 @@ const MOST_MATCHES: usize = 200;
 const MOST_BYTES: usize = 14_000;
 const MOST_BYTES_OF_COUNTS: usize = 1500;
 const LONGEST_LINE: usize = 300;
+/// In a line that is cut, a match that starts after so many bytes is shown with that many before it.
+const BYTES_BEFORE_MATCH: usize = 200;
 const MOST_CONTEXT: usize = 100;
 /// So few matches get lines around them unasked, which often saves a `read`.
 const FEW_MATCHES: usize = 5;
@@ -59,7 +61,7 @@ pub(in crate::tools) fn lines_report(matches: &Matches, names: &[String], contex
         if !left_out.is_empty() || report.shown == MOST_MATCHES {
             left_out.push((name.as_str(), *count));
         } else if let Some((text, lines)) = matches.open(path, MOST_MATCHES - report.shown) {
-            let shown = report.add_file(path, name, &text, &lines);
+            let shown = report.add_file(matches, path, name, &text, &lines);
             let is_full = shown < lines.len() || report.shown == MOST_MATCHES;
             left_out.extend((is_full && shown < *count).then(|| (name.as_str(), count - shown)));
         }
@@ -107,12 +109,19 @@ struct Report {
 
 impl Report {
     /// Adds the `matching` lines of a file for as long as there is room, and returns how many.
-    fn add_file(&mut self, path: &Path, name: &str, text: &str, matching: &[usize]) -> usize {
+    fn add_file(
+        &mut self,
+        matches: &Matches,
+        path: &Path,
+        name: &str,
+        text: &str,
+        matching: &[usize],
+    ) -> usize {
         learn_from_text(path, text);
         let text = pillion_secrets::masker().mask_keeping_lines(text);
         let lines: Vec<&str> = text.lines().collect();
         let outline = Outline::of(path, &text);
-        let file = File { name, lines: &lines, outline: &outline };
+        let file = File { matches, name, lines: &lines, outline: &outline };
         let mut last = None;
         for (index, &line) in matching.iter().enumerate() {
             let next = matching.get(index + 1).copied().unwrap_or(lines.len());
@@ -155,14 +164,24 @@ impl Report {
             _ => String::new(),
         };
         for number in start..end {
-            let shown = shortened(file.lines.get(number).unwrap_or(&""), LONGEST_LINE);
+            let whole = file.lines.get(number).unwrap_or(&"");
             text += &if number == line {
-                format!("{}:{}:{shown}\n", file.name, number + 1)
+                format!("{}:{}:{}\n", file.name, number + 1, around_match(file.matches, whole))
             } else {
-                format!("{}-{shown}\n", number + 1)
+                format!("{}-{}\n", number + 1, shortened(whole, LONGEST_LINE))
             };
         }
         Excerpt { text, end, symbol, has_context }
+    }
+}
+
+/// A matching line. If it is too long, the part that is kept holds the start of the match.
+fn around_match(matches: &Matches, line: &str) -> String {
+    let is_long = line.chars().nth(LONGEST_LINE).is_some();
+    let match_start = matches.start_in(line).filter(|_| is_long).unwrap_or(0);
+    match line.floor_char_boundary(match_start.saturating_sub(BYTES_BEFORE_MATCH)) {
+        0 => shortened(line, LONGEST_LINE).into_owned(),
+        cut => format!("[{cut} bytes are left out here.] {}", shortened(&line[cut..], LONGEST_LINE)),
     }
 }
 
@@ -171,6 +190,7 @@ fn heading(symbol: &Symbol) -> String {
 }
 
 struct File<'a> {
+    matches: &'a Matches,
     name: &'a str,
     lines: &'a [&'a str],
     outline: &'a Outline,
