@@ -109,6 +109,20 @@ fn naming_a_file_does_not_let_a_miss_quote_what_may_not_be_read() {
 }
 
 #[test]
+fn every_file_tool_gives_the_nearest_name_of_a_missing_file() {
+    let scratch = Scratch::with(&[("src/parser.rs", "one\n"), ("Shot 9.41\u{202f}AM.txt", "")]);
+    let calls = [
+        read("src/parsre.rs"),
+        edit("parser.rs", "one", "1"),
+        patch("*** Delete File: src/Parser.rs"),
+        read("Shot 9.41 AM.txt"),
+    ];
+    let results = results(&scratch, calls);
+    results[..3].iter().for_each(|result| assert_has!(result, "src/parser.rs"));
+    assert_has!(results[3], "202");
+}
+
+#[test]
 fn moving_and_deleting_are_proposals() {
     let scratch = Scratch::with(&[("a", "one\ntwo\n"), ("b", "gone\n")]);
     let mut editor = Editor::plugin(&scratch, "suggest");

@@ -18,6 +18,7 @@ mod reading;
 mod registry;
 mod sandbox_hints;
 mod searching;
+mod shell_patch;
 mod task_report;
 mod tool;
 

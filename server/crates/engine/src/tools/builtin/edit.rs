@@ -16,6 +16,7 @@ use crate::Model;
 use crate::review::failure::FileError;
 use crate::tools::editing::matching::Miss;
 use crate::tools::editing::moving::refuse_link;
+use crate::tools::missing::no_such_file;
 use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
 /// Replace exact text in a file that any result has shown, or move or delete a file.
@@ -120,11 +121,7 @@ impl Tool for Edit {
             }
             let view =
                 context.workspace().read(path).await.map_err(|error| FileError::new("edit", name, &error))?;
-            let Some(view) = view else {
-                return Err(ToolError::Refused(format!(
-                    "There is no file {name}. To create it, use `write`."
-                )));
-            };
+            let Some(view) = view else { return Err(no_such_file(context, name, path).await) };
             let mut changes = Changes::default();
             if self.deletes() {
                 changes.delete(context, path, view);

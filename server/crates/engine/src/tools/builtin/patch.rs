@@ -17,6 +17,7 @@ use crate::Model;
 use crate::review::failure::FileError;
 use crate::tools::editing::matching::{Miss, make_in_file};
 use crate::tools::editing::moving::refuse_link;
+use crate::tools::missing::no_such_file;
 use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
 /// Add, change, move and delete files in one step: all of it is made, or none.
@@ -137,7 +138,7 @@ async fn add(
     let view = workspace.read(path).await.map_err(|error| FileError::new("change", name, &error))?;
     match (&file.operation, view) {
         (Operation::Add(text), view) => changes.replace_whole(context, path, view, text)?,
-        (_, None) => return Err(ToolError::Refused(format!("There is no file {name}."))),
+        (_, None) => return Err(no_such_file(context, name, path).await),
         (Operation::Delete, Some(view)) => changes.delete(context, path, view),
         (Operation::Update { parts, .. }, Some(view)) if parts.iter().all(|part| part.old == part.new) => {
             move_to.ok_or(ToolError::Refused(format!("The section for {name} changes nothing.")))?;

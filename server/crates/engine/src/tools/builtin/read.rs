@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::review::failure::FileError;
 use crate::services::images;
+use crate::tools::missing::no_such_file;
 use crate::tools::reading::{self, Wanted};
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 
@@ -63,9 +64,7 @@ impl Tool for Read {
                 Error::Binary if is_pdf(&path) => self.refuse_pdf(),
                 error => FileError::new("read", &self.path, &error).into(),
             })?;
-            let view = view.ok_or_else(|| {
-                ToolError::Refused(format!("There is no file {}. Find it with `list`.", self.path))
-            })?;
+            let Some(view) = view else { return Err(no_such_file(context, &self.path, &path).await) };
             learn_from_text(&path, &view.text);
             if is_pdf(&path) && view.text.starts_with("%PDF-") {
                 return Err(self.refuse_pdf());

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::shared::task_report::Report;
-use crate::tools::lenient::shell_patch::gives_patch;
+use crate::tools::shell_patch::gives_patch;
 use crate::tools::task_report::report_on;
 use crate::tools::{BuiltIn, Output, Tool, ToolContext, ToolError};
 

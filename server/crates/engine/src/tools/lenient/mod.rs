@@ -6,7 +6,6 @@
 mod built_in;
 mod fields;
 mod names;
-pub(super) mod shell_patch;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -20,6 +19,7 @@ use super::ToolContext;
 use super::builtin::mcp;
 use super::editing::line_numbers::strip_from_edit;
 use super::registry::schema_of;
+use super::shell_patch;
 
 /// The real name of the tool that the model calls `given`, if there is exactly one.
 pub(crate) fn real_name(context: &ToolContext<'_>, given: &str) -> Option<String> {

@@ -30,7 +30,7 @@ pub(super) fn patch_in(arguments: &Value) -> Option<String> {
 }
 
 /// Whether a command gives a patch to `apply_patch`, whatever else it does.
-pub(in crate::tools) fn gives_patch(command: &str) -> bool {
+pub(super) fn gives_patch(command: &str) -> bool {
     split_at_patch(command).is_some_and(|(before, _, _)| {
         let last_line = before.trim_end().lines().last().unwrap_or_default();
         let mut commands = last_line.split(['&', '|', ';']);
