@@ -20,13 +20,19 @@ local M = {}
 local origins = {}
 
 local MISSING = "missing"
+M.MISSING = MISSING
+
+--- A text that changes whenever the file does.
+---@param path string
+---@return string
+function M.stamp_of(path)
+  local stat = vim.uv.fs_stat(path)
+  return stat and ("%d.%d %d %d"):format(stat.mtime.sec, stat.mtime.nsec, stat.size, stat.mode) or MISSING
+end
 
 ---@param buffer integer
 ---@return string
-local function stamp(buffer)
-  local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buffer))
-  return stat and ("%d.%d %d %d"):format(stat.mtime.sec, stat.mtime.nsec, stat.size, stat.mode) or MISSING
-end
+local function stamp(buffer) return M.stamp_of(api.nvim_buf_get_name(buffer)) end
 
 --- The text of a buffer's file as it is now, decoded as the buffer's was.
 ---@param buffer integer

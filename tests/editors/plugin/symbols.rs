@@ -242,3 +242,24 @@ fn a_role_that_cannot_edit_cannot_rename() {
     assert_lacks!(scratch.read("cart.ts"), "amount");
     editor.quit();
 }
+
+/// Otherwise a rename would leave errors in the open files, about a method that the closed file has by now.
+#[test]
+fn servers_hear_of_a_change_to_a_closed_file() {
+    for (project, mode) in [(&PYTHON, "suggest"), (&GO, "auto-edit")] {
+        let scratch = Scratch::with(&[]);
+        let editor = start(&scratch, project, mode);
+        let [old, new] = project.names;
+        let errors = || editor.value("#vim.diagnostic.get(0, { severity = 1 })");
+        editor.command(&format!("2s/{old}/{new}/"));
+        editor.wait_until(|| errors() == "1");
+        let (cart, text) = project.files[1];
+        let content = text.replace("NAME", new);
+        turn(&editor, [super::read(cart), Reply::tool("write", json!({ "path": cart, "content": content }))]);
+        if mode == "suggest" {
+            editor.command("Pillion accept all");
+        }
+        editor.wait_until(|| errors() == "0");
+        editor.quit();
+    }
+}

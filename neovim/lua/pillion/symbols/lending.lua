@@ -108,10 +108,12 @@ function M.hold()
   end
 end
 
--- Neovim is about to open this file for the server itself.
-events.autocmd("BufReadPre", function(event)
-  local path = vim.api.nvim_buf_get_name(event.buf)
+---@param path string
+function M.take_back_file(path)
   take_back_each(function(uri) return vim.uri_to_fname(uri) == path end)
-end)
+end
+
+-- Neovim is about to open this file for the server itself.
+events.autocmd("BufReadPre", function(event) M.take_back_file(vim.api.nvim_buf_get_name(event.buf)) end)
 
 return M
