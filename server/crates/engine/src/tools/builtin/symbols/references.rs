@@ -55,7 +55,11 @@ pub(super) fn several(lookup: &Lookup<'_>, meanings: &[Meaning], is_cut: bool) -
         false => listed(meanings.iter().map(|meaning| &meaning.place), MOST_LINES / 2),
     };
     let more = if is_cut && !lookup.are_declared { "[There may be more.]\n" } else { "" };
-    format!("Several may be `{}`. Add `path` and `line` for one:\n{places}{more}", lookup.name.given)
+    let first = &lookup.candidates[0];
+    let is_on_one_line =
+        lookup.is_in_one_file && lookup.candidates.iter().all(|place| place.line() == first.line());
+    let cure = if is_on_one_line { "Give a line that has only one" } else { "Add `path` and `line` for one" };
+    format!("Several may be `{}`. {cure}:\n{places}{more}", lookup.name.given)
 }
 
 fn uses(lookup: &Lookup<'_>, answer: &Answer, most_lines: usize) -> String {

@@ -41,6 +41,8 @@ pub(super) enum Silence {
     Late,
     #[error("the language server says: {0}")]
     Refusal(String),
+    #[error("the language server objects because of a file that you may not read")]
+    HiddenRefusal,
 }
 
 /// A server's answer, in the model's view.
@@ -179,7 +181,7 @@ impl Servers {
                     sleep(PAUSE).await;
                     continue;
                 }
-                return Err(why_empty(&answers));
+                return Err(why_empty(sources, &answers));
             };
             let mut answer = in_view(editor, sources, place.text(), topic, answers.swap_remove(found)).await;
             // The user may have typed above the place before the server was asked.
@@ -226,8 +228,9 @@ fn starts_alike(one: &Rope, other: &Rope, length: usize) -> bool {
     one.get_byte_slice(..length) == other.get_byte_slice(..length)
 }
 
-fn why_empty(answers: &[SymbolAnswer]) -> Silence {
+fn why_empty(sources: &Sources<'_>, answers: &[SymbolAnswer]) -> Silence {
     match answers.iter().find_map(|answer| answer.error.as_deref()) {
+        Some(error) if sources.is_hidden_file_in(error) => Silence::HiddenRefusal,
         Some(error) => Silence::Refusal(one_line(&mask(error), 300).trim_end_matches('.').to_owned()),
         None if answers.is_empty() => Silence::NoServer,
         None => Silence::Unknown,

@@ -132,6 +132,15 @@ impl<'a> Sources<'a> {
         self.rules.roots().iter().any(|root| path.starts_with(root))
     }
 
+    /// Whether a message has the path of a file that the rules hide.
+    pub fn is_hidden_file_in(&self, message: &str) -> bool {
+        let words =
+            message.split(|character: char| character.is_whitespace() || ":,()'\"`".contains(character));
+        let mut paths =
+            words.filter(|word| word.contains(['/', '.'])).map(|word| self.workspace.resolve(word));
+        paths.any(|path| is_hidden(&self.rules, &self.named, &path) && path.is_file())
+    }
+
     pub async fn look_at(&self, path: &Path) -> Sight {
         if is_hidden(&self.rules, &self.named, path) {
             return Sight::Hidden;
