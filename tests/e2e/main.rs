@@ -81,6 +81,7 @@ mod setup_trial;
 mod steering;
 mod submitting;
 mod switching;
+mod symbols;
 mod tasks;
 mod terminal;
 mod trials;
