@@ -9,7 +9,7 @@ const CALLERS: usize = 12;
 const OLD: &str = "totalPrice";
 const NEW: &str = "grossPrice";
 
-/// One file that defines the function, and others of 64 lines that each import it and call it twice.
+/// One file that defines the function, and others of 66 lines that each import it and call it twice.
 fn files(name: &str) -> Vec<(String, String)> {
     let function = |number: usize| {
         let factor =

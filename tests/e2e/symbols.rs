@@ -479,3 +479,15 @@ fn another_editor_answers_for_one_that_has_no_servers() {
     stock.hear("Done.");
     assert_has!(scratch.model.last().result(), "cart.ts\n4: export function total(cart) {\nmain.ts\n1: ");
 }
+
+#[test]
+fn a_subagent_asks_the_same_editor_and_renames_only_within_its_scope() {
+    let scratch = shop();
+    let before = scratch.snapshot();
+    let agent = Reply::tool("agent", json!({ "task": "Rename it", "scope": ["cart.ts"] }));
+    let report = Reply::given(|request| Reply::say(request.result()));
+    let result = Plugin::start(&scratch, "auto-edit").turn([agent, rename("total", "amount"), report]);
+    assert_has!(result, "Forbidden: ");
+    assert_has!(result, "scope");
+    assert_eq!(scratch.snapshot(), before);
+}
