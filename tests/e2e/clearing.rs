@@ -60,6 +60,18 @@ fn a_cleared_read_no_longer_entitles_to_a_rewrite_but_still_to_an_edit() {
 }
 
 #[test]
+fn a_file_that_was_read_again_stays_seen_when_its_first_read_is_cleared() {
+    let scratch = project(16);
+    let replies = reads(10)
+        .chain([read("0")])
+        .chain(reads(14).skip(10))
+        .chain([write("0", &numbered_lines(900).replace("line", "row"))]);
+    let results = results(&scratch, replies);
+    assert_has!(results[0], CLEARED);
+    assert_eq!(results[15], "Changed 0.");
+}
+
+#[test]
 fn a_skill_and_a_commands_exit_code_stay() {
     let scratch = project(16);
     scratch.write(

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     decide_all, edit, hunk_list, numbered_lines, patch, plugin_turn, read, results, results_in, rewind,
-    shell, shell_with,
+    shell, shell_with, turn,
 };
 
 fn edits(path: &str, pairs: &[(&str, &str)]) -> Reply {
@@ -106,6 +106,75 @@ fn naming_a_file_does_not_let_a_miss_quote_what_may_not_be_read() {
         [shell("echo closed.txt outside.txt"), guess("closed.txt"), guess("../outside.txt")],
     );
     assert_lacks!(results.join("\n"), "MONDAY");
+}
+
+#[test]
+fn what_was_typed_since_a_search_is_not_taken_for_what_it_showed() {
+    let scratch = Scratch::with(&[("a.py", "def f(): return 1\ndef g(): return 5\n")]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a.py");
+    turn(&scratch, &mut editor, "look", [Reply::tool("grep", json!({ "pattern": "def" }))]);
+    editor.replace("a.py", "return 1\n", "return 2\ndef mine(): return 1\n");
+    for is_saved in [false, true] {
+        if is_saved {
+            editor.save("a.py");
+        }
+        turn(&scratch, &mut editor, "go", [edit("a.py", "return 1", "return 9")]);
+        assert_has!(scratch.model.last().result(), "Read a.py");
+    }
+    turn(&scratch, &mut editor, "go", [edit("a.py", "return 5", "return 6")]);
+    assert_eq!(editor.text("a.py"), "def f(): return 2\ndef mine(): return 1\ndef g(): return 6\n");
+}
+
+#[test]
+fn a_look_at_a_file_of_a_like_name_is_no_look() {
+    let files = [("data.py", "id = 1\n"), ("a.py", "valid\n"), ("sub/mod.rs", "id\n"), ("mod.rs", "valid\n")];
+    let scratch = Scratch::with(&files);
+    let search = Reply::tool("grep", json!({ "pattern": "^id" }));
+    results(&scratch, [search, edit("a.py", "id", "key"), edit("mod.rs", "id", "key")]);
+    assert_eq!([scratch.read("a.py"), scratch.read("mod.rs")], ["valid\n"; 2]);
+}
+
+#[test]
+fn a_move_does_not_uncover_a_file_that_may_not_be_read() {
+    for list in ["deny", "ask"] {
+        let scratch = Scratch::with(&[("closed/a", "MARKER\n")]);
+        scratch.configure(&format!("permissions.{list} = ['read(closed/**)']"));
+        let moves = [
+            edit_with(json!({ "path": "closed/a", "move_to": "b" })),
+            patch("*** Update File: closed/a\n*** Move to: b"),
+        ];
+        results(&scratch, moves.into_iter().chain([read("b")]));
+        assert_lacks!(scratch.model.last().body, "MARKER");
+        assert_eq!(scratch.read("closed/a"), "MARKER\n");
+    }
+}
+
+#[test]
+fn a_hook_on_edits_sees_each_file_that_a_call_changes_without_naming_it_as_its_path() {
+    let scratch = Scratch::with(&[("a", "one\n"), ("kept", "one\n")]);
+    scratch.configure(
+        r#"[[hooks.before_tool]]
+tools = ["edit", "write"]
+command = """if grep -q '"path":"kept'; then echo '{"deny": "Hands off."}'; fi"""
+[[hooks.after_tool]]
+tools = ["edit"]
+command = "cat >> ../seen"
+"#,
+    );
+    let in_shell =
+        |body: &str| shell(&format!("apply_patch <<EOF\n*** Begin Patch\n{body}\n*** End Patch\nEOF"));
+    let calls = [
+        in_shell("*** Delete File: kept"),
+        in_shell("*** Add File: kept2\n+x"),
+        edit_with(json!({ "path": "a", "move_to": "kept3" })),
+        read("a"),
+        in_shell("*** Update File: a\n-one\n+1"),
+    ];
+    let results = results(&scratch, calls);
+    assert_eq!(results[..3], ["Denied by the user's hook: Hands off."; 3]);
+    assert_eq!([scratch.read("a"), scratch.read("kept")], ["1\n", "one\n"]);
+    assert_has!(scratch.read("../seen"), r#""input":{"path":"a","old_string":"one\n","new_string":"1\n"}"#);
 }
 
 #[test]

@@ -120,6 +120,20 @@ fn a_write_takes_cells_and_keeps_what_the_model_has_not_seen() {
 }
 
 #[test]
+fn outputs_that_are_copied_from_a_read_do_not_become_code() {
+    let scratch = project();
+    let text = "# %% [markdown]\n# Prices\n# %%\ntotal = 4\nprint(\"total:\", total)\n[out] total: 3\n";
+    results(&scratch, [read("a.ipynb"), write("a.ipynb", text)]);
+    assert_eq!(scratch.read("a.ipynb"), NOTEBOOK.replace("1 + 2", "4"));
+}
+
+#[test]
+fn symbols_numbers_a_notebooks_lines_as_read_does() {
+    let uses = Reply::tool("symbols", json!({ "action": "references", "name": "total" }));
+    assert_has!(results(&project(), [uses])[0], "\n4: total = 1 + 2\n");
+}
+
+#[test]
 fn a_broken_notebook_is_text_that_can_be_mended() {
     let scratch = Scratch::with(&[("a.ipynb", &NOTEBOOK.replace(" \"nbformat\"", "=======\n \"nbformat\""))]);
     results(&scratch, [read("a.ipynb"), edit("a.ipynb", "=======\n", "")]);

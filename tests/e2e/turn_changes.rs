@@ -56,6 +56,14 @@ fn an_acp_client_hears_it_live_and_in_a_replay_and_nothing_of_a_turn_that_change
 }
 
 #[test]
+fn the_receipts_files_changed_has_what_commands_changed() {
+    let scratch = project();
+    scratch.model.script([write("new", "x\n"), shell("rm gone; echo more >> a"), done()]);
+    let receipt = scratch.run(&["exec", "--mode", "full-auto", "--output", "json", "go"]).exits(0).json();
+    assert_eq!(receipt["files_changed"], json!(["a", "gone", "new"]));
+}
+
+#[test]
 fn a_plugin_gets_the_list_and_a_commands_patches() {
     let scratch = project();
     let mut editor = Editor::plugin(&scratch, "full-auto");

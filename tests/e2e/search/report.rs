@@ -62,6 +62,14 @@ a.py:7:\t\tlast = tokens.peek()
 }
 
 #[test]
+fn a_wide_context_stays_near_the_symbol_and_a_definition_is_not_named_twice() {
+    let function = |number| format!("def step_{number}():\n{}", "    work()\n".repeat(9));
+    let scratch = Scratch::with(&[("a.py", &(0..9).map(function).collect::<String>())]);
+    let found = results(&scratch, [grep(json!({ "pattern": "def step_4", "context": 40 }))]).remove(0);
+    assert!(found.starts_with("[41-50]\n36-    work()\n") && found.ends_with("\n55-    work()\n"), "{found}");
+}
+
+#[test]
 fn context_that_overlaps_is_shown_once_and_a_gap_is_marked() {
     let scratch = Scratch::with(&[("a", &numbered_lines(9)), ("b", "line 1\n")]);
     let found = results(&scratch, [grep(json!({ "pattern": "line [1349]", "context": 1 }))]);
@@ -97,6 +105,16 @@ fn a_result_that_is_cut_counts_the_rest_for_each_file() {
     assert!(found[1].starts_with("d:1:one") && found[1].contains("\n2-hit"), "{}", found[1]);
     assert!(found.iter().all(|result| result.len() < 16_000));
     assert_eq!(found[2], "a\nb\nc\nd\n");
+}
+
+#[test]
+fn a_file_that_is_too_large_or_too_binary_to_read_still_gives_its_matches() {
+    let scratch = Scratch::with(&[(".env", "API_TOKEN=tok_S3CRET_0123456789\n")]);
+    let filler = "a line of the log\n";
+    scratch.write("large.log", format!("{filler}hit tok_S3CRET_0123456789\n{}", filler.repeat(2_000_000)));
+    scratch.write("nul.log", format!("hit\n{}\0", filler.repeat(20_000)));
+    let found = results(&scratch, [grep(json!({ "pattern": "hit" }))]);
+    assert_eq!(found, ["large.log:2:hit [API_TOKEN][masked]\nnul.log:1:hit\n"]);
 }
 
 #[test]

@@ -62,9 +62,12 @@ pub fn learn(secrets: impl IntoIterator<Item = Secret>) {
 }
 
 /// Learns a value that is known to be a key or a token, whatever it looks like.
+///
+/// A key of several lines is learnt line by line, as any other value is. So masking never moves a line, and a
+/// text can be masked in lines.
 pub fn learn_key(name: &str, key: &str) {
-    let key = key.trim();
-    learn((key.len() >= SHORTEST_KEY).then(|| Secret { name: name.to_owned(), value: key.to_owned() }));
+    let lines = key.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_KEY);
+    learn(lines.map(|line| Secret { name: name.to_owned(), value: line.to_owned() }));
 }
 
 /// A masker for all that has been learnt so far.
@@ -80,5 +83,14 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 pub fn mask_in_place(text: &mut String) {
     if let Cow::Owned(masked) = mask(text) {
         *text = masked;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_of_several_lines_is_masked_in_each_of_them() {
+        super::learn_key("PAIR", "the first half\nthe second half\n");
+        assert_eq!(super::mask("the first half\nthe second half\n"), "[PAIR][masked]\n[PAIR#3][masked]\n");
     }
 }

@@ -38,18 +38,6 @@ impl Masker {
         }
     }
 
-    /// Masks a file's text so that each line keeps its number, also below a value of several lines.
-    pub fn mask_keeping_lines(&self, text: &str) -> String {
-        let mut masked = String::with_capacity(text.len());
-        let mut end = 0;
-        while let Some((value, mask)) = self.find(text.as_bytes(), end) {
-            masked.extend([&text[end..value.start], mask]);
-            masked.extend(text[value.clone()].matches('\n'));
-            end = value.end;
-        }
-        masked + &text[end..]
-    }
-
     /// Gives `text`, which the model wrote for a file, the real values in place of their masks. Only a value
     /// that stands in `file` already is put back, so that a mask cannot carry a secret to another file.
     pub fn restore(&self, text: &str, file: &str) -> String {
@@ -110,12 +98,6 @@ mod tests {
     fn the_longest_value_is_masked_whole() {
         let masker = masker_of(&[("A", "swordfish"), ("B", "swordfish-2")]);
         assert_eq!(masker.mask("é swordfish-2 swordfish."), "é [B][masked] [A][masked].");
-    }
-
-    #[test]
-    fn the_lines_below_a_value_of_several_lines_keep_their_numbers() {
-        let masker = masker_of(&[("A", "sword\nfish")]);
-        assert_eq!(masker.mask_keeping_lines("a='sword\nfish'\nb\n"), "a='[A][masked]\n'\nb\n");
     }
 
     #[test]

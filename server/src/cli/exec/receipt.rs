@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pillion_doors::render::{changed_files, usage};
 use pillion_engine::Session;
-use pillion_protocol::{CallKind, CallStatus, Diff, Ending, Event, TurnStatus, wire};
+use pillion_protocol::{CallKind, CallStatus, Diff, Ending, Event, Standing, TurnStatus, wire};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -136,7 +136,7 @@ impl Receipt {
                 window_tokens: Some(meter.window).filter(|window| *window > 0 && !meter.window_is_assumed),
             }),
             session: meter.map(|meter| usage::to_wire(&meter.session)),
-            files_changed: tally.edited_files,
+            files_changed: tally.edited_files.into_iter().chain(agents_files(ending)).collect(),
             changes: ending.changes.iter().map(changed_files::to_wire).collect(),
             denials: tally.denials,
             prompt_sha256: tally.prompt.as_deref().map(sha256),
@@ -156,4 +156,10 @@ pub fn resume_command(session: Option<&Session>) -> Option<String> {
 
 fn sha256(text: &str) -> String {
     Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The files that the turn is known to have changed, by commands too.
+fn agents_files(ending: &Ending) -> impl Iterator<Item = String> {
+    let known = ending.changes.iter().filter(|file| file.standing != Standing::Unsure);
+    known.flat_map(|file| file.from.iter().chain([&file.name])).cloned()
 }

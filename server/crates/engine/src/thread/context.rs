@@ -15,8 +15,6 @@ const IMAGE_BYTES: usize = 1600 * BYTES_PER_TOKEN;
 /// How much of a cleared result's first line stays.
 const CLEARED_LINE: usize = 120;
 const LONGEST_CALL_ID: usize = 40;
-/// The tools besides `read` whose results may hold lines of a file.
-const LOOKING_TOOLS: [&str; 6] = ["grep", "symbols", "shell", "task", "repl", "agent"];
 
 /// What every request starts with. Within an epoch, each request extends the last.
 pub(crate) struct Epoch {
@@ -107,22 +105,6 @@ impl Context {
 
     pub fn tail_start(&self, kept: usize) -> usize {
         self.starts.get(self.starts.len().saturating_sub(kept)).copied().unwrap_or(self.messages.len())
-    }
-
-    /// Whether a search or a command has shown the model anything of the file with this name.
-    pub fn has_glimpsed(&self, name: &str) -> bool {
-        let mut arguments_of_looks = HashMap::new();
-        self.messages.iter().any(|message| match message {
-            Message::Assistant(reply) => {
-                let looks = reply.calls.iter().filter(|call| LOOKING_TOOLS.contains(&&*call.name));
-                arguments_of_looks.extend(looks.map(|call| (&call.id, &call.arguments)));
-                false
-            }
-            Message::ToolResult { call_id, content, .. } => arguments_of_looks
-                .get(call_id)
-                .is_some_and(|arguments| arguments.contains(name) || content.contains(name)),
-            Message::User { .. } => false,
-        })
     }
 
     pub fn images(&self) -> usize {

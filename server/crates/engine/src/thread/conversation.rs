@@ -12,6 +12,7 @@ use pillion_store::record::{Agent, Call, CallResult, Decision, Entry, Reply, Too
 use pillion_text::one_line;
 
 use super::context::{Context, Epoch, as_sent, portable_id};
+use super::glimpses::Glimpses;
 use super::known_files::KnownFiles;
 use crate::prompt::{inside_note, tagged};
 use crate::services::history::timeline;
@@ -46,6 +47,7 @@ pub(crate) struct Conversation {
     /// The notes that must wait for the results of the open calls.
     held_notes: Vec<Message>,
     pub known_files: KnownFiles,
+    pub glimpses: Glimpses,
     /// For the id of each `read` whose result the model still has, the file that it showed.
     files_read: HashMap<String, String>,
     /// For each topic, the hash of the last note on it that is still in the conversation.
@@ -183,11 +185,21 @@ impl Conversation {
         }
     }
 
-    /// The model loses the lines of a cleared `read`, so it must read that file again before it rewrites it.
+    /// The model loses the lines of a cleared `read`, so it must read those again before it rewrites the file.
     fn clear_results(&mut self, call_ids: HashSet<String>) {
         self.context.clear_results(&call_ids);
-        for path in call_ids.iter().filter_map(|id| self.files_read.remove(&portable_id(id))) {
-            self.known_files.forget_lines_shown_of(Path::new(&path));
+        let paths: HashSet<_> =
+            call_ids.iter().filter_map(|id| self.files_read.remove(&portable_id(id))).collect();
+        for path in paths {
+            let other_reads = self.context.messages.iter().filter_map(|message| match message {
+                Message::ToolResult { call_id, content, .. } => {
+                    (self.files_read.get(&portable_id(call_id)) == Some(&path)).then_some(content)
+                }
+                _ => None,
+            });
+            let index_of = |row: &str| row.split_once('\t')?.0.parse::<usize>().ok()?.checked_sub(1);
+            let still_there = other_reads.flat_map(|content| content.lines().filter_map(index_of)).collect();
+            self.known_files.keep_lines_shown(Path::new(&path), &still_there);
         }
     }
 

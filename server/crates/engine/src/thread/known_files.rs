@@ -155,9 +155,11 @@ impl KnownFiles {
         self.files.values_mut().for_each(|known| known.shown = LineSet::default());
     }
 
-    pub fn forget_lines_shown_of(&mut self, path: &Path) {
+    /// Of the lines of a file that count as shown, keeps only these.
+    pub fn keep_lines_shown(&mut self, path: &Path, kept: &LineSet) {
         if let Some(known) = self.files.get_mut(path) {
-            known.shown = LineSet::default();
+            let lines = kept.ranges().iter().cloned().flatten();
+            known.shown = lines.filter(|line| known.shown.contains(*line)).collect();
         }
     }
 

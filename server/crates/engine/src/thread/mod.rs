@@ -5,6 +5,7 @@
 pub(crate) mod context;
 pub(crate) mod conversation;
 pub(crate) mod diagnostics;
+pub(crate) mod glimpses;
 pub(crate) mod goal;
 pub(crate) mod known_files;
 pub(crate) mod log;

@@ -21,6 +21,7 @@ use crate::shared::mcp_servers::McpServers;
 use crate::shared::tasks::{Reach, TaskError};
 use crate::subagents::{self, Assignment, Subagent, SubagentError};
 use crate::thread::Thread;
+use crate::thread::glimpses::Glimpse;
 use crate::thread::known_files::Knowledge;
 
 #[derive(Clone, Copy)]
@@ -97,16 +98,19 @@ impl<'a> ToolContext<'a> {
         self.thread.log.known_files().knowledge(path, current)
     }
 
-    /// Starts to follow a file that the model has not read, if a search or a command has shown it something of
-    /// that. A miss of an edit quotes the file, so this holds only where the model could read it unasked.
-    pub fn knowledge_from_glimpse(&self, path: &Path, current: &str) -> Option<Knowledge> {
-        let name = path.file_name()?.to_str()?;
-        let is_readable = self.thread.shared.checkout.contains(path) && !self.paths().hides(path);
-        if !is_readable || !self.thread.log.conversation().context.has_glimpsed(name) {
+    /// What searches and commands have shown the model of a file. A miss of an edit quotes the file, so this is
+    /// `None` too unless the model could read it unasked.
+    pub fn glimpse_of(&self, path: &Path) -> Option<Glimpse> {
+        if !self.thread.shared.checkout.contains(path) || self.paths().hides(path) {
             return None;
         }
-        self.thread.log.known_files().look_at(path.to_owned(), current.to_owned(), None, &LineSet::default());
-        self.knowledge(path, current)
+        let conversation = self.thread.log.conversation();
+        conversation.glimpses.of(&conversation.context.messages, path, &self.workspace().name(path))
+    }
+
+    /// Makes a file known with this text, of which the model has seen no line whole.
+    pub fn follow_file(&self, path: &Path, text: &str) {
+        self.thread.log.known_files().look_at(path.to_owned(), text.to_owned(), None, &LineSet::default());
     }
 
     /// The texts of the files that the model knows, as far as they are at hand.

@@ -9,7 +9,7 @@ use pillion_outline::Outline;
 use pillion_secrets::mask;
 use pillion_text::{LineSet, lines, one_line, shortened, without_ending};
 
-use super::editing::notebooks::{notebook, text_as_read};
+use super::editing::notebooks::{OUTPUT_MARK, notebook, text_as_read};
 use super::editing::unseen::LONGEST_LINE;
 
 const MOST_LINES: usize = 2000;
@@ -94,7 +94,7 @@ impl Text<'_> {
             let length = page.len();
             let _ = writeln!(page, "{}\t{}", end + 1, shortened(line, LONGEST_LINE));
             for output in self.outputs.get(&end).into_iter().flat_map(|output| output.lines()) {
-                let _ = writeln!(page, "[out] {output}");
+                let _ = writeln!(page, "{OUTPUT_MARK}{output}");
             }
             if page.len() > most_bytes && end > first {
                 page.truncate(length);

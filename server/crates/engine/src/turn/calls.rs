@@ -114,6 +114,7 @@ pub(super) async fn run_group(
         outcome.fault = outcome.fault.or(call.tool.is_err().then_some(ErrorKind::BadArguments));
         outcome.is_cut |= room.fit(thread, &call.card, &mut passed.result).await;
         let stored = thread.log.record(vec![Entry::Result(passed.result)]).await;
+        thread.log.conversation().glimpses.note_end(&call.card.tool, &call.card.id);
         let card = passed.rewritten.unwrap_or(call.card.clone());
         let plan = tools::plan_of(&card, outcome.status);
         thread.events.emit(Event::CallEnded(card, outcome.clone()));

@@ -47,6 +47,17 @@ impl Matches {
         Some((text, lines))
     }
 
+    /// The first `most` matching lines of a file that `open` refuses, such as a very large log. Lines count from 0.
+    pub fn matching_lines(&self, path: &Path, most: usize) -> Vec<(usize, String)> {
+        let mut lines = Vec::new();
+        let sink = sinks::Lossy(|number, text| {
+            lines.push((number as usize - 1, text.trim_end_matches(['\r', '\n']).to_owned()));
+            Ok(lines.len() < most)
+        });
+        let _ = searcher().search_path(&self.texts.matcher, path, sink);
+        lines
+    }
+
     /// The byte at which the first match in `line` starts.
     pub fn start_in(&self, line: &str) -> Option<usize> {
         Some(self.texts.matcher.find(line.as_bytes()).ok()??.start())

@@ -135,7 +135,8 @@ impl Tool for Edit {
                 let shape = shape_of(&replacements, &view.text);
                 let sought = &replacements[0].old_string;
                 changes
-                    .locate(context, path, view, sought, shape, |text| replace_each(text, &replacements))?;
+                    .locate(context, path, view, sought, shape, |text| replace_each(text, &replacements))
+                    .await?;
             }
             if let Some(to) = move_to {
                 changes.move_last_to(to);

@@ -147,7 +147,7 @@ async fn add(
         (Operation::Update { parts, .. }, Some(view)) => {
             let parts = &with_values_of(&view.text, parts);
             let make = |text: &str| patch::apply(text, parts).map_err(|failed| miss(failed, parts));
-            changes.locate(context, path, view, &parts[0].old.join("\n"), EditShape::Passages, make)?;
+            changes.locate(context, path, view, &parts[0].old.join("\n"), EditShape::Passages, make).await?;
         }
     }
     if let Some(to) = move_to {

@@ -1,5 +1,7 @@
 //! The checks that every edit tool's changes pass before they go to the gate.
 
+use std::path::Path;
+
 use super::line_numbers::NumberCheck;
 use super::markers::new_marker;
 use super::syntax::Format;
@@ -12,6 +14,12 @@ impl Changes {
             let Some(new) = change.text.as_deref() else { continue };
             let old = change.base.as_deref().unwrap_or_default();
             let name = context.workspace().name(&change.path);
+            if let Some(from) = change.from.as_deref().filter(|from| uncovers(context, from, &change.path)) {
+                return Err(ToolError::Refused(format!(
+                    "Not moved: the user's rules keep {} from being read, and would not cover {name}.",
+                    context.workspace().name(from)
+                )));
+            }
             if let Some(marker) = new_marker(old, new) {
                 return Err(ToolError::Refused(format!(
                     "Not changed: `{marker}` is Pillion's own marker in a result, and no part of {name}. Send the \
@@ -34,4 +42,12 @@ impl Changes {
         }
         Ok(Output::Change(self))
     }
+}
+
+/// Whether a move would let the model read a file that is kept from it, and that it has not been allowed to read.
+fn uncovers(context: &ToolContext<'_>, from: &Path, to: &Path) -> bool {
+    let rules = context.paths();
+    let is_less_closed =
+        rules.hides(from) && !rules.hides(to) || rules.is_denied(from) && !rules.is_denied(to);
+    is_less_closed && context.knowledge(from, "").is_none()
 }

@@ -6,6 +6,7 @@ use pillion_notebook::NotebookError;
 use pillion_text::{EditShape, LocateError, Replaced, Tolerance, line_edits, merge, nearest};
 use pillion_workspace::{FileChange, View};
 
+use super::glimpsed;
 use super::notebooks::{self, notebook, text_as_read};
 use crate::review::failure::FileError;
 use crate::tools::{Changes, ToolContext, ToolError};
@@ -87,7 +88,7 @@ fn is_same_place(read: &str, replaced: &Replaced, current: &str, newer: &Replace
 impl Changes {
     /// Adds the change that `make` makes to a file. `sought` is shown at its nearest if that overlaps
     /// with somebody else's.
-    pub(in crate::tools) fn locate(
+    pub(in crate::tools) async fn locate(
         &mut self,
         context: &ToolContext<'_>,
         path: &Path,
@@ -98,12 +99,17 @@ impl Changes {
     ) -> Result<(), ToolError> {
         let name = context.workspace().name(path);
         let current = &view.text;
-        let known = context
-            .knowledge(path, current)
-            .or_else(|| context.knowledge_from_glimpse(path, current))
-            .ok_or_else(|| ToolError::Refused(format!("Read {name} before editing it.")))?;
         let make = |text: &str| make_in_file(path, text, &make);
         let in_current = || make(current).map_err(|miss| miss.explain(&name, path, current));
+        if context.knowledge(path, current).is_none()
+            && let Some(glimpse) = context.glimpse_of(path)
+            && glimpsed::allows(&glimpse, path, current, &in_current()?.text).await
+        {
+            context.follow_file(path, current);
+        }
+        let known = context
+            .knowledge(path, current)
+            .ok_or_else(|| ToolError::Refused(format!("Read {name} before editing it.")))?;
         let overlaps_only_formatting = |replaced: &Replaced| {
             known
                 .formatted

@@ -1,6 +1,7 @@
 //! What the tools that edit files share.
 
 mod checks;
+mod glimpsed;
 pub(super) mod line_numbers;
 pub(super) mod located;
 mod markers;

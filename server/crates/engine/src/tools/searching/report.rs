@@ -24,10 +24,13 @@ const MOST_BYTES_OF_COUNTS: usize = 1500;
 const LONGEST_LINE: usize = 300;
 /// In a line that is cut, a match that starts after so many bytes is shown with that many before it.
 const BYTES_BEFORE_MATCH: usize = 200;
+const TOP_LEVEL: &str = "[top level]\n";
 const MOST_CONTEXT: usize = 100;
 /// So few matches get lines around them unasked, which often saves a `read`.
 const FEW_MATCHES: usize = 5;
 const UNASKED_CONTEXT: usize = 2;
+/// A model asks for a wide context to get a whole definition, and has no use for its neighbours.
+const MOST_PAST_SYMBOL: usize = 5;
 
 /// The names of the files that match. `names` has one for each of them.
 pub(in crate::tools) fn files_report(matches: &Matches, names: &[String]) -> String {
@@ -60,11 +63,18 @@ pub(in crate::tools) fn lines_report(matches: &Matches, names: &[String], contex
     for ((path, count), name) in matches.files.items.iter().zip(names) {
         if !left_out.is_empty() || report.shown == MOST_MATCHES {
             left_out.push((name.as_str(), *count));
-        } else if let Some((text, lines)) = matches.open(path, MOST_MATCHES - report.shown) {
-            let shown = report.add_file(matches, path, name, &text, &lines);
-            let is_full = shown < lines.len() || report.shown == MOST_MATCHES;
-            left_out.extend((is_full && shown < *count).then(|| (name.as_str(), count - shown)));
+            continue;
         }
+        let most = MOST_MATCHES - report.shown;
+        let (shown, found) = match matches.open(path, most) {
+            Some((text, lines)) => (report.add_file(matches, path, name, &text, &lines), lines.len()),
+            None => {
+                let lines = matches.matching_lines(path, most);
+                (report.add_bare_lines(matches, name, &lines), lines.len())
+            }
+        };
+        let is_full = shown < found || report.shown == MOST_MATCHES;
+        left_out.extend((is_full && shown < *count).then(|| (name.as_str(), count - shown)));
     }
     if !left_out.is_empty() {
         report.text += &note_on_left_out(report.shown, left_out, at_least(matches));
@@ -118,7 +128,7 @@ impl Report {
         matching: &[usize],
     ) -> usize {
         learn_from_text(path, text);
-        let text = pillion_secrets::masker().mask_keeping_lines(text);
+        let text = pillion_secrets::mask(text);
         let lines: Vec<&str> = text.lines().collect();
         let outline = Outline::of(path, &text);
         let file = File { matches, name, lines: &lines, outline: &outline };
@@ -143,13 +153,32 @@ impl Report {
         matching.len()
     }
 
+    /// Adds matches with no context and no symbol for as long as there is room, and returns how many.
+    fn add_bare_lines(&mut self, matches: &Matches, name: &str, lines: &[(usize, String)]) -> usize {
+        for (index, (line, text)) in lines.iter().enumerate() {
+            if self.text.len() > MOST_BYTES {
+                return index;
+            } else if std::mem::take(&mut self.is_under_symbol) {
+                self.text += TOP_LEVEL;
+            }
+            let text = around_match(matches, &pillion_secrets::mask(text));
+            self.text += &format!("{name}:{}:{text}\n", line + 1);
+            self.shown += 1;
+        }
+        lines.len()
+    }
+
     /// The match on `line` with the lines around it. Those stop at the `last` excerpt, and at the `next` match.
     fn excerpt<'a>(&self, file: &File<'a>, line: usize, next: usize, last: Option<&Excerpt>) -> Excerpt<'a> {
         // A definition of one line with no parent would only repeat the match.
         let symbol =
             file.outline.enclosing(line).filter(|own| own.lines.len() > 1 || own.name != own.qualified_name);
         let bounds = match symbol {
-            _ if self.is_context_asked => 0..file.lines.len(),
+            Some(Symbol { lines, .. }) if self.is_context_asked => {
+                lines.start.saturating_sub(MOST_PAST_SYMBOL)
+                    ..file.lines.len().min(lines.end + MOST_PAST_SYMBOL)
+            }
+            None if self.is_context_asked => 0..file.lines.len(),
             Some(symbol) => symbol.lines.clone(),
             None => line..line + 1,
         };
@@ -158,8 +187,8 @@ impl Report {
         let has_context = self.context > 0 && bounds.len() > 1;
         let follows_last = last.is_some_and(|last| last.end == start);
         let mut text = match symbol {
-            Some(symbol) if last.is_none_or(|last| last.symbol != Some(symbol)) => heading(symbol),
-            None if self.is_under_symbol => "[top level]\n".to_owned(),
+            Some(symbol) if last.is_none_or(|last| last.symbol != Some(symbol)) => heading(symbol, line),
+            None if self.is_under_symbol => TOP_LEVEL.to_owned(),
             _ if self.shown > 0 && !follows_last && (has_context || self.has_context) => "--\n".to_owned(),
             _ => String::new(),
         };
@@ -185,8 +214,14 @@ fn around_match(matches: &Matches, line: &str) -> String {
     }
 }
 
-fn heading(symbol: &Symbol) -> String {
-    format!("[{} {}-{}]\n", symbol.qualified_name, symbol.lines.start + 1, symbol.lines.end)
+/// The symbol's name is left out where the match on `line` is its definition, and so shows all of it.
+fn heading(symbol: &Symbol, line: usize) -> String {
+    let lines = format!("{}-{}", symbol.lines.start + 1, symbol.lines.end);
+    if line == symbol.lines.start && symbol.name == symbol.qualified_name {
+        format!("[{lines}]\n")
+    } else {
+        format!("[{} {lines}]\n", symbol.qualified_name)
+    }
 }
 
 struct File<'a> {

@@ -10,17 +10,16 @@ use crate::tools::text_as_read;
 
 /// Of a longer run of new lines, which the model has just written itself, only the two ends are shown.
 const LINES_AT_EACH_END: usize = 2;
-const LONGEST_LINE: usize = 160;
+const LONGEST_LINE: usize = 200;
 /// The files of one call share this.
 const MOST_BYTES: usize = 2000;
 
 /// Each stretch of changed lines with one line around it. `None` for a file that is new, gone or only moved.
 /// `files` is how many the call has changed.
 pub(super) fn excerpt(diff: &Diff, files: usize) -> Option<String> {
-    let old = text_as_read(&diff.path, diff.old.as_ref()?);
-    let old = mask(&old);
-    let new = text_as_read(&diff.path, diff.new.as_ref()?);
-    let new = mask(&new);
+    let as_read = |text: &String| mask(&text_as_read(&diff.path, text)).into_owned();
+    let old = as_read(diff.old.as_ref()?);
+    let new = as_read(diff.new.as_ref()?);
     let new_lines: Vec<&str> = lines(&new).collect();
     let changes = changed_lines(&old, &new);
     let mut rows: Vec<String> = Vec::new();

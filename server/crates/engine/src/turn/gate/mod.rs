@@ -5,6 +5,7 @@ mod call;
 mod changed_lines;
 mod command;
 mod consent;
+mod hooked;
 mod judging;
 mod masks;
 mod questions;
@@ -13,6 +14,7 @@ mod shrink;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod unnamed_files;
 mod watching;
 mod write;
 
@@ -23,15 +25,15 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use pillion_policy::{Access, Execution, Verdict};
 use pillion_protocol::{CallStatus, Card};
-use pillion_store::record::{Call, CallResult, Decider, Ruling};
+use pillion_store::record::{Call, Decider, Ruling};
 use pillion_text::{LineSet, one_line};
 use tracing::Instrument;
 
 use self::approval::approve;
 pub(super) use self::call::Passed;
 use self::call::{Gate, Stopped};
+use self::hooked::{ask_hooks, ask_hooks_of_stand_in, show_to_hooks};
 use self::judging::judge;
-use super::hooks::{self, HookEvent};
 use super::state::Turn;
 use crate::tools::{self, Output, Parsed, Tool};
 
@@ -86,12 +88,7 @@ async fn admit(gate: Gate<'_>, tool: &dyn Tool, access: &Access) -> Result<Passe
     }
     masks::refuse_masks(gate, access)?;
     let (access, verdict) = gate.or_cancel(judge(gate, access)).await?;
-    let event = HookEvent::BeforeTool { tool: &card.tool, call_id: &card.id, input: &card.input };
-    let said = gate.or_cancel(hooks::run(thread, &gate.turn.config, event).map(Ok)).await?;
-    if let Some(reason) = said.denial {
-        gate.record(Ruling::Denied, Decider::Hook, Some(reason.clone()), None).await?;
-        return Err(Stopped(CallStatus::Denied, format!("Denied by the user's hook: {reason}")));
-    }
+    let said = ask_hooks(gate).await?;
     let Some(input) = said.rewritten else {
         return approve_and_run(gate, tool, access, verdict, said.variables).await;
     };
@@ -221,7 +218,17 @@ async fn run_tool(
             gate.passed(CallStatus::Done, gate.or_cancel(questions::ask_to_leave_plan_mode(gate)).await?)
         }
         Output::Further(access) => Box::pin(go_further(gate, tool, &access)).await?,
-        Output::Change(changes) => write::write(gate, changes, verdict, access).await?,
+        Output::Change(changes) => {
+            let stand_ins = unnamed_files::stand_ins(gate, &changes.files);
+            for card in &stand_ins {
+                ask_hooks_of_stand_in(Gate { card, ..gate }).await?;
+            }
+            let mut passed = write::write(gate, changes, verdict, access).await?;
+            for card in &stand_ins {
+                passed = show_to_hooks(Gate { card, ..gate }, passed).await?;
+            }
+            passed
+        }
     })
 }
 
@@ -247,42 +254,4 @@ async fn go_further(gate: Gate<'_>, tool: &dyn Tool, access: &Access) -> Result<
         gate.or_cancel(approve(gate, &verdict, &access, Arc::default())).await?;
     }
     carry_out(gate, tool, &access, verdict).await
-}
-
-/// What is done stays done. A hook can only keep the result from the model, or change it.
-async fn show_to_hooks(gate: Gate<'_>, mut passed: Passed) -> Result<Passed, Stopped> {
-    masks::mask_result(gate, &mut passed);
-    let card = gate.card;
-    let CallResult { status, content, .. } = &passed.result;
-    let event = HookEvent::AfterTool {
-        tool: &card.tool,
-        call_id: &card.id,
-        input: &card.input,
-        status: *status,
-        result: content,
-    };
-    let hooks = watching::with_hooks_watched(gate, hooks::run(gate.thread(), &gate.turn.config, event));
-    // The hooks are polled before the cancel is looked at, so that with none a finished call keeps its result.
-    let said = tokio::select! {
-        biased;
-        said = hooks => Some(said),
-        () = gate.turn.cancel.cancelled() => None,
-    };
-    let Some(said) = said else { return Ok(withheld(passed, "the turn was cancelled first")) };
-    if let Some(reason) = said.denial {
-        gate.record(Ruling::Denied, Decider::Hook, Some(reason.clone()), None).await?;
-        return Ok(withheld(passed, &reason));
-    }
-    if let Some(result) = said.rewritten.as_ref().and_then(|result| result.as_str()) {
-        gate.record(Ruling::Rewritten, Decider::Hook, None, None).await?;
-        passed.result.content = result.to_owned();
-        passed.result.images.clear();
-    }
-    Ok(passed)
-}
-
-fn withheld(mut passed: Passed, reason: &str) -> Passed {
-    passed.result.images.clear();
-    passed.result.content = format!("The call ran, but the user's hook withheld its result: {reason}");
-    passed
 }

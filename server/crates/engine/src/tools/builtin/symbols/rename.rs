@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use pillion_notebook::is_notebook;
 use pillion_text::{Edit, EditShape, Span, apply_all};
 use pillion_workspace::{FileChange, SymbolTopic};
 
@@ -103,6 +104,8 @@ fn obstacle(lookup: &Lookup<'_>, answer: &Answer) -> Option<String> {
         "it also stands outside the workspace".to_owned()
     } else if let Some((name, _)) = answer.unread.first() {
         format!("it also stands in {name}, which cannot be read as text")
+    } else if let Some(place) = answer.places().find(|place| is_notebook(&place.source.path)) {
+        format!("it also stands in the notebook {}. Edit the `references`", place.source.name)
     } else if answer.changes_files {
         CHANGES_FILES.to_owned()
     } else if answer.is_cut {

@@ -13,6 +13,7 @@ use pillion_workspace::{Query, Workspace, off_thread};
 
 use super::name::occurrences;
 use crate::review::failure::FileError;
+use crate::tools::editing::notebooks::text_as_read;
 use crate::tools::{ToolContext, ToolError};
 
 /// The most files that one search of the text opens, and that one answer of a server may change or list.
@@ -154,7 +155,8 @@ impl<'a> Sources<'a> {
         match self.workspace.read(path).await {
             Ok(Some(view)) => {
                 learn_from_text(path, &view.text);
-                let source = Source::of(path.to_owned(), self.workspace.name(path), view.text).await;
+                let text = text_as_read(path, &view.text).into_owned();
+                let source = Source::of(path.to_owned(), self.workspace.name(path), text).await;
                 self.loaded.lock().insert(path.to_owned(), source.clone());
                 Sight::Shown(source)
             }
