@@ -4,6 +4,7 @@ import { utimesSync } from "node:fs";
 import { join } from "node:path";
 
 import { expect, test } from "./fixture";
+import { edit, read } from "./model";
 
 const CART = `export class Cart {
   /** Adds it all up. */
@@ -79,4 +80,22 @@ test("a rename arrives as hunks, over unsaved typing", async ({ start, model, pa
   await code.shows(`\n${MAIN.replace("total", "amount")}`);
   await expect.poll(() => scratch.read("cart.ts")).toBe(CART.replace("total", "amount"));
   await expect(page.locator(".tabs-container .tab")).toHaveCount(1);
+});
+
+test("after a rename, TypeScript has the new text of closed files", async ({ start, model, page, scratch }) => {
+  const code = await start({ files, config: 'mode = "auto-edit"' });
+  for (const name of Object.keys(files)) utimesSync(join(scratch.project, name), 0, 0);
+  await code.open("main.ts");
+  await code.openChat();
+  await model.script(
+    symbols("rename", "Cart.total", { new_name: "amount" }),
+    read("main.ts"),
+    edit("main.ts", "];\n", "];\nnew Cart().total();\n"),
+    "It is renamed.",
+  );
+  await code.send("Rename the total");
+  await expect(code.log).toContainText("It is renamed.", { timeout: 60_000 });
+  await code.command("Problems: Focus on Problems View");
+  await expect(page.locator(".markers-panel")).toContainText("Property 'total' does not exist");
+  await expect(page.locator(".markers-panel")).not.toContainText("'amount'");
 });

@@ -263,3 +263,18 @@ fn servers_hear_of_a_change_to_a_closed_file() {
         editor.quit();
     }
 }
+
+/// The closed files are still open for the server when the rename is written.
+#[test]
+fn after_a_rename_the_server_has_the_new_text_of_closed_files() {
+    for project in [&TYPESCRIPT, &PYTHON, &GO] {
+        let scratch = Scratch::with(&[]);
+        let editor = start(&scratch, project, "auto-edit");
+        let [old, new] = project.names;
+        turn(&editor, [symbols("rename", &format!("Cart.{old}"), json!({ "new_name": new }))]);
+        editor.command(&format!("2copy 2 | s/{new}/{old}/ | s/um = /um2 = /"));
+        let lines = "table.concat(vim.tbl_map(function(one) return one.lnum + 1 end, vim.diagnostic.get(0, { severity = 1 })))";
+        editor.wait_until(|| editor.value(lines) == "3");
+        editor.quit();
+    }
+}

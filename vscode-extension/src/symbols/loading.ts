@@ -35,11 +35,22 @@ export async function whileLoaded<T>(uris: vscode.Uri[], work: () => Promise<T>)
     await Promise.all(closed.map(load));
     return await work();
   } finally {
+    const hasScript = closed.some((uri) => /^(type|java)script/.test(openDocument(uri)?.languageId ?? ""));
     release(undefined);
     provider.dispose();
     // An edit that follows must not be sent to a document that is about to close.
     await untilClosed(closed);
+    if (hasScript) await sendClosingsToTypeScript();
   }
+}
+
+/**
+ * VS Code tells TypeScript of a closed file only with the next question. Until then TypeScript does not watch that
+ * file, and would never learn of an edit on disk. A search is the one question that needs no loaded file.
+ */
+async function sendClosingsToTypeScript(): Promise<void> {
+  const search = vscode.commands.executeCommand("vscode.executeWorkspaceSymbolProvider", "noSymbolHasThisName");
+  await search.then(undefined, () => undefined);
 }
 
 async function untilClosed(uris: vscode.Uri[]): Promise<void> {

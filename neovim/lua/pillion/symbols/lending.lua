@@ -34,11 +34,14 @@ end
 ---@param client_id integer
 ---@param uri string
 local function take_back(client_id, uri)
+  local text = lent[client_id][uri]
   lent[client_id][uri] = nil
   local client = vim.lsp.get_client_by_id(client_id)
-  if client and not has_buffer(client, uri) then
-    client:notify("textDocument/didClose", { textDocument = { uri = uri } })
-  end
+  if not client or has_buffer(client, uri) then return end
+  -- TypeScript reads a file again at its closing only if it was changed, and has not watched the disk meanwhile.
+  local change = { textDocument = { uri = uri, version = 1 }, contentChanges = { { text = text } } }
+  client:notify("textDocument/didChange", change)
+  client:notify("textDocument/didClose", { textDocument = { uri = uri } })
 end
 
 ---@param is_chosen fun(uri: string): boolean
