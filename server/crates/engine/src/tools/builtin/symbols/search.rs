@@ -7,7 +7,7 @@ use super::listing::listed;
 use super::name::Name;
 use super::references::TEXT_IS_CUT;
 use super::servers::Servers;
-use super::sources::Sources;
+use super::sources::{Place, Sources};
 use crate::tools::{ToolContext, ToolError};
 
 const MOST_SYMBOLS: usize = 50;
@@ -32,14 +32,14 @@ pub(super) async fn search(context: &ToolContext<'_>, name: &Name, path: &Path) 
     }
     places.sort_by(|one, other| one.key().cmp(&other.key()));
     places.dedup_by(|one, other| one.source.path == other.source.path && one.line() == other.line());
-    // The shortest names are the closest to the query.
-    places.sort_by_key(|place| place.span.len());
+    // Servers list local variables too, which matter least. Of the others, the shortest names are closest to the query.
+    let is_in_outline = |place: &Place| place.symbol().is_some_and(|symbol| symbol.name == place.text());
+    places.sort_by_key(|place| (!is_in_outline(place), place.span.len()));
     result += &listed(places.iter().take(MOST_SYMBOLS), MOST_SYMBOLS);
     if places.is_empty() {
         result += "No symbols.\n";
     } else if places.len() > MOST_SYMBOLS {
-        result +=
-            &format!("[{} more have longer names. Narrow `name` or `path`.]\n", places.len() - MOST_SYMBOLS);
+        result += &format!("[{} more are left out. Narrow `name` or `path`.]\n", places.len() - MOST_SYMBOLS);
     }
     if matching.is_cut {
         result += TEXT_IS_CUT;
