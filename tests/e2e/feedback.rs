@@ -142,3 +142,22 @@ fn a_check_that_hangs_or_is_missing_is_said_to() {
         assert_has!(note_before(&scratch, 3), &format!("{said}, so diagnostics are not yet known"));
     }
 }
+
+#[test]
+fn a_problem_is_not_told_while_the_server_may_lack_a_closed_file_of_the_same_edits() {
+    let scratch = Scratch::with(&[("a", "1\n"), ("b", "1\n")]);
+    scratch.configure("check.wait_ms = 60000");
+    let in_b = json!({ "path": "b", "old_string": "1", "new_string": "2" });
+    scratch.model.script([read("a"), read("b"), edit("a", "1", "2").call("edit", in_b), done()]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a");
+    forward(&mut editor, "a", Some(1), &[]);
+    editor.prompt("go");
+    editor.until_text_has("a", "2");
+    forward(&mut editor, "a", Some(2), &["b lacks it"]);
+    editor.hunks_at("b", &[0]);
+    scratch.wait_for_history("Changed b.");
+    forward(&mut editor, "a", Some(2), &[]);
+    editor.hear("Done.");
+    assert_has!(note_before(&scratch, 4), "No new diagnostics in a.");
+}

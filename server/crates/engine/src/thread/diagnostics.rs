@@ -105,10 +105,23 @@ impl Diagnostics {
     }
 
     /// Whether a language server has yet to report on an edit, and the model has not been told so.
+    ///
+    /// A server hears of a closed file later than of an open one. So after edits to both, as in a rename, a new
+    /// problem may last only a moment, and a further report is due.
     pub fn is_due(&self, reports: &Reports) -> bool {
-        self.state.lock().awaited.iter().any(|(path, awaited)| {
-            !awaited.is_told_unknown
-                && reports.files.get(path).is_some_and(|report| !awaited.is_answered_by(report))
+        let state = self.state.lock();
+        let untold = || state.awaited.iter().filter(|(_, awaited)| !awaited.is_told_unknown);
+        let has_closed_file = untold().any(|(_, awaited)| awaited.version.is_none());
+        let has_new_problem = |path: &PathBuf, report: &Report| {
+            let old = state.told.as_ref().and_then(|told| told.files.get(path));
+            let old = old.map_or(&[][..], |old| &old.problems);
+            !unseen(old, &report.problems, |problem| &problem.message).is_empty()
+        };
+        untold().any(|(path, awaited)| {
+            reports.files.get(path).is_some_and(|report| {
+                !awaited.is_answered_by(report)
+                    || has_closed_file && awaited.version.is_some() && has_new_problem(path, report)
+            })
         })
     }
 
