@@ -156,7 +156,7 @@ fn a_problem_is_not_told_while_the_server_may_lack_a_closed_file_of_the_same_edi
     editor.until_text_has("a", "2");
     forward(&mut editor, "a", Some(2), &["b lacks it"]);
     editor.hunks_at("b", &[0]);
-    scratch.wait_for_history("Changed b.");
+    scratch.wait_for_history("✓ Edit b");
     forward(&mut editor, "a", Some(2), &[]);
     editor.hear("Done.");
     assert_has!(note_before(&scratch, 4), "No new diagnostics in a.");
