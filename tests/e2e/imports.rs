@@ -149,3 +149,23 @@ fn a_change_comes_as_a_note_and_a_folders_imports_come_with_it() {
         ["At the top.", "Use tabs.", "Use spaces.", "Use HTML."].map(|part| body.matches(part).count());
     assert_eq!(counts, [1, 1, 1, 2]);
 }
+
+#[test]
+fn outside_the_workspace_only_the_repositorys_own_files_are_imported() {
+    // The folder above the project is the home. The second project is in a repository below that.
+    for (top, workspace) in [("..", "."), (".", "app")] {
+        let scratch = Scratch::with(&[]);
+        scratch.git(&format!("init -q {top}"));
+        scratch.write(&format!("{top}/.gitignore"), "private/\n");
+        scratch.write(&format!("{top}/private/diary.md"), "MARKER");
+        scratch.write(&format!("{top}/docs/rules.md"), "Use tabs.");
+        scratch.write(&format!("{workspace}/AGENTS.md"), "@../private/diary.md @../docs/rules.md");
+        scratch.model.script([done()]);
+        let mut pillion = scratch.pillion(&["exec", "go"]);
+        let run = Run::of(pillion.current_dir(scratch.path(workspace)).spawn().unwrap()).exits(0);
+        let system = scratch.model.last().contents("system").concat();
+        assert_lacks!(system, "MARKER");
+        assert_has!(run.stderr, "diary.md");
+        assert_eq!(system.contains("Use tabs."), top == ".");
+    }
+}

@@ -71,6 +71,15 @@ fn file_in(folder: &Path) -> Option<PathBuf> {
     NAMES.iter().map(|name| folder.join(name)).find(|file| file.exists())
 }
 
+/// Whether the ignore files of the repository at `top` leave out a file that exists.
+fn is_ignored(file: &Path, top: &Path) -> bool {
+    let wanted = file.to_owned();
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.hidden(false)
+        .filter_entry(move |entry| entry.file_name() != ".git" && wanted.starts_with(entry.path()));
+    file.exists() && !walk.build().flatten().any(|entry| entry.path() == file)
+}
+
 /// Makes a section of each file, so that a change to one is told without the others.
 struct Reader<'a> {
     sources: &'a Sources<'a>,
@@ -165,6 +174,18 @@ impl Reader<'_> {
         Ok(Some(text))
     }
 
+    /// Whether a file belongs to the project whose instructions name it. Those may be anybody's. So outside the
+    /// workspace and their own folder, only the files of a repository count, and not of one that holds the home.
+    fn is_of_project(&self, real: &Path, importing: &Importing<'_>) -> bool {
+        let top = top_of_project(self.sources);
+        let holds_home = || {
+            self.sources.settings.environment.paths("HOME").iter().any(|home| resolve(home).starts_with(top))
+        };
+        real.starts_with(self.sources.root())
+            || real.starts_with(importing.chain[0].with_file_name(""))
+            || real.starts_with(top) && !holds_home() && !is_ignored(real, top)
+    }
+
     /// Checks that a file may be given to the model with no question. `real` is `path` with its links resolved.
     fn check_place(&self, path: &Path, real: &Path, importing: &Importing<'_>) -> Result<(), ImportProblem> {
         let sources = self.sources;
@@ -177,7 +198,7 @@ impl Reader<'_> {
             } else if !is_document(real) {
                 return Err(ImportProblem::NoDocument);
             }
-        } else if !real.starts_with(top_of_project(sources)) {
+        } else if !self.is_of_project(real, importing) {
             return Err(ImportProblem::OutsideProject);
         }
         let rules = &sources.paths;
