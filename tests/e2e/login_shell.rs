@@ -13,7 +13,7 @@ use crate::{done, shell, write};
 /// Like Debian's, it ends at once in a shell that is not interactive. It logs where it runs and with what key.
 const BASHRC: &str = r#"case $- in *i*) ;; *) return ;; esac
 echo "Welcome"; echo "$PWD $OPENAI_API_KEY" >> ~/asked
-export PATH="$HOME/project/bin:$HOME/tools/v1/bin:$PATH" ONLY_IN_SHELL=hidden
+export PATH="$HOME/my projét/bin:$HOME/tools/v1/bin:$PATH" ONLY_IN_SHELL=hidden
 "#;
 
 fn program(scratch: &Scratch, name: &str, script: &str) {
@@ -123,6 +123,26 @@ fn start_files_that_lead_into_the_project_are_not_run() {
     run(&scratch, [shell("greet")]);
     assert_has!(scratch.model.last().body, "start the editor from a terminal");
     assert!(!scratch.top.join("asked").exists());
+}
+
+#[test]
+fn nor_are_those_in_any_other_folder_that_commands_may_write() {
+    let mcp = "mcp.x = { command = 'greet', cwd = 'sub' }";
+    let cases: [(&str, &str, &[&str]); 3] = [
+        ("dot", "", &["--add-dir", "../dot"]),
+        ("dot", "sandbox.writable = ['~/dot']", &[]),
+        ("my projét", mcp, &[]),
+    ];
+    for (folder, setting, flags) in cases {
+        let scratch = Scratch::with(&[("sub/a", "")]);
+        scratch.configure(setting);
+        scratch.write(&format!("../{folder}/bashrc"), BASHRC);
+        symlink(scratch.top.join(folder).join("bashrc"), scratch.top.join(".bashrc")).unwrap();
+        scratch.model.script([shell("greet"), done()]);
+        let arguments = [&["exec", "--mode", "full-auto", "go"], flags].concat();
+        scratch.run_with_variables(&arguments, &[("SHELL", "/bin/bash")]).exits(0);
+        assert!(!scratch.top.join("asked").exists(), "{setting} {flags:?}");
+    }
 }
 
 #[test]

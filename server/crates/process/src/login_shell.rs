@@ -3,7 +3,7 @@
 //! An editor that was started from the desktop lacks those folders. The shell can take seconds to start, so it is asked
 //! only once a program is missing. Its folders go after all others, so a program that was found before stays the same.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -37,6 +37,8 @@ case "$SHELL" in */bash) "$SHELL" -i -c "$PILLION_PRINT" ;; esac"#;
 
 /// What the shells have answered, by the variables that they got and the project.
 static ANSWERS: LazyLock<Mutex<HashMap<(Environment, PathBuf), Answer>>> = LazyLock::new(Mutex::default);
+/// The folders that the commands of any session in this process may write.
+static WRITABLE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 /// Held while a shell is asked, so that commands which start together share one answer.
 static ASKING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
@@ -81,6 +83,11 @@ pub struct LoginShell {
 impl LoginShell {
     pub fn new(environment: &Environment, project: &Path) -> Self {
         Self { environment: environment.clone(), project: project.to_owned() }
+    }
+
+    /// From now on, no shell runs a start file from these folders, or adds one of them to PATH.
+    pub fn note_writable(folders: impl IntoIterator<Item = PathBuf>) {
+        WRITABLE.lock().extend(folders);
     }
 
     /// PATH with the shell's folders, if it is known to have more. This never waits.
@@ -165,17 +172,17 @@ impl LoginShell {
         Some((folders, task.status().state == TaskState::Exited))
     }
 
-    /// `None` if the project holds the shell or its start files. A sandboxed command may have changed those, and the
-    /// shell runs outside the sandbox.
+    /// `None` if a sandboxed command could have changed the shell or its start files, since the shell
+    /// runs outside the sandbox.
     fn spec(&self) -> Option<Spec> {
         let mut homes = [self.environment.paths("HOME"), self.environment.paths("ZDOTDIR")].concat();
         let start_files = homes.iter().flat_map(|home| START_FILES.split(' ').map(|name| home.join(name)));
         homes.extend(Vec::from_iter(start_files.chain(self.environment.paths("SHELL"))));
-        if !homes.iter().all(|path| self.is_outside_project(path)) {
+        if !homes.iter().all(|path| self.is_beyond_commands(path)) {
             return None;
         }
         let outside =
-            self.environment.paths("PATH").into_iter().filter(|folder| self.is_outside_project(folder));
+            self.environment.paths("PATH").into_iter().filter(|folder| self.is_beyond_commands(folder));
         Some(Spec {
             command: SCRIPT.to_owned(),
             folder: "/".into(),
@@ -193,15 +200,17 @@ impl LoginShell {
         let own = self.environment.paths("PATH");
         let mut added = Vec::new();
         for folder in paths.flat_map(std::env::split_paths) {
-            if !own.contains(&folder) && !added.contains(&folder) && self.is_outside_project(&folder) {
+            if !own.contains(&folder) && !added.contains(&folder) && self.is_beyond_commands(&folder) {
                 added.push(folder);
             }
         }
         Some(added)
     }
 
-    fn is_outside_project(&self, path: &Path) -> bool {
-        let leads_inside = || path.canonicalize().is_ok_and(|real| real.starts_with(&self.project));
-        path.is_absolute() && !path.starts_with(&self.project) && !leads_inside()
+    fn is_beyond_commands(&self, path: &Path) -> bool {
+        let is_writable = |path: &Path| {
+            WRITABLE.lock().iter().chain([&self.project]).any(|folder| path.starts_with(folder))
+        };
+        path.is_absolute() && !is_writable(path) && !path.canonicalize().is_ok_and(|real| is_writable(&real))
     }
 }

@@ -46,6 +46,7 @@ impl Checkout {
     }
 
     pub fn set_other_folders(&self, client: ClientId, folders: Vec<PathBuf>) {
+        pillion_process::LoginShell::note_writable(folders.iter().cloned());
         self.other_folders.lock().insert(client, folders);
     }
 
