@@ -74,7 +74,12 @@ fn the_changed_lines_are_few_and_numbered_as_the_users_typing_has_left_them() {
         edit_with(json!({ "path": "b", "old_string": " x", "new_string": " y", "replace_all": true }));
     let results = results(&scratch, [read("a"), after_typing, read("b"), everywhere]);
     assert_eq!(results[1], "Changed a.\n2\tone\n3\tline 1\n4\tline 2\n…\n51\tline 49\n52\tline 50");
-    assert!(results[3].len() < 2200 && results[3].ends_with(" more are left out.]"), "{}", results[3]);
+    assert_has!(results[3], "\n10\tline 10 y\n20\tline 20 y\n");
+    assert!(
+        results[3].len() < 2200 && results[3].ends_with(" more changes are left out.]"),
+        "{}",
+        results[3]
+    );
 }
 
 #[test]
@@ -110,7 +115,7 @@ fn naming_a_file_does_not_let_a_miss_quote_what_may_not_be_read() {
 
 #[test]
 fn what_was_typed_since_a_search_is_not_taken_for_what_it_showed() {
-    let scratch = Scratch::with(&[("a.py", "def f(): return 1\ndef g(): return 5\n")]);
+    let scratch = Scratch::with(&[("a.py", "def f(): return 1\ndef g(): return 5\ndef h(): return 7\n")]);
     let mut editor = Editor::start(&scratch, "auto-edit");
     editor.open("a.py");
     turn(&scratch, &mut editor, "look", [Reply::tool("grep", json!({ "pattern": "def" }))]);
@@ -122,8 +127,23 @@ fn what_was_typed_since_a_search_is_not_taken_for_what_it_showed() {
         turn(&scratch, &mut editor, "go", [edit("a.py", "return 1", "return 9")]);
         assert_has!(scratch.model.last().result(), "Read a.py");
     }
-    turn(&scratch, &mut editor, "go", [edit("a.py", "return 5", "return 6")]);
-    assert_eq!(editor.text("a.py"), "def f(): return 2\ndef mine(): return 1\ndef g(): return 6\n");
+    turn(&scratch, &mut editor, "go", [edit("a.py", "return 7", "return 8")]);
+    assert!(editor.text("a.py").ends_with("def mine(): return 1\ndef g(): return 5\ndef h(): return 8\n"));
+}
+
+#[test]
+fn nor_is_a_new_line_that_reads_like_one_that_it_showed() {
+    let scratch = Scratch::with(&[("a.py", "def theirs():\n    return 1\n")]);
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a.py");
+    turn(&scratch, &mut editor, "look", [Reply::tool("grep", json!({ "pattern": "return" }))]);
+    editor.replace(
+        "a.py",
+        "def theirs():\n    return 1",
+        "def mine():\n    return 1\ndef theirs():\n    return 2",
+    );
+    turn(&scratch, &mut editor, "go", [edit("a.py", "return 1", "return 9")]);
+    assert_has!(scratch.model.last().result(), "Read a.py");
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn a_command_that_ends_while_the_model_works_on_comes_with_its_output() {
 #[test]
 fn the_turn_never_waits_for_a_server_that_listens() {
     let on_unix_socket =
-        LISTEN.replace("socket()", "socket(socket.AF_UNIX)").replace("('127.0.0.1', 0)", "'s'");
+        LISTEN.replace("socket()", "socket(socket.AF_UNIX)").replace("('127.0.0.1', 0)", "'app.sock'");
     for (level, server) in
         [("off", LISTEN), ("workspace-write", LISTEN), ("workspace-write", &on_unix_socket)]
     {
@@ -153,6 +153,40 @@ fn another_tasks_server_does_not_end_the_wait() {
     scratch.model.script([background(&server), slow, Reply::say("Waiting."), done()]);
     scratch.run(&["exec", "--mode", "full-auto", "go"]).exits(0);
     assert_has!(scratch.model.last().told(), "\n42\n");
+}
+
+#[test]
+fn a_socket_for_a_programs_own_workers_makes_no_server() {
+    let scratch = impatient();
+    let pool = "import multiprocessing, time\nif __name__ == '__main__':\n    \
+                multiprocessing.get_context('forkserver').Pool(1).apply(time.sleep, [3])\n    print(6 * 7)\n";
+    scratch.write("pool.py", pool);
+    results(&scratch, [shell("python3 pool.py"), Reply::say("Waiting.")]);
+    assert_has!(scratch.model.last().told(), "\n42\n");
+}
+
+#[test]
+fn a_long_wait_that_the_model_asks_for_ends_for_a_server_and_for_a_message() {
+    let scratch = impatient();
+    let patiently = |command| shell_with(command, json!({ "wait_ms": 500_000 }));
+    scratch.model.script([patiently(LISTEN), patiently("echo $$ > pid; sleep 300"), Reply::say("Not yet.")]);
+    let mut client = AcpClient::start(&scratch, "full-auto");
+    client.begin("go");
+    scratch.pid("pid");
+    assert_has!(scratch.model.last().result(), "It listens like a server");
+    client.begin("is it done?");
+    client.until(|client| client.said().contains("Not yet."));
+    assert_eq!(scratch.model.last().report()["state"], "running");
+}
+
+#[test]
+fn a_test_runners_dots_are_counted() {
+    let dots = format!("{} [ 40%]", ".".repeat(72));
+    let command = format!(
+        "echo start; yes '{dots}' | head -20; echo '..F.s [100%]'; echo ...; echo ...; echo ...; echo end"
+    );
+    let expected = "}\nstart\n[20 lines of progress are left out.]\n..F.s [100%]\n...\n...\n...\nend\n";
+    assert_has!(results(&Scratch::with(&[]), [shell(&command)])[0], expected);
 }
 
 #[test]

@@ -49,6 +49,17 @@ fn an_outline_that_is_too_long_is_thinned_and_still_reaches_the_end() {
 }
 
 #[test]
+fn a_file_whose_outline_says_little_gives_more_of_its_start() {
+    let scratch = Scratch::with(&[(
+        "a.py",
+        &format!("def script():\n{}", "    print('a line of the script')\n".repeat(600)),
+    )]);
+    let result = results(&scratch, [read("a.py")]).remove(0);
+    assert!((15_000..=16 << 10).contains(&result.len()), "{} bytes", result.len());
+    assert_has!(result, "\nscript 1-601\n");
+}
+
+#[test]
 fn a_file_with_no_outline_comes_in_pages_unless_the_call_asks_for_more() {
     let scratch = Scratch::with(&[("log", &numbered_lines(5000).replace("line", "a longer line"))]);
     let from = |more: serde_json::Value| Reply::tool("read", more);

@@ -278,3 +278,17 @@ fn a_model_that_cannot_start_subagents_is_told_of_no_role() {
     results(&scratch, []);
     assert_lacks!(scratch.model.last().body, "explorer");
 }
+
+#[test]
+fn a_role_without_the_task_tool_still_gets_the_result_of_a_slow_command() {
+    let (scratch, a, _) = with_helpers(&[], "tasks.wait_ms = 1");
+    add_role(&scratch, "tester", "tools: read, shell");
+    let go = scratch.path("go");
+    let waiting = Reply::given(move |_| {
+        std::fs::write(go, "").unwrap();
+        Reply::say("Waiting.")
+    });
+    a.script([shell("until [ -e go ]; do sleep 0.01; done; echo $((6 * 7))"), waiting, done()]);
+    results(&scratch, [in_role("tester")]);
+    assert_has!(a.last().told(), "\n42\n");
+}

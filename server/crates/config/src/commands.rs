@@ -38,7 +38,7 @@ impl Default for Tasks {
         Self {
             max: NonZeroUsize::new(64).expect("not zero"),
             wait_ms: 10_000,
-            max_wait_ms: 30_000,
+            max_wait_ms: 600_000,
             timeout_ms: minutes(10),
             background_timeout_ms: minutes(8 * 60),
             output_bytes: NonZeroU32::new(limits.excerpt_bytes as u32).expect("not zero"),

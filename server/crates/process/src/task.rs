@@ -168,6 +168,13 @@ impl Task {
             && !before.is_disjoint(&self.listening_sockets().await)
     }
 
+    /// Resolves once the command is a server. Nothing announces a new listener, so this looks every second.
+    pub async fn until_server(&self) {
+        while !self.is_server().await {
+            tokio::time::sleep(LEAST_LISTENING).await;
+        }
+    }
+
     async fn listening_sockets(&self) -> HashSet<u64> {
         let Some(supervisor) = self.supervisor.filter(|_| self.status().is_alive()) else {
             return HashSet::new();

@@ -41,9 +41,9 @@ impl Report {
         serde_json::to_string(self).expect("plain data")
     }
 
-    /// One line of JSON with the fields that say something, and then the output as it is.
+    /// One line of JSON with the fields that say something, and then the output as plain text.
     pub fn for_model(mut self) -> String {
-        let output = std::mem::take(&mut self.output);
+        let output = without_progress(&std::mem::take(&mut self.output));
         let has_more = self.omitted_bytes > 0 || self.next_offset.is_some();
         let has_use_for_id = self.state == State::Running || self.left_processes_running || has_more;
         let Ok(Value::Object(mut fields)) = serde_json::to_value(&self) else { unreachable!("plain data") };
@@ -78,4 +78,20 @@ impl Report {
 /// The stored result of a `shell` or `task` call, as the model gets it.
 pub(crate) fn result_for_model(content: String) -> String {
     Report::from_result(&content).map_or(content, Report::for_model)
+}
+
+/// Puts a count in place of each run of lines such as `.......s.... [ 40%]`, in which no test has failed.
+fn without_progress(output: &str) -> String {
+    let is_progress = |line: &str| {
+        let parts = line.trim_end().strip_suffix("%]").and_then(|rest| rest.rsplit_once('['));
+        parts.is_some_and(|(marks, percent)| {
+            marks.trim_end().chars().all(|mark| ".sx".contains(mark)) && percent.trim().parse::<u8>().is_ok()
+        })
+    };
+    let lines: Vec<&str> = output.split_inclusive('\n').collect();
+    let shown = |run: &[&str]| match run {
+        [line] => (*line).to_owned(),
+        _ => format!("[{} lines of progress are left out.]\n", run.len()),
+    };
+    lines.chunk_by(|one, next| is_progress(one) && is_progress(next)).map(shown).collect()
 }

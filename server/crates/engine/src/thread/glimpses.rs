@@ -59,14 +59,31 @@ impl Glimpses {
 }
 
 impl Glimpse {
-    /// Whether the model has been shown each line of `old` that `new` changes or drops, as that line is now.
+    /// Whether the model has been shown each line of `old` that `new` changes or drops, as that line is now and in its
+    /// present place.
     pub fn has_shown_all_that_changes(&self, old: &str, new: &str) -> bool {
-        let is_shown = |line: &&str| {
-            let line = mask(line.trim());
-            self.results.lines().any(|row| row.trim_end().ends_with(&*line))
+        let rows: Vec<&str> = self.results.lines().map(str::trim_end).collect();
+        let old_lines: Vec<&str> = old.lines().collect();
+        let shows = |row: usize, line: usize| rows[row].ends_with(&*mask(old_lines[line].trim()));
+        // A row is in its place if the row above shows the line above, or if it is a match with nothing above it.
+        let is_in_place = |row: usize, line: usize| {
+            let Some((row_above, line_above)) = row.checked_sub(1).zip(line.checked_sub(1)) else {
+                return line == 0 || is_match_on(rows[row], line);
+            };
+            let is_line_above =
+                rows[row_above].starts_with(&format!("{line}-")) || is_match_on(rows[row_above], line_above);
+            shows(row_above, line_above) || !is_line_above && is_match_on(rows[row], line)
         };
-        changed_lines(old, new).iter().all(|change| change.removed.iter().all(is_shown))
+        let is_shown = |line: usize| (0..rows.len()).any(|row| shows(row, line) && is_in_place(row, line));
+        changed_lines(old, new)
+            .iter()
+            .all(|change| (change.old_start..change.old_start + change.removed.len()).all(is_shown))
     }
+}
+
+/// Whether a row of `grep` is a match on this line, which counts from zero.
+fn is_match_on(row: &str, line: usize) -> bool {
+    row.contains(&format!(":{}:", line + 1))
 }
 
 /// Whether `path` stands in the text, and not only as a part of a longer path.

@@ -1,7 +1,6 @@
 //! The call with which Pillion waits for a command that the model started in the foreground.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use pillion_policy::Access;
@@ -17,9 +16,6 @@ use super::parse::Parsed;
 use super::task_report::report_on;
 use super::tool::{Output, Tool};
 use crate::random_id;
-
-/// Nothing announces a new listener, so one is looked for this often.
-const LISTENER_INTERVAL: Duration = Duration::from_secs(1);
 
 struct AwaitedCommand(Arc<Task>);
 
@@ -57,16 +53,11 @@ impl Tool for AwaitedCommand {
     ) -> BoxFuture<'a, Result<Output, ToolError>> {
         Box::pin(async move {
             let task = &self.0;
-            let until_server = async {
-                while !task.is_server().await {
-                    tokio::time::sleep(LISTENER_INTERVAL).await;
-                }
-            };
             tokio::select! {
                 biased;
                 () = task.ended() => {}
                 () = context.until_steered() => return Ok(Output::Text("It is still running.".to_owned())),
-                () = until_server => return Ok(Output::Text("It listens, and goes on as a task.".to_owned())),
+                () = task.until_server() => return Ok(Output::Text("It listens, and goes on as a task.".to_owned())),
             }
             // The command has ended, so this only marks that end as told.
             context.commands().wait_for(task, std::future::ready(())).await;

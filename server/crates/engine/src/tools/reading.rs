@@ -21,6 +21,7 @@ const USUAL_BYTES: usize = (16 << 10) - 400;
 const START_BYTES: usize = 1200;
 /// The end of such a file is shown too, so that the model can add to it.
 const LAST_LINES: usize = 10;
+const MOST_LINES_FOR_EACH_PART: usize = 100;
 const LONGEST_NAME: usize = 60;
 
 #[derive(Clone, Copy)]
@@ -71,9 +72,13 @@ pub(super) fn numbered(path: &Path, file: &str, wanted: Wanted) -> Result<String
             end + 1
         ));
     }
-    let (start, end) = text.page(0, MOST_LINES, START_BYTES);
     let (ending, _) = text.page(total.saturating_sub(LAST_LINES).max(end), LAST_LINES, START_BYTES);
-    let outline = outline(&parts, USUAL_BYTES.saturating_sub(start.len() + ending.len()));
+    let outline = outline(&parts, USUAL_BYTES.saturating_sub(START_BYTES + ending.len() + LONGEST_LINE));
+    // An outline of a few long parts says little, so such a file gets as much of its start as fits.
+    let is_sparse = total > parts.len() * MOST_LINES_FOR_EACH_PART;
+    let start_bytes =
+        if is_sparse { USUAL_BYTES.saturating_sub(outline.len() + ending.len()) } else { START_BYTES };
+    let (start, end) = text.page(0, MOST_LINES, start_bytes);
     Ok(format!(
         "{start}[Lines 1 to {end} of {total}. Read what you need with offset and limit. The outline:]\n{outline}[The last lines:]\n{ending}"
     ))

@@ -12,6 +12,7 @@ use pillion_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::task::after;
 use crate::shared::task_report::Report;
 use crate::tools::shell_patch::gives_patch;
 use crate::tools::task_report::report_on;
@@ -140,7 +141,22 @@ impl Tool for Shell {
             let task = commands.start(spec, execution)?;
             let wait = self.wait_ms.unwrap_or(usual_wait).min(limits.max_wait_ms);
             let wait = if execution.is_goal { longest_life.saturating_mul(2) } else { wait };
-            commands.wait_for(&task, super::task::after(wait)).await;
+            let enough = async {
+                // Past the usual wait, neither the user nor a server may be kept waiting.
+                let cut_short = async {
+                    after(limits.wait_ms).await;
+                    tokio::select! {
+                        () = context.until_steered() => {}
+                        () = task.until_server() => {}
+                    }
+                };
+                tokio::select! {
+                    biased;
+                    () = after(wait) => {}
+                    () = cut_short, if wait > limits.wait_ms && !execution.is_goal => {}
+                }
+            };
+            commands.wait_for(&task, enough).await;
             let is_in_foreground =
                 self.background != Some(true) && !execution.is_users && !task.takes_input();
             let goes_on = is_in_foreground && task.status().state == State::Running;

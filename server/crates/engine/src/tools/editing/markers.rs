@@ -1,7 +1,9 @@
 //! Keeps the notes that Pillion puts into a tool's result out of the user's files.
 
 /// How each marker starts. `#` stands for a number.
-const MARKERS: [&str; 16] = [
+const MARKERS: [&str; 18] = [
+    "[# more changes are left out.]",
+    "[# lines of progress are left out.]",
     "[The last lines:]",
     "[The rest of this old result was cleared.]",
     "[# more bytes on this line]",

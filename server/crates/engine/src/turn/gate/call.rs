@@ -18,7 +18,7 @@ pub(super) struct Gate<'a> {
     pub card: &'a Card,
     /// The files for which the same reply has further edits.
     pub edited_again: &'a [PathBuf],
-    /// The call is the model's, so the limits on a run's tools hold for it.
+    /// The call is the model's, so the limits on a run's or a role's tools hold for it.
     pub is_counted: bool,
 }
 

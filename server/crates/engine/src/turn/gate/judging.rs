@@ -15,7 +15,7 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
     let thread = gate.thread();
     let shared = &thread.shared;
     let config = &gate.turn.config;
-    if let Some(why) = beyond_role(gate, access) {
+    if let Some(why) = beyond_role(gate, access).filter(|_| gate.is_counted) {
         gate.unless_forbidden(Verdict::Forbidden(Decider::Rule, why.to_owned())).await?;
     }
     let mut access = access.clone();

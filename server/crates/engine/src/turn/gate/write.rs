@@ -94,7 +94,11 @@ pub(super) async fn write(
         None => files.iter().map(|change| outcome(workspace, change, way)).collect(),
     };
     let excerpts = diffs.iter().filter(|_| changes.shows_lines).filter_map(|diff| {
-        let excerpt = changed_lines::excerpt(diff, files.len())?;
+        let excerpt = changed_lines::excerpt(
+            diff,
+            files.iter().find(|change| change.path == diff.path)?.shape,
+            files.len(),
+        )?;
         Some(if files.len() == 1 {
             excerpt
         } else {

@@ -38,9 +38,13 @@ fn open_sockets(pid: i32) -> HashSet<u64> {
 
 fn inode_if_listening(row: &str) -> Option<u64> {
     match row.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, _, _, TCP_LISTENS, _, _, _, _, _, inode, ..] | [_, _, _, UNIX_LISTENS, _, _, inode, ..] => {
-            inode.parse().ok()
-        }
+        [_, _, _, TCP_LISTENS, _, _, _, _, _, inode, ..] => inode.parse().ok(),
+        [_, _, _, UNIX_LISTENS, _, _, inode, .., name] if is_named_like_a_server(name) => inode.parse().ok(),
         _ => None,
     }
+}
+
+/// Python's `multiprocessing`, browsers and many other programs listen on Unix sockets only for their own processes.
+fn is_named_like_a_server(name: &str) -> bool {
+    name.ends_with(".sock") || name.ends_with(".socket")
 }
