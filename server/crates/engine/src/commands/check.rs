@@ -20,6 +20,7 @@ use crate::thread::Thread;
 use crate::thread::diagnostics::{LONGEST_LINE, listed, unseen};
 use crate::trials::{self, TrialError};
 
+const MOST_NAMED_FILES: usize = 3;
 const MOST_OUTPUT_BYTES: usize = 32 << 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -116,7 +117,12 @@ async fn note_on_edits(thread: &Arc<Thread>, config: &Arc<Config>, is_mid_turn: 
     if is_mid_turn {
         let unknown = diagnostics.take_unknown();
         if !unknown.is_empty() {
-            parts.push(format!("Diagnostics after your edit are not yet known for {}.", unknown.join(", ")));
+            let files = if unknown.len() > MOST_NAMED_FILES {
+                format!("{} files", unknown.len())
+            } else {
+                unknown.join(", ")
+            };
+            parts.push(format!("Diagnostics after your edit are not yet known for {files}."));
         }
     } else {
         // From a new prompt on, a problem elsewhere is as likely the user's.
