@@ -251,6 +251,12 @@ fn servers_hear_of_a_change_to_a_closed_file() {
         let editor = start(&scratch, project, mode);
         let [old, new] = project.names;
         let errors = || editor.value("#vim.diagnostic.get(0, { severity = 1 })");
+        // The problem is made only once the server answers, since a change during its start may get no report.
+        let document = "{ textDocument = vim.lsp.util.make_text_document_params() }";
+        editor.wait_until(|| editor.value("#vim.lsp.get_clients({ bufnr = 0 })") == "1");
+        editor.value(&format!(
+            "vim.lsp.buf_request_sync(0, 'textDocument/documentSymbol', {document}, 50000) ~= nil"
+        ));
         editor.command(&format!("2s/{old}/{new}/"));
         editor.wait_until(|| errors() == "1");
         let (cart, text) = project.files[1];
