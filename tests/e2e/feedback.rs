@@ -93,6 +93,17 @@ fn late_diagnostics_are_not_yet_known_and_then_told() {
 }
 
 #[test]
+fn that_closed_files_get_no_diagnostics_is_told_once() {
+    let scratch = Scratch::with(&[("a", ""), ("b", "1\n"), ("c", "1\n")]);
+    scratch.configure("check.wait_ms = 1");
+    let mut editor = Editor::start(&scratch, "auto-edit");
+    editor.open("a");
+    forward(&mut editor, "a", Some(1), &[]);
+    turn(&scratch, &mut editor, "go", [read("b"), read("c"), edit("b", "1", "2"), edit("c", "1", "2")]);
+    assert_eq!(scratch.model.last().told().matches("not yet known").count(), 1);
+}
+
+#[test]
 fn the_check_command_runs_once_after_a_replys_edits_and_tells_what_is_new() {
     let scratch = Scratch::with(&[("it's", "fine\nbad old\n")]);
     scratch.configure("check.command = \"echo x >> runs; ! grep -Hn bad {files}\"");

@@ -21,6 +21,8 @@ use crate::thread::diagnostics::{LONGEST_LINE, listed, unseen};
 use crate::trials::{self, TrialError};
 
 const MOST_NAMED_FILES: usize = 3;
+const ON_CLOSED_FILES: &str =
+    "Diagnostics are not yet known for files that the editor has not opened, so run the build or the tests.";
 const MOST_OUTPUT_BYTES: usize = 32 << 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -115,12 +117,18 @@ async fn note_on_edits(thread: &Arc<Thread>, config: &Arc<Config>, is_mid_turn: 
         path.exists() || command.is_some() && uncovered.contains(path) || buffers.text(path).is_some()
     });
     if is_mid_turn {
-        let unknown = diagnostics.take_unknown();
+        let mut unknown = diagnostics.take_unknown();
+        let is_unchecked = |path: &mut PathBuf| {
+            command.is_none() && uncovered.contains(path) && buffers.text(path).is_none()
+        };
+        if unknown.extract_if(.., is_unchecked).count() > 0 {
+            thread.note_once(ON_CLOSED_FILES.to_owned());
+        }
         if !unknown.is_empty() {
             let files = if unknown.len() > MOST_NAMED_FILES {
                 format!("{} files", unknown.len())
             } else {
-                unknown.join(", ")
+                Vec::from_iter(unknown.iter().map(|path| thread.workspace().name(path))).join(", ")
             };
             parts.push(format!("Diagnostics after your edit are not yet known for {files}."));
         }

@@ -135,15 +135,15 @@ impl Diagnostics {
         self.state.lock().awaited.retain(|path, _| is_kept(path));
     }
 
-    /// The names of the files of which nothing is known yet, as far as the model has not been told that.
-    pub fn take_unknown(&self) -> Vec<String> {
-        let mut names = Vec::new();
+    /// The files of which nothing is known yet, as far as the model has not been told that.
+    pub fn take_unknown(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
         for (path, awaited) in &mut self.state.lock().awaited {
             if !std::mem::replace(&mut awaited.is_told_unknown, true) {
-                names.push(self.workspace.name(path));
+                paths.push(path.clone());
             }
         }
-        names
+        paths
     }
 
     /// Stops following edits, if `is_hopeless` holds for every file that nothing has been said of.
