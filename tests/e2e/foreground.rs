@@ -87,6 +87,12 @@ fn the_turn_waits_for_a_slow_command_and_the_model_gets_its_output_once() {
     let told = scratch.model.last().told();
     assert_has!(told, "{\"state\":\"exited\",\"exit_code\":1}\n42 failed\n<\\/pillion>");
     assert_eq!(told.matches("exited").count(), 1, "{told}");
+
+    let mut later = AcpClient::start(&scratch, "full-auto");
+    later.load(&scratch.session_id());
+    let wait = later.updates("tool_call")[1].clone();
+    assert_has!(wait["title"], "Wait for `until");
+    assert_has!(json!([wait, later.updates("tool_call_update")]), "42 failed");
 }
 
 #[test]

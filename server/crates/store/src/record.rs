@@ -59,10 +59,14 @@ pub enum Entry {
     },
     /// A subagent has started or ended. The model is not sent this.
     Agent(Agent),
-    /// A command that the user ran themselves, or gave as a goal's check.
+    /// The result of a command that no call of the model's is waiting for: the user's own, a goal's check, or one
+    /// that has outlasted its call.
     Command {
         command: String,
         result: CallResult,
+        /// The command was the model's own, and the turn has waited for it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        awaited: bool,
     },
     Reply(Reply),
     Decision(Decision),

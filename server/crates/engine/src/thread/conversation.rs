@@ -129,11 +129,14 @@ impl Conversation {
                 self.held_notes.push(Message::user(tagged(&text)));
                 self.told_mode = mode.unwrap_or(std::mem::take(&mut self.told_mode));
             }
-            Entry::Command { command, result } => {
-                let said = format!(
-                    "The user ran this command themselves:\n{command}\nIts result: {}",
-                    inside_note(&result_for_model(result.content))
-                );
+            Entry::Command { command, result, awaited } => {
+                let result = inside_note(&result_for_model(result.content));
+                let said = match awaited {
+                    true => format!("Your command `{}` has ended: {result}", one_line(&command, 80)),
+                    false => {
+                        format!("The user ran this command themselves:\n{command}\nIts result: {result}")
+                    }
+                };
                 self.held_notes.push(Message::user(tagged(&said)));
             }
             Entry::Reply(Reply { text, calls, replay, context, .. }) => {
@@ -253,7 +256,7 @@ pub(super) fn usage_of(entry: &Entry) -> Option<Usage> {
 pub(super) fn title(entry: &Entry) -> Option<String> {
     match entry {
         Entry::Prompt { text, .. } => Some(one_line(text, TITLE_WIDTH)),
-        Entry::Command { command, .. } => Some(one_line(&format!("!{command}"), TITLE_WIDTH)),
+        Entry::Command { command, awaited: false, .. } => Some(one_line(&format!("!{command}"), TITLE_WIDTH)),
         _ => None,
     }
 }

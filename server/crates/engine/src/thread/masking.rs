@@ -9,7 +9,7 @@ pub(crate) fn mask_entry(entry: &mut Entry) {
         Entry::Prompt { text, context, .. } => vec![text, context],
         Entry::Compaction { preface, summary, .. } => vec![preface, summary],
         Entry::Note { text, .. } => vec![text],
-        Entry::Command { command, result } => vec![command, &mut result.content],
+        Entry::Command { command, result, .. } => vec![command, &mut result.content],
         Entry::Result(result) => vec![&mut result.content],
         Entry::Decision(Decision { detail: text, .. }) | Entry::End { message: text, .. } => {
             text.iter_mut().collect()

@@ -20,26 +20,32 @@ use crate::random_id;
 struct AwaitedCommand(Arc<Task>);
 
 /// To the hooks and to programs it is a `wait` of the `task` tool.
-pub(crate) fn waiting_call(task: Arc<Task>, workspace: &Workspace) -> Parsed {
+pub(crate) fn waiting_call(task: Arc<Task>) -> Parsed {
     let input = json!({ "action": "wait", "task_id": task.id });
-    let tool = AwaitedCommand(task);
-    let access = tool.access(workspace);
-    let card = Card {
-        id: format!("wait_{}", random_id(12)),
-        title: tool.title(workspace, &access),
+    let card = Card { input, ..waiting_card(&format!("wait_{}", random_id(12)), &task.command) };
+    Parsed { card, tool: Ok((Box::new(AwaitedCommand(task)), Access::Session)) }
+}
+
+pub(crate) fn waiting_card(id: &str, command: &str) -> Card {
+    Card {
+        id: id.to_owned(),
+        title: title_for(command),
         kind: CallKind::Execute,
         paths: Vec::new(),
         tool: "task".to_owned(),
-        input,
+        input: json!({ "action": "wait" }),
         is_users: false,
         agent: None,
-    };
-    Parsed { card, tool: Ok((Box::new(tool), access)) }
+    }
+}
+
+fn title_for(command: &str) -> String {
+    format!("Wait for `{}`", one_line(command, 200))
 }
 
 impl Tool for AwaitedCommand {
     fn title(&self, _: &Workspace, _: &Access) -> String {
-        format!("Wait for `{}`", one_line(&self.0.command, 200))
+        title_for(&self.0.command)
     }
 
     fn access(&self, _: &Workspace) -> Access {

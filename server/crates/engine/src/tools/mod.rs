@@ -22,7 +22,7 @@ mod shell_patch;
 mod task_report;
 mod tool;
 
-pub(crate) use self::awaited_command::waiting_call;
+pub(crate) use self::awaited_command::{waiting_call, waiting_card};
 pub(crate) use self::builtin::mcp::effect_of;
 pub(crate) use self::builtin::todo::plan_of;
 pub(crate) use self::context::ToolContext;

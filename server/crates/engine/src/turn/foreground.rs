@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use pillion_process::{State, Task};
 use pillion_protocol::Event;
-use pillion_text::one_line;
+use pillion_store::record::Entry;
 
 use super::gate;
 use super::results::ResultRoom;
 use super::state::Turn;
-use crate::prompt::inside_note;
-use crate::shared::task_report::result_for_model;
 use crate::tools;
 
 /// Leaves a note with the result of each such command that has ended.
@@ -37,7 +35,7 @@ pub(super) async fn wait_for_results(turn: &Turn<'_>) -> bool {
 async fn report_on(turn: &Turn<'_>, task: &Arc<Task>) -> bool {
     let thread = turn.thread;
     let tasks = &thread.shared.tasks;
-    let call = tools::waiting_call(task.clone(), thread.workspace());
+    let call = tools::waiting_call(task.clone());
     thread.events.emit(Event::CallStarted(call.card.clone()));
     let gate::Passed { mut result, diffs, .. } = gate::pass_own(turn, &call).await;
     let outcome = tools::outcome(&call.card, &result, diffs);
@@ -45,8 +43,7 @@ async fn report_on(turn: &Turn<'_>, task: &Arc<Task>) -> bool {
     thread.events.emit(Event::CallEnded(call.card, outcome));
     let is_reported = tasks.awaited_by(&thread.id).iter().all(|awaited| awaited.id != task.id);
     if is_reported {
-        let result = inside_note(&result_for_model(result.content));
-        thread.note(format!("Your command `{}` has ended: {result}", one_line(&task.command, 80)));
+        thread.tell_model(Entry::Command { command: task.command.clone(), result, awaited: true });
     } else if !thread.queue.is_steered() {
         tasks.set_awaited(&task.id, false);
     }

@@ -48,7 +48,7 @@ pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
     let report = Report::from_result(&result.content);
     let has_passed = report.as_ref().is_some_and(|report| report.exit_code == Some(0));
     let name = format!("`{}`", one_line(&check, 80));
-    thread.log.record(vec![Entry::Command { command: check, result }]).await?;
+    thread.log.record(vec![Entry::Command { command: check, result, awaited: false }]).await?;
     thread.events.emit(Event::CallEnded(call.card, outcome.clone()));
     let paused = |why: String| Err(Halt::because(TurnStatus::Paused, format!("The goal is not met: {why}")));
     match outcome.status {

@@ -50,7 +50,7 @@ pub(crate) async fn run_users_command(
     if main.log.window() > 0 {
         ResultRoom::new(&main, 1).fit(&main, &call.card, &mut result).await;
     }
-    main.tell_model(Entry::Command { command, result });
+    main.tell_model(Entry::Command { command, result, awaited: false });
     main.events.emit(Event::CallEnded(call.card, outcome.clone()));
     outcome
 }

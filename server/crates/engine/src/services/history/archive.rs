@@ -134,7 +134,7 @@ impl History {
     /// All that the user has typed in a session as a prompt or a `!command`, masked as it is stored.
     pub async fn typed_texts(&self, session_id: &str) -> Result<Vec<String>, Error> {
         let typed = |entry| match entry {
-            Entry::Prompt { text, .. } | Entry::Command { command: text, .. } => Some(text),
+            Entry::Prompt { text, .. } | Entry::Command { command: text, awaited: false, .. } => Some(text),
             _ => None,
         };
         Ok(self.log(session_id).await?.entries.into_iter().filter_map(typed).collect())

@@ -55,3 +55,9 @@ impl OpenCalls {
         self.running.iter().cloned().map(Event::CallStarted).collect()
     }
 }
+
+/// The start and the end of a call that no reply has made, and of which only the result is stored.
+pub(super) fn whole_call(card: Card, result: &CallResult) -> [Event; 2] {
+    let outcome = tools::outcome(&card, result, Default::default());
+    [Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]
+}

@@ -8,7 +8,7 @@ use pillion_store::record::Entry;
 use pillion_store::{TreeEntry, TreeLog};
 use pillion_workspace::Workspace;
 
-use self::calls::OpenCalls;
+use self::calls::{OpenCalls, whole_call};
 use self::subagents::Subagents;
 use crate::services::Error;
 use crate::services::history::{History, timeline};
@@ -51,10 +51,12 @@ pub(super) fn events(log: TreeLog, last_turn: Option<u32>, workspace: &Workspace
             Entry::Compaction { .. } => {
                 events.push(Event::Notice("The conversation was compacted here.".to_owned()))
             }
-            Entry::Command { command, result } => {
-                let card = users_call(&result.call_id, &command, workspace).card;
-                let outcome = tools::outcome(&card, &result, Default::default());
-                events.extend([Event::CallStarted(card.clone()), Event::CallEnded(card, outcome)]);
+            Entry::Command { command, result, awaited } => {
+                let card = match awaited {
+                    true => tools::waiting_card(&result.call_id, &command),
+                    false => users_call(&result.call_id, &command, workspace).card,
+                };
+                events.extend(whole_call(card, &result));
             }
             Entry::Prompt { text, images, .. } => {
                 totals = Totals::default();

@@ -6,8 +6,9 @@ use pillion_protocol::{Event, TurnStatus};
 use pillion_store::record::Entry;
 use pillion_workspace::Workspace;
 
-use super::calls::OpenCalls;
+use super::calls::{OpenCalls, whole_call};
 use crate::thread::reporter::Lineage;
+use crate::tools;
 use crate::turn::search_events;
 
 /// The subagents that are running at one point of the log, by their branches. Entries of any other are not shown:
@@ -50,6 +51,9 @@ impl Subagents {
             }
             (Entry::Result(result), Some(Running { lineage, calls, .. })) => {
                 shown(lineage, calls.end(result, workspace))
+            }
+            (Entry::Command { command, result, .. }, Some(Running { lineage, .. })) if stands => {
+                shown(lineage, whole_call(tools::waiting_card(&result.call_id, command), result))
             }
             _ => Vec::new(),
         }
