@@ -1,9 +1,10 @@
 //! What the review says of the trials that have run on its text.
 
-use pillion_testkit::{Editor, Scratch, eventually};
+use pillion_scripted_model::Reply;
+use pillion_testkit::{Editor, Scratch, assert_has, eventually};
 use serde_json::json;
 
-use super::{decide_file, trying};
+use super::{ALWAYS_TRY, decide_file, reviewed_files, trying, with_settings};
 use crate::{background, decide_all, edit, read, shell, shell_with, turn, write};
 
 const FILES: &[(&str, &str)] =
@@ -131,4 +132,54 @@ fn a_file_that_is_deleted_while_the_trial_runs_outdates_it() {
     std::fs::remove_file(scratch.path("sub/b")).unwrap();
     editor.prompt("/type go on");
     comes_to_say(&mut editor, "outdated: The text has changed since `sh wait.sh` passed.");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_tab_whose_file_has_gone_or_changed_does_not_outdate_it() {
+    for on_disk in [None, Some("newer\n")] {
+        let (scratch, mut editor) = trying(FILES);
+        editor.open("b");
+        turn(&scratch, &mut editor, "go", [read("b")]);
+        match on_disk {
+            Some(text) => scratch.write("b", text),
+            None => std::fs::remove_file(scratch.path("b")).unwrap(),
+        }
+        turn(&scratch, &mut editor, "go", [read("a"), edit("a", "old", "new"), shell("sh check.sh")]);
+        assert_eq!(last_run(&mut editor), PASSED);
+        scratch.write("b", "other\n");
+        turn(&scratch, &mut editor, "go", []);
+        assert_eq!(last_run(&mut editor), OUTDATED);
+    }
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn the_latest_is_named_after_an_accepted_move_has_left_its_tab_behind() {
+    let (scratch, mut editor) = trying(FILES);
+    editor.open("b");
+    let moving = Reply::tool("edit", json!({ "path": "b", "move_to": "moved" }));
+    let replies = [read("a"), edit("a", "old", "new"), read("b"), moving, shell("sh check.sh")];
+    turn(&scratch, &mut editor, "go", replies);
+    decide_file(&mut editor, "moved", "accept");
+    assert!(!scratch.path("b").exists());
+    turn(&scratch, &mut editor, "go", [shell("sh check.sh again")]);
+    assert_eq!(last_run(&mut editor), "passed: On this text, `sh check.sh again` passed.");
+}
+
+#[test]
+#[ignore = "needs the sandbox"]
+fn a_turn_waits_for_a_slow_trial_and_proposes_what_it_changed() {
+    let (scratch, mut editor) = with_settings(&format!("{ALWAYS_TRY}\ntasks.wait_ms = 1"), FILES);
+    // A trial sees no file that the test writes later, so only time can hold it back.
+    scratch.write("slow.sh", "sleep 2; sed -i s/other/formatted/ b; cat a\n");
+    let replies = [read("a"), edit("a", "old", "new"), shell("sh slow.sh"), Reply::say("It runs.")];
+    turn(&scratch, &mut editor, "go", replies);
+    let told = scratch.model.last().told();
+    let result = r#"`sh slow.sh` has ended: {"state":"exited","exit_code":0,"on_proposals":true}"#;
+    assert_has!(told, &format!("{result}\nnew\n"));
+    assert_has!(told, "Your commands changed b, which is proposed too.");
+    assert_eq!(reviewed_files(&scratch, &mut editor), ["a", "b"]);
+    assert_eq!(scratch.read("b"), "other\n");
+    assert_eq!(last_run(&mut editor), "passed: `sh slow.sh` passed, and left this text.");
 }

@@ -83,7 +83,7 @@ impl Stage {
             self.copy_real(layers, path).map_err(at(path))?;
         }
         self.place(layers, &wanted)?;
-        self.open_texts = wanted.open;
+        self.open_texts = wanted.open.into_iter().map(|(path, (_, text))| (path, text)).collect();
         self.prepared_at = began_at;
         Ok(())
     }

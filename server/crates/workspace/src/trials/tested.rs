@@ -88,7 +88,7 @@ fn hash_of(path: &Path) -> u64 {
 
 impl TestedText {
     pub fn as_of_now(wanted: &WantedFiles) -> Self {
-        let open = wanted.open.iter().map(|(path, text)| (path.clone(), Some(text.clone())));
+        let open = wanted.open.iter().map(|(path, (_, text))| (path.clone(), Some(text.clone())));
         let in_view =
             wanted.files.iter().map(|(path, file)| (path.clone(), file.text.as_deref().map(Rope::from_str)));
         Self {

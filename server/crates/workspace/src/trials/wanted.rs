@@ -13,7 +13,7 @@ use crate::files::disk::Raw;
 use crate::review::draft::Draft;
 use crate::review::load::load;
 use crate::review::reviews::Reviews;
-use crate::review::view::{Stamp, stamps};
+use crate::review::view::{self, Stamp, stamps};
 
 /// The mode of a proposed file that has been given none.
 pub(super) const NEW_FILE_MODE: u32 = 0o644;
@@ -22,8 +22,9 @@ pub(super) const NEW_FILE_MODE: u32 = 0o644;
 #[derive(Clone, Default)]
 pub struct WantedFiles {
     pub(super) files: BTreeMap<PathBuf, Wanted>,
-    /// The texts of the other files that are open in the editor.
-    pub(super) open: BTreeMap<PathBuf, Rope>,
+    /// The other files that are open in the editor, as a trial finds them. A buffer may be behind the disk, or outlive
+    /// its file.
+    pub(super) open: BTreeMap<PathBuf, (Stamp, Rope)>,
 }
 
 impl WantedFiles {
@@ -55,18 +56,26 @@ pub(crate) async fn wanted_files(
     let proposed = reviews.pending().into_iter().filter(|file| file.has(HunkKind::Proposed));
     let mut paths: BTreeSet<_> = proposed.map(|file| file.path).filter(is_in_scope).collect();
     let mut wanted = WantedFiles::default();
+    let mut open = Vec::new();
     files.buffers.disk_reads.finished().await;
     for path in files.buffers.paths().into_iter().filter(is_in_scope) {
-        let Some((text, is_unsaved, holds_agent_edit)) = files.buffers.with(&path, |buffer| {
-            (buffer.text.clone(), buffer.has_unsaved_text(), buffer.baseline.holds_agent_edit)
-        }) else {
+        let Some((is_unsaved, holds_agent_edit)) =
+            files.buffers.with(&path, |buffer| (buffer.has_unsaved_text(), buffer.baseline.holds_agent_edit))
+        else {
             continue;
         };
         // What the user is typing into a secret file is not copied anywhere.
         if is_unsaved && (holds_agent_edit || !(scope.is_hidden)(&path)) {
             paths.insert(path);
         } else if !is_unsaved && !paths.contains(&path) {
-            wanted.open.insert(path, text);
+            open.push(path);
+        }
+    }
+    for (path, stamp) in open.iter().zip(stamps(files, reviews, open.clone()).await) {
+        if let Some(known) = earlier.open.get(path).filter(|(then, _)| then.still_holds(&stamp)) {
+            wanted.open.insert(path.clone(), known.clone());
+        } else if let Ok(Some(view)) = view::read(files, reviews, path).await {
+            wanted.open.insert(path.clone(), (stamp, Rope::from_str(&view.text)));
         }
     }
     let paths = Vec::from_iter(paths);
