@@ -131,7 +131,7 @@ fn it_is_messaged_stopped_and_continued_after_a_restart() {
             Reply::tool("agent", json!({ "action": "stop", "name": "a" })).hold(&stalled),
         ],
     );
-    assert_eq!(said[2], "a: running, a/one, full-auto\n");
+    assert_eq!(said[2], "a: running, model a/one, mode full-auto\n");
     assert_has!(said[3], "The subagent a was stopped.");
     assert_eq!(a.last().contents("user"), ["The task of a", "Look at y too"]);
 

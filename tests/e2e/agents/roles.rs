@@ -186,7 +186,7 @@ fn it_stays_through_a_restart_and_a_fork_whatever_becomes_of_its_file() {
     scratch.run(&["exec", "--continue", "go on"]).exits(0);
     let last = scratch.model.last();
     assert_has!(last.contents("tool").concat(), "The subagent a keeps the role that it began with.");
-    assert_eq!(last.result(), "a: ended, careful, a/one, plan\n");
+    assert_eq!(last.result(), "a: ended, role careful, model a/one, mode plan\n");
 }
 
 #[test]
@@ -202,7 +202,7 @@ fn a_file_for_claude_code_works_once_the_project_is_trusted() {
         (".claude/agents/README.md", "Our agents."),
     ]);
     let before = listed(&scratch);
-    assert_has!(before, "  built in, plan, read list grep symbols shell\n");
+    assert_has!(before, "  built in, mode plan, tools: read list grep symbols shell\n");
     assert_has!(before, "not loaded until /trust");
     assert_lacks!(before, "code-reviewer");
 
@@ -212,7 +212,7 @@ fn a_file_for_claude_code_works_once_the_project_is_trusted() {
     drop(editor);
     assert_has!(scratch.run(&["trust"]).exits(0).stdout, "the roles in .claude/agents");
     let after = listed(&scratch);
-    assert_has!(after, "explorer: Ours.\n  .claude/agents/explorer.md, plan, all tools\n");
+    assert_has!(after, "explorer: Ours.\n  .claude/agents/explorer.md, mode plan, all tools\n");
     assert_has!(after, "code-reviewer: Use when: code has changed #now\n");
     assert_has!(after, "code.md is loaded without a tool: `WebFetch(domain:a.org, b.org)` names arguments");
     assert!(!after.contains("built in") && !after.contains("README"), "{after}");

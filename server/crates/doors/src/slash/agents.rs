@@ -43,7 +43,7 @@ fn list(session: &Session) -> String {
         return "This session has had no subagents.".to_owned();
     }
     let lines: String =
-        agents.iter().map(|agent| format!("{} ({})\n", agent.line(), agent.session_id)).collect();
+        agents.iter().map(|agent| format!("{}\n  ID {}\n", agent.line(), agent.session_id)).collect();
     format!("{}\n`pillion sessions show ID` prints one's conversation.", fenced("", &lines))
 }
 
@@ -61,12 +61,15 @@ fn role_lines(role: &Role) -> String {
     let terms = &role.terms;
     let tools = match &terms.tools {
         Some(tools) if tools.is_empty() => "no tools".to_owned(),
-        Some(tools) => tools.join(" "),
+        Some(tools) => format!("tools: {}", tools.join(" ")),
         None => "all tools".to_owned(),
     };
-    let denied = (!terms.denied_tools.is_empty()).then(|| format!("not {}", terms.denied_tools.join(" ")));
+    let denied =
+        (!terms.denied_tools.is_empty()).then(|| format!("denied: {}", terms.denied_tools.join(" ")));
     let source = role.file.clone().unwrap_or_else(|| "built in".to_owned());
-    let facts = [Some(source), role.model.clone(), terms.mode.clone(), Some(tools), denied];
+    let model = role.model.as_ref().map(|model| format!("model {model}"));
+    let mode = terms.mode.as_ref().map(|mode| format!("mode {mode}"));
+    let facts = [Some(source), model, mode, Some(tools), denied];
     let facts = Vec::from_iter(facts.into_iter().flatten()).join(", ");
     format!("{}: {}\n  {}\n", role.name(), one_line(&role.description, 100), one_line(&facts, 400))
 }

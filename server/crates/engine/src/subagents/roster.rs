@@ -26,9 +26,9 @@ impl Subagent {
     pub fn line(&self) -> String {
         let state = if self.is_running { "running" } else { "ended" };
         let scope = self.scope.as_ref().map(|scope| format!(", writes {}", scope.join(" ")));
-        let role = self.role.as_ref().map(|role| format!("{role}, ")).unwrap_or_default();
+        let role = self.role.as_ref().map(|role| format!("role {role}, ")).unwrap_or_default();
         format!(
-            "{}: {state}, {role}{}, {}{}",
+            "{}: {state}, {role}model {}, mode {}{}",
             self.name,
             self.model,
             self.mode.name(),
