@@ -197,7 +197,7 @@ fn running_out_of_descriptors_fails_the_command_and_never_weakens_the_sandbox() 
                 failures += 1;
                 continue;
             }
-            assert_has!(result, r#""output":"1\n"#);
+            assert_has!(result, "}\n1\n");
             assert_has!(result, "Permission denied");
         }
         assert_lacks!(recovered, "Too many open files");

@@ -39,7 +39,7 @@ fn a_trial_is_asked_about_each_time_until_the_user_says_always() {
     editor.hear("Done.");
     let request = scratch.model.last();
     for result in &request.contents("tool")[2..] {
-        assert_has!(*result, r#""output":"new\n""#);
+        assert_has!(*result, "}\nnew\n");
     }
     assert_eq!(decisions(&scratch), ["allowed by user", "allowed by user", "allowed by rule"]);
     assert_eq!((scratch.read("a").as_str(), editor.text("a")), ("old\n", "old\n"));

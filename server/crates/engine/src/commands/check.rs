@@ -22,7 +22,7 @@ use crate::trials::{self, TrialError};
 
 const MOST_NAMED_FILES: usize = 3;
 const ON_CLOSED_FILES: &str =
-    "Diagnostics are not yet known for files that the editor has not opened, so run the build or the tests.";
+    "Diagnostics are not yet known for files that the editor has not opened. Only a build checks those.";
 const MOST_OUTPUT_BYTES: usize = 32 << 10;
 
 #[derive(Debug, thiserror::Error)]
