@@ -250,6 +250,27 @@ fn subagents_ask_together_and_split_no_sentence() {
 }
 
 #[test]
+fn the_report_of_a_subagent_does_not_fold_its_first_call_away() {
+    let scratch = Scratch::with(&[("a", "x\n")]);
+    let reporting = Gate::default();
+    scratch.model.script([
+        Reply::tool("agent", json!({ "role": "explorer", "task": "Look" })),
+        Reply::tool("grep", json!({ "pattern": "x" })),
+        Reply::say("It is there.").held_by(&reporting),
+        Reply::say("Finished."),
+    ]);
+    let editor = Plugin::start(&scratch, "a");
+    editor.command("Pillion ask go");
+    let call = "✓ [explorer-1] Search for";
+    editor.wait_for(call);
+    reporting.open();
+    editor.wait_for("Finished.");
+    editor.wait_for("✓ Subagent");
+    editor.wait_for(call);
+    editor.quit();
+}
+
+#[test]
 fn the_menu_opens_for_a_command_that_was_typed_while_the_server_started() {
     let scratch = Scratch::with(&[("a", "x\n")]);
     let held =

@@ -117,6 +117,38 @@ local function replace(buffer, row, old, new)
   end
 end
 
+--- Lines that are put right before a fold join it. So the fold of the block after this entry is taken away while the
+--- entry is written.
+---@param index integer
+---@param row integer The lines before that block.
+---@return fun(row: integer) put_back
+local function lift_next_fold(index, row)
+  repeat
+    index = index + 1
+  until not drawn[index] or #drawn[index].block.lines > 0
+  local block = drawn[index] and drawn[index].block
+  local was_open = {}
+  for window in pairs(block and block.fold and block.lines[1] ~= "" and folded or {}) do
+    api.nvim_win_call(window, function()
+      if vim.wo.foldmethod ~= "manual" then return end
+      local view = vim.fn.winsaveview()
+      was_open[window] = vim.fn.foldclosed(row + 1) == -1
+      vim.fn.cursor(row + 1, 1)
+      vim.cmd("silent! noautocmd normal! zd")
+      vim.fn.winrestview(view)
+    end)
+  end
+  return function(new_row)
+    for window, is_open in pairs(was_open) do
+      api.nvim_win_call(window, function()
+        local view = vim.fn.winsaveview()
+        fold(block, new_row, is_open)
+        vim.fn.winrestview(view)
+      end)
+    end
+  end
+end
+
 ---@param buffer integer
 local function write(buffer)
   local session, row = sessions.current, 0
@@ -127,7 +159,9 @@ local function write(buffer)
     local old = drawn[index] or { block = { lines = {}, marks = {}, targets = {} } }
     if old.revision ~= entry.revision then
       local block = render.entry(entry, assert(transcript).entries[index - 1])
+      local put_back = lift_next_fold(index, row + #old.block.lines)
       replace(buffer, row, old.block, block)
+      put_back(row + #block.lines)
       drawn[index] = { block = block, entry = entry, revision = entry.revision }
     end
     row = row + #drawn[index].block.lines
