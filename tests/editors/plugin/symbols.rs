@@ -284,3 +284,28 @@ fn after_a_rename_the_server_has_the_new_text_of_closed_files() {
         editor.quit();
     }
 }
+
+#[test]
+fn lent_files_leave_no_buffers_behind_but_those_of_the_user_stay() {
+    let faulty = "import { Cart } from './cart';\nnew Cart().total();\nmissing;\n";
+    let scratch = Scratch::with(&[
+        ("lent.ts", faulty),
+        ("listed.ts", faulty),
+        ("closed.ts", faulty),
+        ("found.ts", faulty),
+    ]);
+    let editor = start(&scratch, &TYPESCRIPT, "suggest");
+    editor.command("badd closed.ts | bdelete closed.ts");
+    editor.command("lua release = require('pillion.symbols.lending').hold()");
+    turn(&editor, [symbols("references", "Cart.total", json!({}))]);
+    let buffers = || {
+        let exists = |name: &&str| editor.value(&format!("vim.fn.bufexists('{name}.ts')")) == "1";
+        Vec::from_iter(["lent", "listed", "closed", "found"].into_iter().filter(exists))
+    };
+    editor.wait_until(|| buffers().len() == 4);
+    editor.command("badd listed.ts | call setqflist([{'filename': 'found.ts'}])");
+    editor.command("lua release()");
+    editor.wait_until(|| buffers().len() < 4);
+    assert_eq!(buffers(), ["listed", "closed", "found"]);
+    editor.quit();
+}

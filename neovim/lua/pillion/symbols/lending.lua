@@ -3,6 +3,7 @@
 -- Most servers answer only about open files. On Linux, Neovim does not tell them when a closed file changes.
 
 local events = require("pillion.events")
+local leftovers = require("pillion.symbols.leftovers")
 
 local M = {}
 
@@ -31,11 +32,21 @@ local function has_buffer(client, uri)
   return false
 end
 
+---@param uri string
+---@return boolean
+local function is_lent(uri)
+  return vim.iter(pairs(lent)):any(function(_, texts) return texts[uri] ~= nil end)
+end
+
 ---@param client_id integer
 ---@param uri string
 local function take_back(client_id, uri)
   local text = lent[client_id][uri]
   lent[client_id][uri] = nil
+  -- The file may be lent again at once, or be opened by the user.
+  vim.schedule(function()
+    if not is_lent(uri) then leftovers.remove(vim.uri_to_fname(uri)) end
+  end)
   local client = vim.lsp.get_client_by_id(client_id)
   if not client or has_buffer(client, uri) then return end
   -- TypeScript reads a file again at its closing only if it was changed, and has not watched the disk meanwhile.
@@ -89,6 +100,7 @@ function M.lend(client, files)
   for uri, file in pairs(wanted) do
     if not texts[uri] then
       texts[uri] = file.text
+      leftovers.expect(vim.uri_to_fname(uri), client.id)
       -- A config's own function may look at the buffer, and there is none.
       local is_named, language = pcall(client.get_language_id, -1, file.filetype)
       local document =
