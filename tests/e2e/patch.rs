@@ -131,7 +131,8 @@ fn proposed_files_are_decided_one_by_one_also_after_a_crash() {
 
     let mut editor = Editor::start(&scratch, "suggest");
     assert_eq!(editor.hunks_at("gone", &[0]), ["Proposed to delete this file"]);
-    assert_eq!(editor.hunks_at("old", &[0]), ["Proposed to move this file to moved/to"]);
+    let edits = "with edits (+1 -1) that `Show pending` shows";
+    assert_eq!(editor.hunks_at("old", &[0]), [format!("Proposed to move this file to moved/to, {edits}")]);
     editor.pick("a", 0, "Show pending");
     let page = editor.next_shown();
     assert_has!(editor.text(&page), "--- a/old\n+++ b/moved/to\n@@ -1,2 +1,2 @@\n-k=1\n+k=2\n");
@@ -158,7 +159,10 @@ fn reverting_brings_files_back_as_they_were_also_after_a_restart() {
             editor = Editor::start(&scratch, "auto-edit");
         }
         assert_eq!(editor.hunks_at("gone", &[0]), ["Deleted by the agent"]);
-        assert_eq!(editor.hunks_at("moved/to", &[0]), ["Moved from old by the agent"]);
+        assert_eq!(
+            editor.hunks_at("moved/to", &[0]),
+            ["Moved from old by the agent, with edits (+1 -1) that `Show pending` shows"]
+        );
         editor.ask("_pillion/review/decide", json!({ "decision": "revert" }));
         // Which folders the agent made is not stored.
         assert_eq!(
@@ -182,6 +186,29 @@ fn typing_keeps_a_file_from_being_deleted_or_moved() {
         turn(&scratch, &mut editor, "again", [read("a"), patch(body)]);
         assert_has!(scratch.model.last().result(), "unsaved changes of the user's");
         assert_eq!((editor.text("a"), files(&scratch)), ("1\nmine\n", vec![r"a: 1\n".to_owned()]));
+    }
+}
+
+#[test]
+fn both_ends_of_a_move_show_its_edits_and_count_once() {
+    for (mode, here, all) in [("suggest", "a", "Accept all"), ("auto-edit", "b", "Keep all")] {
+        let scratch = Scratch::with(&[("a", "1\r\n2\r\n3"), ("c", "1\n")]);
+        let mut editor = Editor::start(&scratch, mode);
+        let moves = patch("*** Update File: a\n*** Move to: b\n-2\n+two\n+more\n*** Update File: c\n-1\n+2");
+        turn(&scratch, &mut editor, "go", [read("a"), read("c"), moves]);
+        for end in ["a", "b"] {
+            let file = json!({ "uri": editor.uri(end) });
+            let sides = json!({ "before": "1\r\n2\r\n3", "after": "1\r\ntwo\r\nmore\r\n3" });
+            assert_eq!(editor.ask("_pillion/review/text", file.clone()), sides);
+            let moved = &editor.ask("_pillion/review/list", file)["files"][0]["hunks"][0]["move"];
+            assert_eq!(
+                json!([moved["added"], moved["removed"], moved["isHere"]]),
+                json!([2, 1, end == here])
+            );
+            assert_eq!(moved["edits"].as_array().unwrap().len(), usize::from(end == here));
+        }
+        editor.pick("c", 0, &format!("{all} (2 hunks in 2 files)"));
+        editor.hunks_at("b", &[]);
     }
 }
 

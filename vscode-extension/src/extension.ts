@@ -19,6 +19,7 @@ import { Decisions } from "./review/decisions";
 import { Diffs } from "./review/diffs";
 import { showFindings } from "./review/findings";
 import { drawHunks } from "./review/marks";
+import { followMoves } from "./review/moves";
 import { Owners } from "./review/owners";
 import { Panes } from "./review/panes";
 import { Review } from "./review/review";
@@ -193,6 +194,7 @@ export function activate(context: vscode.ExtensionContext): void {
     sight.follow(),
     saves.follow(),
     drawHunks(review, panes, sight),
+    followMoves(server, review),
     owners.register(),
     tasks.follow(),
     showTree(review, owners),

@@ -432,7 +432,11 @@ file: FileChange | null,
 /**
  * The hunk's place among the hunks that are decided together with it, if there are any.
  */
-part?: Part, };
+part?: Part,
+/**
+ * What changes besides the name, if the hunk is one end of a move.
+ */
+move?: Move, };
 
 /**
  * Whether a hunk's new text is only proposed, or is in the document already.
@@ -517,6 +521,36 @@ export type MergedParams = { uri: string,
  * The text that is on disk now.
  */
 text: string, };
+
+/**
+ * How a moved file differs from what it was under its old name.
+ */
+export type Move = {
+/**
+ * Whether the file is at this end now: the old end of a proposed move, or the new end of an applied one.
+ */
+isHere: boolean,
+/**
+ * Whether somebody has typed in either end.
+ */
+hasConflict: boolean,
+/**
+ * How many lines the file gains.
+ */
+added: number,
+/**
+ * How many lines the file loses.
+ */
+removed: number,
+/**
+ * The lines to draw in place of the whole hunk. It is empty unless `isHere`.
+ */
+edits: Array<MoveEdit>, };
+
+/**
+ * Lines that change along with a move. The fields mean what those of a hunk do.
+ */
+export type MoveEdit = { range: Range, other: string, words: Array<Range>, otherWords: Array<Range>, swaps: Array<TextEdit>, };
 
 /**
  * The files that have unsaved changes in a notebook editor, whose cells are no document of LSP's.
@@ -777,11 +811,11 @@ sessionId?: string | null, uri: string, };
  */
 export type ReviewTextResult = {
 /**
- * The file without its applied hunks.
+ * The file without its applied hunks. At the new end of a move, it is the file at the old end.
  */
 before: string,
 /**
- * The file with its proposals.
+ * The file with its proposals. At the old end of a move, it is the file at the new end.
  */
 after: string, };
 

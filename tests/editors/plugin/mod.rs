@@ -6,6 +6,7 @@ mod commands;
 mod formatters;
 mod history;
 mod install;
+mod moves;
 mod restarts;
 mod review;
 mod several_chats;

@@ -10,7 +10,7 @@ import type { Server } from "../server";
 import { tell } from "../words";
 import { type Diffs, fileOf } from "./diffs";
 import type { Panes } from "./panes";
-import { type File, isBinary, type Review, shownLines } from "./review";
+import { drawnParts, type File, isBinary, type Review, shownLines } from "./review";
 import type { Node } from "./tree";
 
 /** Accepting an applied hunk keeps it, and rejecting it reverts it. */
@@ -52,10 +52,7 @@ export class Decisions {
     const update = () => {
       setContext("hasReview", this.review.files.length > 0);
       setContext("fileHasReview", this.file(undefined) !== undefined);
-      setContext(
-        "reviewedPaths",
-        this.review.files.map(({ uri }) => uri.fsPath),
-      );
+      setContext("reviewedPaths", this.review.paths);
     };
     return vscode.Disposable.from(this.review.onDidChange(update), vscode.window.onDidChangeActiveTextEditor(update));
   }
@@ -92,7 +89,8 @@ export class Decisions {
       editor?.document.uri.scheme === "file" && new vscode.Location(editor.document.uri, editor.selection);
     if (isAtCursor && selected && !selected.range.isEmpty) return selected;
     const [hunk] = await this.meant(target);
-    const file = this.review.files.find(({ hunks }) => hunks.some(({ id }) => id === hunk?.id));
+    const has = (file?: File) => file?.hunks.some(({ id }) => id === hunk?.id);
+    const file = [...this.review.files, this.file(target)].find(has);
     if (hunk && file) {
       const [first, last] = shownLines(hunk);
       return new vscode.Location(file.uri, new vscode.Range(first, 0, last + 1, 0));
@@ -127,7 +125,7 @@ export class Decisions {
   async goTo({ file, hunk = file.hunks[0] }: Node): Promise<void> {
     if (!hunk || isBinary(file) || !existsSync(file.uri.fsPath)) return this.diffs.open(file);
     const editor = await vscode.window.showTextDocument(file.uri);
-    const [first, last] = shownLines(hunk, editor.document);
+    const [first, last] = shownLines(drawnParts(hunk)[0] ?? hunk, editor.document);
     editor.selection = new vscode.Selection(first, 0, first, 0);
     editor.revealRange(new vscode.Range(first, 0, last, 0), vscode.TextEditorRevealType.InCenterIfOutsideViewport);
   }
@@ -160,7 +158,7 @@ export class Decisions {
       if (ids.length > 0) decided += (await this.server.request("_pillion/review/decide", params)).decided;
     }
     const left = hunks.length - decided;
-    const hasConflict = hunks.some(({ conflicted, part }) => conflicted || part?.hasConflict);
+    const hasConflict = hunks.some(({ conflicted, part, move }) => conflicted || (part ?? move)?.hasConflict);
     const why = hasConflict ? "in conflict with your typing" : "that changed meanwhile";
     if (hunks.length === 0) tell("There is no change here to decide.");
     else if (left > 0) tell(`Left ${counted(left, "change")} ${why}.`);

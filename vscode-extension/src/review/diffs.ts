@@ -39,7 +39,9 @@ export class Diffs implements vscode.TextDocumentContentProvider {
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       this.review.onDidChange(() => {
         for (const side of openSides()) {
-          const state = JSON.stringify(this.review.hunksOf(fileOf(side.uri)));
+          const hunks = this.review.hunksOf(fileOf(side.uri));
+          // One side of a move is the text of its other end.
+          const state = JSON.stringify(hunks.some(({ move }) => move) ? this.review.files : hunks);
           if (state !== this.statesRead.get(side)) this.changed.fire(side.uri);
           this.statesRead.set(side, state);
         }

@@ -7,7 +7,7 @@ import { toRange } from "../ranges";
 import type { Hunk } from "../protocol";
 import type { Sight } from "../sight";
 import type { Panes } from "./panes";
-import { fate, isEmpty, type Review, shownLines } from "./review";
+import { drawnParts, fate, isEmpty, type Review, shownLines, size } from "./review";
 
 const MOST_SWAPS_IN_LINE = 4;
 const MOST_CHARACTERS_IN_LINE = 60;
@@ -82,8 +82,15 @@ function marksOf(hunk: Hunk, document: vscode.TextDocument): [Style, vscode.Deco
   return marks;
 }
 
-/** A file that is to go would otherwise look like one that is to be emptied. */
+/** A file that is to go would otherwise look like one that is to be emptied, and a moved one like any other. */
 function fateMark(hunks: Hunk[], document: vscode.TextDocument): [Style, vscode.DecorationOptions][] {
+  const moved = hunks.findLast(({ move }) => move);
+  if (moved?.move) {
+    const { added, removed, hasConflict } = moved.move;
+    const edits = added + removed > 0 && !hasConflict ? `, with edits ${size([moved])}` : "";
+    const tense = moved.kind === "proposed" ? "will be" : "was";
+    return [remarkMark(`The file ${tense} ${fate([moved]) ?? ""}${edits}`, document)];
+  }
   if (!hunks.some(({ kind, file }) => kind === "proposed" && file?.change === "deleted")) return [];
   return [remarkMark(`The file will be ${fate(hunks) ?? ""}`, document)];
 }
@@ -112,7 +119,12 @@ export function drawHunks(review: Review, panes: Panes, sight: Sight): vscode.Di
   };
   const showPanes = (followsCursor: boolean) => {
     panes.show(
-      editors().map((editor) => [editor, hunksOf(editor)?.filter((hunk) => !hunk.opaque && !fitsInLine(hunk))]),
+      editors().map((editor) => [
+        editor,
+        hunksOf(editor)
+          ?.flatMap(drawnParts)
+          .filter((hunk) => !hunk.opaque && !fitsInLine(hunk)),
+      ]),
       followsCursor,
     );
   };
@@ -122,7 +134,10 @@ export function drawHunks(review: Review, panes: Panes, sight: Sight): vscode.Di
       const hunks = hunksOf(editor);
       if (!hunks || (hunks.length === 0 && !drawn.delete(editor))) continue;
       if (hunks.length > 0) drawn.add(editor);
-      const marks = [...hunks.flatMap((hunk) => marksOf(hunk, editor.document)), ...fateMark(hunks, editor.document)];
+      const marks = [
+        ...hunks.flatMap(drawnParts).flatMap((hunk) => marksOf(hunk, editor.document)),
+        ...fateMark(hunks, editor.document),
+      ];
       for (const [style, type] of types) {
         editor.setDecorations(
           type,

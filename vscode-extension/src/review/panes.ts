@@ -43,7 +43,9 @@ export class Panes implements vscode.Disposable {
       }
       const [top, bottom] = [topLine(editor), (visibleRanges.at(-1)?.end.line ?? 0) + LINES_AHEAD];
       for (const hunk of hunks?.filter(({ other }) => other !== "") ?? []) {
-        const key = `${document.uri.toString()} ${hunk.id} ${hunk.conflicted}`;
+        // The edits of a move share its id.
+        const edit = hunk.move ? `${hunk.range.start.line} ${hunk.other}` : "";
+        const key = `${document.uri.toString()} ${hunk.id} ${hunk.conflicted} ${edit}`;
         const line = Math.max(lineAbove(hunk, document), 0);
         const known = this.panes.get(key);
         if (known) move(known, line);

@@ -31,12 +31,28 @@ export function isEmpty(hunk: Hunk): boolean {
   return toRange(hunk.range).isEmpty;
 }
 
+/** The end of a move at which there is no file. The other end stands for both, unless the user has typed in this one. */
+function isVacantEnd({ move, conflicted }: Hunk): boolean {
+  return move?.isHere === false && !conflicted;
+}
+
+/** What is drawn for a hunk. A move covers its whole file, but only the lines that change with it are drawn. */
+export function drawnParts(hunk: Hunk): Hunk[] {
+  if (!hunk.move || hunk.conflicted || hunk.opaque) return [hunk];
+  return hunk.move.edits.map((edit) => ({ ...hunk, ...edit, file: null }));
+}
+
 /** The lines added and removed, or what changes in their place. */
 export function size(hunks: Hunk[]): string {
   if (hunks.some(({ opaque }) => opaque === "binary")) return "binary";
   if (hunks.every(({ opaque }) => opaque === "form")) return "mode or encoding";
   const total = { added: 0, removed: 0 };
   for (const hunk of hunks.filter(({ opaque }) => !opaque)) {
+    if (hunk.move) {
+      total.added += hunk.move.added;
+      total.removed += hunk.move.removed;
+      continue;
+    }
     const [first, last] = shownLines(hunk);
     total[hunk.kind === "proposed" ? "removed" : "added"] += isEmpty(hunk) ? 0 : last - first + 1;
     total[hunk.kind === "proposed" ? "added" : "removed"] += hunk.other.match(/[^\n]*\n|[^\n]+$/g)?.length ?? 0;
@@ -56,6 +72,7 @@ export function fate(hunks: Hunk[]): string | undefined {
 const EMPTY: ReviewListResult = { files: [], lastRuns: [] };
 
 export class Review {
+  /** Each move is here once, at the end where its file is. `fileOf` finds the other end too. */
   files: File[] = [];
   /** The trial that says most about each session's proposals. */
   lastRuns: LastRun[] = [];
@@ -77,6 +94,11 @@ export class Review {
   /** The ids of the sessions that have hunks. */
   get sessionIds(): string[] {
     return [...new Set(this.files.flatMap(({ hunks }) => hunks.map(({ sessionId }) => sessionId)))];
+  }
+
+  /** The paths of the files that have hunks, with both ends of each move. */
+  get paths(): string[] {
+    return [...this.byUri.values()].map(({ uri }) => uri.fsPath);
   }
 
   /** One session's part of the review. */
@@ -121,11 +143,12 @@ export class Review {
       file.hunks = [...file.hunks, ...owned].sort((a, b) => a.range.start.line - b.range.start.line);
       if (file.hunks.length > 0) files.set(uri, file);
     }
-    this.files = [...files.values()].sort((a, b) => a.uri.path.localeCompare(b.uri.path));
-    this.byUri = new Map(this.files.map((file) => [file.uri.toString(), file]));
+    const all = [...files.values()].sort((a, b) => a.uri.path.localeCompare(b.uri.path));
+    this.files = all.filter(({ hunks }) => !hunks.every(isVacantEnd));
+    this.byUri = new Map(all.map((file) => [file.uri.toString(), file]));
     this.changed.fire();
     // The user typed while the list was on its way.
     const isBehind = ({ uri, version }: File) => version !== null && version < (openDocument(uri)?.version ?? 0);
-    if (this.files.some(isBehind)) setTimeout(() => void this.refresh(), 50);
+    if (all.some(isBehind)) setTimeout(() => void this.refresh(), 50);
   }
 }

@@ -58,7 +58,7 @@ function fileItem({ uri, hunks }: File, owners: Owners): vscode.TreeItem {
 }
 
 function hunkItem(hunk: OwnedHunk, owners: Owners): vscode.TreeItem {
-  const item = new vscode.TreeItem(hunk.opaque ? "Whole file" : `Line ${hunk.range.start.line + 1}`);
+  const item = new vscode.TreeItem(hunk.opaque || hunk.move ? "Whole file" : `Line ${hunk.range.start.line + 1}`);
   const state = hunk.conflicted ? "conflicts with your typing" : hunk.kind;
   item.iconPath = new vscode.ThemeIcon(hunk.conflicted ? "warning" : "diff-modified");
   item.contextValue = "hunk";

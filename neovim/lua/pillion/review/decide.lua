@@ -19,11 +19,6 @@ local DECISIONS = {
   reject = { proposed = { "reject", "Rejected" }, applied = { "revert", "Reverted", swaps = true } },
 }
 
----@return pillion.Hunk[]
-local function every_hunk()
-  return vim.iter(hunks.files):map(function(file) return file.hunks end):flatten():totable()
-end
-
 ---@param range? pillion.Range
 ---@return pillion.Hunk[]
 local function on_lines(range)
@@ -33,7 +28,7 @@ local function on_lines(range)
   local lines = range or { first = line, last = line }
   if vim.bo.buftype == "quickfix" then
     local ids = vim.fn.win_gettype() == "quickfix" and travel.listed_on(lines) or {}
-    return vim.tbl_filter(function(hunk) return vim.list_contains(ids, hunk.id) end, every_hunk())
+    return vim.tbl_filter(function(hunk) return vim.list_contains(ids, hunk.id) end, hunks.all())
   end
   local touched, just_below = {}, {}
   for _, placed in ipairs(marks.placed(api.nvim_win_get_buf(window or 0))) do
@@ -49,7 +44,7 @@ end
 ---@return pillion.Hunk[]
 local function chosen(scope, range)
   travel.need_hunks()
-  if scope == "all" then return every_hunk() end
+  if scope == "all" then return hunks.all() end
   if scope == "file" then
     local file = hunks.of_buffer(api.nvim_win_get_buf(diff.file_window() or windows.for_files() or 0))
     return file and file.hunks or async.fail("This file has no hunks.")
@@ -68,7 +63,7 @@ local function with_other_parts(named)
     if hunk.part and not hunk.part.hasConflict then links[hunk.part.link] = true end
   end
   local function goes_along(hunk) return hunk.part ~= nil and links[hunk.part.link] and not is_named[hunk.id] end
-  return vim.list_extend(vim.tbl_filter(goes_along, every_hunk()), named)
+  return vim.list_extend(vim.tbl_filter(goes_along, hunks.all()), named)
 end
 
 ---@async
@@ -91,9 +86,10 @@ function M.decide(verb, call)
   for _, hunk in ipairs(with_other_parts(chosen(scope, call.range))) do
     local decision = DECISIONS[verb][hunk.kind]
     local is_over_typing = decision.swaps and hunk.conflicted
+    local whole = hunk.part or hunk.move
     if is_over_typing and not call.bang then
       conflicts = conflicts + 1
-    elseif decision.swaps and not hunk.conflicted and hunk.part and hunk.part.hasConflict then
+    elseif decision.swaps and not hunk.conflicted and whole and whole.hasConflict then
       held = held + 1
     else
       local name = decision[1] .. (is_over_typing and "_over_typing" or "")

@@ -103,6 +103,14 @@ local function add_side(diff, name)
   vim.keymap.set("n", "q", M.close, { buffer = buffer, nowait = true, desc = "Pillion: close the diff" })
 end
 
+--- One end of a move has no text to compare, so this goes from there to the other.
+---@async
+local function leave_vacant_end()
+  local file = hunks.of_buffer(api.nvim_get_current_buf())
+  local hunk = file and vim.iter(file.hunks):find(hunks.is_vacant_end)
+  if hunk then windows.visit(vim.uri_to_fname(hunk.file.movedFrom or hunk.file.movedTo)) end
+end
+
 --- Of the current file, or else of the next one with hunks. In the diff, it closes that.
 ---@async
 function M.toggle()
@@ -111,6 +119,7 @@ function M.toggle()
   travel.need_hunks()
   vim.fn.win_gotoid(windows.for_files() or 0)
   if not hunks.of_buffer(api.nvim_get_current_buf()) then travel.jump(1) end
+  leave_vacant_end()
   documents.open_all()
   local buffer = api.nvim_get_current_buf()
   local file = hunks.of_buffer(buffer) or async.fail("This buffer is not attached, so it has no diff.")

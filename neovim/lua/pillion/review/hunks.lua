@@ -21,6 +21,14 @@ local M = {}
 ---@field opaque? "binary"|"form" The change is in no line: the file is no text, or has another mode or encoding.
 ---@field part? { link: integer, number: integer, count: integer, hasConflict: boolean } It is decided with others.
 ---@field file? { change: "created"|"deleted", movedFrom: string?, movedTo: string? }
+---@field move? pillion.Move What changes besides the name, if the hunk is one end of a move.
+
+---@class pillion.Move
+---@field isHere boolean The file is at this end now.
+---@field hasConflict boolean Somebody has typed in either end.
+---@field added integer
+---@field removed integer
+---@field edits { range: lsp.Range, other: string, words: lsp.Range[], otherWords: lsp.Range[] }[]
 
 ---@class pillion.ReviewedFile
 ---@field uri string
@@ -128,15 +136,23 @@ function M.list(only)
   take(listed.files, only)
 end
 
+--- Whether this is the end of a move at which there is no file. The other end stands for both, unless the user
+--- has typed in this one.
+---@param hunk pillion.Hunk
+---@return boolean
+function M.is_vacant_end(hunk) return hunk.move ~= nil and not hunk.move.isHere and not hunk.conflicted end
+
+--- The hunks of all files, with each move once.
+---@return pillion.Hunk[]
+function M.all()
+  local all = vim.iter(M.files):map(function(file) return file.hunks end):flatten()
+  return all:filter(function(hunk) return not M.is_vacant_end(hunk) end):totable()
+end
+
 ---@param session_id? string All sessions by default.
 ---@return integer
 function M.count(session_id)
-  local count = 0
-  for _, file in ipairs(M.files) do
-    count = count
-      + #vim.tbl_filter(function(hunk) return not session_id or hunk.session_id == session_id end, file.hunks)
-  end
-  return count
+  return #vim.tbl_filter(function(hunk) return not session_id or hunk.session_id == session_id end, M.all())
 end
 
 ---@param buffer integer
@@ -156,6 +172,10 @@ function M.label(hunk)
   if file and other_end then
     local name = vim.fn.fnamemodify(vim.uri_to_fname(other_end), ":~:.")
     label = ("%s move %s %s"):format(label, file.movedFrom and "from" or "to", name)
+    local move = hunk.move
+    if move and move.added + move.removed > 0 and not move.hasConflict then
+      label = ("%s, with edits +%d -%d"):format(label, move.added, move.removed)
+    end
   elseif file then
     label = label .. (file.change == "created" and " new file" or " deletion of the file")
   elseif hunk.opaque then

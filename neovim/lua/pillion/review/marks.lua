@@ -94,11 +94,20 @@ local function virtual_lines(hunk, width, tab_width)
   return rows
 end
 
+---@param hunk pillion.Hunk
+---@return string
+local function colour_of(hunk)
+  return hunk.conflicted and "PillionConflict"
+    or hunk.kind == "proposed" and "PillionProposed"
+    or "PillionApplied"
+end
+
 ---@param buffer integer
 ---@param hunk pillion.Hunk
 ---@param width? integer Nil draws nothing but the place.
+---@param label? string
 ---@return integer mark
-local function draw_hunk(buffer, hunk, width)
+local function draw_lines(buffer, hunk, width, label)
   local total, count, is_proposed = api.nvim_buf_line_count(buffer), line_count(hunk), hunk.kind == "proposed"
   local first = math.min(hunk.range.start.line, total - 1)
   local last = math.min(first + math.max(count, 1), total) - 1
@@ -109,9 +118,7 @@ local function draw_hunk(buffer, hunk, width)
   local place = { end_row = last, end_col = #api.nvim_buf_get_lines(buffer, last, last + 1, true)[1] }
   if not width then return mark(first, 0, place) end
 
-  local colour = hunk.conflicted and "PillionConflict"
-    or is_proposed and "PillionProposed"
-    or "PillionApplied"
+  local colour = colour_of(hunk)
   local group = is_proposed and "PillionDelete" or "PillionAdd"
   if count > 0 then
     mark(first, 0, { end_row = last + 1, hl_group = group, hl_eol = true, priority = 150 })
@@ -136,8 +143,34 @@ local function draw_hunk(buffer, hunk, width)
     or is_proposed and "-"
     or "+"
   place.sign_hl_group, place.hl_mode = colour, "combine"
-  place.virt_text = { { " " .. text.line(hunks.label(hunk)), colour } }
+  place.virt_text = label and { { label, colour } }
   return mark(first, 0, place)
+end
+
+--- A move covers its whole file, but only the lines that change with it are drawn.
+---@param buffer integer
+---@param hunk pillion.Hunk
+---@param width? integer Nil draws nothing but the place.
+---@return integer mark
+local function draw_hunk(buffer, hunk, width)
+  local label = " " .. text.line(hunks.label(hunk))
+  local move = hunk.move
+  if not move or not width or hunk.conflicted or hunk.opaque then
+    return draw_lines(buffer, hunk, width, label)
+  end
+  for _, edit in ipairs(move.edits) do
+    draw_lines(buffer, vim.tbl_extend("force", hunk, edit), width)
+  end
+  local colour = colour_of(hunk)
+  api.nvim_buf_set_extmark(buffer, namespace, 0, 0, {
+    sign_text = "→",
+    sign_hl_group = colour,
+    priority = 100,
+    hl_mode = "combine",
+    virt_text = { { label, colour } },
+    virt_lines = not move.isHere and { { { ":Pillion diff shows the file", colour } } } or nil,
+  })
+  return draw_lines(buffer, hunk)
 end
 
 --- Neovim does not scroll to virtual lines above a buffer's first line by itself, nor back once they are gone.

@@ -26,7 +26,9 @@ local function stops()
     end
     for _, hunk in ipairs(file.hunks) do
       local line = lines[hunk.id] or hunk.range.start.line + 1
-      table.insert(all, { path = file.path, line = line, hunk = hunk, buffer = buffer })
+      if not hunks.is_vacant_end(hunk) then
+        table.insert(all, { path = file.path, line = line, hunk = hunk, buffer = buffer })
+      end
     end
   end
   return all
@@ -63,7 +65,8 @@ end
 ---@return table[]
 local function items()
   return vim.tbl_map(function(stop)
-    local words, sign = stop.hunk.other:match("%S[^\n]*"), stop.hunk.kind == "proposed" and "+" or "-"
+    local words = not stop.hunk.move and stop.hunk.other:match("%S[^\n]*")
+    local sign = stop.hunk.kind == "proposed" and "+" or "-"
     local summary = words and (": %s %s"):format(sign, words) or ""
     return {
       filename = stop.path,

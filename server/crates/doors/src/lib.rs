@@ -10,6 +10,7 @@ pub mod host;
 pub mod key_check;
 mod live;
 pub mod lsp;
+mod moves;
 pub mod page_files;
 mod ranges;
 pub mod render;

@@ -34,6 +34,11 @@ impl Verb {
         }
     }
 
+    /// The kind of hunk that this verb is for.
+    pub fn kind(self) -> HunkKind {
+        self.meaning().0
+    }
+
     /// The ids of the hunks that this verb is for. `parts` must cover their files.
     pub fn pick<'a>(
         self,

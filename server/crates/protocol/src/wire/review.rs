@@ -92,6 +92,39 @@ pub struct Hunk {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub part: Option<Part>,
+    /// What changes besides the name, if the hunk is one end of a move.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub r#move: Option<Move>,
+}
+
+/// How a moved file differs from what it was under its old name.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Move {
+    /// Whether the file is at this end now: the old end of a proposed move, or the new end of an applied one.
+    pub is_here: bool,
+    /// Whether somebody has typed in either end.
+    pub has_conflict: bool,
+    /// How many lines the file gains.
+    pub added: usize,
+    /// How many lines the file loses.
+    pub removed: usize,
+    /// The lines to draw in place of the whole hunk. It is empty unless `isHere`.
+    pub edits: Vec<MoveEdit>,
+}
+
+/// Lines that change along with a move. The fields mean what those of a hunk do.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct MoveEdit {
+    pub range: Range,
+    pub other: String,
+    pub words: Vec<Range>,
+    pub other_words: Vec<Range>,
+    pub swaps: Vec<TextEdit>,
 }
 
 /// A hunk's place among the parts of one change, which make no sense alone.
@@ -158,9 +191,9 @@ pub struct ReviewTextParams {
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ReviewTextResult {
-    /// The file without its applied hunks.
+    /// The file without its applied hunks. At the new end of a move, it is the file at the old end.
     pub before: String,
-    /// The file with its proposals.
+    /// The file with its proposals. At the old end of a move, it is the file at the new end.
     pub after: String,
 }
 

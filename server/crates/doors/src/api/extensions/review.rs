@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pillion_protocol::{LastRun, wire};
-use pillion_text::{Columns, Hunk, HunkKind, LinkedPart, Rope, Span, word_edits};
+use pillion_text::{Columns, Edit, Hunk, HunkKind, LinkedPart, Rope, Span, word_edits};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 
 use crate::api::documents;
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
 use crate::live::Door;
+use crate::moves::Move;
 use crate::ranges;
 use crate::render::wording::last_run_line;
 use crate::review::Verb;
@@ -68,11 +69,15 @@ pub async fn text(
 ) -> Result<Option<wire::ReviewTextResult>, Error> {
     let path = documents::path(&params.uri)?;
     let sessions = door.named_or_all(params.session_id.as_deref())?;
-    let file = sessions
-        .iter()
-        .flat_map(|session| session.workspace().review_as_seen_in(door.buffers()))
-        .find(|file| file.path == path);
-    Ok(file.map(|file| wire::ReviewTextResult { before: file.hunks.before(), after: file.hunks.view() }))
+    Ok(sessions.iter().find_map(|session| {
+        let files = session.workspace().review_as_seen_in(door.buffers());
+        let file = files.iter().find(|file| file.path == path)?;
+        let [applied, proposed] =
+            [HunkKind::Applied, HunkKind::Proposed].map(|kind| Move::of(file, kind, &files));
+        let first = applied.as_ref().or(proposed.as_ref()).map_or(file, |moved| moved.old);
+        let last = proposed.or(applied).map_or(file, |moved| moved.new);
+        Some(wire::ReviewTextResult { before: first.hunks.before(), after: last.hunks.view() })
+    }))
 }
 
 pub async fn decide(
@@ -113,7 +118,7 @@ fn describe(
     part: Option<&LinkedPart>,
 ) -> wire::Hunk {
     let text = file.hunks.text();
-    let words = ChangedWords::of(text, hunk, door.columns());
+    let words = ChangedWords::of(text, hunk.span, &hunk.other, door.columns());
     let other_end = file.other_end(hunk.kind, files).and_then(|other| door.uri(&other.path));
     wire::Hunk {
         id: hunk.id.0,
@@ -142,6 +147,30 @@ fn describe(
             count,
             has_conflict,
         }),
+        r#move: Move::of(file, hunk.kind, files).map(|moved| describe_move(&moved, file, door.columns())),
+    }
+}
+
+fn describe_move(moved: &Move, end: &ReviewedFile, columns: Columns) -> wire::Move {
+    let text = end.hunks.text();
+    let is_here = moved.present_end().path == end.path;
+    let lines = moved.lines();
+    let describe_edit = |edit: Edit| {
+        let words = ChangedWords::of(text, edit.span, &edit.text, columns);
+        wire::MoveEdit {
+            range: range(text, edit.span, columns),
+            other: edit.text,
+            words: words.in_document,
+            other_words: words.in_other,
+            swaps: words.swaps,
+        }
+    };
+    wire::Move {
+        is_here,
+        has_conflict: moved.has_conflict(),
+        added: lines.added,
+        removed: lines.removed,
+        edits: if is_here { lines.edits.into_iter().map(describe_edit).collect() } else { Vec::new() },
     }
 }
 
@@ -154,19 +183,16 @@ struct ChangedWords {
 }
 
 impl ChangedWords {
-    fn of(text: &Rope, hunk: &Hunk, columns: Columns) -> Self {
+    fn of(text: &Rope, span: Span, other_text: &str, columns: Columns) -> Self {
         let mut words = Self::default();
-        if hunk.span.is_empty()
-            || hunk.other.is_empty()
-            || hunk.span.len() + hunk.other.len() > MOST_BYTES_BY_WORD
-        {
+        if span.is_empty() || other_text.is_empty() || span.len() + other_text.len() > MOST_BYTES_BY_WORD {
             return words;
         }
-        let other = Rope::from_str(&hunk.other);
+        let other = Rope::from_str(other_text);
         // How many bytes the edits so far have added, which is how far a place has moved in `other`.
         let mut growth = 0;
-        for edit in word_edits(&text.byte_slice(hunk.span.range()).to_string(), &hunk.other) {
-            let in_document = range(text, edit.span.shifted(hunk.span.start as isize), columns);
+        for edit in word_edits(&text.byte_slice(span.range()).to_string(), other_text) {
+            let in_document = range(text, edit.span.shifted(span.start as isize), columns);
             if !edit.span.is_empty() {
                 words.in_document.push(in_document);
             }

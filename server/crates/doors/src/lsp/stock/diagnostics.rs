@@ -276,9 +276,6 @@ impl Diagnostics {
             HunkKind::Proposed => DiagnosticSeverity::INFORMATION,
             HunkKind::Applied => DiagnosticSeverity::HINT,
         };
-        let other_end = file
-            .other_end(hunk.kind, review)
-            .map(|other| other.path.strip_prefix(self.conversation.root()).unwrap_or(&other.path));
         let kind = match hunk.kind {
             HunkKind::Proposed => wire::HunkKind::Proposed,
             HunkKind::Applied => wire::HunkKind::Applied,
@@ -288,7 +285,7 @@ impl Diagnostics {
             range,
             severity: Some(severity),
             source: Some(SOURCE.to_owned()),
-            message: hunk_message(file, hunk, other_end, part),
+            message: hunk_message(file, hunk, review, self.conversation.root(), part),
             data: serde_json::to_value(data).ok(),
             ..Diagnostic::default()
         }

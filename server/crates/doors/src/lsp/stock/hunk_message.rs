@@ -5,19 +5,21 @@ use std::path::Path;
 use pillion_text::{Hunk, HunkKind, LinkedPart, one_line, plain_text, shortened};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 
+use crate::moves::Move;
 use crate::render::wording::counted;
 
 const MOST_LINES: usize = 24;
 const LONGEST_LINE: usize = 240;
 
-/// `other_end` is the file's other name, if the hunk is part of a move.
+/// The other end of a move is found in `review`, and named from `root`.
 pub fn hunk_message(
     file: &ReviewedFile,
     hunk: &Hunk,
-    other_end: Option<&Path>,
+    review: &[ReviewedFile],
+    root: &Path,
     part: Option<LinkedPart>,
 ) -> String {
-    let message = fate_message(file, hunk, other_end).unwrap_or_else(|| text_message(file, hunk));
+    let message = fate_message(file, hunk, review, root).unwrap_or_else(|| text_message(file, hunk));
     match part {
         Some(LinkedPart { number, count, has_conflict: true, .. }) if !hunk.conflicted => {
             format!("Part {number} of {count}, and another part conflicts with your typing. {message}")
@@ -28,9 +30,11 @@ pub fn hunk_message(
 }
 
 /// The message of a hunk that moves or deletes the file. `None` for any other.
-fn fate_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> Option<String> {
-    let other_end = other_end.map(|path| one_line(&path.to_string_lossy(), LONGEST_LINE));
-    let what = match (file.fate(hunk.kind)?, hunk.kind, other_end) {
+fn fate_message(file: &ReviewedFile, hunk: &Hunk, review: &[ReviewedFile], root: &Path) -> Option<String> {
+    let other_end = file.other_end(hunk.kind, review).map(|other| {
+        one_line(&other.path.strip_prefix(root).unwrap_or(&other.path).to_string_lossy(), LONGEST_LINE)
+    });
+    let mut what = match (file.fate(hunk.kind)?, hunk.kind, other_end) {
         (Fate::Deleted { .. }, HunkKind::Proposed, Some(to)) => format!("Proposed to move this file to {to}"),
         (Fate::Deleted { .. }, HunkKind::Proposed, None) => "Proposed to delete this file".to_owned(),
         (Fate::Deleted { .. }, HunkKind::Applied, Some(to)) => format!("Moved to {to} by the agent"),
@@ -38,6 +42,10 @@ fn fate_message(file: &ReviewedFile, hunk: &Hunk, other_end: Option<&Path>) -> O
         (Fate::Created { .. }, HunkKind::Proposed, from) => format!("Proposed to move {} here", from?),
         (Fate::Created { .. }, HunkKind::Applied, from) => format!("Moved from {} by the agent", from?),
     };
+    let lines = Move::of(file, hunk.kind, review).map(|moved| moved.lines());
+    if let Some(lines) = lines.filter(|lines| !lines.edits.is_empty() && !hunk.conflicted) {
+        what += &format!(", with edits (+{} -{}) that `Show pending` shows", lines.added, lines.removed);
+    }
     Some(if hunk.conflicted { format!("Conflicts with your typing. {what}") } else { what })
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pillion_engine::Session;
 use pillion_protocol::{Annotation, AnnotationKind, Answer, RewindScope};
 use pillion_text::{Hunk, HunkId, LinkedPart, one_line};
-use pillion_workspace::ReviewedFile;
+use pillion_workspace::{Fate, ReviewedFile};
 use tower_lsp_server::ls_types as lsp;
 
 use super::action::{Action, Topic};
@@ -65,13 +65,20 @@ pub fn for_files(files: &[&ReviewedFile], scope: Scope) -> Vec<Offer> {
     let verbs =
         [(Verb::Accept, "Accept"), (Verb::Reject, "Reject"), (Verb::Keep, "Keep"), (Verb::Revert, "Revert")];
     let offer = |(verb, name): (Verb, &str)| {
-        let by_file: Vec<_> =
-            files.iter().map(|file| verb.pick_in(file)).filter(|hunks| !hunks.is_empty()).collect();
-        let hunks = by_file.concat();
-        let count = counted(hunks.len(), "hunk");
+        let picked = files.iter().map(|file| (*file, verb.pick_in(file)));
+        let by_file: Vec<_> = picked.filter(|(_, hunks)| !hunks.is_empty()).collect();
+        let hunks: Vec<_> = by_file.iter().flat_map(|(_, hunks)| hunks).copied().collect();
+        // The two ends of a move count as one hunk in one file.
+        let is_second_end = |file: &ReviewedFile| match file.fate(verb.kind()) {
+            Some(Fate::Created { from: Some(from) }) => by_file.iter().any(|(old, _)| old.path == *from),
+            _ => false,
+        };
+        let sizes: Vec<_> =
+            by_file.iter().filter(|(file, _)| !is_second_end(file)).map(|(_, hunks)| hunks.len()).collect();
+        let count = counted(sizes.iter().sum(), "hunk");
         let title = match scope {
             Scope::File => format!("{name} file ({count})"),
-            Scope::All => format!("{name} all ({count} in {})", counted(by_file.len(), "file")),
+            Scope::All => format!("{name} all ({count} in {})", counted(sizes.len(), "file")),
         };
         (!hunks.is_empty()).then(|| Offer::new(title, Action::Decide { verb, hunks }))
     };
