@@ -213,6 +213,19 @@ fn both_ends_of_a_move_show_its_edits_and_count_once() {
 }
 
 #[test]
+fn the_old_end_of_a_move_tells_of_a_later_edit() {
+    let scratch = Scratch::with(&[("a", "1\n2\n")]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    turn(&scratch, &mut editor, "go", [read("a"), patch("*** Update File: a\n*** Move to: b")]);
+    assert_eq!(editor.hunks_at("a", &[0]), ["Proposed to move this file to b"]);
+    turn(&scratch, &mut editor, "more", [crate::edit("b", "1", "one")]);
+    editor.until_hunks_say(
+        "a",
+        &["Proposed to move this file to b, with edits (+1 -1) that `Show pending` shows"],
+    );
+}
+
+#[test]
 fn a_file_that_moves_twice_is_still_one_move() {
     for (mode, decision) in [("suggest", "reject"), ("auto-edit", "revert")] {
         let scratch = Scratch::with(&[("a", "1\n")]);

@@ -68,8 +68,8 @@ struct Published {
     uri: Uri,
     /// The version of the file's buffer. `None` if the file was closed.
     version: Option<i32>,
-    /// Each hunk's id, whether it is in conflict, and its place among linked hunks.
-    ids: Vec<(HunkId, bool, Option<LinkedPart>)>,
+    /// Each hunk's id, whether it is in conflict, its place among linked hunks, and the id at the other end of its move.
+    ids: Vec<(HunkId, bool, Option<LinkedPart>, Option<HunkId>)>,
     spans: Vec<Span>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -214,7 +214,13 @@ impl Diagnostics {
         is_only_typing: bool,
     ) -> Option<Published> {
         let version = self.documents.buffers().version(path);
-        let ids: Vec<_> = hunks.iter().map(|it| (it.hunk.id, it.hunk.conflicted, it.part)).collect();
+        // The message at one end of a move counts the edits, which are made at the other.
+        let other_end_id = |it: &HunkInReview<'_>| {
+            let other_end = it.file.other_end(it.hunk.kind, it.review)?;
+            Some(other_end.hunks.of_kind(it.hunk.kind).first()?.id)
+        };
+        let ids: Vec<_> =
+            hunks.iter().map(|it| (it.hunk.id, it.hunk.conflicted, it.part, other_end_id(it))).collect();
         let spans: Vec<_> = hunks.iter().map(|it| it.hunk.span).collect();
         let is_untouched = |old: &Published| old.ids == ids && old.version == version && old.spans == spans;
         if is_only_typing && old.as_deref().is_some_and(is_untouched) {
