@@ -18,7 +18,7 @@ fn mistakes_go_back_to_the_model() {
         .call("read", json!({ "path": "missing" }))
         .raw_call("list", "");
     let expected = [
-        "no tool `reed`. The tools are read, list, grep, edit, write, apply_patch, shell, task, todo, repl, diagnostics, fetch, web_search, skill, memory, agent, mcp, ask, plan. Did you mean `read`?",
+        "no tool `reed`. The tools are read, list, grep, edit, write, apply_patch, shell, task, todo, repl, diagnostics, symbols, fetch, web_search, skill, memory, agent, mcp, ask, plan. Did you mean `read`?",
         "not valid JSON",
         "must be a JSON object",
         "`path` is missing",
