@@ -145,7 +145,10 @@ impl Buffers {
             let is_as_saved = !disk.format.is_utf8() || same_text(&disk.text, &saved);
             let saved = Raw { bytes: saved.into_bytes().into(), mode: disk.raw.mode };
             buffers.known_writes.add(&path, Some(if is_as_saved { disk.raw.clone() } else { saved }));
+            let on_disk = disk.text.clone();
             buffers.update_baseline(&path, opening, |baseline| baseline.saved(disk, &text));
+            // Another editor's clean buffer is outdated from now on, and the hunks must not follow it.
+            buffers.compare_with_disk(&path, Some(&on_disk));
         };
         self.disk_reads.start(move || encodings.read_text_file(&file).ok().flatten(), apply);
     }
