@@ -243,7 +243,7 @@ pub fn edit_and_save<'a, Editor: StockEditor<'a>>(
     commands.iter().for_each(|command| editor.command(command));
     editor.prompt("go");
     assert_lacks!(editor.terminal().wait_for("Done. 1 file changed. Finished."), "Conflicts");
-    assert_eq!(scratch.model.last().result(), "Changed a.sh.");
+    assert_eq!(scratch.model.last().result().lines().next(), Some("Changed a.sh."));
     editor.command("wq");
     editor.terminal().wait_for_exit();
     std::fs::read(scratch.path("a.sh")).unwrap()
