@@ -155,7 +155,7 @@ impl KnownFiles {
         self.files.values_mut().for_each(|known| known.shown = LineSet::default());
     }
 
-    /// Of the lines of a file that count as shown, keeps only these.
+    /// Stops counting as shown every line of a file that is not in `kept`.
     pub fn keep_lines_shown(&mut self, path: &Path, kept: &LineSet) {
         if let Some(known) = self.files.get_mut(path) {
             let lines = kept.ranges().iter().cloned().flatten();

@@ -11,7 +11,7 @@ use super::builtin::{edit, patch};
 use crate::shared::task_report::Report;
 
 pub(crate) fn outcome(card: &Card, result: &CallResult, diffs: Arc<[Diff]>) -> Outcome {
-    let report = Report::from_result(&result.content).filter(|_| card.kind == CallKind::Execute);
+    let report = (card.kind == CallKind::Execute).then(|| Report::from_result(&result.content)).flatten();
     let is_cut = report.as_ref().is_some_and(|report| report.omitted_bytes > 0);
     let sandbox_hint = report
         .as_ref()

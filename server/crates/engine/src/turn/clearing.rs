@@ -20,7 +20,7 @@ const KEPT_REPLIES: usize = 4;
 const LEAST_RESULT_BYTES: usize = 600;
 /// A batch must be this part of the request, or what it saves would not soon pay for the lost cache.
 const LEAST_SHARE: f64 = 1.0 / 3.0;
-/// These results are instructions, the user's words or a subagent's whole work, and cannot be had again by a look.
+/// The tools whose results are never cleared: they hold instructions, the user's words or a subagent's whole work.
 const KEPT_TOOLS: [&str; 4] = ["skill", "ask", "plan", "agent"];
 
 pub(super) async fn clear_old_results(turn: &Turn<'_>, model: &Model) -> Result<(), Halt> {

@@ -11,7 +11,7 @@ use super::results::ResultRoom;
 use super::state::Turn;
 use crate::tools;
 
-/// Leaves a note with the result of each such command that has ended.
+/// Leaves a note with the result of each foreground command that has ended since its call.
 pub(super) async fn report_ended(turn: &Turn<'_>) {
     let awaited = turn.thread.shared.tasks.awaited_by(&turn.thread.id);
     for task in awaited.iter().filter(|task| task.status().state != State::Running) {
@@ -19,7 +19,7 @@ pub(super) async fn report_ended(turn: &Turn<'_>) {
     }
 }
 
-/// Waits for such commands once the model has answered. Returns whether the turn goes on: a result waits for the
+/// Waits for foreground commands after an answer. Returns whether the turn goes on: a result waits for the
 /// model, or a message or a cancel has ended the wait.
 pub(super) async fn wait_for_results(turn: &Turn<'_>) -> bool {
     let thread = turn.thread;

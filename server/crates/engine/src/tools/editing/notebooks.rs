@@ -26,7 +26,7 @@ pub(in crate::tools) fn refusal(name: &str, error: &NotebookError) -> ToolError 
 
 /// The JSON that a `write` of `content` gives a notebook which is now `old`. `None` if the content stands as it is.
 ///
-/// Of JSON that replaces a notebook only the cells are taken, since the model has seen nothing else of that.
+/// If the content is JSON and replaces a notebook, only its cells are taken, since the model has seen only cells.
 pub(in crate::tools) fn written_json(
     path: &Path,
     old: Option<&str>,

@@ -26,7 +26,7 @@ const LONGEST_LINE: usize = 300;
 const BYTES_BEFORE_MATCH: usize = 200;
 const TOP_LEVEL: &str = "[top level]\n";
 const MOST_CONTEXT: usize = 100;
-/// So few matches get lines around them unasked, which often saves a `read`.
+/// A search with at most this many matches shows lines around them unasked, which often saves a `read`.
 const FEW_MATCHES: usize = 5;
 const UNASKED_CONTEXT: usize = 2;
 /// A model asks for a wide context to get a whole definition, and has no use for its neighbours.

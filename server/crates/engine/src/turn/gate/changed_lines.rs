@@ -8,10 +8,10 @@ use pillion_workspace::Diff;
 
 use crate::tools::text_as_read;
 
-/// Of a longer run of new lines, which the model has just written itself, only the two ends are shown.
+/// How many lines are shown at each end of a long run of new lines, which the model has just written itself.
 const LINES_AT_EACH_END: usize = 2;
 const LONGEST_LINE: usize = 200;
-/// The files of one call share this.
+/// The room for the changed lines of all the files of one call.
 const MOST_BYTES: usize = 2000;
 
 /// Each stretch of changed lines with one line around it. `None` for a file that is new, gone or only moved.

@@ -19,7 +19,7 @@ pub(super) async fn ask_hooks(gate: Gate<'_>) -> Result<Said, Stopped> {
     }
 }
 
-/// The same for a call that only stands for a part of another, and so cannot be rewritten.
+/// Runs the hooks before a call that stands for one file of another. A rewrite cannot be made, and so denies it.
 pub(super) async fn ask_hooks_of_stand_in(gate: Gate<'_>) -> Result<(), Stopped> {
     match ask_hooks(gate).await?.rewritten.filter(|input| *input != gate.card.input) {
         Some(_) => {

@@ -140,7 +140,7 @@ fn denied_tools(document: &Document<'_>, tools: &ToolNames) -> Result<Vec<String
     Ok(denied)
 }
 
-/// Of Claude Code's `permissionMode`, only `plan` takes authority away.
+/// A role's mode. Claude Code's `permissionMode` counts only as `plan`, since no other value takes authority away.
 fn mode(document: &Document<'_>) -> Result<Option<Mode>, FileProblem> {
     let own = document.text("mode")?.map(|mode| mode.to_lowercase().parse()).transpose();
     let own = own.map_err(FileProblem::BadMode)?;

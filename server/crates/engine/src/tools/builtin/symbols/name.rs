@@ -10,9 +10,9 @@ const LONGEST_NAME: usize = 300;
 pub(super) struct Name {
     /// The name as it was given, such as `Parser.next`.
     pub given: String,
-    /// Its last part, which is what stands in the code.
+    /// The last part of the name, which is what stands in the code.
     pub word: String,
-    /// The parts before that: types, modules or packages.
+    /// The parts of the name before its last: types, modules or packages.
     pub owners: Vec<String>,
 }
 
