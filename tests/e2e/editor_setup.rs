@@ -28,7 +28,7 @@ fn a_helix_that_is_missing_or_unreadable_gets_no_config() {
 fn zed_is_given_the_whole_path_with_its_links() {
     let scratch = Scratch::with(&[]);
     let command = |run: Run| run.exits(0).json()["agent_servers"]["Pillion"]["command"].clone();
-    let whole = std::fs::canonicalize(BINARY).unwrap();
+    let whole = pillion_process::real_path(BINARY).unwrap();
     assert_eq!(command(run_with_only(&scratch, &[], &["setup", "zed"])), whole.to_str().unwrap());
     let linked = run_with_only(&scratch, &["pillion"], &["setup", "zed"]);
     assert_eq!(command(linked), scratch.path("pillion").to_str().unwrap());

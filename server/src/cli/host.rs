@@ -11,7 +11,7 @@ use pillion_doors::host::{Address, Entrance, Hello, Record};
 use pillion_engine::Hub;
 use pillion_process::system::background;
 use pillion_process::system::terminal::interruption;
-use pillion_workspace::{off_thread, resolve};
+use pillion_workspace::{off_thread, resolve_chosen};
 use serde::Serialize;
 
 use super::guests::{Guests, Serve};
@@ -109,7 +109,7 @@ fn list(folders: &Folders, as_json: bool) {
 async fn stop(folders: &Folders, folder: Option<PathBuf>) -> Result<(), Failure> {
     let mut hosts = hosts(folders);
     if let Some(folder) = folder {
-        let folder = resolve(&here::folder()?.join(folder));
+        let folder = resolve_chosen(&here::folder()?.join(folder));
         hosts.retain(|(workspace, ..)| *workspace == folder.to_string_lossy());
     }
     if hosts.is_empty() {

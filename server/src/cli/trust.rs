@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use pillion_config::ConfigLoader;
 use pillion_doors::render::wording::project_settings;
-use pillion_workspace::resolve;
+use pillion_workspace::resolve_chosen;
 
 use super::shared::ending::Failure;
 use super::shared::here;
@@ -25,7 +25,7 @@ pub struct Arguments {
 struct NothingToTrust(PathBuf);
 
 pub fn run(settings: &ConfigLoader, Arguments { folder, revoke }: Arguments) -> Result<(), Failure> {
-    let workspace = resolve(&here::folder()?.join(folder.unwrap_or_default()));
+    let workspace = resolve_chosen(&here::folder()?.join(folder.unwrap_or_default()));
     if revoke {
         let was_trusted = settings.distrust(&workspace).map_err(Failure::usage)?;
         let state = if was_trusted { "is no longer" } else { "was not" };

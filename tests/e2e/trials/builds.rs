@@ -122,7 +122,7 @@ fn pytest() {
         ("pytest.ini", ""),
     ];
     let programs = std::env::var("PILLION_PYTHON").expect("tests/run sets it");
-    let python = Path::new(&programs).join("python").canonicalize().unwrap();
+    let python = pillion_process::real_path(Path::new(&programs).join("python")).unwrap();
     let tools = [Path::new(&programs), python.parent().unwrap()]
         .map(|bin| bin.parent().unwrap().display().to_string());
     let command = format!("'{programs}/python' -m pytest --quiet -s");
@@ -150,8 +150,10 @@ fn typescript() {
         ),
         (".gitignore", "out\n"),
     ];
-    let packages =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("vscode-extension/node_modules").canonicalize().unwrap();
+    let packages = pillion_process::real_path(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("vscode-extension/node_modules"),
+    )
+    .unwrap();
     let command = format!("'{}/.bin/tsc' --build && node out/main.js", packages.display());
     check_never_stale(Project {
         files,

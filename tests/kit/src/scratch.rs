@@ -64,7 +64,7 @@ impl Scratch {
 
     pub fn within(parent: &Path, files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir_in(parent).unwrap();
-        let top = folder.path().canonicalize().unwrap();
+        let top = pillion_process::real_path(folder.path()).unwrap();
         // A space and an accent, so that every test covers them.
         let (home, project) = (top.join("home"), top.join("my projét"));
         [&home, &project].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());

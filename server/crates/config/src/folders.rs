@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_workspace::{expand_home, resolve};
+use pillion_workspace::{expand_home, resolve_chosen};
 
 use crate::error::ConfigError;
 
@@ -23,11 +23,11 @@ impl Folders {
     pub fn find() -> Result<Self, ConfigError> {
         if let Some(home) = std::env::var_os("PILLION_HOME").filter(|home| !home.is_empty()) {
             let home = std::path::absolute(expand_home(Path::new(&home))).map_err(ConfigError::BadHome)?;
-            return Ok(Self::in_one(resolve(&home)));
+            return Ok(Self::in_one(resolve_chosen(&home)));
         }
         let settings = dirs::config_dir().ok_or(ConfigError::NoHome)?;
         let data = dirs::data_dir().ok_or(ConfigError::NoHome)?;
-        Ok(Self { settings: settings.join("pillion"), data: resolve(&data.join("pillion")) })
+        Ok(Self { settings: settings.join("pillion"), data: resolve_chosen(&data.join("pillion")) })
     }
 
     /// Holds the history, the keys, the saved rules and the list of trusted projects.
@@ -72,5 +72,5 @@ impl Folders {
 
 /// The folder that a command was started in, which is its workspace.
 pub fn current() -> Result<PathBuf, ConfigError> {
-    std::env::current_dir().map(|folder| resolve(&folder)).map_err(ConfigError::NoCurrentFolder)
+    std::env::current_dir().map(|folder| resolve_chosen(&folder)).map_err(ConfigError::NoCurrentFolder)
 }

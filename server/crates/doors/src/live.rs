@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use pillion_config::folders::Folders;
 use pillion_engine::{ClientKind, Error, Hub, SPECIAL_MENTIONS, Session, Subscriber, mention_of};
 use pillion_text::Columns;
-use pillion_workspace::{Buffers, ClientFiles, FileIndex, Found, Workspace, resolve};
+use pillion_workspace::{Buffers, ClientFiles, FileIndex, Found, Workspace, resolve, resolve_chosen};
 
 use crate::host::Holder;
 use crate::rpc::Peer;
@@ -176,7 +176,7 @@ pub fn start(door: Arc<dyn Door>, folder: &Path) -> Result<Arc<Session>, Error> 
     let live = door.live();
     // Opens the history while the user types their first prompt, which reports any failure.
     live.hub.history.open();
-    let workspace = Workspace::new(resolve(folder), door.buffers());
+    let workspace = Workspace::new(resolve_chosen(folder), door.buffers());
     let session = live.hub.start(pillion_engine::new_id(), workspace, door.clone())?;
     live.show(&session);
     Ok(add(&*door, session, folder))
@@ -218,6 +218,6 @@ pub async fn resume(door: Arc<dyn Door>, id: &str, folder: &Path) -> Result<Arc<
     if live.hub.kind == ClientKind::Lsp && is_in_other_host() {
         return Err(Error::OpenElsewhere(summary.id));
     }
-    let workspace = Workspace::new(resolve(folder), door.buffers());
+    let workspace = Workspace::new(resolve_chosen(folder), door.buffers());
     Ok(add(&*door, live.hub.resume(&summary, workspace, door.clone()).await?, folder))
 }

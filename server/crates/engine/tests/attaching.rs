@@ -33,7 +33,7 @@ async fn each_client_gets_what_follows_its_attaching_in_one_order() {
     let folders = Folders::in_one(home.path().to_owned());
     let loader = ConfigLoader::new(&folders, Overrides::default(), Default::default(), tool_names());
     let hub = Hub::new(loader, Store::new(home.path().join("history.db")), ClientKind::Acp);
-    let workspace = Workspace::new(project.path().canonicalize().unwrap(), &Default::default());
+    let workspace = Workspace::new(pillion_process::real_path(project.path()).unwrap(), &Default::default());
     let first = Arc::new(Client { objects_to_plan: true, ..Client::default() });
     let session = hub.start("id".to_owned(), workspace, first.clone()).unwrap();
     session.send(SetMode(Mode::AutoEdit));

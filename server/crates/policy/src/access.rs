@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use pillion_workspace::{Workspace, expand_home};
+use pillion_workspace::{Workspace, expand_home, guarded};
 
 use crate::execution::Execution;
 use crate::service::Service;
@@ -25,7 +25,7 @@ impl Target {
                 part => named.push(part),
             }
         }
-        Self { resolved: workspace.resolve(path), named }
+        Self { resolved: workspace.resolve(path), named: guarded(&named) }
     }
 
     /// Whether the name that was given is a symbolic link itself.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use pillion_process::Environment;
-use pillion_workspace::resolve;
+use pillion_workspace::{resolve, resolve_chosen};
 
 use crate::listing::Listing;
 
@@ -78,8 +78,9 @@ const BESIDE_PROGRAMS: &str = "bin lib lib64 libexec include share etc conf pkg 
     node_modules pyvenv.cfg release VERSION go.env";
 
 pub(crate) fn folder() -> Option<PathBuf> {
-    static FOLDER: LazyLock<Option<PathBuf>> =
-        LazyLock::new(|| std::env::home_dir().filter(|home| home.is_absolute()).map(|home| resolve(&home)));
+    static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        std::env::home_dir().filter(|home| home.is_absolute()).map(|home| resolve_chosen(&home))
+    });
     FOLDER.clone()
 }
 

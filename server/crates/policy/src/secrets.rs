@@ -1,7 +1,7 @@
 //! Which files hold secrets, by their names.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -33,10 +33,19 @@ impl Secrets {
     /// The pattern that makes this a secret file, if one does.
     pub fn pattern_for(&self, path: &Path, root: &Path) -> Option<&str> {
         let patterns = self.0.get_or_init(|| with_defaults(&[]).expect("the default patterns are valid"));
-        let relative = path.strip_prefix(root).or_else(|_| path.strip_prefix("/")).unwrap_or(path);
+        let relative = path.strip_prefix(root).unwrap_or_else(|_| without_root(path));
         let found = patterns.matched_path_or_any_parents(relative, false);
         found.inner().filter(|_| found.is_ignore()).map(|glob| glob.original())
     }
+}
+
+/// A path without its drive and its root, since gitignore patterns take only relative ones.
+fn without_root(path: &Path) -> &Path {
+    let mut parts = path.components();
+    while let Some(Component::Prefix(_) | Component::RootDir) = parts.clone().next() {
+        parts.next();
+    }
+    parts.as_path()
 }
 
 fn with_defaults(added: &[String]) -> Result<Gitignore, ignore::Error> {
@@ -71,7 +80,7 @@ pub(crate) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
             },
         )
     });
-    let relative = path.strip_prefix("/").unwrap_or(path);
+    let relative = without_root(path);
     KINDS
         .iter()
         .find(|(names, _)| names.matched(relative, false).is_ignore())

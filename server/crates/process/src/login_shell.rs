@@ -211,6 +211,8 @@ impl LoginShell {
         let is_writable = |path: &Path| {
             WRITABLE.lock().iter().chain([&self.project]).any(|folder| path.starts_with(folder))
         };
-        path.is_absolute() && !is_writable(path) && !path.canonicalize().is_ok_and(|real| is_writable(&real))
+        path.is_absolute()
+            && !is_writable(path)
+            && !crate::real_path(path).is_ok_and(|real| is_writable(&real))
     }
 }

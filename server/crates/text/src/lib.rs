@@ -18,6 +18,7 @@ mod merge;
 mod nearest;
 mod parts;
 pub mod patch;
+mod path_style;
 mod position;
 mod wording;
 
@@ -36,6 +37,7 @@ pub use locate::{LocateError, Replaced, Tolerance, replace};
 pub use merge::{Overlap, merge, merge_yielding};
 pub use nearest::nearest;
 pub use parts::EditShape;
+pub use path_style::{BadPath, PathStyle, name_in, slashed};
 pub use position::{Columns, Position, line_ending};
 pub use ropey::{Rope, RopeSlice};
 pub use wording::{exact_line, exactly, is_one_slip_from, one_line, plain_text, suggestion};

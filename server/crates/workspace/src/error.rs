@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::files::reach::Refusal;
 use crate::limits::MOST_FILE_BYTES;
 
 #[derive(Debug, thiserror::Error)]
@@ -12,6 +13,8 @@ pub enum Error {
     BelowFile,
     #[error("it is a device, pipe or socket, not a file")]
     Special,
+    #[error(transparent)]
+    BadPath(#[from] Refusal),
     #[error("it is a binary file")]
     Binary,
     #[error("it is larger than the limit of {} MiB", MOST_FILE_BYTES >> 20)]

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pillion_text::{Hunk, HunkKind, Rope, Span};
+use pillion_text::{Hunk, HunkKind, Rope, Span, slashed};
 
 use crate::blocking::off_thread;
 use crate::changes::decisions::{self, Decision, Decisions};
@@ -23,7 +23,8 @@ use crate::files::access::Files;
 use crate::files::buffers::{Buffers, ClientId};
 use crate::files::client::ClientFiles;
 use crate::files::disk::{Raw, stand_in};
-use crate::files::paths::{expand_home, resolve};
+use crate::files::paths::{expand_home, resolve, resolve_chosen};
+use crate::files::reach::unmarked;
 use crate::files::unsaved::{LateEdit, Unsaved};
 use crate::files::watcher::Noticed;
 use crate::git::{self, NoBase};
@@ -127,11 +128,16 @@ impl Workspace {
         resolve(&self.root().join(expand_home(path.as_ref())))
     }
 
+    /// `resolve`, for a path that the user has named, which may be on any network share.
+    pub fn resolve_chosen(&self, path: impl AsRef<Path>) -> PathBuf {
+        resolve_chosen(&self.root().join(expand_home(path.as_ref())))
+    }
+
     /// The path as people and models are shown it: relative if it is inside the workspace.
     pub fn name(&self, path: &Path) -> String {
         match path.strip_prefix(self.root()) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-            inside => inside.unwrap_or(path).to_string_lossy().into_owned(),
+            inside => unmarked(&slashed(inside.unwrap_or(path))).to_owned(),
         }
     }
 

@@ -108,7 +108,8 @@ async fn run_turn(
     arguments: &Arguments,
     progress: &Progress,
 ) -> Result<Ending, Error> {
-    let others: Vec<_> = arguments.add_dir.iter().map(|folder| session.workspace().resolve(folder)).collect();
+    let others: Vec<_> =
+        arguments.add_dir.iter().map(|folder| session.workspace().resolve_chosen(folder)).collect();
     if let Some(missing) = others.iter().find(|folder| !folder.is_dir()) {
         return Err(Error::NoSuchFolder(missing.clone()));
     }

@@ -19,7 +19,7 @@ use pillion_doors::render::export::Format;
 use pillion_doors::render::sessions::summary_line;
 use pillion_doors::render::wording::counted;
 use pillion_engine::Hub;
-use pillion_workspace::resolve;
+use pillion_workspace::resolve_chosen;
 
 use super::shared::ending::Failure;
 use super::shared::here;
@@ -188,7 +188,7 @@ async fn fork(hub: &Hub, id: &str, turn: Option<u32>) -> Result<(), Failure> {
 }
 
 async fn relocate(hub: &Hub, id: &str, folder: Option<PathBuf>) -> Result<(), Failure> {
-    let folder = resolve(&here::folder()?.join(folder.unwrap_or_default()));
+    let folder = resolve_chosen(&here::folder()?.join(folder.unwrap_or_default()));
     if !folder.is_dir() {
         return Err(Failure::usage(NoSuchFolder(folder)));
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pillion_protocol::wire;
 use pillion_text::Rope;
-use pillion_workspace::{Selection, read_text, resolve};
+use pillion_workspace::{Selection, read_text, resolve_chosen};
 
 use super::error::Error;
 use crate::live::Door;
@@ -13,7 +13,7 @@ use crate::{file_uri, ranges};
 /// The resolved path of the file that a URI names.
 pub fn path(uri: &str) -> Result<PathBuf, Error> {
     let path = file_uri::to_path(uri).ok_or_else(|| Error::NotALocalFile(uri.to_owned()))?;
-    Ok(resolve(&path))
+    Ok(resolve_chosen(&path))
 }
 
 /// The text in a range of an open document, or else of the file on disk. An empty range selects nothing.

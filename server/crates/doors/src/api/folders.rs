@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pillion_workspace::resolve;
+use pillion_workspace::resolve_chosen;
 
 #[derive(Clone)]
 pub struct Folder {
@@ -20,7 +20,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn new(named: PathBuf) -> Self {
-        Self { resolved: resolve(&named), named }
+        Self { resolved: resolve_chosen(&named), named }
     }
 
     /// The client's name for a resolved path, if the path is in this folder.

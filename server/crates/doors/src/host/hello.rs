@@ -42,7 +42,7 @@ impl Hello {
 
     /// The folder that the guest was started in.
     pub fn folder(&self) -> PathBuf {
-        pillion_workspace::resolve(self.folder.as_ref())
+        pillion_workspace::resolve_chosen(self.folder.as_ref())
     }
 
     pub fn environment(&self) -> Environment {

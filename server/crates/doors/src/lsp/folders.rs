@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use pillion_process::Environment;
-use pillion_workspace::resolve;
+use pillion_workspace::{resolve, resolve_chosen};
 
 use super::capabilities::Capabilities;
 
@@ -27,7 +27,7 @@ impl Folders {
 
     pub fn add(&self, folder: &Path) {
         if self.takes_others {
-            self.others.lock().extend(Some(resolve(folder)).filter(|folder| *folder != self.root));
+            self.others.lock().extend(Some(resolve_chosen(folder)).filter(|folder| *folder != self.root));
         }
     }
 
@@ -57,7 +57,7 @@ pub fn find_root(
     current: PathBuf,
     environment: &Environment,
 ) -> PathBuf {
-    let named = resolve(&current.join(named.unwrap_or_default()));
+    let named = resolve_chosen(&current.join(named.unwrap_or_default()));
     if capabilities.is_plugin {
         return named;
     }

@@ -2,6 +2,7 @@
 
 use pillion_protocol::Mode;
 use pillion_store::record::Decider;
+use pillion_workspace::check_path;
 
 use crate::access::Target;
 use crate::policy::Policy;
@@ -22,7 +23,9 @@ pub(crate) fn judge(policy: &Policy<'_>, using: FileUse, target: &Target) -> Ver
             || policy.places.skills.iter().any(|folder| path.starts_with(folder))
             || !is_in_data_folder && policy.paths.read_roots().any(|root| path.starts_with(root))
     };
-    if let Some(rule) = first(deny) {
+    if let Err(refusal) = check_path(path) {
+        Verdict::Forbidden(Decider::BuiltIn, refusal.to_string())
+    } else if let Some(rule) = first(deny) {
         forbidden_by(rule)
     } else if names.iter().any(|name| policy.paths.holds_secrets(name)) {
         forbidden_secret()

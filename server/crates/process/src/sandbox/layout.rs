@@ -58,7 +58,7 @@ pub(crate) struct Layout(BTreeMap<PathBuf, View>);
 impl Layout {
     pub fn new(bounds: &Bounds) -> Self {
         let mut layout = Self(BTreeMap::from([("/".into(), View::ReadOnly)]));
-        let real = |path: &Path| path.canonicalize().ok().filter(|real| real.parent().is_some());
+        let real = |path: &Path| crate::real_path(path).ok().filter(|real| real.parent().is_some());
         // A read-only socket can still be connected to: Docker's, the desktop's, the editor's.
         let runtime = bounds.environment.get("XDG_RUNTIME_DIR").map(PathBuf::from);
         let with_sockets = ["/run".into(), "/var/run".into()].into_iter().chain(runtime);

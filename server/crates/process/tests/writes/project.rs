@@ -72,7 +72,7 @@ pub struct Project {
 
 impl Project {
     pub fn new(backend: Backend, folder: &Path) -> Self {
-        let root = folder.canonicalize().unwrap();
+        let root = pillion_process::real_path(folder).unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let temporary = Arc::new(TemporaryFolder::new_in(&std::env::temp_dir()).unwrap());
         let sandbox = match backend {

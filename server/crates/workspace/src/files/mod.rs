@@ -12,6 +12,7 @@ pub(crate) mod lock_files;
 pub(crate) mod made_folders;
 pub(crate) mod paths;
 pub(crate) mod platform;
+pub(crate) mod reach;
 pub(crate) mod source;
 pub(crate) mod unsaved;
 pub(crate) mod watcher;

@@ -2,26 +2,42 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use pillion_process::real_path;
+use pillion_text::PathStyle;
+
 use super::platform;
+use super::reach::{NamedBy, admit};
 
 /// How many links a path may pass through. Linux has the same limit.
 const MOST_LINKS: u32 = 40;
 
 /// Follows every symbolic link in an absolute path, dangling ones too. The file need not exist.
+///
+/// For a path that must not be touched, the result names nothing, and `check_path` says why.
 pub fn resolve(path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    walk(&mut resolved, path, &mut 0);
-    resolved
+    resolve_for(NamedBy::Anyone, path)
 }
 
-fn walk(resolved: &mut PathBuf, path: &Path, links: &mut u32) {
-    for component in path.components() {
+/// `resolve`, for a path that the user has named. Its network share is within reach from then on.
+pub fn resolve_chosen(path: &Path) -> PathBuf {
+    resolve_for(NamedBy::User, path)
+}
+
+fn resolve_for(named_by: NamedBy, path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    walk(&mut resolved, path, &mut 0, named_by).err().unwrap_or(resolved)
+}
+
+/// The error is the marked path that stands for a refused one.
+fn walk(resolved: &mut PathBuf, path: &Path, links: &mut u32, named_by: NamedBy) -> Result<(), PathBuf> {
+    for component in admit(path, named_by)?.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => drop(resolved.pop()),
-            _ => {
+            Component::Prefix(_) | Component::RootDir => resolved.push(component),
+            Component::Normal(_) => {
                 resolved.push(component);
-                if let Ok(target) = resolved.read_link() {
+                if let Some(target) = link_target(resolved) {
                     *links += 1;
                     if *links > MOST_LINKS {
                         // Names nothing, so a chain that we gave up on cannot be followed later.
@@ -29,11 +45,30 @@ fn walk(resolved: &mut PathBuf, path: &Path, links: &mut u32) {
                         continue;
                     }
                     resolved.pop();
-                    walk(resolved, &target, links);
+                    walk(resolved, &target, links, named_by)?;
+                } else if let Some(name) = long_name(resolved) {
+                    resolved.set_file_name(name);
                 }
             }
         }
     }
+    Ok(())
+}
+
+fn link_target(path: &Path) -> Option<PathBuf> {
+    let target = path.read_link().ok()?;
+    if PathStyle::NATIVE == PathStyle::Windows && target.to_string_lossy().starts_with(r"\\?\Volume{") {
+        // A volume that is mounted on a folder has no other path than that folder's, unless it has a drive too.
+        return Some(real_path(&target).unwrap_or(target)).filter(|real| real != path);
+    }
+    Some(target)
+}
+
+/// The name that a short one on Windows stands for, as `ENV~1` does for `.env`. The path must have no link in it.
+fn long_name(path: &Path) -> Option<std::ffi::OsString> {
+    let may_be_short =
+        PathStyle::NATIVE == PathStyle::Windows && path.file_name()?.as_encoded_bytes().contains(&b'~');
+    Some(may_be_short.then(|| real_path(path))?.ok()?.file_name()?.to_owned())
 }
 
 /// Whether a folder above a path that was once resolved has become a link since.
@@ -63,7 +98,11 @@ pub fn path_from_text(text: &str) -> PathBuf {
     platform::path_of(&bytes).to_owned()
 }
 
+/// Expands what a shell would at the start of a path: `~`, and on Windows the drive in Git Bash's `/c/Users`.
 pub fn expand_home(path: &Path) -> PathBuf {
+    if let Some(on_drive) = path.to_str().and_then(|text| PathStyle::NATIVE.git_bash_drive(text)) {
+        return on_drive.into();
+    }
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),

@@ -6,7 +6,7 @@ use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::history::{MOST_MATCHES, Match};
 use pillion_protocol::wire;
 use pillion_text::one_line;
-use pillion_workspace::resolve;
+use pillion_workspace::resolve_chosen;
 
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
@@ -17,7 +17,7 @@ pub async fn search(
     door: &Arc<dyn ApiDoor>,
     params: wire::SearchParams,
 ) -> Result<wire::SearchResult, Error> {
-    let workspace = params.cwd.as_deref().map(resolve);
+    let workspace = params.cwd.as_deref().map(resolve_chosen);
     let found = door.live().hub.history.search(workspace.as_deref(), &params.query, MOST_MATCHES).await?;
     let row = |Match { session, excerpt }| wire::FoundSession {
         info: session_info(&**door, session, params.cwd.clone()),

@@ -112,7 +112,7 @@ impl Builder<'_> {
                 .extend(excerpt.map(|text| format!("<resource uri={uri:?}>\n{text}\n</resource>\n")));
             return;
         };
-        let path = self.workspace.resolve(path);
+        let path = self.workspace.resolve_chosen(path);
         let place = Place { name: self.workspace.name(&path), lines: lines(uri) };
         self.prompt.text += &format!("@{place}");
         // A link to some lines needs no more, since the engine attaches the lines that the text mentions.

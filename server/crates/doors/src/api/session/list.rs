@@ -6,7 +6,7 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1 as acp;
 use pillion_engine::history::Summary;
 use pillion_protocol::wire;
-use pillion_workspace::resolve;
+use pillion_workspace::resolve_chosen;
 
 use crate::api::door::ApiDoor;
 use crate::api::error::Error;
@@ -20,7 +20,7 @@ pub async fn list(
     request: acp::ListSessionsRequest,
 ) -> Result<acp::ListSessionsResponse, Error> {
     let after = request.cursor.map(|cursor| parse_cursor(&cursor).ok_or(Error::ForeignCursor)).transpose()?;
-    let workspace = request.cwd.as_deref().map(resolve);
+    let workspace = request.cwd.as_deref().map(resolve_chosen);
     let page = door.live().hub.history.list(workspace.as_deref(), after, Some(PAGE_LENGTH)).await?;
     let last = page.last().filter(|_| page.len() == PAGE_LENGTH as usize);
     let next_cursor = last.map(|last| format!("{}:{}", last.updated_at, last.id));

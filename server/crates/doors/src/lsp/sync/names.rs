@@ -21,7 +21,7 @@ impl Names {
     /// Returns the document's path. `None` if it is no local file, or is open under another name already,
     /// through a link: only the first name is followed.
     pub fn add(&self, uri: Uri) -> Option<PathBuf> {
-        let path = pillion_workspace::resolve(&uris::to_path(&uri)?);
+        let path = pillion_workspace::resolve_chosen(&uris::to_path(&uri)?);
         let mut maps = self.0.lock();
         if *maps.uris.entry(path.clone()).or_insert(uri.clone()) != uri {
             return None;

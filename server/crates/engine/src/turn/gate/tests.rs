@@ -42,7 +42,7 @@ async fn a_panic_fails_only_its_call() {
     );
     let loader = Arc::new(loader);
     let client = Client::new(Arc::new(Services::new(loader.clone(), store)), loader, ClientKind::Script);
-    let workspace = Workspace::new(project.path().canonicalize().unwrap(), &Default::default());
+    let workspace = Workspace::new(pillion_process::real_path(project.path()).unwrap(), &Default::default());
     let thread = Thread::new_main(Shared::new(client, "id".to_owned(), workspace).unwrap(), crate::turn::run);
     let call = Call { id: "call".to_owned(), name: "list".to_owned(), arguments: "{}".to_owned() };
     let sound = tools::parse(&call, thread.workspace());

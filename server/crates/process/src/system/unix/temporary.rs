@@ -29,7 +29,7 @@ impl TemporaryFolder {
         let mut builder = tempfile::Builder::new();
         let folder =
             builder.prefix("pillion-").permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent)?;
-        folder.keep().canonicalize().map(|path| Self { path, lock: None })
+        crate::real_path(folder.keep()).map(|path| Self { path, lock: None })
     }
 
     /// Makes one in a folder that holds nothing else, and that no restart of the system empties. So this first removes

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::error::Error;
 use crate::files::platform::{self, LINK_MODE};
+use crate::files::reach::check_path;
 use crate::limits::MOST_FILE_BYTES;
 
 /// A file or a symbolic link, exactly as the disk has it. A link's bytes are its target.
@@ -28,6 +29,7 @@ fn is_missing(error: &std::io::Error) -> bool {
 
 /// `None` if there is no such file. A link is not followed.
 pub(crate) fn read_raw(path: &Path) -> Result<Option<Raw>, Error> {
+    check_path(path)?;
     // Look before opening: opening a FIFO would wait for a writer.
     let found = match fs::symlink_metadata(path) {
         Err(error) if is_missing(&error) => return Ok(None),
