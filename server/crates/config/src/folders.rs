@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_workspace::{expand_home, resolve_chosen};
+use pillion_workspace::{expand_home, reach_share_of, resolve_chosen};
 
 use crate::error::ConfigError;
 
@@ -26,7 +26,9 @@ impl Folders {
             return Ok(Self::in_one(resolve_chosen(&home)));
         }
         let settings = dirs::config_dir().ok_or(ConfigError::NoHome)?;
-        let data = dirs::data_dir().ok_or(ConfigError::NoHome)?;
+        // Only on Windows is this another folder than `data_dir`, which there is copied between a user's machines.
+        let data = dirs::data_local_dir().ok_or(ConfigError::NoHome)?;
+        reach_share_of(&settings);
         Ok(Self { settings: settings.join("pillion"), data: resolve_chosen(&data.join("pillion")) })
     }
 

@@ -25,7 +25,7 @@ impl Target {
                 part => named.push(part),
             }
         }
-        Self { resolved: workspace.resolve(path), named: guarded(&named) }
+        Self { resolved: workspace.resolve(path), named: guarded(named) }
     }
 
     /// Whether the name that was given is a symbolic link itself.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use pillion_process::Environment;
+use pillion_text::PathStyle;
 use pillion_workspace::{resolve, resolve_chosen};
 
 use crate::listing::Listing;
@@ -25,6 +26,38 @@ const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credential
     .mylogin.cnf .s3cfg .boto .databrickscfg .terraformrc .fly .config/hcloud .config/netlify .config/stripe \
     .local/share/com.vercel.cli .local/share/uv/credentials .sbt/.credentials .ivy2/.credentials .hex/hex.config \
     .pub-cache/credentials.json .conan2/credentials.json .julia/servers .stack/upload .foundry/keystores";
+/// Where Windows, and the programs above when they run on it, keep such things.
+const PRIVATE_ON_WINDOWS: [&str; 29] = [
+    "_netrc",
+    "NTUSER.DAT",
+    "AppData/Local/Microsoft/Credentials",
+    "AppData/Local/Microsoft/Vault",
+    "AppData/Local/Microsoft/TokenBroker",
+    "AppData/Local/.IdentityService",
+    "AppData/Local/Google/Chrome/User Data",
+    "AppData/Local/Chromium/User Data",
+    "AppData/Local/Microsoft/Edge/User Data",
+    "AppData/Local/BraveSoftware",
+    "AppData/Local/github-copilot",
+    "AppData/Local/glab-cli",
+    "AppData/Roaming/Microsoft/Credentials",
+    "AppData/Roaming/Microsoft/Crypto",
+    "AppData/Roaming/Microsoft/Protect",
+    "AppData/Roaming/Microsoft/SystemCertificates",
+    "AppData/Roaming/Microsoft/UserSecrets",
+    "AppData/Roaming/Microsoft/Windows/PowerShell/PSReadLine",
+    "AppData/Roaming/Mozilla",
+    "AppData/Roaming/Thunderbird",
+    "AppData/Roaming/GitHub CLI",
+    "AppData/Roaming/gcloud",
+    "AppData/Roaming/doctl",
+    "AppData/Roaming/gnupg",
+    "AppData/Roaming/rclone",
+    "AppData/Roaming/sops",
+    "AppData/Roaming/postgresql/pgpass.conf",
+    "AppData/Roaming/terraform.d/credentials.tfrc.json",
+    "AppData/Roaming/uv/credentials",
+];
 /// Files in the home that may hold logins, whose values the masker should know.
 const WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf \
     .config/uv/uv.toml .config/pypoetry/auth.toml .gradle/gradle.properties .gitconfig .config/git/config \
@@ -32,6 +65,15 @@ const WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/p
     .aws/credentials .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .codex/auth.json \
     .claude/.credentials.json .m2/settings.xml .nuget/NuGet/NuGet.Config .cargo/config.toml .condarc .gemrc \
     .config/go/env .config/pdm/config.toml .config/pnpm/rc .config/mise/config.toml .cabal/config .bazelrc";
+const WITH_LOGINS_ON_WINDOWS: [&str; 7] = [
+    "_netrc",
+    "AppData/Roaming/GitHub CLI/hosts.yml",
+    "AppData/Roaming/NuGet/NuGet.Config",
+    "AppData/Roaming/pip/pip.ini",
+    "AppData/Roaming/uv/uv.toml",
+    "AppData/Roaming/pypoetry/auth.toml",
+    "AppData/Roaming/Composer/auth.json",
+];
 /// The files with logins that tools look for in each folder above a project.
 const INHERITED_WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .cargo/config.toml mise.toml .mise.toml";
 /// Toolchains, their packages and their settings.
@@ -85,14 +127,27 @@ pub(crate) fn folder() -> Option<PathBuf> {
 }
 
 fn within(folder: &Path, names: &'static str) -> impl Iterator<Item = PathBuf> {
-    names.split_whitespace().map(move |name| folder.join(name))
+    names.split_whitespace().map(move |name| joined(folder, name))
+}
+
+/// These places in the home if this is Windows, and otherwise none.
+pub(crate) fn on_windows(home: &Path, names: &[&str]) -> Vec<PathBuf> {
+    names.iter().filter(|_| PathStyle::NATIVE == PathStyle::Windows).map(|name| joined(home, name)).collect()
+}
+
+/// Joins with the system's own separator, since these paths are compared by their bytes.
+fn joined(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
 }
 
 /// The files and folders that hold keys. Each is listed by its name, and by its real path if that is another.
 pub(crate) fn private_paths() -> &'static [PathBuf] {
     static PATHS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let home = folder().unwrap_or_else(|| "/".into());
-        let mut paths: Vec<_> = within(&home, PRIVATE).flat_map(|path| [resolve(&path), path]).collect();
+        let mut paths: Vec<_> = within(&home, PRIVATE)
+            .chain(on_windows(&home, &PRIVATE_ON_WINDOWS))
+            .flat_map(|path| [resolve(&path), path])
+            .collect();
         paths.dedup();
         paths
     });
@@ -106,7 +161,7 @@ pub(crate) fn files_with_logins(root: &Path) -> Vec<PathBuf> {
     let files =
         within(&home, WITH_LOGINS).chain(above.flat_map(|above| within(above, INHERITED_WITH_LOGINS)));
     let in_home = Listing::of(&home);
-    files.filter(|file| in_home.exists(file)).collect()
+    files.chain(on_windows(&home, &WITH_LOGINS_ON_WINDOWS)).filter(|file| in_home.exists(file)).collect()
 }
 
 /// The `.env` files at the top of the user's own folders of code that commands see: `~/bin`, or another project

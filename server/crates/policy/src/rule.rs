@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use globset::GlobMatcher;
-use pillion_workspace::{compile_glob, expand_home, resolve};
+use pillion_text::PathStyle;
+use pillion_workspace::{check_path, compile_glob, expand_home, resolve};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -163,7 +164,7 @@ impl Rule {
     pub(crate) fn unreadable_place(&self) -> Option<PathBuf> {
         let Subject::File(FileUse::Read, glob) = &self.subject else { return None };
         let place = glob.glob().glob().trim_end_matches("/**").trim_end_matches("/*");
-        (place.starts_with('/') && !place.contains(['*', '?', '[', '{'])).then(|| place.into())
+        (PathStyle::NATIVE.is_rooted(place) && !place.contains(['*', '?', '[', '{'])).then(|| place.into())
     }
 
     pub(crate) fn covers_every_command(&self) -> bool {
@@ -215,7 +216,7 @@ impl Rule {
     /// Whether the rule covers this use of a file. A rule for a folder covers what is in it.
     pub(crate) fn covers_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
         let Subject::File(covered, glob) = &self.subject else { return false };
-        let absolute = glob.glob().glob().starts_with('/');
+        let absolute = PathStyle::NATIVE.is_rooted(glob.glob().glob());
         let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
         *covered == using && named.ancestors().any(|path| glob.is_match(path))
     }
@@ -248,8 +249,11 @@ fn host_words(pattern: &str) -> Option<Vec<String>> {
 
 /// Files are judged by their real paths, so the fixed start of a glob must be one too.
 fn with_links_resolved(glob: &Path) -> PathBuf {
+    let glob = PathBuf::from(&*PathStyle::NATIVE.plain(&glob.to_string_lossy()));
     let fixed = glob.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).count();
-    let mut resolved = resolve(&glob.iter().take(fixed).collect::<PathBuf>());
+    let start: PathBuf = glob.iter().take(fixed).collect();
+    // A rule for a network share that is out of reach must still hold once the user opens it.
+    let mut resolved = Some(resolve(&start)).filter(|real| check_path(real).is_ok()).unwrap_or(start);
     resolved.extend(glob.iter().skip(fixed));
     resolved
 }
@@ -277,6 +281,7 @@ impl FromStr for Rule {
             None => (source, "*"),
         };
         let file = |using| {
+            let pattern = PathStyle::NATIVE.slashed(pattern);
             let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
             let pattern = if pattern.is_absolute() { with_links_resolved(&pattern) } else { pattern };
             let glob = compile_glob(&pattern.to_string_lossy())?;

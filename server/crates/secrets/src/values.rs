@@ -179,6 +179,7 @@ fn points_elsewhere(value: &str) -> bool {
         rest.split('/').next().is_some_and(|first| first == "Users" || first.chars().all(char::is_lowercase))
     });
     is_absolute_path
+        || matches!(value.as_bytes(), [b'A'..=b'Z', b':', b'\\' | b'/', ..])
         || value.contains("://")
         || ["./", "../", "~/", "${", "$(", "{{", "<"].iter().any(|start| value.starts_with(start))
         || value.strip_prefix('$').is_some_and(is_variable)
@@ -232,6 +233,7 @@ mod tests {
             ("_authToken", "${NPM_TOKEN}"),
             ("PWD", "/home/me/project2"),
             ("SSH_KEY", "~/.ssh/id_ed25519"),
+            ("SSH_KEY", r"C:\Users\me\.ssh\id_ed25519"),
             ("GIT_CONFIG_KEY_0", "safe.directory"),
             ("GIT_AUTHOR_NAME", "Somebody"),
             ("AUTH_PROVIDER", "keycloak"),

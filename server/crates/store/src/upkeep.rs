@@ -1,6 +1,6 @@
 //! Renaming and moving sessions, and removing the traces of deleted ones.
 
-use std::path::PathBuf;
+use std::path::{MAIN_SEPARATOR, PathBuf};
 
 use rusqlite::{Connection, params};
 
@@ -21,7 +21,7 @@ pub(crate) fn rename(connection: &Connection, session: &str, title: &str) -> rus
 }
 
 pub(crate) fn relocate(connection: &mut Connection, session: &Summary, to: &str) -> rusqlite::Result<()> {
-    let within = |folder: &str| format!("{}/", folder.trim_end_matches('/'));
+    let within = |folder: &str| format!("{}{MAIN_SEPARATOR}", folder.trim_end_matches(MAIN_SEPARATOR));
     let id = session.id.clone();
     let old = within(&session.workspace);
     let new = within(to);

@@ -1,5 +1,7 @@
 //! The `*** Begin Patch` format that OpenAI's models know: reading it, and making one file's changes.
 
+use crate::path_style::PathStyle;
+
 use crate::indent::{has_only_tabs, indentation, is_blank, with_tabs_under};
 use crate::locate::{MOST_PLACES, Match};
 use crate::{LocateError, Replaced, Tolerance, to_lf, with_endings_of};
@@ -143,7 +145,7 @@ fn unindent(lines: &mut [&str]) {
 /// The patch with each of its relative paths taken to be inside `folder`.
 pub fn inside_folder(input: &str, folder: &str) -> String {
     let moved = |line: &str| match line.split_once(':').filter(|_| line.starts_with('*') && is_header(line)) {
-        Some((header, path)) if !path.trim_start().starts_with('/') => {
+        Some((header, path)) if !PathStyle::NATIVE.is_rooted(path.trim_start()) => {
             format!("{header}: {}/{}", folder.trim_end_matches('/'), path.trim_start())
         }
         _ => line.to_owned(),

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use pillion_policy::{LoginFiles, Rule};
 use pillion_process::Environment;
 use pillion_text::{to_lf, with_endings_of};
-use pillion_workspace::{expand_home, read_text, resolve, write_text};
+use pillion_workspace::{expand_home, reach_share_of, read_text, resolve, write_text};
 use toml_edit::DocumentMut;
 
 pub use self::edits::ProviderTable;
@@ -125,6 +125,7 @@ impl ConfigLoader {
             return Ok(cached.config.clone());
         }
         let config = Arc::new(self.build(workspace, &users_text, project, &saved)?);
+        config.permissions.read_roots.iter().for_each(|folder| reach_share_of(folder));
         let writable = config.sandbox.writable.iter().map(|folder| resolve(&expand_home(folder)));
         pillion_process::LoginShell::note_writable(writable.chain([workspace.to_owned()]));
         cache.truncate(MOST_CACHED);

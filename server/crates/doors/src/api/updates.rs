@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate, ToolCallStatus};
 use pillion_engine::Session;
 use pillion_protocol::{Annotation, CallKind, Card, Diff, Event, Outcome, PlanStatus, PlanStep, wire};
-use pillion_text::exact_line;
+use pillion_text::{exact_line, slashed};
 
 use super::folders::ClientPaths;
 use super::options::config_options;
@@ -244,7 +244,7 @@ fn title(paths: &ClientPaths, card: &Card) -> String {
     }
     // A title has the absolute path of a file in an additional folder.
     let rename = |title: String, path: &PathBuf| {
-        title.replacen(&format!(" {}", path.display()), &format!(" {}", exact_line(&paths.text(path))), 1)
+        title.replacen(&format!(" {}", slashed(path)), &format!(" {}", exact_line(&paths.text(path))), 1)
     };
     card.paths.iter().fold(card.title.clone(), rename)
 }

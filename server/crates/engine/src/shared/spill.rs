@@ -38,7 +38,7 @@ impl Spill {
             Ok((path, lines)) => {
                 format!(
                     "All {lines} lines are in {}. Page through it with `read` (offset, limit), or `grep` it",
-                    path.display()
+                    pillion_text::slashed(&path)
                 )
             }
             Err(error) => format!("They could not be kept ({error}), so ask for less at a time"),

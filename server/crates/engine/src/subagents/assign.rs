@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pillion_config::Config;
 use pillion_protocol::{Mode, Prompt};
 use pillion_store::record::{Agent, Entry};
-use pillion_text::{one_line, suggestion};
+use pillion_text::{PathStyle, one_line, suggestion};
 
 use super::error::{LONGEST_NAME, SubagentError};
 use super::role_model::model_of_role;
@@ -156,7 +156,8 @@ fn grant_scope(parent: &Thread, child_id: &str, given: &[String]) -> Result<Vec<
     let held = parent.held_beside(child_id);
     let allowed = parent.scope().unwrap_or_else(|| parent.shared.checkout.roots());
     let grant = |name: &String| {
-        let plain = name.trim().trim_end_matches("**").trim_end_matches("/*");
+        let slashed = PathStyle::NATIVE.slashed(name.trim());
+        let plain = slashed.trim_end_matches("**").trim_end_matches("/*");
         let path = parent.workspace().resolve(plain);
         let overlaps = |other: &Path| other.starts_with(&path) || path.starts_with(other);
         if plain.contains('*') {

@@ -36,7 +36,12 @@ impl Glimpses {
     /// `name` is the file's path from the workspace. `None` if no call has named the file.
     pub fn of(&self, messages: &[Message], path: &Path, name: &str) -> Option<Glimpse> {
         let file_name = path.file_name()?.to_str()?;
-        let full_names = [name.to_owned(), format!("./{name}"), path.to_string_lossy().into_owned()];
+        let full_names = [
+            name.to_owned(),
+            format!("./{name}"),
+            pillion_text::slashed(path),
+            path.to_string_lossy().into_owned(),
+        ];
         let mut arguments_of_looks = HashMap::new();
         let mut glimpse = None::<Glimpse>;
         for message in messages {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pillion_secrets::{Suspicion, secrets_in_value};
-use pillion_workspace::{expand_home, resolve, work_tree};
+use pillion_workspace::{expand_home, guarded, resolve, work_tree};
 
 use super::repository::ask_git;
 
@@ -41,7 +41,7 @@ impl GitSettings {
             pillion_secrets::learn(secrets_in_value(last_name, value, Suspicion::ByName));
             // The name of `url.URL.insteadOf` has a URL in it.
             pillion_secrets::learn(secrets_in_value("url", name, Suspicion::ByName));
-            let named = || top.join(expand_home(Path::new(value)));
+            let named = || guarded(top.join(expand_home(Path::new(value))));
             if let Some(origin) = setting[1].strip_prefix("file:").map(|origin| top.join(origin)) {
                 let real = resolve(&origin);
                 let is_included = !real.iter().any(|part| part == ".git");

@@ -25,7 +25,7 @@ pub(super) fn expand(pattern: &Path) -> Vec<PathBuf> {
 }
 
 fn matches_in(folder: &Path, pattern: &str, entries_left: &mut usize) -> Vec<PathBuf> {
-    let literal = folder.join(pattern);
+    let literal = pillion_workspace::guarded(folder.join(pattern));
     if literal.symlink_metadata().is_ok() {
         return vec![literal];
     }

@@ -63,7 +63,7 @@ pub(crate) async fn of_line(line: String, folder: PathBuf, root: &Path, roots: V
     let (mut losses, cleanings) = found.expect("the search for losses does not panic");
     for command in cleanings {
         losses.irreversible.extend(git::large_file_cleaned(&command).await.map(|path| {
-            let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
+            let name = pillion_text::name_in(root, &path);
             Loss::new(unkept::large_file(&name), &command, vec![name])
         }));
     }

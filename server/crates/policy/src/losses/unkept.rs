@@ -166,7 +166,7 @@ impl<'a> Search<'a> {
         });
         for entry in walker.build().flatten() {
             let path = entry.path();
-            let name = || path.strip_prefix(&self.roots[0]).unwrap_or(path).to_string_lossy();
+            let name = || pillion_text::name_in(&self.roots[0], path);
             if targets.paths.contains(path) {
                 kept_targets.insert(path.to_owned());
             }

@@ -1,6 +1,7 @@
 //! Compiles the globs that settings and tools give.
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
+use pillion_text::PathStyle;
 
 use crate::error::Error;
 
@@ -8,14 +9,15 @@ use crate::error::Error;
 const LONGEST_GLOB: usize = 1000;
 
 /// Without a slash, a glob matches a file's name at any depth. Brackets match one of the characters
-/// between them, and also themselves, as in the name of the folder `app/[slug]`.
+/// between them, and also themselves, as in the name of the folder `app/[slug]`. On Windows a backslash is a slash.
 pub fn compile_glob(glob: &str) -> Result<GlobMatcher, Error> {
     if glob.len() > LONGEST_GLOB {
         return Err(Error::GlobTooLong(LONGEST_GLOB));
     }
+    let glob = PathStyle::NATIVE.slashed(glob);
     let glob =
         if glob.contains('/') { glob.trim_start_matches("./").to_owned() } else { format!("**/{glob}") };
-    let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
+    let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build();
     // An error quotes the glob, so it must come from the one that was given.
     Ok(build(&with_literal_brackets(&glob)).or_else(|_| build(&glob))?.compile_matcher())
 }

@@ -23,6 +23,15 @@ pub fn resolve_chosen(path: &Path) -> PathBuf {
     resolve_for(NamedBy::User, path)
 }
 
+/// A path with its links left as they are, or one that names nothing if `resolve` would refuse it. A path from the
+/// model or a project must pass through one of the two before the system is asked about it.
+pub fn guarded(path: PathBuf) -> PathBuf {
+    match PathStyle::NATIVE {
+        PathStyle::Unix => path,
+        PathStyle::Windows => walk(&mut PathBuf::new(), &path, &mut 0, NamedBy::Anyone).err().unwrap_or(path),
+    }
+}
+
 fn resolve_for(named_by: NamedBy, path: &Path) -> PathBuf {
     let mut resolved = PathBuf::new();
     walk(&mut resolved, path, &mut 0, named_by).err().unwrap_or(resolved)
@@ -83,7 +92,8 @@ const ESCAPE: &str = "/./";
 pub fn path_as_text(path: &Path) -> String {
     let mut text = String::new();
     for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
-        text += chunk.valid();
+        // A name from git has slashes on Windows too, and one file must have one text.
+        text += &chunk.valid().replace('/', std::path::MAIN_SEPARATOR_STR);
         text.extend(chunk.invalid().iter().map(|byte| format!("{ESCAPE}{byte:02x}")));
     }
     text

@@ -55,6 +55,14 @@ fn check(style: PathStyle, path: &str, chosen: &BTreeSet<String>) -> Result<(), 
     }
 }
 
+/// Notes that the user has named this path, so that its network share is within reach if it is on one.
+pub fn reach_share_of(path: &Path) {
+    let style = PathStyle::NATIVE;
+    CHOSEN_SHARES
+        .lock()
+        .extend(style.share(&style.plain(unmarked(&path.to_string_lossy()))).map(str::to_owned));
+}
+
 /// A path in its plain spelling if the system may be asked about it, and otherwise the path with the mark.
 pub(super) fn admit(path: &Path, named_by: NamedBy) -> Result<Cow<'_, Path>, PathBuf> {
     let style = PathStyle::NATIVE;
@@ -64,7 +72,7 @@ pub(super) fn admit(path: &Path, named_by: NamedBy) -> Result<Cow<'_, Path>, Pat
     let text = path.to_string_lossy();
     let plain = style.plain(unmarked(&text));
     if named_by == NamedBy::User {
-        CHOSEN_SHARES.lock().extend(style.share(&plain).map(str::to_owned));
+        reach_share_of(path);
     }
     let path = if path.to_str().is_some() { Path::new(&*plain) } else { path };
     match check_path(path) {
@@ -72,12 +80,6 @@ pub(super) fn admit(path: &Path, named_by: NamedBy) -> Result<Cow<'_, Path>, Pat
         Err(_) => Err(OsString::from_iter([MARK.as_ref(), path.as_os_str()]).into()),
         Ok(()) => Ok(path.to_owned().into()),
     }
-}
-
-/// The path itself if the system may be asked about it, and otherwise one that names nothing. This is for a path from
-/// the model or a project whose links must not be followed yet.
-pub fn guarded(path: &Path) -> PathBuf {
-    admit(path, NamedBy::Anyone).map_or_else(|marked| marked, Cow::into_owned)
 }
 
 /// The text of a path without the mark of a refused one.

@@ -88,6 +88,27 @@ impl Listener {
     }
 }
 
+/// Windows reports a rename as two events in a row, which nothing else ties together.
+#[derive(Default)]
+struct RenameHalves {
+    old_name: Option<PathBuf>,
+}
+
+impl RenameHalves {
+    /// The whole rename, if this event is its second half.
+    fn join(&mut self, event: &Event) -> Option<Event> {
+        let old_name = self.old_name.take();
+        let renamed = |mode| EventKind::Modify(ModifyKind::Name(mode));
+        // Linux ties the halves with a tracker, and reports the whole itself.
+        let path = event.paths.first().filter(|_| event.tracker().is_none())?;
+        if event.kind == renamed(RenameMode::From) {
+            self.old_name = Some(path.clone());
+        }
+        let old_name = old_name.filter(|_| event.kind == renamed(RenameMode::To))?;
+        Some(Event::new(renamed(RenameMode::Both)).add_path(old_name).add_path(path.clone()))
+    }
+}
+
 fn is_own_temporary(path: &Path) -> bool {
     path.file_name().is_some_and(writing::is_temporary)
 }
@@ -108,9 +129,13 @@ impl SharedWatcher {
         }
         if watcher.is_none() {
             let listeners = self.listeners.clone();
+            let mut halves = RenameHalves::default();
             let take = move |event: notify::Result<Event>| {
                 let Ok(event) = event else { return };
-                listeners.lock().iter().filter_map(Weak::upgrade).for_each(|listener| listener.take(&event));
+                let rename = halves.join(&event);
+                for listener in listeners.lock().iter().filter_map(Weak::upgrade) {
+                    [&event].into_iter().chain(&rename).for_each(|event| listener.take(event));
+                }
             };
             let made = RecommendedWatcher::new(take, Config::default().with_event_kinds(EventKindMask::CORE));
             *watcher = made
@@ -185,5 +210,25 @@ impl Drop for Watch {
         self.follow(BTreeSet::new(), |_| None);
         self.listener.state.lock().is_closed = true;
         self.listener.woken.notify_one();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_halves_in_a_row_that_nothing_else_ties_make_a_rename() {
+        let half =
+            |mode, name: &str| Event::new(EventKind::Modify(ModifyKind::Name(mode))).add_path(name.into());
+        let joined = |events: &[Event]| {
+            let mut halves = RenameHalves::default();
+            Vec::from_iter(events.iter().filter_map(|event| halves.join(event)).flat_map(|whole| whole.paths))
+        };
+        let from = half(RenameMode::From, "a");
+        let to = half(RenameMode::To, "b");
+        assert_eq!(joined(&[from.clone(), to.clone(), to.clone()]), [Path::new("a"), Path::new("b")]);
+        assert!(joined(&[from.clone(), half(RenameMode::Any, "c"), to.clone()]).is_empty());
+        assert!(joined(&[from.set_tracker(1), to.set_tracker(1)]).is_empty());
     }
 }

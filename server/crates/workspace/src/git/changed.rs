@@ -138,7 +138,7 @@ fn converted_ids(top: &Path, files: &[Touched], no_filters: &[OsString]) -> Vec<
     let mut input = Vec::new();
     for file in files {
         // In quotes and in octal, a name may hold any byte.
-        let name = file.path.strip_prefix(top).unwrap_or(&file.path).as_os_str().as_encoded_bytes();
+        let name = super::locate::name_in_tree(top, &file.path);
         let octal: String = name.iter().map(|byte| format!("\\{byte:03o}")).collect();
         input.extend(format!("\"{octal}\"\n").bytes());
     }

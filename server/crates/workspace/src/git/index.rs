@@ -122,9 +122,8 @@ impl Indexes {
 /// Those may keep a file's length, unlike the conversion of line endings.
 pub(crate) fn are_filtered(top: &Path, paths: &[&Path]) -> Vec<bool> {
     const ATTRIBUTES: [&str; 2] = ["filter", "working-tree-encoding"];
-    let names =
-        paths.iter().map(|path| path.strip_prefix(top).unwrap_or(path).as_os_str().as_encoded_bytes());
-    let input = names.flat_map(|name| name.iter().copied().chain([0])).collect();
+    let names = paths.iter().map(|path| locate::name_in_tree(top, path));
+    let input = names.flat_map(|name| name.into_iter().chain([0])).collect();
     let arguments = ["check-attr", "--stdin", "-z"].into_iter().chain(ATTRIBUTES).map(OsStr::new);
     let output = run_with_input(top, arguments, input).unwrap_or_default();
     // Each answer is a name, an attribute and its value.

@@ -6,6 +6,7 @@ use std::path::Path;
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
+use super::locate::name_in_tree;
 use super::run::{run_with_input, words};
 use crate::files::disk::stand_in;
 
@@ -28,7 +29,7 @@ pub(crate) struct Object {
 
 /// Git's name for a file in a commit.
 pub(crate) fn name_in(commit: &str, top: &Path, path: &Path) -> Vec<u8> {
-    [commit.as_bytes(), b":", path.strip_prefix(top).unwrap_or(path).as_os_str().as_encoded_bytes()].concat()
+    [commit.as_bytes(), b":", &name_in_tree(top, path)].concat()
 }
 
 /// Asks one `cat-file` about many blobs. It answers each with `ID blob LENGTH`, and with `--batch` the bytes.

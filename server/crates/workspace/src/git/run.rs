@@ -2,16 +2,30 @@
 
 use std::ffi::OsStr;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use super::locate::work_tree;
+use pillion_text::PathStyle;
+
+use super::locate::{self, work_tree};
 use crate::blocking::off_thread;
 use crate::files::paths::path_outside;
+use crate::files::reach::check_path;
 use crate::limits::MOST_FILE_BYTES;
 
 const MOST_BATCH_BYTES: u64 = 512 << 20;
+/// The variables by which git finds the user's settings, and those without which Windows starts no program properly.
+const KEPT_VARIABLES: [&str; 8] = [
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "USERPROFILE",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "APPDATA",
+    "ProgramData",
+    "SystemRoot",
+];
 /// A variable that is empty for git, so that `--config-env` can empty a setting.
 pub(super) const EMPTY_VARIABLE: &str = "PILLION_EMPTY";
 
@@ -35,14 +49,28 @@ pub(crate) fn line(folder: &Path, command: &str) -> Option<String> {
 }
 
 fn start<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a OsStr>) -> Option<Child> {
-    let kept = ["HOME", "XDG_CONFIG_HOME"].map(|name| std::env::var_os(name).map(|value| (name, value)));
-    let mut git = Command::new("git");
+    let kept = KEPT_VARIABLES.map(|name| std::env::var_os(name).map(|value| (name, value)));
+    let search_path = path_outside(work_tree(folder).unwrap_or(folder));
+    let mut git = Command::new(program(folder, &search_path)?);
     git.env_clear().envs(kept.into_iter().flatten());
-    git.env("PATH", path_outside(work_tree(folder).unwrap_or(folder)));
+    git.env("PATH", search_path);
     git.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_ALLOW_PROTOCOL", "none"), ("GIT_LITERAL_PATHSPECS", "1")]);
     git.envs([("GIT_NO_LAZY_FETCH", "1"), (EMPTY_VARIABLE, "")]);
     git.args(["-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=false"]).args(arguments);
     git.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()
+}
+
+/// The git to run in a folder. `None` if none may run there.
+fn program(folder: &Path, search_path: &OsStr) -> Option<PathBuf> {
+    if PathStyle::NATIVE == PathStyle::Unix {
+        return Some("git".into());
+    }
+    // Git would follow a `.git` file to any network share.
+    let mut repository =
+        locate::folder(folder).into_iter().flat_map(|own| [locate::common_folder(&own), own]);
+    repository.try_for_each(|folder| check_path(&folder)).ok()?;
+    // A bare name that is not on the child's PATH would be looked for on ours, which has the project's folders.
+    std::env::split_paths(search_path).map(|programs| programs.join("git.exe")).find(|git| git.is_file())
 }
 
 fn run_within<'a>(

@@ -9,6 +9,8 @@ use ignore::DirEntry;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
+use pillion_text::PathStyle;
+
 use super::query::Found;
 use super::walk::{Walk, is_folder};
 use crate::blocking::off_thread;
@@ -50,7 +52,8 @@ impl Listing {
                 return self.is_complete = false;
             }
             let Some(name) = entry.path().strip_prefix(root).ok().and_then(Path::to_str) else { continue };
-            self.names.extend([name, if is_folder(&entry) { "/\0" } else { "\0" }]);
+            self.names
+                .extend([&*PathStyle::NATIVE.slashed(name), if is_folder(&entry) { "/\0" } else { "\0" }]);
             self.count += 1;
         }
     }
@@ -71,7 +74,12 @@ impl FileIndex {
     ) -> Found<String> {
         let listing = self.listing().await;
         let root = self.root.clone();
-        let pattern = Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
+        let pattern = Pattern::new(
+            &PathStyle::NATIVE.slashed(query),
+            CaseMatching::Smart,
+            Normalization::Smart,
+            AtomKind::Fuzzy,
+        );
         off_thread(move || {
             let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
             let mut characters = Vec::new();

@@ -3,6 +3,7 @@
 //! `hx --health` leaves out the servers' feature filters, and the languages' order, which decides who
 //! gets a file type that two claim. So the defaults are read from the program, which holds them as text.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -42,7 +43,9 @@ impl Installed {
         // What is on PATH may be a wrapper. The last runtime folder lies beside the real program.
         let runtimes = self.health.lines().find_map(|line| line.strip_prefix("Runtime directories: "));
         let folder = runtimes.and_then(|all| Path::new(all.rsplit(';').next()?).parent());
-        let beside = folder.into_iter().flat_map(|folder| PROGRAMS.map(|name| folder.join(name)));
+        let beside = folder
+            .into_iter()
+            .flat_map(|folder| PROGRAMS.map(|name| folder.join(format!("{name}{EXE_SUFFIX}"))));
         let mut programs = [self.program.clone()].into_iter().chain(beside);
         programs
             .find_map(|program| languages_in(&std::fs::read(program).ok()?))

@@ -8,6 +8,7 @@ mod installed;
 
 use std::collections::HashSet;
 
+use pillion_text::PathStyle;
 use toml_edit::{Array, DocumentMut, Item, Table, Value};
 
 use self::error::Error;
@@ -61,8 +62,12 @@ pub fn print_languages() -> Result<(), Error> {
         return Err(Error::InlineTables(file));
     }
     out(&added);
+    let shell = match PathStyle::NATIVE {
+        PathStyle::Unix => "",
+        PathStyle::Windows => " Do that in cmd or Git Bash, since Windows PowerShell would write UTF-16.",
+    };
     err(&format!(
-        "\nThat is for the end of {name}. Append it with `>>`, since `>` would empty the file.\n\
+        "\nThat is for the end of {name}. Append it with `>>`, since `>` would empty the file.{shell}\n\
          Then merge these suggestions into config.toml beside it, and restart Helix:\n\n{KEYS}"
     ));
     Ok(())

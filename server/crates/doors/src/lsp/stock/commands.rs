@@ -8,6 +8,7 @@ use pillion_engine::{Place, Session};
 use pillion_process::Task;
 use pillion_protocol::wire::{ShowParams, methods};
 use pillion_protocol::{AnnotationKind, Mention, Prompt, RewindScope, command};
+use pillion_text::name_in;
 use tower_lsp_server::ls_types as lsp;
 
 use super::action::{Action, Topic};
@@ -226,7 +227,7 @@ impl Commands {
     }
 
     fn place(&self, path: &Path, range: lsp::Range) -> Place {
-        let name = path.strip_prefix(self.conversation.current_root()).unwrap_or(path).display().to_string();
+        let name = name_in(&self.conversation.current_root(), path);
         let lines = lines(range);
         Place { name, lines: Some(lines.start() + 1..=lines.end() + 1) }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pillion_text::{Hunk, HunkKind, LinkedPart, one_line, plain_text, shortened};
+use pillion_text::{Hunk, HunkKind, LinkedPart, name_in, one_line, plain_text, shortened};
 use pillion_workspace::{Fate, Opaque, ReviewedFile};
 
 use crate::moves::Move;
@@ -31,9 +31,8 @@ pub fn hunk_message(
 
 /// The message of a hunk that moves or deletes the file. `None` for any other.
 fn fate_message(file: &ReviewedFile, hunk: &Hunk, review: &[ReviewedFile], root: &Path) -> Option<String> {
-    let other_end = file.other_end(hunk.kind, review).map(|other| {
-        one_line(&other.path.strip_prefix(root).unwrap_or(&other.path).to_string_lossy(), LONGEST_LINE)
-    });
+    let other_end =
+        file.other_end(hunk.kind, review).map(|other| one_line(&name_in(root, &other.path), LONGEST_LINE));
     let mut what = match (file.fate(hunk.kind)?, hunk.kind, other_end) {
         (Fate::Deleted { .. }, HunkKind::Proposed, Some(to)) => format!("Proposed to move this file to {to}"),
         (Fate::Deleted { .. }, HunkKind::Proposed, None) => "Proposed to delete this file".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_text::one_line;
+use pillion_text::{one_line, slashed};
 
 use super::error::FileProblem;
 use super::found::Found;
@@ -66,7 +66,7 @@ pub(super) fn commands(sources: &Sources<'_>) -> Found<Command> {
         for file in markdown_files(&place.folder) {
             let name = file.strip_prefix(&place.folder).unwrap_or(&file).with_extension("");
             let text = sources.read(&file, place.is_projects.then(|| sources.root()));
-            let name = name.to_string_lossy().replace('/', ":");
+            let name = slashed(&name).replace('/', ":");
             match text.and_then(|text| Command::parse(&name, &text.unwrap_or_default(), Some(&file))) {
                 Ok(command) => found.items.push(command),
                 Err(problem) => found.warnings.push(sources.unused(&file, problem).to_string()),

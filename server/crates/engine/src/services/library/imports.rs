@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use pillion_workspace::expand_home;
+use pillion_text::PathStyle;
+use pillion_workspace::{expand_home, guarded};
 use pulldown_cmark::{Event, Parser, Tag};
 
 /// The endings of files that hold prose.
@@ -73,7 +74,9 @@ fn within_html(text: &str, html: Range<usize>) -> Vec<Range<usize>> {
 fn import(text: &str, folders: &[PathBuf]) -> Option<Import> {
     let places = |name: &String| {
         let path = expand_home(Path::new(name));
-        Vec::from_iter(folders.iter().map(|folder| Import { name: name.clone(), path: folder.join(&path) }))
+        Vec::from_iter(
+            folders.iter().map(|folder| Import { name: name.clone(), path: guarded(folder.join(&path)) }),
+        )
     };
     let names = spellings(text);
     let existing = names.iter().flat_map(places).find(|import| import.path.is_file());
@@ -101,6 +104,7 @@ fn is_foreign_punctuation(character: char) -> bool {
 
 /// Whether a name that leads to no file was meant as a path, and not as a person, a package or a decorator.
 fn looks_like_file(Import { name, path }: &Import) -> bool {
+    let name = PathStyle::NATIVE.slashed(name);
     let is_in_known_folder = name.contains('/') && path.parent().is_some_and(Path::is_dir);
     ["./", "../", "~/"].iter().any(|start| name.starts_with(start))
         || is_document(path)

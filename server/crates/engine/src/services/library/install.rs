@@ -7,7 +7,7 @@ use std::time::Duration;
 use pillion_config::folders::PROJECT_FOLDERS;
 use pillion_process::{Owned, Spec, Task};
 use pillion_text::suggestion;
-use pillion_workspace::{expand_home, read_text, resolve, search_path_outside};
+use pillion_workspace::{expand_home, read_text, resolve, resolve_chosen, search_path_outside};
 
 use super::error::{FileProblem, InstallError};
 use super::found::Found;
@@ -30,8 +30,8 @@ pub(super) async fn install(
     let staging = tempfile::tempdir_in(&target).map_err(failed)?;
     let local = sources.root().join(expand_home(Path::new(source.trim())));
     let from = match local.exists() {
-        true if local.ends_with(skills::FILE) => resolve(&local.with_file_name("")),
-        true => resolve(&local),
+        true if local.ends_with(skills::FILE) => resolve_chosen(&local.with_file_name("")),
+        true => resolve_chosen(&local),
         false => fetch(sources, source.trim(), staging.path()).await?,
     };
     let mut found = Found::default();

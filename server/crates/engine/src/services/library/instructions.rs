@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use pillion_text::one_line;
+use pillion_text::{one_line, slashed};
 use pillion_workspace::resolve;
 
 use super::error::{ImportProblem, UnfollowedImport};
@@ -36,7 +36,7 @@ pub(super) fn nested_instructions(sources: &Sources<'_>, folders: &[PathBuf]) ->
         let Some(file) = file_in(folder).filter(|_| folder != sources.root() && !is_others) else { continue };
         let given = given_from_the_start.get_or_insert_with(|| from_the_start(sources).given).clone();
         let mut reader = Reader { sources, given, found: Found::default() };
-        let heading = format!("Instructions that come first within {}/", inside.display());
+        let heading = format!("Instructions that come first within {}/", slashed(inside));
         reader.add(&file, Some(sources.root()), &heading);
         // Two folders may import the same file, each under its own heading.
         let name = sources.name(&file);
@@ -179,7 +179,10 @@ impl Reader<'_> {
     fn is_of_project(&self, real: &Path, importing: &Importing<'_>) -> bool {
         let top = top_of_project(self.sources);
         let holds_home = || {
-            self.sources.settings.environment.paths("HOME").iter().any(|home| resolve(home).starts_with(top))
+            let mut homes = ["HOME", "USERPROFILE"]
+                .into_iter()
+                .flat_map(|name| self.sources.settings.environment.paths(name));
+            homes.any(|home| resolve(&home).starts_with(top))
         };
         real.starts_with(self.sources.root())
             || real.starts_with(importing.chain[0].with_file_name(""))

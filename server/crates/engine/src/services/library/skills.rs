@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_text::one_line;
+use pillion_text::{one_line, slashed};
 use pillion_workspace::resolve;
 
 use super::error::FileProblem;
@@ -66,11 +66,10 @@ impl Skill {
     pub(crate) fn loaded(&self) -> String {
         let nested = |path: PathBuf| if path.is_dir() { entries(&path) } else { vec![path] };
         let files = entries(&self.folder).into_iter().flat_map(nested).filter(|path| !path.ends_with(FILE));
-        let names =
-            files.filter_map(|path| Some(path.strip_prefix(&self.folder).ok()?.display().to_string()));
+        let names = files.filter_map(|path| path.strip_prefix(&self.folder).ok().map(slashed));
         let names = match names.take(MOST_FILES_NAMED).collect::<Vec<_>>() {
             names if names.is_empty() => String::new(),
-            names => format!("\n\nIts files are in {}: {}", self.folder.display(), names.join(", ")),
+            names => format!("\n\nIts files are in {}: {}", slashed(&self.folder), names.join(", ")),
         };
         format!("<skill name=\"{}\">\n{}{names}\n</skill>", self.name, self.body)
     }

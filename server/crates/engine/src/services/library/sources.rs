@@ -78,7 +78,7 @@ impl<'a> Sources<'a> {
 
     /// A path as the user is shown it.
     pub fn name(&self, path: &Path) -> String {
-        path.strip_prefix(self.root()).unwrap_or(path).to_string_lossy().into_owned()
+        pillion_text::name_in(self.root(), path)
     }
 
     pub fn unused(&self, path: &Path, problem: FileProblem) -> UnusedFile {

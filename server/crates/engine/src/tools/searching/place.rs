@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_policy::{Access, Target};
-use pillion_workspace::{Query, Workspace, expand_home};
+use pillion_text::PathStyle;
+use pillion_workspace::{Query, Workspace, expand_home, guarded};
 
 use crate::tools::context::ToolContext;
 
@@ -18,7 +19,8 @@ pub(in crate::tools) struct Place {
 impl Place {
     pub fn new(workspace: &Workspace, path: Option<&str>, glob: Option<&str>) -> Self {
         let path = path.filter(|path| !path.is_empty()).unwrap_or(".");
-        let glob = glob.filter(|glob| !glob.is_empty());
+        let glob = glob.filter(|glob| !glob.is_empty()).map(|glob| PathStyle::NATIVE.slashed(glob));
+        let glob = glob.as_deref();
         let narrowed = glob.and_then(|glob| Self::narrowed(workspace, path, glob));
         narrowed.unwrap_or_else(|| Self { path: path.to_owned(), glob: glob.map(str::to_owned) })
     }
@@ -39,7 +41,10 @@ impl Place {
             (None, _) => return None,
         };
         // `./` keeps the rest from matching at any depth, as a glob with no slash does.
-        let glob = rest.to_str().filter(|rest| !rest.is_empty()).map(|rest| format!("./{rest}"));
+        let glob = rest
+            .to_str()
+            .filter(|rest| !rest.is_empty())
+            .map(|rest| format!("./{}", PathStyle::NATIVE.slashed(rest)));
         Some(Self { path: workspace.name(&start), glob })
     }
 
@@ -66,6 +71,6 @@ fn existing_start(base: &Path, glob: &Path) -> Option<(PathBuf, PathBuf)> {
     let starts = glob.ancestors().filter(|start| start.parent().is_some());
     let mut starts =
         starts.filter(|start| !start.iter().any(|part| part == ".git" || part == "*" || part == "**"));
-    let start = starts.find(|start| base.join(start).exists())?;
+    let start = starts.find(|start| guarded(base.join(start)).exists())?;
     Some((base.join(start), glob.strip_prefix(start).ok()?.to_owned()))
 }

@@ -1,7 +1,7 @@
 //! The files that one call looks at, as the model sees them, and the places in them.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -137,8 +137,9 @@ impl<'a> Sources<'a> {
     pub fn is_hidden_file_in(&self, message: &str) -> bool {
         let words =
             message.split(|character: char| character.is_whitespace() || ":,()'\"`".contains(character));
-        let mut paths =
-            words.filter(|word| word.contains(['/', '.'])).map(|word| self.workspace.resolve(word));
+        let mut paths = words
+            .filter(|word| word.contains(['/', MAIN_SEPARATOR, '.']))
+            .map(|word| self.workspace.resolve(word));
         paths.any(|path| is_hidden(&self.rules, &self.named, &path) && path.is_file())
     }
 
