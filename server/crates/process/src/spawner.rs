@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
+use pillion_protocol::ShellKind;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -35,6 +36,8 @@ pub enum Input {
 #[derive(Serialize, Deserialize)]
 pub struct ShellCommand {
     pub line: String,
+    /// The shell that the line is written for. None is `system::default_shell`.
+    pub shell: Option<ShellKind>,
     pub folder: PathBuf,
     pub input: Input,
     /// Variables to set. Of two with the same name, the later counts.

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pillion_protocol::ShellKind;
+
 use crate::environment::Environment;
 use crate::output::Limits;
 use crate::sandbox::{Bounds, Sandbox};
@@ -42,8 +44,10 @@ const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 
 #[derive(Default)]
 pub struct Spec {
-    /// The line to run, in bash, or in sh if there is no bash.
+    /// The line to run.
     pub command: String,
+    /// The shell that the line is written for. None is `system::default_shell`. On Unix, sh stands in for a missing bash.
+    pub shell: Option<ShellKind>,
     pub folder: PathBuf,
     pub input: Input,
     /// How long the task may run before it is stopped.
@@ -98,6 +102,7 @@ impl Spec {
         variables.extend(self.variables.iter().cloned());
         ShellCommand {
             line: self.command.clone(),
+            shell: self.shell,
             folder: self.folder.clone(),
             input: self.input,
             variables,

@@ -8,6 +8,7 @@
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod other_unix;
+mod shells;
 mod unix;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 mod unsupported;
@@ -23,8 +24,9 @@ pub use self::native::{cure_for_refused_namespaces, is_on_network};
 #[cfg(not(target_os = "linux"))]
 use self::other_unix as native;
 pub use self::sandbox::{landlock_sandbox, layered_sandbox, namespace_sandbox};
+pub use self::shells::{Invocation, Shell};
 pub use self::unix::{
-    TemporaryFolder, background, desktop, local_socket, private, process_exit, shell, terminal,
+    TemporaryFolder, background, default_shell, desktop, local_socket, private, process_exit, shell, terminal,
 };
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 use self::unsupported as sandbox;

@@ -16,9 +16,17 @@ pub mod terminal;
 
 use std::process::Command;
 
+use pillion_protocol::ShellKind;
+
 pub use self::process_exit::process_exit;
 pub(super) use self::spawner::UnixSpawner;
 pub use self::temporary::TemporaryFolder;
+use crate::environment::Environment;
+
+/// The shell that commands run in unless the user has chosen one.
+pub fn default_shell(_: &Environment) -> ShellKind {
+    ShellKind::Bash
+}
 
 /// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
 pub fn shell(line: &str) -> Command {

@@ -7,13 +7,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use pillion_protocol::ShellKind;
+
 use crate::spawner::{Input, ShellCommand};
+use crate::system::shells::{COMMAND_VARIABLE, powershell_arguments};
 use crate::system::unix::role;
 
-/// The variable that holds the command. As an argument, the command would make `pkill -f` match what stands in front of the shell.
-const COMMAND_VARIABLE: &str = "PILLION_COMMAND";
-
-/// A script for `sh` that runs the command in bash, or in sh if there is none.
+/// A script for `sh` that runs the command in bash, or in sh if there is none. The command is in a variable, since as an
+/// argument it would make `pkill -f` match what stands in front of the shell.
 fn script(leads_terminal: bool) -> String {
     let run = match leads_terminal {
         // In a job of its own, what it leaves running is not hung up on when the terminal's leader ends.
@@ -24,25 +25,51 @@ fn script(leads_terminal: bool) -> String {
 }
 
 pub(crate) fn start(command: &ShellCommand) -> io::Result<Child> {
-    if command.input == Input::Terminal {
+    if is_for_powershell(command)? {
+        return start_powershell(command);
+    } else if command.input == Input::Terminal {
         let mut shell = program(command, "/bin/sh")?;
         return spawn(command, shell.args(["-c", &script(true)]).env(COMMAND_VARIABLE, &command.line));
     }
     let start =
         |shell: &Path, name| spawn(command, program(command, shell)?.arg0(name).args(["-c", &command.line]));
-    match find_bash(command).find_map(|bash| start(&bash, "bash").ok()) {
+    match find(command, "bash").find_map(|bash| start(&bash, "bash").ok()) {
         Some(shell) => Ok(shell),
         None => start(Path::new("/bin/sh"), "sh"),
     }
 }
 
-/// Each bash on the command's PATH. `Command` could look it up too, but for a changed PATH it would then fork,
+fn is_for_powershell(command: &ShellCommand) -> io::Result<bool> {
+    match command.shell.unwrap_or_default() {
+        ShellKind::Bash => Ok(false),
+        ShellKind::PowerShell => Ok(true),
+        ShellKind::Cmd => Err(io::Error::other("only Windows has cmd. Choose another shell in the settings")),
+    }
+}
+
+fn start_powershell(command: &ShellCommand) -> io::Result<Child> {
+    let missing = || {
+        io::Error::other("`pwsh` is not on PATH. Install PowerShell, or choose another shell in the settings")
+    };
+    let pwsh = find(command, "pwsh").next().ok_or_else(missing)?;
+    let mut shell = if command.input == Input::Terminal {
+        // As with bash, a job of its own keeps what it leaves running from being hung up on.
+        let mut leader = program(command, "/bin/sh")?;
+        leader.args(["-c", r#"set -m; "$@"; exit $?"#, "sh"]).arg(pwsh);
+        leader
+    } else {
+        program(command, pwsh)?
+    };
+    spawn(command, shell.args(powershell_arguments()).env(COMMAND_VARIABLE, &command.line))
+}
+
+/// Each program of this name on the command's PATH. `Command` could look it up too, but for a changed PATH it would then fork,
 /// which is much slower. Relative folders are left out, since they may lead into the workspace.
-fn find_bash(command: &ShellCommand) -> impl Iterator<Item = PathBuf> {
+fn find(command: &ShellCommand, name: &'static str) -> impl Iterator<Item = PathBuf> {
     let path = command.variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.into());
     let path = path.or_else(|| std::env::var_os("PATH")).unwrap_or_default();
     let absolute = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()));
-    which::which_in_global("bash", absolute.ok()).into_iter().flatten().filter(|bash| bash.is_absolute())
+    which::which_in_global(name, absolute.ok()).into_iter().flatten().filter(|file| file.is_absolute())
 }
 
 /// `wrapper` is a program and its arguments, which run the words that follow them somewhere else.
@@ -52,7 +79,12 @@ pub(super) fn start_in_wrapper(command: &ShellCommand, wrapper: &[String]) -> io
     let line = (COMMAND_VARIABLE.to_owned(), command.line.clone());
     let variables = command.variables.iter().chain([&line]).map(|(name, value)| format!("{name}={value}"));
     let mut wrapper = program(command, name)?;
-    wrapper.args(arguments).arg("env").args(variables).args(["sh", "-c", &script(false)]);
+    wrapper.args(arguments).arg("env").args(variables);
+    if is_for_powershell(command)? {
+        wrapper.arg("pwsh").args(powershell_arguments());
+    } else {
+        wrapper.args(["sh", "-c", &script(false)]);
+    }
     spawn(command, &mut wrapper).map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
 }
 

@@ -1,0 +1,9 @@
+//! The shells of Windows, and PowerShell anywhere: where they are installed, and how a line gets to them unchanged.
+//! Nothing here is compiled for one system only, so the tests run on all.
+
+mod find;
+mod invocation;
+
+pub use self::find::Shell;
+pub use self::invocation::Invocation;
+pub(crate) use self::invocation::{COMMAND_VARIABLE, powershell_arguments};
