@@ -41,7 +41,7 @@ pub(crate) async fn sections(thread: &Thread, config: &Arc<Config>, has_agent_to
         .await;
     let mut sections = vec![Section::new("date", format!("Date: {}", jiff::ZonedDateTime::now().date()))];
     let folders =
-        Vec::from_iter(shared.checkout.other_folders().iter().map(|folder| folder.display().to_string()));
+        Vec::from_iter(shared.checkout.other_folders().iter().map(|folder| pillion_text::slashed(folder)));
     if !folders.is_empty() {
         sections.push(Section::new("folders", format!("You may also work in: {}", folders.join(", "))));
     }

@@ -31,13 +31,6 @@ pub enum BadPath {
     Character(char),
 }
 
-impl BadPath {
-    /// Whether Windows would open something for the path, as it opens `.env` for `.env.` and `.env::$DATA`.
-    pub fn reaches_elsewhere(&self) -> bool {
-        !matches!(self, Self::Character(_))
-    }
-}
-
 impl PathStyle {
     /// The style of the system that this program was built for.
     pub const NATIVE: Self = if std::path::MAIN_SEPARATOR == '\\' { Self::Windows } else { Self::Unix };
@@ -96,7 +89,8 @@ impl PathStyle {
         }
     }
 
-    /// Checks that a path can name an ordinary file. A fault that reaches elsewhere is reported before any other.
+    /// Checks that a path can name an ordinary file. `Character` is reported last, since only with
+    /// the other faults would Windows open something, as it opens `.env` for `.env.` and `.env::$DATA`.
     pub fn check(self, path: &str) -> Result<(), BadPath> {
         if self == Self::Unix {
             return Ok(());

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use pillion_process::system::private;
-use pillion_workspace::{read_text, resolve, write_text};
+use pillion_workspace::{guarded, read_text, resolve, write_text};
 use sha2::{Digest, Sha256};
 
 use crate::error::ConfigError;
@@ -60,10 +60,10 @@ impl TrustList {
 
     /// Reads a workspace's own settings. Files that cannot be read do not stop Pillion: they only cannot be trusted.
     pub fn project(&self, workspace: &Path) -> Result<Option<Project>, ConfigError> {
-        let file = workspace.join(SETTINGS);
+        let file = guarded(workspace.join(SETTINGS));
         let skills = folders_named(workspace, "skills");
         let roles = folders_named(workspace, "agents");
-        if !file.exists() && !workspace.join(MCP).exists() && skills.is_empty() && roles.is_empty() {
+        if !file.exists() && !guarded(workspace.join(MCP)).exists() && skills.is_empty() && roles.is_empty() {
             return Ok(None);
         }
         let mut digest = ProjectDigest::new(workspace);
@@ -90,7 +90,7 @@ impl TrustList {
 fn folders_named(workspace: &Path, name: &str) -> Vec<String> {
     let is_home = || std::env::home_dir().is_some_and(|home| resolve(&home) == workspace);
     let names = PROJECT_FOLDERS.iter().map(|folder| format!("{folder}/{name}"));
-    names.filter(|name| workspace.join(name).is_dir() && !is_home()).collect()
+    names.filter(|name| guarded(workspace.join(name)).is_dir() && !is_home()).collect()
 }
 
 /// Hashes all the files that trust covers.
@@ -132,7 +132,7 @@ impl<'a> ProjectDigest<'a> {
 
     /// Hashes a file, or all that is in a folder. Links are followed, since what they lead to is what would run.
     fn add_path(&mut self, name: &Path) -> Result<(), Unreadable> {
-        let path = self.workspace.join(name);
+        let path = guarded(self.workspace.join(name));
         let failed = |cause| Unreadable::File { name: name.to_owned(), cause };
         let Ok(metadata) = path.metadata() else { return Ok(()) };
         self.files_left = self.files_left.checked_sub(1).ok_or(Unreadable::TooLarge)?;
@@ -148,7 +148,7 @@ impl<'a> ProjectDigest<'a> {
         self.bytes_left = self.bytes_left.checked_sub(metadata.len()).ok_or(Unreadable::TooLarge)?;
         self.add_part(name.as_os_str().as_encoded_bytes());
         self.add_part(&std::fs::read(&path).map_err(failed)?);
-        self.names.push(name.to_string_lossy().into_owned());
+        self.names.push(pillion_text::slashed(name));
         Ok(())
     }
 }

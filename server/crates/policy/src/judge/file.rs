@@ -2,7 +2,7 @@
 
 use pillion_protocol::Mode;
 use pillion_store::record::Decider;
-use pillion_workspace::check_path;
+use pillion_workspace::{Refusal, check_path};
 
 use crate::access::Target;
 use crate::policy::Policy;
@@ -23,7 +23,7 @@ pub(crate) fn judge(policy: &Policy<'_>, using: FileUse, target: &Target) -> Ver
             || policy.places.skills.iter().any(|folder| path.starts_with(folder))
             || !is_in_data_folder && policy.paths.read_roots().any(|root| path.starts_with(root))
     };
-    if let Err(refusal) = check_path(path) {
+    if let Some(refusal) = check_path(path).err().filter(Refusal::reaches_elsewhere) {
         Verdict::Forbidden(Decider::BuiltIn, refusal.to_string())
     } else if let Some(rule) = first(deny) {
         forbidden_by(rule)

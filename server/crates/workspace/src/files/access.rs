@@ -36,6 +36,8 @@ pub(crate) struct Files {
 
 impl Files {
     pub fn new(root: PathBuf, buffers: Arc<Buffers>) -> Self {
+        // The root of a stored session has not been resolved in this process.
+        super::reach::reach_share_of(&root);
         Self {
             root,
             prompting: Mutex::new(buffers.client()),

@@ -37,6 +37,13 @@ pub enum Refusal {
     Share(String),
 }
 
+impl Refusal {
+    /// Whether the system would open something for the path. Otherwise it would only fail on it.
+    pub fn reaches_elsewhere(&self) -> bool {
+        !matches!(self, Self::Bad(BadPath::Character(_)))
+    }
+}
+
 /// Checks that a path can name an ordinary file, and is on no network share that the user has not chosen.
 pub fn check_path(path: &Path) -> Result<(), Refusal> {
     match PathStyle::NATIVE {
@@ -76,9 +83,10 @@ pub(super) fn admit(path: &Path, named_by: NamedBy) -> Result<Cow<'_, Path>, Pat
     }
     let path = if path.to_str().is_some() { Path::new(&*plain) } else { path };
     match check_path(path) {
-        Err(Refusal::Bad(bad)) if !bad.reaches_elsewhere() => Ok(path.to_owned().into()),
-        Err(_) => Err(OsString::from_iter([MARK.as_ref(), path.as_os_str()]).into()),
-        Ok(()) => Ok(path.to_owned().into()),
+        Err(refusal) if refusal.reaches_elsewhere() => {
+            Err(OsString::from_iter([MARK.as_ref(), path.as_os_str()]).into())
+        }
+        _ => Ok(path.to_owned().into()),
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::error::Error;
 use crate::files::access::Files;
 use crate::files::glob::compile_glob;
+use crate::files::reach::check_path;
 use crate::review::reviews::Reviews;
 use crate::review::view::read;
 
@@ -64,6 +65,7 @@ pub(super) async fn overlay(
     path: &Path,
     wanted: fn(&Path) -> bool,
 ) -> Result<BTreeMap<PathBuf, String>, Error> {
+    check_path(path)?;
     let mut paths = files.buffers.paths();
     paths.extend(reviews.paths());
     paths.extend(files.held_paths());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pillion_text::{one_line, slashed};
-use pillion_workspace::resolve;
+use pillion_workspace::{guarded, resolve};
 
 use super::error::FileProblem;
 use super::found::Found;
@@ -107,7 +107,7 @@ pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
     let mut room = MOST_FOLDERS;
     for _ in 0..=DEEPEST {
         let (here, others): (Vec<_>, Vec<_>) =
-            level.into_iter().partition(|folder| folder.join(FILE).exists());
+            level.into_iter().partition(|folder| guarded(folder.join(FILE)).exists());
         skills.extend(here);
         let below = others.iter().flat_map(|folder| entries(folder));
         level = below.filter(|path| path.is_dir() && !path.ends_with("node_modules")).take(room).collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pillion_config::folders::PROJECT_FOLDERS;
 use pillion_config::{Config, ConfigLoader, ToolNames};
 use pillion_policy::PathRules;
-use pillion_workspace::{read_text, resolve};
+use pillion_workspace::{guarded, read_text, resolve};
 
 use super::error::{FileProblem, UnusedFile};
 
@@ -89,9 +89,10 @@ impl<'a> Sources<'a> {
 /// A folder's entries in the order of their names, but for hidden ones.
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
     const MOST_ENTRIES: usize = 2000;
-    let all = std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_ENTRIES);
+    let all =
+        std::fs::read_dir(guarded(folder.to_owned())).into_iter().flatten().flatten().take(MOST_ENTRIES);
     let shown = all.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<_> = shown.map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = shown.map(|entry| guarded(entry.path())).collect();
     paths.sort();
     paths
 }
