@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pillion_protocol::ShellKind;
 
 use crate::losses::Losses;
 use crate::rule::CommandUse;
@@ -15,6 +16,8 @@ use crate::survey::Found;
 #[derive(Clone, Debug, Default)]
 pub struct Execution {
     pub command: String,
+    /// The shell that the command is judged for, and then runs in.
+    pub shell: ShellKind,
     pub folder: PathBuf,
     pub network: bool,
     pub unsandboxed: bool,
@@ -49,9 +52,9 @@ impl Execution {
     /// All that the command line might run.
     pub(crate) fn candidates(&self) -> Arc<Candidates> {
         let mut cached = self.parsed.0.lock();
-        // `command` may have been replaced since it was parsed.
-        cached.take_if(|candidates| candidates.line != self.command);
-        cached.get_or_insert_with(|| Arc::new(Candidates::of(&self.command))).clone()
+        // `command` or `shell` may have been replaced since it was parsed.
+        cached.take_if(|candidates| candidates.line != self.command || candidates.shell != self.shell);
+        cached.get_or_insert_with(|| Arc::new(Candidates::in_shell(self.shell, &self.command))).clone()
     }
 
     /// Whether the command may change files as the agent's work. What the user's own command changes is the user's.
@@ -71,7 +74,7 @@ impl Execution {
 
     /// Whether the line fails whenever a program in it does, so that its exit code says how a test or a build went.
     pub fn exit_code_tells(&self) -> bool {
-        shows_failures(&self.command)
+        shows_failures(self.shell, &self.command)
     }
 
     /// Whether the command may print files as git's commits have them.

@@ -88,7 +88,14 @@ impl Policy<'_> {
     /// What a command would destroy that no rewind brings back.
     pub async fn losses(&self, execution: &Execution) -> Losses {
         let roots = self.paths.roots().to_vec();
-        losses::of_line(execution.command.clone(), execution.folder.clone(), self.root, roots).await
+        losses::of_line(
+            execution.shell,
+            execution.command.clone(),
+            execution.folder.clone(),
+            self.root,
+            roots,
+        )
+        .await
     }
 
     /// What the sandbox lets a command reach. `found` is what the sandbox is to guard within the workspace.

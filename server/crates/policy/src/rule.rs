@@ -14,6 +14,7 @@ use crate::mcp_names::{PREFIX, plain_name, server_name};
 use crate::service::{Service, ServiceKind};
 use crate::shell::candidates::{Candidates, expands};
 use crate::shell::plain;
+use crate::shell::windows::built_ins::program_name;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -173,12 +174,18 @@ impl Rule {
 
     /// Whether the rule covers a command with these words. Allow rules use this, so no wrapper is seen through.
     pub(crate) fn covers_words(&self, words: &[String]) -> bool {
-        let Subject::Shell(_, pattern) = &self.subject else { return false };
-        let (pattern, words) = match pattern.split_last() {
-            Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
-            _ => (&pattern[..], words),
-        };
-        pattern.len() == words.len() && pattern.iter().zip(words).all(|(pattern, word)| fits(pattern, word))
+        matches!(&self.subject, Subject::Shell(_, pattern) if all_fit(pattern, words))
+    }
+
+    /// The patterns of a deny or ask rule: as it is written, and with its program's name as candidates have it.
+    fn guarding_patterns(&self) -> Vec<Vec<String>> {
+        let Subject::Shell(_, pattern) = &self.subject else { return Vec::new() };
+        let mut named = pattern.clone();
+        if let Some(program) = named.first_mut().filter(|program| !program.contains(['/', '\\'])) {
+            // Without its extension, `*.exe` would be every program.
+            *program = if program.contains('*') { program.to_lowercase() } else { program_name(program) };
+        }
+        vec![pattern.clone(), named]
     }
 
     /// Whether the rule is written as exactly this command. A rule that ends in `*` never is.
@@ -199,17 +206,22 @@ impl Rule {
         // Other agents write `git push:*` for any arguments, and a guard must not miss for that.
         let spaced =
             self.source.strip_suffix(":*)").and_then(|start| format!("{start} *)").parse::<Self>().ok());
-        let covers =
-            |words: &Vec<String>| [self].into_iter().chain(&spaced).any(|rule| rule.covers_words(words));
-        self.covers_every_command() || candidates.commands.iter().any(covers)
+        let covers = |pattern: Vec<String>| {
+            let in_lower_case = Vec::from_iter(pattern.iter().map(|word| word.to_lowercase()));
+            candidates.commands.iter().any(|words| all_fit(&pattern, words))
+                || candidates.caseless.iter().any(|words| all_fit(&in_lower_case, words))
+        };
+        self.covers_every_command()
+            || [self].into_iter().chain(&spaced).flat_map(Self::guarding_patterns).any(covers)
     }
 
     /// Whether a command fits the rule up to a word that the shell has yet to expand.
     pub(crate) fn might_catch(&self, candidates: &Candidates) -> bool {
-        let Subject::Shell(_, pattern) = &self.subject else { return false };
-        candidates.commands.iter().any(|words| {
-            let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
-            first_misfit.is_some_and(|(_, word)| expands(word))
+        self.guarding_patterns().iter().any(|pattern| {
+            candidates.commands.iter().chain(&candidates.caseless).any(|words| {
+                let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
+                first_misfit.is_some_and(|(_, word)| expands(word))
+            })
         })
     }
 
@@ -256,6 +268,15 @@ fn with_links_resolved(glob: &Path) -> PathBuf {
     let mut resolved = Some(resolve(&start)).filter(|real| check_path(real).is_ok()).unwrap_or(start);
     resolved.extend(glob.iter().skip(fixed));
     resolved
+}
+
+/// Whether a command's words match a rule's. A last `*` stands for any further words.
+fn all_fit(pattern: &[String], words: &[String]) -> bool {
+    let (pattern, words) = match pattern.split_last() {
+        Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
+        _ => (pattern, words),
+    };
+    pattern.len() == words.len() && pattern.iter().zip(words).all(|(pattern, word)| fits(pattern, word))
 }
 
 /// Whether a word matches a pattern, in which `*` stands for any characters.

@@ -43,7 +43,7 @@ fn rules_to_offer(commands: &[&Vec<String>], reach: CommandUse, is_ordinary: boo
 pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
     let permissions = policy.permissions;
     let candidates = execution.candidates();
-    let (commands, folder) = read_only::commands(&execution.command, &execution.folder)
+    let (commands, folder) = read_only::commands(execution.shell, &execution.command, &execution.folder)
         .unwrap_or((Vec::new(), execution.folder.clone()));
     let reach = execution.reach();
     // A rule that holds a command back also holds back its wider forms. One against trials is only about those.
@@ -98,7 +98,7 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
         || permissions.allow.iter().filter(|rule| rule.command_use().is_some_and(|using| using >= reach));
     let rule_for = |words: &[String]| allowing().find(|rule| rule.covers_words(words));
     let is_harmless = |words: &[String]| {
-        read_only::reader(words, &folder)
+        read_only::reader(execution.shell, words, &folder)
             .is_some_and(|reader| reader.git.is_none() && may_read(policy, &reader))
     };
     let uncovered: Vec<_> =
@@ -168,10 +168,13 @@ pub(crate) fn needs_real_files(policy: &Policy<'_>, execution: &Execution) -> bo
 
 /// Whether every part of a line is a built-in read-only command that a `read` could stand in for.
 pub(crate) async fn only_reads(policy: &Policy<'_>, execution: &Execution) -> bool {
-    let Some((commands, folder)) = read_only::commands(&execution.command, &execution.folder) else {
+    let Some((commands, folder)) =
+        read_only::commands(execution.shell, &execution.command, &execution.folder)
+    else {
         return false;
     };
-    let readers: Option<Vec<_>> = commands.iter().map(|words| read_only::reader(words, &folder)).collect();
+    let readers: Option<Vec<_>> =
+        commands.iter().map(|words| read_only::reader(execution.shell, words, &folder)).collect();
     let Some(readers) = readers.filter(|readers| readers.iter().all(|reader| may_read(policy, reader)))
     else {
         return false;

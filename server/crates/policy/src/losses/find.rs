@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::script::program_name;
+use crate::shell::windows::built_ins::program_name;
 
 /// How deeply parentheses and negations are followed.
 const DEEPEST_NESTING: usize = 20;
@@ -136,8 +136,9 @@ impl Selection {
             "-exec" | "-execdir" => {
                 let command: Vec<&str> =
                     words.by_ref().take_while(|word| ![";", "+"].contains(word)).collect();
-                let is_remover =
-                    |word: &&&str| ["rm", "shred", "truncate", "unlink"].contains(&program_name(word));
+                let is_remover = |word: &&&str| {
+                    ["rm", "shred", "truncate", "unlink"].contains(&program_name(word).as_str())
+                };
                 let Some(remover) = command.first().filter(is_remover) else { return Expression::Unknown };
                 self.action = remover.to_string();
                 let is_recursive =

@@ -13,6 +13,8 @@ mod unkept;
 
 use std::path::{Path, PathBuf};
 
+use pillion_protocol::ShellKind;
+
 use self::removals::Removal;
 use self::script::{Command, Script};
 use crate::rule::Rule;
@@ -58,8 +60,14 @@ impl Loss {
 }
 
 /// What a command line would destroy if it ran in `folder`. `roots` are the workspace and its further folders.
-pub(crate) async fn of_line(line: String, folder: PathBuf, root: &Path, roots: Vec<PathBuf>) -> Losses {
-    let found = tokio::task::spawn_blocking(move || find_losses(&line, folder, &roots)).await;
+pub(crate) async fn of_line(
+    shell: ShellKind,
+    line: String,
+    folder: PathBuf,
+    root: &Path,
+    roots: Vec<PathBuf>,
+) -> Losses {
+    let found = tokio::task::spawn_blocking(move || find_losses(shell, &line, folder, &roots)).await;
     let (mut losses, cleanings) = found.expect("the search for losses does not panic");
     for command in cleanings {
         losses.irreversible.extend(git::large_file_cleaned(&command).await.map(|path| {
@@ -71,11 +79,11 @@ pub(crate) async fn of_line(line: String, folder: PathBuf, root: &Path, roots: V
 }
 
 /// Finds the losses that need no help from git. Also returns the `git clean` commands, since only git can say which files they remove.
-fn find_losses(line: &str, folder: PathBuf, roots: &[PathBuf]) -> (Losses, Vec<Command>) {
+fn find_losses(shell: ShellKind, line: &str, folder: PathBuf, roots: &[PathBuf]) -> (Losses, Vec<Command>) {
     let mut losses = Losses::default();
     let mut cleanings = Vec::new();
     let search = unkept::Search::new(roots);
-    for command in Script::read(line, folder) {
+    for command in Script::read(shell, line, folder) {
         for (what, destructive_words) in git::destroying_forms(&command) {
             losses.irreversible.push(Loss::new(what.to_owned(), &command, destructive_words));
         }

@@ -2,15 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use pillion_protocol::ShellKind;
 use pillion_workspace::{expand_home, resolve};
 use tree_sitter::Node;
 
 use crate::shell::candidates::{
     DEEPEST_SYNTAX, MOST_NESTING, SHELLS, WRAPPERS, children, is_one_of, syntax_of, unquoted, words,
 };
+use crate::shell::windows::built_ins::{as_unix, program_name};
+use crate::shell::windows::nested::nested;
+use crate::shell::windows::{self, Step};
 
 /// The programs that are looked for behind a wrapper, besides the shells.
-const PROGRAMS: &str = "cd cp dd eval find git mv rm shred tee truncate unlink";
+const PROGRAMS: &str = "cd cp cmd dd eval find git mv powershell pwsh rm shred tee truncate unlink";
 /// The ways to write the current folder that need no shell to work out.
 const CURRENT_FOLDER: [&str; 4] = ["$PWD", "${PWD}", "$(pwd)", "`pwd`"];
 /// Stands as the program of a redirect that empties a file.
@@ -51,15 +55,42 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub fn read(line: &str, folder: PathBuf) -> Vec<Command> {
+    pub fn read(shell: ShellKind, line: &str, folder: PathBuf) -> Vec<Command> {
         let mut script = Self { commands: Vec::new(), folder: Some(folder), outer: None, nesting: 0 };
-        script.read_line(line);
+        script.read_line(shell, line);
         script.commands
     }
 
-    fn read_line(&mut self, line: &str) {
-        if let Some(tree) = syntax_of(line) {
+    fn read_line(&mut self, shell: ShellKind, line: &str) {
+        if let Some(found) = windows::steps(shell, line) {
+            found.steps.into_iter().for_each(|step| self.read_step(shell, step));
+        } else if let Some(tree) = syntax_of(line) {
             self.read_node(tree.root_node(), line, 0);
+        }
+    }
+
+    /// Reads one step of PowerShell or cmd.
+    fn read_step(&mut self, shell: ShellKind, step: Step) {
+        match step {
+            Step::Redirect { file, empties: true } => self.add_redirect(file),
+            Step::Redirect { .. } => {}
+            Step::Command(written) => {
+                // As in `if exist build rd /s build`, the command may follow a condition.
+                let is_wrapped = shell == ShellKind::Cmd && is_one_of("call if", &program_name(&written[0]));
+                let is_known = |at: &usize| {
+                    !as_unix(&written[*at..=*at], shell).is_empty()
+                        || is_one_of(PROGRAMS, &program_name(&written[*at]))
+                };
+                let start = (1..written.len()).filter(|_| is_wrapped).find(is_known).unwrap_or(0);
+                let mut commands = as_unix(&written[start..], shell);
+                // PowerShell on Unix leaves these to the system's programs, which have other options.
+                if commands.is_empty()
+                    || shell == ShellKind::PowerShell && is_one_of("cp mv rm", &written[start])
+                {
+                    commands.push(written[start..].to_vec());
+                }
+                commands.iter().for_each(|words| self.read_command(shell, words, &written, false));
+            }
         }
     }
 
@@ -75,7 +106,8 @@ impl Script {
             "command" => {
                 let is_tested =
                     ["&&", "||"].iter().any(|test| line[node.end_byte()..].trim_start().starts_with(test));
-                self.read_command(words(node, line), is_tested);
+                let written = words(node, line);
+                self.read_command(ShellKind::Bash, &written, &written, is_tested);
             }
             "file_redirect" => self.read_redirect(node, line),
             "subshell" | "command_substitution" | "process_substitution" => self.folder = folder_before,
@@ -86,36 +118,40 @@ impl Script {
     fn read_redirect(&mut self, node: Node<'_>, line: &str) {
         let empties = node.children(&mut node.walk()).any(|part| [">", ">|", "&>"].contains(&part.kind()));
         if let Some(file) = node.child_by_field_name("destination").filter(|_| empties) {
-            self.commands.push(Command {
-                program: REDIRECT.to_owned(),
-                arguments: vec![unquoted(file, line)],
-                folder: self.folder.clone(),
-                written: Vec::new(),
-                outer: self.outer.clone().unwrap_or_default(),
-            });
+            self.add_redirect(unquoted(file, line));
         }
     }
 
-    /// `is_tested` says that what follows depends on whether it succeeds.
-    fn read_command(&mut self, written: Vec<String>, is_tested: bool) {
-        let Some((program, arguments)) = behind_wrappers(&written) else { return };
+    fn add_redirect(&mut self, file: String) {
+        self.commands.push(Command {
+            program: REDIRECT.to_owned(),
+            arguments: vec![file],
+            folder: self.folder.clone(),
+            written: Vec::new(),
+            outer: self.outer.clone().unwrap_or_default(),
+        });
+    }
+
+    /// `words` are the `written` ones as Unix spells them. `is_tested` says that what follows depends on whether it succeeds.
+    fn read_command(&mut self, shell: ShellKind, words: &[String], written: &[String], is_tested: bool) {
+        let Some((program, arguments)) = behind_wrappers(words) else { return };
         let mut command = Command {
-            program: program.to_owned(),
+            program: program.clone(),
             arguments: arguments.to_vec(),
             folder: self.folder.clone(),
-            outer: self.outer.clone().unwrap_or_else(|| written.clone()),
-            written: written.clone(),
+            outer: self.outer.clone().unwrap_or_else(|| written.to_vec()),
+            written: written.to_vec(),
         };
-        match program {
+        match program.as_str() {
             "cd" | "pushd" => self.enter(arguments.iter().find(|word| !word.starts_with('-')), is_tested),
             "popd" => self.folder = None,
-            "eval" => self.read_inner(&arguments.join(" "), &command),
+            "eval" => self.read_inner(ShellKind::Bash, &arguments.join(" "), &command),
             "git" => {
                 take_git_options(&mut command);
                 if command.arguments.starts_with(&["submodule".to_owned(), "foreach".to_owned()]) {
                     let script = command.arguments[2..].iter().skip_while(|word| word.starts_with('-'));
                     let script = script.cloned().collect::<Vec<_>>().join(" ");
-                    self.read_inner(&script, &Command { folder: None, ..command.clone() });
+                    self.read_inner(ShellKind::Bash, &script, &Command { folder: None, ..command.clone() });
                 }
             }
             shell if is_one_of(SHELLS, shell) => {
@@ -123,8 +159,11 @@ impl Script {
                     |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
                 let mut from_flag = arguments.iter().skip_while(|word| !is_flag(word));
                 if let Some(script) = from_flag.find(|word| !word.starts_with('-')) {
-                    self.read_inner(script, &command);
+                    self.read_inner(ShellKind::Bash, script, &command);
                 }
+            }
+            _ if let Some(script) = nested(&program, arguments, shell) => {
+                self.read_inner(script.shell, &script.words.join(" "), &command);
             }
             _ => {}
         }
@@ -146,7 +185,7 @@ impl Script {
     }
 
     /// Reads the script that a command runs.
-    fn read_inner(&mut self, line: &str, runner: &Command) {
+    fn read_inner(&mut self, shell: ShellKind, line: &str, runner: &Command) {
         if self.nesting < MOST_NESTING {
             let mut inner = Self {
                 commands: Vec::new(),
@@ -154,23 +193,19 @@ impl Script {
                 outer: Some(runner.outer.clone()),
                 nesting: self.nesting + 1,
             };
-            inner.read_line(line);
+            inner.read_line(shell, line);
             self.commands.append(&mut inner.commands);
         }
     }
 }
 
-pub(super) fn program_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
-}
-
 /// The program and its arguments, as `rm` and `a` are in `sudo -u me /bin/rm a`.
-fn behind_wrappers(words: &[String]) -> Option<(&str, &[String])> {
+fn behind_wrappers(words: &[String]) -> Option<(String, &[String])> {
     let is_known =
-        |word: &String| is_one_of(PROGRAMS, program_name(word)) || is_one_of(SHELLS, program_name(word));
+        |word: &String| is_one_of(PROGRAMS, &program_name(word)) || is_one_of(SHELLS, &program_name(word));
     let only_looks_up =
         words.first()? == "command" && words.get(1).is_some_and(|word| is_one_of("-v -V", word));
-    let is_wrapped = is_one_of(WRAPPERS, program_name(&words[0])) && !only_looks_up;
+    let is_wrapped = is_one_of(WRAPPERS, &program_name(&words[0])) && !only_looks_up;
     let start = if is_wrapped { words.iter().position(is_known)? } else { 0 };
     Some((program_name(&words[start]), &words[start + 1..]))
 }

@@ -1,12 +1,18 @@
 //! Finds everything that a command line might run, for deny and ask rules to be matched against.
 
+use pillion_protocol::ShellKind;
 use tree_sitter::{Node, Parser, Tree};
 
 use super::plain;
+use super::windows::built_ins::{as_unix, program_name, spellings};
+use super::windows::nested::{Nested, nested};
+use super::windows::{self, Step};
 
 /// Programs that run their arguments as a command.
 pub(crate) const WRAPPERS: &str =
     "builtin command coproc doas env exec nice nohup setsid stdbuf sudo time timeout watch xargs";
+/// The commands of cmd that run some of their arguments as a command.
+const WRAPPERS_IN_CMD: &str = "call for if start";
 pub(crate) const SHELLS: &str = "bash dash ksh sh zsh";
 pub(crate) const MOST_NESTING: u8 = 3;
 /// Each wrapper and each substitution repeats what is inside it, so nesting multiplies the text.
@@ -17,9 +23,13 @@ pub(crate) const DEEPEST_SYNTAX: usize = 200;
 pub struct Candidates {
     /// The command line as it was given.
     pub line: String,
-    /// The words of each simple command: as written, without the program's folder, behind a wrapper, or
-    /// in a substitution or script. Expansions stay as they were written.
+    pub shell: ShellKind,
+    /// The words of each simple command: as written, under the program's bare name, behind a wrapper, or
+    /// in a substitution or script. Expansions stay as they were written. A file command of PowerShell or cmd is also
+    /// listed as Unix spells it.
     pub commands: Vec<Vec<String>>,
+    /// The own commands of PowerShell and cmd, in which case means nothing: in lower case, and under each of their names.
+    pub caseless: Vec<Vec<String>>,
     /// The files that output is sent to.
     pub redirects: Vec<String>,
     /// The line may run something that `commands` does not list.
@@ -38,19 +48,46 @@ pub(crate) fn expands(word: &str) -> bool {
 }
 
 impl Candidates {
+    /// What a line of bash might run.
     pub fn of(line: &str) -> Self {
-        let mut candidates = Self { line: line.to_owned(), ..Self::default() };
-        candidates.read(line, 0);
+        Self::in_shell(ShellKind::Bash, line)
+    }
+
+    pub fn in_shell(shell: ShellKind, line: &str) -> Self {
+        let mut candidates = Self { line: line.to_owned(), shell, ..Self::default() };
+        candidates.read_in(shell, line, 0);
         candidates
     }
 
     fn read(&mut self, line: &str, depth: u8) {
+        self.read_in(ShellKind::Bash, line, depth);
+    }
+
+    fn read_in(&mut self, shell: ShellKind, line: &str, depth: u8) {
         if depth > MOST_NESTING || !self.count_bytes(line.len()) {
             self.is_incomplete = true;
             return;
         }
-        let commands = plain::commands(line).unwrap_or_else(|| self.parse(line));
-        commands.into_iter().for_each(|words| self.add(words, depth));
+        let Some(found) = windows::steps(shell, line) else {
+            let commands = plain::commands(line).unwrap_or_else(|| self.parse(line));
+            return commands.into_iter().for_each(|words| self.add(shell, words, depth));
+        };
+        self.is_incomplete |= found.is_incomplete;
+        for step in found.steps {
+            match step {
+                Step::Command(words) => self.add(shell, words, depth),
+                Step::Redirect { file, .. } => self.redirects.push(file),
+            }
+        }
+    }
+
+    fn read_nested(&mut self, Nested { shell, words, is_unclear }: Nested<'_>, depth: u8) {
+        self.is_incomplete |= is_unclear;
+        self.read_in(shell, &words.join(" "), depth);
+        // The quotes around a program's path are gone, so its spaces would split it.
+        if words.len() > 1 && words[0].contains(' ') && depth <= MOST_NESTING {
+            self.add(shell, words.into_iter().map(str::to_owned).collect(), depth);
+        }
     }
 
     /// Counts these bytes as read, and returns whether the total is still within the limit.
@@ -86,16 +123,18 @@ impl Candidates {
         commands
     }
 
-    fn add(&mut self, words: Vec<String>, depth: u8) {
+    fn add(&mut self, shell: ShellKind, words: Vec<String>, depth: u8) {
         let Some(first) = words.first() else { return };
-        let program = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
         self.is_incomplete |= expands(first) || (first != "[" && first.contains(['*', '?', '[']));
         let action = words.iter().position(|word| is_one_of("-exec -execdir -ok -okdir", word));
-        let may_start = |at: &usize| match (*at, program(first).as_str()) {
+        let first_name = program_name(first);
+        let may_start = |at: &usize| match (*at, first_name.as_str()) {
             (0, _) => true,
             (_, "command") => !is_one_of("-v -V", &words[1]),
             (_, "find") => action.is_some_and(|action| action < *at),
-            (_, first) => is_one_of(WRAPPERS, first),
+            (_, first) => {
+                is_one_of(WRAPPERS, first) || shell == ShellKind::Cmd && is_one_of(WRAPPERS_IN_CMD, first)
+            }
         };
         let starts: Vec<_> = (0..words.len()).filter(may_start).collect();
         let bytes = words.iter().map(|word| word.len() + 1).sum();
@@ -103,7 +142,7 @@ impl Candidates {
             if start > 0 && !self.count_bytes(bytes) {
                 break;
             }
-            let program = program(&words[start]);
+            let program = program_name(&words[start]);
             let arguments = &words[start + 1..];
             let has_flag =
                 |word: &String, flag| word.starts_with('-') && !word.starts_with("--") && word.contains(flag);
@@ -133,7 +172,21 @@ impl Candidates {
                         }
                     }
                 }
+                _ if let Some(script) = nested(&program, arguments, shell) => {
+                    // Behind a wrapper, any word is tried as a program, such as the last of `time go test ./cmd`.
+                    if start == 0 || program != "cmd" || !script.words.is_empty() {
+                        self.read_nested(script, depth + 1);
+                    }
+                }
                 _ => {}
+            }
+            if shell != ShellKind::Bash {
+                self.commands.extend(as_unix(&words[start..], shell));
+                self.caseless.extend(spellings(&words[start..]));
+            }
+            let file_name = words[start].rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+            if file_name != program {
+                self.commands.push([&[file_name], arguments].concat());
             }
             self.commands.push([&[program], arguments].concat());
         }

@@ -3,7 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use pillion_workspace::expand_home;
+use pillion_protocol::ShellKind;
+use pillion_workspace::{expand_home, guarded};
 
 use super::candidates::Candidates;
 use super::read_only::{self, shows_text};
@@ -81,9 +82,12 @@ impl Candidates {
 
     pub(crate) fn runs_only_git(&self, folder: &Path) -> bool {
         let is_harmless = |words: &Vec<String>| {
-            has_any(&words[..1], "git cd echo") || read_only::reader(words, folder).is_some()
+            has_any(&words[..1], "git cd echo") || read_only::reader(self.shell, words, folder).is_some()
         };
-        self.runs_git() && !self.is_incomplete && self.commands.iter().all(is_harmless)
+        // The lenient readers of the other shells pass over expressions.
+        let is_read_whole =
+            self.shell == ShellKind::Bash || read_only::plain_commands(self.shell, &self.line).is_some();
+        self.runs_git() && is_read_whole && !self.is_incomplete && self.commands.iter().all(is_harmless)
     }
 
     pub(crate) fn sweeps_work_tree(&self) -> bool {
@@ -167,7 +171,7 @@ impl Candidates {
 
     /// Joins each name to each folder that the line may be in by then.
     fn paths<'a>(&self, names: impl Iterator<Item = &'a str>, folder: &Path) -> Vec<PathBuf> {
-        let within = |folder: &Path, name: &str| folder.join(expand_home(Path::new(name)));
+        let within = |folder: &Path, name: &str| guarded(folder.join(expand_home(Path::new(name))));
         let entered =
             self.commands.iter().filter(|words| words[0] == "cd").filter_map(|words| operands(words).next());
         let mut folders: Vec<_> = entered.map(|name| within(folder, name)).collect();

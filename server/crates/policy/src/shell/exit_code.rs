@@ -1,15 +1,23 @@
 //! Tells whether a line's exit code is that of the programs in it, which it is not in `cargo test | tail`.
 
+use pillion_protocol::ShellKind;
 use tree_sitter::Node;
 
 use super::candidates::{Candidates, DEEPEST_SYNTAX, SHELLS, children, is_one_of, syntax_of, words};
+use super::read_only::{leading_cd, plain_commands};
 
 /// The commands that only prepare the shell for the next one.
 const PREPARING: &str = ". export set source";
 
 /// Whether the line fails whenever a program in it does. The plain utilities do not count.
-pub(crate) fn shows_failures(line: &str) -> bool {
-    script_shows_failures(line, 0)
+pub(crate) fn shows_failures(shell: ShellKind, line: &str) -> bool {
+    if shell == ShellKind::Bash {
+        return script_shows_failures(line, 0);
+    }
+    // For the other shells, this is known only of plain commands that are joined by `&&`.
+    let line = leading_cd(shell, line).map_or(line, |(_, rest)| rest).trim();
+    plain_commands(shell, line).is_some()
+        && !line.replace("&&", "").replace(">&", "").contains(['|', ';', '&', '\n'])
 }
 
 fn script_shows_failures(line: &str, depth: usize) -> bool {
@@ -86,7 +94,7 @@ mod tests {
             "python3 - <<'END' | tail\nprint(1)\nEND",
             "for name in a b; do pytest $name; done",
         ];
-        showing.iter().for_each(|line| assert!(shows_failures(line), "{line}"));
-        hiding.iter().for_each(|line| assert!(!shows_failures(line), "{line}"));
+        showing.iter().for_each(|line| assert!(shows_failures(ShellKind::Bash, line), "{line}"));
+        hiding.iter().for_each(|line| assert!(!shows_failures(ShellKind::Bash, line), "{line}"));
     }
 }

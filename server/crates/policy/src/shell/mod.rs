@@ -6,3 +6,6 @@ pub(crate) mod exit_code;
 pub mod plain;
 pub(crate) mod prefix;
 pub(crate) mod read_only;
+pub(crate) mod windows;
+
+pub use self::read_only::plain_commands;

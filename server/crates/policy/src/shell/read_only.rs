@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use pillion_protocol::ShellKind;
 use pillion_workspace::{compile_glob, resolve};
 
 use super::plain;
+use super::windows::plain::{CMD, POWERSHELL};
+use super::windows::read_only::{is_plain_path, lists_piped_paths, paths_read};
 use crate::git::repository::{ask_git, runs_no_programs};
 
 /// The read-only programs. Each comes with the letters of its barred options, which follow links, recurse or wait.
@@ -61,23 +64,45 @@ pub(crate) struct Reader {
     pub git: Option<Vec<String>>,
 }
 
-/// The simple commands of a line and the folder that they run in, which a leading `cd FOLDER &&` names.
-pub(crate) fn commands(line: &str, folder: &Path) -> Option<(Vec<Vec<String>>, PathBuf)> {
-    let moved = line.split_once("&&").and_then(|(first, rest)| match &plain::commands(first)?[..] {
-        [words]
-            if words.len() == 2 && words[0] == "cd" && is_literal(&words[1]) && !words[1].contains("..") =>
-        {
-            let folder = resolve(&folder.join(&words[1]));
-            Some((plain::commands(rest)?, folder))
-                .filter(|(_, folder)| folder.is_dir() && !words[1].starts_with('-'))
-        }
-        _ => None,
-    });
-    moved.or_else(|| Some((plain::commands(line)?, folder.to_owned())))
+/// The words of each command. `None` unless the strict reader for this shell understands the whole line.
+pub fn plain_commands(shell: ShellKind, line: &str) -> Option<Vec<Vec<String>>> {
+    match shell {
+        ShellKind::Bash => plain::commands(line),
+        ShellKind::PowerShell => POWERSHELL.commands(line).filter(|_| !lists_piped_paths(line)),
+        ShellKind::Cmd => CMD.commands(line),
+    }
 }
 
+/// The folder that a line's leading `cd FOLDER &&` names, and the rest of the line. PowerShell 5 has only `;` for that.
+pub(crate) fn leading_cd(shell: ShellKind, line: &str) -> Option<(String, &str)> {
+    let separators: &[&str] = if shell == ShellKind::PowerShell { &["&&", ";"] } else { &["&&"] };
+    separators.iter().find_map(|separator| {
+        let (first, rest) = line.split_once(separator)?;
+        let [words] = &plain_commands(shell, first)?[..] else { return None };
+        let [program, name] = &words[..] else { return None };
+        let is_plain = match shell {
+            ShellKind::Bash => is_literal(name) && !name.contains("..") && !name.starts_with('-'),
+            ShellKind::PowerShell => is_plain_path(name, shell),
+            // cmd stays where it is if the folder is on another drive.
+            ShellKind::Cmd => is_plain_path(name, shell) && !name.contains(':'),
+        };
+        (program == "cd" && is_plain).then(|| (name.clone(), rest))
+    })
+}
+
+/// The simple commands of a line and the folder that they run in, which a leading `cd FOLDER &&` names.
+pub(crate) fn commands(shell: ShellKind, line: &str, folder: &Path) -> Option<(Vec<Vec<String>>, PathBuf)> {
+    let moved = leading_cd(shell, line).and_then(|(name, rest)| {
+        Some((plain_commands(shell, rest)?, resolve(&folder.join(name))))
+            .filter(|(_, folder)| folder.is_dir())
+    });
+    moved.or_else(|| Some((plain_commands(shell, line)?, folder.to_owned())))
+}
+
+/// Whether the shell takes a word for the same path as Pillion does. Git Bash has a root of its own.
 fn is_literal(word: &str) -> bool {
-    !word.starts_with('~') && !word.contains(['*', '?', '['])
+    let is_from_other_root = Path::new(word).has_root() && !Path::new(word).is_absolute();
+    !word.starts_with('~') && !word.contains(['*', '?', '[']) && !is_from_other_root
 }
 
 pub(crate) fn shows_text(program: &str) -> bool {
@@ -94,10 +119,16 @@ fn expands_to_nothing(pattern: &str, folder: &Path) -> bool {
 }
 
 /// What a command reads. `None` unless it is one of the built-in read-only commands.
-pub(crate) fn reader(words: &[String], folder: &Path) -> Option<Reader> {
+pub(crate) fn reader(shell: ShellKind, words: &[String], folder: &Path) -> Option<Reader> {
     let (program, arguments) = words.split_first()?;
     if program == "git" {
         return git(arguments, folder);
+    } else if shell != ShellKind::Bash {
+        return paths_read(shell, words, folder).map(|(paths, shows_text)| Reader {
+            paths,
+            shows_text,
+            git: None,
+        });
     }
     let (_, barred) = READERS.iter().find(|(name, _)| name == program)?;
     let mut paths = vec![folder.to_owned()];
