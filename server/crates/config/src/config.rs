@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pillion_model::{Effort, PRESETS, Preset};
 use pillion_policy::{LoginFiles, PathRules, Permissions, PolicyConfig, Rule, Sandbox};
 use pillion_process::Environment;
-use pillion_protocol::Mode;
+use pillion_protocol::{Mode, ShellKind};
 use pillion_secrets::{Suspicion, secrets_in_value};
 use pillion_text::suggestion;
 use schemars::JsonSchema;
@@ -50,6 +50,12 @@ pub struct Config {
     /// A flag set the spending cap, so a run that cannot be held to it stops.
     #[serde(skip)]
     pub max_cost_is_forced: bool,
+    /// The shell for commands, hooks and the check. By default it is bash, and on Windows the first that is installed of
+    /// Git Bash, PowerShell and cmd.
+    pub(crate) shell: Option<ShellKind>,
+    /// The system's default shell for this client. It is looked for once, so that a line runs in the shell that it was judged for.
+    #[serde(skip)]
+    pub(crate) default_shell: ShellKind,
     /// Where models are served, by a name of your choice.
     pub(crate) providers: BTreeMap<String, ProviderSettings>,
     /// Facts and choices for one model, by PROVIDER/NAME.
@@ -140,6 +146,20 @@ impl Config {
     /// The variables that a command does not inherit: providers' keys, and those of `env_keys` unless it asks.
     pub fn key_variables(&self) -> Vec<String> {
         [self.provider_key_variables(), self.permissions.env_keys.clone()].concat()
+    }
+
+    /// The shell for the lines that run on this system whatever the sandbox is: hooks, and the user's own commands.
+    pub fn users_shell(&self) -> ShellKind {
+        self.shell.unwrap_or(self.default_shell)
+    }
+
+    /// The shell for the agent's commands and the check. A wrapper leads to a Unix system.
+    pub fn agents_shell(&self) -> ShellKind {
+        self.shell.unwrap_or(if self.sandbox.wrapper.is_empty() {
+            self.default_shell
+        } else {
+            ShellKind::Bash
+        })
     }
 
     /// The client's login shell, which may have more programs on its PATH than the client has.

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pillion_protocol::TaskState;
+use pillion_text::PathStyle;
 
 use crate::environment::Environment;
 use crate::missing_program::{interpreter, named_as_missing};
@@ -104,7 +105,7 @@ impl LoginShell {
 
     /// Asks the shell if a program that is about to start in `folder` could not, for lack of itself or its interpreter.
     pub async fn look_for(&self, program: &str, folder: &Path) {
-        if self.environment.text("SHELL").is_some() && self.lacks(program, folder).await {
+        if self.is_named() && self.lacks(program, folder).await {
             self.ask().await;
         }
     }
@@ -112,8 +113,7 @@ impl LoginShell {
     /// Asks the shell if the output of a command that has failed says that a program is missing.
     /// `None` if the shell lacks that program too.
     pub async fn hint_after(&self, output: &str) -> Option<PathHint> {
-        self.environment.text("SHELL")?;
-        let program = named_as_missing(output)?.to_owned();
+        let program = named_as_missing(output).filter(|_| self.is_named())?.to_owned();
         if !self.lacks(&program, &self.project).await {
             return None;
         }
@@ -122,6 +122,11 @@ impl LoginShell {
             return Some(PathHint::Added { program });
         }
         (!self.answer()?.is_whole).then_some(PathHint::NoAnswer { program })
+    }
+
+    /// Windows has no login shell, though Git Bash sets `SHELL` there.
+    fn is_named(&self) -> bool {
+        PathStyle::NATIVE == PathStyle::Unix && self.environment.text("SHELL").is_some()
     }
 
     async fn lacks(&self, program: &str, folder: &Path) -> bool {

@@ -30,9 +30,15 @@ pub(crate) fn interpreter(script: &str) -> Option<&str> {
     words.find(|word| !word.starts_with('-') && is_plain(word))
 }
 
-/// The first program that bash, sh, env or make says that it did not find.
+/// The first program that bash, sh, PowerShell, env or make says that it did not find.
 pub(crate) fn named_as_missing(output: &str) -> Option<&str> {
     output.lines().find_map(|line| {
+        if let Some((_, rest)) = line.split_once("The term '") {
+            return rest
+                .split_once("' is not recognized")
+                .map(|(name, _)| name)
+                .filter(|name| is_plain(name) && !name.contains('/'));
+        }
         let (before, complaint) = line.trim_end().rsplit_once(": ")?;
         let (speaker, name) = before.rsplit_once(": ")?;
         let is_about_program = match complaint {

@@ -81,6 +81,12 @@ impl Spec {
     }
 
     pub(crate) fn spawn(&self, spawner: &impl Spawner) -> io::Result<SpawnedCommand> {
+        // cmd would run the line in the Windows folder instead.
+        if self.shell == Some(ShellKind::Cmd) && self.folder.to_string_lossy().starts_with(r"\\") {
+            return Err(io::Error::other(
+                "cmd cannot work in a folder on a network share. Choose another shell in the settings",
+            ));
+        }
         let command = self.shell_command();
         match &self.confinement {
             Confinement::None => spawner.spawn_command(&command, None),

@@ -220,6 +220,7 @@ impl ConfigLoader {
         config.workspace = workspace.to_owned();
         config.project = project;
         config.environment = self.environment.clone();
+        config.default_shell = pillion_process::system::default_shell(&self.environment);
         config.lent_keys = self.lent_keys.clone();
         config.login_files = self.login_files.clone();
         config.saved = self.saved.parse(&saved.allow)?;

@@ -8,9 +8,10 @@ use pillion_config::Config;
 use pillion_policy::{Access, Execution, Verdict};
 use pillion_process::{Owned, Spec, State, Task};
 use pillion_protocol::{Event, Mode};
-use pillion_text::{one_line, same_text, shortened};
+use pillion_text::{one_line, same_text, shortened, slashed};
 use pillion_workspace::off_thread;
 
+use super::quote::quote;
 use super::search_path::explain_failure;
 use super::spec::{SpecError, observer, spec};
 use crate::client::ClientKind;
@@ -67,7 +68,7 @@ async fn can_try(thread: &Arc<Thread>, config: &Arc<Config>, command: &str) -> b
     {
         return false;
     }
-    let execution = check_execution(thread, command.to_owned(), true);
+    let execution = check_execution(thread, config, command.to_owned(), true);
     let is_fit = {
         let policy = thread.policy(config);
         !policy.needs_real_files(&execution)
@@ -181,9 +182,10 @@ async fn are_on_disk(thread: &Thread, paths: &[PathBuf]) -> bool {
     thread.shared.review.files_with_proposals().is_empty()
 }
 
-fn check_execution(thread: &Thread, command: String, is_trial: bool) -> Execution {
+fn check_execution(thread: &Thread, config: &Config, command: String, is_trial: bool) -> Execution {
     let folder = thread.workspace().root().to_owned();
-    Execution { command, folder, variables: thread.turn_variables(), is_trial, ..Execution::default() }
+    let shell = config.agents_shell();
+    Execution { command, shell, folder, variables: thread.turn_variables(), is_trial, ..Execution::default() }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -206,7 +208,11 @@ async fn run_to_end(
 ) -> Result<Owned, NotStarted> {
     let trial = if execution.is_trial { Some(trials::begin(thread, config).await?) } else { None };
     let spec = spec(&thread.main(), config, execution).await?;
-    let spec = Spec { lifetime: Duration::from_millis(config.check.timeout_ms), ..spec };
+    let spec = Spec {
+        shell: Some(execution.shell),
+        lifetime: Duration::from_millis(config.check.timeout_ms),
+        ..spec
+    };
     if let Some(call) = trial {
         let task = Owned(Task::start(random_id(10), spec)?);
         trials::follow_command(thread, &task.0, execution);
@@ -233,13 +239,24 @@ async fn run_check(
         format!("The check `{}`{}", one_line(command, 80), if is_trial { ", on the proposals," } else { "" });
     let workspace = thread.workspace();
     // Each name starts with `./`, so that no name passes for an option.
+    let shell = config.agents_shell();
     let quoted = |path: &PathBuf| {
-        let name = Path::new(".").join(workspace.name(path));
-        shlex::try_quote(&name.to_string_lossy()).ok().map(String::from)
+        let file = slashed(&Path::new(".").join(workspace.name(path)));
+        quote(shell, &file).ok_or(file)
     };
-    let line = command.replace("{files}", &files.iter().filter_map(quoted).collect::<Vec<_>>().join(" "));
+    let named = files.iter().filter(|_| command.contains("{files}"));
+    let line = match named.map(quoted).collect::<Result<Vec<_>, _>>() {
+        Ok(words) => command.replace("{files}", &words.join(" ")),
+        Err(file) => {
+            return format!(
+                "{name} could not start, since {} would misread the name {}.",
+                shell.name(),
+                one_line(&file, 200)
+            );
+        }
+    };
     thread.events.emit(Event::Checking(command.to_owned()));
-    let task = match run_to_end(thread, config, &check_execution(thread, line, is_trial)).await {
+    let task = match run_to_end(thread, config, &check_execution(thread, config, line, is_trial)).await {
         Ok(task) => task,
         Err(error) => return format!("{name} could not start{error}"),
     };

@@ -6,8 +6,13 @@ import linecache
 import os
 import signal
 import sys
+import threading
 import traceback
 import types
+from collections.abc import Callable
+
+# Windows has no alarm signal, so there a thread raises another.
+ALARM = getattr(signal, "SIGALRM", signal.SIGINT)
 
 
 class OutOfTime(BaseException):
@@ -16,6 +21,16 @@ class OutOfTime(BaseException):
 
 def on_alarm(*_: object) -> None:
     raise OutOfTime("the variables are kept")
+
+
+def set_alarm(seconds: float) -> "Callable[[], object]":
+    """Returns the function that calls the alarm off."""
+    if ALARM != signal.SIGINT:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        return lambda: signal.setitimer(signal.ITIMER_REAL, 0)
+    timer = threading.Timer(seconds, signal.raise_signal, [ALARM])
+    timer.start()
+    return timer.cancel
 
 
 def run(code: str, name: str, names: dict) -> None:
@@ -33,18 +48,18 @@ def serve() -> None:
     orders, marks = os.fdopen(os.dup(0), "rb"), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.path.insert(0, "")
-    signal.signal(signal.SIGALRM, on_alarm)
+    signal.signal(ALARM, on_alarm)
     # Pickle looks the code's classes up there. Older Pythons clear a module that nothing holds.
     _own, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
     names, pid = vars(sys.modules["__main__"]), os.getpid()
     for number, line in enumerate(orders, 1):
         order, outcome = json.loads(line), "+"
         try:
+            call_off = set_alarm(order["seconds"])
             try:
-                signal.setitimer(signal.ITIMER_REAL, order["seconds"])
                 run(order["code"], f"<call {number}>", names)
             finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                call_off()
         except BaseException as error:  # noqa: BLE001 (no exit or interrupt may end the process)
             frames = error.__traceback__
             while frames and frames.tb_frame.f_globals is globals():

@@ -6,15 +6,21 @@ use std::time::Duration;
 
 use pillion_config::Config;
 use pillion_policy::Execution;
-use pillion_process::{Input, Owned, State, Task};
+use pillion_process::system::Shell;
+use pillion_process::{Confinement, Input, Owned, Spec, State, Task};
+use pillion_protocol::ShellKind;
+use pillion_text::{PathStyle, slashed};
 use serde::Serialize;
 
+use super::quote::quote;
 use super::spec::{SpecError, observer, spec};
 use crate::thread::Thread;
 use crate::{random_id, trials};
 
 /// With `-I`, no `json.py` of the project's can stand in for the driver's own imports.
 const COMMAND: &str = r#"exec python3 -I -u -X utf8 -c "$PILLION_REPL""#;
+/// What Python runs on Windows, where the driver could not pass through a shell's command line.
+const LOADER: &str = "import os;exec(os.environ.pop('PILLION_REPL'))";
 /// How much longer than its limit code may run that ignores the driver's alarm.
 const GRACE: Duration = Duration::from_secs(2);
 /// How much of the output is searched for the mark, since what a thread or a child prints may follow it.
@@ -92,6 +98,21 @@ async fn sign_after_mark(task: &Task, order: &str, mark: &str) -> Option<char> {
     }
 }
 
+/// The line that starts the driver, and its shell. A wrapper leads to a Unix system.
+fn command_for(spec: &Spec, shell: ShellKind) -> io::Result<(ShellKind, String)> {
+    if PathStyle::NATIVE == PathStyle::Unix || matches!(spec.confinement, Confinement::Wrapper(_)) {
+        return Ok((ShellKind::Bash, COMMAND.to_owned()));
+    }
+    let python = Shell::python_on_windows(&spec.inherited)
+        .ok_or_else(|| io::Error::other("neither python.exe nor py.exe is on PATH"))?;
+    let program =
+        if shell == ShellKind::Bash { slashed(&python) } else { python.to_string_lossy().into_owned() };
+    let misread = || io::Error::other(format!("{} would misread the path {program}", shell.name()));
+    let (program, loader) = quote(shell, &program).zip(quote(shell, LOADER)).ok_or_else(misread)?;
+    let call = if shell == ShellKind::PowerShell { "& " } else { "" };
+    Ok((shell, format!("{call}{program} -I -u -X utf8 -c {loader}")))
+}
+
 /// Returns the process, and whether it takes the place of an earlier one.
 async fn start(
     thread: &Arc<Thread>,
@@ -99,7 +120,9 @@ async fn start(
     execution: &Execution,
 ) -> Result<(Owned, bool), ReplError> {
     let mut spec = spec(thread, config, execution).await?;
-    spec.command = COMMAND.to_owned();
+    let (shell, line) = command_for(&spec, execution.shell).map_err(ReplError::NotStarted)?;
+    spec.shell = Some(shell);
+    spec.command = line;
     spec.input = Input::Pipe;
     spec.lifetime = Duration::from_millis(config.tasks.background_timeout_ms.get());
     spec.variables.push(("PILLION_REPL".to_owned(), include_str!("repl.py").to_owned()));

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use pillion_config::Config;
 use pillion_process::{State, Task, first_program};
+use pillion_protocol::ShellKind;
 
 use crate::thread::Thread;
 
@@ -13,11 +14,12 @@ const SEARCHED_BYTES: usize = 4 << 10;
 /// The PATH to set for a line, if the client's own is known to lack folders. This waits for the login shell only if the
 /// line could not start without it.
 pub(crate) async fn longer_path(config: &Config, line: &str, folder: &Path) -> Option<(String, String)> {
-    let shell = config.login_shell();
-    if let Some(program) = first_program(line) {
-        shell.look_for(program, folder).await;
+    let login_shell = config.login_shell();
+    // In the other shells, the first word is as likely to be a command of their own.
+    if let Some(program) = first_program(line).filter(|_| config.users_shell() == ShellKind::Bash) {
+        login_shell.look_for(program, folder).await;
     }
-    Some(("PATH".to_owned(), shell.longer_path()?))
+    Some(("PATH".to_owned(), login_shell.longer_path()?))
 }
 
 /// Tells the model and the user the cure, if a command has failed for lack of a program that the user may well have.

@@ -23,7 +23,13 @@ pub(crate) fn offered(model: &Model, context: &ToolContext<'_>) -> Vec<record::T
         return Vec::new();
     }
     let is_offered = |entry: &Entry| context.has_tool(entry.name) && (entry.is_offered)(model, context);
-    TOOLS.iter().zip(&*SPECS).filter(|(entry, _)| is_offered(entry)).map(|(_, spec)| spec.clone()).collect()
+    let specs = TOOLS.iter().zip(&*SPECS).filter(|(entry, _)| is_offered(entry));
+    let mut tools = Vec::from_iter(specs.map(|(_, spec)| spec.clone()));
+    // `shell` is described for bash. Another description starts a new epoch, so the model hears of a new shell.
+    if let Some(tool) = tools.iter_mut().find(|tool| tool.name == "shell") {
+        tool.description = tool.description.replacen("bash", context.config().agents_shell().name(), 1);
+    }
+    tools
 }
 
 /// Whether gaining or losing this tool is worth a new epoch, which costs the provider's cache.

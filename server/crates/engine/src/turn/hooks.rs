@@ -180,6 +180,7 @@ async fn run_hook(
         .map_err(HookError::NotStarted)?;
     let mut spec = Spec {
         command: hook.command.clone(),
+        shell: Some(config.users_shell()),
         folder: config.workspace.clone(),
         input: Input::Pipe,
         lifetime: Duration::from_millis(hook.timeout_ms.map_or(USUAL_TIMEOUT_MS, u64::from)),

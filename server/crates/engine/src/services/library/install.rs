@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pillion_config::folders::PROJECT_FOLDERS;
-use pillion_process::{Owned, Spec, Task};
+use pillion_process::{Program, RunningProgram, State, Status};
 use pillion_text::suggestion;
 use pillion_workspace::{expand_home, read_text, resolve, resolve_chosen, search_path_outside};
 
@@ -105,24 +105,30 @@ async fn fetch(sources: &Sources<'_>, source: &str, staging: &Path) -> Result<Pa
     let clone = staging.join("clone").join(name.trim_end_matches(".git").replace('.', "-"));
     let search_path = sources.settings.environment.get("PATH").unwrap_or_default();
     let variables = [
-        ("URL", url.to_owned()),
-        ("CLONE", clone.to_string_lossy().into_owned()),
+        ("GIT_TERMINAL_PROMPT", "0".to_owned()),
         ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file".to_owned()),
         ("PATH", search_path_outside(search_path, sources.root()).to_string_lossy().into_owned()),
     ];
-    let spec = Spec {
-        command: r#"git clone --quiet --depth 1 -- "$URL" "$CLONE""#.to_owned(),
+    let arguments =
+        ["clone", "--quiet", "--depth", "1", "--", url, &clone.to_string_lossy()].map(str::to_owned);
+    let program = Program {
+        command: "git".to_owned(),
+        arguments: arguments.into(),
         folder: staging.to_owned(),
-        lifetime: CLONE_LIMIT,
         inherited: sources.settings.environment_without_keys(),
         variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
-        ..Spec::default()
     };
-    let task = Task::start(String::new(), spec).map_err(InstallError::StartGit)?;
-    let Owned(task) = &Owned(task);
-    task.ended().await;
-    if task.status().exit_code != Some(0) {
-        return Err(InstallError::Clone { status: task.status(), output: task.recent(2000).text });
+    let (git, input, _output) = RunningProgram::start(&program).map_err(InstallError::StartGit)?;
+    drop(input);
+    let status = match tokio::time::timeout(CLONE_LIMIT, git.gone()).await {
+        Ok(status) => status,
+        Err(_) => {
+            git.stop();
+            Status { state: State::TimedOut, ..git.gone().await }
+        }
+    };
+    if status.exit_code != Some(0) {
+        return Err(InstallError::Clone { status, output: git.errors() });
     }
     let folder = resolve(&clone.join(inside));
     let is_there = folder.starts_with(resolve(&clone)) && folder.is_dir();

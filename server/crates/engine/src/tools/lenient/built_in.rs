@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use pillion_protocol::ShellKind;
 use serde_json::{Map, Value};
 
 use super::fields::rename;
@@ -36,7 +37,7 @@ const COMMENTS: [&str; 3] = ["description", "explanation", "justification"];
 const JSON_EXTENSIONS: &str = "avsc geojson ipynb json json5 jsonc webmanifest";
 const JSON_FILES: &str = ".babelrc .eslintrc .prettierrc .swcrc";
 
-pub(super) fn correct(tool: &str, schema: &Value, fields: &mut Map<String, Value>) {
+pub(super) fn correct(shell: ShellKind, tool: &str, schema: &Value, fields: &mut Map<String, Value>) {
     let has = |field: &str| schema["properties"].get(field).is_some();
     if !fields.keys().all(|key| has(key)) {
         let own = match tool {
@@ -55,24 +56,38 @@ pub(super) fn correct(tool: &str, schema: &Value, fields: &mut Map<String, Value
     }
     if let Some(Value::Array(edits)) = fields.get_mut("edits") {
         for edit in edits.iter_mut().filter_map(Value::as_object_mut) {
-            correct("", &schema["properties"]["edits"]["items"], edit);
+            correct(shell, "", &schema["properties"]["edits"]["items"], edit);
         }
     }
     let corrected = match tool {
-        "shell" => fields.get("command").and_then(script_of).map(|script| ("command", script)),
+        "shell" => fields
+            .get("command")
+            .and_then(|command| script_of(shell, command))
+            .map(|script| ("command", script)),
         "write" => json_content(fields).map(|content| ("content", content)),
         _ => None,
     };
     fields.extend(corrected.map(|(field, text)| (field.to_owned(), text.into())));
 }
 
-/// The script in `["bash", "-lc", SCRIPT]`. A longer list of other words could be one command or several.
-fn script_of(command: &Value) -> Option<String> {
+/// The script in `["bash", "-lc", SCRIPT]`, or the like for the session's shell. A script for another shell would be
+/// misread, and a longer list of other words could be one command or several.
+fn script_of(shell: ShellKind, command: &Value) -> Option<String> {
     let words: Vec<&str> = command.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?;
-    match words[..] {
-        [script] | ["bash" | "sh" | "/bin/bash" | "/bin/sh", "-c" | "-lc", script] => Some(script.to_owned()),
-        _ => None,
-    }
+    let (script, start) = words.split_last()?;
+    let start = Vec::from_iter(start.iter().map(|word| word.to_ascii_lowercase()));
+    let start = Vec::from_iter(start.iter().map(|word| word.trim_end_matches(".exe")));
+    let only_starts_shell = match (shell, &start[..]) {
+        (_, []) | (ShellKind::Bash, ["bash" | "sh" | "/bin/bash" | "/bin/sh", "-c" | "-lc"]) => true,
+        (ShellKind::PowerShell, ["powershell" | "pwsh", options @ .., "-command" | "-c"]) => {
+            options.iter().all(|option| ["-nologo", "-noprofile", "-noninteractive"].contains(option))
+        }
+        (ShellKind::Cmd, ["cmd", options @ .., "/c"]) => {
+            options.iter().all(|option| ["/d", "/s"].contains(option))
+        }
+        _ => false,
+    };
+    only_starts_shell.then(|| (*script).to_owned())
 }
 
 /// The text of a JSON file whose content came as an object or a list.

@@ -12,6 +12,7 @@ mod values;
 
 use pillion_model::ToolCall;
 use pillion_policy::mcp_names::PREFIX;
+use pillion_protocol::ShellKind;
 use serde_json::{Value, json};
 
 use self::values::Objects;
@@ -55,7 +56,7 @@ fn correct_arguments(context: &ToolContext<'_>, tool: &str, arguments: &mut Valu
     if tool.starts_with(PREFIX) {
         return correct_for_server(context, tool, arguments);
     }
-    correct_for_built_in(tool, arguments);
+    correct_for_built_in(context.config().agents_shell(), tool, arguments);
     if tool == "edit" {
         strip_from_edit(context, arguments);
     } else if tool == "mcp"
@@ -66,11 +67,11 @@ fn correct_arguments(context: &ToolContext<'_>, tool: &str, arguments: &mut Valu
     }
 }
 
-fn correct_for_built_in(tool: &str, arguments: &mut Value) {
+fn correct_for_built_in(shell: ShellKind, tool: &str, arguments: &mut Value) {
     let Some(schema) = schema_of(tool) else { return };
     fields::unwrap(schema, arguments);
     if let Value::Object(fields) = arguments {
-        built_in::correct(tool, schema, fields);
+        built_in::correct(shell, tool, schema, fields);
     }
     values::correct(schema, arguments, Objects::StayObjects);
 }

@@ -1,3 +1,4 @@
+use pillion_protocol::ShellKind;
 use serde_json::{Value, json};
 
 use super::values::{self, Objects};
@@ -78,7 +79,7 @@ fn a_field_is_renamed_only_if_nothing_contradicts_it() {
             json!({ "path": "a.json", "content": ["{}"] }),
         ),
     ] {
-        correct_for_built_in(tool, &mut given);
+        correct_for_built_in(ShellKind::Bash, tool, &mut given);
         assert_eq!(given, expected);
     }
 }
@@ -103,5 +104,21 @@ fn a_name_is_resolved_only_to_one_tool() {
         ("", None),
     ] {
         assert_eq!(names::resolve(given, servers).as_deref(), expected, "{given}");
+    }
+}
+
+#[test]
+fn a_script_is_unwrapped_only_for_its_own_shell() {
+    let lists = [
+        (ShellKind::Bash, json!(["bash", "-lc", "make"])),
+        (ShellKind::PowerShell, json!(["powershell.exe", "-NoProfile", "-Command", "make"])),
+        (ShellKind::Cmd, json!(["cmd", "/C", "make"])),
+    ];
+    for (shell, _) in &lists {
+        for (written_for, list) in &lists {
+            let mut arguments = json!({ "command": list });
+            correct_for_built_in(*shell, "shell", &mut arguments);
+            assert_eq!(arguments["command"] == "make", shell == written_for, "{list} in {shell:?}");
+        }
     }
 }

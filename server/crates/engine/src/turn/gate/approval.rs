@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pillion_policy::{Access, Ask, Rule, Verdict};
-use pillion_protocol::{Answer, CallStatus, Question};
+use pillion_protocol::{Answer, CallStatus, Question, ShellKind};
 use pillion_store::record::{Decider, Ruling};
 use pillion_text::exactly;
 use pillion_workspace::Diff;
@@ -121,6 +121,10 @@ async fn facts(gate: Gate<'_>, access: &Access) -> Vec<String> {
     };
     let protection = protection(&gate.thread().shared, &gate.turn.config).await;
     let mut facts = vec![format!("Folder: {}", exactly(&execution.folder.to_string_lossy(), 4096))];
+    facts.extend(
+        (execution.shell != ShellKind::Bash && gate.card.tool == "shell")
+            .then(|| format!("Shell: {}", execution.shell.name())),
+    );
     facts.push(match execution {
         _ if execution.unsandboxed => "Sandbox: none. This command runs with all of your rights.".to_owned(),
         _ if execution.network => format!(

@@ -28,6 +28,7 @@ pub(super) async fn judge(gate: Gate<'_>, access: &Access) -> Result<(Access, Ve
     policy.lacks_sandbox = matches!(protection, Protection::Missing(_));
     match &mut access {
         Access::Execute(execution) => {
+            execution.shell = config.agents_shell();
             execution.call_id.clone_from(&gate.card.id);
             execution.needs_real_files = policy.needs_real_files(execution);
             let given = if config.sandbox.network { CommandUse::Network } else { CommandUse::Shell };

@@ -80,7 +80,8 @@ async fn admit(gate: Gate<'_>, tool: &dyn Tool, access: &Access) -> Result<Passe
     }
     if let (true, Access::Execute(execution)) = (card.is_users, access) {
         tool.check(&gate.turn.tool_context(), access)?;
-        let execution = Execution { is_users: true, call_id: card.id.clone(), ..execution.clone() };
+        let shell = gate.turn.config.users_shell();
+        let execution = Execution { shell, is_users: true, call_id: card.id.clone(), ..execution.clone() };
         return carry_out(gate, tool, &Access::Execute(execution), Verdict::Run(Decider::User, None)).await;
     }
     if gate.is_counted {

@@ -1,4 +1,4 @@
-//! Finds Git Bash, PowerShell and cmd in a client's environment.
+//! Finds Git Bash, PowerShell, cmd and Python in a client's environment.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -45,6 +45,13 @@ impl Shell {
     /// The kind of shell that `find_on_windows` gives when none is wanted.
     pub fn default_on_windows(environment: &Environment) -> ShellKind {
         Self::find_on_windows(None, environment).map_or(ShellKind::Cmd, |shell| shell.kind)
+    }
+
+    /// Python as Windows names it. `WindowsApps` comes last, since its `python.exe` may only point to the Store.
+    pub fn python_on_windows(environment: &Environment) -> Option<PathBuf> {
+        let found =
+            ["python.exe", "python3.exe", "py.exe"].into_iter().flat_map(|name| on_path(environment, name));
+        found.min_by_key(|file| file.parent().is_some_and(|folder| is_named(folder, &["WindowsApps"])))
     }
 }
 
@@ -165,6 +172,18 @@ mod tests {
         let error = found(Some(ShellKind::Bash), &WINDOWS, &["Windows/System32"]).unwrap_err();
         assert!(error.to_string().contains("Install Git for Windows"), "{error}");
         assert_eq!(found(Some(ShellKind::Cmd), &WINDOWS, &[]).unwrap(), Path::new(WINDOWS[1]));
+    }
+
+    #[test]
+    fn the_stores_python_is_the_last_choice() {
+        let disk = tempfile::tempdir().unwrap();
+        let files = ["WindowsApps/python.exe", "Windows/py.exe"].map(|file| disk.path().join(file));
+        for file in &files {
+            std::fs::create_dir(file.parent().unwrap()).unwrap();
+            std::fs::write(file, "").unwrap();
+        }
+        let path = std::env::join_paths(files.iter().filter_map(|file| file.parent())).unwrap();
+        assert_eq!(Shell::python_on_windows(&Environment::default().with("PATH", path)).unwrap(), files[1]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 
 mod find;
 mod invocation;
+mod quote;
 
 pub use self::find::Shell;
 pub use self::invocation::Invocation;
