@@ -36,6 +36,20 @@ fn a_write_merges_over_what_changed_since_the_read() {
 }
 
 #[test]
+fn a_change_of_line_endings_is_not_in_the_way_of_the_next_edit() {
+    for (before, converted, after) in [
+        ("1\n2\n", r"1\r\n2\r\nmine\r\n", "one\r\n2\r\nmine\r\n"),
+        ("1\r\n2\r\n", r"1\n2\nmine\n", "one\n2\nmine\n"),
+    ] {
+        for change in [edit("a", "1", "one"), write("a", "one\n2\n")] {
+            let scratch = Scratch::with(&[("a", before)]);
+            results(&scratch, [read("a"), shell(&format!("printf '{converted}' > a")), change]);
+            assert_eq!(scratch.read("a"), after);
+        }
+    }
+}
+
+#[test]
 fn after_a_restart_a_write_needs_the_text_that_was_read() {
     let scratch = Scratch::with(&[("same", "1\n"), ("changed", "1\n")]);
     results(&scratch, [read("same"), read("changed")]);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pillion_store::record::{Seen, ToldFile};
-use pillion_text::{LineSet, merge, same_text, shortened, stable_hash};
+use pillion_text::{LineSet, merge, same_text, shortened, stable_hash, with_endings_of};
 use pillion_workspace::{Diff, FileChange, Stamp, Step, View, Workspace};
 
 /// Past this, the text of files that the model read is let go, and only their hashes are kept.
@@ -178,6 +178,9 @@ impl KnownFiles {
     /// A formatter has changed a file as it was saved.
     pub fn formatted(&mut self, diff: &Diff) {
         self.changed_by(std::slice::from_ref(&diff.path), "The user's formatter");
+        if let (Some(known), Some(old)) = (self.files.get_mut(&diff.path), &diff.old) {
+            known.take_endings_of(old);
+        }
         if let (Some(known), Some(old), Some(new)) = (self.files.get_mut(&diff.path), &diff.old, &diff.new)
             && let Some(last) = known.formatted.as_ref().or(known.text.as_ref())
             && let Ok(formatted) = merge(old, new, last)
@@ -261,8 +264,9 @@ impl KnownFiles {
     }
 
     /// What the model knows of a file whose text is now `current`. `None` if it never saw the file.
-    pub fn knowledge(&self, path: &Path, current: &str) -> Option<Knowledge> {
-        let known = self.files.get(path)?;
+    pub fn knowledge(&mut self, path: &Path, current: &str) -> Option<Knowledge> {
+        let known = self.files.get_mut(path)?;
+        known.take_endings_of(current);
         let read = known
             .text
             .clone()
@@ -365,6 +369,21 @@ impl Known {
     fn bytes(&self) -> usize {
         let told = if let Told::Text(text, _) = &self.told { Some(text) } else { None };
         self.text.iter().chain(&self.formatted).chain(told).map(|text| text.len()).sum()
+    }
+
+    /// Follows a file from LF to CRLF or back, which the model cannot see and is not told of. An editor on Windows
+    /// makes that change to whatever is written into an empty buffer.
+    fn take_endings_of(&mut self, current: &str) {
+        if !current.contains('\n') {
+            return;
+        }
+        let is_crlf = current.contains("\r\n");
+        let told = if let Told::Text(text, _) = &mut self.told { Some(text) } else { None };
+        for text in self.text.iter_mut().chain(&mut self.formatted).chain(told) {
+            if text.contains("\r\n") != is_crlf {
+                *text = with_endings_of(current, text).into();
+            }
+        }
     }
 
     /// The text that the model last heard of, if that is at hand, and whether it was shown all of that.
