@@ -1,5 +1,7 @@
 -- The user's options, from `vim.g.pillion`. They are read at each use, so that they can be set at any time.
 
+local paths = require("pillion.paths")
+
 ---@class pillion.Config
 ---@field cmd? string[] What starts the server.
 ---@field root? fun(): string? The folder that a new session works in.
@@ -58,11 +60,26 @@ function M.faults()
   return vim.iter(vim.spairs(given())):map(fault):totable()
 end
 
---- `cmd`, with another of Pillion's commands in place of `lsp` and its flags.
+--- The path of `cmd`'s program, or nil if there is none. A bare name is never taken from the current folder, where
+--- Windows would look first, and where a project could have put a program of that name.
+---@return string?
+function M.program()
+  local name = M.get("cmd")[1]
+  local function in_folder(folder) return paths.join(folder, name) end
+  local is_bare = vim.fs.basename(name) == name
+  local places = is_bare and vim.tbl_map(in_folder, paths.search_folders(vim.env.PATH or "")) or { name }
+  return vim.iter(places):map(vim.fn.exepath):find(function(found) return found ~= "" end)
+end
+
+--- `cmd`, with its program's path. It must have been found.
+---@return string[]
+function M.server_command() return { assert(M.program()), unpack(M.get("cmd"), 2) } end
+
+--- The same, with another of Pillion's commands in place of `lsp` and its flags.
 ---@param name string
 ---@return string[]
 function M.command(name)
-  local words = M.get("cmd")
+  local words = M.server_command()
   local at = math.max(vim.fn.index(words, "lsp"), 1)
   return vim.list_extend(vim.list_slice(words, 1, at), { name })
 end
@@ -73,6 +90,6 @@ function M.missing_program()
 end
 
 ---@return string
-function M.root() return vim.fs.abspath(M.get("root")() or vim.fn.getcwd()) end
+function M.root() return paths.normal(vim.fs.abspath(M.get("root")() or vim.fn.getcwd())) end
 
 return M

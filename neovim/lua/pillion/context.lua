@@ -2,6 +2,7 @@
 
 local documents = require("pillion.documents")
 local events = require("pillion.events")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 local windows = require("pillion.windows")
 
@@ -87,7 +88,7 @@ end)
 ---@param params lsp.PublishDiagnosticsParams
 events.on("textDocument/publishDiagnostics", function(params)
   local buffer = documents.buffer_of(params.uri)
-  if not buffer and #params.diagnostics == 0 and vim.fn.bufexists(vim.uri_to_fname(params.uri)) == 0 then
+  if not buffer and #params.diagnostics == 0 and vim.fn.bufexists(paths.of_uri(params.uri)) == 0 then
     return
   end
   local hunks = vim.tbl_map(function(hunk)
@@ -100,7 +101,7 @@ events.on("textDocument/publishDiagnostics", function(params)
     )
   end, params.diagnostics)
   is_setting_own = true
-  pcall(vim.diagnostic.set, namespace, buffer or vim.uri_to_bufnr(params.uri), hunks)
+  pcall(vim.diagnostic.set, namespace, buffer or vim.fn.bufadd(paths.of_uri(params.uri)), hunks)
   is_setting_own = false
 end)
 

@@ -7,6 +7,7 @@ local busy = require("pillion.busy")
 local config = require("pillion.config")
 local events = require("pillion.events")
 local notice = require("pillion.notice")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 local text = require("pillion.text")
 
@@ -160,9 +161,9 @@ end
 ---@param uri string
 ---@return integer?
 function M.buffer_of(uri)
-  local path = vim.uri_to_fname(uri)
+  local path = paths.of_uri(uri)
   for buffer, document in pairs(documents) do
-    if document.uri == uri or vim.uri_to_fname(document.uri) == path then return buffer end
+    if document.uri == uri or paths.of_uri(document.uri) == path then return buffer end
   end
 end
 
@@ -271,7 +272,7 @@ function M.open(buffer)
     M.version(buffer)
   end
   if not server.client or known or not M.is_ordinary(buffer) then return end
-  local document = { uri = vim.uri_from_bufnr(buffer), version = 0, sent_count = 0, count = 0 }
+  local document = { uri = paths.uri(api.nvim_buf_get_name(buffer)), version = 0, sent_count = 0, count = 0 }
   if not announce(buffer, document) then return end
   listen(buffer, document)
   events.emit("opened", buffer)

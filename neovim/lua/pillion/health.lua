@@ -42,9 +42,9 @@ end
 
 local function check_program()
   health.start("Program")
-  local program = config.get("cmd")[1]
-  if vim.fn.executable(program) == 0 then return health.error(config.missing_program()) end
-  health.ok(vim.fn.exepath(program))
+  local program = config.program()
+  if not program then return health.error(config.missing_program()) end
+  health.ok(program)
   local doctor = vim.system(config.command("doctor"), { cwd = config.root(), text = true }):wait(DOCTOR_MS)
   local lines = vim.iter(text.lines((doctor.stdout or "") .. (doctor.stderr or "")))
   -- Its search for editors' configs says nothing about the one that is asking.

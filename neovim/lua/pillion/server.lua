@@ -4,6 +4,7 @@ local async = require("pillion.async")
 local config = require("pillion.config")
 local events = require("pillion.events")
 local notice = require("pillion.notice")
+local paths = require("pillion.paths")
 local text = require("pillion.text")
 
 local M = {}
@@ -113,7 +114,7 @@ local function connect(stock)
     M.is_ending = true
   end
   M.is_ending = false
-  local rpc = vim.lsp.rpc.start(config.get("cmd"), {
+  local rpc = vim.lsp.rpc.start(config.server_command(), {
     on_error = stock.on_error,
     notification = function(method, params)
       params = without_nulls(params)
@@ -160,13 +161,15 @@ end
 
 ---@return string? fault
 local function launch()
-  local program = config.get("cmd")[1]
-  if vim.fn.executable(program) == 0 then return config.missing_program() end
+  local program = config.program()
+  if not program then return config.missing_program() end
   stop_stock_client()
+  local root = M.root or config.root()
   local id = vim.lsp.start({
     name = "pillion",
     cmd = connect,
-    root_dir = M.root or config.root(),
+    root_dir = root,
+    workspace_folders = { { uri = paths.uri(root), name = root } },
     before_init = function(params)
       params.capabilities.experimental = { pillion = { symbols = true } }
       -- So that a column is a byte, as in Neovim's API.

@@ -3,6 +3,7 @@
 local async = require("pillion.async")
 local config = require("pillion.config")
 local events = require("pillion.events")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 local text = require("pillion.text")
 local transcript = require("pillion.transcript")
@@ -138,7 +139,7 @@ end
 ---@param folder string
 local function start(folder)
   server.start()
-  local added = { { uri = vim.uri_from_fname(folder), name = folder } }
+  local added = { { uri = paths.uri(folder), name = folder } }
   server.notify("workspace/didChangeWorkspaceFolders", { event = { added = added, removed = added } })
   local started = server.request("session/new", { cwd = folder, mcpServers = {} })
   local session = M.get(started.sessionId)

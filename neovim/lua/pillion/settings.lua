@@ -39,8 +39,7 @@ end
 --- In a terminal, so that a key goes from the keyboard to Pillion and into no history of Neovim's.
 ---@async
 function M.set_up()
-  local program = config.get("cmd")[1]
-  if vim.fn.executable(program) == 0 then async.fail(config.missing_program()) end
+  if not config.program() then async.fail(config.missing_program()) end
   vim.cmd("botright new")
   vim.fn.jobstart(config.command("setup"), { term = true, cwd = config.root() })
   vim.cmd.startinsert()

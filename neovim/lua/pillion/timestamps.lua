@@ -59,7 +59,8 @@ local function has_own_writer(buffer)
   return vim.iter(api.nvim_get_autocmds({ event = "BufWriteCmd" })):any(function(writer)
     if writer.buflocal then return writer.buffer == buffer end
     local name = writer.pattern:find("/") and path or vim.fs.basename(path)
-    return vim.regex("\\C" .. vim.fn.glob2regpat(writer.pattern)):match_str(name) ~= nil
+    local case = vim.o.fileignorecase and "\\c" or "\\C"
+    return vim.regex(case .. vim.fn.glob2regpat(writer.pattern)):match_str(name) ~= nil
   end)
 end
 

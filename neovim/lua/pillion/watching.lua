@@ -2,6 +2,7 @@
 
 local documents = require("pillion.documents")
 local events = require("pillion.events")
+local paths = require("pillion.paths")
 local sessions = require("pillion.sessions")
 
 --- Long enough for most programs to finish writing.
@@ -12,7 +13,7 @@ local PAUSE_MS = 200
 local watchers = {}
 --- The real paths of the open files.
 ---@type table<string, true>
-local paths = {}
+local watched = {}
 
 ---@param session pillion.Session
 ---@return boolean
@@ -36,7 +37,7 @@ local function watch(folder)
   local watcher = vim.uv.new_fs_event()
   if not watcher then return end
   local function changed(_, name)
-    if not name or paths[vim.fs.joinpath(folder, name)] then report_soon() end
+    if not name or watched[paths.join(folder, name)] then report_soon() end
   end
   if watcher:start(folder, {}, changed) then return watcher end
   watcher:close()
@@ -44,11 +45,11 @@ end
 
 local function follow_buffers()
   local folders = {}
-  paths = {}
+  watched = {}
   for _, buffer in ipairs(documents.buffers()) do
-    local name = vim.uri_to_fname(assert(documents.uri(buffer)))
+    local name = paths.of_uri(assert(documents.uri(buffer)))
     local path = vim.uv.fs_realpath(name) or name
-    paths[path] = true
+    watched[paths.normal(path)] = true
     folders[vim.fs.dirname(path)] = true
   end
   for folder, watcher in pairs(watchers) do

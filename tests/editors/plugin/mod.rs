@@ -12,6 +12,7 @@ mod review;
 mod several_chats;
 mod sign_in;
 mod symbols;
+mod systems;
 mod tasks;
 mod trials;
 mod two_editors;

@@ -7,6 +7,7 @@ local draft = require("pillion.chat.draft")
 local events = require("pillion.events")
 local notice = require("pillion.notice")
 local outbox = require("pillion.outbox")
+local paths = require("pillion.paths")
 local sessions = require("pillion.sessions")
 local text = require("pillion.text")
 local view = require("pillion.chat.view")
@@ -70,8 +71,7 @@ function M.attach_image(path)
     draft.images = {}
     return events.emit("drafted")
   end
-  -- Completion writes a space as `\ `.
-  path = vim.fs.abspath(vim.uv.fs_stat(path) and path or (path:gsub("\\(.)", "%1")))
+  path = vim.fs.abspath(vim.uv.fs_stat(path) and path or paths.unescaped(path))
   outbox.check_image(path)
   table.insert(draft.images, path)
   events.emit("drafted")

@@ -6,6 +6,7 @@ local draft = require("pillion.chat.draft")
 local events = require("pillion.events")
 local outbox = require("pillion.outbox")
 local page = require("pillion.chat.page")
+local paths = require("pillion.paths")
 local questions = require("pillion.questions")
 local sessions = require("pillion.sessions")
 local tasks = require("pillion.tasks")
@@ -36,8 +37,8 @@ local function visit()
   local entry = page.at(vim.fn.line("."))
   local call, name = entry and entry.call, vim.fn.expand("<cfile>")
   -- The model's paths start at the session's folder, wherever `:cd` has gone since.
-  local is_relative = sessions.current and not name:find("^[/~]")
-  local path = is_relative and vim.fs.joinpath(sessions.current.folder, name) or vim.fs.normalize(name)
+  local is_relative = sessions.current and not paths.is_absolute(name) and not name:find("^~")
+  local path = is_relative and paths.join(sessions.current.folder, name) or vim.fs.normalize(name)
   if
     vim.fn.filereadable(path) == 1 and not (call and call.tool == "shell" and vim.fn.foldclosed(".") > 0)
   then

@@ -4,6 +4,7 @@ local annotations = require("pillion.review.annotations")
 local async = require("pillion.async")
 local busy = require("pillion.busy")
 local events = require("pillion.events")
+local paths = require("pillion.paths")
 local sessions = require("pillion.sessions")
 local text = require("pillion.text")
 local windows = require("pillion.windows")
@@ -21,7 +22,7 @@ local function items(kind)
   return vim.tbl_map(
     function(annotation)
       return {
-        filename = vim.uri_to_fname(annotation.uri),
+        filename = paths.of_uri(annotation.uri),
         lnum = annotation.range.start.line + 1,
         text = text.line(annotation.text, 1000),
         user_data = { pillion_annotation = annotation.id },

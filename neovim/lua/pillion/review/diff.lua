@@ -6,6 +6,7 @@ local busy = require("pillion.busy")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 local text = require("pillion.text")
 local travel = require("pillion.review.travel")
@@ -108,7 +109,7 @@ end
 local function leave_vacant_end()
   local file = hunks.of_buffer(api.nvim_get_current_buf())
   local hunk = file and vim.iter(file.hunks):find(hunks.is_vacant_end)
-  if hunk then windows.visit(vim.uri_to_fname(hunk.file.movedFrom or hunk.file.movedTo)) end
+  if hunk then windows.visit(paths.of_uri(hunk.file.movedFrom or hunk.file.movedTo)) end
 end
 
 --- Of the current file, or else of the next one with hunks. In the diff, it closes that.

@@ -3,6 +3,7 @@
 local async = require("pillion.async")
 local documents = require("pillion.documents")
 local events = require("pillion.events")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 local sessions = require("pillion.sessions")
 
@@ -87,7 +88,7 @@ local function take(listed, only)
   local by_path = {}
   for _, file in ipairs(only and M.files or {}) do
     if
-      file.path ~= vim.uri_to_fname(only --[[@as string]])
+      file.path ~= paths.of_uri(only --[[@as string]])
     then
       by_path[file.path] = file
     end
@@ -97,7 +98,7 @@ local function take(listed, only)
       hunk.session_id = file.sessionId
       drop_lines_if_opaque(hunk)
     end
-    local path = vim.uri_to_fname(file.uri)
+    local path = paths.of_uri(file.uri)
     by_path[path] = by_path[path] or { uri = file.uri, path = path, version = file.version, hunks = {} }
     vim.list_extend(by_path[path].hunks, file.hunks)
   end
@@ -159,7 +160,7 @@ end
 ---@return pillion.ReviewedFile?
 function M.of_buffer(buffer)
   local uri = documents.uri(buffer)
-  local path = uri and vim.uri_to_fname(uri)
+  local path = uri and paths.of_uri(uri)
   return path and vim.iter(M.files):find(function(file) return file.path == path end)
 end
 
@@ -170,7 +171,7 @@ function M.label(hunk)
   local file, label = hunk.file, hunk.kind
   local other_end = file and (file.movedFrom or file.movedTo)
   if file and other_end then
-    local name = vim.fn.fnamemodify(vim.uri_to_fname(other_end), ":~:.")
+    local name = vim.fn.fnamemodify(paths.of_uri(other_end), ":~:.")
     label = ("%s move %s %s"):format(label, file.movedFrom and "from" or "to", name)
     local move = hunk.move
     if move and move.added + move.removed > 0 and not move.hasConflict then

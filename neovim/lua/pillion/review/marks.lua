@@ -4,6 +4,7 @@
 local documents = require("pillion.documents")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
+local paths = require("pillion.paths")
 local text = require("pillion.text")
 
 local api = vim.api
@@ -244,7 +245,7 @@ end
 ---@param buffer integer
 ---@return pillion.Placed[]
 local function placed_as_listed(buffer)
-  local path = api.nvim_buf_get_name(buffer)
+  local path = paths.of_buffer(buffer)
   local file = vim.iter(hunks.files):find(function(file) return file.path == path and not file.version end)
   return vim.tbl_map(function(hunk)
     local first = math.min(hunk.range.start.line + 1, api.nvim_buf_line_count(buffer))

@@ -5,6 +5,7 @@ local busy = require("pillion.busy")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
 local notice = require("pillion.notice")
+local paths = require("pillion.paths")
 
 local api = vim.api
 
@@ -19,10 +20,9 @@ local function exists(path) return vim.uv.fs_stat(path) ~= nil end
 ---@param path string
 ---@return integer?
 local function buffer_at(path)
-  return vim.iter(api.nvim_list_bufs()):find(function(buffer)
-    local name = api.nvim_buf_get_name(buffer)
-    return api.nvim_buf_is_loaded(buffer) and name == path
-  end)
+  return vim
+    .iter(api.nvim_list_bufs())
+    :find(function(buffer) return api.nvim_buf_is_loaded(buffer) and paths.of_buffer(buffer) == path end)
 end
 
 --- The old buffer is only unlisted, so it keeps its undo history for when the file comes back.
@@ -57,7 +57,7 @@ local function note_moves()
   local listed = {}
   for _, file in ipairs(hunks.files) do
     for _, hunk in ipairs(file.hunks) do
-      local to = hunk.file and hunk.file.movedTo and vim.uri_to_fname(hunk.file.movedTo)
+      local to = hunk.file and hunk.file.movedTo and paths.of_uri(hunk.file.movedTo)
       local known = moves[file.path]
       if to then listed[file.path] = true end
       if to and not (known and known.to == to) then

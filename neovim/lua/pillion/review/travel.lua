@@ -7,6 +7,7 @@ local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
 local marks = require("pillion.review.marks")
 local notice = require("pillion.notice")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 local text = require("pillion.text")
 local windows = require("pillion.windows")
@@ -48,7 +49,7 @@ end
 function M.jump(count)
   M.need_hunks()
   local all, window = stops(), windows.for_files() or 0
-  local path, line = api.nvim_buf_get_name(api.nvim_win_get_buf(window)), api.nvim_win_get_cursor(window)[1]
+  local path, line = paths.of_buffer(api.nvim_win_get_buf(window)), api.nvim_win_get_cursor(window)[1]
   local before = #vim.tbl_filter(function(stop)
     if stop.path ~= path then return stop.path < path end
     return stop.line < line or count > 0 and stop.line == line

@@ -7,6 +7,7 @@ local documents = require("pillion.documents")
 local events = require("pillion.events")
 local hunks = require("pillion.review.hunks")
 local lending = require("pillion.symbols.lending")
+local paths = require("pillion.paths")
 local server = require("pillion.server")
 
 local CHANGE = vim.lsp.protocol.FileChangeType
@@ -19,7 +20,7 @@ local stamps = {}
 ---@param change lsp.FileChangeType
 local function tell(uri, change)
   if documents.buffer_of(uri) then return end
-  lending.take_back_file(vim.uri_to_fname(uri))
+  lending.take_back_file(paths.of_uri(uri))
   local file = { uri = uri, text = "" }
   for _, client in ipairs(vim.lsp.get_clients()) do
     if client ~= server.client and lending.serves(client, file) then
@@ -40,7 +41,7 @@ events.on("review", function()
     end
   end
   for uri, old in pairs(before) do
-    local new = stamps[uri] or disk.stamp_of(vim.uri_to_fname(uri))
+    local new = stamps[uri] or disk.stamp_of(paths.of_uri(uri))
     if new ~= old then
       tell(
         uri,

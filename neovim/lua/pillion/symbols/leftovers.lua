@@ -1,6 +1,7 @@
 -- Removes the unlisted buffers that Neovim makes to hold the diagnostics of lent files.
 
 local events = require("pillion.events")
+local paths = require("pillion.paths")
 
 local api = vim.api
 local M = {}
@@ -51,6 +52,6 @@ function M.remove(path)
   if #vim.diagnostic.get(buffer) == 0 and not is_in_a_list(buffer) then api.nvim_buf_delete(buffer, {}) end
 end
 
-events.autocmd("BufReadPre", function(event) borrowers[api.nvim_buf_get_name(event.buf)] = nil end)
+events.autocmd("BufReadPre", function(event) borrowers[paths.of_buffer(event.buf)] = nil end)
 
 return M

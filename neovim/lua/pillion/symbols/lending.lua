@@ -4,6 +4,7 @@
 
 local events = require("pillion.events")
 local leftovers = require("pillion.symbols.leftovers")
+local paths = require("pillion.paths")
 
 local M = {}
 
@@ -25,9 +26,9 @@ local timer = assert(vim.uv.new_timer())
 ---@param uri string
 ---@return boolean
 local function has_buffer(client, uri)
-  local path = vim.uri_to_fname(uri)
+  local path = paths.of_uri(uri)
   for buffer in pairs(client.attached_buffers) do
-    if vim.api.nvim_buf_is_loaded(buffer) and vim.api.nvim_buf_get_name(buffer) == path then return true end
+    if vim.api.nvim_buf_is_loaded(buffer) and paths.of_buffer(buffer) == path then return true end
   end
   return false
 end
@@ -45,7 +46,7 @@ local function take_back(client_id, uri)
   lent[client_id][uri] = nil
   -- The file may be lent again at once, or be opened by the user.
   vim.schedule(function()
-    if not is_lent(uri) then leftovers.remove(vim.uri_to_fname(uri)) end
+    if not is_lent(uri) then leftovers.remove(paths.of_uri(uri)) end
   end)
   local client = vim.lsp.get_client_by_id(client_id)
   if not client or has_buffer(client, uri) then return end
@@ -69,13 +70,13 @@ end
 ---@param file pillion.ClosedFile
 ---@return boolean
 function M.serves(client, file)
-  local path = vim.uri_to_fname(file.uri)
+  local path = paths.of_uri(file.uri)
   file.filetype = file.filetype or vim.filetype.match({ filename = path }) or ""
   local filetypes = (client.config --[[@as vim.lsp.Config]]).filetypes
     or vim.tbl_map(function(buffer) return vim.bo[buffer].filetype end, vim.tbl_keys(client.attached_buffers))
   if not vim.list_contains(filetypes, file.filetype) then return false end
   local function holds_file(folder)
-    local root = vim.uri_to_fname(folder.uri)
+    local root = paths.of_uri(folder.uri)
     return vim.fs.relpath(vim.uv.fs_realpath(root) or root, path) ~= nil
   end
   local folders = client.workspace_folders or {}
@@ -100,7 +101,7 @@ function M.lend(client, files)
   for uri, file in pairs(wanted) do
     if not texts[uri] then
       texts[uri] = file.text
-      leftovers.expect(vim.uri_to_fname(uri), client.id)
+      leftovers.expect(paths.of_uri(uri), client.id)
       -- A config's own function may look at the buffer, and there is none.
       local is_named, language = pcall(client.get_language_id, -1, file.filetype)
       local document =
@@ -125,10 +126,10 @@ end
 
 ---@param path string
 function M.take_back_file(path)
-  take_back_each(function(uri) return vim.uri_to_fname(uri) == path end)
+  take_back_each(function(uri) return paths.of_uri(uri) == path end)
 end
 
 -- Neovim is about to open this file for the server itself.
-events.autocmd("BufReadPre", function(event) M.take_back_file(vim.api.nvim_buf_get_name(event.buf)) end)
+events.autocmd("BufReadPre", function(event) M.take_back_file(paths.of_buffer(event.buf)) end)
 
 return M
