@@ -13,6 +13,7 @@ import { prepareForEdits } from "./edits";
 import { InlineEdit } from "./inlineEdit";
 import { Keys, openSettingsFile } from "./keys";
 import { Memory } from "./memory";
+import { terminalFor, THIS_SYSTEM } from "./program";
 import { Annotations } from "./review/annotations";
 import { Comments } from "./review/comments";
 import { Decisions } from "./review/decisions";
@@ -66,11 +67,10 @@ export function activate(context: vscode.ExtensionContext): void {
   const owners = new Owners(review, sessions, overview);
 
   const builtIn = (name: string) => () => vscode.commands.executeCommand(name);
-  const inTerminal = (command: string) => () => {
+  const inTerminal = (command: "setup" | "doctor") => () => {
     const [name, cwd] = [`pillion ${command}`, folders()[0]?.uri.fsPath];
-    // The terminal would close with the program, and take its last words along.
-    const shellArgs = ["-c", '"$0" "$1"; printf "\\nPress Enter to close. "; read -r _', server.program, command];
-    vscode.window.createTerminal({ name, shellPath: "/bin/sh", shellArgs, ...(cwd && { cwd }) }).show();
+    const shell = terminalFor(server.program, command, THIS_SYSTEM);
+    vscode.window.createTerminal({ name, ...shell, ...(cwd && { cwd }) }).show();
   };
   const edit = async (range?: vscode.Range) => {
     // The edit joins the chat that the user knows, though they have not looked at it yet.

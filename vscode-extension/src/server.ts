@@ -1,11 +1,10 @@
 // The `pillion lsp` process: finds it, starts it, starts it again, and carries the typed methods.
 
-import { accessSync, chmodSync, constants, existsSync } from "node:fs";
-import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
 import type { Obstacle } from "./chat/state";
+import { findProgram } from "./program";
 import type {
   ExperimentalClientCapabilities,
   ExperimentalServerCapabilities,
@@ -58,19 +57,10 @@ export class Server implements vscode.Disposable {
     return this.client?.isRunning() ?? false;
   }
 
-  /** The setting's, or else the one in the VSIX, or else the one on PATH. */
+  /** It throws if there is none. */
   get program(): string {
-    const named = vscode.workspace.getConfiguration("pillion").get("path", "").trim();
-    if (named !== "") return named.replace(/^~(?=\/)/, homedir());
-    const bundled = this.context.asAbsolutePath("bin/pillion");
-    if (!existsSync(bundled)) return "pillion";
-    try {
-      accessSync(bundled, constants.X_OK);
-    } catch {
-      // Some installers drop the mode.
-      chmodSync(bundled, 0o755);
-    }
-    return bundled;
+    const setting = vscode.workspace.getConfiguration("pillion").get("path", "");
+    return findProgram(setting, this.context.extensionPath, folders()[0]?.uri.fsPath ?? "");
   }
 
   /** Waits for a start that is under way, and resolves to whether the server runs. */
@@ -149,8 +139,7 @@ export class Server implements vscode.Disposable {
       return undefined;
     } catch (error) {
       await this.stop();
-      const told = messageOf(error).replace(/\.$/, "");
-      const cause = told.endsWith("ENOENT") ? `There is no program ${this.program}` : told;
+      const cause = messageOf(error).replace(/\.$/, "");
       const message = `Cannot start Pillion. ${cause}. The setting pillion.path can name another program.`;
       return { message, cure: { title: "Try Again", button: "restart" } };
     }

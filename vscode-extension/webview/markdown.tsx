@@ -6,6 +6,7 @@ import { useRef } from "preact/hooks";
 
 import { CodeBlock, isLanguage } from "./code";
 import { Icon } from "./controls";
+import { isFileLink, looksLikeFile } from "./fileNames";
 import { post } from "./host";
 
 const TAGS = new Set("p blockquote ul ol li strong em s table thead tbody tr th td h1 h2 h3 h4 h5 h6".split(" "));
@@ -70,7 +71,7 @@ function leaf(token: Token, isInLink: boolean): ComponentChild {
       return <CodeBlock code={token.content.replace(/\n$/, "")} language={/^[\w+#-]*/.exec(token.info)?.[0] ?? ""} />;
     case "code_inline": {
       const code = <code>{token.content}</code>;
-      return !isInLink && looksLikeFile(token.content) ? fileLink(token.content, code) : code;
+      return !isInLink && looksLikeFile(token.content, isLanguage) ? fileLink(token.content, code) : code;
     }
     case "image": {
       // Loading it would tell its server of whatever the model put in the address.
@@ -95,13 +96,8 @@ function link(href: string, children: ComponentChild): ComponentChild {
       </a>
     );
   }
-  const isFile = !/^([a-z][a-z\d+.-]*:(?!\d+(-\d+)?$)|#|\/\/|$)/i.test(href);
-  return isFile ? fileLink(parser.normalizeLinkText(href), children) : children;
-}
-
-function looksLikeFile(text: string): boolean {
-  const [, path = "", ending = "", line] = /^([\p{L}\p{N}_@./-]+)\.([a-z]\w*)(:\d+(?:[-:]\d+)?)?$/iu.exec(text) ?? [];
-  return path !== "" && (line !== undefined || path.includes("/") || isLanguage(ending));
+  const target = parser.normalizeLinkText(href);
+  return isFileLink(target) ? fileLink(target, children) : children;
 }
 
 function fileLink(place: string, children: ComponentChild): ComponentChild {

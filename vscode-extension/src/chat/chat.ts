@@ -7,6 +7,7 @@ import type { Approvals } from "../approvals";
 import { activeEditor } from "../documents";
 import { linesOf, toRange } from "../ranges";
 import type { Memory } from "../memory";
+import { nameWithin } from "../paths";
 import type { Annotations } from "../review/annotations";
 import type { Comments } from "../review/comments";
 import type { Decisions } from "../review/decisions";
@@ -150,7 +151,7 @@ export class Chat {
     const file = uri ?? editor?.document.uri;
     if (!file) return;
     const { cwd } = await this.sessions.current();
-    const name = file.fsPath.startsWith(`${cwd}/`) ? file.fsPath.slice(cwd.length + 1) : file.fsPath;
+    const name = nameWithin(cwd, file.fsPath) ?? file.fsPath;
     const isSelected = editor?.document.uri.toString() === file.toString() && !editor.selection.isEmpty;
     const lines = isSelected ? `:${linesOf(editor.selection)}` : "";
     await this.view.focus();
@@ -190,7 +191,7 @@ export class Chat {
     const waitingIds = new Set(approvals.waiting.filter((one) => !isShown(one)).map(({ sessionId }) => sessionId));
     const reviews = review.sessionIds.map((sessionId) => this.reviewOf(sessionId));
     const editor = activeEditor();
-    const isInFolder = shown && editor?.document.uri.fsPath.startsWith(`${shown.cwd}/`);
+    const isInFolder = shown && editor && nameWithin(shown.cwd, editor.document.uri.fsPath) !== undefined;
     const lines = editor?.selection.isEmpty === false ? `:${linesOf(editor.selection)}` : "";
     const retry = { title: "Try Again", button: "restart" as const };
     return {

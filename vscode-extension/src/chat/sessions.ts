@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 
 import { activeEditor } from "../documents";
 import type { Memory, SessionPlace } from "../memory";
+import { isSamePath } from "../paths";
 import { folders, type Server } from "../server";
 import { messageOf, showError } from "../words";
 import type { Boxes } from "./boxes";
@@ -266,5 +267,5 @@ export class Sessions {
 }
 
 function isInWorkspace({ cwd }: SessionPlace): boolean {
-  return folders().some((folder) => folder.uri.fsPath === cwd);
+  return folders().some((folder) => isSamePath(folder.uri.fsPath, cwd));
 }

@@ -109,12 +109,12 @@ export class Decisions {
     await this.review.refresh();
     const editor = vscode.window.activeTextEditor;
     const nodes = this.review.files.flatMap((file) => file.hunks.map((hunk) => ({ file, hunk })));
-    const [here, line] = [editor ? fileOf(editor.document.uri).path : "", editor?.selection.active.line ?? 0];
+    const [here, line] = [editor ? fileOf(editor.document.uri).fsPath : "", editor?.selection.active.line ?? 0];
     // In a side of a diff that is not the file, the cursor says nothing.
     const isInFile = editor?.document.uri.scheme === "file";
     const side = ({ file, hunk }: Required<Node>) => {
-      const [first, last] = shownLines(hunk, file.uri.path === here ? editor?.document : undefined);
-      return file.uri.path.localeCompare(here) || (isInFile ? Number(first > line) - Number(last < line) : 0);
+      const [first, last] = shownLines(hunk, file.uri.fsPath === here ? editor?.document : undefined);
+      return file.uri.fsPath.localeCompare(here) || (isInFile ? Number(first > line) - Number(last < line) : 0);
     };
     const ordered = by === 1 ? nodes : nodes.reverse();
     const next = ordered.find((node) => side(node) * by > 0) ?? ordered[0];

@@ -50,7 +50,7 @@ export class Diffs implements vscode.TextDocumentContentProvider {
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         if (document.uri.scheme !== "file") return;
         for (const { uri } of openSides()) {
-          if (uri.path === document.uri.path) this.changed.fire(uri);
+          if (fileOf(uri).fsPath === document.uri.fsPath) this.changed.fire(uri);
         }
       }),
     );

@@ -143,7 +143,7 @@ export class Review {
       file.hunks = [...file.hunks, ...owned].sort((a, b) => a.range.start.line - b.range.start.line);
       if (file.hunks.length > 0) files.set(uri, file);
     }
-    const all = [...files.values()].sort((a, b) => a.uri.path.localeCompare(b.uri.path));
+    const all = [...files.values()].sort((a, b) => a.uri.fsPath.localeCompare(b.uri.fsPath));
     this.files = all.filter(({ hunks }) => !hunks.every(isVacantEnd));
     this.byUri = new Map(all.map((file) => [file.uri.toString(), file]));
     this.changed.fire();
