@@ -15,8 +15,8 @@ const licences = (folder) =>
 /** @type {(line: string) => string} */
 const cargo = (line) => execFileSync("cargo", line.split(" "), { cwd: "..", encoding: "utf8", maxBuffer: 1 << 28 });
 
-/** @type {(bundledFiles: string[]) => string} */
-export function notices(bundledFiles) {
+/** @type {(bundledFiles: string[], target: string) => string} */
+export function notices(bundledFiles, target) {
   const folders = new Set(bundledFiles.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   const packages = [...folders].sort().map((folder) => {
     const texts = licences(folder);
@@ -24,11 +24,10 @@ export function notices(bundledFiles) {
     return { title: folder.replace(/^.*node_modules\//, ""), texts };
   });
 
-  const tree = cargo("tree --locked --package pillion --edges normal,no-proc-macro --prefix none");
+  const tree = cargo(`tree --locked --package pillion --edges normal,no-proc-macro --prefix none --target ${target}`);
   const linked = new Set(tree.split("\n").map((line) => line.split(" ", 2).join(" ")));
-  const host = /^host: (.+)$/m.exec(cargo("-vV"))?.[1] ?? "";
   /** @type {unknown} */
-  const metadata = JSON.parse(cargo(`metadata --locked --format-version 1 --filter-platform ${host}`));
+  const metadata = JSON.parse(cargo(`metadata --locked --format-version 1 --filter-platform ${target}`));
   const crates = /** @type {{ packages: Crate[] }} */ (metadata).packages
     .filter(({ name, version, source }) => source !== null && linked.has(`${name} v${version}`))
     .map(({ name, version, license, manifest_path }) => ({
