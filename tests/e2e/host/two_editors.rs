@@ -170,7 +170,7 @@ fn each_editor_has_a_proposal_on_its_own_lines() {
 fn an_editor_that_has_stopped_reading_holds_up_no_other() {
     let scratch = Scratch::with(&[]);
     let (stuck, mut other, session) = both(&scratch, "suggest");
-    pillion_testkit::hosts::signal(stuck.wire.child.id(), rustix::process::Signal::STOP);
+    pillion_testkit::system::signal(stuck.wire.child.id(), rustix::process::Signal::STOP);
     // This is far more than a socket holds.
     let answer = "word ".repeat(2000);
     scratch.model.script([(0..300).fold(Reply::say(""), |reply, _| reply.text(&answer))]);

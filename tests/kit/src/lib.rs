@@ -5,6 +5,7 @@ pub mod hosts;
 mod lsp;
 pub mod schema;
 mod scratch;
+pub mod system;
 mod wire;
 
 use std::time::{Duration, Instant};

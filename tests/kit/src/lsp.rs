@@ -6,11 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use rustix::process::Signal;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{PATIENCE, Scratch, Wire, hosts};
+use crate::{PATIENCE, Scratch, Wire, hosts, system};
 
 type Splice = (usize, usize, String);
 
@@ -124,7 +123,7 @@ impl Editor {
     /// Ends the server and its host with `kill -9`, so that neither notices the other's end.
     pub fn kill_pillion(&mut self) {
         let running = hosts::running(&self.home);
-        running.iter().for_each(|&host| hosts::signal(host, Signal::STOP));
+        running.iter().for_each(|&host| system::pause(host));
         self.wire.kill();
         running.into_iter().for_each(hosts::kill);
     }

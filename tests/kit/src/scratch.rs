@@ -3,16 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use pillion_scripted_model::{Api, Model};
-use rustix::process::{Pid, Signal};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{eventually, hosts};
+use crate::{eventually, hosts, system};
 
 pub struct Scratch {
     pub model: Model,
@@ -20,6 +18,8 @@ pub struct Scratch {
     pub top: PathBuf,
     pub home: PathBuf,
     pub project: PathBuf,
+    /// They follow that of `pillion` on the PATH of each `command`.
+    pub program_folders: Vec<PathBuf>,
     _folder: TempDir,
 }
 
@@ -68,7 +68,8 @@ impl Scratch {
         // A space and an accent, so that every test covers them.
         let (home, project) = (top.join("home"), top.join("my projét"));
         [&home, &project].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
-        let scratch = Self { model: Model::start(), top, home, project, _folder: folder };
+        let scratch =
+            Self { model: Model::start(), top, home, project, program_folders: Vec::new(), _folder: folder };
         scratch.configure("");
         files.iter().for_each(|(name, text)| scratch.write(name, text));
         scratch
@@ -132,7 +133,7 @@ impl Scratch {
                 } else if facts.is_symlink() {
                     format!("link to {}", path.read_link().unwrap().display())
                 } else {
-                    format!("{:o} {}", facts.mode() & 0o777, std::fs::read(&path).unwrap().escape_ascii())
+                    format!("{:o} {}", system::mode(&facts), std::fs::read(&path).unwrap().escape_ascii())
                 };
                 found.insert(path.strip_prefix(&self.project).unwrap().display().to_string(), content);
             }
@@ -153,17 +154,18 @@ impl Scratch {
 
     /// A program in the project, with none of the user's environment but PATH, which finds `pillion`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let binary =
-            PathBuf::from(std::env::var_os("CARGO_BIN_EXE_pillion").expect("run this through `cargo test`"));
-        let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let binary = std::env::var_os("CARGO_BIN_EXE_pillion").expect("run this through `cargo test`");
+        let mut folders = vec![std::path::absolute(binary).unwrap().parent().unwrap().to_owned()];
+        folders.extend(self.program_folders.iter().cloned());
+        folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+        let path = std::env::join_paths(folders).unwrap();
         let mut command = Command::new(program);
-        command.env_clear().envs([
-            ("PATH", &*path),
-            ("PILLION_OFFLINE", "1"),
-            ("LANG", "C.UTF-8"),
-            ("TERM", "xterm-256color"),
-        ]);
-        command.env("HOME", &self.top).env("PILLION_HOME", &self.home).current_dir(&self.project);
+        command.env_clear().envs([("PILLION_OFFLINE", "1"), ("LANG", "C.UTF-8"), ("TERM", "xterm-256color")]);
+        command
+            .env("PATH", path)
+            .envs(system::variables(&self.top))
+            .env("PILLION_HOME", &self.home)
+            .current_dir(&self.project);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -291,5 +293,5 @@ impl Drop for Scratch {
 
 /// Sends Ctrl-C's signal to a process that the test started.
 pub fn interrupt(child: &Child) {
-    rustix::process::kill_process(Pid::from_child(child), Signal::INT).unwrap();
+    system::interrupt(child.id());
 }

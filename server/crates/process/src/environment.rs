@@ -1,13 +1,27 @@
 //! The environment variables of one client. A process that serves several clients has a set for each.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pillion_text::PathStyle;
+
 /// An immutable set of environment variables, which is cheap to clone.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Environment(Arc<BTreeMap<OsString, OsString>>);
+pub struct Environment(Arc<BTreeMap<OsString, Variable>>);
+
+/// A name as it was spelled, and its value.
+type Variable = (OsString, OsString);
+
+/// What a variable is found by. On Windows, `Path` and `PATH` are one variable.
+fn key(name: &OsStr) -> Cow<'_, OsStr> {
+    match PathStyle::NATIVE {
+        PathStyle::Unix => name.into(),
+        PathStyle::Windows => name.to_ascii_uppercase().into(),
+    }
+}
 
 impl Environment {
     /// The variables that this process was started with.
@@ -16,7 +30,7 @@ impl Environment {
     }
 
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+        self.0.get(&*key(name.as_ref())).map(|(_, value)| value.as_os_str())
     }
 
     /// A variable's value without the white space around it. `None` if it is unset, blank or not UTF-8.
@@ -32,13 +46,15 @@ impl Environment {
 
     /// A copy of this environment without the variables in `names`.
     pub fn without(&self, names: &[String]) -> Self {
-        self.iter().filter(|(name, _)| !names.iter().any(|withheld| **name == **withheld)).collect()
+        self.iter()
+            .filter(|(name, _)| !names.iter().any(|withheld| key(name) == key(withheld.as_ref())))
+            .collect()
     }
 
     /// A copy of this environment with one variable set.
     pub fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
         let mut variables = BTreeMap::clone(&self.0);
-        variables.insert(name.into(), value.into());
+        variables.insert(key(name.as_ref()).into_owned(), (name.into(), value.into()));
         Self(Arc::new(variables))
     }
 
@@ -48,13 +64,16 @@ impl Environment {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
-        self.0.iter()
+        self.0.values().map(|(name, value)| (name, value))
     }
 }
 
+/// Of two variables with the same name, the later counts.
 impl<Name: Into<OsString>, Value: Into<OsString>> FromIterator<(Name, Value)> for Environment {
     fn from_iter<I: IntoIterator<Item = (Name, Value)>>(variables: I) -> Self {
-        Self(Arc::new(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+        let variables =
+            variables.into_iter().map(|(name, value)| -> Variable { (name.into(), value.into()) });
+        Self(Arc::new(variables.map(|variable| (key(&variable.0).into_owned(), variable)).collect()))
     }
 }
 

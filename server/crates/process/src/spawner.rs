@@ -22,6 +22,10 @@ pub(crate) trait Spawner {
     fn spawn_program(&self, program: &Program) -> io::Result<SpawnedProgram>;
 }
 
+/// The size that a command's terminal has at first.
+pub(crate) const USUAL_COLUMNS: u16 = 120;
+pub(crate) const USUAL_ROWS: u16 = 40;
+
 /// What a command's stdin is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Input {

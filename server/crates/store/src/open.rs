@@ -83,12 +83,14 @@ fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<(), Err
     let partial = path.with_extension("db.partial");
     let whole = backup_path(path, version);
     let io = |error| Error::other(path, format!("cannot back it up before its upgrade: {error}"));
-    private::append_to(&partial).and_then(|file| file.set_len(0)).map_err(io)?;
+    private::replace(&partial, b"").map_err(io)?;
     if let Err(error) = connection.execute("VACUUM INTO ?", [partial.to_string_lossy()]) {
         let _ = std::fs::remove_file(&partial);
         return Err(Error::sqlite(path, error));
     }
-    File::open(&partial)
+    File::options()
+        .write(true)
+        .open(&partial)
         .and_then(|file| file.sync_all())
         .and_then(|()| std::fs::rename(&partial, whole))
         .map_err(io)

@@ -2,16 +2,22 @@
 //! folder has a `cfg` for one.
 //!
 //! A system provides a `Spawner`, its kinds of `Sandbox`, the helper processes that those need, and the few
-//! services that are exported here. `unix` has what all Unix systems share, and `linux` builds on it.
+//! services that are exported here. `os` is `unix` or `windows`. `unix` has what all Unix systems share, and
+//! `native` is what one of them adds to that.
 
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(not(target_os = "linux"))]
+#[cfg(all(unix, not(target_os = "linux")))]
 mod other_unix;
+pub mod private;
 mod shells;
+mod temporary;
+#[cfg(unix)]
 mod unix;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 mod unsupported;
+#[cfg(windows)]
+mod windows;
 
 use std::process::ExitCode;
 
@@ -21,24 +27,36 @@ use self::linux as native;
 use self::linux::sandbox;
 pub(crate) use self::native::listening_sockets;
 pub use self::native::{cure_for_refused_namespaces, is_on_network};
-#[cfg(not(target_os = "linux"))]
+pub use self::os::{background, default_shell, desktop, local_socket, process_exit, shell, terminal};
+#[cfg(all(unix, not(target_os = "linux")))]
 use self::other_unix as native;
 pub use self::sandbox::{landlock_sandbox, layered_sandbox, namespace_sandbox};
 pub use self::shells::{Invocation, Shell};
-pub use self::unix::{
-    TemporaryFolder, background, default_shell, desktop, local_socket, private, process_exit, shell, terminal,
-};
+pub use self::temporary::TemporaryFolder;
+use self::temporary::janitor;
+#[cfg(unix)]
+use self::unix as os;
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 use self::unsupported as sandbox;
+#[cfg(windows)]
+use self::{windows as native, windows as os};
 use crate::spawner::Spawner;
 
 pub(crate) fn spawner() -> impl Spawner {
-    unix::UnixSpawner
+    os::SystemSpawner
 }
 
 /// Pillion's helper processes are its own binary in other roles. If the first argument names such a role,
 /// this plays it, and returns the code to exit with.
 pub fn run_helper() -> Option<ExitCode> {
     let role = std::env::args_os().nth(1)?.into_string().ok()?;
-    sandbox::run_helper(&role).or_else(|| unix::helper::run::<native::Descendants>(&role))
+    if role == janitor::ROLE {
+        janitor::remove_folders_at_end();
+        return Some(ExitCode::SUCCESS);
+    }
+    #[cfg(unix)]
+    let run_own_helper = unix::helper::run::<native::Descendants>;
+    #[cfg(windows)]
+    let run_own_helper = windows::run_helper;
+    sandbox::run_helper(&role).or_else(|| run_own_helper(&role))
 }

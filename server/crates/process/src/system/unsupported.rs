@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::unix::TemporaryFolder;
+use super::temporary::TemporaryFolder;
 use crate::sandbox::{LayeredSandbox, Sandbox};
 
 pub async fn namespace_sandbox(_: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {

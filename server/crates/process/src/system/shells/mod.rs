@@ -2,9 +2,9 @@
 //! Nothing here is compiled for one system only, so the tests run on all.
 
 mod find;
-mod invocation;
+pub(super) mod invocation;
+pub(super) mod on_unix;
 mod quote;
 
 pub use self::find::Shell;
 pub use self::invocation::Invocation;
-pub(crate) use self::invocation::{COMMAND_VARIABLE, powershell_arguments};

@@ -5,13 +5,12 @@ pub(super) mod descriptors;
 pub mod desktop;
 pub(super) mod helper;
 pub mod local_socket;
-pub mod private;
+pub(super) mod owned_files;
 mod process_exit;
 pub(super) mod role;
 mod spawner;
 mod streams;
 pub(super) mod supervised;
-pub(super) mod temporary;
 pub mod terminal;
 
 use std::process::Command;
@@ -19,8 +18,7 @@ use std::process::Command;
 use pillion_protocol::ShellKind;
 
 pub use self::process_exit::process_exit;
-pub(super) use self::spawner::UnixSpawner;
-pub use self::temporary::TemporaryFolder;
+pub(super) use self::spawner::UnixSpawner as SystemSpawner;
 use crate::environment::Environment;
 
 /// The shell that commands run in unless the user has chosen one.

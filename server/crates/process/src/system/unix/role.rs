@@ -9,8 +9,6 @@ use std::process::{Command, ExitCode};
 pub(super) const SUPERVISE_COMMAND: &str = "__supervise";
 /// Supervises a program that Pillion talks to.
 pub(super) const SUPERVISE_PROGRAM: &str = "__program";
-/// Removes temporary folders once Pillion has ended.
-pub(super) const JANITOR: &str = "__janitor";
 /// Starts a Pillion that is nobody's child.
 pub(super) const DETACH: &str = "__detach";
 /// Takes a terminal as its controlling one, and becomes the shell.
@@ -22,6 +20,13 @@ pub(crate) fn command(role: &str) -> io::Result<Command> {
     let link = Path::new("/proc/self/exe");
     let mut command = Command::new(if link.is_symlink() { link.into() } else { std::env::current_exe()? });
     command.arg0("pillion").arg(role);
+    Ok(command)
+}
+
+/// The command that starts a helper which the user's Ctrl-C does not reach. It has no variables, and holds no folder.
+pub(crate) fn command_apart(role: &str) -> io::Result<Command> {
+    let mut command = command(role)?;
+    command.env_clear().current_dir("/").process_group(0);
     Ok(command)
 }
 

@@ -11,10 +11,7 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use tokio::net::unix::pipe::{Receiver, Sender};
 
-use crate::spawner::{Input, InputStream, OutputStream};
-
-const USUAL_COLUMNS: u16 = 120;
-const USUAL_ROWS: u16 = 40;
+use crate::spawner::{Input, InputStream, OutputStream, USUAL_COLUMNS, USUAL_ROWS};
 
 pub(super) struct Streams {
     pub input: Option<Sender>,

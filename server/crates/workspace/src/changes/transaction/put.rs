@@ -134,7 +134,7 @@ impl Writer<'_> {
         self.files.buffers.warn_other_editors(&path);
         draft.review.cursor = Some(cursor);
         if let Some(form) = draft.takes_form.filter(|_| draft.changes_form()) {
-            std::fs::set_permissions(&path, platform::permissions(form.mode))?;
+            platform::set_mode_at(&path, form.mode)?;
         }
         self.files.due_saves.add(path, !cause.takes_back());
         Ok(true)

@@ -106,7 +106,7 @@ pub(crate) fn is_temporary(name: &std::ffi::OsStr) -> bool {
 
 /// The lock lasts until the file is dropped. Some network file systems have no lock for a folder.
 fn lock_folder(path: &Path) -> Option<File> {
-    let folder = File::open(path.parent()?).ok()?;
+    let folder = platform::open_lock_of(path.parent()?).ok()?;
     let started = Instant::now();
     while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && started.elapsed() < LOCK_LIMIT {
         std::thread::sleep(Duration::from_millis(1));
@@ -156,7 +156,7 @@ impl Temporary {
         }
         let mut file = platform::create_new(&self.0, content.mode)?;
         file.write_all(&content.bytes)?;
-        content.mode.map_or(Ok(()), |mode| file.set_permissions(platform::permissions(mode)))
+        content.mode.map_or(Ok(()), |mode| platform::set_mode(&file, mode))
     }
 
     fn holds(&self, expected: &Raw) -> bool {
@@ -207,13 +207,13 @@ fn overwrite(path: &Path, old: &Raw, content: &Content) -> Result<bool, Error> {
         drop(new);
         overwrite_in_place(path, &old.bytes, &content.bytes)?;
         if mode != old.mode {
-            fs::set_permissions(path, platform::permissions(mode))?;
+            platform::set_mode_at(path, mode)?;
         }
         return Ok(true);
     };
     twin.write_all(&content.bytes)?;
     // Last, since a write clears the set-user-id bit.
-    twin.set_permissions(platform::permissions(mode))?;
+    platform::set_mode(&twin, mode)?;
     twin.sync_data()?;
     swap_in(path, old, &new)
 }

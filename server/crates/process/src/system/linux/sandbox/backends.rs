@@ -17,8 +17,9 @@ use super::trace::Traced;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::{Bounds, LayeredSandbox, Layers, Published, Sandbox};
 use crate::spawner::{ShellCommand, SpawnedCommand};
+use crate::system::temporary::TemporaryFolder;
+use crate::system::unix::descriptors;
 use crate::system::unix::supervised::WaitingSupervisor;
-use crate::system::unix::{TemporaryFolder, descriptors};
 use crate::trace::{Tracer, WriteObserver};
 
 /// Starts the full sandbox, which has its own processes and its own network.

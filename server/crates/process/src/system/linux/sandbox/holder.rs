@@ -23,7 +23,7 @@ use super::overlay::MountedOverlays;
 use super::protocol::{CHANGE_LAYERS, KEEP_FOLDER, NAMESPACES};
 use crate::system::unix::descriptors;
 use crate::system::unix::helper::supervisor::GRACE;
-use crate::system::unix::temporary::remove_folder;
+use crate::system::unix::owned_files::remove_folder;
 
 /// How often the holder checks whether the commands have ended, before it ends itself and so kills them.
 const CHECKS: u32 = 20;

@@ -20,7 +20,7 @@ use rustix::io::Errno;
 use super::namespaces::Namespaces;
 use super::protocol::{LayerOrder, Overlay};
 use crate::sandbox::{LayerKind, LayerStatus, Layers, OwnFolder};
-use crate::system::unix::temporary::remove_folder;
+use crate::system::unix::owned_files::remove_folder;
 
 /// The attribute with which the kernel marks a folder that hides the real one.
 const OPAQUE: &str = "user.overlay.opaque";

@@ -14,7 +14,7 @@ use rustix::mount::{MountFlags, UnmountFlags, mount, mount_remount, unmount};
 
 use super::protocol::{LayerAnswer, LayerOrder, Overlay, receive_value, send_value};
 use crate::system::unix::descriptors;
-use crate::system::unix::temporary::remove_folder;
+use crate::system::unix::owned_files::remove_folder;
 
 const HARMLESS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 /// `userxattr` is what lets an ordinary user mount it, from Linux 5.11 on. Without `volatile`, each copy and each

@@ -1,6 +1,5 @@
 //! The code that runs in Pillion's helper processes, and never in Pillion itself.
 
-mod janitor;
 pub(crate) mod shell;
 pub(crate) mod supervisor;
 
@@ -20,7 +19,6 @@ pub(crate) fn run<Tree: ProcessTree>(name: &str) -> Option<ExitCode> {
         }
         role::SUPERVISE_PROGRAM => supervisor::supervise_program::<Tree>(),
         role::TAKE_TERMINAL => shell::take_terminal(),
-        role::JANITOR => janitor::remove_folders_at_end(),
         role::DETACH => background::detach(),
         _ => return None,
     };

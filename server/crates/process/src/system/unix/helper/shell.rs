@@ -7,43 +7,23 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use pillion_protocol::ShellKind;
-
 use crate::spawner::{Input, ShellCommand};
-use crate::system::shells::{COMMAND_VARIABLE, powershell_arguments};
+use crate::system::shells::invocation::{COMMAND_VARIABLE, powershell_arguments};
+use crate::system::shells::on_unix::{is_for_powershell, sh_script, words_for_wrapper};
 use crate::system::unix::role;
-
-/// A script for `sh` that runs the command in bash, or in sh if there is none. The command is in a variable, since as an
-/// argument it would make `pkill -f` match what stands in front of the shell.
-fn script(leads_terminal: bool) -> String {
-    let run = match leads_terminal {
-        // In a job of its own, what it leaves running is not hung up on when the terminal's leader ends.
-        true => r#"set -m; if command -v bash >/dev/null; then bash -c "$1"; else sh -c "$1"; fi; exit $?"#,
-        false => r#"command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1""#,
-    };
-    format!(r#"set -- "${COMMAND_VARIABLE}"; unset {COMMAND_VARIABLE}; {run}"#)
-}
 
 pub(crate) fn start(command: &ShellCommand) -> io::Result<Child> {
     if is_for_powershell(command)? {
         return start_powershell(command);
     } else if command.input == Input::Terminal {
         let mut shell = program(command, "/bin/sh")?;
-        return spawn(command, shell.args(["-c", &script(true)]).env(COMMAND_VARIABLE, &command.line));
+        return spawn(command, shell.args(["-c", &sh_script(true)]).env(COMMAND_VARIABLE, &command.line));
     }
     let start =
         |shell: &Path, name| spawn(command, program(command, shell)?.arg0(name).args(["-c", &command.line]));
     match find(command, "bash").find_map(|bash| start(&bash, "bash").ok()) {
         Some(shell) => Ok(shell),
         None => start(Path::new("/bin/sh"), "sh"),
-    }
-}
-
-fn is_for_powershell(command: &ShellCommand) -> io::Result<bool> {
-    match command.shell.unwrap_or_default() {
-        ShellKind::Bash => Ok(false),
-        ShellKind::PowerShell => Ok(true),
-        ShellKind::Cmd => Err(io::Error::other("only Windows has cmd. Choose another shell in the settings")),
     }
 }
 
@@ -75,16 +55,8 @@ fn find(command: &ShellCommand, name: &'static str) -> impl Iterator<Item = Path
 /// `wrapper` is a program and its arguments, which run the words that follow them somewhere else.
 pub(super) fn start_in_wrapper(command: &ShellCommand, wrapper: &[String]) -> io::Result<Child> {
     let (name, arguments) = wrapper.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    // A container inherits no variables, so they are passed as arguments of `env`.
-    let line = (COMMAND_VARIABLE.to_owned(), command.line.clone());
-    let variables = command.variables.iter().chain([&line]).map(|(name, value)| format!("{name}={value}"));
     let mut wrapper = program(command, name)?;
-    wrapper.args(arguments).arg("env").args(variables);
-    if is_for_powershell(command)? {
-        wrapper.arg("pwsh").args(powershell_arguments());
-    } else {
-        wrapper.args(["sh", "-c", &script(false)]);
-    }
+    wrapper.args(arguments).args(words_for_wrapper(command)?);
     spawn(command, &mut wrapper).map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
 }
 

@@ -1,32 +1,31 @@
 //! Files that only their owner may look into, since they hold conversations and keys.
 
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-pub fn create_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
-}
+use super::os::owned_files;
+pub use super::os::owned_files::{create_folder, is_open_to_others};
 
 /// Creates the file and its folder if need be.
 pub fn append_to(file: &Path) -> io::Result<File> {
-    let open = || File::options().append(true).create(true).mode(0o600).open(file);
-    open().or_else(|_| file.parent().map_or(Ok(()), create_folder).and_then(|()| open()))
+    open_in_folder(file, owned_files::open_to_append)
+}
+
+fn open_in_folder(file: &Path, open: fn(&Path) -> io::Result<File>) -> io::Result<File> {
+    open(file).or_else(|_| file.parent().map_or(Ok(()), create_folder).and_then(|()| open(file)))
 }
 
 /// Takes the lock of a file, which the system frees when this process ends. `None` if somebody holds it. The holder
-/// may remove the file before it lets go.
+/// may write the file, which others can still read, and may remove it before it lets go.
 pub fn lock(file: &Path) -> io::Result<Option<File>> {
     loop {
-        let opened = append_to(file)?;
-        match opened.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => return Err(error),
+        let opened = open_in_folder(file, owned_files::open_to_lock)?;
+        if !owned_files::try_lock(&opened)? {
+            return Ok(None);
         }
         // The last holder may have removed the file between our opening and locking it.
-        if !is_removed(&opened)? {
+        if !owned_files::is_removed(&opened)? {
             return Ok(Some(opened));
         }
     }
@@ -34,28 +33,19 @@ pub fn lock(file: &Path) -> io::Result<Option<File>> {
 
 /// A reader finds the old bytes or the new, even if the disk is full or Pillion is killed.
 pub fn replace(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    Ok(temporary_copy(file, bytes)?.persist(file).map(drop)?)
+    owned_files::persist(temporary_copy(file, bytes)?, file)
 }
 
 /// Like `replace`, but also waits for the disk, so that the file survives a power cut.
 pub fn replace_for_good(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let new = temporary_copy(file, bytes)?;
     new.as_file().sync_all()?;
-    Ok(new.persist(file).map(drop)?)
+    owned_files::persist(new, file)
 }
 
 fn temporary_copy(file: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = file.parent().unwrap_or(Path::new("."));
     create_folder(folder)?;
-    // Only its owner can read a temporary file, from its first byte on.
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    let mut new = owned_files::temporary_file_in(folder)?;
     new.write_all(bytes).map(|()| new)
-}
-
-pub fn is_open_to_others(file: &Path) -> bool {
-    file.metadata().is_ok_and(|file| file.mode() & 0o077 != 0)
-}
-
-pub fn is_removed(file: &File) -> io::Result<bool> {
-    Ok(file.metadata()?.nlink() == 0)
 }

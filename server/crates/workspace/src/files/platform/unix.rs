@@ -1,4 +1,4 @@
-//! All that this crate knows of the operating system's files: modes, owners, attributes and identities.
+//! Files on Linux and macOS.
 
 use std::fs::{File, Metadata, Permissions};
 use std::io;
@@ -9,60 +9,16 @@ use std::path::Path;
 
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, XattrFlags};
 
-/// The mode of a symbolic link, as git writes it too.
-pub(crate) const LINK_MODE: u32 = 0o120_000;
-
-/// A file's inode, length and change time. No write leaves all three as they were, but for one within the
-/// same tick of the file clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Identity {
-    pub inode: u64,
-    pub length: u64,
-    /// In nanoseconds since 1970. No program can set it back.
-    pub changed_at: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// A regular file or a symbolic link.
-    File,
-    Folder,
-    Special,
-}
-
-/// What the system says of a name, without following it if it is a link.
-#[derive(Clone, Copy, Debug)]
-pub struct FileStatus {
-    pub kind: Kind,
-    pub identity: Identity,
-    pub mode: u32,
-}
+use super::facts::{Birth, FileStatus, Identity, Kind, LINK_MODE, nanoseconds};
 
 pub fn look_at(path: &Path) -> Option<FileStatus> {
     look_in(CWD, path)
-}
-
-/// How a file came to be, whatever names it has had since.
-pub struct Birth {
-    pub inode: u64,
-    /// In nanoseconds since 1970. Where the file system does not keep that, it is the time of the last write.
-    pub at: i64,
-    pub has_other_names: bool,
 }
 
 pub fn birth(path: &Path) -> Option<Birth> {
     let metadata = path.symlink_metadata().ok()?;
     let at = nanoseconds(metadata.created().or_else(|_| metadata.modified()).ok()?);
     Some(Birth { inode: metadata.ino(), at, has_other_names: metadata.nlink() > 1 })
-}
-
-/// In nanoseconds since 1970, if the file system keeps that.
-pub fn born_at(path: &Path) -> Option<i64> {
-    path.symlink_metadata().and_then(|metadata| metadata.created()).ok().map(nanoseconds)
-}
-
-fn nanoseconds(time: std::time::SystemTime) -> i64 {
-    time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
 }
 
 /// A folder in which names are looked up, which is quicker than by their whole paths.
@@ -98,8 +54,17 @@ pub fn mode(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
 }
 
-pub fn permissions(mode: u32) -> Permissions {
-    Permissions::from_mode(mode)
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode))
+}
+
+pub fn set_mode_at(path: &Path, mode: u32) -> io::Result<()> {
+    std::fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+/// The file whose lock keeps other Pillions from writing in this folder.
+pub fn open_lock_of(folder: &Path) -> io::Result<File> {
+    File::open(folder)
 }
 
 pub fn path_of(bytes: &[u8]) -> &Path {

@@ -1,0 +1,9 @@
+/* Wine 8 lacks bcryptprimitives.dll, from which Rust's standard library gets its random numbers. */
+
+#include <windows.h>
+
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T count) {
+  return RtlGenRandom(bytes, (ULONG)count);
+}
