@@ -80,6 +80,14 @@ need_system() {
 
 need_bindfs() { need_system bindfs bindfs; }
 
+need_wine() { need_system "wine wine64 gcc-mingw-w64-x86-64-win32" wine x86_64-w64-mingw32-gcc; }
+
+# Exports PILLION_WINDOWS_RUST, the programs' folder of a toolchain with the source of its standard library.
+need_windows_rust() {
+  export PILLION_WINDOWS_RUST="$tools/rust-with-source/bin"
+  conda_prefix rust-with-source rust-src=1.96 bin/cargo rust=1.96
+}
+
 # Exports PILLION_ZED, the editor's own binary.
 need_zed() {
   export PILLION_ZED="$tools/zed/lib/zed/zed-editor"

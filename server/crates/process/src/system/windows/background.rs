@@ -2,17 +2,20 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
-use std::os::windows::io::{AsRawHandle, IntoRawHandle};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::windows::io::IntoRawHandle;
 use std::os::windows::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
 
 use windows_sys::Win32::System::Console::{STD_OUTPUT_HANDLE, SetStdHandle};
 use windows_sys::Win32::System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW};
 
-use super::calls::{check, own};
+use super::calls::check;
 use super::{role, user};
 use crate::environment::Environment;
+
+/// What the process prints when it is ready.
+const READY: u8 = 0;
 
 /// Runs `pillion SUBCOMMAND ARGUMENT...` with only these variables, and those that Windows needs. The process is
 /// nobody's child, so an editor that kills its server's descendants does not end it.
@@ -22,21 +25,21 @@ pub fn start(arguments: &[&OsStr], environment: &Environment) -> io::Result<Stri
     let mut command = role::command_apart(role::DETACH)?;
     command.args(arguments).envs(environment.iter());
     let mut helper = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let mut printed = String::new();
-    helper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?.read_to_string(&mut printed)?;
+    // The pipe's end is not waited for, since the process's console may hold it too.
+    let mut printed = Vec::new();
+    BufReader::new(helper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?).read_until(READY, &mut printed)?;
     helper.wait()?;
-    Ok(printed)
+    printed.pop_if(|last| *last == READY);
+    Ok(String::from_utf8_lossy(&printed).into_owned())
 }
 
 /// Lets the caller of `start` go on. From here on, stdout leads nowhere.
 pub fn report_ready() -> io::Result<()> {
     let nowhere = File::options().write(true).open("NUL")?;
-    let pipe = io::stdout().as_raw_handle();
-    // SAFETY: the standard library asks for the handle at each write, so nothing uses the pipe once it is replaced.
-    unsafe {
-        check(SetStdHandle(STD_OUTPUT_HANDLE, nowhere.into_raw_handle()))?;
-        own(pipe).map(drop)
-    }
+    // The caller may have been killed.
+    let _ = io::stdout().write_all(&[READY]).and_then(|()| io::stdout().flush());
+    // SAFETY: the handle stays open for good.
+    check(unsafe { SetStdHandle(STD_OUTPUT_HANDLE, nowhere.into_raw_handle()) })
 }
 
 /// The helper between the two. It starts the process, and ends at once.
