@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::call::Card;
 use crate::review::Diff;
+use crate::shell::ShellKind;
 
 /// A question that waits for its answer.
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub struct Approval {
     /// The call that waits.
     pub card: Card,
     pub question: Question,
+    /// The shell that the call's command is for, if it has one.
+    pub shell: ShellKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -21,4 +21,13 @@ impl ShellKind {
             Self::Cmd => "cmd",
         }
     }
+
+    /// The language of a Markdown code block that holds a line for this shell.
+    pub fn language(self) -> &'static str {
+        match self {
+            Self::Bash => "sh",
+            Self::PowerShell => "powershell",
+            Self::Cmd => "bat",
+        }
+    }
 }

@@ -62,7 +62,8 @@ pub fn answer_label(answer: &Answer, question: &Question) -> String {
 
 /// Markdown for all that a title has no room for: the whole command or input, and where it would run.
 pub fn details(approval: &Approval) -> Vec<String> {
-    let fields = [("command", "sh"), ("input", "sh"), ("code", "python")].into_iter();
+    let shell = approval.shell.language();
+    let fields = [("command", shell), ("input", shell), ("code", "python")].into_iter();
     let shown = |(name, language)| {
         Some(fenced(language, &exactly(approval.card.input[name].as_str()?, MOST_SHOWN_CHARACTERS)))
     };

@@ -57,7 +57,8 @@ impl Approvals {
 
     pub async fn ask(&self, card: Card, question: Question) -> Answer {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let approval = Approval { id: NEXT.fetch_add(1, Ordering::Relaxed), card, question };
+        let shell = self.project.config().agents_shell();
+        let approval = Approval { id: NEXT.fetch_add(1, Ordering::Relaxed), card, question, shell };
         let (sender, receiver) = oneshot::channel();
         self.waiting.lock().push(Waiting { approval: approval.clone(), answer: sender });
         let asked = Asked { approvals: self, approval: approval.clone() };

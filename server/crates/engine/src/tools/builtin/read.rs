@@ -10,6 +10,7 @@ use pillion_workspace::{Error, Workspace, off_thread};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::commands::quote::quote;
 use crate::review::failure::FileError;
 use crate::services::images;
 use crate::tools::missing::no_such_file;
@@ -61,13 +62,13 @@ impl Tool for Read {
                 return images::from_file(path).await.map(Output::image).map_err(|error| cannot_read(&error));
             }
             let view = context.workspace().read(&path).await.map_err(|error| match error {
-                Error::Binary if is_pdf(&path) => self.refuse_pdf(),
+                Error::Binary if is_pdf(&path) => self.refuse_pdf(context),
                 error => FileError::new("read", &self.path, &error).into(),
             })?;
             let Some(view) = view else { return Err(no_such_file(context, &self.path, &path).await) };
             learn_from_text(&path, &view.text);
             if is_pdf(&path) && view.text.starts_with("%PDF-") {
-                return Err(self.refuse_pdf());
+                return Err(self.refuse_pdf(context));
             }
             let wanted = Wanted { offset: self.offset, limit: self.limit };
             let (content, path, view) = match view.text.len() {
@@ -83,8 +84,8 @@ impl Tool for Read {
 }
 
 impl Read {
-    fn refuse_pdf(&self) -> ToolError {
-        let quoted = shlex::try_quote(&self.path).unwrap_or("FILE".into());
+    fn refuse_pdf(&self, context: &ToolContext<'_>) -> ToolError {
+        let quoted = quote(context.config().agents_shell(), &self.path).unwrap_or("FILE".into());
         ToolError::Refused(format!(
             "{} is a PDF. Get its text with `shell`, as in `pdftotext -layout {quoted} -`, or with Python's `pypdf`.",
             self.path
