@@ -29,7 +29,7 @@ export class Approvals {
     server.answer("session/request_permission", (request) => {
       const { kind = "permission", line = "", patches, agent } = metaOf(request);
       const details = textsOf(request.toolCall.content ?? []).join("\n\n");
-      const showsCommand = kind === "permission" && /^`{3,}(sh|python)\n/.test(details);
+      const showsCommand = kind === "permission" && /^`{3,}(sh|powershell|bat|python)\n/.test(details);
       const shown = {
         key: String(++this.serial),
         callId: request.toolCall.toolCallId,
