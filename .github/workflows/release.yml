@@ -95,6 +95,9 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Test the main job
         run: cargo test --locked --target "$PILLION_TARGET" --test systems
+      - name: Test the sandbox of macOS
+        if: runner.os == 'macOS'
+        run: cargo test --locked --target "$PILLION_TARGET" --test proof -- --ignored
       - name: Test the crates that do no I/O
         run: >
           cargo test --locked --target "$PILLION_TARGET"

@@ -127,7 +127,9 @@ fn the_logins_in_the_toolchains_settings_are_masked() {
     assert_lacks!(output, "S3CRET");
 }
 
-const IN_THE_HOME: [&str; 9] = [
+const IN_THE_HOME: [&str; 11] = [
+    "../Library/Keychains/login.keychain-db",
+    "../Library/Application Support/pypoetry/auth.toml",
     "../bin/.env",
     "../.sbt/.credentials",
     "../.aws/credentials",
@@ -148,6 +150,7 @@ fn commands_see_only_the_toolchains_and_gits_settings_of_the_home() {
         symlink("dotfiles/git", scratch.top.join(".gitconfig")).unwrap();
         scratch.write("../more.gitconfig", "[user]\nname = Test\n");
         scratch.write("../.cargo/config.toml", "cargo's\n");
+        scratch.write("../Library/Application Support/pypoetry/config.toml", "poetry's\n");
         scratch.write("../kit/lib/data", "the kit's\n");
         scratch.write("../text", "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/../lib/data\"\n");
         // Written by another process, since a file that this one has had open may be busy in a sibling's child.
@@ -159,7 +162,7 @@ fn commands_see_only_the_toolchains_and_gits_settings_of_the_home() {
 
         let calls = [
             "grep -rs MARKE. ~",
-            "git config --global --includes user.name; cat ~/.cargo/config.toml; tool",
+            "git config --global --includes user.name; cat ~/.cargo/config.toml; tool; cat ~/Library/Application\\ Support/pypoetry/config.toml",
             "python3 connect.py",
         ];
         scratch.model.script(
@@ -173,7 +176,7 @@ fn commands_see_only_the_toolchains_and_gits_settings_of_the_home() {
             .exits(0);
         let request = scratch.model.last();
         assert_lacks!(request.body, "MARKER");
-        assert_has!(request.contents("tool")[1], "Test\ncargo's\nthe kit's\n");
+        assert_has!(request.contents("tool")[1], "Test\ncargo's\nthe kit's\npoetry's\n");
         if backend != "landlock" {
             assert_has!(request.contents("tool")[2], "No such file");
             assert_has!(request.result(), "text exists, but the sandbox hides it");

@@ -26,6 +26,14 @@ const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credential
     .mylogin.cnf .s3cfg .boto .databrickscfg .terraformrc .fly .config/hcloud .config/netlify .config/stripe \
     .local/share/com.vercel.cli .local/share/uv/credentials .sbt/.credentials .ivy2/.credentials .hex/hex.config \
     .pub-cache/credentials.json .conan2/credentials.json .julia/servers .stack/upload .foundry/keystores";
+/// Where macOS, and the programs above when they run on it, keep such things. Commas part these, since some have spaces.
+const PRIVATE_ON_MACOS: &str = "Library/Keychains,Library/Cookies,Library/HTTPStorages,Library/Safari,Library/Mail,\
+    Library/Messages,Library/Accounts,Library/Thunderbird,Library/Preferences/netlify,Library/Preferences/.wrangler,\
+    .zsh_sessions,.bash_sessions";
+/// The same, within `Library/Application Support`.
+const PRIVATE_IN_APPLICATION_SUPPORT: &str = "Google/Chrome,Chromium,BraveSoftware,Microsoft Edge,Arc,Firefox,\
+    1Password,Bitwarden,com.vercel.cli,doctl,glab-cli,sops,pypoetry/auth.toml,Code/User/globalStorage/state.vscdb,\
+    Cursor/User/globalStorage/state.vscdb";
 /// Where Windows, and the programs above when they run on it, keep such things.
 const PRIVATE_ON_WINDOWS: [&str; 29] = [
     "_netrc",
@@ -64,7 +72,7 @@ const WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pip/p
     .composer/auth.json .config/composer/auth.json .bundle/config .netrc .git-credentials .pypirc .pgpass \
     .aws/credentials .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .codex/auth.json \
     .claude/.credentials.json .m2/settings.xml .nuget/NuGet/NuGet.Config .cargo/config.toml .condarc .gemrc \
-    .config/go/env .config/pdm/config.toml .config/pnpm/rc .config/mise/config.toml .cabal/config .bazelrc";
+    Library/Preferences/pnpm/rc .config/go/env .config/pdm/config.toml .config/pnpm/rc .config/mise/config.toml .cabal/config .bazelrc";
 const WITH_LOGINS_ON_WINDOWS: [&str; 7] = [
     "_netrc",
     "AppData/Roaming/GitHub CLI/hosts.yml",
@@ -86,7 +94,14 @@ const TOOLCHAINS: &str = ".gitconfig .gitignore .gitignore_global .gitattributes
     Android/Sdk .dotnet .nuget .ghcup .cabal .stack .opam .mix .hex .elan .julia .juliaup .pub-cache .composer \
     .swiftly .luarocks .conan2 .vcpkg .platformio .foundry .ccache .bazelrc .tfenv .terraform.d/plugin-cache";
 /// Toolchains within the folders that many programs share, each folder with the names in it.
-const SHARED: [(&str, &str); 4] = [
+const SHARED: [(&str, &str); 7] = [
+    ("Library", "pnpm Python Java Android/sdk Developer/Toolchains Fonts Preferences/pnpm"),
+    ("Library/Application Support", "fnm pip pipx pypoetry hatch pdm virtualenv go Coursier"),
+    (
+        "Library/Caches",
+        "pip pypoetry Yarn pnpm node-gyp composer deno mise ms-playwright Cypress typescript bazelisk Coursier \
+         fnm_multishells",
+    ),
     (".local", "bin lib include state/nix state/mise state/fnm_multishells"),
     (
         ".local/share",
@@ -135,6 +150,13 @@ pub(crate) fn on_windows(home: &Path, names: &[&str]) -> Vec<PathBuf> {
     names.iter().filter(|_| PathStyle::NATIVE == PathStyle::Windows).map(|name| joined(home, name)).collect()
 }
 
+/// A home of that shape may be mounted on any system.
+fn private_on_macos(home: &Path) -> Vec<PathBuf> {
+    let support = joined(home, "Library/Application Support");
+    let in_support = PRIVATE_IN_APPLICATION_SUPPORT.split(',').map(|name| joined(&support, name));
+    PRIVATE_ON_MACOS.split(',').map(|name| joined(home, name)).chain(in_support).collect()
+}
+
 /// Joins with the system's own separator, since these paths are compared by their bytes.
 fn joined(folder: &Path, name: &str) -> PathBuf {
     folder.join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
@@ -146,6 +168,7 @@ pub(crate) fn private_paths() -> &'static [PathBuf] {
         let home = folder().unwrap_or_else(|| "/".into());
         let mut paths: Vec<_> = within(&home, PRIVATE)
             .chain(on_windows(&home, &PRIVATE_ON_WINDOWS))
+            .chain(private_on_macos(&home))
             .flat_map(|path| [resolve(&path), path])
             .collect();
         paths.dedup();

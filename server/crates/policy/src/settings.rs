@@ -50,7 +50,7 @@ pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     /// Your own loopback ports that commands may reach.
     pub host_ports: Vec<u16>,
-    /// Allows only this kind of sandbox; `auto` by default.
+    /// On Linux, allows only this kind of sandbox; `auto` by default.
     pub backend: Backend,
     /// A command to run every command through, in place of the built-in sandbox.
     pub wrapper: Vec<String>,

@@ -10,6 +10,7 @@ mod missing_program;
 mod output;
 mod plain;
 mod program;
+mod proof;
 mod real_path;
 mod sandbox;
 mod shortage;
@@ -25,11 +26,14 @@ pub use missing_program::first_program;
 pub use output::{Excerpt, Limits, Raw};
 pub use pillion_protocol::{TaskState as State, TaskStatus as Status};
 pub use program::RunningProgram;
+pub use proof::{ProofError, prove_sandbox};
 pub use real_path::real_path;
-pub use sandbox::{Bounds, LayerKind, LayerStatus, LayeredSandbox, Layers, OwnFolder, Published, Sandbox};
+pub use sandbox::{
+    Bounds, LayerKind, LayerStatus, LayeredSandbox, Layers, OwnFolder, Published, Sandbox, SandboxKind,
+};
 pub use shortage::is_shortage;
 pub use spawner::{Input, Program, ProgramInput, ProgramOutput};
 pub use spec::{Confinement, Spec};
-pub use system::{TemporaryFolder, landlock_sandbox, layered_sandbox, namespace_sandbox, run_helper};
+pub use system::{SANDBOX_KINDS, TemporaryFolder, layered_sandbox, run_helper, start_sandbox};
 pub use task::{Owned, Task};
 pub use trace::WriteObserver;

@@ -14,7 +14,7 @@ use tokio::sync::{Notify, watch};
 use crate::output::{Excerpt, Output, Raw};
 use crate::spawner::{Exit, Input, InputStream, OutputStream, Process, SpawnedCommand};
 use crate::spec::Spec;
-use crate::system;
+use crate::system::{self, LONGEST_LINE};
 use crate::trace::{Progress, Trace};
 use pillion_protocol::{TaskState as State, TaskStatus as Status};
 
@@ -22,8 +22,6 @@ const WRITE_LIMIT: Duration = Duration::from_secs(5);
 /// How long a socket must listen for its task to count as a server. A test opens and closes its sockets sooner.
 const LEAST_LISTENING: Duration = Duration::from_secs(1);
 const END_OF_FILE: u8 = 4;
-/// What Linux keeps of a line that a terminal has yet to hand on.
-const LONGEST_LINE: usize = 4095;
 
 pub struct Task {
     pub id: String,

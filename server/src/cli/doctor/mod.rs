@@ -118,10 +118,8 @@ async fn check_sandbox(hub: &Arc<Hub>, folder: &Path) -> (Status, String) {
         Err(error) => return (Status::Failed, error.to_string()),
     };
     let protection = session.protection().await;
-    let status = match protection {
-        Protection::Namespaces | Protection::Wrapper | Protection::Landlock(None) => Status::Ok,
-        _ => Status::Warning,
-    };
+    let status =
+        if protection.falls_short() || protection == Protection::Off { Status::Warning } else { Status::Ok };
     let described = protection.meaning(&session.config());
     hub.close(&session).await;
     let is_refused = matches!(protection, Protection::Landlock(Some(_)) | Protection::Missing(_));

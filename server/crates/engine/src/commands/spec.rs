@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use pillion_config::Config;
 use pillion_policy::{Execution, READ_ONLY_VARIABLES, Rule, SurveyError};
-use pillion_process::{Bounds, Confinement, Spec};
+use pillion_process::{Bounds, Confinement, SANDBOX_KINDS, Spec};
 use pillion_protocol::Event;
 use pillion_secrets::Suspicion;
 
 use super::search_path::longer_path;
+use crate::prompt::NO_SANDBOX;
 use crate::shared::Shared;
 use crate::shared::command_watch::Observer;
 use crate::shared::sandbox::{Protection, StartError};
@@ -17,6 +18,13 @@ use crate::wording::listed_files;
 
 const PARTLY_GUARDED: &str =
     "This workspace is too large for the sandbox to guard every secret or denied file. The deepest are left.";
+const ON_LANDLOCK: &str =
+    "In this sandbox a command has no network at all without `network`, not even to listen on localhost.";
+const ON_SEATBELT: &str =
+    "In this sandbox /tmp is closed, so use $TMPDIR. `kill` cannot reach an earlier command: stop its task.";
+const ON_SEATBELTS_LOOPBACK: &str = "Without `network`, a command connects only to servers that were listening \
+    before it began. So start a server in one call, bound to 127.0.0.1, and use it in the next. Tests that start \
+    their own need `network`.";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SpecError {
@@ -50,21 +58,19 @@ pub(crate) async fn announce_protection(thread: &Thread, config: &Config) {
     let protection = protection(&thread.shared, config).await;
     let said = protection.describe(config);
     if thread.shared.sandbox.mark_told(&said) {
-        let is_less = matches!(
-            protection,
-            Protection::Landlock(Some(_)) | Protection::Missing(_) | Protection::Failed(_)
-        );
-        thread.shared.subscribers.emit(if is_less { Event::Notice(said) } else { Event::Remark(said) });
+        let event = if protection.falls_short() { Event::Notice(said) } else { Event::Remark(said) };
+        thread.shared.subscribers.emit(event);
     }
-    match protection {
-Protection::Missing(_) => thread.note_once(
-                "There is no sandbox here. Commands have the network and all of the user's files, so take care.".to_owned(),
-            ),
-            Protection::Landlock(_) if !config.sandbox.network => thread.note_once(
-                "In this sandbox a command has no network at all without `network`, not even to listen on localhost.".to_owned(),
-            ),
-            _ => {}
-        }
+    let note = match protection {
+        // The system prompt has said so.
+        Protection::Missing(_) if SANDBOX_KINDS.is_empty() => return,
+        Protection::Missing(_) => NO_SANDBOX.to_owned(),
+        Protection::Landlock(_) if !config.sandbox.network => ON_LANDLOCK.to_owned(),
+        Protection::Seatbelt if config.sandbox.network => ON_SEATBELT.to_owned(),
+        Protection::Seatbelt => format!("{ON_SEATBELT} {ON_SEATBELTS_LOOPBACK}"),
+        _ => return,
+    };
+    thread.note_once(note);
 }
 
 /// Sees what a process writes, so that its changes are known to be the agent's.
@@ -163,7 +169,7 @@ async fn bounds(
             files: listed_files(thread.workspace(), &in_gits_way),
         });
     }
-    if *protection == Protection::Namespaces {
+    if protection.guards_single_files() {
         let closed = policy.closed_files(&found);
         if !closed.is_empty() && execution.may_load_secrets() {
             thread.note_once(format!(

@@ -2,11 +2,15 @@
 
 use pillion_config::Config;
 use pillion_policy::Level;
+use pillion_process::SANDBOX_KINDS;
 use pillion_protocol::Mode;
 use pillion_workspace::Workspace;
 
 use crate::Model;
 use crate::services::library::Section;
+
+pub(crate) const NO_SANDBOX: &str =
+    "There is no sandbox here. Commands have the network and all of the user's files, so take care.";
 
 /// The system prompt. It is written once for each epoch and then replayed unchanged, so that providers can cache it.
 pub(crate) fn system(
@@ -26,7 +30,10 @@ pub(crate) fn system(
     if model.facts.tools == Some(false) {
         prompt += "You have none of those tools here. Answer from what the user shows you.\n";
     }
-    if settings.sandbox.level != Level::Off && settings.sandbox.wrapper.is_empty() {
+    let wants_sandbox = settings.sandbox.level != Level::Off && settings.sandbox.wrapper.is_empty();
+    if wants_sandbox && SANDBOX_KINDS.is_empty() {
+        prompt += &format!("{NO_SANDBOX}\n");
+    } else if wants_sandbox {
         let workspace = if settings.sandbox.level == Level::ReadOnly { "" } else { "the workspace and " };
         let network =
             if settings.sandbox.network { "" } else { ", and reach only each other over the network" };

@@ -14,6 +14,7 @@ const ON_CONFIG: &str = "The sandbox keeps git's settings read-only, so what git
 const ON_CONFIG_BY_SCRIPT: &str = "This command tried to change git's settings, as a tool does that installs hooks. \
     The sandbox keeps those read-only, so that part was not done. Unless `git config --list` shows that it was done \
     before, run the command again with `unsandboxed`, or tell the user what is missing.";
+const ON_NETWORK: &str = "The sandbox has no network. If the command needs it, run it again with `network`.";
 /// What a command says when it has failed, and the hint for that. The first that fits is given.
 const HINTS: [(&[&str], &str); 5] = [
     (
@@ -44,7 +45,7 @@ const HINTS: [(&[&str], &str); 5] = [
             "GOPROXY=off",
             "No matching distribution",
         ],
-        "The sandbox has no network. If the command needs it, run it again with `network`.",
+        ON_NETWORK,
     ),
     (
         &["unable to create temporary object directory"],
@@ -62,6 +63,32 @@ const HINTS: [(&[&str], &str); 5] = [
         "The sandbox may have refused a write outside the workspace or your scope, to a file that holds a secret, or to one that \
          runs by itself such as a git hook. Do not work around that. If the task needs it, ask with `network` (for \
          package caches) or `unsandboxed`.",
+    ),
+];
+/// Seatbelt refuses everything with one error, `EPERM`. These hints count only where no other fits.
+const SEATBELT_HINTS: [(&[&str], &str); 4] = [
+    (
+        &["sandbox_apply"],
+        "This program starts a sandbox, which macOS refuses within another. Turn that off, \
+         as SwiftPM's `--disable-sandbox` does, or ask with `unsandboxed`.",
+    ),
+    (&["nodename nor servname", "ENOTFOUND", "no such host"], ON_NETWORK),
+    (
+        &[
+            "connect EPERM",
+            "connect: Operation not",
+            "connect: operation not",
+            "Couldn't connect",
+            "Failed to connect",
+        ],
+        "The sandbox lets a command connect only to servers that earlier commands have left listening. Start the \
+         server in a call of its own, or run this again with `network`.",
+    ),
+    (
+        &["Operation not permitted", "operation not permitted", "EPERM"],
+        "The sandbox may have refused a write outside the workspace and $TMPDIR, a guarded file, a \
+         connection, a signal or a service of macOS. Do not work around that. If the task needs it, ask with \
+         `network` or `unsandboxed`.",
     ),
 ];
 /// The hints for a trial, which come first.
@@ -94,6 +121,7 @@ pub(super) struct Ended<'a> {
     pub output: &'a str,
     pub has_failed: bool,
     pub is_trial: bool,
+    pub is_seatbelt: bool,
 }
 
 impl Ended<'_> {
@@ -114,20 +142,22 @@ impl Ended<'_> {
         let of_trials = TRIAL_HINTS.iter().filter(|_| self.is_trial);
         let known =
             of_trials.chain(&HINTS).find(|(signs, _)| says(signs)).map(|(_, hint)| (*hint).to_owned());
-        known.or_else(|| {
+        let out_of_view = || {
             Some(format!(
                 "{} exists, but the sandbox hides it, as it does most of the home and /tmp. If the task needs it, ask with \
                  `unsandboxed`, or have the user add its folder to `permissions.read_roots` or `sandbox.writable`.",
                 self.path_out_of_view()?.display()
             ))
-        })
+        };
+        let of_seatbelt = SEATBELT_HINTS.iter().find(|(signs, _)| self.is_seatbelt && says(signs));
+        known.or_else(out_of_view).or_else(|| of_seatbelt.map(|(_, hint)| (*hint).to_owned()))
     }
 
     /// A hidden file of the workspace that the command says it could not open.
     fn closed_file(&self) -> Option<&Path> {
-        let refusals = Vec::from_iter(
-            self.output.lines().filter(|line| line.to_lowercase().contains("permission denied")),
-        );
+        let refusal = if self.is_seatbelt { "operation not permitted" } else { "permission denied" };
+        let refusals =
+            Vec::from_iter(self.output.lines().filter(|line| line.to_lowercase().contains(refusal)));
         let mut in_workspace =
             self.bounds.hidden.iter().filter_map(|path| {
                 self.bounds.writable.iter().find_map(|folder| path.strip_prefix(folder).ok())
@@ -146,5 +176,39 @@ impl Ended<'_> {
         let mut real =
             paths.take(MOST_PATHS_CHECKED).map(|word| resolve(&self.folder.join(expand_home(word.as_ref()))));
         real.find(|path| !path.starts_with("/dev") && path.exists() && self.bounds.is_out_of_view(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hint(output: &str, is_seatbelt: bool) -> Option<String> {
+        let bounds =
+            Bounds { writable: vec!["/app".into()], hidden: vec!["/app/.env".into()], ..Bounds::default() };
+        let folder = Path::new("/app");
+        Ended {
+            command: "make",
+            folder,
+            bounds: &bounds,
+            output,
+            has_failed: true,
+            is_trial: false,
+            is_seatbelt,
+        }
+        .hint()
+    }
+
+    #[test]
+    fn the_refusals_of_macos_are_explained_only_there() {
+        for (output, advice) in [
+            ("cat: .env: Operation not permitted", "keeps .env closed"),
+            ("Error: connect EPERM 127.0.0.1:3000", "a call of its own"),
+            ("sandbox-exec: sandbox_apply: Operation not permitted", "--disable-sandbox"),
+            ("touch: x: Operation not permitted", "$TMPDIR"),
+        ] {
+            assert!(hint(output, true).is_some_and(|hint| hint.contains(advice)), "{output}");
+            assert_eq!(hint(output, false), None);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Makes the report on a task for a call.
 
-use pillion_process::{Excerpt, Task};
+use pillion_process::{Excerpt, SANDBOX_KINDS, SandboxKind, Task};
 
 use super::ToolContext;
 use super::sandbox_hints::Ended;
@@ -12,7 +12,9 @@ pub(super) fn report_on(context: &ToolContext<'_>, task: &Task, excerpt: Excerpt
     let Reach { bounds, is_trial, .. } = context.commands().reach_of(task);
     let hint = bounds.zip(status.exit_code).and_then(|(bounds, code)| {
         let Task { command, folder, .. } = task;
-        Ended { command, folder, bounds: &bounds, output: &excerpt.text, has_failed: code != 0, is_trial }
+        let is_seatbelt = SANDBOX_KINDS.contains(&SandboxKind::Seatbelt);
+        let has_failed = code != 0;
+        Ended { command, folder, bounds: &bounds, output: &excerpt.text, has_failed, is_trial, is_seatbelt }
             .hint()
     });
     Report {

@@ -1,4 +1,4 @@
-//! The file system as one command sees it. Both kinds of sandbox are built from this.
+//! The file system as one command sees it. Every kind of sandbox is built from this.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
 
-/// These folders are replaced with the session's temporary folder.
-const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
+/// These folders are replaced with the session's temporary folder, or closed where nothing can be mounted. In the last,
+/// macOS keeps each user's temporary files, caches and sockets.
+const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/var/folders"];
 /// What programs need, and some systems keep in `/run`.
 const NEEDED: [&str; 5] =
     ["/etc/resolv.conf", "/etc/localtime", "/run/current-system", "/run/opengl-driver", "/run/wrappers"];
@@ -45,7 +46,7 @@ impl View {
     }
 
     /// Whether it is a cover that gives way to what a program needs.
-    fn is_revealable(&self) -> bool {
+    pub fn is_revealable(&self) -> bool {
         self.is_cover() && *self != Self::Hidden
     }
 }

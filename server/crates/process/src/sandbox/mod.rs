@@ -1,6 +1,7 @@
 //! Keeps a session's commands within bounds. This is only the means: the engine says what the bounds are.
 
 mod bounds;
+mod kind;
 mod layers;
 pub(crate) mod layout;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 pub use self::bounds::Bounds;
+pub use self::kind::SandboxKind;
 pub use self::layers::{LayerKind, LayerStatus, LayeredSandbox, Layers, OwnFolder};
 use crate::spawner::{ShellCommand, SpawnedCommand};
 use crate::trace::WriteObserver;

@@ -7,14 +7,17 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(all(unix, not(target_os = "linux")))]
-mod other_unix;
+#[cfg(any(target_os = "macos", all(target_os = "linux", test)))]
+mod macos;
 pub mod private;
 mod shells;
 mod temporary;
 #[cfg(unix)]
 mod unix;
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[cfg(not(any(
+    target_os = "macos",
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))
+)))]
 mod unsupported;
 #[cfg(windows)]
 mod windows;
@@ -25,22 +28,28 @@ use std::process::ExitCode;
 use self::linux as native;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 use self::linux::sandbox;
+#[cfg(target_os = "macos")]
+use self::macos::native::{self, sandbox};
 pub(crate) use self::native::listening_sockets;
-pub use self::native::{cure_for_refused_namespaces, is_on_network};
-pub use self::os::{background, default_shell, desktop, local_socket, process_exit, shell, terminal};
-#[cfg(all(unix, not(target_os = "linux")))]
-use self::other_unix as native;
-pub use self::sandbox::{landlock_sandbox, layered_sandbox, namespace_sandbox};
+pub use self::native::{cure_for_refused_namespaces, desktop, is_on_network};
+pub use self::os::{background, default_shell, local_socket, process_exit, shell, terminal};
+pub use self::sandbox::{SANDBOX_KINDS, layered_sandbox, start_sandbox};
 pub use self::shells::{Invocation, Shell};
 pub use self::temporary::TemporaryFolder;
 use self::temporary::janitor;
 #[cfg(unix)]
 use self::unix as os;
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+#[cfg(not(any(
+    target_os = "macos",
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))
+)))]
 use self::unsupported as sandbox;
 #[cfg(windows)]
 use self::{windows as native, windows as os};
 use crate::spawner::Spawner;
+
+/// What the system keeps of a line that a terminal has yet to hand on.
+pub(crate) const LONGEST_LINE: usize = if cfg!(target_os = "macos") { 1023 } else { 4095 };
 
 pub(crate) fn spawner() -> impl Spawner {
     os::SystemSpawner

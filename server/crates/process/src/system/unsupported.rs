@@ -6,17 +6,15 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use super::temporary::TemporaryFolder;
-use crate::sandbox::{LayeredSandbox, Sandbox};
+use crate::sandbox::{LayeredSandbox, Sandbox, SandboxKind};
 
-pub async fn namespace_sandbox(_: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
+pub const SANDBOX_KINDS: &[SandboxKind] = &[];
+
+pub async fn start_sandbox(_: SandboxKind, _: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
     Err(unsupported())
 }
 
 pub async fn layered_sandbox(_: Arc<TemporaryFolder>, _: &Path) -> io::Result<LayeredSandbox> {
-    Err(unsupported())
-}
-
-pub fn landlock_sandbox(_: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
     Err(unsupported())
 }
 
@@ -25,5 +23,5 @@ pub(super) fn run_helper(_role: &str) -> Option<ExitCode> {
 }
 
 fn unsupported() -> io::Error {
-    io::Error::other("only Linux has a sandbox")
+    io::Error::other("this system has no sandbox")
 }

@@ -8,7 +8,9 @@ mod project;
 
 use std::process::ExitCode;
 
-use crate::project::{Backend, Project};
+use pillion_process::SandboxKind;
+
+use crate::project::Project;
 
 fn main() -> ExitCode {
     if let Some(exit) = pillion_process::run_helper() {
@@ -27,7 +29,7 @@ fn main() -> ExitCode {
         if !words.is_empty() && !words.iter().any(|word| name.contains(word)) {
             continue;
         }
-        for backend in [Backend::Namespaces, Backend::Landlock] {
+        for backend in [SandboxKind::Namespaces, SandboxKind::Landlock] {
             let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
             let passed = std::panic::catch_unwind(|| case(&Project::new(backend, folder.path()))).is_ok();
             println!("test {name} ({backend:?}) ... {}", if passed { "ok" } else { "FAILED" });
@@ -41,7 +43,7 @@ fn main() -> ExitCode {
 
 /// Stands in for a second Pillion, which a case can kill or nest. It prints what its observer heard.
 fn run_one_command(backend: &str, command: &str) -> ExitCode {
-    let backend = if backend == "Namespaces" { Backend::Namespaces } else { Backend::Landlock };
+    let backend = if backend == "Namespaces" { SandboxKind::Namespaces } else { SandboxKind::Landlock };
     println!("{:?}", Project::new(backend, ".".as_ref()).run(command));
     ExitCode::SUCCESS
 }

@@ -6,19 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pillion_process::{
-    Bounds, Confinement, Input, Sandbox, Spec, Task, TemporaryFolder, WriteObserver, landlock_sandbox,
-    namespace_sandbox,
+    Bounds, Confinement, Input, Sandbox, SandboxKind, Spec, Task, TemporaryFolder, WriteObserver,
+    start_sandbox,
 };
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 const PATIENCE: Duration = Duration::from_secs(20);
-
-#[derive(Clone, Copy, Debug)]
-pub enum Backend {
-    Namespaces,
-    Landlock,
-}
 
 /// Keeps lines such as `before a: old` and `after a: new`, with what the file held at that moment.
 struct Recorder {
@@ -64,21 +58,18 @@ impl WriteObserver for Recorder {
 
 pub struct Project {
     pub root: PathBuf,
-    pub backend: Backend,
+    pub backend: SandboxKind,
     sandbox: Arc<dyn Sandbox>,
     recorder: Arc<Recorder>,
     runtime: Runtime,
 }
 
 impl Project {
-    pub fn new(backend: Backend, folder: &Path) -> Self {
+    pub fn new(backend: SandboxKind, folder: &Path) -> Self {
         let root = pillion_process::real_path(folder).unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let temporary = Arc::new(TemporaryFolder::new_in(&std::env::temp_dir()).unwrap());
-        let sandbox = match backend {
-            Backend::Namespaces => runtime.block_on(namespace_sandbox(temporary)),
-            Backend::Landlock => landlock_sandbox(temporary),
-        };
+        let sandbox = runtime.block_on(start_sandbox(backend, temporary));
         let recorder = Arc::new(Recorder { root: root.clone(), heard: watch::Sender::default() });
         Self { root, backend, sandbox: sandbox.unwrap(), recorder, runtime }
     }

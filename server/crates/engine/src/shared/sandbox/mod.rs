@@ -27,8 +27,8 @@ pub(crate) struct SessionSandbox {
 struct State {
     started: Option<Started>,
     temporary: Option<Arc<TemporaryFolder>>,
-    /// The full sandbox has worked for this session, so no later failure of it leads to a weaker one.
-    had_namespaces: bool,
+    /// The system's best sandbox has worked for this session, so no later failure of it leads to a weaker one.
+    had_strongest: bool,
     /// A start has failed in this turn. The gate may then have let a command pass that expects a sandbox.
     has_failed: bool,
     /// What the user was last told of the protection.
@@ -108,10 +108,10 @@ impl SessionSandbox {
             return Ok(started);
         }
         let temporary = self.temporary_folder(config)?;
-        let had_namespaces = self.state.lock().had_namespaces;
-        let started = start::start(config, temporary, had_namespaces).await?;
+        let had_strongest = self.state.lock().had_strongest;
+        let started = start::start(config, temporary, had_strongest).await?;
         let mut state = self.state.lock();
-        state.had_namespaces |= started.protection == Protection::Namespaces;
+        state.had_strongest |= started.protection.guards_single_files();
         state.started = Some(started.clone());
         Ok(started)
     }

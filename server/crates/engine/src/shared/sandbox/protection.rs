@@ -2,14 +2,17 @@
 
 use pillion_config::Config;
 use pillion_policy::Level;
+use pillion_process::SandboxKind;
 use pillion_text::one_line;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Protection {
-    /// The full sandbox.
+    /// The full sandbox of Linux.
     Namespaces,
-    /// The fallback. It holds why the full sandbox does not work, unless the settings chose Landlock.
+    /// The fallback on Linux. It holds why the full sandbox does not work, unless the settings chose Landlock.
     Landlock(Option<String>),
+    /// The sandbox of macOS.
+    Seatbelt,
     /// Only what the user's own `sandbox.wrapper` gives.
     Wrapper,
     /// The settings turn the sandbox off.
@@ -26,6 +29,7 @@ impl Protection {
         match self {
             Self::Namespaces => "bubblewrap",
             Self::Landlock(_) => "landlock",
+            Self::Seatbelt => "seatbelt",
             Self::Wrapper => "wrapper",
             Self::Off | Self::Missing(_) | Self::Failed(_) => "none",
         }
@@ -36,8 +40,29 @@ impl Protection {
         match self {
             Self::Namespaces => "full",
             Self::Landlock(_) => "Landlock",
+            Self::Seatbelt => "Seatbelt",
             _ => self.name(),
         }
+    }
+
+    /// None unless commands run in Pillion's own sandbox.
+    pub(crate) fn kind(&self) -> Option<SandboxKind> {
+        match self {
+            Self::Namespaces => Some(SandboxKind::Namespaces),
+            Self::Landlock(_) => Some(SandboxKind::Landlock),
+            Self::Seatbelt => Some(SandboxKind::Seatbelt),
+            Self::Wrapper | Self::Off | Self::Missing(_) | Self::Failed(_) => None,
+        }
+    }
+
+    /// Whether a file in the workspace can be hidden from commands, or kept from being changed.
+    pub(crate) fn guards_single_files(&self) -> bool {
+        self.kind().is_some_and(SandboxKind::guards_single_files)
+    }
+
+    /// Whether commands have less protection than the settings ask for.
+    pub fn falls_short(&self) -> bool {
+        matches!(self, Self::Landlock(Some(_)) | Self::Missing(_) | Self::Failed(_))
     }
 
     /// Whether a command has anything to ask its way out of.
@@ -71,6 +96,10 @@ impl Protection {
                 why.iter()
                     .map(|why| format!(" The full sandbox does not work here: {why}."))
                     .collect::<String>()
+            ),
+            Self::Seatbelt => format!(
+                "Seatbelt. Commands write only to {places}, and have {network} network.{}",
+                if sandbox.network { "" } else { " A server that one starts can be reached from outside." }
             ),
             Self::Wrapper => {
                 format!("only what your wrapper `{}` gives.", one_line(&sandbox.wrapper.join(" "), 80))

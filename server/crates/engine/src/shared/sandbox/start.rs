@@ -7,12 +7,14 @@ use std::time::Duration;
 use pillion_config::Config;
 use pillion_policy::Backend;
 use pillion_process::{
-    Bounds, Confinement, Sandbox, Spec, Task, TemporaryFolder, is_shortage, landlock_sandbox,
-    namespace_sandbox,
+    Bounds, Confinement, ProofError, SANDBOX_KINDS, Sandbox, SandboxKind, Spec, Task, TemporaryFolder,
+    is_shortage, prove_sandbox, start_sandbox,
 };
 use pillion_text::one_line;
 
 use super::protection::Protection;
+
+const NONE_HERE: &str = "Pillion has none for this system";
 
 /// What the settings asked for, and what came of it.
 #[derive(Clone)]
@@ -44,33 +46,63 @@ impl Failure {
     }
 }
 
-/// `had_namespaces` says that the full sandbox has worked for this session, so that no failure of it is lasting.
+/// `had_strongest` says that the system's best sandbox has worked for this session, so that no failure of it is lasting.
 pub(super) async fn start(
     config: &Config,
     temporary: Arc<TemporaryFolder>,
-    had_namespaces: bool,
+    had_strongest: bool,
 ) -> Result<Started, StartError> {
     let backend = config.sandbox.backend;
-    let started = |protection, sandbox| Ok(Started { backend, protection, sandbox });
-    let mut why_not_namespaces = None;
-    if backend != Backend::Landlock {
-        match try_namespaces(config, temporary.clone()).await {
-            Ok(sandbox) => return started(Protection::Namespaces, Some(sandbox)),
-            Err(Failure::Passing(error)) => return Err(error),
-            Err(Failure::Lasting(why)) if had_namespaces => return Err(StartError(why)),
-            Err(Failure::Lasting(why)) if backend == Backend::Bubblewrap => {
-                return started(Protection::Missing(why), None);
+    let mut reasons = Vec::new();
+    for kind in SANDBOX_KINDS.iter().copied().filter(|kind| is_allowed(*kind, backend)) {
+        let temporary = temporary.clone();
+        let (outcome, protection) = match kind {
+            SandboxKind::Namespaces => (try_namespaces(config, temporary).await, Protection::Namespaces),
+            SandboxKind::Landlock => {
+                (try_landlock(temporary).await, Protection::Landlock(reasons.first().cloned()))
             }
-            Err(Failure::Lasting(why)) => why_not_namespaces = Some(why),
+            SandboxKind::Seatbelt => (try_seatbelt(config, temporary).await, Protection::Seatbelt),
+        };
+        match outcome {
+            Ok(sandbox) => return Ok(Started { backend, protection, sandbox: Some(sandbox) }),
+            Err(Failure::Passing(error)) => return Err(error),
+            Err(Failure::Lasting(why)) if had_strongest && protection.guards_single_files() => {
+                return Err(StartError(why));
+            }
+            Err(Failure::Lasting(why)) => reasons.push(why),
         }
     }
-    match landlock_sandbox(temporary).map_err(|error| error.to_string()) {
-        Ok(sandbox) => started(Protection::Landlock(why_not_namespaces), Some(sandbox)),
-        Err(error) if is_shortage(&error) => Err(StartError(error)),
-        Err(error) => {
-            let both: Vec<_> = why_not_namespaces.into_iter().chain([error]).collect();
-            started(Protection::Missing(both.join(", and ")), None)
-        }
+    let why = if reasons.is_empty() { NONE_HERE.to_owned() } else { reasons.join(", and ") };
+    Ok(Started { backend, protection: Protection::Missing(why), sandbox: None })
+}
+
+/// `sandbox.backend` chooses between the two kinds of Linux. Settings that are shared with another system do no harm there.
+fn is_allowed(kind: SandboxKind, backend: Backend) -> bool {
+    !matches!(
+        (kind, backend),
+        (SandboxKind::Namespaces, Backend::Landlock) | (SandboxKind::Landlock, Backend::Bubblewrap)
+    )
+}
+
+async fn try_landlock(temporary: Arc<TemporaryFolder>) -> Result<Arc<dyn Sandbox>, Failure> {
+    start_sandbox(SandboxKind::Landlock, temporary).await.map_err(|error| match error.to_string() {
+        said if is_shortage(&said) => Failure::Passing(StartError(said)),
+        said => Failure::Lasting(said),
+    })
+}
+
+/// Apple does not document Seatbelt's rules, and may change them. So it counts only once it has passed a test here.
+async fn try_seatbelt(config: &Config, temporary: Arc<TemporaryFolder>) -> Result<Arc<dyn Sandbox>, Failure> {
+    let kind = SandboxKind::Seatbelt;
+    let sandbox = start_sandbox(kind, temporary)
+        .await
+        .map_err(|error| Failure::Passing(StartError(error.to_string())))?;
+    match prove_sandbox(kind, &config.environment, |bounds| Confinement::Sandbox(sandbox.clone(), bounds))
+        .await
+    {
+        Ok(()) => Ok(sandbox),
+        Err(error @ ProofError::NotMade(_)) => Err(Failure::Passing(StartError(error.to_string()))),
+        Err(error) => Err(Failure::Lasting(format!("that of macOS failed Pillion's test, since {error}"))),
     }
 }
 
@@ -79,7 +111,7 @@ async fn try_namespaces(
     temporary: Arc<TemporaryFolder>,
 ) -> Result<Arc<dyn Sandbox>, Failure> {
     let failed = |error: std::io::Error| Failure::of_namespaces(&error.to_string());
-    let sandbox = namespace_sandbox(temporary).await.map_err(failed)?;
+    let sandbox = start_sandbox(SandboxKind::Namespaces, temporary).await.map_err(failed)?;
     // A command needs namespaces within those, which a system may refuse.
     let spec = Spec {
         folder: PathBuf::from("/"),

@@ -33,9 +33,9 @@ pub(super) async fn settle(
     let config = &gate.turn.config;
     let protection = protection(shared, config).await;
     let runs_unasked = matches!(verdict, Verdict::Run(Decider::Mode | Decider::User, _));
-    let is_full = protection == Protection::Namespaces;
+    let guards_files = protection.guards_single_files();
     let may_ask = match protection {
-        Protection::Namespaces => execution.may_load_secrets(),
+        _ if guards_files => execution.may_load_secrets(),
         Protection::Landlock(Some(_)) => runs_unasked && !execution.unsandboxed,
         _ => false,
     };
@@ -46,14 +46,14 @@ pub(super) async fn settle(
     let found = shared.guard.survey(shared.paths(config)).await.map_err(Stopped::failed)?;
     let consent = {
         let policy = gate.thread().policy(config);
-        match is_full {
+        match guards_files {
             true => policy.consent_to_secrets(&found, &shared.guard.declined()),
             false => policy.consent_to_landlock(&found),
         }
     };
     match consent {
         None => return Ok(Some(found)),
-        Some(consent) if is_full => ask_about_secrets(gate.thread(), consent).await,
+        Some(consent) if guards_files => ask_about_secrets(gate.thread(), consent).await,
         Some(consent) => ask_about_landlock(gate, consent).await?,
     }
     Ok(None)
@@ -64,8 +64,7 @@ pub(super) async fn surveyed(gate: Gate<'_>, access: &Access) -> Result<Option<A
     let shared = &gate.thread().shared;
     let config = &gate.turn.config;
     let Access::Execute(execution) = access else { return Ok(None) };
-    let has_sandbox =
-        matches!(shared.sandbox.last_used(), Some(Protection::Namespaces | Protection::Landlock(_)));
+    let has_sandbox = shared.sandbox.last_used().is_some_and(|protection| protection.kind().is_some());
     if !has_sandbox || execution.found.is_some() || execution.unsandboxed || execution.is_users {
         return Ok(None);
     }

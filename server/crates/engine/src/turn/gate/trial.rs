@@ -1,6 +1,7 @@
 //! Decides whether a command that would wait for the proposals can run on them.
 
 use pillion_policy::{Access, Execution, Verdict};
+use pillion_process::{SANDBOX_KINDS, SandboxKind};
 use pillion_protocol::TrialOffer;
 use pillion_store::record::Decider;
 
@@ -19,6 +20,10 @@ impl Trial {
     pub async fn of(gate: Gate<'_>, execution: &Execution, real_verdict: &Verdict) -> Option<Self> {
         let thread = gate.thread();
         let config = &gate.turn.config;
+        // Only Linux has layers. Elsewhere it is usual that a command waits, which needs no warning.
+        if !SANDBOX_KINDS.contains(&SandboxKind::Namespaces) {
+            return None;
+        }
         // An ACP editor has no review in which a trial's changes could show.
         if execution.needs_real_files || thread.shared.project.client().kind == ClientKind::Acp {
             return None;

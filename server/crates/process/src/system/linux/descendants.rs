@@ -9,18 +9,15 @@ use crate::system::unix::helper::ProcessTree;
 pub(crate) struct Descendants;
 
 impl ProcessTree for Descendants {
-    fn adopt_orphans() -> io::Result<()> {
+    fn prepare() -> io::Result<()> {
         Ok(set_child_subreaper(Some(getpid()))?)
     }
 
-    fn signal_all(_group: Pid, signal: Signal) {
+    fn signal_all(signal: Signal) {
         for pid in descendants_of(std::process::id()).into_iter().filter_map(Pid::from_raw) {
             let _ = kill_process(pid, signal);
         }
     }
-
-    /// A subreaper has adopted them all.
-    fn end_orphans(_group: Pid) {}
 }
 
 pub(super) fn descendants_of(ancestor: u32) -> Vec<i32> {

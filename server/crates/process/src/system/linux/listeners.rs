@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 
 use super::descendants::descendants_of;
+use crate::system::unix::server_name::is_named_like_a_server;
 
 /// The state of a TCP socket that listens, and the flags of a Unix socket that does.
 const TCP_LISTENS: &str = "0A";
@@ -42,9 +43,4 @@ fn inode_if_listening(row: &str) -> Option<u64> {
         [_, _, _, UNIX_LISTENS, _, _, inode, .., name] if is_named_like_a_server(name) => inode.parse().ok(),
         _ => None,
     }
-}
-
-/// Python's `multiprocessing`, browsers and many other programs listen on Unix sockets only for their own processes.
-fn is_named_like_a_server(name: &str) -> bool {
-    name.ends_with(".sock") || name.ends_with(".socket")
 }

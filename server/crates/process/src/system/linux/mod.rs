@@ -1,6 +1,7 @@
 //! What is particular to Linux.
 
 mod descendants;
+pub mod desktop;
 mod listeners;
 mod network_disk;
 // The seccomp filters know the system calls of only these two architectures.

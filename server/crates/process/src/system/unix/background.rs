@@ -39,7 +39,19 @@ pub(super) fn detach() -> io::Result<()> {
 }
 
 /// Tells apart the machines and the containers that may share one home folder.
+#[cfg(target_os = "linux")]
 pub fn machine_identity() -> String {
     let namespace = |kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).unwrap_or_default();
     format!("{:?} {:?}", rustix::system::uname().nodename(), ["mnt", "net", "pid"].map(namespace))
+}
+
+/// Tells apart the machines that may share one home folder. A Mac's name will not do, since it changes with the network.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+pub fn machine_identity() -> String {
+    let mut uuid = [0; 16];
+    let limit = libc::timespec { tv_sec: 1, tv_nsec: 0 };
+    // SAFETY: the call writes 16 bytes, and only reads `limit`.
+    unsafe { libc::gethostuuid(uuid.as_mut_ptr(), &raw const limit) };
+    format!("{uuid:?}")
 }

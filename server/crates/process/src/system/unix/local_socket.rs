@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustix::io::Errno;
 use tokio::net::UnixListener;
 
 pub struct Listener(UnixListener);
@@ -18,13 +19,25 @@ pub struct Listener(UnixListener);
 #[derive(Clone)]
 pub struct Stream(Arc<UnixStream>);
 
-/// Calls `work` with a name for the socket that fits the hundred bytes of a socket's address. Where the system has
-/// links to a process's open folders, the path may be of any length.
+/// Calls `work` with a name for the socket that fits the hundred bytes of a socket's address. The name leads through
+/// a link to the socket's folder, so the path may be of any length.
 fn with_address<T>(path: &Path, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
-    let folder = File::open(folder)?;
-    let link = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
-    if link.is_symlink() { work(&link.join(name)) } else { work(path) }
+    let opened = File::open(folder)?;
+    let link = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
+    if link.is_symlink() {
+        work(&link.join(name))
+    } else {
+        with_short_link(folder, |link| work(&link.join(name)))
+    }
+}
+
+/// For a system without `/proc`. The link is in a private folder, and not in `TMPDIR`, which is itself long on macOS.
+fn with_short_link<T>(folder: &Path, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let private = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp")?;
+    let link = private.path().join("link");
+    std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+    work(&link)
 }
 
 impl Listener {
@@ -40,7 +53,8 @@ impl Listener {
     pub async fn accept(&self) -> io::Result<Stream> {
         loop {
             let (stream, _) = self.0.accept().await?;
-            if stream.peer_cred()?.uid() == rustix::process::geteuid().as_raw() {
+            // macOS no longer knows a peer that has hung up.
+            if stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
                 let stream = stream.into_std()?;
                 stream.set_nonblocking(false)?;
                 return Ok(Stream(Arc::new(stream)));
@@ -56,7 +70,11 @@ impl Stream {
 
     /// Makes a read fail after this long. `None` lifts the limit.
     pub fn set_read_limit(&self, limit: Option<Duration>) -> io::Result<()> {
-        self.0.set_read_timeout(limit)
+        match self.0.set_read_timeout(limit) {
+            // macOS refuses this once the peer has hung up. What that has sent can still be read, and no read waits.
+            Err(error) if error.raw_os_error() == Some(Errno::INVAL.raw_os_error()) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Ends what this side sends. It can still read.
@@ -83,5 +101,25 @@ impl io::Write for Stream {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socket_with_a_long_path_is_reached_through_a_short_link() {
+        let home = tempfile::tempdir().unwrap();
+        let folder = home.path().join("Library/Application Support").join("x".repeat(120));
+        std::fs::create_dir_all(&folder).unwrap();
+        let bind = |folder: &Path| std::os::unix::net::UnixListener::bind(folder.join("host.socket"));
+        assert!(bind(&folder).is_err());
+
+        let listener = with_short_link(&folder, bind).unwrap();
+        let connect = |link: &Path| UnixStream::connect(link.join("host.socket")).map(|_| link.to_owned());
+        let link = with_short_link(&folder, connect).unwrap();
+        listener.accept().unwrap();
+        assert!(folder.join("host.socket").exists() && !link.is_symlink());
     }
 }

@@ -2,12 +2,13 @@
 
 pub mod background;
 pub(super) mod descriptors;
-pub mod desktop;
 pub(super) mod helper;
 pub mod local_socket;
 pub(super) mod owned_files;
 mod process_exit;
+pub(super) mod quiet;
 pub(super) mod role;
+pub(super) mod server_name;
 mod spawner;
 mod streams;
 pub(super) mod supervised;

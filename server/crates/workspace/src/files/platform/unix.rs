@@ -101,13 +101,28 @@ pub fn write_at(file: &File, bytes: &[u8], offset: usize) -> io::Result<()> {
 /// can take its place.
 pub fn twin(path: &Path, beside: &Path) -> Option<File> {
     let metadata = path.metadata().ok().filter(|metadata| metadata.nlink() == 1)?;
+    #[cfg(target_os = "macos")]
+    if has_access_list(path) {
+        return None;
+    }
     let twin = create_new(beside, Some(0o600)).ok()?;
     std::os::unix::fs::fchown(&twin, Some(metadata.uid()), Some(metadata.gid())).ok()?;
     copy_attributes(path, &twin).ok()?;
     Some(twin)
 }
 
-/// They hold access lists and security labels.
+/// macOS keeps a file's access list apart from its extended attributes.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+fn has_access_list(path: &Path) -> bool {
+    let Ok(path) = std::ffi::CString::new(path.as_os_str().as_bytes()) else { return false };
+    let flags = libc::COPYFILE_CHECK | libc::COPYFILE_ACL;
+    // SAFETY: with `COPYFILE_CHECK` the call only reads the source's name, and needs no destination and no state.
+    let found = unsafe { libc::copyfile(path.as_ptr(), std::ptr::null(), std::ptr::null_mut(), flags) };
+    found > 0 && found as u32 & libc::COPYFILE_ACL != 0
+}
+
+/// On Linux they hold access lists and security labels.
 fn copy_attributes(from: &Path, to: &File) -> rustix::io::Result<()> {
     let mut names = vec![0; rustix::fs::listxattr_query(from).unwrap_or(0)];
     if !names.is_empty() {

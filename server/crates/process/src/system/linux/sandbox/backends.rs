@@ -15,15 +15,28 @@ use super::ports::Ports;
 use super::protocol::{Guard, Network, SUPERVISE_IN_NAMESPACES, SUPERVISE_UNDER_LANDLOCK};
 use super::trace::Traced;
 use crate::sandbox::layout::Layout;
-use crate::sandbox::{Bounds, LayeredSandbox, Layers, Published, Sandbox};
+use crate::sandbox::{Bounds, LayeredSandbox, Layers, Published, Sandbox, SandboxKind};
 use crate::spawner::{ShellCommand, SpawnedCommand};
 use crate::system::temporary::TemporaryFolder;
 use crate::system::unix::descriptors;
 use crate::system::unix::supervised::WaitingSupervisor;
 use crate::trace::{Tracer, WriteObserver};
 
+pub const SANDBOX_KINDS: &[SandboxKind] = &[SandboxKind::Namespaces, SandboxKind::Landlock];
+
+pub async fn start_sandbox(
+    kind: SandboxKind,
+    temporary: Arc<TemporaryFolder>,
+) -> io::Result<Arc<dyn Sandbox>> {
+    match kind {
+        SandboxKind::Namespaces => namespace_sandbox(temporary).await,
+        SandboxKind::Landlock => landlock_sandbox(temporary),
+        SandboxKind::Seatbelt => Err(io::ErrorKind::Unsupported.into()),
+    }
+}
+
 /// Starts the full sandbox, which has its own processes and its own network.
-pub async fn namespace_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
+async fn namespace_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
     let namespaces = Arc::new(Namespaces::start(temporary.path()).await?);
     let ports = Ports::new(namespaces.clone());
     Ok(Arc::new(NamespaceSandbox { temporary, namespaces, ports, layers: None }))
@@ -40,7 +53,7 @@ pub async fn layered_sandbox(temporary: Arc<TemporaryFolder>, storage: &Path) ->
 }
 
 /// The sandbox for a kernel that refuses namespaces. It fails if the kernel lacks Landlock too.
-pub fn landlock_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
+fn landlock_sandbox(temporary: Arc<TemporaryFolder>) -> io::Result<Arc<dyn Sandbox>> {
     check_landlock()?;
     Ok(Arc::new(LandlockSandbox { temporary }))
 }

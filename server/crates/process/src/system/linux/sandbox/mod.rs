@@ -19,5 +19,5 @@ mod protocol;
 mod seccomp;
 mod trace;
 
-pub use self::backends::{landlock_sandbox, layered_sandbox, namespace_sandbox};
+pub use self::backends::{SANDBOX_KINDS, layered_sandbox, start_sandbox};
 pub(crate) use self::helper::run_helper;

@@ -12,6 +12,9 @@ use crate::system::shells::invocation::{COMMAND_VARIABLE, powershell_arguments};
 use crate::system::shells::on_unix::{is_for_powershell, sh_script, words_for_wrapper};
 use crate::system::unix::role;
 
+/// A script for a terminal's leader. As with bash, a job of its own keeps what the program leaves running from being hung up on.
+const AS_A_JOB: &str = r#"set -m; "$@"; exit $?"#;
+
 pub(crate) fn start(command: &ShellCommand) -> io::Result<Child> {
     if is_for_powershell(command)? {
         return start_powershell(command);
@@ -27,15 +30,18 @@ pub(crate) fn start(command: &ShellCommand) -> io::Result<Child> {
     }
 }
 
-fn start_powershell(command: &ShellCommand) -> io::Result<Child> {
+fn find_powershell(command: &ShellCommand) -> io::Result<PathBuf> {
     let missing = || {
         io::Error::other("`pwsh` is not on PATH. Install PowerShell, or choose another shell in the settings")
     };
-    let pwsh = find(command, "pwsh").next().ok_or_else(missing)?;
+    find(command, "pwsh").next().ok_or_else(missing)
+}
+
+fn start_powershell(command: &ShellCommand) -> io::Result<Child> {
+    let pwsh = find_powershell(command)?;
     let mut shell = if command.input == Input::Terminal {
-        // As with bash, a job of its own keeps what it leaves running from being hung up on.
         let mut leader = program(command, "/bin/sh")?;
-        leader.args(["-c", r#"set -m; "$@"; exit $?"#, "sh"]).arg(pwsh);
+        leader.args(["-c", AS_A_JOB, "sh"]).arg(pwsh);
         leader
     } else {
         program(command, pwsh)?
@@ -58,6 +64,25 @@ pub(super) fn start_in_wrapper(command: &ShellCommand, wrapper: &[String]) -> io
     let mut wrapper = program(command, name)?;
     wrapper.args(arguments).args(words_for_wrapper(command)?);
     spawn(command, &mut wrapper).map_err(|error| io::Error::other(format!("the wrapper `{name}`: {error}")))
+}
+
+/// `launcher` takes `options`, and becomes the program that follows them, as `sandbox-exec` does.
+#[cfg(any(target_os = "macos", test))]
+pub(crate) fn start_through(
+    command: &ShellCommand,
+    launcher: &str,
+    options: &[impl AsRef<OsStr>],
+) -> io::Result<Child> {
+    let leads_terminal = command.input == Input::Terminal;
+    let mut shell = program(command, launcher)?;
+    shell.args(options).args(["/bin/sh", "-c"]).env(COMMAND_VARIABLE, &command.line);
+    if is_for_powershell(command)? {
+        let script = if leads_terminal { AS_A_JOB } else { r#"exec "$@""# };
+        shell.args([script, "sh"]).arg(find_powershell(command)?).args(powershell_arguments());
+    } else {
+        shell.arg(sh_script(leads_terminal));
+    }
+    spawn(command, &mut shell).map_err(|error| io::Error::other(format!("{launcher}: {error}")))
 }
 
 /// Prepares a program to run in a process group of its own. If the command has a terminal, the program leads it.

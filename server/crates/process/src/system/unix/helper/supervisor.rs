@@ -34,16 +34,23 @@ const LEFTOVER_GRACE: Duration = Duration::from_millis(50);
 /// The shell that leads a terminal tells of a signal by adding this to its number.
 const SIGNAL_BASE: i32 = 128;
 
-/// How a supervisor keeps hold of its descendants, which differs among Unix systems. `group` is the process
-/// group of the supervisor's child.
+/// How a supervisor keeps hold of its descendants, which differs among Unix systems. The provided methods are those
+/// of a system where a descendant that loses its parent becomes the supervisor's child.
 pub(crate) trait ProcessTree {
-    /// Has descendants that lose their parent become children of this process, where the system can.
-    fn adopt_orphans() -> io::Result<()>;
+    /// Called before the supervisor starts its child.
+    fn prepare() -> io::Result<()>;
 
-    fn signal_all(group: Pid, signal: Signal);
+    /// Called once the child has started.
+    fn follow(_child: Pid) {}
 
-    /// Ends the descendants that were not adopted. It is called when the supervisor has no child left.
-    fn end_orphans(group: Pid);
+    fn signal_all(signal: Signal);
+
+    /// Whether a descendant is left, when the supervisor has no child.
+    fn has_orphans() -> bool {
+        false
+    }
+
+    fn wait_for_orphans() {}
 }
 
 /// The order is a command and a `Confinement`, from which `start` starts the shell.
@@ -92,7 +99,7 @@ pub(crate) fn close_stdin() -> io::Result<()> {
 fn take_order<Tree: ProcessTree>() -> io::Result<(UnixStream, Signals, String)> {
     // Without a terminal nothing can wait on /dev/tty, and the user's Ctrl-C reaches only Pillion.
     rustix::process::setsid()?;
-    Tree::adopt_orphans()?;
+    Tree::prepare()?;
     let control = UnixStream::from(io::stderr().as_fd().try_clone_to_owned()?);
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
 
@@ -108,6 +115,7 @@ fn supervise<Tree: ProcessTree>(
     shell: Pid,
     is_passed_on: bool,
 ) -> io::Result<()> {
+    Tree::follow(shell);
     close_stdin()?;
 
     // A signal to the supervisor counts as the socket closing, so that nothing is left without one.
@@ -116,10 +124,10 @@ fn supervise<Tree: ProcessTree>(
     let mut watched = control.try_clone()?;
     std::thread::spawn(move || {
         let _ = watched.read(&mut [0]);
-        Tree::signal_all(shell, Signal::TERM);
+        Tree::signal_all(Signal::TERM);
         std::thread::sleep(GRACE);
         loop {
-            Tree::signal_all(shell, Signal::KILL);
+            Tree::signal_all(Signal::KILL);
             std::thread::sleep(Duration::from_millis(50));
         }
     });
@@ -133,7 +141,7 @@ fn supervise<Tree: ProcessTree>(
                 let exit = Exit {
                     exit_code,
                     signal: status.terminating_signal().or(passed_on),
-                    leftovers: any_lasting_child(),
+                    leftovers: any_lasting_descendant::<Tree>(),
                 };
                 let _ = control.write_all((serde_json::to_string(&exit)? + "\n").as_bytes());
             }
@@ -141,14 +149,14 @@ fn supervise<Tree: ProcessTree>(
             Err(_) => break,
         }
     }
-    Tree::end_orphans(shell);
+    Tree::wait_for_orphans();
     Ok(())
 }
 
-/// Whether a child outlasts a short wait. Git, for one, leaves a process that is gone a moment later.
-fn any_lasting_child() -> bool {
+/// Whether a descendant outlasts a short wait. Git, for one, leaves a process that is gone a moment later.
+fn any_lasting_descendant<Tree: ProcessTree>() -> bool {
     let deadline = Instant::now() + LEFTOVER_GRACE;
-    while any_child() {
+    while any_child() || Tree::has_orphans() {
         if Instant::now() > deadline {
             return true;
         }

@@ -1,15 +1,9 @@
 //! The programs of the user's desktop.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::environment::Environment;
-
-fn quiet(program: &str, arguments: &[&str], inherited: &Environment) -> Command {
-    let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.env_clear().envs(inherited.iter());
-    command
-}
+use crate::system::unix::quiet::quiet;
 
 pub fn notice(heading: &str, text: &str, inherited: &Environment) -> Command {
     // Most desktops read a notice as markup, and `notify-send` reads backslashes.
