@@ -6,9 +6,10 @@ tools="${PILLION_TOOLS:-${root:?}/.tools}"
 mkdir -p "$tools/bin"
 PATH="$PATH:$tools/bin"
 
-# Installs the conda-forge package SPEC under .tools/NAME, unless FILE is there already.
+# Installs the conda-forge package SPEC, and any that follow FILE, under .tools/NAME, unless FILE is there already.
 conda_prefix() {
   local prefix="$tools/$1" spec=$2 file=$3 installer
+  shift 3
   [ -e "$prefix/$file" ] && return
   if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
     echo "$spec is missing. Install micromamba, so that it can be fetched." >&2
@@ -16,7 +17,7 @@ conda_prefix() {
   fi
   echo "Installing $spec into $tools" >&2
   rm -rf "$prefix"
-  "$installer" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$spec" >&2
+  "$installer" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$spec" "$@" >&2
 }
 
 # Succeeds if PROGRAM is on PATH, or once the conda-forge package SPEC has put it there.
@@ -111,6 +112,14 @@ need_packages() {
 
 need_extension_packages() { need_packages vscode-extension; }
 need_acp_sdk_packages() { need_packages tests/acp_sdk; }
+
+# Exports PILLION_CROSS_RUST, the programs' folder of a toolchain with the standard libraries of macOS and Windows.
+need_cross_rust() {
+  local version=1.96
+  export PILLION_CROSS_RUST="$tools/rust-$version/bin"
+  conda_prefix "rust-$version" "rust=$version" bin/cargo-clippy \
+    "rust-std-aarch64-apple-darwin=$version" "rust-std-x86_64-pc-windows-msvc=$version"
+}
 
 need_cargo_fuzz() {
   command -v cargo-fuzz >/dev/null || cargo install --quiet --locked --debug --root "$tools" cargo-fuzz@0.13.2

@@ -172,11 +172,11 @@ impl Candidates {
                         }
                     }
                 }
-                _ if let Some(script) = nested(&program, arguments, shell) => {
-                    // Behind a wrapper, any word is tried as a program, such as the last of `time go test ./cmd`.
-                    if start == 0 || program != "cmd" || !script.words.is_empty() {
-                        self.read_nested(script, depth + 1);
-                    }
+                // Behind a wrapper, any word is tried as a program, such as the last of `time go test ./cmd`.
+                _ if let Some(script) = nested(&program, arguments, shell)
+                    && (start == 0 || program != "cmd" || !script.words.is_empty()) =>
+                {
+                    self.read_nested(script, depth + 1);
                 }
                 _ => {}
             }
