@@ -24,7 +24,7 @@ fn a_turn_outlives_its_editor_and_exec_joins_its_session() {
     scratch.model.script([Reply::say("From the host.")]);
     let joined = scratch.run(&["exec", "--resume", &scratch.session_id(), "two"]).exits(0);
     assert_eq!(joined.stdout.trim(), "From the host.");
-    assert_has!(scratch.model.last().told(), "Before and after.");
+    assert_eq!(scratch.model.last().contents("assistant"), ["Before and after."]);
     assert_eq!(scratch.host(), host);
     assert_eq!(scratch.run(&["host", "list", "--json"]).json()[0]["pid"], host);
 }

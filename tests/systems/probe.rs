@@ -55,6 +55,8 @@ fn main() {
         ["count", lines] => (1..=lines.parse().unwrap()).for_each(|line: u32| println!("line {line}")),
         ["variable", name] => println!("[{}]", std::env::var(name).unwrap_or_default()),
         ["greet"] => {
+            #[cfg(windows)]
+            system::open_console_streams_under_wine();
             println!("terminal={}", std::io::stdin().is_terminal());
             let name = std::io::stdin().lines().next().unwrap().unwrap();
             println!("hello,{name}!");

@@ -3,14 +3,16 @@
 #![allow(unsafe_code, reason = "the standard library cannot reach a process by its id")]
 
 use std::ffi::OsString;
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::os::windows::io::IntoRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
 use windows_sys::Win32::Foundation::CloseHandle;
 use windows_sys::Win32::System::Console::{
-    AttachConsole, CTRL_C_EVENT, FreeConsole, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+    AttachConsole, CTRL_C_EVENT, FreeConsole, GenerateConsoleCtrlEvent, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE,
+    SetConsoleCtrlHandler, SetStdHandle,
 };
 use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, OpenProcess, PROCESS_TERMINATE, TerminateProcess,
@@ -41,6 +43,18 @@ pub fn interrupt(pid: u32) {
         FreeConsole();
         assert_ne!(AttachConsole(pid), 0);
         assert_ne!(GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0), 0);
+    }
+}
+
+/// Wine 8 gives a process in a pseudo-console that console, but not its streams. On Windows this does nothing.
+pub fn open_console_streams_under_wine() {
+    if !Path::new(r"C:\windows\system32\wineboot.exe").exists() {
+        return;
+    }
+    for (stream, device) in [(STD_INPUT_HANDLE, "CONIN$"), (STD_OUTPUT_HANDLE, "CONOUT$")] {
+        let console = File::options().read(true).write(true).open(device).unwrap();
+        // SAFETY: the handle stays open for good.
+        unsafe { SetStdHandle(stream, console.into_raw_handle()) };
     }
 }
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
 use windows_sys::Win32::System::Console::{
     COORD, ClosePseudoConsole, CreatePseudoConsole, HPCON, ResizePseudoConsole,
 };
@@ -73,11 +72,8 @@ impl Console {
         let mut startup =
             STARTUPINFOEXW { lpAttributeList: attribute_space.as_mut_ptr().cast(), ..Default::default() };
         startup.StartupInfo.cb = size_of_val(&startup) as u32;
-        // Without these, the process would get Pillion's own streams in place of the console's.
+        // With this flag and no handles, the process gets the console's streams. Otherwise it would get Pillion's own.
         startup.StartupInfo.dwFlags = STARTF_USESTDHANDLES;
-        startup.StartupInfo.hStdInput = INVALID_HANDLE_VALUE;
-        startup.StartupInfo.hStdOutput = INVALID_HANDLE_VALUE;
-        startup.StartupInfo.hStdError = INVALID_HANDLE_VALUE;
         let mut created = PROCESS_INFORMATION::default();
         // SAFETY: every string ends in a NUL, every buffer outlives the calls, and both handles are new.
         unsafe {
