@@ -52,7 +52,7 @@ struct HostJson<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("The host of {workspace} does not stop. End it with `kill -9 {pid}`, which loses nothing.")]
+#[error("The host of {workspace} does not stop. End it with `{}`, which loses nothing.", background::line_to_kill(*.pid))]
 struct DoesNotStop {
     workspace: String,
     pid: u32,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::os::owned_files;
-pub use super::os::owned_files::{create_folder, is_open_to_others};
+pub use super::os::owned_files::{create_folder, is_open_to_others, line_to_close};
 
 /// Creates the file and its folder if need be.
 pub fn append_to(file: &Path) -> io::Result<File> {

@@ -55,3 +55,8 @@ pub fn machine_identity() -> String {
     unsafe { libc::gethostuuid(uuid.as_mut_ptr(), &raw const limit) };
     format!("{uuid:?}")
 }
+
+/// The line with which the user can kill such a process.
+pub fn line_to_kill(id: u32) -> String {
+    format!("kill -9 {id}")
+}

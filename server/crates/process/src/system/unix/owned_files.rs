@@ -48,6 +48,11 @@ pub fn is_open_to_others(file: &Path) -> bool {
     file.metadata().is_ok_and(|file| file.mode() & 0o077 != 0)
 }
 
+/// The line with which the user can close a file to others.
+pub fn line_to_close(file: &Path) -> String {
+    format!("chmod 600 {}", file.display())
+}
+
 /// Removes a folder even if it has read-only folders in it, as Go's cache does.
 pub(crate) fn remove_folder(folder: &Path) {
     fn unlock(folder: &Path) {

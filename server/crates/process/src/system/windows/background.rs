@@ -62,3 +62,8 @@ pub(super) fn detach() -> ExitCode {
 pub fn machine_identity() -> String {
     format!("{:?} {:?}", std::env::var_os("COMPUTERNAME"), user::is_elevated().ok())
 }
+
+/// The line with which the user can kill such a process.
+pub fn line_to_kill(id: u32) -> String {
+    format!("taskkill /F /PID {id}")
+}

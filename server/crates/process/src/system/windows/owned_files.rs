@@ -108,6 +108,13 @@ pub fn is_open_to_others(file: &Path) -> bool {
     entries.any(|entry| entry.rsplit(';').next().is_some_and(|who| OTHERS.contains(&who)))
 }
 
+/// The line with which the user can close a file to others.
+pub fn line_to_close(file: &Path) -> String {
+    let user = user::identifier().unwrap_or_default();
+    let others = "*S-1-1-0 *S-1-5-11 *S-1-5-32-545";
+    format!("icacls \"{}\" /inheritance:r /remove:g {others} /grant:r *{user}:F", file.display())
+}
+
 pub(crate) fn remove_folder(folder: &Path) {
     let _ = while_busy(|| std::fs::remove_dir_all(folder));
 }
