@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use pillion_workspace::{Workspace, expand_home, guarded};
+use pillion_workspace::{Workspace, are_alike, expand_home, guarded};
 
 use crate::execution::Execution;
 use crate::service::Service;
@@ -26,6 +26,19 @@ impl Target {
             }
         }
         Self { resolved: workspace.resolve(path), named: guarded(named) }
+    }
+
+    /// The place that this file is to move to. Another spelling of its own name stays as it was given.
+    pub fn destination(&self, workspace: &Workspace, path: &str) -> Self {
+        let mut to = Self::new(workspace, path);
+        if let Some((given, own)) = to.named.file_name().zip(self.resolved.file_name())
+            && to.resolved == self.resolved
+            && are_alike(given, own)
+            && !to.is_link()
+        {
+            to.resolved.set_file_name(given);
+        }
+        to
     }
 
     /// Whether the name that was given is a symbolic link itself.

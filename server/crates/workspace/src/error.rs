@@ -57,6 +57,8 @@ pub enum Error {
     Changed,
     #[error("it exists already")]
     Exists,
+    #[error("{} exists, and this disk takes the two names for one", .0.display())]
+    OtherSpelling(PathBuf),
     #[error("it has unsaved changes of the user's, and must be saved first")]
     Unsaved,
     #[error("it has unsaved changes in the notebook editor, and the user must save it first")]

@@ -51,9 +51,14 @@ pub use files::disk::{EncodingRule, Encodings, Form, Format, Raw, decode, read_t
 pub use files::glob::compile_glob;
 pub use files::lock_files::is_lock_file;
 pub use files::paths::{
-    expand_home, guarded, path_as_text, path_from_text, resolve, resolve_chosen, search_path_outside,
+    expand_home, follow_links, guarded, path_as_text, path_from_text, resolve, resolve_chosen,
+    search_path_outside,
 };
 pub use files::reach::{Refusal, check_path, reach_share_of};
+pub use files::spelling::{
+    are_alike, clashing_spellings, fold, fold_path, ignores_case, is_listed, is_within_alike,
+    listed_otherwise,
+};
 pub use files::unsaved::{LateEdit, Unsaved};
 pub use files::watcher::Noticed;
 pub use git::{ChangedFiles, NoBase, git_output, git_output_for, work_tree};

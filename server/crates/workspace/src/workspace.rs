@@ -124,8 +124,10 @@ impl Workspace {
         if self.root().is_dir() { Ok(()) } else { Err(Error::WorkspaceGone(self.root().to_owned())) }
     }
 
+    /// The one name of a file in the agent's view, which has the files that are only proposed too.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        resolve(&self.root().join(expand_home(path.as_ref())))
+        let path = resolve(&self.root().join(expand_home(path.as_ref())));
+        view::spelling_of(&self.files, &self.reviews, path)
     }
 
     /// `resolve`, for a path that the user has named, which may be on any network share.

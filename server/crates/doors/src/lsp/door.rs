@@ -103,8 +103,13 @@ impl LspDoor {
 
     pub fn did_rename(&self, files: &[lsp::FileRename]) {
         let path = |uri: &str| file_uri::to_path(uri).map(|path| resolve(&path));
-        let renames: Vec<_> =
-            files.iter().filter_map(|file| path(&file.old_uri).zip(path(&file.new_uri))).collect();
+        let ends = |file: &lsp::FileRename| {
+            let (from, to) = path(&file.old_uri).zip(path(&file.new_uri))?;
+            // After a change of spelling alone, the old name leads to the new one.
+            let old_name = file_uri::to_path(&file.old_uri)?.file_name()?.to_owned();
+            Some((if from == to { from.with_file_name(old_name) } else { from }, to))
+        };
+        let renames: Vec<_> = files.iter().filter_map(ends).collect();
         let sessions = self.live.all();
         tokio::spawn(async move {
             for session in sessions {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Weak;
 
-use pillion_workspace::{Noticed, Workspace};
+use pillion_workspace::{Noticed, Workspace, is_listed, listed_otherwise};
 
 use super::saving::take_formatted;
 use crate::thread::Thread;
@@ -12,12 +12,15 @@ use crate::thread::Thread;
 pub(crate) async fn follow_disk(main: Weak<Thread>) {
     loop {
         let Some(next) = main.upgrade().map(|main| main.workspace().next_noticed()) else { return };
-        let Some((Noticed { changed, renames, in_repository }, main)) = next.await.zip(main.upgrade()) else {
+        let Some((Noticed { changed, mut renames, in_repository }, main)) = next.await.zip(main.upgrade())
+        else {
             return;
         };
         let workspace = main.workspace();
+        // A name also gets another spelling with no rename, as when a program saves the file under it.
+        renames.extend(changed.iter().filter_map(|from| Some((from.clone(), listed_otherwise(from)?))));
         for (from, to) in &renames {
-            if from.exists() || !to.exists() || !is_users_rename(workspace, from, to) {
+            if is_listed(from) || !to.exists() || !is_users_rename(workspace, from, to) {
                 continue;
             }
             // With unsaved changes, the buffer under the old name is still the file.

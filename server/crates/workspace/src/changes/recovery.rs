@@ -13,6 +13,7 @@ use crate::blocking::off_thread;
 use crate::error::{Error, Failure};
 use crate::files::access::Files;
 use crate::files::disk::{self, Raw, stand_in, writing};
+use crate::files::spelling::listed_otherwise;
 use crate::review::diff::Diff;
 use crate::review::load::load;
 use crate::review::reviews::Reviews;
@@ -55,8 +56,12 @@ pub(crate) async fn undo_steps(files: &Files, steps: &[Step], operation: Operati
     let mut undone = Undone::default();
     for step in steps.into_iter().rev() {
         files.made_folders.note(&step.path, step.made_folders);
-        // The old end of a move comes back before the new one goes.
-        for diff in sides(step).into_iter().rev() {
+        // The old end of a move comes back before the new one goes, unless the disk takes the two for one.
+        let mut sides = sides(step);
+        if step.from.as_deref().and_then(listed_otherwise).is_none() {
+            sides.reverse();
+        }
+        for diff in sides {
             let path = diff.path.clone();
             let outcome = match undoing_change(files, reviews, step, diff).await {
                 Ok(Some(change)) => transaction.take_back(change).await.map(|()| true),

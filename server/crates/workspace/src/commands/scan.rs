@@ -63,7 +63,10 @@ pub(super) fn scan_files(shared: &TraceState, scope: Option<Scope>) -> Scan {
             // was kept until now still has this last change recorded.
             differences.retain(|Difference { path, old, .. }| match no_longer_watched.get(path) {
                 Some(_) if old.is_none() || (tree.scope.is_hidden)(path) => false,
-                Some(&new) => newly_ignored.insert(path.clone(), new.clone().read(path)).is_none(),
+                Some(&new) => {
+                    newly_ignored.extend(new.clone().read(path).map(|read| (path.clone(), read)));
+                    true
+                }
                 None => true,
             });
             scan.dropped.extend(

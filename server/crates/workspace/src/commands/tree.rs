@@ -4,7 +4,7 @@
 //! changed, and always by the ignore rules that it was first listed with. So a command that edits
 //! `.gitignore` cannot make old build output pass for files that it has created.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use super::scope::Scope;
 use super::version::Version;
 use crate::files::disk::{self, DiskStamp};
 use crate::files::platform::{self, Identity, Kind, OpenFolder};
+use crate::files::spelling::{ignores_case, is_within_alike};
 use crate::git::{self, Indexes};
 
 /// The folders that are met after this many files are left out.
@@ -123,7 +124,9 @@ impl Tree {
     pub fn scan(&mut self) -> Vec<Difference> {
         let mut listing = Listing { now: disk::nanoseconds_now(), differences: Vec::new(), indexes: None };
         let mut changed_folders = Vec::new();
-        for (path, changes) in self.changed_folders(listing.now) {
+        let mut all_changes = BTreeMap::from_iter(self.changed_folders(listing.now));
+        self.add_respelled_as_gone(&mut all_changes);
+        for (path, changes) in all_changes {
             self.has_old_rules |= changes.has_other_rules;
             let Some(folder) = self.folders.get_mut(&path) else { continue };
             for (name, stamp) in changes.settled {
@@ -148,6 +151,31 @@ impl Tree {
         }
         changed_folders.into_iter().for_each(|path| self.list_from(path, 0, &mut listing));
         listing.differences
+    }
+
+    /// Where the disk ignores case, a name that has got another spelling is still found. Only a listing shows
+    /// that it is gone.
+    fn add_respelled_as_gone(&self, all_changes: &mut BTreeMap<PathBuf, FolderChanges>) {
+        let mut gone_folders = Vec::new();
+        let changed =
+            all_changes.iter_mut().filter(|(path, changes)| changes.needs_listing && ignores_case(path));
+        for (path, changes) in changed {
+            let Ok(entries) = path.read_dir() else { continue };
+            let Ok(listed) =
+                entries.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<HashSet<_>>>()
+            else {
+                continue;
+            };
+            changes.files.retain(|(name, _)| listed.contains(name));
+            let unlisted = self.folders[path].files.keys().filter(|name| !listed.contains(*name));
+            changes.files.extend(unlisted.map(|name| (name.clone(), None)));
+            let below =
+                self.folders.range(path.clone()..).map_while(|(below, _)| below.strip_prefix(path).ok());
+            let is_unlisted = |below: &&Path| below.iter().next().is_some_and(|name| !listed.contains(name));
+            gone_folders.extend(below.filter(is_unlisted).map(|below| path.join(below)));
+        }
+        let gone = || FolderChanges { is_gone: true, ..FolderChanges::default() };
+        all_changes.extend(gone_folders.into_iter().map(|path| (path, gone())));
     }
 
     fn changed_folders(&self, now: i64) -> Vec<(PathBuf, FolderChanges)> {
@@ -285,6 +313,13 @@ impl Tree {
         let is_outermost =
             |(path, folder): &(&PathBuf, &Folder)| folder.is_top || self.scope.roots.contains(path);
         self.folders.iter().filter(is_outermost).filter_map(|(_, folder)| folder.repository.as_ref())
+    }
+
+    /// Whether a path begins with another spelling of one of the roots.
+    pub fn has_root_spelled_otherwise_in(&self, path: &Path) -> bool {
+        let roots = &self.scope.roots;
+        !roots.iter().any(|root| path.starts_with(root))
+            && roots.iter().any(|root| is_within_alike(path, root))
     }
 
     /// Whether the next scan could find a change at this path, which need not exist yet.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::files::disk::{self, DiskStamp, Raw, stand_in};
 use crate::files::platform::{self, FileStatus, Kind};
+use crate::files::spelling::listed_otherwise;
 use crate::git::blob_id;
 
 #[derive(Clone, Debug)]
@@ -33,10 +34,11 @@ impl Version {
         Self { stamp, mode: found.mode, content: Content::NotKept, converted_blob: None }
     }
 
-    /// `None` if there is no such file.
+    /// `None` if there is no file of this very spelling.
     pub fn look_at(path: &Path) -> Option<Self> {
         let now = disk::nanoseconds_now();
-        platform::look_at(path).filter(|found| found.kind == Kind::File).map(|found| Self::unread(found, now))
+        let found = platform::look_at(path).filter(|found| found.kind == Kind::File)?;
+        listed_otherwise(path).is_none().then(|| Self::unread(found, now))
     }
 
     pub fn of_raw(raw: Raw) -> Self {
@@ -48,11 +50,12 @@ impl Version {
         self.stamp.identity.map_or(0, |identity| identity.length)
     }
 
-    /// This version, with the bytes that the file holds now as its content.
-    pub fn read(self, path: &Path) -> Self {
+    /// This version, with the bytes that the file holds now as its content. `None` if the file is gone, which FUSE may
+    /// admit only when it is opened.
+    pub fn read(self, path: &Path) -> Option<Self> {
         match disk::read_raw(path) {
-            Ok(Some(raw)) => Self { content: Content::InMemory(raw.bytes), ..self },
-            _ => self,
+            Ok(raw) => Some(Self { content: Content::InMemory(raw?.bytes), ..self }),
+            Err(_) => Some(self),
         }
     }
 

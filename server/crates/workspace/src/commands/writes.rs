@@ -10,6 +10,7 @@ use super::tree::Tree;
 use super::version::{Content, Version};
 use crate::files::disk::nanoseconds_now;
 use crate::files::platform::{self, Kind};
+use crate::files::spelling::as_listed;
 use crate::limits::MOST_FILE_BYTES;
 
 /// How many bytes are held in memory between two scans, over all files.
@@ -26,6 +27,8 @@ pub(super) struct Writes {
     files: BTreeMap<PathBuf, Written>,
     /// For each folder that is being moved, the files that were in it.
     folders: HashMap<PathBuf, Vec<PathBuf>>,
+    /// For each open write whose path is not spelled as the disk has it, the path that it is kept under.
+    listed_paths: HashMap<PathBuf, Vec<PathBuf>>,
     held_bytes: u64,
 }
 
@@ -85,8 +88,12 @@ impl Writes {
     }
 
     /// Returns false for a path that is not watched.
-    pub fn begin(&mut self, tree: &Tree, path: &Path) -> bool {
-        if !tree.may_watch(path, false) {
+    pub fn begin(&mut self, tree: &Tree, named: &Path) -> bool {
+        if !tree.may_watch(named, false) && !tree.has_root_spelled_otherwise_in(named) {
+            return false;
+        }
+        let path = &as_listed(named);
+        if path != named && !tree.may_watch(path, false) {
             return false;
         }
         if is_folder(path) {
@@ -98,17 +105,28 @@ impl Writes {
             self.folders.entry(path.to_owned()).or_default().extend(files);
         }
         self.begin_file(tree, path);
+        if path != named {
+            self.listed_paths.entry(named.to_owned()).or_default().push(path.clone());
+        }
         true
     }
 
-    pub fn end(&mut self, tree: &Tree, path: &Path) {
-        self.end_file(path);
-        self.folders.remove(path).into_iter().flatten().for_each(|file| self.end_file(&file));
-        if !is_folder(path) || !tree.may_watch(path, true) {
-            return;
+    pub fn end(&mut self, tree: &Tree, named: &Path) {
+        let begun = self.listed_paths.get_mut(named).and_then(Vec::pop).unwrap_or_else(|| named.to_owned());
+        self.listed_paths.retain(|_, open| !open.is_empty());
+        if begun != named {
+            platform::drop_cache_of(&begun);
         }
-        // A folder has been moved here, with files that were never named.
-        for file in files_below(tree, path) {
+        self.end_file(&begun);
+        self.folders.remove(&begun).into_iter().flatten().for_each(|file| self.end_file(&file));
+        let path = as_listed(named);
+        // A folder may have been moved here with files that were never named, or a name may have changed its spelling.
+        let arrived = match is_folder(&path) {
+            true if tree.may_watch(&path, true) => files_below(tree, &path),
+            false if path != begun && tree.may_watch(&path, false) => vec![path],
+            _ => return,
+        };
+        for file in arrived {
             let start = tree.version(&file).cloned();
             let new = || Written { start, ..Written::default() };
             let written = self.files.entry(file.clone()).or_insert_with(new);
@@ -124,7 +142,7 @@ impl Writes {
             return Some(version);
         }
         self.held_bytes += version.length();
-        Some(version.read(path))
+        version.read(path)
     }
 
     fn begin_file(&mut self, tree: &Tree, path: &Path) {

@@ -14,5 +14,6 @@ pub(crate) mod paths;
 pub(crate) mod platform;
 pub(crate) mod reach;
 pub(crate) mod source;
+pub(crate) mod spelling;
 pub(crate) mod unsaved;
 pub(crate) mod watcher;

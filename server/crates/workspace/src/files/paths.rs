@@ -7,11 +7,13 @@ use pillion_text::PathStyle;
 
 use super::platform;
 use super::reach::{NamedBy, admit};
+use super::spelling::{as_listed, is_within_alike};
 
 /// How many links a path may pass through. Linux has the same limit.
 const MOST_LINKS: u32 = 40;
 
-/// Follows every symbolic link in an absolute path, dangling ones too. The file need not exist.
+/// Follows every symbolic link in an absolute path, dangling ones too, and spells each name as the disk does. The
+/// file need not exist.
 ///
 /// For a path that must not be touched, the result names nothing, and `check_path` says why.
 pub fn resolve(path: &Path) -> PathBuf {
@@ -34,7 +36,13 @@ pub fn guarded(path: PathBuf) -> PathBuf {
 
 fn resolve_for(named_by: NamedBy, path: &Path) -> PathBuf {
     let mut resolved = PathBuf::new();
-    walk(&mut resolved, path, &mut 0, named_by).err().unwrap_or(resolved)
+    walk(&mut resolved, path, &mut 0, named_by).err().unwrap_or_else(|| as_listed(&resolved))
+}
+
+/// `resolve`, with the names spelled as they were given. It lists no folder, which some disks are slow at.
+pub fn follow_links(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    walk(&mut resolved, path, &mut 0, NamedBy::Anyone).err().unwrap_or(resolved)
 }
 
 /// The error is the marked path that stands for a refused one.
@@ -82,7 +90,7 @@ fn long_name(path: &Path) -> Option<std::ffi::OsString> {
 
 /// Whether a folder above a path that was once resolved has become a link since.
 pub(crate) fn is_behind_link(path: &Path) -> bool {
-    path.parent().is_some_and(|folder| resolve(folder) != folder)
+    path.parent().is_some_and(|folder| follow_links(folder) != folder)
 }
 
 /// Stands before the two hexadecimal digits of a byte that is not UTF-8. No resolved path holds it.
@@ -130,7 +138,7 @@ pub fn search_path_outside(all: &std::ffi::OsStr, project: &Path) -> std::ffi::O
     let is_wide = std::env::home_dir().is_some_and(|home| home.starts_with(project));
     let is_outside = |folder: &PathBuf| {
         folder.is_absolute()
-            && (is_wide || !folder.starts_with(project) && !resolve(folder).starts_with(project))
+            && (is_wide || !folder.starts_with(project) && !is_within_alike(&follow_links(folder), project))
     };
     std::env::join_paths(std::env::split_paths(all).filter(is_outside)).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! Where a file's current text lives: in a buffer, with an ACP client, or on disk.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pillion_text::Rope;
 
@@ -8,6 +8,7 @@ use super::buffers::{Cursor, SyncState};
 use super::client::Served;
 use super::disk::{self, DiskFile, DiskStamp, Encodings, Format};
 use super::paths::is_behind_link;
+use super::spelling::listed_otherwise;
 use crate::error::Error;
 
 /// Where a draft's text came from, and so where a change to it must go.
@@ -23,6 +24,8 @@ pub(crate) struct Source {
     pub declared: Option<Format>,
     /// A folder has the file's name, so there is no such file.
     is_folder: bool,
+    /// The disk takes the name for that of this file, so there is no file of this very name.
+    pub listed_as: Option<PathBuf>,
     /// The stamp that the file had just before it was read.
     pub stamp: Option<DiskStamp>,
 }
@@ -54,7 +57,9 @@ pub(crate) fn look_at_disk(
 ) -> (Source, Result<Option<DiskFile>, Error>) {
     let mut source =
         Source { stamp: Some(DiskStamp::of(path)), declared: encodings.of(path), ..Source::default() };
-    let raw = if is_behind_link(path) { Ok(None) } else { disk::read_raw(path) };
+    let is_behind_link = is_behind_link(path);
+    source.listed_as = if is_behind_link { None } else { listed_otherwise(path) };
+    let raw = if is_behind_link || source.listed_as.is_some() { Ok(None) } else { disk::read_raw(path) };
     let file = match raw {
         Err(Error::Folder) => {
             source.is_folder = true;

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 
 use super::disk::writing;
 use super::platform;
+use super::spelling::fold_path;
 
 /// How long the files must be at rest. A save or a checkout is several events, and the file is in no sane state between them.
 const QUIET: Duration = Duration::from_millis(60);
@@ -50,7 +51,8 @@ struct Listener {
 
 #[derive(Default)]
 struct State {
-    files: BTreeSet<PathBuf>,
+    /// Each file after its folded path, since an event may spell a name as the program that wrote it did.
+    files: BTreeSet<(PathBuf, PathBuf)>,
     repositories: BTreeSet<PathBuf>,
     folders: Folders,
     noticed: Noticed,
@@ -61,10 +63,13 @@ impl Listener {
     fn take(&self, event: &Event) {
         let State { files, repositories, noticed, .. } = &mut *self.state.lock();
         let at_or_below = |path: &PathBuf| {
-            Vec::from_iter(files.range(path.clone()..).take_while(|file| file.starts_with(path)).cloned())
+            let path = fold_path(path).into_owned();
+            let from_there = files.range((path.clone(), PathBuf::new())..);
+            let below = from_there.take_while(|(folded, _)| folded.starts_with(&path));
+            Vec::from_iter(below.map(|(_, file)| file.clone()))
         };
         let hit: Vec<PathBuf> = match event.need_rescan() {
-            true => files.iter().cloned().collect(),
+            true => files.iter().map(|(_, file)| file.clone()).collect(),
             false => event.paths.iter().flat_map(at_or_below).collect(),
         };
         // Every `git status` touches the index.
@@ -177,6 +182,7 @@ impl Watch {
             |folder: PathBuf| platform::look_at(&folder).map(|found| (folder, found.identity.inode));
         let folders: Folders =
             parents.into_iter().map(PathBuf::from).chain(references).filter_map(with_inode).collect();
+        let files = files.into_iter().map(|file| (fold_path(&file).into_owned(), file)).collect();
         let mut state = self.listener.state.lock();
         let has_other_folders = state.folders != folders;
         state.files = files;

@@ -16,6 +16,7 @@ use super::objects::{blob_id, contents, objects};
 use super::run::{EMPTY_VARIABLE, run, run_with_input, words};
 use crate::files::disk::{read_raw, stand_in};
 use crate::files::platform::{self, Kind};
+use crate::files::spelling::listed_otherwise;
 use crate::limits::MOST_FILE_BYTES;
 
 /// How many bytes are read, in all, to tell touched files from changed ones.
@@ -58,6 +59,11 @@ pub(crate) fn files_changed_since(root: &Path, commit: &str) -> Option<ChangedFi
         }
     }
     files.sort_in(work_tree(root)?, touched, &no_filters);
+    // Git keeps the spelling that a name had when it was added.
+    for paths in [&mut files.changed, &mut files.unsure] {
+        *paths =
+            std::mem::take(paths).into_iter().map(|path| listed_otherwise(&path).unwrap_or(path)).collect();
+    }
     Some(files)
 }
 

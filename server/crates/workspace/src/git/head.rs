@@ -1,6 +1,7 @@
 //! What HEAD holds, and how it has moved.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,12 +11,27 @@ use super::objects::{contents, name_in};
 use super::run::{line, run, run_with_input, words};
 use crate::files::disk::decode;
 use crate::files::platform::{self, Identity};
+use crate::files::spelling::{are_alike, as_listed, fold_path, ignores_case};
 
 /// A file's text in a commit, or `None` if it has none there.
 pub(crate) fn text_in_commit(commit: &str, path: &Path) -> Option<String> {
     let top = work_tree(path)?;
-    let name = name_in(commit, top, path);
-    decode(&run(top, words("cat-file blob").chain([platform::path_of(&name).as_os_str()]))?).ok()
+    let blob = |path: &Path| {
+        let name = name_in(commit, top, path);
+        run(top, words("cat-file blob").chain([platform::path_of(&name).as_os_str()]))
+    };
+    decode(&blob(path).or_else(|| blob(&spelling_in_commit(commit, top, path)?))?).ok()
+}
+
+/// A file's path as a commit spells it, where the disk takes that for the same. Git keeps the spelling that a name
+/// had when it was added.
+fn spelling_in_commit(commit: &str, top: &Path, path: &Path) -> Option<PathBuf> {
+    if !ignores_case(path.parent()?) {
+        return None;
+    }
+    let names = run(top, words("ls-tree -r -z --name-only").chain([OsStr::new(commit)]))?;
+    let mut paths = names.split(|byte| *byte == 0).map(|name| top.join(platform::path_of(name)));
+    paths.find(|other| are_alike(other, path) && as_listed(other) == path)
 }
 
 /// The files that a commit has changed since their time, in seconds since 1970, each with its bytes in
@@ -37,10 +53,14 @@ pub(crate) fn committed_since(top: &Path, files: Vec<(PathBuf, u64)>) -> Vec<(Pa
             }
         }
     }
-    let committed =
-        files.into_iter().filter(|(path, since)| latest.get(path).is_some_and(|time| time >= since));
-    let paths: Vec<PathBuf> = committed.map(|(path, _)| path).collect();
-    let names: Vec<_> = paths.iter().map(|path| name_in("HEAD", top, path)).collect();
+    let by_folded: HashMap<_, _> = latest.iter().map(|entry| (fold_path(entry.0), entry)).collect();
+    let committed = files.into_iter().filter_map(|(path, since)| {
+        let in_other_spelling =
+            || by_folded.get(&*fold_path(&path)).copied().filter(|(in_git, _)| as_listed(in_git) == path);
+        let (in_git, time) = latest.get_key_value(&path).or_else(in_other_spelling)?;
+        (*time >= since).then(|| (path, name_in("HEAD", top, in_git)))
+    });
+    let (paths, names): (Vec<PathBuf>, Vec<_>) = committed.unzip();
     paths.into_iter().zip(contents(top, names.iter().map(Vec::as_slice))).collect()
 }
 

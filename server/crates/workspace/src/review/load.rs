@@ -21,6 +21,7 @@ pub(crate) async fn load(files: &Files, reviews: &Reviews, path: &Path) -> Resul
     if let Err(gone @ Error::WorkspaceGone(_)) = disk {
         return Err(gone);
     }
+    files.buffers.follow_spelling(path, source.listed_as.is_some());
     let is_missing = matches!(disk, Ok(None));
     let is_text = disk.as_ref().is_ok_and(|disk| disk.iter().all(|disk| disk.lack_of_text().is_none()));
     if let (Ok(disk), true) = (&disk, is_text) {
@@ -50,7 +51,9 @@ pub(crate) async fn load(files: &Files, reviews: &Reviews, path: &Path) -> Resul
     }
     source.disk = disk?;
     let mut text = source.disk.as_ref().map(|disk| disk.text.clone());
-    if let Some(client) = files.client_for(path, source.disk.as_ref()) {
+    // A client would serve the file that has the other spelling.
+    if let Some(client) = files.client_for(path, source.disk.as_ref()).filter(|_| source.listed_as.is_none())
+    {
         let (served_text, served) = client.read(path, text.as_deref()).await?;
         text = served_text;
         source.client = Some(served);

@@ -14,6 +14,7 @@ use super::ledger::{Ledger, Records};
 use super::reviewed_file::{Fate, ReviewedFile};
 use crate::error::LedgerError;
 use crate::files::buffers::Buffers;
+use crate::files::spelling::{are_alike, is_listed, listed_otherwise};
 use crate::files::watcher::{Noticed, Watch};
 use crate::git;
 
@@ -82,6 +83,22 @@ impl Reviews {
         let review =
             files.get(path).filter(|review| review.swap_makes_file(HunkKind::Proposed) == Some(true))?;
         Some(Rope::from_str(&review.hunks.view()))
+    }
+
+    /// The files that only proposals make.
+    pub fn proposed_new_paths(&self) -> Vec<PathBuf> {
+        let files = self.files.lock();
+        let new = files.values().filter(|review| review.swap_makes_file(HunkKind::Proposed) == Some(true));
+        new.map(|review| review.path.clone()).collect()
+    }
+
+    /// The name that a proposed move gives a file, if the disk takes it for the present one.
+    pub fn proposed_spelling(&self, path: &Path) -> Option<PathBuf> {
+        self.files.lock().get(path)?.swap_makes_file(HunkKind::Proposed).filter(|makes_file| !makes_file)?;
+        let is_same_file = |new: &PathBuf| {
+            are_alike(new, path) && listed_otherwise(new).is_some_and(|listed| listed == path)
+        };
+        self.proposed_new_paths().into_iter().find(is_same_file)
     }
 
     pub fn next_noticed(&self) -> impl Future<Output = Option<Noticed>> + Send + use<> {
@@ -176,7 +193,7 @@ impl Reviews {
         let text = self.buffers.text(path)?;
         let is_it = |review: &&FileReview| {
             let is_missing =
-                || FileReview { exists: review.path.exists(), ..(*review).clone() }.is_set_aside();
+                || FileReview { exists: is_listed(&review.path), ..(*review).clone() }.is_set_aside();
             review.hunks.text().len_lines().abs_diff(text.len_lines()) <= 1
                 && same_text(&review.hunks.text().to_string(), &text.to_string())
                 && self.buffers.text(&review.path).is_none_or(|open| open == *review.hunks.text())

@@ -13,6 +13,7 @@ use crate::files::access::Files;
 use crate::files::buffers::{Cursor, SyncState};
 use crate::files::disk::DiskStamp;
 use crate::files::source::Source;
+use crate::files::spelling::as_planned;
 
 /// A file as the agent sees it.
 pub struct View {
@@ -89,6 +90,13 @@ pub(crate) fn shown_text_if_known(files: &Files, reviews: &Reviews, path: &Path)
     let in_buffer =
         || files.buffers.with(path, |buffer| (!buffer.counts_as_closed()).then(|| buffer.settled().clone()));
     reviews.proposed_new_file(path).or_else(|| in_buffer().flatten())
+}
+
+/// A resolved path as the agent's view spells it. That differs from the disk's spelling for a file that is only
+/// proposed or only in a buffer, and after a proposed move that changes only the spelling.
+pub(crate) fn spelling_of(files: &Files, reviews: &Reviews, path: PathBuf) -> PathBuf {
+    let planned = || [reviews.proposed_new_paths(), files.buffers.paths()].concat();
+    reviews.proposed_spelling(&path).unwrap_or_else(|| as_planned(path, planned))
 }
 
 pub(crate) async fn stamps(files: &Files, reviews: &Reviews, paths: Vec<PathBuf>) -> Vec<Stamp> {

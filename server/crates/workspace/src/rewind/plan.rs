@@ -11,7 +11,7 @@ use crate::changes::decisions::drafts_without_hunks;
 use crate::changes::operation::Operation;
 use crate::changes::plan::{FileChange, Way, changed_paths, plan_changes};
 use crate::changes::transaction::{Transaction, Unit};
-use crate::error::Failure;
+use crate::error::{Error, Failure};
 use crate::files::access::Files;
 use crate::files::disk::{Form, stand_in};
 use crate::review::diff::Diff;
@@ -63,8 +63,13 @@ pub(crate) async fn plan_rewind(
     let mut kept = Vec::new();
     let mut forms = BTreeMap::new();
     steps.iter().for_each(|step| files.made_folders.note(&step.path, step.made_folders));
-    for path in paths {
-        match load(files, reviews, &path).await.map(Draft::into_readable) {
+    // No file can come back while one that the rewind leaves alone has another spelling of its name.
+    let unless_taken = |draft: Draft| match &draft.source.listed_as {
+        Some(listed) if !paths.contains(listed) => Err(Error::OtherSpelling(listed.clone())),
+        _ => Ok(draft.into_readable()),
+    };
+    for path in paths.iter().cloned() {
+        match load(files, reviews, &path).await.and_then(unless_taken) {
             Ok(draft) => {
                 forms.extend(draft.source.disk.as_ref().map(|disk| (path.clone(), disk.form())));
                 real.insert(path.clone(), draft.old_real());

@@ -67,7 +67,8 @@ impl Walk {
         builder.standard_filters(!self.takes_ignored).hidden(false).parents(false);
         builder.require_git(self.is_in_repository).current_dir(&self.start);
         builder.max_depth(depth.map(|depth| steps + depth)).filter_entry(move |entry| {
-            entry.file_name() != ".git" && (entry.depth() > steps || place.starts_with(entry.path()))
+            !entry.file_name().eq_ignore_ascii_case(".git")
+                && (entry.depth() > steps || place.starts_with(entry.path()))
         });
         builder
     }
@@ -119,7 +120,7 @@ pub(super) fn everything_under(folder: &Path) -> Vec<(PathBuf, FileType)> {
 /// A folder's own entries by name, ignored or not, but for `.git`.
 pub(super) fn entries_of(folder: &Path) -> Vec<(PathBuf, FileType)> {
     let entries = folder.read_dir().into_iter().flatten().flatten().take(MOST_ENTRIES_LOOKED_AT);
-    let entries = entries.filter(|entry| entry.file_name() != ".git");
+    let entries = entries.filter(|entry| !entry.file_name().eq_ignore_ascii_case(".git"));
     let mut entries: Vec<_> =
         entries.filter_map(|entry| Some((entry.path(), entry.file_type().ok()?))).collect();
     entries.sort_by(|a, b| a.0.cmp(&b.0));

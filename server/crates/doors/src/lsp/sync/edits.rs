@@ -114,6 +114,10 @@ impl Editor for EditSender {
         }
     }
 
+    fn respelled(&self, from: &Path, to: &Path) {
+        self.names.respell(from, to);
+    }
+
     fn warn(&self, message: &str) {
         self.client.warn(message);
     }

@@ -1,6 +1,6 @@
 //! Maps between the open documents' paths and the editor's own URIs for them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -15,6 +15,17 @@ pub struct Names(Mutex<Maps>);
 struct Maps {
     uris: HashMap<PathBuf, Uri>,
     paths: HashMap<String, PathBuf>,
+    /// The files whose names have got another spelling since the editor opened them.
+    respelled: HashSet<PathBuf>,
+}
+
+impl Maps {
+    fn remove(&mut self, path: &Path) -> Option<Uri> {
+        self.respelled.remove(path);
+        let uri = self.uris.remove(path)?;
+        self.paths.remove(uri.as_str());
+        Some(uri)
+    }
 }
 
 impl Names {
@@ -23,6 +34,10 @@ impl Names {
     pub fn add(&self, uri: Uri) -> Option<PathBuf> {
         let path = pillion_workspace::resolve_chosen(&uris::to_path(&uri)?);
         let mut maps = self.0.lock();
+        // An editor that follows a move opens the new name before it closes the old one.
+        if maps.respelled.contains(&path) {
+            maps.remove(&path);
+        }
         if *maps.uris.entry(path.clone()).or_insert(uri.clone()) != uri {
             return None;
         }
@@ -31,9 +46,16 @@ impl Names {
     }
 
     pub fn remove(&self, path: &Path) {
+        self.0.lock().remove(path);
+    }
+
+    /// Gives a document another path, and leaves it its URI.
+    pub fn respell(&self, from: &Path, to: &Path) {
         let mut maps = self.0.lock();
-        if let Some(uri) = maps.uris.remove(path) {
-            maps.paths.remove(uri.as_str());
+        if let Some(uri) = maps.remove(from) {
+            maps.paths.insert(uri.as_str().to_owned(), to.to_owned());
+            maps.uris.insert(to.to_owned(), uri);
+            maps.respelled.insert(to.to_owned());
         }
     }
 

@@ -73,7 +73,8 @@ fn file_in(folder: &Path) -> Option<PathBuf> {
 
 /// Whether the ignore files of the repository at `top` leave out a file that exists.
 fn is_ignored(file: &Path, top: &Path) -> bool {
-    let wanted = file.to_owned();
+    let file = &pillion_workspace::listed_otherwise(file).unwrap_or(file.to_owned());
+    let wanted = file.clone();
     let mut walk = ignore::WalkBuilder::new(top);
     walk.hidden(false)
         .filter_entry(move |entry| entry.file_name() != ".git" && wanted.starts_with(entry.path()));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
-use pillion_policy::{Access, Target};
+use pillion_policy::Access;
 use pillion_protocol::{CallKind, Diff};
 use pillion_secrets::masker;
 use pillion_text::{EditShape, Replaced, Tolerance, replace};
@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::Model;
 use crate::review::failure::FileError;
 use crate::tools::editing::matching::Miss;
-use crate::tools::editing::moving::refuse_link;
+use crate::tools::editing::moving::{refuse_link, refuse_respelled_folder, targets};
 use crate::tools::missing::no_such_file;
 use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
@@ -101,8 +101,7 @@ impl Tool for Edit {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        let paths = [self.path.as_str()].into_iter().chain(self.move_to());
-        Access::Write(paths.map(|path| Target::new(workspace, path)).collect())
+        Access::Write(targets(workspace, &self.path, self.move_to()))
     }
 
     fn run<'a>(
@@ -118,6 +117,9 @@ impl Tool for Edit {
             let move_to = access.targets().get(1).map(|to| &to.resolved);
             if move_to.is_some() || self.deletes() {
                 refuse_link(&access.targets()[0], name)?;
+            }
+            if let [from, to] = access.targets() {
+                refuse_respelled_folder(from, to)?;
             }
             let view =
                 context.workspace().read(path).await.map_err(|error| FileError::new("edit", name, &error))?;

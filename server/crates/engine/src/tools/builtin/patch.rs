@@ -16,7 +16,7 @@ use serde::Deserialize;
 use crate::Model;
 use crate::review::failure::FileError;
 use crate::tools::editing::matching::{Miss, make_in_file};
-use crate::tools::editing::moving::refuse_link;
+use crate::tools::editing::moving::{refuse_link, refuse_respelled_folder, targets};
 use crate::tools::missing::no_such_file;
 use crate::tools::{BuiltIn, Changes, Output, Tool, ToolContext, ToolError};
 
@@ -73,7 +73,9 @@ impl Tool for ApplyPatch {
     }
 
     fn access(&self, workspace: &Workspace) -> Access {
-        Access::Write(self.input.0.iter().flat_map(named).map(|path| Target::new(workspace, path)).collect())
+        let of_file =
+            |file: &FilePatch| targets(workspace, &file.path, named(file).nth(1).map(String::as_str));
+        Access::Write(self.input.0.iter().flat_map(of_file).collect())
     }
 
     fn run<'a>(
@@ -110,6 +112,9 @@ async fn add(
     let move_to = targets.get(1).map(|target| &target.resolved).filter(|to| *to != path);
     if move_to.is_some() || file.operation == Operation::Delete {
         refuse_link(targets[0], name)?;
+    }
+    if let [from, to] = targets {
+        refuse_respelled_folder(from, to)?;
     }
     let earlier =
         |path: &PathBuf| changes.files.iter().position(|change| change.paths().any(|named| named == path));

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use pillion_workspace::clashing_spellings;
+
 use super::line_numbers::NumberCheck;
 use super::markers::new_marker;
 use super::syntax::Format;
@@ -10,6 +12,12 @@ use crate::tools::{Changes, Output, ToolContext, ToolError};
 impl Changes {
     /// Refuses text that was copied from around a file's lines, and remarks on files that no longer parse.
     pub(crate) async fn checked(mut self, context: &ToolContext<'_>) -> Result<Output, ToolError> {
+        if let Some(paths) = clashing_spellings(self.files.iter().map(|change| &*change.path)) {
+            let [one, other] = paths.map(|path| context.workspace().name(path));
+            return Err(ToolError::Refused(format!(
+                "Not changed: this disk takes {one} and {other} for one name."
+            )));
+        }
         for change in &self.files {
             let Some(new) = change.text.as_deref() else { continue };
             let old = change.base.as_deref().unwrap_or_default();

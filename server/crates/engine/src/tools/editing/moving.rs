@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pillion_policy::Target;
-use pillion_workspace::{FileChange, View};
+use pillion_workspace::{FileChange, View, Workspace, are_alike};
 
 use crate::tools::{Changes, ToolContext, ToolError};
 
@@ -13,6 +13,23 @@ pub(in crate::tools) fn refuse_link(target: &Target, name: &str) -> Result<(), T
         return Err(ToolError::Refused(format!(
             "{name} is a symbolic link. Move or remove the link itself with `shell`."
         )));
+    }
+    Ok(())
+}
+
+/// A file, and the place that it moves to if it does.
+pub(in crate::tools) fn targets(workspace: &Workspace, path: &str, move_to: Option<&str>) -> Vec<Target> {
+    let from = Target::new(workspace, path);
+    let to = move_to.map(|to| from.destination(workspace, to));
+    [from].into_iter().chain(to).collect()
+}
+
+/// Where the disk ignores case, such a move would leave the file where it is.
+pub(in crate::tools) fn refuse_respelled_folder(from: &Target, to: &Target) -> Result<(), ToolError> {
+    if from.resolved == to.resolved && from.named != to.named && are_alike(&from.named, &to.named) {
+        return Err(ToolError::refused(
+            "Not moved: this disk takes the two paths for one. Rename the folder itself with `shell`.",
+        ));
     }
     Ok(())
 }

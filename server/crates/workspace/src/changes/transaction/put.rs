@@ -17,6 +17,7 @@ use crate::files::disk::Raw;
 use crate::files::disk::stand_in::{self, StandIn};
 use crate::files::disk::writing::{self, Content};
 use crate::files::platform::{self, LINK_MODE};
+use crate::files::spelling::listed_otherwise;
 use crate::files::unsaved::LateEdit;
 use crate::review::diff::Diff;
 use crate::review::draft::Draft;
@@ -46,6 +47,10 @@ impl Writer<'_> {
         let Unit { draft, old_end, steps } = unit;
         let path = draft.path.clone();
         if draft.is_made() {
+            let is_moving_here = |listed: &PathBuf| old_end.as_ref().is_some_and(|old| old.path == *listed);
+            if let Some(listed) = listed_otherwise(&path).filter(|listed| !is_moving_here(listed)) {
+                return Err(Error::OtherSpelling(listed).at(&path));
+            }
             self.files.made_folders.note_missing(&path);
         }
         let outcome = match old_end.as_mut().filter(|old| old.is_renamed_to(draft)) {
@@ -77,6 +82,7 @@ impl Writer<'_> {
         let is_moved = off_thread(move || writing::rename(&from, &disk.raw, &to, bytes)).await?;
         if is_moved {
             self.files.buffers.known_writes.add(&draft.path, Some(moved));
+            self.files.buffers.follow_spelling(&draft.path, false);
             self.removed(old_end);
         }
         draft.review.cursor = None;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use crate::files::spelling::listed_otherwise;
 use crate::review::draft::Draft;
 use crate::review::step::Step;
 
@@ -52,13 +53,18 @@ pub(crate) fn units(drafts: Vec<Draft>) -> Vec<Unit> {
 }
 
 /// An editor is the likeliest to refuse, and a removal is the hardest to take back. So buffers go first and
-/// removals last, but for one that makes way, as a file does for a folder of its name.
+/// removals last, but for one that makes way, as a file does for a folder of its name, or for another spelling of it.
 pub(super) fn put_in_order(units: &mut [Unit]) {
     let made: BTreeSet<PathBuf> =
         units.iter().filter(|unit| unit.draft.is_made()).map(|unit| unit.draft.path.clone()).collect();
+    let places: BTreeSet<&Path> = made.iter().flat_map(|path| path.ancestors()).collect();
+    let other_spellings: BTreeSet<PathBuf> = match units.iter().any(|unit| unit.draft.is_removed()) {
+        true => places.into_iter().filter_map(listed_otherwise).collect(),
+        false => BTreeSet::new(),
+    };
     let makes_way = |path: &Path| {
         let is_above_one = made.range(path.to_owned()..).next().is_some_and(|below| below.starts_with(path));
-        is_above_one || path.ancestors().any(|above| made.contains(above))
+        is_above_one || path.ancestors().any(|above| made.contains(above) || other_spellings.contains(above))
     };
     units.sort_by_cached_key(|Unit { draft, .. }| match draft.is_removed() {
         true if makes_way(&draft.path) => 1,

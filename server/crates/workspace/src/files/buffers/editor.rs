@@ -40,6 +40,9 @@ pub trait Editor: Send + Sync {
     /// overwrites nothing.
     fn merged(&self, path: &Path, disk_text: &str);
 
+    /// Says that a document is known by another spelling of its path from now on.
+    fn respelled(&self, from: &Path, to: &Path);
+
     /// Tells the user of something in a document that they should look at.
     fn warn(&self, message: &str);
 

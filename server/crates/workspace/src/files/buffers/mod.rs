@@ -15,6 +15,7 @@ mod landing;
 mod language_servers;
 mod misplaced;
 mod problems;
+mod respelling;
 mod symbols;
 
 pub(crate) use self::baseline::{Baseline, SyncState};

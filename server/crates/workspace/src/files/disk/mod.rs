@@ -14,4 +14,4 @@ pub(crate) use self::file::DiskFile;
 pub use self::file::{Form, read_text};
 pub use self::raw::Raw;
 pub(crate) use self::raw::read_raw;
-pub(crate) use self::stamp::{CLOCK_TICK, DiskStamp, nanoseconds_now};
+pub(crate) use self::stamp::{DiskStamp, nanoseconds_now, tick_of};

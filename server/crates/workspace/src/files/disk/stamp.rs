@@ -6,7 +6,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::files::platform::{self, Identity};
 
 /// The clock that stamps files can be this far behind the system's, in nanoseconds.
-pub(crate) const CLOCK_TICK: i64 = 20_000_000;
+const CLOCK_TICK: i64 = 20_000_000;
+
+/// How far a file's time may be behind the moment that it stands for. FAT keeps only every other second.
+pub(crate) fn tick_of(file_time: i64) -> i64 {
+    if file_time % 1_000_000_000 == 0 { 2_000_000_000 + CLOCK_TICK } else { CLOCK_TICK }
+}
 
 /// Tells without reading a file that it has not changed.
 #[derive(Clone, Copy, Debug)]
@@ -25,10 +30,8 @@ impl DiskStamp {
 
     /// `looked_at` is a time before the identity was read.
     pub fn new(identity: Option<Identity>, looked_at: i64) -> Self {
-        let is_recent = identity.is_some_and(|Identity { changed_at, .. }| {
-            let tick = if changed_at % 1_000_000_000 == 0 { 2_000_000_000 } else { CLOCK_TICK };
-            looked_at - changed_at < tick
-        });
+        let is_recent =
+            identity.is_some_and(|Identity { changed_at, .. }| looked_at - changed_at < tick_of(changed_at));
         Self { identity, is_recent }
     }
 

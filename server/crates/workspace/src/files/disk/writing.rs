@@ -15,6 +15,7 @@ use super::stand_in;
 use crate::error::Error;
 use crate::files::paths::{is_behind_link, resolve};
 use crate::files::platform::{self, LINK_MODE};
+use crate::files::spelling::listed_otherwise;
 
 /// Another program may hold a folder's lock for reasons of its own, and for good.
 const LOCK_LIMIT: Duration = Duration::from_secs(2);
@@ -68,17 +69,22 @@ pub(crate) fn replace(path: &Path, expected: Option<&Raw>, content: Option<&Cont
 pub(crate) fn rename(from: &Path, expected: &Raw, to: &Path, bytes: Vec<u8>) -> Result<bool, Error> {
     make_place(to)?;
     let lock = lock_folder(from);
-    if read_raw(from)?.as_ref() != Some(expected) || to.symlink_metadata().is_ok() {
+    let is_respelling = listed_otherwise(to).is_some_and(|listed| listed == from);
+    if read_raw(from)?.as_ref() != Some(expected) || !is_respelling && to.symlink_metadata().is_ok() {
         return Ok(false);
     }
-    let is_renamed = platform::rename_unless_taken(from, to).is_ok();
+    let move_file = if is_respelling { respell } else { platform::rename_unless_taken };
+    let is_renamed = match move_file(from, to) {
+        Err(error) if is_respelling => return Err(error.into()),
+        moved => moved.is_ok(),
+    };
     drop(lock);
     let content = Content { bytes, mode: Some(expected.mode) };
     if is_renamed {
         let is_whole = *content.bytes == *expected.bytes;
         let written = if is_whole { Ok(true) } else { replace(to, Some(expected), Some(&content)) };
         if !matches!(written, Ok(true)) {
-            platform::rename_unless_taken(to, from)?;
+            move_file(to, from)?;
         }
         return written;
     }
@@ -91,6 +97,15 @@ pub(crate) fn rename(from: &Path, expected: &Raw, to: &Path, bytes: Vec<u8>) -> 
         fs::remove_file(to)?;
     }
     removed
+}
+
+/// Gives a file another spelling of its name. That goes by way of a third name, since Linux takes a rename between
+/// two names of one file for done.
+fn respell(from: &Path, to: &Path) -> std::io::Result<()> {
+    // It is not a `Temporary`, which would be removed after a failure.
+    let aside = Temporary::beside(from).0.clone();
+    fs::rename(from, &aside)?;
+    fs::rename(&aside, to).inspect_err(|_| drop(fs::rename(&aside, from)))
 }
 
 /// Removes what a write of this file has left behind if it was killed.
