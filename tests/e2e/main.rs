@@ -78,6 +78,7 @@ mod sessions;
 mod settings;
 mod setup_own_url;
 mod setup_trial;
+mod spelling;
 mod steering;
 mod submitting;
 mod switching;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use pillion_process::Environment;
 use pillion_text::PathStyle;
-use pillion_workspace::{resolve, resolve_chosen};
+use pillion_workspace::{follow_links, is_within_alike, resolve, resolve_chosen};
 
 use crate::listing::Listing;
 
@@ -223,7 +223,11 @@ pub(crate) fn toolchains(
 
 /// The folders on PATH that are in the home, or lead there.
 fn program_folders(home: &Path, environment: &Environment) -> Vec<PathBuf> {
-    environment.paths("PATH").into_iter().filter(|programs| resolve(programs).starts_with(home)).collect()
+    environment
+        .paths("PATH")
+        .into_iter()
+        .filter(|programs| is_within_alike(&follow_links(programs), home))
+        .collect()
 }
 
 /// What the programs in a folder on PATH need: what stands beside it, and what its links lead to.

@@ -7,6 +7,7 @@
 mod access;
 mod committed_secrets;
 mod execution;
+mod file_glob;
 mod git;
 mod home;
 mod judge;

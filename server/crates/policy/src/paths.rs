@@ -2,10 +2,10 @@
 //! ask here.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use pillion_secrets::Suspicion;
-use pillion_workspace::{expand_home, resolve};
+use pillion_workspace::{expand_home, fold_path, resolve};
 
 use crate::home;
 use crate::rule::{FileUse, Rule};
@@ -69,7 +69,7 @@ impl PathRules {
         match self.visibility(path) {
             Visibility::InDataFolder => !searched.starts_with(&self.data_folder),
             Visibility::Asked => asking.any(|rule| {
-                self.covers(rule, FileUse::Read, path) && !self.covers(rule, FileUse::Read, searched)
+                self.catches(rule, FileUse::Read, path) && !self.catches(rule, FileUse::Read, searched)
             }),
             visibility => visibility != Visibility::Open,
         }
@@ -82,7 +82,7 @@ impl PathRules {
 
     /// Whether a deny rule forbids reading a file.
     pub fn is_denied(&self, path: &Path) -> bool {
-        self.first_covering(&self.settings.permissions.deny, FileUse::Read, path).is_some()
+        self.first_catching(&self.settings.permissions.deny, FileUse::Read, path).is_some()
     }
 
     /// Whether a path is a secret file or one of the user's keys, whatever the rules say.
@@ -92,7 +92,7 @@ impl PathRules {
 
     pub(crate) fn visibility(&self, path: &Path) -> Visibility {
         let permissions = &self.settings.permissions;
-        let is_covered = |rules| self.first_covering(rules, FileUse::Read, path).is_some();
+        let is_covered = |rules| self.first_catching(rules, FileUse::Read, path).is_some();
         if is_covered(&permissions.deny) {
             Visibility::Denied
         } else if self.is_private(path) {
@@ -108,18 +108,28 @@ impl PathRules {
         }
     }
 
+    /// The first of these allow rules that covers this use of a path, as it is spelled.
     pub(crate) fn first_covering<'a>(
         &self,
         rules: &'a [Rule],
         using: FileUse,
         path: &Path,
     ) -> Option<&'a Rule> {
-        rules.iter().find(|rule| self.covers(rule, using, path))
+        rules.iter().find(|rule| self.roots_of(path).any(|root| rule.covers_file(using, path, root)))
     }
 
-    /// Whether a rule covers this use of a path. A relative rule holds in each root.
-    pub(crate) fn covers(&self, rule: &Rule, using: FileUse, path: &Path) -> bool {
-        self.roots_of(path).any(|root| rule.covers_file(using, path, root))
+    pub(crate) fn first_catching<'a>(
+        &self,
+        rules: &'a [Rule],
+        using: FileUse,
+        path: &Path,
+    ) -> Option<&'a Rule> {
+        rules.iter().find(|rule| self.catches(rule, using, path))
+    }
+
+    /// Whether a deny or ask rule covers this use of a path, in any spelling. A relative rule holds in each root.
+    pub(crate) fn catches(&self, rule: &Rule, using: FileUse, path: &Path) -> bool {
+        self.roots_of(path).any(|root| rule.catches_file(using, path, root))
     }
 
     /// The roots that hold the path, or else the workspace.
@@ -146,7 +156,7 @@ impl PathRules {
     pub(crate) fn is_open_to_commands(&self, path: &Path) -> bool {
         let permissions = &self.settings.permissions;
         (self.names_secret(&permissions.allow, path) || self.names_secret(&self.granted, path))
-            && self.first_covering(&permissions.deny, FileUse::Open, path).is_none()
+            && self.first_catching(&permissions.deny, FileUse::Open, path).is_none()
             && self.visibility(path) == Visibility::Secret
     }
 
@@ -176,12 +186,18 @@ impl PathRules {
     }
 
     fn is_private(&self, path: &Path) -> bool {
+        static FOLDED: LazyLock<Vec<PathBuf>> =
+            LazyLock::new(|| home::private_paths().iter().map(|path| fold_path(path).into_owned()).collect());
+        let path = fold_path(path);
         // Most paths are told apart by their bytes, which is much quicker than by their parts.
-        let starts_with = |private: &&PathBuf| {
+        let starts_with = |private: &PathBuf| {
             path.as_os_str().as_encoded_bytes().starts_with(private.as_os_str().as_encoded_bytes())
                 && path.starts_with(private)
         };
-        home::private_paths().iter().filter(starts_with).any(|private| !self.is_chosen(private))
+        FOLDED
+            .iter()
+            .zip(home::private_paths())
+            .any(|(folded, private)| starts_with(folded) && !self.is_chosen(private))
     }
 
     /// Whether the user works in this private place, or has named it in the settings.

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pillion_process::system::is_on_network;
 use pillion_protocol::Mode;
-use pillion_workspace::{resolve, work_tree};
+use pillion_workspace::{are_alike, fold_path, ignores_case, is_within_alike, resolve, work_tree};
 
 use crate::git::settings::GitSettings;
 use crate::paths::PathRules;
 use crate::self_running;
-use crate::settings::Permissions;
+use crate::settings::{Level, Permissions};
 use crate::shell::candidates::Candidates;
 
 pub struct Policy<'a> {
@@ -42,7 +43,7 @@ impl Policy<'_> {
     /// Why a subagent may not write this path. `None` if it may.
     pub fn trespass(&self, path: &Path) -> Option<String> {
         let Places { scope, held, .. } = &self.places;
-        let holder = held.iter().find(|(_, place)| path.starts_with(place));
+        let holder = held.iter().find(|(_, place)| is_within_alike(path, place));
         let is_outside =
             scope.as_ref().is_some_and(|scope| !scope.iter().any(|place| path.starts_with(place)));
         let held = holder.map(|(name, _)| format!("the subagent {name} is working on that file"));
@@ -54,14 +55,21 @@ impl Policy<'_> {
     pub(crate) fn controls_what_runs(&self, path: &Path) -> bool {
         let inside = path.strip_prefix(self.paths.root_of(path).unwrap_or(self.root)).unwrap_or(path);
         let is_named = |part: &std::ffi::OsStr| {
-            [".git", ".pillion", ".mcp.json"].iter().any(|name| part.eq_ignore_ascii_case(name))
+            [".git", ".pillion", ".mcp.json"].iter().any(|name| are_alike(part, name))
         };
-        let in_lower_case = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
-        let is_at = |place: PathBuf| in_lower_case(path).starts_with(in_lower_case(&place));
+        let folded = fold_path(path);
+        let is_at = |place: PathBuf| folded.starts_with(fold_path(&place));
         inside.iter().any(is_named)
-            || path == resolve(self.settings_file)
+            || are_alike(path, resolve(self.settings_file))
             || self.paths.is_in_data_folder(path)
             || self.self_running().into_iter().any(is_at)
+    }
+
+    /// Whether a command in the sandbox could reach a guarded file under another spelling. A guard covers one name,
+    /// and the kernel cannot know which names a server or a FUSE program takes for the same.
+    pub(crate) fn has_unguarded_spellings(&self) -> bool {
+        let is_unguarded = |root: &PathBuf| is_on_network(root).unwrap_or(false) && ignores_case(root);
+        self.paths.settings.sandbox.level != Level::Off && self.paths.roots().iter().any(is_unguarded)
     }
 
     /// Whether a command line sets out to change what runs. `written` are the files that it names for writing.

@@ -4,12 +4,12 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use globset::GlobMatcher;
 use pillion_text::PathStyle;
-use pillion_workspace::{check_path, compile_glob, expand_home, resolve};
+use pillion_workspace::{check_path, expand_home, fold, resolve};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::file_glob::FileGlob;
 use crate::mcp_names::{PREFIX, plain_name, server_name};
 use crate::service::{Service, ServiceKind};
 use crate::shell::candidates::{Candidates, expands};
@@ -43,7 +43,7 @@ pub enum RuleError {
 #[derive(Clone, Debug)]
 enum Subject {
     Shell(CommandUse, Vec<String>),
-    File(FileUse, GlobMatcher),
+    File(FileUse, FileGlob),
     Service(ServiceKind, Vec<String>),
     /// `sandbox(landlock)`: commands may run unasked although only Landlock guards them.
     Landlock,
@@ -164,7 +164,7 @@ impl Rule {
     /// The one file or folder that the rule keeps from being read, if the rule names one by its whole path.
     pub(crate) fn unreadable_place(&self) -> Option<PathBuf> {
         let Subject::File(FileUse::Read, glob) = &self.subject else { return None };
-        let place = glob.glob().glob().trim_end_matches("/**").trim_end_matches("/*");
+        let place = glob.text().trim_end_matches("/**").trim_end_matches("/*");
         (PathStyle::NATIVE.is_rooted(place) && !place.contains(['*', '?', '[', '{'])).then(|| place.into())
     }
 
@@ -174,7 +174,7 @@ impl Rule {
 
     /// Whether the rule covers a command with these words. Allow rules use this, so no wrapper is seen through.
     pub(crate) fn covers_words(&self, words: &[String]) -> bool {
-        matches!(&self.subject, Subject::Shell(_, pattern) if all_fit(pattern, words))
+        matches!(&self.subject, Subject::Shell(_, pattern) if all_fit(pattern, words, fits))
     }
 
     /// The patterns of a deny or ask rule: as it is written, and with its program's name as candidates have it.
@@ -208,8 +208,8 @@ impl Rule {
             self.source.strip_suffix(":*)").and_then(|start| format!("{start} *)").parse::<Self>().ok());
         let covers = |pattern: Vec<String>| {
             let in_lower_case = Vec::from_iter(pattern.iter().map(|word| word.to_lowercase()));
-            candidates.commands.iter().any(|words| all_fit(&pattern, words))
-                || candidates.caseless.iter().any(|words| all_fit(&in_lower_case, words))
+            candidates.commands.iter().any(|words| all_fit(&pattern, words, fits_alike))
+                || candidates.caseless.iter().any(|words| all_fit(&in_lower_case, words, fits_alike))
         };
         self.covers_every_command()
             || [self].into_iter().chain(&spaced).flat_map(Self::guarding_patterns).any(covers)
@@ -219,7 +219,8 @@ impl Rule {
     pub(crate) fn might_catch(&self, candidates: &Candidates) -> bool {
         self.guarding_patterns().iter().any(|pattern| {
             candidates.commands.iter().chain(&candidates.caseless).any(|words| {
-                let first_misfit = pattern.iter().zip(words).find(|(pattern, word)| !fits(pattern, word));
+                let first_misfit =
+                    pattern.iter().zip(words).find(|(pattern, word)| !fits_alike(pattern, word));
                 first_misfit.is_some_and(|(_, word)| expands(word))
             })
         })
@@ -227,10 +228,12 @@ impl Rule {
 
     /// Whether the rule covers this use of a file. A rule for a folder covers what is in it.
     pub(crate) fn covers_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
-        let Subject::File(covered, glob) = &self.subject else { return false };
-        let absolute = PathStyle::NATIVE.is_rooted(glob.glob().glob());
-        let named = if absolute { path } else { path.strip_prefix(root).unwrap_or(path) };
-        *covered == using && named.ancestors().any(|path| glob.is_match(path))
+        matches!(&self.subject, Subject::File(covered, glob) if *covered == using && glob.covers(path, root))
+    }
+
+    /// `covers_file`, for any spelling of the file's name. Deny and ask rules use this.
+    pub(crate) fn catches_file(&self, using: FileUse, path: &Path, root: &Path) -> bool {
+        matches!(&self.subject, Subject::File(covered, glob) if *covered == using && glob.catches(path, root))
     }
 }
 
@@ -271,7 +274,7 @@ fn with_links_resolved(glob: &Path) -> PathBuf {
 }
 
 /// Whether a command's words match a rule's. A last `*` stands for any further words.
-fn all_fit(pattern: &[String], words: &[String]) -> bool {
+fn all_fit(pattern: &[String], words: &[String], fits: fn(&str, &str) -> bool) -> bool {
     let (pattern, words) = match pattern.split_last() {
         Some((last, fixed)) if last == "*" => (fixed, &words[..fixed.len().min(words.len())]),
         _ => (pattern, words),
@@ -291,6 +294,11 @@ fn fits(pattern: &str, word: &str) -> bool {
     rest.ends_with(last)
 }
 
+/// `fits`, for any spelling of a word that may name a program or a file. An option keeps its case, since `-d` is not `-D`.
+fn fits_alike(pattern: &str, word: &str) -> bool {
+    fits(pattern, word) || !word.starts_with('-') && fits(&fold(pattern), &fold(word))
+}
+
 impl FromStr for Rule {
     type Err = RuleError;
 
@@ -305,7 +313,7 @@ impl FromStr for Rule {
             let pattern = PathStyle::NATIVE.slashed(pattern);
             let pattern = expand_home(Path::new(pattern.trim_start_matches("./").trim_end_matches('/')));
             let pattern = if pattern.is_absolute() { with_links_resolved(&pattern) } else { pattern };
-            let glob = compile_glob(&pattern.to_string_lossy())?;
+            let glob = FileGlob::new(&pattern.to_string_lossy())?;
             Ok::<_, RuleError>(Subject::File(using, glob))
         };
         let subject = match tool {

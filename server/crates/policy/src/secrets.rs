@@ -7,8 +7,11 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 use pillion_secrets::{Secret, Suspicion, secrets_in_file};
+use pillion_workspace::{fold, fold_path};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::file_glob::depends_on_spelling;
 
 /// Files that exist to hold secrets. The last pattern that fits a file is the one that the user is shown.
 const SECRET_FILES: &str = "*.env .env .env.* .dev.vars .dev.vars.* .netrc .git-credentials .pypirc .pgpass \
@@ -17,7 +20,7 @@ const SECRET_FILES: &str = "*.env .env .env.* .dev.vars .dev.vars.* .netrc .git-
 const SAMPLES: [&str; 3] = ["example", "sample", "template"];
 /// Settings that a build needs, and that may have a password or a token among them.
 const SETTINGS_WITH_LOGINS: &str = ".npmrc .yarnrc .yarnrc.yml bunfig.toml pip.conf pip.ini uv.toml auth.toml \
-    .terraformrc terraform.rc auth.json gradle.properties [Nn]u[Gg]et.[Cc]onfig .mcp.json **/.bundle/config \
+    .terraformrc terraform.rc auth.json gradle.properties nuget.config .mcp.json **/.bundle/config \
     **/.git/**/config .bashrc .bash_profile .profile .zshrc .zshenv";
 /// Settings files that a build needs, in which a secret may stand under any name.
 const SETTINGS_WITH_VARIABLES: &str = ".envrc .envrc.* *.tfvars *.tfvars.json";
@@ -27,15 +30,41 @@ const LARGEST_FILE_BYTES: u64 = 4 << 20;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>")]
 #[schemars(with = "Vec<String>")]
-pub struct Secrets(OnceLock<Gitignore>);
+pub struct Secrets(OnceLock<Patterns>);
+
+#[derive(Debug)]
+struct Patterns {
+    exact: Gitignore,
+    /// The same patterns for folded paths.
+    folded: Gitignore,
+    /// Some pattern can match a path although its folded form does not match the folded path.
+    depend_on_spelling: bool,
+}
+
+impl Patterns {
+    fn new(added: &[String]) -> Result<Self, ignore::Error> {
+        let exact = with_defaults(added)?;
+        let folded = Vec::from_iter(added.iter().map(|pattern| fold(pattern).into_owned()));
+        // Folding can turn a range such as `[Z-a]` around.
+        let folded = (folded != added).then(|| with_defaults(&folded).ok()).flatten();
+        let depend_on_spelling = added.iter().any(|pattern| depends_on_spelling(pattern));
+        Ok(Self { folded: folded.unwrap_or_else(|| exact.clone()), exact, depend_on_spelling })
+    }
+}
 
 impl Secrets {
-    /// The pattern that makes this a secret file, if one does.
+    /// The pattern that makes this a secret file, if one does. A pattern holds for any spelling of a name, but an
+    /// exception does not open a spelling that is secret as it stands.
     pub fn pattern_for(&self, path: &Path, root: &Path) -> Option<&str> {
-        let patterns = self.0.get_or_init(|| with_defaults(&[]).expect("the default patterns are valid"));
+        let patterns = self.0.get_or_init(|| Patterns::new(&[]).expect("the default patterns are valid"));
         let relative = path.strip_prefix(root).unwrap_or_else(|_| without_root(path));
-        let found = patterns.matched_path_or_any_parents(relative, false);
-        found.inner().filter(|_| found.is_ignore()).map(|glob| glob.original())
+        let folded = patterns.folded.matched_path_or_any_parents(fold_path(relative), false);
+        if folded.is_none() && !patterns.depend_on_spelling {
+            return None;
+        }
+        let exact = patterns.exact.matched_path_or_any_parents(relative, false);
+        let found = [exact, folded].into_iter().find(|found| found.is_ignore())?;
+        found.inner().map(|glob| glob.original())
     }
 }
 
@@ -67,7 +96,7 @@ impl TryFrom<Vec<String>> for Secrets {
     type Error = ignore::Error;
 
     fn try_from(added: Vec<String>) -> Result<Self, ignore::Error> {
-        Ok(Self(with_defaults(&added)?.into()))
+        Ok(Self(Patterns::new(&added)?.into()))
     }
 }
 
@@ -80,10 +109,10 @@ pub(crate) fn suspicion_of_settings(path: &Path) -> Option<Suspicion> {
             },
         )
     });
-    let relative = without_root(path);
+    let relative = fold_path(without_root(path));
     KINDS
         .iter()
-        .find(|(names, _)| names.matched(relative, false).is_ignore())
+        .find(|(names, _)| names.matched(&relative, false).is_ignore())
         .map(|(_, suspicion)| *suspicion)
 }
 

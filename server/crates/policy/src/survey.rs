@@ -205,7 +205,7 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
     let home = home::folder().unwrap_or_default();
     let hides_sockets = rules.roots().iter().any(|root| home.starts_with(root));
     let is_unwritable =
-        |path: &Path| rules.first_covering(&rules.settings.permissions.deny, FileUse::Write, path).is_some();
+        |path: &Path| rules.first_catching(&rules.settings.permissions.deny, FileUse::Write, path).is_some();
     let is_all_unwritable = is_unwritable(&path.join("\0"));
     for entry in entries {
         let path = entry.path();
@@ -232,7 +232,7 @@ fn read(path: &Path, rules: &PathRules) -> Result<Folder, SurveyError> {
                 if let Some(suspicion) = secrets::suspicion_of_settings(&path).filter(|_| !is_folder) {
                     folder.entries.push((path.clone(), Kind::Settings(suspicion)));
                 }
-                if is_folder && path.ends_with(".git") {
+                if is_folder && entry.file_name().eq_ignore_ascii_case(".git") {
                     let configs =
                         repository::with_submodules(&path).into_iter().map(|own| own.join("config"));
                     folder

@@ -58,7 +58,7 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
     let names = |path: &PathBuf| [resolve(path), path.clone()];
     let rule_on_files = |rules: &[Rule]| {
         let covers = |rule: &Rule, using, paths: &[PathBuf]| {
-            paths.iter().flat_map(names).any(|path| policy.paths.covers(rule, using, &path))
+            paths.iter().flat_map(names).any(|path| policy.paths.catches(rule, using, &path))
         };
         let fits =
             |rule: &&Rule| covers(rule, FileUse::Read, &shown) || covers(rule, FileUse::Write, &written);
@@ -109,13 +109,15 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
     // The user wrote a goal's check, and so has named whatever it destroys.
     let is_named = |loss: &Loss| execution.is_goal || allowing().any(|rule| loss.is_named_by(rule));
     let losses: Vec<&Loss> = execution.losses.irreversible.iter().filter(|loss| !is_named(loss)).collect();
-    let runs_by_mode = policy.mode == Mode::FullAuto && reach <= CommandUse::Shell && !policy.lacks_sandbox;
+    let is_unguarded = policy.lacks_sandbox || policy.has_unguarded_spellings();
+    let runs_by_mode = policy.mode == Mode::FullAuto && reach <= CommandUse::Shell && !is_unguarded;
     match rule {
         _ if !is_open_to_rules || !losses.is_empty() => {}
         _ if execution.only_reads => return Verdict::Run(Decider::BuiltIn, None),
         Some(rule) => return Verdict::Run(Decider::Rule, Some(rule.to_string())),
         None if reach > CommandUse::Shell => {}
         None if policy.lacks_sandbox => why.push("no sandbox is available"),
+        None if is_unguarded => why.push("the sandbox cannot guard files on this disk"),
         None if execution.is_goal => return Verdict::Run(Decider::User, None),
         None if runs_by_mode => return Verdict::Run(Decider::Mode, None),
         None => {}

@@ -14,7 +14,7 @@ pub(crate) fn judge(policy: &Policy<'_>, using: FileUse, target: &Target) -> Ver
     let path = &target.resolved;
     let names = [&target.resolved, &target.named];
     let Permissions { allow, ask: asked, deny, .. } = policy.permissions;
-    let first = |rules| names.iter().find_map(|name| policy.paths.first_covering(rules, using, name));
+    let first = |rules| names.iter().find_map(|name| policy.paths.first_catching(rules, using, name));
     let writes = using == FileUse::Write;
     let is_in_data_folder = policy.paths.is_in_data_folder(path);
     let is_outside = policy.paths.root_of(path).is_none() || is_in_data_folder && !writes;

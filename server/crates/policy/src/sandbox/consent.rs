@@ -38,7 +38,7 @@ pub(crate) fn rules_to_open(policy: &Policy<'_>, files: &[PathBuf]) -> Vec<Rule>
 pub(crate) fn consent_to_secrets(policy: &Policy<'_>, found: &Found, declined: &[Rule]) -> Option<Consent> {
     let declined = [&policy.paths.settings.declined, declined].concat();
     let is_answered = |path: &PathBuf| {
-        policy.paths.first_covering(&policy.permissions.deny, FileUse::Open, &as_matched(path)).is_some()
+        policy.paths.first_catching(&policy.permissions.deny, FileUse::Open, &as_matched(path)).is_some()
             || policy.paths.names_secret(&declined, &as_matched(path))
     };
     let mut files = closed_files(policy, found);
