@@ -130,6 +130,49 @@ fn a_clean_buffer_of_the_other_editor_is_left_to_its_own_reload() {
     assert_eq!(hunk_list(&mut one, "a"), [""; 0]);
 }
 
+/// While the command still runs, another session's read finds both buffers behind the disk, as the watcher may.
+#[test]
+fn a_commands_change_reaches_the_prompting_editor_although_it_was_seen_on_disk_first() {
+    for typed in ["", "typed\n"] {
+        let scratch = Scratch::with(&[("a", "one\ntwo\nthree\n")]);
+        scratch.configure("permissions.allow = ['shell(*)']");
+        let (mut one, mut other, session) = both(&scratch, "auto-edit");
+        one.open("a");
+        other.open("a");
+        catch_up(&mut other);
+        scratch.model.script([read("a"), edit("a", "two", "TWO\nMORE"), done()]);
+        run(&mut one, &session, "edit");
+
+        scratch.model.script([shell("sed -i '3i ran' a; until [ -e go ]; do sleep 0.02; done")]);
+        send(&mut one, &session, "run");
+        one.until(|_| scratch.read("a").contains("ran"));
+        scratch.model.script([read("a"), done(), done()]);
+        let second = new_session(&scratch, &mut other);
+        run(&mut other, &second, "look");
+        one.reports_late = !typed.is_empty();
+        if one.reports_late {
+            let end = one.text("a").len();
+            one.type_over("a", end..end, typed);
+            one.holds_edits = true;
+        }
+        scratch.write("go", "");
+        one.until(|one| !one.held_edits.is_empty() || one.wire.params("_pillion/turn/ended").len() == 2);
+        if let Some(held) = one.held_edits.pop_front() {
+            one.apply(&held);
+        }
+        one.flush();
+        one.reports_late = false;
+        one.holds_edits = false;
+        until_turns_ended(&mut one, 2);
+
+        assert_eq!(one.text("a"), format!("one\nTWO\nran\nMORE\nthree\n{typed}"));
+        assert_eq!(hunk_list(&mut one, "a"), ["applied 2 two\n"]);
+        one.ask("_pillion/review/decide", json!({ "decision": "revert" }));
+        assert_eq!(one.text("a"), format!("one\ntwo\nthree\n{typed}"));
+        assert_eq!(other.wire.params("workspace/applyEdit").len(), 0);
+    }
+}
+
 #[test]
 fn where_both_have_unsaved_text_the_prompting_one_counts_and_the_other_is_told() {
     let scratch = Scratch::with(&[("a", "one\ntwo\n")]);

@@ -88,6 +88,8 @@ pub(crate) async fn attribute_to_agent(
     path: &Path,
     mut rewrites: Vec<Rewrite>,
 ) {
+    let first_old = rewrites.first().and_then(|first| first.old.as_deref());
+    let taking_in = first_old.map(|old| files.buffers.take_in_change(path, old));
     if let Some(last) = rewrites.last_mut().filter(|last| last.shown != Shown::Not) {
         match tokio::time::timeout(EDITOR_LIMIT, bring_into_buffer(files, path, last)).await {
             Ok(Ok(())) => {}
@@ -95,6 +97,7 @@ pub(crate) async fn attribute_to_agent(
             Err(_) => tracing::warn!(path = %path.display(), "the editor has not taken a change"),
         }
     }
+    drop(taking_in);
     for rewrite in &rewrites {
         let step = Step::new(
             reviews.journal.turn(),

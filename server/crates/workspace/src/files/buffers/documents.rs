@@ -22,6 +22,8 @@ pub struct Buffers {
     editors: Arc<Editors>,
     client: Mutex<ClientId>,
     is_sessions: bool,
+    /// The opening of the client's buffer that is being given a change of the agent's.
+    taking_in: Mutex<Option<u64>>,
 }
 
 impl std::ops::Deref for Buffers {
@@ -36,12 +38,23 @@ impl Buffers {
     /// Adds a client, and returns its own buffers. One without `editor` opens no documents.
     pub fn connect(editors: Arc<Editors>, client: ClientId, editor: Option<Arc<dyn Editor>>) -> Arc<Self> {
         editors.add(client, editor);
-        Arc::new(Self { editors, client: Mutex::new(client), is_sessions: false })
+        Arc::new(Self {
+            editors,
+            client: Mutex::new(client),
+            is_sessions: false,
+            taking_in: Mutex::default(),
+        })
     }
 
     /// The buffers of a session that works for this client at first.
     pub(crate) fn for_session(&self) -> Arc<Self> {
-        Arc::new(Self { editors: self.editors.clone(), client: Mutex::new(self.client()), is_sessions: true })
+        let client = Mutex::new(self.client());
+        Arc::new(Self {
+            editors: self.editors.clone(),
+            client,
+            is_sessions: true,
+            taking_in: Mutex::default(),
+        })
     }
 
     pub(super) fn editors(&self) -> &Arc<Editors> {
@@ -78,8 +91,29 @@ impl Buffers {
         let index = (buffers.iter().position(|buffer| buffer.landing.is_some()))
             .or_else(|| own.filter(|&own| buffers[own].has_unsaved_text()))
             .or_else(|| buffers.iter().position(Buffer::has_unsaved_text))
-            .or_else(|| own.filter(|&own| !buffers[own].is_outdated()));
+            .or_else(|| own.filter(|&own| !buffers[own].is_outdated() || self.is_taking_in(&buffers[own])));
         buffers.get_mut(index?)
+    }
+
+    /// The agent has changed a file on disk from the text `old`. If the client's buffer has that text, it is not
+    /// passed over as outdated until the guard is dropped, so that it can be given the change. Any look at the disk
+    /// may have found it outdated by that very change. The caller holds the change lock.
+    pub(crate) fn take_in_change(&self, path: &Path, old: &str) -> impl Drop + use<'_> {
+        struct Guard<'a>(&'a Buffers);
+        impl Drop for Guard<'_> {
+            fn drop(&mut self) {
+                *self.0.taking_in.lock() = None;
+            }
+        }
+        let open = self.open.lock();
+        let own = open.get(path).into_iter().flatten().find(|buffer| buffer.owner == self.client());
+        let with_old_text = own.filter(|buffer| same_text(&buffer.text.to_string(), old));
+        *self.taking_in.lock() = with_old_text.map(|buffer| buffer.cursor.opening);
+        Guard(self)
+    }
+
+    fn is_taking_in(&self, buffer: &Buffer) -> bool {
+        *self.taking_in.lock() == Some(buffer.cursor.opening)
     }
 
     /// An edit has gone to the buffer that counts. This tells each other editor that has unsaved text of the file.
