@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use pillion_process::{State, Task};
-use pillion_protocol::Event;
 use pillion_store::record::Entry;
 
-use super::gate;
-use super::results::ResultRoom;
+use super::own_call;
 use super::state::Turn;
 use crate::tools;
 
@@ -35,12 +33,7 @@ pub(super) async fn wait_for_results(turn: &Turn<'_>) -> bool {
 async fn report_on(turn: &Turn<'_>, task: &Arc<Task>) -> bool {
     let thread = turn.thread;
     let tasks = &thread.shared.tasks;
-    let call = tools::waiting_call(task.clone());
-    thread.events.emit(Event::CallStarted(call.card.clone()));
-    let gate::Passed { mut result, diffs, .. } = gate::pass_own(turn, &call).await;
-    let outcome = tools::outcome(&call.card, &result, diffs);
-    ResultRoom::new(thread, 1).fit(thread, &call.card, &mut result).await;
-    thread.events.emit(Event::CallEnded(call.card, outcome));
+    let (_, result) = own_call::run(turn, tools::waiting_call(task.clone()), std::future::ready).await;
     let is_reported = tasks.awaited_by(&thread.id).iter().all(|awaited| awaited.id != task.id);
     if is_reported {
         thread.tell_model(Entry::Command { command: task.command.clone(), result, awaited: true });

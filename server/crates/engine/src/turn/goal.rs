@@ -2,12 +2,11 @@
 
 use pillion_policy::Access;
 use pillion_protocol::{CallStatus, Event, Goal, TurnStatus};
-use pillion_store::record::{Call, Entry};
+use pillion_store::record::{Call, CallResult, Entry};
 use pillion_text::one_line;
 use serde_json::json;
 
-use super::gate;
-use super::results::ResultRoom;
+use super::own_call;
 use super::state::{Halt, Turn};
 use crate::random_id;
 use crate::shared::task_report::Report;
@@ -41,15 +40,18 @@ pub(super) async fn is_met(turn: &Turn<'_>) -> Result<bool, Halt> {
     if let Parsed { tool: Ok((_, Access::Execute(execution))), .. } = &mut call {
         execution.is_goal = true;
     }
-    thread.events.emit(Event::CallStarted(call.card.clone()));
-    let gate::Passed { mut result, diffs, .. } = gate::pass_own(turn, &call).await;
-    let outcome = tools::outcome(&call.card, &result, diffs);
-    ResultRoom::new(thread, 1).fit(thread, &call.card, &mut result).await;
-    let report = Report::from_result(&result.content);
-    let has_passed = report.as_ref().is_some_and(|report| report.exit_code == Some(0));
     let name = format!("`{}`", one_line(&check, 80));
-    thread.log.record(vec![Entry::Command { command: check, result, awaited: false }]).await?;
-    thread.events.emit(Event::CallEnded(call.card, outcome.clone()));
+    let record = |result: CallResult| async move {
+        let report = Report::from_result(&result.content);
+        thread
+            .log
+            .record(vec![Entry::Command { command: check, result, awaited: false }])
+            .await
+            .map(|_| report)
+    };
+    let (outcome, recorded) = own_call::run(turn, call, record).await;
+    let report = recorded?;
+    let has_passed = report.as_ref().is_some_and(|report| report.exit_code == Some(0));
     let paused = |why: String| Err(Halt::because(TurnStatus::Paused, format!("The goal is not met: {why}")));
     match outcome.status {
         _ if has_passed => {

@@ -17,6 +17,7 @@ mod inline;
 mod mentions;
 mod news;
 mod opening;
+mod own_call;
 mod repeats;
 mod request;
 mod results;
