@@ -6,7 +6,7 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{Scratch, eventually};
 
 use super::Plugin;
-use crate::terminal::Terminal;
+use crate::terminal::{Cleanup, Terminal};
 
 /// In place of a browser, its `vim.ui.open` writes the address to a file.
 fn start<'a>(scratch: &'a Scratch, issuer: &Issuer) -> Plugin<'a> {
@@ -76,6 +76,7 @@ fn an_address_is_typed_into_a_terminal() {
     scratch.use_chatgpt("");
     let issuer = Issuer::start();
     let script = format!("{VARIABLE}={} pillion login chatgpt | tee printed; read -r _", issuer.url());
+    let _cleanup = Cleanup(&scratch);
     let terminal = Terminal::start(&scratch, &["sh", "-c", &script]);
     terminal.wait_for("address here.");
     terminal.wait_for("/authorize?");
