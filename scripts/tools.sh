@@ -64,6 +64,7 @@ need_neovim() { need_conda nvim 'nvim>=0.11'; }
 need_neovim_versions() { conda_prefix nvim-0.11 nvim=0.11 bin/nvim && conda_prefix nvim-0.12 nvim=0.12 bin/nvim; }
 need_helix() { need_conda hx 'helix>=25.07'; }
 need_ripgrep() { need_conda rg ripgrep; }
+need_powershell() { need_conda pwsh powershell=7; }
 need_tmux() { need_conda tmux tmux; }
 need_interpreters() { command -v python3 && command -v npm && command -v pkill; } >/dev/null
 need_build_tools() { need_system "make gcc" make cc; }

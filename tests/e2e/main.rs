@@ -63,6 +63,7 @@ mod outside;
 mod patch;
 mod patience;
 mod plugin;
+mod powershell;
 mod presets;
 mod project_rules;
 mod reading;

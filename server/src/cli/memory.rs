@@ -7,6 +7,7 @@ use clap::Args;
 use pillion_engine::Hub;
 use pillion_engine::library::memory::Scope;
 use pillion_process::system::{private, shell};
+use pillion_text::PathStyle;
 
 use super::shared::ending::Failure;
 use super::shared::here;
@@ -46,12 +47,17 @@ pub fn run(hub: &Hub, Arguments { user, edit }: Arguments) -> Result<(), Failure
 
 fn open_editor(file: &Path) -> Result<(), Error> {
     let named = |name| std::env::var(name).ok().filter(|editor: &String| !editor.trim().is_empty());
-    let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or("vi".to_owned());
+    let (usual_editor, file_word) = match PathStyle::NATIVE {
+        PathStyle::Unix => ("vi", "$PILLION_FILE"),
+        PathStyle::Windows => ("notepad", "%PILLION_FILE%"),
+    };
+    let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or(usual_editor.to_owned());
     let failed = |source| Error::CannotEdit { file: file.to_owned(), source };
     if let Some(folder) = file.parent() {
         private::create_folder(folder).map_err(failed)?;
     }
     // A shell runs it, since the variable may hold arguments too.
-    let status = shell(&format!("{editor} \"$1\"")).arg(file).status().map_err(failed)?;
+    let status =
+        shell(&format!("{editor} \"{file_word}\"")).env("PILLION_FILE", file).status().map_err(failed)?;
     if status.success() { Ok(()) } else { Err(Error::EditorFailed { editor, status }) }
 }

@@ -143,6 +143,7 @@ fn a_deny_rule_finds_the_command_however_it_is_written() {
         "if ($?) { ls } else { ls } git push",
         "foreach ($line in git push) { $line }",
         "return git push",
+        "$text=@'\nit's\n'@\ngit push #'",
         "1..3 | % { git push }",
         "iex 'git push'",
         "Start-Process git -ArgumentList push",
@@ -191,6 +192,7 @@ fn a_line_that_hides_what_it_runs_asks() {
         "[Diagnostics.Process]::Start('git', 'push')",
         "powershell -EncodedCommand ZwBpAHQA",
         "echo 'open",
+        "echo (1)#'\ngit push #'",
     ];
     check(Mode::FullAuto, PowerShell, 'A', &in_powershell);
     check(

@@ -16,7 +16,7 @@ use crate::spawner::{Exit, Input, InputStream, OutputStream, Process, SpawnedCom
 use crate::spec::Spec;
 use crate::system::{self, LONGEST_LINE};
 use crate::trace::{Progress, Trace};
-use pillion_protocol::{TaskState as State, TaskStatus as Status};
+use pillion_protocol::{ShellKind, TaskState as State, TaskStatus as Status};
 
 const WRITE_LIMIT: Duration = Duration::from_secs(5);
 /// How long a socket must listen for its task to count as a server. A test opens and closes its sockets sooner.
@@ -26,6 +26,7 @@ const END_OF_FILE: u8 = 4;
 pub struct Task {
     pub id: String,
     pub command: String,
+    pub shell: ShellKind,
     pub folder: PathBuf,
     pub is_terminal: bool,
     supervisor: Option<u32>,
@@ -56,6 +57,7 @@ impl Task {
         let task = Arc::new(Self {
             id,
             command: spec.command,
+            shell: spec.shell.unwrap_or_else(|| system::default_shell(&spec.inherited)),
             folder: spec.folder,
             is_terminal,
             supervisor: process.id(),

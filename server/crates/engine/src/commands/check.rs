@@ -208,11 +208,7 @@ async fn run_to_end(
 ) -> Result<Owned, NotStarted> {
     let trial = if execution.is_trial { Some(trials::begin(thread, config).await?) } else { None };
     let spec = spec(&thread.main(), config, execution).await?;
-    let spec = Spec {
-        shell: Some(execution.shell),
-        lifetime: Duration::from_millis(config.check.timeout_ms),
-        ..spec
-    };
+    let spec = Spec { lifetime: Duration::from_millis(config.check.timeout_ms), ..spec };
     if let Some(call) = trial {
         let task = Owned(Task::start(random_id(10), spec)?);
         trials::follow_command(thread, &task.0, execution);

@@ -9,7 +9,7 @@ use pillion_protocol::Event;
 use pillion_secrets::Suspicion;
 
 use super::search_path::longer_path;
-use crate::prompt::NO_SANDBOX;
+use crate::prompt::{NO_SANDBOX, temporary_folder};
 use crate::shared::Shared;
 use crate::shared::command_watch::Observer;
 use crate::shared::sandbox::{Protection, StartError};
@@ -70,7 +70,7 @@ pub(crate) async fn announce_protection(thread: &Thread, config: &Config) {
         Protection::Seatbelt => format!("{ON_SEATBELT} {ON_SEATBELTS_LOOPBACK}"),
         _ => return,
     };
-    thread.note_once(note);
+    thread.note_once(note.replace("$TMPDIR", temporary_folder(config)));
 }
 
 /// Sees what a process writes, so that its changes are known to be the agent's.
@@ -88,6 +88,7 @@ pub(crate) async fn spec(
     let root = thread.workspace().root();
     let mut spec = Spec {
         command: execution.command.clone(),
+        shell: Some(execution.shell),
         folder: execution.folder.clone(),
         limits: config.tasks.limits(),
         inherited: config.environment_without_keys(),

@@ -1,11 +1,15 @@
 //! What Pillion itself says to the model.
 
+mod shell;
+
 use pillion_config::Config;
 use pillion_policy::Level;
 use pillion_process::SANDBOX_KINDS;
 use pillion_protocol::Mode;
 use pillion_workspace::Workspace;
 
+use self::shell::shell_line;
+pub(crate) use self::shell::temporary_folder;
 use crate::Model;
 use crate::services::library::Section;
 
@@ -21,10 +25,11 @@ pub(crate) fn system(
     sections: &[Section],
 ) -> String {
     let mut prompt = format!(
-        "{}\nWorkspace: {}\nSystem: {}\n{}\n",
+        "{}\nWorkspace: {}\nSystem: {}\n{}{}\n",
         include_str!("system.md").replace("{edit}", model.edit_tool.name()),
         workspace.root().display(),
         std::env::consts::OS,
+        shell_line(settings),
         mode_note(mode),
     );
     if model.facts.tools == Some(false) {
@@ -35,10 +40,11 @@ pub(crate) fn system(
         prompt += &format!("{NO_SANDBOX}\n");
     } else if wants_sandbox {
         let workspace = if settings.sandbox.level == Level::ReadOnly { "" } else { "the workspace and " };
+        let temporary = temporary_folder(settings);
         let network =
             if settings.sandbox.network { "" } else { ", and reach only each other over the network" };
         prompt += &format!(
-            "Unless you are told otherwise, commands run in a sandbox: they write only to {workspace}$TMPDIR{network}.\n"
+            "Unless you are told otherwise, commands run in a sandbox: they write only to {workspace}{temporary}{network}.\n"
         );
     }
     if !settings.permissions.env_keys.is_empty() {

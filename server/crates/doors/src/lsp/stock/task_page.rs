@@ -30,7 +30,7 @@ fn render(task: &Task) -> String {
     };
     format!(
         "# Task\n\n{}\n\n{omitted}{}\n\n{}\n",
-        fenced("sh", &task.command),
+        fenced(task.shell.language(), &task.command),
         fenced("", &recent.text),
         task_line(task)
     )

@@ -40,8 +40,12 @@ pub(super) async fn run(
         login_shell.look_for(program, Path::new("/")).await;
     }
     let environment = login_shell.environment();
-    let mut shell = tokio::process::Command::from(system::shell(command));
-    shell.env_clear().envs(environment.iter());
+    let shell = system::shell(command);
+    let shells_own = Vec::from_iter(
+        shell.get_envs().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))),
+    );
+    let mut shell = tokio::process::Command::from(shell);
+    shell.env_clear().envs(environment.iter()).envs(shells_own);
     shell.env("PATH", search_path_outside(environment.get("PATH").unwrap_or_default(), workspace));
     shell.current_dir("/").kill_on_drop(true);
     let child = shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

@@ -115,7 +115,6 @@ impl Tool for Shell {
                 false => (limits.wait_ms, limits.timeout_ms.get()),
             };
             let mut spec = commands.spec(execution).await?;
-            spec.shell = Some(execution.shell);
 
             let mut withheld = context.config().key_variables();
             withheld.retain(|name| !keys.contains(name));

@@ -23,11 +23,12 @@ struct Reader {
     current: Statement,
     /// The statements whose brackets are open.
     outer: Vec<Statement>,
+    has_several_lines: bool,
 }
 
 pub(crate) fn read(line: &str) -> Steps {
     let line: String = line.chars().map(as_ascii).collect();
-    let mut reader = Reader::default();
+    let mut reader = Reader { has_several_lines: line.trim().contains(['\r', '\n']), ..Reader::default() };
     // A block comment, a table and the sign to stop parsing each change how the text after them is split.
     reader.found.is_incomplete = ["<#", "@{", "--%"].iter().any(|sign| line.contains(sign))
         || line.contains(|c: char| c.is_control() && !c.is_ascii_whitespace());
@@ -57,13 +58,20 @@ impl Reader {
     fn take(&mut self, character: char, rest: &mut &str) {
         let command = &mut self.current.command;
         let starts_word = command.word.is_none();
+        let starts_value =
+            command.word.as_ref().is_none_or(|word| word.starts_with('$') && word.ends_with('='));
         match character {
             '`' => self.read_escape(rest, false),
             '\'' | '"' => self.read_string(character, rest),
-            '@' if starts_word && rest.starts_with(['\'', '"']) => self.read_here_string(rest),
+            '@' if starts_value && rest.starts_with(['\'', '"']) => self.read_here_string(rest),
             // `@name` spreads a variable over several arguments.
             '@' if starts_word => command.push('$'),
             '#' if starts_word => *rest = &rest[rest.find(['\r', '\n']).unwrap_or(rest.len())..],
+            '#' => {
+                // After a value such as `(1)` this starts a comment, so a quote in it must not hide the next line.
+                self.found.is_incomplete |= self.has_several_lines;
+                command.push('#');
+            }
             '&' if rest.starts_with('&') => {
                 next(rest);
                 self.end_statement();

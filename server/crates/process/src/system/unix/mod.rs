@@ -27,7 +27,7 @@ pub fn default_shell(_: &Environment) -> ShellKind {
     ShellKind::Bash
 }
 
-/// Runs a line that the user wrote, with no supervisor. Further arguments are its `$1` and so on.
+/// Runs a line that the user wrote, with no supervisor.
 pub fn shell(line: &str) -> Command {
     let mut shell = Command::new("sh");
     shell.args(["-c", line, "sh"]);

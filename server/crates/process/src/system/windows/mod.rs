@@ -37,6 +37,8 @@ pub fn default_shell(environment: &Environment) -> ShellKind {
 pub fn shell(line: &str) -> Command {
     let mut shell = Command::new(desktop::system_folder().join("cmd.exe"));
     shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
+    // Otherwise `code` would mean a `code.bat` in the working folder.
+    shell.env("NoDefaultCurrentDirectoryInExePath", "1");
     shell
 }
 
