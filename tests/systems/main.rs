@@ -6,6 +6,7 @@
 mod files;
 mod host;
 mod main_job;
+mod paths;
 mod probe;
 mod processes;
 

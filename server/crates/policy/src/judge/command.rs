@@ -14,6 +14,7 @@ use crate::execution::Execution;
 use crate::losses::Loss;
 use crate::policy::Policy;
 use crate::rule::{CommandUse, FileUse, Rule};
+use crate::shell::effects::is_misleading;
 use crate::shell::prefix::safe_prefix;
 use crate::shell::read_only::{self, Reader};
 use crate::verdict::{Ask, Verdict, forbidden_by, forbidden_in_plan, forbidden_secret};
@@ -89,6 +90,10 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
             "an ask rule covers it",
         ),
         (is_unclear, "the rules cannot tell what it runs"),
+        (
+            shown.iter().chain(&written).any(|path| is_misleading(path)),
+            "it names a path that Windows takes for another",
+        ),
         (policy.changes_what_runs(&candidates, &written), "it changes what may run"),
     ];
     let mut why: Vec<_> =

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use pillion_protocol::ShellKind;
-use pillion_workspace::{expand_home, guarded};
+use pillion_workspace::{check_path, expand_home, guarded};
 
 use super::candidates::Candidates;
 use super::read_only::{self, shows_text};
@@ -45,6 +45,11 @@ fn has_any(words: &[String], list: &str) -> bool {
 
 fn operands(words: &[String]) -> impl Iterator<Item = &String> {
     words[1..].iter().filter(|word| !word.starts_with('-'))
+}
+
+/// Whether Windows opens something for this path that no rule on paths can tell, as it opens `.env` for `.env.`.
+pub(crate) fn is_misleading(path: &Path) -> bool {
+    check_path(path).is_err_and(|refusal| refusal.reaches_elsewhere())
 }
 
 impl Candidates {
@@ -166,7 +171,8 @@ impl Candidates {
     pub(crate) fn shown(&self, folder: &Path) -> Vec<PathBuf> {
         let readers = self.commands.iter().filter(|words| shows_text(&words[0]));
         let names = readers.flat_map(|words| operands(words).skip(usize::from(words[0] == "grep")));
-        self.paths(names.map(String::as_str), folder).into_iter().filter(|path| path.is_file()).collect()
+        let paths = self.paths(names.map(String::as_str), folder);
+        paths.into_iter().filter(|path| path.is_file() || is_misleading(path)).collect()
     }
 
     /// Joins each name to each folder that the line may be in by then.
@@ -178,6 +184,9 @@ impl Candidates {
         if folders.is_empty() || !self.line.starts_with("cd ") || !self.line.contains("&&") {
             folders.push(folder.to_owned());
         }
+        // `NUL` is where Windows' shells throw output away.
+        let names =
+            names.filter(|name| !name.eq_ignore_ascii_case("nul") || check_path(Path::new(name)).is_ok());
         names.flat_map(|name| folders.iter().map(|folder| within(folder, name)).collect::<Vec<_>>()).collect()
     }
 }

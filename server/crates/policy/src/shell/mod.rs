@@ -1,7 +1,7 @@
 //! Reads shell command lines: what they run, and what they plainly set out to do.
 
 pub mod candidates;
-mod effects;
+pub(crate) mod effects;
 pub(crate) mod exit_code;
 pub mod plain;
 pub(crate) mod prefix;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pillion_text::{one_line, slashed};
-use pillion_workspace::resolve;
+use pillion_workspace::{guarded, resolve};
 
 use super::error::{ImportProblem, UnfollowedImport};
 use super::found::Found;
@@ -68,7 +68,7 @@ fn top_of_project<'a>(sources: &'a Sources<'_>) -> &'a Path {
 }
 
 fn file_in(folder: &Path) -> Option<PathBuf> {
-    NAMES.iter().map(|name| folder.join(name)).find(|file| file.exists())
+    NAMES.iter().map(|name| guarded(folder.join(name))).find(|file| file.exists())
 }
 
 /// Whether the ignore files of the repository at `top` leave out a file that exists.
