@@ -27,7 +27,7 @@ pub(crate) fn system(
     let mut prompt = format!(
         "{}\nWorkspace: {}\nSystem: {}\n{}{}\n",
         include_str!("system.md").replace("{edit}", model.edit_tool.name()),
-        workspace.root().display(),
+        pillion_text::slashed(workspace.root()),
         std::env::consts::OS,
         shell_line(settings),
         mode_note(mode),
