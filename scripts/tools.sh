@@ -82,6 +82,8 @@ need_system() {
 
 need_bindfs() { need_system bindfs bindfs; }
 
+need_exfat() { PATH="$PATH:/usr/sbin:/sbin" need_system "exfat-fuse exfatprogs mount" mount.exfat-fuse mkfs.exfat losetup; }
+
 need_wine() { need_system "wine wine64 gcc-mingw-w64-x86-64-win32" wine x86_64-w64-mingw32-gcc; }
 
 # Exports PILLION_WINDOWS_RUST, the programs' folder of a toolchain with the source of its standard library.
