@@ -3,7 +3,7 @@
 use pillion_testkit::Editor;
 
 use super::exfat::{ANY_COMMAND, Exfat};
-use crate::{decide_all, rewind_in, shell, turn};
+use crate::{decide_all, done, edit, read, rewind_in, shell, turn};
 
 /// Runs a command with and without the sandbox, which sees its writes.
 #[track_caller]
@@ -69,4 +69,17 @@ fn a_change_of_a_files_case_goes_back() {
 #[ignore = "needs exFAT"]
 fn a_change_of_a_folders_case_goes_back() {
     check(&[("src/a", "a\n"), ("src/deep/b", "b\n")], "mv src t; mv t Src", &["Src/a: a", "Src/deep/b: b"]);
+}
+
+#[test]
+#[ignore = "needs exFAT"]
+fn a_command_waits_for_the_proposals_since_a_layer_would_tell_spellings_apart() {
+    let disk = Exfat::with(&[("Notes", "one\n")]);
+    let mut editor = Editor::start(&disk, "suggest");
+    disk.model.script([read("notes"), edit("notes", "one", "two"), shell("cp NOTES copy"), done()]);
+    editor.prompt("go");
+    editor.hear("this disk ignores case");
+    decide_all(&mut editor, "accept");
+    editor.hear("Done.");
+    assert_eq!(disk.files(), ["Notes: two", "copy: two"]);
 }

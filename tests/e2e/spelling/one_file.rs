@@ -3,7 +3,7 @@
 use std::fs;
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{Editor, Run, assert_has, assert_lacks, eventually};
+use pillion_testkit::{AcpClient, Editor, Run, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
 use super::exfat::Exfat;
@@ -200,4 +200,18 @@ fn a_name_that_git_spells_otherwise_is_compared_and_settles_when_committed() {
     eventually(|| {
         Some(hunk_list(&mut editor, "README.md")).filter(Vec::is_empty).ok_or("a hunk stays".to_owned())
     });
+}
+
+#[test]
+#[ignore = "needs exFAT"]
+fn an_acp_client_is_asked_for_the_listed_name_and_a_change_of_case_goes_past_it() {
+    let disk = Exfat::with(&[("Readme.md", "one\n"), ("notes", "saved\n")]);
+    let fs = json!({ "readTextFile": true, "writeTextFile": true });
+    let mut client = AcpClient::connect(&disk, &["--mode", "auto-edit"], fs);
+    client.new_session();
+    client.buffers.insert(disk.path("notes"), "typed\n".to_owned());
+    disk.model.script([read("NOTES"), moving("Readme.md", "README.md"), done()]);
+    client.prompt("go");
+    assert_has!(disk.model.last().contents("tool")[0], "typed");
+    assert_eq!(disk.files(), ["README.md: one", "notes: saved"]);
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pillion_config::Config;
 use pillion_process::{LayeredSandbox, TemporaryFolder, layered_sandbox};
 use pillion_text::{HunkKind, one_line};
-use pillion_workspace::{Failure, Occasion, Scope, TestedText, off_thread, resolve};
+use pillion_workspace::{Failure, Occasion, Scope, TestedText, ignores_case, off_thread, resolve};
 
 use super::collecting::propose_changes;
 use super::following::stop_all;
@@ -24,6 +24,8 @@ const LAYERS_FOLDER: &str = "layers";
 pub(crate) enum TrialError {
     #[error("that needs the full sandbox")]
     NoFullSandbox,
+    #[error("this disk ignores case, and a layer over it would not")]
+    IgnoresCase,
     #[error("the system refuses a layer over the files ({})", one_line(&.0.to_string(), 200))]
     NoLayer(#[from] io::Error),
     #[error("{name} cannot be put in place ({why})")]
@@ -133,6 +135,9 @@ async fn ensure_layers(
         return Ok(running);
     }
     let folders = thread.policy(config).layered_folders().await;
+    if folders.iter().any(|folder| ignores_case(folder)) {
+        return Err(TrialError::IgnoresCase);
+    }
     let started = match slot {
         Some(site) => start(site, &folders).await?,
         None => {
