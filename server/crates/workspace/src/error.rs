@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::files::reach::Refusal;
+use pillion_text::BadPath;
+
 use crate::limits::MOST_FILE_BYTES;
 
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +98,25 @@ pub enum Error {
 impl From<pillion_text::Overlap> for Error {
     fn from(overlap: pillion_text::Overlap) -> Self {
         Self::Overlap(overlap.line)
+    }
+}
+
+/// Why a path is not touched.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Bad(#[from] BadPath),
+    #[error(
+        "it is on the network share {0}, which the user has not opened. They can add a folder there to the workspace, \
+         or to `permissions.read_roots`"
+    )]
+    Share(String),
+}
+
+impl Refusal {
+    /// Whether the system would open something for the path. Otherwise it would only fail on it.
+    pub fn reaches_elsewhere(&self) -> bool {
+        !matches!(self, Self::Bad(BadPath::Character(_)))
     }
 }
 

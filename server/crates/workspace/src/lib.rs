@@ -39,7 +39,7 @@ pub use commands::keeping::{Keeper, KeptFile, KeptFiles};
 pub use commands::scope::{LARGEST_KEPT_FILE, Scope};
 pub use commands::watcher::CommandChanges;
 pub use commands::witness::Witness;
-pub use error::{Error, Failure, LedgerError};
+pub use error::{Error, Failure, LedgerError, Refusal};
 pub use files::buffers::{
     Buffers, Change, ClientId, Cursor, DocumentCopy, Editor, EditorReply, Editors, LanguageServers, Problem,
     Report, Reports, SaveReply, Selection, SymbolAnswer, SymbolAnswers, SymbolPlace, SymbolQuestion,
@@ -54,7 +54,7 @@ pub use files::paths::{
     expand_home, follow_links, guarded, path_as_text, path_from_text, resolve, resolve_chosen,
     search_path_outside,
 };
-pub use files::reach::{Refusal, check_path, reach_share_of};
+pub use files::reach::{check_path, reach_share_of};
 pub use files::spelling::{
     are_alike, clashing_spellings, fold, fold_path, ignores_case, is_listed, is_within_alike,
     listed_otherwise,

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use pillion_text::{BadPath, PathStyle};
 
+use crate::error::Refusal;
+
 /// The standard library passes no path with this character to the system.
 const MARK: &str = "\0";
 
@@ -23,25 +25,6 @@ pub(super) enum NamedBy {
     User,
     /// The model, a project's file, or a source that is not known.
     Anyone,
-}
-
-/// Why a path is not touched.
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
-    #[error(transparent)]
-    Bad(#[from] BadPath),
-    #[error(
-        "it is on the network share {0}, which the user has not opened. They can add a folder there to the workspace, \
-         or to `permissions.read_roots`"
-    )]
-    Share(String),
-}
-
-impl Refusal {
-    /// Whether the system would open something for the path. Otherwise it would only fail on it.
-    pub fn reaches_elsewhere(&self) -> bool {
-        !matches!(self, Self::Bad(BadPath::Character(_)))
-    }
 }
 
 /// Checks that a path can name an ordinary file, and is on no network share that the user has not chosen.
