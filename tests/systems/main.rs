@@ -9,6 +9,7 @@ mod main_job;
 mod paths;
 mod probe;
 mod processes;
+mod shells;
 
 use pillion_scripted_model::{Reply, Request, report_in};
 use pillion_testkit::{Editor, Scratch};
