@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{Editor, assert_has, assert_lacks};
+use pillion_testkit::{Editor, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
 use crate::{edit, project, read, results, rewind, turn, write};
@@ -98,6 +98,20 @@ fn another_programs_save_moves_the_hunks_of_a_closed_file() {
     editor.hunks_at("src/a.txt", &[2]);
     scratch.write("src/a.txt", "zero\r\none\r\ntwo\r\nthree\r\n");
     editor.hunks_at("src/a.txt", &[3]);
+}
+
+#[test]
+fn hunks_follow_a_renamed_file_and_the_folders_above_it_can_be_renamed() {
+    let scratch = project(&[("src/deep/a.txt", "one\r\ntwo\r\n")]);
+    let mut editor = Editor::start(&scratch, "suggest");
+    turn(&scratch, &mut editor, "go", [read("src/deep/a.txt"), edit("src/deep/a.txt", "two", "2")]);
+    editor.hunks_at("src/deep/a.txt", &[1]);
+    std::fs::rename(scratch.path("src/deep/a.txt"), scratch.path("src/deep/b.txt")).unwrap();
+    editor.hunks_at("src/deep/b.txt", &[1]);
+    // Windows refuses this while anything below the folder is open.
+    eventually(|| {
+        std::fs::rename(scratch.path("src"), scratch.path("lib")).map_err(|error| error.to_string())
+    });
 }
 
 #[test]

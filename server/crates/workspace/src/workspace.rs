@@ -65,7 +65,7 @@ impl Workspace {
     }
 
     fn of(files: Files, is_reviewed: bool) -> Self {
-        let reviews = Reviews::new(files.buffers.clone(), is_reviewed);
+        let reviews = Reviews::new(&files, is_reviewed);
         Self { files, reviews, commands: CommandWatcher::default() }
     }
 

@@ -13,6 +13,7 @@ use pillion_doors::exit::Exit;
 use pillion_doors::render::mcp::roster_line;
 use pillion_engine::mcp::{Connected, Health};
 use pillion_engine::{Hub, Protection, ToolUse, Unwatched};
+use pillion_process::system::private;
 use pillion_workspace::Workspace;
 
 use self::finding::{Findings, Status};
@@ -76,7 +77,7 @@ fn check_settings(hub: &Hub, settings: &Arc<Config>) -> Vec<(Status, String)> {
     });
     let open = keys
         .is_open_to_others()
-        .then(|| format!("Others can read your keys. Run `chmod 600 {}`.", keys.0.display()));
+        .then(|| format!("Others can read your keys. Run `{}`.", private::line_to_close(&keys.0)));
     let warnings = untrusted
         .into_iter()
         .chain(open)

@@ -51,7 +51,7 @@ pub(crate) async fn undo_steps(files: &Files, steps: &[Step], operation: Operati
     }
     // The same buffers and disk, with no review and no ACP client.
     let files = &Files::new(files.root.clone(), files.buffers.clone());
-    let reviews = &Reviews::new(files.buffers.clone(), false);
+    let reviews = &Reviews::new(files, false);
     let mut transaction = Transaction::begin(files, reviews, operation).await;
     let mut undone = Undone::default();
     for step in steps.into_iter().rev() {

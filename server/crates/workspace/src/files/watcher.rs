@@ -20,8 +20,8 @@ const QUIET: Duration = Duration::from_millis(60);
 /// How many renames are remembered until they are asked for.
 const MOST_RENAMES: usize = 1000;
 
-/// The watched folders, each with its inode, since a folder that is made anew must be watched anew.
-type Folders = BTreeMap<PathBuf, u64>;
+/// The watched folders, each with how it is watched and its inode, since a folder that is made anew must be watched anew.
+type Folders = BTreeMap<PathBuf, (RecursiveMode, u64)>;
 
 #[derive(Debug, Default)]
 pub struct Noticed {
@@ -41,6 +41,7 @@ pub(crate) struct SharedWatcher {
 pub(crate) struct Watch {
     watcher: Arc<SharedWatcher>,
     listener: Arc<Listener>,
+    root: PathBuf,
 }
 
 #[derive(Default)]
@@ -53,6 +54,7 @@ struct Listener {
 struct State {
     /// Each file after its folded path, since an event may spell a name as the program that wrote it did.
     files: BTreeSet<(PathBuf, PathBuf)>,
+    /// The folders in which repositories keep their HEAD.
     repositories: BTreeSet<PathBuf>,
     folders: Folders,
     noticed: Noticed,
@@ -75,7 +77,7 @@ impl Listener {
         // Every `git status` touches the index.
         let in_repository = event.paths.iter().any(|path| {
             path.file_stem().is_some_and(|name| name != "index")
-                && repositories.iter().any(|folder| path.starts_with(folder))
+                && path.ancestors().take(2).any(|folder| repositories.contains(folder))
         });
         if let (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) =
             (event.kind, &event.paths[..])
@@ -149,11 +151,11 @@ impl SharedWatcher {
                 .zip(Some(Folders::new()));
         }
         let Some((watcher, watched)) = &mut *watcher else { return };
-        for (folder, _) in watched.iter().filter(|(folder, inode)| wanted.get(*folder) != Some(inode)) {
+        for (folder, _) in watched.iter().filter(|(folder, way)| wanted.get(*folder) != Some(way)) {
             let _ = watcher.unwatch(folder);
         }
-        for (folder, _) in wanted.iter().filter(|(folder, inode)| watched.get(*folder) != Some(inode)) {
-            if let Err(error) = watcher.watch(folder, RecursiveMode::NonRecursive) {
+        for (folder, (mode, _)) in wanted.iter().filter(|(folder, way)| watched.get(*folder) != Some(way)) {
+            if let Err(error) = watcher.watch(folder, *mode) {
                 tracing::warn!(%error, "cannot watch a folder");
             }
         }
@@ -162,10 +164,10 @@ impl SharedWatcher {
 }
 
 impl Watch {
-    pub fn new(watcher: Arc<SharedWatcher>) -> Self {
+    pub fn new(watcher: Arc<SharedWatcher>, root: PathBuf) -> Self {
         let listener = Arc::default();
         watcher.listeners.lock().push(Arc::downgrade(&listener));
-        Self { watcher, listener }
+        Self { watcher, listener, root }
     }
 
     /// Watches these files from now on, by way of their folders, so that replacing one is seen too.
@@ -176,12 +178,11 @@ impl Watch {
             .into_iter()
             .filter_map(|parent| parent.ancestors().find(|above| above.is_dir()))
             .collect();
-        let repositories: BTreeSet<_> = parents.iter().filter_map(|folder| repository_of(folder)).collect();
-        let references = repositories.iter().flat_map(|folder| [folder.clone(), folder.join("reftable")]);
-        let with_inode =
-            |folder: PathBuf| platform::look_at(&folder).map(|found| (folder, found.identity.inode));
-        let folders: Folders =
-            parents.into_iter().map(PathBuf::from).chain(references).filter_map(with_inode).collect();
+        let repositories = parents.iter().filter_map(|folder| repository_of(folder));
+        let repositories: BTreeSet<_> =
+            repositories.flat_map(|folder| [folder.join("reftable"), folder]).collect();
+        let folders = parents.into_iter().map(PathBuf::from).chain(repositories.iter().cloned());
+        let folders: Folders = folders.filter_map(|folder| self.way_to_watch(folder)).collect();
         let files = files.into_iter().map(|file| (fold_path(&file).into_owned(), file)).collect();
         let mut state = self.listener.state.lock();
         let has_other_folders = state.folders != folders;
@@ -192,6 +193,16 @@ impl Watch {
         if has_other_folders {
             self.watcher.update();
         }
+    }
+
+    /// The folder to watch, and how, in order to hear of what is in this one.
+    fn way_to_watch(&self, folder: PathBuf) -> Option<(PathBuf, (RecursiveMode, u64))> {
+        let (folder, mode) = if platform::WATCH_BLOCKS_RENAMES_ABOVE && folder.starts_with(&self.root) {
+            (self.root.clone(), RecursiveMode::Recursive)
+        } else {
+            (folder, RecursiveMode::NonRecursive)
+        };
+        platform::look_at(&folder).map(|found| (folder, (mode, found.identity.inode)))
     }
 
     /// Waits for something to happen to a watched file. `None` once this is dropped.

@@ -13,6 +13,7 @@ use super::journal::Journal;
 use super::ledger::{Ledger, Records};
 use super::reviewed_file::{Fate, ReviewedFile};
 use crate::error::LedgerError;
+use crate::files::access::Files;
 use crate::files::buffers::Buffers;
 use crate::files::spelling::{are_alike, is_listed, listed_otherwise};
 use crate::files::watcher::{Noticed, Watch};
@@ -31,9 +32,10 @@ pub(crate) struct Reviews {
 }
 
 impl Reviews {
-    pub fn new(buffers: Arc<Buffers>, is_enabled: bool) -> Self {
+    pub fn new(files: &Files, is_enabled: bool) -> Self {
+        let buffers = files.buffers.clone();
         Self {
-            watch: Watch::new(buffers.watcher.clone()),
+            watch: Watch::new(buffers.watcher.clone(), files.root.clone()),
             is_watched: buffers.has_editor(),
             buffers,
             is_enabled: is_enabled.into(),

@@ -11,6 +11,8 @@ use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, Xatt
 
 use super::facts::{Birth, FileStatus, Identity, Kind, LINK_MODE, nanoseconds};
 
+pub const WATCH_BLOCKS_RENAMES_ABOVE: bool = false;
+
 pub fn look_at(path: &Path) -> Option<FileStatus> {
     look_in(CWD, path)
 }

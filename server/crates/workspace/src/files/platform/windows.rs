@@ -21,6 +21,9 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 use super::facts::{Birth, FileStatus, Identity, Kind, LINK_MODE, nanoseconds};
 
+/// A watch keeps its folder open, and Windows renames no folder that has anything open below it.
+pub const WATCH_BLOCKS_RENAMES_ABOVE: bool = true;
+
 /// Windows counts time in units of 100 ns since 1601. This is 1970.
 const UNIX_EPOCH_IN_TICKS: i64 = 116_444_736_000_000_000;
 
