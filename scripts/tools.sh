@@ -86,12 +86,6 @@ need_exfat() { PATH="$PATH:/usr/sbin:/sbin" need_system "exfat-fuse exfatprogs m
 
 need_wine() { need_system "wine wine64 gcc-mingw-w64-x86-64-win32" wine x86_64-w64-mingw32-gcc; }
 
-# Exports PILLION_WINDOWS_RUST, the programs' folder of a toolchain with the source of its standard library.
-need_windows_rust() {
-  export PILLION_WINDOWS_RUST="$tools/rust-with-source/bin"
-  conda_prefix rust-with-source rust-src=1.96 bin/cargo rust=1.96
-}
-
 # Exports PILLION_ZED, the editor's own binary.
 need_zed() {
   export PILLION_ZED="$tools/zed/lib/zed/zed-editor"
@@ -116,11 +110,12 @@ need_packages() {
 need_extension_packages() { need_packages vscode-extension; }
 need_acp_sdk_packages() { need_packages tests/acp_sdk; }
 
-# Exports PILLION_CROSS_RUST, the programs' folder of a toolchain with the standard libraries of macOS and Windows.
+# Exports PILLION_CROSS_RUST, the programs' folder of a toolchain with the standard libraries of macOS and Windows, and
+# their source.
 need_cross_rust() {
   local version=1.96
   export PILLION_CROSS_RUST="$tools/rust-$version/bin"
-  conda_prefix "rust-$version" "rust=$version" bin/cargo-clippy \
+  conda_prefix "rust-$version" "rust=$version" lib/rustlib/src "rust-src=$version" \
     "rust-std-aarch64-apple-darwin=$version" "rust-std-x86_64-pc-windows-msvc=$version"
 }
 
