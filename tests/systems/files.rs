@@ -125,3 +125,14 @@ fn a_stored_key_is_the_users_alone_and_is_used() {
     scratch.model.encore("Hello.");
     assert_lacks!(scratch.run(&["doctor"]).stdout, "Others can read");
 }
+
+#[test]
+#[cfg_attr(target_os = "linux", ignore = "its usual disks tell case apart")]
+fn another_case_of_a_name_is_the_same_file_and_as_secret() {
+    let scratch = project(&[("README.md", "one\r\n"), (".env", "API_TOKEN=swordfish-0123456789\r\n")]);
+    let told = results(&scratch, [read(".ENV"), read("Readme.md"), edit("readme.MD", "one", "two")]);
+    assert_has!(told[0], "API_TOKEN=");
+    assert_lacks!(told[0], "swordfish");
+    assert_eq!(Vec::from_iter(scratch.snapshot().into_keys()), [".env", "README.md"]);
+    assert_eq!(scratch.read("README.md"), "two\r\n");
+}

@@ -1,7 +1,7 @@
 //! Commands, their input and output, and the processes that they start.
 
 use pillion_scripted_model::Reply;
-use pillion_testkit::{AcpClient, assert_has};
+use pillion_testkit::{AcpClient, assert_has, assert_lacks};
 use serde_json::json;
 
 use crate::{ANY_COMMAND, done, probe, project, reports, shell, shell_with, task};
@@ -143,4 +143,18 @@ fn an_mcp_server_that_is_a_script_on_path_answers_and_ends_with_pillion() {
     assert_eq!(scratch.model.last().result(), "pong");
     assert_has!(run.stderr, "the command was not found");
     probe::until_gone(&scratch, "worker");
+}
+
+#[test]
+#[cfg_attr(not(windows), ignore = "only Windows has no sandbox")]
+fn with_no_sandbox_a_command_asks_even_in_full_auto_and_both_sides_are_told() {
+    let scratch = project(&[]);
+    scratch.configure("");
+    scratch.model.script([shell(&probe::line("write made.txt text")), done()]);
+    let run = scratch.run(&["exec", "--mode", "full-auto", "--output", "json", "go"]);
+    assert!(!scratch.path("made.txt").exists());
+    assert_has!(run.stderr, "No sandbox");
+    let request = scratch.model.last();
+    assert_has!(request.result(), "no sandbox is available");
+    assert_lacks!(request.contents("system")[0], "commands run in a sandbox");
 }
