@@ -277,6 +277,26 @@ fn a_switch_of_branch_is_no_hunk_but_a_commit_of_the_commands_own_work_is_rewoun
     assert_eq!([scratch.read("a"), scratch.read("b")], ["other\n", "main\n"]);
 }
 
+#[test]
+fn a_switch_of_branch_is_no_hunk_in_a_checkout_of_git_for_windows() {
+    let scratch = Scratch::with(&[("a", "main\n")]).in_git();
+    ["config core.autocrlf true", "switch -qc other"].iter().for_each(|command| drop(scratch.git(command)));
+    scratch.write("a", "other\r\n");
+    ["commit -qam other", "switch -q main"].iter().for_each(|command| drop(scratch.git(command)));
+    assert_eq!(scratch.read("a"), "main\r\n");
+    // Its index has no inode for a file, and the time of its creation in place of its last change.
+    let mut index = std::fs::read(scratch.path(".git/index")).unwrap();
+    index[12..20].fill(1);
+    index[32..36].fill(0);
+    scratch.write(".git/index", index);
+
+    scratch.configure("sandbox.level = 'off'\npermissions.allow = ['shell(*)']");
+    let mut editor = Editor::start(&scratch, "full-auto");
+    turn(&scratch, &mut editor, "switch", [shell("git switch -q other")]);
+    assert_eq!(scratch.read("a"), "other\r\n");
+    assert_eq!((reviewed_names(&mut editor), &rewind_in(&mut editor)["files"]), (Vec::new(), &json!([])));
+}
+
 /// Runs a script with every right, and rewinds it. Returns what the user was told of files that stay changed.
 fn run_and_rewind(scratch: &Scratch, script: &str) -> String {
     let author = "export GIT_{AUTHOR,COMMITTER}_NAME=A GIT_{AUTHOR,COMMITTER}_EMAIL=a@example.invalid";

@@ -6,7 +6,7 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{Editor, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
-use crate::{edit, project, read, results, rewind, turn, write};
+use crate::{edit, probe, project, read, results, rewind, shell, turn, write};
 
 fn patch(body: &str) -> Reply {
     Reply::tool("apply_patch", json!({ "input": format!("*** Begin Patch\n{body}\n*** End Patch") }))
@@ -73,6 +73,23 @@ fn a_file_that_another_program_has_open_is_edited() {
 }
 
 #[test]
+fn a_file_that_was_locked_during_one_command_can_be_rewound_after_the_next() {
+    let scratch = project(&[("data.txt", "precious\r\n")]);
+    let mut options = File::options();
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0);
+    let locked = options.read(true).open(scratch.path("data.txt")).unwrap();
+    let unlocking = Reply::given(move |_| {
+        drop(locked);
+        shell(&probe::line("write data.txt spoiled"))
+    });
+    results(&scratch, [shell(&probe::line("count 1")), unlocking]);
+    assert_eq!(scratch.read("data.txt"), "spoiled\r\n");
+    rewind(&scratch);
+    assert_eq!(scratch.read("data.txt"), "precious\r\n");
+}
+
+#[test]
 fn a_read_only_file_is_left_alone() {
     let scratch = project(&[("fixed.txt", "one\n")]);
     let mut permissions = scratch.path("fixed.txt").metadata().unwrap().permissions();
@@ -131,7 +148,7 @@ fn a_stored_key_is_the_users_alone_and_is_used() {
 fn another_case_of_a_name_is_the_same_file_and_as_secret() {
     let scratch = project(&[("README.md", "one\r\n"), (".env", "API_TOKEN=swordfish-0123456789\r\n")]);
     let told = results(&scratch, [read(".ENV"), read("Readme.md"), edit("readme.MD", "one", "two")]);
-    assert_has!(told[0], "API_TOKEN=");
+    assert_has!(told[0], "may hold secrets");
     assert_lacks!(told[0], "swordfish");
     assert_eq!(Vec::from_iter(scratch.snapshot().into_keys()), [".env", "README.md"]);
     assert_eq!(scratch.read("README.md"), "two\r\n");

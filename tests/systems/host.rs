@@ -22,7 +22,10 @@ fn a_turn_outlives_its_editor_and_exec_joins_its_session() {
     second.hear("Done.");
 
     scratch.model.script([Reply::say("From the host.")]);
-    let joined = scratch.run(&["exec", "--resume", &scratch.session_id(), "two"]).exits(0);
+    // Git Bash sets this variable, which an editor on Windows lacks.
+    let home = [("HOME", scratch.top.to_str().unwrap())];
+    let joined =
+        scratch.run_with_variables(&["exec", "--resume", &scratch.session_id(), "two"], &home).exits(0);
     assert_eq!(joined.stdout.trim(), "From the host.");
     assert_eq!(scratch.model.last().contents("assistant"), ["Before and after."]);
     assert_eq!(scratch.host(), host);

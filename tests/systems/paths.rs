@@ -6,7 +6,7 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{Editor, Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
-use crate::{done, edit, project, quit, read, results, rewind, shell, turn, write};
+use crate::{ANY_COMMAND, done, edit, project, quit, read, results, rewind, shell, turn, write};
 
 const SECRET: (&str, &str) = (".env", "GREETING=kept from the model\n");
 
@@ -148,6 +148,12 @@ fn a_name_that_is_no_ordinary_file_is_refused_with_the_reason() {
 #[cfg_attr(not(windows), ignore = "these are ordinary names elsewhere")]
 fn no_rule_allows_a_command_that_names_a_file_by_such_a_name() {
     let scratch = project(&[SECRET]);
+    scratch.configure(&format!("shell = 'bash'\n{ANY_COMMAND}"));
+    scratch.model.script([shell("echo loud > nul"), done()]);
+    scratch.run(&["exec", "--mode", "auto-edit", "go"]);
+    assert_has!(scratch.model.last().result(), "Windows takes for another");
+
+    scratch.configure(&format!("shell = 'cmd'\n{ANY_COMMAND}"));
     scratch.model.script([shell("echo changed > .pillion./config.toml"), shell("echo quiet > NUL"), done()]);
     scratch.run(&["exec", "--mode", "auto-edit", "go"]);
     let request = scratch.model.last();

@@ -1,14 +1,18 @@
 //! Makes text of what was written for a terminal.
 
-use pillion_text::plain_text;
+use pillion_text::{drawn_text, plain_text};
 
 /// An escape sequence that is longer than this is not waited for.
 const LONGEST_ESCAPE: usize = 256;
 
 /// Of each line, what a terminal would still show after its carriage returns: a progress bar's last state.
 pub(crate) fn last_drawn(text: &str) -> String {
-    let last =
-        |line| str::rsplit(line, '\r').map(plain_text).find(|drawn| !drawn.is_empty()).unwrap_or_default();
+    let last = |line| {
+        str::rsplit(line, '\r')
+            .map(drawn_text)
+            .find(|drawn| !drawn.trim_start_matches(' ').is_empty())
+            .unwrap_or_default()
+    };
     text.split('\n').map(last).collect::<Vec<_>>().join("\n")
 }
 
@@ -43,6 +47,14 @@ mod tests {
             "red\né\tx\n1"
         );
         assert_eq!(last_drawn("10%\r\x1b[K50%\r\x1b[Kdone\r\x1b[0m\r\nnext"), "done\nnext");
+    }
+
+    #[test]
+    fn a_moved_cursor_keeps_words_and_lines_apart() {
+        assert_eq!(
+            last_drawn("\x1b[2J\x1b[H3\x1b[1Cpassed\x1b[4;1Hin\x1b[2C1s\r\x1b[5C\r\n"),
+            "3 passed\nin  1s\n"
+        );
     }
 
     #[test]

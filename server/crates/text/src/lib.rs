@@ -40,4 +40,4 @@ pub use parts::EditShape;
 pub use path_style::{BadPath, PathStyle, name_in, slashed};
 pub use position::{Columns, Position, line_ending};
 pub use ropey::{Rope, RopeSlice};
-pub use wording::{exact_line, exactly, is_one_slip_from, one_line, plain_text, suggestion};
+pub use wording::{drawn_text, exact_line, exactly, is_one_slip_from, one_line, plain_text, suggestion};

@@ -4,31 +4,57 @@
 ///
 /// Each line is parsed by itself, so a sequence that is never finished hides only the rest of its line.
 pub fn plain_text(text: &str) -> String {
-    let mut plain = Printed(String::with_capacity(text.len()));
+    print_lines(text, false)
+}
+
+/// Like `plain_text`, for what was drawn on a terminal. A move of the cursor becomes the spaces or the line break that
+/// it stands for, since a console on Windows sends such moves in place of both.
+pub fn drawn_text(text: &str) -> String {
+    print_lines(text, true)
+}
+
+fn print_lines(text: &str, follows_cursor: bool) -> String {
+    let mut plain = Printed { text: String::with_capacity(text.len()), follows_cursor };
     for line in text.split_inclusive('\n') {
         let content = line.strip_suffix("\r\n").or(line.strip_suffix('\n'));
         vte::Parser::new().advance(&mut plain, content.unwrap_or(line).as_bytes());
         if content.is_some() {
-            plain.0.push('\n');
+            plain.text.push('\n');
         }
     }
-    plain.0
+    plain.text
 }
 
 /// Collects what the parser finds outside of escape sequences.
-struct Printed(String);
+struct Printed {
+    text: String,
+    follows_cursor: bool,
+}
+
+/// No terminal is wider than this.
+const MOST_COLUMNS: u16 = 1000;
 
 impl vte::Perform for Printed {
     fn print(&mut self, character: char) {
         if !character.is_control() {
-            self.0.push(character);
+            self.text.push(character);
         }
     }
 
     fn execute(&mut self, control: u8) {
         match control {
-            b'\t' => self.0.push('\t'),
-            b'\r' => self.0.push('\n'),
+            b'\t' => self.text.push('\t'),
+            b'\r' => self.text.push('\n'),
+            _ => {}
+        }
+    }
+
+    fn csi_dispatch(&mut self, parameters: &vte::Params, _: &[u8], _: bool, action: char) {
+        let count = parameters.iter().next().map_or(1, |first| first[0].clamp(1, MOST_COLUMNS));
+        let is_in_line = !self.text.is_empty() && !self.text.ends_with('\n');
+        match action {
+            'C' if self.follows_cursor => self.text.extend(std::iter::repeat_n(' ', count.into())),
+            'H' if self.follows_cursor && is_in_line => self.text.push('\n'),
             _ => {}
         }
     }

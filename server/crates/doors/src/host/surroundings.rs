@@ -3,11 +3,11 @@
 
 use pillion_config::folders::Folders;
 use pillion_process::Environment;
-use pillion_process::system::background;
+use pillion_process::system::{HOME_VARIABLE, background};
 use pillion_text::stable_hash;
 
 const MUST_MATCH: [&str; 13] = [
-    "HOME",
+    HOME_VARIABLE,
     "HTTPS_PROXY",
     "https_proxy",
     "HTTP_PROXY",
@@ -23,8 +23,8 @@ const MUST_MATCH: [&str; 13] = [
 ];
 
 /// A host gets these from the editor that starts it, for its own folders, its log and its own calls of git.
-const ALSO_PASSED: [&str; 6] =
-    ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "PATH", "TZ", "PILLION_LOG", "RUST_BACKTRACE"];
+const ALSO_PASSED: [&str; 7] =
+    ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "PATH", "TZ", "PILLION_LOG", "RUST_BACKTRACE"];
 
 /// A hash, since a proxy's address may hold a password.
 pub fn digest(folders: &Folders, environment: &Environment) -> String {

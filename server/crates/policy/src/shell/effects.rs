@@ -184,9 +184,9 @@ impl Candidates {
         if folders.is_empty() || !self.line.starts_with("cd ") || !self.line.contains("&&") {
             folders.push(folder.to_owned());
         }
-        // `NUL` is where Windows' shells throw output away.
-        let names =
-            names.filter(|name| !name.eq_ignore_ascii_case("nul") || check_path(Path::new(name)).is_ok());
+        // cmd throws output away in `NUL`. Git Bash would make a file of that name, which Windows cannot remove.
+        let is_nowhere = |name: &str| self.shell == ShellKind::Cmd && name.eq_ignore_ascii_case("nul");
+        let names = names.filter(|name| !is_nowhere(name) || check_path(Path::new(name)).is_ok());
         names.flat_map(|name| folders.iter().map(|folder| within(folder, name)).collect::<Vec<_>>()).collect()
     }
 }

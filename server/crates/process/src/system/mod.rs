@@ -32,7 +32,7 @@ use self::linux::sandbox;
 use self::macos::native::{self, sandbox};
 pub(crate) use self::native::listening_sockets;
 pub use self::native::{cure_for_refused_namespaces, desktop, is_on_network};
-pub use self::os::{background, default_shell, local_socket, process_exit, shell, terminal};
+pub use self::os::{HOME_VARIABLE, background, default_shell, local_socket, process_exit, shell, terminal};
 pub use self::sandbox::{SANDBOX_KINDS, layered_sandbox, start_sandbox};
 pub use self::shells::{Invocation, Shell};
 pub use self::temporary::TemporaryFolder;
@@ -44,6 +44,8 @@ use self::unix as os;
     all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))
 )))]
 use self::unsupported as sandbox;
+#[cfg(windows)]
+pub use self::windows::while_busy;
 #[cfg(windows)]
 use self::{windows as native, windows as os};
 use crate::spawner::Spawner;

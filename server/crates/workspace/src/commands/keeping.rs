@@ -8,8 +8,9 @@ use futures_util::future::BoxFuture;
 
 use super::tree::Tree;
 use super::version::{Content, Version};
-use crate::error::LedgerError;
+use crate::error::{Error, LedgerError};
 use crate::files::disk::{self, Raw, stand_in};
+use crate::files::platform;
 use crate::git::{self, Index, Indexes, are_filtered, blob_id};
 use crate::limits::MOST_FILE_BYTES;
 use crate::review::ledger::Ledger;
@@ -71,9 +72,12 @@ pub(super) fn keep(tree: &mut Tree, paths: &[PathBuf], indexes: &mut Indexes) ->
     let mut kept = NewlyKept::default();
     for (length, path, blob) in to_read {
         let fits = length <= room;
-        let raw = if fits || blob.is_some() { disk::read_raw(path).ok().flatten() } else { None };
+        let raw = if fits || blob.is_some() { disk::read_raw(path) } else { Ok(None) };
+        if matches!(&raw, Err(Error::Io(error)) if platform::is_held_by_another(error)) {
+            tree.held_files.insert(path.to_owned());
+        }
         let Some(version) = tree.version_mut(path) else { continue };
-        match (raw, blob) {
+        match (raw.ok().flatten(), blob) {
             (Some(raw), Some(blob)) if blob_id(&raw.bytes, &blob) == *blob => {
                 version.content = Content::InGit(blob);
                 version.converted_blob = None;
@@ -95,7 +99,7 @@ fn take_from_index(tree: &mut Tree, top: &Path, index: &Index, paths: &[&Path]) 
     let mut untouched = Vec::new();
     for path in paths {
         let Some((version, entry)) = tree.version_mut(path).zip(index.get(path)) else { continue };
-        let Some(identity) = version.stamp.identity.filter(|identity| entry.has_seen(*identity)) else {
+        let Some(identity) = version.stamp.identity.filter(|identity| entry.has_seen(path, *identity)) else {
             continue;
         };
         version.converted_blob = Some(entry.blob.clone());

@@ -46,6 +46,10 @@ pub(super) fn scan_files(shared: &TraceState, scope: Option<Scope>) -> Scan {
     let mut differences = old_tree.as_mut().map(Tree::scan).unwrap_or_default();
     let Some(scope) = scope.or_else(|| Some(old_tree.as_ref()?.scope.clone())) else { return scan };
     let mut unread: Vec<PathBuf> = differences.iter().map(|difference| difference.path.clone()).collect();
+    let mut held_files =
+        old_tree.as_mut().map(|tree| std::mem::take(&mut tree.held_files)).unwrap_or_default();
+    held_files.retain(|held| !unread.contains(held));
+    unread.extend(held_files);
     let was_stored = |version: &Version| matches!(version.content, Content::Stored(_));
     let replaced = differences.iter().filter(|difference| difference.old.as_ref().is_some_and(was_stored));
     scan.dropped.extend(replaced.map(|difference| difference.path.clone()));

@@ -4,7 +4,7 @@
 //! changed, and always by the ignore rules that it was first listed with. So a command that edits
 //! `.gitignore` cannot make old build output pass for files that it has created.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -30,6 +30,8 @@ pub(super) struct Tree {
     pub has_old_rules: bool,
     /// Folders were left out because there are too many files.
     pub is_partial: bool,
+    /// The files that could not be read because another program kept them to itself.
+    pub held_files: BTreeSet<PathBuf>,
 }
 
 struct Folder {
@@ -104,8 +106,14 @@ impl Tree {
     /// Also returns every file, as a difference from nothing.
     pub fn list(scope: Scope, indexes: &mut Indexes) -> (Self, Vec<Difference>) {
         let roots = scope.roots.clone();
-        let mut tree =
-            Self { scope, folders: BTreeMap::new(), file_count: 0, has_old_rules: false, is_partial: false };
+        let mut tree = Self {
+            scope,
+            folders: BTreeMap::new(),
+            file_count: 0,
+            has_old_rules: false,
+            is_partial: false,
+            held_files: BTreeSet::new(),
+        };
         let mut listing =
             Listing { now: disk::nanoseconds_now(), differences: Vec::new(), indexes: Some(indexes) };
         for root in roots {

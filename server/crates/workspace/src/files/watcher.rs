@@ -75,10 +75,11 @@ impl Listener {
             false => event.paths.iter().flat_map(at_or_below).collect(),
         };
         // Every `git status` touches the index.
-        let in_repository = event.paths.iter().any(|path| {
-            path.file_stem().is_some_and(|name| name != "index")
-                && path.ancestors().take(2).any(|folder| repositories.contains(folder))
-        });
+        let in_repository = event.need_rescan() && !repositories.is_empty()
+            || event.paths.iter().any(|path| {
+                path.file_stem().is_some_and(|name| name != "index")
+                    && path.ancestors().take(2).any(|folder| repositories.contains(folder))
+            });
         if let (EventKind::Modify(ModifyKind::Name(RenameMode::Both)), [from, to]) =
             (event.kind, &event.paths[..])
             && !hit.is_empty()

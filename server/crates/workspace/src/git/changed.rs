@@ -131,7 +131,7 @@ impl ChangedFiles {
         for Touched { path, blob } in files {
             let entry = index.get(&path).filter(|entry| *entry.blob == blob);
             match entry.zip(platform::look_at(&path).map(|found| found.identity)) {
-                Some((entry, file)) if entry.has_seen(file) && !index.is_too_fresh(file) => {}
+                Some((entry, file)) if entry.has_seen(&path, file) && !index.is_too_fresh(file) => {}
                 Some((entry, file)) if !entry.saw_other_length(file) => self.unsure.extend([path]),
                 _ => self.changed.extend([path]),
             }

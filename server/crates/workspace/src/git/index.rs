@@ -16,6 +16,8 @@ pub(crate) struct IndexEntry {
     pub blob: Box<str>,
     /// The file as git last saw it. The index keeps only the lower 32 bits of its inode and length.
     seen: Option<Identity>,
+    /// The time of the file's last write then, in nanoseconds since 1970.
+    seen_written_at: Option<i64>,
 }
 
 #[derive(Default)]
@@ -57,8 +59,15 @@ impl Index {
 
 impl IndexEntry {
     /// Whether the file is untouched since git last compared it with the blob.
-    pub fn has_seen(&self, file: Identity) -> bool {
-        self.seen == Some(Identity { inode: low(file.inode), length: low(file.length), ..file })
+    pub fn has_seen(&self, path: &Path, file: Identity) -> bool {
+        match self.seen {
+            // Git for Windows notes no inode, and a file's creation in place of its last change.
+            Some(Identity { inode: 0, length, .. }) => {
+                length == low(file.length)
+                    && platform::written_at(path).is_some_and(|at| Some(at) == self.seen_written_at)
+            }
+            seen => seen == Some(Identity { inode: low(file.inode), length: low(file.length), ..file }),
+        }
     }
 
     /// Whether the file had another length when git last looked at it. Git notes a length of 0 when it is in doubt.
@@ -84,15 +93,22 @@ fn next_entry(output: &[u8]) -> Option<(&Path, IndexEntry, &[u8])> {
     }
     let details = str::from_utf8(&details[..details.len() - rest.len()]).ok()?;
     let field = |name: &str| details.split_once(name)?.1.split_whitespace().next();
+    let time = |name: &str| {
+        let (seconds, nanoseconds) = field(name)?.split_once(':')?;
+        Some(seconds.parse::<i64>().ok()? * 1_000_000_000 + nanoseconds.parse::<i64>().ok()?)
+    };
     let seen = || {
-        let (seconds, nanoseconds) = field("ctime:")?.split_once(':')?;
         Some(Identity {
             inode: field("ino:")?.parse().ok()?,
             length: field("size:")?.parse().ok()?,
-            changed_at: seconds.parse::<i64>().ok()? * 1_000_000_000 + nanoseconds.parse::<i64>().ok()?,
+            changed_at: time("ctime:")?,
         })
     };
-    Some((platform::path_of(&name[1..]), IndexEntry { blob, seen: seen() }, rest))
+    Some((
+        platform::path_of(&name[1..]),
+        IndexEntry { blob, seen: seen(), seen_written_at: time("mtime:") },
+        rest,
+    ))
 }
 
 pub(super) fn index_identity(top: &Path) -> Option<Identity> {

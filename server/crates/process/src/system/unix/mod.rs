@@ -22,6 +22,9 @@ pub use self::process_exit::process_exit;
 pub(super) use self::spawner::UnixSpawner as SystemSpawner;
 use crate::environment::Environment;
 
+/// The variable that names the user's home.
+pub const HOME_VARIABLE: &str = "HOME";
+
 /// The shell that commands run in unless the user has chosen one.
 pub fn default_shell(_: &Environment) -> ShellKind {
     ShellKind::Bash

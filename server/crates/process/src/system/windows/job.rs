@@ -30,6 +30,9 @@ use super::calls::{check, own};
 /// The exit code of a process that Pillion has ended.
 const STOPPED: u32 = 1;
 
+/// These outlast a command without being a server of its own: its console, and the helpers of Microsoft's compilers.
+const HELPERS: [&str; 4] = ["conhost.exe", "mspdbsrv.exe", "vctip.exe", "VBCSCompiler.exe"];
+
 /// The jobs that are open, by the id of the process that each began with.
 static JOBS: Mutex<BTreeMap<u32, Weak<Job>>> = Mutex::new(BTreeMap::new());
 
@@ -101,7 +104,6 @@ impl Job {
     }
 }
 
-/// Windows adds a `conhost.exe` to the job for the command's console, which ends a little after the command.
 fn is_running_program(id: u32) -> bool {
     let mut path = [0; 1024];
     let mut length = path.len() as u32;
@@ -114,7 +116,9 @@ fn is_running_program(id: u32) -> bool {
         let is_named =
             QueryFullProcessImageNameW(process.as_raw_handle(), 0, path.as_mut_ptr(), &mut length) != 0;
         let path = PathBuf::from(OsString::from_wide(&path[..if is_named { length as usize } else { 0 }]));
-        let is_console = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("conhost.exe"));
-        !is_console && WaitForSingleObject(process.as_raw_handle(), 0) == WAIT_TIMEOUT
+        let is_helper = HELPERS
+            .iter()
+            .any(|helper| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(helper)));
+        !is_helper && WaitForSingleObject(process.as_raw_handle(), 0) == WAIT_TIMEOUT
     }
 }

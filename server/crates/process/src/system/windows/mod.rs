@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "the standard library has no job objects, consoles or access lists")]
 
 pub mod background;
+mod busy;
 mod calls;
 pub mod desktop;
 mod job;
@@ -21,12 +22,16 @@ use std::process::{Command, ExitCode};
 
 use pillion_protocol::ShellKind;
 
+pub use self::busy::while_busy;
 pub(crate) use self::listeners::listening_sockets;
 pub use self::network_disk::is_on_network;
 pub use self::process_exit::process_exit;
 pub(super) use self::spawner::WindowsSpawner as SystemSpawner;
 use super::shells::Shell;
 use crate::environment::Environment;
+
+/// The variable that names the user's home. Only Git Bash sets `HOME`.
+pub const HOME_VARIABLE: &str = "USERPROFILE";
 
 /// The shell that commands run in unless the user has chosen one.
 pub fn default_shell(environment: &Environment) -> ShellKind {

@@ -7,22 +7,20 @@ use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempDir};
-use windows_sys::Win32::Foundation::{ERROR_DELETE_PENDING, ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
+use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_FLAG_BACKUP_SEMANTICS, FILE_STANDARD_INFO, FileStandardInfo, GetFileInformationByHandleEx, LockFile,
     WRITE_DAC,
 };
 
+use super::busy::while_busy;
 use super::calls::{check, has_code};
 use super::user::{self, Descriptor};
 
 /// Everyone, the local users, and all who have signed in, as SDDL names them.
 const OTHERS: [&str; 3] = ["WD", "BU", "AU"];
-/// How long a virus scanner, or a process that has just removed a file, may keep that file's name busy.
-const BUSY_LIMIT: Duration = Duration::from_millis(500);
 
 pub fn create_folder(folder: &Path) -> io::Result<()> {
     if folder.as_os_str().is_empty() || folder.is_dir() {
@@ -117,21 +115,4 @@ pub fn line_to_close(file: &Path) -> String {
 
 pub(crate) fn remove_folder(folder: &Path) {
     let _ = while_busy(|| std::fs::remove_dir_all(folder));
-}
-
-fn while_busy<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    let is_busy = |error: &io::Error| {
-        error.kind() == io::ErrorKind::PermissionDenied
-            || has_code(error, ERROR_SHARING_VIOLATION)
-            || has_code(error, ERROR_DELETE_PENDING)
-    };
-    let started = Instant::now();
-    loop {
-        match attempt() {
-            Err(error) if is_busy(&error) && started.elapsed() < BUSY_LIMIT => {
-                std::thread::sleep(Duration::from_millis(5));
-            }
-            result => return result,
-        }
-    }
 }

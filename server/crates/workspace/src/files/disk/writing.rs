@@ -94,7 +94,7 @@ pub(crate) fn rename(from: &Path, expected: &Raw, to: &Path, bytes: Vec<u8>) -> 
     }
     let removed = replace(from, Some(expected), None);
     if !matches!(removed, Ok(true)) {
-        fs::remove_file(to)?;
+        platform::remove(to)?;
     }
     removed
 }
@@ -104,8 +104,8 @@ pub(crate) fn rename(from: &Path, expected: &Raw, to: &Path, bytes: Vec<u8>) -> 
 fn respell(from: &Path, to: &Path) -> std::io::Result<()> {
     // It is not a `Temporary`, which would be removed after a failure.
     let aside = Temporary::beside(from).0.clone();
-    fs::rename(from, &aside)?;
-    fs::rename(&aside, to).inspect_err(|_| drop(fs::rename(&aside, from)))
+    platform::rename(from, &aside)?;
+    platform::rename(&aside, to).inspect_err(|_| drop(platform::rename(&aside, from)))
 }
 
 /// Removes what a write of this file has left behind if it was killed.
@@ -160,7 +160,7 @@ impl Temporary {
     fn beside(path: &Path) -> Self {
         let hash = stand_in::hash(path.file_name().unwrap_or_default().as_encoded_bytes());
         let temporary = Self(path.with_file_name(format!("{TEMPORARY_PREFIX}{}", &hash[..12])));
-        let _ = fs::remove_file(&temporary.0);
+        let _ = platform::remove(&temporary.0);
         temporary
     }
 
@@ -181,19 +181,19 @@ impl Temporary {
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
+        let _ = platform::remove(&self.0);
     }
 }
 
 fn remove(path: &Path, old: &Raw) -> Result<bool, Error> {
     let aside = Temporary::beside(path);
     // A full disk may have no room even for a name.
-    if fs::rename(path, &aside.0).is_err() {
-        return Ok(fs::remove_file(path).map(|()| true)?);
+    if platform::rename(path, &aside.0).is_err() {
+        return Ok(platform::remove(path).map(|()| true)?);
     }
     let is_as_expected = aside.holds(old);
     if !is_as_expected {
-        fs::rename(&aside.0, path)?;
+        platform::rename(&aside.0, path)?;
     }
     Ok(is_as_expected)
 }
@@ -207,7 +207,7 @@ fn create(path: &Path, content: &Content) -> Result<bool, Error> {
             Ok(false)
         }
         // The file system cannot promise to replace nothing.
-        Err(_) => Ok(fs::rename(&new.0, path).map(|()| true)?),
+        Err(_) => Ok(platform::rename(&new.0, path).map(|()| true)?),
     }
 }
 
@@ -240,7 +240,7 @@ fn swap_in(path: &Path, old: &Raw, new: &Temporary) -> Result<bool, Error> {
     }
     // In this order, the last that a file watcher hears of the file is that it has arrived.
     if platform::exchange(path, &new.0).is_err() {
-        return Ok(fs::rename(&new.0, path).map(|()| true)?);
+        return Ok(platform::rename(&new.0, path).map(|()| true)?);
     }
     let is_as_expected = new.holds(old);
     if !is_as_expected {

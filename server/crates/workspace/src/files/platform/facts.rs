@@ -44,6 +44,11 @@ pub fn born_at(path: &Path) -> Option<i64> {
     path.symlink_metadata().and_then(|metadata| metadata.created()).ok().map(nanoseconds)
 }
 
+/// In nanoseconds since 1970. Any program can set this time.
+pub fn written_at(path: &Path) -> Option<i64> {
+    path.symlink_metadata().and_then(|metadata| metadata.modified()).ok().map(nanoseconds)
+}
+
 pub(super) fn nanoseconds(time: std::time::SystemTime) -> i64 {
     time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
 }

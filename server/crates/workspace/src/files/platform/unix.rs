@@ -82,6 +82,20 @@ pub fn create_new(path: &Path, mode: Option<u32>) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(mode.map_or(0o666, |mode| mode & 0o777)).open(path)
 }
 
+/// No program can keep another from a file here.
+pub fn is_held_by_another(_: &io::Error) -> bool {
+    false
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    std::fs::rename(from, to)
+}
+
+/// Removes a file or a link.
+pub fn remove(path: &Path) -> io::Result<()> {
+    std::fs::remove_file(path)
+}
+
 pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
     Ok(rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)?)
 }

@@ -5,11 +5,13 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::os::windows::ffi::OsStrExt;
-use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::fs::{FileTypeExt, OpenOptionsExt};
 use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 
+use pillion_process::system::while_busy;
 use pillion_text::stable_hash;
+use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Security::{
     DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, OWNER_SECURITY_INFORMATION,
 };
@@ -125,7 +127,7 @@ pub fn path_of(bytes: &[u8]) -> &Path {
 
 /// It also fails while another program keeps the file to itself, and the error says so.
 pub fn check_writable(path: &Path) -> io::Result<()> {
-    File::options().write(true).open(path).map(drop)
+    while_busy(|| File::options().write(true).open(path).map(drop))
 }
 
 /// The file gets its folder's access list.
@@ -133,11 +135,30 @@ pub fn create_new(path: &Path, _mode: Option<u32>) -> io::Result<File> {
     File::create_new(path)
 }
 
+/// Whether a file could not be opened or read because another program has it open, or has locked it.
+pub fn is_held_by_another(error: &io::Error) -> bool {
+    error
+        .raw_os_error()
+        .is_some_and(|code| [ERROR_SHARING_VIOLATION, ERROR_LOCK_VIOLATION].contains(&(code as u32)))
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    while_busy(|| std::fs::rename(from, to))
+}
+
+/// Removes a file or a link. A link to a folder, or a junction, is removed as a folder is.
+pub fn remove(path: &Path) -> io::Result<()> {
+    if path.symlink_metadata()?.file_type().is_symlink_dir() {
+        return std::fs::remove_dir(path);
+    }
+    while_busy(|| std::fs::remove_file(path))
+}
+
 pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
     let from = verbatim(from)?;
     let to = verbatim(to)?;
     // SAFETY: both paths end in a NUL.
-    check(unsafe { MoveFileExW(from.as_ptr(), to.as_ptr(), 0) })
+    while_busy(|| check(unsafe { MoveFileExW(from.as_ptr(), to.as_ptr(), 0) }))
 }
 
 /// A path in UTF-16, in the form that may be longer than 260 characters.

@@ -6,6 +6,7 @@ mod process;
 mod streams;
 
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::windows::io::OwnedHandle;
 use std::process::{ChildStdin, ChildStdout, Stdio};
@@ -30,7 +31,10 @@ impl Spawner for WindowsSpawner {
         command: &ShellCommand,
         wrapper: Option<&[String]>,
     ) -> io::Result<SpawnedCommand> {
-        let environment = with_variables(&command.inherited, &command.variables);
+        let environment = with_variables(
+            &command.inherited,
+            &[own_variables(command.input), command.variables.clone()].concat(),
+        );
         let (launch, kind) = match wrapper {
             Some(wrapper) => (in_wrapper(command, wrapper, environment)?, ShellKind::Bash),
             None => in_shell(command, environment)?,
@@ -61,6 +65,23 @@ impl Spawner for WindowsSpawner {
             errors: Box::new(errors),
         })
     }
+}
+
+/// The variables that keep a command from waiting on a prompt that nobody sees, and from sharing its processes.
+fn own_variables(input: Input) -> Vec<(String, String)> {
+    // The user's own builds must not come to rely on a build server that ends with this command.
+    let endpoint = format!("pillion-{:x}", RandomState::new().hash_one(std::process::id()));
+    let mut variables = vec![
+        ("_MSPDBSRV_ENDPOINT_", endpoint.as_str()),
+        ("MSBUILDDISABLENODEREUSE", "1"),
+        ("UseSharedCompilation", "false"),
+        ("GCM_INTERACTIVE", "never"),
+    ];
+    if input != Input::Terminal {
+        // ssh would ask on the command's hidden console.
+        variables.push(("SSH_ASKPASS_REQUIRE", "force"));
+    }
+    variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 fn with_variables(environment: &Environment, variables: &[(String, String)]) -> Environment {

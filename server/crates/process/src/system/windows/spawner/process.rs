@@ -122,7 +122,7 @@ impl Watch {
         match &self.console {
             // A pseudo-console draws its last frame as it closes.
             Some(console) => console.close(),
-            // The hidden console's own process may hold the pipe.
+            // The hidden console's own process, or a compiler's helper, may hold the pipe.
             None => self.job.end(),
         }
         self.output.wait(LAST_OUTPUT_LIMIT);
