@@ -153,3 +153,13 @@ fn another_case_of_a_name_is_the_same_file_and_as_secret() {
     assert_eq!(Vec::from_iter(scratch.snapshot().into_keys()), [".env", "README.md"]);
     assert_eq!(scratch.read("README.md"), "two\r\n");
 }
+
+#[test]
+fn a_source_folder_is_no_secret_for_a_name_like_a_secret_files() {
+    let scratch = project(&[("App.Env/Keys.cs", "class Keys {}\n"), ("App.Env/PROD.ENV", "A=b\n")]);
+    let search = Reply::tool("grep", json!({ "pattern": "class" }));
+    let told = results(&scratch, [read("App.Env/Keys.cs"), search, read("App.Env/PROD.ENV")]);
+    assert_has!(told[0], "class Keys");
+    assert_has!(told[1], "App.Env/Keys.cs:1:");
+    assert_has!(told[2], "may hold secrets");
+}

@@ -1,6 +1,7 @@
 //! Lines that are written for cmd, and the lines that Pillion itself writes for a shell.
 
 use pillion_testkit::{Scratch, assert_has, assert_lacks};
+use serde_json::json;
 
 use crate::{ANY_COMMAND, done, probe, project, reports, results, shell, write};
 
@@ -88,4 +89,32 @@ fn the_editor_gets_the_file_of_notes() {
         opened.trim_end().ends_with(".md") && std::path::Path::new(opened.trim_end()).is_absolute(),
         "{opened}"
     );
+}
+
+#[test]
+#[cfg_attr(not(windows), ignore = "only Windows has cmd")]
+fn rules_hold_for_folders_for_any_drive_and_for_reach_with_no_sandbox_behind_them() {
+    let scratch = project(&[("data/a.txt", "kept\r\n"), ("private/n.txt", "hidden\r\n"), ("b.txt", "b\r\n")]);
+    let private = scratch.path("private").to_str().unwrap()[2..].replace('\\', "/");
+    let deny = json!(["write(data/**)", format!("read({private}/**)"), "network(mkdir *)"]);
+    scratch.configure(&format!("shell = 'cmd'\npermissions = {{ allow = ['shell(*)'], deny = {deny} }}"));
+    let before = scratch.snapshot();
+    let lines =
+        ["rd /s /q data", "copy b.txt data", r"type private\n.txt", r"more < private\n.txt", "mkdir made"];
+    scratch.model.script(lines.map(shell).into_iter().chain([done()]));
+    scratch.run(&["exec", "--mode", "auto-edit", "go"]);
+    let request = scratch.model.last();
+    let told = request.contents("tool");
+    told[..4].iter().for_each(|result| assert_has!(result, "Forbidden"));
+    assert_has!(told[4], "no sandbox can enforce that");
+    assert_eq!(scratch.snapshot(), before);
+}
+
+#[test]
+#[cfg_attr(not(windows), ignore = "only Windows has cmd")]
+fn the_flag_that_would_allow_a_command_keeps_its_backslashes() {
+    let scratch = project(&[]);
+    scratch.configure("shell = 'cmd'");
+    scratch.model.script([shell(r".\deploy.cmd"), done()]);
+    assert_has!(scratch.run(&["exec", "go"]).stderr, r#"--allow "shell(.\deploy.cmd)""#);
 }

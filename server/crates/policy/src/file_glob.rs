@@ -1,6 +1,6 @@
 //! The glob of a rule for files, which an allow rule matches exactly and a restriction in any spelling.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use globset::GlobMatcher;
 use pillion_text::PathStyle;
@@ -38,6 +38,14 @@ impl FileGlob {
 
     /// `covers`, for any spelling of the path.
     pub fn catches(&self, path: &Path, root: &Path) -> bool {
+        // On Windows, a pattern such as `/secrets/**` holds on every drive.
+        let mut parts = path.components();
+        let is_on_any_drive = self.text().starts_with('/') && !self.text().starts_with("//");
+        let path = if is_on_any_drive && matches!(parts.next(), Some(Component::Prefix(_))) {
+            parts.as_path()
+        } else {
+            path
+        };
         fold_path(self.part_of(path, root)).ancestors().any(|path| self.folded.is_match(path))
             || depends_on_spelling(self.text()) && self.covers(path, root)
     }

@@ -14,7 +14,7 @@ use crate::mcp_names::{PREFIX, plain_name, server_name};
 use crate::service::{Service, ServiceKind};
 use crate::shell::candidates::{Candidates, expands};
 use crate::shell::plain;
-use crate::shell::windows::built_ins::program_name;
+use crate::shell::windows::built_ins::{program_name, program_path};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -124,6 +124,8 @@ impl Rule {
     /// The flags that give `exec` these rules.
     pub fn as_flags(rules: &[impl ToString]) -> String {
         let flag = |rule: String| match shlex::try_quote(&rule) {
+            // Only double quotes work in all of Windows' shells, and a backslash escapes nothing in cmd or PowerShell.
+            _ if PathStyle::NATIVE == PathStyle::Windows => format!("--allow \"{rule}\""),
             Ok(quoted) if quoted != rule => format!("--allow {quoted}"),
             // A bare word is quoted too, so that all rules look alike. No argument can hold a NUL.
             _ => format!("--allow '{}'", rule.escape_debug()),
@@ -181,9 +183,13 @@ impl Rule {
     fn guarding_patterns(&self) -> Vec<Vec<String>> {
         let Subject::Shell(_, pattern) = &self.subject else { return Vec::new() };
         let mut named = pattern.clone();
-        if let Some(program) = named.first_mut().filter(|program| !program.contains(['/', '\\'])) {
+        if let Some(program) = named.first_mut() {
             // Without its extension, `*.exe` would be every program.
-            *program = if program.contains('*') { program.to_lowercase() } else { program_name(program) };
+            *program = if program.contains('*') {
+                program.to_lowercase().replace('\\', "/")
+            } else {
+                program_path(program).unwrap_or_else(|| program_name(program))
+            };
         }
         vec![pattern.clone(), named]
     }

@@ -58,12 +58,22 @@ impl Secrets {
     pub fn pattern_for(&self, path: &Path, root: &Path) -> Option<&str> {
         let patterns = self.0.get_or_init(|| Patterns::new(&[]).expect("the default patterns are valid"));
         let relative = path.strip_prefix(root).unwrap_or_else(|_| without_root(path));
-        let folded = patterns.folded.matched_path_or_any_parents(fold_path(relative), false);
-        if folded.is_none() && !patterns.depend_on_spelling {
+        let folded_path = fold_path(relative);
+        if patterns.folded.matched_path_or_any_parents(&folded_path, false).is_none()
+            && !patterns.depend_on_spelling
+        {
             return None;
         }
         let exact = patterns.exact.matched_path_or_any_parents(relative, false);
-        let found = [exact, folded].into_iter().find(|found| found.is_ignore())?;
+        // The default patterns are for files. In another spelling they would take source folders such as `App.Env`.
+        let folded = folded_path.ancestors().enumerate().find_map(|(height, part)| {
+            let found = patterns.folded.matched(part, height > 0);
+            let is_default = SECRET_FILES
+                .split_whitespace()
+                .any(|pattern| Some(pattern) == found.inner().map(|glob| glob.original()));
+            (!found.is_none() && !(is_default && (height > 0 || path.is_dir()))).then_some(found)
+        });
+        let found = [exact].into_iter().chain(folded).find(|found| found.is_ignore())?;
         found.inner().map(|glob| glob.original())
     }
 }

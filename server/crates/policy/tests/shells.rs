@@ -14,7 +14,7 @@ use serde_json::json;
 fn verdict(mode: Mode, shell: ShellKind, line: &str) -> char {
     let permissions = json!({
         "allow": ["shell(npm test *)", "shell(.\\gradlew build)"],
-        "deny": ["shell(git push *)", "shell(rm -rf *)", "shell(Stop-Process *)", "shell(Rscript *)", "write(migrations/**)"],
+        "deny": ["shell(git push *)", "shell(rm -rf *)", "shell(Stop-Process *)", "shell(Rscript *)", "shell(scripts/deploy.cmd *)", "shell(./ship.ps1)", "write(migrations/**)"],
     });
     let permissions = serde_json::from_value(permissions).unwrap();
     let settings = Arc::new(PolicyConfig { permissions, ..PolicyConfig::default() });
@@ -262,4 +262,18 @@ fn the_lenient_readers_see_all_that_the_strict_ones_do() {
         }
     }
     assert!(plain_lines > 1000, "{plain_lines}");
+}
+
+#[test]
+fn a_rule_for_a_script_holds_however_its_path_is_spelled() {
+    let spellings = [
+        r"scripts\deploy.cmd now",
+        r".\Scripts\deploy",
+        r"cmd /c .\scripts\deploy.cmd",
+        "pwsh -File ./ship.ps1",
+    ];
+    check(Mode::FullAuto, PowerShell, 'F', &spellings);
+    check(Mode::FullAuto, Cmd, 'F', &spellings);
+    check(Mode::FullAuto, PowerShell, 'F', &[r".\ship.ps1", "Set-Content -Path a,migrations/3.sql -Value x"]);
+    check(Mode::FullAuto, Bash, 'R', &["deploy", "ship", "other/deploy.cmd"]);
 }

@@ -56,13 +56,17 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
         |rules: &[Rule]| rules.iter().filter(applies).find(|rule| rule.catches(&candidates)).cloned();
     let shown = candidates.shown(&execution.folder);
     let written = candidates.written(&execution.folder);
+    // To write or remove a folder is to write what is in it, which `write(folder/**)` is about.
+    let inside = written.iter().filter(|path| path.is_dir()).map(|folder| folder.join("_"));
+    let written_with_contents = Vec::from_iter(written.iter().cloned().chain(inside));
     let names = |path: &PathBuf| [resolve(path), path.clone()];
     let rule_on_files = |rules: &[Rule]| {
         let covers = |rule: &Rule, using, paths: &[PathBuf]| {
             paths.iter().flat_map(names).any(|path| policy.paths.catches(rule, using, &path))
         };
-        let fits =
-            |rule: &&Rule| covers(rule, FileUse::Read, &shown) || covers(rule, FileUse::Write, &written);
+        let fits = |rule: &&Rule| {
+            covers(rule, FileUse::Read, &shown) || covers(rule, FileUse::Write, &written_with_contents)
+        };
         rules.iter().find(fits).cloned()
     };
     if let Some(rule) = caught(&permissions.deny).or_else(|| rule_on_files(&permissions.deny)) {
@@ -79,7 +83,13 @@ pub(crate) fn judge(policy: &Policy<'_>, execution: &Execution) -> Verdict {
 
     let mut guards = permissions.deny.iter().chain(&permissions.ask).filter(applies);
     let is_unclear = guards.any(|rule| candidates.is_incomplete || rule.might_catch(&candidates));
+    let is_about_reach = |rule: &&Rule| rule.command_use().is_some_and(|using| using > CommandUse::Shell);
+    let mut limits_on_reach = permissions.deny.iter().chain(&permissions.ask).filter(is_about_reach);
+    let escapes_a_limit = policy.lacks_sandbox
+        && !execution.only_reads
+        && limits_on_reach.any(|rule| rule.catches(&candidates));
     let reasons_to_ask = [
+        (escapes_a_limit, "a rule limits its reach, and no sandbox can enforce that"),
         (
             policy.paths.root_of(&execution.folder).is_none()
                 || policy.paths.root_of(&folder).is_none() && policy.mode != Mode::FullAuto,

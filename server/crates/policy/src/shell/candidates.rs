@@ -4,7 +4,7 @@ use pillion_protocol::ShellKind;
 use tree_sitter::{Node, Parser, Tree};
 
 use super::plain;
-use super::windows::built_ins::{as_unix, program_name, spellings};
+use super::windows::built_ins::{as_unix, program_name, program_path, spellings};
 use super::windows::nested::{Nested, nested};
 use super::windows::{self, Step};
 
@@ -185,6 +185,7 @@ impl Candidates {
                 self.caseless.extend(spellings(&words[start..]));
             }
             let file_name = words[start].rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+            self.commands.extend(program_path(&words[start]).map(|path| [&[path], arguments].concat()));
             if file_name != program {
                 self.commands.push([&[file_name], arguments].concat());
             }

@@ -23,10 +23,22 @@ const WITH_OTHER_VALUES: &str = "erroraction ea warningaction encoding value ite
 
 /// A program's name as Windows and macOS compare it: without its folder, its case and an extension such as `.exe`.
 pub(crate) fn program_name(word: &str) -> String {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
-    let stem =
-        [".exe", ".cmd", ".bat", ".com", ".ps1"].iter().find_map(|extension| name.strip_suffix(extension));
-    stem.unwrap_or(&name).to_owned()
+    without_extension(&word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase()).to_owned()
+}
+
+/// One spelling for a program that is named by its path, as `./scripts/deploy` is for `Scripts\deploy.cmd`.
+/// `None` for a bare name.
+pub(crate) fn program_path(word: &str) -> Option<String> {
+    let path = with_slashes(&word.to_lowercase());
+    let start = if path.starts_with('/') || path.contains(':') { "" } else { "./" };
+    path.contains('/').then(|| format!("{start}{}", without_extension(path.trim_start_matches("./"))))
+}
+
+fn without_extension(name: &str) -> &str {
+    [".exe", ".cmd", ".bat", ".com", ".ps1"]
+        .iter()
+        .find_map(|extension| name.strip_suffix(extension))
+        .unwrap_or(name)
 }
 
 fn entry(program: &str) -> Option<(&'static str, &'static str)> {
@@ -112,8 +124,9 @@ pub(crate) fn as_unix(words: &[String], shell: ShellKind) -> Vec<Vec<String>> {
         start.iter().map(|word| (*word).to_owned()).chain(operands.iter().cloned()).collect::<Vec<_>>()
     };
     let operands = &arguments.operands[..];
-    // A second operand of these is the text to write.
-    let first = &operands[..operands.len().min(1)];
+    // A second operand of these is the text to write, unless that is given by name.
+    let has_named_text = arguments.options.iter().any(|name| name.len() > 1 && "value".starts_with(name));
+    let first = if has_named_text { operands } else { &operands[..operands.len().min(1)] };
     match program {
         "rm" if shell == ShellKind::Cmd
             && arguments.has("recurse", "s")

@@ -57,7 +57,7 @@ fn after_cmd_switch(arguments: &[String]) -> Option<Vec<&str>> {
     })
 }
 
-/// The script in PowerShell's arguments, and whether more may run. `None` if it runs a file, or only gives its version.
+/// The script in PowerShell's arguments, and whether more may run. `None` if it only gives its version.
 fn powershell_script(arguments: &[String]) -> Option<(Vec<&str>, bool)> {
     let from = |at: usize| Vec::from_iter(arguments[at..].iter().map(String::as_str));
     let mut at = 0;
@@ -69,7 +69,9 @@ fn powershell_script(arguments: &[String]) -> Option<(Vec<&str>, bool)> {
             return Some((from(at), false));
         } else if is("command") {
             return Some((from(at + 1), reads_input));
-        } else if is("file") && !reads_input || is("version") && arguments.len() == 1 {
+        } else if is("file") && !reads_input {
+            return Some((from(at + 1), false));
+        } else if is("version") && arguments.len() == 1 {
             return None;
         } else if is("executionpolicy ep") && name.len() > 1 {
             at += 2;

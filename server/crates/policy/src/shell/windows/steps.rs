@@ -47,7 +47,9 @@ impl Pending {
         let is_nowhere = ["nul", "$null"].iter().any(|name| word.eq_ignore_ascii_case(name));
         match self.redirect.take() {
             None => self.words.push(word),
-            Some(redirect) if redirect == Redirect::Reads || is_nowhere => {}
+            Some(_) if is_nowhere => {}
+            // What is fed to a command can be shown by it.
+            Some(Redirect::Reads) => found.steps.push(Step::Command(vec!["type".to_owned(), word])),
             Some(redirect) => found.steps.push(Step::Redirect {
                 file: word.replace('\\', "/"),
                 empties: redirect == Redirect::Empties,
