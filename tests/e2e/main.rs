@@ -96,56 +96,13 @@ mod write_ahead;
 mod written_calls;
 mod zed;
 
-use pillion_scripted_model::{Reply, Request, report_in};
+use pillion_scripted_model::calls::{background, done, edit, patch, read, shell, shell_with, task, write};
+use pillion_scripted_model::{Reply, report_in};
 use pillion_testkit::{Editor, Scratch};
 use serde_json::{Value, json};
 
 /// The setting with which a command waits for the proposals, whether or not this machine could try it on them.
 const NO_TRIALS: &str = "permissions.deny = ['trial(*)']";
-
-fn read(path: &str) -> Reply {
-    Reply::tool("read", json!({ "path": path }))
-}
-
-fn edit(path: &str, old: &str, new: &str) -> Reply {
-    Reply::tool("edit", json!({ "path": path, "old_string": old, "new_string": new }))
-}
-
-fn write(path: &str, content: &str) -> Reply {
-    Reply::tool("write", json!({ "path": path, "content": content }))
-}
-
-/// `body` is what stands between the patch's first line and its last.
-fn patch(body: &str) -> Reply {
-    Reply::tool("apply_patch", json!({ "input": format!("*** Begin Patch\n{body}\n*** End Patch") }))
-}
-
-fn shell(command: &str) -> Reply {
-    Reply::tool("shell", json!({ "command": command }))
-}
-
-fn background(command: &str) -> Reply {
-    Reply::tool("shell", json!({ "command": command, "background": true }))
-}
-
-/// `more` has the other arguments.
-fn shell_with(command: &str, mut more: Value) -> Reply {
-    more["command"] = command.into();
-    Reply::tool("shell", more)
-}
-
-/// A `task` call on the task that the latest report names.
-fn task(mut arguments: Value) -> Reply {
-    Reply::given(move |request: &Request| {
-        let mut reports = request.contents("tool").into_iter().rev().flat_map(report_in);
-        arguments["task_id"] = reports.find_map(|report| report.get("task_id").cloned()).unwrap();
-        Reply::tool("task", arguments)
-    })
-}
-
-fn done() -> Reply {
-    Reply::say("Finished.")
-}
 
 /// Runs these replies headless in `full-auto`, and returns every tool result that the model got.
 fn results(scratch: &Scratch, replies: impl IntoIterator<Item = Reply>) -> Vec<String> {

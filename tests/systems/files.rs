@@ -6,11 +6,7 @@ use pillion_scripted_model::Reply;
 use pillion_testkit::{Editor, assert_has, assert_lacks, eventually};
 use serde_json::json;
 
-use crate::{edit, probe, project, read, results, rewind, shell, turn, write};
-
-fn patch(body: &str) -> Reply {
-    Reply::tool("apply_patch", json!({ "input": format!("*** Begin Patch\n{body}\n*** End Patch") }))
-}
+use crate::{edit, patch, probe, project, read, results, rewind, shell, turn, write};
 
 fn utf_16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()

@@ -11,47 +11,13 @@ mod probe;
 mod processes;
 mod shells;
 
-use pillion_scripted_model::{Reply, Request, report_in};
+use pillion_scripted_model::calls::{done, edit, patch, read, shell, shell_with, task, write};
+use pillion_scripted_model::{Reply, report_in};
 use pillion_testkit::{Editor, Scratch};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// Lets commands run unasked, whether or not this system has a sandbox.
 const ANY_COMMAND: &str = "permissions.allow = ['shell(*)']";
-
-fn read(path: &str) -> Reply {
-    Reply::tool("read", json!({ "path": path }))
-}
-
-fn edit(path: &str, old: &str, new: &str) -> Reply {
-    Reply::tool("edit", json!({ "path": path, "old_string": old, "new_string": new }))
-}
-
-fn write(path: &str, content: &str) -> Reply {
-    Reply::tool("write", json!({ "path": path, "content": content }))
-}
-
-fn shell(command: &str) -> Reply {
-    shell_with(command, json!({}))
-}
-
-/// `more` has the other arguments.
-fn shell_with(command: &str, mut more: Value) -> Reply {
-    more["command"] = command.into();
-    Reply::tool("shell", more)
-}
-
-/// A `task` call on the task that the latest report names.
-fn task(mut arguments: Value) -> Reply {
-    Reply::given(move |request: &Request| {
-        let mut reports = request.contents("tool").into_iter().rev().flat_map(report_in);
-        arguments["task_id"] = reports.find_map(|report| report.get("task_id").cloned()).unwrap();
-        Reply::tool("task", arguments)
-    })
-}
-
-fn done() -> Reply {
-    Reply::say("Finished.")
-}
 
 /// A project with these files, in which commands run unasked and find `probe`.
 fn project(files: &[(&str, &str)]) -> Scratch {

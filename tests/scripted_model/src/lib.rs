@@ -1,6 +1,7 @@
 //! A model that follows a script. It speaks five APIs over real HTTP on loopback, releases chunks when
 //! told to, and refuses a history that the real provider would.
 
+pub mod calls;
 mod http;
 mod pairing;
 mod reply;
