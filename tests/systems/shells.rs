@@ -3,7 +3,7 @@
 use pillion_testkit::{Scratch, assert_has, assert_lacks};
 use serde_json::json;
 
-use crate::{ANY_COMMAND, done, probe, project, reports, results, shell, write};
+use crate::{ANY_COMMAND, done, probe, project, reports, results, shell, shell_with, write};
 
 fn in_cmd(settings: &str, files: &[(&str, &str)]) -> Scratch {
     let scratch = project(files);
@@ -22,6 +22,18 @@ fn cmd_gets_its_line_whole_and_the_model_is_told_of_it() {
     assert_eq!(reports[1]["exit_code"], 7);
     assert_has!(scratch.model.last().body, "Run cmd in a fresh shell");
     assert_has!(scratch.model.last().body, "Shell: cmd");
+}
+
+#[test]
+#[cfg_attr(not(windows), ignore = "tests/e2e has PowerShell on Linux")]
+fn powershell_gets_its_line_whole_and_passes_on_a_programs_exit_code() {
+    let scratch = project(&[]);
+    scratch.configure(&format!("shell = 'powershell'\n{ANY_COMMAND}"));
+    let line = format!("$word = 'é\"%OS%'\nWrite-Output \"[$word]\"; {}", probe::line("fail 7"));
+    let report = &reports(&scratch, [shell_with(&line, json!({ "wait_ms": 60_000 }))])[0];
+    assert_has!(report["output"].as_str().unwrap(), "[é\"%OS%]");
+    assert_has!(report["output"].as_str().unwrap(), "to stdout: é");
+    assert_eq!(report["exit_code"], 7);
 }
 
 #[test]

@@ -21,7 +21,8 @@ use windows_sys::Win32::System::Threading::{
 pub(crate) fn variables(home: &Path) -> Vec<(&'static str, OsString)> {
     let needed = ["SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP"];
     let needed = needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    needed.chain([("USERPROFILE", home.into())]).collect()
+    let quiet = [("POWERSHELL_TELEMETRY_OPTOUT", "1".into()), ("POWERSHELL_UPDATECHECK", "Off".into())];
+    needed.chain(quiet).chain([("USERPROFILE", home.into())]).collect()
 }
 
 pub(crate) fn mode(file: &Metadata) -> u32 {
@@ -46,7 +47,7 @@ pub fn interrupt(pid: u32) {
     }
 }
 
-/// Wine 8 gives a process in a pseudo-console that console, but not its streams. On Windows this does nothing.
+/// Wine gives a process in a pseudo-console that console, but not its streams. On Windows this does nothing.
 pub fn open_console_streams_under_wine() {
     if !Path::new(r"C:\windows\system32\wineboot.exe").exists() {
         return;
