@@ -10,6 +10,7 @@ mod linux;
 #[cfg(any(target_os = "macos", all(target_os = "linux", test)))]
 mod macos;
 pub mod private;
+mod quiet;
 mod shells;
 mod temporary;
 #[cfg(unix)]

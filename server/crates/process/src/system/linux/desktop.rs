@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::environment::Environment;
-use crate::system::unix::quiet::quiet;
+use crate::system::quiet::quiet;
 
 pub fn notice(heading: &str, text: &str, inherited: &Environment) -> Command {
     // Most desktops read a notice as markup, and `notify-send` reads backslashes.

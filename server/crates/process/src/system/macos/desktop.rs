@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::environment::Environment;
-use crate::system::unix::quiet::quiet;
+use crate::system::quiet::quiet;
 
 /// The texts are arguments of the script, so nothing in them is run. The first argument ends `osascript`'s options.
 pub fn notice(heading: &str, text: &str, inherited: &Environment) -> Command {

@@ -6,7 +6,6 @@ pub(super) mod helper;
 pub mod local_socket;
 pub(super) mod owned_files;
 mod process_exit;
-pub(super) mod quiet;
 pub(super) mod role;
 pub(super) mod server_name;
 mod spawner;

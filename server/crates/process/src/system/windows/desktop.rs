@@ -2,11 +2,12 @@
 
 use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 use crate::environment::Environment;
+use crate::system::quiet::quiet;
 
 /// A toast must name an installed program, so it names PowerShell. The texts come in variables, and never become code.
 const SHOW_TOAST: &str = r"
@@ -22,17 +23,16 @@ pub(super) fn system_folder() -> PathBuf {
     std::env::var_os("SystemRoot").map_or_else(|| r"C:\Windows".into(), PathBuf::from).join("System32")
 }
 
-/// `program` is one of Windows' own.
-fn quiet(program: &str, arguments: &[&str], inherited: &Environment) -> Command {
-    let mut command = Command::new(system_folder().join(program));
-    command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.env_clear().envs(inherited.iter()).creation_flags(CREATE_NO_WINDOW);
+/// One of Windows' own programs, with no window.
+fn system_program(name: &str, arguments: &[&str], inherited: &Environment) -> Command {
+    let mut command = quiet(system_folder().join(name), arguments, inherited);
+    command.creation_flags(CREATE_NO_WINDOW);
     command
 }
 
 pub fn notice(heading: &str, text: &str, inherited: &Environment) -> Command {
     let arguments = ["-NoProfile", "-NonInteractive", "-Command", SHOW_TOAST];
-    let mut command = quiet(r"WindowsPowerShell\v1.0\powershell.exe", &arguments, inherited);
+    let mut command = system_program(r"WindowsPowerShell\v1.0\powershell.exe", &arguments, inherited);
     command.env("PILLION_HEADING", heading).env("PILLION_TEXT", text);
     command
 }
@@ -40,5 +40,6 @@ pub fn notice(heading: &str, text: &str, inherited: &Environment) -> Command {
 /// Returns whether it has started the opener. That would also run a program, so it is given only web pages.
 pub fn open_page(url: &str, inherited: &Environment) -> bool {
     let is_page = url.starts_with("https://") || url.starts_with("http://");
-    is_page && quiet("rundll32.exe", &["url.dll,FileProtocolHandler", url], inherited).spawn().is_ok()
+    is_page
+        && system_program("rundll32.exe", &["url.dll,FileProtocolHandler", url], inherited).spawn().is_ok()
 }
