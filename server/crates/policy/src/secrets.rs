@@ -35,7 +35,7 @@ pub struct Secrets(OnceLock<Patterns>);
 #[derive(Debug)]
 struct Patterns {
     exact: Gitignore,
-    /// The same patterns for folded paths.
+    /// The patterns in their folded form, which folded paths are matched against.
     folded: Gitignore,
     /// Some pattern can match a path although its folded form does not match the folded path.
     depend_on_spelling: bool,
@@ -68,10 +68,10 @@ impl Secrets {
         // The default patterns are for files. In another spelling they would take source folders such as `App.Env`.
         let folded = folded_path.ancestors().enumerate().find_map(|(height, part)| {
             let found = patterns.folded.matched(part, height > 0);
-            let is_default = SECRET_FILES
-                .split_whitespace()
-                .any(|pattern| Some(pattern) == found.inner().map(|glob| glob.original()));
-            (!found.is_none() && !(is_default && (height > 0 || path.is_dir()))).then_some(found)
+            let pattern = found.inner()?.original();
+            let is_default = SECRET_FILES.split_whitespace().any(|default| default == pattern);
+            let is_default_on_folder = is_default && (height > 0 || path.is_dir());
+            (!is_default_on_folder).then_some(found)
         });
         let found = [exact].into_iter().chain(folded).find(|found| found.is_ignore())?;
         found.inner().map(|glob| glob.original())

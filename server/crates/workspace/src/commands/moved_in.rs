@@ -3,6 +3,7 @@
 //! A rewind deletes a new file. If a command has moved an ignored or secret file to a name that is watched,
 //! that would delete its only copy.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -21,13 +22,8 @@ pub(super) fn exclude(rewrites: &mut Rewrites, scan: &Scan, last_scan_at: i64) {
     let old_versions = scan.changes.iter().filter(is_recorded).flat_map(|changes| &changes.transitions);
     let coming_back: HashSet<u64> =
         old_versions.filter_map(|(old, _)| Some(old.as_ref()?.stamp.identity?.inode)).collect();
-    let old_texts: HashSet<&str> =
-        rewrites.files.iter().filter_map(|(_, of_file)| of_file.first()?.old.as_deref()).collect();
-    let has_old_text = |(_, of_file): &&(PathBuf, Vec<Rewrite>)| {
-        of_file.last().and_then(|last| last.new.as_deref()).is_some_and(|text| old_texts.contains(text))
-    };
-    let with_old_text: HashSet<&Path> =
-        rewrites.files.iter().filter(has_old_text).map(|(path, _)| &**path).collect();
+    // Few commands move a file in, so most need not pay for hashing every text that they have changed.
+    let with_old_text = LazyCell::new(|| files_with_an_old_text(&rewrites.files));
 
     let mut moved_in = BTreeSet::<PathBuf>::new();
     let mut moved_folders = BTreeSet::new();
@@ -40,12 +36,13 @@ pub(super) fn exclude(rewrites: &mut Rewrites, scan: &Scan, last_scan_at: i64) {
         };
         // The disks that ignore case include those on which a file's inode does not last.
         let comes_back = coming_back.contains(&birth.inode)
-            || with_old_text.contains(&*changes.path) && changes.path.parent().is_some_and(ignores_case);
+            || with_old_text.contains(&changes.path) && changes.path.parent().is_some_and(ignores_case);
         if !birth.has_other_names && !comes_back {
             moved_in.insert(changes.path.clone());
         }
         moved_folders.extend(changes.path.ancestors().skip(1).take(changes.made_folders));
     }
+    drop(with_old_text);
     let watched: HashSet<&Path> = scan.changes.iter().flat_map(|changes| changes.path.ancestors()).collect();
     let entries =
         moved_folders.into_iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
@@ -53,4 +50,14 @@ pub(super) fn exclude(rewrites: &mut Rewrites, scan: &Scan, last_scan_at: i64) {
     rewrites.not_kept.extend(came_along);
     rewrites.files.retain(|(path, _)| !moved_in.contains(path));
     rewrites.not_kept.extend(moved_in);
+}
+
+/// The files that now hold a text which one of the files held before.
+fn files_with_an_old_text(files: &[(PathBuf, Vec<Rewrite>)]) -> HashSet<&PathBuf> {
+    let old_texts: HashSet<&str> =
+        files.iter().filter_map(|(_, of_file)| of_file.first()?.old.as_deref()).collect();
+    let has_old_text = |(_, of_file): &&(PathBuf, Vec<Rewrite>)| {
+        of_file.last().and_then(|last| last.new.as_deref()).is_some_and(|text| old_texts.contains(text))
+    };
+    files.iter().filter(has_old_text).map(|(path, _)| path).collect()
 }
