@@ -9,7 +9,7 @@ use pillion_workspace::{Error, compile_glob, fold, fold_path};
 #[derive(Clone, Debug)]
 pub(crate) struct FileGlob {
     exact: GlobMatcher,
-    /// The same glob for folded paths.
+    /// The glob in its folded form, which folded paths are matched against.
     folded: GlobMatcher,
 }
 

@@ -30,7 +30,7 @@ const PRIVATE: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .git-credential
 const PRIVATE_ON_MACOS: &str = "Library/Keychains,Library/Cookies,Library/HTTPStorages,Library/Safari,Library/Mail,\
     Library/Messages,Library/Accounts,Library/Thunderbird,Library/Preferences/netlify,Library/Preferences/.wrangler,\
     .zsh_sessions,.bash_sessions";
-/// The same, within `Library/Application Support`.
+/// The places with keys and logins in macOS's `Library/Application Support`.
 const PRIVATE_IN_APPLICATION_SUPPORT: &str = "Google/Chrome,Chromium,BraveSoftware,Microsoft Edge,Arc,Firefox,\
     1Password,Bitwarden,com.vercel.cli,doctl,glab-cli,sops,pypoetry/auth.toml,Code/User/globalStorage/state.vscdb,\
     Cursor/User/globalStorage/state.vscdb";
@@ -145,7 +145,7 @@ fn within(folder: &Path, names: &'static str) -> impl Iterator<Item = PathBuf> {
     names.split_whitespace().map(move |name| joined(folder, name))
 }
 
-/// These places in the home if this is Windows, and otherwise none.
+/// The paths of `names` in the home on Windows. On any other system there are none.
 pub(crate) fn on_windows(home: &Path, names: &[&str]) -> Vec<PathBuf> {
     names.iter().filter(|_| PathStyle::NATIVE == PathStyle::Windows).map(|name| joined(home, name)).collect()
 }

@@ -68,7 +68,7 @@ impl Environment {
     }
 }
 
-/// Of two variables with the same name, the later counts.
+/// Collects names and values. If a name comes twice, its later value counts.
 impl<Name: Into<OsString>, Value: Into<OsString>> FromIterator<(Name, Value)> for Environment {
     fn from_iter<I: IntoIterator<Item = (Name, Value)>>(variables: I) -> Self {
         let variables =

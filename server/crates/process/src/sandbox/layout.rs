@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
 
-/// These folders are replaced with the session's temporary folder, or closed where nothing can be mounted. In the last,
-/// macOS keeps each user's temporary files, caches and sockets.
+/// The system's temporary folders. Each is replaced with the session's own, or closed where nothing can be mounted.
+/// macOS keeps each user's temporary files, caches and sockets in `/var/folders`.
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/var/folders"];
 /// What programs need, and some systems keep in `/run`.
 const NEEDED: [&str; 5] =

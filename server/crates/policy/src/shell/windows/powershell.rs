@@ -11,7 +11,7 @@ const BEFORE_PIPELINES: [&str; 3] = ["return", "throw", "exit"];
 #[derive(Default)]
 struct Statement {
     command: Pending,
-    /// It starts with `&` or `.`, so its first word names a program even if it is a string or a variable.
+    /// The statement starts with `&` or `.`, so its first word names a program even if it is a string or a variable.
     is_call: bool,
     /// The positions of the words that start with a quote.
     strings: Vec<usize>,

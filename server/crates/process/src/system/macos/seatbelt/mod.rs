@@ -13,7 +13,7 @@ use self::profile::Profile;
 use crate::sandbox::Bounds;
 use crate::sandbox::layout::Layout;
 
-/// It is named by its whole path, since PATH may lead into the workspace.
+/// The program that applies a profile. It is named by its whole path, since PATH may lead into the workspace.
 pub(super) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 /// The options with which `sandbox-exec` keeps a program within `bounds` and the session's temporary folder.
